@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCE := adapters analyses cli configs core report sim studies
+
+.PHONY: install demo test lint
+
+install: .venv/installed
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "snrfloor needs Python 3.11 or newer: run make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/snrfloor demo
+
+test: install
+	$(BIN)/pytest -n 2
+
+# mypy needs the installed shape of the package, so the folders are linked into one.
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/view && mkdir -p build/view/snrfloor
+	ln -s $(addprefix ../../../,$(wildcard api/*.py) $(SOURCE)) build/view/snrfloor/
+	MYPYPATH=build/view $(BIN)/mypy --strict -p snrfloor

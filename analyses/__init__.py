@@ -1,0 +1,1 @@
+"""Estimators, tests and policies. None of them can tell simulated data from real data."""

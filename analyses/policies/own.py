@@ -1,0 +1,45 @@
+"""Users' own learners: a scikit-learn regressor, or any object with fit and score."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from ...core.arrays import Floats
+from ...core.errors import InputError
+
+
+@dataclass(frozen=True)
+class OwnModel:
+    fitted: Any
+
+    def score(self, features: Floats) -> Floats:
+        # A regressor's own `score` is R squared, so `predict` comes first.
+        method = self.fitted.predict if hasattr(self.fitted, "predict") else self.fitted.score
+        scores = np.asarray(method(features), dtype=np.float64).ravel()
+        if len(scores) != len(features) or not np.isfinite(scores).all():
+            raise InputError(
+                f"{type(self.fitted).__name__} gave {np.isfinite(scores).sum():,} finite scores for "
+                f"{len(features):,} rows. A policy must return one finite number per row."
+            )
+        return scores
+
+
+@dataclass(frozen=True)
+class OwnPolicy:
+    """Fits a fresh copy each time, so that nothing learned on one fold leaks into the next."""
+
+    learner: Any
+    seed: int = 0
+
+    def fit(self, features: Floats, delta: Floats) -> OwnModel:
+        if hasattr(self.learner, "get_params"):
+            fresh = clone(self.learner)
+            unset = [k for k, v in fresh.get_params().items() if k.endswith("random_state") and v is None]
+            fresh.set_params(**dict.fromkeys(unset, self.seed))
+        else:
+            fresh = copy.deepcopy(self.learner)
+        fitted = fresh.fit(features, delta)
+        return OwnModel(fresh if fitted is None else fitted)

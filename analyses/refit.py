@@ -1,0 +1,130 @@
+"""The refit test: shuffle the effects against the features, refit everything, and compare."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.progress import track
+from ..core.seeds import stream
+from .folds import Folds, bucket
+from .policies.base import Batched, Policy, Refit
+
+#: Cells of one (rows, batch) array. It bounds memory, and keeps small problems in the CPU's cache.
+_BATCH_CELLS = 1 << 18
+_LEAST_BATCH = 100
+#: Statistics this close are ties, which count against the observed one. It is single precision's rounding.
+_TIE = 1e-5
+
+
+def prepare(policy: Policy, features: Floats, folds: Folds) -> Refit:
+    """The policy's batched refit, or a loop over its `fit` if it has none."""
+    if isinstance(policy, Batched):
+        return policy.prepare(features, folds)
+
+    def loop(delta: jax.Array) -> jax.Array:
+        outcomes = np.asarray(delta, dtype=np.float64).reshape(-1, delta.shape[-1])[folds.slots]
+        scores = np.stack([out_of_fold(policy, features, each, folds) for each in outcomes.T], axis=1)
+        return jnp.asarray(folds.arrange(scores), dtype=jnp.float32)
+
+    return loop
+
+
+def out_of_fold(policy: Policy, features: Floats, delta: Floats, folds: Folds) -> Floats:
+    """(n,) each row's score from a fit on the other folds."""
+    scores = np.empty(len(delta))
+    for fold in range(folds.count):
+        held = folds.labels == fold
+        scores[held] = policy.fit(features[~held], delta[~held]).score(features[held])
+    return scores
+
+
+def resampled(
+    delta: Floats, folds: Folds, n_resamples: int, seed: int, label: str, batch: int | None = None
+) -> Iterator[jax.Array]:
+    """Batches (folds, width, batch) of standardised effects: the observed ones first, then null draws.
+
+    Independent rows are permuted, which is exact when the effect is independent of the features. Groups get
+    one random sign each, because permuting rows would break them up. The last batch is padded with further
+    draws. NumPy draws them: on a CPU, one permutation costs JAX more than the refit does.
+    """
+    standard = (delta - delta.mean()) / delta.std()
+    total = n_resamples + 1
+    if batch is None:
+        batch = -(-total // -(-total // max(_BATCH_CELLS // len(delta), _LEAST_BATCH)))
+    rng = stream(seed, "null draws")
+    rows, mask = jnp.asarray(folds.rows, jnp.int32), jnp.asarray(folds.mask)
+    for start in track(range(0, total, batch), label):
+        values = np.tile(standard, (batch, 1))
+        drawn = values[1:] if start == 0 else values
+        if folds.groups is None:
+            rng.permuted(drawn, axis=1, out=drawn)
+        else:
+            signs = np.where(rng.random((len(drawn), folds.groups.max() + 1)) < 0.5, -1, 1)
+            drawn *= signs[:, folds.groups]
+        yield _arrange(values.astype(np.float32), rows, mask)
+
+
+@jax.jit
+def _arrange(values: jax.Array, rows: jax.Array, mask: jax.Array) -> jax.Array:
+    return values.T[rows] * mask
+
+
+def statistic_for(folds: Folds) -> Callable[[jax.Array, jax.Array], jax.Array]:
+    """The studentised covariance (batch,) of effects with scores standardised inside each fold."""
+    mask = jnp.asarray(folds.mask)
+    if folds.groups is None:
+        return partial(_statistic, 0, mask, None)
+    groups = jnp.asarray(folds.arrange(folds.groups).ravel(), jnp.int32)
+    return partial(_statistic, bucket(int(folds.groups.max()) + 1), mask, groups)
+
+
+@partial(jax.jit, static_argnums=0)
+def _statistic(
+    group_count: int, mask: jax.Array, groups: jax.Array | None, scores: jax.Array, delta: jax.Array
+) -> jax.Array:
+    def fold_mean(values: jax.Array) -> jax.Array:  # as a product, which XLA's CPU backend does faster
+        weights = mask / mask.sum(axis=1, keepdims=True)
+        return jnp.matmul(weights.transpose(0, 2, 1), values, precision="highest")
+
+    centred = scores - fold_mean(scores)
+    spread = jnp.sqrt(fold_mean(centred**2))
+    terms = centred * (delta - fold_mean(delta)) * mask * jnp.where(spread > 1e-6, 1 / spread, 0)
+    terms = terms.reshape(-1, terms.shape[-1])
+    if groups is not None:
+        terms = jax.ops.segment_sum(terms, groups, num_segments=group_count)
+    total = partial(jnp.matmul, jnp.ones(len(terms), terms.dtype), precision="highest")
+    return total(terms) / jnp.sqrt(jnp.maximum(total(terms**2), 1e-6))
+
+
+def refit_statistics(
+    refits: Sequence[Refit], delta: Floats, folds: Folds, n_resamples: int, seed: int, batch: int | None = None
+) -> Floats:
+    """(policies, 1 + n_resamples): the observed statistic, then its value on each shared null draw."""
+    statistic = statistic_for(folds)
+    done: list[list[jax.Array]] = []
+    for outcomes in resampled(delta, folds, n_resamples, seed, "Refitting on shuffled effects", batch):
+        jax.block_until_ready(done[-1:])  # the next draws overlap one batch of refits, and no more
+        done.append([statistic(refit(outcomes), outcomes) for refit in refits])
+    return np.concatenate(jax.device_get(done), axis=1).astype(np.float64)[:, : n_resamples + 1]
+
+
+def p_values(statistics: Floats) -> Floats:
+    """(policies,) one-sided p-values, each (1 + count) / (1 + draws)."""
+    return np.asarray(np.mean(statistics >= statistics[:, :1] - _TIE, axis=1))
+
+
+def family_p_values(statistics: Floats) -> Floats:
+    """(policies,) p-values against the largest statistic of each draw. The smallest is the family-wise one.
+
+    Learners' null distributions are wider than fixed rules', so each is standardised first. The observed
+    value takes part in that, which keeps the test exact.
+    """
+    spread = statistics.std(axis=1, keepdims=True)
+    varies = spread > _TIE
+    standard = (statistics - statistics.mean(axis=1, keepdims=True)) / np.where(varies, spread, 1)
+    standard = np.where(varies, standard, -np.inf)
+    return np.asarray(np.mean(standard.max(axis=0) >= standard[:, :1] - _TIE, axis=1))

@@ -1,0 +1,1 @@
+"""One thin file per command. Heavy imports wait until a command runs, so that --help is quick."""

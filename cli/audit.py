@@ -1,0 +1,93 @@
+"""snrfloor audit"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..core.storage import to_json, write_whole
+from .options import Force, Json, Seed, column, columns, print_json, split, tell
+from .outputs import output_paths
+
+
+def audit(
+    files: Annotated[list[Path], typer.Argument(help="CSV or Parquet, one row per example.", metavar="FILE...")],
+    base: Annotated[str | None, column("Reward without the call. Higher is better.")] = None,
+    costly: Annotated[str | None, column("Reward with the call.")] = None,
+    delta: Annotated[str | None, column("Their difference, in place of --base and --costly.")] = None,
+    features: Annotated[list[str] | None, columns("Known before the call. 'file' is the file's name.")] = None,
+    categorical: Annotated[list[str] | None, columns("Features whose numbers are category codes.")] = None,
+    text: Annotated[list[str] | None, column("A feature of free text, such as the prompt.")] = None,
+    slices: Annotated[list[str] | None, columns("Categories to cross into named regimes.")] = None,
+    group: Annotated[str | None, column("Rows that are not independent, such as one user's.")] = None,
+    id: Annotated[str | None, column("Names the rows.")] = None,
+    cost: Annotated[float | None, typer.Option(help="Cost of a call, in the reward's units.")] = None,
+    cost_col: Annotated[str | None, column("Each call's cost, in the reward's units.")] = None,
+    budget: Annotated[
+        float | None, typer.Option(help="Largest share to call on. Default: 0.2, or no limit with a cost.")
+    ] = None,
+    gate: Annotated[
+        str | None, typer.Option(help="A rule named in advance, such as 'history < 5'.", metavar="EXPR")
+    ] = None,
+    highest: Annotated[list[str] | None, columns("Also try calling on a column's highest values.")] = None,
+    lowest: Annotated[list[str] | None, columns("Also try calling on a column's lowest values.")] = None,
+    policies: Annotated[list[str] | None, columns("Try only these, such as ridge,kmeans-8,tree.")] = None,
+    protocol: Annotated[str, typer.Option(help="calibrated, or paper for arXiv 2608.10441's.")] = "calibrated",
+    alpha: Annotated[float, typer.Option(help="Error rate of tests and intervals.")] = 0.05,
+    power: Annotated[float, typer.Option(help="Power that the floors are set at.")] = 0.8,
+    n_resamples: Annotated[int, typer.Option(help="Null draws of the routing test.")] = 999,
+    seed: Seed = 0,
+    out: Annotated[
+        Path | None, typer.Option(help="Folder for report.html, result.json and router.json, or NAME.html.")
+    ] = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Say whether a costly call helps, whether you can learn when to make it, and what to do."""
+    paths = output_paths(out, ["result", "router"], force=force) if out else None
+
+    from ..report import page, terminal
+    from ..report.audit import audit_blocks
+    from ..studies import audit_entry
+
+    result = audit_entry.audit(
+        files,
+        base=base,
+        costly=costly,
+        delta=delta,
+        features=split(features),
+        categorical=split(categorical),
+        text=split(text),
+        slices=split(slices),
+        group=group,
+        id=id,
+        cost=cost,
+        cost_col=cost_col,
+        budget=budget,
+        gate=gate,
+        highest=split(highest),
+        lowest=split(lowest),
+        policies=split(policies) or None,
+        protocol=protocol,
+        alpha=alpha,
+        power=power,
+        n_resamples=n_resamples,
+        seed=seed,
+    )
+    if json:
+        print_json(result.to_dict())
+    else:
+        terminal.show(audit_blocks(result))
+    if paths is None:
+        if result.router is not None:
+            tell("To save the router and a report, run again with --out FOLDER.")
+        return
+    write_whole(paths["report"], page.render("Audit of a costly call", audit_blocks(result)))
+    write_whole(paths["result"], to_json(result.to_dict()))
+    tell(f"Wrote {paths['report']} and {paths['result']}.")
+    if result.router is not None:
+        result.router.save(paths["router"])
+        tell(f"Apply the router with: snrfloor route {paths['router']} NEW_ROWS.csv")
+    elif paths["router"].exists():
+        paths["router"].unlink()
+        tell(f"Removed the earlier {paths['router']}, which this audit does not justify.")

@@ -1,0 +1,49 @@
+"""The snrfloor command."""
+
+import sys
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from ..core.errors import InputError
+from ..core.progress import showing
+from .audit import audit
+from .demo import demo
+from .options import tell
+from .route import route
+from .simulate_rewards import rewards
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+simulate = typer.Typer(no_args_is_help=True, help="Write data from a world with known truth.")
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"snrfloor {metadata.version('snrfloor')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Does a costly model call help, and can you learn when to make it?"""
+
+
+for command in (demo, audit, route):
+    app.command()(command)
+simulate.command()(rewards)
+app.add_typer(simulate, name="simulate")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Bad input exits with 2, after one message."""
+    try:
+        with showing():
+            app(arguments, prog_name="snrfloor")
+    except InputError as error:
+        tell(f"Error: {error}")
+        sys.exit(2)

@@ -1,0 +1,35 @@
+"""Options and helpers that several commands share."""
+
+import sys
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import typer
+
+from ..core.storage import to_json
+
+Seed = Annotated[int, typer.Option(help="Seed of every random draw.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the summary.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace output files that already exist.")]
+
+
+def column(text: str) -> Any:
+    return typer.Option(help=text, metavar="COL", show_default=False)
+
+
+def columns(text: str) -> Any:
+    return typer.Option(help=text, metavar="A,B", show_default=False)
+
+
+def split(given: list[str] | None) -> list[str]:
+    """Names from an option that may be repeated, or hold several with commas between."""
+    return [name.strip() for part in given or [] for name in part.split(",") if name.strip()]
+
+
+def print_json(content: Mapping[str, Any]) -> None:
+    sys.stdout.write(to_json(content))
+
+
+def tell(message: str) -> None:
+    """To standard error, which keeps standard output for results."""
+    print(message, file=sys.stderr)

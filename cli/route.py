@@ -1,0 +1,52 @@
+"""snrfloor route"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..core.storage import check_free
+from .options import Force, Json, print_json, tell
+
+SCHEMA_VERSION = 1
+
+
+def route(
+    router: Annotated[Path, typer.Argument(help="A router.json from audit --out.", metavar="ROUTER.json")],
+    files: Annotated[list[Path], typer.Argument(help="New rows, with the cheap columns.", metavar="FILE...")],
+    out: Annotated[Path | None, typer.Option(help="Write the decisions to this .csv or .parquet.")] = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Decide, for each new row, whether to make the call. Prints CSV in the order of the rows."""
+    import pandas as pd
+
+    from ..adapters import files as tables
+    from ..analyses.router import load_router
+    from ..core.values import to_labels
+
+    if out is not None:
+        tables.check_writable_type(out)
+        check_free([out], force=force)
+    rule = load_router(router)
+    sheet = tables.read(files, rule.needs, optional=[rule.id_column] if rule.id_column else [])
+    frame, ids = sheet.frame, rule.ids(sheet.frame)
+    decisions = pd.DataFrame({"row": range(1, len(frame) + 1), "score": rule.score(frame), "call": rule.decide(frame)})
+    if ids is not None:
+        decisions.insert(1, "id", to_labels(ids))
+    warnings = list(sheet.warnings) + [
+        f"In {name!r}, {count:,} rows hold a category, gap or text unlike any audited row's."
+        for name, count in rule.unfamiliar(frame).items()
+    ]
+    calls = int(decisions["call"].sum())
+    if out is not None:
+        tables.write(decisions, out)
+    if json:
+        summary = {"schema_version": SCHEMA_VERSION, "n": len(frame), "calls": calls, "warnings": warnings}
+        print_json(summary | {"decisions": decisions.to_dict("records")})
+    elif out is None:
+        sys.stdout.write(tables.to_csv(decisions))
+    for warning in warnings:
+        tell(f"Warning: {warning}")
+    tell(f"Call on {calls:,} of {len(frame):,} rows ({calls / len(frame):.1%})." + (f" Wrote {out}." if out else ""))

@@ -1,0 +1,60 @@
+"""What the simulate commands share."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from ..core.errors import InputError
+from ..core.storage import check_free, to_json, write_whole
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SCHEMA_VERSION = 1
+World = TypeVar("World")
+
+Out = Annotated[Path, typer.Option(help="A .csv or .parquet. The truth goes beside it, in NAME.truth.json.")]
+Preset = Annotated[str | None, typer.Option(help="A shipped preset or a TOML file. Other options override it.")]
+
+
+def setting(text: str) -> Any:
+    return typer.Option(help=text, show_default=False)
+
+
+def build_world(kind: type[World], preset: str | None, options: Mapping[str, Any]) -> World:
+    """The preset or the default world, with every option that names one of its settings and was given."""
+    from ..studies.worlds import load_world
+
+    world: Any = kind() if preset is None else load_world(preset)
+    if not isinstance(world, kind):
+        raise InputError(f"{preset} describes another kind of world. Use the other simulate command.")
+    names = [field.name for field in fields(world)]  # type: ignore[arg-type]
+    return replace(world, **{name: options[name] for name in names if options.get(name) is not None})  # type: ignore[type-var]
+
+
+def check_out(out: Path, *, force: bool) -> None:
+    from ..adapters.files import check_writable_type
+
+    check_writable_type(out)
+    check_free([out, truth_path(out)], force=force)
+
+
+def truth_path(out: Path) -> Path:
+    return out.with_suffix(".truth.json")
+
+
+def write_simulation(
+    out: Path, frame: "pd.DataFrame", world: Any, seed: int, truth: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Write the table and its truth, and return what the truth file holds."""
+    from ..adapters.files import write
+    from ..core.records import plain, version
+
+    head = {"schema_version": SCHEMA_VERSION, "version": version(), "seed": seed, "simulated": True}
+    record: dict[str, Any] = plain(head | {"file": str(out), "world": asdict(world), "truth": truth})
+    write(frame, out)
+    write_whole(truth_path(out), to_json(record, indent=None))
+    return record

@@ -1,0 +1,42 @@
+"""Progress on standard error: a bar on a terminal, occasional lines in a log, nothing by default."""
+
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_SECONDS_BETWEEN_LINES = 2.0
+_shown: ContextVar[bool] = ContextVar("progress_shown", default=False)
+
+
+@contextmanager
+def showing(enabled: bool = True) -> Iterator[None]:
+    """Show the progress of every `track` inside the block."""
+    token = _shown.set(enabled or _shown.get())
+    try:
+        yield
+    finally:
+        _shown.reset(token)
+
+
+def track(steps: Sequence[T], label: str) -> Iterator[T]:
+    """Yield each step. Tracked loops must not be nested."""
+    if not _shown.get():
+        yield from steps
+    elif sys.stderr.isatty():
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import track as bar
+
+        yield from bar(steps, escape(label), console=Console(stderr=True), transient=True)
+    else:
+        last = time.monotonic()
+        for done, step in enumerate(steps, start=1):
+            yield step
+            if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
+                print(f"{label}: {done}/{len(steps)}", file=sys.stderr, flush=True)
+                last = time.monotonic()

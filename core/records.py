@@ -1,0 +1,102 @@
+"""Frozen result records, and their strict JSON form."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+#: Field metadata for what a record carries in memory but leaves out of `to_dict` and `repr`.
+TRANSIENT = {"transient": True}
+
+
+def plain(value: Any) -> Any:
+    """Convert to what strict JSON can hold. An undefined or unbounded number becomes None."""
+    if isinstance(value, Record):
+        return value.to_dict()
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_brief, value))})" if len(value) <= 2 else f"<{len(value)} items>"
+    return repr(value)
+
+
+@dataclass(frozen=True, repr=False)
+class Record:
+    """Base of every result. Subclasses are declared with `frozen=True, repr=False`."""
+
+    def _items(self) -> list[tuple[str, Any]]:
+        return [(f.name, getattr(self, f.name)) for f in fields(self) if not f.metadata.get("transient")]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Nested dicts and lists that `json.dumps(..., allow_nan=False)` accepts."""
+        return {name: plain(value) for name, value in self._items()}
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row, with dotted names for nested fields."""
+        return pd.json_normalize(self.to_dict())
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{k}={_brief(v)}' for k, v in self._items())})"
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate(Record):
+    """A quantity with its interval, standard error and two-sided p-value against zero."""
+
+    estimate: float
+    ci: tuple[float, float]
+    se: float
+    p_value: float
+
+    @property
+    def positive(self) -> bool:
+        """Whether the whole interval lies above zero."""
+        return self.ci[0] > 0
+
+    @property
+    def negative(self) -> bool:
+        """Whether the whole interval lies below zero."""
+        return self.ci[1] < 0
+
+    def times(self, factor: float) -> "Estimate":
+        low, high = sorted(end * factor for end in self.ci)
+        return Estimate(self.estimate * factor, (low, high), self.se * abs(factor), self.p_value)
+
+
+@dataclass(frozen=True, repr=False)
+class Source(Record):
+    """One input: a file, or data passed in memory."""
+
+    name: str
+    rows: int
+    sha256: str
+
+
+@dataclass(frozen=True, repr=False)
+class Provenance(Record):
+    """What produced a result."""
+
+    version: str
+    seed: int
+    settings: Mapping[str, Any]
+    inputs: tuple[Source, ...]
+
+
+def version() -> str:
+    return metadata.version("snrfloor")

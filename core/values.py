@@ -1,0 +1,103 @@
+"""How a cell becomes a number or a label. Audits and saved routers share it, so they read cells alike."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from .arrays import Bools, Floats, Labels
+from .errors import InputError, listing, unknown
+
+_TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
+_NUMBER = re.compile(r"([+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity))\s*(%?)")
+
+#: Index names of a frame read from files. Its entries, such as ("a.csv, line", 7), say where a row came from.
+LOCATED = ("source", "number")
+
+
+def _number(cell: str) -> float | None:
+    """The value, NaN for a missing one, or None for text that is no number."""
+    text = cell.lower().replace("\N{MINUS SIGN}", "-")
+    if text in _MISSING:
+        return float("nan")
+    if match := _NUMBER.fullmatch(text):
+        return float(match[1]) / (100 if match[2] else 1)
+    return _TRUTH.get(text)
+
+
+def _label(cell: Any) -> str:
+    if isinstance(cell, float | np.floating):
+        return "" if np.isnan(cell) else str(int(cell)) if float(cell).is_integer() else str(cell)
+    if cell is None or cell is pd.NA or cell is pd.NaT:
+        return ""
+    text = str(cell).strip().replace("\r\n", "\n").replace("\r", "\n")
+    return text.lower() if len(text) < 6 and text.lower() in ("true", "false") else text
+
+
+def to_labels(column: "pd.Series[Any]") -> Labels:
+    """Every cell as text, with "" for a missing one. 3 and 3.0 are one label, as are TRUE and True."""
+    return np.array([_label(cell) for cell in column.tolist()], dtype=object)
+
+
+def try_numbers(column: "pd.Series[Any]") -> tuple[Floats, Bools]:
+    """The values (NaN where missing or unreadable), and which cells are unreadable."""
+    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_complex_dtype(column):
+        return column.to_numpy(dtype=np.float64, na_value=np.nan), np.zeros(len(column), dtype=bool)
+    if isinstance(column.dtype, pd.StringDtype):
+        with suppress(pa.ArrowInvalid):  # the quick way, for a column of plain numbers
+            plain = pa.array(column).cast(pa.float64()).to_numpy(zero_copy_only=False)
+            return np.array(plain, dtype=np.float64), np.zeros(len(column), dtype=bool)
+    codes, cells = pd.factorize(to_labels(column))
+    parsed = [_number(cell) for cell in cells]
+    unreadable = np.array([value is None for value in parsed], dtype=bool)
+    return np.array(parsed, dtype=np.float64)[codes], unreadable[codes]
+
+
+def to_numbers(column: "pd.Series[Any]", remedy: str = "Write it as a plain number, such as 0.25.") -> Floats:
+    """The values, with NaN where missing. Text and infinities are refused."""
+    values, unreadable = try_numbers(column)
+    refuse(column, unreadable, "is not a number", remedy)
+    refuse(column, np.isinf(values), "is infinite", "Replace it with a finite number.")
+    return values
+
+
+def refuse(column: "pd.Series[Any]", bad: Bools, problem: str, remedy: str) -> None:
+    """Raise if any cell is `bad`, naming the first one's place and content."""
+    if not bad.any():
+        return
+    at, count = int(np.argmax(bad)), int(bad.sum())
+    located = tuple(column.index.names) == LOCATED
+    place = " ".join(map(str, column.index[at])) if located else f"Row {column.index[at]}"
+    content = _label(column.iloc[at])
+    cell = listing([content]) if content else "the cell"
+    others = f" ({count:,} such rows)" if count > 1 else ""
+    raise InputError(f"{place}, column {column.name!r}: {cell} {problem}{others}. {remedy}")
+
+
+def matches(names: Sequence[str], name: str) -> list[int]:
+    """Where `name` stands in `names`. Letter case and spaces matter only where they tell columns apart."""
+
+    def loose(text: str) -> list[str]:
+        return text.casefold().split()
+
+    exact = [at for at, each in enumerate(names) if each == name]
+    return exact or [at for at, each in enumerate(names) if loose(each) == loose(name)]
+
+
+def position(names: Sequence[str], name: str) -> int:
+    found = matches(names, name)
+    if not found:
+        raise unknown("column", name, names)
+    if len(found) > 1:
+        raise InputError(f"{len(found)} columns are called {name!r}. Rename all but one.")
+    return found[0]
+
+
+def pick(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
+    """The one column of that name."""
+    return frame.iloc[:, position([str(column) for column in frame.columns], str(name))]

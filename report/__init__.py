@@ -1,0 +1,1 @@
+"""Figures, HTML and terminal summaries. Reads results and computes no statistic."""

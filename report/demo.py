@@ -1,0 +1,35 @@
+"""What the demo's report says."""
+
+from collections.abc import Iterator
+
+from ..core.wording import number, signed, with_interval
+from ..studies.demo import Demo, DemoWorld
+from .audit import overview_picture
+from .document import Block, Callout, Heading, Note, Table
+
+
+def _world(world: DemoWorld) -> Iterator[Block]:
+    result, truth = world.audit, world.truth
+    routing = result.routing
+    gain = with_interval(result.best_router.gain) if result.best_router else "none detected"
+    yield Heading(f"Simulated rewards: {world.name}")
+    yield Table(
+        [
+            ("Mean effect", signed(truth.mean), with_interval(result.mean_effect)),
+            ("Heterogeneity", number(truth.heterogeneity), number(routing.heterogeneity)),
+            (f"Gain over random at {routing.budget:.0%}", f"{number(world.best_gain)} at best", gain),
+            ("Action", world.expected, f"{result.verdict.action} ({'right' if world.agrees else 'WRONG'})"),
+        ],
+        ("", "Truth", f"Audit of {result.n:,} rows"),
+    )
+    yield Callout(result.verdict.summary, result.verdict.details)
+    yield overview_picture(result, world.best_curve)
+
+
+def demo_blocks(demo: Demo) -> Iterator[Block]:
+    yield Note(
+        "Every figure here is simulated, and no analysis sees the truth. Where there is nothing to find, the "
+        "right answer is to claim nothing and say what the data still allow."
+    )
+    for world in demo.worlds:
+        yield from _world(world)

@@ -1,0 +1,48 @@
+"""A report's content, written once and shown either in a terminal or as a page."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Callout:
+    """A verdict: one sentence, then its details."""
+
+    summary: str
+    details: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """A line of explanation. `page_only` keeps it out of the terminal."""
+
+    text: str
+    warning: bool = False
+    page_only: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """With no `header`, a list of labelled values."""
+
+    rows: Sequence[Sequence[str]]
+    header: Sequence[str] = ()
+    page_only: bool = False
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Drawn only when a page is written."""
+
+    draw: Callable[[], Figure]
+    caption: str
+
+
+Block = Callout | Heading | Note | Table | Picture

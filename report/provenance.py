@@ -1,0 +1,14 @@
+"""The closing section of every page: what produced it."""
+
+from collections.abc import Iterator
+
+from ..core.records import Provenance, plain
+from .document import Block, Note, Table
+
+
+def provenance_blocks(provenance: Provenance) -> Iterator[Block]:
+    settings = plain(provenance.settings)
+    given = "; ".join(f"{name} = {value}" for name, value in settings.items() if value not in (None, []))
+    yield Note(f"snrfloor {provenance.version}, seed {provenance.seed}. Settings: {given}.", page_only=True)
+    rows = [(each.name, f"{each.rows:,}", each.sha256[:16]) for each in provenance.inputs]
+    yield Table(rows, ("Input", "Rows", "SHA-256 starts"), page_only=True)

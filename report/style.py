@@ -1,0 +1,25 @@
+"""The look that all figures share. Nothing here touches Matplotlib's global state."""
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+#: From the Okabe-Ito palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#6b7684"
+
+
+def canvas(width: float, height: float) -> Figure:
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def literal(text: str, most: int = 28) -> str:
+    """Users' text for a label: shortened, and with dollar signs kept from starting a formula."""
+    shown = "".join(char if char.isprintable() else " " for char in text)
+    return (shown if len(shown) <= most else shown[: most - 1] + "\N{HORIZONTAL ELLIPSIS}").replace("$", r"\$")
+
+
+def tidy(axes: Axes, title: str, x: str = "", y: str = "") -> None:
+    axes.set_title(title, fontsize=10, loc="left")
+    axes.set_xlabel(x, fontsize=9)
+    axes.set_ylabel(y, fontsize=9)
+    axes.tick_params(labelsize=8)
+    axes.spines[["top", "right"]].set_visible(False)

@@ -1,0 +1,42 @@
+"""Reports in a terminal. Every string goes in as plain text, so nothing in users' data is read as markup."""
+
+import re
+from collections.abc import Iterable
+
+from rich import box
+from rich.console import Console
+from rich.panel import Panel
+from rich.table import Table as Grid
+from rich.text import Text
+
+from .document import Block, Callout, Heading, Note, Table
+
+
+def printable(text: str) -> str:
+    """Without the control characters that would steer a terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def show(blocks: Iterable[Block]) -> None:
+    console = Console(highlight=False)
+    console.width = min(console.width, 110) if console.is_terminal else 110
+    for block in blocks:
+        match block:
+            case Callout(summary, details):
+                lines = Text("\n").join([_text(summary, "bold"), *map(_text, details)])
+                console.print(Panel(lines, border_style="cyan"))
+            case Heading(text):
+                console.print(Text("\n") + _text(text, "bold cyan"))
+            case Note(text, warning, page_only=False):
+                console.print(_text(f"Warning: {text}", "yellow") if warning else _text(text))
+            case Table(rows, header, page_only=False):
+                grid = Grid(box=box.SIMPLE_HEAD if header else None, show_header=bool(header), show_edge=False)
+                for name in header or [""] * len(rows[0]):
+                    grid.add_column(_text(name), overflow="fold")
+                for row in rows:
+                    grid.add_row(*map(_text, row))
+                console.print(grid)

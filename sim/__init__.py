@@ -1,0 +1,1 @@
+"""JAX worlds with known truth."""

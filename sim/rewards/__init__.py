@@ -1,0 +1,1 @@
+"""Worlds of per-example rewards with and without a costly call."""

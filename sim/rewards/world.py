@@ -1,0 +1,83 @@
+"""The settings of a reward world."""
+
+from dataclasses import dataclass
+
+from ...core.errors import InputError, check_number, check_whole
+
+#: Settings that only some worlds read: their limits, and whether the limits themselves are excluded.
+OPTIONAL = {
+    "sd": (0, float("inf"), True),
+    "skew": (-2, 2, False),
+    "variance_slope": (-1, 1, False),
+    "zero_share": (0, 1, True),
+    "disagreement": (0, 1, True),
+    "base_mean": (0, 1, True),
+    "group_size": (1, float("inf"), False),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RewardWorld:
+    """A population of examples with a known effect of the costly call.
+
+    `n`, `snr` and `heterogeneity` are independent. They describe the population, so one table's own figures
+    scatter around them. A setting left at None takes the default of the chosen noise.
+
+    Attributes:
+        n: rows in a table.
+        snr: mean effect / sd of the effect.
+        heterogeneity: sd of the effect that the features predict / sd of the rest.
+        shape: none, linear, clusters, regimes or nonlinear.
+        noise: gaussian, heavy, skewed, sparse, heteroscedastic, binary, ndcg or grouped.
+        features: features that the shape lays out.
+        useless: further features, unrelated to everything.
+        cells: number of clusters, for that shape.
+        slices: add the named slices to the table. The regimes shape always does.
+        sd: sd of the effect, in reward units (1; for ndcg 0.2). Binary rewards fix it by `disagreement`.
+        skew: sigma of the lognormal, negative for a long left tail (skewed: 1).
+        variance_slope: the noise sd is proportional to exp(slope * x0) (heteroscedastic: 0.5).
+        zero_share: share of rows that the call leaves unchanged (sparse: 0.7).
+        disagreement: share of rows where exactly one of the two answers is right (binary: 0.25).
+        base_mean: mean NDCG@10 without the call (ndcg: 0.45).
+        slate: candidates in a slate, one of them clicked (ndcg: 40).
+        group_size: mean rows per user (grouped: 8). It combines with any noise.
+        group_spread: sigma of the lognormal that user sizes follow; 0 makes them equal.
+        group_correlation: share of the variance behind features and noise that a user's rows have in common.
+    """
+
+    n: int = 1000
+    snr: float = 0.0
+    heterogeneity: float = 0.0
+    shape: str = "linear"
+    noise: str = "gaussian"
+    features: int = 8
+    useless: int = 0
+    cells: int = 8
+    slices: bool = False
+    sd: float | None = None
+    skew: float | None = None
+    variance_slope: float | None = None
+    zero_share: float | None = None
+    disagreement: float | None = None
+    base_mean: float | None = None
+    slate: int | None = None
+    group_size: float | None = None
+    group_spread: float = 1.0
+    group_correlation: float = 0.3
+
+    def __post_init__(self) -> None:
+        check_whole("n", self.n, 2)
+        check_number("snr", self.snr)
+        check_number("heterogeneity", self.heterogeneity, 0)
+        check_whole("features", self.features, 1, 1000)
+        check_whole("useless", self.useless, 0, 1000)
+        check_whole("cells", self.cells, 2, 1024)
+        check_number("group_spread", self.group_spread, 0, 3)
+        check_number("group_correlation", self.group_correlation, 0, 1)
+        if self.slate is not None:
+            check_whole("slate", self.slate, 2, 200)
+        for name, (low, high, strict) in OPTIONAL.items():
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name), low, high, strict=strict)
+        if self.shape == "none" and self.heterogeneity > 0:
+            raise InputError("The shape 'none' reaches only heterogeneity 0. Choose another, such as 'linear'.")

@@ -1,0 +1,1 @@
+"""Whole jobs, put together from the adapters, the simulator and the analyses."""

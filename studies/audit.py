@@ -1,0 +1,241 @@
+"""The audit of a reward table: from rewards to a verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..analyses import paper
+from ..analyses.candidates import ROWS_PER_CELL, Candidate, View, Views, choose, heuristic
+from ..analyses.expressions import Gate
+from ..analyses.family import MOST_REFIT_ROWS, check_varies, run_family, too_little
+from ..analyses.floors import check_levels
+from ..analyses.folds import make_folds
+from ..analyses.gate import GateResult, judge_gate
+from ..analyses.mean_effect import MeanEffect, mean_effect, net_value
+from ..analyses.options import RouterValue, final_fit, router_value
+from ..analyses.policies.heuristic import Heuristic
+from ..analyses.references import references
+from ..analyses.router import GateRouter, LearnedRouter, Router
+from ..analyses.routing import BUDGETS, Routing, floor_for, policy_result, with_limits, with_paper_gains
+from ..analyses.sequential import FoldPolicies, fit_in_sequence
+from ..core.arrays import Bools, Floats
+from ..core.errors import InputError, check_choice, check_number, check_whole
+from ..core.progress import track
+from ..core.records import Estimate, Provenance
+from ..core.rewards import RewardTable
+from ..core.seeds import check_seed
+from ..core.values import pick
+from .audit_result import AuditResult, FloorCurves, Option
+from .cautions import cautions
+from .verdict import Evidence, decide, paper_verdict
+
+DEFAULT_BUDGET = 0.2
+LEAST_ROWS = 10
+_GATE = "gate"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The options of `snrfloor.audit` that do not name columns to read."""
+
+    budget: float | None = None
+    cost: float | None = None
+    gate: Gate | None = None
+    highest: tuple[str, ...] = ()
+    lowest: tuple[str, ...] = ()
+    policies: Any = None
+    protocol: str = "calibrated"
+    alpha: float = 0.05
+    power: float = 0.8
+    n_resamples: int = 999
+    seed: int = 0
+    id_column: str | None = None
+
+    def __post_init__(self) -> None:
+        check_levels(self.alpha, self.power)
+        check_seed(self.seed)
+        check_choice("protocol", self.protocol, ("calibrated", "paper"))
+        check_whole(f"At alpha {self.alpha:g}, n_resamples", self.n_resamples, int(np.ceil(1 / self.alpha)) - 1)
+        if self.budget is not None and self.budget != 1:
+            check_number("budget, a share of the examples such as 0.2,", self.budget, 0, 1, strict=True)
+        if self.cost is not None:
+            check_number("cost", self.cost, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class _Tried:
+    candidate: Candidate
+    fit: FoldPolicies
+    value: RouterValue
+
+
+def _net(table: RewardTable, settings: Settings) -> Floats:
+    """(n,) the effect less the cost, once the table is known to be auditable."""
+    if len(table) < LEAST_ROWS:
+        raise InputError(f"Too few rows: there are {len(table)}, and an audit needs at least {LEAST_ROWS}.")
+    if table.groups is not None and len(set(table.groups)) < 2:
+        raise InputError("Every row is in the same group, so there is one observation. Check --group.")
+    if table.cost is not None and settings.cost is not None:
+        raise InputError("Give the cost once: either --cost or --cost-col.")
+    parts = [part for part in (table.delta, table.base, table.costly, table.cost) if part is not None]
+    net = table.delta - (table.cost if table.cost is not None else settings.cost or 0.0)
+    for effect in (table.delta, net):
+        check_varies(effect, max(float(np.abs(part).max()) for part in parts))
+    return net
+
+
+def _candidates(
+    table: RewardTable, views: Views, through: Bools | None, settings: Settings, warnings: list[str]
+) -> list[Candidate]:
+    candidates, too_fine = choose(views, settings.policies, settings.seed)
+    if too_fine:
+        warnings.append(f"Not tried, with under {ROWS_PER_CELL} rows a cell: {', '.join(too_fine)}.")
+    for names, lowest in ((settings.highest, False), (settings.lowest, True)):
+        candidates += [heuristic(pick(table.extra, name), lowest=lowest) for name in names]
+    if through is not None:
+        candidates.append(Candidate(_GATE, Heuristic(), View((), through[:, None].astype(np.float64))))
+    if len({candidate.name for candidate in candidates}) < len(candidates):
+        raise InputError("Two policies have the same name. Give each its own.")
+    return candidates
+
+
+def _route(
+    table: RewardTable,
+    net: Floats,
+    rows: float,
+    through: Bools | None,
+    cap: float,
+    settings: Settings,
+    warnings: list[str],
+) -> tuple[Routing, list[_Tried]]:
+    """The routing analysis, and the policies that passed it. `rows` counts independent ones."""
+    alpha, power, seed, groups = settings.alpha, settings.power, settings.seed, table.group_codes()
+    budget = cap if cap < 1 else DEFAULT_BUDGET
+    budgets = tuple(sorted({*BUDGETS, budget}))
+    routing = Routing(None, False, budget, budgets, references(net, budgets, budget, seed))
+    if reason := too_little(len(net), groups):
+        warnings.append(reason)
+        return routing, []
+    views = Views.of(table)
+    candidates = _candidates(table, views, through, settings, warnings)
+    if not candidates:
+        return routing, []
+    if len(net) > MOST_REFIT_ROWS:
+        warnings.append(f"Above {MOST_REFIT_ROWS:,} rows the sequential test is used, which needs no refits.")
+
+    folds = make_folds(len(net), groups, seed=seed)
+    fits = [fit_in_sequence(c.policy, c.view.matrix, net, folds) for c in track(candidates, "Fitting policies")]
+    tests = run_family(candidates, net, folds, n_resamples=settings.n_resamples, seed=seed, fits=fits)
+    results, passed = [], []
+    priced = settings.cost is not None or table.cost is not None
+    for candidate, test, fit in zip(candidates, tests, fits, strict=True):
+        results.append(policy_result(candidate, test, fit, routing, rows, alpha, power))
+        if test.adjusted_p_value <= alpha and candidate.view.columns:  # the gate is judged on its own
+            value = router_value(candidate.name, fit, cap, alpha / len(candidates), through, priced=priced)
+            passed.append(_Tried(candidate, fit, value))
+    p_value = min(test.adjusted_p_value for test in tests)
+    routing = replace(routing, p_value=p_value, detected=p_value <= alpha, policies=tuple(results))
+    routing = with_limits(routing, views, net, groups, rows, alpha, power)
+    if views.features is not None and len(net) <= MOST_REFIT_ROWS:
+        five = make_folds(len(net), groups, count=paper.FOLDS, seed=seed)
+        routing = replace(
+            routing, heterogeneity_check=paper.heterogeneity_check(views.features.matrix, net, five, seed)
+        )
+    if settings.protocol == "paper":
+        routing = with_paper_gains(routing, candidates, net, groups, alpha, seed)
+    return routing, passed
+
+
+def _options(always: Estimate, budget: float, router: RouterValue | None, gate: GateResult | None) -> list[Option]:
+    options = [
+        Option("never", 0.0, Estimate(0.0, (0.0, 0.0), 0.0, 1.0)),
+        Option("always", 1.0, always),
+        Option("random", budget, always.times(budget)),
+    ]
+    options += [Option(f"router ({router.policy})", router.share, router.vs_never)] if router else []
+    return options + ([Option(_GATE, gate.share, gate.vs_never)] if gate else [])
+
+
+def _floor_curves(n: int, mean: MeanEffect, rows: float, routing: Routing, settings: Settings) -> FloorCurves:
+    sizes = np.unique(np.geomspace(max(n / 30, 10), n * 100, 25).round().astype(int)).tolist()
+    return FloorCurves(
+        tuple(sizes),
+        tuple(mean.floor * (n / size) ** 0.5 for size in sizes),
+        tuple(floor_for(size * rows / n, routing.dimensions, settings.alpha, settings.power) for size in sizes),
+    )
+
+
+def _paper_mean(delta: Floats, settings: Settings) -> MeanEffect:
+    rounded = paper.FLOOR_CONSTANT if (settings.alpha, settings.power) == (0.05, 0.8) else None
+    mean = mean_effect(delta, alpha=settings.alpha, power=settings.power, constant=rounded)
+    return replace(mean, **vars(paper.bootstrap_means(delta[None, :], settings.alpha, settings.seed)[0]))
+
+
+def audit_table(
+    table: RewardTable, settings: Settings, provenance: Provenance, notes: Sequence[str] = ()
+) -> AuditResult:
+    """`table.extra` holds every column that the gate and the heuristics read."""
+    _net(table, settings)
+    if settings.gate is not None:
+        settings.gate.holds(table.extra)  # before sorting, so that an error can name the line
+    table = table.sorted()
+    n, net, groups, alpha = len(table), _net(table, settings), table.group_codes(), settings.alpha
+    priced = settings.cost is not None or table.cost is not None
+    cap = float(settings.budget or (1.0 if priced else DEFAULT_BUDGET))
+    warnings = [*notes, *cautions(table)]
+
+    mean = mean_effect(table.delta, groups, alpha=alpha, power=settings.power)
+    rows = n / max(mean.design_effect, 1)
+    always = net_value(table.delta, net, groups, alpha, float(np.ptp(table.delta)))
+    through = gate = None
+    if settings.gate is not None:
+        through = settings.gate.holds(table.extra)
+        gate = judge_gate(settings.gate.expression, through, table.delta, net, groups, alpha)
+    routing, passed = _route(table, net, rows, through, cap, settings, warnings)
+    evidence = Evidence(
+        n=n,
+        always=always,
+        routing=routing,
+        routers=[each.value for each in passed],
+        gate=gate,
+        priced=priced,
+        cap=cap,
+        budget=settings.budget,
+        alpha=alpha,
+        power=settings.power,
+    )
+    verdict = decide(evidence)
+    about = {"policy": verdict.policy or _GATE, "verdict": str(verdict), "provenance": provenance.to_dict()}
+    router: Router | None = None
+    if verdict.action == "route":
+        chosen = next(each for each in passed if each.candidate.name == verdict.policy)
+        model, cutoff = final_fit(chosen.candidate, chosen.fit, net, cap)
+        router = LearnedRouter(about, settings.id_column, chosen.candidate.view.columns, model, cutoff)
+    elif verdict.action == "gate" and settings.gate is not None:
+        router = GateRouter(about, settings.id_column, settings.gate)
+
+    if settings.protocol == "paper":
+        mean = _paper_mean(table.delta, settings)
+        warnings.append(
+            "The mean's interval and the policies' gains follow the paper's protocol, which ignores groups and "
+            "whose gain intervals are too narrow. The p-values, options and verdict are the calibrated ones."
+        )
+    return AuditResult(
+        n=n,
+        groups=None if table.groups is None else len(set(table.groups)),
+        protocol=settings.protocol,
+        verdict=verdict,
+        warnings=tuple(warnings),
+        mean_effect=mean,
+        routing=routing,
+        cost=float(table.cost.mean()) if table.cost is not None else settings.cost,
+        options=tuple(_options(always, routing.budget, evidence.best_router, gate)),
+        best_router=evidence.best_router,
+        gate=gate,
+        floors=_floor_curves(n, mean, rows, routing, settings),
+        paper_verdict=paper_verdict(n, mean, routing, gate) if settings.protocol == "paper" else None,
+        provenance=provenance,
+        router=router,
+    )

@@ -1,0 +1,127 @@
+"""`snrfloor.audit`: checks the options, reads the data and runs the audit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from ..adapters.files import Tabular, checksum, read
+from ..adapters.rewards import RewardColumns, check_not_rewards, reward_table
+from ..analyses.expressions import Gate
+from ..core.errors import InputError, listing
+from ..core.progress import showing
+from ..core.records import Provenance, Source, version
+from ..core.rewards import RewardTable
+from ..core.values import pick
+from .audit import Settings, audit_table
+from .audit_result import AuditResult
+
+Names = str | Sequence[str] | None
+
+
+def _names(given: Names) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(dict.fromkeys(map(str, () if given is None else given)))
+
+
+def _described(policies: Any) -> Any:
+    if isinstance(policies, Mapping):
+        return {str(name): str(policy) for name, policy in policies.items()}
+    return None if policies is None else list(map(str, policies if isinstance(policies, list | tuple) else [policies]))
+
+
+def audit(
+    data: RewardTable | Tabular,
+    *,
+    base: str | None = None,
+    costly: str | None = None,
+    delta: str | None = None,
+    features: Names = None,
+    categorical: Names = None,
+    text: Names = None,
+    slices: Names = None,
+    group: str | None = None,
+    id: str | None = None,
+    cost: float | None = None,
+    cost_col: str | None = None,
+    budget: float | None = None,
+    gate: str | None = None,
+    highest: Names = None,
+    lowest: Names = None,
+    policies: Any = None,
+    protocol: str = "calibrated",
+    alpha: float = 0.05,
+    power: float = 0.8,
+    n_resamples: int = 999,
+    seed: int = 0,
+    progress: bool = False,
+) -> AuditResult:
+    """Say whether a costly call helps, whether you can learn when to make it, and what to do.
+
+    Args:
+        data: a DataFrame, one or more CSV or Parquet paths, or a `RewardTable`, which already knows its
+            columns. Rows from files also have the column `file`.
+        base, costly: the columns of rewards without and with the call. Higher is better.
+        delta: the column of their difference, in place of those two.
+        features: columns known before the call. Each is read as numbers or as categories.
+        categorical: features to read as categories even if they look like numbers.
+        text: features that hold free text.
+        slices: categories whose cross gives the named regimes. By default, the categorical features.
+        group: the column that says which rows are not independent, such as a user id.
+        id: the column that names rows. Repeats are refused, and `snrfloor route` echoes it.
+        cost, cost_col: what a call costs, in the reward's units: one number, or a column.
+        budget: the largest share of examples you can call on. Without it a router may call on 20%, or on
+            any share when there is a cost.
+        gate: a rule written in advance, such as "history < 5 or topic == 'law'".
+        highest, lowest: columns for fixed heuristics that call on the highest or lowest values first.
+        policies: what to try in place of all the built-in ones: a list, or a dict by name, of built-in
+            names, policies and scikit-learn regressors.
+        protocol: "paper" reports the mean's interval and the gains as arXiv 2608.10441 does.
+        alpha, power: the error rate of tests and intervals, and the power that floors are set at.
+        n_resamples: null draws of the routing test.
+        progress: show progress on standard error.
+
+    Raises:
+        InputError: with the cause and the remedy. No row is ever dropped silently.
+    """
+    settings = Settings(
+        budget=budget,
+        cost=cost,
+        gate=None if gate is None else Gate(gate),
+        highest=_names(highest),
+        lowest=_names(lowest),
+        policies=policies,
+        protocol=protocol,
+        alpha=alpha,
+        power=power,
+        n_resamples=n_resamples,
+        seed=seed,
+        id_column=id,
+    )
+    extra = _names([*settings.highest, *settings.lowest, *(settings.gate.columns if settings.gate else ())])
+    roles: dict[str, Any] = {"base": base, "costly": costly, "delta": delta, "group": group, "id": id}
+    roles |= {"features": _names(features), "categorical": _names(categorical), "text": _names(text)}
+    roles |= {"slices": _names(slices)}
+    recorded = {name: value for name, value in vars(settings).items() if name not in ("seed", "id_column")}
+    recorded |= roles | {"cost_col": cost_col, "gate": gate, "policies": _described(policies)}
+    notes: list[str] = []
+    with showing(progress):
+        if isinstance(data, RewardTable):
+            if named := [name for name, value in (roles | {"cost_col": cost_col}).items() if value]:
+                raise InputError(
+                    f"A RewardTable already knows its columns. Leave out {listing(named)}, or pass its "
+                    "to_frame() to choose others."
+                )
+            check_not_rewards(extra, ["base", "costly", "delta"])
+            frame = data.to_frame()
+            table = replace(data, extra=pd.DataFrame({name: pick(frame, name) for name in extra}))
+            sources: tuple[Source, ...] = (Source("RewardTable", len(data), checksum(frame)),)
+            settings = replace(settings, id_column=None if data.ids is None else "id")
+        else:
+            columns = RewardColumns(**roles, extra=extra, cost=cost_col)
+            sheet = read(data, columns.names)
+            table, sources, notes = reward_table(sheet.frame, columns), sheet.sources, list(sheet.warnings)
+            if not columns.cheap:
+                others = f" Unused columns: {listing(sheet.others)}." if sheet.others else ""
+                notes.append(f"To test routing, name what is known before the call with --features or --text.{others}")
+        return audit_table(table, settings, Provenance(version(), seed, recorded, sources), notes)

@@ -1,0 +1,73 @@
+"""What an audit returns."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from ..analyses.gate import GateResult
+from ..analyses.mean_effect import MeanEffect
+from ..analyses.options import RouterValue
+from ..analyses.router import Router
+from ..analyses.routing import Routing
+from ..core.records import TRANSIENT, Estimate, Provenance, Record
+from .verdict import Verdict
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True, repr=False)
+class Option(Record):
+    """A way to use the call, its share of calls, and its net value per example over never calling."""
+
+    name: str
+    share: float
+    value: Estimate
+
+
+@dataclass(frozen=True, repr=False)
+class FloorCurves(Record):
+    """Both floors at other numbers of rows like these. A routing floor is None where it does not exist."""
+
+    n: tuple[int, ...]
+    mean: tuple[float, ...]
+    routing: tuple[float | None, ...]
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class AuditResult(Record):
+    """Whether the call helps (`mean_effect`), whether you can learn when (`routing`), and what to do.
+
+    Attributes:
+        cost: the mean cost of a call in reward units, if one was given.
+        options: never, always, random at the budget, and the best router and the gate where there are any.
+        best_router: the best of the policies that passed the family-wise test, justified or not.
+        paper_verdict: what the paper's recipe concludes, under that protocol. `verdict` never rests on it.
+        router: the router or gate to deploy, if the verdict is route or gate.
+    """
+
+    schema_version: int = SCHEMA_VERSION
+    n: int
+    groups: int | None
+    protocol: str
+    verdict: Verdict
+    warnings: tuple[str, ...]
+    mean_effect: MeanEffect
+    routing: Routing
+    cost: float | None
+    options: tuple[Option, ...]
+    best_router: RouterValue | None
+    gate: GateResult | None
+    floors: FloorCurves
+    paper_verdict: str | None
+    provenance: Provenance
+    router: Router | None = field(metadata=TRANSIENT, compare=False)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The gain curves: one row per policy and budget."""
+        return self.routing.to_frame()
+
+    def __repr__(self) -> str:
+        return (
+            f"AuditResult(n={self.n}, mean={self.mean_effect.estimate:.4g}, snr={self.mean_effect.snr:.4g}, "
+            f"routing_p={self.routing.p_value}, warnings={len(self.warnings)}, verdict={self.verdict.summary!r})"
+        )

@@ -1,0 +1,57 @@
+"""The routing test on plain arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from ..adapters.rewards import array_table
+from ..analyses.candidates import Candidate, View
+from ..analyses.family import METHODS, RoutingTest, check_varies, run_family, too_little
+from ..analyses.features import encode, fit_columns
+from ..analyses.folds import make_folds
+from ..analyses.policies import as_policy
+from ..core.errors import InputError, check_choice, check_whole
+
+
+def routing_test(
+    features: Any,
+    delta: Any,
+    groups: Any = None,
+    n_resamples: int = 999,
+    seed: int = 0,
+    *,
+    policy: Any = "ridge",
+    method: str = "auto",
+) -> RoutingTest:
+    """Test whether a policy can learn where the call helps more. The null: features do not predict the effect.
+
+    The policy is cross-fitted on ten folds, and refitted on each shuffle of the effects. With independent
+    rows the test is exact when the effect is independent of the features, and approximate when only its
+    variance depends on them. Neither the mean effect nor the order of the rows changes the result.
+
+    Args:
+        features: (n, d) array or DataFrame of what is known before the call. Columns are standardised, and
+            a DataFrame's text columns become categories.
+        delta: (n,) reward with the call minus reward without.
+        groups: (n,) labels of rows that are not independent. A group stays in one fold.
+        n_resamples: null draws. The smallest possible p-value is 1 / (n_resamples + 1).
+        policy: a built-in policy or its name, a scikit-learn regressor, or any object with fit and score.
+        method: "refit", "sequential" (no refits, less power), or "auto", which refits built-in policies on
+            up to 50,000 rows.
+
+    >>> x = np.random.default_rng(0).normal(size=(500, 3))
+    >>> routing_test(x[:, :2], x[:, 0] + x[:, 2]).p_value
+    0.001
+    """
+    check_whole("n_resamples", n_resamples, 1)
+    check_choice("method", method, METHODS)
+    table = array_table(features, delta, groups).sorted()
+    codes = table.group_codes()
+    if reason := too_little(len(table), codes):
+        raise InputError(reason)
+    check_varies(table.delta, float(np.abs(table.delta).max()))
+    columns = fit_columns(table.features)
+    name = policy if isinstance(policy, str) else type(policy).__name__
+    candidate = Candidate(name, as_policy(policy, seed), View(columns, encode(columns, table.features)))
+    folds = make_folds(len(table), codes, seed=seed)
+    return run_family([candidate], table.delta, folds, n_resamples=n_resamples, seed=seed, method=method)[0]
