@@ -83,7 +83,8 @@ def _read_file(path: str, wanted: Sequence[str], optional: Sequence[str]) -> She
         layout = delimited.find_layout(text, wanted, path)
         header, found = layout.header, locate(layout.header)
         cells: dict[str, list[str]] = {name: [] for name, at in found.items() if at < len(header)}
-        place, numbers, last = f"{path}, line", [], []
+        place, numbers = f"{path}, line", []
+        last: list[str] = []
         for line, last in delimited.body(text, layout, path):
             numbers.append(line)
             for name, column in cells.items():

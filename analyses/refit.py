@@ -107,7 +107,8 @@ def refit_statistics(
     statistic = statistic_for(folds)
     done: list[list[jax.Array]] = []
     for outcomes in resampled(delta, folds, n_resamples, seed, "Refitting on shuffled effects", batch):
-        jax.block_until_ready(done[-1:])  # the next draws overlap one batch of refits, and no more
+        if done:  # the next draws overlap one batch of refits, and no more
+            done[-1][-1].block_until_ready()
         done.append([statistic(refit(outcomes), outcomes) for refit in refits])
     return np.concatenate(jax.device_get(done), axis=1).astype(np.float64)[:, : n_resamples + 1]
 

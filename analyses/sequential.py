@@ -40,7 +40,7 @@ class FoldPolicies:
 
     @cached_property
     def _centred(self) -> Floats:
-        return self.delta - self.delta.mean()
+        return self.delta - float(self.delta.mean())
 
     def calls(self, budget: float, *, only_helpful: bool = False) -> tuple[Floats, Floats]:
         """For each of `rows`: the chance of a call, and the share of rows that its fold policy calls on."""

@@ -71,7 +71,7 @@ class RewardTable:
         keys = [*columns, self.groups, self.delta, self.cost]
         ranks = [pd.factorize(key, sort=True)[0] for key in keys if key is not None]
         order = np.lexsort(ranks[::-1])
-        parts = {
+        parts: dict[str, Any] = {
             name: part.iloc[order].reset_index(drop=True) if isinstance(part, pd.DataFrame) else part[order]
             for name, part in self._parts().items()
         }

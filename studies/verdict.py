@@ -195,8 +195,9 @@ def _collect(evidence: Evidence, details: tuple[str, ...]) -> Verdict:
     more = rounded(evidence.n * max(growth - 1, 0.25))
     question = "is worth its cost" if evidence.priced else "helps"
     advice = (
-        f"With the added examples you would detect {name} of {size:.3g} with {evidence.power:.0%} power, and a smaller one needs "
-        f"more. If a mean gain of at most {signed(always.ci[1])} is not worth having, skip the call instead."
+        f"With the added examples you would detect {name} of {size:.3g} with {evidence.power:.0%} power, and a "
+        f"smaller one needs more. If a mean gain of at most {signed(always.ci[1])} is not worth having, skip the "
+        "call instead."
     )
     summary = f"Collect about {more:,} more examples: these {evidence.n:,} do not show whether the call {question}."
     return Verdict("collect", summary, (*details, advice), more_rows=more)

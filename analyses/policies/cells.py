@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances_argmin
+from threadpoolctl import ThreadpoolController
 
 from ...core.arrays import Floats, Ints
 from ...core.errors import check_whole
@@ -23,6 +24,17 @@ from .base import ArrayModule, Refit, Stored
 _LEAST_SPREAD = 1e-4
 #: More rows than this barely move the centres, so k-means runs on a sample.
 _KMEANS_ROWS = 20_000
+_POOLS = ThreadpoolController()
+
+
+def _one_thread() -> Any:
+    """On these small problems OpenMP and BLAS threads only wait for each other, and make sums vary by run."""
+    return _POOLS.limit(limits=1)
+
+
+def _nearest(features: Floats, centres: Floats) -> Ints:
+    with _one_thread():
+        return np.asarray(pairwise_distances_argmin(features, centres))
 
 
 def shrunk_means(xp: ArrayModule, sums: Any, counts: Any, square: Any) -> Any:
@@ -55,7 +67,7 @@ class ClusterModel(Stored):
     means: Floats
 
     def score(self, features: Floats) -> Floats:
-        return np.asarray(self.means[pairwise_distances_argmin(features, self.centres)])
+        return np.asarray(self.means[_nearest(features, self.centres)])
 
 
 @dataclass(frozen=True)
@@ -71,27 +83,26 @@ class KMeansCells:
         """(cells, d), or fewer with fewer rows."""
         if len(features) > _KMEANS_ROWS:
             features = features[stream(0, "k-means").choice(len(features), _KMEANS_ROWS, replace=False)]
-        with warnings.catch_warnings():
+        with _one_thread(), warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct rows than cells
             model = KMeans(min(self.cells, len(features)), n_init=1, max_iter=30, random_state=0)
-            # Threads add up centres in varying order. Rounding keeps that out of saved routers.
-            return np.unique(model.fit(features).cluster_centers_.round(8), axis=0)
+            return np.unique(model.fit(features).cluster_centers_, axis=0)
 
     def assign(self, features: Floats) -> Ints:
         """(n,) each row's cell, when all rows are clustered."""
-        return np.asarray(pairwise_distances_argmin(features, self.centres(features)))
+        return _nearest(features, self.centres(features))
 
     def contrasts(self, features: Floats) -> int:
         return self.cells - 1
 
     def fit(self, features: Floats, delta: Floats) -> ClusterModel:
         centres = self.centres(features)
-        cells = pairwise_distances_argmin(features, centres)
+        cells = _nearest(features, centres)
         return ClusterModel(centres, fit_cell_means(cells, delta, len(centres)))
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
         centres = (self.centres(features[folds.labels != fold]) for fold in range(folds.count))
-        return _prepare([pairwise_distances_argmin(features, own) for own in centres], self.cells, folds)
+        return _prepare([_nearest(features, own) for own in centres], self.cells, folds)
 
 
 @dataclass(frozen=True)

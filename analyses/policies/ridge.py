@@ -48,7 +48,7 @@ class Ridge:
         return PENALTIES * rows if self.penalty is None else np.array([float(self.penalty)])
 
     def contrasts(self, features: Floats) -> int:
-        return span(features).shape[1]
+        return int(span(features).shape[1])
 
     def fit(self, features: Floats, delta: Floats) -> LinearModel:
         centre, target = features.mean(axis=0), delta - delta.mean()

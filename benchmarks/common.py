@@ -1,0 +1,40 @@
+"""Printing results as Markdown tables, with the machine they came from."""
+
+import os
+import platform
+import re
+import time
+from pathlib import Path
+
+import jax
+
+
+def hardware():
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    cpu = model[1] if model else platform.processor()
+    return f"{cpu}, {os.cpu_count()} cores, JAX {jax.__version__} on {jax.default_backend()}"
+
+
+def table(title, header, rows):
+    """Prints each row as soon as it is ready."""
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{' --- |' * len(header)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def timed(work):
+    """Seconds taken, and the result."""
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def run_sections(sections, names):
+    """Run the named sections, or all of them."""
+    known = {section.__name__: section for section in sections}
+    if unknown := set(names) - set(known):
+        raise SystemExit(f"No section {', '.join(unknown)}. Choose from {', '.join(known)}.")
+    print(hardware())
+    for name in names or known:
+        known[name]()

@@ -1,0 +1,97 @@
+"""The simulated figures of docs/calibration.md. Run: python -m benchmarks.reward_calibration [SECTION...]"""
+
+import sys
+from dataclasses import replace
+
+import snrfloor
+from benchmarks.common import run_sections, table
+from property_tests import reward_trials as trials
+from property_tests.monte_carlo import Rate
+from property_tests.reward_trials import EXCHANGEABLE, HARSH, NOT_EXCHANGEABLE, world_of
+from snrfloor import RewardWorld
+
+
+def floors():
+    def row(name, settings):
+        cells = []
+        for n in (50, 1263):
+            null = world_of(n, settings, snr=0, features=1)
+            at_floor = replace(null, snr=snrfloor.floor(n, exact=True))
+            cells += [trials.mean_test_rate(world, 4000) for world in (null, at_floor)]
+        null = world_of(1263, settings, snr=0)
+        at_floor = replace(null, heterogeneity=snrfloor.routing_floor(1263, 8, exact=True))
+        return name, *cells, *(trials.f_test_rate(world, 2000, exact_signal=False) for world in (null, at_floor))
+
+    worlds = EXCHANGEABLE | {"skewed left": {"noise": "skewed", "skew": -1}}
+    worlds |= {name: NOT_EXCHANGEABLE[name] for name in ("heteroscedastic", "unequal groups")}
+    header = [f"{test}: {what}" for test in ("t, N = 50", "t, N = 1,263", "F") for what in ("false alarms", "power")]
+    table("Percent rejected, with no effect and at the floor", ["Noise", *header], map(row, worlds, worlds.values()))
+
+
+def false_alarms():
+    def row(name, settings):
+        world = world_of(600, settings)
+        sequential = trials.routing_rate(world, 2000, 1, method="sequential")
+        return name, trials.routing_rate(world, 2000, 199), sequential, trials.family_rate(world, 2000, 39)
+
+    worlds = EXCHANGEABLE | NOT_EXCHANGEABLE | HARSH
+    header = ["Noise", "`routing_test`", "Sequential test", "Family-wise, 9 policies"]
+    table("Percent rejected with nothing to learn, N = 600", header, map(row, worlds, worlds.values()))
+
+
+def power():
+    world = RewardWorld(n=1263, features=8, heterogeneity=0.109)
+    rows = [
+        ("`routing_test`", trials.routing_rate(world, 2000, 999)),
+        ("Sequential test", trials.routing_rate(world, 2000, 1, method="sequential")),
+        ("Family-wise, 9 policies", trials.family_rate(world, 500, 99, per_table=50)),
+    ]
+    table("Percent detected at N = 1,263, 8 features, heterogeneity 0.109", ["Test", "Power"], rows)
+
+
+def coverage():
+    def rows():
+        for name in ("mind", "amazon", "rees46"):
+            for heterogeneity in (0.0, 0.3):
+                world = replace(snrfloor.load_world(name), heterogeneity=heterogeneity)
+                for policy, count in (("ridge", 1000), ("kmeans-8", 500), ("tree", 500)):
+                    yield name, heterogeneity, policy, *trials.gain_coverage(world, policy, count)
+
+    header = ["Preset", "Heterogeneity", "Policy", "10% budget", "20%", "50%"]
+    table("Percent of 95% gain intervals that cover", header, rows())
+    rows = ((name, trials.paper_false_alarms(snrfloor.load_world(name), 500)) for name in ("mind", "amazon", "rees46"))
+    table("Percent of the paper's intervals that leave out a true gain of zero", ["Preset", "Ridge at 20%"], rows)
+
+
+def allowance():
+    worlds = {name: settings for name, settings in (EXCHANGEABLE | NOT_EXCHANGEABLE).items() if "," not in name}
+    worlds |= {shape: {"shape": shape} for shape in ("clusters", "nonlinear")}
+    rows = (
+        (name, *(trials.allowance_coverage(world_of(1263, settings, heterogeneity=h), 300) for h in (0.1, 0.2, 0.3)))
+        for name, settings in worlds.items()
+    )
+    header = ["World", "Heterogeneity 0.1", "0.2", "0.3"]
+    table("Percent of limits at or above the best possible gain, N = 1,263", header, rows)
+
+
+def verdicts():
+    actions = ("always", "never", "route", "collect")
+    cases = {
+        "Nothing": ({}, None),
+        "SNR 0.2": ({"snr": 0.2}, None),
+        "Heterogeneity 0.2": ({"heterogeneity": 0.2}, None),
+        "SNR 0.2, heterogeneity 0.3, cost 0.2": ({"snr": 0.2, "heterogeneity": 0.3}, 0.2),
+        "Varies but always helps, cost 0": ({"snr": 0.5, "heterogeneity": 0.25, "shape": "clusters"}, 0.0),
+        "Varies but always hurts": ({"snr": -0.5, "heterogeneity": 0.25, "shape": "clusters"}, None),
+    }
+
+    def row(name, case):
+        options = {"cost": case[1], "n_resamples": 99, "policies": ["ridge", "kmeans-8", "tree"]}
+        said = trials.verdicts(world_of(1263, case[0]), 200, **options)
+        return name, *(Rate.of([each == action for each in said]) for action in actions)
+
+    table("Percent of verdicts, N = 1,263", ["World", *actions], map(row, cases, cases.values()))
+
+
+if __name__ == "__main__":
+    run_sections([floors, false_alarms, power, coverage, allowance, verdicts], sys.argv[1:])

@@ -1,0 +1,135 @@
+"""Repeated trials on reward worlds. The property tests run them briefly, and the benchmarks at length."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+import snrfloor
+from property_tests.monte_carlo import Rate
+from snrfloor import RewardTable, RewardWorld
+from snrfloor.analyses import paper
+from snrfloor.analyses.allowance import allowance, span
+from snrfloor.analyses.budget import top_share
+from snrfloor.analyses.candidates import Views, choose, heuristic
+from snrfloor.analyses.folds import make_folds
+from snrfloor.analyses.mean_effect import mean_effect
+from snrfloor.analyses.policies import POLICIES
+from snrfloor.analyses.policies.cells import KMeansCells
+from snrfloor.analyses.refit import family_p_values, out_of_fold, prepare, refit_statistics
+from snrfloor.analyses.sequential import fit_in_sequence
+from snrfloor.sim.rewards.draw import named_slices, replicates, simulate_rewards
+
+EXCHANGEABLE = {
+    "gaussian": {},
+    "heavy": {"noise": "heavy"},
+    "skewed": {"noise": "skewed"},
+    "sparse": {"noise": "sparse", "snr": 0.1},
+    "binary": {"noise": "binary", "snr": 0.27},
+    "ndcg": {"noise": "ndcg", "snr": 0.048},
+}
+NOT_EXCHANGEABLE = {
+    "heteroscedastic": {"noise": "heteroscedastic"},
+    "unequal groups": {"noise": "grouped"},
+    "unequal groups, binary": {"noise": "binary", "snr": 0.27, "group_size": 8},
+    "unequal groups, skewed": {"noise": "skewed", "group_size": 8},
+}
+HARSH = {
+    "skewed right, heteroscedastic": {"noise": "skewed", "variance_slope": 0.5},
+    "skewed left, heteroscedastic": {"noise": "skewed", "skew": -1, "variance_slope": 0.5},
+    "few, very unequal groups": {"noise": "grouped", "group_size": 20, "group_spread": 1.5, "group_correlation": 0.6},
+}
+
+
+def draws(world, trials, seed=0, batch=100):
+    """Each replicate's features, effects, expected effects and groups."""
+    for start in range(0, trials, batch):
+        drawn = replicates(world, range(start, start + batch), seed=seed)
+        for part in list(zip(drawn.features, drawn.delta, drawn.effect, strict=True))[: trials - start]:
+            yield *part, drawn.groups
+
+
+def mean_test_rate(world, trials, alpha=0.05):
+    return Rate.of([mean_effect(d, groups, alpha=alpha).p_value <= alpha for _, d, _, groups in draws(world, trials)])
+
+
+def f_test_rate(world, trials, alpha=0.05, *, exact_signal=True):
+    """The classical F test. With `exact_signal` each sample has the heterogeneity, as the noncentral F assumes."""
+    drawn, n, d = replicates(world, range(trials)), world.n, world.features
+    signal = drawn.effect - drawn.effect.mean(axis=1, keepdims=True)
+    if exact_signal and world.heterogeneity:
+        signal *= world.heterogeneity / np.hypot(1, world.heterogeneity) / signal.std(axis=1, keepdims=True)
+    delta = drawn.delta - drawn.effect + signal
+    delta -= delta.mean(axis=1, keepdims=True)
+    basis = np.linalg.qr(drawn.features - drawn.features.mean(axis=1, keepdims=True))[0]
+    explained = (np.einsum("rnd,rn->rd", basis, delta) ** 2).sum(axis=1)
+    ratio = (explained / d) / (((delta**2).sum(axis=1) - explained) / (n - d - 1))
+    return Rate.of(stats.f.sf(ratio, d, n - d - 1) <= alpha)
+
+
+def routing_rate(world, trials, n_resamples, **options):
+    tests = (
+        snrfloor.routing_test(features, delta, groups, n_resamples, seed, **options)
+        for seed, (features, delta, _, groups) in enumerate(draws(world, trials))
+    )
+    return Rate.of([test.p_value <= 0.05 for test in tests])
+
+
+def family_rate(world, trials, n_resamples, per_table=100):
+    """Every default policy and a heuristic. Runs of trials share their features, and so their k-means fits."""
+    p_values = []
+    for start in range(0, trials, per_table):
+        drawn = replicates(world, range(start, start + per_table), same_features=True)
+        features = pd.DataFrame(drawn.features[0]).add_prefix("x")
+        table = RewardTable(delta=drawn.delta[0], features=features, slices=named_slices(drawn.features[0]))
+        candidates = [*choose(Views.of(table), None, 0)[0], heuristic(features["x0"], lowest=False)]
+        folds = make_folds(world.n, drawn.groups, seed=start)
+        refits = [prepare(each.policy, each.view.matrix, folds) for each in candidates]
+        for seed, delta in enumerate(drawn.delta, start):
+            p_values.append(family_p_values(refit_statistics(refits, delta, folds, n_resamples, seed)).min())
+    return Rate.of(np.array(p_values) <= 0.05)
+
+
+def gain_coverage(world, policy, trials, budgets=(0.1, 0.2, 0.5)):
+    """Per budget, how often the interval covers the fold policies' true gain, found on 20,000 fresh examples."""
+    fresh = replicates(replace(world, n=20_000), [0], seed=1)
+    excess, hits = fresh.effect[0] - fresh.effect[0].mean(), []
+    for seed, (features, delta, _, groups) in enumerate(draws(world, trials)):
+        fit = fit_in_sequence(POLICIES[policy], features, delta, make_folds(world.n, groups, seed=seed))
+        truth = np.zeros(len(budgets))
+        for step in fit.steps if world.heterogeneity else ():
+            scores = step.model.score(fresh.features[0])
+            gains = np.array([np.mean(top_share(scores, budget) * excess) for budget in budgets])
+            truth += gains * step.judged.sum() / len(fit.rows)
+        intervals = (fit.gain(budget, 0.05).ci for budget in budgets)
+        hits.append([low <= gain <= high for (low, high), gain in zip(intervals, truth, strict=True)])
+    return [Rate.of(column) for column in np.transpose(hits)]
+
+
+def paper_false_alarms(world, trials):
+    """How often the paper's interval for ridge at a 20% budget leaves out zero."""
+    hits = []
+    for seed, (features, delta, _, _) in enumerate(draws(world, trials)):
+        scores = out_of_fold(POLICIES["ridge"], features, delta, make_folds(world.n, count=paper.FOLDS, seed=seed))
+        (gain,) = paper.pooled_gains(scores, delta, [0.2], 0.05, seed)
+        hits.append(gain.positive or gain.negative)
+    return Rate.of(hits)
+
+
+def allowance_coverage(world, trials, budget=0.2):
+    """How often the gain still allowed is at least the true oracle's, with linear and cluster patterns."""
+    best, hits = simulate_rewards(world)[1].best_gain(budget), []
+    for features, delta, _, groups in draws(world, trials):
+        cells = np.eye(16)[KMeansCells(16).assign(features)]
+        bases = [("linear", span(features)), ("clusters", span(cells))]
+        hits.append(allowance(bases, delta, groups, budget, 0.05).gain >= best)
+    return Rate.of(hits)
+
+
+def verdicts(world, trials, **options):
+    return [snrfloor.audit(simulate_rewards(world, 0, n)[0], seed=n, **options).verdict.action for n in range(trials)]
+
+
+def world_of(n, settings, **more):
+    return RewardWorld(**{"n": n, **settings, **more})

@@ -1,0 +1,46 @@
+from dataclasses import replace
+
+import pytest
+
+import snrfloor
+from property_tests import reward_trials as trials
+from property_tests.reward_trials import EXCHANGEABLE, NOT_EXCHANGEABLE, world_of
+from snrfloor import RewardWorld
+
+# With 19 draws, p <= 0.05 means the observed statistic was the largest: an exact 5% test, and a quick one.
+DRAWS = 19
+
+
+@pytest.mark.parametrize("noise", EXCHANGEABLE)
+def test_exchangeable_rows_are_rejected_five_times_in_a_hundred(noise):
+    world = world_of(400, EXCHANGEABLE[noise])
+    assert trials.routing_rate(world, 600, DRAWS).matches(0.05)
+    assert trials.family_rate(world, 600, DRAWS, per_table=200).matches(0.05)
+
+
+@pytest.mark.parametrize("noise", NOT_EXCHANGEABLE)
+def test_other_noise_is_rejected_at_most_seven_and_a_half_times(noise):
+    world = world_of(400, NOT_EXCHANGEABLE[noise])
+    assert trials.routing_rate(world, 1000, DRAWS).value <= 0.075
+    assert trials.family_rate(world, 1000, DRAWS, per_table=200).value <= 0.075
+
+
+def test_power_at_the_routing_floor():
+    assert trials.routing_rate(RewardWorld(n=1263, features=8, heterogeneity=0.109), 1000, 399).value >= 0.70
+
+
+@pytest.mark.parametrize("preset", ["mind", "amazon", "rees46"])
+@pytest.mark.parametrize(("heterogeneity", "count"), [(0.0, 1000), (0.3, 600)])
+def test_gain_intervals_cover_on_the_presets(preset, heterogeneity, count):
+    world = replace(snrfloor.load_world(preset), heterogeneity=heterogeneity)
+    (rate,) = trials.gain_coverage(world, "ridge", count, budgets=(0.2,))
+    assert rate.value >= 0.93
+
+
+@pytest.mark.parametrize("noise", [{}, {"noise": "grouped"}, {"noise": "heteroscedastic"}, {"shape": "clusters"}])
+def test_the_gain_still_allowed_covers_the_best_possible_one(noise):
+    assert not trials.allowance_coverage(world_of(400, noise, heterogeneity=0.25), 200).below(0.95)
+
+
+def test_the_papers_intervals_are_too_narrow():
+    assert trials.paper_false_alarms(world_of(400, {}), 200).above(0.05)

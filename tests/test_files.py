@@ -1,0 +1,69 @@
+import pandas as pd
+import pytest
+
+from snrfloor import InputError
+from snrfloor.adapters.files import read, to_csv
+from snrfloor.core.values import to_labels, to_numbers
+
+CLEAN = 'id,score,note\n007,0.5,"two\nlines"\n1234567890123456789,1,café\n'
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.replace("\n", "\r").encode(),
+        CLEAN.replace(",", "\t").encode(),
+        CLEAN.replace(",", ";").replace(".", ",").encode(),
+        ("Results, March\n\n" + CLEAN + ",,\n\n").encode(),
+        CLEAN.replace("id,score,note", " ID , Score,NOTE,").encode(),
+        CLEAN.replace("0.5", "50%").replace(",1,", ",TRUE,").encode(),
+    ],
+)
+def test_ordinary_files_read_as_the_clean_one(tmp_path, content):
+    (tmp_path / "run.csv").write_bytes(content)
+    frame = read(tmp_path / "run.csv", ["id", "score", "note", "file"]).frame
+    assert to_numbers(frame["score"]).tolist() == [0.5, 1]
+    assert to_labels(frame["id"]).tolist() == ["007", "1234567890123456789"]
+    assert to_labels(frame["note"]).tolist() == ["two\nlines", "café"]
+    assert frame["file"].tolist() == ["run", "run"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "is empty"),
+        (b"id,score\n", "no rows"),
+        (b"id,scores\n1,2\n", "Did you mean 'scores'"),
+        (b"score,score\n1,2\n", "2 columns are called"),
+        (b"id,score\n1,2,3\n", "line 2: the row has 3 cells"),
+        (b'id,score\n1,2\n"2,3\n', "line 3: a quoted cell"),
+        (b'id,score\n"a\nb",1\n\n2,good\n', "line 5, column 'score': 'good' is not a number"),
+        (b'id,score\n1,"1,234"\n', "'1,234' is not a number"),
+        (b"PAR1 and then nothing", "not a readable Parquet"),
+        (b"PK\x03\x04", "spreadsheet"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_place(tmp_path, content, message):
+    (tmp_path / "run.csv").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        to_numbers(read(tmp_path / "run.csv", ["score"]).frame["score"])
+
+
+def test_the_same_rows_cannot_count_twice(tmp_path):
+    (tmp_path / "run.csv").write_text(CLEAN)
+    with pytest.raises(InputError, match="count twice"):
+        read([tmp_path / "run.csv"] * 2, ["score"])
+
+
+def test_a_totals_row_is_pointed_out(tmp_path):
+    (tmp_path / "run.csv").write_text(CLEAN + "Total,1.5,\n")
+    assert "line 5 looks like a totals row" in read(tmp_path / "run.csv", ["score"]).warnings[0]
+
+
+def test_written_text_is_not_a_formula():
+    assert to_csv(pd.DataFrame({"id": ["=1+1", "-3"], "x": [-1.5, 2]})) == "id,x\n'=1+1,-1.5\n-3,2.0\n"

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from sklearn import linear_model
+from sklearn.cluster import KMeans
+from sklearn.tree import DecisionTreeRegressor
+
+import snrfloor
+from snrfloor.analyses.folds import make_folds
+from snrfloor.analyses.policies import POLICIES, as_policy
+from snrfloor.analyses.policies.cells import fit_cell_means
+from snrfloor.analyses.policies.heuristic import Heuristic
+from snrfloor.analyses.policies.ridge import PENALTIES
+from snrfloor.analyses.policies.tree import halves
+from snrfloor.analyses.refit import out_of_fold, prepare, resampled
+
+
+@pytest.fixture
+def table(rng):
+    features = rng.normal(size=(400, 4))
+    return features, features[:, 0] * (features[:, 1] > 0) + rng.normal(3, 1, 400)
+
+
+def test_ridge_matches_scikit_learn(table):
+    theirs = linear_model.Ridge(alpha=7).fit(*table).predict(table[0])
+    assert snrfloor.Ridge(7).fit(*table).score(table[0]) == pytest.approx(theirs)
+
+
+def test_ridge_picks_the_penalty_that_the_hat_matrix_says_is_best(table):
+    features, delta = table
+    centred, n = features - features.mean(axis=0), len(delta)
+
+    def generalised_error(penalty):
+        hat = centred @ np.linalg.solve(centred.T @ centred + penalty * np.eye(4), centred.T) + 1 / n
+        return np.sum((delta - hat @ delta) ** 2) / (n - np.trace(hat)) ** 2
+
+    best = min(PENALTIES * n, key=generalised_error)
+    assert snrfloor.Ridge().fit(*table).weights == pytest.approx(linear_model.Ridge(best).fit(*table).coef_)
+
+
+def test_equal_cells_shrink_by_the_james_stein_factor(rng):
+    delta = rng.normal(size=(10, 1)) + rng.normal(size=(10, 20))
+    means = delta.mean(axis=1)
+    kept = 1 - delta.var(axis=1, ddof=1).mean() / (20 * means.var(ddof=1))
+    ours = fit_cell_means(np.repeat(np.arange(10), 20), delta.ravel(), 11)
+    assert ours == pytest.approx([*(delta.mean() + kept * (means - delta.mean())), delta.mean()])
+
+
+def test_kmeans_scores_follow_scikit_learns_cells(rng):
+    features = rng.normal(size=(200, 2)) + 20 * rng.integers(2, size=(200, 2))
+    scores = snrfloor.KMeansCells(4).fit(features, features @ [1, 2]).score(features)
+    labels = KMeans(4, n_init=5, random_state=1).fit_predict(features)
+    assert len(set(zip(scores, labels, strict=True))) == len(set(scores)) == 4
+
+
+def test_tree_splits_as_scikit_learn_does_and_takes_leaves_from_the_other_half(rng):
+    features = rng.integers(6, size=(900, 3)).astype(float)
+    delta = (features[:, 0] > 2) * features[:, 1] + rng.normal(size=900)
+    pick, estimate = halves(900)
+    model = snrfloor.HonestTree().fit(features, delta)
+    theirs = DecisionTreeRegressor(max_depth=3, min_samples_leaf=20).fit(features[pick], delta[pick]).apply(features)
+    ours = model.leaves(features)
+    assert len(set(zip(ours, theirs, strict=True))) == len(set(ours)) == len(set(theirs)) > 4
+
+    delta[estimate] += 100
+    assert snrfloor.HonestTree().fit(features, delta).means == pytest.approx(model.means + 100)
+
+
+def test_heuristic_keeps_its_direction_whatever_the_rewards_say(table):
+    features = table[0]
+    scores = Heuristic(lowest=True).fit(features, features[:, 0]).score(features)
+    assert np.array_equal(np.argsort(scores), np.argsort(-features[:, 0]))
+
+
+@pytest.mark.parametrize("name", ["ridge", "kmeans-4", "kmeans-64", "regimes", "tree"])
+@pytest.mark.parametrize("grouped", [False, True])
+def test_batched_refits_match_plain_fits_in_double_precision(table, rng, name, grouped):
+    features, delta = table
+    features = np.sign(features) if name == "regimes" else features
+    folds = make_folds(400, np.unique(rng.integers(60, size=400), return_inverse=True)[1] if grouped else None)
+    outcomes = next(resampled(delta, folds, 3, 0, ""))
+    batched = np.asarray(prepare(POLICIES[name], features, folds)(outcomes)).reshape(-1, 4)[folds.slots]
+    for ours, outcome in zip(batched.T, np.asarray(outcomes, float).reshape(-1, 4)[folds.slots].T, strict=True):
+        assert ours == pytest.approx(out_of_fold(POLICIES[name], features, outcome, folds), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ("rigde", "Did you mean 'ridge'"),
+        (linear_model.Ridge, "not a policy"),
+        (linear_model.LogisticRegression(), "classifier"),
+    ],
+)
+def test_what_is_not_a_policy_is_refused(given, message):
+    with pytest.raises(snrfloor.InputError, match=message):
+        as_policy(given)

@@ -1,0 +1,104 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+import snrfloor
+from snrfloor import InputError
+from snrfloor.analyses.expressions import Gate
+from snrfloor.analyses.features import text_column
+
+
+def rows(rng, n):
+    hard = rng.random(n) < 0.5
+    filler = rng.choice(["please", "quickly", "today", "again", "now"], size=(n, 3))
+    return pd.DataFrame(
+        {
+            "id": [f"{at:05d}" for at in range(n)],
+            "length": np.where(rng.random(n) < 0.05, np.nan, hard + rng.normal(0, 0.3, n)),
+            "kind": np.where(hard, "proof", "chat"),
+            "prompt": [" ".join(["prove" if h else "greet", *words]) for h, words in zip(hard, filler, strict=True)],
+            "d": 2 * hard - 1 + rng.normal(size=n),
+        }
+    )
+
+
+def fitted(rng, policy, **options):
+    options = options or {"features": ["length", "kind"], "text": "prompt"}
+    return snrfloor.audit(rows(rng, 400), delta="d", policies=[policy], n_resamples=99, **options).router
+
+
+@pytest.mark.parametrize("policy", ["ridge", "kmeans-4", "regimes", "tree"])
+def test_a_saved_router_decides_as_it_did_in_memory(rng, tmp_path, policy):
+    router, fresh = fitted(rng, policy), rows(rng, 2000).drop(columns="d")
+    router.save(tmp_path / "router.json")
+    loaded = snrfloor.load_router(tmp_path / "router.json")
+    assert np.array_equal(loaded.score(fresh), router.score(fresh))
+    calls = loaded.decide(fresh)
+    assert np.array_equal(calls, router.decide(fresh))
+    assert calls.mean() == pytest.approx(0.2, abs=0.07)  # 3.5 errors of a cutoff set on 400 rows
+    assert (fresh["kind"][calls] == "proof").all()
+    assert loaded.decide(fresh[:0]).tolist() == []
+
+
+def test_with_ids_a_tied_row_gets_the_same_answer_alone_or_in_any_order(rng):
+    router, fresh = fitted(rng, "regimes", features="kind", id="id"), rows(rng, 60)
+    calls = router.decide(fresh)
+    assert 0 < calls.sum() < (fresh["kind"] == "proof").sum()
+    assert [router.decide(fresh[at : at + 1])[0] for at in range(60)] == calls.tolist()
+    assert np.array_equal(router.decide(fresh[::-1]), calls[::-1])
+
+
+def test_new_categories_and_words_are_counted(rng):
+    fresh = pd.DataFrame({"length": [1.0], "kind": ["poem"], "prompt": ["zzz"]})
+    assert fitted(rng, "ridge").unfamiliar(fresh) == {"kind": 1, "prompt": 1}
+
+
+def test_text_encoding_spans_scikit_learns_tfidf(rng):
+    prompts = rows(rng, 200)["prompt"]
+    column = text_column(prompts)
+    theirs = TfidfVectorizer(sublinear_tf=True).fit_transform(prompts) @ column.components
+    assert column.encode(prompts) == pytest.approx(theirs - theirs.mean(axis=0))
+    assert column.encode(prompts).std(axis=0) == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda stored: stored | {"schema_version": 2}, "Upgrade"),
+        (lambda stored: stored | {"format": "other"}, "not a router file"),
+        (lambda stored: stored | {"columns": stored["columns"][:1]}, "damaged"),
+        (lambda stored: stored | {"model": stored["model"] | {"intercept": None}}, "damaged"),
+    ],
+)
+def test_a_bad_router_file_is_refused(rng, tmp_path, damage, message):
+    (tmp_path / "router.json").write_text(json.dumps(damage(fitted(rng, "ridge").to_dict())))
+    with pytest.raises(InputError, match=message):
+        snrfloor.load_router(tmp_path / "router.json")
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "a < 3 or kind == 'x`y`'",
+        "not (1 < a <= 4) and kind != 'b'",
+        "(a >= 2) & ~(`my flag` == True)",
+        "kind in ['b', 'c'] or a not in (-1, 2)",
+        "`my flag`",
+    ],
+)
+def test_gates_agree_with_pandas(expression):
+    frame = pd.DataFrame({"a": range(6), "kind": ["b", "c", "x`y`"] * 2, "my flag": [True, False] * 3})
+    expected = frame.eval(expression, engine="python").tolist()
+    assert Gate(expression).holds(frame).tolist() == expected
+    assert Gate(expression).holds(frame.astype(str)).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "expression", ["print('ran')", "a.real > 0", "a + 1 > 2", "a = 1", "1 < 2", "", "-" * 3000 + "a"]
+)
+def test_a_gate_is_never_run_as_code(expression):
+    with pytest.raises(InputError, match="Cannot read the gate"):
+        Gate(expression)
