@@ -1,6 +1,10 @@
 import os
 from pathlib import Path
 
+# Tests run in two processes. More BLAS and OpenMP threads than cores only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import jax
 import pytest
 from hypothesis import HealthCheck, settings

@@ -56,9 +56,12 @@ def signal_size(basis: Floats, delta: Floats, groups: Ints | None, alpha: float)
     sandwich = terms.T @ terms
     explained, total = float(moments @ moments), float(np.trace(sandwich))
     estimate = math.sqrt(max(explained - total, 0) / n)
-    if total <= 1e-8 * explained:
+    if centred @ centred - explained <= 1e-8 * explained:
         return estimate, estimate
-    freedom = total**2 / float(np.sum(sandwich**2))
+    # A rare slice whose rewards all happen to be zero looks noiseless. No direction gets less than the average.
+    variances = np.maximum(np.linalg.eigvalsh(sandwich), (centred @ centred - explained) / (n - rank - 1))
+    total = float(variances.sum())
+    freedom = total**2 / float(variances @ variances)
     residual = min(n - rank, len(terms)) - 1
     ratio = max(explained / total, float(stats.f.median(freedom, residual)))
     size = solve_rising(lambda value: float(stats.ncf.sf(ratio, freedom, residual, value + 1e-9)), 1 - alpha)

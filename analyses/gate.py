@@ -19,9 +19,14 @@ class GateResult(Record):
 
     Nothing is fitted, so all rows are used. The intervals hold only if the gate was written before anyone
     looked at these rewards.
+
+    Attributes:
+        kept: the share of the gate's rows that the budget pays for. Below 1, they are picked at random.
+        share: the share of all examples that are then called on.
     """
 
     expression: str
+    kept: float
     share: float
     calls_saved: float
     inside: Estimate
@@ -32,7 +37,7 @@ class GateResult(Record):
 
 
 def judge_gate(
-    expression: str, through: Bools, delta: Floats, net: Floats, groups: Ints | None, alpha: float
+    expression: str, through: Bools, delta: Floats, net: Floats, groups: Ints | None, budget: float, alpha: float
 ) -> GateResult:
     """`through` (n,) says where the gate calls, and `net` (n,) is `delta` less the cost."""
     units = np.arange(len(net)) if groups is None else groups
@@ -41,18 +46,21 @@ def judge_gate(
             f"The gate {expression!r} calls on {through.sum():,} of {len(net):,} rows. Each side needs at "
             f"least {_LEAST_ROWS} {'rows' if groups is None else 'groups'}: check its columns and values."
         )
+    span, kept = float(np.ptp(delta)), min(budget / float(through.mean()), 1.0)
     inside, outside = (
-        net_value(delta[side], net[side], None if groups is None else groups[side], alpha, np.ptp(delta))
+        net_value(delta[side], net[side], None if groups is None else groups[side], alpha, span)
         for side in (through, ~through)
     )
-    calls, share = through.astype(np.float64), float(through.mean())
+    calls = through * kept
+    share = float(calls.mean())
     return GateResult(
         expression,
+        kept,
         share,
         1 - share,
         inside,
         outside,
         gain=weighted_interval(calls - share, net - net.mean(), groups, alpha),
-        vs_never=inside.times(share),
-        vs_always=outside.times(share - 1),
+        vs_never=net_value(delta * calls, net * calls, groups, alpha, span * kept),
+        vs_always=net_value(delta * (calls - 1), net * (calls - 1), groups, alpha, span),
     )

@@ -6,6 +6,8 @@ from scipy import stats
 from ..core.arrays import Floats, Ints
 from ..core.records import Estimate
 
+FEW_GROUPS = 30
+
 
 def _variance(values: Floats, groups: Ints | None) -> tuple[float, float]:
     """The variance of the mean of `values` (n,), and its degrees of freedom.
@@ -27,6 +29,8 @@ def _variance(values: Floats, groups: Ints | None) -> tuple[float, float]:
     between = float(np.sum(sums**2 / (1 - sizes / n)))
     correlation = np.clip((between - square) / (square / n * np.sum(sizes * (sizes - 1))), 0, 1)
     weights = sizes * (1 + (sizes - 1) * correlation)
+    if len(sizes) < FEW_GROUPS:  # a few groups can agree by luck, which is no reason to trust them more than rows
+        between = max(between, square * n / (n - 1))
     return between / n**2, max(float(weights.sum() ** 2 / (weights @ weights)) - 1, 1.0)
 
 

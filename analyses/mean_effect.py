@@ -10,7 +10,7 @@ from ..core.records import Estimate
 from .floors import floor_constant
 from .intervals import mean_interval
 
-#: With fewer rows than this away from the most common effect, the t interval is too narrow to act on.
+#: With fewer rows or groups than this away from the most common effect, the t interval is too narrow to act on.
 FEW_CHANGED = 30
 
 
@@ -69,19 +69,22 @@ def mean_effect(
     )
 
 
-def changed_rows(delta: Floats) -> int:
-    """How many rows differ from the most common effect."""
-    return len(delta) - int(np.unique(delta, return_counts=True)[1].max())
+def few_changed(delta: Floats, groups: Ints | None) -> int | None:
+    """How many rows, or groups, differ from the most common effect, if they are few."""
+    units = np.arange(len(delta)) if groups is None else groups
+    values, counts = np.unique(delta, return_counts=True)
+    changed = len(np.unique(units[delta != values[counts.argmax()]]))
+    return changed if changed < min(FEW_CHANGED, len(np.unique(units)) / 2) else None
 
 
 def net_value(delta: Floats, net: Floats, groups: Ints | None, alpha: float, span: float) -> Estimate:
-    """The value of always calling, `net` (n,) being `delta` less the cost, with an interval safe to act on.
+    """The mean of `net` (n,), which is `delta` less the cost, with an interval that is safe to act on.
 
     Four wins and no loss pass a t test, though a fair coin does that one time in eight. So where few rows
-    changed, the variance gains two more rows that move by `span`, the range of the effects seen anywhere.
+    changed, the variance gains two more rows (or groups) that move by `span`, the range of the effects seen.
     """
     value = mean_interval(net, groups, alpha)
-    if changed_rows(delta) >= min(FEW_CHANGED, len(delta) / 2):
+    if few_changed(delta, groups) is None:
         return value
-    unseen = 2 * (span / len(delta)) ** 2
-    return mean_interval(net, groups, alpha, least_variance=value.se**2 + unseen)
+    units = len(delta) if groups is None else len(np.unique(groups))
+    return mean_interval(net, groups, alpha, least_variance=value.se**2 + 2 * (span / units) ** 2)

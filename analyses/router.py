@@ -50,7 +50,7 @@ class Router:
 
     def probability(self, frame: pd.DataFrame) -> Floats:
         """(n,) the chance of a call: 0 or 1, except on rows that tie at the cutoff."""
-        return self.score(frame)
+        raise NotImplementedError
 
     def decide(self, frame: pd.DataFrame) -> Bools:
         """(n,) True where the call should be made.
@@ -59,7 +59,19 @@ class Router:
         answer. To route one row at a time, include the id column or draw against `probability`: identical
         lone rows are otherwise all decided alike.
         """
-        return self.probability(frame) > 0
+        chance = self.probability(frame)
+        calls, tied = chance >= 1, (chance > 0) & (chance < 1)
+        if tied.any():
+            calls[tied] = self._lots(frame[tied]) < chance[tied]
+        return calls
+
+    def _lots(self, frame: pd.DataFrame) -> Floats:
+        """(n,) evenly spread in [0, 1): a hash of each row, stepped on for each repeat of the same row."""
+        parts = [self.ids(frame), *(pick(frame, name) for name in self.needs)]
+        labels = pd.DataFrame({at: to_labels(part) for at, part in enumerate(parts) if part is not None})
+        hashes = pd.util.hash_pandas_object(labels, index=False)
+        repeats = hashes.groupby(hashes.to_numpy()).cumcount().to_numpy()
+        return np.asarray((hashes.to_numpy() / 2.0**64 + repeats * _GOLDEN) % 1)
 
     def unfamiliar(self, frame: pd.DataFrame) -> dict[str, int]:
         """Per column, how many rows hold a new category, a new gap, or text with no known word."""
@@ -87,6 +99,7 @@ class Router:
 @dataclass(frozen=True, repr=False, eq=False)
 class GateRouter(Router):
     gate: Gate
+    kept: float
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -95,8 +108,11 @@ class GateRouter(Router):
     def score(self, frame: pd.DataFrame) -> Floats:
         return self.gate.holds(_checked(frame)).astype(np.float64)
 
+    def probability(self, frame: pd.DataFrame) -> Floats:
+        return self.score(frame) * self.kept
+
     def _rule(self) -> dict[str, Any]:
-        return {"kind": "gate", "expression": self.gate.expression}
+        return {"kind": "gate", "expression": self.gate.expression, "kept": self.kept}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -114,21 +130,6 @@ class LearnedRouter(Router):
 
     def probability(self, frame: pd.DataFrame) -> Floats:
         return self.cutoff.calls(self.score(frame))
-
-    def decide(self, frame: pd.DataFrame) -> Bools:
-        chance = self.probability(frame)
-        calls, tied = chance >= 1, (chance > 0) & (chance < 1)
-        if tied.any():
-            calls[tied] = self._lots(frame[tied]) < chance[tied]
-        return calls
-
-    def _lots(self, frame: pd.DataFrame) -> Floats:
-        """(n,) evenly spread in [0, 1): a hash of each row, stepped on for each repeat of the same row."""
-        parts = [self.ids(frame), *(pick(frame, name) for name in self.needs)]
-        labels = pd.DataFrame({at: to_labels(part) for at, part in enumerate(parts) if part is not None})
-        hashes = pd.util.hash_pandas_object(labels, index=False)
-        repeats = hashes.groupby(hashes.to_numpy()).cumcount().to_numpy()
-        return np.asarray((hashes.to_numpy() / 2.0**64 + repeats * _GOLDEN) % 1)
 
     def unfamiliar(self, frame: pd.DataFrame) -> dict[str, int]:
         counts = {column.name: column.unfamiliar(pick(frame, column.name)) for column in self.columns}
@@ -185,7 +186,8 @@ def load_router(path: PathLike) -> Router:
     check_version(stored.get("schema_version"), SCHEMA_VERSION, path)
     try:
         if stored["kind"] == "gate":
-            return GateRouter(dict(stored["about"]), stored["id_column"], Gate(stored["expression"]))
+            check_number("kept", stored["kept"], 0, 1)
+            return GateRouter(dict(stored["about"]), stored["id_column"], Gate(stored["expression"]), stored["kept"])
         router = LearnedRouter(
             dict(stored["about"]),
             stored["id_column"],

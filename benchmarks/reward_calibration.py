@@ -67,7 +67,7 @@ def allowance():
     worlds = {name: settings for name, settings in (EXCHANGEABLE | NOT_EXCHANGEABLE).items() if "," not in name}
     worlds |= {shape: {"shape": shape} for shape in ("clusters", "nonlinear")}
     rows = (
-        (name, *(trials.allowance_coverage(world_of(1263, settings, heterogeneity=h), 300) for h in (0.1, 0.2, 0.3)))
+        (name, *(trials.allowance_coverage(world_of(1263, settings, heterogeneity=h), 200) for h in (0.1, 0.2, 0.3)))
         for name, settings in worlds.items()
     )
     header = ["World", "Heterogeneity 0.1", "0.2", "0.3"]

@@ -32,13 +32,20 @@ def route(
     rule = load_router(router)
     sheet = tables.read(files, rule.needs, optional=[rule.id_column] if rule.id_column else [])
     frame, ids = sheet.frame, rule.ids(sheet.frame)
-    decisions = pd.DataFrame({"row": range(1, len(frame) + 1), "score": rule.score(frame), "call": rule.decide(frame)})
+    chance = rule.probability(frame)
+    decisions = pd.DataFrame({"row": range(1, len(frame) + 1), "score": rule.score(frame), "probability": chance})
+    decisions["call"] = rule.decide(frame)
     if ids is not None:
         decisions.insert(1, "id", to_labels(ids))
     warnings = list(sheet.warnings) + [
         f"In {name!r}, {count:,} rows hold a category, gap or text unlike any audited row's."
         for name, count in rule.unfamiliar(frame).items()
     ]
+    if ids is None and (tied := int(((chance > 0) & (chance < 1)).sum())):
+        warnings.append(
+            f"{tied:,} rows tie at the cutoff, and share the budget within this batch. To keep the budget across "
+            "small batches, audit with --id and include that column, or draw against 'probability'."
+        )
     calls = int(decisions["call"].sum())
     if out is not None:
         tables.write(decisions, out)

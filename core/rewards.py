@@ -8,6 +8,7 @@ import pandas as pd
 
 from .arrays import Floats, Ints, Labels
 from .errors import InputError
+from .seeds import scramble
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -68,9 +69,13 @@ class RewardTable:
     def sorted(self) -> "RewardTable":
         """The rows in an order fixed by their content, so that the order they came in changes no result."""
         columns = [part[name] for part in (self.features, self.slices, self.extra) for name in part.columns]
-        keys = [*columns, self.groups, self.delta, self.cost]
-        ranks = [pd.factorize(key, sort=True)[0] for key in keys if key is not None]
+        # Rounded, so that shifting or rescaling the effects leaves the order alone.
+        level = ((self.delta - self.delta.min()) / (np.ptp(self.delta) or 1)).round(8)
+        keys = [*columns, self.groups, self.cost, level, self.delta]
+        ranks = np.array([pd.factorize(key, sort=True)[0] for key in keys if key is not None])
         order = np.lexsort(ranks[::-1])
+        if (np.diff(ranks[:-2, order]) == 0).all(axis=0).any():  # outcomes broke ties
+            order = order[scramble(ranks[-2, order], len(order))]
         parts: dict[str, Any] = {
             name: part.iloc[order].reset_index(drop=True) if isinstance(part, pd.DataFrame) else part[order]
             for name, part in self._parts().items()

@@ -36,6 +36,8 @@ def _label(cell: Any) -> str:
     if cell is None or cell is pd.NA or cell is pd.NaT:
         return ""
     text = str(cell).strip().replace("\r\n", "\n").replace("\r", "\n")
+    if text.endswith(".0") and text[:-2].removeprefix("-").isdigit():
+        return text[:-2]
     return text.lower() if len(text) < 6 and text.lower() in ("true", "false") else text
 
 

@@ -1,11 +1,16 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import snrfloor
 from property_tests import reward_trials as trials
+from property_tests.monte_carlo import Rate
 from property_tests.reward_trials import EXCHANGEABLE, NOT_EXCHANGEABLE, world_of
 from snrfloor import RewardWorld
+from snrfloor.adapters.rewards import array_table
+from snrfloor.analyses.folds import make_folds
+from snrfloor.analyses.sequential import fit_in_sequence
 
 # With 19 draws, p <= 0.05 means the observed statistic was the largest: an exact 5% test, and a quick one.
 DRAWS = 19
@@ -44,3 +49,13 @@ def test_the_gain_still_allowed_covers_the_best_possible_one(noise):
 
 def test_the_papers_intervals_are_too_narrow():
     assert trials.paper_false_alarms(world_of(400, {}), 200).above(0.05)
+
+
+@pytest.mark.parametrize("n", [200, 500])
+def test_one_seed_is_calibrated_when_features_tie(n):
+    rng, hits = np.random.default_rng(0), []
+    for _ in range(600):
+        table = array_table(np.arange(n) % 2, rng.normal(size=n)).sorted()
+        gain = fit_in_sequence(snrfloor.Ridge(), table.features.to_numpy(), table.delta, make_folds(n)).gain(0.2, 0.05)
+        hits.append(gain.positive or gain.negative)
+    assert Rate.of(hits).matches(0.05)

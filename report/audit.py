@@ -14,7 +14,7 @@ def overview_picture(result: AuditResult, truth: Sequence[float] | None = None) 
         lambda: overview(result, truth),
         "Top: the weakest mean effect and the weakest linear pattern that a study of each size would detect. "
         "Bottom: gain per example over calling at random, with pointwise intervals. The oracle picks rows by "
-        "their realised effect, and pure noise (the placebo) gives it about as much.",
+        "their realised effect, so it gains even on pure noise (the placebo).",
     )
 
 

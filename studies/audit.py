@@ -20,7 +20,7 @@ from ..analyses.references import references
 from ..analyses.router import GateRouter, LearnedRouter, Router
 from ..analyses.routing import BUDGETS, Routing, floor_for, policy_result, with_limits, with_paper_gains
 from ..analyses.sequential import FoldPolicies, fit_in_sequence
-from ..core.arrays import Bools, Floats
+from ..core.arrays import Floats
 from ..core.errors import InputError, check_choice, check_number, check_whole
 from ..core.progress import track
 from ..core.records import Estimate, Provenance
@@ -87,7 +87,7 @@ def _net(table: RewardTable, settings: Settings) -> Floats:
 
 
 def _candidates(
-    table: RewardTable, views: Views, through: Bools | None, settings: Settings, warnings: list[str]
+    table: RewardTable, views: Views, through: Floats | None, settings: Settings, warnings: list[str]
 ) -> list[Candidate]:
     candidates, too_fine = choose(views, settings.policies, settings.seed)
     if too_fine:
@@ -95,7 +95,7 @@ def _candidates(
     for names, lowest in ((settings.highest, False), (settings.lowest, True)):
         candidates += [heuristic(pick(table.extra, name), lowest=lowest) for name in names]
     if through is not None:
-        candidates.append(Candidate(_GATE, Heuristic(), View((), through[:, None].astype(np.float64))))
+        candidates.append(Candidate(_GATE, Heuristic(), View((), through[:, None])))
     if len({candidate.name for candidate in candidates}) < len(candidates):
         raise InputError("Two policies have the same name. Give each its own.")
     return candidates
@@ -105,14 +105,14 @@ def _route(
     table: RewardTable,
     net: Floats,
     rows: float,
-    through: Bools | None,
+    through: Floats | None,
     cap: float,
     settings: Settings,
     warnings: list[str],
 ) -> tuple[Routing, list[_Tried]]:
     """The routing analysis, and the policies that passed it. `rows` counts independent ones."""
     alpha, power, seed, groups = settings.alpha, settings.power, settings.seed, table.group_codes()
-    budget = cap if cap < 1 else DEFAULT_BUDGET
+    budget = float(settings.budget) if settings.budget and settings.budget < 1 else DEFAULT_BUDGET
     budgets = tuple(sorted({*BUDGETS, budget}))
     routing = Routing(None, False, budget, budgets, references(net, budgets, budget, seed))
     if reason := too_little(len(net), groups):
@@ -129,11 +129,10 @@ def _route(
     fits = [fit_in_sequence(c.policy, c.view.matrix, net, folds) for c in track(candidates, "Fitting policies")]
     tests = run_family(candidates, net, folds, n_resamples=settings.n_resamples, seed=seed, fits=fits)
     results, passed = [], []
-    priced = settings.cost is not None or table.cost is not None
     for candidate, test, fit in zip(candidates, tests, fits, strict=True):
         results.append(policy_result(candidate, test, fit, routing, rows, alpha, power))
         if test.adjusted_p_value <= alpha and candidate.view.columns:  # the gate is judged on its own
-            value = router_value(candidate.name, fit, cap, alpha / len(candidates), through, priced=priced)
+            value = router_value(candidate.name, fit, cap, alpha / len(candidates), through)
             passed.append(_Tried(candidate, fit, value))
     p_value = min(test.adjusted_p_value for test in tests)
     routing = replace(routing, p_value=p_value, detected=p_value <= alpha, policies=tuple(results))
@@ -183,7 +182,6 @@ def audit_table(
     table = table.sorted()
     n, net, groups, alpha = len(table), _net(table, settings), table.group_codes(), settings.alpha
     priced = settings.cost is not None or table.cost is not None
-    cap = float(settings.budget or (1.0 if priced else DEFAULT_BUDGET))
     warnings = [*notes, *cautions(table)]
 
     mean = mean_effect(table.delta, groups, alpha=alpha, power=settings.power)
@@ -191,8 +189,11 @@ def audit_table(
     always = net_value(table.delta, net, groups, alpha, float(np.ptp(table.delta)))
     through = gate = None
     if settings.gate is not None:
-        through = settings.gate.holds(table.extra)
-        gate = judge_gate(settings.gate.expression, through, table.delta, net, groups, alpha)
+        inside = settings.gate.holds(table.extra)
+        gate = judge_gate(settings.gate.expression, inside, table.delta, net, groups, settings.budget or 1, alpha)
+        through = inside * gate.kept
+    # With neither a budget nor a cost, a router gets as many calls as the gate that it competes with.
+    cap = float(settings.budget or (1.0 if priced else gate.share if gate else DEFAULT_BUDGET))
     routing, passed = _route(table, net, rows, through, cap, settings, warnings)
     evidence = Evidence(
         n=n,
@@ -211,10 +212,10 @@ def audit_table(
     router: Router | None = None
     if verdict.action == "route":
         chosen = next(each for each in passed if each.candidate.name == verdict.policy)
-        model, cutoff = final_fit(chosen.candidate, chosen.fit, net, cap)
+        model, cutoff = final_fit(chosen.candidate, chosen.fit, table, net, cap, settings.seed)
         router = LearnedRouter(about, settings.id_column, chosen.candidate.view.columns, model, cutoff)
-    elif verdict.action == "gate" and settings.gate is not None:
-        router = GateRouter(about, settings.id_column, settings.gate)
+    elif verdict.action == "gate" and settings.gate is not None and gate is not None:
+        router = GateRouter(about, settings.id_column, settings.gate, gate.kept)
 
     if settings.protocol == "paper":
         mean = _paper_mean(table.delta, settings)

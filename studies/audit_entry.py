@@ -70,8 +70,8 @@ def audit(
         group: the column that says which rows are not independent, such as a user id.
         id: the column that names rows. Repeats are refused, and `snrfloor route` echoes it.
         cost, cost_col: what a call costs, in the reward's units: one number, or a column.
-        budget: the largest share of examples you can call on. Without it a router may call on 20%, or on
-            any share when there is a cost.
+        budget: the largest share of examples you can call on. Without it a router may call on 20%, on as
+            many as the gate if there is one, or on any share if there is a cost.
         gate: a rule written in advance, such as "history < 5 or topic == 'law'".
         highest, lowest: columns for fixed heuristics that call on the highest or lowest values first.
         policies: what to try in place of all the built-in ones: a list, or a dict by name, of built-in

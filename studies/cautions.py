@@ -7,12 +7,12 @@ import pandas as pd
 from scipy import stats
 
 from ..analyses.features import MOST_LEVELS
-from ..analyses.intervals import effective_groups
-from ..analyses.mean_effect import FEW_CHANGED, changed_rows
+from ..analyses.intervals import FEW_GROUPS, effective_groups
+from ..analyses.mean_effect import few_changed
 from ..core.rewards import RewardTable
+from ..core.seeds import stream
 from ..core.values import try_numbers
 
-_FEW_GROUPS = 30
 _GIVEAWAY = 0.98
 
 
@@ -30,15 +30,15 @@ def cautions(table: RewardTable) -> Iterator[str]:
 
 def _thin(table: RewardTable) -> Iterator[str]:
     n, groups = len(table), table.group_codes()
-    if groups is not None and (worth := effective_groups(groups)) < _FEW_GROUPS:
+    if groups is not None and (worth := effective_groups(groups)) < FEW_GROUPS:
         yield (
             f"The {groups.max() + 1:,} groups weigh like {worth:.0f} equal ones. With so few, intervals and "
             "p-values are rough."
         )
-    if (changed := changed_rows(table.delta)) < min(FEW_CHANGED, n / 2):
+    if (changed := few_changed(table.delta, groups)) is not None:
         yield (
-            f"Only {changed} rows differ from the most common effect, so intervals and p-values are rough. The "
-            "verdict uses a wider interval for the mean."
+            f"Only {changed} {'rows' if groups is None else 'groups'} differ from the most common effect, so intervals "
+            "and p-values are rough. The verdict uses a wider interval for the mean."
         )
     elif n < 25 * (skew := float(stats.skew(table.delta - table.delta.mean()))) ** 2:  # Cochran's rule
         yield (
@@ -49,21 +49,29 @@ def _thin(table: RewardTable) -> Iterator[str]:
 
 def _repeats(table: RewardTable) -> Iterator[str]:
     """Copies of one example in different folds let a policy recall it, which looks like learning."""
-    units = np.arange(len(table)) if table.groups is None else table.groups
-    keys = {f"text in {name!r}": [name] for name in table.text}
-    numbers = table.features.select_dtypes("number")
-    if not keys and any(
-        column.nunique() > max(len(table) / 20, 20) and (column % 1).any() for _, column in numbers.items()
-    ):
-        keys["features"] = list(table.features.columns)
-    for what, names in keys.items():
-        rows = pd.util.hash_pandas_object(table.features[names], index=False).to_numpy()
+    n, features = len(table), table.features
+    units = np.arange(n) if table.groups is None else table.groups
+
+    def repeats(columns: pd.DataFrame) -> int:
+        rows = pd.util.hash_pandas_object(columns, index=False).to_numpy()
         pairs = pd.DataFrame({"row": rows, "unit": units}).drop_duplicates()
-        repeats = len(pairs) - pairs["row"].nunique()
-        if repeats and (table.text or len(names) > 1):
+        return len(pairs) - int(pairs["row"].nunique())
+
+    found = {f"text in {name!r}": repeats(features[[name]]) for name in table.text}
+    if not table.text and features.shape[1]:
+        # Coarse features repeat by chance. Fine ones hardly do, and nor do features together with the effect.
+        fine = [name for name, column in features.select_dtypes("number").items() if (column % 1).nunique() > 20]
+        shuffled = stream(0, "repeats").permutation(table.delta)
+        real, chance = (repeats(pd.concat([features, pd.Series(d)], axis=1)) for d in (table.delta, shuffled))
+        if len(fine) > 1:
+            found["features"] = repeats(features)
+        elif real - chance > max(n / 20, 20):
+            found["features and effect"] = real
+    for what, count in found.items():
+        if count:
             yield (
-                f"{repeats:,} of {len(table):,} rows repeat another row's {what}. If many are the same example "
-                "again, the evidence is overstated: pass a column that names the example as --group."
+                f"{count:,} of {n:,} rows repeat another row's {what}. If many are the same example again, the "
+                "evidence is overstated: pass a column that names the example as --group."
             )
 
 

@@ -61,10 +61,10 @@ class Evidence:
         return router.vs_always.positive if self.always.positive else router.vs_always.estimate > 0
 
     def justifies_gate(self, gate: GateResult) -> bool:
-        if not gate.vs_never.positive or (self.budget is not None and gate.share > self.budget):
+        if not gate.vs_never.positive:
             return False
         if self.budget is not None and self.budget < 1:
-            return gate.gain.positive
+            return gate.gain.positive and gate.vs_never.estimate > self.budget * self.always.estimate
         if self.priced:
             return gate.vs_always.positive or (gate.gain.positive and not self.always.positive)
         return gate.gain.positive and not gate.outside.positive
@@ -118,16 +118,22 @@ def _against_always(evidence: Evidence, option: RouterValue | GateResult) -> tup
         return ()
     if not option.vs_always.negative:
         return (f"It is not shown to beat always calling, but it saves {1 - option.share:.0%} of the calls.",)
-    advice = "Raise --budget if you can." if evidence.priced else "Pass --cost to weigh that against its price."
-    return (f"Calling on every example earns more, so this is for when calls are limited. {advice}",)
+    if evidence.priced:
+        return ("Always calling earns more even after its cost, so raise --budget if you can.",)
+    return ("Pass --cost to weigh what always calling adds against its price.",)
 
 
 def _route(evidence: Evidence, router: RouterValue) -> Verdict:
     summary = f"Route: the {router.policy} policy can tell where the call helps"
-    if router.vs_always.negative:
+    if not router.vs_always.negative:
+        summary += f", and calls on about {router.share:.0%} of examples."
+    elif evidence.budget is not None:
         summary += f" most, so spend your {evidence.cap:.0%} budget where it says."
     else:
-        summary += f", and calls on about {router.share:.0%} of examples."
+        summary = (
+            f"Route if calls are limited: always calling earns the most, but on a {evidence.cap:.0%} budget the "
+            f"{router.policy} policy picks better than random."
+        )
     details = (
         f"The pattern holds on held-out rows (family-wise {p_text(evidence.routing.p_value)}).",
         _values(router),
@@ -142,7 +148,8 @@ def _gate(evidence: Evidence, gate: GateResult) -> Verdict:
     if evidence.routers:
         details.append("No learned router is shown to beat it.")
     details.append("This holds only if the gate was written before anyone looked at these rewards.")
-    summary = f"Gate: make the call only where {gate.expression}, which saves {gate.calls_saved:.0%} of calls."
+    some = f"on a random {gate.kept:.0%} of the examples " * (gate.kept < 1)
+    summary = f"Gate: make the call only {some}where {gate.expression}, which saves {gate.calls_saved:.0%} of calls."
     return Verdict("gate", summary, tuple(details))
 
 
@@ -158,7 +165,9 @@ def _not_routed(evidence: Evidence) -> tuple[str, ...]:
             _values(router),
         )
     found = f"No policy was detected to pick better than random (family-wise {p_text(routing.p_value)})."
-    if routing.allowed is None:
+    if routing.detected:
+        found = f"Only the gate was detected to pick better than random (family-wise {p_text(routing.p_value)})."
+    if routing.allowed is None or routing.detected:
         return (found,)
     return (
         found,
@@ -171,10 +180,8 @@ def _not_gated(evidence: Evidence) -> tuple[str, ...]:
     gate = evidence.gate
     if gate is None:
         return ()
-    if evidence.budget is not None and gate.share > evidence.budget:
-        return (f"The gate calls on {gate.share:.0%} of examples, which is over the budget.",)
     return (
-        f"The gate is not shown to be better: the effect is {with_interval(gate.inside)} inside it and "
+        f"The gate is not shown to be the better choice: the effect is {with_interval(gate.inside)} inside it and "
         f"{with_interval(gate.outside)} outside.",
     )
 

@@ -86,11 +86,34 @@ def test_gate_matches_pooled_t_intervals_and_wins_ties_with_a_router(frame):
     assert [policy.name for policy in result.routing.policies] == ["ridge", "gate"]
 
 
-def test_a_gate_is_not_recommended_when_useless_beaten_or_over_budget(frame):
+def test_a_gate_is_not_recommended_when_useless_or_beaten(frame):
     assert run(frame, 0.3, gate="x > 0").verdict.action == "always"
     assert run(frame, 0.0, gate="x > 0").verdict.action == "collect"
     assert run(frame, 0.3 * np.sign(frame["x"]) + frame["z"], gate="x > 0", cost=0).verdict.action == "route"
-    assert run(frame, np.sign(frame["x"]), gate="x > 0", budget=0.2).verdict.action == "route"
+    assert run(frame, 1 + 0.5 * frame["x"], gate="x > 1.65", budget=0.5).verdict.action == "route"
+    only_gate = run(frame, 1 + 0.5 * frame["x"], gate="x > 0", features="z")
+    assert only_gate.verdict.action == "always"
+    assert "Only the gate was detected" in str(only_gate.verdict)
+
+
+def test_a_router_that_replaces_a_gate_is_worth_more_than_it(frame):
+    result = run(frame, 1 + frame["x"] + 1.5 * frame["z"], gate="x > -0.6")
+    assert result.verdict.action == "route"
+    assert result.best_router.vs_never.estimate > result.gate.vs_never.estimate
+
+
+def test_a_gate_over_budget_is_thinned(frame, tmp_path):
+    result = run(frame, np.where(frame["x"] > 0.5, 1, -1), gate="x > 0.5", budget=0.2, features="z")
+    result.router.save(tmp_path / "gate.json")
+    chance = snrfloor.load_router(tmp_path / "gate.json").probability(frame)
+    assert (result.verdict.action, chance.mean()) == ("gate", pytest.approx(0.2))
+    assert not result.router.decide(frame)[frame["x"] <= 0.5].any()
+
+
+def test_groups_that_agree_by_luck_or_rarely_change_are_not_enough():
+    twins = pd.DataFrame({"d": [1, -1, 0, 1, 0, 0, 0, -1, 1, 0] * 2, "g": np.repeat([0, 1], 10)})
+    four = pd.DataFrame({"d": [1] * 40 + [0] * 960, "g": np.arange(1000) // 10})
+    assert [snrfloor.audit(rows, delta="d", group="g").verdict.action for rows in (twins, four)] == ["collect"] * 2
 
 
 def test_four_wins_and_no_loss_is_not_enough():
@@ -168,6 +191,7 @@ def test_result_is_a_frozen_record(frame):
     [
         (lambda f: f.assign(leak=2 * f["noise"]), {"features": ["leak"]}, "almost a copy of the effect"),
         (lambda f: pd.concat([f[:500]] * 2, ignore_index=True), {}, "500 of 1,000 rows repeat"),
+        (lambda f: pd.concat([f[:200].assign(x=range(200), z=1)] * 5, ignore_index=True), {}, "features and effect"),
         (lambda f: f.assign(x=f["x"].mask(f.index < 7)), {}, "missing in 7 rows"),
         (lambda f: f.assign(g=f.index % 12), {"group": "g"}, "12 groups weigh like 12"),
         (lambda f: f[:20], {}, "at least 30 rows"),

@@ -102,3 +102,23 @@ def test_gates_agree_with_pandas(expression):
 def test_a_gate_is_never_run_as_code(expression):
     with pytest.raises(InputError, match="Cannot read the gate"):
         Gate(expression)
+
+
+def test_whole_numbers_are_one_category_however_they_were_written(rng):
+    frame = pd.DataFrame({"code": rng.integers(4, size=400) * 1.0})
+    router = snrfloor.audit(
+        frame.assign(d=frame["code"] + rng.normal(size=400)), delta="d", categorical="code", policies="ridge"
+    ).router
+    assert np.array_equal(router.score(frame.astype(str)), router.score(frame))
+
+
+def test_a_text_router_spends_its_budget_on_text_it_has_not_seen(rng):
+    def prompts(n):
+        hard = rng.random(n) < 0.5
+        words = [rng.integers(300, size=12) + 200 * each for each in hard]
+        return pd.DataFrame(
+            {"prompt": [" ".join(f"w{w}" for w in row) for row in words], "d": 2 + hard + rng.normal(size=n) / 2}
+        )
+
+    router = snrfloor.audit(prompts(400), delta="d", text="prompt", policies="ridge", n_resamples=99).router
+    assert router.decide(prompts(3000)).mean() == pytest.approx(0.2, abs=0.07)  # 3.5 errors of 400 rows
