@@ -11,7 +11,7 @@ import pandas as pd
 from ..core.arrays import Floats, Labels
 from ..core.errors import InputError, listing
 from ..core.rewards import RewardTable
-from ..core.values import matches, refuse, to_labels, to_numbers, try_numbers
+from ..core.values import matches, refuse, to_labels, to_names, to_numbers, try_numbers
 
 MOST_SLICE_LEVELS = 64
 _DRESSED_NUMBER = re.compile(r"[-+($€£\s]*\d[\d.,'\s]*[)$€£%\s-]*")
@@ -88,12 +88,6 @@ def _complete(column: "pd.Series[Any]", remedy: str) -> Floats:
     return values
 
 
-def _named(column: "pd.Series[Any]") -> Labels:
-    labels = to_labels(column)
-    refuse(column, labels == "", "is empty", "Give every row one.")
-    return labels
-
-
 def _feature(column: "pd.Series[Any]") -> Floats | Labels:
     """Numbers if the column is mostly numbers, and otherwise categories."""
     if not isinstance(column.dtype, pd.CategoricalDtype):
@@ -132,7 +126,7 @@ def reward_table(frame: pd.DataFrame, columns: RewardColumns) -> RewardTable:
         cost = _complete(frame[columns.cost], "Costs are plain numbers, in the reward's units.")
         refuse(frame[columns.cost], cost < 0, "is negative", "A cost is what the call takes from the reward.")
     if columns.id is not None:
-        ids = _named(frame[columns.id])
+        ids = to_names(frame[columns.id])
         repeated = pd.Series(ids).duplicated().to_numpy()
         remedy = f"If these rows belong together, pass {listing([columns.id])} as --group instead."
         refuse(frame[columns.id], repeated, "repeats an earlier id", remedy)
@@ -147,7 +141,7 @@ def reward_table(frame: pd.DataFrame, columns: RewardColumns) -> RewardTable:
         costly=costly,
         cost=cost,
         ids=ids,
-        groups=None if columns.group is None else _named(frame[columns.group]),
+        groups=None if columns.group is None else to_names(frame[columns.group]),
         features=pd.DataFrame(features),
         text=columns.text,
         slices=pd.DataFrame({name: _slice(frame[name]) for name in columns.slices}),
@@ -165,5 +159,5 @@ def array_table(features: Any, delta: Any, groups: Any = None) -> RewardTable:
     return RewardTable(
         delta=_complete(pd.Series(np.asarray(delta), name="delta"), _REWARD),
         features=pd.DataFrame({f"x{at}": _feature(frame.iloc[:, at]) for at in range(frame.shape[1])}),
-        groups=None if groups is None else _named(pd.Series(np.asarray(groups), name="groups")),
+        groups=None if groups is None else to_names(pd.Series(np.asarray(groups), name="groups")),
     )

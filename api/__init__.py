@@ -1,4 +1,4 @@
-"""Does a costly model call help, and can you learn when to make it?
+"""Does a costly model call help, can you learn when to make it, and are reader differences stable?
 
 The names in `__all__` are the public interface. Sub-packages are internal and may change in any release.
 Each name is imported on first use, so importing the package does not load JAX.
@@ -14,22 +14,32 @@ if TYPE_CHECKING:
     from .analyses.policies.tree import HonestTree
     from .analyses.router import load_router
     from .core.errors import InputError
+    from .core.readers import UtilityTensor
     from .core.rewards import RewardTable
     from .report.plot import plot
+    from .sim.readers.world import EvidenceType, ReaderWorld
     from .sim.rewards.world import RewardWorld
     from .studies.audit_entry import audit
     from .studies.learnability import routing_test
+    from .studies.list_stability import list_stability
+    from .studies.reader_truth import with_reliability
+    from .studies.splitting import split_half
+    from .studies.stability import stability
     from .studies.worlds import load_world, simulate
 
 _HOMES = {
+    "EvidenceType": "sim.readers.world",
     "HonestTree": "analyses.policies.tree",
     "InputError": "core.errors",
     "KMeansCells": "analyses.policies.cells",
+    "ReaderWorld": "sim.readers.world",
     "RewardTable": "core.rewards",
     "RewardWorld": "sim.rewards.world",
     "Ridge": "analyses.policies.ridge",
+    "UtilityTensor": "core.readers",
     "audit": "studies.audit_entry",
     "floor": "analyses.floors",
+    "list_stability": "studies.list_stability",
     "load_router": "analyses.router",
     "load_world": "studies.worlds",
     "n_min": "analyses.floors",
@@ -37,17 +47,24 @@ _HOMES = {
     "routing_floor": "analyses.floors",
     "routing_test": "studies.learnability",
     "simulate": "studies.worlds",
+    "split_half": "studies.splitting",
+    "stability": "studies.stability",
+    "with_reliability": "studies.reader_truth",
 }
 
 __all__ = [
+    "EvidenceType",
     "HonestTree",
     "InputError",
     "KMeansCells",
+    "ReaderWorld",
     "RewardTable",
     "RewardWorld",
     "Ridge",
+    "UtilityTensor",
     "audit",
     "floor",
+    "list_stability",
     "load_router",
     "load_world",
     "n_min",
@@ -55,6 +72,9 @@ __all__ = [
     "routing_floor",
     "routing_test",
     "simulate",
+    "split_half",
+    "stability",
+    "with_reliability",
 ]
 
 

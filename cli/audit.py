@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ..core.storage import to_json, write_whole
-from .options import Force, Json, Seed, column, columns, print_json, split, tell
-from .outputs import output_paths
+from .options import Force, Json, Seed, column, columns, split, tell
+from .outputs import output_paths, present
 
 
 def audit(
@@ -46,7 +45,6 @@ def audit(
     """Say whether a costly call helps, whether you can learn when to make it, and what to do."""
     paths = output_paths(out, ["result", "router"], force=force) if out else None
 
-    from ..report import page, terminal
     from ..report.audit import audit_blocks
     from ..studies import audit_entry
 
@@ -74,17 +72,11 @@ def audit(
         n_resamples=n_resamples,
         seed=seed,
     )
-    if json:
-        print_json(result.to_dict())
-    else:
-        terminal.show(audit_blocks(result))
+    present(result, list(audit_blocks(result)), "Audit of a costly call", paths, json=json)
     if paths is None:
         if result.router is not None:
             tell("To save the router and a report, run again with --out FOLDER.")
         return
-    write_whole(paths["report"], page.render("Audit of a costly call", audit_blocks(result)))
-    write_whole(paths["result"], to_json(result.to_dict()))
-    tell(f"Wrote {paths['report']} and {paths['result']}.")
     if result.router is not None:
         result.router.save(paths["router"])
         tell(f"Apply the router with: snrfloor route {paths['router']} NEW_ROWS.csv")

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from ..core.storage import check_free, write_whole
-from .options import Json, Seed, print_json, tell
+from ..core.storage import check_free
+from .options import Json, Seed
+from .outputs import present
 
 
 def demo(
@@ -18,14 +19,8 @@ def demo(
     report = out / "demo.html"
     check_free([report], force=True)
 
-    from ..report import page, terminal
     from ..report.demo import demo_blocks
     from ..studies import demo as study
 
     result = study.demo(seed)
-    if json:
-        print_json(result.to_dict())
-    else:
-        terminal.show(demo_blocks(result))
-    write_whole(report, page.render("snrfloor on simulated worlds", demo_blocks(result)))
-    tell(f"Wrote {report}.")
+    present(result, list(demo_blocks(result)), "snrfloor on simulated worlds", {"report": report}, json=json)

@@ -12,7 +12,9 @@ from .audit import audit
 from .demo import demo
 from .options import tell
 from .route import route
+from .simulate_readers import readers
 from .simulate_rewards import rewards
+from .stability import list_stability, stability
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 simulate = typer.Typer(no_args_is_help=True, help="Write data from a world with known truth.")
@@ -30,12 +32,13 @@ def _root(
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Does a costly model call help, and can you learn when to make it?"""
+    """Does a costly model call help, can you learn when to make it, and are reader differences stable?"""
 
 
-for command in (demo, audit, route):
+for command in (demo, audit, route, stability, list_stability):
     app.command()(command)
 simulate.command()(rewards)
+simulate.command()(readers)
 app.add_typer(simulate, name="simulate")
 
 

@@ -1,8 +1,15 @@
-"""Where `--out` puts a report and the files that go with it."""
+"""Showing a result, and where `--out` puts its report and the files that go with it."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..core.storage import check_free
+from ..core.storage import check_free, to_json, write_whole
+from .options import print_json, tell
+
+if TYPE_CHECKING:
+    from ..core.records import Record
+    from ..report.document import Block
 
 
 def output_paths(out: Path, others: list[str], *, force: bool) -> dict[str, Path]:
@@ -13,3 +20,20 @@ def output_paths(out: Path, others: list[str], *, force: bool) -> dict[str, Path
         paths = {"report": out / "report.html"} | {name: out / f"{name}.json" for name in others}
     check_free(paths.values(), force=force)
     return paths
+
+
+def present(
+    result: "Record", blocks: "Sequence[Block]", title: str, paths: dict[str, Path] | None, *, json: bool
+) -> None:
+    """Print the result, and write the report and the result's JSON where `paths` has a place for them."""
+    from ..report import page, terminal
+
+    if json:
+        print_json(result.to_dict())
+    else:
+        terminal.show(blocks)
+    if paths:
+        write_whole(paths["report"], page.render(title, blocks))
+        if "result" in paths:
+            write_whole(paths["result"], to_json(result.to_dict()))
+        tell(f"Wrote {' and '.join(str(paths[name]) for name in ('report', 'result') if name in paths)}.")

@@ -35,11 +35,14 @@ def build_world(kind: type[World], preset: str | None, options: Mapping[str, Any
     return replace(world, **{name: options[name] for name in names if options.get(name) is not None})  # type: ignore[type-var]
 
 
-def check_out(out: Path, *, force: bool) -> None:
+def check_out(out: Path, *others: Path, force: bool) -> None:
     from ..adapters.files import check_writable_type
 
-    check_writable_type(out)
-    check_free([out, truth_path(out)], force=force)
+    for path in (out, *others):
+        check_writable_type(path)
+    if len({path.resolve() for path in (out, *others)}) <= len(others):
+        raise InputError("Two outputs have the same name. Give each its own file.")
+    check_free([out, truth_path(out), *others], force=force)
 
 
 def truth_path(out: Path) -> Path:

@@ -103,3 +103,10 @@ def position(names: Sequence[str], name: str) -> int:
 def pick(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
     """The one column of that name."""
     return frame.iloc[:, position([str(column) for column in frame.columns], str(name))]
+
+
+def to_names(column: "pd.Series[Any]") -> Labels:
+    """Labels that no row may lack."""
+    labels = to_labels(column)
+    refuse(column, labels == "", "is empty", "Give every row one.")
+    return labels

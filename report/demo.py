@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from ..core.wording import number, signed, with_interval
-from ..studies.demo import Demo, DemoWorld
+from ..studies.demo import Demo, DemoPanel, DemoWorld
 from .audit import overview_picture
 from .document import Block, Callout, Heading, Note, Table
+from .stability import reliability_picture
 
 
 def _world(world: DemoWorld) -> Iterator[Block]:
@@ -26,6 +27,20 @@ def _world(world: DemoWorld) -> Iterator[Block]:
     yield overview_picture(result, world.best_curve)
 
 
+def _panel(panel: DemoPanel) -> Iterator[Block]:
+    result, verdict = panel.stability, panel.stability.verdict
+    rows = [
+        (f"Reliability, {name}", f"{round(expected, 2) + 0.0:.2f}", number(result.geometries[name].reliability))
+        for name, expected in panel.reliability.items()
+    ]
+    said = f"ranking {verdict.ranking}, inclusion {verdict.inclusion} ({'right' if panel.agrees else 'WRONG'})"
+    rows.append(("Reader-specific rules", "gain" if panel.expect_support else "gain nothing", said))
+    yield Heading(f"Simulated readers: {panel.name}")
+    yield Table(rows, ("", "Truth", f"{result.readers} readers on {result.queries} queries"))
+    yield Callout(verdict.summary, verdict.details)
+    yield reliability_picture(result, panel.reliability)
+
+
 def demo_blocks(demo: Demo) -> Iterator[Block]:
     yield Note(
         "Every figure here is simulated, and no analysis sees the truth. Where there is nothing to find, the "
@@ -33,3 +48,5 @@ def demo_blocks(demo: Demo) -> Iterator[Block]:
     )
     for world in demo.worlds:
         yield from _world(world)
+    for panel in demo.reader_worlds:
+        yield from _panel(panel)

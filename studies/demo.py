@@ -1,12 +1,18 @@
-"""Four simulated worlds whose right answers differ, each audited as real data would be."""
+"""Simulated worlds whose right answers differ, each analysed as real data would be."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..core.records import Record
+from ..sim.readers.world import ReaderWorld
 from ..sim.rewards.draw import RewardTruth, simulate_rewards
 from ..sim.rewards.world import RewardWorld
 from .audit_entry import audit
 from .audit_result import AuditResult
+from .reader_truth import simulate_readers
+from .stability import stability
+from .stability_result import StabilityResult
+from .stability_verdict import SUPPORTED
 
 SCHEMA_VERSION = 1
 ROWS = 2000
@@ -18,6 +24,23 @@ WORLDS = {
     "routable with zero mean": (0.0, 0.35, "route"),
     "both": (0.2, 0.35, "route"),
 }
+
+#: Each reader world, and whether its truth calls for reader-specific rules.
+READER_WORLDS = {
+    "interchangeable readers": (ReaderWorld(queries=300), False),
+    "lasting differences": (ReaderWorld(queries=300, ordinal_stability=0.8, signed_stability=0.8), True),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class DemoPanel(Record):
+    """`reliability` is each geometry's expected split-half reliability."""
+
+    name: str
+    reliability: Mapping[str, float]
+    expect_support: bool
+    agrees: bool
+    stability: StabilityResult
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +60,18 @@ class DemoWorld(Record):
 class Demo(Record):
     schema_version: int
     worlds: tuple[DemoWorld, ...]
+    reader_worlds: tuple[DemoPanel, ...]
+
+
+def _panels(seed: int) -> tuple[DemoPanel, ...]:
+    panels = []
+    for number, (name, (world, expected)) in enumerate(READER_WORLDS.items()):
+        tensor, truth = simulate_readers(world, seed, number)
+        result = stability(tensor, n_resamples=199, seed=seed)
+        agrees = all((said == SUPPORTED) == expected for said in (result.verdict.ranking, result.verdict.inclusion))
+        reliability = {geometry: truth.reliability(geometry).estimate for geometry in result.geometries}
+        panels.append(DemoPanel(name, reliability, expected, agrees, result))
+    return tuple(panels)
 
 
 def demo(seed: int = 0) -> Demo:
@@ -47,4 +82,4 @@ def demo(seed: int = 0) -> Demo:
         curve = tuple(truth.best_gain(budget) for budget in result.routing.budgets)
         best = truth.best_gain(result.routing.budget)
         worlds.append(DemoWorld(name, truth, best, curve, expected, result.verdict.action == expected, result))
-    return Demo(SCHEMA_VERSION, tuple(worlds))
+    return Demo(SCHEMA_VERSION, tuple(worlds), _panels(seed))

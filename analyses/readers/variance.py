@@ -1,0 +1,138 @@
+"""The three-way split of the utilities' variance, and tests of its reader x query part."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.progress import track
+from ...core.readers import UtilityTensor, apply_operator
+from ...core.records import Record
+from ...core.seeds import stream
+from ..intervals import mean_interval
+from .nulls import NullTest, shuffles
+
+#: Each term with the axes it is averaged over, in the order they are swept out. With no missing cell the order
+#: changes nothing. With some, what readers share goes first, so that it is not mistaken for a reader's own.
+SWEEPS = {
+    "position": (0, 1),
+    "query": (0, 2),
+    "query_position": (0,),
+    "reader": (1, 2),
+    "reader_position": (1,),
+    "reader_query": (2,),
+}
+TERMS = (*SWEEPS, "rest")
+_READER_QUERY = TERMS.index("reader_query")
+_BATCH_CELLS = 1 << 20
+_LEAST_REPEATED_QUERIES = 10
+
+
+def _sweep(utility: jax.Array, counts: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Shares of variance (terms,) and reader x query effects, each query counted `counts` (queries,) times."""
+    weight = ~jnp.isnan(utility) * counts[None, :, None]
+    rest, squares = jnp.nan_to_num(utility), []
+    for axes in ((0, 1, 2), *SWEEPS.values()):
+        mass = weight.sum(axis=axes, keepdims=True)
+        effect = (weight * rest).sum(axis=axes, keepdims=True) / jnp.maximum(mass, 1)
+        squares.append((mass * effect**2).sum())
+        rest -= effect
+    parts = jnp.stack([*squares[1:], (weight * rest**2).sum()])
+    return parts / parts.sum(), effect[..., 0]
+
+
+@jax.jit
+def _shares(utilities: jax.Array, counts: jax.Array) -> jax.Array:
+    """(batch, terms). Either argument may have a batch of one."""
+    batch = max(len(utilities), len(counts))
+    both = (jnp.broadcast_to(part, (batch, *part.shape[1:])) for part in (utilities, counts))
+    return jax.vmap(_sweep)(*both)[0]
+
+
+def _standard(values: Floats) -> Floats:
+    centred = values - np.nanmean(values)
+    return np.asarray(centred / (np.nanmax(np.abs(centred)) or 1), dtype=np.float32)
+
+
+def _batch(utility: Floats) -> int:
+    return int(np.clip(_BATCH_CELLS // utility.size, 1, 50))
+
+
+def variance_shares(utility: Floats, counts: Floats) -> Floats:
+    """(resamples, terms) for (readers, queries, documents), given how often each resample holds each query."""
+    values, batch = _standard(utility)[None], _batch(utility)
+    padded = np.pad(counts, ((0, -len(counts) % batch), (0, 0)), mode="edge").astype(np.float32)
+    parts = [_shares(values, padded[at : at + batch]) for at in track(range(0, len(counts), batch), "Variance split")]
+    return np.concatenate(parts, dtype=np.float64)[: len(counts)]
+
+
+def shuffle_test(values: Floats, operator: str | None, draws: int, seed: int) -> NullTest:
+    """The reader x query share, against shuffling `values` across readers within each query and condition.
+
+    With an operator the values are scores, and it is applied after the shuffle. That is exact for exchangeable
+    readers with independent scores, and conservative with skill differences or correlated scores. Without one
+    this is the paper's cell shuffle, which reads the noise of a shared baseline as interaction.
+    """
+    rng, batch = stream(seed, "shuffle across readers"), _batch(values)
+    columns = np.moveaxis(_standard(values), 0, -1)
+    ones, shares = np.ones((1, values.shape[1]), np.float32), []
+    for start in track(range(0, draws + 1, batch), "Shuffling across readers"):
+        drawn = np.take_along_axis(columns[None], shuffles(rng, np.isnan(columns).astype(np.int64), batch), axis=-1)
+        if start == 0:
+            drawn[0] = columns
+        drawn = np.moveaxis(drawn, -1, 1)
+        shares.append(_shares(apply_operator(drawn, operator) if operator else drawn, ones)[:, _READER_QUERY])
+    return NullTest.of(np.concatenate(shares, dtype=np.float64)[: draws + 1])
+
+
+def repeat_test(runs: Floats) -> float | None:
+    """One-sided p-value for reader x query effects recurring in other runs; None with too few repeats.
+
+    Each query gives the mean product of its effects in two runs, which is zero on average if they are noise.
+    """
+    products, counts = np.zeros(runs.shape[2]), np.zeros(runs.shape[2])
+    effects = partial(jax.jit(_sweep), counts=np.ones(runs.shape[2], np.float32))
+    for a, b in combinations(_standard(runs), 2):
+        shared = ~np.isnan(a + b)
+        x, y = (np.asarray(effects(np.where(shared, run, np.nan))[1]) for run in (a, b))
+        readers = shared.any(axis=2).sum(axis=0)
+        products += np.where(readers > 1, (x * y).sum(axis=0), 0)
+        counts += np.where(readers > 1, readers, 0)
+    if np.sum(counts > 0) < _LEAST_REPEATED_QUERIES:
+        return None
+    mean = mean_interval((products[counts > 0] / counts[counts > 0]).round(10), None, 0.05)
+    return max(mean.p_value / 2, float(np.finfo(np.float64).tiny)) if mean.estimate > 0 else 1 - mean.p_value / 2
+
+
+@dataclass(frozen=True, repr=False)
+class Interaction(Record):
+    """The reader x query share of variance, and whether it is more than noise.
+
+    Attributes:
+        method: behind `p_value`: "repeated runs", "score shuffle", or the paper's "cell shuffle".
+        calibrated: False for the cell shuffle, which rejects for interchangeable readers that share a baseline.
+    """
+
+    share: float | None
+    p_value: float | None
+    method: str
+    calibrated: bool
+    cell_shuffle: NullTest
+    score_shuffle: NullTest | None
+
+
+def interaction(tensor: UtilityTensor, draws: int, seed: int, *, paper: bool = False) -> Interaction:
+    """By the best test that the data allow, or by the paper's."""
+    cells, scores = shuffle_test(tensor.utility, None, draws, seed), None
+    p_value, method = cells.p_value, "cell shuffle"
+    if tensor.scores is not None:
+        scores = shuffle_test(tensor.scores[0], tensor.operator, draws, seed)
+        if not paper:
+            p_value, method = scores.p_value, "score shuffle"
+    if not paper and (repeated := repeat_test(tensor.runs)) is not None:
+        p_value, method = repeated, "repeated runs"
+    return Interaction(cells.observed, p_value, method, method != "cell shuffle", cells, scores)

@@ -1,0 +1,113 @@
+"""Fits the reader presets to arXiv 2608.17781, and prints their TOML. Run: python -m benchmarks.fit_reader_presets NAME"""
+
+import sys
+from dataclasses import asdict
+
+import numpy as np
+from scipy import optimize
+
+from snrfloor import EvidenceType, ReaderWorld
+from snrfloor.analyses.readers.heterogeneity import pair_counts
+from snrfloor.analyses.readers.variance import TERMS, variance_shares
+from snrfloor.studies.reader_truth import fresh_utility, half_correlations
+
+TYPES = {"supporting": 2, "misleading": 1, "noise": 1}
+NONZERO_RATES = np.array([0.134, 0.210, 0.250, 0.328, 0.301, 0.148, 0.230, 0.340, 0.366])
+
+# "both move" is the published count of shared nonzero cells, over all of that type's pair cells.
+PUBLISHED = {
+    "leave-one-out": {
+        "ordinal": 0.599,
+        "signed": 0.138,
+        "activity": 0.650,
+        "sign conflict": 0.333,
+        "activity asymmetry": 0.723,
+        "nonzero rate": round(NONZERO_RATES.mean(), 3),
+        "reader x query": 0.298,
+    },
+    "ramdocs": {"ordinal": 0.833, "signed": 0.345}
+    | {"signed, supporting": 0.330, "signed, misleading": 0.104, "signed, noise": 0.093}
+    | {"both move, supporting": 0.626, "both move, misleading": 0.220, "both move, noise": 0.162},
+    "raguard": {"ordinal": 0.685, "signed": 0.748}
+    | {"signed, supporting": 0.658, "signed, misleading": 0.713, "signed, noise": 0.377}
+    | {"both move, supporting": 0.101, "both move, misleading": 0.135, "both move, noise": 0.071},
+}
+DESIGNS = {
+    "leave-one-out": {"readers": 9, "queries": 100, "documents": 8, "operator": "loo", "strata": 2},
+    "ramdocs": {"readers": 13, "queries": 149, "operator": "single"},
+    "raguard": {"readers": 13, "queries": 212, "operator": "single", "scores": "binary", "strata": 2},
+}
+# Each fitted setting's start and bounds.
+COMMON = {"ordinal_stability": (0.6, 0, 1), "signed_stability": (0.4, 0, 1), "overlap": (0.4, 0, 1)}
+COMMON |= {"interaction": (0.4, 0, 1), "decoding_noise": (0.05, 0, 0.4)}
+UNTYPED = {"activity": (0.3, 0.02, 0.7), "spread": (0.6, 0, 1), "lean": (0.7, 0, 2)}
+TYPED = {"skill_spread": (0.2, 0, 1), "supporting activity": (0.8, 0, 1), "supporting lean": (1, 0, 3)}
+TYPED |= {"misleading activity": (0.6, 0, 1), "noise activity": (0.4, 0, 1), "supporting stability": (0.5, 0, 1)}
+
+
+def measure(name, utility, queries, aggregate="pooled"):
+    """One published figure, from many data sets' worth of queries."""
+    what, _, kind = name.partition(", ")
+    if kind:
+        utility = utility[..., np.repeat(list(TYPES), list(TYPES.values())) == kind]
+    if what in ("ordinal", "signed", "activity"):
+        correlations = half_correlations(utility, queries // 2, what, aggregate)
+        return np.nan if np.isnan(correlations).all() else np.nanmean(correlations)
+    if what == "reader x query":
+        return variance_shares(utility[:, :2000], np.ones((1, 2000)))[0, TERMS.index("reader_query")]
+    conflict, both, one = (count.sum() for count in pair_counts(utility))
+    return {
+        "sign conflict": conflict / both,
+        "activity asymmetry": one / (one + both),
+        "nonzero rate": np.mean(utility != 0),
+        "both move": both / (utility.size * (len(utility) - 1) / 2),
+    }[what]
+
+
+def build(preset, values):
+    settings = DESIGNS[preset] | {name: values[name] for name in COMMON}
+    if "spread" in values:
+        rates = values["activity"] * (1 + values["spread"] * (NONZERO_RATES / NONZERO_RATES.mean() - 1))
+        return ReaderWorld(**settings, lean=values["lean"], activity=tuple(np.minimum(rates, 1).round(3)))
+    own = {"supporting": {"lean": values["supporting lean"], "signed_stability": values["supporting stability"]}}
+    kinds = [EvidenceType(k, count, activity=values[f"{k} activity"], **own.get(k, {})) for k, count in TYPES.items()]
+    return ReaderWorld(**settings, skill_spread=values["skill_spread"], activity=1.0, evidence=kinds)
+
+
+def fit(preset):
+    free = COMMON | (UNTYPED if preset == "leave-one-out" else TYPED)
+    start, low, high = np.array(list(free.values()), dtype=float).T
+
+    def world_at(point):
+        return build(preset, dict(zip(free, (low + point * (high - low)).round(3).tolist(), strict=True)))
+
+    def misses(point):
+        world = world_at(point)
+        utility = fresh_utility(world, 80 * world.queries, "fitting")
+        return np.nan_to_num(
+            [measure(name, utility, world.queries) - want for name, want in PUBLISHED[preset].items()], nan=1
+        )
+
+    def slopes(point):  # wide steps, because a simulated figure is a staircase at a small scale
+        here, steps = misses(point), np.diag(np.where(point < 0.5, 0.1, -0.1))
+        return np.array([(misses(point + step) - here) / step.sum() for step in steps]).T
+
+    return world_at(optimize.least_squares(misses, (start - low) / (high - low), slopes, (0, 1), max_nfev=10).x)
+
+
+def toml(world):
+    def lines(settings, defaults):
+        own = {key: value for key, value in settings.items() if value != defaults[key] and key != "evidence"}
+        return [
+            f"{key} = {list(value) if isinstance(value, tuple) else value!r}".replace("'", '"')
+            for key, value in own.items()
+        ]
+
+    text = ["schema_version = 1", "", "[readers]", *lines(asdict(world), asdict(ReaderWorld(readers=2, queries=2)))]
+    for kind in world.evidence:
+        text += ["", "[[readers.evidence]]", *lines(asdict(kind), asdict(EvidenceType("")))]
+    return "\n".join(text)
+
+
+if __name__ == "__main__":
+    print(toml(fit(sys.argv[1])))

@@ -1,0 +1,211 @@
+"""What the stability reports say."""
+
+from collections.abc import Iterator, Mapping
+
+from ..analyses.readers.heterogeneity import Ratio
+from ..analyses.readers.nulls import NullTest
+from ..analyses.readers.reliability import Reliability, Spread
+from ..analyses.readers.retest import Retest
+from ..analyses.readers.transfer import Transfer
+from ..core.wording import number, p_text, with_interval
+from ..studies.stability_result import Comparison, ListStabilityResult, StabilityResult
+from .document import Block, Callout, Heading, Note, Picture, Table
+from .provenance import provenance_blocks
+from .stability_figures import distance_figure, reliability_figure, variance_figure
+
+Result = StabilityResult | ListStabilityResult
+
+
+def _fixed(value: float | None) -> str:
+    return "undefined" if value is None else f"{round(value, 2) + 0.0:.2f}"
+
+
+def _ranged(value: float | None, ends: tuple[float, float] | None) -> str:
+    return _fixed(value) + ("" if ends is None else f" ({_fixed(ends[0])} to {_fixed(ends[1])})")
+
+
+def _reliability(each: Reliability) -> str:
+    return _ranged(each.reliability, each.split_range)
+
+
+def _spread(each: Spread) -> str:
+    return _ranged(each.median, each.split_range)
+
+
+def _ratio(each: Ratio, empty: str) -> str:
+    if each.estimate is None or each.ci is None:
+        return f"undefined: {empty}"
+    return f"{each.estimate:.1%} [{each.ci[0]:.1%}, {each.ci[1]:.1%}], {each.cells:,} of {each.out_of:,} cells"
+
+
+def reliability_picture(result: Result, truth: Mapping[str, float] | None = None) -> Picture:
+    return Picture(
+        lambda: reliability_figure(result, truth),
+        "Each dot is the median over splits of the queries, and its line covers splits of this one data set: it is "
+        "not a confidence interval. Each band holds 95% of the dots that its null would give.",
+    )
+
+
+def _geometries(result: Result) -> Iterator[Block]:
+    yield Heading("Do distances between readers carry over?")
+    rows = [
+        (name, _reliability(each), number(each.p_value), _fixed(each.spearman_brown), _fixed(each.nearest_neighbour))
+        for name, each in result.geometries.items()
+    ]
+    yield Table(rows, ("Geometry", "Reliability (95% of splits)", "p", "On all queries", "Nearest reader kept"))
+    yield Note(
+        f"{result.readers} readers, {result.queries:,} queries, {result.aggregate} distances. Each p tests whether the "
+        "readers are interchangeable."
+    )
+    yield reliability_picture(result)
+    yield Picture(
+        lambda: distance_figure(result),
+        "Distances on all queries, each on its own scale. Grey cells have none. Where reliability is low, the pattern "
+        "is mostly noise.",
+    )
+
+
+def _null_table(tests: Mapping[str, NullTest], *, page_only: bool) -> Table:
+    rows = [
+        (name, _fixed(each.observed), _ranged(each.null_median, each.null_band), number(each.p_value))
+        for name, each in tests.items()
+    ]
+    return Table(rows, ("Null", "Observed", "Null median (95%)", "p"), page_only)
+
+
+def _breakdowns(result: StabilityResult) -> Iterator[Block]:
+    yield Table([("Ordinal minus signed", _spread(result.ordinal_minus_signed))])
+    parts: dict[str, list[str]] = {}
+    for each in result.geometries.values():
+        own = {f"type: {name}": part for name, part in each.by_evidence_type.items()}
+        own |= {f"stratum: {name}": part for name, part in each.by_stratum.items()}
+        for name, part in (own | ({"label-balanced": each.label_balanced} if each.label_balanced else {})).items():
+            parts.setdefault(name, []).append(_reliability(part))
+    if parts:
+        yield Table([(name, *cells) for name, cells in parts.items()], ("Part", *result.geometries))
+        yield Note("Undefined: too few shared cells, a constant geometry, or one document, which has no order.")
+    tests = {f"signed, stable world: {name}": each for name, each in result.stable_world.items()}
+    yield Note(
+        "The nulls of arXiv 2608.17781. Falling below a stable world shows that conflicts cluster within queries, not "
+        "that nothing is stable.",
+        page_only=True,
+    )
+    yield _null_table(
+        tests | ({"ordinal, evidence type only": result.within_type} if result.within_type else {}), page_only=True
+    )
+
+
+def _decisions(result: StabilityResult) -> Iterator[Block]:
+    yield Heading("Does a reader-specific rule beat a pooled one?")
+    rows = [
+        (decision, each.basis, with_interval(each.gain), number(each.allowed), number(each.headroom))
+        for decision, gains in result.decisions.items()
+        for each in gains
+    ]
+    yield Table(rows, ("Decision", "Basis", "Held-out gain", "Still allowed", "With perfect knowledge"))
+    yield Note("In utility per document. Profile: from position and type. Peers: from other readers on the same query.")
+
+
+def _heterogeneity(result: StabilityResult) -> Iterator[Block]:
+    split, both = result.heterogeneity, result.heterogeneity.reader_query
+    share = "undefined: the utilities do not vary"
+    if both.share is not None:
+        share = f"{both.share:.1%} of variance, {p_text(both.p_value)} ({both.method})"
+    yield Heading("How much do readers differ on the same query?")
+    yield Table(
+        [
+            ("Sign conflict", _ratio(split.sign_conflict, "no document moves two readers")),
+            ("Activity asymmetry", _ratio(split.activity_asymmetry, "no document moves any reader")),
+            ("Reader x query", share),
+            ("Missing cells", f"{result.missing_share:.1%}"),
+        ]
+    )
+    if both.method == "score shuffle":
+        yield Note("The score shuffle can have no power when readers differ in skill, so a large p shows nothing.")
+    yield Picture(
+        lambda: variance_figure(result),
+        "Lines are query-bootstrap intervals. Noise alone fills the reader terms: the diamonds show how far.",
+    )
+    rows = [
+        (each.reader, f"{each.cells:,}", f"{each.nonzero_rate:.1%}", number(each.gain)) for each in split.per_reader
+    ]
+    yield Table(rows, ("Reader", "Cells", "Nonzero", "Gain over closed book"), page_only=True)
+
+
+def _retest(retest: Retest) -> Iterator[Block]:
+    yield Heading("Do repeated runs agree?")
+    values = {
+        f"Sign changes, of {retest.cells:,} cells nonzero in either run": retest.sign_change,
+        "Sign kept, where nonzero in both": retest.sign_kept,
+        "Attenuation (a heuristic)": retest.attenuation,
+        "Signed reliability without that noise, at most": retest.signed_cap,
+        "Same answer": retest.answer_agreement,
+        "Same score": retest.score_agreement,
+        "Correlation of utilities": retest.correlation,
+    }
+    yield Table([(name, number(value)) for name, value in values.items()])
+
+
+def _transfer(transfer: Transfer) -> Iterator[Block]:
+    yield Heading("Do one reader's documents serve another?")
+    facts = [
+        ("Own-set advantage (in-sample)", f"{with_interval(transfer.own_set_advantage)}, t = {number(transfer.t)}")
+    ]
+    if transfer.exchangeable_advantage is not None:
+        facts.append(
+            ("The same for interchangeable readers (simulated)", with_interval(transfer.exchangeable_advantage))
+        )
+    facts.append(("Reliability of the regret matrix", _reliability(transfer.reliability)))
+    if (overlap := transfer.overlap) is not None:
+        facts.append(("Source pairs with the same set", f"{overlap.identical:.1%}"))
+        facts.append(("Jaccard of the others", number(overlap.jaccard_when_different)))
+        facts.append(("Distinct sets per query", number(overlap.distinct_sets)))
+    yield Table(facts)
+    rows = []
+    for queries, tests in (("held out", transfer.held_out), ("in-sample", transfer.distances)):
+        for name, each in tests.items():
+            nearest = with_interval(each.nearest_minus_random) if each.nearest_minus_random else "undefined"
+            rows.append((f"{name}, {queries}", _fixed(each.correlation), number(each.p_value), nearest))
+    yield Table(rows, ("Distance", "Correlation with regret", "p", "Regret: nearest less random source"))
+    yield Note("In-sample figures are the paper's. They show an effect even for interchangeable readers.")
+
+
+def _comparison(comparison: Comparison) -> Iterator[Block]:
+    yield Heading("Is the second arm more reliable?")
+    parts = {**comparison.geometries, **{f"signed: {k}": v for k, v in comparison.signed_by_evidence_type.items()}}
+    rows = [
+        (name, _fixed(each.first), _fixed(each.second), _spread(each.difference), number(each.p_value))
+        for name, each in parts.items()
+    ]
+    yield Table(rows, ("Geometry", "First", "Second", "Difference (95% of splits)", "p"))
+
+
+def stability_blocks(result: StabilityResult) -> Iterator[Block]:
+    yield Callout(result.verdict.summary, result.verdict.details)
+    yield from (Note(text, warning=True) for text in result.warnings)
+    yield from _decisions(result)
+    yield from _geometries(result)
+    yield from _breakdowns(result)
+    yield from _heterogeneity(result)
+    yield from _retest(result.retest) if result.retest else ()
+    yield from _transfer(result.transfer) if result.transfer else ()
+    yield from _comparison(result.comparison) if result.comparison else ()
+    yield from provenance_blocks(result.provenance)
+
+
+def list_blocks(result: ListStabilityResult) -> Iterator[Block]:
+    yield Callout(result.summary, ["Lists carry no scores, so this says nothing about help or harm."])
+    yield from (Note(text, warning=True) for text in result.warnings)
+    yield from _geometries(result)
+    yield Heading("Is it only list-making habits?")
+    tests = {}
+    for name, each in result.geometries.items():
+        tests |= {f"{name}, lengths only": each.identity_shuffle, f"{name}, order shuffled": each.order_shuffle}
+    yield _null_table(tests, page_only=False)
+    yield Table(
+        [
+            (f"{name}, lists of equal length", _reliability(each.size_matched))
+            for name, each in result.geometries.items()
+        ]
+    )
+    yield from provenance_blocks(result.provenance)

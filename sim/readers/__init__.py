@@ -1,0 +1,1 @@
+"""Worlds of readers that are scored under evidence conditions."""

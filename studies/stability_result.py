@@ -1,0 +1,102 @@
+"""What the stability studies return."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ..analyses.readers.arms import ArmDifference
+from ..analyses.readers.decisions import RuleGain
+from ..analyses.readers.geometry import GeometryResult
+from ..analyses.readers.heterogeneity import Heterogeneity
+from ..analyses.readers.lists import ListGeometry
+from ..analyses.readers.nulls import NullTest
+from ..analyses.readers.reliability import Spread
+from ..analyses.readers.retest import Retest
+from ..analyses.readers.transfer import Transfer
+from ..core.records import Provenance, Record
+from .stability_verdict import StabilityVerdict
+
+SCHEMA_VERSION = 1
+
+
+def _by_geometry(geometries: Mapping[str, GeometryResult | ListGeometry]) -> pd.DataFrame:
+    rows = [
+        (name, each.reliability, *(each.split_range or (None, None)), each.p_value, each.spearman_brown)
+        for name, each in geometries.items()
+    ]
+    return pd.DataFrame(rows, columns=["geometry", "reliability", "low", "high", "p_value", "spearman_brown"])
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Record):
+    """A second arm against the first, on the readers and queries that both have."""
+
+    readers: int
+    queries: int
+    geometries: Mapping[str, ArmDifference]
+    signed_by_evidence_type: Mapping[str, ArmDifference]
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class StabilityResult(Record):
+    """Which differences between readers carry over to new queries, and which decisions that supports.
+
+    Attributes:
+        readers, queries, documents: counts. Matrices follow the order of `reader_names`.
+        decisions: for ranking and inclusion, the held-out gains that the verdict rests on.
+        ordinal_minus_signed: paired over the same splits.
+        stable_world: the paper's nulls for the signed geometry, by variant.
+        within_type: the paper's null for the ordinal geometry, if an evidence type has several documents.
+    """
+
+    schema_version: int = SCHEMA_VERSION
+    readers: int
+    queries: int
+    documents: int
+    reader_names: tuple[str, ...]
+    missing_share: float
+    operator: str | None
+    aggregate: str
+    protocol: str
+    verdict: StabilityVerdict
+    warnings: tuple[str, ...]
+    decisions: Mapping[str, tuple[RuleGain, ...]]
+    geometries: Mapping[str, GeometryResult]
+    ordinal_minus_signed: Spread
+    stable_world: Mapping[str, NullTest]
+    within_type: NullTest | None
+    heterogeneity: Heterogeneity
+    retest: Retest | None
+    transfer: Transfer | None
+    comparison: Comparison | None
+    provenance: Provenance
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per geometry."""
+        return _by_geometry(self.geometries)
+
+    def __repr__(self) -> str:
+        return f"StabilityResult(readers={self.readers}, queries={self.queries}, verdict={self.verdict.summary!r})"
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class ListStabilityResult(Record):
+    """The stability of preference lists, by rank-biased overlap ("rbo") and "jaccard"."""
+
+    schema_version: int = SCHEMA_VERSION
+    readers: int
+    queries: int
+    reader_names: tuple[str, ...]
+    aggregate: str
+    summary: str
+    warnings: tuple[str, ...]
+    geometries: Mapping[str, ListGeometry]
+    provenance: Provenance
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per geometry."""
+        return _by_geometry(self.geometries)
+
+    def __repr__(self) -> str:
+        return f"ListStabilityResult(readers={self.readers}, queries={self.queries}, summary={self.summary!r})"
