@@ -1,4 +1,7 @@
-"""Fits the reader presets to arXiv 2608.17781, and prints their TOML. Run: python -m benchmarks.fit_reader_presets NAME"""
+"""Fits the reader presets to arXiv 2608.17781, and prints their TOML.
+
+Run: python -m benchmarks.fit_reader_presets leave-one-out|ramdocs|raguard
+"""
 
 import sys
 from dataclasses import asdict

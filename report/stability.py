@@ -122,6 +122,8 @@ def _heterogeneity(result: StabilityResult) -> Iterator[Block]:
     )
     if both.method == "score shuffle":
         yield Note("The score shuffle can have no power when readers differ in skill, so a large p shows nothing.")
+    if both.method == "repeated runs":
+        yield Note("A small p says the interaction recurs when the same query is run again, not that it carries over.")
     yield Picture(
         lambda: variance_figure(result),
         "Lines are query-bootstrap intervals. Noise alone fills the reader terms: the diamonds show how far.",

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,22 @@ def _within_type(tensor: UtilityTensor, few: Bools, settings: Splitting) -> Null
     if types is None or all(len(set(row)) == len(row) for row in types):
         return None
     return within_type(tensor.utility, types, few, settings.aggregate, settings.n_resamples, settings.seed)
+
+
+def _in_order(result: StabilityResult, readers: Sequence[str]) -> StabilityResult:
+    """The analyses order readers by their content. This puts them back as they were given."""
+    order = [result.reader_names.index(name) for name in readers if name in result.reader_names]
+    geometries = {
+        name: replace(each, distances=tuple(tuple(each.distances[row][column] for column in order) for row in order))
+        for name, each in result.geometries.items()
+    }
+    per_reader = tuple(result.heterogeneity.per_reader[at] for at in order)
+    return replace(
+        result,
+        reader_names=tuple(each.reader for each in per_reader),
+        geometries=geometries,
+        heterogeneity=replace(result.heterogeneity, per_reader=per_reader),
+    )
 
 
 def stability(
@@ -170,7 +187,7 @@ def stability(
         gains = {decision: rule_gains(tensor, decision, alpha, seed) for decision in DECISIONS}
         recorded = {name: np.asarray(value).tolist() for name, value in given.items()} | vars(settings)
         recorded |= {"protocol": protocol, "tolerance": tolerance}
-        return StabilityResult(
+        result = StabilityResult(
             readers=len(tensor.readers),
             queries=len(tensor.queries),
             documents=len(tensor.documents),
@@ -192,3 +209,4 @@ def stability(
             comparison=comparison,
             provenance=Provenance(version(), recorded.pop("seed"), recorded, sources),
         )
+    return _in_order(result, loaded.tensor.readers)

@@ -64,6 +64,15 @@ def test_bad_input_exits_2_with_one_message(cli):
 
 
 def test_demo_says_the_right_thing_about_each_world(cli):
-    worlds = cli("demo", "--json").json["worlds"]
-    assert [world["audit"]["verdict"]["action"] for world in worlds[:4]] == ["collect", "always", "route", "route"]
+    result = cli("demo", "--json").json
+    assert [world["stability"]["verdict"]["ranking"] == "supported" for world in result["reader_worlds"]] == [
+        False,
+        True,
+    ]
+    assert [world["audit"]["verdict"]["action"] for world in result["worlds"]] == [
+        "collect",
+        "always",
+        "route",
+        "route",
+    ]
     assert "WRONG" not in Path("snrfloor-demo/demo.html").read_text()

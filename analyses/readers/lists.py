@@ -39,7 +39,8 @@ def _agreement(lists: jax.Array, measure: str) -> jax.Array:
         rate = (overlap * (at == ends)).sum(axis=1) / short
         agreement = (overlap + rate[:, None] * jnp.maximum(at - ends, 0)) / at
         seen = (agreement * PERSISTENCE**at * (at <= long[:, None])).sum(axis=1) * (1 - PERSISTENCE) / PERSISTENCE
-        return seen + (agreement * (at == long[:, None])).sum(axis=1) * PERSISTENCE**long
+        unseen = (agreement * (at == long[:, None])).sum(axis=1) * PERSISTENCE**long
+        return jnp.where(short > 0, seen + unseen, jnp.nan)
 
     result: jax.Array = jax.lax.map(one_query, lists.transpose(1, 0, 2), batch_size=256)
     return result

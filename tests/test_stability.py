@@ -1,0 +1,190 @@
+import json
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import snrfloor
+from snrfloor import InputError, ReaderWorld
+from snrfloor.adapters.readers import ReaderColumns, array_tensor, read_tensor
+from snrfloor.analyses.readers.decisions import rule_gains
+from snrfloor.studies.stability_verdict import stability_verdict
+
+# One shape and these settings throughout, so that the kernels compile once.
+SHAPE = (6, 60, 4)
+QUICK = {"n_splits": 50, "n_resamples": 99}
+FLAGS = ("--n-splits", 50, "--n-resamples", 99)
+KINDS = [0, 0, 0, 1, 1, 1]
+
+
+@pytest.fixture
+def noise(rng):
+    return rng.normal(size=SHAPE)
+
+
+@pytest.fixture
+def scores():
+    return snrfloor.simulate(ReaderWorld(readers=6, queries=60, documents=4, operator="single"))[0].to_frame()
+
+
+def run(data, **options):
+    result = snrfloor.stability(data, **QUICK | options)
+    json.dumps(result.to_dict(), allow_nan=False)
+    return result
+
+
+def test_opposite_tastes_support_ranking_but_not_inclusion_when_everything_helps(noise):
+    taste = np.array([[1, 0, 0, -1], [-1, 0, 0, 1]])[KINDS][:, None]
+    result = run(10 + noise + taste)
+    assert (result.verdict.ranking, result.verdict.inclusion != "supported") == ("supported", True)
+    assert result.decisions["ranking"][0].gain.positive
+
+
+def test_opposite_levels_support_inclusion_but_not_ranking(noise):
+    verdict = run(noise + np.array([1, -1])[KINDS][:, None, None]).verdict
+    assert (verdict.ranking != "supported", verdict.inclusion) == (True, "supported")
+
+
+def test_kinds_of_reader_with_no_position_habit_are_found_through_peers(noise, rng):
+    result = run(0.5 * noise + rng.normal(size=(2, 60, 4))[KINDS])
+    assert [each.gain.positive for each in result.decisions["ranking"]] == [False, True]
+    assert "needs other readers to be run" in str(result.verdict)
+    assert result.geometries["ordinal"].p_value == 0.01
+    assert np.array(result.geometries["ordinal"].distances)[0].argsort()[:3].max() == 2
+    assert len(snrfloor.plot(result).axes) == 1
+
+
+def test_noise_is_too_thin_until_there_is_much_of_it(noise, rng):
+    assert "too thin" in run(noise).verdict.summary
+    tensor = array_tensor(rng.normal(size=(6, 6000, 4)) + np.array([1, 0.5, -0.5, -1]))
+    verdict = stability_verdict({k: rule_gains(tensor, k, 0.05, 0) for k in ("ranking", "inclusion")}, {}, 6000, 0.05)
+    assert (verdict.ranking, verdict.inclusion) == ("not supported", "not supported")
+
+
+def test_what_is_undefined_is_explained_and_never_zero(noise):
+    same = run(np.repeat(noise[:1], 6, axis=0))
+    assert same.geometries["signed"].reliability is None
+    assert same.geometries["signed"].p_value is None
+    assert "geometry is constant" in " ".join(same.warnings)
+
+    still = run(np.zeros(SHAPE))
+    assert (still.heterogeneity.sign_conflict.estimate, still.heterogeneity.reader_query.share) == (None, None)
+    assert still.verdict.ranking == "too thin"
+
+    noise[0, :30] = noise[1, 30:] = 0
+    apart = run(noise)
+    assert apart.to_dict()["geometries"]["signed"]["distances"][0][1] is None
+    assert "1 of 15 reader pairs" in " ".join(apart.warnings)
+
+
+def test_the_interaction_test_is_the_best_that_the_data_allow(scores, noise):
+    assert run(scores, operator="single").heterogeneity.reader_query.method == "score shuffle"
+    twice = pd.concat([scores.assign(repeat=1, answer="a"), scores.assign(repeat=2, answer="b")])
+    repeated = run(twice, operator="single")
+    assert repeated.heterogeneity.reader_query.method == "repeated runs"
+    assert (repeated.retest.attenuation, repeated.retest.answer_agreement) == (1, 0)
+    bare = run(noise)
+    assert not bare.heterogeneity.reader_query.calibrated
+    assert "cell shuffle" in " ".join(bare.warnings)
+
+
+def test_paper_protocol(scores):
+    result = run(scores, operator="single", protocol="paper")
+    assert (result.aggregate, result.heterogeneity.reader_query.method) == ("median", "cell shuffle")
+    assert next(iter(result.stable_world)) == "pair x position"
+    assert result.stable_world["pair x position"].draws > 1000
+
+
+def test_operators_by_hand():
+    rows = pd.DataFrame(
+        {"reader": 7, "query": 1, "condition": ["full", "d10", "d2", "closed_book"], "score": [1, 0.25, 1, 0.5]}
+    )
+    loo = read_tensor(rows, ReaderColumns(operator="loo", names={})).tensor
+    assert (loo.documents, loo.utility.tolist(), loo.closed_book.tolist()) == (("d2", "d10"), [[[0, 0.75]]], [[0.5]])
+    single = read_tensor(rows[1:], ReaderColumns(operator="single", names={})).tensor
+    assert single.utility.tolist() == [[[0.5, -0.25]]]
+
+
+def test_document_ids_of_their_own_in_each_query_become_positions(noise):
+    rows = array_tensor(noise).to_frame()
+    loaded = read_tensor(rows.assign(document=rows["query"] + rows["document"]), ReaderColumns(names={}))
+    assert np.array_equal(loaded.tensor.utility, noise)
+    assert "order of first appearance" in loaded.warnings[0]
+
+
+def test_a_missing_baseline_makes_missing_cells_and_says_so(scores):
+    result = run(scores[1:], operator="single")
+    assert result.missing_share == pytest.approx(4 / (6 * 60 * 4))
+    assert "baseline is missing for 1 " in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda f: f[f["reader"] < "r2"], {}, "Too few readers"),
+        (lambda f: f[f["query"].isin(["q1", "q2"])], {}, "Too few queries"),
+        (lambda f: pd.concat([f, f[7:8]]), {}, "duplicate: the cell 'r0', 'q1', 'd1'.*--repeat"),
+        (lambda f: f[f["condition"] != "closed_book"], {}, "No row has the baseline"),
+        (lambda f: f.assign(stratum=f["reader"]), {}, "differs from an earlier row of the same query"),
+        (lambda f: f.assign(score="right"), {}, "not a number"),
+        (lambda f: f, {"operator": None}, "pass --operator"),
+        (lambda f: f, {"stratum": "topic"}, "no column 'topic'"),
+        (lambda f: np.ones((6, 60)), {"operator": None}, "must have shape"),
+    ],
+)
+def test_bad_input_gets_a_message(scores, change, options, message):
+    with pytest.raises(InputError, match=message):
+        run(change(scores), **{"operator": "single", **options})
+
+
+def test_one_readers_utilities_can_be_audited(noise):
+    tensor = array_tensor(noise + np.array([2, 0, 0, -2]))
+    result = snrfloor.audit(tensor.to_rewards("r1"), policies="regimes", n_resamples=99)
+    assert (result.n, result.groups, result.verdict.action) == (240, 60, "route")
+
+
+def test_lists_tell_tastes_from_length_habits(rng):
+    def lists(liking, lengths):
+        ranks = (-liking).argsort(axis=2).argsort(axis=2) + 1.0
+        ranks[ranks > np.reshape(lengths, (-1, 1, 1))] = np.nan
+        rows = array_tensor(ranks).to_frame()
+        return snrfloor.list_stability(rows, rank="utility", **QUICK)
+
+    habits = lists(rng.normal(size=(6, 60, 8)), [1, 1, 2, 5, 6, 6])
+    assert "no more than their lengths" in habits.summary
+    assert habits.geometries["jaccard"].order_shuffle.p_value == 1
+    tastes = lists(rng.normal(size=(2, 60, 8))[KINDS] + 0.5 * rng.normal(size=(6, 60, 8)), [6] * 6)
+    assert "by more than their lengths" in tastes.summary
+    assert tastes.geometries["rbo"].size_matched.reliability == tastes.geometries["rbo"].reliability
+
+
+def test_simulate_then_every_part_of_the_command(cli):
+    world = "--readers 6 --queries 60 --operator single --evidence supporting:2,misleading:1:0,noise:1 --strata 2"
+    made = cli("simulate", "readers", *world.split(), "--out", "a.csv", "--transfer", "t.csv", "--lists", "l.csv")
+    rows = pd.read_csv("a.csv")
+    rows[rows["condition"] == "closed_book"].drop(columns="evidence_type").to_parquet("baselines.parquet")
+    rows[rows["condition"] != "closed_book"].to_csv("a.csv", index=False)
+    rows.to_csv("arm.csv", index=False)
+    pd.DataFrame({"reader": [f"r{at}" for at in range(6)], "item": 1, "score": [1, 1, 1, 1, 1, 0]}).to_csv("p.csv")
+    command = shlex.split(made.out.split("Next: snrfloor ")[1])
+    extras = ("baselines.parquet", "--probe", "p.csv", "--compare", "arm.csv", "--out", "out", "--json")
+    result = cli(*command, *extras, *FLAGS).json
+    assert (result["readers"], result["queries"], result["missing_share"]) == (6, 60, 0)
+    assert list(result["geometries"]["signed"]["by_evidence_type"]) == ["misleading", "noise", "supporting"]
+    assert result["geometries"]["signed"]["label_balanced"]["reliability"] is not None
+    assert result["transfer"]["exchangeable_advantage"]["ci"][0] > 0
+    assert result["comparison"]["geometries"]["ordinal"]["difference"]["median"] == 0
+    assert "5 of 6 readers are at the probe's ceiling" in " ".join(result["warnings"])
+    assert Path("out/report.html").read_text().count("data:image/svg") == 3
+    assert "lengths only" in cli("list-stability", "l.csv", *FLAGS, "--out", "lists.html").out
+
+
+def test_four_real_models_are_too_thin(cli, real_data):
+    options = "--operator single --baseline closedbook --reader-from qa_[^_]+_(.+)_per_example --query question"
+    options += " --condition condition,num_documents,gold_index --score em_full --json"
+    result = cli("stability", *sorted((real_data / "nq-readers").glob("qa_*.csv")), *options.split(), *FLAGS).json
+    assert (result["readers"], result["queries"], result["documents"]) == (4, 100, 16)
+    assert (result["verdict"]["ranking"], result["verdict"]["inclusion"]) == ("too thin", "too thin")
+    assert "4 readers make only 6 pairs" in " ".join(result["warnings"])
