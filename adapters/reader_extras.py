@@ -1,5 +1,7 @@
 """Long tables of transfer scores, behavioural probes and preference lists."""
 
+import hashlib
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -53,9 +55,17 @@ def read_probe(data: Tabular) -> tuple[Floats, tuple[str, ...], tuple[Source, ..
     return spread(rows["score"].to_numpy(), [reader, item], (len(readers), len(items))), readers, sources
 
 
-def read_lists(data: Tabular, names: Mapping[str, str]) -> tuple[PreferenceLists, tuple[Source, ...]]:
+def _digest(text: str) -> str:
+    normal = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return hashlib.sha256(normal.encode()).hexdigest()
+
+
+def read_lists(data: Tabular, names: Mapping[str, str], *, by_text: bool) -> tuple[PreferenceLists, tuple[Source, ...]]:
     """Columns reader, query, document and rank. A row with no rank only adds its document to the query's pool."""
     rows, sources = _long(data, ["reader", "query", "document"], "rank", "stratum", names)
+    if by_text:
+        rows["document"] = rows["document"].map(_digest)
+        check_unique(rows, ["reader", "query", "document"], "Its text differs only in case or spacing: keep one.")
     (reader, readers), (query, queries) = (axis(rows[key].to_numpy()) for key in ("reader", "query"))
     number = pd.Series(axis(rows["document"].to_numpy())[0]).groupby(query).rank(method="dense").to_numpy(np.int64) - 1
     if not (chosen := rows["rank"].notna().to_numpy()).any():

@@ -95,23 +95,28 @@ def _positions(rows: pd.DataFrame, item: str, notes: list[str]) -> tuple[Ints, t
     order = cells.groupby("query").cumcount().to_numpy()
     if cells[item].nunique() <= 2 * (order.max() + 1):
         return axis(rows[item].to_numpy(dtype=object))
-    notes.append("Documents differ from query to query, so a document's position is its order of first appearance.")
+    notes.append(
+        "Documents differ from query to query, so a document's position is its order of first appearance. The "
+        "verdict depends on it: keep the rows in retrieval order, or label each document by its rank."
+    )
     at = pd.MultiIndex.from_frame(cells).get_indexer(pd.MultiIndex.from_frame(rows[["query", item]]))
     return order[at], tuple(f"position {place + 1}" for place in range(order.max() + 1))
 
 
 def _split_baselines(rows: pd.DataFrame, columns: ReaderColumns) -> tuple[Any, Any]:
-    """Which rows are the baseline, and which are closed book beside a leave-one-out baseline."""
+    """Which rows are the baseline, and which are the other operator's, and so no document either."""
     conditions = sorted(set(rows["condition"]))
     baseline = columns.baseline or BASELINES[str(columns.operator)]
-    if not (found := [conditions[at] for at in matches(conditions, baseline)]):
+
+    def called(name: str) -> Any:
+        return rows["condition"].isin([conditions[at] for at in matches(conditions, name)]).to_numpy()
+
+    if not (is_baseline := called(baseline)).any():
         raise InputError(
             f"No row has the baseline condition {baseline!r}, so no utility can be formed. Add the file of baselines, "
             f"or pass --baseline with one of {listing(conditions)}."
         )
-    is_baseline = rows["condition"].isin(found).to_numpy()
-    closed = (rows["condition"] == BASELINES["single"]).to_numpy() & ~is_baseline & (columns.operator == "loo")
-    return is_baseline, closed
+    return is_baseline, called(BASELINES["single" if columns.operator == "loo" else "loo"]) & ~is_baseline
 
 
 def _tensor(rows: pd.DataFrame, columns: ReaderColumns, notes: list[str]) -> UtilityTensor:
@@ -149,7 +154,9 @@ def _tensor(rows: pd.DataFrame, columns: ReaderColumns, notes: list[str]) -> Uti
         parts["evidence_types"] = attribute(rows["evidence_type"][cell], [query[cell], document], grid, "document")
     if "answer" in rows:
         parts["answers"] = spread(rows["answer"].to_numpy(dtype=object)[kept], places, shape, "")
-    if (closed := closed & (run == 0)).any():
+    if operator == "single" and closed.any():
+        notes.append(f"{closed.sum():,} rows of the condition 'full' name no single document, and are left out.")
+    elif (closed := closed & (run == 0)).any():
         parts["closed_book"] = spread(rows["value"].to_numpy()[closed], [reader[closed], query[closed]], shape[1:3])
     return UtilityTensor(
         runs=apply_operator(values, operator) if operator else values,

@@ -35,6 +35,7 @@ PUBLISHED = {
     | {"signed, supporting": 0.658, "signed, misleading": 0.713, "signed, noise": 0.377}
     | {"both move, supporting": 0.101, "both move, misleading": 0.135, "both move, noise": 0.071},
 }
+WEIGHTS = {"ordinal": 2, "signed": 2}  # the headline figures
 DESIGNS = {
     "leave-one-out": {"readers": 9, "queries": 100, "documents": 8, "operator": "loo", "strata": 2},
     "ramdocs": {"readers": 13, "queries": 149, "operator": "single"},
@@ -45,6 +46,7 @@ COMMON = {"ordinal_stability": (0.6, 0, 1), "signed_stability": (0.4, 0, 1), "ov
 COMMON |= {"interaction": (0.4, 0, 1), "decoding_noise": (0.05, 0, 0.4)}
 UNTYPED = {"activity": (0.3, 0.02, 0.7), "spread": (0.6, 0, 1), "lean": (0.7, 0, 2)}
 TYPED = {"skill_spread": (0.2, 0, 1), "supporting activity": (0.8, 0, 1), "supporting lean": (1, 0, 3)}
+TYPED |= {"misleading lean": (-1, -3, 1)}
 TYPED |= {"misleading activity": (0.6, 0, 1), "noise activity": (0.4, 0, 1), "supporting stability": (0.5, 0, 1)}
 
 
@@ -57,7 +59,7 @@ def measure(name, utility, queries, aggregate="pooled"):
         correlations = half_correlations(utility, queries // 2, what, aggregate)
         return np.nan if np.isnan(correlations).all() else np.nanmean(correlations)
     if what == "reader x query":
-        return variance_shares(utility[:, :2000], np.ones((1, 2000)))[0, TERMS.index("reader_query")]
+        return variance_shares(utility, np.ones((1, utility.shape[1])))[0, TERMS.index("reader_query")]
     conflict, both, one = (count.sum() for count in pair_counts(utility))
     return {
         "sign conflict": conflict / both,
@@ -73,6 +75,7 @@ def build(preset, values):
         rates = values["activity"] * (1 + values["spread"] * (NONZERO_RATES / NONZERO_RATES.mean() - 1))
         return ReaderWorld(**settings, lean=values["lean"], activity=tuple(np.minimum(rates, 1).round(3)))
     own = {"supporting": {"lean": values["supporting lean"], "signed_stability": values["supporting stability"]}}
+    own["misleading"] = {"lean": values["misleading lean"]}
     kinds = [EvidenceType(k, count, activity=values[f"{k} activity"], **own.get(k, {})) for k, count in TYPES.items()]
     return ReaderWorld(**settings, skill_spread=values["skill_spread"], activity=1.0, evidence=kinds)
 
@@ -88,14 +91,18 @@ def fit(preset):
         world = world_at(point)
         utility = fresh_utility(world, 80 * world.queries, "fitting")
         return np.nan_to_num(
-            [measure(name, utility, world.queries) - want for name, want in PUBLISHED[preset].items()], nan=1
+            [
+                (measure(name, utility, world.queries) - want) * WEIGHTS.get(name, 1)
+                for name, want in PUBLISHED[preset].items()
+            ],
+            nan=1,
         )
 
     def slopes(point):  # wide steps, because a simulated figure is a staircase at a small scale
         here, steps = misses(point), np.diag(np.where(point < 0.5, 0.1, -0.1))
         return np.array([(misses(point + step) - here) / step.sum() for step in steps]).T
 
-    return world_at(optimize.least_squares(misses, (start - low) / (high - low), slopes, (0, 1), max_nfev=10).x)
+    return world_at(optimize.least_squares(misses, (start - low) / (high - low), slopes, (0, 1), max_nfev=14).x)
 
 
 def toml(world):

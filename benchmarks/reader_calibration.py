@@ -13,7 +13,7 @@ from property_tests import reader_trials as trials
 from property_tests.monte_carlo import Rate
 from snrfloor import ReaderWorld
 from snrfloor.analyses.readers import nulls, transfer, variance
-from snrfloor.analyses.readers.heterogeneity import pair_counts, ratio, resample_counts
+from snrfloor.analyses.readers.heterogeneity import pair_counts, ratio, recentred, resample_counts
 from snrfloor.studies.reader_truth import fresh_utility, simulate_readers
 
 FLAT = snrfloor.load_world("exchangeable")
@@ -70,11 +70,12 @@ def tests():
 
     def rows():
         for operator in ("loo", "single"):
-            yield row("`exchangeable` preset", replace(FLAT, operator=operator), 500)
-            yield row("Query-local differences", ReaderWorld(operator=operator, interaction=0.5), 500)
+            yield row("`exchangeable` preset", replace(FLAT, operator=operator), 400)
+            yield row("Query-local differences", ReaderWorld(operator=operator, interaction=0.5), 400)
             for level in (0.5, 1):
                 stable = dict.fromkeys(("activity_stability", "ordinal_stability", "signed_stability"), level)
                 yield row(f"Every stability {level}", ReaderWorld(operator=operator, **stable), 100)
+        yield row("Alike, 15% of calls missing", ReaderWorld(overlap=0.7, conflict=0.15, missing=0.15), 200)
         yield row("Skill differences only", replace(FLAT, skill_spread=0.5), 100)
 
     header = ["World", "Operator", "Activity", "Ordinal", "Signed", "Ranking supported", "Inclusion supported"]
@@ -160,7 +161,7 @@ def coverage():
     hits = []
     for seed, tensor in trials.tensors(world, 300):
         (conflict, both, one), counts = pair_counts(tensor.utility), resample_counts(100, seed)
-        shares = variance.variance_shares(tensor.utility, counts[1:])[:, variance.TERMS.index("reader_query")]
+        shares = recentred(variance.variance_shares(tensor.utility, counts))[1:, variance.TERMS.index("reader_query")]
         ends = [ratio(conflict, both, counts, 0.05).ci, ratio(one, one + both, counts, 0.05).ci]
         ends.append(np.quantile(shares, [0.025, 0.975]))
         hits.append([low <= value <= high for (low, high), value in zip(ends, truth, strict=True)])

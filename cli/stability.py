@@ -68,6 +68,7 @@ def list_stability(
     reader: Reader = None,
     query: Query = None,
     document: Annotated[str | None, column("Names the document. Default: document.")] = None,
+    text: Annotated[str | None, column("The document's text, to match documents by in place of a name.")] = None,
     rank: Annotated[str | None, column("Its place in the list; empty if not chosen. Default: rank.")] = None,
     stratum: Stratum = None,
     aggregate: Annotated[str, typer.Option(help="pooled or median.")] = "pooled",

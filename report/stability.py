@@ -103,7 +103,9 @@ def _decisions(result: StabilityResult) -> Iterator[Block]:
         for each in gains
     ]
     yield Table(rows, ("Decision", "Basis", "Held-out gain", "Still allowed", "With perfect knowledge"))
-    yield Note("In utility per document. Profile: from position and type. Peers: from other readers on the same query.")
+    yield Note(
+        "Utility per document. Profile: from position, type and stratum. Peers: from other readers on the same query."
+    )
 
 
 def _heterogeneity(result: StabilityResult) -> Iterator[Block]:
@@ -155,7 +157,7 @@ def _transfer(transfer: Transfer) -> Iterator[Block]:
     ]
     if transfer.exchangeable_advantage is not None:
         facts.append(
-            ("The same for interchangeable readers (simulated)", with_interval(transfer.exchangeable_advantage))
+            ("The same for interchangeable readers (simulated)", f"roughly {transfer.exchangeable_advantage:+.2g}")
         )
     facts.append(("Reliability of the regret matrix", _reliability(transfer.reliability)))
     if (overlap := transfer.overlap) is not None:
@@ -204,6 +206,7 @@ def list_blocks(result: ListStabilityResult) -> Iterator[Block]:
     for name, each in result.geometries.items():
         tests |= {f"{name}, lengths only": each.identity_shuffle, f"{name}, order shuffled": each.order_shuffle}
     yield _null_table(tests, page_only=False)
+    yield Note("Readers who agree on documents and differ only in length can beat these. Equal lengths rule that out:")
     yield Table(
         [
             (f"{name}, lists of equal length", _reliability(each.size_matched))

@@ -4,6 +4,7 @@ from typing import Any
 
 from ..adapters.reader_extras import read_lists
 from ..analyses.readers.lists import MEASURES, ListGeometry, list_geometry
+from ..core.errors import InputError
 from ..core.progress import showing
 from ..core.readers import PreferenceLists
 from ..core.records import Provenance, version
@@ -29,6 +30,7 @@ def list_stability(
     reader: str | None = None,
     query: str | None = None,
     document: str | None = None,
+    text: str | None = None,
     rank: str | None = None,
     stratum: str | None = None,
     aggregate: str = "pooled",
@@ -46,18 +48,21 @@ def list_stability(
         data: simulated lists, or a long table (a DataFrame or paths) with the columns reader, query, document and
             rank. A row with no rank is a document that was offered and not chosen.
         reader, query, document, rank, stratum: columns that are called otherwise.
+        text: in place of `document`, a column of the documents' text, matched whatever its case and spacing.
     """
+    if text is not None and document is not None:
+        raise InputError("Name the documents either by --document or by --text, not both.")
     settings = Splitting(aggregate=aggregate, n_splits=n_splits, n_resamples=n_resamples, alpha=alpha, seed=seed)
-    options = {"reader": reader, "query": query, "document": document, "rank": rank, "stratum": stratum}
+    options = {"reader": reader, "query": query, "document": text or document, "rank": rank, "stratum": stratum}
     names = {part: name for part, name in options.items() if name is not None}
     with showing(progress):
         if isinstance(data, PreferenceLists):
             lists, sources = data, (array_source("PreferenceLists", data.lists),)
         else:
-            lists, sources = read_lists(data, names)  # type: ignore[assignment]
+            lists, sources = read_lists(data, names, by_text=text is not None)  # type: ignore[assignment]
         halves, few = settings.halves(len(lists.readers), len(lists.queries), lists.strata)
         geometries = {name: list_geometry(lists, name, halves, few, aggregate, n_resamples, seed) for name in MEASURES}
-    recorded: dict[str, Any] = names | vars(settings)
+    recorded: dict[str, Any] = names | {"text": text} | vars(settings)
     return ListStabilityResult(
         readers=len(lists.readers),
         queries=len(lists.queries),

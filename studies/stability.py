@@ -203,7 +203,7 @@ def stability(
             ordinal_minus_signed=Spread.of(geometries["ordinal"].splits - geometries["signed"].splits),
             stable_world=_stable_worlds(tensor, halves, few, settings, paper=paper),
             within_type=_within_type(tensor, few, settings),
-            heterogeneity=heterogeneity(tensor, reader_query, alpha, seed),
+            heterogeneity=heterogeneity(tensor, reader_query, alpha, seed, paper=paper),
             retest=retest(tensor, geometries["signed"].reliability),
             transfer=moved,
             comparison=comparison,

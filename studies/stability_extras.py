@@ -2,18 +2,20 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from ..analyses.readers.arms import ArmDifference, arm_difference
 from ..analyses.readers.geometry import MOST_PARTS
+from ..analyses.readers.heterogeneity import pair_counts
 from ..analyses.readers.splits import distances
 from ..analyses.readers.terms import GEOMETRIES, query_terms, square
 from ..analyses.readers.transfer import Transfer, own_set_advantage, probe_distances, transfer
 from ..core.arrays import Floats, Ints
 from ..core.errors import InputError, listing
 from ..core.readers import TransferScores, UtilityTensor
-from ..core.records import Estimate
+from ..sim.readers.kernel import BLOCK
 from ..sim.readers.world import MOST_DOCUMENTS, ReaderWorld
 from .reader_truth import simulate_readers
 from .splitting import Splitting
@@ -35,23 +37,31 @@ def _among(matrix: Floats, labels: Sequence[str], readers: Sequence[str], source
     return matrix[np.ix_(places, places)]
 
 
-def exchangeable_advantage(tensor: UtilityTensor, size: float | None, settings: Splitting) -> Estimate | None:
-    """The own-set advantage of simulated readers with no lasting differences, in a design like the data's."""
-    documents = min(len(tensor.documents), MOST_DOCUMENTS)
+def _likeness(utility: Floats) -> Floats:
+    """The nonzero rate, the sign conflict and the activity asymmetry."""
+    conflict, both, one = (count.sum() for count in pair_counts(utility))
+    return np.array([np.mean(utility[~np.isnan(utility)] != 0), conflict / max(both, 1), one / max(one + both, 1)])
+
+
+def exchangeable_advantage(tensor: UtilityTensor, size: float | None) -> float | None:
+    """The own-set advantage of simulated readers with no lasting differences, in the world most like the data."""
+    documents, wanted = min(len(tensor.documents), MOST_DOCUMENTS), _likeness(tensor.utility)
     world = ReaderWorld(
         readers=min(len(tensor.readers), 20),
-        queries=_REFERENCE_QUERIES,
+        queries=BLOCK * 2,
         documents=documents,
         operator=tensor.operator or "loo",
         scores="binary" if is_binary(tensor) else "graded",
     )
-    sample = simulate_readers(world)[0].utility
-    # The default world's nonzero rate is scaled to the data's, and its scores of 0 to 1 to the data's range.
-    rate = min(float(np.mean(tensor.utility[~np.isnan(tensor.utility)] != 0) / np.mean(sample != 0)), 2)
-    truth = simulate_readers(replace(world, activity=0.5 * rate, decoding_noise=0.05 * rate))[1]
-    scores = truth.transfer(None if size is None else int(np.clip(round(size), 1, documents))).scores
-    advantage = own_set_advantage(scores, settings.alpha)
-    return advantage and advantage.times(float(np.nanmax(np.abs(tensor.utility))))
+    grid = product((0.1, 0.2, 0.35, 0.6, 1.0), (0.0, 0.4, 0.7, 0.9, 1.0), (0.0, 0.7, 1.5, 3.0))
+    worlds = (replace(world, activity=a, decoding_noise=0.05 * a, overlap=o, lean=lean) for a, o, lean in grid)
+    nearest = min(worlds, key=lambda each: float(np.sum((_likeness(simulate_readers(each)[0].utility) - wanted) ** 2)))
+    truth = simulate_readers(replace(nearest, queries=_REFERENCE_QUERIES))[1]
+    advantage = own_set_advantage(
+        truth.transfer(None if size is None else int(np.clip(round(size), 1, documents))).scores, 0.05
+    )
+    # The world's scores run from 0 to 1, and the data's may not.
+    return None if advantage is None else advantage.estimate * float(np.nanmax(np.abs(tensor.utility)))
 
 
 def transfer_study(
@@ -62,6 +72,11 @@ def transfer_study(
     notes: list[str],
 ) -> Transfer:
     terms, fixed = {name: query_terms(tensor.utility, name) for name in GEOMETRIES}, {}
+    if set(data.queries).isdisjoint(tensor.queries):
+        notes.append(
+            "No transfer query has the name of a query with utilities. If they are the same queries, name them "
+            "alike, or the held-out transfer figures are in-sample too."
+        )
     if probe is not None:
         matrix, at_ceiling = probe_distances(probe[0])
         fixed["probe"] = _among(matrix, probe[1], data.readers, "the probe's scores")
@@ -86,7 +101,7 @@ def transfer_study(
             "queries. Add those rows to the transfer scores."
         )
     size = result.overlap.mean_size if result.overlap else None
-    return replace(result, exchangeable_advantage=exchangeable_advantage(tensor, size, settings))
+    return replace(result, exchangeable_advantage=exchangeable_advantage(tensor, size))
 
 
 def compare_arms(first: UtilityTensor, second: UtilityTensor, settings: Splitting, notes: list[str]) -> Comparison:

@@ -14,7 +14,7 @@ SMALL_GAIN = 0.05
 LEAST_QUERIES = 20
 
 _SUBJECTS = {"ranking": "reader-specific ranking", "inclusion": "reader-specific help/harm decisions"}
-_FROM = {"profile": "document position and type", "peers": "similar readers' scores on the same query"}
+_FROM = {"profile": "position, evidence type and stratum", "peers": "similar readers' scores on the same query"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,9 +39,9 @@ def _judge(decision: str, gains: tuple[RuleGain, ...], queries: int) -> tuple[st
         costly = all(each.basis == "peers" for each in winners)
         caveat = " That rule needs other readers to be run on each new query." * costly
         return SUPPORTED, f"{title}: on held-out queries a reader-specific rule gains {found}.{caveat}"
-    if any(each.headroom == 0 for each in gains):
-        return TOO_THIN, f"{title}: a pooled rule already gets every one of these cells right, so they cannot tell."
-    widest = max(gains, key=lambda each: each.allowed / each.headroom)
+    if not (open_to_gain := [each for each in gains if each.headroom > 0]):
+        return TOO_THIN, f"{title}: no rule could beat a pooled one on these cells, so they cannot tell rules apart."
+    widest = max(open_to_gain, key=lambda each: each.allowed / each.headroom)
     share = widest.allowed / widest.headroom
     text = (
         f"{title}: no held-out gain over a pooled rule was detected. The data still allow {widest.allowed:.2g} per "
@@ -80,6 +80,8 @@ def stability_verdict(
     if all(status == TOO_THIN for status, _ in judged.values()):
         summary = "the data are too thin to say whether ranking or help/harm decisions should depend on the reader"
     details = [text for _, text in judged.values()] + _geometry_lines(geometries, alpha)
+    if any(status == NOT_SUPPORTED for status, _ in judged.values()):
+        details.append(f"Only rules that predict from {', or from '.join(_FROM.values())} were tried. None sees text.")
     if any(status == TOO_THIN for status, _ in judged.values()):
         details.append("Where the data are too thin, keep one pooled rule for all readers, or score more queries.")
     return StabilityVerdict(judged["ranking"][0], judged["inclusion"][0], f"{summary.capitalize()}.", tuple(details))

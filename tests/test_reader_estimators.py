@@ -192,6 +192,12 @@ def test_repeat_test_matches_a_t_test_on_double_centred_means(rng):
     theirs = stats.ttest_1samp((means[0] * means[1]).mean(axis=0), 0, alternative="greater")
     assert variance.repeat_test(runs) == pytest.approx(theirs.pvalue, rel=1e-3)
     assert variance.repeat_test(runs[:1]) is None
+    assert variance.repeat_test(runs[[0, 0]]) is None
+
+
+def test_repeat_test_does_not_read_skill_and_missing_queries_as_interaction(rng):
+    runs = rng.normal(size=(2, 6, 200, 4)) + 3 * np.arange(6)[:, None, None]
+    assert variance.repeat_test(np.where(rng.random((6, 200, 1)) < 0.3, np.nan, runs)) > 0.01
 
 
 def test_retest_recomputes_the_published_attenuation():
@@ -229,13 +235,14 @@ def test_rule_values_match_scikit_learns_dcg_and_a_sum(utility, rng):
 
 def test_unshrunk_rules_match_plain_means_and_least_squares(rng):
     utility, train = rng.normal(size=(4, 21, 3)), np.arange(21) < 15
-    kinds = np.tile(np.arange(3), (21, 1))
+    kinds = decisions.layers_of(array_tensor(utility))
     pooled, specific = decisions.profile(utility, kinds, train, False)
     assert pooled[2, 20] == pytest.approx(utility[:, train].mean(axis=(0, 1)))
     assert specific[:, 20] == pytest.approx(utility[:, train].mean(axis=1))
 
     excess = (utility - pooled)[:, train].reshape(4, -1).T
-    stacked = np.vstack([excess * (np.arange(4) != reader) for reader in range(4)])
+    agreed = decisions.consensus(utility - pooled, train)[:, train].reshape(4, -1)
+    stacked = np.vstack([np.column_stack([excess * (np.arange(4) != r), agreed[r], np.ones(45)]) for r in range(4)])
     shared = stacked @ np.linalg.lstsq(stacked, excess.T.ravel())[0]
     design = np.column_stack([np.ones(45), excess[:, 1:]])
     together, own = ((each - pooled)[:, train].reshape(4, -1) for each in decisions.peers(utility, kinds, train, False))
@@ -243,8 +250,17 @@ def test_unshrunk_rules_match_plain_means_and_least_squares(rng):
     assert own[0] == pytest.approx(design @ np.linalg.lstsq(design, excess[:, 0])[0], abs=1e-5)
 
 
+def test_consensus_is_the_normal_conditional_mean(rng):
+    noise = np.array([0.5, 1, 2, 1])
+    excess = rng.normal(size=(1, 20_000, 4)) + rng.normal(size=(4, 20_000, 4)) * noise[:, None, None]
+    excess[3, 0, 0] = np.nan
+    weights = np.linalg.solve(1 + np.diag(noise[1:3] ** 2), np.ones(2))
+    ours = decisions.consensus(excess, np.ones(20_000, dtype=bool))
+    assert ours[0, 0, 0] == pytest.approx(weights @ excess[1:3, 0, 0], abs=0.03)
+
+
 def test_no_rule_sees_the_cell_it_predicts(utility):
-    kinds, train = np.tile(np.arange(4), (21, 1)), make_folds(21).labels < 6
+    kinds, train = decisions.layers_of(array_tensor(utility)), make_folds(21).labels < 6
     changed = utility.copy()
     changed[0, ~train] += 5
     for predict in decisions.BASES.values():
@@ -304,9 +320,10 @@ def test_list_distances_match_their_twins(rng):
             [1 - slow(a, b) if a and b else np.nan for a, b in zip(x, y, strict=True)]
             for x, y in combinations(chosen, 2)
         ]
-        assert pytest.approx(
-            np.array(expected), abs=1e-6, nan_ok=True
-        ) == np.where(terms.weight > 0, terms.amount, np.nan).T
+        assert (
+            pytest.approx(np.array(expected), abs=1e-6, nan_ok=True)
+            == np.where(terms.weight > 0, terms.amount, np.nan).T
+        )
 
 
 def test_arms_differ_split_by_split(utility, rng):

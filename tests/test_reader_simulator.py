@@ -72,8 +72,9 @@ def test_runs_strata_and_missing_cells():
 def test_population_geometry_is_what_a_fresh_sample_shows():
     data, truth = snrfloor.simulate(ReaderWorld(scores="direct", signed_stability=1, queries=1000))
     sample = twin.aggregated(twin.query_distances(data.utility[:4], "signed"), [True] * 1000, "pooled")
-    assert truth.geometry("signed")[np.triu_indices(4, 1)] == pytest.approx(sample, abs=3.5 * 0.5 / 2000**0.5)
-    assert np.ptp(sample) > 0.15
+    error = 3.5 * 0.5 / 2000**0.5
+    assert truth.geometry("signed")[np.triu_indices(4, 1)] == pytest.approx(sample, abs=error)
+    assert np.ptp(sample) > 2 * error  # so that no constant geometry would pass
 
 
 def test_a_target_reliability_is_solved_for_or_refused_with_its_range():

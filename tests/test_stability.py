@@ -8,6 +8,7 @@ import pytest
 
 import snrfloor
 from snrfloor import InputError, ReaderWorld
+from snrfloor.adapters.reader_extras import read_lists
 from snrfloor.adapters.readers import ReaderColumns, array_tensor, read_tensor
 from snrfloor.analyses.readers.decisions import rule_gains
 from snrfloor.studies.stability_verdict import stability_verdict
@@ -56,6 +57,12 @@ def test_kinds_of_reader_with_no_position_habit_are_found_through_peers(noise, r
     assert len(snrfloor.plot(result).axes) == 1
 
 
+def test_tastes_that_depend_on_the_stratum_are_found(noise):
+    noise += np.array([1, -1])[KINDS][:, None, None] * np.outer(np.arange(60) % 2 * 2 - 1, [1, 1, -1, -1])
+    assert rule_gains(array_tensor(noise, np.arange(60) % 2), "ranking", 0.05, 0)[0].gain.positive
+    assert not rule_gains(array_tensor(noise), "ranking", 0.05, 0)[0].gain.positive
+
+
 def test_noise_is_too_thin_until_there_is_much_of_it(noise, rng):
     assert "too thin" in run(noise).verdict.summary
     tensor = array_tensor(rng.normal(size=(6, 6000, 4)) + np.array([1, 0.5, -0.5, -1]))
@@ -67,6 +74,10 @@ def test_what_is_undefined_is_explained_and_never_zero(noise):
     same = run(np.repeat(noise[:1], 6, axis=0))
     assert same.geometries["signed"].reliability is None
     assert same.geometries["signed"].p_value is None
+    assert same.verdict.ranking == "not supported"
+    assert all(
+        low <= each.estimate <= high for each in run(noise).heterogeneity.variance.values() for low, high in [each.ci]
+    )
     assert "geometry is constant" in " ".join(same.warnings)
 
     still = run(np.zeros(SHAPE))
@@ -81,7 +92,9 @@ def test_what_is_undefined_is_explained_and_never_zero(noise):
 
 def test_the_interaction_test_is_the_best_that_the_data_allow(scores, noise):
     assert run(scores, operator="single").heterogeneity.reader_query.method == "score shuffle"
-    twice = pd.concat([scores.assign(repeat=1, answer="a"), scores.assign(repeat=2, answer="b")])
+    twice = pd.concat(
+        [scores.assign(repeat=1, answer="a"), scores.assign(repeat=2, answer="b", score=scores["score"] / 2)]
+    )
     repeated = run(twice, operator="single")
     assert repeated.heterogeneity.reader_query.method == "repeated runs"
     assert (repeated.retest.attenuation, repeated.retest.answer_agreement) == (1, 0)
@@ -99,11 +112,11 @@ def test_paper_protocol(scores):
 
 def test_operators_by_hand():
     rows = pd.DataFrame(
-        {"reader": 7, "query": 1, "condition": ["full", "d10", "d2", "closed_book"], "score": [1, 0.25, 1, 0.5]}
+        {"reader": 7, "query": 1, "condition": ["Full", "d10", "d2", "Closed_Book"], "score": [1, 0.25, 1, 0.5]}
     )
     loo = read_tensor(rows, ReaderColumns(operator="loo", names={})).tensor
     assert (loo.documents, loo.utility.tolist(), loo.closed_book.tolist()) == (("d2", "d10"), [[[0, 0.75]]], [[0.5]])
-    single = read_tensor(rows[1:], ReaderColumns(operator="single", names={})).tensor
+    single = read_tensor(rows, ReaderColumns(operator="single", names={})).tensor
     assert single.utility.tolist() == [[[0.5, -0.25]]]
 
 
@@ -160,6 +173,14 @@ def test_lists_tell_tastes_from_length_habits(rng):
     assert tastes.geometries["rbo"].size_matched.reliability == tastes.geometries["rbo"].reliability
 
 
+def test_list_documents_can_be_matched_by_their_text():
+    rows = pd.DataFrame(
+        {"reader": ["a", "a", "b"], "query": 1, "text": ["The  Cat", "a dog", "the cat "], "rank": [2, 1, 1]}
+    )
+    first, second = read_lists(rows, {"document": "text"}, by_text=True)[0].lists[:, 0]
+    assert first[1] == second[0] != first[0]
+
+
 def test_simulate_then_every_part_of_the_command(cli):
     world = "--readers 6 --queries 60 --operator single --evidence supporting:2,misleading:1:0,noise:1 --strata 2"
     made = cli("simulate", "readers", *world.split(), "--out", "a.csv", "--transfer", "t.csv", "--lists", "l.csv")
@@ -174,7 +195,7 @@ def test_simulate_then_every_part_of_the_command(cli):
     assert (result["readers"], result["queries"], result["missing_share"]) == (6, 60, 0)
     assert list(result["geometries"]["signed"]["by_evidence_type"]) == ["misleading", "noise", "supporting"]
     assert result["geometries"]["signed"]["label_balanced"]["reliability"] is not None
-    assert result["transfer"]["exchangeable_advantage"]["ci"][0] > 0
+    assert result["transfer"]["exchangeable_advantage"] > 0
     assert result["comparison"]["geometries"]["ordinal"]["difference"]["median"] == 0
     assert "5 of 6 readers are at the probe's ceiling" in " ".join(result["warnings"])
     assert Path("out/report.html").read_text().count("data:image/svg") == 3

@@ -9,6 +9,7 @@ from ...core.arrays import Floats
 from ...core.readers import UtilityTensor
 from ...core.records import Record
 from ...core.seeds import stream
+from .splits import median_of_defined
 from .variance import TERMS, Interaction, variance_shares
 
 BOOTSTRAPS = 1000
@@ -86,6 +87,14 @@ def ratio(part: Floats, whole: Floats, counts: Floats, alpha: float) -> Ratio:
     return Ratio(share.estimate, share.ci, int(part.sum()), int(whole.sum()))
 
 
+def recentred(shares: Floats) -> Floats:
+    """Move the resamples (rows after the first) onto the estimate.
+
+    Resampling adds a term's noise a second time, so a small share's plain interval can lie wholly above it.
+    """
+    return np.vstack([shares[:1], np.clip(shares[1:] - median_of_defined(shares[1:].T) + shares[0], 0, 1)])
+
+
 def _per_reader(tensor: UtilityTensor) -> tuple[ReaderSummary, ...]:
     utility, gains = tensor.utility, np.full((len(tensor.readers), 1), np.nan)
     if tensor.operator == "single":
@@ -101,10 +110,13 @@ def _per_reader(tensor: UtilityTensor) -> tuple[ReaderSummary, ...]:
     return tuple(summaries)
 
 
-def heterogeneity(tensor: UtilityTensor, reader_query: Interaction, alpha: float, seed: int) -> Heterogeneity:
+def heterogeneity(
+    tensor: UtilityTensor, reader_query: Interaction, alpha: float, seed: int, *, paper: bool
+) -> Heterogeneity:
     utility, counts = tensor.utility, resample_counts(len(tensor.queries), seed)
     conflict, both, one = pair_counts(utility)
     shares = variance_shares(utility, counts)
+    shares = shares if paper else recentred(shares)
     return Heterogeneity(
         ratio(conflict, both, counts, alpha),
         ratio(one, one + both, counts, alpha),

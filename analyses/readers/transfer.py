@@ -57,7 +57,7 @@ class Transfer(Record):
     Attributes:
         own_set_advantage: mean regret, clustered by query. It is in-sample: sets are chosen and judged on the
             same query.
-        exchangeable_advantage: the same for simulated interchangeable readers of a like design.
+        exchangeable_advantage: the same for simulated interchangeable readers of a like design. A rough guide.
         regret: (sources, targets) mean regret, in the order of `readers`.
         reliability: split-half, of that matrix.
         distances: each distance against regret on all queries, as in the paper. Distances from utilities then
@@ -69,7 +69,7 @@ class Transfer(Record):
     queries: int
     own_set_advantage: Estimate
     t: float | None
-    exchangeable_advantage: Estimate | None
+    exchangeable_advantage: float | None
     regret: tuple[tuple[float, ...], ...]
     reliability: Reliability
     distances: Mapping[str, DistanceTest]

@@ -1,7 +1,6 @@
 """The three-way split of the utilities' variance, and tests of its reader x query part."""
 
 from dataclasses import dataclass
-from functools import partial
 from itertools import combinations
 
 import jax
@@ -30,10 +29,11 @@ TERMS = (*SWEEPS, "rest")
 _READER_QUERY = TERMS.index("reader_query")
 _BATCH_CELLS = 1 << 20
 _LEAST_REPEATED_QUERIES = 10
+_COPIED = 0.005
 
 
-def _sweep(utility: jax.Array, counts: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """Shares of variance (terms,) and reader x query effects, each query counted `counts` (queries,) times."""
+def _sweep(utility: jax.Array, counts: jax.Array) -> jax.Array:
+    """Shares of variance (terms,), each query counted `counts` (queries,) times."""
     weight = ~jnp.isnan(utility) * counts[None, :, None]
     rest, squares = jnp.nan_to_num(utility), []
     for axes in ((0, 1, 2), *SWEEPS.values()):
@@ -42,7 +42,7 @@ def _sweep(utility: jax.Array, counts: jax.Array) -> tuple[jax.Array, jax.Array]
         squares.append((mass * effect**2).sum())
         rest -= effect
     parts = jnp.stack([*squares[1:], (weight * rest**2).sum()])
-    return parts / parts.sum(), effect[..., 0]
+    return parts / parts.sum()
 
 
 @jax.jit
@@ -50,7 +50,7 @@ def _shares(utilities: jax.Array, counts: jax.Array) -> jax.Array:
     """(batch, terms). Either argument may have a batch of one."""
     batch = max(len(utilities), len(counts))
     both = (jnp.broadcast_to(part, (batch, *part.shape[1:])) for part in (utilities, counts))
-    return jax.vmap(_sweep)(*both)[0]
+    return jax.vmap(_sweep)(*both)
 
 
 def _standard(values: Floats) -> Floats:
@@ -89,16 +89,33 @@ def shuffle_test(values: Floats, operator: str | None, draws: int, seed: int) ->
     return NullTest.of(np.concatenate(shares, dtype=np.float64)[: draws + 1])
 
 
+def _interaction_effects(utility: Floats) -> Floats:
+    """(readers, queries) means of what the lower terms leave.
+
+    With missing cells a single sweep leaves some of a reader's skill behind, so they are swept until none moves.
+    """
+    seen, rest = ~np.isnan(utility), np.nan_to_num(utility).astype(np.float64)
+    for _ in range(200):
+        for axis in (0, 1):
+            effect = rest.sum(axis=axis, keepdims=True) / np.maximum(seen.sum(axis=axis, keepdims=True), 1)
+            rest -= effect * seen
+        if np.abs(effect).max() < 1e-9:
+            break
+    return np.asarray(rest.sum(axis=2) / np.maximum(seen.sum(axis=2), 1))
+
+
 def repeat_test(runs: Floats) -> float | None:
     """One-sided p-value for reader x query effects recurring in other runs; None with too few repeats.
 
     Each query gives the mean product of its effects in two runs, which is zero on average if they are noise.
+    Runs that are all but copies, as from a cache or greedy decoding, repeat the noise too and are passed over.
     """
     products, counts = np.zeros(runs.shape[2]), np.zeros(runs.shape[2])
-    effects = partial(jax.jit(_sweep), counts=np.ones(runs.shape[2], np.float32))
     for a, b in combinations(_standard(runs), 2):
         shared = ~np.isnan(a + b)
-        x, y = (np.asarray(effects(np.where(shared, run, np.nan))[1]) for run in (a, b))
+        if np.sum(shared & (a != b)) <= _COPIED * shared.sum():
+            continue
+        x, y = (_interaction_effects(np.where(shared, run, np.nan)) for run in (a, b))
         readers = shared.any(axis=2).sum(axis=0)
         products += np.where(readers > 1, (x * y).sum(axis=0), 0)
         counts += np.where(readers > 1, readers, 0)
