@@ -1,7 +1,6 @@
 """Long tables of transfer scores, behavioural probes and preference lists."""
 
 import hashlib
-import unicodedata
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -11,7 +10,7 @@ from ..core.arrays import Floats
 from ..core.errors import InputError
 from ..core.readers import PreferenceLists, TransferScores
 from ..core.records import Source
-from ..core.values import refuse, to_labels, to_names, to_numbers
+from ..core.values import normalised, refuse, to_labels, to_names, to_numbers
 from .files import Tabular, read
 from .long_tables import attribute, axis, check_unique, spread
 
@@ -56,8 +55,7 @@ def read_probe(data: Tabular) -> tuple[Floats, tuple[str, ...], tuple[Source, ..
 
 
 def _digest(text: str) -> str:
-    normal = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return hashlib.sha256(normal.encode()).hexdigest()
+    return hashlib.sha256(normalised(text).encode()).hexdigest()
 
 
 def read_lists(data: Tabular, names: Mapping[str, str], *, by_text: bool) -> tuple[PreferenceLists, tuple[Source, ...]]:

@@ -14,7 +14,7 @@ from ..core.arrays import Ints
 from ..core.errors import InputError, check_choice, listing
 from ..core.readers import BASELINES, UtilityTensor, apply_operator, numbered
 from ..core.records import Source
-from ..core.values import matches, to_labels, to_names, to_numbers
+from ..core.values import lookalikes, matches, to_labels, to_names, to_numbers
 from .files import Sheet, Tabular, read
 from .long_tables import attribute, axis, check_unique, spread
 
@@ -77,7 +77,8 @@ def _rows(data: Tabular, columns: ReaderColumns) -> tuple[pd.DataFrame, Sheet]:
         raise InputError(f"{error}{hint}") from None
     frame, source = sheet.frame, sheet.sources[0].name
     if not (present := [name for name in items if name in frame]):
-        raise InputError(f"{source} has no column {listing(items)}. Pass --{item} with one of {listing(sheet.others)}.")
+        others = f" Its other columns are {listing(sheet.others)}." * bool(sheet.others)
+        raise InputError(f"{source} has no column {listing(items)}. Add it, or name another with --{item}.{others}")
     rows = pd.DataFrame({part: to_names(frame[columns.name(part)]) for part in named}, index=frame.index, dtype=object)
     if columns.reader_from:
         rows["reader"] = _reader_in_name(source, columns.reader_from)
@@ -100,7 +101,7 @@ def _positions(rows: pd.DataFrame, item: str, notes: list[str]) -> tuple[Ints, t
         "verdict depends on it: keep the rows in retrieval order, or label each document by its rank."
     )
     at = pd.MultiIndex.from_frame(cells).get_indexer(pd.MultiIndex.from_frame(rows[["query", item]]))
-    return order[at], tuple(f"position {place + 1}" for place in range(order.max() + 1))
+    return order[at].astype(np.int64), tuple(f"position {place + 1}" for place in range(order.max() + 1))
 
 
 def _split_baselines(rows: pd.DataFrame, columns: ReaderColumns) -> tuple[Any, Any]:
@@ -128,6 +129,8 @@ def _tensor(rows: pd.DataFrame, columns: ReaderColumns, notes: list[str]) -> Uti
     check_unique(rows, keys, "Remove it, or if it is a repeated run, number the runs in a column and pass --repeat.")
     run, runs = axis(rows["repeat"].to_numpy(dtype=object) if "repeat" in rows else np.full(len(rows), "1", object))
     (reader, readers), (query, queries) = (axis(rows[part].to_numpy(dtype=object)) for part in ("reader", "query"))
+    for part in ("reader", "query", item, "evidence_type", "stratum"):
+        notes += lookalikes(columns.name(part), rows.get(part, ()))
     is_baseline = closed = np.zeros(len(rows), dtype=bool)
     if operator:
         is_baseline, closed = _split_baselines(rows, columns)
@@ -172,7 +175,7 @@ def _tensor(rows: pd.DataFrame, columns: ReaderColumns, notes: list[str]) -> Uti
 def read_tensor(data: Tabular, columns: ReaderColumns) -> Loaded:
     """Files are read one by one, so baselines may come apart and in other columns."""
     single = isinstance(data, pd.DataFrame | str | os.PathLike) or not isinstance(data, Sequence) or not data
-    each = [_rows(part, columns) for part in ([data] if single else data)]  # type: ignore[list-item,union-attr,arg-type]
+    each = [_rows(part, columns) for part in ([data] if single else data)]  # type: ignore[union-attr,arg-type]
     rows = pd.concat([own for own, _ in each])
     if rows.empty:
         raise InputError("The table has no rows. It needs one per reader, query and document.")

@@ -18,8 +18,9 @@ from ..core.values import pick, to_labels, to_numbers
 MOST_LEVELS = 200
 TEXT_DIMENSIONS = 64
 TEXT_VOCABULARY = 5000
-#: Words, numbers, and single symbols such as = or $. Saved routers depend on this pattern.
-_TOKEN = r"\w+|[^\w\s]"
+#: Words and numbers; then single symbols such as = or $, and single Chinese or Japanese characters, since those
+#: scripts put no spaces between words. Saved routers depend on this pattern.
+_TOKEN = r"[^\W\u3040-\u30ff\u3400-\u9fff]+|\S"
 
 
 @dataclass(frozen=True)

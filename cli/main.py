@@ -1,5 +1,6 @@
 """The snrfloor command."""
 
+import io
 import sys
 from importlib import metadata
 from typing import Annotated
@@ -44,6 +45,8 @@ app.add_typer(simulate, name="simulate")
 
 def main(arguments: list[str] | None = None) -> None:
     """Bad input exits with 2, after one message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that cannot show users' text
     try:
         with showing():
             app(arguments, prog_name="snrfloor")

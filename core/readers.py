@@ -79,7 +79,7 @@ class UtilityTensor:
     def utility(self) -> Floats:
         """(readers, queries, documents) from the first run that has each cell."""
         first = np.isnan(self.runs).argmin(axis=0)
-        return np.take_along_axis(self.runs, first[None], axis=0)[0]
+        return np.take_along_axis(self.runs, first[None], axis=0).squeeze(0)
 
     def without_rounding(self, tolerance: float = TOLERANCE) -> "UtilityTensor":
         return replace(self, runs=np.where(np.abs(self.runs) <= tolerance, 0.0, self.runs))

@@ -1,7 +1,8 @@
 """How a cell becomes a number or a label. Audits and saved routers share it, so they read cells alike."""
 
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -81,14 +82,24 @@ def refuse(column: "pd.Series[Any]", bad: Bools, problem: str, remedy: str) -> N
     raise InputError(f"{place}, column {column.name!r}: {cell} {problem}{others}. {remedy}")
 
 
+def normalised(text: str) -> str:
+    """Without differences of letter case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def lookalikes(name: str, labels: Iterable[str]) -> list[str]:
+    """A warning, if two of a column's labels differ only in letter case, spacing or a final period."""
+    seen: dict[str, str] = {}
+    for label in sorted(set(labels)):
+        if (other := seen.setdefault(normalised(label).rstrip("."), label)) != label:
+            return [f"In {name!r}, {listing([other, label])} count as different. If they are one, spell them alike."]
+    return []
+
+
 def matches(names: Sequence[str], name: str) -> list[int]:
     """Where `name` stands in `names`. Letter case and spaces matter only where they tell columns apart."""
-
-    def loose(text: str) -> list[str]:
-        return text.casefold().split()
-
     exact = [at for at, each in enumerate(names) if each == name]
-    return exact or [at for at, each in enumerate(names) if loose(each) == loose(name)]
+    return exact or [at for at, each in enumerate(names) if normalised(each) == normalised(name)]
 
 
 def position(names: Sequence[str], name: str) -> int:

@@ -20,7 +20,7 @@ def number(value: float | None) -> str:
 
 
 def p_text(p_value: float | None) -> str:
-    return f"p = {number(p_value)}"
+    return "p < 1e-6" if p_value is not None and p_value < 1e-6 else f"p = {number(p_value)}"
 
 
 def count(value: float) -> str:

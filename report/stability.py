@@ -202,7 +202,7 @@ def list_blocks(result: ListStabilityResult) -> Iterator[Block]:
     yield from (Note(text, warning=True) for text in result.warnings)
     yield from _geometries(result)
     yield Heading("Is it only list-making habits?")
-    tests = {}
+    tests: dict[str, NullTest] = {}
     for name, each in result.geometries.items():
         tests |= {f"{name}, lengths only": each.identity_shuffle, f"{name}, order shuffled": each.order_shuffle}
     yield _null_table(tests, page_only=False)

@@ -58,7 +58,7 @@ def reliability_figure(
         if truth is not None:
             axes.plot(truth[name], row, "x", color=GREEN, ms=9, mew=2, label="truth (simulated)")
         for below, (label, test) in enumerate(nulls.items(), start=1):
-            if test is not None and test.null_band is not None:
+            if test is not None and test.null_band is not None and test.null_median is not None:
                 colour = colours.setdefault(label, (ORANGE, PURPLE)[len(colours) % 2])
                 axes.plot(
                     test.null_band, [row + 0.2 * below] * 2, color=colour, lw=6, alpha=0.6, label=f"null: {label}"
@@ -89,8 +89,8 @@ def _heatmap(axes: Axes, distances: Sequence[Sequence[float]], names: Sequence[s
 
 def distance_figure(result: StabilityResult | ListStabilityResult) -> Figure:
     figure = canvas(3.4 * len(result.geometries), 3.3)
-    for axes, (name, each) in zip(figure.subplots(1, len(result.geometries)), result.geometries.items(), strict=True):
-        _heatmap(axes, each.distances, result.reader_names, f"{name} distance")
+    for axes, name in zip(figure.subplots(1, len(result.geometries)), result.geometries, strict=True):
+        _heatmap(axes, result.geometries[name].distances, result.reader_names, f"{name} distance")
     return figure
 
 

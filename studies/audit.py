@@ -191,7 +191,7 @@ def audit_table(
     if settings.gate is not None:
         inside = settings.gate.holds(table.extra)
         gate = judge_gate(settings.gate.expression, inside, table.delta, net, groups, settings.budget or 1, alpha)
-        through = inside * gate.kept
+        through = np.where(inside, gate.kept, 0.0)
     # With neither a budget nor a cost, a router gets as many calls as the gate that it competes with.
     cap = float(settings.budget or (1.0 if priced else gate.share if gate else DEFAULT_BUDGET))
     routing, passed = _route(table, net, rows, through, cap, settings, warnings)

@@ -11,7 +11,7 @@ from ..analyses.intervals import FEW_GROUPS, effective_groups
 from ..analyses.mean_effect import few_changed
 from ..core.rewards import RewardTable
 from ..core.seeds import stream
-from ..core.values import try_numbers
+from ..core.values import lookalikes, try_numbers
 
 _GIVEAWAY = 0.98
 
@@ -20,6 +20,9 @@ def cautions(table: RewardTable) -> Iterator[str]:
     yield from _thin(table)
     yield from _repeats(table)
     yield from _giveaways(table)
+    for name, column in {**dict(table.features.items()), **dict(table.slices.items())}.items():
+        if name not in table.text and not pd.api.types.is_numeric_dtype(column):
+            yield from lookalikes(str(name), column)
     for name, column in table.features.items():
         if pd.api.types.is_numeric_dtype(column):
             if missing := int(column.isna().sum()):

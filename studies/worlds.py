@@ -12,7 +12,7 @@ from ..sim.rewards.draw import RewardTruth, simulate_rewards
 from ..sim.rewards.world import RewardWorld
 from .reader_truth import ReaderTruth, simulate_readers
 
-_KINDS: dict[str, Any] = {"rewards": RewardWorld, "readers": ReaderWorld}
+_KINDS: dict[str, type[RewardWorld | ReaderWorld]] = {"rewards": RewardWorld, "readers": ReaderWorld}
 
 
 def load_world(name: PathLike) -> RewardWorld | ReaderWorld:

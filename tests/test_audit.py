@@ -195,6 +195,7 @@ def test_result_is_a_frozen_record(frame):
         (lambda f: f.assign(x=f["x"].mask(f.index < 7)), {}, "missing in 7 rows"),
         (lambda f: f.assign(g=f.index % 12), {"group": "g"}, "12 groups weigh like 12"),
         (lambda f: f[:20], {}, "at least 30 rows"),
+        (lambda f: f.assign(z=["law", "Law."] * 500), {}, "'Law.', 'law' count as different"),
         (lambda f: f.assign(noise=np.exp(3 * f["noise"])), {}, "skewed"),
     ],
 )

@@ -56,6 +56,10 @@ def test_new_categories_and_words_are_counted(rng):
     assert fitted(rng, "ridge").unfamiliar(fresh) == {"kind": 1, "prompt": 1}
 
 
+def test_text_without_spaces_is_split_into_characters():
+    assert text_column(pd.Series(["数学 x=1", "学数x = 1"])).terms == ("1", "=", "x", "学", "数")
+
+
 def test_text_encoding_spans_scikit_learns_tfidf(rng):
     prompts = rows(rng, 200)["prompt"]
     column = text_column(prompts)

@@ -145,7 +145,7 @@ def ranking_value(predicted: Floats, utility: Floats) -> Floats:
     total = np.concatenate([[0], np.cumsum(1 / np.log2(np.arange(utility.shape[2]) + 2))])
     values = np.nansum((total[above + tied] - total[above]) / tied * utility, axis=2)
     count = seen.sum(axis=2)
-    return _mean(np.where(count > 0, values / total[np.maximum(count, 1)], np.nan), 0)[0]
+    return _mean(np.where(count > 0, values / total[np.maximum(count, 1)], np.nan), 0).ravel()
 
 
 def inclusion_value(predicted: Floats, utility: Floats) -> Floats:

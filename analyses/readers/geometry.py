@@ -39,7 +39,7 @@ def geometry_result(
     """The test uses the splits `few`."""
     utility, readers = tensor.utility, len(tensor.readers)
     terms = query_terms(utility, name)
-    test = interchangeable(terms, ~np.isnan(utility).all(axis=2).T, few, aggregate, draws, seed)
+    test = interchangeable(terms, np.sum(~np.isnan(utility), axis=2).T > 0, few, aggregate, draws, seed)
 
     def restricted(cells: Floats) -> Reliability:
         return split_reliability(query_terms(cells, name), halves, aggregate, readers)

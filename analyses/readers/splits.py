@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -49,7 +50,7 @@ def _median(amount: jax.Array, weight: jax.Array, members: jax.Array) -> jax.Arr
     inside = members.astype(jnp.float32)
     count = (weight > 0).astype(jnp.float32).T @ inside
 
-    def step(state: tuple[jax.Array, ...], row: tuple[jax.Array, jax.Array]) -> tuple[tuple[jax.Array, ...], None]:
+    def step(state: Any, row: tuple[jax.Array, jax.Array]) -> tuple[Any, None]:
         (met, low, high), (query, value) = state, row
         low = jnp.where(2 * met < count, value[:, None], low)
         high = jnp.where(2 * met <= count, value[:, None], high)
@@ -62,7 +63,9 @@ def _median(amount: jax.Array, weight: jax.Array, members: jax.Array) -> jax.Arr
 
 @partial(jax.jit, static_argnums=2)
 def _distances(terms: Terms, members: jax.Array, aggregate: str) -> jax.Array:
-    return (_pooled if aggregate == "pooled" else _median)(*map(jnp.asarray, terms), members)
+    return (_pooled if aggregate == "pooled" else _median)(
+        jnp.asarray(terms.amount), jnp.asarray(terms.weight), members
+    )
 
 
 @jax.jit
