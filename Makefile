@@ -18,7 +18,7 @@ demo: install
 	$(BIN)/snrfloor demo
 
 test: install
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 # mypy needs the installed shape of the package, so the folders are linked into one.
 lint: install

@@ -87,7 +87,7 @@ def verdicts():
 
     def row(name, case):
         options = {"cost": case[1], "n_resamples": 99, "policies": ["ridge", "kmeans-8", "tree"]}
-        said = trials.verdicts(world_of(1263, case[0]), 200, **options)
+        said = trials.verdicts(world_of(1263, case[0]), 100, **options)
         return name, *(Rate.of([each == action for each in said]) for action in actions)
 
     table("Percent of verdicts, N = 1,263", ["World", *actions], map(row, cases, cases.values()))

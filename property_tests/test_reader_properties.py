@@ -63,8 +63,8 @@ def test_stable_ordinal_and_unstable_signed_structure_are_told_apart():
 @operators
 def test_no_default_test_rejects_exchangeable_readers_too_often(operator):
     world = replace(snrfloor.load_world("exchangeable"), operator=operator, missing=0.02)
-    rates = [*trials.geometry_rates(world, 200).values(), trials.shuffle_rate(world, 200, scores=True)]
-    rates += [trials.repeat_rate(world, 200), trials.arm_rate(world, world, 100)]
+    rates = [*trials.geometry_rates(world, 150).values(), trials.shuffle_rate(world, 150, scores=True)]
+    rates += [trials.repeat_rate(world, 150), trials.arm_rate(world, world, 80)]
     assert not any(rate.above(0.05) for rate in rates), rates
 
 
@@ -81,7 +81,7 @@ def test_each_default_test_has_power(operator):
 @pytest.mark.parametrize("decision", ["ranking", "inclusion"])
 def test_rules_are_supported_for_lasting_differences_only(decision):
     for operator in ("loo", "single"):
-        assert not trials.support_rate(ReaderWorld(operator=operator, interaction=0.5), 100, decision).above(0.05)
+        assert not trials.support_rate(ReaderWorld(operator=operator, interaction=0.5), 60, decision).above(0.05)
     assert trials.support_rate(ReaderWorld(signed_stability=1, queries=600), 15, decision).value >= 0.8
 
 

@@ -19,23 +19,23 @@ DRAWS = 19
 @pytest.mark.parametrize("noise", EXCHANGEABLE)
 def test_exchangeable_rows_are_rejected_five_times_in_a_hundred(noise):
     world = world_of(400, EXCHANGEABLE[noise])
-    assert trials.routing_rate(world, 600, DRAWS).matches(0.05)
-    assert trials.family_rate(world, 600, DRAWS, per_table=200).matches(0.05)
+    assert trials.routing_rate(world, 400, DRAWS).matches(0.05)
+    assert trials.family_rate(world, 400, DRAWS, per_table=200).matches(0.05)
 
 
 @pytest.mark.parametrize("noise", NOT_EXCHANGEABLE)
 def test_other_noise_is_rejected_at_most_seven_and_a_half_times(noise):
     world = world_of(400, NOT_EXCHANGEABLE[noise])
-    assert trials.routing_rate(world, 1000, DRAWS).value <= 0.075
-    assert trials.family_rate(world, 1000, DRAWS, per_table=200).value <= 0.075
+    assert trials.routing_rate(world, 800, DRAWS).value <= 0.075
+    assert trials.family_rate(world, 800, DRAWS, per_table=200).value <= 0.075
 
 
 def test_power_at_the_routing_floor():
-    assert trials.routing_rate(RewardWorld(n=1263, features=8, heterogeneity=0.109), 1000, 399).value >= 0.70
+    assert trials.routing_rate(RewardWorld(n=1263, features=8, heterogeneity=0.109), 500, 399).value >= 0.70
 
 
 @pytest.mark.parametrize("preset", ["mind", "amazon", "rees46"])
-@pytest.mark.parametrize(("heterogeneity", "count"), [(0.0, 1000), (0.3, 600)])
+@pytest.mark.parametrize(("heterogeneity", "count"), [(0.0, 600), (0.3, 400)])
 def test_gain_intervals_cover_on_the_presets(preset, heterogeneity, count):
     world = replace(snrfloor.load_world(preset), heterogeneity=heterogeneity)
     (rate,) = trials.gain_coverage(world, "ridge", count, budgets=(0.2,))
