@@ -74,6 +74,8 @@ def test_each_default_test_has_power(operator):
     stable = ReaderWorld(operator=operator, activity_stability=1, ordinal_stability=1, signed_stability=1)
     rates = [*trials.geometry_rates(stable, 30).values(), trials.arm_rate(ReaderWorld(operator=operator), stable, 30)]
     rates += [trials.repeat_rate(ReaderWorld(operator=operator, interaction=0.8), 30)]
+    varying = ReaderWorld(operator=operator, interaction=0.9, lean=0.0, activity=0.9, conflict=0.45)
+    rates += [trials.shuffle_rate(varying, 30, scores=True)]
     assert all(rate.value >= 0.8 for rate in rates), rates
     assert trials.shuffle_rate(flat, 30, scores=False).value >= 0.8  # the paper's test, on nothing at all
 

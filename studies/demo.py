@@ -25,10 +25,11 @@ WORLDS = {
     "both": (0.2, 0.35, "route"),
 }
 
-#: Each reader world, and whether its truth calls for reader-specific rules.
+#: Each reader world, and whether its truth calls for reader-specific rules. With no lean, documents harm as often
+#: as they help, so that there is an inclusion decision to get right.
 READER_WORLDS = {
     "interchangeable readers": (ReaderWorld(queries=300), False),
-    "lasting differences": (ReaderWorld(queries=300, ordinal_stability=0.8, signed_stability=0.8), True),
+    "lasting differences": (ReaderWorld(queries=300, ordinal_stability=0.8, signed_stability=0.8, lean=0), True),
 }
 
 

@@ -125,13 +125,14 @@ def _against_always(evidence: Evidence, option: RouterValue | GateResult) -> tup
 
 def _route(evidence: Evidence, router: RouterValue) -> Verdict:
     summary = f"Route: the {router.policy} policy can tell where the call helps"
-    if not router.vs_always.negative:
+    if not (router.vs_always.negative or (evidence.always.positive and router.vs_always.estimate < 0)):
         summary += f", and calls on about {router.share:.0%} of examples."
     elif evidence.budget is not None:
         summary += f" most, so spend your {evidence.cap:.0%} budget where it says."
     else:
+        earns = "earns the most" if router.vs_always.negative else "may earn more"
         summary = (
-            f"Route if calls are limited: always calling earns the most, but on a {evidence.cap:.0%} budget the "
+            f"Route if calls are limited: always calling {earns}, but on a {evidence.cap:.0%} budget the "
             f"{router.policy} policy picks better than random."
         )
     details = (
