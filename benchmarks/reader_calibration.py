@@ -77,6 +77,7 @@ def tests():
                 yield row(f"Every stability {level}", ReaderWorld(operator=operator, **stable), 100)
         yield row("Alike, 15% of calls missing", ReaderWorld(overlap=0.7, conflict=0.15, missing=0.15), 200)
         yield row("Skill differences only", replace(FLAT, skill_spread=0.5), 100)
+        yield row("Signed stability 1, no lean", ReaderWorld(signed_stability=1, lean=0), 100)
 
     header = ["World", "Operator", "Activity", "Ordinal", "Signed", "Ranking supported", "Inclusion supported"]
     table("Percent rejected, 9 x 100 x 8", header, rows())

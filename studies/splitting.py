@@ -87,7 +87,7 @@ def split_half(
     The result's `reliability` is None, and its `note` says why, if no split has a defined correlation.
 
     >>> kinds = np.array([0, 0, 1, 1, 1])  # two kinds of reader, each with its own view of every document
-    >>> split_half(np.random.default_rng(0).normal(size=(2, 50, 4))[kinds]).reliability
+    >>> round(split_half(np.random.default_rng(0).normal(size=(2, 50, 4))[kinds]).reliability, 6)
     1.0
     """
     check_choice("geometry", geometry, GEOMETRIES)

@@ -84,7 +84,7 @@ def _correlate(a: jax.Array, b: jax.Array) -> jax.Array:
 
     x, y = centred_ranks(a), centred_ranks(b)
     total = partial(jnp.matmul, jnp.ones(len(a), jnp.float32), precision="highest")
-    correlation = total(x * y) / (jnp.sqrt(total(x * x)) * jnp.sqrt(total(y * y)))
+    correlation = total(x * y) / jnp.sqrt(total(x * x) * total(y * y))
     return jnp.where(total(both.astype(jnp.float32)) >= 3, jnp.clip(correlation, -1, 1), jnp.nan)
 
 
