@@ -78,6 +78,8 @@ class UtilityTensor:
     @property
     def utility(self) -> Floats:
         """(readers, queries, documents) from the first run that has each cell."""
+        if len(self.runs) == 1:
+            return self.runs.squeeze(0).copy()
         first = np.isnan(self.runs).argmin(axis=0)
         return np.take_along_axis(self.runs, first[None], axis=0).squeeze(0)
 
@@ -89,7 +91,7 @@ class UtilityTensor:
 
         def cells(part: Any) -> Any:
             last = documents if part.shape[-1] == len(self.documents) else conditions
-            return part[:, readers][:, :, queries][..., last]
+            return part.take(readers, axis=1).take(queries, axis=2).take(last, axis=3)
 
         return UtilityTensor(
             runs=cells(self.runs),

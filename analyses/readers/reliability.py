@@ -1,6 +1,7 @@
 """Split-half reliability: does the geometry on one half of the queries resemble that on the other?"""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -47,15 +48,22 @@ class Reliability(Record):
     splits: Floats = field(metadata=TRANSIENT, compare=False)
 
 
+@lru_cache(maxsize=8)
+def _pairs_of(readers: int) -> Ints:
+    """(readers - 1, readers) the pairs that each reader is in."""
+    index = square(np.arange(readers * (readers - 1) // 2, dtype=np.float64), readers).astype(np.int64)
+    return index[~np.eye(readers, dtype=bool)].reshape(readers, -1).T
+
+
 def _nearest_kept(a: Floats, b: Floats, readers: int) -> float | None:
-    def nearest(half: Floats) -> Floats:
-        matrix = square(np.nan_to_num(half, nan=np.inf), readers, np.inf)
-        tied = (matrix <= matrix.min(axis=1, keepdims=True) + TIE) & np.isfinite(matrix)
-        return np.asarray(tied / np.maximum(tied.sum(axis=1, keepdims=True), 1))
+    def nearest(half: Floats) -> Bools:
+        own = half.astype(np.float32)[_pairs_of(readers)]
+        return np.asarray(own <= np.fmin.reduce(own, axis=0) + np.float32(TIE))
 
     x, y = nearest(a), nearest(b)
-    known = int(np.sum(x.any(axis=1) & y.any(axis=1)))
-    return float(np.sum(x * y) / known) if known else None
+    choices = x.sum(axis=0, dtype=np.uint16) * y.sum(axis=0, dtype=np.uint16).astype(np.float64)
+    known = choices > 0
+    return float(np.mean((x & y).sum(axis=0, dtype=np.uint16)[known] / choices[known])) if known.any() else None
 
 
 def summarise(a: Floats, b: Floats, readers: int | None) -> Reliability:

@@ -32,10 +32,14 @@ def stratum_codes(strata: Labels | None, queries: int) -> Ints:
 def draw_halves(strata: Ints, n_splits: int, seed: int) -> Bools:
     """(queries, splits) True for the first half. Every stratum, and the whole, is halved to within one query."""
     draws = stream(seed, "splits").random((n_splits, len(strata) + 1))
-    order = np.argsort(strata + draws[:, 1:], axis=1)
-    first = np.empty(order.shape, dtype=bool)
-    np.put_along_axis(first, order, (np.arange(len(strata)) % 2 == 0) == (draws[:, :1] < 0.5), axis=1)
-    return first.T
+    # Queries alternate between the halves in a random order within strata. Sorting whole numbers that carry the
+    # query in their low bits is quicker than an argsort.
+    queries, bits = len(strata), len(strata).bit_length()
+    keys = ((strata + draws[:, 1:]) * 2.0 ** (62 - 2 * bits)).astype(np.int64) << bits | np.arange(queries)
+    keys.sort(axis=1)
+    even = np.zeros((queries, n_splits), dtype=bool)
+    even[keys[:, ::2] & ((1 << bits) - 1), np.arange(n_splits)[:, None]] = True
+    return np.asarray(even == (draws[:, 0] < 0.5))
 
 
 def _pooled(amount: jax.Array, weight: jax.Array, members: jax.Array) -> jax.Array:
@@ -80,7 +84,7 @@ def _correlate(a: jax.Array, b: jax.Array) -> jax.Array:
             gap = values - other[None, :]
             return total + jnp.where(gap > TIE, 1.0, jnp.where(gap < -TIE, -1.0, 0.0)).astype(total.dtype), None
 
-        return jax.lax.scan(add, jnp.zeros_like(values), values, unroll=12)[0]
+        return jax.lax.scan(add, jnp.zeros_like(values), values, unroll=36)[0]
 
     x, y = centred_ranks(a), centred_ranks(b)
     total = partial(jnp.matmul, jnp.ones(len(a), jnp.float32), precision="highest")
