@@ -1,8 +1,8 @@
 """From named columns to a `RewardTable`."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,10 @@ import pandas as pd
 
 from ..core.arrays import Floats, Labels
 from ..core.errors import InputError, listing
+from ..core.records import Source
 from ..core.rewards import RewardTable
-from ..core.values import matches, refuse, to_labels, to_names, to_numbers, try_numbers
+from ..core.values import matches, pick, refuse, to_labels, to_names, to_numbers, try_numbers
+from .files import Tabular, checksum, read
 
 MOST_SLICE_LEVELS = 64
 _DRESSED_NUMBER = re.compile(r"[-+($€£\s]*\d[\d.,'\s]*[)$€£%\s-]*")
@@ -147,6 +149,33 @@ def reward_table(frame: pd.DataFrame, columns: RewardColumns) -> RewardTable:
         slices=pd.DataFrame({name: _slice(frame[name]) for name in columns.slices}),
         extra=pd.DataFrame({name: to_labels(frame[name]) for name in columns.extra}, index=frame.index),
     )
+
+
+def as_names(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(dict.fromkeys(map(str, () if given is None else given)))
+
+
+def load_rewards(
+    data: RewardTable | Tabular, roles: Mapping[str, Any], extra: tuple[str, ...] = ()
+) -> tuple[RewardTable, tuple[Source, ...], list[str]]:
+    """The table, its sources and any warnings. `roles` are the fields of `RewardColumns`, but for `extra`."""
+    if not isinstance(data, RewardTable):
+        columns = RewardColumns(**roles, extra=extra)
+        sheet = read(data, columns.names)
+        notes = list(sheet.warnings)
+        if "features" in roles and not columns.cheap:
+            others = f" Unused columns: {listing(sheet.others)}." if sheet.others else ""
+            notes.append(f"To test routing, name what is known before the call with --features or --text.{others}")
+        return reward_table(sheet.frame, columns), sheet.sources, notes
+    if named := [name + "_col" * (name == "cost") for name, value in roles.items() if value]:
+        raise InputError(
+            f"A RewardTable already knows its columns. Leave out {listing(named)}, or pass its to_frame() to choose "
+            "others."
+        )
+    check_not_rewards(extra, ["base", "costly", "delta"])
+    frame = data.to_frame()
+    table = replace(data, extra=pd.DataFrame({name: pick(frame, name) for name in extra}))
+    return table, (Source("RewardTable", len(data), checksum(frame)),), []
 
 
 def array_table(features: Any, delta: Any, groups: Any = None) -> RewardTable:

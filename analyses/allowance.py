@@ -6,6 +6,7 @@ A learner's interval cannot say this: it covers what that learner gained, not wh
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, stats
@@ -35,8 +36,14 @@ def span(design: Floats) -> Floats:
     return np.asarray(centred @ (axes[:, kept] / np.sqrt(strength[kept])))
 
 
-def signal_size(basis: Floats, delta: Floats, groups: Ints | None, alpha: float) -> tuple[float, float]:
-    """An estimate of, and an upper limit on, the sd of E[delta | x] within the span of `basis` (n, rank).
+class SignalSize(NamedTuple):
+    estimate: float
+    upper: float
+    lower: float
+
+
+def signal_size(basis: Floats, delta: Floats, groups: Ints | None, alpha: float) -> SignalSize:
+    """The sd of E[delta | x] within the span of `basis` (n, rank), with one-sided limits that each miss by `alpha`.
 
     The explained sum of squares is matched to a scaled noncentral F through a sandwich variance, so unequal
     noise and groups widen the limit. A statistic below its null median is raised to it: plain inversion
@@ -45,9 +52,9 @@ def signal_size(basis: Floats, delta: Floats, groups: Ints | None, alpha: float)
     n, rank = basis.shape
     centred = delta - delta.mean()
     if rank == 0:
-        return 0.0, 0.0
+        return SignalSize(0.0, 0.0, 0.0)
     if n - rank < 10:
-        return 0.0, float(delta.std())
+        return SignalSize(0.0, float(delta.std()), 0.0)
     moments = basis.T @ centred
     leverage = (basis**2).sum(axis=1) + 1 / n
     terms = basis * ((centred - basis @ moments) / np.sqrt(np.maximum(1 - leverage, 0.05)))[:, None]
@@ -57,15 +64,19 @@ def signal_size(basis: Floats, delta: Floats, groups: Ints | None, alpha: float)
     explained, total = float(moments @ moments), float(np.trace(sandwich))
     estimate = math.sqrt(max(explained - total, 0) / n)
     if centred @ centred - explained <= 1e-8 * explained:
-        return estimate, estimate
+        return SignalSize(estimate, estimate, estimate)
     # A rare slice whose rewards all happen to be zero looks noiseless. No direction gets less than the average.
     variances = np.maximum(np.linalg.eigvalsh(sandwich), (centred @ centred - explained) / (n - rank - 1))
     total = float(variances.sum())
     freedom = total**2 / float(variances @ variances)
     residual = min(n - rank, len(terms)) - 1
-    ratio = max(explained / total, float(stats.f.median(freedom, residual)))
-    size = solve_rising(lambda value: float(stats.ncf.sf(ratio, freedom, residual, value + 1e-9)), 1 - alpha)
-    return estimate, min(math.sqrt(size * total / freedom / n), float(delta.std()))
+
+    def limit(ratio: float, chance: float) -> float:
+        size = solve_rising(lambda value: float(stats.ncf.sf(ratio, freedom, residual, value + 1e-9)), chance)
+        return min(math.sqrt(size * total / freedom / n), float(delta.std()))
+
+    upper = limit(max(explained / total, float(stats.f.median(freedom, residual))), 1 - alpha)
+    return SignalSize(estimate, upper, min(limit(explained / total, alpha), estimate))
 
 
 def as_heterogeneity(signal: float, delta: Floats) -> float:
@@ -82,5 +93,5 @@ def allowance(
     Whatever the effect's distribution, a gain is a covariance with a yes/no rule, so it is at most the
     effect's sd times sqrt(budget * (1 - budget)).
     """
-    limit = max(signal_size(basis, delta, groups, alpha)[1] for _, basis in bases)
+    limit = max(signal_size(basis, delta, groups, alpha).upper for _, basis in bases)
     return Allowance(limit * math.sqrt(budget * (1 - budget)), budget, tuple(name for name, _ in bases))

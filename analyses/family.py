@@ -11,7 +11,7 @@ from ..core.progress import track
 from ..core.records import TRANSIENT, Record
 from .candidates import Candidate
 from .folds import Folds
-from .policies.base import Batched
+from .policies.base import Batched, Refit
 from .refit import family_p_values, p_values, prepare, refit_statistics
 from .sequential import FoldPolicies, fit_in_sequence
 
@@ -65,6 +65,13 @@ def check_varies(delta: Floats, size: float) -> None:
         )
 
 
+def prepare_family(candidates: Sequence[Candidate], folds: Folds, method: str = "auto") -> dict[Candidate, Refit]:
+    """The refits of the candidates that get the refit test."""
+    quick = method == "auto" and len(folds.labels) <= MOST_REFIT_ROWS
+    refitted = [c for c in candidates if method == "refit" or (quick and isinstance(c.policy, Batched))]
+    return {c: prepare(c.policy, c.view.matrix, folds) for c in track(refitted, "Preparing policies")}
+
+
 def run_family(
     candidates: Sequence[Candidate],
     delta: Floats,
@@ -74,18 +81,17 @@ def run_family(
     seed: int,
     method: str = "auto",
     fits: Sequence[FoldPolicies] | None = None,
+    refits: dict[Candidate, Refit] | None = None,
 ) -> list[RoutingTest]:
     """Test each candidate. The smallest adjusted p-value is the family-wise one.
 
     Refitted policies share null draws and are compared through the largest statistic. The others get the
     sequential test, from `fits` if given, and join by Bonferroni's rule with an equal share each.
     """
-    quick = method == "auto" and len(delta) <= MOST_REFIT_ROWS
-    refitted = [c for c in candidates if method == "refit" or (quick and isinstance(c.policy, Batched))]
+    refitted = prepare_family(candidates, folds, method) if refits is None else refits
     tests = {}
     if refitted:
-        refits = [prepare(c.policy, c.view.matrix, folds) for c in track(refitted, "Preparing policies")]
-        draws = refit_statistics(refits, delta, folds, n_resamples, seed)
+        draws = refit_statistics(list(refitted.values()), delta, folds, n_resamples, seed)
         adjusted = np.minimum(family_p_values(draws) * len(candidates) / len(refitted), 1)
         null = "permutation" if folds.groups is None else "sign-flip"
         for each, own, shared, row in zip(refitted, p_values(draws), adjusted, draws, strict=True):

@@ -31,7 +31,7 @@ def solve_rising(function: Callable[[float], float], target: float, low: float =
     return float(optimize.brentq(lambda x: function(x) - target, low, high, xtol=1e-12))
 
 
-def _f_power(noncentrality: float, contrasts: int, residual: float, alpha: float) -> float:
+def f_power(noncentrality: float, contrasts: int, residual: float, alpha: float) -> float:
     """Power of the F test. With one contrast this is the two-sided t test."""
     if noncentrality == 0:
         return alpha
@@ -50,7 +50,7 @@ def floor(n: float, alpha: float = 0.05, power: float = 0.8, *, exact: bool = Fa
     constant = floor_constant(alpha, power)
     check_number("n", n, 2 if exact else 1)
     if exact:
-        constant = math.sqrt(solve_rising(lambda value: _f_power(value, 1, n - 1, alpha), power))
+        constant = math.sqrt(solve_rising(lambda value: f_power(value, 1, n - 1, alpha), power))
     return constant / math.sqrt(n)
 
 
@@ -66,7 +66,7 @@ def n_min(snr: float, alpha: float = 0.05, power: float = 0.8, *, exact: bool = 
         return math.inf
     rows = (constant / snr) ** 2
     if exact and rows < 1e9:  # beyond that the two differ by less than the solver's precision
-        rows = solve_rising(lambda n: _f_power(n * snr**2, 1, n - 1, alpha), power, low=2.0)
+        rows = solve_rising(lambda n: f_power(n * snr**2, 1, n - 1, alpha), power, low=2.0)
     return math.ceil(rows - 1e-9)
 
 
@@ -83,7 +83,7 @@ def routing_floor(n: float, features: int, alpha: float = 0.05, power: float = 0
     check_whole("features", features, 1)
     check_number("n", n, features + 2 if exact else 1)
     if exact:
-        needed = solve_rising(lambda value: _f_power(value, features, n - features - 1, alpha), power)
+        needed = solve_rising(lambda value: f_power(value, features, n - features - 1, alpha), power)
     else:
         critical = stats.chi2.isf(alpha, features)
         needed = solve_rising(lambda value: float(stats.ncx2.sf(critical, features, value)), power)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Ints
 from ..core.progress import track
 from ..core.seeds import stream
 from .folds import Folds, bucket
@@ -42,29 +42,39 @@ def out_of_fold(policy: Policy, features: Floats, delta: Floats, folds: Folds) -
     return scores
 
 
+def batch_size(n: int, total: int) -> int:
+    """Equal batches that cover `total` sets of `n` outcomes."""
+    return -(-total // -(-total // max(_BATCH_CELLS // n, _LEAST_BATCH)))
+
+
+def break_link(centred: Floats, groups: Ints | None, rng: np.random.Generator) -> Floats:
+    """Make each row of `centred` (draws, n) a null draw, in place.
+
+    Independent rows are permuted, which is exact when the effect is independent of the features. Groups get
+    one random sign each, because permuting rows would break them up. NumPy draws them: on a CPU, one
+    permutation costs JAX more than the refit does.
+    """
+    if groups is None:
+        rng.permuted(centred, axis=1, out=centred)
+    else:
+        centred *= np.where(rng.random((len(centred), groups.max() + 1)) < 0.5, -1, 1)[:, groups]
+    return centred
+
+
 def resampled(
     delta: Floats, folds: Folds, n_resamples: int, seed: int, label: str, batch: int | None = None
 ) -> Iterator[jax.Array]:
     """Batches (folds, width, batch) of standardised effects: the observed ones first, then null draws.
 
-    Independent rows are permuted, which is exact when the effect is independent of the features. Groups get
-    one random sign each, because permuting rows would break them up. The last batch is padded with further
-    draws. NumPy draws them: on a CPU, one permutation costs JAX more than the refit does.
+    The last batch is padded with further draws.
     """
     standard = (delta - delta.mean()) / delta.std()
-    total = n_resamples + 1
-    if batch is None:
-        batch = -(-total // -(-total // max(_BATCH_CELLS // len(delta), _LEAST_BATCH)))
+    total, batch = n_resamples + 1, batch or batch_size(len(delta), n_resamples + 1)
     rng = stream(seed, "null draws")
     rows, mask = jnp.asarray(folds.rows, jnp.int32), jnp.asarray(folds.mask)
     for start in track(range(0, total, batch), label):
         values = np.tile(standard, (batch, 1))
-        drawn = values[1:] if start == 0 else values
-        if folds.groups is None:
-            rng.permuted(drawn, axis=1, out=drawn)
-        else:
-            signs = np.where(rng.random((len(drawn), folds.groups.max() + 1)) < 0.5, -1, 1)
-            drawn *= signs[:, folds.groups]
+        break_link(values[1:] if start == 0 else values, folds.groups, rng)
         yield _arrange(values.astype(np.float32), rows, mask)
 
 
@@ -118,14 +128,17 @@ def p_values(statistics: Floats) -> Floats:
     return np.asarray(np.mean(statistics >= statistics[:, :1] - _TIE, axis=1))
 
 
+def standardised(statistics: Floats, reference: Floats) -> Floats:
+    """Both are (policies, draws). Learners' null distributions are wider than fixed rules', and this evens them."""
+    spread = reference.std(axis=1, keepdims=True)
+    varies = spread > _TIE
+    return np.where(varies, (statistics - reference.mean(axis=1, keepdims=True)) / np.where(varies, spread, 1), -np.inf)
+
+
 def family_p_values(statistics: Floats) -> Floats:
     """(policies,) p-values against the largest statistic of each draw. The smallest is the family-wise one.
 
-    Learners' null distributions are wider than fixed rules', so each is standardised first. The observed
-    value takes part in that, which keeps the test exact.
+    The observed value takes part in standardising, which keeps the test exact.
     """
-    spread = statistics.std(axis=1, keepdims=True)
-    varies = spread > _TIE
-    standard = (statistics - statistics.mean(axis=1, keepdims=True)) / np.where(varies, spread, 1)
-    standard = np.where(varies, standard, -np.inf)
+    standard = standardised(statistics, statistics)
     return np.asarray(np.mean(standard.max(axis=0) >= standard[:, :1] - _TIE, axis=1))

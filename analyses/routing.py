@@ -12,10 +12,12 @@ from ..core.records import Estimate, Record
 from . import paper
 from .allowance import Allowance, allowance, as_heterogeneity, signal_size, span
 from .candidates import ROWS_PER_CELL, Candidate, Views
+from .controls import Control
 from .family import RoutingTest
 from .floors import floor_constant, routing_floor
 from .folds import make_folds
 from .paper import HeterogeneityCheck
+from .patterns import PATTERNS, indicators
 from .policies.cells import KMeansCells
 from .references import Reference
 from .refit import out_of_fold
@@ -23,7 +25,6 @@ from .sequential import FoldPolicies
 
 BUDGETS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 _ALLOWED_CLUSTERS = 16
-_MOST_ALLOWED_REGIMES = 256
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,6 +60,7 @@ class Routing(Record):
         floor: the second floor, for a linear pattern in `dimensions` encoded features.
         heterogeneity: the estimate to set against that floor, with the part due to noise taken out.
         allowed: the largest gain that the data still allow.
+        controls: what the same test does when a signal is laid over these features.
     """
 
     p_value: float | None
@@ -72,6 +74,7 @@ class Routing(Record):
     heterogeneity: float | None = None
     allowed: Allowance | None = None
     heterogeneity_check: HeterogeneityCheck | None = None
+    controls: tuple[Control, ...] = ()
 
     def to_frame(self) -> pd.DataFrame:
         """One row per policy and budget."""
@@ -120,19 +123,15 @@ def policy_result(
     )
 
 
-def _patterns(views: Views, n: int) -> list[tuple[str, Floats]]:
-    def cells(labels: Ints) -> Floats:
-        return span(np.equal.outer(labels, np.unique(labels)).astype(np.float64))
-
+def allowed_patterns(views: Views, n: int) -> list[tuple[str, Floats]]:
     patterns = []
     if views.features is not None:
         patterns.append(("linear in the features", views.features.basis))
         if n >= _ALLOWED_CLUSTERS * ROWS_PER_CELL:
             labels = KMeansCells(_ALLOWED_CLUSTERS).assign(views.features.matrix)
-            patterns.append((f"constant within {_ALLOWED_CLUSTERS} clusters", cells(labels)))
-    if views.slices is not None and views.slices.distinct <= min(n / ROWS_PER_CELL, _MOST_ALLOWED_REGIMES):
-        labels = np.unique(views.slices.matrix, axis=0, return_inverse=True)[1].ravel()
-        patterns.append(("constant within regimes", cells(labels)))
+            patterns.append((f"constant within {_ALLOWED_CLUSTERS} clusters", span(indicators(labels))))
+    if (regimes := PATTERNS["regimes"](views, 0)) is not None:
+        patterns.append(("constant within regimes", span(regimes)))
     return patterns
 
 
@@ -140,7 +139,7 @@ def with_limits(
     routing: Routing, views: Views, net: Floats, groups: Ints | None, rows: float, alpha: float, power: float
 ) -> Routing:
     """Add the floor, the heterogeneity to set against it, and the gain still allowed."""
-    if patterns := _patterns(views, len(net)):
+    if patterns := allowed_patterns(views, len(net)):
         routing = replace(routing, allowed=allowance(patterns, net, groups, routing.budget, alpha))
     if views.features is None:
         return routing
@@ -149,7 +148,7 @@ def with_limits(
         routing,
         dimensions=basis.shape[1],
         floor=floor_for(rows, basis.shape[1], alpha, power),
-        heterogeneity=as_heterogeneity(signal_size(basis, net, groups, alpha)[0], net),
+        heterogeneity=as_heterogeneity(signal_size(basis, net, groups, alpha).estimate, net),
     )
 
 

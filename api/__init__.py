@@ -22,9 +22,13 @@ if TYPE_CHECKING:
     from .studies.audit_entry import audit
     from .studies.learnability import routing_test
     from .studies.list_stability import list_stability
+    from .studies.planning.mean import plan_mean
+    from .studies.planning.readers import plan_readers
+    from .studies.planning.routing import plan_routing
     from .studies.reader_truth import with_reliability
     from .studies.splitting import split_half
     from .studies.stability import stability
+    from .studies.validation.sweep import validate
     from .studies.worlds import load_world, simulate
 
 _HOMES = {
@@ -43,12 +47,16 @@ _HOMES = {
     "load_router": "analyses.router",
     "load_world": "studies.worlds",
     "n_min": "analyses.floors",
+    "plan_mean": "studies.planning.mean",
+    "plan_readers": "studies.planning.readers",
+    "plan_routing": "studies.planning.routing",
     "plot": "report.plot",
     "routing_floor": "analyses.floors",
     "routing_test": "studies.learnability",
     "simulate": "studies.worlds",
     "split_half": "studies.splitting",
     "stability": "studies.stability",
+    "validate": "studies.validation.sweep",
     "with_reliability": "studies.reader_truth",
 }
 
@@ -68,12 +76,16 @@ __all__ = [
     "load_router",
     "load_world",
     "n_min",
+    "plan_mean",
+    "plan_readers",
+    "plan_routing",
     "plot",
     "routing_floor",
     "routing_test",
     "simulate",
     "split_half",
     "stability",
+    "validate",
     "with_reliability",
 ]
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import Force, Json, Seed, column, columns, split, tell
+from .options import Alpha, Controls, Force, Json, Seed, column, columns, split, tell
 from .outputs import output_paths, present
 
 
@@ -31,8 +31,9 @@ def audit(
     highest: Annotated[list[str] | None, columns("Also try calling on a column's highest values.")] = None,
     lowest: Annotated[list[str] | None, columns("Also try calling on a column's lowest values.")] = None,
     policies: Annotated[list[str] | None, columns("Try only these, such as ridge,kmeans-8,tree.")] = None,
+    controls: Controls = None,
     protocol: Annotated[str, typer.Option(help="calibrated, or paper for arXiv 2608.10441's.")] = "calibrated",
-    alpha: Annotated[float, typer.Option(help="Error rate of tests and intervals.")] = 0.05,
+    alpha: Alpha = 0.05,
     power: Annotated[float, typer.Option(help="Power that the floors are set at.")] = 0.8,
     n_resamples: Annotated[int, typer.Option(help="Null draws of the routing test.")] = 999,
     seed: Seed = 0,
@@ -66,6 +67,7 @@ def audit(
         highest=split(highest),
         lowest=split(lowest),
         policies=split(policies) or None,
+        controls=controls,
         protocol=protocol,
         alpha=alpha,
         power=power,

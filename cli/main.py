@@ -9,13 +9,16 @@ import typer
 
 from ..core.errors import InputError
 from ..core.progress import showing
+from . import config, data, plan
 from .audit import audit
 from .demo import demo
 from .options import tell
 from .route import route
+from .run import run
 from .simulate_readers import readers
 from .simulate_rewards import rewards
 from .stability import list_stability, stability
+from .validate import validate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 simulate = typer.Typer(no_args_is_help=True, help="Write data from a world with known truth.")
@@ -36,11 +39,12 @@ def _root(
     """Does a costly model call help, can you learn when to make it, and are reader differences stable?"""
 
 
-for command in (demo, audit, route, stability, list_stability):
+for command in (demo, audit, route, stability, list_stability, validate, run):
     app.command()(command)
 simulate.command()(rewards)
 simulate.command()(readers)
-app.add_typer(simulate, name="simulate")
+for name, group in {"plan": plan.app, "simulate": simulate, "config": config.app, "data": data.app}.items():
+    app.add_typer(group, name=name)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -11,6 +12,20 @@ from ..core.storage import to_json
 Seed = Annotated[int, typer.Option(help="Seed of every random draw.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the summary.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace output files that already exist.")]
+Out = Annotated[Path | None, typer.Option(help="Folder for report.html and result.json, or NAME.html.")]
+Alpha = Annotated[float, typer.Option(help="Error rate of tests and intervals.")]
+Controls = Annotated[
+    bool | None, typer.Option(help="Run the positive controls. Default: beside a null result.", show_default=False)
+]
+
+
+def forwarded(given: Mapping[str, Any]) -> dict[str, Any]:
+    """A command's `locals()`, without those that the command itself deals with."""
+    return {name: value for name, value in given.items() if name not in ("files", "out", "force", "json")}
+
+
+def setting(text: str) -> Any:
+    return typer.Option(help=text, show_default=False)
 
 
 def column(text: str) -> Any:

@@ -20,19 +20,14 @@ Out = Annotated[Path, typer.Option(help="A .csv or .parquet. The truth goes besi
 Preset = Annotated[str | None, typer.Option(help="A shipped preset or a TOML file. Other options override it.")]
 
 
-def setting(text: str) -> Any:
-    return typer.Option(help=text, show_default=False)
-
-
 def build_world(kind: type[World], preset: str | None, options: Mapping[str, Any]) -> World:
     """The preset or the default world, with every option that names one of its settings and was given."""
-    from ..studies.worlds import load_world
+    from ..studies.worlds import world_of
 
-    world: Any = kind() if preset is None else load_world(preset)
-    if not isinstance(world, kind):
-        raise InputError(f"{preset} describes another kind of world. Use the other simulate command.")
-    names = [field.name for field in fields(world)]  # type: ignore[arg-type]
-    return replace(world, **{name: options[name] for name in names if options.get(name) is not None})  # type: ignore[type-var]
+    world: Any = world_of(kind, preset)
+    names = [field.name for field in fields(world)]
+    built: World = replace(world, **{name: options[name] for name in names if options.get(name) is not None})
+    return built
 
 
 def check_out(out: Path, *others: Path, force: bool) -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from ..core.errors import InputError, check_choice
-from .options import Force, Json, Seed, print_json, split
-from .simulate import Out, Preset, build_world, check_out, setting, truth_path, write_simulation
+from .options import Force, Json, Seed, print_json, setting, split
+from .simulate import Out, Preset, build_world, check_out, truth_path, write_simulation
 
 if TYPE_CHECKING:
     from ..sim.readers.world import EvidenceType

@@ -3,8 +3,8 @@
 import shlex
 from typing import Annotated
 
-from .options import Force, Json, Seed, print_json
-from .simulate import Out, Preset, build_world, check_out, setting, truth_path, write_simulation
+from .options import Force, Json, Seed, print_json, setting
+from .simulate import Out, Preset, build_world, check_out, truth_path, write_simulation
 
 
 def rewards(

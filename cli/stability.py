@@ -5,17 +5,15 @@ from typing import Annotated
 
 import typer
 
-from .options import Force, Json, Seed, column, columns, split
+from .options import Alpha, Controls, Force, Json, Out, Seed, column, columns, forwarded, split
 from .outputs import output_paths, present
 
 Files = Annotated[list[Path], typer.Argument(help="Long tables, as CSV or Parquet.", metavar="FILE...")]
-Out = Annotated[Path | None, typer.Option(help="Folder for report.html and result.json, or NAME.html.")]
 Reader = Annotated[str | None, column("Names the reader. Default: reader.")]
 Query = Annotated[str | None, column("Names the query. Default: query.")]
 Stratum = Annotated[str | None, column("Query strata to balance halves on. Default: stratum, if present.")]
 Splits = Annotated[int, typer.Option(help="Splits of the queries into halves.")]
 Draws = Annotated[int, typer.Option(help="Draws of each null.")]
-Alpha = Annotated[float, typer.Option(help="Error rate of tests and intervals.")]
 
 
 def stability(
@@ -41,6 +39,7 @@ def stability(
     probe: Annotated[Path | None, typer.Option(help="Table of reader, item, score, to set against transfer.")] = None,
     compare: Annotated[list[Path] | None, typer.Option(help="A second arm's file. Repeat it for several.")] = None,
     aggregate: Annotated[str | None, typer.Option(help="pooled (default) or median.")] = None,
+    controls: Controls = None,
     protocol: Annotated[str, typer.Option(help="calibrated, or paper for arXiv 2608.17781's.")] = "calibrated",
     tolerance: Annotated[float, typer.Option(help="Utilities no larger than this count as zero.")] = 1e-9,
     n_splits: Splits = 1000,
@@ -52,7 +51,7 @@ def stability(
     json: Json = False,
 ) -> None:
     """Say which differences between readers carry over to new queries, and which decisions that supports."""
-    options = {name: value for name, value in locals().items() if name not in ("files", "out", "force", "json")}
+    options = forwarded(locals())
     paths = output_paths(out, ["result"], force=force) if out else None
 
     from ..report.stability import stability_blocks
@@ -81,7 +80,7 @@ def list_stability(
     json: Json = False,
 ) -> None:
     """Say whether differences between readers' chosen lists of documents carry over to new queries."""
-    options = {name: value for name, value in locals().items() if name not in ("files", "out", "force", "json")}
+    options = forwarded(locals())
     paths = output_paths(out, ["result"], force=force) if out else None
 
     from ..report.stability import list_blocks

@@ -11,23 +11,34 @@ T = TypeVar("T")
 
 _SECONDS_BETWEEN_LINES = 2.0
 _shown: ContextVar[bool] = ContextVar("progress_shown", default=False)
+_busy: ContextVar[bool] = ContextVar("progress_busy", default=False)
 
 
 @contextmanager
 def showing(enabled: bool = True) -> Iterator[None]:
     """Show the progress of every `track` inside the block."""
-    token = _shown.set(enabled or _shown.get())
+    token, busy = _shown.set(enabled or _shown.get()), _busy.get()
     try:
         yield
     finally:
+        _busy.set(busy)  # an exception can leave a loop suspended
         _shown.reset(token)
 
 
 def track(steps: Sequence[T], label: str) -> Iterator[T]:
-    """Yield each step. Tracked loops must not be nested."""
-    if not _shown.get():
+    """Yield each step. Of nested loops, only the outermost is shown."""
+    if not _shown.get() or _busy.get():
         yield from steps
-    elif sys.stderr.isatty():
+        return
+    _busy.set(True)
+    try:
+        yield from _with_progress(steps, label)
+    finally:
+        _busy.set(False)
+
+
+def _with_progress(steps: Sequence[T], label: str) -> Iterator[T]:
+    if sys.stderr.isatty():
         from rich.console import Console
         from rich.markup import escape
         from rich.progress import track as bar

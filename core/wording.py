@@ -27,6 +27,10 @@ def count(value: float) -> str:
     return f"{value:,.0f}" if math.isfinite(value) else "unbounded"
 
 
+def money(amount: float) -> str:
+    return f"{amount:,.2f}" if amount >= 1 else f"{amount:.3g}"
+
+
 def rounded(value: float) -> int:
     """Rounded up to two significant figures."""
     step = 10 ** max(math.floor(math.log10(max(value, 1))) - 1, 0)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from ..core.wording import count, number, p_text, signed, with_interval
 from ..studies.audit_result import AuditResult
 from .audit_figures import every_policy, overview
+from .controls import reward_control_blocks
 from .document import Block, Callout, Heading, Note, Picture, Table
 from .provenance import provenance_blocks
 
@@ -105,5 +106,6 @@ def audit_blocks(result: AuditResult) -> Iterator[Block]:
     yield overview_picture(result)
     yield from _mean(result)
     yield from _routing(result)
+    yield from reward_control_blocks(result.routing.controls, result.provenance.settings["power"])
     yield from _options(result)
     yield from provenance_blocks(result.provenance)

@@ -11,4 +11,5 @@ def provenance_blocks(provenance: Provenance) -> Iterator[Block]:
     given = "; ".join(f"{name} = {value}" for name, value in settings.items() if value not in (None, []))
     yield Note(f"snrfloor {provenance.version}, seed {provenance.seed}. Settings: {given}.", page_only=True)
     rows = [(each.name, f"{each.rows:,}", each.sha256[:16]) for each in provenance.inputs]
-    yield Table(rows, ("Input", "Rows", "SHA-256 starts"), page_only=True)
+    if rows:
+        yield Table(rows, ("Input", "Rows", "SHA-256 starts"), page_only=True)

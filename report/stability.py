@@ -9,6 +9,7 @@ from ..analyses.readers.retest import Retest
 from ..analyses.readers.transfer import Transfer
 from ..core.wording import number, p_text, with_interval
 from ..studies.stability_result import Comparison, ListStabilityResult, StabilityResult
+from .controls import reader_control_blocks
 from .document import Block, Callout, Heading, Note, Picture, Table
 from .provenance import provenance_blocks
 from .stability_figures import distance_figure, reliability_figure, variance_figure
@@ -188,6 +189,7 @@ def stability_blocks(result: StabilityResult) -> Iterator[Block]:
     yield Callout(result.verdict.summary, result.verdict.details)
     yield from (Note(text, warning=True) for text in result.warnings)
     yield from _decisions(result)
+    yield from reader_control_blocks(result.controls)
     yield from _geometries(result)
     yield from _breakdowns(result)
     yield from _heterogeneity(result)

@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 
 #: From the Okabe-Ito palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#6b7684"
+PALETTE = (BLUE, ORANGE, GREEN, PURPLE, RED, GREY)
 
 
 def canvas(width: float, height: float) -> Figure:

@@ -8,13 +8,15 @@ import numpy as np
 
 from ..analyses import paper
 from ..analyses.candidates import ROWS_PER_CELL, Candidate, View, Views, choose, heuristic
+from ..analyses.controls import positive_controls
 from ..analyses.expressions import Gate
-from ..analyses.family import MOST_REFIT_ROWS, check_varies, run_family, too_little
+from ..analyses.family import MOST_REFIT_ROWS, check_varies, prepare_family, run_family, too_little
 from ..analyses.floors import check_levels
 from ..analyses.folds import make_folds
 from ..analyses.gate import GateResult, judge_gate
 from ..analyses.mean_effect import MeanEffect, mean_effect, net_value
 from ..analyses.options import RouterValue, final_fit, router_value
+from ..analyses.pipeline import Pipeline
 from ..analyses.policies.heuristic import Heuristic
 from ..analyses.references import references
 from ..analyses.router import GateRouter, LearnedRouter, Router
@@ -46,6 +48,7 @@ class Settings:
     highest: tuple[str, ...] = ()
     lowest: tuple[str, ...] = ()
     policies: Any = None
+    controls: bool | None = None
     protocol: str = "calibrated"
     alpha: float = 0.05
     power: float = 0.8
@@ -127,7 +130,8 @@ def _route(
 
     folds = make_folds(len(net), groups, seed=seed)
     fits = [fit_in_sequence(c.policy, c.view.matrix, net, folds) for c in track(candidates, "Fitting policies")]
-    tests = run_family(candidates, net, folds, n_resamples=settings.n_resamples, seed=seed, fits=fits)
+    refits = prepare_family(candidates, folds)
+    tests = run_family(candidates, net, folds, n_resamples=settings.n_resamples, seed=seed, fits=fits, refits=refits)
     results, passed = [], []
     for candidate, test, fit in zip(candidates, tests, fits, strict=True):
         results.append(policy_result(candidate, test, fit, routing, rows, alpha, power))
@@ -137,6 +141,14 @@ def _route(
     p_value = min(test.adjusted_p_value for test in tests)
     routing = replace(routing, p_value=p_value, detected=p_value <= alpha, policies=tuple(results))
     routing = with_limits(routing, views, net, groups, rows, alpha, power)
+    unasked = settings.controls is None and not routing.detected
+    if settings.controls or (unasked and len(refits) == len(candidates)):
+        null = np.array([test.null_distribution for test in tests if len(test.null_distribution)])
+        levels: dict[str, Any] = {"rows": rows, "budget": budget, "alpha": alpha, "power": power}
+        controls = positive_controls(Pipeline(candidates, folds, refits), views, net, null, seed=seed, **levels)
+        routing = replace(routing, controls=controls)
+    elif unasked:
+        warnings.append("The positive controls are slow with the sequential test. To run them, pass --controls.")
     if views.features is not None and len(net) <= MOST_REFIT_ROWS:
         five = make_folds(len(net), groups, count=paper.FOLDS, seed=seed)
         routing = replace(

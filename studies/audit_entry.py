@@ -4,24 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
-from ..adapters.files import Tabular, checksum, read
-from ..adapters.rewards import RewardColumns, check_not_rewards, reward_table
+from ..adapters.files import Tabular
+from ..adapters.rewards import as_names, load_rewards
 from ..analyses.expressions import Gate
-from ..core.errors import InputError, listing
 from ..core.progress import showing
-from ..core.records import Provenance, Source, version
+from ..core.records import Provenance, version
 from ..core.rewards import RewardTable
-from ..core.values import pick
 from .audit import Settings, audit_table
 from .audit_result import AuditResult
 
 Names = str | Sequence[str] | None
-
-
-def _names(given: Names) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(dict.fromkeys(map(str, () if given is None else given)))
 
 
 def _described(policies: Any) -> Any:
@@ -49,6 +41,7 @@ def audit(
     highest: Names = None,
     lowest: Names = None,
     policies: Any = None,
+    controls: bool | None = None,
     protocol: str = "calibrated",
     alpha: float = 0.05,
     power: float = 0.8,
@@ -76,6 +69,8 @@ def audit(
         highest, lowest: columns for fixed heuristics that call on the highest or lowest values first.
         policies: what to try in place of all the built-in ones: a list, or a dict by name, of built-in
             names, policies and scikit-learn regressors.
+        controls: whether to run the positive controls. By default they run beside a null result, unless a policy
+            takes the sequential test, which makes them slow.
         protocol: "paper" reports the mean's interval and the gains as arXiv 2608.10441 does.
         alpha, power: the error rate of tests and intervals, and the power that floors are set at.
         n_resamples: null draws of the routing test.
@@ -88,9 +83,10 @@ def audit(
         budget=budget,
         cost=cost,
         gate=None if gate is None else Gate(gate),
-        highest=_names(highest),
-        lowest=_names(lowest),
+        highest=as_names(highest),
+        lowest=as_names(lowest),
         policies=policies,
+        controls=controls,
         protocol=protocol,
         alpha=alpha,
         power=power,
@@ -98,30 +94,14 @@ def audit(
         seed=seed,
         id_column=id,
     )
-    extra = _names([*settings.highest, *settings.lowest, *(settings.gate.columns if settings.gate else ())])
+    extra = as_names([*settings.highest, *settings.lowest, *(settings.gate.columns if settings.gate else ())])
     roles: dict[str, Any] = {"base": base, "costly": costly, "delta": delta, "group": group, "id": id}
-    roles |= {"features": _names(features), "categorical": _names(categorical), "text": _names(text)}
-    roles |= {"slices": _names(slices)}
+    roles |= {"features": as_names(features), "categorical": as_names(categorical), "text": as_names(text)}
+    roles |= {"slices": as_names(slices)}
     recorded = {name: value for name, value in vars(settings).items() if name not in ("seed", "id_column")}
     recorded |= roles | {"cost_col": cost_col, "gate": gate, "policies": _described(policies)}
-    notes: list[str] = []
     with showing(progress):
+        table, sources, notes = load_rewards(data, roles | {"cost": cost_col}, extra)
         if isinstance(data, RewardTable):
-            if named := [name for name, value in (roles | {"cost_col": cost_col}).items() if value]:
-                raise InputError(
-                    f"A RewardTable already knows its columns. Leave out {listing(named)}, or pass its "
-                    "to_frame() to choose others."
-                )
-            check_not_rewards(extra, ["base", "costly", "delta"])
-            frame = data.to_frame()
-            table = replace(data, extra=pd.DataFrame({name: pick(frame, name) for name in extra}))
-            sources: tuple[Source, ...] = (Source("RewardTable", len(data), checksum(frame)),)
             settings = replace(settings, id_column=None if data.ids is None else "id")
-        else:
-            columns = RewardColumns(**roles, extra=extra, cost=cost_col)
-            sheet = read(data, columns.names)
-            table, sources, notes = reward_table(sheet.frame, columns), sheet.sources, list(sheet.warnings)
-            if not columns.cheap:
-                others = f" Unused columns: {listing(sheet.others)}." if sheet.others else ""
-                notes.append(f"To test routing, name what is known before the call with --features or --text.{others}")
         return audit_table(table, settings, Provenance(version(), seed, recorded, sources), notes)

@@ -3,13 +3,13 @@
 from typing import Any
 
 from ..adapters.reader_extras import read_lists
+from ..adapters.reader_input import array_source
 from ..analyses.readers.lists import MEASURES, ListGeometry, list_geometry
 from ..core.errors import InputError
 from ..core.progress import showing
 from ..core.readers import PreferenceLists
 from ..core.records import Provenance, version
 from .splitting import Splitting
-from .stability import array_source
 from .stability_result import ListStabilityResult
 
 

@@ -1,16 +1,14 @@
 """`snrfloor.stability`: from readers' scores to a verdict."""
 
-import hashlib
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..adapters.reader_extras import read_probe, read_transfer
-from ..adapters.readers import Loaded, ReaderColumns, array_tensor, read_tensor
+from ..adapters.reader_input import array_source, load_tensor
+from ..analyses.readers.controls import reader_control
 from ..analyses.readers.decisions import DECISIONS, rule_gains
 from ..analyses.readers.geometry import geometry_result
 from ..analyses.readers.heterogeneity import heterogeneity
@@ -20,44 +18,19 @@ from ..analyses.readers.retest import retest
 from ..analyses.readers.terms import GEOMETRIES
 from ..analyses.readers.variance import interaction
 from ..core.arrays import Bools, Floats
-from ..core.errors import InputError, check_choice, listing
+from ..core.errors import InputError, check_choice
 from ..core.progress import showing
 from ..core.readers import TOLERANCE, TransferScores, UtilityTensor
-from ..core.records import Provenance, Source, version
+from ..core.records import Provenance, version
 from .splitting import Splitting, usable
 from .stability_cautions import stability_cautions
 from .stability_extras import compare_arms, transfer_study
 from .stability_result import StabilityResult
-from .stability_verdict import stability_verdict
+from .stability_verdict import LEAST_QUERIES, SUPPORTED, stability_verdict
 
 #: The paper's stable-world null for each operator, and its number of draws.
 _PAPER_NULLS = {"loo": ("pair", 5000), "single": ("pair x position", 2000)}
-
-
-def array_source(name: str, values: Any) -> Source:
-    return Source(name, int(np.size(values)), hashlib.sha256(np.ascontiguousarray(values).tobytes()).hexdigest())
-
-
-def _load(data: Any, options: Mapping[str, Any]) -> Loaded:
-    """`options` holds the arguments of `stability` that say how to read the data, where they were given."""
-    paths = isinstance(data, Sequence) and all(isinstance(each, str | os.PathLike) for each in data)
-    if paths or isinstance(data, pd.DataFrame | os.PathLike):
-        names = dict(options)
-        if "document" in names and "condition" in names:
-            raise InputError("Name the document column for utilities, or the condition column for scores, not both.")
-        items = names.pop("condition", None) or names.pop("document", ())
-        how = {name: names.pop(name, None) for name in ("operator", "baseline", "reader_from")}
-        if wrong := [name for name, value in names.items() if not isinstance(value, str)]:
-            raise InputError(f"With a table, {listing(wrong)} must be the name of a column.")
-        return read_tensor(
-            data, ReaderColumns(**how, items=(items,) if isinstance(items, str) else tuple(items), names=names)
-        )
-    allowed = () if isinstance(data, UtilityTensor) else ("stratum", "evidence_type")
-    if extra := [name for name in options if name not in allowed]:
-        raise InputError(f"{listing(extra)} only applies to a long table. Leave it out, or pass a table.")
-    if not isinstance(data, UtilityTensor):
-        data = array_tensor(data, options.get("stratum"), options.get("evidence_type"))
-    return Loaded(data, (array_source("UtilityTensor", data.runs),), ())
+_CONTROL_CELLS = 50_000
 
 
 def _stable_worlds(
@@ -115,6 +88,7 @@ def stability(
     probe: Any = None,
     compare: Any = None,
     aggregate: str | None = None,
+    controls: bool | None = None,
     protocol: str = "calibrated",
     tolerance: float = TOLERANCE,
     n_splits: int = 1000,
@@ -140,6 +114,7 @@ def stability(
         probe: a table with reader, item and score, whose distances are also set against transfer regret.
         compare: a second arm in the same form as `data`, compared on the same splits.
         aggregate: "pooled" (the default) or "median" (the default under the paper's protocol).
+        controls: whether to run the positive controls. By default they run for each decision that is not supported.
         protocol: "paper" follows arXiv 2608.17781: medians, its full stable-world null and its cell shuffle.
         tolerance: utilities no larger than this count as zero.
         n_splits, n_resamples: splits of the queries, and draws of each null.
@@ -159,7 +134,7 @@ def stability(
         raise InputError("A probe's distances are set against transfer regret. Pass the transfer scores too.")
 
     with showing(progress):
-        loaded = _load(data, given)
+        loaded = load_tensor(data, given)
         notes, sources = list(loaded.warnings), loaded.sources
         tensor = usable(loaded.tensor, tolerance, notes)
         halves, few = settings.halves(len(tensor.readers), len(tensor.queries), tensor.strata)
@@ -174,7 +149,7 @@ def stability(
             probed, sources = (scores, names), sources + read
         comparison = None
         if compare is not None:
-            arm = _load(compare, given)
+            arm = load_tensor(compare, given)
             arm_notes, sources = list(arm.warnings), sources + arm.sources
             comparison = compare_arms(tensor, usable(arm.tensor, tolerance, arm_notes), settings, notes)
             notes += [f"Second arm: {note}" for note in arm_notes]
@@ -185,8 +160,15 @@ def stability(
         moved = None if transfer is None else transfer_study(tensor, transfer, probed, settings, notes)
         reader_query = interaction(tensor, n_resamples, seed, paper=paper)
         gains = {decision: rule_gains(tensor, decision, alpha, seed) for decision in DECISIONS}
+        verdict = stability_verdict(gains, geometries, len(tensor.queries), alpha)
+        unasked = controls is None and len(tensor.queries) >= LEAST_QUERIES and tensor.utility.size <= _CONTROL_CELLS
+        planted = [name for name in DECISIONS if controls or (unasked and getattr(verdict, name) != SUPPORTED)]
+        if controls is None and tensor.utility.size > _CONTROL_CELLS:
+            notes.append(
+                f"The positive controls are slow above {_CONTROL_CELLS:,} cells. To run them, pass --controls."
+            )
         recorded = {name: np.asarray(value).tolist() for name, value in given.items()} | vars(settings)
-        recorded |= {"protocol": protocol, "tolerance": tolerance}
+        recorded |= {"controls": controls, "protocol": protocol, "tolerance": tolerance}
         result = StabilityResult(
             readers=len(tensor.readers),
             queries=len(tensor.queries),
@@ -196,9 +178,10 @@ def stability(
             operator=tensor.operator,
             aggregate=aggregate,
             protocol=protocol,
-            verdict=stability_verdict(gains, geometries, len(tensor.queries), alpha),
+            verdict=verdict,
             warnings=(*notes, *stability_cautions(tensor, geometries, reader_query)),
             decisions=gains,
+            controls=tuple(reader_control(tensor, name, gains[name], alpha, seed) for name in planted),
             geometries=geometries,
             ordinal_minus_signed=Spread.of(geometries["ordinal"].splits - geometries["signed"].splits),
             stable_world=_stable_worlds(tensor, halves, few, settings, paper=paper),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ..analyses.readers.arms import ArmDifference
+from ..analyses.readers.controls import ReaderControl
 from ..analyses.readers.decisions import RuleGain
 from ..analyses.readers.geometry import GeometryResult
 from ..analyses.readers.heterogeneity import Heterogeneity
@@ -45,6 +46,7 @@ class StabilityResult(Record):
     Attributes:
         readers, queries, documents: counts. Matrices follow the order of `reader_names`.
         decisions: for ranking and inclusion, the held-out gains that the verdict rests on.
+        controls: what the same rules do when lasting tastes are planted in these cells.
         ordinal_minus_signed: paired over the same splits.
         stable_world: the paper's nulls for the signed geometry, by variant.
         within_type: the paper's null for the ordinal geometry, if an evidence type has several documents.
@@ -62,6 +64,7 @@ class StabilityResult(Record):
     verdict: StabilityVerdict
     warnings: tuple[str, ...]
     decisions: Mapping[str, tuple[RuleGain, ...]]
+    controls: tuple[ReaderControl, ...]
     geometries: Mapping[str, GeometryResult]
     ordinal_minus_signed: Spread
     stable_world: Mapping[str, NullTest]

@@ -1,8 +1,9 @@
 """Loading worlds and drawing data from them."""
 
-from typing import Any, overload
+import os
+from typing import Any, TypeVar, overload
 
-from ..adapters.presets import read_world
+from ..adapters.configs import read_config
 from ..core.errors import InputError
 from ..core.readers import UtilityTensor
 from ..core.rewards import RewardTable
@@ -12,12 +13,21 @@ from ..sim.rewards.draw import RewardTruth, simulate_rewards
 from ..sim.rewards.world import RewardWorld
 from .reader_truth import ReaderTruth, simulate_readers
 
-_KINDS: dict[str, type[RewardWorld | ReaderWorld]] = {"rewards": RewardWorld, "readers": ReaderWorld}
+World = TypeVar("World")
+KINDS: dict[str, type[RewardWorld | ReaderWorld]] = {"rewards": RewardWorld, "readers": ReaderWorld}
 
 
 def load_world(name: PathLike) -> RewardWorld | ReaderWorld:
     """A shipped preset by name, such as "mind" or "ramdocs", or a TOML file in the same form."""
-    return read_world(name, _KINDS)
+    return read_config(name, KINDS)
+
+
+def world_of(kind: type[World], given: Any) -> World:
+    """A world of that kind, from itself, a preset or a TOML file. None gives the default one."""
+    world = kind() if given is None else load_world(given) if isinstance(given, str | os.PathLike) else given
+    if not isinstance(world, kind):
+        raise InputError(f"{given} is another kind of world, and this needs a {kind.__name__}. Choose another.")
+    return world
 
 
 @overload

@@ -109,7 +109,7 @@ def test_allowed_signal_matches_inverting_the_classical_f_test(rng):
     delta = rng.normal(size=5000) + 0.06 * features[:, 0]
     fit = sm.OLS(delta, sm.add_constant(features)).fit()
     limit = optimize.brentq(lambda size: stats.ncf.cdf(fit.fvalue, 4, 4995, size) - 0.05, 0.1, 500)
-    estimate, upper = signal_size(span(features), delta, None, 0.05)
+    estimate, upper, _ = signal_size(span(features), delta, None, 0.05)
     assert upper == pytest.approx(np.sqrt(limit * fit.scale / 5000), rel=0.02)
     assert estimate == pytest.approx(np.sqrt((fit.ess - 4 * fit.scale) / 5000), rel=0.02)
 

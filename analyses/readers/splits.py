@@ -129,7 +129,7 @@ def against_draws(
 
     `draw(count)` returns the next `count` worlds' terms, each (count, queries, pairs).
     """
-    batch, medians = int(np.clip(_BATCH_CELLS // observed.amount.size, 1, 20)), []
+    batch, medians = int(np.clip(_BATCH_CELLS // observed.amount.size, 1, min(20, draws + 1))), []
     for start in track(range(0, draws + 1, batch), label):
         terms = Terms(*(np.array(part, dtype=np.float32) for part in draw(batch)))
         if start == 0:

@@ -15,7 +15,6 @@ from ...core.arrays import Floats, Ints
 from ...core.errors import check_number
 from ...core.records import TRANSIENT, Record
 from ...core.rewards import RewardTable
-from ...core.values import to_labels
 from ..keys import as_key, key_data
 from .noise import Draws, Knobs, Rewards, expected_effect, noise_sd, single
 from .shapes import SHAPES, SLICES
@@ -140,21 +139,29 @@ def replicates(world: RewardWorld, numbers: Sequence[int], *, seed: int = 0, sam
 def named_slices(features: Floats) -> pd.DataFrame:
     """The slices that the first features (n, d) define."""
     held = {name: values > cut for (name, cut), values in zip(SLICES.items(), features.T, strict=False)}
-    return pd.DataFrame({name: to_labels(pd.Series(values)) for name, values in held.items()})
+    return pd.DataFrame({name: np.array(["false", "true"], dtype=object)[values * 1] for name, values in held.items()})
 
 
-def simulate_rewards(world: RewardWorld, seed: int = 0, number: int = 0) -> tuple[RewardTable, RewardTruth]:
-    drawn, tuned = replicates(world, [number], seed=seed), tune(world)
-    features, sd = drawn.features[0], tuned.tuning.sd * tuned.tuning.scale
-    sliced = world.slices or world.shape == "regimes"
-    table = RewardTable(
-        delta=drawn.delta[0],
-        base=drawn.base[0],
-        costly=drawn.costly[0],
+def as_table(world: RewardWorld, drawn: Replicates, at: int = 0) -> RewardTable:
+    features, sliced = drawn.features[at], world.slices or world.shape == "regimes"
+    return RewardTable(
+        delta=drawn.costly[at] - drawn.base[at],
+        base=drawn.base[at],
+        costly=drawn.costly[at],
         features=pd.DataFrame(features.copy(), columns=[f"x{i}" for i in range(features.shape[1])]),
         slices=named_slices(features[:, : world.features]) if sliced else pd.DataFrame(),
         groups=None if drawn.groups is None else np.array([f"u{user}" for user in drawn.groups], dtype=object),
-        ids=to_labels(pd.Series(range(world.n))),
+        ids=np.arange(world.n).astype(str).astype(object),
     )
+
+
+def as_truth(world: RewardWorld, effect: Floats) -> RewardTruth:
+    tuned = tune(world)
+    sd = tuned.tuning.sd * tuned.tuning.scale
     everyone = expected_effect(world, sd, tuned.people.signal)
-    return table, RewardTruth(world.snr * sd, sd, world.snr, world.heterogeneity, drawn.effect[0].copy(), everyone)
+    return RewardTruth(world.snr * sd, sd, world.snr, world.heterogeneity, effect.copy(), everyone)
+
+
+def simulate_rewards(world: RewardWorld, seed: int = 0, number: int = 0) -> tuple[RewardTable, RewardTruth]:
+    drawn = replicates(world, [number], seed=seed)
+    return as_table(world, drawn), as_truth(world, drawn.effect[0])

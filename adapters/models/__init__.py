@@ -1,0 +1,1 @@
+"""Calling language and embedding models, hosted or local, with every answer stored."""

@@ -1,0 +1,1 @@
+"""RAG datasets as published, the prompts that readers get, and the scoring of their answers."""

@@ -1,0 +1,84 @@
+"""A SQLite file of JSON values by key. Each write is committed at once, so a killed run loses nothing stored."""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+from .storage import check_version
+
+SCHEMA_VERSION = 1
+_WAIT_SECONDS = 60
+_TABLES = f"""
+CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS totals (name TEXT PRIMARY KEY, amount REAL NOT NULL);
+PRAGMA user_version = {SCHEMA_VERSION};
+"""
+
+
+def digest(content: Any) -> str:
+    """The key for anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+class Store:
+    """Several processes may share one file."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def get(self, key: str) -> Any:
+        """The value, or None."""
+        row = self._connection.execute("SELECT value FROM entries WHERE key = ?", (key,)).fetchone()
+        return None if row is None else json.loads(row[0])
+
+    def put(self, values: Mapping[str, Any]) -> None:
+        """A key that is already there keeps its first value."""
+        rows = [(key, json.dumps(value, allow_nan=False)) for key, value in values.items()]
+        with self._connection:
+            self._connection.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?)", rows)
+
+    def total(self, name: str) -> float:
+        row = self._connection.execute("SELECT amount FROM totals WHERE name = ?", (name,)).fetchone()
+        return 0.0 if row is None else float(row[0])
+
+    def add(self, name: str, amount: float, most: float = float("inf")) -> bool:
+        """Add to a running total in one step, unless that would take it over `most`."""
+        with self._connection:
+            self._connection.execute("INSERT OR IGNORE INTO totals VALUES (?, 0)", (name,))
+            update = "UPDATE totals SET amount = amount + ?1 WHERE name = ?2 AND amount + ?1 <= ?3"
+            return self._connection.execute(update, (amount, name, most)).rowcount > 0
+
+
+@contextmanager
+def open_store(path: Path | None) -> Iterator[Store]:
+    """With no path, the store lasts as long as the block."""
+    connection = None
+    try:
+        if path is not None:
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+        connection = sqlite3.connect(path or ":memory:", timeout=_WAIT_SECONDS)
+        if found := connection.execute("PRAGMA user_version").fetchone()[0]:
+            check_version(found, SCHEMA_VERSION, str(path))
+        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;" + _TABLES * (not found))
+        yield Store(connection)
+    except sqlite3.OperationalError as error:
+        raise InputError(
+            f"Cannot use {path}: {error}. What it holds is kept. Free some space, or wait for the other run that "
+            "uses it, and run the same command again."
+        ) from error
+    except sqlite3.DatabaseError as error:
+        raise InputError(
+            f"{path} is damaged, or is another kind of file ({error}). Move it away to start afresh, or save what is "
+            "left of it with the .recover command of sqlite3."
+        ) from error
+    finally:
+        if connection is not None:
+            connection.close()

@@ -1,0 +1,115 @@
+"""What a collection's report says. Each analysis also gets its usual report, as a page of its own."""
+
+import re
+from collections.abc import Iterator
+
+from ..core.wording import money, number, with_interval
+from ..studies.collection.result import Arm, Collection
+from ..studies.stability_result import StabilityResult
+from .audit import audit_blocks
+from .document import Block, Callout, Heading, Note, Table
+from .page import render
+from .provenance import provenance_blocks
+from .stability import reliability_picture, stability_blocks
+
+_ARMS = {"open": "Open answers", "choice": "Forced choice", "verdict": "True or false"}
+
+
+def _share(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.0%}"
+
+
+def _usage(result: Collection) -> Iterator[Block]:
+    rows = [
+        (
+            each.name,
+            f"{each.made:,}",
+            f"{each.stored:,}",
+            f"{each.tokens_in:,} / {each.tokens_out:,}",
+            *[f"{each.seconds:,.0f}"] * (not result.dry_run),
+            "no price" if each.cost is None else money(each.cost),
+            each.source,
+        )
+        for each in result.usage
+    ]
+    made = (
+        ["To make", "Stored", "Tokens in / out"] if result.dry_run else ["Made", "Stored", "Tokens in / out", "Seconds"]
+    )
+    yield Table(rows, ("Model", *made, "Cost", "Where"))
+    for each in result.usage:
+        yield from (
+            Note(f"{each.name}: {n:,} calls failed: {why}", warning=True) for why, n in list(each.errors.items())[:3]
+        )
+    if result.max_spend is not None:
+        yield Note(f"{money(result.spent)} of the spending cap of {money(result.max_spend)} is used.")
+
+
+def _stability(title: str, found: StabilityResult) -> Iterator[Block]:
+    yield Callout(f"{title}: {found.verdict.summary}", found.verdict.details)
+    rows = [(name, number(each.reliability), number(each.p_value)) for name, each in found.geometries.items()]
+    yield Table(rows, ("Geometry", "Split-half reliability", "p"))
+    if found.transfer is not None:
+        yield Note(
+            f"Own-set advantage: {with_interval(found.transfer.own_set_advantage)}. It is in-sample: simulated "
+            f"interchangeable readers get {number(found.transfer.exchangeable_advantage)}."
+        )
+    yield reliability_picture(found)
+
+
+def _arm(name: str, arm: Arm) -> Iterator[Block]:
+    yield Heading(f"{_ARMS[name]}: {arm.queries:,} queries")
+    rows = [
+        (
+            each.reader,
+            ", ".join(f"{n:,} {status.replace('_', ' ')}" for status, n in each.cells.items() if n or status == "ok"),
+            _share(each.fallback_rate),
+            _share(each.nonzero_rate),
+            f"{number(each.closed_book)} / {number(each.with_evidence)}",
+            each.excluded or "no",
+        )
+        for each in arm.readers
+    ]
+    yield Table(rows, ("Reader", "Calls", "Fallbacks", "Nonzero", "Closed book / evidence", "Excluded"))
+    for title, found in (("All readers", arm.stability), ("After the exclusion rule", arm.after_exclusion)):
+        if found is not None:
+            yield from _stability(f"{title} ({found.readers})", found)
+    if arm.audits:
+        audits = [
+            (reader, with_interval(each.mean_effect), number(each.routing.p_value), each.verdict.action)
+            for reader, each in arm.audits.items()
+        ]
+        yield Table(audits, ("Reader", "Evidence over closed book", "Routing p", "When to retrieve"))
+        yield Note("Each reader is audited on its own, so among many, one may pass a test by chance.")
+
+
+def collection_blocks(result: Collection) -> Iterator[Block]:
+    cost = "an unknown cost (a model has no price)" if result.cost is None else f"a cost of {money(result.cost)}"
+    if result.dry_run:
+        over = result.max_spend is not None and result.spent + (result.cost or 0) > result.max_spend
+        details = ["Tokens are guessed at four bytes each, with every reply at its full length. Nothing was called."]
+        details += ["That is over the spending cap, so the run may stop early."] * over
+        yield Callout(f"Dry run: {result.calls:,} calls to make, about {result.tokens:,} tokens, at {cost}.", details)
+    else:
+        summary = f"Scored {result.queries:,} queries with {result.calls:,} new calls."
+        yield Callout(summary, [*filter(None, [result.label]), f"All calls took {result.tokens:,} tokens, at {cost}."])
+    yield from (Note(text, warning=True) for text in result.warnings)
+    yield from _usage(result)
+    for name, arm in result.arms.items():
+        yield from _arm(name, arm)
+    if result.arms:
+        yield Note("The folder analyses holds the whole report of each stability study and audit.")
+    yield from provenance_blocks(result.provenance)
+
+
+def collection_pages(result: Collection) -> dict[str, str]:
+    """Pages by their path in the run's folder."""
+    pages, label = {}, [Note(result.label, warning=True)] * bool(result.label)
+    for name, arm in result.arms.items():
+        for file, found in (("stability", arm.stability), ("stability-after-exclusion", arm.after_exclusion)):
+            if found is not None:
+                title = f"{_ARMS[name]}: stability of reader differences"
+                pages[f"analyses/{name}-{file}.html"] = render(title, [*label, *stability_blocks(found)])
+        for at, (reader, each) in enumerate(arm.audits.items(), 1):
+            path = f"analyses/{name}-audit-{at}-{re.sub(r'[^A-Za-z0-9.]+', '-', reader)[:60]}.html"
+            pages[path] = render(f"{_ARMS[name]}: retrieval for {reader}", [*label, *audit_blocks(each)])
+    return pages

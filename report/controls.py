@@ -1,0 +1,93 @@
+"""The positive controls of an audit and of a stability study."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from ..analyses.controls import Control, ControlStep
+from ..analyses.readers.controls import POWER, ReaderControl
+from ..core.wording import number
+from .document import Block, Heading, Note, Picture, Table
+from .style import GREY, PALETTE, canvas, tidy
+
+_CAPTION = (
+    "Planted signal on real data, with 95% Monte Carlo bands. Triangles mark the strength that the real data show."
+)
+
+
+def _figure(controls: Mapping[str, Control | ReaderControl], axis: str, power: float) -> Figure:
+    figure = canvas(10, 3.6)
+    left, right = figure.subplots(1, 2, sharex=True)
+    for colour, (name, control) in zip(PALETTE, controls.items(), strict=False):
+        x = [step.strength for step in control.steps]
+        for axes, part in ((left, "recovered"), (right, "captured")):
+            value, se = np.transpose([(getattr(step, part).value, getattr(step, part).se) for step in control.steps])
+            axes.plot(x, value, "o-", ms=3, color=colour, label=name)
+            axes.fill_between(x, value - 1.96 * se, value + 1.96 * se, color=colour, alpha=0.15, lw=0)
+        if control.real is not None and np.isfinite(control.real):
+            left.plot(control.real, 0.02, "^", color=colour, ms=8, alpha=0.8, clip_on=False)
+    left.axhline(power, color=GREY, lw=0.8, ls="--")
+    for axes, title in ((left, "How often it is detected"), (right, "Share of the true oracle's gain captured")):
+        tidy(axes, title, axis)
+        axes.set_xlim(left=0)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    left.set_ylim(0, 1.02)
+    right.set_ylim(max(min(right.get_ylim()[0], 0), -0.5), 1.1)
+    left.legend(fontsize=8, frameon=False, loc="best")
+    return figure
+
+
+def _found(threshold: float | None, steps: Sequence[ControlStep]) -> tuple[str, str]:
+    """Where it is recovered, and what is captured at the first strength tried from there on."""
+    step = next((step for step in steps if threshold is not None and step.strength >= threshold), steps[-1])
+    where = f"not by {step.strength:g}" if threshold is None else f"{threshold:.2g}"
+    known = np.isfinite(step.captured.value)
+    return where, f"{step.captured.value:.0%} ± {100 * step.captured.se:.0f} at {step.strength:g}" if known else "n/a"
+
+
+def reward_control_blocks(controls: Sequence[Control], power: float) -> Iterator[Block]:
+    if not controls:
+        return
+    yield Heading("Would a real pattern have been found?")
+    yield Note(
+        f"Signal was laid over these features, folds and noise, {controls[0].steps[0].recovered.trials} times at each "
+        "strength, and the same test was run. Strength is sd(signal) / sd(noise): for cells, the cluster-SNR."
+    )
+    rows = [
+        (
+            each.pattern,
+            *_found(each.threshold, each.steps),
+            f"{number(each.real)} (up to {number(each.real_upper)})",
+            f"{number(each.real_raw)} ({number(each.noise_alone)})",
+        )
+        for each in controls
+    ]
+    found = f"Found {power:.0%} of the time from"
+    yield Table(rows, ("Pattern", found, "Oracle's gain captured", "Your data", "Uncorrected (noise alone)"))
+    yield Picture(lambda: _figure({each.pattern: each for each in controls}, "sd(signal) / sd(noise)", power), _CAPTION)
+
+
+def reader_control_blocks(controls: Sequence[ReaderControl]) -> Iterator[Block]:
+    if not controls:
+        return
+    yield Heading("Would lasting differences have been found?")
+    yield Note(
+        f"Two camps with opposite tastes were planted in these missing and zero cells, "
+        f"{controls[0].steps[0].recovered.trials} times at each strength, and the same rules were run. Strength is "
+        "the share of nonzero cells that follow the taste."
+    )
+    rows = [
+        (
+            each.decision,
+            *_found(each.threshold, each.steps),
+            "above all tried" if each.real is None else f"{each.real:.2f}",
+        )
+        for each in controls
+    ]
+    yield Table(
+        rows, ("Decision", f"Found {POWER:.0%} of the time from", "Oracle's gain captured", "Your data gain like")
+    )
+    axis = "share of nonzero cells that follow the planted taste"
+    yield Picture(lambda: _figure({each.decision: each for each in controls}, axis, POWER), _CAPTION)

@@ -1,0 +1,1 @@
+"""Numbers from real runs, each with the record of what produced it. No dataset text."""

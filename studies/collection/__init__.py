@@ -1,0 +1,1 @@
+"""Collecting real readers' scores, and analysing them as simulated ones are."""

@@ -1,0 +1,94 @@
+"""The power of the mean test, by simulation."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import stats
+
+from ...analyses.intervals import mean_interval
+from ...analyses.monte_carlo import Simulated
+from ...core.arrays import Floats, Ints
+from ...core.progress import track
+from ...core.rewards import RewardTable
+from ...core.seeds import stream
+from ...sim.rewards.draw import as_truth, replicates
+from ...sim.rewards.world import RewardWorld
+
+_POOL, _BLOCK, _CHUNK = 1 << 19, 16, 1 << 12
+_BATCH_CELLS = 1 << 16
+#: Groups are simulated row by row, so they get this share of the trials.
+_GROUPED_SHARE = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Independent effects with a known mean, that studies of any size are drawn from.
+
+    The t test reads only a sum and a sum of squares. So the pool is summed in blocks of 16 once, and a study
+    draws whole blocks: a sixteenth of the random numbers, with the noise's own skew and tails.
+    """
+
+    noise: Floats
+    mean: float
+
+    @cached_property
+    def _tables(self) -> tuple[Floats, Floats]:
+        """Rows and blocks, each as sum + i * sum of squares, so that one look-up fetches both."""
+        rows = self.noise - self.noise.mean()
+        blocks = rows.reshape(_BLOCK, -1)
+        sums = blocks.sum(axis=0)
+        sums *= np.sqrt(_BLOCK * rows.var() / (sums.var() or 1))  # what independent rows give, without the luck
+        return rows + 1j * rows**2, sums + 1j * (blocks**2).sum(axis=0)
+
+    def power(self, n: int, alpha: float, trials: int, seed: int) -> Simulated:
+        rng, (rows, blocks) = stream(seed, f"mean test at {n}"), self._tables
+        whole, rest = divmod(n, _BLOCK) if n > 8 * _BLOCK else (0, n)
+        critical, batch, hits = stats.t.isf(alpha / 2, n - 1), max(_BATCH_CELLS // (whole + rest), 1), 0
+        for start in range(0, trials, batch):
+            size = min(batch, trials - start)
+            totals = blocks.take(rng.integers(len(blocks), size=(whole, size), dtype=np.uint16)).sum(axis=0)
+            totals += rows.take(rng.integers(len(rows), size=(rest, size), dtype=np.int32)).sum(axis=0)
+            shift = totals.real / n
+            variance = np.maximum(totals.imag - n * shift**2, 0) / (n - 1)
+            hits += int(np.sum(np.abs(self.mean + shift) > critical * np.sqrt(variance / n) + 1e-9))
+        return Simulated.count(hits, trials)
+
+
+def world_pool(world: RewardWorld, seed: int) -> Pool:
+    drawn = replicates(replace(world, n=_CHUNK), range(_POOL // _CHUNK), seed=seed)
+    truth = as_truth(world, drawn.effect[0])
+    return Pool(drawn.delta.ravel() / truth.sd, truth.snr)
+
+
+def pilot_pool(table: RewardTable, snr: float, seed: int) -> Pool:
+    return Pool(stream(seed, "pilot pool").choice(table.delta / table.delta.std(), _POOL), snr)
+
+
+def resample_rows(groups: Ints | None, have: int, n: int, rng: np.random.Generator) -> tuple[Ints, Ints | None]:
+    """`n` of a pilot's rows with replacement, in whole groups, and their new group numbers."""
+    if groups is None:
+        return rng.integers(have, size=n), None
+    order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
+    chosen = rng.integers(len(sizes), size=n)
+    chosen = chosen[: np.searchsorted(np.cumsum(sizes[chosen]), n) + 1]
+    fresh = np.repeat(np.arange(len(chosen)), sizes[chosen])
+    within = np.arange(len(fresh)) - (np.cumsum(sizes[chosen]) - sizes[chosen])[fresh]
+    return order[(np.cumsum(sizes) - sizes)[chosen][fresh] + within][:n], fresh[:n]
+
+
+def grouped_power(
+    source: RewardWorld | RewardTable, snr: float, n: int, alpha: float, trials: int, seed: int
+) -> Simulated:
+    """The audit's own cluster-robust test, on a world's groups or on a pilot's."""
+    rng, hits, batch = stream(seed, f"grouped mean test at {n}"), [], max(min(100, 1_000_000 // n), 1)
+    for start in track(range(0, max(trials // _GROUPED_SHARE, 100), batch), "Simulating"):
+        if isinstance(source, RewardWorld):
+            drawn = replicates(replace(source, n=n, snr=snr), range(start, start + batch), seed=seed)
+            studies = [(delta, drawn.groups) for delta in drawn.delta]
+        else:
+            effects, codes = snr + (source.delta - source.delta.mean()) / source.delta.std(), source.group_codes()
+            picks = (resample_rows(codes, len(source), n, rng) for _ in range(batch))
+            studies = [(effects[rows], groups) for rows, groups in picks]
+        hits += [mean_interval(delta, groups, alpha).p_value <= alpha for delta, groups in studies]
+    return Simulated.rate(np.array(hits))

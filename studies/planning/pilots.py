@@ -1,0 +1,67 @@
+"""Reading a pilot's rewards, and the words for what it leaves open."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from ...adapters.files import read
+from ...adapters.rewards import load_rewards
+from ...core.errors import InputError
+from ...core.records import Source
+from ...core.rewards import RewardTable
+from ...core.wording import count, money
+from .plan import Ask, PilotRange
+
+LEAST_ROWS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    table: RewardTable
+    sources: tuple[Source, ...]
+    warnings: tuple[str, ...]
+
+
+def reward_pilot(data: Any, roles: dict[str, Any]) -> Pilot:
+    """`roles` are the fields of `RewardColumns`. Unnamed rewards are the columns called base and costly, or delta."""
+    if isinstance(data, RewardTable) or any(roles.get(name) for name in ("base", "costly", "delta")):
+        table, sources, notes = load_rewards(data, roles)
+    else:
+        found = read(data, [], ["base", "costly", "delta"]).frame.columns
+        named = ["base", "costly"] if {"base", "costly"} <= set(found) else [n for n in found if n == "delta"]
+        table, sources, notes = load_rewards(data, roles | {name: name for name in named})
+    units = len(table) if table.groups is None else len(set(table.groups))
+    if units < LEAST_ROWS:
+        kind = "rows" if table.groups is None else "groups"
+        raise InputError(f"The pilot has {units} {kind}, and a plan takes at least {LEAST_ROWS}. Collect more.")
+    if table.delta.std() <= 1e-12 * abs(table.delta).max():
+        raise InputError("The pilot's effect is the same on every row, so it shows no noise. Collect more rows.")
+    return Pilot(table.sorted(), sources, tuple(notes))
+
+
+def no_pilot_columns(roles: dict[str, Any]) -> None:
+    if named := [name for name, value in roles.items() if value]:
+        raise InputError(f"--{named[0]} names a column of a pilot. Pass --pilot FILE, or leave it out.")
+
+
+def pilot_lines(pilot: PilotRange, ask: Ask, unit: str, calls_each: int = 1) -> list[str]:
+    """What the pilot's uncertainty does to the answer."""
+    low, high = pilot.answer
+    said = f"The pilot's {pilot.rows:,} {unit} put {pilot.measured} at {pilot.estimate:.3g} "
+    said += f"[{pilot.ci[0]:.3g}, {pilot.ci[1]:.3g}]"
+    if ask.solved_for == "power":
+        return [f"{said}, so the power may be anywhere from {low:.0%} to {high:.0%}."]
+    if ask.solved_for == "effect":
+        return [f"{said}, so the smallest effect may be anywhere from {low:.3g} to {high:.3g}."]
+    price = "" if ask.price is None else f" (cost {money(low * calls_each * ask.price)}"
+    if math.isinf(high):
+        price += " or more)" * bool(price)
+        if math.isinf(low):
+            return [f"{said}. No size is known to be enough."]
+        return [f"{said}, so you need at least {count(low)} {unit}{price}, and perhaps no number is enough."]
+    price += "" if ask.price is None else f" to {money(high * calls_each * ask.price)})"
+    return [f"{said}, so you may need anywhere from {count(low)} to {count(high)} {unit}{price}."]
+
+
+def open_ended(what: str, option: str) -> str:
+    return f"The pilot cannot fix a size: it does not rule out that {what}. Give {option} that is worth finding."
