@@ -71,11 +71,20 @@ def read_table(name: PathLike) -> tuple[str, dict[str, Any]]:
     return stored.popitem()
 
 
+def _spread(settings: dict[str, Any]) -> dict[str, Any]:
+    """`every_reader` holds settings for all of `readers`. One that has its own `base_url` takes none of them."""
+    shared, readers = settings.get("every_reader"), settings.get("readers")
+    if not (isinstance(shared, dict) and isinstance(readers, list)):
+        return settings
+    merged = [shared | each if isinstance(each, dict) and "base_url" not in each else each for each in readers]
+    return {name: value for name, value in settings.items() if name != "every_reader"} | {"readers": merged}
+
+
 def read_config(name: PathLike, kinds: Mapping[str, type[T]]) -> T:
     """The config's one table is named for one of `kinds`, and holds its settings."""
     table, settings = read_table(name)
     try:
         check_choice("table", table, kinds)
-        return build(kinds[table], settings)
+        return build(kinds[table], _spread(settings))
     except InputError as error:
         raise InputError(f"{name}: {error}") from None

@@ -17,6 +17,7 @@ from .policies import POLICIES, as_policy
 from .policies.base import Policy
 from .policies.cells import KMeansCells, Regimes
 from .policies.heuristic import Heuristic
+from .policies.ridge import Ridge
 
 #: By default a partition is tried only if its cells average this many rows.
 ROWS_PER_CELL = 5
@@ -51,6 +52,8 @@ class Candidate:
     @property
     def contrasts(self) -> int | None:
         """The directions it searches, which set its routing floor. None where that has no closed form."""
+        if isinstance(self.policy, Ridge):
+            return int(self.view.basis.shape[1])
         count = getattr(self.policy, "contrasts", None)
         return None if count is None else int(count(self.view.matrix))
 

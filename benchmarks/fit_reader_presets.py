@@ -10,8 +10,8 @@ import numpy as np
 from scipy import optimize
 
 from snrfloor import EvidenceType, ReaderWorld
-from snrfloor.analyses.readers.heterogeneity import pair_counts
 from snrfloor.analyses.readers.variance import TERMS, variance_shares
+from snrfloor.core.readers import pair_counts
 from snrfloor.studies.reader_truth import fresh_utility, half_correlations
 
 TYPES = {"supporting": 2, "misleading": 1, "noise": 1}

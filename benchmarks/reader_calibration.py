@@ -13,7 +13,8 @@ from property_tests import reader_trials as trials
 from property_tests.monte_carlo import Rate
 from snrfloor import ReaderWorld
 from snrfloor.analyses.readers import nulls, transfer, variance
-from snrfloor.analyses.readers.heterogeneity import pair_counts, ratio, recentred, resample_counts
+from snrfloor.analyses.readers.heterogeneity import ratio, recentred, resample_counts
+from snrfloor.core.readers import pair_counts
 from snrfloor.studies.reader_truth import fresh_utility, simulate_readers
 
 FLAT = snrfloor.load_world("exchangeable")

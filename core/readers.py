@@ -24,6 +24,17 @@ def apply_operator(scores: Any, operator: str) -> Any:
     return change if operator == "single" else -change
 
 
+def pair_counts(utility: Floats) -> tuple[Floats, Floats, Floats]:
+    """Per query (queries,), the pair cells where signs conflict, where both move, and where exactly one does."""
+    helped, harmed, still = ((test).sum(axis=0) for test in (utility > 0, utility < 0, utility == 0))
+    moved = helped + harmed
+    conflict, both, one = (
+        np.asarray(cells.sum(axis=1), dtype=np.float64)
+        for cells in (helped * harmed, moved * (moved - 1) // 2, moved * still)
+    )
+    return conflict, both, one
+
+
 def numbered(prefix: str, count: int) -> tuple[str, ...]:
     return tuple(f"{prefix}{at}" for at in range(count))
 

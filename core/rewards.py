@@ -68,6 +68,9 @@ class RewardTable:
 
     def sorted(self) -> "RewardTable":
         """The rows in an order fixed by their content, so that the order they came in changes no result."""
+        return self.take(self.order())
+
+    def order(self) -> Ints:
         columns = [part[name] for part in (self.features, self.slices, self.extra) for name in part.columns]
         # Rounded, so that shifting or rescaling the effects leaves the order alone.
         level = ((self.delta - self.delta.min()) / (np.ptp(self.delta) or 1)).round(8)
@@ -76,6 +79,9 @@ class RewardTable:
         order = np.lexsort(ranks[::-1])
         if (np.diff(ranks[:-2, order]) == 0).all(axis=0).any():  # outcomes broke ties
             order = order[scramble(ranks[-2, order], len(order))]
+        return np.asarray(order)
+
+    def take(self, order: Ints) -> "RewardTable":
         parts: dict[str, Any] = {
             name: part.iloc[order].reset_index(drop=True) if isinstance(part, pd.DataFrame) else part[order]
             for name, part in self._parts().items()

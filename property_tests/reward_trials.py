@@ -17,7 +17,7 @@ from snrfloor.analyses.folds import make_folds
 from snrfloor.analyses.mean_effect import mean_effect
 from snrfloor.analyses.policies import POLICIES
 from snrfloor.analyses.policies.cells import KMeansCells
-from snrfloor.analyses.refit import family_p_values, out_of_fold, prepare, refit_statistics
+from snrfloor.analyses.refit import family_p_values, out_of_fold, p_values, prepare, refit_statistics
 from snrfloor.analyses.sequential import fit_in_sequence
 from snrfloor.sim.rewards.draw import named_slices, replicates, simulate_rewards
 
@@ -77,8 +77,12 @@ def routing_rate(world, trials, n_resamples, **options):
 
 
 def family_rate(world, trials, n_resamples, per_table=100):
+    return ridge_and_family_rates(world, trials, n_resamples, per_table)[1]
+
+
+def ridge_and_family_rates(world, trials, n_resamples, per_table):
     """Every default policy and a heuristic. Runs of trials share their features, and so their k-means fits."""
-    p_values = []
+    found = []
     for start in range(0, trials, per_table):
         drawn = replicates(world, range(start, start + per_table), same_features=True)
         features = pd.DataFrame(drawn.features[0]).add_prefix("x")
@@ -87,8 +91,9 @@ def family_rate(world, trials, n_resamples, per_table=100):
         folds = make_folds(world.n, drawn.groups, seed=start)
         refits = [prepare(each.policy, each.view.matrix, folds) for each in candidates]
         for seed, delta in enumerate(drawn.delta, start):
-            p_values.append(family_p_values(refit_statistics(refits, delta, folds, n_resamples, seed)).min())
-    return Rate.of(np.array(p_values) <= 0.05)
+            statistics = refit_statistics(refits, delta, folds, n_resamples, seed)
+            found.append((p_values(statistics)[0], family_p_values(statistics).min()))
+    return [Rate.of(column <= 0.05) for column in np.transpose(found)]
 
 
 def gain_coverage(world, policy, trials, budgets=(0.1, 0.2, 0.5)):
@@ -128,7 +133,10 @@ def allowance_coverage(world, trials, budget=0.2):
 
 
 def verdicts(world, trials, **options):
-    return [snrfloor.audit(simulate_rewards(world, 0, n)[0], seed=n, **options).verdict.action for n in range(trials)]
+    return [
+        snrfloor.audit(simulate_rewards(world, 0, n)[0], seed=n, controls=False, **options).verdict.action
+        for n in range(trials)
+    ]
 
 
 def world_of(n, settings, **more):

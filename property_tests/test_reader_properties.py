@@ -17,7 +17,7 @@ from snrfloor.analyses.readers.decisions import rule_gains
 from snrfloor.analyses.readers.terms import GEOMETRIES
 
 seeds = st.integers(0, 2**32 - 1)
-QUICK = {"n_splits": 50, "n_resamples": 19}
+QUICK = {"n_splits": 50, "n_resamples": 19, "controls": False}
 operators = pytest.mark.parametrize("operator", ["loo", "single"])
 
 

@@ -17,7 +17,7 @@ from snrfloor.analyses.refit import prepare
 from snrfloor.analyses.sequential import fit_in_sequence
 
 seeds = st.integers(0, 2**32 - 1)
-SOME = {"policies": ["ridge", "kmeans-4", "regimes", "tree"], "n_resamples": 19}
+SOME = {"policies": ["ridge", "kmeans-4", "regimes", "tree"], "n_resamples": 19, "controls": False}
 
 
 def table(seed, **settings):

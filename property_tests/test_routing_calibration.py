@@ -19,15 +19,17 @@ DRAWS = 19
 @pytest.mark.parametrize("noise", EXCHANGEABLE)
 def test_exchangeable_rows_are_rejected_five_times_in_a_hundred(noise):
     world = world_of(400, EXCHANGEABLE[noise])
-    assert trials.routing_rate(world, 400, DRAWS).matches(0.05)
-    assert trials.family_rate(world, 400, DRAWS, per_table=200).matches(0.05)
+    assert all(rate.matches(0.05) for rate in trials.ridge_and_family_rates(world, 400, DRAWS, per_table=400))
+
+
+def test_the_public_routing_test_holds_its_level():
+    assert trials.routing_rate(world_of(400, EXCHANGEABLE["binary"]), 400, DRAWS).matches(0.05)
 
 
 @pytest.mark.parametrize("noise", NOT_EXCHANGEABLE)
 def test_other_noise_is_rejected_at_most_seven_and_a_half_times(noise):
     world = world_of(400, NOT_EXCHANGEABLE[noise])
-    assert trials.routing_rate(world, 800, DRAWS).value <= 0.075
-    assert trials.family_rate(world, 800, DRAWS, per_table=200).value <= 0.075
+    assert all(rate.value <= 0.075 for rate in trials.ridge_and_family_rates(world, 800, DRAWS, per_table=200))
 
 
 def test_power_at_the_routing_floor():

@@ -188,11 +188,10 @@ def audit_table(
     table: RewardTable, settings: Settings, provenance: Provenance, notes: Sequence[str] = ()
 ) -> AuditResult:
     """`table.extra` holds every column that the gate and the heuristics read."""
-    _net(table, settings)
-    if settings.gate is not None:
-        settings.gate.holds(table.extra)  # before sorting, so that an error can name the line
-    table = table.sorted()
-    n, net, groups, alpha = len(table), _net(table, settings), table.group_codes(), settings.alpha
+    net, order = _net(table, settings), table.order()
+    inside = settings.gate and settings.gate.holds(table.extra)[order]  # unsorted, so that an error names the line
+    table, net = table.take(order), net[order]
+    n, groups, alpha = len(table), table.group_codes(), settings.alpha
     priced = settings.cost is not None or table.cost is not None
     warnings = [*notes, *cautions(table)]
 
@@ -200,8 +199,7 @@ def audit_table(
     rows = n / max(mean.design_effect, 1)
     always = net_value(table.delta, net, groups, alpha, float(np.ptp(table.delta)))
     through = gate = None
-    if settings.gate is not None:
-        inside = settings.gate.holds(table.extra)
+    if settings.gate is not None and inside is not None:
         gate = judge_gate(settings.gate.expression, inside, table.delta, net, groups, settings.budget or 1, alpha)
         through = np.where(inside, gate.kept, 0.0)
     # With neither a budget nor a cost, a router gets as many calls as the gate that it competes with.

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ..analyses.intervals import mean_interval
-from ..analyses.readers.heterogeneity import pair_counts
 from ..analyses.readers.splits import AGGREGATES, correlate, whole_geometry
 from ..analyses.readers.terms import GEOMETRIES, Terms, query_terms, square
 from ..analyses.readers.transfer import preference_sets
 from ..core.arrays import Floats
 from ..core.errors import InputError, check_choice, check_number, check_whole
-from ..core.readers import PreferenceLists, TransferScores, UtilityTensor
+from ..core.readers import PreferenceLists, TransferScores, UtilityTensor, pair_counts
 from ..core.records import TRANSIENT, Estimate, Record
 from ..sim.readers.draw import Panel, draw_panel
 from ..sim.readers.world import ReaderWorld
@@ -43,6 +42,7 @@ def half_correlations(utility: Floats, half: int, geometry: str, aggregate: str)
     return correlate(halves[:, ::2], halves[:, 1::2])
 
 
+@lru_cache(maxsize=256)
 def expected_reliability(world: ReaderWorld, geometry: str, aggregate: str) -> Estimate:
     """The mean correlation between the geometries of two independent halves, with its Monte Carlo interval."""
     check_choice("geometry", geometry, GEOMETRIES)
@@ -174,9 +174,10 @@ def with_reliability(
                     f"and cannot be {target:g}. Stay in that range, or change queries or the other stabilities."
                 )
             for _ in range(10):
-                value = reached(solved := set_to(name, (low + high) / 2), name)
+                guess = low + (high - low) * float(np.clip((target - least) / (most - least or 1), 0.15, 0.85))
+                value = reached(solved := set_to(name, guess), name)
                 if abs(value - target) < _SOLVED_WITHIN / 4:
                     break
-                low, high = ((low + high) / 2, high) if value < target else (low, (low + high) / 2)
+                low, least, high, most = (guess, value, high, most) if value < target else (low, least, guess, value)
             world = solved
     raise InputError(f"The search for {targets} did not settle. Ask for one reliability at a time.")

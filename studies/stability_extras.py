@@ -8,13 +8,12 @@ import numpy as np
 
 from ..analyses.readers.arms import ArmDifference, arm_difference
 from ..analyses.readers.geometry import MOST_PARTS
-from ..analyses.readers.heterogeneity import pair_counts
 from ..analyses.readers.splits import distances
 from ..analyses.readers.terms import GEOMETRIES, query_terms, square
 from ..analyses.readers.transfer import Transfer, own_set_advantage, probe_distances, transfer
 from ..core.arrays import Floats, Ints
 from ..core.errors import InputError, listing
-from ..core.readers import TransferScores, UtilityTensor
+from ..core.readers import TransferScores, UtilityTensor, pair_counts
 from ..sim.readers.kernel import BLOCK
 from ..sim.readers.world import MOST_DOCUMENTS, ReaderWorld
 from .reader_truth import simulate_readers

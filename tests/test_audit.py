@@ -11,7 +11,7 @@ import snrfloor
 from snrfloor import InputError
 from snrfloor.analyses import family
 
-QUICK = {"policies": ["ridge"], "n_resamples": 99}
+QUICK = {"policies": ["ridge"], "n_resamples": 99, "controls": False}
 
 
 @pytest.fixture

@@ -13,13 +13,13 @@ from snrfloor.adapters.readers import array_tensor
 from snrfloor.analyses.folds import make_folds
 from snrfloor.analyses.readers import decisions, nulls, transfer, variance
 from snrfloor.analyses.readers.arms import arm_difference
-from snrfloor.analyses.readers.heterogeneity import pair_counts, ratio, resample_counts
+from snrfloor.analyses.readers.heterogeneity import ratio, resample_counts
 from snrfloor.analyses.readers.lists import list_terms
 from snrfloor.analyses.readers.reliability import balanced_reliability, split_reliability
 from snrfloor.analyses.readers.retest import retest
 from snrfloor.analyses.readers.splits import draw_halves, stratum_codes, whole_geometry
 from snrfloor.analyses.readers.terms import GEOMETRIES, query_terms
-from snrfloor.core.readers import TransferScores
+from snrfloor.core.readers import TransferScores, pair_counts
 from tests import reader_twins as twin
 
 STRATA = np.arange(21) % 2

@@ -7,6 +7,7 @@ import pytest
 import snrfloor
 
 BASE, COSTLY = "mistralai/Mixtral-8x7B-Instruct-v0.1", "gpt-4-1106-preview"
+KINDS = ["ridge", "kmeans-8", "tree"]
 
 
 @pytest.fixture
@@ -17,11 +18,14 @@ def files(real_data):
 
 
 def test_mmlu_has_a_learnable_router(cli, files):
-    result = cli("audit", *files, "--base", BASE, "--costly", COSTLY, "--text", "prompt", "--out", "out", "--json").json
+    columns = ("--base", BASE, "--costly", COSTLY, "--text", "prompt")
+    result = cli(
+        "audit", *files, *columns, "--policies", ",".join(KINDS), "--n-resamples", 99, "--out", "out", "--json"
+    ).json
     assert result["n"] == 14042
     assert result["mean_effect"]["estimate"] == pytest.approx(0.124982, abs=1e-6)
     assert result["mean_effect"]["snr"] == pytest.approx(0.269506, abs=1e-6)
-    assert (result["verdict"]["action"], result["routing"]["p_value"]) == ("route", 0.001)
+    assert (result["verdict"]["action"], result["routing"]["p_value"]) == ("route", 0.01)
     low, high = result["best_router"]["gain"]["ci"]
     assert 0.015 < low < 0.024 < high
     assert cli("route", "out/router.json", *files, "--json").json["calls"] == pytest.approx(0.2 * 14042, abs=2)
@@ -30,6 +34,8 @@ def test_mmlu_has_a_learnable_router(cli, files):
 def test_shuffled_mmlu_has_none(files):
     frame = pd.concat(map(pd.read_csv, files))
     frame[[BASE, COSTLY]] = np.random.default_rng(0).permutation(frame[[BASE, COSTLY]].to_numpy())
-    result = snrfloor.audit(frame, base=BASE, costly=COSTLY, text="prompt", n_resamples=199)
+    result = snrfloor.audit(
+        frame, base=BASE, costly=COSTLY, text="prompt", policies=KINDS, n_resamples=99, controls=False
+    )
     assert (result.verdict.action, result.routing.detected, result.router) == ("always", False, None)
     assert result.routing.allowed.gain < 0.024

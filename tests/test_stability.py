@@ -15,8 +15,8 @@ from snrfloor.studies.stability_verdict import stability_verdict
 
 # One shape and these settings throughout, so that the kernels compile once.
 SHAPE = (6, 60, 4)
-QUICK = {"n_splits": 50, "n_resamples": 99}
-FLAGS = ("--n-splits", 50, "--n-resamples", 99)
+QUICK = {"n_splits": 50, "n_resamples": 99, "controls": False}
+FLAGS = ("--n-splits", 50, "--n-resamples", 99, "--no-controls")
 KINDS = [0, 0, 0, 1, 1, 1]
 
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import check_number
-from ..allowance import span
 from ..folds import Folds
 from .base import ArrayModule, Refit, Stored
 
@@ -46,9 +45,6 @@ class Ridge:
 
     def _penalties(self, rows: int) -> Floats:
         return PENALTIES * rows if self.penalty is None else np.array([float(self.penalty)])
-
-    def contrasts(self, features: Floats) -> int:
-        return int(span(features).shape[1])
 
     def fit(self, features: Floats, delta: Floats) -> LinearModel:
         centre, target = features.mean(axis=0), delta - delta.mean()

@@ -11,12 +11,12 @@ from ...core.records import Record
 from ...core.seeds import stream
 from ..controls import ControlStep, threshold
 from ..monte_carlo import Simulated, crossing, jackknife_se
-from .decisions import DECISIONS, RuleGain, rule_gains
+from .decisions import DECISIONS, RuleGain, each_rule_gain
 from .nulls import shuffles
 
 TRIALS = 20
 POWER = 0.8
-_STRENGTHS = (0.1, 0.25, 0.5, 0.75, 1.0)
+_STRENGTHS = (0.15, 0.3, 0.5, 0.75, 1.0)
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,7 +25,8 @@ class ReaderControl(Record):
 
     Attributes:
         threshold: the strength at which the rule is supported four times in five; None if none is.
-        real: the strength whose held-out gain is the real data's. None if they gain more than any tried.
+        real: the strength at which the rule from positions gains what it does on the real data.
+            None if they gain more than any tried.
     """
 
     decision: str
@@ -52,10 +53,6 @@ def plant(utility: Floats, strength: float, rng: np.random.Generator) -> tuple[F
     return planted, np.broadcast_to((1 - strength) * usual + strength * size * taste, utility.shape)
 
 
-def _best(gains: tuple[RuleGain, ...]) -> float:
-    return max(each.gain.estimate for each in gains)
-
-
 def reader_control(
     tensor: UtilityTensor, decision: str, real: tuple[RuleGain, ...], alpha: float, seed: int, trials: int = TRIALS
 ) -> ReaderControl:
@@ -66,18 +63,19 @@ def reader_control(
         rows = []
         for _ in range(trials):
             planted, expected = plant(utility, strength, rng)
-            gains = rule_gains(replace(tensor, runs=planted[None], scores=None), decision, alpha, seed)
+            gains = each_rule_gain(replace(tensor, runs=planted[None], scores=None), decision, alpha, seed)
             pooled = np.broadcast_to(expected.mean(axis=0), expected.shape)
             oracle = np.mean(value(expected, planted) - value(pooled, planted))
-            rows.append((any(each.gain.positive for each in gains), gains[0].gain.estimate, oracle, _best(gains)))
-        supported, own, best, largest = np.array(rows, dtype=np.float64).T
+            first = next(gains).gain
+            rows.append((first.positive or any(each.gain.positive for each in gains), first.estimate, oracle))
+        supported, own, best = np.array(rows, dtype=np.float64).T
         captured = Simulated(np.nan, np.nan, trials)
         if (most := Simulated.mean(best)).value > 3 * most.se:  # otherwise even the oracle gains nothing yet
             left_out = (own.sum() - own) / (best.sum() - best)
             captured = Simulated(float(own.sum() / best.sum()), jackknife_se(left_out), trials)
         steps.append(ControlStep(strength, Simulated.rate(supported > 0), captured))
-        gained.append(float(largest.mean()))
+        gained.append(float(own.mean()))
         if supported.all():
             break
-    like_real = crossing([0.0, *(step.strength for step in steps)], [0.0, *gained], _best(real))
+    like_real = crossing([0.0, *(step.strength for step in steps)], [0.0, *gained], real[0].gain.estimate)
     return ReaderControl(decision, threshold(tuple(steps), POWER), like_real, tuple(steps))

@@ -6,7 +6,7 @@ predicts from one of two things:
 - peers: also the other readers' utilities on that query, which is what a stable geometry could be used for.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -117,8 +117,12 @@ def peers(utility: Floats, layers: Sequence[Layer], train: Bools, shrink: bool) 
     sources, agreed = np.moveaxis(np.nan_to_num(excess), 0, -1), consensus(excess, train)
     used = ~np.isnan(utility) & train[None, :, None]
 
+    shared = np.dstack([sources, np.ones((*sources.shape[:2], 2))])
+
     def inputs(reader: int) -> Floats:
-        return np.dstack([sources * (np.arange(readers) != reader), agreed[reader], np.ones(sources.shape[:2])])
+        design = shared.copy()
+        design[..., reader], design[..., readers] = 0, agreed[reader]
+        return design
 
     gram, moments = np.zeros((readers + 2, readers + 2)), np.zeros(readers + 2)
     for reader in range(readers):
@@ -160,6 +164,10 @@ DECISIONS = {"ranking": ranking_value, "inclusion": inclusion_value}
 
 
 def rule_gains(tensor: UtilityTensor, decision: str, alpha: float, seed: int) -> tuple[RuleGain, ...]:
+    return tuple(each_rule_gain(tensor, decision, alpha, seed))
+
+
+def each_rule_gain(tensor: UtilityTensor, decision: str, alpha: float, seed: int) -> Iterator[RuleGain]:
     """One per basis. Repeated runs are averaged, which only removes noise."""
     utility = np.where(np.isnan(tensor.utility), np.nan, _mean(tensor.runs, 0)[0])
     scale = float(np.nanmax(np.abs(utility))) or 1.0
@@ -167,7 +175,7 @@ def rule_gains(tensor: UtilityTensor, decision: str, alpha: float, seed: int) ->
     if decision == "ranking":  # a reader's level on a query, and so its baseline's noise, changes no order
         utility = utility - _mean(utility, 2)
     layers = layers_of(tensor)
-    folds, level, gains = make_folds(queries, seed=seed), alpha / len(BASES), []
+    folds, level = make_folds(queries, seed=seed), alpha / len(BASES)
     for basis, predict in BASES.items():
         held_out = []
         for fold in range(max(1, folds.count // 5), folds.count):
@@ -181,5 +189,4 @@ def rule_gains(tensor: UtilityTensor, decision: str, alpha: float, seed: int) ->
         pooled, specific = (value(each, utility) for each in predict(utility, layers, np.ones(queries, bool), False))
         allowed = max(mean_interval(specific - pooled, None, level).ci[1], gain.ci[1], 0)
         headroom = float(np.mean(value(utility, utility) - pooled))
-        gains.append(RuleGain(basis, gain.times(scale), allowed * scale, max(round(headroom, 12), 0) * scale))
-    return tuple(gains)
+        yield RuleGain(basis, gain.times(scale), allowed * scale, max(round(headroom, 12), 0) * scale)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.readers import UtilityTensor
+from ...core.readers import UtilityTensor, pair_counts
 from ...core.records import Record
 from ...core.seeds import stream
 from .splits import median_of_defined
@@ -62,17 +62,6 @@ class Heterogeneity(Record):
     reader_query: Interaction
     variance: Mapping[str, Share]
     per_reader: tuple[ReaderSummary, ...]
-
-
-def pair_counts(utility: Floats) -> tuple[Floats, Floats, Floats]:
-    """Per query (queries,), the pair cells where signs conflict, where both move, and where exactly one does."""
-    helped, harmed, still = ((test).sum(axis=0) for test in (utility > 0, utility < 0, utility == 0))
-    moved = helped + harmed
-    conflict, both, one = (
-        np.asarray(cells.sum(axis=1), dtype=np.float64)
-        for cells in (helped * harmed, moved * (moved - 1) // 2, moved * still)
-    )
-    return conflict, both, one
 
 
 def resample_counts(queries: int, seed: int) -> Floats:

@@ -9,7 +9,7 @@ from scipy import optimize
 
 from ...core.arrays import Bools, Floats, Labels
 from ...core.errors import InputError
-from ...core.readers import PreferenceLists, UtilityTensor, apply_operator, numbered
+from ...core.readers import PreferenceLists, UtilityTensor, apply_operator, numbered, pair_counts
 from ...core.seeds import stream
 from .kernel import BLOCK, Knobs, Latent, knobs, latent, respond
 from .world import ReaderWorld
@@ -96,8 +96,8 @@ def draw_panel(world: ReaderWorld, seed: int = 0, use: str = "0", own_sign: floa
 def conflict_rate(world: ReaderWorld, own_sign: float) -> float:
     """On a fixed sample of queries, so that it is a smooth function of `own_sign`."""
     utility = draw_panel(world, use="tuning", own_sign=own_sign).tensor().without_rounding().utility
-    helped, harmed = (utility > 0).sum(axis=0), (utility < 0).sum(axis=0)
-    return float(2 * np.sum(helped * harmed) / max(np.sum((helped + harmed) * (helped + harmed - 1)), 1))
+    conflict, both, _ = pair_counts(utility)
+    return float(conflict.sum() / max(both.sum(), 1))
 
 
 @lru_cache(maxsize=256)

@@ -5,7 +5,7 @@ the costly ranker changes by just enough to give the example's expected effect.
 """
 
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import jax
 import jax.numpy as jnp
@@ -63,6 +63,7 @@ def tune_ndcg(world: RewardWorld, settings: Mapping[str, float], people: Populat
     effects = jnp.asarray(np.tile(effect, 2), jnp.float32)
     draws = Draws(*_tuning_normals(len(effects), spares(settings)), effects, effects)
 
+    @cache
     def spread(apart: float) -> float:
         base, costly = jax.jit(ndcg)(draws, single({**knobs, "apart": apart}))
         return float(np.std(np.asarray(costly - base, dtype=np.float64)))

@@ -43,15 +43,20 @@ def _settings(world: RewardWorld) -> dict[str, float]:
     return settings
 
 
-@lru_cache(maxsize=256)
 def tune(world: RewardWorld) -> Tuned:
     """Refuses an impossible world, naming the range that can be reached."""
+    tuned = _tune(replace(world, n=2))  # no knob depends on the size
+    if world.n < 2 * tuned.group_size:
+        raise InputError(f"n = {world.n} holds two groups only up to group_size {world.n / 2:g}. Lower it.")
+    return tuned
+
+
+@lru_cache(maxsize=256)
+def _tune(world: RewardWorld) -> Tuned:
     check_choice("shape", world.shape, SHAPES)
     check_choice("noise", world.noise, NOISES)
     kind = NOISES[world.noise]
     settings, people = _settings(world), population(world.shape, world.features, world.cells)
-    if world.n < 2 * settings["group_size"]:
-        raise InputError(f"n = {world.n} holds two groups only up to group_size {world.n / 2:g}. Lower it.")
 
     def reaches(trial: RewardWorld) -> bool:
         try:

@@ -9,11 +9,10 @@ import numpy as np
 
 from ...adapters.reader_input import load_tensor
 from ...analyses.intervals import mean_interval
-from ...analyses.readers.heterogeneity import pair_counts
 from ...analyses.readers.terms import GEOMETRIES
 from ...core.errors import InputError, check_choice, check_number, check_whole
 from ...core.progress import showing
-from ...core.readers import TOLERANCE, UtilityTensor
+from ...core.readers import TOLERANCE, UtilityTensor, pair_counts
 from ...core.records import Provenance, version
 from ...sim.readers.world import ReaderWorld
 from ..splitting import LEAST_READERS, Splitting, usable

@@ -7,12 +7,13 @@ import numpy as np
 
 from ...analyses.readers import nulls
 from ...analyses.readers.decisions import DECISIONS, rule_gains
-from ...analyses.readers.heterogeneity import pair_counts, ratio, resample_counts
+from ...analyses.readers.heterogeneity import ratio, resample_counts
 from ...analyses.readers.reliability import Reliability, Spread, split_reliability
 from ...analyses.readers.terms import GEOMETRIES, query_terms
 from ...analyses.readers.transfer import own_set_advantage
 from ...analyses.readers.variance import repeat_test, shuffle_test
 from ...core.arrays import Bools, Floats
+from ...core.readers import pair_counts
 from ...sim.readers.world import ReaderWorld
 from ..splitting import Splitting
 from .method import Case, Method, Outcome

@@ -7,8 +7,8 @@ from functools import lru_cache, partial
 import numpy as np
 
 from ...analyses.intervals import mean_interval
-from ...analyses.readers.heterogeneity import pair_counts
 from ...analyses.readers.terms import GEOMETRIES
+from ...core.readers import pair_counts
 from ...sim.readers.world import STABILITIES, ReaderWorld
 from ...sim.rewards.world import RewardWorld
 from ..reader_truth import POPULATION_QUERIES, expected_reliability, fresh_utility
@@ -62,14 +62,11 @@ def interchangeable(case: Case) -> bool:
     return not (lasting or world.skill_spread or np.ptp(world.activity))
 
 
-@lru_cache(maxsize=64)
-def _reliability(world: ReaderWorld, geometry: str) -> Outcome:
-    found = expected_reliability(world, geometry, "pooled")
-    return {"truth": found.estimate, "truth_se": found.se}
-
-
 def reliability(geometry: str, case: Case) -> Outcome:
-    return {"truth": 0.0} if interchangeable(case) else _reliability(case.world, geometry)
+    if interchangeable(case):
+        return {"truth": 0.0}
+    found = expected_reliability(case.world, geometry, "pooled")
+    return {"truth": found.estimate, "truth_se": found.se}
 
 
 @lru_cache(maxsize=64)
