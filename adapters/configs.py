@@ -72,11 +72,14 @@ def read_table(name: PathLike) -> tuple[str, dict[str, Any]]:
 
 
 def _spread(settings: dict[str, Any]) -> dict[str, Any]:
-    """`every_reader` holds settings for all of `readers`. One that has its own `base_url` takes none of them."""
+    """`every_reader` holds settings for all of `readers`. One with its own `base_url` takes no key or price."""
     shared, readers = settings.get("every_reader"), settings.get("readers")
     if not (isinstance(shared, dict) and isinstance(readers, list)):
         return settings
-    merged = [shared | each if isinstance(each, dict) and "base_url" not in each else each for each in readers]
+    portable = {name: value for name, value in shared.items() if name not in ("key_env", "price_in", "price_out")}
+    merged = [
+        (portable if "base_url" in each else shared) | each if isinstance(each, dict) else each for each in readers
+    ]
     return {name: value for name, value in settings.items() if name != "every_reader"} | {"readers": merged}
 
 

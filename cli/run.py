@@ -51,7 +51,7 @@ def _collect(study: "Collect", out: Path, cache: Path | None, data: Path, *, dry
     from ..studies.collection.collect import collect
 
     with open_store(cache) as store:
-        account = "" if cache is None or cache.parent == out else str(out.resolve())
+        account = "" if cache is None or cache.resolve().parent == out.resolve() else str(out.resolve())
         result = collect(study, data, Caller(store, account, study.max_spend, dry_run=dry_run))
     blocks, title = list(collection_blocks(result)), "Readers' scores"
     if not dry_run:

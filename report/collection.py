@@ -37,9 +37,7 @@ def _usage(result: Collection) -> Iterator[Block]:
     )
     yield Table(rows, ("Model", *made, "Cost", "Where"))
     for each in result.usage:
-        yield from (
-            Note(f"{each.name}: {n:,} calls failed: {why}", warning=True) for why, n in list(each.errors.items())[:3]
-        )
+        yield from (Note(f"{each.name}: {n:,} failed: {why}", warning=True) for why, n in list(each.errors.items())[:3])
     if result.max_spend is not None:
         yield Note(f"{money(result.spent)} of the spending cap of {money(result.max_spend)} is used.")
 
@@ -88,15 +86,17 @@ def collection_blocks(result: Collection) -> Iterator[Block]:
         over = result.max_spend is not None and result.spent + (result.cost or 0) > result.max_spend
         details = ["Tokens are guessed at four bytes each, with every reply at its full length. Nothing was called."]
         details += ["That is over the spending cap, so the run may stop early."] * over
-        yield Callout(f"Dry run: {result.calls:,} calls to make, about {result.tokens:,} tokens, at {cost}.", details)
+        yield Callout(
+            f"Dry run. Calls to make: at most {result.calls:,}, of about {result.tokens:,} tokens, at {cost}.", details
+        )
     else:
-        summary = f"Scored {result.queries:,} queries with {result.calls:,} new calls."
+        summary = f"Scored {result.queries:,} queries. New calls: {result.calls:,}."
         yield Callout(summary, [*filter(None, [result.label]), f"All calls took {result.tokens:,} tokens, at {cost}."])
     yield from (Note(text, warning=True) for text in result.warnings)
     yield from _usage(result)
     for name, arm in result.arms.items():
         yield from _arm(name, arm)
-    if result.arms:
+    if any(arm.stability or arm.audits for arm in result.arms.values()):
         yield Note("The folder analyses holds the whole report of each stability study and audit.")
     yield from provenance_blocks(result.provenance)
 

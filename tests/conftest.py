@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from snrfloor.cli.main import main
+from tests.endpoint import serving
 
 
 @dataclass
@@ -36,3 +37,9 @@ def cli(capsys, tmp_path, monkeypatch):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def endpoint():
+    with serving() as started:
+        yield started

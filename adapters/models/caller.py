@@ -1,10 +1,11 @@
 """Getting replies: from the cache where they are stored, and otherwise by calling, within a spending cap."""
 
 import math
+import sys
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,10 +17,24 @@ from ...core.records import Record
 from ...core.store import Store, digest
 from .hosted import HostedChat, HostedEmbeddings
 from .local import LocalEmbeddings, LocalReader
-from .model import FAILED, OK, Answered, Backend, Model, Reply, Request, Stopped, likely_tokens, most_tokens
+from .model import (
+    CUT_OFF,
+    FAILED,
+    OK,
+    TOO_LONG,
+    Answered,
+    Backend,
+    Model,
+    Reply,
+    Request,
+    Stopped,
+    likely_tokens,
+    most_tokens,
+)
 
 #: After this many failed batches in a row the endpoint is taken to be down.
 _MOST_FAILURES = 10
+_UNSENT = f"not sent, after {_MOST_FAILURES} failures in a row"
 _RESUME = "Every answer so far is stored, and the same command goes on from here."
 
 
@@ -61,6 +76,22 @@ class _Log:
     replies: dict[str, Reply] = field(default_factory=dict)
     made: int = 0
 
+    def check_alive(self, last: Reply, failures: int) -> None:
+        """Stop at a model that has never given a whole answer, before more is spent on it or on the others."""
+        model = self.backend.model
+        if last.status == OK or any(reply.status == OK for reply in self.replies.values()):
+            return
+        if failures >= _MOST_FAILURES:
+            raise Stopped(
+                f"{failures} calls in a row to {model.name} failed, the last with: {last.text}. Check the model's "
+                "settings, and that its server is up."
+            )
+        if model.base_url and sum(reply.status == CUT_OFF for reply in self.replies.values()) >= _MOST_FAILURES:
+            raise Stopped(
+                f"No reply of {model.name} has ended within {model.max_tokens} tokens. Raise its max_tokens: a "
+                "reasoning model needs thousands."
+            )
+
 
 class Caller:
     """Spending is kept in the cache under `account`, so the cap holds across kills, reruns and parallel runs.
@@ -81,9 +112,12 @@ class Caller:
         """Refuse before anything is paid for."""
         if self._cap is not None and backend.model.cost(1, backend.most_out) is None:
             raise InputError(
-                f"A spending cap needs the price of {backend.model.name}. Set its price_in and price_out, per "
-                "million tokens (0 if it is free)."
+                f"A spending cap needs the price of {backend.model.name}. Set its price_in and price_out in the config, "
+                "per million tokens (0 if it is free)."
             )
+
+    def lacks(self, backend: Backend, request: Request) -> bool:
+        return self._store.get(digest(backend.identity(request))) is None
 
     def ask(self, backend: Backend, requests: Sequence[Request]) -> list[Reply]:
         """One reply for each request. Equal requests share one call. In a dry run, an unmade call has failed."""
@@ -118,23 +152,23 @@ class Caller:
         def worst(batch: Sequence[Request]) -> float:
             return model.cost(sum(most_tokens(each.text) for each in batch), backend.most_out * len(batch)) or 0.0
 
-        def land(future: Future[Answered]) -> Sequence[Reply]:
-            batch = flying.pop(future)
-            answered = Answered([]) if isinstance(future.exception(), Stopped) else future.result()
+        def land() -> Future[Answered]:
+            future = next(iter(wait(flying, return_when=FIRST_COMPLETED).done))
+            batch, answered = flying.pop(future), Answered([]) if future.exception() else future.result()
             replies = {keys[request]: reply for request, reply in zip(batch, answered.replies, strict=False)}
-            self._store.put({key: vars(reply) for key, reply in replies.items() if reply.status != FAILED})
+            # A server's limit on length can be raised, and asking again costs nothing.
+            unsettled = (FAILED, TOO_LONG) if model.base_url else (FAILED,)
+            self._store.put({key: vars(reply) for key, reply in replies.items() if reply.status not in unsettled})
             log.replies |= replies
             used = sum(model.cost(reply.tokens_in, reply.tokens_out) or 0.0 for reply in answered.replies)
             self._store.add(self._account, used + worst(batch) * (answered.unbilled - backend.attempts))
-            return answered.replies
+            return future
 
         with ThreadPoolExecutor(backend.concurrency) as pool:
             try:
                 while waiting or flying:
                     while waiting and len(flying) < backend.concurrency:
-                        reserve = worst(waiting[0]) * backend.attempts
-                        cap = math.inf if self._cap is None or not reserve else self._cap
-                        if not self._store.add(self._account, reserve, cap):
+                        if not self._reserve(worst(waiting[0]) * backend.attempts):
                             break
                         batch = waiting.popleft()
                         flying[pool.submit(backend.call, batch)] = batch
@@ -143,21 +177,27 @@ class Caller:
                             f"Stopped at the spending cap: {self.spent:.4g} of {self._cap:g} is used, and the next "
                             f"call to {model.name} could pass it. Raise max_spend."
                         )
-                    future = next(iter(wait(flying, return_when=FIRST_COMPLETED).done))
-                    replies = land(future)
-                    future.result()
+                    replies = land().result().replies
                     failures = failures + 1 if replies[0].status == FAILED else 0
-                    if failures >= _MOST_FAILURES:
-                        raise Stopped(
-                            f"{failures} calls in a row to {model.name} failed, the last with: {replies[0].text}. "
-                            "Check the model's settings, and that its server is up."
-                        )
+                    if failures:  # prompts that always fail must not keep the others from being tried
+                        waiting.reverse()
+                    log.check_alive(replies[0], failures)
+                    while waiting and failures >= _MOST_FAILURES:
+                        unsent = {keys[request]: Reply(FAILED, _UNSENT) for request in waiting.pop()}
+                        log.replies |= unsent
+                        yield from unsent.values()
                     yield from replies
             except Stopped as reason:
                 raise InputError(f"{reason} {_RESUME}") from None
             finally:
                 while flying:
-                    land(next(iter(wait(flying, return_when=FIRST_COMPLETED).done)))
+                    print(f"Stopping once the calls in flight ({len(flying)}) are stored.", file=sys.stderr)
+                    with suppress(KeyboardInterrupt):  # the process would wait for their threads anyway
+                        while flying:
+                            land()
+
+    def _reserve(self, amount: float) -> bool:
+        return self._store.add(self._account, amount, math.inf if self._cap is None or not amount else self._cap)
 
     def embed(self, backend: Backend, texts: Sequence[str]) -> Floats | None:
         """(texts, dimensions) unit vectors. None in a dry run that would need calls."""

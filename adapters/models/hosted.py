@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,7 +27,7 @@ from .model import (
 )
 
 _TOO_LONG = re.compile(r"context.(length|size|window)|too (long|many tokens)|maximum.*tokens", re.IGNORECASE)
-_FILTERED = re.compile(r"content.(filter|policy)|invalid_prompt", re.IGNORECASE)
+_FILTERED = re.compile(r"content.(filter|policy)|invalid_prompt|moderation|flagged", re.IGNORECASE)
 _MOST_INPUTS, _MOST_REQUEST_TOKENS, _MOST_INPUT_TOKENS = 2048, 300_000, 8192
 
 
@@ -37,14 +38,18 @@ class _Endpoint:
 
     def __init__(self, model: Model) -> None:
         self.model, self.concurrency, self.attempts = model, model.concurrency, model.retries + 1
-        self.url = str(model.base_url).rstrip("/")
+        self.url, self._thread = str(model.base_url).rstrip("/"), threading.local()
 
-    def open(self) -> None:
+    def check(self) -> None:
         self._openai, model = optional("openai", "llm"), self.model
         self._key = os.environ.get(model.key_env, "").strip() if model.key_env else ""
         if model.key_env and not re.fullmatch(r"[!-~]+", self._key):
             raise InputError(f"{model.name} needs a key for {self.url}. Set the environment variable {model.key_env}.")
-        transport = self._openai.DefaultHttpxClient(follow_redirects=False, event_hooks={"request": [self._sign]})
+
+    def open(self) -> None:
+        self.check()
+        model, hooks = self.model, {"request": [self._sign], "response": [self._answered]}
+        transport = self._openai.DefaultHttpxClient(follow_redirects=False, event_hooks=hooks)
         self._client = self._openai.OpenAI(
             base_url=self.url, api_key="unused", timeout=model.timeout, max_retries=model.retries, http_client=transport
         )
@@ -52,10 +57,15 @@ class _Endpoint:
     def _sign(self, request: Any) -> None:
         """The client adds credentials from OPENAI_* variables, which were not meant for this endpoint."""
         for name in list(request.headers):
-            if not re.fullmatch(r"host|accept.*|connection|content-.*|user-agent", name.lower()):
+            if not re.fullmatch(r"host|accept.*|connection|content-.*|user-agent|x-stainless-.*", name.lower()):
                 del request.headers[name]
         if self._key:
             request.headers["Authorization"] = f"Bearer {self._key}"
+        self._thread.billable += 1
+
+    def _answered(self, response: Any) -> None:
+        """An attempt that is turned away costs nothing. One that times out or breaks the server may."""
+        self._thread.billable -= 300 <= response.status_code < 500
 
     def close(self) -> None:
         self._client.close()
@@ -92,25 +102,25 @@ class _Endpoint:
         return Reply(FAILED, problem)
 
     def call(self, batch: Sequence[Request]) -> Answered:
-        start = time.perf_counter()
+        start, self._thread.billable = time.perf_counter(), 0
         try:
             raw = self._send(batch)
         except self._openai.APIStatusError as error:
             reply = self._rejected(error)
             if len(batch) > 1 and reply.status != FAILED:  # there is no telling which input it meant
                 reply = Reply(FAILED, f"a batch was {reply.status.replace('_', ' ')}: set batch = 1")
-            return Answered([reply] * len(batch), self.attempts - (error.status_code < 500))
+            return Answered([reply] * len(batch), self._thread.billable)
         except self._openai.APIConnectionError as error:
             late = isinstance(error, self._openai.APITimeoutError)
             reply = Reply(FAILED, f"no answer in {self.model.timeout:g} s" if late else "no connection")
             unsent = type(error.__cause__).__name__ == "ConnectError"
-            return Answered([reply] * len(batch), 0 if unsent else self.attempts)
+            return Answered([reply] * len(batch), max(self._thread.billable - unsent * self.attempts, 0))
         try:
             replies = self._read(raw.http_response.json(), batch)
         except (ValueError, LookupError, TypeError, AttributeError):
-            return Answered([Reply(FAILED, "the response was malformed")] * len(batch), raw.retries_taken + 1)
+            return Answered([Reply(FAILED, "the response was malformed")] * len(batch), self._thread.billable)
         seconds = (time.perf_counter() - start) / len(batch)
-        return Answered([replace(reply, seconds=seconds) for reply in replies], raw.retries_taken)
+        return Answered([replace(reply, seconds=seconds) for reply in replies], self._thread.billable - 1)
 
 
 def _used(body: Any, name: str, otherwise: int) -> float:
@@ -152,14 +162,16 @@ class HostedChat(_Endpoint):
         elif reason == "length":
             status = CUT_OFF
         elif isinstance(text, str) and reason not in ("error", "abort"):
-            status = OK
+            status = OK if text.strip() else REFUSED
         else:
             raise ValueError("no answer")
         text = text if isinstance(text, str) else ""
         tokens_in = _used(body, "prompt_tokens", most_tokens(batch[0].text))
         # A local server's key may be an ordinary word, which an answer is free to contain.
         text = text.replace(self._key, "[key]") if len(self._key) > 12 else text
-        return [Reply(status, text, (), tokens_in, _used(body, "completion_tokens", self.most_out))]
+        # Some servers count reasoning tokens in the total only.
+        tokens_out = max(_used(body, "completion_tokens", self.most_out), _used(body, "total_tokens", 0) - tokens_in)
+        return [Reply(status, text, (), tokens_in, tokens_out)]
 
 
 class HostedEmbeddings(_Endpoint):

@@ -53,8 +53,12 @@ class _InProcess:
     def _run(self, batch: Sequence[Request]) -> list[Reply]:
         raise NotImplementedError
 
+    def check(self) -> None:
+        self._torch = optional("torch", "local")
+
     def open(self) -> None:
-        self._torch, transformers = optional("torch", "local"), optional("transformers", "local")
+        self.check()
+        transformers = optional("transformers", "local")
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         device = self._torch.accelerator.current_accelerator(check_available=True) or "cpu"

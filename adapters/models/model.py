@@ -62,6 +62,8 @@ class Model:
             raise InputError(f"{self.name}: a reasoning model sets its own temperature. Leave it out.")
         if taken := [name for name in _RESERVED if name in self.extra]:
             raise InputError(f"{self.name}: extra may not set {taken[0]}. Leave it out.")
+        if any(re.search(r"api.?key|secret|password|authorization", name, re.IGNORECASE) for name in self.extra):
+            raise InputError(f"{self.name}: extra is written into results, so it may hold no key. Use key_env.")
         # Neither message repeats the value, which may be a key.
         if self.key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.key_env):
             raise InputError("key_env is the name of an environment variable, such as OPENAI_API_KEY, not the key.")
@@ -143,9 +145,11 @@ class Backend(Protocol):
 
     def batches(self, requests: Sequence[Request]) -> list[list[Request]]: ...
 
-    def open(self) -> None:
-        """Get ready to call, or say why that cannot be done."""
+    def check(self) -> None:
+        """Refuse if a key or a library is missing."""
         ...
+
+    def open(self) -> None: ...
 
     def call(self, batch: Sequence[Request]) -> Answered: ...
 

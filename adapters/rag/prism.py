@@ -57,7 +57,7 @@ def _choice(row: Row) -> Choice:
     parts = _MARK.split(user.rpartition("<Documents>:")[2])[1:]
     if parts:  # the instructions that follow the last document differ by language
         parts[-1] = parts[-1].partition("\n\n")[0]
-    pool = {mark: _key(text.partition("\n\n")[0]) for mark, text in zip(parts[::2], parts[1::2], strict=True)}
+    pool = {mark: _key(text) for mark, text in zip(parts[::2], parts[1::2], strict=True)}
     marks = _MARK.findall(output.rpartition("</think>")[2])
     if not marks or not set(marks) <= set(pool):
         raise Ineligible("no chosen list, or one that names a document not offered")

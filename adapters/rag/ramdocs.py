@@ -36,8 +36,8 @@ def read_ramdocs(path: Path, *, any_four: bool = False) -> Reading[Question]:
     notes = []
     if not any_four and (split := sum(each.passages[0].answer != each.passages[1].answer for each in questions)):
         notes.append(
-            f"In {split:,} eligible questions the two supporting documents give different answers. The forced "
-            "choice offers the first one's."
+            f"In {split:,} of the {len(questions):,} eligible questions the two supporting documents give different "
+            "answers. A forced choice offers the first one's."
         )
     if not any_four and (lacking := sum(not each.options for each in questions)):
         notes.append(f"{lacking:,} eligible questions lack two different answers, and get no forced choice.")

@@ -12,6 +12,7 @@ from ...core.errors import InputError
 from ...core.progress import track
 from ...core.readers import BASELINES, TOLERANCE
 from ..audit_entry import audit
+from ..splitting import LEAST_READERS
 from ..stability import stability
 from ..stability_result import StabilityResult
 from .config import Collect
@@ -81,6 +82,9 @@ def analyse_arm(
     readers = tuple(reader_quality(n, scores[scores["reader"] == n], own[n], config.operator) for n in names)
 
     def among(kept: list[str], title: str) -> StabilityResult | None:
+        if len(kept) < LEAST_READERS:
+            notes.append(f"{arm}: no stability analysis of {title}. It takes {LEAST_READERS}, not {len(kept)}.")
+            return None
         moved = None if transfer is None else transfer[transfer["source"].isin(kept) & transfer["target"].isin(kept)]
         try:
             return stability(
@@ -97,6 +101,8 @@ def analyse_arm(
 
     scored = [each.reader for each in readers if each.nonzero_rate is not None]
     kept = [each.reader for each in readers if not each.excluded]
+    if silent := [name for name in names if name not in scored]:
+        notes.append(f"{arm}: left out, with no utility at all: {', '.join(silent)}.")
     everyone = among(scored, "all readers")
     remaining = among(kept, "the readers that the exclusion rule keeps") if kept != scored else None
     audits, queries = {}, int(scores["query"].nunique())

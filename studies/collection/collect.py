@@ -1,13 +1,14 @@
 """A whole collection: questions, calls, score tables and analyses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
 
 from ...adapters.models.caller import Caller, reader_backend
-from ...adapters.models.model import FAILED, Backend, Request
+from ...adapters.models.model import CUT_OFF, FAILED, REFUSED, TOO_LONG, Backend, Request
+from ...adapters.rag.prompts import CUE
 from ...core.errors import InputError
 from ...core.records import Provenance, version
 from ...core.store import digest
@@ -15,15 +16,20 @@ from .analysis import analyse_arm, question_features, retrieval_rewards
 from .config import Collect
 from .questions import Questions, prepare_questions
 from .result import Arm, Collection
-from .scoring import Job, ask, condition_jobs, transfer_jobs, transfer_size
+from .scoring import ask, condition_jobs, transfer_jobs
 
 SMOKE_TEST = (
     "Smoke test: any four documents of a query stand in for the design's. These figures test the pipeline only."
 )
+_MISSING = {
+    FAILED: ("calls failed", "Run again to retry only those."),
+    CUT_OFF: ("replies were cut off", "Raise max_tokens, or set stop."),
+    TOO_LONG: ("prompts were too long", "Lower passage_words."),
+    REFUSED: ("readers refused or said nothing", "Refusals may not fall at random."),
+}
 
 
 def _readers(config: Collect, caller: Caller) -> list[Backend]:
-    """Whatever would stop the run at a later reader stops it here, before any call."""
     readers, seen = [reader_backend(model) for model in config.readers], dict[str, str]()
     for reader in readers:
         caller.check(reader)
@@ -33,42 +39,57 @@ def _readers(config: Collect, caller: Caller) -> list[Backend]:
     return readers
 
 
-def _transfer(
-    caller: Caller, readers: Sequence[Backend], questions: Questions, scores: pd.DataFrame, config: Collect
-) -> pd.DataFrame | None:
-    chosen = [questions.items[at] for at in questions.transfer]
-    if caller.dry_run and (scores["status"] == FAILED).any():
-        # The sets follow from answers that are not there yet. At most, every source chooses its own.
-        shown = tuple(range(transfer_size(config)))
-        jobs = [Job(each, shown, {"repeat": -at}) for each in chosen for at in range(len(readers))]
-    else:
-        jobs = transfer_jobs(chosen, scores, config)
-    return ask(caller, readers, jobs, "open", config.score).rename(columns={"reader": "target"}) if jobs else None
+def _ready(caller: Caller, readers: Sequence[Backend], requests: Sequence[Request], notes: list[str]) -> None:
+    """What would stop the run at a later reader stops it before any is paid. Stored answers need no key."""
+    for reader in readers:
+        try:
+            if any(caller.lacks(reader, request) for request in requests):
+                reader.check()
+        except InputError as error:
+            if not caller.dry_run:
+                raise
+            notes.append(str(error))
 
 
-def gather(config: Collect, data: Path, caller: Caller) -> tuple[Questions, dict[str, pd.DataFrame]]:
+def _shortfalls(scores: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    counts = pd.concat(scores.values()).groupby(["status", "reader"], sort=False).size()
+    for status, (what, remedy) in _MISSING.items():
+        if status in counts.index.get_level_values(0):
+            who = ", ".join(f"{name} {count:,}" for name, count in counts[status].items())
+            yield f"Cells are missing where {what}: {who}. {remedy}"
+
+
+def gather(config: Collect, data: Path, caller: Caller, notes: list[str]) -> tuple[Questions, dict[str, pd.DataFrame]]:
     """Every arm's scores by its name, and the transfer experiment's under "transfer"."""
     readers = _readers(config, caller)
     questions = prepare_questions(config, data, caller)
-    scores = {}
-    for arm in config.arms:
-        if not (jobs := condition_jobs(questions.items, arm, config)):
-            raise InputError(f"No question can be run in the arm {arm!r}. Take it out of arms.")
-        scores[arm] = ask(caller, readers, jobs, arm, config.score)
-    if questions.transfer and (moved := _transfer(caller, readers, questions, scores["open"], config)) is not None:
-        scores["transfer"] = moved
+    jobs = {arm: condition_jobs(questions.items, arm, config) for arm in config.arms}
+    if empty := [arm for arm, own in jobs.items() if not own]:
+        raise InputError(f"No question can be run in the arm {empty[0]!r}. Take it out of arms.")
+    notes += questions.notes
+    _ready(caller, readers, [job.request(arm) for arm, own in jobs.items() for job in own], notes)
+    scores = {arm: ask(caller, readers, own, arm, config.score) for arm, own in jobs.items()}
+    chosen = [questions.items[at] for at in questions.transfer]
+    if chosen and (moved := transfer_jobs(chosen, scores["open"], config, dry_run=caller.dry_run)):
+        scores["transfer"] = ask(caller, readers, moved, "open", config.score)
     return questions, scores
 
 
 def collect(config: Collect, data: Path, caller: Caller) -> Collection:
-    questions, scores = gather(config, data, caller)
-    usage, arms, tables = caller.usage(), dict[str, Arm](), {}
-    notes = [SMOKE_TEST] * config.smoke_test + list(questions.notes)
-    if failed := sum(sum(each.errors.values()) for each in usage):
-        notes.append(f"{failed:,} calls failed, and their cells are missing. Run again to retry only those.")
+    notes, arms, tables = [SMOKE_TEST] * config.smoke_test, dict[str, Arm](), {}
+    questions, scores = gather(config, data, caller, notes)
+    usage = caller.usage()
+    if not all(each.base_url for each in config.readers):
+        notes.append(
+            f"Local readers are made to start with {CUE!r}, so their open answers never count as fallbacks. An "
+            "extractive one has no open answer without a document, and scores 0 there."
+        )
     if config.repeats > 1 and any(not (each.base_url or each.temperature) for each in config.readers):
         notes.append("A local reader at temperature 0 repeats itself, so its repeated runs show no noise.")
     if not caller.dry_run:
+        notes += _shortfalls(scores)
+        if "transfer" in scores:
+            scores["transfer"] = scores["transfer"].rename(columns={"reader": "target"})
         features = question_features(questions.items)
         for name, table in scores.items():
             tables[f"scores-{name}.csv"] = table.drop(columns="answer")
@@ -91,7 +112,7 @@ def collect(config: Collect, data: Path, caller: Caller) -> Collection:
         max_spend=config.max_spend,
         usage=usage,
         arms=arms,
-        warnings=tuple(notes),
+        warnings=tuple(dict.fromkeys(notes)),
         provenance=Provenance(version(), config.seed, asdict(config), questions.sources),
         tables=tables,
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...adapters.models.caller import Caller
-from ...adapters.models.model import OK, Backend
+from ...adapters.models.model import FAILED, OK, Backend, Request
 from ...adapters.rag.answers import METRICS
 from ...adapters.rag.prompts import grade, request
 from ...adapters.rag.questions import TYPED_DESIGN, Question
@@ -22,6 +22,9 @@ class Job(NamedTuple):
     question: Question
     shown: tuple[int, ...]
     keys: dict[str, Any]
+
+    def request(self, arm: str) -> Request:
+        return request(self.question, self.shown, choice=arm == "choice", repeat=self.keys.get("repeat", 1) - 1)
 
 
 def _documents(config: Collect) -> list[str]:
@@ -52,21 +55,28 @@ def condition_jobs(questions: Sequence[Question], arm: str, config: Collect) -> 
     return jobs
 
 
-def transfer_size(config: Collect) -> int:
-    return config.transfer_size or -(-config.documents // 2)
+def transfer_jobs(questions: Sequence[Question], scores: pd.DataFrame, config: Collect, *, dry_run: bool) -> list[Job]:
+    """Each source's chosen set. A source that lacks any of a query's utilities chooses none there.
 
-
-def transfer_jobs(questions: Sequence[Question], scores: pd.DataFrame, config: Collect) -> list[Job]:
-    """Each source's chosen set. A source that lacks any of a query's utilities chooses none there."""
+    In a dry run, a source whose answers are still to come is taken to choose a set that no other does.
+    """
+    size, to_come = config.transfer_size or -(-config.documents // 2), scores[scores["status"] == FAILED]
+    undecided = set(zip(to_come["reader"], to_come["query"], strict=True)) if dry_run else set()
     first = scores[scores["repeat"] == 1].set_index(["reader", "query", "condition"])["score"].unstack()
     names, jobs = _documents(config), []
     for question in questions:
-        for source in config.readers:
+        for at, source in enumerate(config.readers):
             own: Any = first.loc[(source.name, question.id)]
             utility = (own[BASELINES["loo"]] - own[names]).to_numpy(dtype=np.float64).round(9)
-            if not np.isnan(utility).any():
-                shown = tuple(np.flatnonzero(preference_sets(utility[None, None], transfer_size(config))).tolist())
-                keys = {"source": source.name, "query": question.id, "documents": "|".join(names[at] for at in shown)}
+            if (source.name, question.id) in undecided:
+                jobs.append(Job(question, tuple(range(size)), {"repeat": -at}))
+            elif not np.isnan(utility).any():
+                shown = tuple(np.flatnonzero(preference_sets(utility[None, None], size)).tolist())
+                keys = {
+                    "source": source.name,
+                    "query": question.id,
+                    "documents": "|".join(names[place] for place in shown),
+                }
                 jobs.append(Job(question, shown, keys))
     return jobs
 
@@ -74,7 +84,7 @@ def transfer_jobs(questions: Sequence[Question], scores: pd.DataFrame, config: C
 def ask(caller: Caller, readers: Sequence[Backend], jobs: Sequence[Job], arm: str, metric: str) -> pd.DataFrame:
     """A row for each reader and job. Only a whole answer is scored: any other is a missing cell."""
     choice, rows = arm == "choice", []
-    requests = [request(job.question, job.shown, choice=choice, repeat=job.keys.get("repeat", 1) - 1) for job in jobs]
+    requests = [job.request(arm) for job in jobs]
     for reader in readers:
         for job, reply in zip(jobs, caller.ask(reader, requests), strict=True):
             scores, answer, fallback = dict.fromkeys(METRICS, np.nan), "", False

@@ -1,0 +1,85 @@
+"""A study simulated afresh at the planned size, and analysed by the real test, has the planned power."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import snrfloor
+from property_tests import reader_trials, reward_trials
+from property_tests.monte_carlo import SLACK, Rate
+from snrfloor import ReaderWorld, RewardTable, RewardWorld
+from snrfloor.analyses.budget import top_share
+from snrfloor.analyses.readers import nulls
+from snrfloor.analyses.readers.terms import query_terms
+from snrfloor.sim.rewards.draw import replicates
+from snrfloor.studies.planning.reader_pilot import measured_reliability
+from snrfloor.studies.splitting import Splitting
+
+READERS = ReaderWorld(readers=6, documents=4, signed_stability=0.8)
+
+
+def agree(rate, power, se):
+    return abs(rate.value - power) <= SLACK * np.hypot(rate.error_at(power), se)
+
+
+@pytest.mark.parametrize(
+    ("snr", "power", "groups"),
+    [(0.15, 0.8, {}), (-0.8, 0.6, {}), (0.25, 0.8, {"group_size": 8, "group_correlation": 0.3, "group_spread": 0.5})],
+)
+def test_mean_plans(snr, power, groups):
+    plan = snrfloor.plan_mean(snr, power=power, **groups)
+    assert reward_trials.mean_test_rate(RewardWorld(n=plan.n, snr=snr, features=1, **groups), 1000).matches(plan.power)
+
+
+def test_a_pilots_range_holds_the_size_that_is_really_needed():
+    rng, needed = np.random.default_rng(0), snrfloor.plan_mean(0.2).n
+    for options in ({}, {"effect": 0.2}):
+        plans = (snrfloor.plan_mean(pilot=RewardTable(delta=rng.normal(0.2, 1, 100)), **options) for _ in range(100))
+        assert not Rate.of([plan.pilot.answer[0] <= needed <= plan.pilot.answer[1] for plan in plans]).below(0.95)
+
+
+def test_routing_plans():
+    plan = snrfloor.plan_routing(0.2, trials=1600)
+    world = RewardWorld(n=plan.n, heterogeneity=0.2)
+    assert agree(reward_trials.routing_rate(world, 400, 199), 0.8, plan.power_se)
+    assert plan.floor == pytest.approx(15.02 / 0.2**2, abs=1)
+
+    drawn, fresh = (replicates(replace(world, n=n), range(100), seed=1) for n in (plan.capture.n, 4096))
+    shares = []
+    for features, delta, others, effect in zip(drawn.features, drawn.delta, fresh.features, fresh.effect, strict=True):
+        calls, excess = top_share(snrfloor.Ridge().fit(features, delta).score(others), 0.2), effect - effect.mean()
+        shares.append(calls @ excess / (top_share(excess, 0.2) @ excess))
+    assert abs(np.mean(shares) - 0.8) <= SLACK * 2**0.5 * np.std(shares) / 10
+
+
+def test_reader_plans_detect_structure():
+    plan = snrfloor.plan_readers(READERS, trials=300)
+    world, p_values = replace(READERS, queries=plan.n), []
+    for seed, tensor in reader_trials.tensors(world, 150):
+        terms, halves = query_terms(tensor.utility, "signed"), reader_trials.halves_for(world, 100, seed)
+        p_values.append(nulls.interchangeable(terms, np.ones((plan.n, 6), bool), halves, "pooled", 99, seed).p_value)
+    assert agree(reader_trials.rejected(p_values), 0.8, plan.power_se)
+
+
+def test_reader_plans_reach_a_reliability():
+    plan = snrfloor.plan_readers(READERS, reliability=0.5, power=0.7, trials=300)
+    fresh = reader_trials.tensors(replace(READERS, queries=plan.n), 150)
+    reached = Rate.of([snrfloor.split_half(each, n_splits=200, seed=seed).reliability > 0.5 for seed, each in fresh])
+    assert agree(reached, 0.7, plan.power_se)
+
+
+def test_reader_plans_detect_a_gap():
+    world = replace(READERS, signed_stability=0, ordinal_stability=1, scores="direct", activity=0.8)
+    plan, hits = snrfloor.plan_readers(world, detect="gap", trials=200), []
+    for seed, tensor in reader_trials.tensors(replace(world, queries=plan.n), 100):
+        ordinal, signed = (snrfloor.split_half(tensor, name, seed=seed).splits for name in ("ordinal", "signed"))
+        hits.append(np.nanpercentile(ordinal - signed, 2.5) > 0)
+    assert agree(Rate.of(hits), 0.8, plan.power_se)
+
+
+def test_a_reader_pilots_interval_covers_the_expected_reliability():
+    truth = snrfloor.simulate(READERS)[1].reliability("signed").estimate
+    pilots = reader_trials.tensors(READERS, 100)
+    intervals = (measured_reliability(each, "signed", Splitting(seed=seed)).ci(0.05) for seed, each in pilots)
+    assert not Rate.of([low <= truth <= high for low, high in intervals]).below(0.95)

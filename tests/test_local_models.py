@@ -1,0 +1,73 @@
+"""Real models, downloaded by name."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from snrfloor.adapters.models.caller import Caller, embedding_backend, reader_backend
+from snrfloor.adapters.models.model import Model, Request
+from snrfloor.core.store import open_store
+from tests.processes import free_port, listens, running, wait_until
+from tests.rag_files import ramdocs_row, write_lines
+
+CAUSAL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+FACTS = {
+    "Oslo": "Mira lives in Oslo.",
+    "Lima": "After many years of travelling by ship and by train, Mira lives in Lima.",
+}
+
+
+def question(context):
+    return Request(f"{context}\nWhere does Mira live?", "Where does Mira live?", context, "Answer:")
+
+
+def ask(model, requests):
+    with open_store(None) as store:
+        return Caller(store).ask(reader_backend(model), requests)
+
+
+@pytest.mark.parametrize("name", ["distilbert/distilbert-base-cased-distilled-squad", "google/flan-t5-small", CAUSAL])
+def test_each_kind_reads_its_evidence_whatever_the_batch(name):
+    model, requests = Model(model=name, max_tokens=24, stop=("\n", ".")), [*map(question, FACTS.values())]
+    *together, too_long = ask(model, [*requests, question("word " * 9000)])
+    assert [(reply.status, city in reply.text) for reply, city in zip(together, FACTS, strict=True)] == [
+        ("ok", True)
+    ] * 2
+    assert [reply.text for reply in ask(replace(model, batch=1), requests)] == [reply.text for reply in together]
+    assert too_long.status == "too_long"
+
+
+def test_a_cut_off_reply_and_sampled_repeats():
+    story = Request("Tell a long story about a mill.")
+    replies = ask(Model(model="google/flan-t5-small", max_tokens=4, temperature=1), [story, replace(story, repeat=1)])
+    assert [reply.status for reply in replies] == ["cut_off"] * 2
+    assert replies[0].text != replies[1].text
+
+
+def test_local_embeddings_put_a_paraphrase_nearest():
+    encoder = embedding_backend(Model(model="sentence-transformers/all-MiniLM-L6-v2"))
+    with open_store(None) as store:
+        vectors = Caller(store).embed(encoder, ["Where is the mill?", "The mill is by the lake.", "Tax rates rose."])
+    assert vectors[0] @ vectors[1] > 0.5 > vectors[0] @ vectors[2]
+
+
+def test_the_openai_path_against_a_real_server(cli):
+    write_lines(Path("data/r.jsonl"), [ramdocs_row(0)])
+    Path("study.toml").write_text(
+        'schema_version = 1\n[collect]\narms = ["open"]\n[[collect.datasets]]\nname = "ramdocs"\n'
+        f'[[collect.readers]]\nmodel = "{CAUSAL}"\nmax_tokens = 16\n'
+    )
+    serve = ("serve", "--host", "127.0.0.1", "--port", port := free_port(), "--dtype", "float32")
+    command = ("run", "study.toml", "--base-url", f"http://127.0.0.1:{port}/v1", "--out", "out", "--json")
+    with running("transformers.cli.transformers", *serve) as server:
+        wait_until(lambda: listens(port), server)
+        (usage,) = cli(*command).json["usage"]
+    assert (usage["made"], usage["errors"]) == (5, {})
+    assert usage["tokens_in"] > 200
+    assert 5 <= usage["tokens_out"] <= 5 * 16
+    scores = pd.read_csv("out/scores-open.csv")
+    assert set(scores["status"]) <= {"ok", "cut_off"}
+    assert (scores["score"].notna() == (scores["status"] == "ok")).all()
+    assert cli(*command).json["calls"] == 0

@@ -1,0 +1,156 @@
+import math
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from statsmodels.stats.power import TTestPower
+
+import snrfloor
+from property_tests.monte_carlo import SLACK
+from snrfloor import InputError, ReaderWorld, RewardWorld
+from snrfloor.analyses.monte_carlo import Simulated
+from snrfloor.studies.planning.mean_trials import resample_rows, world_pool
+from snrfloor.studies.planning.search import search, sizes
+
+
+@pytest.mark.parametrize(("snr", "alpha", "power"), [(0.048, 0.05, 0.8), (0.9, 0.05, 0.9), (-0.2, 0.01, 0.6)])
+def test_each_unknown_agrees_with_statsmodels(snr, alpha, power):
+    reference = TTestPower()
+    plan = snrfloor.plan_mean(snr, alpha=alpha, power=power)
+    assert plan.n == math.ceil(reference.solve_power(abs(snr), alpha=alpha, power=power))
+    assert snrfloor.plan_mean(snr, n=40, alpha=alpha).power == pytest.approx(reference.power(snr, 40, alpha))
+    found = snrfloor.plan_mean(n=40, alpha=alpha, power=power).effect
+    assert reference.power(found, 40, alpha) == pytest.approx(power)
+
+
+def test_the_papers_snr_with_a_price(cli):
+    plan = cli("plan", "mean", "--snr", 0.048, "--price", 0.002, "--out", "out", "--json").json
+    assert (plan["closed_form"], plan["n"], plan["calls"]) == (3407, 3409, 3409)
+    assert plan["cost"] == pytest.approx(6.818)
+    assert "<img" in Path("out/report.html").read_text()
+    assert cli("plan", "--effect", 0.0192, "--sd", 0.4, "--json").json["n"] == 3409
+
+
+def test_a_closed_form_does_not_load_jax():
+    code = "import sys, snrfloor; snrfloor.plan_mean(0.1); print('jax' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "False"
+
+
+def test_groups_cost_kishs_design_effect():
+    plan = snrfloor.plan_mean(0.048, group_size=11, group_correlation=0.1)
+    assert (plan.design_effect, plan.closed_form) == (2, snrfloor.plan_mean(0.048, design_effect=2).closed_form)
+    assert plan.closed_form == pytest.approx(2 * 3407, abs=1)
+    assert snrfloor.plan_mean(0.048, group_size=11, group_correlation=0.1, group_spread=1).n > plan.n
+
+
+@pytest.mark.parametrize(("noise", "n", "snr"), [("skewed", 50, 0.0), ("skewed", 300, 0.15), ("heavy", 300, -0.15)])
+def test_pooled_power_matches_scipy_row_by_row(rng, noise, n, snr):
+    def draw(size):
+        if noise == "heavy":
+            return snr + rng.standard_t(3, size) / 3**0.5
+        return snr + (rng.lognormal(size=size) - math.e**0.5) / (math.e * (math.e - 1)) ** 0.5
+
+    theirs = stats.power(lambda x, axis: stats.ttest_1samp(x, 0, axis=axis), draw, n, significance=0.05).power
+    ours = world_pool(RewardWorld(snr=snr, noise=noise, features=1, shape="none"), 0).power(n, 0.05, 10_000, 0)
+    assert abs(ours.value - theirs) <= SLACK * 2**0.5 * ours.se
+
+
+def test_simulation_warns_where_the_t_test_breaks():
+    assert snrfloor.plan_mean(0.5, simulate=True, noise="skewed").warnings
+    assert not snrfloor.plan_mean(0.5, simulate=True).warnings
+
+
+def test_resampling_keeps_groups_whole(rng):
+    groups = np.array([2, 0, 0, 1, 2, 2])
+    rows, fresh = resample_rows(groups, 6, 100, rng)
+    assert len(rows) == 100
+    for group in range(fresh.max()):
+        assert rows[fresh == group].tolist() == np.flatnonzero(groups == groups[rows[fresh == group][0]]).tolist()
+
+
+def test_a_search_finds_a_known_size_within_its_own_range(rng):
+    def measure(n, attempt):
+        trials = 2400 if attempt else 600
+        return Simulated.count(rng.binomial(trials, stats.norm.cdf(0.048 * n**0.5 - 1.96)), trials)
+
+    found = [search(measure, 0.8, start, sizes(30, 10**6)) for start in np.geomspace(100, 10**5, 200)]
+    assert np.mean([each.x_range[0] <= 3407 <= each.x_range[1] for each in found]) > 0.95 - SLACK * 0.0155
+    assert search(measure, 0.8, 100, sizes(30, 2000)).x is None
+
+
+def test_what_cannot_be_reached_is_called_unreachable():
+    plans = [
+        snrfloor.plan_mean(0.0),
+        snrfloor.plan_routing(0.0),
+        snrfloor.plan_routing(0.5, shape="nonlinear", features=2, share=None, trials=100),
+        snrfloor.plan_readers(ReaderWorld(readers=6, documents=4, queries=2000), reliability=0.5, trials=40),
+    ]
+    for plan in plans:
+        assert (plan.reachable, plan.n, plan.calls) == (False, None, None)
+        assert plan.summary.startswith("Unreachable")
+
+
+@pytest.fixture
+def pilot(rng):
+    rows = pd.DataFrame({"x": rng.normal(size=300), "z": rng.normal(size=300), "noise": rng.normal(size=300)})
+    design = np.column_stack([np.ones(300), rows[["x", "z"]]])
+    return rows.assign(noise=rows["noise"] - design @ np.linalg.lstsq(design, rows["noise"])[0])
+
+
+def test_a_pilot_that_allows_zero_fixes_no_size(cli, pilot):
+    pilot.assign(delta=pilot["noise"] + 0.05).to_csv("pilot.csv", index=False)
+    plan = cli("plan", "--pilot", "pilot.csv", "--json").json
+    assert "cannot fix a size" in plan["summary"]
+    assert plan["pilot"]["answer"][1] is None
+    chosen = cli("plan", "--pilot", "pilot.csv", "--effect", 0.1, "--json").json
+    assert chosen["n"] == snrfloor.plan_mean(effect=0.1, sd=pilot["noise"].std()).n
+    assert chosen["pilot"]["answer"][0] < chosen["n"] < chosen["pilot"]["answer"][1]
+
+
+def test_a_pilot_and_a_size_give_the_smallest_effect_and_never_observed_power(pilot):
+    weak, strong = (snrfloor.plan_mean(pilot=pilot.assign(delta=pilot["noise"] + by), n=300) for by in (0.01, 1))
+    assert (weak.solved_for, weak.effect) == ("effect", pytest.approx(strong.effect))
+
+
+def test_a_routing_pilot_carries_its_uncertainty(cli, pilot):
+    pilot.assign(strong=pilot["noise"] + 0.3 * pilot["x"]).to_csv("pilot.csv", index=False)
+    options = ("plan", "--pilot", "pilot.csv", "--features", "x,z", "--trials", 320, "--share", 0, "--json")
+    strong, blank = (cli(*options, "--delta", column).json for column in ("strong", "noise"))
+    assert strong["pilot"]["answer"][0] < strong["n"] < strong["pilot"]["answer"][1]
+    assert strong["n"] == pytest.approx(strong["floor"] * 1.2, rel=0.3)
+    assert (blank["n"], blank["pilot"]["answer"][1]) == (None, None)
+    assert "cannot fix a size" in blank["summary"]
+
+
+def test_a_reader_pilot_of_interchangeable_readers_fixes_no_size(cli):
+    snrfloor.simulate(ReaderWorld(readers=6, documents=4, scores="direct"))[0].to_frame().to_csv("u.csv", index=False)
+    plan = cli("plan", "--pilot", "u.csv", "--trials", 40, "--json").json
+    assert (plan["kind"], plan["pilot"]["answer"][1]) == ("readers", None)
+    planted = cli("plan", "--pilot", "u.csv", "--stability", 0.5, "--trials", 40, "--price", 0.5, "--json").json
+    assert planted["cost"] == 0.5 * planted["calls"] == 0.5 * planted["n"] * 6 * 5
+    assert "no evidence" in cli("plan", "--pilot", "u.csv", "--n", 200).err
+
+
+@pytest.mark.parametrize(
+    ("plan", "options", "message"),
+    [
+        ("mean", {}, "Give --snr"),
+        ("mean", {"snr": 0.1, "n": 10, "power": 0.8}, "Leave out one"),
+        ("mean", {"effect": 0.1}, "--sd"),
+        ("mean", {"snr": 0.1, "group_size": 5}, "both --group-size and --group-correlation"),
+        ("mean", {"snr": 0.1, "power": 0.01}, "above alpha"),
+        ("mean", {"snr": 0.1, "base": "a"}, "Pass --pilot"),
+        ("mean", {"pilot": pd.DataFrame({"delta": [1, 2, 3]})}, "at least 10"),
+        ("routing", {"heterogeneity": 0.1, "n": 10}, "at least 30"),
+        ("routing", {"heterogeneity": 0.1, "world": "ramdocs"}, "another kind of world"),
+        ("readers", {"reliability": 0.5, "detect": "gap"}, "one goal"),
+        ("readers", {"readers": 2}, "from 3 to 30"),
+    ],
+)
+def test_bad_requests_say_what_to_do(plan, options, message):
+    with pytest.raises(InputError, match=message):
+        getattr(snrfloor, f"plan_{plan}")(**options)
