@@ -1,5 +1,6 @@
 """Positive controls: signal of known strength is laid over a table's real features, folds and noise."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,10 +14,10 @@ from .allowance import as_heterogeneity, signal_size, span
 from .candidates import Views
 from .floors import routing_floor
 from .monte_carlo import Simulated, crossing, probit
-from .patterns import CELLS, PATTERNS, signals
+from .patterns import CELLS, PATTERNS, fresh_noise, signals
 from .pipeline import Pipeline, adjusted_p_values, calls_within_folds
 from .references import oracle_gain
-from .refit import batch_size, break_link, standardised
+from .refit import batch_size, standardised
 
 TRIALS = 40
 #: The strengths tried, as multiples of the routing floor for eight cells. A curve ends once recovery is sure.
@@ -32,10 +33,21 @@ class ControlStep(Record):
     captured: Simulated
 
 
-def threshold(steps: tuple[ControlStep, ...], rate: float) -> float | None:
-    """The strength from which signal is recovered at `rate`. None if no strength tried gets there."""
-    rates = probit(np.array([step.recovered.value for step in steps]))
-    return crossing([step.strength for step in steps], rates.tolist(), float(probit(rate)))
+def threshold(steps: Sequence[ControlStep], rate: float) -> Simulated | None:
+    """The strength from which signal is recovered at `rate`. None if no strength tried gets there.
+
+    Its error comes from drawing each step's count of recoveries again.
+    """
+    x, trials = [step.strength for step in steps], steps[0].recovered.trials
+    hits = np.array([step.recovered.value for step in steps]) * trials
+
+    def reached(counts: Floats) -> float | None:
+        return crossing(x, probit((counts + 0.25) / (trials + 0.5)).tolist(), float(probit(rate)))
+
+    if (found := reached(hits)) is None:
+        return None
+    again = stream(0, "threshold").binomial(trials, (hits + 0.5) / (trials + 1), (200, len(x))).astype(np.float64)
+    return Simulated(found, float(np.std([reached(counts) or x[-1] for counts in again])), trials)
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,7 +61,7 @@ class Control(Record):
     """
 
     pattern: str
-    threshold: float | None
+    threshold: Simulated | None
     real: float
     real_upper: float
     real_raw: float
@@ -91,7 +103,7 @@ def positive_controls(
 ) -> tuple[Control, ...]:
     """`null` (refitted, draws) is the audit's own, and `rows` counts independent ones.
 
-    The noise is the real effects, shuffled as for a null draw. Each trial draws its own signal of the pattern.
+    Each trial draws its own signal of the pattern.
     """
     n, groups, standard = len(net), pipeline.folds.groups, (net - net.mean()) / net.std()
     strengths = [float(f"{each * routing_floor(rows, CELLS - 1):.2g}") for each in _MULTIPLES]
@@ -105,18 +117,18 @@ def positive_controls(
             parts = []
             for start in range(0, trials, batch):
                 signal = signals(design, min(batch, trials - start), rng)
-                noise = break_link(np.tile(standard, (len(signal), 1)), groups, rng)
+                noise = fresh_noise(standard, groups, len(signal), rng)
                 parts.append(_inject(pipeline, null, signal, noise + strength * signal, budget, alpha, batch))
             detected, shares = np.concatenate(parts, axis=1)
             steps.append(ControlStep(strength, Simulated.rate(detected > 0), Simulated.mean(shares)))
-            if detected.mean() >= max(power, 0.975):
+            if detected.mean() >= max(power + 0.01, 0.975):
                 break
         size = signal_size(basis, net, groups, alpha)
         raw = float(np.linalg.norm(basis.T @ standard)) / n**0.5
         controls.append(
             Control(
                 name,
-                threshold(tuple(steps), power),
+                threshold(steps, min(power, 0.98)),
                 as_heterogeneity(size.estimate, net),
                 as_heterogeneity(size.upper, net),
                 as_heterogeneity(raw, standard),

@@ -11,6 +11,7 @@ from ..core.arrays import Floats, Ints
 from ..core.seeds import stream
 from .candidates import ROWS_PER_CELL, Views
 from .policies.cells import KMeansCells
+from .refit import break_link
 
 CELLS = 8
 _MOST_REGIMES = 256
@@ -56,3 +57,12 @@ def signals(design: Floats, count: int, rng: np.random.Generator) -> Floats:
     """(count, n) signals of mean zero and sd one, each with its own normal weights. `design` must vary."""
     drawn = rng.normal(size=(count, design.shape[1])) @ design.T
     return np.asarray((drawn - drawn.mean(axis=1, keepdims=True)) / drawn.std(axis=1, keepdims=True))
+
+
+def fresh_noise(centred: Floats, groups: Ints | None, count: int, rng: np.random.Generator) -> Floats:
+    """(count, n) real effects (n,) with a random sign for each row or group.
+
+    That removes any pattern in their mean, and keeps the way their size depends on the features, which shuffling
+    would lose and which can halve the power.
+    """
+    return break_link(np.tile(centred, (count, 1)), np.arange(len(centred)) if groups is None else groups, rng)

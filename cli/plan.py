@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 #: Options that only one kind of plan has.
 _TELLS = {
-    "readers": ("operator", "reliability", "detect", "stability", "geometry", "readers", "utility", "reader-from"),
+    "readers": ("operator", "reliability", "detect", "stability", "geometry", "readers", "assume", "reader-from"),
     "routing": ("features", "text", "heterogeneity", "policy", "slices", "categorical"),
 }
 
@@ -152,7 +152,7 @@ def readers(
     reliability: Annotated[float | None, setting("Split-half reliability to reach.")] = None,
     detect: Annotated[str | None, setting("In its place: structure (default) or gap.")] = None,
     geometry: Annotated[str, typer.Option(help="signed, ordinal or activity.")] = "signed",
-    stability: Annotated[float | None, setting("From 0 to 1. Default: the preset's or the pilot's.")] = None,
+    stability: Annotated[float | None, setting("From 0 to 1. Default: the preset's.")] = None,
     n: Size = None,
     power: Power = None,
     readers: Annotated[list[str] | None, typer.Option(help="Numbers of readers to compare.", metavar="6,9,13")] = None,
@@ -160,6 +160,7 @@ def readers(
     aggregate: Annotated[str, typer.Option(help="pooled or median.")] = "pooled",
     preset: Preset = None,
     pilot: Pilot = None,
+    assume: Annotated[float | None, setting("Reliability to assume at the pilot's size, in place of its own.")] = None,
     operator: Annotated[str | None, setting("loo or single, if the pilot holds condition scores.")] = None,
     baseline: Annotated[str | None, setting("The pilot's baseline condition.")] = None,
     reader: Annotated[str | None, column("As in snrfloor stability, like the six below.")] = None,

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import snrfloor
@@ -13,7 +14,7 @@ from snrfloor.analyses.budget import top_share
 from snrfloor.analyses.readers import nulls
 from snrfloor.analyses.readers.terms import query_terms
 from snrfloor.sim.rewards.draw import replicates
-from snrfloor.studies.planning.reader_pilot import measured_reliability
+from snrfloor.studies.planning.reader_setup import measured_reliability
 from snrfloor.studies.splitting import Splitting
 
 READERS = ReaderWorld(readers=6, documents=4, signed_stability=0.8)
@@ -83,3 +84,27 @@ def test_a_reader_pilots_interval_covers_the_expected_reliability():
     pilots = reader_trials.tensors(READERS, 100)
     intervals = (measured_reliability(each, "signed", Splitting(seed=seed)).ci(0.05) for seed, each in pilots)
     assert not Rate.of([low <= truth <= high for low, high in intervals]).below(0.95)
+
+
+def test_a_reader_pilot_that_assumes_the_truth_plans_the_size_that_the_world_needs():
+    data, truth = snrfloor.simulate(READERS)
+    plan = snrfloor.plan_readers(pilot=data, assume=truth.reliability("signed").estimate, reliability=0.6, trials=200)
+    # Six readers have only 15 pairs, so the shape of one pilot's geometry moves the answer a little.
+    assert truth.reliability("signed", plan.n).estimate == pytest.approx(0.6, abs=0.1)
+
+
+def test_a_routing_pilot_keeps_the_link_between_noise_and_features():
+    rng = np.random.default_rng(0)
+
+    def rows(n):
+        x = rng.normal(size=n)
+        return x, np.abs(x) * rng.normal(size=n)
+
+    x, noise = rows(4000)
+    plan = snrfloor.plan_routing(
+        0.16, n=400, pilot=pd.DataFrame({"x": x, "delta": noise}), features="x", share=None, trials=640
+    )
+    fresh = (rows(400) for _ in range(150))
+    p_values = np.array([snrfloor.routing_test(x, 0.16 * x + noise, n_resamples=199).p_value for x, noise in fresh])
+    assert agree(Rate.of(p_values <= 0.05), plan.power, plan.power_se)
+    assert plan.power < plan.floor - 0.2

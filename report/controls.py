@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ..analyses.controls import Control, ControlStep
+from ..analyses.monte_carlo import Simulated
 from ..analyses.readers.controls import POWER, ReaderControl
 from ..core.wording import number
 from .document import Block, Heading, Note, Picture, Table
@@ -39,10 +40,10 @@ def _figure(controls: Mapping[str, Control | ReaderControl], axis: str, power: f
     return figure
 
 
-def _found(threshold: float | None, steps: Sequence[ControlStep]) -> tuple[str, str]:
+def _found(threshold: Simulated | None, steps: Sequence[ControlStep]) -> tuple[str, str]:
     """Where it is recovered, and what is captured at the first strength tried from there on."""
-    step = next((step for step in steps if threshold is not None and step.strength >= threshold), steps[-1])
-    where = f"not by {step.strength:g}" if threshold is None else f"{threshold:.2g}"
+    step = next((step for step in steps if threshold is not None and step.strength >= threshold.value), steps[-1])
+    where = f"not by {step.strength:g}" if threshold is None else f"{threshold.value:.2g} ± {threshold.se:.1g}"
     known = np.isfinite(step.captured.value)
     return where, f"{step.captured.value:.0%} ± {100 * step.captured.se:.0f} at {step.strength:g}" if known else "n/a"
 

@@ -76,11 +76,15 @@ def _lines(result: Validation) -> tuple[str, dict[str, list[Cell]]] | None:
     numeric = [
         name for name, values in grid.items() if len(values) > 2 and all(type(v) in (int, float) for v in values)
     ]
-    if not numeric or len(result.provenance.settings["worlds"]) > 1:
+    if not numeric:
         return None
     axis, lines = max(numeric, key=lambda name: len(grid[name])), dict[str, list[Cell]]()
     for cell in sorted(filter(_rejections, result.cells), key=lambda each: each.settings[axis]):
-        rest = [f"{name} = {value}" for name, value in cell.settings.items() if name != axis and len(grid[name]) > 1]
+        rest = [
+            f"{name} = {value}"
+            for name, value in cell.settings.items()
+            if name != axis and len(grid.get(name, ())) != 1
+        ]
         lines.setdefault(", ".join([cell.method, *rest]), []).append(cell)
     return (axis, lines) if 0 < len(lines) <= _MOST_LINES else None
 

@@ -23,7 +23,7 @@ from ..core.progress import showing
 from ..core.readers import TOLERANCE, TransferScores, UtilityTensor
 from ..core.records import Provenance, version
 from .splitting import Splitting, usable
-from .stability_cautions import stability_cautions
+from .stability_cautions import is_binary, stability_cautions
 from .stability_extras import compare_arms, transfer_study
 from .stability_result import StabilityResult
 from .stability_verdict import LEAST_QUERIES, SUPPORTED, stability_verdict
@@ -166,6 +166,11 @@ def stability(
         if controls is None and tensor.utility.size > _CONTROL_CELLS:
             notes.append(
                 f"The positive controls are slow above {_CONTROL_CELLS:,} cells. To run them, pass --controls."
+            )
+        if planted and is_binary(tensor):
+            notes.append(
+                "The controls plant both signs within a query, which right/wrong scores cannot have. Read their "
+                "thresholds as a best case."
             )
         recorded = {name: np.asarray(value).tolist() for name, value in given.items()} | vars(settings)
         recorded |= {"controls": controls, "protocol": protocol, "tolerance": tolerance}

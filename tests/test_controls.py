@@ -53,14 +53,15 @@ def test_beside_a_null_result_recovery_follows_the_theory_for_a_linear_signal():
         assert abs(step.recovered.value - ideal) <= 0.05 + SLACK * Rate(0, 40).error_at(min(ideal, 0.95))
     assert 0 < linear.steps[0].captured.value < linear.steps[-1].captured.value < 1
     assert linear.real < linear.real_raw
-    assert linear.real_upper < 1.5 * linear.threshold < 1.5 * controls["rotated"].threshold
+    assert linear.real_upper < 1.5 * linear.threshold.value
+    assert linear.threshold.value < controls["rotated"].threshold.value
     assert controls["clusters"].noise_alone == pytest.approx((7 / 400) ** 0.5, rel=0.02)
 
 
 def test_a_real_signal_sits_above_the_threshold_and_controls_run_only_when_asked():
     assert snrfloor.audit(table(0.5), **QUICK).routing.controls == ()
     linear = snrfloor.audit(table(0.5), controls=True, **QUICK).routing.controls[-1]
-    assert linear.threshold < linear.real == pytest.approx(0.5, abs=SLACK / 400**0.5)
+    assert linear.threshold.value < linear.real == pytest.approx(0.5, abs=SLACK / 400**0.5)
 
 
 def test_a_pipeline_that_cannot_see_a_pattern_never_recovers_it(cli, rng):
@@ -94,6 +95,6 @@ def test_readers_tastes_are_recovered_as_they_strengthen_and_real_ones_are_place
 
     null, signal = control(sparse), control(plant(sparse, 0.9, rng)[0])
     assert null.steps[0].recovered.value < 0.8 <= null.steps[-1].recovered.value
-    assert null.real < null.threshold
+    assert null.real < null.threshold.value
     assert null.steps[-1].captured.value == pytest.approx(1, abs=0.3)
-    assert signal.real is None or signal.real > signal.threshold
+    assert signal.real is None or signal.real > signal.threshold.value

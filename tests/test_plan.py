@@ -80,6 +80,7 @@ def test_a_search_finds_a_known_size_within_its_own_range(rng):
     found = [search(measure, 0.8, start, sizes(30, 10**6)) for start in np.geomspace(100, 10**5, 200)]
     assert np.mean([each.x_range[0] <= 3407 <= each.x_range[1] for each in found]) > 0.95 - SLACK * 0.0155
     assert search(measure, 0.8, 100, sizes(30, 2000)).x is None
+    assert all(search(measure, 0.99, 1000, sizes(30, 10**6)).x for _ in range(100))
 
 
 def test_what_cannot_be_reached_is_called_unreachable():
@@ -105,7 +106,7 @@ def test_a_pilot_that_allows_zero_fixes_no_size(cli, pilot):
     pilot.assign(delta=pilot["noise"] + 0.05).to_csv("pilot.csv", index=False)
     plan = cli("plan", "--pilot", "pilot.csv", "--json").json
     assert "cannot fix a size" in plan["summary"]
-    assert plan["pilot"]["answer"][1] is None
+    assert (plan["n"], plan["calls"], plan["pilot"]["answer"][1]) == (None, None, None)
     chosen = cli("plan", "--pilot", "pilot.csv", "--effect", 0.1, "--json").json
     assert chosen["n"] == snrfloor.plan_mean(effect=0.1, sd=pilot["noise"].std()).n
     assert chosen["pilot"]["answer"][0] < chosen["n"] < chosen["pilot"]["answer"][1]
@@ -130,8 +131,8 @@ def test_a_reader_pilot_of_interchangeable_readers_fixes_no_size(cli):
     snrfloor.simulate(ReaderWorld(readers=6, documents=4, scores="direct"))[0].to_frame().to_csv("u.csv", index=False)
     plan = cli("plan", "--pilot", "u.csv", "--trials", 40, "--json").json
     assert (plan["kind"], plan["pilot"]["answer"][1]) == ("readers", None)
-    planted = cli("plan", "--pilot", "u.csv", "--stability", 0.5, "--trials", 40, "--price", 0.5, "--json").json
-    assert planted["cost"] == 0.5 * planted["calls"] == 0.5 * planted["n"] * 6 * 5
+    assumed = cli("plan", "--pilot", "u.csv", "--assume", 0.3, "--trials", 40, "--price", 0.5, "--json").json
+    assert assumed["cost"] == 0.5 * assumed["calls"] == 0.5 * assumed["n"] * 6 * 5
     assert "no evidence" in cli("plan", "--pilot", "u.csv", "--n", 200).err
 
 

@@ -16,6 +16,7 @@ from tests.processes import free_port, listens, running, wait_until
 
 ESTIMATOR = """
 import os, pathlib, time
+from MODULE_helper import SHIFT
 
 def mean(data, seed):
     with open("calls", "a") as log:
@@ -24,7 +25,7 @@ def mean(data, seed):
     if mean.calls == int(os.environ.get("HANG_AT", 0)):
         pathlib.Path("hanging").touch()
         time.sleep(600)
-    return data.delta.mean()
+    return data.delta.mean() + SHIFT
 """
 CONFIG = """
 schema_version = 1
@@ -40,7 +41,8 @@ grid = { snr = [0.0, 0.2] }
 def module(cli):
     """Writes study.toml, and an estimator that counts its calls and can be made to hang."""
     name = f"estimator_{uuid.uuid4().hex}"
-    Path(f"{name}.py").write_text(ESTIMATOR)
+    Path(f"{name}.py").write_text(ESTIMATOR.replace("MODULE", name))
+    Path(f"{name}_helper.py").write_text("SHIFT = 0")
     Path("study.toml").write_text(CONFIG.replace("MODULE", name))
     return name
 
@@ -76,8 +78,8 @@ def test_only_cells_that_a_change_leaves_alone_are_reused(cli, module):
         assert cli("run", "study.toml", "--out", "out").code == 0
         assert calls() == fresh
     assert json.loads(Path("out/earlier/1/result.json").read_text()) == first
-    edit(f"{module}.py", "return data", "return 1 + data")
-    del sys.modules[module]
+    edit(f"{module}_helper.py", "0", "1.0")
+    del sys.modules[module], sys.modules[f"{module}_helper"]
     assert cli("run", "study.toml", "--out", "out", "--json").json["cells"][0]["bias"]["value"] > 0.9
 
 

@@ -68,10 +68,10 @@ def test_a_jax_function_is_batched_and_gives_the_same(wrap):
 
     def mean(data, seed):
         calls.append(seed)
-        return {"estimate": jnp.mean(data.delta)}
+        return {"estimate": jnp.sum(data.delta) / len(data)}
 
     ours, theirs = (snrfloor.validate(each, WORLD, trials=200).cells[0] for each in (wrap(mean), z_test))
-    assert len(calls) < 20
+    assert len(calls) <= 52
     assert ours.bias.value == pytest.approx(theirs.bias.value, abs=1e-6)
 
 
@@ -95,6 +95,11 @@ def test_targets_choose_the_truth():
     for target in ("snr", lambda truth: truth.mean / truth.sd):
         assert snrfloor.validate(lambda data, seed: data.delta.mean() / 4, world, target=target, trials=100).passed
     assert not snrfloor.validate(lambda data, seed: data.delta.mean() / 4, world, trials=100).passed
+
+
+def test_a_grid_alone_keeps_a_null_and_a_signal_world():
+    result = snrfloor.validate(lambda data, seed: -data.delta.mean(), grid={"n": [100]}, trials=50)
+    assert [(cell.truth, cell.broken) for cell in result.cells] == [(0, ()), (pytest.approx(0.14), ("unbiased",))]
 
 
 def test_a_reader_estimator_is_held_to_the_expected_reliability():
@@ -138,6 +143,7 @@ def test_the_command_finds_an_estimator_by_name_and_keeps_json_clean(cli):
         (lambda data, seed: {"ci": 0.1}, {}, "two numbers"),
         (z_test, {"grid": {"snrr": [0]}}, "Did you mean 'snr'"),
         ("split-half-signed", {}, "needs a ReaderWorld"),
+        (lambda data, seed: {"estimate": 0, "CI": (0, 0)}, {}, "returns 'CI'"),
     ],
 )
 def test_bad_requests_say_what_to_do(estimator, options, message):

@@ -30,7 +30,7 @@ class ReaderControl(Record):
     """
 
     decision: str
-    threshold: float | None
+    threshold: Simulated | None
     real: float | None
     steps: tuple[ControlStep, ...]
 
@@ -78,4 +78,4 @@ def reader_control(
         if supported.all():
             break
     like_real = crossing([0.0, *(step.strength for step in steps)], [0.0, *gained], real[0].gain.estimate)
-    return ReaderControl(decision, threshold(tuple(steps), POWER), like_real, tuple(steps))
+    return ReaderControl(decision, threshold(steps, POWER), like_real, tuple(steps))

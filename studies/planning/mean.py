@@ -15,7 +15,7 @@ from ...core.errors import InputError, check_number, check_whole
 from ...core.progress import showing
 from ...core.records import Provenance, Source, version
 from ...core.rewards import RewardTable
-from .pilots import no_pilot_columns, open_ended, pilot_lines, reward_pilot
+from .pilots import no_pilot_columns, reward_pilot, with_pilot
 from .plan import Ask, Curve, MeanPlan, PilotRange, chance
 
 _MOST_ROWS = 10**12
@@ -240,16 +240,6 @@ def plan_mean(
     if test.inflation > 1:
         details.append(f"Rows in a group overlap: the design effect is {test.inflation:.3g}.")
     details += ask.bill(rows)
-    carried = None
-    if table is not None and seen is not None and snr is None:
-        scale = seen.sd if ask.solved_for == "effect" else 1.0
-        carried = _pilot_range(table, seen, test, ask, own_effect=own_effect, scale=scale)
-        details = pilot_lines(carried, ask, "examples") + details
-        if own_effect and math.isinf(carried.answer[1]):
-            details.insert(1, f"If its estimate were the truth: {summary}")
-            summary = open_ended("the call changes nothing", "the smallest --effect")
-        elif own_effect:
-            summary = f"If the pilot's estimate is the truth, {summary[0].lower()}{summary[1:]}"
     curves, simulated, false_alarms = [], None, None
     if rows is not None:
         grid = np.unique(np.linspace(2 * test.unit, max(2.2 * rows, 10), 60).round()).tolist()
@@ -274,14 +264,14 @@ def plan_mean(
             or false_alarms.value > alpha * 1.2 + 3 * false_alarms.se
         ):
             warnings.append("Under this noise the t test falls short of its promise at this size. Collect more.")
-    return MeanPlan(
+    plan: dict[str, Any] = dict(  # noqa: C408
         kind="mean",
         solved_for=ask.solved_for,
         reachable=rows is not None,
         n=rows,
         effect=size,
         power=reached,
-        pilot=carried,
+        pilot=None,
         calls=rows,
         cost=ask.cost(rows),
         summary=summary,
@@ -294,3 +284,10 @@ def plan_mean(
         simulated_power=simulated,
         simulated_false_alarms=false_alarms,
     )
+    if table is not None and seen is not None and (snr is None or table.groups is not None):
+        scale = seen.sd if ask.solved_for == "effect" else 1.0
+        doubt = ("the call changes nothing", "the smallest --effect worth finding") if own_effect else None
+        plan = with_pilot(
+            plan, _pilot_range(table, seen, test, ask, own_effect=own_effect, scale=scale), ask, "examples", doubt
+        )
+    return MeanPlan(**plan)

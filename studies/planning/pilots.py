@@ -44,24 +44,45 @@ def no_pilot_columns(roles: dict[str, Any]) -> None:
         raise InputError(f"--{named[0]} names a column of a pilot. Pass --pilot FILE, or leave it out.")
 
 
-def pilot_lines(pilot: PilotRange, ask: Ask, unit: str, calls_each: int = 1) -> list[str]:
+def _range_text(pilot: PilotRange, ask: Ask, unit: str, calls_each: int) -> str:
     """What the pilot's uncertainty does to the answer."""
     low, high = pilot.answer
     said = f"The pilot's {pilot.rows:,} {unit} put {pilot.measured} at {pilot.estimate:.3g} "
     said += f"[{pilot.ci[0]:.3g}, {pilot.ci[1]:.3g}]"
     if ask.solved_for == "power":
-        return [f"{said}, so the power may be anywhere from {low:.0%} to {high:.0%}."]
+        return f"{said}, so the power may be anywhere from {low:.0%} to {high:.0%}."
     if ask.solved_for == "effect":
-        return [f"{said}, so the smallest effect may be anywhere from {low:.3g} to {high:.3g}."]
+        return f"{said}, so the smallest effect may be anywhere from {low:.3g} to {high:.3g}."
     price = "" if ask.price is None else f" (cost {money(low * calls_each * ask.price)}"
     if math.isinf(high):
         price += " or more)" * bool(price)
         if math.isinf(low):
-            return [f"{said}. No size is known to be enough."]
-        return [f"{said}, so you need at least {count(low)} {unit}{price}, and perhaps no number is enough."]
+            return f"{said}. No size is known to be enough."
+        return f"{said}, so you need at least {count(low)} {unit}{price}, and perhaps no number is enough."
     price += "" if ask.price is None else f" to {money(high * calls_each * ask.price)})"
-    return [f"{said}, so you may need anywhere from {count(low)} to {count(high)} {unit}{price}."]
+    return f"{said}, so you may need anywhere from {count(low)} to {count(high)} {unit}{price}."
 
 
-def open_ended(what: str, option: str) -> str:
-    return f"The pilot cannot fix a size: it does not rule out that {what}. Give {option} that is worth finding."
+def with_pilot(
+    plan: dict[str, Any], pilot: PilotRange, ask: Ask, unit: str, doubt: tuple[str, str] | None, calls_each: int = 1
+) -> dict[str, Any]:
+    """A plan's fields, with the pilot's uncertainty in them.
+
+    `doubt` is for a plan that rests on the pilot's own effect: what its interval may fail to rule out, and what to
+    give in its place. If it does fail to, the plan names no size and no cost.
+    """
+    lead, summary = _range_text(pilot, ask, unit, calls_each), plan["summary"]
+    if doubt is None or pilot.ci[0] > 0 or pilot.ci[1] < 0:
+        if doubt is not None:
+            summary = f"If the pilot's estimate is the truth: {summary}"
+        return plan | {"pilot": pilot, "summary": summary, "details": (lead, *plan["details"])}
+    return (
+        plan
+        | dict.fromkeys(("n", "calls", "cost", "answer_range"))
+        | {
+            "reachable": False,
+            "pilot": pilot,
+            "summary": f"The pilot cannot fix a size: it does not rule out that {doubt[0]}. Give {doubt[1]}.",
+            "details": (lead, *[f"Only if its estimate were the truth: {summary}"] * bool(plan["n"])),
+        }
+    )

@@ -7,7 +7,6 @@ from typing import Protocol
 import numpy as np
 
 from ...analyses.monte_carlo import Simulated, jackknife_se
-from ...analyses.readers.controls import plant
 from ...analyses.readers.nulls import interchangeable, shuffles
 from ...analyses.readers.reliability import Spread
 from ...analyses.readers.splits import correlate, distances
@@ -20,6 +19,8 @@ from ...sim.readers.world import ReaderWorld
 from ..splitting import Splitting
 
 _NULL_DRAWS = 4
+#: The pooled null has at least this many draws beyond the critical value.
+_TAIL = 20
 _GAP_SPLITS = 400
 #: Queries drawn at once, for as many studies as they make.
 _QUERIES = 4096
@@ -62,7 +63,7 @@ class PilotSource:
     """More queries like the pilot's, with the structure that it shows.
 
     Resampling alone would turn the pilot's luck into lasting structure. So a query keeps its readers' labels only
-    with the chance sqrt(R), where R, in `reliable`, is the share of the pilot's geometry that is not luck.
+    with the chance sqrt(R), where R, in `reliable`, is the share of the pilot's geometry that is to last.
     """
 
     utility: Floats
@@ -72,17 +73,6 @@ class PilotSource:
         rng = stream(seed, use)
         (drawn, shuffled), luck = _resampled(self.utility, queries * studies, rng), rng.random((queries * studies, 1))
         return {name: np.where(luck < share**0.5, drawn, shuffled) for name, share in self.reliable.items()}
-
-
-@dataclass(frozen=True, eq=False)
-class PlantedSource:
-    """Queries with the pilot's sparsity and sizes, none of its structure, and tastes of strength `effect`."""
-
-    utility: Floats
-
-    def draw(self, queries: int, effect: float, studies: int, use: str, seed: int) -> Floats:
-        rng = stream(seed, use)
-        return np.hstack([plant(_resampled(self.utility, queries, rng)[1], effect, rng)[0] for _ in range(studies)])
 
 
 def split_correlations(terms: Terms, halves: Bools, aggregate: str, kept: Bools | None = None) -> Floats:
@@ -107,6 +97,7 @@ class ReaderTrials:
         settings, count = self.splitting, max(self.trials // (1 if attempt else 4), _JACKKNIFE)
         padding = ((0, (1 << (queries - 1).bit_length()) - queries), (0, 0))  # so that few sizes are compiled
         halves, few = (np.pad(each, padding) for each in settings.halves(self.readers, queries, None))
+        draws = max(_NULL_DRAWS, int(_TAIL / settings.alpha / count))
         batch, rows = max(_QUERIES // queries, 1), list[list[float]]()
         for start in track(range(0, count, batch), f"Simulating {self.readers} readers on {queries:,} queries"):
             studies = min(batch, count - start)
@@ -118,8 +109,8 @@ class ReaderTrials:
                 terms = [Terms(*(np.pad(part[own], padding) for part in each)) for each in every]
                 if self.goal == "structure":
                     present = np.pad(~np.isnan(utilities[0][:, own]).all(axis=2).T, padding)
-                    test = interchangeable(terms[0], present, few, settings.aggregate, _NULL_DRAWS, len(rows))
-                    null = np.pad(test.null_distribution, (0, _NULL_DRAWS - test.draws), constant_values=np.nan)
+                    test = interchangeable(terms[0], present, few, settings.aggregate, draws, len(rows))
+                    null = np.pad(test.null_distribution, (0, draws - test.draws), constant_values=np.nan)
                     rows.append([np.nan if test.observed is None else test.observed, *null])
                 elif self.goal == "gap":
                     ordinal, signed = (split_correlations(each, halves, settings.aggregate) for each in terms)

@@ -13,16 +13,17 @@ from ...analyses.floors import routing_floor
 from ...core.errors import InputError, check_number, check_whole
 from ...core.progress import showing
 from ...core.records import Provenance, version
-from .pilots import no_pilot_columns, open_ended, pilot_lines
+from .pilots import no_pilot_columns, with_pilot
 from .plan import DEFAULT_POWER, Ask, Capture, Curve, PilotRange, RoutingPlan, chance
 from .routing_setup import Setup, from_pilot, from_world
 from .routing_trials import RoutingTrials
-from .search import UNSETTLED, Axis, Found, around, effects, search, sizes
+from .search import MOST_TARGET, UNSETTLED, Axis, Found, around, effects, search, sizes
 
 #: A search stops at this many times the floor's size.
 _MOST_FLOORS = 60
 #: A simulated table that stands for a larger one is given at most this heterogeneity. Past it they part ways.
 _MOST_RAISED = 0.35
+_LEAST, _MOST = 1e-4, 100
 
 
 def _floor(setup: Setup, ask: Ask) -> float:
@@ -32,6 +33,10 @@ def _floor(setup: Setup, ask: Ask) -> float:
         return float(stats.ncx2.sf(critical, setup.contrasts, ask.n * ask.effect**2))
     unit = routing_floor(1, setup.contrasts, ask.alpha, ask.power or DEFAULT_POWER)
     return unit / math.sqrt(ask.n) if ask.n else math.ceil((unit / ask.effect) ** 2) if ask.effect else math.inf
+
+
+def _floor_rows(setup: Setup, ask: Ask) -> float:
+    return _floor(setup, replace(ask, n=None, power=DEFAULT_POWER))
 
 
 def _sizes(setup: Setup, heterogeneity: float, floor: float) -> Axis:
@@ -48,8 +53,11 @@ def _solve(setup: Setup, trials: RoutingTrials, ask: Ask, floor: float) -> Found
     n, size, target = ask.n or 0, ask.effect or 0.0, ask.power or 0.0
     if ask.solved_for == "effect":
         most = min(8 * floor, _MOST_RAISED * (setup.most_rows / n) ** 0.5) if n > setup.most_rows else 8 * floor
-        return search(lambda h, at: trials.power(n, h, at, method(n)), target, floor * 1.1, effects(floor / 4, most))
-    axis = _sizes(setup, size, _floor(setup, replace(ask, n=None, power=DEFAULT_POWER)))
+        try:
+            return search(lambda h, at: trials.power(n, h, at, method(n)), target, floor, effects(floor / 4, most))
+        except InputError as error:
+            raise InputError(f"Searching for what {n:,} examples detect went too far. Raise --n. {error}") from None
+    axis = _sizes(setup, size, _floor_rows(setup, ask))
     if ask.solved_for == "power":
         # Beyond the sizes that can be simulated, the power of the largest is a lower limit.
         axis = replace(axis, high=max(axis.high, min(n, setup.most_rows)))
@@ -70,7 +78,7 @@ def _capture(
     found = search(lambda x, at: trials.captured(x, size, at, budget), share, floor, _sizes(setup, size, floor))
     curve, goal = found.curve("captured", "examples", "share of the best gain", share), f"{share:.0%} of the best"
     if found.x is None:
-        said = f"Capturing {goal} possible gain is unreachable: at {max(found.points):,.0f} examples it captures "
+        said = f"Capturing {goal} possible gain is unreachable within {max(found.points):,.0f} examples: it gets "
         return Capture(share, budget, None, None), curve, f"{said}{found.last.percent()}."
     said = f"To capture {goal} possible gain at a {budget:.0%} budget, it needs about {found.x:,.0f} examples."
     return Capture(share, budget, int(found.x), found.x_range), curve, said
@@ -80,8 +88,8 @@ def _summary(ask: Ask, found: Found, name: str, n: int | None, size: float | Non
     if n is None or size is None:
         limit = f"{max(found.points):,.0f} examples" if n is None else f"a heterogeneity of {max(found.points):.3g}"
         return (
-            f"Unreachable: {name} does not get to {chance(power)} power. At {limit}, where the search ends, it has "
-            f"{found.last.percent()}. Try a policy that suits the signal."
+            f"Unreachable within {limit}: {name} does not get to {chance(power)} power, only to "
+            f"{found.last.percent()}.{' Try a policy that suits the signal.' * (found.last.value < 0.5)}"
         )
     if ask.solved_for == "n":
         wanted = f"a heterogeneity of {size:.3g} with {chance(power)} power"
@@ -140,11 +148,11 @@ def plan_routing(
     roles: dict[str, Any] = {"base": base, "costly": costly, "delta": delta, "group": group}
     roles |= {"categorical": as_names(categorical), "text": as_names(text), "slices": as_names(slices)}
     design = {"noise": noise, "group_size": group_size, "group_correlation": group_correlation}
-    check_number("heterogeneity", heterogeneity or 0, 0, 100)
+    check_number("heterogeneity", heterogeneity or 0, 0, _MOST)
     check_number("alpha", alpha, 0.001, 0.5)
     check_whole("trials", trials, 100)
-    for name, value in (("budget", budget), ("share", 0.5 if share is None else share)):
-        check_number(name, value, 0, 1, strict=True)
+    for name, value in (("budget", budget), ("share", share), ("power", power)):
+        check_number(name, 0.5 if value is None else value, 0.01, MOST_TARGET)
     if pilot is None:
         no_pilot_columns(roles)
         setup = from_world(world, design | {"features": features, "shape": shape})
@@ -154,59 +162,44 @@ def plan_routing(
         setup = from_pilot(pilot, roles | {"features": as_names(features)}, shape or "linear", alpha, seed)
     own_effect = setup.seen is not None and heterogeneity is None and n is None
     if heterogeneity is None and (n is None or power is None):
-        heterogeneity = min(setup.seen[0], 100) if setup.seen and own_effect else setup.heterogeneity
+        heterogeneity = setup.seen[0] if setup.seen and own_effect else setup.heterogeneity
     ask = Ask.of(n, heterogeneity, power, alpha, price, seed, "--heterogeneity")
     check_whole("For a routing test, n", n or setup.least_rows, setup.least_rows)
     family = isinstance(policy, str) and policy == "all"
     name = "all" if family else policy if isinstance(policy, str) else type(policy).__name__
     runs = RoutingTrials(setup.source, None if family else [policy], setup.most_rows, trials, alpha, seed)
     with showing(progress):
-        plan = _plan(setup, runs, ask, name, None if family else share, budget, own_effect=own_effect)
+        plan = (_from_estimate if own_effect else _plan)(setup, runs, ask, name, None if family else share, budget)
     return RoutingPlan(**plan, provenance=Provenance(version(), seed, settings, setup.inputs))
 
 
 def _plan(
-    setup: Setup, runs: RoutingTrials, ask: Ask, policy: str, share: float | None, budget: float, *, own_effect: bool
+    setup: Setup, runs: RoutingTrials, ask: Ask, policy: str, share: float | None, budget: float
 ) -> dict[str, Any]:
     name, floor = "a default audit" if policy == "all" else policy, _floor(setup, ask)
     plan: dict[str, Any] = {"kind": "routing", "solved_for": ask.solved_for, "policy": policy, "floor": floor}
-    # A pilot that shows nothing still gives a least size, from the upper end of its interval.
-    blank = ask.effect is not None and ask.effect < 1e-4
-    size = setup.seen[2] if setup.seen and own_effect and blank else ask.effect
-    n, power, details, curves, capture, carried = ask.n, ask.power, [], [], None, None
-    summary, warnings = "Unreachable: with next to no heterogeneity there is nothing to detect.", [*setup.warnings]
-    if size is None or size >= 1e-4:
-        found = _solve(setup, runs, replace(ask, effect=size), _floor(setup, replace(ask, effect=size)))
-        if ask.solved_for == "effect":
-            size = found.x
-        n, power = n or (found.x and int(found.x)), power or found.last.value  # type: ignore[assignment]
-        summary, plan["power_se"] = _summary(ask, found, name, n, size, power), found.last.se
-        axis = "heterogeneity" if ask.solved_for == "effect" else "examples"
-        curves.append(found.curve(name, axis, "power", ask.power))
-        if setup.seen and own_effect and n and size:
-            least, most = (math.ceil(n * (size / end) ** 2) if end else math.inf for end in setup.seen[:0:-1])
-            carried = PilotRange(setup.rows, "the heterogeneity", setup.seen[0], setup.seen[1:], (least, most))
-            details += pilot_lines(carried, ask, "examples")
-            if math.isinf(most):
-                details += [f"If its estimate were the truth: {summary}"] * (not blank)
-                summary = open_ended("there is nothing to route on", "the smallest --heterogeneity")
-            else:
-                summary = f"If the pilot's estimate is the truth, {summary[0].lower()}{summary[1:]}"
-        if blank:
-            n, size, curves = None, None, []
-        else:
-            plan["answer_range"] = found.x_range
-            details += _method(setup, ask, found, floor, policy, n) + ask.bill(n)
-            warnings += [UNSETTLED] * (not found.settled)
+    n, size, power, details, curves, capture, warnings = ask.n, ask.effect, ask.power, [], [], None, [*setup.warnings]
+    summary = "Unreachable: with next to no heterogeneity there is nothing to detect."
+    if reachable := size is None or size >= _LEAST:
+        found = _solve(setup, runs, ask, floor)
+        reachable, size = found.x is not None, found.x if size is None else size
+        n, power = n or (int(found.x) if found.x else None), power or found.last.value
+        plan |= {"power_se": found.last.se, "answer_range": found.x_range}
+        summary = _summary(ask, found, name, n, size, power)
+        curves.append(found.curve(name, "heterogeneity" if ask.effect is None else "examples", "power", ask.power))
+        details += _method(setup, ask, found, floor, policy, n) + ask.bill(n)
+        warnings += [UNSETTLED] * (not found.settled)
+        if policy != "ridge" and 0 < 2 * setup.rows < (n or 0):
+            warnings.append("The pilot's rows recur in the simulation, which flatters cells and trees. Allow for more.")
         if share is not None and size and n:
             capture, curve, said = _capture(setup, runs, size, share, budget)
             curves, details = [*curves, curve], [*details, said]
     return plan | {
-        "reachable": n is not None and bool(size) and not blank,
+        "reachable": reachable,
         "n": n,
-        "effect": ask.effect if blank else size,
+        "effect": size,
         "power": ask.alpha if power is None else power,
-        "pilot": carried,
+        "pilot": None,
         "calls": n,
         "cost": ask.cost(n),
         "summary": summary,
@@ -217,6 +210,25 @@ def _plan(
     }
 
 
+def _from_estimate(
+    setup: Setup, runs: RoutingTrials, ask: Ask, policy: str, share: float | None, budget: float
+) -> dict[str, Any]:
+    """The size goes as 1 / h^2, which carries the answer to the ends of the pilot's interval."""
+    estimate, low, high = (min(each, _MOST) for each in setup.seen or ())
+    size = estimate if estimate >= _LEAST else high  # a pilot that shows nothing still gives a least size
+    plan = _plan(setup, runs, replace(ask, effect=size), policy, share if low else None, budget)
+    if not plan["n"]:
+        return plan
+    least, most = (
+        max(math.ceil(plan["n"] * (size / end) ** 2), setup.least_rows) if end else math.inf for end in (high, low)
+    )
+    if size != estimate:
+        plan |= {"n": None, "effect": estimate, "floor": None, "curves": ()}
+    seen = PilotRange(setup.rows, "the heterogeneity", estimate, (low, high), (least, most))
+    doubt = "there is nothing to route on", "the smallest --heterogeneity worth finding"
+    return with_pilot(plan, seen, ask, "examples", doubt)
+
+
 def _method(setup: Setup, ask: Ask, found: Found, floor: float, policy: str, n: int | None) -> list[str]:
     said = {"n": f"{floor:,.0f} examples", "effect": f"{floor:.3g}", "power": f"{floor:.0%}"}[ask.solved_for]
     lines = [
@@ -225,7 +237,9 @@ def _method(setup: Setup, ask: Ask, found: Found, floor: float, policy: str, n: 
     ]
     if n and n > setup.most_rows:
         test = f" Above {MOST_REFIT_ROWS:,} rows an audit takes the sequential test." * (n > MOST_REFIT_ROWS)
-        lines.append(f"It was simulated on {setup.most_rows:,} rows with the same N h^2.{test}")
+        capped = ask.solved_for == "power" and n > _sizes(setup, ask.effect or 1, _floor_rows(setup, ask)).high
+        like = "a smaller N h^2, so the power is at least this" if capped else "the same N h^2"
+        lines.append(f"It was simulated on {setup.most_rows:,} rows with {like}.{test}")
     if policy != "all":
         lines.append(
             f"That holds for an audit of {policy} alone. A default audit tries more: plan it with --policy all."

@@ -48,14 +48,19 @@ def from_world(world: Any, settings: dict[str, Any]) -> Setup:
     """`settings` override the world's where they are not None."""
     if isinstance(settings["features"], str | list | tuple):
         raise InputError("Without a --pilot, --features is a count, such as 8.")
+    if (settings["group_size"] is None) != (settings["group_correlation"] is None):
+        raise InputError("Groups take both --group-size and --group-correlation. A --pilot with --group measures them.")
+    if world is None and settings["group_size"] is not None:
+        settings = settings | {"group_spread": 0.0}
     chosen = replace(world_of(RewardWorld, world), **{k: v for k, v in settings.items() if v is not None})
     if chosen.shape == "none":
         raise InputError("The shape 'none' has nothing to route on. Choose another, such as 'linear'.")
     size, count = tune(replace(chosen, n=10**7)).group_size, chosen.features + chosen.useless
     contrasts = {"clusters": chosen.cells - 1, "regimes": 2 ** min(chosen.features, 4) - 1}.get(chosen.shape, count)
+    groups = f", in {'un' * bool(chosen.group_spread)}equal groups of {size:g} rows" * (size > 1)
     return Setup(
         source=WorldSource(chosen, size > 1),
-        about=f"a {chosen.shape} signal, {count} features and {chosen.noise} noise",
+        about=f"a {chosen.shape} signal, {count} features and {chosen.noise} noise{groups}",
         contrasts=contrasts,
         group_size=size,
         heterogeneity=chosen.heterogeneity or None,
@@ -76,8 +81,11 @@ def from_pilot(pilot: Any, roles: dict[str, Any], shape: str, alpha: float, seed
     warnings = [*loaded.warnings, *cautions(table)]
     if len(table) < max(100, 5 * basis.shape[1]):
         warnings.append("The pilot has few rows for its features. New rows will vary more, so expect to need more.")
+    noise = table.delta - table.delta.mean()
+    if len(table) >= 5 * basis.shape[1] and estimate < 10:  # otherwise too little would be left
+        noise = noise - basis @ (basis.T @ noise)
     return Setup(
-        source=PilotSource(views, design, table.delta, groups),
+        source=PilotSource(views, design, noise / noise.std(), groups),
         about=f"a {shape} signal over the pilot's own features and noise",
         contrasts=basis.shape[1],
         group_size=1.0 if groups is None else len(table) / effective_groups(groups),

@@ -10,7 +10,7 @@ from ...analyses.candidates import View, Views, choose
 from ...analyses.family import prepare_family
 from ...analyses.folds import make_folds
 from ...analyses.monte_carlo import Simulated, jackknife_se
-from ...analyses.patterns import signals
+from ...analyses.patterns import fresh_noise, signals
 from ...analyses.pipeline import Pipeline, adjusted_p_values
 from ...analyses.refit import break_link
 from ...core.arrays import Floats, Ints
@@ -66,24 +66,26 @@ class WorldSource:
 
 @dataclass(frozen=True, eq=False)
 class PilotSource:
-    """The pilot's rows are resampled, its effects become the noise, and a signal of `design` is laid over them."""
+    """The pilot's rows are resampled, each with its own `noise`, and a signal of `design` is laid over them."""
 
     views: Views
     design: Floats
-    delta: Floats
+    noise: Floats
     groups: Ints | None
+
+    def _views(self, rows: Ints) -> Views:
+        return Views(*(view and View((), view.matrix[rows]) for view in (self.views.features, self.views.slices)))
 
     def draw(self, n: int, heterogeneity: float, number: int, count: int, seed: int) -> Sample:
         rng = stream(seed, f"pilot table {number}")
-        signal = signals(self.design, 1, rng)[0]
-        rows, groups = resample_rows(self.groups, len(self.delta), n, rng)
-        standard = (self.delta - self.delta.mean()) / self.delta.std()
-        if groups is None:
-            noise = rng.choice(standard, (count, n))
-        else:
-            noise = break_link(np.tile(standard[rows], (count, 1)), groups, rng)
-        views = Views(*(view and View((), view.matrix[rows]) for view in (self.views.features, self.views.slices)))
-        return Sample(views, noise + heterogeneity * signal[rows], groups, self.views, signal)
+        signal, order = signals(self.design, 1, rng)[0], rng.permutation(len(self.noise))
+        # A single study is fitted and then scored, which takes rows that it has not seen.
+        held, kept = np.split(order, [len(order) // 3]) if count == 1 else (order, order)
+        codes = None if self.groups is None else np.unique(self.groups[kept], return_inverse=True)[1]
+        picked, groups = resample_rows(codes, len(kept), n, rng)
+        rows = kept[picked]
+        deltas = fresh_noise(self.noise[rows], groups, count, rng) + heterogeneity * signal[rows]
+        return Sample(self._views(rows), deltas, groups, self._views(held), signal[held])
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,12 @@ class RoutingTrials:
 
     def power(self, n: float, heterogeneity: float, attempt: int, method: str) -> Simulated:
         """The error allows for the shared features and the pooled null, by leaving out one table at a time."""
-        tables, rng, parts = max(self.trials // PER_TABLE // (1 if attempt else 4), 4), stream(self.seed, "null"), []
+        least = max(4, int(10 / self.alpha / PER_TABLE))  # so that the pooled null reaches well past alpha
+        tables, rng, parts = (
+            max(self.trials // PER_TABLE // (1 if attempt else 4), least),
+            stream(self.seed, "null"),
+            [],
+        )
         for number in track(range(attempt * _ATTEMPT, attempt * _ATTEMPT + tables), f"Simulating {n:,.0f} examples"):
             views, deltas, groups, _, _ = self._sample(n, heterogeneity, number, PER_TABLE)
             candidates = choose(views, self.policies, self.seed)[0]
@@ -132,5 +139,6 @@ class RoutingTrials:
             fresh, excess = sample.fresh.for_policy(candidate.policy), excess - excess.mean()
             assert fresh is not None  # it has the columns that the candidate was chosen for
             scores = candidate.policy.fit(candidate.view.matrix, sample.deltas[0]).score(fresh.matrix)
-            shares.append(top_share(scores, budget) @ excess / (top_share(excess, budget) @ excess))
+            if np.ptp(excess) > 1e-12:
+                shares.append(top_share(scores, budget) @ excess / (top_share(excess, budget) @ excess))
         return Simulated.mean(np.array(shares))

@@ -13,6 +13,8 @@ from .plan import Curve
 #: `measure(x, attempt)`. Attempt 0 is rough. Each later one is precise, and independent of the others.
 Measure = Callable[[float, int], Simulated]
 _ATTEMPTS = 3
+#: Simulation cannot tell a higher rate from certainty.
+MOST_TARGET = 0.99
 UNSETTLED = "The search did not settle, so the answer is rough. Raise --trials."
 
 
@@ -74,8 +76,12 @@ def around(measure: Measure, x: float, axis: Axis) -> Found:
 
 def _bracket(measure: Measure, target: float, start: float, axis: Axis) -> dict[float, Simulated]:
     """Rough points on both sides of the target, clear of their own error, or else up to a limit."""
+
+    def clear(point: Simulated) -> bool:
+        return point.value >= 0.999 or point.value - 2 * point.se >= min(target + 0.05, (1 + target) / 2)
+
     points = {(first := axis.snap(start)): measure(first, 0)}
-    while (top := max(points)) < axis.high and points[top].value - 2 * points[top].se < min(target + 0.05, 0.98):
+    while (top := max(points)) < axis.high and not clear(points[top]):
         x = axis.snap(top * axis.step ** (2 if points[top].value < target / 2 else 1))
         points[x] = measure(x, 0)
     while (bottom := min(points)) > axis.low and points[bottom].value > max(target - 0.25, target / 2 + 0.05):

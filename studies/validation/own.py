@@ -1,13 +1,10 @@
-"""Users' own estimators: finding one by name, reading what it returns, and batching it if it is written in JAX."""
+"""Users' own estimators: reading what one returns, and batching it if it is written in JAX."""
 
-import hashlib
-import importlib
 import inspect
-import sys
+import re
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from types import ModuleType
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import jax
 import numpy as np
@@ -18,66 +15,38 @@ from .method import Case, Method, Outcome, attempt
 from .targets import Target
 
 _PARTS = {"estimate": "estimate", "ci": "ci", "p_value": "p_value", "pvalue": "p_value"}
+_SLIP = re.compile(r"p.?(val.*)?|ci.*|conf.*|.*interval|est.*|low(er)?|high|upper", re.IGNORECASE)
 
 
 class WrongReturn(InputError):
     """The estimator returns something that cannot be judged. Unlike a failed replicate, this stops the run."""
 
 
-class RewardArrays(NamedTuple):
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class RewardArrays:
     delta: Any
     base: Any
     costly: Any
     features: Any
     groups: Any
 
+    def __len__(self) -> int:
+        return len(self.delta)
 
-class ReaderArrays(NamedTuple):
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class ReaderArrays:
     utility: Any
     runs: Any
     scores: Any
 
 
-def _source(module: ModuleType) -> str:
-    """A digest of its file, and of the files beside it that it takes anything from."""
-    files, waiting = dict[Path, bytes](), [module]
-    folder = Path(getattr(module, "__file__", None) or ".").resolve().parent
-    while waiting:
-        each = waiting.pop()
-        path = Path(getattr(each, "__file__", None) or "/").resolve()
-        if (
-            path.is_file()
-            and path not in files
-            and folder in path.parents
-            and "site-packages" not in path.parts[len(folder.parts) :]
-        ):
-            files[path] = path.read_bytes()
-            waiting += filter(None, map(inspect.getmodule, list(vars(each).values())))
-    return hashlib.sha256(b"".join(sorted(files.values()))).hexdigest()
-
-
-def load(reference: str) -> tuple[Any, str]:
-    """The object that `module:name` or `file.py:name` names, and a digest of its code."""
-    home, _, name = reference.rpartition(":")
-    folder, home = (Path(home).parent, Path(home).stem) if home.endswith(".py") else (Path(), home)
-    sys.path.insert(0, place := str(folder.resolve()))
-    try:
-        importlib.invalidate_caches()
-        module = importlib.import_module(home)
-    except Exception as error:
-        raise InputError(
-            f"Cannot import {home!r}: {type(error).__name__}: {error}. Put {home}.py in this folder, and check that "
-            "it runs."
-        ) from error
-    finally:
-        sys.path.remove(place)
-    if not hasattr(module, name):
-        raise InputError(f"{getattr(module, '__file__', home)} defines no {name!r}. Name one of its functions.")
-    return getattr(module, name), _source(module)
-
-
 def _parts(result: Any) -> dict[str, Any]:
     if isinstance(result, Mapping):
+        if slips := [name for name in result if name not in _PARTS and _SLIP.fullmatch(str(name))]:
+            raise WrongReturn(f"The estimator returns {slips[0]!r}. Call its results 'estimate', 'ci' and 'p_value'.")
         found = {part: result[name] for name, part in _PARTS.items() if name in result}
     elif result is None or isinstance(result, int | float | np.number | np.ndarray | jax.Array):
         found = {"estimate": result}
@@ -109,7 +78,7 @@ def _arrays(data: Any) -> RewardArrays | ReaderArrays:
 
 
 def own_method(estimator: Callable[[Any, Any], Any], target: Target, source: str = "") -> Method:
-    """A function that returns JAX arrays is mapped over a whole chunk, if that gives what single calls give."""
+    """A function that returns JAX arrays is mapped over whole chunks, if the first chunk shows that to be safe."""
     try:
         inspect.signature(estimator).bind(None, 0)
     except TypeError:
@@ -118,29 +87,34 @@ def own_method(estimator: Callable[[Any, Any], Any], target: Target, source: str
         ) from None
     except ValueError:  # it has no signature to check
         pass
-    jitted = isinstance(estimator, jax.stages.Wrapped)
+    jitted, batches = isinstance(estimator, jax.stages.Wrapped), dict[Any, bool]()
     mapped = jax.jit(jax.vmap(lambda data, seed: _parts(estimator(data, seed))))
 
     def call(case: Case) -> Outcome:
         return _parts(estimator(_arrays(case.data) if jitted else case.data, case.seed))
 
-    def batched(cases: Sequence[Case], first: Sequence[Any]) -> list[Any] | None:
+    def batched(cases: Sequence[Case]) -> list[Any]:
+        stacked = jax.tree.map(lambda *parts: np.stack(parts), *(_arrays(case.data) for case in cases))
+        found = jax.device_get(mapped(stacked, np.array([case.seed for case in cases], dtype=np.int32)))
+        return [jax.tree.map(lambda part, at=at: part[at], found) for at in range(len(cases))]
+
+    def batches_alike(cases: Sequence[Case], singly: Sequence[Any]) -> bool:
+        if not any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(singly)):
+            return False
         try:
-            stacked = jax.tree.map(lambda *parts: np.stack(parts), *(_arrays(case.data) for case in cases))
-            found = jax.device_get(mapped(stacked, np.array([case.seed for case in cases], dtype=np.int32)))
-            results = [jax.tree.map(lambda part, at=at: part[at], found) for at in range(len(cases))]
-            for one, other in zip(first, results, strict=False):
+            for one, other in zip(singly, batched(cases), strict=True):
                 for name, value in one.items():
                     np.testing.assert_allclose(np.array(other[name]), np.array(value), rtol=1e-3, atol=1e-6)
         except Exception:  # it uses something that JAX cannot trace, or that changes from call to call
-            return None
-        return results
+            return False
+        return True
 
     def together(cases: Sequence[Case]) -> list[Outcome | Exception]:
-        results, all_at_once = [attempt(call, case) for case in cases[:2]], None
-        if any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(results)):
-            all_at_once = batched(cases, results)
-        results = all_at_once or results + [attempt(call, case) for case in cases[2:]]
+        world = cases[0].world
+        results = [] if batches.get(world) else [attempt(call, case) for case in cases]
+        if world not in batches:
+            batches[world] = batches_alike(cases, results)
+        results = batched(cases) if batches[world] else results
         for result in results:
             if isinstance(result, WrongReturn):
                 raise result

@@ -47,17 +47,21 @@ def _paper_mean(case: Case) -> Outcome:
 
 
 @lru_cache(maxsize=2)
-def _fresh(world: RewardWorld) -> tuple[RewardTable, Any]:
-    """Examples that no case holds, and their expected effects less the mean."""
+def _fresh(world: RewardWorld, budget: float) -> tuple[RewardTable, Any]:
+    """Examples that no case holds, and their expected effects less the mean.
+
+    These are scaled so that the best gain on them is the population's, which takes out most of the sample's luck.
+    """
     table, truth = simulate_rewards(replace(world, n=max(_FRESH_ROWS, world.n // 10)), number=2**40)
-    return table, truth.effect - truth.effect.mean()
+    excess = truth.effect - truth.effect.mean()
+    return table, excess * truth.best_gain(budget) / np.mean(top_share(excess, budget) * excess)
 
 
 def _true_gain(case: Case, candidate: Candidate, views: Views) -> Callable[[Model], float]:
     """What a fitted policy gains over random on fresh examples."""
     if no_pattern(case):
         return lambda model: 0.0
-    table, excess = _fresh(case.world)
+    table, excess = _fresh(case.world, case.budget)
     matrix = encode(candidate.view.columns, table.features if candidate.view is views.features else table.slices)
     return lambda model: float(np.mean(top_share(model.score(matrix), case.budget) * excess))
 
@@ -73,7 +77,10 @@ def _policy(policy: Any, case: Case) -> Outcome:
     truth = sum(gain_of(step.model) * step.judged.sum() for step in fit.steps) / len(fit.rows)
     deployed = best = 0.0
     if not no_pattern(case):
-        excess, deployed = _fresh(case.world)[1], gain_of(candidate.policy.fit(candidate.view.matrix, delta))
+        excess, deployed = (
+            _fresh(case.world, case.budget)[1],
+            gain_of(candidate.policy.fit(candidate.view.matrix, delta)),
+        )
         best = float(np.mean(top_share(excess, case.budget) * excess))
     found = {"estimate": gain.estimate, "ci": gain.ci, "p_value": test.p_value, "truth": truth}
     return found | {"true_gain": deployed, "regret": best - deployed}

@@ -61,23 +61,22 @@ class Sweep:
 
 
 def _worlds(sweep: Sweep, method: Method, given: Sequence[World]) -> list[Labelled]:
-    """The method's own worlds, unless any world, setting or grid is given."""
+    """With no world given, settings and a grid apply to two of the method's own: its first null, and its signal."""
+    own = list(method.worlds.values())
     if not (given or sweep.world or sweep.grid):
         return [(label, {}, world) for label, world in method.worlds.items()]
-    worlds = []
-    for at, base in enumerate(given or [method.kind()]):
-        if not isinstance(base, method.kind):
-            raise InputError(
-                f"{method.about.capitalize()} needs a {method.kind.__name__}. Give one, or set the target."
-            )
-        for values in product(*sweep.grid.values()):
-            varied = dict(zip(sweep.grid, values, strict=True))
-            world = build(method.kind, plain(asdict(base) | sweep.world | varied))
-            if isinstance(world, RewardWorld):
-                tune(world)  # an impossible world is refused before any work
-            parts = [f"world {at + 1}"] * (len(given) > 1) + [f"{name} = {value}" for name, value in varied.items()]
-            worlds.append((", ".join(parts) or sweep.preset or "the given world", varied, world))
-    return worlds
+    if not all(isinstance(base, method.kind) for base in given):
+        raise InputError(f"This method needs a {method.kind.__name__}. Give one, or set the target to suit yours.")
+    bases, worlds = [asdict(base) | sweep.world for base in given or (own[0], own[-1])], dict[World, Labelled]()
+    apart = [name for name in bases[0] if name not in sweep.grid and any(b[name] != bases[0][name] for b in bases)]
+    for base, values in product(bases, product(*sweep.grid.values())):
+        varied = {name: base[name] for name in apart} | dict(zip(sweep.grid, values, strict=True))
+        world = build(method.kind, plain(base | varied))
+        if isinstance(world, RewardWorld):
+            tune(world)  # an impossible world is refused before any work
+        label = ", ".join(f"{name} = {value}" for name, value in varied.items() if value is not None)
+        worlds[world] = (label or sweep.preset or "the given world", varied, world)
+    return list(worlds.values())
 
 
 @dataclass(frozen=True)
@@ -111,7 +110,7 @@ class Work:
 
     def missing(self, store: Store) -> Iterator[tuple[Method, Task]]:
         for entry in self._entries.values():
-            for world in dict.fromkeys(world for _, _, world in entry.worlds):
+            for _, _, world in entry.worlds:
                 yield from ((entry.method, task) for task in self._tasks(entry, world) if store.get(task.key) is None)
 
     def size(self, store: Store) -> dict[str, int]:

@@ -9,13 +9,15 @@ from typing import Any
 
 import jax
 import numpy as np
+import scipy
 import sklearn
 
 from ...core.errors import InputError, check_choice
 from ...core.store import digest
 from ...sim.readers.world import ReaderWorld
+from .loading import load
 from .method import Case, Method, World, attempt, draw_cases
-from .own import load, own_method
+from .own import own_method
 from .reader_methods import READER_METHODS
 from .reward_methods import REWARD_METHODS, policy_method
 from .tally import Tally
@@ -30,7 +32,7 @@ def code_version() -> str:
     root = Path(__file__).resolve().parents[2]
     folders = (root / name for name in ("core", "sim", "analyses", "studies"))
     sources = b"".join(path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py")))
-    return digest([hashlib.sha256(sources).hexdigest(), jax.__version__, np.__version__, sklearn.__version__])
+    return digest([hashlib.sha256(sources).hexdigest(), *(each.__version__ for each in (jax, np, scipy, sklearn))])
 
 
 def _target(given: Any, kind: type[World] | None) -> tuple[Target, str]:
@@ -97,11 +99,17 @@ def _plain(value: Any) -> Any:
     return float(value) if isinstance(value, int | float | np.number) else value
 
 
+@cache
+def _named(method: str, target: str | None, *, readers: bool) -> Method:
+    """Kept between a worker's tasks, with whatever JAX has compiled for it."""
+    return resolve(method, target, ReaderWorld if readers else None)
+
+
 def run_remotely(task: Task) -> dict[str, Any]:
-    method = resolve(task.method, task.target, type(task.world))
+    method = _named(task.method, task.target, readers=isinstance(task.world, ReaderWorld))
     if code_version() + method.source != task.code:
         raise InputError(
-            "A worker has other code than this machine: snrfloor, JAX, NumPy, scikit-learn or your own module. "
+            "A worker has other code than this machine: snrfloor, JAX, NumPy, SciPy, scikit-learn or your own module. "
             "Install the same everywhere, and restart the workers."
         )
     return vars(task.run(method))
