@@ -15,7 +15,7 @@ def demo(
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
-    """Analyse simulated worlds, and show each answer beside the truth."""
+    """Analyse simulated worlds, each beside its truth, and one set of real scores."""
     report = out / "demo.html"
     check_free([report], force=True)
 
@@ -23,4 +23,6 @@ def demo(
     from ..studies import demo as study
 
     result = study.demo(seed)
-    present(result, list(demo_blocks(result)), "snrfloor on simulated worlds", {"report": report}, json=json)
+    present(
+        result, list(demo_blocks(result)), "snrfloor on simulated worlds and real scores", {"report": report}, json=json
+    )

@@ -25,7 +25,8 @@ def _figure(controls: Mapping[str, Control | ReaderControl], axis: str, power: f
         x = [step.strength for step in control.steps]
         for axes, part in ((left, "recovered"), (right, "captured")):
             value, se = np.transpose([(getattr(step, part).value, getattr(step, part).se) for step in control.steps])
-            axes.plot(x, value, "o-", ms=3, color=colour, label=name)
+            lone = 1.96 * se * (np.isfinite(value).sum() == 1)  # one point makes no band
+            axes.errorbar(x, value, lone, fmt="o-", ms=3, color=colour, label=name)
             axes.fill_between(x, value - 1.96 * se, value + 1.96 * se, color=colour, alpha=0.15, lw=0)
         if control.real is not None and np.isfinite(control.real):
             left.plot(control.real, 0.02, "^", color=colour, ms=8, alpha=0.8, clip_on=False)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from ..core.wording import number, signed, with_interval
-from ..studies.demo import Demo, DemoPanel, DemoWorld
+from ..studies.demo import Demo, DemoPanel, DemoReal, DemoWorld
 from .audit import overview_picture
+from .controls import reward_control_blocks
 from .document import Block, Callout, Heading, Note, Table
 from .stability import reliability_picture
 
@@ -41,12 +42,24 @@ def _panel(panel: DemoPanel) -> Iterator[Block]:
     yield reliability_picture(result, panel.reliability)
 
 
+def _real(real: DemoReal) -> Iterator[Block]:
+    readers, audit = real.stability, real.audit
+    yield Heading(f"Real data: {readers.readers} small local readers on {readers.queries} RAMDocs questions")
+    yield Note("RAMDocs is by Wang et al. (arXiv 2504.13079). Small models say little about large ones.")
+    yield Callout(readers.verdict.summary, readers.verdict.details)
+    yield reliability_picture(readers)
+    yield Heading(f"Real data: when should {real.reader} retrieve?")
+    yield Callout(audit.verdict.summary, audit.verdict.details)
+    yield from reward_control_blocks(audit.routing.controls, audit.provenance.settings["power"])
+
+
 def demo_blocks(demo: Demo) -> Iterator[Block]:
     yield Note(
-        "Every figure here is simulated, and no analysis sees the truth. Where there is nothing to find, the "
+        "All but the last section is simulated, and no analysis sees the truth. Where there is nothing to find, the "
         "right answer is to claim nothing and say what the data still allow."
     )
     for world in demo.worlds:
         yield from _world(world)
     for panel in demo.reader_worlds:
         yield from _panel(panel)
+    yield from _real(demo.real)

@@ -189,7 +189,8 @@ def audit_table(
 ) -> AuditResult:
     """`table.extra` holds every column that the gate and the heuristics read."""
     net, order = _net(table, settings), table.order()
-    inside = settings.gate and settings.gate.holds(table.extra)[order]  # unsorted, so that an error names the line
+    # The gate reads the unsorted rows, so that an error can name the line.
+    inside = None if settings.gate is None else settings.gate.holds(table.extra)[order]
     table, net = table.take(order), net[order]
     n, groups, alpha = len(table), table.group_codes(), settings.alpha
     priced = settings.cost is not None or table.cost is not None

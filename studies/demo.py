@@ -1,14 +1,16 @@
-"""Simulated worlds whose right answers differ, each analysed as real data would be."""
+"""Simulated worlds whose right answers differ, and real readers' scores, all analysed alike."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from ..adapters.packaged import packaged
 from ..core.records import Record
 from ..sim.readers.world import ReaderWorld
 from ..sim.rewards.draw import RewardTruth, simulate_rewards
 from ..sim.rewards.world import RewardWorld
 from .audit_entry import audit
 from .audit_result import AuditResult
+from .collection.analysis import audit_retrieval
 from .reader_truth import simulate_readers
 from .stability import stability
 from .stability_result import StabilityResult
@@ -16,6 +18,8 @@ from .stability_verdict import SUPPORTED
 
 SCHEMA_VERSION = 1
 ROWS = 2000
+DRAWS = 199
+REAL_READER = "flan-t5-base"
 
 #: Each world's SNR and heterogeneity, and the action that its truth calls for.
 WORLDS = {
@@ -58,29 +62,45 @@ class DemoWorld(Record):
 
 
 @dataclass(frozen=True, repr=False)
+class DemoReal(Record):
+    """Small local readers' open answers on RAMDocs, and the audit of retrieval for one of them."""
+
+    stability: StabilityResult
+    reader: str
+    audit: AuditResult
+
+
+@dataclass(frozen=True, repr=False)
 class Demo(Record):
     schema_version: int
     worlds: tuple[DemoWorld, ...]
     reader_worlds: tuple[DemoPanel, ...]
+    real: DemoReal
 
 
 def _panels(seed: int) -> tuple[DemoPanel, ...]:
     panels = []
     for number, (name, (world, expected)) in enumerate(READER_WORLDS.items()):
         tensor, truth = simulate_readers(world, seed, number)
-        result = stability(tensor, n_resamples=199, seed=seed)
+        result = stability(tensor, n_resamples=DRAWS, controls=False, seed=seed)
         agrees = all((said == SUPPORTED) == expected for said in (result.verdict.ranking, result.verdict.inclusion))
         reliability = {geometry: truth.reliability(geometry).estimate for geometry in result.geometries}
         panels.append(DemoPanel(name, reliability, expected, agrees, result))
     return tuple(panels)
 
 
+def _real(seed: int) -> DemoReal:
+    scores, rewards = packaged("ramdocs", "scores-open"), packaged("ramdocs", "rewards-open")
+    readers = stability(scores, operator="single", n_resamples=DRAWS, controls=False, seed=seed)
+    return DemoReal(readers, REAL_READER, audit_retrieval(rewards[rewards["reader"] == REAL_READER], seed))
+
+
 def demo(seed: int = 0) -> Demo:
     worlds = []
     for number, (name, (snr, heterogeneity, expected)) in enumerate(WORLDS.items()):
         table, truth = simulate_rewards(RewardWorld(n=ROWS, snr=snr, heterogeneity=heterogeneity), seed, number)
-        result = audit(table, seed=seed)
+        result = audit(table, n_resamples=DRAWS, controls=False, seed=seed)
         curve = tuple(truth.best_gain(budget) for budget in result.routing.budgets)
         best = truth.best_gain(result.routing.budget)
         worlds.append(DemoWorld(name, truth, best, curve, expected, result.verdict.action == expected, result))
-    return Demo(SCHEMA_VERSION, tuple(worlds), _panels(seed))
+    return Demo(SCHEMA_VERSION, tuple(worlds), _panels(seed), _real(seed))

@@ -75,4 +75,5 @@ def test_demo_says_the_right_thing_about_each_world(cli):
         "route",
         "route",
     ]
+    assert (result["real"]["stability"]["queries"], result["real"]["audit"]["verdict"]["action"]) == (149, "always")
     assert "WRONG" not in Path("snrfloor-demo/demo.html").read_text()

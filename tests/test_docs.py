@@ -22,6 +22,9 @@ def test_example_runs(cli, kind, code):
         for line in code.splitlines():
             run = cli(*shlex.split(line)[1:])
             assert run.code == 0, run.err
+    elif kind == "toml" and "[sweep]" in code:
+        Path("study.toml").write_text(code)
+        assert cli("run", "study.toml", "--json").json["cells"]
     elif kind == "toml":
         Path("world.toml").write_text(code)
         assert len(snrfloor.simulate("world.toml")[0].to_frame())

@@ -53,29 +53,37 @@ def plant(utility: Floats, strength: float, rng: np.random.Generator) -> tuple[F
     return planted, np.broadcast_to((1 - strength) * usual + strength * size * taste, utility.shape)
 
 
+def _step(
+    tensor: UtilityTensor, decision: str, strength: float, alpha: float, seed: int, trials: int
+) -> tuple[ControlStep, float]:
+    """The step, and the mean held-out gain of the rule from positions. The oracle knows the planted tastes."""
+    rng, value, rows = stream(seed, f"control: {decision} at {strength}"), DECISIONS[decision], []
+    for _ in track(range(trials), f"Positive control ({decision}, {strength:g})"):
+        planted, expected = plant(tensor.utility, strength, rng)
+        gains = each_rule_gain(replace(tensor, runs=planted[None], scores=None), decision, alpha, seed)
+        pooled, first = np.broadcast_to(expected.mean(axis=0), expected.shape), next(gains).gain
+        oracle = np.mean(value(expected, planted) - value(pooled, planted))
+        rows.append((first.positive or any(each.gain.positive for each in gains), first.estimate, oracle))
+    supported, own, best = np.array(rows, dtype=np.float64).T
+    captured = Simulated(np.nan, np.nan, trials)
+    if (most := Simulated.mean(best)).value > 3 * most.se:  # otherwise even the oracle gains nothing yet
+        left_out = (own.sum() - own) / (best.sum() - best)
+        captured = Simulated(float(own.sum() / best.sum()), jackknife_se(left_out), trials)
+    return ControlStep(strength, Simulated.rate(supported > 0), captured), float(own.mean())
+
+
 def reader_control(
     tensor: UtilityTensor, decision: str, real: tuple[RuleGain, ...], alpha: float, seed: int, trials: int = TRIALS
 ) -> ReaderControl:
-    """The oracle knows the planted tastes. What is captured is the held-out gain of the rule from positions."""
-    rng, utility, value = stream(seed, f"control: {decision}"), tensor.utility, DECISIONS[decision]
-    steps, gained = [], []
-    for strength in track(_STRENGTHS, f"Positive control ({decision})"):
-        rows = []
-        for _ in range(trials):
-            planted, expected = plant(utility, strength, rng)
-            gains = each_rule_gain(replace(tensor, runs=planted[None], scores=None), decision, alpha, seed)
-            pooled = np.broadcast_to(expected.mean(axis=0), expected.shape)
-            oracle = np.mean(value(expected, planted) - value(pooled, planted))
-            first = next(gains).gain
-            rows.append((first.positive or any(each.gain.positive for each in gains), first.estimate, oracle))
-        supported, own, best = np.array(rows, dtype=np.float64).T
-        captured = Simulated(np.nan, np.nan, trials)
-        if (most := Simulated.mean(best)).value > 3 * most.se:  # otherwise even the oracle gains nothing yet
-            left_out = (own.sum() - own) / (best.sum() - best)
-            captured = Simulated(float(own.sum() / best.sum()), jackknife_se(left_out), trials)
-        steps.append(ControlStep(strength, Simulated.rate(supported > 0), captured))
-        gained.append(float(own.mean()))
-        if supported.all():
+    """Strengths rise until recovery is sure. If it leaps from one to the next, one between them is tried too."""
+    tried: list[tuple[ControlStep, float]] = []
+    for strength in _STRENGTHS:
+        tried.append(_step(tensor, decision, strength, alpha, seed, trials))
+        if tried[-1][0].recovered.value == 1:
             break
+    weaker, recovered = (tried[-2][0].strength, tried[-2][0].recovered.value) if len(tried) > 1 else (0.0, 0.0)
+    if tried[-1][0].recovered.value - recovered > POWER:
+        tried.insert(-1, _step(tensor, decision, round((weaker + strength) / 2, 3), alpha, seed, trials))
+    steps, gained = zip(*tried, strict=True)
     like_real = crossing([0.0, *(step.strength for step in steps)], [0.0, *gained], real[0].gain.estimate)
-    return ReaderControl(decision, threshold(steps, POWER), like_real, tuple(steps))
+    return ReaderControl(decision, threshold(steps, POWER), like_real, steps)

@@ -12,6 +12,7 @@ from ...core.errors import InputError
 from ...core.progress import track
 from ...core.readers import BASELINES, TOLERANCE
 from ..audit_entry import audit
+from ..audit_result import AuditResult
 from ..splitting import LEAST_READERS
 from ..stability import stability
 from ..stability_result import StabilityResult
@@ -46,6 +47,11 @@ def retrieval_rewards(scores: pd.DataFrame, features: pd.DataFrame, operator: st
     helped = wide[BASELINES["loo"]] if operator == "loo" else wide.drop(columns=_CLOSED).mean(axis=1, skipna=False)
     rewards = pd.DataFrame({_CLOSED: wide[_CLOSED], "with_evidence": helped}).dropna().reset_index()
     return rewards.merge(features, on="query")
+
+
+def audit_retrieval(rewards: pd.DataFrame, seed: int) -> AuditResult:
+    """`rewards` are one reader's rows."""
+    return audit(rewards, base=_CLOSED, costly="with_evidence", features=FEATURES, seed=seed)
 
 
 def _mean(values: Any) -> float | None:
@@ -110,7 +116,7 @@ def analyse_arm(
         if 0 < len(own[name]) < queries:
             notes.append(f"{arm}: the audit of {name} leaves out {queries - len(own[name]):,} queries with a gap.")
         try:
-            audits[name] = audit(own[name], base=_CLOSED, costly="with_evidence", features=FEATURES, seed=config.seed)
+            audits[name] = audit_retrieval(own[name], config.seed)
         except InputError as error:
             notes.append(f"{arm}: no audit of {name}. {error}")
     return Arm(queries, readers, everyone, remaining, audits)

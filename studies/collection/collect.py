@@ -1,5 +1,6 @@
 """A whole collection: questions, calls, score tables and analyses."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -52,10 +53,10 @@ def _ready(caller: Caller, readers: Sequence[Backend], requests: Sequence[Reques
 
 
 def _shortfalls(scores: Mapping[str, pd.DataFrame]) -> Iterator[str]:
-    counts = pd.concat(scores.values()).groupby(["status", "reader"], sort=False).size()
+    cells = pd.concat(scores.values())
     for status, (what, remedy) in _MISSING.items():
-        if status in counts.index.get_level_values(0):
-            who = ", ".join(f"{name} {count:,}" for name, count in counts[status].items())
+        if counts := Counter(cells["reader"][cells["status"] == status]):
+            who = ", ".join(f"{name} {count:,}" for name, count in counts.items())
             yield f"Cells are missing where {what}: {who}. {remedy}"
 
 

@@ -1,7 +1,9 @@
 """The power of the mean test, by simulation."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import stats
@@ -9,14 +11,17 @@ from scipy import stats
 from ...analyses.intervals import mean_interval
 from ...analyses.monte_carlo import Simulated
 from ...core.arrays import Floats, Ints
+from ...core.errors import InputError
 from ...core.progress import track
 from ...core.rewards import RewardTable
 from ...core.seeds import stream
 from ...sim.rewards.draw import as_truth, replicates
 from ...sim.rewards.world import RewardWorld
+from .plan import Ask, Curve
 
 _POOL, _BLOCK, _CHUNK = 1 << 19, 16, 1 << 12
 _BATCH_CELLS = 1 << 16
+_MOST_SIMULATED = {"rows": 2_000_000, "groups": 200_000}
 #: Groups are simulated row by row, so they get this share of the trials.
 _GROUPED_SHARE = 10
 
@@ -92,3 +97,30 @@ def grouped_power(
             studies = [(effects[rows], groups) for rows, groups in picks]
         hits += [mean_interval(delta, groups, alpha).p_value <= alpha for delta, groups in studies]
     return Simulated.rate(np.array(hits))
+
+
+def power_curve(
+    source: Any, n: int, snr: float, ask: Ask, trials: int, *, grouped: bool
+) -> tuple[Curve, Simulated, Simulated]:
+    """`source` is a pilot's table, or a world's settings. Gives the curve, the power at `n` and the false alarms."""
+    if n > (most := _MOST_SIMULATED["groups" if grouped else "rows"]):
+        raise InputError(f"--simulate goes up to {most:,} rows. At {n:,} the closed form holds: leave it out.")
+    if not isinstance(source, RewardTable):
+        source = RewardWorld(n=n, features=1, shape="none", **source)
+
+    def at(effect: float, sizes: list[int]) -> list[Simulated]:
+        if grouped:
+            return [grouped_power(source, effect, size, ask.alpha, trials, ask.seed) for size in sizes]
+        own = isinstance(source, RewardTable)
+        pool = pilot_pool(source, effect, ask.seed) if own else world_pool(replace(source, snr=effect), ask.seed)
+        return [pool.power(size, ask.alpha, trials, ask.seed) for size in sizes]
+
+    least = min(n, 2 if isinstance(source, RewardTable) else math.ceil(2 * (source.group_size or 1)))
+    sizes = sorted({max(round(n * factor), least) for factor in (0.25, 0.5, 1, 1.5, 2)})
+    points = at(snr, sizes)
+    values, errors = (tuple(getattr(each, part) for each in points) for part in ("value", "se"))
+    return (
+        Curve("simulated", "examples", "power", tuple(sizes), values, errors),
+        points[sizes.index(n)],
+        at(0.0, [n])[0],
+    )

@@ -89,8 +89,8 @@ class MeanPlan(Plan):
 
     closed_form: float | None
     design_effect: float
-    simulated_power: Simulated | None
-    simulated_false_alarms: Simulated | None
+    simulated_power: Simulated | None = None
+    simulated_false_alarms: Simulated | None = None
 
 
 @dataclass(frozen=True, repr=False)
