@@ -1,5 +1,6 @@
 import os
 import tempfile
+from importlib import metadata
 from pathlib import Path
 
 # Tests run in two processes. More BLAS and OpenMP threads than cores only wait for each other.
@@ -10,6 +11,11 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
     cores, workers = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
     os.sched_setaffinity(0, cores[int(worker[2:]) % workers :: workers] or cores)
+
+# Tests compile many small kernels. These settings compile three times sooner, and run about as fast. XLA stops at a
+# flag that it does not know, so they are kept to the release that they were tried on.
+if metadata.version("jaxlib").startswith("0.10."):
+    os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1 --xla_cpu_use_fusion_emitters=false")
 
 import jax
 import pytest
