@@ -49,6 +49,15 @@ def test_a_biased_estimator_and_narrow_intervals_both_fail(flaw, broken):
     assert str(result).startswith("FAIL")
 
 
+def test_a_tuple_reads_as_estimate_interval_and_p_value():
+    as_tuple = snrfloor.validate(lambda data, seed: tuple(z_test(data, seed).values()), WORLD, trials=50)
+    assert (
+        as_tuple.to_frame()
+        .drop(columns="method")
+        .equals(snrfloor.validate(z_test, WORLD, trials=50).to_frame().drop(columns="method"))
+    )
+
+
 def test_failures_are_counted_and_never_scored_as_not_significant():
     def flaky(data, seed):
         return {"p_value": [0.0, 0.0, np.nan, None][seed % 5]}

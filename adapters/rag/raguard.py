@@ -20,6 +20,8 @@ _AS_PUBLISHED = "Use the file as published."
 
 
 def _files(path: Path) -> tuple[Path, list[Path]]:
+    if path.name.lower().endswith((".json", ".jsonl")):
+        raise InputError(f"RAGuard is two CSV files. If {path} is a copy in the RAMDocs layout, read it as ramdocs.")
     folder = path if path.is_dir() else path.parent
     tables = sorted(folder.glob("*.[cC][sS][vV]"))
     claims = [file for file in tables if file.stem.lower() == "claims"] if path.is_dir() else [path]

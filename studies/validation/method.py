@@ -27,6 +27,10 @@ class Case:
     alpha: float
     budget: float
 
+    def draws(self, least: int) -> int:
+        """Null draws for a test: `least`, or more if a p-value could not otherwise get well under alpha."""
+        return max(least, round(2 / self.alpha) - 1)
+
 
 def attempt(measure: Callable[[Case], Outcome], case: Case) -> Outcome | Exception:
     try:

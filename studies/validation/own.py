@@ -50,6 +50,8 @@ def _parts(result: Any) -> dict[str, Any]:
         found = {part: result[name] for name, part in _PARTS.items() if name in result}
     elif result is None or isinstance(result, int | float | np.number | np.ndarray | jax.Array):
         found = {"estimate": result}
+    elif type(result) is tuple and len(result) in (2, 3) and np.shape(result[1]) == (2,):
+        found = dict(zip(("estimate", "ci", "p_value"), result, strict=False))
     else:
         found = {part: getattr(result, name) for name, part in _PARTS.items() if hasattr(result, name)}
     if not found:

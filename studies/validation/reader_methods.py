@@ -37,7 +37,7 @@ def _split(case: Case, geometry: str, aggregate: str = "pooled") -> Reliability:
 def _geometry(geometry: str, case: Case) -> Outcome:
     utility, _, few = _prepared(case)
     terms, present = query_terms(utility, geometry), np.sum(~np.isnan(utility), axis=2).T > 0
-    test = nulls.interchangeable(terms, present, few, "pooled", DRAWS, case.seed)
+    test = nulls.interchangeable(terms, present, few, "pooled", case.draws(DRAWS), case.seed)
     return {"estimate": test.observed, "p_value": test.p_value, **reliability(geometry, case)}
 
 
@@ -58,7 +58,7 @@ def _share(name: str, case: Case) -> Outcome:
 
 def _shuffle(case: Case, *, scores: bool) -> Outcome:
     values, operator = (case.data.scores[0], case.data.operator) if scores else (case.data.utility, None)
-    return {"p_value": shuffle_test(values, operator, DRAWS, case.seed).p_value}
+    return {"p_value": shuffle_test(values, operator, case.draws(DRAWS), case.seed).p_value}
 
 
 def _rule(decision: str, case: Case) -> Outcome:
@@ -68,7 +68,7 @@ def _rule(decision: str, case: Case) -> Outcome:
 
 def _stable_world(case: Case) -> Outcome:
     utility, _, few = _prepared(case)
-    return {"p_value": nulls.stable_world(utility, few, "pooled", "pair", DRAWS, case.seed).p_value}
+    return {"p_value": nulls.stable_world(utility, few, "pooled", "pair", case.draws(DRAWS), case.seed).p_value}
 
 
 def _own_set(case: Case) -> Outcome:

@@ -72,7 +72,7 @@ def _policy(policy: Any, case: Case) -> Outcome:
     (candidate,) = choose(views, [policy], case.seed)[0]
     folds = make_folds(len(delta), case.data.group_codes(), seed=case.seed)
     fit = fit_in_sequence(candidate.policy, candidate.view.matrix, delta, folds)
-    (test,) = run_family([candidate], delta, folds, n_resamples=DRAWS, seed=case.seed, fits=[fit])
+    (test,) = run_family([candidate], delta, folds, n_resamples=case.draws(DRAWS), seed=case.seed, fits=[fit])
     gain, gain_of = fit.gain(case.budget, case.alpha), _true_gain(case, candidate, views)
     truth = sum(gain_of(step.model) * step.judged.sum() for step in fit.steps) / len(fit.rows)
     deployed = best = 0.0
@@ -107,7 +107,7 @@ def policy_method(policy: Any, name: str) -> Method:
 def _family(policies: Any, method: str, case: Case) -> Outcome:
     candidates = choose(Views.of(case.data), policies, case.seed)[0]
     folds = make_folds(len(case.data), case.data.group_codes(), seed=case.seed)
-    tests = run_family(candidates, case.data.delta, folds, n_resamples=DRAWS, seed=case.seed, method=method)
+    tests = run_family(candidates, case.data.delta, folds, n_resamples=case.draws(DRAWS), seed=case.seed, method=method)
     return {"p_value": min(test.adjusted_p_value for test in tests)}
 
 

@@ -1,0 +1,36 @@
+"""The packaged scores of small local readers."""
+
+import json
+import re
+from importlib import resources
+
+import pytest
+
+from snrfloor.adapters.packaged import packaged
+from snrfloor.studies.collection.analysis import FEATURES, retrieval_rewards
+
+RUNS = [
+    ("ramdocs", "open", "single", (6, 149, 5)),
+    ("ramdocs", "choice", "single", (6, 149, 5)),
+    ("hotpotqa", "open", "loo", (5, 50, 10)),
+    ("raguard-smoke", "verdict", "single", (4, 20, 5)),
+]
+
+
+@pytest.mark.parametrize(("run", "arm", "operator", "shape"), RUNS)
+def test_each_run_is_whole_and_its_rewards_follow_from_its_scores(run, arm, operator, shape):
+    scores, rewards = packaged(run, f"scores-{arm}"), packaged(run, f"rewards-{arm}")
+    assert tuple(scores[["reader", "query", "condition"]].nunique()) == shape
+    assert len(scores) == shape[0] * shape[1] * shape[2]
+    assert (scores["score"].notna() == (scores["status"] == "ok")).all()
+    again = retrieval_rewards(scores, rewards[["query", *FEATURES]].drop_duplicates(), operator)
+    assert again["with_evidence"].to_numpy() == pytest.approx(rewards["with_evidence"].to_numpy())
+    provenance = json.loads((resources.files("snrfloor.results") / run / "provenance.json").read_text())
+    assert [model["name"] for model in provenance["models"]] == list(scores["reader"].unique())
+
+
+def test_no_table_holds_dataset_text():
+    tables = list(resources.files("snrfloor.results").glob("*/*.csv"))
+    assert len(tables) == 9
+    for table in tables:
+        assert not re.search(r" (?![AB]\b)", table.read_text()), table  # a stratum may be "gold A"
