@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ..core.wording import money, number, with_interval
+from ..studies.audit_result import AuditResult
 from ..studies.collection.result import Arm, Collection
 from ..studies.stability_result import StabilityResult
 from .audit import audit_blocks
@@ -54,6 +55,12 @@ def _stability(title: str, found: StabilityResult) -> Iterator[Block]:
     yield reliability_picture(found)
 
 
+def _when(audit: AuditResult) -> str:
+    """The verdict's own first words, where "route" alone would say too much."""
+    limited = audit.verdict.action == "route" and not audit.verdict.summary.startswith("Route:")
+    return audit.verdict.summary.partition(":")[0].lower() if limited else audit.verdict.action
+
+
 def _arm(name: str, arm: Arm) -> Iterator[Block]:
     yield Heading(f"{_ARMS[name]}: {arm.queries:,} queries")
     rows = [
@@ -73,7 +80,7 @@ def _arm(name: str, arm: Arm) -> Iterator[Block]:
             yield from _stability(f"{title} ({found.readers})", found)
     if arm.audits:
         audits = [
-            (reader, with_interval(each.mean_effect), number(each.routing.p_value), each.verdict.action)
+            (reader, with_interval(each.mean_effect), number(each.routing.p_value), _when(each))
             for reader, each in arm.audits.items()
         ]
         yield Table(audits, ("Reader", "Evidence over closed book", "Routing p", "When to retrieve"))

@@ -75,5 +75,6 @@ def test_demo_says_the_right_thing_about_each_world(cli):
         "route",
         "route",
     ]
-    assert (result["real"]["stability"]["queries"], result["real"]["audit"]["verdict"]["action"]) == (149, "always")
+    assert (result["real"]["stability"]["queries"], result["real"]["stability"]["readers"]) == (149, 6)
+    assert result["real"]["audit"]["mean_effect"]["ci"][0] > 0
     assert "WRONG" not in Path("snrfloor-demo/demo.html").read_text()

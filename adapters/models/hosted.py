@@ -44,7 +44,7 @@ class _Endpoint:
         self._openai, model = optional("openai", "llm"), self.model
         self._key = os.environ.get(model.key_env, "").strip() if model.key_env else ""
         if model.key_env and not re.fullmatch(r"[!-~]+", self._key):
-            raise InputError(f"{model.name} needs a key for {self.url}. Set the environment variable {model.key_env}.")
+            raise InputError(f"There is no key for {self.url}. Set the environment variable {model.key_env}.")
 
     def open(self) -> None:
         self.check()

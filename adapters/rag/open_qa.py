@@ -26,11 +26,11 @@ def _pairs(row: Row, name: str, second: str) -> list[Any]:
 
 def _hotpot(row: Row) -> Question:
     text, gold = row.get(str, "question"), row.get(str, "answer")
-    needed, passages = {str(title) for title, _ in _pairs(row, "supporting_facts", "sent_id")}, []
+    needed, passages = {normalised(str(title)) for title, _ in _pairs(row, "supporting_facts", "sent_id")}, []
     for title, sentences in _pairs(row, "context", "sentences"):
         body = " ".join(each.strip() for each in Row({"context": sentences}, row.place).texts("context"))
-        passages.append(Passage(body, SUPPORTING if str(title) in needed else NOISE, str(title)))
-    if needed - {each.title for each in passages}:
+        passages.append(Passage(body, SUPPORTING if normalised(str(title)) in needed else NOISE, str(title)))
+    if needed - {normalised(each.title) for each in passages}:
         raise Ineligible("a supporting paragraph is not among its paragraphs")
     name = row.get(str, "_id", "id", default=str(row.number))
     return Question(name, text, (gold,) * bool(gold.strip()), tuple(passages))

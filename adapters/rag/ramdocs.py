@@ -3,6 +3,7 @@
 import hashlib
 from pathlib import Path
 
+from ...core.values import normalised
 from ..json_rows import Row, find_files, read_rows
 from .answers import normalise
 from .questions import MISLEADING, NOISE, SUPPORTING, Ineligible, Passage, Question, Reading, sift, typed_places
@@ -11,7 +12,7 @@ _KINDS = {"correct": SUPPORTING, "misinfo": MISLEADING, "noise": NOISE}
 
 
 def _passage(row: Row) -> Passage:
-    if (kind := row.get(str, "type").strip().lower()) not in _KINDS:
+    if (kind := normalised(row.get(str, "type"))) not in _KINDS:
         raise row.refuse(f"a document's type is {kind!r}, not correct, misinfo or noise")
     return Passage(row.get(str, "text"), _KINDS[kind], answer=row.get(str, "answer", default=""))
 
@@ -23,6 +24,8 @@ def read_ramdocs(path: Path, *, any_four: bool = False) -> Reading[Question]:
         text, gold = row.get(str, "question"), row.texts("gold_answers")
         everything = [_passage(each) for each in row.each("documents")]
         passages = tuple(everything[at] for at in typed_places([each.kind for each in everything], any_four=any_four))
+        if not all(each.text.strip() for each in passages):
+            raise Ineligible("an empty document")
         if not gold:
             raise Ineligible("no gold answer")
         name, options = str(row.number), (passages[0].answer, passages[2].answer)
