@@ -26,7 +26,7 @@ def curves_figure(plan: Plan) -> Figure:
             if curve.target is not None:
                 axes.axhline(curve.target, color=GREY, lw=0.8, ls="--")
         tidy(axes, measure.capitalize() if curves else "Nothing to draw", curves[0].axis if curves else "")
-        axes.set_ylim(min(0, axes.get_ylim()[0]), 1.02)
+        axes.set_ylim(min([0.0, *(value for curve in curves for value in curve.value)]), 1.02)
         axes.xaxis.set_major_formatter(lambda x, _: f"{x:,.0f}" if abs(x) >= 10 else f"{x:.3g}")
         if curves:
             axes.legend(fontsize=8, frameon=False, loc="best")

@@ -89,7 +89,9 @@ def analyse_arm(
 
     def among(kept: list[str], title: str) -> StabilityResult | None:
         if len(kept) < LEAST_READERS:
-            notes.append(f"{arm}: no stability analysis of {title}. It takes {LEAST_READERS}, not {len(kept)}.")
+            notes.append(
+                f"{arm}: no stability analysis of {title}. That takes {LEAST_READERS} readers, not {len(kept)}."
+            )
             return None
         moved = None if transfer is None else transfer[transfer["source"].isin(kept) & transfer["target"].isin(kept)]
         try:
@@ -112,9 +114,9 @@ def analyse_arm(
     everyone = among(scored, "all readers")
     remaining = among(kept, "the readers that the exclusion rule keeps") if kept != scored else None
     audits, queries = {}, int(scores["query"].nunique())
+    if short := [f"{name} {queries - len(rows):,}" for name, rows in own.items() if len(rows) < queries]:
+        notes.append(f"{arm}: the audits leave out the queries that have a missing score: {', '.join(short)}.")
     for name in track(names, f"Auditing retrieval ({arm})"):
-        if 0 < len(own[name]) < queries:
-            notes.append(f"{arm}: the audit of {name} leaves out {queries - len(own[name]):,} queries with a gap.")
         try:
             audits[name] = audit_retrieval(own[name], config.seed)
         except InputError as error:
