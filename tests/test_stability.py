@@ -15,8 +15,8 @@ from snrfloor.studies.stability_verdict import stability_verdict
 
 # One shape and these settings throughout, so that the kernels compile once.
 SHAPE = (6, 60, 4)
-QUICK = {"n_splits": 50, "n_resamples": 99, "controls": False}
-FLAGS = ("--n-splits", 50, "--n-resamples", 99, "--no-controls")
+QUICK = {"n_splits": 50, "n_resamples": 99}
+FLAGS = ("--n-splits", 50, "--n-resamples", 99)
 KINDS = [0, 0, 0, 1, 1, 1]
 
 
@@ -31,7 +31,7 @@ def scores():
 
 
 def run(data, **options):
-    result = snrfloor.stability(data, **QUICK | options)
+    result = snrfloor.stability(data, **QUICK | {"controls": False} | options)
     json.dumps(result.to_dict(), allow_nan=False)
     return result
 
@@ -191,7 +191,8 @@ def test_simulate_then_every_part_of_the_command(cli):
     pd.DataFrame({"reader": [f"r{at}" for at in range(6)], "item": 1, "score": [1, 1, 1, 1, 1, 0]}).to_csv("p.csv")
     command = shlex.split(made.out.split("Next: snrfloor ")[1])
     extras = ("baselines.parquet", "--probe", "p.csv", "--compare", "arm.csv", "--out", "out", "--json")
-    result = cli(*command, *extras, *FLAGS).json
+    result = cli(*command, *extras, *FLAGS, "--controls").json
+    assert [each["decision"] for each in result["controls"]] == ["ranking", "inclusion"]
     assert (result["readers"], result["queries"], result["missing_share"]) == (6, 60, 0)
     assert list(result["geometries"]["signed"]["by_evidence_type"]) == ["misleading", "noise", "supporting"]
     assert result["geometries"]["signed"]["label_balanced"]["reliability"] is not None
