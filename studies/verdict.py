@@ -133,11 +133,12 @@ def _route(evidence: Evidence, router: RouterValue) -> Verdict:
         earns = "earns the most" if router.vs_always.negative else "may earn more"
         summary = (
             f"Route if calls are limited: always calling {earns}, but on a {evidence.cap:.0%} budget the "
-            f"{router.policy} policy picks better than random."
+            f"{router.policy} policy {'picks' if router.gain.positive else 'may pick'} better than random."
         )
     details = (
         f"The pattern holds on held-out rows (family-wise {p_text(evidence.routing.p_value)}).",
         _values(router),
+        *["The test covers all budgets at once. At this one, a gain is not shown."] * (not router.gain.positive),
         *_against_always(evidence, router),
         _average(evidence),
     )

@@ -7,7 +7,7 @@ from importlib import resources
 import pytest
 
 from snrfloor.adapters.packaged import packaged
-from snrfloor.studies.collection.analysis import FEATURES, retrieval_rewards
+from snrfloor.studies.collection.analysis import FEATURES, audit_retrieval, retrieval_rewards
 
 RUNS = [
     ("ramdocs", "open", "single", (6, 149, 5)),
@@ -34,3 +34,11 @@ def test_no_table_holds_dataset_text():
     assert len(tables) == 9
     for table in tables:
         assert not re.search(r" (?![AB]\b)", table.read_text()), table  # a stratum may be "gold A"
+
+
+def test_a_router_whose_gain_is_not_shown_is_not_said_to_gain():
+    rewards = packaged("ramdocs", "rewards-open")
+    result = audit_retrieval(rewards[rewards["reader"] == "t5-small"], 0)
+    assert (result.verdict.action, result.best_router.gain.positive) == ("route", False)
+    assert "may pick better" in result.verdict.summary
+    assert "a gain is not shown" in str(result.verdict)
