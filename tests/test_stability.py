@@ -199,7 +199,7 @@ def test_simulate_then_every_part_of_the_command(cli):
     assert result["transfer"]["exchangeable_advantage"] > 0
     assert result["comparison"]["geometries"]["ordinal"]["difference"]["median"] == 0
     assert "5 of 6 readers are at the probe's ceiling" in " ".join(result["warnings"])
-    assert Path("out/report.html").read_text().count("data:image/svg") == 3
+    assert Path("out/report.html").read_text().count("data:image/svg") == 4
     assert "lengths only" in cli("list-stability", "l.csv", *FLAGS, "--out", "lists.html").out
 
 
