@@ -3,11 +3,11 @@
 import http.client
 import urllib.error
 import urllib.request
-import uuid
 from pathlib import Path
 
 from ..core.errors import InputError, check_choice
 from ..core.progress import track
+from ..core.storage import replacing
 from .datasets import DATASETS
 
 _CHUNK = 1 << 20
@@ -15,25 +15,17 @@ _TIMEOUT_SECONDS = 60
 
 
 def _download(url: str, target: Path) -> None:
-    """The file gets its name only once all of it is there."""
-    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
-    try:
-        with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
-            if response.headers.get_content_type() == "text/html":
-                raise OSError("the server sent a web page, not the file")
-            size = response.length
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("wb") as file:
-                for _ in track(range(-(-(size or 0) // _CHUNK)), f"{target.name} (MB)"):
-                    file.write(response.read(_CHUNK))
-                while chunk := response.read(_CHUNK):
-                    file.write(chunk)
-        if not (got := partial.stat().st_size) or got != (size or got):
-            raise OSError(f"the download broke off after {got:,} bytes")
-        partial.replace(target)
-    finally:
-        if partial.exists():
-            partial.unlink()
+    with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
+        if response.headers.get_content_type() == "text/html":
+            raise OSError("the server sent a web page, not the file")
+        size = response.length
+        with replacing(target) as file:
+            for _ in track(range(-(-(size or 0) // _CHUNK)), f"{target.name} (MB)"):
+                file.write(response.read(_CHUNK))
+            while chunk := response.read(_CHUNK):
+                file.write(chunk)
+            if not (got := file.tell()) or got != (size or got):
+                raise OSError(f"the download broke off after {got:,} bytes")
 
 
 def fetch(name: str, folder: Path, *, mirror: str | None = None, force: bool = False) -> dict[Path, bool]:

@@ -106,7 +106,8 @@ def positive_controls(
     Each trial draws its own signal of the pattern.
     """
     n, groups, standard = len(net), pipeline.folds.groups, (net - net.mean()) / net.std()
-    strengths = [float(f"{each * routing_floor(rows, CELLS - 1):.2g}") for each in _MULTIPLES]
+    floor = routing_floor(rows, CELLS - 1)
+    strengths = [float(f"{each * floor:.2g}") for each in _MULTIPLES]
     batch, controls = batch_size(n, trials), []
     for name, pattern in track(list(PATTERNS.items()), "Positive controls"):
         design = pattern(views, seed)

@@ -3,9 +3,10 @@
 import json
 import os
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from .errors import InputError
 
@@ -24,17 +25,24 @@ def check_free(paths: Iterable[Path], *, force: bool) -> None:
             raise InputError(f"Cannot write {path}: {parent} is a file, not a folder. Choose another place.")
 
 
-def write_whole(path: PathLike, content: str | bytes) -> None:
-    """Write beside the target and rename, so that a failure leaves no half-written file."""
-    target = Path(path)
+@contextmanager
+def replacing(target: Path) -> Iterator[BinaryIO]:
+    """A file beside the target that takes its name only if the block ends well, so none is left half-written."""
     partial = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    target.parent.mkdir(parents=True, exist_ok=True)
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(content.encode() if isinstance(content, str) else content)
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        with partial.open("wb") as file:
+            yield file
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_whole(path: PathLike, content: str | bytes) -> None:
+    target = Path(path)
+    try:
+        with replacing(target) as file:
+            file.write(content.encode() if isinstance(content, str) else content)
     except OSError as error:
         raise InputError(f"Cannot write {target}: {error.strerror}. Choose another place.") from error
 

@@ -44,7 +44,7 @@ def run_lists(config: Lists, data: Path) -> ListStabilityResult:
     if config.dataset == "table":
         return list_stability(path, aggregate=config.aggregate, n_resamples=config.n_resamples, seed=config.seed)
     reading = read_prism(path)
-    dropped = "; ".join(f"{reason}: {count:,}" for reason, count in reading.dropped.items())
+    dropped = reading.reasons
     if not reading.items:
         raise InputError(f"None of the {reading.rows:,} rows is a preference row ({dropped}). {reading.notes[0]}")
     lists = chosen_lists(reading.items)

@@ -58,6 +58,10 @@ class Reading(Generic[T]):
     sources: tuple[Source, ...]
     notes: tuple[str, ...] = ()
 
+    @property
+    def reasons(self) -> str:
+        return "; ".join(f"{reason}: {count:,}" for reason, count in self.dropped.items())
+
 
 def sift(rows: Iterable[Any], convert: Callable[[Any], T]) -> tuple[tuple[T, ...], dict[str, int]]:
     """The rows that convert, and a count of the others by reason."""

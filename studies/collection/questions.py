@@ -58,9 +58,8 @@ def prepare_questions(config: Collect, data: Path, caller: Caller) -> Questions:
     readings = [_read(choice, config, data) for choice in config.datasets]
     for choice, reading in zip(config.datasets, readings, strict=True):
         if not reading.items:
-            reasons = "; ".join(f"{reason}: {count:,}" for reason, count in reading.dropped.items())
             raise InputError(
-                f"None of the {reading.rows:,} {choice.name} rows can be run ({reasons or 'none dropped'}). "
+                f"None of the {reading.rows:,} {choice.name} rows can be run ({reading.reasons or 'none dropped'}). "
                 f"{' '.join(reading.notes) or f'Get the whole set with: snrfloor data fetch {choice.name}'}"
             )
     for choice, reading in zip(config.datasets, readings, strict=True):

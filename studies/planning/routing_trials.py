@@ -1,6 +1,7 @@
 """Simulated routing studies: how often the audit's test detects a signal, and how much of it a policy captures."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -16,7 +17,7 @@ from ...analyses.refit import break_link
 from ...core.arrays import Floats, Ints
 from ...core.progress import track
 from ...core.seeds import stream
-from ...sim.rewards.draw import replicates
+from ...sim.rewards.draw import Replicates, replicates
 from ...sim.rewards.shapes import SLICES
 from ...sim.rewards.world import RewardWorld
 from .mean_trials import resample_rows
@@ -42,6 +43,12 @@ class Source(Protocol):
     def draw(self, n: int, heterogeneity: float, number: int, count: int, seed: int) -> Sample: ...
 
 
+@lru_cache(maxsize=1)
+def _unseen(world: RewardWorld, seed: int) -> Replicates:
+    """Examples that no study holds. All the studies of one size are scored on them."""
+    return replicates(world, [2**40], seed=seed)
+
+
 @dataclass(frozen=True)
 class WorldSource:
     world: RewardWorld
@@ -59,7 +66,7 @@ class WorldSource:
         )
         world = replace(self.world, n=rows, heterogeneity=heterogeneity)
         drawn = replicates(world, range(number * count, (number + 1) * count), seed=seed, same_features=True)
-        fresh = drawn if count > 1 else replicates(replace(world, n=max(rows, SIMULATED_ROWS)), [2**40], seed=seed)
+        fresh = drawn if count > 1 else _unseen(replace(world, n=max(rows, SIMULATED_ROWS)), seed)
         views, others = self._views(drawn.features[0, :n]), self._views(fresh.features[0])
         return Sample(views, drawn.delta[:, :n], drawn.groups, others, fresh.effect[0])
 
