@@ -26,14 +26,16 @@ class Layout:
     line: int
 
 
+def wide_encoding(start: bytes) -> str | None:
+    """The kind of UTF-16 that a file's first two bytes show, if any."""
+    if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return "utf-16"
+    return None if b"\0" not in start else "utf-16-be" if start[0] == 0 else "utf-16-le"
+
+
 def decode(content: bytes, path: str) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in content[:2]:
-        encodings = ["utf-16-be" if content[0] == 0 else "utf-16-le"]
-    else:
-        encodings = ["utf-8-sig", "cp1252"]
-    for encoding in encodings:
+    wide = wide_encoding(content[:2])
+    for encoding in [wide] if wide else ["utf-8-sig", "cp1252"]:
         try:
             text = content.decode(encoding)
         except UnicodeDecodeError:

@@ -19,6 +19,7 @@ from .folds import make_folds
 from .paper import HeterogeneityCheck
 from .patterns import PATTERNS, indicators
 from .policies.cells import KMeansCells
+from .policies.heuristic import Heuristic
 from .references import Reference
 from .refit import out_of_fold
 from .sequential import FoldPolicies
@@ -158,7 +159,9 @@ def with_paper_gains(
     """Replace each policy's gains by the paper's: pooled out-of-fold scores and a per-example bootstrap."""
     folds, policies = make_folds(len(net), groups, count=paper.FOLDS, seed=seed), []
     for candidate, own in track(list(zip(candidates, routing.policies, strict=True)), "Paper's protocol"):
-        scores = out_of_fold(candidate.policy, candidate.view.matrix, net, folds)
+        policy, matrix = candidate.policy, candidate.view.matrix
+        fixed = isinstance(policy, Heuristic)  # its order needs no fit, and the folds' own levels would scramble it
+        scores = policy.fit(matrix, net).score(matrix) if fixed else out_of_fold(policy, matrix, net, folds)
         curve = tuple(paper.pooled_gains(scores, net, routing.budgets, alpha, seed))
         gain = curve[routing.budgets.index(routing.budget)]
         policies.append(replace(own, gain=gain, curve=curve, mde=paper.FLOOR_CONSTANT * gain.se or np.inf))

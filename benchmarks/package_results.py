@@ -1,4 +1,4 @@
-"""Copy a collection's numbers, and none of its text, into results/.
+"""Copy a run's numbers, and none of its text, into results/.
 
 Run: python -m benchmarks.package_results snrfloor-runs/ramdocs-local ramdocs
 """
@@ -11,14 +11,21 @@ import pandas as pd
 
 from benchmarks.common import hardware
 
+_NUMERIC = ("scores-*", "rewards*", "arms", "quality")
+_KEPT = ("schema_version", "label", "queries", "rows", "eligible", "dropped", "generation", "warnings", "provenance")
+
 
 def main(run, name):
     target = Path(__file__).parent.parent / "results" / name
     target.mkdir(exist_ok=True)
-    for path in (*Path(run).glob("scores-*.csv"), *Path(run).glob("rewards-*.csv")):
-        pd.read_csv(path, dtype={"query": str}).to_csv(target / path.name, index=False, float_format="%.10g")
+    for path in (path for pattern in _NUMERIC for path in Path(run).glob(f"{pattern}.csv")):
+        pd.read_csv(path, dtype={"query": str}).to_csv(target / path.name, index=False, float_format="%.6g")
     result = json.loads(Path(run, "result.json").read_text())
-    kept = {key: result[key] for key in ("schema_version", "label", "queries", "warnings", "provenance")}
+    kept = {key: result[key] for key in _KEPT if key in result}
+    kept["warnings"] = [text for text in kept["warnings"] if not text.startswith("Read ")]  # these name local folders
+    if findings := result.get("findings"):
+        kept |= {key: findings[key] for key in ("summary", "rules", "explained")}
+        kept["auc"] = findings["experiments"].get("auc")
     parts = ("name", "model", "source", "tokens_in", "tokens_out")
     models = [{key: each[key] for key in parts} | {"calls": each["made"] + each["stored"]} for each in result["usage"]]
     record = kept | {"command": f"snrfloor run {Path(run).name}", "hardware": hardware(), "models": models}

@@ -25,8 +25,8 @@ def list_configs(json: Json = False) -> None:
         print_json({"schema_version": SCHEMA_VERSION, "configs": configs})
         return
     for kind, name, text in rows:
-        print(f"{name:<22}{kind:<9}{text}")
-    print("\nsnrfloor run takes the kinds collect, lists and sweep. Rewards and readers are worlds, for --preset.")
+        print(f"{name:<22}{kind:<11}{text}")
+    print("\nsnrfloor run takes the kinds collect, lists, recommend and sweep. The others are worlds, for --preset.")
 
 
 @app.command()

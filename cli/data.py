@@ -10,7 +10,7 @@ from .options import Force, Json, print_json
 
 SCHEMA_VERSION = 1
 app = typer.Typer(no_args_is_help=True, help="List, fetch and check public datasets.")
-Name = Annotated[str, typer.Argument(help="ramdocs, raguard, hotpotqa, ctxs or prism.")]
+Name = Annotated[str, typer.Argument(help="A name that `snrfloor data list` shows.")]
 
 
 @app.command("list")
@@ -55,18 +55,18 @@ def check(
     name: Name, path: Annotated[Path, typer.Argument(help="The dataset's file, or its folder.")], json: Json = False
 ) -> None:
     """Say what was read, what qualifies, and why the rest was dropped."""
-    from ..adapters.datasets import DATASETS, locate
+    from ..adapters.datasets import CHECKED, locate
     from ..core.records import plain
 
-    check_choice("dataset", name, DATASETS)
-    found = DATASETS[name].read(locate(name, path))
+    check_choice("dataset", name, CHECKED)
+    found = CHECKED[name].read(locate(name, path))
     if json:
         counts = {"rows": found.rows, "eligible": found.eligible, "dropped": found.dropped}
         rest = {"warnings": found.notes, "inputs": found.sources}
         print_json(plain({"schema_version": SCHEMA_VERSION, "dataset": name} | counts | rest))
         return
     print(f"Read {found.rows:,} rows from {', '.join(each.name for each in found.sources)}.")
-    print(f"Eligible: {found.eligible:,} ({DATASETS[name].rule}).")
+    print(f"Eligible: {found.eligible:,} ({CHECKED[name].rule}).")
     for reason, count in found.dropped.items():
         print(f"Dropped: {count:,} ({reason}).")
     for note in found.notes:

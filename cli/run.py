@@ -1,7 +1,8 @@
 """snrfloor run"""
 
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,7 +14,9 @@ from .options import Json, print_json, tell
 from .outputs import present, write_run
 
 if TYPE_CHECKING:
+    from ..adapters.models.caller import Caller
     from ..studies.collection.config import Collect
+    from ..studies.recommend.config import Recommend
     from ..studies.validation.sweep import Sweep
 
 SCHEMA_VERSION = 1
@@ -21,6 +24,7 @@ SCHEMA_VERSION = 1
 _OPTIONS = {
     "Sweep": ("scheduler", "cache"),
     "Collect": ("data", "base_url", "model", "key_env", "max_spend", "cache"),
+    "Recommend": ("data", "base_url", "model", "key_env", "max_spend", "cache"),
     "Lists": ("data",),
 }
 
@@ -44,26 +48,46 @@ def _sweep(study: "Sweep", out: Path, cache: Path | None, scheduler: str | None,
         print_json({"schema_version": SCHEMA_VERSION, "dry_run": True, **size})
 
 
-def _collect(study: "Collect", out: Path, cache: Path | None, data: Path, *, dry_run: bool, json: bool) -> None:
+@contextmanager
+def _calling(max_spend: float | None, out: Path, cache: Path | None, *, dry_run: bool) -> "Iterator[Caller]":
     from ..adapters.models.caller import Caller
     from ..core.store import open_store
-    from ..report.collection import collection_blocks, collection_pages
-    from ..studies.collection.collect import collect
 
     with open_store(cache) as store:
         account = "" if cache is None or cache.resolve().parent == out.resolve() else str(out.resolve())
-        result = collect(study, data, Caller(store, account, study.max_spend, dry_run=dry_run))
+        yield Caller(store, account, max_spend, dry_run=dry_run)
+
+
+def _collect(study: "Collect", out: Path, cache: Path | None, data: Path, *, dry_run: bool, json: bool) -> None:
+    from ..report.collection import collection_blocks, collection_pages
+    from ..studies.collection.collect import collect
+
+    with _calling(study.max_spend, out, cache, dry_run=dry_run) as caller:
+        result = collect(study, data, caller)
     blocks, title = list(collection_blocks(result)), "Readers' scores"
     if not dry_run:
         write_run(out, result, blocks, title, {**result.tables, **collection_pages(result)})
     present(result, blocks, title, None, json=json)
 
 
+def _recommend(study: "Recommend", out: Path, cache: Path | None, data: Path, *, dry_run: bool, json: bool) -> None:
+    from ..report.recommend import replication_blocks, replication_pages
+    from ..studies.recommend.replicate import replicate
+
+    with _calling(study.max_spend, out, cache, dry_run=dry_run) as caller:
+        result = replicate(study, data, caller)
+    blocks, title = list(replication_blocks(result)), f"Structured hypotheses on {study.dataset}"
+    if result.findings is not None:
+        tables = {**result.findings.tables, "lifts.csv": result.to_frame()}
+        write_run(out, result, blocks, title, {**tables, **replication_pages(result)})
+    present(result, blocks, title, None, json=json)
+
+
 def run(
     config: Annotated[str, typer.Argument(help="A TOML file, or a name that `snrfloor config list` shows.")],
     data: Annotated[Path | None, typer.Option(help="Folder of the datasets. Default: data.")] = None,
-    base_url: Annotated[str | None, typer.Option(help="Call every reader at this OpenAI-compatible endpoint.")] = None,
-    model: Annotated[list[str] | None, typer.Option(help="A reader, in place of the config's. Repeatable.")] = None,
+    base_url: Annotated[str | None, typer.Option(help="Call the models at this OpenAI-compatible endpoint.")] = None,
+    model: Annotated[list[str] | None, typer.Option(help="A reader (repeatable) or generator to use.")] = None,
     key_env: Annotated[str | None, typer.Option(help="The variable that holds the key for --base-url.")] = None,
     max_spend: Annotated[float | None, typer.Option(help="Spending cap, in place of the config's.")] = None,
     scheduler: Annotated[
@@ -80,6 +104,7 @@ def run(
 
     from ..report.stability import list_blocks
     from ..studies.collection.config import Collect
+    from ..studies.recommend.config import Recommend
     from ..studies.run import load_study, run_lists
     from ..studies.validation.sweep import Sweep
 
@@ -96,6 +121,8 @@ def run(
         _sweep(study, out, stored, scheduler, dry_run=dry_run, json=json)
     elif isinstance(study, Collect):
         _collect(study.pointed_at(base_url, model or [], key_env), out, stored, data, dry_run=dry_run, json=json)
+    elif isinstance(study, Recommend):
+        _recommend(study.pointed_at(base_url, model or [], key_env), out, stored, data, dry_run=dry_run, json=json)
     elif dry_run:
         raise InputError("A [lists] study calls no model, so there is nothing to estimate. Leave out --dry-run.")
     else:

@@ -65,7 +65,11 @@ def _routing(result: AuditResult) -> Iterator[Block]:
     gain = f"Gain over random at {routing.budget:.0%}"
     yield Table(rows, ("Policy", gain, "Detectable gain", "p", "Adjusted p", "Test"))
     yield _policies_picture(result)
-    if (check := routing.heterogeneity_check) is not None:
+    yield from heterogeneity_blocks(result)
+
+
+def heterogeneity_blocks(result: AuditResult) -> Iterator[Block]:
+    if (check := result.routing.heterogeneity_check) is not None:
         parts = {"Correlation": check.correlation, "R squared": check.r2, "Heterogeneity-SNR": check.snr}
         yield Note("The heterogeneity check of arXiv 2608.10441, which the verdict does not use:", page_only=True)
         yield Table(
@@ -78,7 +82,7 @@ def _routing(result: AuditResult) -> Iterator[Block]:
         )
 
 
-def _options(result: AuditResult) -> Iterator[Block]:
+def option_blocks(result: AuditResult) -> Iterator[Block]:
     yield Heading("What is each option worth?")
     value = "Reward over never calling" if result.cost is None else f"Net of a cost of {result.cost:.3g} a call"
     rows = [
@@ -107,5 +111,5 @@ def audit_blocks(result: AuditResult) -> Iterator[Block]:
     yield from _mean(result)
     yield from _routing(result)
     yield from reward_control_blocks(result.routing.controls, result.provenance.settings["power"])
-    yield from _options(result)
+    yield from option_blocks(result)
     yield from provenance_blocks(result.provenance)

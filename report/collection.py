@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ..core.wording import money, number, with_interval
+from ..core.wording import number, with_interval
 from ..studies.audit_result import AuditResult
 from ..studies.collection.result import Arm, Collection
 from ..studies.stability_result import StabilityResult
@@ -12,35 +12,13 @@ from .document import Block, Callout, Heading, Note, Table
 from .page import render
 from .provenance import provenance_blocks
 from .stability import reliability_picture, stability_blocks
+from .usage import dry_run_callout, priced, usage_blocks
 
 _ARMS = {"open": "Open answers", "choice": "Forced choice", "verdict": "True or false"}
 
 
 def _share(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.0%}"
-
-
-def _usage(result: Collection) -> Iterator[Block]:
-    rows = [
-        (
-            each.name,
-            f"{each.made:,}",
-            f"{each.stored:,}",
-            f"{each.tokens_in:,} / {each.tokens_out:,}",
-            *[f"{each.seconds:,.0f}"] * (not result.dry_run),
-            "no price" if each.cost is None else money(each.cost),
-            each.source,
-        )
-        for each in result.usage
-    ]
-    made = (
-        ["To make", "Stored", "Tokens in / out"] if result.dry_run else ["Made", "Stored", "Tokens in / out", "Seconds"]
-    )
-    yield Table(rows, ("Model", *made, "Cost", "Where"))
-    for each in result.usage:
-        yield from (Note(f"{each.name}: {n:,} failed: {why}", warning=True) for why, n in list(each.errors.items())[:3])
-    if result.max_spend is not None:
-        yield Note(f"{money(result.spent)} of the spending cap of {money(result.max_spend)} is used.")
 
 
 def _stability(title: str, found: StabilityResult) -> Iterator[Block]:
@@ -88,19 +66,16 @@ def _arm(name: str, arm: Arm) -> Iterator[Block]:
 
 
 def collection_blocks(result: Collection) -> Iterator[Block]:
-    cost = "an unknown cost (a model has no price)" if result.cost is None else f"a cost of {money(result.cost)}"
     if result.dry_run:
-        over = result.max_spend is not None and result.spent + (result.cost or 0) > result.max_spend
-        details = ["Tokens are guessed at four bytes each, with every reply at its full length. Nothing was called."]
-        details += ["That is over the spending cap, so the run may stop early."] * over
-        yield Callout(
-            f"Dry run. Calls to make: at most {result.calls:,}, of about {result.tokens:,} tokens, at {cost}.", details
-        )
+        yield dry_run_callout(result)
     else:
         summary = f"Scored {result.queries:,} queries. New calls: {result.calls:,}."
-        yield Callout(summary, [*filter(None, [result.label]), f"All calls took {result.tokens:,} tokens, at {cost}."])
+        yield Callout(
+            summary,
+            [*filter(None, [result.label]), f"All calls took {result.tokens:,} tokens, at {priced(result.cost)}."],
+        )
     yield from (Note(text, warning=True) for text in result.warnings)
-    yield from _usage(result)
+    yield from usage_blocks(result)
     for name, arm in result.arms.items():
         yield from _arm(name, arm)
     if any(arm.stability or arm.audits for arm in result.arms.values()):

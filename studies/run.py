@@ -10,6 +10,7 @@ from ..core.errors import InputError, check_choice
 from ..core.storage import PathLike
 from .collection.config import Collect
 from .list_stability import list_stability
+from .recommend.config import Recommend
 from .stability_result import ListStabilityResult
 from .validation.sweep import Sweep
 from .worlds import KINDS
@@ -29,8 +30,8 @@ class Lists:
         check_choice("dataset", self.dataset, ("prism", "table"))
 
 
-Study = Sweep | Collect | Lists
-STUDIES: dict[str, type[Study]] = {"sweep": Sweep, "collect": Collect, "lists": Lists}
+Study = Sweep | Collect | Lists | Recommend
+STUDIES: dict[str, type[Study]] = {"sweep": Sweep, "collect": Collect, "lists": Lists, "recommend": Recommend}
 
 
 def load_study(name: PathLike) -> Study:

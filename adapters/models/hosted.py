@@ -1,5 +1,6 @@
 """Chat and embeddings from any OpenAI-compatible endpoint."""
 
+import json
 import math
 import os
 import re
@@ -91,6 +92,8 @@ class _Endpoint:
         }.get(code, "Set base_url to where it points" if 300 <= code < 400 else "")
         if "insufficient_quota" in said:
             remedy = "The account's quota is used up. Add credit"
+        elif code in (400, 422) and re.search(r"response_format|json_schema", said):
+            remedy = "If it cannot keep to a schema, set send_schema = false"
         elif code == 400 and re.search(r"unsupported.(parameter|value)", said, re.IGNORECASE):
             remedy = "Correct that setting. A reasoning model needs reasoning = true"
         elif code in (400, 403) and _FILTERED.search(said):
@@ -141,6 +144,9 @@ class HostedChat(_Endpoint):
             body["max_completion_tokens"] = model.max_tokens
         else:
             body |= {"max_tokens": model.max_tokens, "temperature": float(model.temperature)}
+        if request.schema and model.send_schema:
+            shape = {"name": "reply", "strict": True, "schema": json.loads(request.schema)}
+            body["response_format"] = {"type": "json_schema", "json_schema": shape}
         rest = {"stop": list(model.stop), "reasoning_effort": model.reasoning_effort, "extra_body": model.extra}
         return body | {name: value for name, value in rest.items() if value}
 

@@ -11,6 +11,7 @@ from typing import Any
 from ...core.errors import InputError
 from ...core.extras import optional
 from ...core.store import digest
+from .constrained import HeldToSchemas, vocabulary
 from .model import CUT_OFF, FAILED, OK, TOO_LONG, Answered, Model, Reply, Request
 
 #: The longest span that an extractive reader may answer with, in tokens.
@@ -123,6 +124,7 @@ class LocalReader(_InProcess):
             raise ValueError("it has no trained head for answering questions.")
         side = "left" if self._causal else "right"
         self._tokeniser = tokeniser = transformers.AutoTokenizer.from_pretrained(name, padding_side=side, **where)
+        self._vocabulary = None
         tokeniser.pad_token = tokeniser.pad_token or tokeniser.eos_token
         self._length = min(tokeniser.model_max_length, getattr(config, "max_position_embeddings", 10**9))
         ends = network.generation_config.eos_token_id if not self._extractive else None
@@ -149,6 +151,8 @@ class LocalReader(_InProcess):
         return tokeniser(text if self.model.template else f"{text}\n{request.cue}".rstrip())
 
     def _run(self, batch: Sequence[Request]) -> list[Reply]:
+        if batch[0].schema and not self._causal:
+            raise InputError(f"{self.model.name} cannot write JSON to a schema. Choose a causal chat model.")
         encoded, replies = [self._encode(request) for request in batch], {}
         for at, (request, each) in enumerate(zip(batch, encoded, strict=True)):
             if len(each["input_ids"]) + self._causal * self.most_out > self._length:
@@ -163,7 +167,7 @@ class LocalReader(_InProcess):
                 logits = zip(todo, output.start_logits, output.end_logits, strict=True)
                 answers = [self._span(batch[at].context, encoded[at], start, end) for at, start, end in logits]
             else:
-                answers = self._generate(inputs, [vars(batch[at]) for at in todo])
+                answers = self._generate(inputs, [batch[at] for at in todo])
             for at, reply in zip(todo, answers, strict=True):
                 text = f"{batch[at].cue} {reply.text.strip()}".strip()
                 replies[at] = replace(reply, text=text, tokens_in=len(encoded[at]["input_ids"]))
@@ -178,7 +182,7 @@ class LocalReader(_InProcess):
         first, last = (encoded["offset_mapping"][inside[at]] for at in divmod(int(scores.argmax()), len(inside)))
         return Reply(OK, context[first[0] : last[1]])
 
-    def _generate(self, inputs: Any, content: Any) -> list[Reply]:
+    def _generate(self, inputs: Any, batch: Sequence[Request]) -> list[Reply]:
         model, tokeniser, torch = self.model, self._tokeniser, self._torch
         skip = inputs["input_ids"].shape[1] if self._causal else 1
 
@@ -192,11 +196,16 @@ class LocalReader(_InProcess):
         def ended(ids: Any, scores: Any, **_: Any) -> Any:
             return torch.tensor([cut(row)[1] for row in ids[:, skip:].tolist()], device=ids.device)
 
-        sampling = {"do_sample": True, "temperature": model.temperature, "top_k": 0} if model.temperature else {}
+        decoding: dict[str, Any] = {}
+        if model.temperature:
+            decoding |= {"do_sample": True, "temperature": model.temperature, "top_k": 0}
+        if batch[0].schema:
+            self._vocabulary = self._vocabulary or vocabulary(tokeniser, model.name)
+            decoding["logits_processor"] = [HeldToSchemas(self._vocabulary, [each.schema for each in batch], skip)]
         with torch.random.fork_rng():
-            torch.manual_seed(int(digest(content)[:15], 16))
+            torch.manual_seed(int(digest([vars(request) for request in batch])[:15], 16))
             output = self._network.generate(
-                **inputs, max_new_tokens=model.max_tokens, stopping_criteria=[ended] if model.stop else [], **sampling
+                **inputs, max_new_tokens=model.max_tokens, stopping_criteria=[ended] if model.stop else [], **decoding
             )
         replies = []
         for row in output[:, skip:].tolist():

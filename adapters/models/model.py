@@ -31,6 +31,7 @@ class Model:
     key_env: str | None = None
     reasoning: bool = False
     reasoning_effort: str | None = None
+    send_schema: bool = True
     extra: dict[str, Any] = field(default_factory=dict)
     price_in: float | None = None
     price_out: float | None = None
@@ -73,11 +74,15 @@ class Model:
                 "environment variable, and name that in key_env."
             )
 
-    def at(self, base_url: str) -> "Model":
+    def at(self, base_url: str | None, key_env: str | None = None) -> "Model":
         """The same model on another endpoint. Its key stays behind unless the scheme, host and port are the same."""
-        moved = replace(self, base_url=base_url, revision=None, dtype=None, template=None)
+        if base_url is None:
+            if key_env is not None:
+                raise InputError("--key-env names the key for --base-url. Pass both, or set key_env in the config.")
+            return self
         same = self.base_url is not None and urlsplit(self.base_url)[:2] == urlsplit(base_url)[:2]
-        return moved if same else replace(moved, key_env=None)
+        key_env = self.key_env if same and key_env is None else key_env
+        return replace(self, base_url=base_url, key_env=key_env, revision=None, dtype=None, template=None)
 
     def cost(self, tokens_in: float, tokens_out: float) -> float | None:
         """In the currency of the prices, which are per million tokens. None if a price that is needed is not set."""
@@ -96,6 +101,7 @@ class Request:
         question, context: the prompt's parts, for extractive readers and for a reader with its own template.
         cue: how the reply should start. A local model is made to start so.
         repeat: numbers calls that are otherwise the same, so that each is made afresh.
+        schema: the JSON Schema of the reply. A local model is held to it, and an endpoint is asked to keep to it.
     """
 
     text: str
@@ -103,6 +109,7 @@ class Request:
     context: str = ""
     cue: str = ""
     repeat: int = 0
+    schema: str = ""
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from typing import Any
 
 from ...core.values import normalised
 from ..json_rows import Row, find_files, read_rows
+from ..reading import Ineligible, Reading, sift
 from .answers import contains
-from .questions import NOISE, SUPPORTING, Ineligible, Passage, Question, Reading, sift
+from .questions import NOISE, SUPPORTING, Passage, Question
 
 DOCUMENTS = 8
 

@@ -13,7 +13,7 @@ import pandas as pd
 from ...core.store import digest
 from ...core.values import normalised
 from ..json_rows import Row, find_files, read_rows
-from .questions import Ineligible, Reading, sift
+from ..reading import Ineligible, Reading, sift
 
 _GENERATOR = re.compile(r"[:\N{FULLWIDTH COLON}][ \t]*`([^`\n]+)`")
 _QUERY = re.compile(r"^<Query>:[ \t]*(.+)", re.MULTILINE)

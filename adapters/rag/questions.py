@@ -1,20 +1,14 @@
 """What every RAG dataset is read into."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
 
-from ...core.records import Source
+from ..reading import Ineligible
 
 SUPPORTING, MISLEADING, NOISE = "supporting", "misleading", "noise"
 #: The single-document design: the first documents of each type, in file order.
 TYPED_DESIGN = {"support1": SUPPORTING, "support2": SUPPORTING, "mislead1": MISLEADING, "noise1": NOISE}
-T = TypeVar("T")
-
-
-class Ineligible(Exception):
-    """A well-formed row that does not qualify. The text is the reason that it is counted under."""
 
 
 @dataclass(frozen=True)
@@ -45,33 +39,6 @@ class Question:
         """Every passage cut to its first `words`, the title included."""
         cut = (replace(each, title="", text=" ".join(each.whole.split()[:words])) for each in self.passages)
         return replace(self, passages=tuple(cut))
-
-
-@dataclass(frozen=True)
-class Reading(Generic[T]):
-    """The `items` that qualify among `rows` records. `eligible` counts them, even if a file they need is missing."""
-
-    items: tuple[T, ...]
-    rows: int
-    eligible: int
-    dropped: dict[str, int]
-    sources: tuple[Source, ...]
-    notes: tuple[str, ...] = ()
-
-    @property
-    def reasons(self) -> str:
-        return "; ".join(f"{reason}: {count:,}" for reason, count in self.dropped.items())
-
-
-def sift(rows: Iterable[Any], convert: Callable[[Any], T]) -> tuple[tuple[T, ...], dict[str, int]]:
-    """The rows that convert, and a count of the others by reason."""
-    kept, dropped = [], Counter[str]()
-    for row in rows:
-        try:
-            kept.append(convert(row))
-        except Ineligible as reason:
-            dropped[str(reason)] += 1
-    return tuple(kept), dict(dropped)
 
 
 def typed_places(kinds: Sequence[str], *, any_four: bool = False) -> list[int]:

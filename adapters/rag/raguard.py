@@ -11,7 +11,8 @@ from ...core.errors import InputError
 from ...core.records import Source
 from ...core.values import refuse, to_labels, to_names, try_numbers
 from ..files import read
-from .questions import MISLEADING, NOISE, SUPPORTING, Passage, Question, Reading, sift, typed_places
+from ..reading import Reading, sift
+from .questions import MISLEADING, NOISE, SUPPORTING, Passage, Question, typed_places
 
 _KINDS = {"supporting": SUPPORTING, "misleading": MISLEADING, "unrelated": NOISE}
 _CHARACTERS = 4000

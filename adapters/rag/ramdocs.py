@@ -5,8 +5,9 @@ from pathlib import Path
 
 from ...core.values import normalised
 from ..json_rows import Row, find_files, read_rows
+from ..reading import Ineligible, Reading, sift
 from .answers import normalise
-from .questions import MISLEADING, NOISE, SUPPORTING, Ineligible, Passage, Question, Reading, sift, typed_places
+from .questions import MISLEADING, NOISE, SUPPORTING, Passage, Question, typed_places
 
 _KINDS = {"correct": SUPPORTING, "misinfo": MISLEADING, "noise": NOISE}
 

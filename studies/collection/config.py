@@ -99,10 +99,4 @@ class Collect:
         readers = [
             known.get(name) or Model(model=name, base_url=first.base_url, key_env=first.key_env) for name in models
         ] or list(self.readers)
-        if base_url is not None:
-            readers = [each.at(base_url) for each in readers]
-        if key_env is not None:
-            if base_url is None:
-                raise InputError("--key-env names the key for --base-url. Pass both, or set key_env in the config.")
-            readers = [replace(each, key_env=key_env) for each in readers]
-        return replace(self, readers=tuple(readers))
+        return replace(self, readers=tuple(each.at(base_url, key_env) for each in readers))

@@ -1,0 +1,1 @@
+"""Recommender datasets as windows, and the generators of hypotheses about them."""

@@ -1,0 +1,42 @@
+"""One space for all the texts of a run: LSA fitted on the catalogue, or a hosted or local embedding model."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from ...core.arrays import Floats
+from ...core.errors import InputError
+from ..models.caller import Caller, embedding_backend
+from ..models.model import Model
+
+DIMENSIONS, _VOCABULARY = 256, 20_000
+
+#: Texts to (texts, d) unit vectors. A text with no word that LSA knows is all zeros.
+Encoder = Callable[[Sequence[str]], Floats]
+
+
+def lsa(titles: Sequence[str]) -> Encoder:
+    """Words and pairs of words that are in two titles or more. It sees no event and no label."""
+    weights = TfidfVectorizer(ngram_range=(1, 2), min_df=2, max_features=_VOCABULARY, sublinear_tf=True)
+    try:
+        matrix = weights.fit_transform(titles)
+    except ValueError as error:
+        raise InputError("No word is in two items' titles, so LSA has nothing to learn. Name an encoder.") from error
+    _, strength, axes = randomized_svd(matrix, min(DIMENSIONS, *matrix.shape), n_iter=4, random_state=0)
+    basis = np.ascontiguousarray(axes[strength > 1e-8 * strength[0]].T)
+    return lambda texts: np.asarray(normalize(weights.transform(texts) @ basis))
+
+
+def from_model(model: Model, caller: Caller) -> Encoder:
+    """In a dry run, vectors that would need calls are zeros."""
+    backend = embedding_backend(model)
+    caller.check(backend)
+
+    def encode(texts: Sequence[str]) -> Floats:
+        vectors = caller.embed(backend, texts)
+        return np.zeros((len(texts), 1)) if vectors is None else vectors
+
+    return encode

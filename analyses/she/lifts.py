@@ -1,0 +1,47 @@
+"""Paired differences of per-window rewards, over all windows and within slices."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Bools, Floats, Ints
+from ...core.records import Estimate, Record
+from ..mean_effect import net_value
+
+ALL = "all"
+_LEAST_USERS = 10
+
+
+@dataclass(frozen=True, repr=False)
+class Lift(Record):
+    """The mean reward `without` and `with_` something, and their difference. Its interval is for this row alone."""
+
+    name: str
+    slice: str
+    n: int
+    without: float
+    with_: float
+    lift: Estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Comparer:
+    """`users` (n,) group the windows. A slice with under ten users, or with every window, gets no row."""
+
+    users: Ints
+    slices: Mapping[str, Bools]
+    alpha: float
+
+    def overall(self, name: str, without: Floats, with_: Floats) -> Lift:
+        return self._lift(name, ALL, np.ones(len(without), dtype=bool), without, with_)
+
+    def by_slice(self, name: str, without: Floats, with_: Floats) -> list[Lift]:
+        usable = {label: rows for label, rows in self.slices.items() if len(set(self.users[rows])) >= _LEAST_USERS}
+        parts = [self._lift(name, label, rows, without, with_) for label, rows in usable.items() if not rows.all()]
+        return [self.overall(name, without, with_), *parts]
+
+    def _lift(self, name: str, label: str, rows: Bools, without: Floats, with_: Floats) -> Lift:
+        delta = (with_ - without)[rows]
+        lift = net_value(delta, delta, self.users[rows], self.alpha, float(np.ptp(with_ - without)))
+        return Lift(name, label, len(delta), float(without[rows].mean()), float(with_[rows].mean()), lift)

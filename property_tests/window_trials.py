@@ -1,0 +1,26 @@
+"""The recommender study's own steps, on simulated windows."""
+
+from dataclasses import replace
+
+from snrfloor.adapters.recsys.encoders import lsa
+from snrfloor.analyses.she.cheap import cheap_features
+from snrfloor.analyses.she.heads import window_folds
+from snrfloor.analyses.she.lifts import Comparer
+from snrfloor.sim.windows import draw_windows
+from snrfloor.studies.recommend.experiments import Experiments
+from snrfloor.studies.recommend.prepare import embed
+
+
+def material_of(world, seed):
+    windows, written, informed = draw_windows(world, seed)
+    return embed(windows, written, lsa(windows.items["text"].tolist()), 50), informed
+
+
+def experiments_on(world, seed, control_only=False):
+    """The experiments, the cheap features, and which windows' hypotheses were informed."""
+    material, informed = material_of(world, seed)
+    if control_only:
+        material = replace(material, embedded=material.control, control=None)
+    windows, features = material.space.windows, cheap_features(material.space, material.catalogue)
+    compare = Comparer(windows.users, {}, 0.05)
+    return Experiments(material, features, window_folds(windows, seed), compare, seed), features, informed

@@ -1,0 +1,237 @@
+"""What a recommender study's report says. Both audits also get their usual report, as pages of their own."""
+
+from collections.abc import Iterator, Sequence
+
+from ..analyses.she.lifts import ALL, Lift
+from ..core.records import Estimate
+from ..core.wording import count, money, number, signed, with_interval
+from ..studies.audit_result import AuditResult
+from ..studies.recommend.result import Findings, Replication
+from . import recommend_figures as figures
+from .audit import audit_blocks, heterogeneity_blocks, option_blocks, overview_picture
+from .controls import reward_control_blocks
+from .document import Block, Callout, Heading, Note, Picture, Table
+from .page import render
+from .provenance import provenance_blocks
+from .usage import dry_run_callout, usage_blocks
+
+_GAP = (
+    "The redundancy gap is SHE's lift over mean-pool less its lift over the ordered backbone, and its row shows "
+    "those two lifts. Above zero, order absorbs what SHE adds. Below zero, they complement each other."
+)
+
+
+def _lifts(lifts: Sequence[Lift], first: str = "Comparison") -> Iterator[Block]:
+    """The terminal gets the rows over all windows, and the page gets the slices too."""
+    for chosen, sliced in (([e for e in lifts if e.slice == ALL], False), ([e for e in lifts if e.slice != ALL], True)):
+        rows = [
+            (
+                each.name,
+                *[each.slice] * sliced,
+                f"{each.n:,}",
+                f"{each.without:.4f}",
+                f"{each.with_:.4f}",
+                with_interval(each.lift),
+            )
+            for each in chosen
+        ]
+        if rows:
+            yield Table(
+                rows, (first, *["Slice"] * sliced, "Windows", "Without", "With", "Difference"), page_only=sliced
+            )
+
+
+def _experiment(findings: Findings, name: str, title: str, note: str) -> Iterator[Block]:
+    if lifts := findings.experiments.get(name):
+        unit = "AUC" if name == "auc" else findings.reward
+        yield Heading(title)
+        yield Picture(lambda: figures.lifts_figure(lifts, unit), note)
+        yield from _lifts(lifts)
+
+
+def _dataset(result: Replication, findings: Findings) -> Iterator[Block]:
+    summary = findings.summary
+    target = f"{summary.positive:.1%} of windows end in a purchase"
+    if summary.median_candidates:
+        target = f"median {summary.median_candidates:g} candidates, {summary.positive:.1%} chosen"
+    yield Heading("The dataset")
+    yield Table(
+        [
+            ("Rows read", f"{result.rows:,}"),
+            ("Windows analysed", f"{summary.windows:,}, of {summary.users:,} users"),
+            *((f"Left out: {reason}", f"{n:,}") for reason, n in result.dropped.items()),
+            ("Median history", f"{summary.median_history:g} events in {summary.median_categories:g} categories"),
+            ("Single-category", f"{summary.single_category:.1%}"),
+            ("Slices", ", ".join(f"{name.replace('_', '-')} {share:.0%}" for name, share in summary.slices.items())),
+            ("Target", target),
+            ("Reward", findings.reward),
+            ("Generator", result.generator or "no language model"),
+            ("Encoder", result.encoder),
+        ]
+    )
+
+
+def _measured(estimate: Estimate | None) -> str:
+    return "n/a" if estimate is None else with_interval(estimate)
+
+
+def _quality(result: Replication, findings: Findings) -> Iterator[Block]:
+    judged = {result.generator or "No model": findings.quality, "No-model control": findings.control_quality}
+    columns = {
+        name: (
+            f"{_measured(each.faithfulness)} in {each.faithfulness_windows:,} windows",
+            _measured(each.distinctiveness),
+            f"{each.unknown_words:.1%}",
+            f"{each.raw.ece:.3f} / {each.isotonic.ece:.3f}",
+            f"{each.raw.brier:.3f} / {each.isotonic.brier:.3f} / {each.constant_brier:.3f}",
+        )
+        for name, each in judged.items()
+        if each is not None
+    }
+    names = (
+        "Faithfulness",
+        "Distinctiveness",
+        "No word known to the encoder",
+        "ECE raw / isotonic",
+        "Brier raw / isotonic / constant",
+    )
+    yield Heading("Are the hypotheses any good?")
+    yield Table(list(zip(names, *columns.values(), strict=True)), ("Measure", *columns))
+    yield Note(
+        "Copying titles is faithful by construction, as the no-model generator shows. Isotonic regression lowers the "
+        "ECE of any confidence, so it informs only if its Brier score is below the constant's."
+    )
+    yield Picture(
+        lambda: figures.quality_figure(findings), "Faithfulness is cosine with cited events less cosine with the rest."
+    )
+    rows = [
+        (each.rule, f"{each.applies:,}", f"{each.broken / each.applies:.1%}") for each in findings.rules if each.applies
+    ]
+    yield Table(rows, ("Boundary rule", "Windows", "Broken"))
+
+
+def _checks(findings: Findings) -> Iterator[Block]:
+    if "b1" not in findings.experiments:
+        return
+    yield Heading("Checks B1 to B4")
+    yield Picture(lambda: figures.checks_figure(findings), "The residual is SHE less its prediction from the GRU.")
+    for name, first in (("b1", "B1: SHE over the GRU"), ("b2", "B2: SHE over"), ("b3", "B3: over the GRU")):
+        yield from _lifts(findings.experiments[name], first)
+    yield Table([(name, number(share)) for name, share in findings.explained.items()], ("B4: slice", "R squared"))
+
+
+def _acquisition(audit: AuditResult, paper: AuditResult) -> Iterator[Block]:
+    mean, routing = audit.mean_effect, audit.routing
+    yield Heading("Can you learn when to ask for hypotheses?")
+    facts = [
+        ("SNR against the mean floor", f"{signed(mean.snr)} against {mean.floor:.3g}; N_min {count(mean.n_min)}"),
+        ("Heterogeneity against the routing floor", f"{number(routing.heterogeneity)} against {number(routing.floor)}"),
+        ("Family-wise p-value", number(routing.p_value)),
+        ("Mean lift by the paper's bootstrap", with_interval(paper.mean_effect)),
+        ("By the paper's recipe", paper.paper_verdict or ""),
+    ]
+    yield Table(facts)
+    yield overview_picture(audit)
+    if routing.policies:
+        rows = [
+            (ours.name, with_interval(ours.gain), number(ours.adjusted_p_value), with_interval(theirs.gain))
+            for ours, theirs in zip(routing.policies, paper.routing.policies, strict=True)
+        ]
+        rows += [(each.name, f"{signed(each.gain)} (not deployable)", "", "") for each in routing.references]
+        yield Table(
+            rows, ("Policy", f"Gain over random at {routing.budget:.0%}", "Adjusted p", "By the paper's protocol")
+        )
+        caption = "Every granularity. The paper's intervals are too narrow, so one that leaves zero shows little."
+        yield Picture(lambda: figures.granularity_figure(audit, paper), caption)
+    yield from heterogeneity_blocks(audit)
+    yield from reward_control_blocks(routing.controls, audit.provenance.settings["power"])
+    yield from option_blocks(audit)
+    yield Picture(lambda: figures.gate_figure(audit), "What each option earns, against the calls that it makes.")
+
+
+def _generation(result: Replication) -> Iterator[Block]:
+    yield Heading("What did generation cost?")
+    if not result.generation:
+        yield Note("No language model was called.")
+    else:
+        rows = [
+            (
+                each.scheme,
+                f"{each.calls:,}",
+                f"{each.retried:,} / {sum(each.problems.values()):,}",
+                f"{each.tokens_in / each.calls:,.0f} / {each.tokens_out / each.calls:,.0f}",
+                " / ".join(map(number, each.seconds)),
+                "no price" if each.cost is None else money(1000 * each.cost / each.windows),
+            )
+            for each in result.generation
+        ]
+        yield Table(
+            rows,
+            (
+                "Scheme",
+                "Calls",
+                "Retried / invalid",
+                "Tokens in / out",
+                "Seconds, median / 95%",
+                "Cost of 1,000 windows",
+            ),
+        )
+        yield Picture(
+            lambda: figures.cost_figure(result), "Windows with one prompt share a call. Calls may overlap in time."
+        )
+    if result.usage:
+        yield from usage_blocks(result)
+
+
+def _verdict(result: Replication, findings: Findings) -> Callout:
+    lifts = {each.name: each.lift for each in findings.experiments["schemes"] if each.slice == ALL}
+    lines = [result.label, f"The call is scheme B, and the reward is {findings.reward}."]
+    if (versus := lifts.get("B over no-model B")) is not None:
+        outcome = "beat" if versus.positive else "do worse than" if versus.negative else "are not shown to beat"
+        lines.append(f"The model's hypotheses {outcome} those made with no model: {with_interval(versus)}.")
+    if findings.audit is None:
+        return Callout(
+            f"The lift is {with_interval(lifts['B over the base'])}, and could not be audited.", [*filter(None, lines)]
+        )
+    return Callout(findings.audit.verdict.summary, [*filter(None, lines), *findings.audit.verdict.details])
+
+
+def replication_blocks(result: Replication) -> Iterator[Block]:
+    findings = result.findings
+    yield dry_run_callout(result) if findings is None else _verdict(result, findings)
+    audited = findings.audit.warnings if findings and findings.audit else ()
+    yield from (Note(text, warning=True) for text in (*result.warnings, *audited))
+    if findings is None:
+        yield Note(f"{result.windows:,} windows.")
+        yield from usage_blocks(result)
+        return
+    yield Note(
+        "Brackets are 95% intervals, each for its own row and for the models as fitted. Among this many, some leave "
+        "zero by chance."
+    )
+    yield from _dataset(result, findings)
+    yield from _quality(result, findings)
+    yield from _experiment(findings, "ladder", "The baseline ladder", "The lift from SHE over each base.")
+    yield from _experiment(findings, "schemes", "One summary (A) against three hypotheses (B)", "Paired differences.")
+    yield from _experiment(findings, "auc", "AUC of the purchase probe", "Paired differences of out-of-fold AUC.")
+    noise = findings.experiments["degradation"]
+    yield Heading("Degrading the base")
+    yield Picture(lambda: figures.degradation_figure(noise), "A diagnostic: lift over a damaged base is no real gain.")
+    yield from _lifts(noise, "Noise")
+    yield from _experiment(findings, "order", "Ordered against unordered", _GAP)
+    yield from _checks(findings)
+    yield from _experiment(findings, "b5", "Check B5: SASRec", "The same 2 x 2, with another ordered backbone.")
+    if findings.audit and findings.paper_audit:
+        yield from _acquisition(findings.audit, findings.paper_audit)
+    yield from _generation(result)
+    yield from provenance_blocks(result.provenance)
+
+
+def replication_pages(result: Replication) -> dict[str, str]:
+    """Pages by their path in the run's folder."""
+    found, label = result.findings, [Note(result.label, warning=True)] * bool(result.label)
+    audits = {"audit": found.audit, "audit-paper": found.paper_audit} if found else {}
+    title = f"When to ask for hypotheses on {result.dataset}"
+    return {
+        f"analyses/{name}.html": render(title, [*label, *audit_blocks(each)]) for name, each in audits.items() if each
+    }

@@ -1,0 +1,160 @@
+"""`snrfloor run` on a [recommend] config."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from snrfloor.adapters.configs import shipped
+from snrfloor.adapters.models.caller import Caller, reader_backend
+from snrfloor.adapters.models.model import Model, Reply
+from snrfloor.adapters.packaged import packaged
+from snrfloor.adapters.recsys.language import Invalid, ask_hypotheses, parse
+from snrfloor.adapters.recsys.prompts import FALLBACK
+from snrfloor.core.store import open_store
+from snrfloor.sim.windows import WindowWorld, draw_windows
+from snrfloor.studies.run import load_study
+from tests import recsys_files as logs
+from tests.endpoint import Response, completion, prompt
+
+QUICK = 'policies = ["ridge"]\ncontrols = false\nn_resamples = 19\n'
+
+
+def study(dataset, more=""):
+    Path("study.toml").write_text(f'schema_version = 1\n[recommend]\ndataset = "{dataset}"\n{QUICK}{more}')
+    return "run", "study.toml", "--data", ".", "--out", "run"
+
+
+def guesses(**changed):
+    return json.dumps({"hypotheses": [{"hypothesis": "a", "confidence": 0.5, "evidence_indices": [1]} | changed] * 3})
+
+
+def scripted(body):
+    """Embeds by topic, and answers with the first line's title."""
+    if "input" in body:
+        vectors = [[text.count(topic) + 0.1 for topic in logs.TOPICS] for text in body["input"]]
+        return Response({"data": [{"index": at, "embedding": each} for at, each in enumerate(vectors)]})
+    first = re.search(r"\[1\] \w+: (.*)", prompt(body))[1]
+    return completion(json.dumps({"summary": first}) if '"summary"' in prompt(body) else guesses(hypothesis=first))
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("Sure! Here you go.", "not one JSON object"),
+        ('{"hypotheses": []}', "exactly three"),
+        (guesses(hypothesis=" "), "empty"),
+        (guesses(confidence=80), "confidence"),
+        (guesses(confidence=True), "confidence"),
+        (guesses(confidence=float("nan")), "confidence"),
+        (guesses(evidence_indices=[]), "cites no line"),
+        (guesses(evidence_indices=[0]), "citation"),
+        (guesses(evidence_indices=[3]), "citation"),
+    ],
+)
+def test_an_invalid_reply_is_named(text, problem):
+    with pytest.raises(Invalid, match=problem):
+        parse(Reply("ok", text), "B", 2)
+
+
+def test_a_fenced_reply_is_read_and_the_fixed_label_needs_no_citation():
+    reply = Reply("ok", f"```json\n{guesses(hypothesis=FALLBACK['news'], evidence_indices=[])}\n```")
+    assert parse(reply, "B", 2) == [(FALLBACK["news"], 0.5, [])] * 3
+
+
+def test_retries_are_bounded_and_citations_point_at_the_events_that_were_shown(endpoint):
+    windows = draw_windows(WindowWorld(n=12), 0)[0]
+    hopeless = windows.items["text"][windows.history[0, windows.lengths[0] - 1]]
+
+    def script(body):
+        good = "An earlier reply" in prompt(body) and hopeless not in prompt(body)
+        return completion(
+            '{"summary": "x"}' if '"summary"' in prompt(body) else guesses(evidence_indices=[1 if good else 9])
+        )
+
+    endpoint.script = script
+    with open_store(None) as store:
+        backend = reader_backend(Model(model="m", base_url=endpoint.url))
+        found, (a, b) = ask_hypotheses(windows, Caller(store), backend, shown=3, words=9, retries=2)
+    assert found.valid.tolist() == [False] + [True] * 11
+    assert (a.calls, b.calls, b.retried, b.problems) == (12, 25, 12, {"a citation is not the number of a line": 1})
+    assert found.cited[1:, 0].argmax(axis=1).tolist() == np.maximum(windows.lengths[1:] - 3, 0).tolist()
+    assert endpoint.bodies[0]["response_format"]["json_schema"]["schema"]["required"] == ["summary"]
+
+
+def test_a_small_local_model_is_held_to_the_schema():
+    windows = draw_windows(WindowWorld(n=2), 0)[0]
+    with open_store(None) as store:
+        backend = reader_backend(Model(model="HuggingFaceTB/SmolLM2-135M-Instruct", max_tokens=300))
+        found, _ = ask_hypotheses(windows, Caller(store), backend, shown=2, words=3, retries=0)
+    assert found.valid.all()
+    assert found.cited.any(axis=2).all()
+
+
+def test_a_run_with_no_model_is_labelled_and_has_every_experiment(cli):
+    logs.write_mind(Path("mind"), logs.impressions(150))
+    result = cli(*study("mind", "[recommend.backbones]\nepochs = 1\nseeds = 2"), "--json").json
+    found, page = result["findings"], Path("run/report.html").read_text()
+    assert set(found["experiments"]) == {"ladder", "schemes", "degradation", "order", "b1", "b2", "b3", "b5"}
+    assert all(
+        "No language model" in text for text in (result["label"], page, Path("run/analyses/audit.html").read_text())
+    )
+    assert page.count("<img") == 10
+    arms, lifts = pd.read_csv("run/arms.csv"), pd.read_csv("run/lifts.csv").query("slice == 'all'").set_index("name")
+    gap = (arms["base + SHE"] - arms["base"]) - (arms["GRU + SHE"] - arms["GRU"])
+    assert lifts.query("experiment == 'order'")["lift"]["Redundancy gap"] == pytest.approx(gap.mean())
+    again = cli("audit", "run/rewards.csv", "--base", "base", "--costly", "costly", "--group", "group", "--json").json
+    assert again["mean_effect"]["ci"] == pytest.approx(found["audit"]["mean_effect"]["ci"])
+    assert found["paper_audit"]["protocol"] == "paper"
+
+
+def test_a_hosted_run_is_estimated_then_made_once_beside_its_control(cli, endpoint):
+    endpoint.script = scripted
+    logs.write_rees46(Path("log.csv"), logs.sessions(150))
+    where = f'base_url = "{endpoint.url}"\nprice_in = 1.0\n'
+    models = f'[recommend.generator]\nmodel = "g"\nmax_tokens = 500\nprice_out = 2.0\n{where}'
+    models += f'[recommend.encoder]\nmodel = "e"\n{where}'
+    command = study("rees46", f'path = "log.csv"\ngate = "carts > 0"\n{models}')
+    estimate = cli(*command, "--dry-run", "--json").json
+    assert (estimate["findings"], endpoint.bodies, Path("run").exists()) == (None, [], False)
+    first = cli(*command, "--json").json
+    assert (
+        first["usage"][-1]["made"] == estimate["usage"][0]["made"] == sum(each["calls"] for each in first["generation"])
+    )
+    assert first["findings"]["experiments"]["auc"][0]["without"] > 0.7
+    assert 0 < first["findings"]["audit"]["gate"]["calls_saved"] < 1
+    sent, second = len(endpoint.bodies), cli(*command)
+    assert len(endpoint.bodies) == sent
+    assert "made with no model" in " ".join(second.out.replace("│", " ").split())
+
+
+@pytest.mark.parametrize(
+    ("more", "options", "message"),
+    [
+        ("[recommend.cohort]\nsize = 20", [], "a study needs 30"),
+        ("[recommend.cohort]\nhorizon_minutes = 5", [], "does not apply to mind"),
+        ('[recommend.generator]\nmodel = "m"', [], "max_tokens"),
+        ('gate = "spares == 1"', [], "Did you mean 'sparse'"),
+        ("", ["--model", "a", "--model", "b"], "one generator"),
+    ],
+)
+def test_a_study_that_cannot_run_says_why(cli, more, options, message):
+    logs.write_mind(Path("mind"), logs.impressions(40))
+    run = cli(*study("mind", more), *options)
+    assert (run.code, message in run.err) == (2, True), run.err
+
+
+@pytest.mark.parametrize(
+    ("dataset", "size", "local"), [("mind", 1600, 200), ("rees46", 498, 100), ("amazon", 650, 100)]
+)
+def test_each_dataset_ships_its_configs_and_numeric_results(dataset, size, local):
+    assert load_study(f"{dataset}-hosted").cohort.size == size
+    for kind, least in (("no-model", size), ("local", local)):
+        assert f"{dataset}-{kind}" in shipped()
+        for name in ("rewards", "arms", "quality"):
+            table = packaged(f"{dataset}-{kind}", name)
+            assert len(table) >= least
+            assert table.select_dtypes("number").shape == table.shape
