@@ -12,8 +12,8 @@ from typing import Any, TypeVar, get_args, get_type_hints
 import pydantic
 
 from ..core.errors import InputError, check_choice, unknown
-from ..core.storage import PathLike, check_version, read_bytes
-from .delimited import decode
+from ..core.storage import PathLike, check_version
+from .tables.content import STDIN, decode, stored, unpacked
 
 SCHEMA_VERSION = 1
 T = TypeVar("T")
@@ -54,21 +54,25 @@ def read_table(name: PathLike) -> tuple[str, dict[str, Any]]:
     """The name and the content of the one table in a shipped config, or in the file at that path."""
     if name in shipped():
         content = shipped()[str(name)].read_bytes()
-    elif Path(name).suffix or Path(name).exists():
-        content = read_bytes(name)
+    elif name == STDIN or Path(name).suffix or Path(name).exists():
+        content = unpacked(stored(name), name)
     else:
         raise unknown("preset or config", name, shipped())
     try:
-        stored = tomllib.loads(decode(content, str(name)).replace("\r\n", "\n").replace("\r", "\n"))
-    except tomllib.TOMLDecodeError as error:
+        tables = tomllib.loads(decode(content, name))
+    except InputError:
+        raise
+    except RecursionError:
+        raise InputError(f"{name} is too deeply nested to be a config. Check that it is the right file.") from None
+    except ValueError as error:
         raise InputError(f"{name} is not valid TOML: {error}. Correct that line.") from error
-    check_version(stored.pop("schema_version", None), SCHEMA_VERSION, name)
-    if len(stored) != 1 or not isinstance(next(iter(stored.values())), dict):
+    check_version(tables.pop("schema_version", None), SCHEMA_VERSION, name)
+    if len(tables) != 1 or not isinstance(next(iter(tables.values())), dict):
         raise InputError(
             f"{name}: It needs exactly one table, such as [rewards] or [sweep], and it has "
-            f"{', '.join(stored) or 'none'}. Move every setting under that table, and check how each is spelt."
+            f"{', '.join(tables) or 'none'}. Move every setting under that table, and check how each is spelt."
         )
-    return stored.popitem()
+    return tables.popitem()
 
 
 def _spread(settings: dict[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from .recsys.cohort import Cohort
 from .recsys.interactions import read_interactions
 from .recsys.mind import read_mind
 from .recsys.rees46 import read_rees46
+from .tables.content import STDIN
 
 _HUB = "https://huggingface.co/datasets"
 
@@ -127,7 +128,7 @@ def locate(name: str, data: Path, path: str | None = None) -> Path:
     """A dataset's files: `path` under `data` if given, or else a folder named for it there, or `data` itself."""
     folders = [folder for folder in (data / name, *sorted(data.glob(f"{name}-*"))) if folder.is_dir()]
     found = data / path if path else [*folders, data][0]
-    if not found.exists():
+    if not found.exists() and str(found) != STDIN:
         fetch = f", or get it with: snrfloor data fetch {name}" if name in DATASETS else "."
         raise InputError(f"There is no {found}. Pass --data with the folder that holds {name}{fetch}")
     return found

@@ -1,28 +1,37 @@
-"""Reading the named columns of CSV files, Parquet files or a DataFrame, and writing a table back."""
+"""The one door for tables: the named columns of any supported file, of standard input or of a DataFrame."""
 
 import hashlib
-import io
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ..core.errors import InputError, listing
 from ..core.progress import track
 from ..core.records import Source
-from ..core.storage import PathLike, read_bytes, write_whole
+from ..core.storage import PathLike
 from ..core.values import LOCATED, matches, position
-from . import delimited
+from .tables import parquet, tools, workbook
+from .tables.content import decode, shown_as, stored, unpacked
+from .tables.delimited import delimited_table
+from .tables.records import record_table, records
+from .tables.table import Table, check_columns, check_rows
 
 #: The column that holds each row's file name, without folder or ending, unless the file has its own.
 FILE_COLUMN = "file"
-_TOTALS = re.compile(r"\s*((grand |sub)?totals?|sum|mean|average|overall)\s*:?\s*", re.IGNORECASE)
-_UNREAD = {b"PK\x03\x04": "a spreadsheet or zip archive", b"\x1f\x8b": "compressed", b"\xd0\xcf": "a spreadsheet"}
+_UNREAD = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected spreadsheet",
+    b"\x1f\x8b": "compressed twice",
+    b"\xfd7zXZ": "compressed with xz",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd",
+    b"\x80\x04\x95": "a pickle, which is never opened because it can run code",
+    b"\x80\x05\x95": "a pickle, which is never opened because it can run code",
+}
+_JSON_START = re.compile(r'\s*(\{\s*["\'}]|\[\s*[\[{\]])')
 
 Tabular = pd.DataFrame | PathLike | Sequence[PathLike]
 
@@ -35,15 +44,27 @@ class Sheet:
     others: tuple[str, ...]
     sources: tuple[Source, ...]
     warnings: tuple[str, ...] = ()
+    tool: str = ""
+
+    def need(self, *names: str) -> None:
+        """Refuse unless these columns, which were read as optional, are there."""
+        for name in names:
+            if name not in self.frame:
+                _locate([*self.frame.columns, *self.others], [name], (), self.sources[0].name)
 
 
-def _locate(header: Sequence[str], wanted: Sequence[str], optional: Sequence[str]) -> dict[str, int]:
-    present = [*wanted, *(name for name in optional if matches(header, name))]
-    return {name: position(header, name) for name in present}
+def _locate(header: Sequence[str], wanted: Sequence[str], optional: Sequence[str] | None, name: str) -> dict[str, int]:
+    if optional is None:
+        optional = [each for each, count in Counter(header).items() if each and count == 1]
+    try:
+        return {each: position(header, each) for each in (*wanted, *(o for o in optional if matches(header, o)))}
+    except InputError as error:
+        raise InputError(str(error) if name == "DataFrame" else f"{name}: {error}") from None
 
 
 def _others(header: Sequence[str], found: dict[str, int]) -> tuple[str, ...]:
-    return tuple(name for at, name in enumerate(header) if name and at not in found.values())
+    taken = set(found.values())
+    return tuple(name for at, name in enumerate(header) if name and at not in taken)
 
 
 def checksum(frame: pd.DataFrame) -> str:
@@ -52,99 +73,79 @@ def checksum(frame: pd.DataFrame) -> str:
     return hashlib.sha256(pd.util.hash_pandas_object(hashable, index=False).to_numpy().tobytes()).hexdigest()
 
 
-def _read_file(path: str, wanted: Sequence[str], optional: Sequence[str]) -> Sheet:
-    content, warnings = read_bytes(path), []
+def _parse(content: bytes, names: Sequence[str], name: str, sheet: str | None) -> Table:
+    """By what the file holds, whatever it is called."""
     for magic, kind in _UNREAD.items():
         if content.startswith(magic):
-            raise InputError(f"{path} is {kind}. Save it as plain CSV or as Parquet.")
-
-    def locate(header: list[str]) -> dict[str, int]:
-        try:
-            return _locate(header if matches(header, FILE_COLUMN) else [*header, FILE_COLUMN], wanted, optional)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-
-    if content.startswith(b"PAR1") or path.lower().endswith(".parquet"):
-        try:
-            stored = pq.ParquetFile(io.BytesIO(content)).read()
-        except (pa.ArrowException, OSError) as error:
-            raise InputError(f"{path} is not a readable Parquet file ({error}). Write it again.") from error
-        header, found = stored.column_names, locate(stored.column_names)
-        columns = {
-            name: stored.column(at).to_pandas(integer_object_nulls=True)
-            for name, at in found.items()
-            if at < len(header)
-        }
-        place, numbers = f"{path}, row", list(range(1, stored.num_rows + 1))
-    else:
-        text = delimited.decode(content, path)
-        if text.lstrip().startswith(("{", "[{", "[\n")):
-            raise InputError(f"{path} looks like JSON. Save it as CSV or as Parquet.")
-        layout = delimited.find_layout(text, wanted, path)
-        header, found = layout.header, locate(layout.header)
-        cells: dict[str, list[str]] = {name: [] for name, at in found.items() if at < len(header)}
-        place, numbers = f"{path}, line", []
-        last: list[str] = []
-        for line, last in delimited.body(text, layout, path):
-            numbers.append(line)
-            for name, column in cells.items():
-                column.append(last[found[name]])
-        if any(map(_TOTALS.fullmatch, last)):
-            warnings.append(f"{place} {numbers[-1]} looks like a totals row. If it is one, remove it.")
-        cells = delimited.with_decimal_points(cells, layout.separator, path)
-        columns = {name: pd.Series(column, dtype="string") for name, column in cells.items()}
-    if not numbers:
-        raise InputError(f"{path} has a header but no rows. It needs one row per example.")
-    frame = pd.DataFrame(
-        {name: columns.get(name, Path(path).stem) for name in found}, index=pd.RangeIndex(len(numbers))
-    )
-    frame.index = pd.MultiIndex.from_product([[place], numbers], names=LOCATED)
-    source = Source(path, len(frame), hashlib.sha256(content).hexdigest())
-    return Sheet(frame, _others(header, found), (source,), tuple(warnings))
+            raise InputError(f"{name} is {kind}. Save it as CSV, JSON, Parquet or .xlsx, plain or gzipped.")
+    if content.startswith(parquet.MAGIC) or name.lower().endswith(".parquet"):
+        return parquet.parquet_table(content, name)
+    if content.startswith(workbook.MAGIC):
+        return workbook.workbook_table(content, names, name, sheet)
+    text = decode(content, name)
+    if _JSON_START.match(text):
+        unit, rows = records(text, names, name)
+        return (tools.lm_eval_table if tools.is_lm_eval(rows) else record_table)(unit, rows, name)
+    return tools.trec_eval_table(text, name) if tools.is_trec_eval(text) else delimited_table(text, names, name)
 
 
-def read(data: Tabular, wanted: Sequence[str], optional: Sequence[str] = ()) -> Sheet:
-    """Read the `wanted` columns, and the `optional` ones where present. Several files are stacked."""
+def _read_file(path: str, label: str, wanted: Sequence[str], optional: Sequence[str] | None) -> Sheet:
+    book = re.fullmatch(r"(.+\.xls[xm])#(.+)", path, re.IGNORECASE)
+    content, name, sheet = stored(book[1] if book else path), shown_as(path), book[2] if book else None
+    digest = hashlib.sha256(content + (sheet or "").encode(errors="replace")).hexdigest()
+    table = _parse(unpacked(content, name), [*wanted, *(optional or ())], name, sheet)
+    header, place = table.header, f"{name}, {table.unit}"
+    check_columns(len(header), name)
+    found = _locate(header if matches(header, FILE_COLUMN) else [*header, FILE_COLUMN], wanted, optional, name)
+    body = table.body({column: at for column, at in found.items() if at < len(header)})
+    if not body.numbers:
+        raise InputError(f"{name} has a header but no rows. It needs one row per example.")
+    check_rows(len(body.numbers), name)
+    frame = pd.DataFrame({each: body.columns.get(each, label) for each in found}, pd.RangeIndex(len(body.numbers)))
+    frame.index = pd.MultiIndex.from_product([[place], body.numbers], names=LOCATED)
+    warnings = [f"{place} {body.totals} looks like a totals row. If it is one, remove it."] * bool(body.totals)
+    return Sheet(frame, _others(header, found), (Source(name, len(frame), digest),), tuple(warnings), table.tool)
+
+
+def file_labels(paths: Sequence[str]) -> list[str]:
+    """Names without folder or ending, or the whole paths if that leaves two alike."""
+    stems = [re.sub(r"\.\w+(\.gz)?$|.*\.xls[xm]#", "", Path(shown_as(path)).name) for path in paths]
+    return stems if len(set(stems)) == len(stems) else list(paths)
+
+
+def read_each(data: Tabular, wanted: Sequence[str], optional: Sequence[str] | None = ()) -> list[Sheet]:
+    """For each file, the `wanted` columns and the `optional` ones that it has. With None, all are optional."""
     wanted = list(dict.fromkeys(wanted))
     if isinstance(data, pd.DataFrame):
         header = [str(name) for name in data.columns]
-        found = _locate(header, wanted, optional)
+        found = _locate(header, wanted, optional, "DataFrame")
         frame = data.iloc[:, list(found.values())].set_axis(list(found), axis="columns")
-        return Sheet(frame, _others(header, found), (Source("DataFrame", len(frame), checksum(frame)),))
-    paths = [data] if isinstance(data, str | os.PathLike) else data
-    if not isinstance(paths, Sequence) or not paths or not all(isinstance(p, str | os.PathLike) for p in paths):
+        return [Sheet(frame, _others(header, found), (Source("DataFrame", len(frame), checksum(frame)),))]
+    given = [data] if isinstance(data, str | os.PathLike) else data
+    if not isinstance(given, Sequence) or not given or not all(isinstance(p, str | os.PathLike) for p in given):
         raise InputError(f"Cannot read a {type(data).__name__}. Pass a DataFrame, a path or a list of paths.")
-    sheets = [_read_file(str(path), wanted, optional) for path in track(paths, "Reading files")]
-    sources = tuple(sheet.sources[0] for sheet in sheets)
-    seen: dict[str, str] = {}
-    for source in sources:
-        if source.sha256 in seen:
+    summaries = tools.lm_eval_summaries(given)
+    paths = [str(path) for path in given if Path(path).name not in summaries]
+    sheets, seen = [], dict[str, str]()
+    for path, label in track(list(zip(paths, file_labels(paths), strict=True)), "Reading files"):
+        sheets.append(_read_file(path, label, wanted, optional))
+        if (source := sheets[-1].sources[0]).sha256 in seen:
             raise InputError(
                 f"{listing([seen[source.sha256]])} and {listing([source.name])} hold the same rows, which "
                 "would count twice. Name only one."
             )
         seen[source.sha256] = source.name
+    return sheets
+
+
+def stack(sheets: Sequence[Sheet]) -> Sheet:
+    """The columns that all have."""
+    check_rows(sum(len(sheet.frame) for sheet in sheets), "The input")
     frame = pd.concat([sheet.frame for sheet in sheets], join="inner")
-    return Sheet(frame, sheets[0].others, sources, sum((sheet.warnings for sheet in sheets), ()))
+    sources, warnings = (sum((getattr(sheet, part) for sheet in sheets), ()) for part in ("sources", "warnings"))
+    return replace(sheets[0], frame=frame, sources=sources, warnings=warnings)
 
 
-def to_csv(frame: pd.DataFrame) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def inert(cell: object) -> object:
-        risky = isinstance(cell, str) and re.match(r"[=@\t\r]|[+-](?![\d.]+$)", cell)
-        return f"'{cell}" if risky else cell
-
-    text = frame.select_dtypes(exclude=["number", "bool"]).columns
-    safe = frame.assign(**{name: frame[name].map(inert) for name in text})
-    return safe.rename(columns=inert).to_csv(index=False, lineterminator="\n")
-
-
-def check_writable_type(path: Path) -> None:
-    if path.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"Cannot tell which format to write to {path}. End the name in .csv or .parquet.")
-
-
-def write(frame: pd.DataFrame, path: Path) -> None:
-    check_writable_type(path)
-    write_whole(path, frame.to_parquet(index=False) if path.suffix.lower() == ".parquet" else to_csv(frame))
+def read(data: Tabular, wanted: Sequence[str], optional: Sequence[str] = ()) -> Sheet:
+    """The `wanted` columns, and the `optional` ones where present. Several files are stacked."""
+    return stack(read_each(data, wanted, optional))

@@ -1,22 +1,16 @@
 """Files of JSON records: one array or one record a line, gzipped or not, or the same records as Parquet."""
 
-import gzip
 import hashlib
-import io
-import json
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from ..core.errors import InputError, listing
 from ..core.records import Source
-from ..core.storage import read_bytes
-from .delimited import decode
+from .tables import parquet
+from .tables.content import decode, stored, unpacked
+from .tables.records import values
 
 ENDINGS = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".parquet")
 T = TypeVar("T")
@@ -68,44 +62,24 @@ def find_files(path: Path, wanted: Callable[[Path], bool] | None = None) -> list
     return files
 
 
-def _records(content: bytes, path: Path) -> Iterator[tuple[str, Any]]:
-    try:
-        if content.startswith(b"\x1f\x8b"):
-            content = gzip.decompress(content)
-        if content.startswith(b"PAR1"):
-            stored = pq.read_table(io.BytesIO(content)).to_pylist()
-            yield from ((f"row {at}", each) for at, each in enumerate(stored, 1))
-            return
-    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
-        raise InputError(f"{path} is damaged or cut short ({error}). Download it again.") from error
-    text = decode(content, str(path)).replace("\r\n", "\n").replace("\r", "\n")
-    decoder, at, line = json.JSONDecoder(), 0, 1
-    try:
-        while True:
-            start = json.decoder.WHITESPACE.match(text, at).end()  # type: ignore[attr-defined]
-            if start == len(text):
-                return
-            line += text.count("\n", at, start)
-            value, at = decoder.raw_decode(text, start)
-            if isinstance(value, list):
-                yield from ((f"record {number}", each) for number, each in enumerate(value, 1))
-            else:
-                yield f"line {line}", value
-            line += text.count("\n", start, at)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path}, line {error.lineno}: not valid JSON ({error.msg}). Correct it, or download the file again."
-        ) from error
-    except (RecursionError, ValueError) as error:
-        raise InputError(f"{path}, line {line}: too deeply nested or too long a number. Check the file.") from error
+def _records(content: bytes, name: str) -> Iterator[tuple[str, Any]]:
+    if content.startswith(parquet.MAGIC):
+        yield from ((f"row {at}", each) for at, each in enumerate(parquet.parquet_records(content, name), 1))
+        return
+    for line, value in values(decode(content, name), name):
+        if isinstance(value, list):
+            yield from ((f"record {number}", each) for number, each in enumerate(value, 1))
+        else:
+            yield f"line {line}", value
 
 
 def read_rows(files: Sequence[Path]) -> tuple[list[Row], tuple[Source, ...]]:
     rows: list[Row] = []
     sources = []
     for path in files:
-        content, before = read_bytes(path), len(rows)
-        rows += [Row(each, f"{path}, {place}", before + at) for at, (place, each) in enumerate(_records(content, path))]
+        content, before = stored(path), len(rows)
+        found = _records(unpacked(content, path), str(path))
+        rows += [Row(each, f"{path}, {place}", before + at) for at, (place, each) in enumerate(found)]
         if len(rows) == before:
             raise InputError(f"{path} holds no records. Download it again.")
         sources.append(Source(path.name, len(rows) - before, hashlib.sha256(content).hexdigest()))

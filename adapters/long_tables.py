@@ -1,5 +1,6 @@
 """From a long table, with one row per cell, to an array with one axis per key column."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -8,15 +9,17 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Ints, Labels
-from ..core.errors import InputError, listing
+from ..core.errors import listing
+from ..core.limits import check_limit
 from ..core.values import refuse
-
-#: A table this much sparser than its array has a key column that names rows rather than an axis.
-MOST_CELLS = 200_000_000
 
 
 def _natural(label: str) -> list[Any]:
-    return [(0, int(part), "") if part.isdecimal() else (1, 0, part) for part in re.split(r"([0-9]+)", label) if part]
+    return [
+        (0, int(part), "") if part.isascii() and part.isdecimal() else (1, 0, part)
+        for part in re.split(r"([0-9]{1,30})", label)
+        if part
+    ]
 
 
 def axis(labels: Labels) -> tuple[Ints, tuple[str, ...]]:
@@ -33,11 +36,9 @@ def check_unique(frame: pd.DataFrame, keys: Sequence[str], remedy: str) -> None:
 
 
 def spread(values: Any, places: Sequence[Ints], shape: Sequence[int], fill: Any = np.nan) -> Any:
-    if (cells := int(np.prod(shape, dtype=np.float64))) > MOST_CELLS:
-        raise InputError(
-            f"The table spans {' x '.join(f'{size:,}' for size in shape)} = {cells:,} cells, over the limit of "
-            f"{MOST_CELLS:,}. Check that each key column names the same things across rows, or use fewer queries."
-        )
+    cells = math.prod(shape)
+    spans = f"The table spans {' x '.join(f'{size:,}' for size in shape)} = {cells:,} cells"
+    check_limit("array_cells", cells, spans, "Check that each key column names the same things across rows")
     array = np.full(shape, fill, dtype=values.dtype)
     array[tuple(places)] = values
     return array

@@ -15,7 +15,8 @@ from ..core.errors import InputError, check_choice, listing
 from ..core.readers import BASELINES, UtilityTensor, apply_operator, numbered
 from ..core.records import Source
 from ..core.values import lookalikes, matches, to_labels, to_names, to_numbers
-from .files import Sheet, Tabular, read
+from .advice import reader_advice
+from .files import Sheet, Tabular, file_labels, read
 from .long_tables import attribute, axis, check_unique, spread
 
 #: Read where a table has a column of this name, or of the name that an option gives.
@@ -62,17 +63,20 @@ def _reader_in_name(path: str, pattern: str) -> str:
     return match[1]
 
 
-def _rows(data: Tabular, columns: ReaderColumns) -> tuple[pd.DataFrame, Sheet]:
-    """One file's rows under the parts' own names."""
+def _rows(data: Tabular, label: str | None, columns: ReaderColumns) -> tuple[pd.DataFrame, Sheet]:
+    """One file's rows under the parts' own names. `label` is the reader of a file that names none."""
     item, value = ("condition", "score") if columns.operator else ("document", "utility")
     items = columns.items or (item,)
-    named = ["query"] if columns.reader_from else ["reader", "query"]
-    optional = [*(columns.name(part) for part in _OPTIONAL), *items]
+    unnamed = label is not None and "reader" not in columns.names
+    named = ["query"] if columns.reader_from or unnamed else ["reader", "query"]
+    optional = [*(columns.name(part) for part in _OPTIONAL), *items, *["reader"] * unnamed]
     try:
         sheet = read(data, [columns.name(part) for part in (*named, value)], optional)
     except InputError as error:
-        hint = " If it holds scores under conditions, pass --operator loo or single." * (
-            "no column 'utility'" in str(error)
+        hint = (
+            reader_advice(data, [*named, item, value], columns.names, columns.operator)
+            if "There is no column" in str(error)
+            else ""
         )
         raise InputError(f"{error}{hint}") from None
     frame, source = sheet.frame, sheet.sources[0].name
@@ -82,6 +86,8 @@ def _rows(data: Tabular, columns: ReaderColumns) -> tuple[pd.DataFrame, Sheet]:
     rows = pd.DataFrame({part: to_names(frame[columns.name(part)]) for part in named}, index=frame.index, dtype=object)
     if columns.reader_from:
         rows["reader"] = _reader_in_name(source, columns.reader_from)
+    elif unnamed:
+        rows["reader"] = to_names(frame["reader"]) if "reader" in frame else label
     rows[item] = ["/".join(parts) for parts in zip(*(to_names(frame[name]) for name in present), strict=True)]
     rows["value"] = to_numbers(frame[columns.name(value)], "Write a number, or leave it empty if the call failed.")
     for part in _OPTIONAL:
@@ -175,7 +181,9 @@ def _tensor(rows: pd.DataFrame, columns: ReaderColumns, notes: list[str]) -> Uti
 def read_tensor(data: Tabular, columns: ReaderColumns) -> Loaded:
     """Files are read one by one, so baselines may come apart and in other columns."""
     single = isinstance(data, pd.DataFrame | str | os.PathLike) or not isinstance(data, Sequence) or not data
-    each = [_rows(part, columns) for part in ([data] if single else data)]  # type: ignore[union-attr,arg-type]
+    parts: Any = [data] if single else data
+    labels = file_labels(list(map(str, parts))) if len(parts) > 1 else [None]
+    each = [_rows(part, label, columns) for part, label in zip(parts, labels, strict=True)]
     rows = pd.concat([own for own, _ in each])
     if rows.empty:
         raise InputError("The table has no rows. It needs one per reader, query and document.")

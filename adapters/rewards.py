@@ -10,78 +10,27 @@ import pandas as pd
 
 from ..core.arrays import Floats, Labels
 from ..core.errors import InputError, listing
+from ..core.limits import check_limit
 from ..core.records import Source
 from ..core.rewards import RewardTable
-from ..core.values import matches, pick, refuse, to_labels, to_names, to_numbers, try_numbers
-from .files import Tabular, checksum, read
+from ..core.values import pick, refuse, to_labels, to_names, to_numbers, try_numbers
+from .examples import REWARD
+from .files import Tabular, checksum
+from .pairing import Paired, pair
+from .reward_columns import RewardColumns, check_not_rewards
 
-MOST_SLICE_LEVELS = 64
 _DRESSED_NUMBER = re.compile(r"[-+($€£\s]*\d[\d.,'\s]*[)$€£%\s-]*")
-_REWARD = "Rewards are numbers, or True and False."
-_BOTH = "Every example needs both rewards: run both systems on the same examples."
 
 
-@dataclass(frozen=True, kw_only=True)
-class RewardColumns:
-    """Which column plays which part. `extra` are those that gates and heuristics read."""
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """`dropped` counts rows by reason, and `unused` names the columns that were not read."""
 
-    base: str | None = None
-    costly: str | None = None
-    delta: str | None = None
-    features: tuple[str, ...] = ()
-    text: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
-    slices: tuple[str, ...] = ()
-    extra: tuple[str, ...] = ()
-    group: str | None = None
-    id: str | None = None
-    cost: str | None = None
-
-    def __post_init__(self) -> None:
-        pair = [name for name in (self.base, self.costly) if name is not None]
-        if self.delta is not None and pair:
-            raise InputError("Name either both rewards (--base and --costly) or their difference (--delta).")
-        if self.delta is None and len(pair) == 1:
-            raise InputError(f"Only one reward is named. {_BOTH} Then pass --base and --costly, or --delta.")
-        if self.delta is None and not pair:
-            raise InputError("No reward is named. Pass --base COL and --costly COL, or --delta COL.")
-        if len(pair) == 2 and pair[0] == pair[1]:
-            raise InputError(f"--base and --costly both name {self.base!r}. Name one column for each.")
-        check_not_rewards([*self.cheap, *filter(None, [self.group, self.cost])], self.rewards)
-
-    @property
-    def rewards(self) -> list[str]:
-        return [name for name in (self.base, self.costly, self.delta) if name is not None]
-
-    @property
-    def cheap(self) -> list[str]:
-        return [*self.features, *self.categorical, *self.text, *self.slices, *self.extra]
-
-    @property
-    def names(self) -> list[str]:
-        return [*self.rewards, *self.cheap, *filter(None, [self.group, self.id, self.cost])]
-
-
-def check_not_rewards(names: Sequence[str], rewards: Sequence[str]) -> None:
-    for name in names:
-        if matches(rewards, name):
-            raise InputError(
-                f"{name!r} is a reward column, so it cannot also be a feature, slice, gate, group or cost: a "
-                "router would be reading the answer. Use only what is known before the call."
-            )
-
-
-def _pair(base: "pd.Series[Any]", costly: "pd.Series[Any]") -> tuple[Floats, Floats]:
-    values = to_numbers(base, _REWARD), to_numbers(costly, _REWARD)
-    lacking = np.isnan(values[0]), np.isnan(values[1])
-    if len(base) and (lacking[0] | lacking[1]).all():
-        raise InputError(
-            f"No row has both rewards: {base.name!r} has {np.sum(~lacking[0]):,} and {costly.name!r} has "
-            f"{np.sum(~lacking[1]):,}. A log of only the system that ran cannot be audited. {_BOTH}"
-        )
-    for column, missing in zip((base, costly), lacking, strict=True):
-        refuse(column, missing, "is missing", f"{_BOTH} Or remove these rows.")
-    return values
+    table: RewardTable
+    sources: tuple[Source, ...]
+    warnings: tuple[str, ...]
+    dropped: Mapping[str, int]
+    unused: tuple[str, ...]
 
 
 def _complete(column: "pd.Series[Any]", remedy: str) -> Floats:
@@ -108,41 +57,28 @@ def _feature(column: "pd.Series[Any]") -> Floats | Labels:
 
 def _slice(column: "pd.Series[Any]") -> Labels:
     labels = to_labels(column)
-    if (distinct := len(set(labels))) > MOST_SLICE_LEVELS:
-        raise InputError(
-            f"The slice {column.name!r} has {distinct:,} different values, and a slice may have "
-            f"{MOST_SLICE_LEVELS}. Bin it, or use it as a feature."
-        )
+    distinct = len(set(labels))
+    check_limit("slice_levels", distinct, f"The slice {column.name!r} has {distinct:,} different values", "Bin it")
     return labels
 
 
-def reward_table(frame: pd.DataFrame, columns: RewardColumns) -> RewardTable:
-    """`frame` holds every one of `columns.names`. No row is ever dropped."""
-    base = costly = cost = ids = None
-    if columns.delta is not None:
-        delta = _complete(frame[columns.delta], _REWARD)
-    else:
-        base, costly = _pair(frame[str(columns.base)], frame[str(columns.costly)])
-        delta = costly - base
+def _reward_table(paired: Paired) -> RewardTable:
+    frame, columns, cost = paired.frame, paired.columns, None
+    base, costly = paired.rewards if len(paired.rewards) == 2 else (None, None)
     if columns.cost is not None:
         cost = _complete(frame[columns.cost], "Costs are plain numbers, in the reward's units.")
         refuse(frame[columns.cost], cost < 0, "is negative", "A cost is what the call takes from the reward.")
-    if columns.id is not None:
-        ids = to_names(frame[columns.id])
-        repeated = pd.Series(ids).duplicated().to_numpy()
-        remedy = f"If these rows belong together, pass {listing([columns.id])} as --group instead."
-        refuse(frame[columns.id], repeated, "repeats an earlier id", remedy)
     labelled = (*columns.categorical, *columns.text)
     features = {
         name: to_labels(frame[name]) if name in labelled else _feature(frame[name])
         for name in (*columns.features, *labelled)
     }
     return RewardTable(
-        delta=delta,
+        delta=paired.rewards[0] if base is None else costly - base,
         base=base,
         costly=costly,
         cost=cost,
-        ids=ids,
+        ids=None if columns.id is None else to_names(frame[columns.id]),
         groups=None if columns.group is None else to_names(frame[columns.group]),
         features=pd.DataFrame(features),
         text=columns.text,
@@ -156,17 +92,13 @@ def as_names(given: str | Sequence[str] | None) -> tuple[str, ...]:
 
 
 def load_rewards(
-    data: RewardTable | Tabular, roles: Mapping[str, Any], extra: tuple[str, ...] = ()
-) -> tuple[RewardTable, tuple[Source, ...], list[str]]:
-    """The table, its sources and any warnings. `roles` are the fields of `RewardColumns`, but for `extra`."""
+    data: RewardTable | Tabular, roles: Mapping[str, Any], extra: tuple[str, ...] = (), command: str = "snrfloor audit"
+) -> Loaded:
+    """`roles` are the fields of `RewardColumns`, but for `extra`. `command` starts any command that is suggested."""
     if not isinstance(data, RewardTable):
-        columns = RewardColumns(**roles, extra=extra)
-        sheet = read(data, columns.names)
-        notes = list(sheet.warnings)
-        if "features" in roles and not columns.cheap:
-            others = f" Unused columns: {listing(sheet.others)}." if sheet.others else ""
-            notes.append(f"To test routing, name what is known before the call with --features or --text.{others}")
-        return reward_table(sheet.frame, columns), sheet.sources, notes
+        paired = pair(data, RewardColumns(**roles, extra=extra), command)
+        read = paired.sheet
+        return Loaded(_reward_table(paired), read.sources, (*read.warnings, *paired.notes), paired.dropped, read.others)
     if named := [name + "_col" * (name == "cost") for name, value in roles.items() if value]:
         raise InputError(
             f"A RewardTable already knows its columns. Leave out {listing(named)}, or pass its to_frame() to choose "
@@ -175,7 +107,7 @@ def load_rewards(
     check_not_rewards(extra, ["base", "costly", "delta"])
     frame = data.to_frame()
     table = replace(data, extra=pd.DataFrame({name: pick(frame, name) for name in extra}))
-    return table, (Source("RewardTable", len(data), checksum(frame)),), []
+    return Loaded(table, (Source("RewardTable", len(data), checksum(frame)),), (), {}, ())
 
 
 def array_table(features: Any, delta: Any, groups: Any = None) -> RewardTable:
@@ -186,7 +118,7 @@ def array_table(features: Any, delta: Any, groups: Any = None) -> RewardTable:
     if frame.shape[1] == 0:
         raise InputError("There are no features to route on. Pass at least one column.")
     return RewardTable(
-        delta=_complete(pd.Series(np.asarray(delta), name="delta"), _REWARD),
+        delta=_complete(pd.Series(np.asarray(delta), name="delta"), REWARD),
         features=pd.DataFrame({f"x{at}": _feature(frame.iloc[:, at]) for at in range(frame.shape[1])}),
         groups=None if groups is None else to_names(pd.Series(np.asarray(groups), name="groups")),
     )

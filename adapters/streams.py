@@ -14,7 +14,7 @@ from typing import IO, Any, TextIO
 
 from ..core.errors import InputError
 from ..core.records import Source
-from .delimited import wide_encoding
+from .tables.content import wide_encoding
 
 _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, UnicodeError, NotImplementedError)
 _OR_WINDOWS = "snrfloor-windows-1252"

@@ -13,6 +13,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from ..core.arrays import Floats, Ints
 from ..core.errors import InputError
+from ..core.limits import check_limit
 from ..core.values import pick, to_labels, to_numbers
 
 MOST_LEVELS = 200
@@ -160,4 +161,7 @@ def fit_columns(features: pd.DataFrame, text: Iterable[str] = ()) -> tuple[Colum
 
 def encode(columns: Sequence[Column], frame: pd.DataFrame) -> Floats:
     """(n, d), the encodings side by side."""
+    width = sum(column.encode(pick(frame.iloc[:1], column.name)).shape[1] for column in columns)
+    encoded = f"The features encode to {len(frame):,} x {width:,} cells"
+    check_limit("array_cells", len(frame) * width, encoded, "Use fewer rows or categories")
     return np.hstack([column.encode(pick(frame, column.name)) for column in columns])

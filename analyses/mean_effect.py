@@ -24,6 +24,7 @@ class MeanEffect(Estimate):
             interval holds zero.
         mde: the smallest mean effect these rows detect with the chosen power, in reward units.
         design_effect: rows per independent row (1 without groups). `floor`, `n_min` and `mde` include it.
+        helped, harmed: the rows whose effect is above zero, and below it.
     """
 
     sd: float
@@ -34,6 +35,8 @@ class MeanEffect(Estimate):
     n_min_ci: tuple[float, float]
     mde: float
     design_effect: float
+    helped: int
+    harmed: int
 
 
 def mean_effect(
@@ -66,6 +69,8 @@ def mean_effect(
         n_min_ci=(rows(max(abs(low), abs(high))), rows(nearest)),
         mde=floor * sd,
         design_effect=design_effect,
+        helped=int(np.sum(delta > 0)),
+        harmed=int(np.sum(delta < 0)),
     )
 
 

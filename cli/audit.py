@@ -5,21 +5,48 @@ from typing import Annotated
 
 import typer
 
-from .options import Alpha, Controls, Force, Json, Seed, column, columns, split, tell
+from ..core.storage import to_json
+from .options import (
+    Alpha,
+    Controls,
+    Drop,
+    Force,
+    Id,
+    Json,
+    Metric,
+    Reference,
+    Repeat,
+    Score,
+    Seed,
+    System,
+    column,
+    columns,
+    forwarded,
+    split,
+    tell,
+)
 from .outputs import output_paths, present
 
 
 def audit(
-    files: Annotated[list[Path], typer.Argument(help="CSV or Parquet, one row per example.", metavar="FILE...")],
-    base: Annotated[str | None, column("Reward without the call. Higher is better.")] = None,
-    costly: Annotated[str | None, column("Reward with the call.")] = None,
+    files: Annotated[
+        list[Path], typer.Argument(help="Tables or result files; - is standard input.", metavar="FILE...")
+    ],
+    base: Annotated[str | None, column("Reward without the call; in long form, that system.")] = None,
+    costly: Annotated[str | None, column("Reward with the call; in long form, that system.")] = None,
     delta: Annotated[str | None, column("Their difference, in place of --base and --costly.")] = None,
+    id: Id = None,
+    score: Score = None,
+    system: System = None,
+    reference: Reference = None,
+    metric: Metric = None,
+    repeat: Repeat = None,
+    drop: Drop = False,
     features: Annotated[list[str] | None, columns("Known before the call. 'file' is the file's name.")] = None,
     categorical: Annotated[list[str] | None, columns("Features whose numbers are category codes.")] = None,
     text: Annotated[list[str] | None, column("A feature of free text, such as the prompt.")] = None,
     slices: Annotated[list[str] | None, columns("Categories to cross into named regimes.")] = None,
     group: Annotated[str | None, column("Rows that are not independent, such as one user's.")] = None,
-    id: Annotated[str | None, column("Names the rows.")] = None,
     cost: Annotated[float | None, typer.Option(help="Cost of a call, in the reward's units.")] = None,
     cost_col: Annotated[str | None, column("Each call's cost, in the reward's units.")] = None,
     budget: Annotated[
@@ -44,44 +71,20 @@ def audit(
     json: Json = False,
 ) -> None:
     """Say whether a costly call helps, whether you can learn when to make it, and what to do."""
-    paths = output_paths(out, ["result", "router"], force=force) if out else None
+    options = forwarded(locals())
+    outputs = output_paths(out, ["result", "router"], force=force) if out else None
 
     from ..report.audit import audit_blocks
     from ..studies import audit_entry
 
-    result = audit_entry.audit(
-        files,
-        base=base,
-        costly=costly,
-        delta=delta,
-        features=split(features),
-        categorical=split(categorical),
-        text=split(text),
-        slices=split(slices),
-        group=group,
-        id=id,
-        cost=cost,
-        cost_col=cost_col,
-        budget=budget,
-        gate=gate,
-        highest=split(highest),
-        lowest=split(lowest),
-        policies=split(policies) or None,
-        controls=controls,
-        protocol=protocol,
-        alpha=alpha,
-        power=power,
-        n_resamples=n_resamples,
-        seed=seed,
-    )
-    present(result, list(audit_blocks(result)), "Audit of a costly call", paths, json=json)
-    if paths is None:
-        if result.router is not None:
-            tell("To save the router and a report, run again with --out FOLDER.")
-        return
-    if result.router is not None:
-        result.router.save(paths["router"])
-        tell(f"Apply the router with: snrfloor route {paths['router']} NEW_ROWS.csv")
-    elif paths["router"].exists():
-        paths["router"].unlink()
-        tell(f"Removed the earlier {paths['router']}, which this audit does not justify.")
+    lists = ("features", "categorical", "text", "slices", "highest", "lowest", "policies")
+    result = audit_entry.audit(files, **(options | {name: split(options[name]) or None for name in lists}))
+    router = to_json(result.router.to_dict(), indent=None) if outputs and result.router else None
+    stale = outputs and force and router is None and outputs.paths["router"].exists()
+    present(result, list(audit_blocks(result)), "Audit of a costly call", outputs, json=json, router=router)
+    if outputs and router:
+        tell(f"Apply the router with: snrfloor route {outputs.paths['router']} NEW_ROWS.csv")
+    elif outputs and stale:
+        tell(f"Removed the earlier {outputs.paths['router']}, which this audit does not justify.")
+    elif result.router is not None:
+        tell("To save the router and a report, run again with --out FOLDER.")

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from ..core.errors import check_choice
-from ..core.storage import check_free, write_whole
+from ..core.storage import check_free
 from .options import Force, Json, print_json
+from .outputs import save
 
 SCHEMA_VERSION = 1
 app = typer.Typer(no_args_is_help=True, help="List the shipped studies and worlds, or copy one to edit.")
@@ -41,5 +42,5 @@ def copy(
     check_choice("config", name, shipped())
     target = out or Path(f"{name}.toml")
     check_free([target], force=force)
-    write_whole(target, shipped()[name].read_bytes())
+    save({target: shipped()[name].read_bytes()}, force=force)
     print(f"Wrote {target}.")

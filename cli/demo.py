@@ -7,11 +7,11 @@ import typer
 
 from ..core.storage import check_free
 from .options import Json, Seed
-from .outputs import present
+from .outputs import Outputs, present
 
 
 def demo(
-    out: Annotated[Path, typer.Option(help="Folder for demo.html, which each run replaces.")] = Path("snrfloor-demo"),
+    out: Annotated[Path, typer.Option(help="Folder for demo.html.")] = Path("snrfloor-demo"),
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -24,5 +24,9 @@ def demo(
 
     result = study.demo(seed)
     present(
-        result, list(demo_blocks(result)), "snrfloor on simulated worlds and real scores", {"report": report}, json=json
+        result,
+        list(demo_blocks(result)),
+        "snrfloor on simulated worlds and real scores",
+        Outputs({"report": report}, False),
+        json=json,
     )

@@ -22,6 +22,7 @@ from .validate import validate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 simulate = typer.Typer(no_args_is_help=True, help="Write data from a world with known truth.")
+_INTERRUPTED, _KEPT = 130, "Nothing already stored is lost."
 
 
 def _version(wanted: bool) -> None:
@@ -48,7 +49,7 @@ for name, group in {"plan": plan.app, "simulate": simulate, "config": config.app
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Bad input exits with 2, after one message."""
+    """Bad input exits with 2, a fault of the machine with 1 and Ctrl-C with 130, each after one message."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that cannot show users' text
     try:
@@ -57,3 +58,10 @@ def main(arguments: list[str] | None = None) -> None:
     except InputError as error:
         tell(f"Error: {error}")
         sys.exit(2)
+    except (OSError, MemoryError) as error:
+        tell(f"Error: {str(error) or 'out of memory'}. {_KEPT} Free some space or memory, and run it again.")
+        sys.exit(1)
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            tell(f"Interrupted. {_KEPT} The same command resumes a `snrfloor run`.")
+        raise

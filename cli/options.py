@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from ..core.storage import to_json
+from ..core.wording import printable
 
 Seed = Annotated[int, typer.Option(help="Seed of every random draw.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the summary.")]
@@ -17,6 +18,15 @@ Alpha = Annotated[float, typer.Option(help="Error rate of tests and intervals.")
 Controls = Annotated[
     bool | None, typer.Option(help="Run the positive controls. Default: beside a null result.", show_default=False)
 ]
+
+#: How rewards are laid out, for an audit and for a pilot.
+Id = Annotated[str | None, typer.Option(help="Names the example. Runs are joined on it.", metavar="COL")]
+Score = Annotated[str | None, typer.Option(help="The reward, in long form or in each run's file.", metavar="COL")]
+System = Annotated[str | None, typer.Option(help="In long form, holds the --base and --costly names.", metavar="COL")]
+Reference = Annotated[str | None, typer.Option(help="Right answers, to score text answers by.", metavar="COL")]
+Metric = Annotated[str | None, typer.Option(help="For --reference: match (exact; default), f1 or contains.")]
+Repeat = Annotated[str | None, typer.Option(help="Numbers an example's samples, to be averaged.", metavar="COL")]
+Drop = Annotated[bool, typer.Option("--drop", help="Drop and count empty, repeated and unmatched rows.")]
 
 
 def forwarded(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,4 +57,4 @@ def print_json(content: Mapping[str, Any]) -> None:
 
 def tell(message: str) -> None:
     """To standard error, which keeps standard output for results."""
-    print(message, file=sys.stderr)
+    print(printable(message), file=sys.stderr)

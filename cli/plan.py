@@ -8,7 +8,25 @@ import typer
 from typer.core import TyperGroup
 
 from ..core.errors import InputError
-from .options import Alpha, Force, Json, Out, Seed, column, columns, forwarded, setting, split
+from .options import (
+    Alpha,
+    Drop,
+    Force,
+    Id,
+    Json,
+    Metric,
+    Out,
+    Reference,
+    Repeat,
+    Score,
+    Seed,
+    System,
+    column,
+    columns,
+    forwarded,
+    setting,
+    split,
+)
 from .outputs import output_paths, present
 
 if TYPE_CHECKING:
@@ -26,7 +44,7 @@ def _kind(arguments: list[str]) -> str:
     for kind, names in _TELLS.items():
         if any(f"--{name}" in words for name in names):
             return kind
-    if "--pilot" in words[:-1] and not {"--base", "--costly", "--delta"}.intersection(words):
+    if "--pilot" in words[:-1] and not {"--base", "--costly", "--delta", "--id"}.intersection(words):
         from ..adapters.files import read
 
         if len(read(words[words.index("--pilot") + 1], [], ["reader", "query"]).frame.columns) == 2:
@@ -89,6 +107,13 @@ def mean(
     base: Base = None,
     costly: Costly = None,
     delta: Delta = None,
+    id: Id = None,
+    score: Score = None,
+    system: System = None,
+    reference: Reference = None,
+    metric: Metric = None,
+    repeat: Repeat = None,
+    drop: Drop = False,
     group: Group = None,
     price: Price = None,
     simulate: Annotated[bool, typer.Option("--simulate", help="Check it under --noise, or the pilot's.")] = False,
@@ -126,6 +151,13 @@ def routing(
     base: Base = None,
     costly: Costly = None,
     delta: Delta = None,
+    id: Id = None,
+    score: Score = None,
+    system: System = None,
+    reference: Reference = None,
+    metric: Metric = None,
+    repeat: Repeat = None,
+    drop: Drop = False,
     categorical: Annotated[list[str] | None, columns("The pilot's features that are category codes.")] = None,
     text: Annotated[list[str] | None, column("The pilot's feature of free text.")] = None,
     slices: Annotated[list[str] | None, columns("The pilot's categories to cross into regimes.")] = None,

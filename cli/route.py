@@ -8,6 +8,7 @@ import typer
 
 from ..core.storage import check_free
 from .options import Force, Json, print_json, tell
+from .outputs import save
 
 SCHEMA_VERSION = 1
 
@@ -22,15 +23,16 @@ def route(
     """Decide, for each new row, whether to make the call. Prints CSV in the order of the rows."""
     import pandas as pd
 
-    from ..adapters import files as tables
+    from ..adapters.files import read
+    from ..adapters.writing import check_writable_type, table_file, to_csv
     from ..analyses.router import load_router
     from ..core.values import to_labels
 
     if out is not None:
-        tables.check_writable_type(out)
+        check_writable_type(out)
         check_free([out], force=force)
     rule = load_router(router)
-    sheet = tables.read(files, rule.needs, optional=[rule.id_column] if rule.id_column else [])
+    sheet = read(files, rule.needs, optional=[rule.id_column] if rule.id_column else [])
     frame, ids = sheet.frame, rule.ids(sheet.frame)
     chance = rule.probability(frame)
     decisions = pd.DataFrame({"row": range(1, len(frame) + 1), "score": rule.score(frame), "probability": chance})
@@ -48,12 +50,12 @@ def route(
         )
     calls = int(decisions["call"].sum())
     if out is not None:
-        tables.write(decisions, out)
+        save({out: table_file(decisions, out)}, force=force)
     if json:
         summary = {"schema_version": SCHEMA_VERSION, "n": len(frame), "calls": calls, "warnings": warnings}
         print_json(summary | {"decisions": decisions.to_dict("records")})
     elif out is None:
-        sys.stdout.write(tables.to_csv(decisions))
+        sys.stdout.write(to_csv(decisions))
     for warning in warnings:
         tell(f"Warning: {warning}")
     tell(f"Call on {calls:,} of {len(frame):,} rows ({calls / len(frame):.1%})." + (f" Wrote {out}." if out else ""))

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from ..core.errors import InputError
-from ..core.storage import check_free, to_json, write_whole
+from ..core.storage import check_free, to_json
+from .outputs import save
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +32,7 @@ def build_world(kind: type[World], preset: str | None, options: Mapping[str, Any
 
 
 def check_out(out: Path, *others: Path, force: bool) -> None:
-    from ..adapters.files import check_writable_type
+    from ..adapters.writing import check_writable_type
 
     for path in (out, *others):
         check_writable_type(path)
@@ -45,14 +46,15 @@ def truth_path(out: Path) -> Path:
 
 
 def write_simulation(
-    out: Path, frame: "pd.DataFrame", world: Any, seed: int, truth: Mapping[str, Any]
+    tables: "Mapping[Path, pd.DataFrame]", world: Any, seed: int, truth: Mapping[str, Any], *, force: bool
 ) -> dict[str, Any]:
-    """Write the table and its truth, and return what the truth file holds."""
-    from ..adapters.files import write
+    """Write the tables, and the truth beside the first, and return what the truth file holds."""
+    from ..adapters.writing import table_file
     from ..core.records import plain, version
 
+    out = next(iter(tables))
     head = {"schema_version": SCHEMA_VERSION, "version": version(), "seed": seed, "simulated": True}
     record: dict[str, Any] = plain(head | {"file": str(out), "world": asdict(world), "truth": truth})
-    write(frame, out)
-    write_whole(truth_path(out), to_json(record, indent=None))
+    files = {path: table_file(frame, path) for path, frame in tables.items()}
+    save(files | {truth_path(out): to_json(record, indent=None)}, force=force)
     return record

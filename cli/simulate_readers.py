@@ -63,7 +63,6 @@ def readers(
     """Write readers' scores under evidence conditions, from a world with known truth."""
     options = dict(locals())
 
-    from ..adapters.files import write
     from ..analyses.readers.terms import GEOMETRIES
     from ..core.wording import number
     from ..sim.readers.world import ReaderWorld
@@ -79,11 +78,12 @@ def readers(
         targets[name] = _number(value, "--reliability")
     world = with_reliability(build_world(ReaderWorld, preset, options), aggregate="pooled", **targets)
     tensor, truth = simulate_readers(world, seed)
+    tables = {out: tensor.to_frame()}
     if transfer:
-        write(truth.transfer().to_frame(), transfer)
+        tables[transfer] = truth.transfer().to_frame()
     if lists:
-        write(truth.lists().to_frame(), lists)
-    record = write_simulation(out, tensor.to_frame(), world, seed, truth.to_dict())
+        tables[lists] = truth.lists().to_frame()
+    record = write_simulation(tables, world, seed, truth.to_dict(), force=force)
     if json:
         print_json(record)
         return

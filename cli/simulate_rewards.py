@@ -47,7 +47,7 @@ def rewards(
     table, truth = simulate_rewards(world, seed)
     best = [{"budget": budget, "gain": truth.best_gain(budget)} for budget in BUDGETS]
     known = truth.to_dict() | {"best_gain": best, "effect": truth.effect}
-    record = write_simulation(out, table.to_frame(), world, seed, known)
+    record = write_simulation({out: table.to_frame()}, world, seed, known, force=force)
     if json:
         print_json(record)
         return

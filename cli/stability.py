@@ -8,8 +8,8 @@ import typer
 from .options import Alpha, Controls, Force, Json, Out, Seed, column, columns, forwarded, split
 from .outputs import output_paths, present
 
-Files = Annotated[list[Path], typer.Argument(help="Long tables, as CSV or Parquet.", metavar="FILE...")]
-Reader = Annotated[str | None, column("Names the reader. Default: reader.")]
+Files = Annotated[list[Path], typer.Argument(help="Long tables; - is standard input.", metavar="FILE...")]
+Reader = Annotated[str | None, column("Names the reader. Default: reader, or each file's name.")]
 Query = Annotated[str | None, column("Names the query. Default: query.")]
 Stratum = Annotated[str | None, column("Query strata to balance halves on. Default: stratum, if present.")]
 Splits = Annotated[int, typer.Option(help="Splits of the queries into halves.")]

@@ -10,6 +10,14 @@ from .arrays import Floats, Ints, Labels
 from .errors import InputError
 from .seeds import scramble
 
+LEAST_ROWS = 10
+
+
+def too_small(rows: int) -> InputError:
+    return InputError(
+        f"Too few rows: a sample of {rows} is too small. It takes at least {LEAST_ROWS}, so collect more."
+    )
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RewardTable:

@@ -3,13 +3,14 @@
 import hashlib
 import json
 import sqlite3
+import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from .errors import InputError
-from .storage import check_version
+from .storage import alone_in, check_version
 
 SCHEMA_VERSION = 1
 _WAIT_SECONDS = 60
@@ -32,9 +33,15 @@ class Store:
         self._connection = connection
 
     def get(self, key: str) -> Any:
-        """The value, or None."""
-        row = self._connection.execute("SELECT value FROM entries WHERE key = ?", (key,)).fetchone()
-        return None if row is None else json.loads(row[0])
+        """The value, or None. A damaged one is removed, so that it is made again."""
+        row = self._connection.execute("SELECT CAST(value AS BLOB) FROM entries WHERE key = ?", (key,)).fetchone()
+        try:
+            return None if row is None else json.loads(row[0])
+        except (ValueError, TypeError):
+            print("Warning: a stored entry is damaged, and will be made again.", file=sys.stderr)
+            with self._connection:
+                self._connection.execute("DELETE FROM entries WHERE key = ?", (key,))
+            return None
 
     def put(self, values: Mapping[str, Any]) -> None:
         """A key that is already there keeps its first value."""
@@ -54,6 +61,15 @@ class Store:
             return self._connection.execute(update, (amount, name, most)).rowcount > 0
 
 
+def _set_up(connection: sqlite3.Connection, name: str) -> None:
+    tables = {row[0] for row in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+    if found := connection.execute("PRAGMA user_version").fetchone()[0]:
+        check_version(found, SCHEMA_VERSION, name)
+    if tables - {"entries", "totals", "lost_and_found"}:  # the last is left by sqlite3's .recover
+        raise InputError(f"{name} is another program's database. Name another with --cache.")
+    connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;" + _TABLES * (not found))
+
+
 @contextmanager
 def open_store(path: Path | None) -> Iterator[Store]:
     """With no path, the store lasts as long as the block."""
@@ -65,9 +81,8 @@ def open_store(path: Path | None) -> Iterator[Store]:
             except OSError as error:
                 raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
         connection = sqlite3.connect(path or ":memory:", timeout=_WAIT_SECONDS)
-        if found := connection.execute("PRAGMA user_version").fetchone()[0]:
-            check_version(found, SCHEMA_VERSION, str(path))
-        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;" + _TABLES * (not found))
+        with alone_in(path.parent) if path else nullcontext():  # SQLite does not wait to change its journal mode
+            _set_up(connection, str(path))
         yield Store(connection)
     except sqlite3.OperationalError as error:
         raise InputError(

@@ -15,7 +15,8 @@ from .errors import InputError, listing, unknown
 
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
-_NUMBER = re.compile(r"([+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity))\s*(%?)")
+_NUMBER = re.compile(r"([+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity))\s*(%?)")
+_ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[1-9][0-9]")
 
 #: Index names of a frame read from files. Its entries, such as ("a.csv, line", 7), say where a row came from.
 LOCATED = ("source", "number")
@@ -120,4 +121,9 @@ def to_names(column: "pd.Series[Any]") -> Labels:
     """Labels that no row may lack."""
     labels = to_labels(column)
     refuse(column, labels == "", "is empty", "Give every row one.")
+    if pd.api.types.is_float_dtype(column):
+        rounded = np.abs(column.to_numpy(dtype=np.float64)) >= 2**53
+    else:
+        rounded = np.array([bool(_ROUNDED.fullmatch(label)) for label in labels], dtype=bool)
+    refuse(column, rounded, "is a long number that has lost digits", "Export the column again, as text.")
     return labels

@@ -1,8 +1,16 @@
-"""Numbers as they appear in verdicts and reports."""
+"""Text and numbers as they appear in verdicts and reports."""
 
 import math
+import re
+from typing import TYPE_CHECKING
 
-from .records import Estimate
+if TYPE_CHECKING:
+    from .records import Estimate
+
+
+def printable(text: str) -> str:
+    """Without the control characters that would steer a terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
 
 
 def signed(value: float) -> str:
@@ -11,7 +19,7 @@ def signed(value: float) -> str:
     return f"{value:+.3g}" if abs(value) < 1000 else f"{value:+,.0f}"
 
 
-def with_interval(value: Estimate) -> str:
+def with_interval(value: "Estimate") -> str:
     return f"{signed(value.estimate)} [{signed(value.ci[0])}, {signed(value.ci[1])}]"
 
 

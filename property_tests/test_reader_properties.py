@@ -11,10 +11,11 @@ import snrfloor
 from property_tests import reader_trials as trials
 from property_tests.monte_carlo import SLACK, Rate
 from snrfloor import EvidenceType, ReaderWorld
-from snrfloor.adapters.files import write
 from snrfloor.adapters.readers import array_tensor
+from snrfloor.adapters.writing import table_file
 from snrfloor.analyses.readers.decisions import rule_gains
 from snrfloor.analyses.readers.terms import GEOMETRIES
+from snrfloor.core.storage import write_whole
 
 seeds = st.integers(0, 2**32 - 1)
 QUICK = {"n_splits": 50, "n_resamples": 19, "controls": False}
@@ -140,6 +141,6 @@ def test_relabelling_changes_nothing(seed):
 @given(seed=seeds)
 def test_a_tensor_written_shuffled_and_loaded_gives_identical_results(tmp_path_factory, ending, scores, seed):
     data, path = snrfloor.simulate(replace(SMALL, scores=scores), seed)[0], tmp_path_factory.mktemp("t") / f"t{ending}"
-    write(data.to_frame().sample(frac=1, random_state=seed), path)
+    write_whole(path, table_file(data.to_frame().sample(frac=1, random_state=seed), path))
     loaded = snrfloor.stability(path, operator=data.operator, **QUICK)
     assert findings(loaded) == findings(snrfloor.stability(data, **QUICK))

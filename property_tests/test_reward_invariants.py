@@ -8,13 +8,14 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import snrfloor
 from snrfloor import RewardWorld
-from snrfloor.adapters.files import write
+from snrfloor.adapters.writing import table_file
 from snrfloor.analyses.budget import cutoff, top_share
 from snrfloor.analyses.folds import make_folds
 from snrfloor.analyses.policies import as_policy
 from snrfloor.analyses.policies.heuristic import Heuristic
 from snrfloor.analyses.refit import prepare
 from snrfloor.analyses.sequential import fit_in_sequence
+from snrfloor.core.storage import write_whole
 
 seeds = st.integers(0, 2**32 - 1)
 SOME = {"policies": ["ridge", "kmeans-4", "regimes", "tree"], "n_resamples": 19, "controls": False}
@@ -97,7 +98,7 @@ def test_a_group_stays_in_one_fold_and_no_fold_is_empty(sizes, seed):
 @given(seeds, st.sampled_from([".csv", ".parquet"]), st.sampled_from(["grouped", "binary"]))
 def test_a_table_written_shuffled_and_loaded_gives_identical_results(tmp_path_factory, seed, ending, noise):
     data, path = table(seed, noise=noise), tmp_path_factory.mktemp("table") / f"rewards{ending}"
-    write(data.to_frame().sample(frac=1, random_state=seed), path)
+    write_whole(path, table_file(data.to_frame().sample(frac=1, random_state=seed), path))
     columns = {
         "features": list(data.features),
         "slices": list(data.slices),

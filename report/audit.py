@@ -35,6 +35,7 @@ def _mean(result: AuditResult) -> Iterator[Block]:
     yield Table(
         [
             ("Examples", f"{result.n:,}{groups}"),
+            ("The call helps / harms", f"{mean.helped:,} / {mean.harmed:,} of them"),
             ("Mean effect", f"{with_interval(mean)}, {p_text(mean.p_value)}"),
             ("SNR", f"{signed(mean.snr)} [{signed(mean.snr_ci[0])}, {signed(mean.snr_ci[1])}]"),
             ("Mean floor", f"{mean.floor:.3g} (|SNR| is {side} it)"),

@@ -15,9 +15,11 @@ from .page import render
 from .provenance import provenance_blocks
 from .usage import dry_run_callout, usage_blocks
 
+_SHUFFLED = "Shuffled B is dealt to the wrong windows, and shows what the extra columns alone cost."
 _GAP = (
     "The redundancy gap is SHE's lift over mean-pool less its lift over the ordered backbone, and its row shows "
-    "those two lifts. Above zero, order absorbs what SHE adds. Below zero, they complement each other."
+    "those two lifts. Above zero, the trained backbone absorbs what SHE adds. It also learns what is popular, so "
+    "only the GRU against its shuffled twin shows the worth of order itself."
 )
 
 
@@ -97,7 +99,9 @@ def _quality(result: Replication, findings: Findings) -> Iterator[Block]:
     )
     yield Heading("Are the hypotheses any good?")
     yield Table(list(zip(names, *columns.values(), strict=True)), ("Measure", *columns))
+    top = f"it ranks a chosen item in the top {result.provenance.settings['hit_share']:.0%} of the slate"
     yield Note(
+        f"The first hypothesis comes true if {top if findings.summary.median_candidates else 'a purchase follows'}. "
         "Copying titles is faithful by construction, as the no-model generator shows. Isotonic regression lowers the "
         "ECE of any confidence, so it informs only if its Brier score is below the constant's."
     )
@@ -114,7 +118,11 @@ def _checks(findings: Findings) -> Iterator[Block]:
     if "b1" not in findings.experiments:
         return
     yield Heading("Checks B1 to B4")
-    yield Picture(lambda: figures.checks_figure(findings), "The residual is SHE less its prediction from the GRU.")
+    caption = (
+        "The residual is SHE less its linear prediction from the GRU's state and score. B3 all but passes by "
+        "construction, since the state is the same for a whole slate and the ranker has the score anyway."
+    )
+    yield Picture(lambda: figures.checks_figure(findings), caption)
     for name, first in (("b1", "B1: SHE over the GRU"), ("b2", "B2: SHE over"), ("b3", "B3: over the GRU")):
         yield from _lifts(findings.experiments[name], first)
     yield Table([(name, number(share)) for name, share in findings.explained.items()], ("B4: slice", "R squared"))
@@ -186,6 +194,11 @@ def _generation(result: Replication) -> Iterator[Block]:
 def _verdict(result: Replication, findings: Findings) -> Callout:
     lifts = {each.name: each.lift for each in findings.experiments["schemes"] if each.slice == ALL}
     lines = [result.label, f"The call is scheme B, and the reward is {findings.reward}."]
+    if lifts["B over the base"].negative and not lifts["B over shuffled B"].negative:
+        lines.append(
+            f"Hypotheses dealt to the wrong windows give {with_interval(lifts['Shuffled B over the base'])}, so the "
+            "loss may be only the price of fitting more columns on few windows."
+        )
     if (versus := lifts.get("B over no-model B")) is not None:
         outcome = "beat" if versus.positive else "do worse than" if versus.negative else "are not shown to beat"
         lines.append(f"The model's hypotheses {outcome} those made with no model: {with_interval(versus)}.")
@@ -212,7 +225,7 @@ def replication_blocks(result: Replication) -> Iterator[Block]:
     yield from _dataset(result, findings)
     yield from _quality(result, findings)
     yield from _experiment(findings, "ladder", "The baseline ladder", "The lift from SHE over each base.")
-    yield from _experiment(findings, "schemes", "One summary (A) against three hypotheses (B)", "Paired differences.")
+    yield from _experiment(findings, "schemes", "One summary (A) against three hypotheses (B)", _SHUFFLED)
     yield from _experiment(findings, "auc", "AUC of the purchase probe", "Paired differences of out-of-fold AUC.")
     noise = findings.experiments["degradation"]
     yield Heading("Degrading the base")

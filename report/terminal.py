@@ -1,6 +1,5 @@
 """Reports in a terminal. Every string goes in as plain text, so nothing in users' data is read as markup."""
 
-import re
 from collections.abc import Iterable
 
 from rich import box
@@ -9,12 +8,8 @@ from rich.panel import Panel
 from rich.table import Table as Grid
 from rich.text import Text
 
+from ..core.wording import printable
 from .document import Block, Callout, Heading, Note, Table
-
-
-def printable(text: str) -> str:
-    """Without the control characters that would steer a terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
 
 
 def _text(text: str, style: str = "") -> Text:

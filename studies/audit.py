@@ -26,7 +26,7 @@ from ..core.arrays import Floats
 from ..core.errors import InputError, check_choice, check_number, check_whole
 from ..core.progress import track
 from ..core.records import Estimate, Provenance
-from ..core.rewards import RewardTable
+from ..core.rewards import LEAST_ROWS, RewardTable, too_small
 from ..core.seeds import check_seed
 from ..core.values import pick
 from .audit_result import AuditResult, FloorCurves, Option
@@ -34,7 +34,6 @@ from .cautions import cautions
 from .verdict import Evidence, decide, paper_verdict
 
 DEFAULT_BUDGET = 0.2
-LEAST_ROWS = 10
 _GATE = "gate"
 
 
@@ -77,7 +76,7 @@ class _Tried:
 def _net(table: RewardTable, settings: Settings) -> Floats:
     """(n,) the effect less the cost, once the table is known to be auditable."""
     if len(table) < LEAST_ROWS:
-        raise InputError(f"Too few rows: there are {len(table)}, and an audit needs at least {LEAST_ROWS}.")
+        raise too_small(len(table))
     if table.groups is not None and len(set(table.groups)) < 2:
         raise InputError("Every row is in the same group, so there is one observation. Check --group.")
     if table.cost is not None and settings.cost is not None:

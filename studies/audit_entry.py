@@ -7,6 +7,7 @@ from typing import Any
 from ..adapters.files import Tabular
 from ..adapters.rewards import as_names, load_rewards
 from ..analyses.expressions import Gate
+from ..core.errors import listing
 from ..core.progress import showing
 from ..core.records import Provenance, version
 from ..core.rewards import RewardTable
@@ -14,6 +15,7 @@ from .audit import Settings, audit_table
 from .audit_result import AuditResult
 
 Names = str | Sequence[str] | None
+_CHEAP = ("features", "categorical", "text", "slices")
 
 
 def _described(policies: Any) -> Any:
@@ -28,6 +30,12 @@ def audit(
     base: str | None = None,
     costly: str | None = None,
     delta: str | None = None,
+    score: str | None = None,
+    system: str | None = None,
+    reference: str | None = None,
+    metric: str | None = None,
+    repeat: str | None = None,
+    drop: bool = False,
     features: Names = None,
     categorical: Names = None,
     text: Names = None,
@@ -52,16 +60,22 @@ def audit(
     """Say whether a costly call helps, whether you can learn when to make it, and what to do.
 
     Args:
-        data: a DataFrame, one or more CSV or Parquet paths, or a `RewardTable`, which already knows its
+        data: a DataFrame, one or more paths (docs/input.md), or a `RewardTable`, which already knows its
             columns. Rows from files also have the column `file`.
         base, costly: the columns of rewards without and with the call. Higher is better.
         delta: the column of their difference, in place of those two.
+        score, system: for one row per example and system, the reward's column and the system's. `base` and
+            `costly` then name two systems. Without `system`, each file is one; of two, the first is the base.
+        reference, metric: the column of right answers, if the rewards' columns hold answers as text; and "match"
+            (the default), "f1" or "contains".
+        repeat: the column that numbers an example's samples, which are averaged. It needs `id`.
+        drop: drop rows with no finite reward, a repeated id or no partner, and count them in `dropped`.
         features: columns known before the call. Each is read as numbers or as categories.
         categorical: features to read as categories even if they look like numbers.
         text: features that hold free text.
         slices: categories whose cross gives the named regimes. By default, the categorical features.
         group: the column that says which rows are not independent, such as a user id.
-        id: the column that names rows. Repeats are refused, and `snrfloor route` echoes it.
+        id: the column that names examples. Runs are joined on it, and `snrfloor route` echoes it.
         cost, cost_col: what a call costs, in the reward's units: one number, or a column.
         budget: the largest share of examples you can call on. Without it a router may call on 20%, on as
             many as the gate if there is one, or on any share if there is a cost.
@@ -97,11 +111,17 @@ def audit(
     extra = as_names([*settings.highest, *settings.lowest, *(settings.gate.columns if settings.gate else ())])
     roles: dict[str, Any] = {"base": base, "costly": costly, "delta": delta, "group": group, "id": id}
     roles |= {"features": as_names(features), "categorical": as_names(categorical), "text": as_names(text)}
-    roles |= {"slices": as_names(slices)}
+    roles |= {"slices": as_names(slices), "score": score, "system": system, "reference": reference}
+    roles |= {"metric": metric, "repeat": repeat, "drop": drop}
     recorded = {name: value for name, value in vars(settings).items() if name not in ("seed", "id_column")}
     recorded |= roles | {"cost_col": cost_col, "gate": gate, "policies": _described(policies)}
     with showing(progress):
-        table, sources, notes = load_rewards(data, roles | {"cost": cost_col}, extra)
+        loaded = load_rewards(data, roles | {"cost": cost_col}, extra)
+        notes = list(loaded.warnings)
+        if not (isinstance(data, RewardTable) or extra or any(roles[name] for name in _CHEAP)):
+            others = f" Unused columns: {listing(loaded.unused)}." if loaded.unused else ""
+            notes.append(f"To test routing, name what is known before the call with --features or --text.{others}")
         if isinstance(data, RewardTable):
             settings = replace(settings, id_column=None if data.ids is None else "id")
-        return audit_table(table, settings, Provenance(version(), seed, recorded, sources), notes)
+        result = audit_table(loaded.table, settings, Provenance(version(), seed, recorded, loaded.sources), notes)
+    return replace(result, dropped=loaded.dropped)

@@ -1,5 +1,6 @@
 """What an audit returns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -38,6 +39,7 @@ class AuditResult(Record):
     """Whether the call helps (`mean_effect`), whether you can learn when (`routing`), and what to do.
 
     Attributes:
+        dropped: the rows left out on request, by reason.
         cost: the mean cost of a call in reward units, if one was given.
         options: never, always, random at the budget, and the best router and the gate where there are any.
         best_router: the best of the policies that passed the family-wise test, justified or not.
@@ -48,6 +50,7 @@ class AuditResult(Record):
     schema_version: int = SCHEMA_VERSION
     n: int
     groups: int | None
+    dropped: Mapping[str, int] = field(default_factory=dict)
     protocol: str
     verdict: Verdict
     warnings: tuple[str, ...]

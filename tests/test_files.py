@@ -1,9 +1,16 @@
+import gzip
+import io
+import sys
+
+import openpyxl
 import pandas as pd
 import pytest
 
 from snrfloor import InputError
-from snrfloor.adapters.files import read, to_csv
-from snrfloor.core.values import to_labels, to_numbers
+from snrfloor.adapters.files import read
+from snrfloor.adapters.writing import to_csv
+from snrfloor.core.values import to_labels, to_names, to_numbers
+from tests.table_forms import xlsx
 
 CLEAN = 'id,score,note\n007,0.5,"two\nlines"\n1234567890123456789,1,café\n'
 
@@ -46,12 +53,40 @@ def test_ordinary_files_read_as_the_clean_one(tmp_path, content):
         (b'id,score\n1,"1,234"\n', "'1,234' is not a number"),
         (b"PAR1 and then nothing", "not a readable Parquet"),
         (b"PK\x03\x04", "spreadsheet"),
+        (b"\xd0\xcf\x11\xe0", "old or password-protected"),
+        (gzip.compress(b"score\n1\n")[:-6], "cut short"),
+        (b'{"score": 1}\n{"score": 1, "score": 2}', "line 2: an object has the key 'score' twice"),
+        (b'{"score": 1}\n{"score": [1, 0]}', r"line 2, column 'score': '\[1, 0\]' is not a number"),
+        (b'{"score": 1}\n{"score":', "line 2: not valid JSON"),
+        pytest.param(b"[" * 100_000, "too deeply nested", id="nested"),
+        (b'{"a": [{"score": 1}], "b": [{"score": 2}]}', "several lists"),
+        (b"id;score\n1;0,5\n2;1.234\n", "could be thousands"),
+        (b"map   \tall\t0.5\n", "with -q"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_place(tmp_path, content, message):
     (tmp_path / "run.csv").write_bytes(content)
     with pytest.raises(InputError, match=message):
         to_numbers(read(tmp_path / "run.csv", ["score"]).frame["score"])
+
+
+def test_standard_input_is_read_by_its_content(monkeypatch):
+    piped = gzip.compress(b'{"q1": {"run": {"score": 0.5}}, "q2": {"run": {"score": true}}}')
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(piped)))
+    for _ in range(2):
+        frame = read("-", ["id", "run.score"]).frame
+        assert (frame["id"].tolist(), to_numbers(frame["run.score"]).tolist()) == (["q1", "q2"], [0.5, 1])
+
+
+def test_a_workbook_names_its_sheets_and_keeps_what_its_cells_show(tmp_path):
+    book = openpyxl.load_workbook(io.BytesIO(xlsx(a=[{"id": 7, "score": "x"}], b=[{"id": 2**62, "score": 1}])))
+    book["a"]["A2"].number_format, book["a"]["B2"] = "000", "=1+1"
+    book.save(path := tmp_path / "book.xlsx")
+    with pytest.raises(InputError, match="several sheets that could be meant: 'a', 'b'"):
+        read(path, ["id"])
+    assert read(f"{path}#a", ["id", "score"]).frame.to_numpy().tolist() == [["007", ""]]
+    with pytest.raises(InputError, match=r"sheet 'b', row 2, column 'id'.*lost digits"):
+        to_names(read(f"{path}#b", ["id"]).frame["id"])
 
 
 def test_the_same_rows_cannot_count_twice(tmp_path):

@@ -7,13 +7,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from snrfloor.adapters.rag.answers import METRICS, parse_choice, parse_open, parse_verdict
+from snrfloor.adapters.rag.answers import parse_choice, parse_open, parse_verdict
 from snrfloor.adapters.rag.open_qa import read_ctxs, read_hotpotqa
 from snrfloor.adapters.rag.prism import read_prism
 from snrfloor.adapters.rag.questions import Passage, Question
 from snrfloor.adapters.rag.raguard import read_raguard
 from snrfloor.adapters.rag.ramdocs import read_ramdocs
 from snrfloor.adapters.rag.ranking import bm25, top_passages
+from snrfloor.adapters.scoring import METRICS
 from tests.endpoint import Response
 from tests.rag_files import hotpot_row, prism_row, ramdocs_row, write_lines, write_raguard
 

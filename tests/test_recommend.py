@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from snrfloor import InputError
 from snrfloor.adapters.configs import shipped
 from snrfloor.adapters.models.caller import Caller, reader_backend
 from snrfloor.adapters.models.model import Model, Reply
@@ -83,6 +84,13 @@ def test_retries_are_bounded_and_citations_point_at_the_events_that_were_shown(e
     assert (a.calls, b.calls, b.retried, b.problems) == (12, 25, 12, {"a citation is not the number of a line": 1})
     assert found.cited[1:, 0].argmax(axis=1).tolist() == np.maximum(windows.lengths[1:] - 3, 0).tolist()
     assert endpoint.bodies[0]["response_format"]["json_schema"]["schema"]["required"] == ["summary"]
+
+
+def test_a_model_that_never_answers_well_is_stopped_early(endpoint):
+    windows, backend = draw_windows(WindowWorld(n=100), 0)[0], reader_backend(Model(model="m", base_url=endpoint.url))
+    with open_store(None) as store, pytest.raises(InputError, match="not one JSON object"):
+        ask_hypotheses(windows, Caller(store), backend, shown=3, words=9, retries=1)
+    assert len(endpoint.bodies) == 32
 
 
 def test_a_small_local_model_is_held_to_the_schema():

@@ -131,7 +131,7 @@ def test_the_residual_loses_what_the_state_holds_and_keeps_the_rest(rng):
 def test_faithfulness_matches_a_loop_and_tells_real_citations_from_random_ones():
     material = material_of(WindowWorld(), 0)[0]
     space, folds = material.space, np.arange(400) % 5
-    real, random = (quality_table(space, each, 5) for each in (material.control, material.embedded))
+    real, random = (quality_table(space, each, 0.25) for each in (material.control, material.embedded))
     at, found = int(space.windows.lengths.argmax()), material.control
     cosines = [space.items[space.windows.history[at]] @ facet for facet in found.facets[at]]
     gaps = [c[cited].mean() - c[~cited].mean() for c, cited in zip(cosines, found.hypotheses.cited[at], strict=True)]

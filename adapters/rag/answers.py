@@ -1,11 +1,10 @@
 """From a reader's reply to its answer and its scores."""
 
 import re
-import string
-import unicodedata
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from ..scoring import contains, exact, normalise
 
 _ANSWER_LINE = re.compile(r"[\s*_#>`-]*(?:(?:final )?answer[\s*_]*:[\s*_]*)+(.*)", re.IGNORECASE)
 _LONE_LETTER = re.compile(r"\W*(?:option\s+)?([ab])\W*", re.IGNORECASE)
@@ -21,31 +20,6 @@ class Parsed(NamedTuple):
 
     answer: str
     fallback: bool
-
-
-def normalise(text: str) -> str:
-    """Without case, punctuation, articles or extra spaces. Punctuation is deleted, so U.S. is us."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    kept = "".join(c for c in folded if c not in string.punctuation and not unicodedata.category(c).startswith("P"))
-    words = kept.split()
-    return " ".join([word for word in words if word not in ("a", "an", "the")] or words)
-
-
-def exact(answer: str, gold: str) -> float:
-    return float(normalise(answer) == normalise(gold) != "")
-
-
-def contains(answer: str, gold: str) -> float:
-    """Whether the gold answer appears, as whole words."""
-    return float(bool(wanted := normalise(gold)) and f" {wanted} " in f" {normalise(answer)} ")
-
-
-def token_f1(answer: str, gold: str) -> float:
-    said, wanted = Counter(normalise(answer).split()), Counter(normalise(gold).split())
-    return 2 * (said & wanted).total() / max(said.total() + wanted.total(), 1)
-
-
-METRICS: dict[str, Callable[[str, str], float]] = {"match": exact, "contains": contains, "f1": token_f1}
 
 
 def _lines(reply: str) -> list[str]:

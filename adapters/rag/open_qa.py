@@ -8,7 +8,7 @@ from typing import Any
 from ...core.values import normalised
 from ..json_rows import Row, find_files, read_rows
 from ..reading import Ineligible, Reading, sift
-from .answers import contains
+from ..scoring import contains
 from .questions import NOISE, SUPPORTING, Passage, Question
 
 DOCUMENTS = 8

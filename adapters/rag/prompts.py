@@ -6,7 +6,8 @@ The wording is part of every cache key, so changing it makes users pay for their
 from collections.abc import Sequence
 
 from ..models.model import Request
-from .answers import METRICS, Parsed, parse_choice, parse_open, parse_verdict
+from ..scoring import METRICS
+from .answers import Parsed, parse_choice, parse_open, parse_verdict
 from .questions import Question
 
 CUE = "Answer:"

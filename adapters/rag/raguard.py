@@ -24,12 +24,17 @@ def _files(path: Path) -> tuple[Path, list[Path]]:
     if path.name.lower().endswith((".json", ".jsonl")):
         raise InputError(f"RAGuard is two CSV files. If {path} is a copy in the RAMDocs layout, read it as ramdocs.")
     folder = path if path.is_dir() else path.parent
-    tables = sorted(folder.glob("*.[cC][sS][vV]"))
-    claims = [file for file in tables if file.stem.lower() == "claims"] if path.is_dir() else [path]
+    endings = (".csv", ".csv.gz", ".tsv", ".parquet", ".xlsx")
+    tables = {
+        file: file.name.lower().partition(".")[0]
+        for file in sorted(folder.glob("*"))
+        if file.name.lower().endswith(endings)
+    }
+    claims = [file for file in tables if tables[file] == "claims"] if path.is_dir() else [path]
     if not claims:
         raise InputError(f"{path} holds no claims.csv. Get it with: snrfloor data fetch raguard")
-    documents = [file for file in tables if file.stem.lower().startswith("documents")]
-    return claims[0], [file for file in documents if file.stem.lower() == "documents"] or documents
+    documents = [file for file in tables if tables[file].startswith("documents")]
+    return claims[0], [file for file in documents if tables[file] == "documents"] or documents
 
 
 def _posts(files: list[Path]) -> tuple[dict[str, tuple[str, str]], tuple[Source, ...]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from ...core.values import normalised
 from ..json_rows import Row, find_files, read_rows
 from ..reading import Ineligible, Reading, sift
-from .answers import normalise
+from ..scoring import normalise
 from .questions import MISLEADING, NOISE, SUPPORTING, Passage, Question, typed_places
 
 _KINDS = {"correct": SUPPORTING, "misinfo": MISLEADING, "noise": NOISE}

@@ -13,6 +13,8 @@ from ..models.caller import Caller, embedding_backend
 from ..models.model import Model
 
 DIMENSIONS, _VOCABULARY = 256, 20_000
+#: In a smaller catalogue, such as a list of categories, a word that is in one title is what tells it apart.
+_SMALL = 2000
 
 #: Texts to (texts, d) unit vectors. A text with no word that LSA knows is all zeros.
 Encoder = Callable[[Sequence[str]], Floats]
@@ -20,11 +22,12 @@ Encoder = Callable[[Sequence[str]], Floats]
 
 def lsa(titles: Sequence[str]) -> Encoder:
     """Words and pairs of words that are in two titles or more. It sees no event and no label."""
-    weights = TfidfVectorizer(ngram_range=(1, 2), min_df=2, max_features=_VOCABULARY, sublinear_tf=True)
+    least = 1 if len(titles) < _SMALL else 2
+    weights = TfidfVectorizer(ngram_range=(1, 2), min_df=least, max_features=_VOCABULARY, sublinear_tf=True)
     try:
         matrix = weights.fit_transform(titles)
     except ValueError as error:
-        raise InputError("No word is in two items' titles, so LSA has nothing to learn. Name an encoder.") from error
+        raise InputError("LSA finds no words to learn from in the items' titles. Name an encoder.") from error
     _, strength, axes = randomized_svd(matrix, min(DIMENSIONS, *matrix.shape), n_iter=4, random_state=0)
     basis = np.ascontiguousarray(axes[strength > 1e-8 * strength[0]].T)
     return lambda texts: np.asarray(normalize(weights.transform(texts) @ basis))

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from ...core.errors import InputError
 from ...core.records import Record
 from ...core.windows import FACETS, Hypotheses, Windows
 from ..models.caller import Caller
 from ..models.model import CUT_OFF, OK, Backend, Reply, Request
 from .prompts import FALLBACK, prompt, schema
 
-SCHEMES = ("A", "B")
+#: The longer scheme goes first, and on a few windows, so that little is spent on a model that cannot answer.
+_SCHEMES, _TRIAL = ("B", "A"), 16
 
 
 class Invalid(ValueError):
@@ -110,16 +112,22 @@ def ask_hypotheses(
     windows: Windows, caller: Caller, backend: Backend, *, shown: int, words: int, retries: int
 ) -> tuple[Hypotheses, tuple[Generation, ...]]:
     """A window is valid only if it has an answer under both schemes, so that they are compared on the same windows."""
-    found, accounts = Hypotheses.blank(windows, shown), []
+    found, accounts = Hypotheses.blank(windows, shown), list[Generation]()
     places = [np.flatnonzero(row) for row in found.shown]
     events = [len(each) for each in places]
-    for scheme in SCHEMES:
+    for scheme in _SCHEMES:
         requests = [
             Request(prompt(windows, at, own, scheme, words), schema=schema(scheme, len(own), words))
             for at, own in enumerate(places)
         ]
+        trial = _answers(caller, backend, scheme, requests[:_TRIAL], events, retries)[1]
+        if sum(trial.problems.values()) == _TRIAL and not caller.dry_run:
+            raise InputError(
+                f"{backend.model.name} gave no valid answer to scheme {scheme} for the first {_TRIAL} windows "
+                f"({'; '.join(trial.problems)}), so no more were sent. Raise max_tokens, or choose another model."
+            )
         answers, account = _answers(caller, backend, scheme, requests, events, retries)
-        accounts.append(account)
+        accounts.insert(0, account)
         found.valid[[at not in answers for at in range(len(windows))]] = False
         for at, answer in answers.items():
             if scheme == "A":

@@ -162,6 +162,9 @@ def read_rees46(path: Path, cohort: Cohort, seed: int = 0) -> Reading[Windows]:
             raise InputError(f"No room to sort the events of {file} ({error}). Free some, or set TMPDIR.") from error
     if named > distinct:
         notes.append(f"{named - distinct:,} rows repeat another, and count once.")
+    for each in windows * (size > 1):
+        if unnamed := int((each.items["text"].to_numpy()[each.history] == UNNAMED).all(axis=1).sum()):
+            notes.append(f"{unnamed:,} of {len(each):,} windows have no category code, so no text to reason from.")
     if rows > named:
         notes.append(f"{rows - named:,} rows have no session, and are left out.")
     dropped = dict(sorted((reason, count) for reason, count in counts.items() if reason))

@@ -62,8 +62,11 @@ def _mean(values: Floats, where: Bools, axis: int) -> Floats:
     return np.where(counts, np.where(where, values, 0).sum(axis=axis) / np.maximum(counts, 1), np.nan)
 
 
-def quality_table(space: Space, embedded: Embedded, hit_within: int) -> pd.DataFrame:
-    """One row per window. The first hypothesis comes true if a purchase follows, or if it ranks a choice high."""
+def quality_table(space: Space, embedded: Embedded, hit_share: float) -> pd.DataFrame:
+    """One row per window. The first hypothesis comes true if a purchase follows, or if it ranks a choice high.
+
+    High is within the top `hit_share` of the slate, so that a short slate is no easier than a long one.
+    """
     windows, found, facets = space.windows, embedded.hypotheses, embedded.facets
     known = facets.any(axis=-1)
     cosines = space.cosines(windows.history, facets).transpose(0, 2, 1)
@@ -72,7 +75,9 @@ def quality_table(space: Space, embedded: Embedded, hit_within: int) -> pd.DataF
     outcome = windows.chosen[:, 0]
     if windows.ranked:
         first, last = places(space.match(facets[:, 0])[..., 0], windows.slate >= 0)
-        outcome = (((first + last) / 2 <= hit_within) & windows.chosen).any(axis=1)
+        outcome = (
+            (first + last - 1 <= 2 * hit_share * (windows.slate >= 0).sum(axis=1, keepdims=True)) & windows.chosen
+        ).any(axis=1)
     apart = 1 - (facets[:, one] * facets[:, other]).sum(axis=-1)
     return pd.DataFrame(
         {

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...adapters.models.model import Model
-from ...adapters.rag.answers import METRICS
 from ...adapters.rag.open_qa import DOCUMENTS
+from ...adapters.scoring import METRICS
 from ...core.errors import InputError, check_choice, check_number, check_whole, listing
 from ...core.seeds import check_seed
 

@@ -8,9 +8,9 @@ import pandas as pd
 
 from ...adapters.models.caller import Caller
 from ...adapters.models.model import FAILED, OK, Backend, Request
-from ...adapters.rag.answers import METRICS
 from ...adapters.rag.prompts import grade, request
 from ...adapters.rag.questions import TYPED_DESIGN, Question
+from ...adapters.scoring import METRICS
 from ...analyses.readers.transfer import preference_sets
 from ...core.readers import BASELINES
 from .config import Collect

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+from ...adapters.reward_columns import LAYOUT
 from ...analyses.intervals import FEW_GROUPS, effective_groups, mean_interval
 from ...analyses.mean_effect import MeanEffect, few_changed, mean_effect
 from ...core.errors import InputError, check_number, check_whole
@@ -133,6 +134,13 @@ def plan_mean(
     base: str | None = None,
     costly: str | None = None,
     delta: str | None = None,
+    id: str | None = None,
+    score: str | None = None,
+    system: str | None = None,
+    reference: str | None = None,
+    metric: str | None = None,
+    repeat: str | None = None,
+    drop: bool = False,
     group: str | None = None,
     price: float | None = None,
     simulate: bool = False,
@@ -148,7 +156,7 @@ def plan_mean(
         power: 0.8, unless the other two are given.
         group_size, group_correlation, group_spread: mean rows per group, the effect's correlation within one, and
             the sigma of lognormal sizes. Or give the `design_effect` itself.
-        pilot: a DataFrame, paths or a `RewardTable`, with `base`, `costly`, `delta` and `group` as in `audit`. It
+        pilot: a DataFrame, paths or a `RewardTable`, with its columns named as in `audit`. It
             gives the noise, and the effect too if neither that nor `n` is given.
         price: of one costly call.
         simulate: check the answer on `trials` studies with the pilot's noise, or with a world's `noise`.
@@ -158,7 +166,7 @@ def plan_mean(
     (3409, 3407)
     """
     settings = {name: value for name, value in locals().items() if name not in ("pilot", "seed", "progress")}
-    roles = {"base": base, "costly": costly, "delta": delta, "group": group}
+    roles = {name: settings[name] for name in LAYOUT}
     for name, value in (("snr", snr), ("effect", effect)):
         check_number(name, value or 0, -1e9, 1e9)
     check_number("sd", 1 if sd is None else sd, 0, strict=True)

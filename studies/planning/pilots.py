@@ -8,11 +8,9 @@ from ...adapters.files import read
 from ...adapters.rewards import load_rewards
 from ...core.errors import InputError
 from ...core.records import Source
-from ...core.rewards import RewardTable
+from ...core.rewards import LEAST_ROWS, RewardTable
 from ...core.wording import count, money
 from .plan import Ask, PilotRange
-
-LEAST_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,19 +22,19 @@ class Pilot:
 
 def reward_pilot(data: Any, roles: dict[str, Any]) -> Pilot:
     """`roles` are the fields of `RewardColumns`. Unnamed rewards are the columns called base and costly, or delta."""
-    if isinstance(data, RewardTable) or any(roles.get(name) for name in ("base", "costly", "delta")):
-        table, sources, notes = load_rewards(data, roles)
-    else:
+    if not (isinstance(data, RewardTable) or any(roles.get(name) for name in ("base", "costly", "delta", "score"))):
         found = read(data, [], ["base", "costly", "delta"]).frame.columns
         named = ["base", "costly"] if {"base", "costly"} <= set(found) else [n for n in found if n == "delta"]
-        table, sources, notes = load_rewards(data, roles | {name: name for name in named})
+        roles = roles | {name: name for name in named}
+    loaded = load_rewards(data, roles, command="snrfloor plan --pilot")
+    table = loaded.table
     units = len(table) if table.groups is None else len(set(table.groups))
     if units < LEAST_ROWS:
         kind = "rows" if table.groups is None else "groups"
-        raise InputError(f"The pilot has {units} {kind}, and a plan takes at least {LEAST_ROWS}. Collect more.")
+        raise InputError(f"The pilot has {units} {kind}, which is too small: a plan takes {LEAST_ROWS}. Collect more.")
     if table.delta.std() <= 1e-12 * abs(table.delta).max():
         raise InputError("The pilot's effect is the same on every row, so it shows no noise. Collect more rows.")
-    return Pilot(table.sorted(), sources, tuple(notes))
+    return Pilot(table.sorted(), loaded.sources, loaded.warnings)
 
 
 def no_pilot_columns(roles: dict[str, Any]) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from scipy import stats
 
+from ...adapters.reward_columns import LAYOUT
 from ...adapters.rewards import as_names
 from ...analyses.family import MOST_REFIT_ROWS
 from ...analyses.floors import routing_floor
@@ -117,6 +118,13 @@ def plan_routing(
     base: str | None = None,
     costly: str | None = None,
     delta: str | None = None,
+    id: str | None = None,
+    score: str | None = None,
+    system: str | None = None,
+    reference: str | None = None,
+    metric: str | None = None,
+    repeat: str | None = None,
+    drop: bool = False,
     categorical: str | Sequence[str] | None = None,
     text: str | Sequence[str] | None = None,
     slices: str | Sequence[str] | None = None,
@@ -145,7 +153,7 @@ def plan_routing(
     """
     settings = {name: value for name, value in locals().items() if name not in ("pilot", "seed", "progress")}
     settings |= {"policy": str(policy), "world": None if world is None else str(world)}
-    roles: dict[str, Any] = {"base": base, "costly": costly, "delta": delta, "group": group}
+    roles: dict[str, Any] = {name: settings[name] for name in LAYOUT}
     roles |= {"categorical": as_names(categorical), "text": as_names(text), "slices": as_names(slices)}
     design = {"noise": noise, "group_size": group_size, "group_correlation": group_correlation}
     check_number("heterogeneity", heterogeneity or 0, 0, _MOST)

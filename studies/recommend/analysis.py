@@ -45,12 +45,13 @@ def _summary(windows: Windows, features: pd.DataFrame, slices: pd.DataFrame) -> 
 def _reward_table(
     windows: Windows, arms: dict[str, Floats], features: pd.DataFrame, slices: pd.DataFrame
 ) -> RewardTable:
+    """The margin depends on the slate, which was drawn around its choices. So no learned policy sees it."""
     regimes = slices[[name for name in _REGIMES if slices[name].nunique() > 1]]
     return RewardTable(
         delta=arms[WITH_SHE] - arms[BASE],
         base=arms[BASE],
         costly=arms[WITH_SHE],
-        features=features.loc[:, features.nunique() > 1],
+        features=features.loc[:, (features.nunique() > 1) & (features.columns != "margin")],
         slices=regimes.astype(int).astype(str).astype(object),
         extra=pd.concat([features, slices.astype(int)], axis="columns"),
         groups=windows.users.astype(object),
@@ -66,7 +67,7 @@ def _audits(table: RewardTable, config: Recommend, notes: list[str]) -> tuple[Au
         if min(len(set(np.asarray(table.groups)[side])) for side in (inside, ~inside)) < _LEAST_GATE_USERS:
             notes.append(f"The gate {gate!r} takes {inside.sum():,} of {len(table):,} windows, so it was not judged.")
             gate = None
-    lowest = [name for name in ("margin", "log_history") if name in table.features]
+    lowest = [name for name in ("margin", "log_history") if name in table.extra and table.extra[name].nunique() > 1]
     shared: dict[str, Any] = {"gate": gate, "lowest": lowest, "policies": config.policies}
     shared |= {"n_resamples": config.n_resamples, "seed": config.seed}
     try:
@@ -101,8 +102,8 @@ def analyse(material: Material, config: Recommend, notes: list[str]) -> Findings
     run = Experiments(material, features, folds, Comparer(windows.users, named, ALPHA), config.seed)
     experiments, explained = _experiments(run, windows.ranked, config, notes)
     table = _reward_table(windows, run.arms, features, slices)
-    quality = quality_table(space, material.embedded, config.hit_within)
-    control = None if material.control is None else quality_table(space, material.control, config.hit_within)
+    quality = quality_table(space, material.embedded, config.hit_share)
+    control = None if material.control is None else quality_table(space, material.control, config.hit_share)
     keys = pd.DataFrame({"id": windows.ids, "fold": folds})
     calibrated, paper = _audits(table, config, notes)
     return Findings(

@@ -32,7 +32,7 @@ class Recommend:
     retries: int = 2
     slices: Slices = field(default_factory=Slices)
     gate: str = "sparse == 1 or multi_intent == 1"
-    hit_within: int = 5
+    hit_share: float = 0.25
     backbones: Training = field(default_factory=Training)
     policies: tuple[str, ...] | None = None
     controls: bool = True
@@ -42,9 +42,10 @@ class Recommend:
 
     def __post_init__(self) -> None:
         check_choice("dataset", self.dataset, WINDOW_READERS)
-        for name, least, most in (("shown", 1, 1000), ("words", 3, 200), ("retries", 0, 10), ("hit_within", 1, None)):
+        for name, least, most in (("shown", 1, 1000), ("words", 3, 200), ("retries", 0, 10)):
             check_whole(name, getattr(self, name), least, most)
         check_whole("n_resamples", self.n_resamples, 19)
+        check_number("hit_share", self.hit_share, 0, 0.5, strict=True)
         check_seed(self.seed)
         known = (*FEATURES, *KNOWN) if self.dataset == "rees46" else (*FEATURES, *SLATE_FEATURES)
         for name in Gate(self.gate).columns if self.gate else ():

@@ -39,6 +39,8 @@ class Experiments:
         self._head = (Ranker if windows.ranked else Probe)(windows, folds)
         self._base = self._space.match(self._space.pooled) if windows.ranked else features.to_numpy()
         self._own = self._scheme(material.embedded)
+        order, own = stream(seed, "placebo").permutation(len(windows)), material.embedded
+        self._placebo = self._scheme(Embedded(own.hypotheses.take(order), own.facets[order], own.summary[order]))
         self._control = None if material.control is None else self._scheme(material.control)
         self.arms: dict[str, Floats] = {}
         self._pair(BASE, self._base)
@@ -72,6 +74,8 @@ class Experiments:
         base, she = self._pair(BASE)
         summary = self._arm("base + summary", self._base, *self._own.summary)
         pairs = {"A over the base": (base, summary), "B over the base": (base, she), "B over A": (summary, she)}
+        placebo = self._arm("base + shuffled SHE", self._base, *self._placebo.she)
+        pairs |= {"Shuffled B over the base": (base, placebo), "B over shuffled B": (placebo, she)}
         if self._control is not None:
             control = self._arm("base + no-model SHE", self._base, *self._control.she)
             pairs |= {"No-model B over the base": (base, control), "B over no-model B": (control, she)}
@@ -81,9 +85,8 @@ class Experiments:
     def auc(self) -> Iterator[Lift]:
         probe, outcome = Probe(self._windows, self._folds), self._windows.chosen[:, 0]
         base = auc_terms(probe.chances(self._base), outcome)
-        tried = {"A": self._own.summary, "B": self._own.she} | (
-            {"No-model B": self._control.she} if self._control else {}
-        )
+        tried = {"A": self._own.summary, "B": self._own.she, "Shuffled B": self._placebo.she}
+        tried |= {"No-model B": self._control.she} if self._control else {}
         for name, blocks in tried.items():
             terms = auc_terms(probe.chances(self._base, *blocks), outcome)
             lift = mean_interval(terms - base, self._compare.users, self._compare.alpha)
@@ -128,7 +131,10 @@ class Experiments:
         rest = unexplained(block, fits["GRU"], present, self._folds)
         residual = self._arm("GRU + residual SHE", fits["GRU"].scores, rest)
         tables = {
-            "order": two_by_two("GRU"),
+            "order": [
+                *two_by_two("GRU"),
+                *compare.by_slice("GRU over GRU shuffled", pairs["GRU shuffled"][0], pairs["GRU"][0]),
+            ],
             "b1": [compare.overall(f"Seed {at}", *pairs[name]) for at, name in enumerate(seeds, 1)],
             "b2": [compare.overall(name, *pairs[name]) for name in ("GRU", short, "GRU shuffled", "Mean-pool")],
             "b3": [compare.overall("SHE", *pairs["GRU"]), compare.overall("Its residual", pairs["GRU"][0], residual)],

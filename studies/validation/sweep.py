@@ -11,6 +11,7 @@ import numpy as np
 
 from ...adapters.configs import build
 from ...core.errors import InputError, check_choice, check_number, check_whole
+from ...core.limits import check_limit
 from ...core.progress import showing, track
 from ...core.records import Provenance, plain, version
 from ...core.seeds import check_seed
@@ -25,7 +26,6 @@ from .result import Validation, judge
 from .tally import Tally, cell
 from .tasks import METHODS, Task, code_version, resolve
 
-MOST_CELLS = 100_000
 Labelled = tuple[str, dict[str, Any], World]
 
 
@@ -56,8 +56,10 @@ class Sweep:
         for name, values in self.grid.items():
             if not values or len({repr(float(v) if type(v) is int else v) for v in values}) < len(values):
                 raise InputError(f"The grid's {name} must list one or more values, each once.")
-        if (size := math.prod(map(len, self.grid.values()))) > MOST_CELLS:
-            raise InputError(f"The grid has {size:,} worlds, over the limit of {MOST_CELLS:,}. Split it into several.")
+        size = math.prod(map(len, self.grid.values()))
+        check_limit("sweep_worlds", size, f"The grid has {size:,} worlds", "Split it into several")
+        trials = size * len(self.methods) * (self.trials or 1)
+        check_limit("sweep_trials", trials, f"The sweep has {trials:,} trials", "Ask for fewer")
 
 
 def _worlds(sweep: Sweep, method: Method, given: Sequence[World]) -> list[Labelled]:
