@@ -39,7 +39,7 @@ class Sieve:
     def without(self, examples: Examples, column: str, bad: Bools, problem: str, remedy: str, reason: str) -> Examples:
         if not self._columns.drop:
             refuse(examples.frame[column], bad, problem, f"{remedy} Or {_DROP}.")
-        self.dropped += {reason: int(bad.sum())}  # type: ignore[arg-type]
+        self.dropped += Counter({reason: int(bad.sum())})
         return examples.take(np.flatnonzero(~bad))
 
     def _scored(self, frame: pd.DataFrame, name: str) -> Floats:

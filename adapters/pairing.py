@@ -96,7 +96,7 @@ def _joined(base: Examples, costly: Examples, columns: RewardColumns, sieve: Sie
         )
     base, costly = (
         sieve.without(side, id, ~own.isin(other), f"is not in the {name} run", "Run it there.", "no partner")
-        for side, own, other, name in ((base, *ids, "costly"), (costly, *ids[::-1], "base"))
+        for side, own, other, name in ((base, ids[0], ids[1], "costly"), (costly, ids[1], ids[0], "base"))
     )
     costly = costly.take(pd.Index(to_labels(costly.frame[id])).get_indexer(pd.Index(to_labels(base.frame[id]))))
     frame, same = base.frame.copy(), (_SAME if tool == LM_EVAL else {}) | {columns.group: "An example has one group"}

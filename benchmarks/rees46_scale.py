@@ -31,6 +31,7 @@ FROM (SELECT range AS place, hash(range) AS luck,
 
 
 def generate(path, rows):
+    duckdb.execute("SET enable_progress_bar = false")
     duckdb.execute(_EVENTS, {"path": str(path), "rows": rows})
 
 

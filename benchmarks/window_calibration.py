@@ -17,6 +17,7 @@ from snrfloor.sim.windows import WindowWorld
 def trial(world, seed):
     run, features, _ = experiments_on(world, seed)
     delta = run.arms["base + SHE"] - run.arms["base"]
+    features = features.drop(columns="margin", errors="ignore")  # as in a study
     lift = mean_interval(delta, None, 0.05)
     return lift.estimate, *lift.ci, snrfloor.routing_test(features, delta, n_resamples=99, seed=seed).p_value
 

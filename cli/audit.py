@@ -78,7 +78,8 @@ def audit(
     from ..studies import audit_entry
 
     lists = ("features", "categorical", "text", "slices", "highest", "lowest", "policies")
-    result = audit_entry.audit(files, **(options | {name: split(options[name]) or None for name in lists}))
+    options |= {name: split(options[name]) or None for name in lists}
+    result = audit_entry.audit(files, **options)
     router = to_json(result.router.to_dict(), indent=None) if outputs and result.router else None
     stale = outputs and force and router is None and outputs.paths["router"].exists()
     present(result, list(audit_blocks(result)), "Audit of a costly call", outputs, json=json, router=router)

@@ -57,7 +57,7 @@ class Windows(_ByWindow):
 
     @property
     def ranked(self) -> bool:
-        return self.slate.shape[1] > 0
+        return self.slate.size > 0
 
     def codes(self, column: str, items: Ints) -> Ints:
         """The category or subcategory of `items` as a number, with the padding kept."""

@@ -21,7 +21,8 @@ def _intervals(axes: Axes, series: Series, title: str, unit: str) -> None:
     for at, (colour, (name, estimates)) in enumerate(zip(PALETTE, series.items(), strict=False)):
         shift = 0.75 * (at - (len(series) - 1) / 2) / len(series)
         places = [rows.index(row) + shift for row in estimates]
-        axes.hlines(places, *([each.ci[end] for each in estimates.values()] for end in (0, 1)), color=colour, lw=1.2)
+        low, high = ([each.ci[end] for each in estimates.values()] for end in (0, 1))
+        axes.hlines(places, low, high, color=colour, lw=1.2)
         axes.plot([each.estimate for each in estimates.values()], places, "o", ms=4, color=colour, label=name)
     axes.axvline(0, color="black", lw=0.7)
     axes.set_yticks(range(len(rows)), [literal(row) for row in rows])

@@ -43,7 +43,9 @@ def draw_windows(world: WindowWorld, seed: int) -> tuple[Windows, Hypotheses, Bo
     rng, n = stream(seed, "windows"), world.n
     topics = np.arange(_TOPICS).repeat(_ITEMS_EACH)
     kinds = [f"topic {topic}" for topic in topics]
-    items = pd.DataFrame({"text": [_phrase(topic, rng) for topic in topics], "category": kinds, "subcategory": kinds})
+    items = pd.DataFrame(
+        {"text": [_phrase(topic, rng) for topic in topics.tolist()], "category": kinds, "subcategory": kinds}
+    )
     (lasting, new), lengths = rng.integers(_TOPICS, size=(2, n)), rng.integers(1, _LONGEST + 1, size=n)
     read = np.where(rng.random((n, _LONGEST)) < 0.7, lasting[:, None], rng.integers(_TOPICS, size=(n, _LONGEST)))
     present = np.arange(_LONGEST) < lengths[:, None]

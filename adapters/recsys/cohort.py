@@ -75,7 +75,7 @@ def _earlier(keys: Ints, times: Any, wanted: Ints, before: Any) -> Ints:
     span = len(moments) + 1
     events = np.sort(keys * span + np.searchsorted(moments, times))
     ends = wanted * span + np.searchsorted(moments, before)[:, None]
-    return np.searchsorted(events, ends) - np.searchsorted(events, wanted * span)
+    return np.asarray(np.searchsorted(events, ends) - np.searchsorted(events, wanted * span))
 
 
 def pack(

@@ -40,7 +40,7 @@ def _times(column: "pd.Series[Any]") -> Floats:
     values, unreadable = try_numbers(column)
     if unreadable.any():
         dates = pd.to_datetime(pd.Series(to_labels(column)), format="ISO8601", utc=True, errors="coerce")
-        values = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+        values = np.asarray((dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), dtype=np.float64)
     refuse(column, ~np.isfinite(values), "is not a time", "Write all as numbers, or all like 2024-02-01 13:30:00.")
     return values
 

@@ -43,7 +43,7 @@ def broken_rules(windows: Windows, found: Hypotheses) -> tuple[Rule, ...]:
         "Other windows: no fixed label": (~weak, fallback.any(axis=1)),
         f"No strong signal: no confidence over {STRONG_ABOVE}": (~strong, top > STRONG_ABOVE),
         "Strong signal: three different texts": (strong & ~weak, repeated),
-        "Best first": (every, (np.diff(found.confidence, axis=1) > 0).any(axis=1)),
+        "Best first": (every, np.diff(found.confidence, axis=1).max(axis=1) > 0),
         "No guess at gender, age or region": (every, personal),
     }
     return tuple(Rule(name, int(where.sum()), int((where & broken).sum())) for name, (where, broken) in rules.items())

@@ -86,7 +86,7 @@ class Trainer:
 
     def predict(self, network: Backbone, rows: Ints) -> tuple[Tensor, Tensor]:
         with torch.no_grad():
-            parts = [self._run(network.eval(), batch) for batch in torch.tensor(rows).split(self.BATCH)]
+            parts = [self._run(network.eval(), batch) for batch in torch.split(torch.tensor(rows), self.BATCH)]
         return torch.cat([scores for scores, _ in parts]), torch.cat([state for _, state in parts])
 
     def fit(self, kind: str, training: Training, train: Ints, check: Ints, seed: int) -> Backbone:
@@ -98,7 +98,7 @@ class Trainer:
             network = best = {"GRU": GRU, "SASRec": SASRec}[kind](*shape)
             optimiser, least = torch.optim.Adam(network.parameters(), training.learning_rate), math.inf
             for _ in range(training.epochs):
-                for rows in torch.tensor(train)[torch.randperm(len(train))].split(self.BATCH):
+                for rows in torch.split(torch.tensor(train)[torch.randperm(len(train))], self.BATCH):
                     optimiser.zero_grad()
                     torch.autograd.backward(loss(self._run(network.train(), rows)[0], self._wanted[rows]))
                     optimiser.step()

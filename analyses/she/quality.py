@@ -68,7 +68,7 @@ def quality_table(space: Space, embedded: Embedded, hit_share: float) -> pd.Data
     High is within the top `hit_share` of the slate, so that a short slate is no easier than a long one.
     """
     windows, found, facets = space.windows, embedded.hypotheses, embedded.facets
-    known = facets.any(axis=-1)
+    known = np.linalg.norm(facets, axis=-1) > 0
     cosines = space.cosines(windows.history, facets).transpose(0, 2, 1)
     gaps = _mean(cosines, found.cited, 2) - _mean(cosines, found.shown[:, None] & ~found.cited, 2)
     one, other = np.triu_indices(FACETS, 1)

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -36,7 +37,7 @@ def _answered(
 
 
 def _texts(windows: Windows, found: Hypotheses) -> pd.DataFrame:
-    columns = {"id": windows.ids, "summary": found.summary}
+    columns: dict[str, Any] = {"id": windows.ids, "summary": found.summary}
     for rank in range(FACETS):
         lines = [
             " ".join(map(str, cited[shown].nonzero()[0] + 1))
