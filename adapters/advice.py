@@ -14,10 +14,11 @@ from .reward_columns import RewardColumns
 
 #: Words in the names of the columns that usually play each part.
 _HINTS = {
-    "id": r"(^|[ _.])q?id$|topic",
+    "id": r"(^|[ _.])(q?id|idx|index)$|^topic$|^unnamed: ",
     "score": r"^map$|score|reward|correct|match|^(acc|em|f1)([_,]|$)",
-    "base": r"base|small|cheap|weak|without|before|closed|^no[ _]",
+    "base": r"base|small|cheap|weak|without|before|closed|(^|[ _])no([ _-]|rag|retr)|^(0|false)$",
     "costly": r"costly|large|big|strong|with(?!out)|after|rag|retriev|oracle",
+    "answer": r"answer|pred|response|output",
     "reference": r"reference|gold|label",
     "system": r"system|model|condition|variant|^arm$|^run$",
     "reader": r"reader|model|system",
@@ -33,36 +34,44 @@ def _hinted(part: str, names: Sequence[str]) -> list[str]:
     return [name for name in names if re.search(_HINTS[part], name, re.IGNORECASE)]
 
 
-def _two(names: Sequence[str]) -> list[str]:
-    """The likeliest base and costly."""
+def _two(names: Sequence[str], columns: RewardColumns) -> list[str]:
+    """The base and the costly as they were given, or else the likeliest."""
     base = [*_hinted("base", names), *(name for name in names if not _hinted("costly", [name])), *names][0]
     rest = [name for name in names if name != base]
-    return ["--base", base, "--costly", [*_hinted("costly", rest), *rest][0]]
+    return ["--base", columns.base or base, "--costly", columns.costly or [*_hinted("costly", rest), *rest][0]]
 
 
 def _kinds(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
-    """The columns of numbers that are not ids, and the others."""
-    numbers = [name for name in frame if not try_numbers(frame[name])[1].any() and not _hinted("id", [str(name)])]
-    return list(map(str, numbers)), [str(name) for name in frame if name not in numbers and name != FILE_COLUMN]
+    """The columns of numbers that are not ids or counters, and the others."""
+    numbers = []
+    for name in map(str, frame):
+        values, unreadable = try_numbers(frame[name])
+        counter = len(values) > _FEW / 2 and bool((values[1:] == values[:-1] + 1).all())
+        numbers += [name] * (not (unreadable.any() or counter or _hinted("id", [name])))
+    return numbers, [str(name) for name in frame if name not in numbers and name != FILE_COLUMN]
 
 
 def _options(sheets: Sequence[Sheet], columns: RewardColumns) -> list[str]:
     frame = pd.concat([sheet.frame for sheet in sheets], join="inner")
     numbers, texts = _kinds(frame)
-    score = [*filter(None, [columns.score]), *_hinted("score", numbers), *numbers, "COL"][0]
-    ids = [*filter(None, [columns.id]), *_hinted("id", texts), *_hinted("query", texts), "COL"]
-    repeated = ids[0] in frame and frame[ids[0]].duplicated().any()
-    for name in [*filter(None, [columns.system]), *_hinted("system", texts)] if repeated else ():
-        if name in frame and 1 < len(systems := list(dict.fromkeys(to_labels(frame[name])))) <= _FEW:
-            return ["--id", ids[0], "--system", name, "--score", score, *_two(systems)]
-    if repeated and len(sheets) > 1:
-        runs = _two([sheet.sources[0].name for sheet in sheets])
-        return ["--id", ids[0], "--score", score, *runs]
-    if len(numbers) > 1:
-        return _two(_hinted("score", numbers) if len(_hinted("score", numbers)) > 1 else numbers)
+    id = [*filter(None, [columns.id]), *_hinted("id", texts), *_hinted("query", texts), "COL"][0]
     reference = [*filter(None, [columns.reference]), *_hinted("reference", texts)][:1]
-    if reference and len(answers := [name for name in texts if name not in (*reference, *ids)]) > 1:
-        return [*_two(answers), "--reference", *reference]
+    answers = [name for name in texts if name not in (*reference, id)] if reference else []
+    scored = ["--reference", *reference] if answers and (columns.reference or not numbers) else []
+    likely = [*_hinted("answer", answers), *answers] if scored else [*_hinted("score", numbers), *numbers[::-1]]
+    score = ["--score", [*filter(None, [columns.score]), *likely, "COL"][0], *scored]
+    if id in frame and frame[id].duplicated().any():
+        labels = {name: list(dict.fromkeys(to_labels(frame[name]))) for name in (*texts, *numbers) if name != score[1]}
+        twofold = [name for name in labels if len(labels[name]) == 2 and not frame.duplicated([id, name]).any()]
+        for name in [*filter(None, [columns.system]), *_hinted("system", texts), *twofold * (len(sheets) == 1)]:
+            if 1 < len(labels.get(name, ())) <= _FEW:
+                return ["--id", id, "--system", name, *score, *_two(labels[name], columns)]
+        if len(sheets) > 1:
+            return ["--id", id, *score, *_two([sheet.sources[0].name for sheet in sheets], columns)]
+    if len(numbers) > 1 and not scored:
+        return _two(_hinted("score", numbers) if len(_hinted("score", numbers)) > 1 else numbers, columns)
+    if len(answers) > 1:
+        return [*_two(answers, columns), "--reference", *reference]
     return ["--delta", *numbers] if _hinted("utility", numbers) else ["--base", "COL", "--costly", "COL"]
 
 

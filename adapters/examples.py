@@ -1,5 +1,6 @@
 """From rows to examples: each with finite rewards, and each once."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,13 +11,14 @@ import pandas as pd
 
 from ..core.arrays import Bools, Floats, Labels
 from ..core.errors import InputError, listing
-from ..core.values import refuse, to_labels, to_names, to_numbers, try_numbers
+from ..core.values import place_of, refuse, to_labels, to_names, to_numbers, try_numbers
 from .reward_columns import BOTH, RewardColumns
 from .scoring import METRICS, references
 
 REWARD = "Rewards are numbers, or True and False."
 _DROP = "pass --drop to leave such rows out"
-_LARGEST = 1e100
+_LARGEST, _LAST_ROWS = 1e100, 8
+_MARKED_NUMBER = re.compile(r"-[\d./]+|\d*[./]\d+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,16 +56,22 @@ class Sieve:
             self.notes.append(
                 f"{empty:,} answers in {name!r} are empty, and score 0. Remove any that are failed calls."
             )
-        rights = _references(frame[self._columns.reference])
+        rights = right_answers(frame[self._columns.reference])
+        if sum(bool(_MARKED_NUMBER.fullmatch(own[0])) for own in rights) > len(rights) / 20:
+            self.notes.append(
+                "Scoring deletes punctuation, so -5 matches 5 and 1.5 matches 15. Score numbers yourself."
+            )
         return np.array(
             [max(metric(answer, right) for right in own) for answer, own in zip(answers, rights, strict=True)]
         )
 
     def _rewarded(self, frame: pd.DataFrame, names: Sequence[str]) -> Examples:
         if (reference := self._columns.reference) is not None:
-            lacking = np.array([not own for own in _references(frame[reference])], dtype=bool)
+            lacking = np.array([not own for own in right_answers(frame[reference])], dtype=bool)
             unscored = Examples(frame, np.empty((0, len(frame))))
-            frame = self.without(unscored, reference, lacking, "gives no answer", "Fill it in.", "no reference").frame
+            frame = self.without(
+                unscored, reference, lacking, "gives no answer", "Write an answer, or a list of them.", "no reference"
+            ).frame
         found = Examples(frame, np.array([self._scored(frame, name) for name in names]))
         if len(names) == 2 and len(frame) and np.isnan(found.rewards).any(axis=0).all():
             counts = (~np.isnan(found.rewards)).sum(axis=1)
@@ -75,6 +83,10 @@ class Sieve:
             found = self.without(found, name, np.isnan(found.rewards[at]), "is missing", BOTH, "an empty reward")
             infinite = np.isinf(found.rewards[at])
             found = self.without(found, name, infinite, "is infinite", "Make it finite.", "an infinite reward")
+        for at in range(max(len(found.frame) - _LAST_ROWS, _LAST_ROWS), len(found.frame)):
+            if _sums_up(found.rewards[:, at], found.rewards[:, :at]):
+                place = place_of(found.frame.index, at)
+                self.notes.append(f"{place} looks like a totals row. If it is one, remove it.")
         return found
 
     def _unique(self, found: Examples, id: str) -> Examples:
@@ -87,8 +99,10 @@ class Sieve:
         remedy += f" If they only belong together, pass {listing([id])} as --group instead."
         if self._columns.drop:
             whole = pd.concat([found.frame.reset_index(drop=True).astype(str), keys], axis="columns")
-            later = whole.drop(columns="file", errors="ignore").duplicated().to_numpy().copy()
+            later = whole.duplicated().to_numpy().copy()
             later[~later] = keys[~later].duplicated(keep=False).to_numpy()
+            if np.sum(~later) < keys.drop_duplicates().shape[0] / 2:
+                raise InputError(f"Most values of {id!r} name several different rows, so it is not an id. {remedy}")
         problem = "repeats an earlier id" + f" with the same {repeat!r}" * bool(repeat)
         return self.without(found, id, later, problem, remedy if not repeat else "Remove it.", "a repeated id")
 
@@ -114,6 +128,12 @@ class Sieve:
         return self._averaged(found, id) if self._columns.repeat and len(found.frame) else found
 
 
-def _references(column: "pd.Series[Any]") -> list[list[str]]:
+def _sums_up(row: Floats, above: Floats) -> bool:
+    """Whether rewards (k,) that occur nowhere `above` (k, n) are the sums or the means of those."""
+    unseen = not (above == row[:, None]).any(axis=1).all()
+    return unseen and any(np.allclose(row, each, 1e-4, 0) for each in (above.sum(axis=1), above.mean(axis=1)))
+
+
+def right_answers(column: "pd.Series[Any]") -> list[list[str]]:
     cells: Labels = to_labels(column.map(lambda cell: repr(cell.tolist()) if isinstance(cell, np.ndarray) else cell))
     return [[each for each in references(cell) if each.strip()] for cell in cells]

@@ -10,9 +10,9 @@ import pandas as pd
 from ..core.arrays import Bools, Floats, Labels
 from ..core.errors import InputError, listing, unknown
 from ..core.rewards import LEAST_ROWS, too_small
-from ..core.values import matches, refuse, to_labels, to_names
+from ..core.values import matches, refuse, to_label, to_labels, to_names
 from .advice import reward_advice
-from .examples import Examples, Sieve
+from .examples import Examples, Sieve, right_answers
 from .files import FILE_COLUMN, Sheet, Tabular, read_each, stack
 from .reward_columns import RewardColumns
 from .tables.tools import LM_EVAL
@@ -40,7 +40,7 @@ class Paired:
 def _called(labels: Labels, name: str, tool: str) -> Bools:
     """The rows of one system. An lm-eval run, MODEL@TIME, also answers to its model or to a part of its time."""
     known = list(dict.fromkeys(labels))
-    found = [known[at] for at in matches(known, name)]
+    found = [known[at] for at in matches(known, to_label(name))]
     if not found and tool == LM_EVAL:
         runs = {label: label.rpartition("@") for label in known}
         found = [label for label, (model, _, _) in runs.items() if name in (model, model.rpartition("/")[2])]
@@ -61,6 +61,8 @@ def _sides(
     labels = to_names(whole.frame[system])
     files = np.array([str(Path(each.sources[0].name)) for each in sheets], dtype=object)
     files = files.repeat([len(each.frame) for each in sheets])
+    if system == FILE_COLUMN and len(set(labels)) == 1:
+        raise reward_advice(data, columns, command)
     if columns.base is not None and columns.costly is not None:
         names = (columns.base, columns.costly)
         chosen = [
@@ -99,6 +101,10 @@ def _joined(base: Examples, costly: Examples, columns: RewardColumns, sieve: Sie
         for side, own, other, name in ((base, ids[0], ids[1], "costly"), (costly, ids[1], ids[0], "base"))
     )
     costly = costly.take(pd.Index(to_labels(costly.frame[id])).get_indexer(pd.Index(to_labels(base.frame[id]))))
+    if (reference := columns.reference) is not None:
+        one, other = (map(set, right_answers(side.frame[reference])) for side in (base, costly))
+        unlike = np.array([a != b for a, b in zip(one, other, strict=True)], dtype=bool)
+        refuse(costly.frame[reference], unlike, "differs from the base run's", "Check that --id names the question.")
     frame, same = base.frame.copy(), (_SAME if tool == LM_EVAL else {}) | {columns.group: "An example has one group"}
     for name in [each for each in dict.fromkeys([*columns.about, *same]) if each is not None and each in costly.frame]:
         if name == columns.cost or name not in frame:
@@ -126,7 +132,11 @@ def _settled(columns: RewardColumns, sheets: Sequence[Sheet]) -> RewardColumns:
     if columns.score is None and (columns.system or (not wide and everywhere("score"))):
         columns = replace(columns, score="score")
     joins = columns.score or columns.repeat or not all(map(everywhere, columns.rewards))
-    return replace(columns, id="id") if columns.id is None and joins and everywhere("id") else columns
+    if columns.id is not None or not everywhere("id"):
+        return columns
+    unexplained = columns.group is None and "id" not in columns.about  # then repeats must be refused
+    repeats = unexplained and any(sheet.frame["id"].duplicated().any() for sheet in sheets)
+    return replace(columns, id="id") if joins or repeats else columns
 
 
 def _split(sheets: Sequence[Sheet], columns: RewardColumns) -> list[list[Sheet]] | None:
@@ -143,7 +153,8 @@ def pair(data: Tabular, columns: RewardColumns, command: str) -> Paired:
     sheets = read_each(data, [], list(dict.fromkeys([*columns.names, *_DEFAULTS])))
     columns, whole = _settled(columns, sheets), stack(sheets)
     split = _split(sheets, columns)
-    if not columns.rewards or (whole.tool and not columns.score and columns.rewards[0] not in sheets[0].frame):
+    runs = whole.tool or columns.base in [sheet.sources[0].name for sheet in sheets]
+    if not columns.rewards or (runs and not columns.score and columns.rewards[0] not in sheets[0].frame):
         if whole.tool and (examples := whole.frame["id"].nunique()) < LEAST_ROWS:
             raise too_small(int(examples))
         raise reward_advice(data, columns, command)

@@ -98,7 +98,13 @@ def load_rewards(
     if not isinstance(data, RewardTable):
         paired = pair(data, RewardColumns(**roles, extra=extra), command)
         read = paired.sheet
-        return Loaded(_reward_table(paired), read.sources, (*read.warnings, *paired.notes), paired.dropped, read.others)
+        return Loaded(
+            _reward_table(paired),
+            read.sources,
+            tuple(dict.fromkeys([*read.warnings, *paired.notes])),
+            paired.dropped,
+            read.others,
+        )
     if named := [name + "_col" * (name == "cost") for name, value in roles.items() if value]:
         raise InputError(
             f"A RewardTable already knows its columns. Leave out {listing(named)}, or pass its to_frame() to choose "

@@ -9,6 +9,9 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
+
+from ..core.values import to_label
 
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 
@@ -38,13 +41,26 @@ def token_f1(answer: str, gold: str) -> float:
 METRICS: dict[str, Callable[[str, str], float]] = {"match": exact, "contains": contains, "f1": token_f1}
 
 
+def _texts(value: Any) -> list[str]:
+    """Of an object, as in SQuAD, only its `text` is an answer."""
+    if isinstance(value, list | tuple | set):
+        return [text for each in value for text in _texts(each)]
+    return _texts(value.get("text")) if isinstance(value, dict) else [] if value is None else [to_label(value)]
+
+
 def references(cell: str) -> list[str]:
-    """From a JSON list, a printed Python or NumPy list, or answers with | between them."""
-    if cell.startswith("[") and cell.endswith("]"):
+    """From JSON, a printed Python or NumPy list, or answers with | between them. None of an unreadable list."""
+    if cell[:1] + cell[-1:] in ("[]", "{}") or re.fullmatch(r"\(['\"].*\)", cell, re.DOTALL):
         with suppress(ValueError, RecursionError):
-            return [str(each) for each in json.loads(cell, parse_float=str) if each is not None]
-        # Each text is read alone: NumPy prints no commas, and Python would run its neighbours together.
-        if re.fullmatch(r"[\s,]*", _QUOTED.sub("", cell[1:-1])):
-            with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
-                return [ast.literal_eval(each) for each in _QUOTED.findall(cell)]
-    return [part for part in cell.split("|") if part.strip()]
+            return _texts(json.loads(cell))
+        with (
+            suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            # NumPy prints no commas, and Python would run neighbouring texts together. So each is read alone.
+            if re.fullmatch(r"(?:[\s,\[\]()]|np\.str_)*+", _QUOTED.sub("", cell)):
+                return _texts([ast.literal_eval(each) for each in _QUOTED.findall(cell)])
+            return _texts(ast.literal_eval(cell))
+        if re.match(r"\W['\"\[{]|.array\(", cell):
+            return []
+    return [to_label(part) for part in cell.split("|")]

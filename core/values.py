@@ -32,7 +32,7 @@ def _number(cell: str) -> float | None:
     return _TRUTH.get(text)
 
 
-def _label(cell: Any) -> str:
+def to_label(cell: Any) -> str:
     if isinstance(cell, float | np.floating):
         return "" if np.isnan(cell) else str(int(cell)) if float(cell).is_integer() else str(cell)
     if cell is None or cell is pd.NA or cell is pd.NaT:
@@ -45,7 +45,7 @@ def _label(cell: Any) -> str:
 
 def to_labels(column: "pd.Series[Any]") -> Labels:
     """Every cell as text, with "" for a missing one. 3 and 3.0 are one label, as are TRUE and True."""
-    return np.array([_label(cell) for cell in column.tolist()], dtype=object)
+    return np.array([to_label(cell) for cell in column.tolist()], dtype=object)
 
 
 def try_numbers(column: "pd.Series[Any]") -> tuple[Floats, Bools]:
@@ -70,17 +70,19 @@ def to_numbers(column: "pd.Series[Any]", remedy: str = "Write it as a plain numb
     return values
 
 
+def place_of(index: "pd.Index[Any]", at: int) -> str:
+    return " ".join(map(str, index[at])) if tuple(index.names) == LOCATED else f"Row {index[at]}"
+
+
 def refuse(column: "pd.Series[Any]", bad: Bools, problem: str, remedy: str) -> None:
     """Raise if any cell is `bad`, naming the first one's place and content."""
     if not bad.any():
         return
     at, count = int(np.argmax(bad)), int(bad.sum())
-    located = tuple(column.index.names) == LOCATED
-    place = " ".join(map(str, column.index[at])) if located else f"Row {column.index[at]}"
-    content = _label(column.iloc[at])
+    content = to_label(column.iloc[at])
     cell = listing([content]) if content else "the cell"
     others = f" ({count:,} such rows)" if count > 1 else ""
-    raise InputError(f"{place}, column {column.name!r}: {cell} {problem}{others}. {remedy}")
+    raise InputError(f"{place_of(column.index, at)}, column {column.name!r}: {cell} {problem}{others}. {remedy}")
 
 
 def normalised(text: str) -> str:

@@ -61,6 +61,9 @@ def test_ordinary_files_read_as_the_clean_one(tmp_path, content):
         pytest.param(b"[" * 100_000, "too deeply nested", id="nested"),
         (b'{"a": [{"score": 1}], "b": [{"score": 2}]}', "several lists"),
         (b"id;score\n1;0,5\n2;1.234\n", "could be thousands"),
+        (b"score;other\n1.234;0,5\n990;0,25\n", "could be thousands"),
+        (b"score;other\n1,234;0.5\n990;0.25\n", "'1,234' is not a number"),
+        (b"id,score\n1,2\nid,score\n", "line 3: the header again"),
         (b"map   \tall\t0.5\n", "with -q"),
     ],
 )
@@ -68,6 +71,12 @@ def test_a_bad_file_is_refused_with_its_place(tmp_path, content, message):
     (tmp_path / "run.csv").write_bytes(content)
     with pytest.raises(InputError, match=message):
         to_numbers(read(tmp_path / "run.csv", ["score"]).frame["score"])
+
+
+def test_a_tsv_may_hold_bare_quotes(tmp_path):
+    prompts = ['"Unclosed title', '"Jaws" was by?', 'a screen of 15"']
+    (tmp_path / "run.tsv").write_text("score\tprompt\n" + "".join(f"1\t{each}\n" for each in prompts))
+    assert read(tmp_path / "run.tsv", ["prompt"]).frame["prompt"].tolist() == prompts
 
 
 def test_standard_input_is_read_by_its_content(monkeypatch):

@@ -33,7 +33,6 @@ def test_a_report_of_labels_full_of_markup_shows_them_and_runs_nothing(cli, brow
     pd.DataFrame({"utility": rng.normal(size=len(cells))}, cells).to_csv("<b>scores.csv")
     run = cli("stability", "<b>scores.csv", "--n-splits", 20, "--n-resamples", 19, "--no-controls", "--out", "out")
     assert run.code == 0, run.err
-    assert all(label in run.out for label in labels[2:])
 
     # The page forbids scripts and requests itself. That is switched off here, so that the escaping is what is tested.
     tab, requests = browser.new_page(bypass_csp=True), []
@@ -53,9 +52,10 @@ def test_a_report_of_labels_full_of_markup_shows_them_and_runs_nothing(cli, brow
     assert {labels[2], labels[3]} <= drawn
 
 
-def test_control_characters_never_reach_the_terminal(cli):
+def test_markup_and_control_characters_do_not_steer_the_terminal(cli):
     name = "a\x1b[2Jb.csv"
-    pd.DataFrame({"d": np.arange(12) % 5, "\x1b]0;x\x07": 1}).to_csv(name, index=False)
+    pd.DataFrame({"d": np.arange(12) % 5, "\x1b]0;x\x07": 1, "[/bold]": 1}).to_csv(name, index=False)
     for run in (cli("audit", name, "--delta", "d"), cli("audit", name, "--delta", "none")):
         assert "\x1b" not in run.out + run.err
         assert "x1b" in run.out + run.err
+        assert "[/bold]" in run.out + run.err

@@ -221,4 +221,4 @@ def test_a_failed_fetch_leaves_no_file_and_says_where_to_go(cli, endpoint, respo
 
 def test_a_set_with_no_address_says_how_to_get_it(cli, endpoint):
     assert "hf download Johnnyfans/Rank4Gen-DPO-dataset" in cli("data", "fetch", "prism", "--mirror", endpoint.url).err
-    assert len(cli("data", "list", "--json").json["datasets"]) == 5
+    assert len(cli("data", "list", "--json").json["datasets"]) == 8

@@ -30,7 +30,7 @@ def test_each_run_is_whole_and_its_rewards_follow_from_its_scores(run, arm, oper
 
 
 def test_no_table_holds_dataset_text():
-    tables = list(resources.files("snrfloor.results").glob("*/*.csv"))
+    tables = list(resources.files("snrfloor.results").glob("*/*-*.csv"))
     assert len(tables) == 9
     for table in tables:
         assert not re.search(r" (?![AB]\b)", table.read_text()), table  # a stratum may be "gold A"

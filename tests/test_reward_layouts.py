@@ -106,6 +106,42 @@ def test_features_come_from_the_base_run_and_the_cost_from_the_costly_one():
     assert "The base run's is used" in loaded.warnings[0]
 
 
+def test_rows_are_never_paired_or_counted_on_a_false_id(cli):
+    for name, order in (("small", 1), ("large", -1)):
+        WIDE[::order].set_axis(range(12)).rename(columns={"id": "qid", name: "score"}).to_json(f"{name}.json")
+    assert "--id" in cli("audit", "small.json", "large.json").err
+    assert effects(["small.json", "large.json"], id="qid") == DELTA
+    with pytest.raises(InputError, match="repeats an earlier id"):
+        effects(pd.concat([WIDE] * 3), base="small", costly="large")
+    answers = LONG.assign(gold=list("abcdefghijkl" + "lkjihgfedcba"))
+    with pytest.raises(InputError, match="differs from the base run's"):
+        effects(answers, system="model", score="correct", base="small", costly="large", reference="gold")
+
+
+@pytest.mark.parametrize(
+    ("frame", "options"),
+    [
+        (WIDE.rename(columns={"id": "Unnamed: 0", "small": "a", "large": "b"}), "--base a --costly b"),
+        (WIDE[["large", "small"]].set_axis(["em_rag", "em_no_rag"], axis=1), "--base em_no_rag --costly em_rag"),
+        (
+            LONG.assign(model=LONG["model"] == "large").set_axis(["idx", "rag", "y"], axis=1)[::-1],
+            "--system rag --score y --base false --costly true",
+        ),
+    ],
+)
+def test_the_suggested_command_takes_no_index_for_a_reward(cli, frame, options):
+    frame.to_csv("rows.csv", index=False)
+    assert cli("audit", "rows.csv").err.strip().endswith(options)
+
+
+@pytest.mark.parametrize("summary", ["sum", "mean"])
+def test_an_unlabelled_totals_row_is_pointed_out(summary):
+    rewards = WIDE[["small", "large"]]
+    assert not load_rewards(rewards, {"base": "small", "costly": "large"}).warnings
+    loaded = load_rewards(pd.concat([rewards, rewards.agg([summary])]), {"base": "small", "costly": "large"})
+    assert "totals row" in loaded.warnings[0]
+
+
 def test_ids_that_a_spreadsheet_has_changed_are_named(tmp_path):
     with pytest.raises(InputError, match="lost digits"):
         effects(WIDE.assign(id="1.23457E+18"), base="small", costly="large", group="id")
@@ -115,7 +151,17 @@ def test_ids_that_a_spreadsheet_has_changed_are_named(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "cell", ['["U.S.", "it\'s"]', "['U.S.', \"it's\"]", "['U.S.'\n \"it's\"]", "U.S.|it's", r"['U.S.', 'it\'s']"]
+    "cell",
+    [
+        '["U.S.", "it\'s"]',
+        "['U.S.', \"it's\"]",
+        "['U.S.'\n \"it's\"]",
+        "U.S.|it's",
+        "('U.S.', \"it's\", None)",
+        "[np.str_('U.S.'), np.str_(\"it's\")]",
+        "{'text': ['U.S.', \"it's\"], 'answer_start': [1, 9]}",
+        r"['U.S.', 'it\'s']",
+    ],
 )
 def test_references_are_read_in_every_usual_form(cell):
     assert references(cell) == ["U.S.", "it's"]
@@ -210,7 +256,7 @@ def test_each_reader_may_have_a_file_of_its_own(cli):
     ],
 )
 def test_a_suspect_column_is_warned_of(column, role, warning):
-    frame = pd.concat([WIDE] * 10).assign(x=column)
+    frame = pd.concat([WIDE[["small", "large"]]] * 10).assign(x=column)
     result = snrfloor.audit(frame, base="small", costly="large", policies=[], **{role: "x"})
     assert any(warning in text for text in result.warnings)
 

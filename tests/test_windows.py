@@ -129,7 +129,9 @@ def test_rees46_agrees_with_pandas_however_the_file_is_ordered_split_and_stored(
     monkeypatch.setattr(rees46, "_ROWS_AT_ONCE", 70)
     monkeypatch.setattr(rees46, "_CHUNK_CHARACTERS", 5000)
     awkward = tmp_path / "it's [all] *'); DROP TABLE events; --.csv.gz"
-    awkward.write_bytes(gzip.compress(logs.write_rees46(path, rng.permutation(rows).tolist()).read_bytes()))
+    awkward.write_bytes(
+        gzip.compress(b"A title\n" + logs.write_rees46(path, [*rng.permutation(rows), " ", ",,,,,,,,"]).read_bytes())
+    )
     assert_same(windows_of(read_rees46, awkward, size=50), wanted)
 
 

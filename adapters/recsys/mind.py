@@ -1,5 +1,6 @@
 """MIND: impressions of news, each a history and a slate with clicks."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -20,11 +21,16 @@ _TIME = re.compile(r"(\d+)/(\d+)/(\d{4}) (\d+):(\d+):(\d+) ([AP])M")
 _AS_PUBLISHED = "Use the file as published: separated by tabs, with no header."
 
 
+def _cells(line: str) -> list[str]:
+    """Split at tabs alone, because titles hold bare quotes. Only a line that starts with one was saved with quoting."""
+    cells = next(csv.reader([line], delimiter="\t")) if line.startswith('"') else line.split("\t")
+    return [cell.strip() for cell in cells]
+
+
 def _articles(file: Stream) -> tuple[dict[str, int], pd.DataFrame]:
-    """Split at tabs alone, because titles hold bare quotes."""
     rows: dict[str, tuple[str, str, str]] = {}
     for line, text in file.lines():
-        cells = [cell.strip() for cell in text.split("\t")]
+        cells = _cells(text)
         if len(cells) < 4:
             raise InputError(f"{file}, line {line}: no id, category, subcategory and title. {_AS_PUBLISHED}")
         if rows.setdefault(cells[0], (cells[3], cells[1], cells[2])) != (cells[3], cells[1], cells[2]):
@@ -36,7 +42,7 @@ def _articles(file: Stream) -> tuple[dict[str, int], pd.DataFrame]:
 def _impressions(file: Stream) -> Iterator[tuple[str, float, list[str], list[str]]]:
     """User, time, history and slate. An early release has no impression id before them."""
     for line, text in file.lines():
-        cells = [cell.strip() for cell in text.rstrip().split("\t")]
+        cells = _cells(text.rstrip())
         try:
             if len(cells) not in (4, 5) or not (time := _TIME.fullmatch(cells[-3])):
                 raise ValueError

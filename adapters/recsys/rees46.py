@@ -9,12 +9,14 @@ import math
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from functools import reduce
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import pyarrow as pa
-from pyarrow import csv
+from pyarrow import compute, csv
 
 from ...core.errors import InputError, listing
 from ...core.progress import track
@@ -24,7 +26,7 @@ from ..reading import Reading
 from ..streams import Stream, first_of, streams
 from .cohort import UNNAMED, Cohort, Window, catalogue, pack
 
-SHORTEST = 3
+SHORTEST, _HEADER_WITHIN = 3, 30
 _COLUMNS = (
     "event_time",
     "event_type",
@@ -83,7 +85,10 @@ GROUP BY session ORDER BY session
 def _chunks(file: Stream) -> Iterator[Any]:
     """Arrow tables of the wanted columns, as text: a category's id has more digits than a float holds."""
     with file.text() as text:
-        first = next((line for line in iter(text.readline, "") if line.strip()), "")
+        opening = islice(iter(text.readline, ""), _HEADER_WITHIN)
+        first = next((line for line in opening if "event_time" in line.lower()), "")
+        if not first:
+            raise InputError(f"{file} is not a REES46 event log: it has no header with event_time. Check the path.")
         separator = max(",;\t", key=first.count)
         header = [cell.strip(' "\n') for cell in first.split(separator)]
         try:
@@ -92,14 +97,18 @@ def _chunks(file: Stream) -> Iterator[Any]:
             raise InputError(f"{file} is not a REES46 event log. {error}") from None
         reading = csv.ReadOptions(column_names=list(map(str, range(len(header)))), block_size=1 << 22)
         kinds = csv.ConvertOptions(include_columns=list(wanted), column_types=dict.fromkeys(wanted, pa.string()))
+        parsing = csv.ParseOptions(
+            delimiter=separator, invalid_row_handler=lambda row: "error" if row.text.strip(" \t,;") else "skip"
+        )
         while block := text.read(_CHUNK_CHARACTERS) + text.readline():
             try:
-                table = csv.read_csv(io.BytesIO(block.encode()), reading, csv.ParseOptions(delimiter=separator), kinds)
+                table = csv.read_csv(io.BytesIO(block.encode()), reading, parsing, kinds)
             except pa.ArrowInvalid as error:
                 raise InputError(
                     f"{file}: {str(error)[:300]!r}. Complete or remove that row; a last one may have been cut off."
                 ) from error
-            yield table.rename_columns(list(wanted.values()))
+            blank = reduce(compute.and_, (compute.equal(column, "") for column in table.columns))
+            yield table.filter(compute.invert(blank)).rename_columns(list(wanted.values()))
 
 
 def _load(database: Any, file: Stream, seed: int) -> int:

@@ -4,22 +4,32 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from ...core.errors import InputError
 from ...core.limits import limit
-from ...core.values import try_numbers
-from .table import Body, Column, Line, Table, check_columns, gather, header_row, long_cell
+from .decimals import uses_commas, with_decimal_points
+from .table import Body, Line, Table, check_columns, gather, header_row, long_cell
 
 _SEPARATORS = ",;\t|"
-_DECIMAL_COMMA = "[+\\-\N{MINUS SIGN}]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?[ \N{NO-BREAK SPACE}]*%?"
-_THOUSANDS = "[+\\-\N{MINUS SIGN}]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+_MALFORMED = re.compile(r'(?:^|\t)"(?!(?:[^"\t\n]|"")*+"(?:\t|$))', re.MULTILINE)
+_SAMPLE_ROWS = 200
+
+
+def _unquoted(text: str) -> bool:
+    """Whether tabs alone mark the cells: every line has as many, and some quote would otherwise run on."""
+    if "\t" not in text or not _MALFORMED.search(text):
+        return False
+    rows = re.finditer(r".+", text[text.rfind("\n", 0, text.index("\t")) + 1 :])
+    return len({row[0].count("\t") for row in rows if row[0].strip()}) == 1
 
 
 def _lines(text: str, separator: str, name: str) -> Iterator[Line]:
     """Each row that is not blank, with the line it starts on."""
     csv.field_size_limit(min(limit("cell_characters"), 2**31 - 1))
     pieces = (match[0] for match in re.finditer(r".*\n|.+", text))
-    reader, line = csv.reader(pieces, delimiter=separator, skipinitialspace=True, strict=True), 1
+    quote = None if separator == "\t" and _unquoted(text) else '"'
+    reader, line = csv.reader(pieces, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True), 1
     try:
         for cells in reader:
             if any(map(str.strip, cells)):
@@ -42,27 +52,6 @@ def _leniently(lines: Iterator[Line], failures: list[InputError]) -> Iterator[Li
         failures.append(error)
 
 
-def _with_decimal_points(columns: dict[str, Column], separator: str, name: str) -> dict[str, Column]:
-    """Rewrite the columns of decimal commas. 1,234 alone shows one only in a file split by semicolons."""
-    commas, certain = [], separator == ";"
-    for column, cells in columns.items():
-        if (has := cells.str.contains(",", regex=False)).any():
-            marked = cells[has].str.strip()
-            if marked.str.fullmatch(_DECIMAL_COMMA).all() and try_numbers(cells[~has])[1].sum() <= has.sum():
-                commas.append(column)
-                certain |= not marked.str.fullmatch(_THOUSANDS).all()
-    if not (commas and certain):
-        return columns
-    for column, cells in columns.items():
-        dotted = cells[cells.str.contains(".", regex=False)].str.strip()
-        if len(dotted) and dotted.str.fullmatch(_THOUSANDS).all():
-            raise InputError(
-                f"{name} has decimal commas, so {dotted.iloc[0]!r} in the column {column!r} could be thousands or a "
-                "fraction. Save it without thousands separators."
-            )
-    return columns | {column: columns[column].str.replace(",", ".") for column in commas}
-
-
 def delimited_table(text: str, wanted: Sequence[str], name: str) -> Table:
     failures: list[InputError] = []
     opening = text[: text.find("\n") % (len(text) + 1)]
@@ -79,6 +68,8 @@ def delimited_table(text: str, wanted: Sequence[str], name: str) -> Table:
         for line, cells in _lines(text, separator, name):
             if line <= start:
                 continue
+            if cells[:width] == header:
+                raise InputError(f"{name}, line {line}: the header again. Remove it, or pass the files one by one.")
             if len(cells) < width or any(map(str.strip, cells[width:])):
                 raise InputError(
                     f"{name}, line {line}: the row has {len(cells)} cells but the header has {width}. Complete or "
@@ -88,6 +79,7 @@ def delimited_table(text: str, wanted: Sequence[str], name: str) -> Table:
 
     def body(found: dict[str, int]) -> Body:
         read = gather(rows(), found, name)
-        return replace(read, columns=_with_decimal_points(read.columns, separator, name))
+        sample = (cell for _, cells in islice(rows(), _SAMPLE_ROWS) for cell in cells)
+        return replace(read, columns=with_decimal_points(read.columns, uses_commas(sample, separator), name))
 
     return Table(header, "line", body)

@@ -75,8 +75,10 @@ def _unwrapped(whole: dict[str, Any], wanted: Sequence[str], name: str) -> list[
     inner = list(dict.fromkeys(key for part in parts for key in part))
     outside, inside = (sum(bool(matches(keys, each)) for each in wanted) for keys in (list(whole), inner))
     if (outside, len(inner)) > (inside, len(whole)):
-        return [{"id": row} | {key: part[row] for key, part in whole.items() if row in part} for row in inner]
-    return [{"id": key} | part for key, part in whole.items()]
+        whole = {row: {key: part[row] for key, part in whole.items() if row in part} for row in inner}
+    # Keys that only count the rows are no ids to pair two files on.
+    called = "index" if all(key == str(at) for at, key in enumerate(whole)) else "id"
+    return [{called: key} | part for key, part in whole.items()]
 
 
 def records(text: str, wanted: Sequence[str], name: str) -> tuple[str, list[Numbered]]:

@@ -18,7 +18,7 @@ from ...core.values import normalised
 Line = tuple[int, list[str]]
 Column: TypeAlias = "pd.Series[Any]"
 _HEADER_WITHIN, _ROWS_AT_ONCE = 30, 20_000
-_TOTALS = re.compile(r"((grand |sub)?totals?|sum|mean|average|avg|overall)\s*:?", re.IGNORECASE)
+_TOTALS = re.compile(r"\s*((grand |sub)?totals?|sum|mean|average|avg|overall)( score| \(.*\))?\s*:?\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +84,7 @@ def gather(rows: Iterable[Line], found: dict[str, int], name: str) -> Body:
             if max(map(len, cells)) > most:
                 raise long_cell(f"{name}, column {column!r}")
             chunks[column].append(pa.array(cells, pa.large_string()))
-        labelled = [number for number, row in batch[-3:] if _TOTALS.fullmatch(next(filter(None, row), "").strip())]
+        labelled = [number for number, row in batch[-8:] if any(map(_TOTALS.fullmatch, row[:2]))]
         totals = labelled[0] if labelled else None
     packed = {column: pa.chunked_array(parts, pa.large_string()) for column, parts in chunks.items()}
     return Body(numbers, {column: pd.Series(cells, dtype="string") for column, cells in packed.items()}, totals)

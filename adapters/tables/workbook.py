@@ -6,11 +6,13 @@ import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from ...core.errors import InputError, listing
 from ...core.limits import check_limit
 from ...core.values import matches
+from .decimals import with_decimal_points
 from .table import Body, Line, Table, check_rows, gather, header_row
 
 MAGIC = b"PK\x03\x04"
@@ -52,7 +54,7 @@ def _lines(sheet: Any, name: str) -> Iterator[Line]:
 
 
 def workbook_table(content: bytes, wanted: Sequence[str], name: str, choice: str | None) -> Table:
-    """Of the sheet that is the `choice`, or else of the one visible sheet that best fits the `wanted` names."""
+    """Of the sheet that is the `choice`, or else of the one visible sheet that has any of the `wanted` names."""
     import openpyxl
 
     with _readable(name):
@@ -67,8 +69,8 @@ def workbook_table(content: bytes, wanted: Sequence[str], name: str, choice: str
         headers = {sheet: found for sheet in sheets if (found := header_row(_lines(sheet, name), wanted))}
     if not headers:
         raise InputError(f"{name} has no such sheet, or it is empty. Its sheets are {listing(book.sheetnames)}.")
-    best = max(rank[:2] for rank, _ in headers.values())
-    sheet, *others = [each for each, (rank, _) in headers.items() if rank[:2] == best]
+    fits = {each: (rank[0] > 0, rank[1]) for each, (rank, _) in headers.items()}
+    sheet, *others = [each for each in fits if fits[each] == max(fits.values())]
     if others:
         raise InputError(
             f"{name} has several sheets that could be meant: {listing(each.title for each in (sheet, *others))}. "
@@ -79,6 +81,7 @@ def workbook_table(content: bytes, wanted: Sequence[str], name: str, choice: str
     def body(found: dict[str, int]) -> Body:
         with _readable(name):
             rows = ((number, cells + [""] * len(header)) for number, cells in _lines(sheet, name) if number > start)
-            return gather(rows, found, name)
+            read = gather(rows, found, name)
+        return replace(read, columns=with_decimal_points(read.columns, False, name))
 
     return Table(header, f"sheet {sheet.title!r}, row", body)

@@ -25,7 +25,7 @@ from .result import Findings, Summary
 
 ALPHA = 0.05
 _REGIMES = ("sparse", "multi_intent", "determinate", "diverse")
-_LEAST_GATE_USERS = 5
+_LEAST_GATE_USERS, _FEW_OUTCOMES = 5, 100
 
 
 def _summary(windows: Windows, features: pd.DataFrame, slices: pd.DataFrame) -> Summary:
@@ -96,6 +96,11 @@ def _experiments(
 def analyse(material: Material, config: Recommend, notes: list[str]) -> Findings:
     space, windows = material.space, material.space.windows
     folds, features = window_folds(windows, config.seed), cheap_features(space, material.catalogue)
+    if not windows.ranked and (rare := min(windows.chosen.sum(), (~windows.chosen).sum())) < _FEW_OUTCOMES:
+        notes.append(
+            f"Only {rare} windows have the rarer outcome, so the probe changes much from fit to fit. The intervals, "
+            "and those of AUC above all, leave that out and are too narrow. Use a larger cohort."
+        )
     slices = slice_table(space, features, config.slices)
     named = {name.replace("_", "-"): slices[name].to_numpy() for name in ("sparse", "long", "multi_intent")}
     named["neither sparse nor multi-intent"] = ~(named["sparse"] | named["multi-intent"])
