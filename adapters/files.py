@@ -92,8 +92,9 @@ def _parse(content: bytes, names: Sequence[str], name: str, sheet: str | None) -
 def _read_file(path: str, label: str, wanted: Sequence[str], optional: Sequence[str] | None) -> Sheet:
     book = re.fullmatch(r"(.+\.xls[xm])#(.+)", path, re.IGNORECASE)
     content, name, sheet = stored(book[1] if book else path), shown_as(path), book[2] if book else None
-    digest = hashlib.sha256(content + (sheet or "").encode(errors="replace")).hexdigest()
+    digest = hashlib.sha256(content + sheet.encode(errors="replace") if sheet else content).hexdigest()
     table = _parse(unpacked(content, name), [*wanted, *(optional or ())], name, sheet)
+    del content  # it may be gigabytes
     header, place = table.header, f"{name}, {table.unit}"
     check_columns(len(header), name)
     found = _locate(header if matches(header, FILE_COLUMN) else [*header, FILE_COLUMN], wanted, optional, name)

@@ -12,6 +12,7 @@ from ..core.errors import InputError, listing
 from ..core.readers import UtilityTensor
 from ..core.records import Source
 from .readers import Loaded, ReaderColumns, array_tensor, read_tensor
+from .tables.table import release_memory
 
 
 def array_source(name: str, values: Any) -> Source:
@@ -29,9 +30,11 @@ def load_tensor(data: Any, options: Mapping[str, Any]) -> Loaded:
         how = {name: names.pop(name, None) for name in ("operator", "baseline", "reader_from")}
         if wrong := [name for name, value in names.items() if not isinstance(value, str)]:
             raise InputError(f"With a table, {listing(wrong)} must be the name of a column.")
-        return read_tensor(
+        loaded = read_tensor(
             data, ReaderColumns(**how, items=(items,) if isinstance(items, str) else tuple(items), names=names)
         )
+        release_memory()
+        return loaded
     allowed = () if isinstance(data, UtilityTensor) else ("stratum", "evidence_type")
     if extra := [name for name in options if name not in allowed]:
         raise InputError(f"{listing(extra)} only applies to a long table. Leave it out, or pass a table.")

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -88,7 +89,7 @@ def _rows(data: Tabular, label: str | None, columns: ReaderColumns) -> tuple[pd.
         rows["reader"] = _reader_in_name(source, columns.reader_from)
     elif unnamed:
         rows["reader"] = to_names(frame["reader"]) if "reader" in frame else label
-    rows[item] = ["/".join(parts) for parts in zip(*(to_names(frame[name]) for name in present), strict=True)]
+    rows[item] = reduce(lambda joined, part: joined + "/" + part, (to_names(frame[name]) for name in present))
     rows["value"] = to_numbers(frame[columns.name(value)], "Write a number, or leave it empty if the call failed.")
     for part in _OPTIONAL:
         if columns.name(part) in frame:

@@ -18,6 +18,7 @@ from .examples import REWARD
 from .files import Tabular, checksum
 from .pairing import Paired, pair
 from .reward_columns import RewardColumns, check_not_rewards
+from .tables.table import release_memory
 
 _DRESSED_NUMBER = re.compile(r"[-+($€£\s]*\d[\d.,'\s]*[)$€£%\s-]*")
 
@@ -87,6 +88,11 @@ def _reward_table(paired: Paired) -> RewardTable:
     )
 
 
+def _loaded(paired: Paired) -> Loaded:
+    read, warnings = paired.sheet, dict.fromkeys([*paired.sheet.warnings, *paired.notes])
+    return Loaded(_reward_table(paired), read.sources, tuple(warnings), paired.dropped, read.others)
+
+
 def as_names(given: str | Sequence[str] | None) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(dict.fromkeys(map(str, () if given is None else given)))
 
@@ -96,15 +102,9 @@ def load_rewards(
 ) -> Loaded:
     """`roles` are the fields of `RewardColumns`, but for `extra`. `command` starts any command that is suggested."""
     if not isinstance(data, RewardTable):
-        paired = pair(data, RewardColumns(**roles, extra=extra), command)
-        read = paired.sheet
-        return Loaded(
-            _reward_table(paired),
-            read.sources,
-            tuple(dict.fromkeys([*read.warnings, *paired.notes])),
-            paired.dropped,
-            read.others,
-        )
+        loaded = _loaded(pair(data, RewardColumns(**roles, extra=extra), command))
+        release_memory()
+        return loaded
     if named := [name + "_col" * (name == "cost") for name, value in roles.items() if value]:
         raise InputError(
             f"A RewardTable already knows its columns. Leave out {listing(named)}, or pass its to_frame() to choose "

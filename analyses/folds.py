@@ -22,10 +22,17 @@ def bucket(size: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """Each row's fold (n,), and its group (n,) if rows are grouped."""
+    """Each row's fold (n,), and its group (n,) if rows are grouped.
+
+    With `coarse`, sizes are padded to powers of two, so that a search over N compiles once for each doubling.
+    """
 
     labels: Ints
     groups: Ints | None = None
+    coarse: bool = False
+
+    def padded(self, size: int) -> int:
+        return 1 << (size - 1).bit_length() if self.coarse else bucket(size)
 
     @cached_property
     def count(self) -> int:
@@ -34,7 +41,7 @@ class Folds:
     @cached_property
     def rows(self) -> Ints:
         """(folds, width) row numbers, padded with -1."""
-        rows = np.full((self.count, bucket(int(np.bincount(self.labels).max()))), -1)
+        rows = np.full((self.count, self.padded(int(np.bincount(self.labels).max()))), -1)
         for fold in range(self.count):
             members = np.flatnonzero(self.labels == fold)
             rows[fold, : len(members)] = members

@@ -8,6 +8,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.records import Estimate, Record
 from ..core.seeds import stream
+from .bootstrap import resampled_means
 from .budget import top_share
 from .folds import Folds
 from .policies.ridge import Ridge
@@ -21,8 +22,7 @@ BOOTSTRAPS = 1999
 
 def bootstrap_means(terms: Floats, alpha: float, seed: int) -> list[Estimate]:
     """The per-example percentile bootstrap of the mean of each row of `terms` (k, n)."""
-    rng, n = stream(seed, "bootstrap"), terms.shape[1]
-    means = np.array([terms @ np.bincount(rng.integers(n, size=n), minlength=n) for _ in range(BOOTSTRAPS)]) / n
+    means = resampled_means(terms, BOOTSTRAPS, stream(seed, "bootstrap"))
     low, high = np.quantile(means, [alpha / 2, 1 - alpha / 2], axis=0)
     beyond = np.minimum((means <= 0).sum(axis=0), (means >= 0).sum(axis=0))
     p_values = np.minimum(2 * (1 + beyond) / (1 + BOOTSTRAPS), 1)

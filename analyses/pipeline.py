@@ -7,15 +7,15 @@ thousandth of the refits. The statistic is studentised, so its null distribution
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy import stats
 
 from ..core.arrays import Floats
 from .candidates import Candidate
 from .folds import Folds
 from .policies.base import Refit
-from .refit import out_of_fold, standardised, statistic_for
+from .refit import out_of_fold, standardised, statistic_for, tester
 from .sequential import fit_in_sequence
 
 
@@ -32,11 +32,20 @@ class Pipeline:
         """The refitted candidates first. Every (policies, ...) array here follows it."""
         return [*self.refits, *(each for each in self.candidates if each not in self.refits)]
 
-    def refit(self, deltas: Floats) -> tuple[Floats, list[Floats]]:
-        """From (sets, n): the refitted policies' statistics (refitted, sets), and their scores as `Refit` has them."""
+    def _outcomes(self, deltas: Floats) -> jax.Array:
         spread = deltas.std(axis=1, keepdims=True)
         standard = (deltas - deltas.mean(axis=1, keepdims=True)) / np.where(spread > 0, spread, 1)
-        outcomes = jnp.asarray(self.folds.arrange(np.ascontiguousarray(standard.T, dtype=np.float32)))
+        return jnp.asarray(self.folds.arrange(np.ascontiguousarray(standard.T, dtype=np.float32)))
+
+    def statistics(self, deltas: Floats) -> Floats:
+        """From (sets, n): the refitted policies' statistics (refitted, sets)."""
+        outcomes = self._outcomes(deltas)
+        values = [tester(refit, self.folds)(outcomes) for refit in self.refits.values()]
+        return np.array(values, dtype=np.float64).reshape(len(values), len(deltas))
+
+    def refit(self, deltas: Floats) -> tuple[Floats, list[Floats]]:
+        """The same, and their scores as `Refit` has them."""
+        outcomes = self._outcomes(deltas)
         statistic, scores = statistic_for(self.folds), [refit(outcomes) for refit in self.refits.values()]
         values = np.array([statistic(each, outcomes) for each in scores], dtype=np.float64)
         return values.reshape(len(scores), len(deltas)), [np.asarray(each) for each in scores]
@@ -70,6 +79,8 @@ def calls_within_folds(scores: Floats, folds: Folds, budget: float) -> Floats:
     calls = np.empty(scores.shape)
     for fold in range(folds.count):
         held = folds.labels == fold
-        first, last = (stats.rankdata(-scores[:, held], method=method, axis=1) for method in ("min", "max"))
-        calls[:, held] = np.clip((budget * held.sum() - first + 1) / (last - first + 1), 0, 1)
+        own, wanted = scores[:, held], budget * held.sum()
+        threshold = np.sort(own, axis=1)[:, [-int(np.ceil(wanted))]]
+        above, tied = own > threshold, own == threshold
+        calls[:, held] = above + tied * ((wanted - above.sum(axis=1)) / tied.sum(axis=1))[:, None]
     return calls

@@ -1,7 +1,8 @@
 """The refit test: shuffle the effects against the features, refit everything, and compare."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,12 +11,14 @@ import numpy as np
 from ..core.arrays import Floats, Ints
 from ..core.progress import track
 from ..core.seeds import stream
-from .folds import Folds, bucket
-from .policies.base import Batched, Policy, Refit
+from .folds import Folds
+from .policies.base import Batched, Direct, Policy, Refit
 
 #: Cells of one (rows, batch) array. It bounds memory, and keeps small problems in the CPU's cache.
 _BATCH_CELLS = 1 << 18
 _LEAST_BATCH = 100
+#: Permutations are kept for the next table if they have at most this many cells.
+_KEPT_CELLS = 1 << 22
 #: Statistics this close are ties, which count against the observed one. It is single precision's rounding.
 _TIE = 1e-5
 
@@ -68,14 +71,36 @@ def resampled(
 
     The last batch is padded with further draws.
     """
-    standard = (delta - delta.mean()) / delta.std()
+    standard = ((delta - delta.mean()) / delta.std()).astype(np.float32)
     total, batch = n_resamples + 1, batch or batch_size(len(delta), n_resamples + 1)
+    rows, mask, starts = jnp.asarray(folds.rows, jnp.int32), jnp.asarray(folds.mask), range(0, total, batch)
+    if folds.groups is None and len(delta) * total <= _KEPT_CELLS:
+        orders = _orders(len(delta), len(starts), batch, seed)
+        yield from (_gather(standard, order, rows, mask) for order in track(orders, label))
+        return
     rng = stream(seed, "null draws")
-    rows, mask = jnp.asarray(folds.rows, jnp.int32), jnp.asarray(folds.mask)
-    for start in track(range(0, total, batch), label):
-        values = np.tile(standard, (batch, 1))
-        break_link(values[1:] if start == 0 else values, folds.groups, rng)
-        yield _arrange(values.astype(np.float32), rows, mask)
+    for start in track(starts, label):
+        yield _arrange(_null_batch(standard, batch, folds.groups, rng, observed=start == 0), rows, mask)
+
+
+def _null_batch(values: Any, batch: int, groups: Ints | None, rng: np.random.Generator, *, observed: bool) -> Any:
+    """(batch, n), where the first row stays as it is if `observed`."""
+    tiled = np.tile(values, (batch, 1))
+    break_link(tiled[int(observed) :], groups, rng)
+    return tiled
+
+
+@lru_cache(maxsize=2)
+def _orders(n: int, batches: int, batch: int, seed: int) -> list[jax.Array]:
+    """Permutations (n, batch). Drawing one costs more than a ridge refit, so tables of one size and seed share them."""
+    rng = stream(seed, "null draws")
+    drawn = (_null_batch(np.arange(n), batch, None, rng, observed=at == 0) for at in range(batches))
+    return [jnp.asarray(np.ascontiguousarray(each.T, dtype=np.int32)) for each in drawn]
+
+
+@jax.jit
+def _gather(values: jax.Array, order: jax.Array, rows: jax.Array, mask: jax.Array) -> jax.Array:
+    return values.at[order[rows]].get(mode="promise_in_bounds", wrap_negative_indices=False) * mask
 
 
 @jax.jit
@@ -89,7 +114,7 @@ def statistic_for(folds: Folds) -> Callable[[jax.Array, jax.Array], jax.Array]:
     if folds.groups is None:
         return partial(_statistic, 0, mask, None)
     groups = jnp.asarray(folds.arrange(folds.groups).ravel(), jnp.int32)
-    return partial(_statistic, bucket(int(folds.groups.max()) + 1), mask, groups)
+    return partial(_statistic, folds.padded(int(folds.groups.max()) + 1), mask, groups)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -110,16 +135,24 @@ def _statistic(
     return total(terms) / jnp.sqrt(jnp.maximum(total(terms**2), 1e-6))
 
 
+def tester(refit: Refit, folds: Folds) -> Callable[[jax.Array], jax.Array]:
+    """From a batch of outcomes straight to its statistics (batch,), for when the scores are not wanted."""
+    if isinstance(refit, Direct) and folds.groups is None:
+        return refit.statistic
+    statistic = statistic_for(folds)
+    return lambda outcomes: statistic(refit(outcomes), outcomes)
+
+
 def refit_statistics(
     refits: Sequence[Refit], delta: Floats, folds: Folds, n_resamples: int, seed: int, batch: int | None = None
 ) -> Floats:
     """(policies, 1 + n_resamples): the observed statistic, then its value on each shared null draw."""
-    statistic = statistic_for(folds)
+    tests = [tester(refit, folds) for refit in refits]
     done: list[list[jax.Array]] = []
     for outcomes in resampled(delta, folds, n_resamples, seed, "Refitting on shuffled effects", batch):
         if done:  # the next draws overlap one batch of refits, and no more
             done[-1][-1].block_until_ready()
-        done.append([statistic(refit(outcomes), outcomes) for refit in refits])
+        done.append([test(outcomes) for test in tests])
     return np.concatenate(jax.device_get(done), axis=1).astype(np.float64)[:, : n_resamples + 1]
 
 

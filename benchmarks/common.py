@@ -6,10 +6,10 @@ import re
 import time
 from pathlib import Path
 
-import jax
-
 
 def hardware():
+    import jax  # not at the top, since the peers' processes must stay free of it
+
     info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     cpu = model[1] if model else platform.processor()

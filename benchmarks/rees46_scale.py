@@ -3,16 +3,14 @@
 Run: python -m benchmarks.rees46_scale [ROWS]. 40 million rows need about 8 GB in the temporary folder.
 """
 
-import multiprocessing
-import resource
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import duckdb
 
 from benchmarks.common import hardware, table, timed
+from benchmarks.speed.measure import apart, peak
 from snrfloor.adapters.recsys.cohort import Cohort
 from snrfloor.adapters.recsys.rees46 import read_rees46
 
@@ -37,15 +35,8 @@ def generate(path, rows):
 
 def build(path, size):
     seconds, reading = timed(lambda: read_rees46(path, Cohort(size=size)))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     counts = reading.rows, reading.eligible + sum(reading.dropped.values()), reading.eligible, len(reading.items[0])
-    return *(f"{each:,}" for each in counts), f"{seconds:.0f}", f"{peak / 1e9:.2f}"
-
-
-def apart(work, *arguments):
-    """In a process of its own, so that its peak memory is its own."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
+    return *(f"{each:,}" for each in counts), f"{seconds:.0f}", f"{peak():.2f}"
 
 
 def main(rows=40_000_000):

@@ -18,6 +18,7 @@ from .run import run
 from .simulate_readers import readers
 from .simulate_rewards import rewards
 from .stability import list_stability, stability
+from .startup import start_quickly
 from .validate import validate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -52,6 +53,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Bad input exits with 2, a fault of the machine with 1 and Ctrl-C with 130, each after one message."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that cannot show users' text
+    start_quickly()
     try:
         with showing():
             app(arguments, prog_name="snrfloor")

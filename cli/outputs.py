@@ -45,10 +45,12 @@ def present(
     router: str | None = None,
 ) -> None:
     """Write the files that `out` has a place for, and print the result even if that fails."""
-    from ..report import page, terminal
+    from ..report import terminal
 
     try:
         if out:
+            from ..report import page
+
             files = {"report": page.render(title, blocks), "result": to_json(result.to_dict()), "router": router}
             save({path: files[name] for name, path in out.paths.items()}, force=out.force)
     finally:

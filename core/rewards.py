@@ -82,11 +82,14 @@ class RewardTable:
         columns = [part[name] for part in (self.features, self.slices, self.extra) for name in part.columns]
         # Rounded, so that shifting or rescaling the effects leaves the order alone.
         level = ((self.delta - self.delta.min()) / (np.ptp(self.delta) or 1)).round(8)
-        keys = [*columns, self.groups, self.cost, level, self.delta]
-        ranks = np.array([pd.factorize(key, sort=True)[0] for key in keys if key is not None])
-        order = np.lexsort(ranks[::-1])
-        if (np.diff(ranks[:-2, order]) == 0).all(axis=0).any():  # outcomes broke ties
-            order = order[scramble(ranks[-2, order], len(order))]
+        rank = np.zeros(len(self), dtype=np.int64)
+        for key in (each for each in (*columns, self.groups, self.cost) if each is not None):
+            rank = np.unique(rank * (len(self) + 1) + pd.factorize(key, sort=True)[0], return_inverse=True)[1]
+            if rank.max() == len(self) - 1:  # no two rows tie, so later columns decide nothing
+                return np.asarray(np.argsort(rank))
+        levels = pd.factorize(level, sort=True)[0]
+        order = np.lexsort([self.delta, levels, rank])
+        order = order[scramble(levels[order], len(order))]  # since outcomes broke the ties
         return np.asarray(order)
 
     def take(self, order: Ints) -> "RewardTable":

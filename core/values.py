@@ -45,6 +45,9 @@ def to_label(cell: Any) -> str:
 
 def to_labels(column: "pd.Series[Any]") -> Labels:
     """Every cell as text, with "" for a missing one. 3 and 3.0 are one label, as are TRUE and True."""
+    if isinstance(column.dtype, pd.StringDtype):  # each distinct cell is then converted, and held, only once
+        codes, cells = pd.factorize(column)
+        return np.asarray(np.array([*map(to_label, cells.tolist()), ""], dtype=object)[codes])
     return np.array([to_label(cell) for cell in column.tolist()], dtype=object)
 
 
@@ -126,6 +129,6 @@ def to_names(column: "pd.Series[Any]") -> Labels:
     if pd.api.types.is_float_dtype(column):
         rounded = np.abs(column.to_numpy(dtype=np.float64)) >= 2**53
     else:
-        rounded = np.array([bool(_ROUNDED.fullmatch(label)) for label in labels], dtype=bool)
+        rounded = pd.Series(labels, dtype=object).isin(list(filter(_ROUNDED.fullmatch, set(labels)))).to_numpy()
     refuse(column, rounded, "is a long number that has lost digits", "Export the column again, as text.")
     return labels

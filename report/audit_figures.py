@@ -1,15 +1,18 @@
 """The audit's figures: both floors, and the gain curves."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
-
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from typing import TYPE_CHECKING
 
 from ..analyses.routing import PolicyResult
 from ..studies.audit_result import AuditResult
 from .style import BLUE, GREEN, GREY, ORANGE, RED, canvas, literal, tidy
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 def _floor(axes: Axes, sizes: Sequence[int], floors: Sequence[float], n: int, value: float) -> None:
@@ -58,7 +61,7 @@ def _policy(axes: Axes, result: AuditResult, policy: PolicyResult, label: str | 
 def _budget_axes(axes: Axes, result: AuditResult) -> None:
     axes.axhline(0, color="black", lw=0.7)
     axes.axvline(result.routing.budget, color=GREY, lw=0.7, ls=":")
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter("{x:.0%}")
 
 
 def draw_gains(left: Axes, right: Axes, result: AuditResult, truth: Sequence[float] | None = None) -> None:

@@ -1,10 +1,11 @@
 """The positive controls of an audit and of a stability study."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from ..analyses.controls import Control, ControlStep
 from ..analyses.monte_carlo import Simulated
@@ -12,6 +13,9 @@ from ..analyses.readers.controls import POWER, ReaderControl
 from ..core.wording import number
 from .document import Block, Heading, Note, Picture, Table
 from .style import GREY, PALETTE, canvas, tidy
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _CAPTION = (
     "Planted signal on real data, with 95% Monte Carlo bands. Triangles mark the strength that the real data show."
@@ -34,7 +38,7 @@ def _figure(controls: Mapping[str, Control | ReaderControl], axis: str, power: f
     for axes, title in ((left, "How often it is detected"), (right, "Share of the true oracle's gain captured")):
         tidy(axes, title, axis)
         axes.set_xlim(left=0)
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter("{x:.0%}")
     left.set_ylim(0, 1.02)
     right.set_ylim(max(min(right.get_ylim()[0], 0), -0.5), 1.1)
     left.legend(fontsize=8, frameon=False, loc="best")

@@ -1,15 +1,20 @@
 """What a plan's report says, and its curves."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from ..core.wording import count, money, number
 from ..studies.planning.plan import Plan, ReaderPlan
 from .document import Block, Callout, Note, Picture, Table
 from .provenance import provenance_blocks
 from .style import GREY, PALETTE, canvas, literal, tidy
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def curves_figure(plan: Plan) -> Figure:

@@ -1,7 +1,12 @@
 """The look that all figures share. Nothing here touches Matplotlib's global state."""
 
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 #: From the Okabe-Ito palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#6b7684"
@@ -9,6 +14,8 @@ PALETTE = (BLUE, ORANGE, GREEN, PURPLE, RED, GREY)
 
 
 def canvas(width: float, height: float) -> Figure:
+    from matplotlib.figure import Figure  # it takes a second, which a run that writes no page is spared
+
     return Figure(figsize=(width, height), layout="constrained")
 
 

@@ -17,7 +17,9 @@ from ...core.values import normalised
 #: A row's line or number, and its cells.
 Line = tuple[int, list[str]]
 Column: TypeAlias = "pd.Series[Any]"
-_HEADER_WITHIN, _ROWS_AT_ONCE = 30, 20_000
+_HEADER_WITHIN, _TOTALS_WITHIN, _ROWS_AT_ONCE = 30, 8, 2000
+#: Arrow's own pool keeps what it frees to itself, where the analysis that follows could not use it.
+_RETURNED = pa.system_memory_pool()
 _TOTALS = re.compile(r"\s*((grand |sub)?totals?|sum|mean|average|avg|overall)( score| \(.*\))?\s*:?\s*", re.IGNORECASE)
 
 
@@ -38,6 +40,12 @@ class Table:
     unit: str
     body: Callable[[dict[str, int]], Body]
     tool: str = ""
+
+
+def release_memory() -> None:
+    """Once a table's text has been converted, give the memory that it took back to the system."""
+    for pool in (_RETURNED, pa.default_memory_pool()):
+        pool.release_unused()
 
 
 def check_rows(count: int, name: str) -> None:
@@ -74,17 +82,17 @@ def header_row(rows: Iterable[Line], wanted: Sequence[str]) -> tuple[tuple[int, 
 
 def gather(rows: Iterable[Line], found: dict[str, int], name: str) -> Body:
     """Text cells are packed a share at a time, since as Python strings they take ten times the memory."""
-    rows, numbers, totals, most = iter(rows), list[int](), None, limit("cell_characters")
+    rows, numbers, last, most = iter(rows), list[int](), list[Line](), limit("cell_characters")
     chunks: dict[str, list[Any]] = {column: [] for column in found}
     while batch := list(islice(rows, _ROWS_AT_ONCE)):
         numbers += [number for number, _ in batch]
         check_rows(len(numbers), name)
+        across = list(zip(*(row for _, row in batch), strict=False))
         for column, at in found.items():
-            cells = [row[at] for _, row in batch]
-            if max(map(len, cells)) > most:
+            chunks[column].append(cells := pa.array(across[at], pa.large_string(), memory_pool=_RETURNED))
+            if cells.nbytes > most and max(map(len, across[at])) > most:
                 raise long_cell(f"{name}, column {column!r}")
-            chunks[column].append(pa.array(cells, pa.large_string()))
-        labelled = [number for number, row in batch[-8:] if any(map(_TOTALS.fullmatch, row[:2]))]
-        totals = labelled[0] if labelled else None
+        last = (last + batch)[-_TOTALS_WITHIN:]
+    totals = next((number for number, row in last if any(map(_TOTALS.fullmatch, row[:2]))), None)
     packed = {column: pa.chunked_array(parts, pa.large_string()) for column, parts in chunks.items()}
     return Body(numbers, {column: pd.Series(cells, dtype="string") for column, cells in packed.items()}, totals)

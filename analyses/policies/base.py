@@ -37,6 +37,13 @@ class Batched(Protocol):
         ...
 
 
+@runtime_checkable
+class Direct(Protocol):
+    """A `Refit` with a shorter way to the test's statistic (batch,) on independent rows."""
+
+    def statistic(self, delta: jax.Array) -> jax.Array: ...
+
+
 @dataclass(frozen=True)
 class Stored:
     """A fitted model that a router file can hold. Its fields are numbers and arrays of them."""

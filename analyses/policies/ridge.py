@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -63,15 +63,15 @@ class Ridge:
         # Ridge ignores rotations. Rotating in double precision keeps near-collinear features apart in single.
         centred = features - features.mean(axis=0)
         arranged = folds.arrange(centred @ _spectrum(centred.T @ centred)[1])
-        grams, totals = arranged.transpose(0, 2, 1) @ arranged, arranged.sum(axis=1)
-        parts = []
-        for fold in range(folds.count):
-            rows = int(np.sum(folds.labels != fold))
-            centre = (totals.sum(axis=0) - totals[fold]) / rows
-            spectrum, basis = _spectrum(grams.sum(axis=0) - grams[fold] - rows * np.outer(centre, centre))
-            parts.append((np.array([rows]), centre, basis, *_tables(spectrum, self._penalties(rows), rows)))
-        stacked = (jnp.asarray(np.stack(part), dtype=jnp.float32) for part in zip(*parts, strict=True))
-        return partial(_refit, jnp.asarray(arranged, dtype=jnp.float32), *stacked)
+        held, totals = folds.mask.sum(axis=1, dtype=np.float64), arranged.sum(axis=1)
+        rows, grams = len(features) - held, arranged.transpose(0, 2, 1) @ arranged
+        centre, own_centre = (totals.sum(axis=0) - totals) / rows, totals / held
+        spectra, basis = _spectrum(grams.sum(axis=0) - grams - rows[..., None] * centre[..., None] * centre[:, None])
+        tables = [_tables(each, self._penalties(count), count) for each, count in zip(spectra, rows[:, 0], strict=True)]
+        within = (arranged - own_centre[:, None]) * folds.mask
+        design, spreads = np.dstack([within, folds.mask]), within.transpose(0, 2, 1) @ within / held[..., None]
+        parts = (design, spreads, held, own_centre, rows, centre, basis, *map(np.stack, zip(*tables, strict=True)))
+        return _Prepared(*jax.device_put([part.astype(np.float32) for part in parts]))
 
 
 def _spectrum(gram: Floats) -> tuple[Floats, Floats]:
@@ -92,24 +92,53 @@ def _solve(xp: ArrayModule, moments: Any, square: Any, inverse: Any, cut: Any, f
     return inverse[xp.argmin(error, axis=0)].T * moments
 
 
-@jax.jit
-def _refit(
-    features: jax.Array,
-    rows: jax.Array,
-    centre: jax.Array,
-    basis: jax.Array,
-    inverse: jax.Array,
-    cut: jax.Array,
-    factor: jax.Array,
-    delta: jax.Array,
-) -> jax.Array:
-    def others(per_fold: jax.Array) -> jax.Array:
-        return per_fold.sum(axis=0, keepdims=True) - per_fold
+class _Prepared(NamedTuple):
+    """By fold: its `held` rows and their centre, and the training `rows` with their centre, basis and tables.
 
-    total = others(delta.sum(axis=1))
-    square = others((delta**2).sum(axis=1)) - total**2 / rows
-    moments = others(einsum("kmd,kmb->kdb", features, delta)) - centre[:, :, None] * total[:, None, :]
-    rotated = jax.vmap(partial(_solve, jnp))(einsum("kde,kdb->keb", basis, moments), square, inverse, cut, factor)
-    weights = einsum("kde,keb->kdb", basis, rotated)
-    intercept = total / rows - einsum("kd,kdb->kb", centre, weights)
-    return einsum("kmd,kdb->kmb", features, weights) + intercept[:, None, :]
+    `design` (folds, width, d + 1) is centred within each fold, and its last column marks the rows that are there.
+    `spreads` (folds, d, d) is the covariance of its features.
+    """
+
+    design: jax.Array
+    spreads: jax.Array
+    held: jax.Array
+    own_centre: jax.Array
+    rows: jax.Array
+    centre: jax.Array
+    basis: jax.Array
+    inverse: jax.Array
+    cut: jax.Array
+    factor: jax.Array
+
+    def _fit(self, delta: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """Each fold's weights (folds, d, batch) and training mean (folds, batch), and its own design'delta."""
+
+        def others(per_fold: jax.Array) -> jax.Array:
+            return per_fold.sum(axis=0, keepdims=True) - per_fold
+
+        own = einsum("kmd,kmb->kdb", self.design, delta)
+        total = others(own[:, -1])
+        square = others(einsum("km,kmb->kb", self.design[..., -1], delta**2)) - total**2 / self.rows
+        moments = (
+            others(own[:, :-1] + self.own_centre[..., None] * own[:, -1:]) - self.centre[..., None] * total[:, None]
+        )
+        turned = einsum("kde,kdb->keb", self.basis, moments)
+        rotated = jax.vmap(partial(_solve, jnp))(turned, square, self.inverse, self.cut, self.factor)
+        return einsum("kde,keb->kdb", self.basis, rotated), total / self.rows, own
+
+    @jax.jit
+    def __call__(self, delta: jax.Array) -> jax.Array:
+        weights, mean, _ = self._fit(delta)
+        level = mean + einsum("kd,kdb->kb", self.own_centre - self.centre, weights)
+        return einsum("kmd,kdb->kmb", self.design, jnp.concatenate([weights, level[:, None]], axis=1))
+
+    @jax.jit
+    def statistic(self, delta: jax.Array) -> jax.Array:
+        """Scores are linear, so their spread and their covariance with the effects need no pass over the rows."""
+        weights, _, own = self._fit(delta)
+        spread = jnp.sqrt((weights * einsum("kde,keb->kdb", self.spreads, weights)).sum(axis=1, keepdims=True))
+        weights *= jnp.where(spread > 1e-6, 1 / spread, 0)
+        terms = einsum("kmd,kdb->kmb", self.design[..., :-1], weights) * (delta - own[:, -1:] / self.held[..., None])
+        squares = (terms**2).reshape(-1, delta.shape[-1])
+        variance = einsum("r,rb->b", jnp.ones(len(squares), squares.dtype), squares)
+        return (weights * own[:, :-1]).sum(axis=(0, 1)) / jnp.sqrt(jnp.maximum(variance, 1e-6))

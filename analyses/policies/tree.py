@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import check_whole
 from ...core.seeds import stream
 from ..folds import Folds, bucket
@@ -54,7 +54,7 @@ class HonestTree:
     def fit(self, features: Floats, delta: Floats) -> TreeModel:
         pick, estimate = halves(len(delta))
         columns, thresholds = candidate_splits(features[pick])
-        right = (features[pick][:, columns] > thresholds).astype(np.float32)
+        right = _sides(features[pick], columns, thresholds)
         target = (delta[pick] - delta.mean()) / (delta.std() or 1.0)
         levels = _grow(np, right, np.ones((len(pick), 1), np.float32), target[:, None].astype(np.float32), self)
         chosen = np.concatenate(levels)[:, 0]
@@ -68,9 +68,9 @@ class HonestTree:
             training = np.flatnonzero(folds.labels != fold)
             pick, estimate = (training[half] for half in halves(len(training)))
             columns, thresholds = candidate_splits(features[pick])
-            sides = [features[rows][:, columns] > thresholds for rows in (pick, estimate, folds.rows[fold])]
+            sides = [_sides(features[rows], columns, thresholds) for rows in (pick, estimate, folds.rows[fold])]
             parts.append((folds.slots[pick] + 1, folds.slots[estimate] + 1, *sides))
-        return partial(_refit, self, *(_stack_padded(part) for part in zip(*parts, strict=True)))
+        return partial(_refit, self, *(_stack_padded(part, folds) for part in zip(*parts, strict=True)))
 
 
 def halves(rows: int) -> tuple[Ints, Ints]:
@@ -91,8 +91,14 @@ def candidate_splits(features: Floats) -> tuple[Ints, Floats]:
     return np.array(columns), np.array(thresholds)
 
 
-def _stack_padded(arrays: tuple[Any, ...]) -> jax.Array:
-    shape = [bucket(max(sizes)) for sizes in zip(*(array.shape for array in arrays), strict=True)]
+def _sides(features: Floats, columns: Ints, thresholds: Floats) -> Bools:
+    """(rows, splits) where each split sends a row right. Column by column, which needs an eighth of the memory."""
+    return np.hstack([features[:, [column]] > thresholds[columns == column] for column in np.unique(columns)])
+
+
+def _stack_padded(arrays: tuple[Any, ...], folds: Folds) -> jax.Array:
+    rows, *rest = (max(sizes) for sizes in zip(*(array.shape for array in arrays), strict=True))
+    shape = [folds.padded(rows), *map(bucket, rest)]
     padded = [np.pad(a, [(0, full - own) for full, own in zip(shape, a.shape, strict=True)]) for a in arrays]
     return jnp.asarray(np.stack(padded), dtype=None if padded[0].dtype == bool else jnp.int32)
 
@@ -108,10 +114,10 @@ def _descend(xp: ArrayModule, right: Any, node: Any, chosen: Any) -> Any:
 def _grow(xp: ArrayModule, right: Any, real: Any, delta: Any, tree: HonestTree) -> list[Any]:
     """Per level, the split (nodes, batch) that most cuts squared error in each node.
 
-    `right` (rows, splits) is one where a split sends a row right, `real` (rows, 1) is zero on padding, and
+    `right` (rows, splits) is true where a split sends a row right, `real` (rows, 1) is zero on padding, and
     `delta` is (rows, batch).
     """
-    sides = xp.concatenate([real, right[:, 1:] * real], axis=1).T  # the first row gives each node's total
+    sides = (xp.concatenate([real > 0, right[:, 1:]], axis=1) * real).T  # the first row gives each node's total
     node = xp.zeros(delta.shape, dtype=xp.int32)
     sums, counts = [sides @ delta], [sides @ real]
     levels: list[Any] = []
@@ -142,7 +148,7 @@ def _refit(tree: HonestTree, *arrays: jax.Array) -> jax.Array:
     def one_fold(fold: list[jax.Array]) -> Any:
         pick, estimate, pick_right, estimate_right, own_right = fold
         real = (pick > 0).astype(jnp.float32)[:, None]
-        levels = _grow(jnp, pick_right.astype(jnp.float32), real, flat[pick], tree)
+        levels = _grow(jnp, pick_right, real, flat[pick], tree)
 
         def leaves(right: jax.Array) -> Any:
             node = jnp.zeros((len(right), flat.shape[1]), jnp.int32)

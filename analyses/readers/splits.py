@@ -19,6 +19,8 @@ AGGREGATES = ("pooled", "median")
 TIE = 5e-7
 #: Cells of a batch of null draws, which bounds memory however many draws there are.
 _BATCH_CELLS = 1 << 21
+#: Above this many pairs, which is 22 readers, sorting is the quicker way to rank.
+_MOST_COMPARED = 231
 
 
 def stratum_codes(strata: Labels | None, queries: int) -> Ints:
@@ -72,13 +74,22 @@ def _distances(terms: Terms, members: jax.Array, aggregate: str) -> jax.Array:
     )
 
 
+def _by_sorting(values: jax.Array) -> jax.Array:
+    """For each of `values` (pairs,), how many are below it less how many are above."""
+    ordered = jnp.sort(values)
+    below, reached = jnp.searchsorted(ordered, values - TIE), jnp.searchsorted(ordered, values + TIE, side="right")
+    return (below + reached - jnp.sum(~jnp.isnan(values))).astype(jnp.float32)
+
+
 @jax.jit
 def _correlate(a: jax.Array, b: jax.Array) -> jax.Array:
-    """Ranks come from comparing every two pairs, which on a CPU is far quicker than sorting."""
+    """With few pairs, ranks come from comparing every two, which on a CPU is far quicker than sorting."""
     both = ~jnp.isnan(a + b)
 
     def centred_ranks(values: jax.Array) -> jax.Array:
         values = jnp.where(both, values, jnp.nan)
+        if len(values) > _MOST_COMPARED:
+            return jnp.where(both, jax.vmap(_by_sorting, 1, 1)(values), 0)
 
         def add(total: jax.Array, other: jax.Array) -> tuple[jax.Array, None]:
             gap = values - other[None, :]

@@ -19,7 +19,8 @@ from ...sim.rewards.draw import as_truth, replicates
 from ...sim.rewards.world import RewardWorld
 from .plan import Ask, Curve
 
-_POOL, _BLOCK, _CHUNK = 1 << 19, 16, 1 << 12
+_POOL, _CHUNK = 1 << 19, 1 << 12
+_BLOCKS, _LEAST_BLOCKS = (64, 16, 4, 1), 8
 _BATCH_CELLS = 1 << 16
 _MOST_SIMULATED = {"rows": 2_000_000, "groups": 200_000}
 #: Groups are simulated row by row, so they get this share of the trials.
@@ -30,30 +31,34 @@ _GROUPED_SHARE = 10
 class Pool:
     """Independent effects with a known mean, that studies of any size are drawn from.
 
-    The t test reads only a sum and a sum of squares. So the pool is summed in blocks of 16 once, and a study
-    draws whole blocks: a sixteenth of the random numbers, with the noise's own skew and tails.
+    The t test reads only a sum and a sum of squares. So the pool is summed in blocks once, and a study draws whole
+    blocks: a small share of the random numbers, with the noise's own skew and tails.
     """
 
     noise: Floats
     mean: float
 
     @cached_property
-    def _tables(self) -> tuple[Floats, Floats]:
-        """Rows and blocks, each as sum + i * sum of squares, so that one look-up fetches both."""
+    def _tables(self) -> dict[int, Any]:
+        """By block size, each block as sum + i * sum of squares, so that one look-up fetches both."""
         rows = self.noise - self.noise.mean()
-        blocks = rows.reshape(_BLOCK, -1)
-        sums = blocks.sum(axis=0)
-        sums *= np.sqrt(_BLOCK * rows.var() / (sums.var() or 1))  # what independent rows give, without the luck
-        return rows + 1j * rows**2, sums + 1j * (blocks**2).sum(axis=0)
+        squares, tables = rows**2, {}
+        for size in _BLOCKS:
+            sums = rows.reshape(size, -1).sum(axis=0)
+            sums *= np.sqrt(size * squares.mean() / (sums.var() or 1))  # what independent rows give, without the luck
+            tables[size] = sums + 1j * squares.reshape(size, -1).sum(axis=0)
+        return tables
 
     def power(self, n: int, alpha: float, trials: int, seed: int) -> Simulated:
-        rng, (rows, blocks) = stream(seed, f"mean test at {n}"), self._tables
-        whole, rest = divmod(n, _BLOCK) if n > 8 * _BLOCK else (0, n)
-        critical, batch, hits = stats.t.isf(alpha / 2, n - 1), max(_BATCH_CELLS // (whole + rest), 1), 0
+        rng, counts, left = stream(seed, f"mean test at {n}"), {}, n
+        for block in [each for each in _BLOCKS if each == 1 or n > _LEAST_BLOCKS * each]:
+            counts[block], left = divmod(left, block)
+        critical, batch, hits = stats.t.isf(alpha / 2, n - 1), max(_BATCH_CELLS // sum(counts.values()), 1), 0
         for start in range(0, trials, batch):
-            size = min(batch, trials - start)
-            totals = blocks.take(rng.integers(len(blocks), size=(whole, size), dtype=np.uint16)).sum(axis=0)
-            totals += rows.take(rng.integers(len(rows), size=(rest, size), dtype=np.int32)).sum(axis=0)
+            totals = np.zeros(min(batch, trials - start), dtype=np.complex128)
+            for block, count in counts.items():
+                table = self._tables[block]
+                totals += table.take(rng.integers(len(table), size=(count, len(totals)), dtype=np.int32)).sum(axis=0)
             shift = totals.real / n
             variance = np.maximum(totals.imag - n * shift**2, 0) / (n - 1)
             hits += int(np.sum(np.abs(self.mean + shift) > critical * np.sqrt(variance / n) + 1e-9))

@@ -121,10 +121,10 @@ class RoutingTrials:
         for number in track(range(attempt * _ATTEMPT, attempt * _ATTEMPT + tables), f"Simulating {n:,.0f} examples"):
             views, deltas, groups, _, _ = self._sample(n, heterogeneity, number, PER_TABLE)
             candidates = choose(views, self.policies, self.seed)[0]
-            folds = make_folds(deltas.shape[1], groups, seed=number)
+            folds = replace(make_folds(deltas.shape[1], groups, seed=number), coarse=True)
             pipeline = Pipeline(candidates, folds, prepare_family(candidates, folds, method))
             null = break_link(np.tile(deltas - deltas.mean(axis=1, keepdims=True), (2, 1)), groups, rng)
-            statistics = pipeline.refit(np.vstack([deltas, null]))[0]
+            statistics = pipeline.statistics(np.vstack([deltas, null]))
             parts.append((statistics[:, :PER_TABLE], statistics[:, PER_TABLE:], pipeline.sequential(deltas)))
         # Whether the default policies include the regimes can differ by table, at the smallest sizes.
         parts = [each for each in parts if len(each[0]) == len(parts[0][0]) and len(each[2]) == len(parts[0][2])]

@@ -1,0 +1,45 @@
+"""Every speed figure in docs/speed.md. Run: python -m benchmarks.speed [kernels] [interactive] [scaling]"""
+
+import sys
+import tempfile
+
+from benchmarks.common import run_sections, table
+from benchmarks.speed import commands, limits
+from benchmarks.speed.kernels import comparisons
+
+
+def kernels():
+    ours = {}
+
+    def rows():
+        for work, peer, target, own, theirs, gap in comparisons():
+            ours[work], each = own, [1e6 * side.warm / side.units for side in (own, theirs)]
+            pairs = (
+                " / ".join(f"{getattr(side, part):.2f}" for side in (own, theirs)) for part in ("cold", "warm", "peak")
+            )
+            ratio = f"{each[1] / each[0]:,.1f}x"
+            yield work, peer, f"{each[0]:,.1f} / {each[1]:,.1f}", ratio, f"{target:,}x", *pairs, f"{gap:.0e}"
+
+    header = ("Work", "Peer", "µs a unit", "Faster by", "Target", "Cold, s", "Warm, s", "Peak GB", "Answers differ by")
+    table("Ours / the peer's", header, rows())
+    most = limits.machine()
+    title = "Share of {:.0f} GFLOP/s, {:.0f} GB/s and {:.0f} random Gbit/s".format(*most / 1e9)
+    table(
+        title,
+        ("Kernel", "Products", "Memory", "Random numbers"),
+        ((name, *limits.shares(name, own, most)) for name, own in ours.items()),
+    )
+
+
+def interactive():
+    with tempfile.TemporaryDirectory() as folder:
+        table("Seconds", ("Command", "First run", "Second run", "Peak GB"), commands.interactive(folder))
+
+
+def scaling():
+    with tempfile.TemporaryDirectory() as folder:
+        table("From CSV", ("Command", "Seconds", "Peak GB"), commands.scaling(folder))
+
+
+if __name__ == "__main__":
+    run_sections([kernels, interactive, scaling], sys.argv[1:])

@@ -1,0 +1,107 @@
+"""Each kernel beside its peers, with a check that they agree."""
+
+import numpy as np
+
+import snrfloor
+from benchmarks.speed import peers
+from benchmarks.speed.measure import timing
+from snrfloor.analyses import paper, refit
+from snrfloor.analyses.folds import make_folds
+from snrfloor.analyses.policies.tree import candidate_splits, halves
+from snrfloor.analyses.readers.nulls import stable_world
+from snrfloor.analyses.readers.splits import draw_halves
+from snrfloor.analyses.readers.terms import query_terms
+from snrfloor.sim.rewards.draw import replicates
+from snrfloor.studies.planning.mean_trials import world_pool
+
+N, FEATURES, DATASETS, DRAWS, SPLITS, TRIALS, LONG = 1263, 8, 500, 999, 1000, 100_000, 100_000
+SNR = 0.079
+
+
+def _statistics(policy, features, delta):
+    folds = make_folds(N)
+    return refit.refit_statistics([policy.prepare(features, folds)], delta, folds, DRAWS, 0)
+
+
+def _ridge(features, deltas):
+    found = np.vstack(
+        [_statistics(snrfloor.Ridge(peers.PENALTY), *each) for each in zip(features, deltas, strict=True)]
+    )
+    return found.size, (found[0, 0], refit.p_values(found))
+
+
+def _policy(policy, features, delta):
+    return DRAWS + 1, _statistics(policy, features, delta)[0, 0]
+
+
+def _stable(utility, splits):
+    found = stable_world(utility, splits, "pooled", "pair", DRAWS, 0)
+    return (DRAWS + 1) * SPLITS, np.array([found.observed, found.null_median])
+
+
+def _medians(utility):
+    return SPLITS, snrfloor.split_half(utility, geometry="ordinal", aggregate="median", n_splits=SPLITS).reliability
+
+
+def _power():
+    pool = world_pool(snrfloor.RewardWorld(snr=SNR, features=1, shape="none"), 0)
+    return TRIALS, pool.power(N, 0.05, TRIALS, 0).value
+
+
+def _bootstrap(values):
+    return paper.BOOTSTRAPS, np.array(paper.bootstrap_means(values[None], 0.05, 0)[0].ci)
+
+
+def _tree_layouts(features, folds):
+    for held in folds == np.unique(folds)[:, None]:
+        pick, estimate = (np.flatnonzero(~held)[half] for half in halves(np.sum(~held)))
+        columns, thresholds = candidate_splits(features[pick])
+        above = features[:, columns] > thresholds
+        yield np.column_stack([above[:, columns == at].sum(axis=1) for at in range(FEATURES)]), pick, estimate, held
+
+
+def _versus(work, peer, target, ours, theirs, tolerance, answer=None):
+    gap = np.abs((ours.answer if answer is None else answer) - theirs.answer).max()
+    if not gap <= tolerance:
+        raise SystemExit(f"{work}: our answer and that of {peer} differ by {gap:.3g}, which is over {tolerance:.3g}.")
+    return work, peer, target, ours, theirs, gap
+
+
+def comparisons():
+    """Tolerances are rounding where the draws are shared, and about four Monte Carlo errors where they are not."""
+    drawn = replicates(snrfloor.RewardWorld(n=N, features=FEATURES, heterogeneity=0.109), range(DATASETS))
+    features, deltas, folds = drawn.features.copy(), drawn.delta, make_folds(N).labels
+    ours, batch = timing(_ridge, features, deltas), refit.batch_size(N, DRAWS + 1)
+    theirs = timing(peers.sklearn_ridge, features[0], deltas[0], folds)
+    yield _versus("Ridge", "`permutation_test_score`", 1000, ours, theirs, 1e-3, ours.answer[0])
+    orders = np.hstack(refit._orders(N, (DRAWS + 1) // batch, batch, 0))
+    theirs = timing(peers.numpy_ridge, features, deltas, folds, orders)
+    yield _versus("Ridge", "Batched NumPy", 2, ours, theirs, 1.5 / (DRAWS + 1), ours.answer[1])
+
+    x, delta = features[0], deltas[0]
+    ours, theirs = (
+        timing(_policy, snrfloor.KMeansCells(8), x, delta),
+        timing(peers.sklearn_loop, "clusters", x, folds, delta, 39),
+    )
+    yield _versus("Clusters", "scikit-learn loop", 100, ours, theirs, 1e-3)
+    ours = timing(_policy, snrfloor.HonestTree(), x, delta)
+    theirs = timing(peers.sklearn_loop, "tree", list(_tree_layouts(x, folds)), folds, delta, 199)
+    yield _versus("Tree", "scikit-learn loop", 20, ours, theirs, 1e-3)
+
+    utility = snrfloor.simulate("leave-one-out")[0].without_rounding().utility
+    splits = draw_halves(np.zeros(utility.shape[1], dtype=int), SPLITS, 0)
+    ours, theirs = timing(_stable, utility, splits), timing(peers.loop_over_splits, utility, splits)
+    yield _versus("Stable world", "Per-split loop", 400, ours, theirs, 1e-3, ours.answer[0])
+    yield _versus(
+        "Stable world", "Batched NumPy", 1.5, ours, timing(peers.numpy_stable_world, utility, splits, DRAWS), 0.03
+    )
+    amount, weight = query_terms(utility, "ordinal")
+    distances = np.where(weight > 0, amount.astype(float).round(6), np.nan)
+    ours, theirs = timing(_medians, utility), timing(peers.loop_over_medians, distances, splits)
+    yield _versus("Median split-half", "Loop on distances", 50, ours, theirs, 0.03)
+
+    ours, theirs = timing(_power), timing(peers.scipy_power, N, SNR, TRIALS)
+    yield _versus("Mean-test power", "`scipy.stats.power`", 15, ours, theirs, 4 * (2 * 0.16 / TRIALS) ** 0.5)
+    values = np.random.default_rng(0).lognormal(size=LONG)
+    ours, theirs = timing(_bootstrap, values), timing(peers.scipy_bootstrap, values, paper.BOOTSTRAPS)
+    yield _versus("Bootstrap", "`scipy.stats.bootstrap`", 3, ours, theirs, 0.34 * values.std() / LONG**0.5)

@@ -1,0 +1,23 @@
+"""Settings of a whole process, which a command may make and a library may not."""
+
+import gc
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+#: Imports make objects by the million and free almost none, so the collector need not look so often.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
+def start_quickly() -> None:
+    """Keep compiled kernels between runs, in the user's own cache. JAX reads these settings when it is imported."""
+    if "jax" in sys.modules:
+        return
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        with suppress(OSError, RuntimeError):  # with no home to write to, each run compiles
+            folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "snrfloor"
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder / "kernels")
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
