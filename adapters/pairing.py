@@ -171,9 +171,9 @@ def pair(data: Tabular, columns: RewardColumns, command: str) -> Paired:
     sieve = Sieve(columns)
     if joined:
         frames = [stack(side).frame for side in split] if split else _sides(data, sheets, columns, command, sieve.notes)
-        for name in columns.about:
-            for sheet in () if any(name in frame for frame in frames) else sheets:
-                sheet.need(name)
+        lacking = [name for name in columns.about if not any(name in frame for frame in frames)]
+        for sheet in sheets:
+            sheet.need(*lacking)
         base, costly = (sieve.examples(frame, [name]) for frame, name in zip(frames, columns.rewards * 2, strict=False))
         found = _joined(base, costly, columns, sieve, whole.tool)
     else:

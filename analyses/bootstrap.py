@@ -26,13 +26,16 @@ def _one_by_one(values: Floats, count: int, rng: np.random.Generator) -> float:
 def _share(values: Floats, totals: Ints, rng: np.random.Generator) -> Floats:
     """(resamples,) the sums of `totals` (resamples,) draws from `values`, whose length is a multiple of the block."""
     blocks, sums, left = values.reshape(-1, _BLOCK), np.zeros(len(totals)), totals.copy()
+    table, places, room = np.empty((_BLOCK, _BLOCK)), np.empty(0, np.intp), np.empty(0)
     for at, block in enumerate(blocks):
         counts = rng.binomial(left, 1 / (len(blocks) - at))
         left -= counts
         pairs = counts // 2
         ends = np.cumsum(pairs)
-        picks = rng.bit_generator.random_raw(int(ends[-1]) // 4 + 1).view(np.uint16)[: ends[-1] + 1]
-        drawn = np.add.outer(block, block).ravel().take(picks, mode="wrap")
+        if (size := int(ends[-1]) + 1) > len(room):  # fresh memory for each block would cost more than the draws
+            places, room = np.empty(2 * size, np.intp), np.empty(2 * size)
+        places[:size] = rng.bit_generator.random_raw(size // 4 + 1).view(np.uint16)[:size]
+        drawn = np.add.outer(block, block, out=table).take(places[:size], mode="clip", out=room[:size])
         drawn[-1] = 0  # it only gives the last resample an end
         sums += np.add.reduceat(drawn, ends - pairs) * (pairs > 0)
         sums += block[rng.integers(_BLOCK, size=len(totals))] * (counts % 2)

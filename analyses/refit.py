@@ -16,6 +16,8 @@ from .policies.base import Batched, Direct, Policy, Refit
 
 #: Cells of one (rows, batch) array. It bounds memory, and keeps small problems in the CPU's cache.
 _BATCH_CELLS = 1 << 18
+#: A `Direct` refit makes so few passes that starting it costs more than missing the cache.
+_DIRECT_CELLS = 1 << 21
 _LEAST_BATCH = 100
 #: Permutations are kept for the next table if they have at most this many cells.
 _KEPT_CELLS = 1 << 22
@@ -45,9 +47,9 @@ def out_of_fold(policy: Policy, features: Floats, delta: Floats, folds: Folds) -
     return scores
 
 
-def batch_size(n: int, total: int) -> int:
+def batch_size(n: int, total: int, cells: int = _BATCH_CELLS) -> int:
     """Equal batches that cover `total` sets of `n` outcomes."""
-    return -(-total // -(-total // max(_BATCH_CELLS // n, _LEAST_BATCH)))
+    return -(-total // -(-total // max(cells // n, _LEAST_BATCH)))
 
 
 def break_link(centred: Floats, groups: Ints | None, rng: np.random.Generator) -> Floats:
@@ -73,7 +75,7 @@ def resampled(
     """
     standard = ((delta - delta.mean()) / delta.std()).astype(np.float32)
     total, batch = n_resamples + 1, batch or batch_size(len(delta), n_resamples + 1)
-    rows, mask, starts = jnp.asarray(folds.rows, jnp.int32), jnp.asarray(folds.mask), range(0, total, batch)
+    rows, mask, starts = folds.rows.astype(np.int32), folds.mask, range(0, total, batch)
     if folds.groups is None and len(delta) * total <= _KEPT_CELLS:
         orders = _orders(len(delta), len(starts), batch, seed)
         yield from (_gather(standard, order, rows, mask) for order in track(orders, label))
@@ -147,6 +149,8 @@ def refit_statistics(
     refits: Sequence[Refit], delta: Floats, folds: Folds, n_resamples: int, seed: int, batch: int | None = None
 ) -> Floats:
     """(policies, 1 + n_resamples): the observed statistic, then its value on each shared null draw."""
+    if batch is None and all(isinstance(refit, Direct) for refit in refits):
+        batch = batch_size(len(delta), n_resamples + 1, _DIRECT_CELLS)
     tests = [tester(refit, folds) for refit in refits]
     done: list[list[jax.Array]] = []
     for outcomes in resampled(delta, folds, n_resamples, seed, "Refitting on shuffled effects", batch):

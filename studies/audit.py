@@ -137,6 +137,7 @@ def _route(
         if test.adjusted_p_value <= alpha and candidate.view.columns:  # the gate is judged on its own
             value = router_value(candidate.name, fit, cap, alpha / len(candidates), through)
             passed.append(_Tried(candidate, fit, value))
+    del fits  # each holds its scores of most rows many times over
     p_value = min(test.adjusted_p_value for test in tests)
     routing = replace(routing, p_value=p_value, detected=p_value <= alpha, policies=tuple(results))
     routing = with_limits(routing, views, net, groups, rows, alpha, power)

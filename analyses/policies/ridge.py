@@ -43,8 +43,10 @@ class Ridge:
         if self.penalty is not None:
             check_number("penalty", self.penalty, 0, strict=True)
 
-    def _penalties(self, rows: int) -> Floats:
-        return PENALTIES * rows if self.penalty is None else np.array([float(self.penalty)])
+    def _penalties(self, rows: Any) -> Floats:
+        return np.asarray(
+            PENALTIES * rows if self.penalty is None else np.full(np.shape(rows) or 1, self.penalty), float
+        )
 
     def fit(self, features: Floats, delta: Floats) -> LinearModel:
         centre, target = features.mean(axis=0), delta - delta.mean()
@@ -67,11 +69,11 @@ class Ridge:
         rows, grams = len(features) - held, arranged.transpose(0, 2, 1) @ arranged
         centre, own_centre = (totals.sum(axis=0) - totals) / rows, totals / held
         spectra, basis = _spectrum(grams.sum(axis=0) - grams - rows[..., None] * centre[..., None] * centre[:, None])
-        tables = [_tables(each, self._penalties(count), count) for each, count in zip(spectra, rows[:, 0], strict=True)]
+        tables = _tables(spectra, self._penalties(rows), rows)
         within = (arranged - own_centre[:, None]) * folds.mask
         design, spreads = np.dstack([within, folds.mask]), within.transpose(0, 2, 1) @ within / held[..., None]
-        parts = (design, spreads, held, own_centre, rows, centre, basis, *map(np.stack, zip(*tables, strict=True)))
-        return _Prepared(*jax.device_put([part.astype(np.float32) for part in parts]))
+        parts = (design, spreads, held, own_centre, rows, centre, basis, *tables)
+        return _Prepared(*(part.astype(np.float32) for part in parts))
 
 
 def _spectrum(gram: Floats) -> tuple[Floats, Floats]:
@@ -79,11 +81,15 @@ def _spectrum(gram: Floats) -> tuple[Floats, Floats]:
     return np.maximum(values, 0), vectors
 
 
-def _tables(spectrum: Floats, penalties: Floats, rows: int) -> tuple[Floats, Floats, Floats]:
-    """Per penalty: each direction's inverse (p, d), its cut in squared error (p, d), and the GCV factor (p,)."""
-    inverse = 1 / (spectrum + penalties[:, None])
-    freedom = np.maximum(rows - 1 - (spectrum * inverse).sum(axis=1), 1e-3)
-    return inverse, (spectrum + 2 * penalties[:, None]) * inverse**2, (rows / freedom) ** 2
+def _tables(spectrum: Floats, penalties: Floats, rows: Any) -> tuple[Floats, Floats, Floats]:
+    """Per penalty: each direction's inverse (p, d), its cut in squared error (p, d), and the GCV factor (p,).
+
+    All may have a leading axis of folds.
+    """
+    spectrum, penalties = spectrum[..., None, :], penalties[..., None]
+    inverse = 1 / (spectrum + penalties)
+    freedom = np.maximum(rows - 1 - (spectrum * inverse).sum(axis=-1), 1e-3)
+    return inverse, (spectrum + 2 * penalties) * inverse**2, (rows / freedom) ** 2
 
 
 def _solve(xp: ArrayModule, moments: Any, square: Any, inverse: Any, cut: Any, factor: Any) -> Any:
@@ -99,16 +105,16 @@ class _Prepared(NamedTuple):
     `spreads` (folds, d, d) is the covariance of its features.
     """
 
-    design: jax.Array
-    spreads: jax.Array
-    held: jax.Array
-    own_centre: jax.Array
-    rows: jax.Array
-    centre: jax.Array
-    basis: jax.Array
-    inverse: jax.Array
-    cut: jax.Array
-    factor: jax.Array
+    design: Any
+    spreads: Any
+    held: Any
+    own_centre: Any
+    rows: Any
+    centre: Any
+    basis: Any
+    inverse: Any
+    cut: Any
+    factor: Any
 
     def _fit(self, delta: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
         """Each fold's weights (folds, d, batch) and training mean (folds, batch), and its own design'delta."""
@@ -118,7 +124,7 @@ class _Prepared(NamedTuple):
 
         own = einsum("kmd,kmb->kdb", self.design, delta)
         total = others(own[:, -1])
-        square = others(einsum("km,kmb->kb", self.design[..., -1], delta**2)) - total**2 / self.rows
+        square = others((delta**2).sum(axis=1)) - total**2 / self.rows
         moments = (
             others(own[:, :-1] + self.own_centre[..., None] * own[:, -1:]) - self.centre[..., None] * total[:, None]
         )
@@ -126,8 +132,12 @@ class _Prepared(NamedTuple):
         rotated = jax.vmap(partial(_solve, jnp))(turned, square, self.inverse, self.cut, self.factor)
         return einsum("kde,keb->kdb", self.basis, rotated), total / self.rows, own
 
-    @jax.jit
     def __call__(self, delta: jax.Array) -> jax.Array:
+        scores: jax.Array = self._scores(delta)
+        return scores
+
+    @jax.jit
+    def _scores(self, delta: jax.Array) -> jax.Array:
         weights, mean, _ = self._fit(delta)
         level = mean + einsum("kd,kdb->kb", self.own_centre - self.centre, weights)
         return einsum("kmd,kdb->kmb", self.design, jnp.concatenate([weights, level[:, None]], axis=1))
@@ -139,6 +149,5 @@ class _Prepared(NamedTuple):
         spread = jnp.sqrt((weights * einsum("kde,keb->kdb", self.spreads, weights)).sum(axis=1, keepdims=True))
         weights *= jnp.where(spread > 1e-6, 1 / spread, 0)
         terms = einsum("kmd,kdb->kmb", self.design[..., :-1], weights) * (delta - own[:, -1:] / self.held[..., None])
-        squares = (terms**2).reshape(-1, delta.shape[-1])
-        variance = einsum("r,rb->b", jnp.ones(len(squares), squares.dtype), squares)
+        variance = (terms**2).sum(axis=(0, 1))
         return (weights * own[:, :-1]).sum(axis=(0, 1)) / jnp.sqrt(jnp.maximum(variance, 1e-6))

@@ -63,7 +63,7 @@ def _median(amount: jax.Array, weight: jax.Array, members: jax.Array) -> jax.Arr
         return (met + inside[query], low, high), None
 
     rows = (order, jnp.take_along_axis(values, order, axis=0))
-    _, low, high = jax.lax.scan(step, (jnp.zeros_like(count),) * 3, rows)[0]
+    _, low, high = jax.lax.scan(step, (jnp.zeros_like(count),) * 3, rows, unroll=10)[0]
     return jnp.where(count > 0, (low + high) / 2, jnp.nan)
 
 
@@ -140,12 +140,15 @@ def against_draws(
 
     `draw(count)` returns the next `count` worlds' terms, each (count, queries, pairs).
     """
-    batch, medians = int(np.clip(_BATCH_CELLS // observed.amount.size, 1, min(20, draws + 1))), []
+    batch, medians = int(np.clip(_BATCH_CELLS // observed.amount.size, 1, min(20, draws + 1))), list[Floats]()
+    sides, pending = jnp.asarray(halves), list[jax.Array]()
     for start in track(range(0, draws + 1, batch), label):
         terms = Terms(*(np.array(part, dtype=np.float32) for part in draw(batch)))
         if start == 0:
             terms.amount[0], terms.weight[0] = observed
-        medians.append(median_of_defined(np.asarray(_each_world(terms, halves, aggregate), dtype=np.float64)))
+        pending.append(_each_world(terms, sides, aggregate))
+        while len(pending) > (start + batch <= draws):  # one batch runs while the next is drawn, but for the last
+            medians.append(median_of_defined(np.asarray(pending.pop(0), dtype=np.float64)))
     return np.concatenate(medians)[: draws + 1]
 
 

@@ -1,5 +1,7 @@
 """Each kernel beside its peers, with a check that they agree."""
 
+from functools import cache
+
 import numpy as np
 
 import snrfloor
@@ -18,8 +20,13 @@ N, FEATURES, DATASETS, DRAWS, SPLITS, TRIALS, LONG = 1263, 8, 500, 999, 1000, 10
 SNR = 0.079
 
 
+@cache
+def _folds():
+    return make_folds(N)
+
+
 def _statistics(policy, features, delta):
-    folds = make_folds(N)
+    folds = _folds()
     return refit.refit_statistics([policy.prepare(features, folds)], delta, folds, DRAWS, 0)
 
 
@@ -71,10 +78,10 @@ def comparisons():
     """Tolerances are rounding where the draws are shared, and about four Monte Carlo errors where they are not."""
     drawn = replicates(snrfloor.RewardWorld(n=N, features=FEATURES, heterogeneity=0.109), range(DATASETS))
     features, deltas, folds = drawn.features.copy(), drawn.delta, make_folds(N).labels
-    ours, batch = timing(_ridge, features, deltas), refit.batch_size(N, DRAWS + 1)
+    ours = timing(_ridge, features, deltas)
     theirs = timing(peers.sklearn_ridge, features[0], deltas[0], folds)
     yield _versus("Ridge", "`permutation_test_score`", 1000, ours, theirs, 1e-3, ours.answer[0])
-    orders = np.hstack(refit._orders(N, (DRAWS + 1) // batch, batch, 0))
+    orders = np.asarray(refit._orders(N, 1, DRAWS + 1, 0)[0])
     theirs = timing(peers.numpy_ridge, features, deltas, folds, orders)
     yield _versus("Ridge", "Batched NumPy", 2, ours, theirs, 1.5 / (DRAWS + 1), ours.answer[1])
 

@@ -7,6 +7,8 @@ from concurrent.futures import ProcessPoolExecutor
 from statistics import median
 from typing import NamedTuple
 
+from joblib.externals.loky import get_reusable_executor
+
 from benchmarks.common import timed
 
 _BYTES = 1 if sys.platform == "darwin" else 1024
@@ -43,6 +45,7 @@ def _timing(work, arguments):
     warm = [timed(lambda: work(*arguments))[0]]
     while len(warm) < 15 and sum(warm) < 4:
         warm.append(timed(lambda: work(*arguments))[0])
+    get_reusable_executor().shutdown()  # scikit-learn's workers would keep this process waiting for five minutes
     most = max(peak(), gigabytes(resource.getrusage(resource.RUSAGE_CHILDREN)))
     return Timing(cold, median(warm), most, units, answer)
 
