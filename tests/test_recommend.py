@@ -83,7 +83,7 @@ def test_retries_are_bounded_and_citations_point_at_the_events_that_were_shown(e
     assert found.valid.tolist() == [False] + [True] * 11
     assert (a.calls, b.calls, b.retried, b.problems) == (12, 25, 12, {"a citation is not the number of a line": 1})
     assert found.cited[1:, 0].argmax(axis=1).tolist() == np.maximum(windows.lengths[1:] - 3, 0).tolist()
-    assert endpoint.bodies[0]["response_format"]["json_schema"]["schema"]["required"] == ["summary"]
+    assert endpoint.bodies[-1]["response_format"]["json_schema"]["schema"]["required"] == ["summary"]
 
 
 def test_a_model_that_never_answers_well_is_stopped_early(endpoint):
