@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -98,7 +98,9 @@ def _solve(xp: ArrayModule, moments: Any, square: Any, inverse: Any, cut: Any, f
     return inverse[xp.argmin(error, axis=0)].T * moments
 
 
-class _Prepared(NamedTuple):
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class _Prepared:
     """By fold: its `held` rows and their centre, and the training `rows` with their centre, basis and tables.
 
     `design` (folds, width, d + 1) is centred within each fold, and its last column marks the rows that are there.
