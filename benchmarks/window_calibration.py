@@ -9,14 +9,14 @@ import numpy as np
 
 import snrfloor
 from benchmarks.common import hardware, table
-from property_tests.window_trials import experiments_on
+from property_tests.window_trials import arms_on
 from snrfloor.analyses.intervals import mean_interval
 from snrfloor.sim.windows import WindowWorld
 
 
 def trial(world, seed):
-    run, features, _ = experiments_on(world, seed)
-    delta = run.arms["base + SHE"] - run.arms["base"]
+    arms, features, _ = arms_on(world, seed)
+    delta = arms["base + SHE"] - arms["base"]
     features = features.drop(columns="margin", errors="ignore")  # as in a study
     lift = mean_interval(delta, None, 0.05)
     return lift.estimate, *lift.ci, snrfloor.routing_test(features, delta, n_resamples=99, seed=seed).p_value

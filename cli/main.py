@@ -13,6 +13,7 @@ from . import config, data, plan
 from .audit import audit
 from .demo import demo
 from .options import tell
+from .reproduce import reproduce
 from .route import route
 from .run import run
 from .simulate_readers import readers
@@ -41,7 +42,7 @@ def _root(
     """Does a costly model call help, can you learn when to make it, and are reader differences stable?"""
 
 
-for command in (demo, audit, route, stability, list_stability, validate, run):
+for command in (demo, audit, route, stability, list_stability, validate, run, reproduce):
     app.command()(command)
 simulate.command()(rewards)
 simulate.command()(readers)

@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from snrfloor.adapters.recsys.encoders import lsa
 from snrfloor.analyses.she.cheap import cheap_features
 from snrfloor.analyses.she.heads import window_folds
 from snrfloor.analyses.she.lifts import Comparer
 from snrfloor.sim.windows import draw_windows
-from snrfloor.studies.recommend.experiments import Experiments
+from snrfloor.studies.recommend.arms import Arms
+from snrfloor.studies.recommend.experiments import experiments
 from snrfloor.studies.recommend.prepare import embed
 
 
@@ -16,11 +19,14 @@ def material_of(world, seed):
     return embed(windows, written, lsa(windows.items["text"].tolist()), 50), informed
 
 
-def experiments_on(world, seed, control_only=False):
-    """The experiments, the cheap features, and which windows' hypotheses were informed."""
+def arms_on(world, seed, control_only=False):
+    """Each arm's rewards, the cheap features, and which windows' hypotheses were informed."""
     material, informed = material_of(world, seed)
     if control_only:
         material = replace(material, embedded=material.control, control=None)
     windows, features = material.space.windows, cheap_features(material.space, material.catalogue)
-    compare = Comparer(windows.users, {}, 0.05)
-    return Experiments(material, features, window_folds(windows, seed), compare, seed), features, informed
+    return Arms(material, features, window_folds(windows, seed), seed).rewards, features, informed
+
+
+def experiments_on(world, seed, control_only=False):
+    return experiments(arms_on(world, seed, control_only)[0], Comparer(np.arange(world.n), {}, 0.05))

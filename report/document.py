@@ -21,6 +21,7 @@ class Callout:
 @dataclass(frozen=True)
 class Heading:
     text: str
+    page_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Note:
 
 @dataclass(frozen=True)
 class Table:
-    """With no `header`, a list of labelled values."""
+    """With no `header`, a list of labelled values. On a page, a cell's later lines are set small."""
 
     rows: Sequence[Sequence[str]]
     header: Sequence[str] = ()

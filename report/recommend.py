@@ -106,7 +106,8 @@ def _quality(result: Replication, findings: Findings) -> Iterator[Block]:
         "ECE of any confidence, so it informs only if its Brier score is below the constant's."
     )
     yield Picture(
-        lambda: figures.quality_figure(findings), "Faithfulness is cosine with cited events less cosine with the rest."
+        lambda: figures.quality_figure(findings.quality, findings.control_quality),
+        "Faithfulness is cosine with cited events less cosine with the rest.",
     )
     rows = [
         (each.rule, f"{each.applies:,}", f"{each.broken / each.applies:.1%}") for each in findings.rules if each.applies

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..analyses.she.lifts import Lift
+from ..analyses.she.quality import Quality
 from ..core.records import Estimate
 from ..studies.audit_result import AuditResult
 from ..studies.recommend.result import Findings, Replication
@@ -64,10 +65,10 @@ def degradation_figure(lifts: Sequence[Lift]) -> Figure:
     return figure
 
 
-def quality_figure(findings: Findings) -> Figure:
+def quality_figure(quality: Quality, control: Quality | None) -> Figure:
     figure = canvas(10, 3.4)
     left, right = figure.subplots(1, 2)
-    judged = {"this generator": findings.quality, "no-model control": findings.control_quality}
+    judged = {"this generator": quality, "no-model control": control}
     series = {
         name: {part: found for part in ("faithfulness", "distinctiveness") if (found := getattr(each, part))}
         for name, each in judged.items()
@@ -75,7 +76,7 @@ def quality_figure(findings: Findings) -> Figure:
     }
     _intervals(left, series, "Faithfulness and distinctiveness", "difference of cosines")
     right.plot([0, 1], [0, 1], color=GREY, lw=0.7, ls="--")
-    for name, each, colour in (("raw", findings.quality.raw, ORANGE), ("isotonic", findings.quality.isotonic, BLUE)):
+    for name, each, colour in (("raw", quality.raw, ORANGE), ("isotonic", quality.isotonic, BLUE)):
         _, said, seen = zip(*each.bins, strict=True)
         right.plot(said, seen, "o-", ms=4, color=colour, label=f"{name}, ECE {each.ece:.3f}")
     right.legend(fontsize=8, frameon=False)

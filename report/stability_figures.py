@@ -10,6 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ..analyses.readers.nulls import NullTest
 from ..analyses.readers.reliability import Reliability
+from ..analyses.readers.terms import pairs
 from ..studies.stability_result import ListStabilityResult, StabilityResult
 from .style import BLUE, GREEN, GREY, ORANGE, PURPLE, canvas, literal, tidy
 
@@ -114,4 +115,18 @@ def variance_figure(result: StabilityResult) -> Figure:
     tidy(axes, "Where the utilities' variance lies", "share of variance")
     if axes.get_legend_handles_labels()[0]:
         figure.legend(fontsize=8, frameon=False, loc="outside right center")
+    return figure
+
+
+def regret_figure(result: StabilityResult) -> Figure:
+    """Each geometry's distance against the regret of two readers with each other's sets."""
+    assert result.transfer is not None
+    figure, regret = canvas(9, 2.8), np.array(result.transfer.regret)
+    places = np.array([result.reader_names.index(name) for name in result.transfer.readers])
+    first, second = pairs(len(places))
+    row = figure.subplots(1, len(result.geometries), sharey=True)
+    for at, (name, geometry) in enumerate(result.geometries.items()):
+        apart = np.array(geometry.distances)[places[first], places[second]]
+        row[at].plot(apart, (regret + regret.T)[first, second] / 2, "o", ms=4, color=BLUE)
+        tidy(row[at], "", f"{name} distance", "" if at else "symmetrised regret")
     return figure

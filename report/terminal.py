@@ -24,7 +24,7 @@ def show(blocks: Iterable[Block]) -> None:
             case Callout(summary, details):
                 lines = Text("\n").join([_text(summary, "bold"), *map(_text, details)])
                 console.print(Panel(lines, border_style="cyan"))
-            case Heading(text):
+            case Heading(text, page_only=False):
                 console.print(Text("\n") + _text(text, "bold cyan"))
             case Note(text, warning, page_only=False):
                 console.print(_text(f"Warning: {text}", "yellow") if warning else _text(text))

@@ -15,7 +15,7 @@ from .document import Block, Callout, Heading, Note, Picture, Table
 from .provenance import provenance_blocks
 from .style import BLUE, GREY, PALETTE, RED, canvas, literal, tidy
 
-_COLUMNS = {
+COLUMNS = {
     "bias": "Bias",
     "rmse": "RMSE",
     "coverage": "Coverage %",
@@ -53,7 +53,7 @@ def _dots(axes: Axes, cells: Sequence[Cell], name: str, promise: str, nominal: f
     if name != "bias":
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.locator_params(axis="x", nbins=4)
-    tidy(axes, _COLUMNS[name].removesuffix(" %"))
+    tidy(axes, COLUMNS[name].removesuffix(" %"))
 
 
 def checks_figure(result: Validation) -> Figure:
@@ -113,11 +113,11 @@ def validation_blocks(result: Validation) -> Iterator[Block]:
         )
     for method in result.methods:
         cells = [cell for cell in result.cells if cell.method == method.method]
-        names = [name for name in _COLUMNS if any(getattr(cell, name) for cell in cells)]
+        names = [name for name in COLUMNS if any(getattr(cell, name) for cell in cells)]
         rows = [
             (
                 cell.world + " (FAIL)" * bool(cell.broken),
-                *(figure_text(getattr(cell, n), percent="%" in _COLUMNS[n]) for n in names),
+                *(figure_text(getattr(cell, n), percent="%" in COLUMNS[n]) for n in names),
             )
             for cell in cells
         ]
@@ -126,7 +126,7 @@ def validation_blocks(result: Validation) -> Iterator[Block]:
         else:
             yield Heading(method.method)
             yield Note(method.summary)
-        yield Table(rows, ("World", *(_COLUMNS[name] for name in names)))
+        yield Table(rows, ("World", *(COLUMNS[name] for name in names)))
     yield Note("Every figure is simulated, and ± is its Monte Carlo standard error.")
     if (lines := _lines(result)) is not None:
         yield Picture(lambda: _curves_figure(*lines), "The share of significant results, with 95% Monte Carlo bands.")

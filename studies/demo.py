@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..adapters.packaged import packaged
+from ..adapters.runs import packaged
 from ..core.records import Record
 from ..sim.readers.world import ReaderWorld
 from ..sim.rewards.draw import RewardTruth, simulate_rewards
@@ -90,7 +90,7 @@ def _panels(seed: int) -> tuple[DemoPanel, ...]:
 
 
 def _real(seed: int) -> DemoReal:
-    scores, rewards = packaged("ramdocs", "scores-open"), packaged("ramdocs", "rewards-open")
+    scores, rewards = (packaged("ramdocs").table(name) for name in ("scores-open", "rewards-open"))
     readers = stability(scores, operator="single", n_resamples=DRAWS, controls=False, seed=seed)
     return DemoReal(readers, REAL_READER, audit_retrieval(rewards[rewards["reader"] == REAL_READER], seed))
 

@@ -1,12 +1,11 @@
 """The packaged scores of small local readers."""
 
-import json
 import re
 from importlib import resources
 
 import pytest
 
-from snrfloor.adapters.packaged import packaged
+from snrfloor.adapters.runs import packaged
 from snrfloor.studies.collection.analysis import FEATURES, audit_retrieval, retrieval_rewards
 
 RUNS = [
@@ -19,14 +18,13 @@ RUNS = [
 
 @pytest.mark.parametrize(("run", "arm", "operator", "shape"), RUNS)
 def test_each_run_is_whole_and_its_rewards_follow_from_its_scores(run, arm, operator, shape):
-    scores, rewards = packaged(run, f"scores-{arm}"), packaged(run, f"rewards-{arm}")
+    scores, rewards = (packaged(run).table(f"{kind}-{arm}") for kind in ("scores", "rewards"))
     assert tuple(scores[["reader", "query", "condition"]].nunique()) == shape
     assert len(scores) == shape[0] * shape[1] * shape[2]
     assert (scores["score"].notna() == (scores["status"] == "ok")).all()
     again = retrieval_rewards(scores, rewards[["query", *FEATURES]].drop_duplicates(), operator)
     assert again["with_evidence"].to_numpy() == pytest.approx(rewards["with_evidence"].to_numpy())
-    provenance = json.loads((resources.files("snrfloor.results") / run / "provenance.json").read_text())
-    assert [model["name"] for model in provenance["models"]] == list(scores["reader"].unique())
+    assert [model["name"] for model in packaged(run).record["models"]] == list(scores["reader"].unique())
 
 
 def test_no_table_holds_dataset_text():
@@ -37,7 +35,7 @@ def test_no_table_holds_dataset_text():
 
 
 def test_a_router_whose_gain_is_not_shown_is_not_said_to_gain():
-    rewards = packaged("ramdocs", "rewards-open")
+    rewards = packaged("ramdocs").table("rewards-open")
     result = audit_retrieval(rewards[rewards["reader"] == "t5-small"], 0)
     assert (result.verdict.action, result.best_router.gain.positive) == ("route", False)
     assert "may pick better" in result.verdict.summary

@@ -12,9 +12,9 @@ from snrfloor import InputError
 from snrfloor.adapters.configs import shipped
 from snrfloor.adapters.models.caller import Caller, reader_backend
 from snrfloor.adapters.models.model import Model, Reply
-from snrfloor.adapters.packaged import packaged
 from snrfloor.adapters.recsys.language import Invalid, ask_hypotheses, parse
 from snrfloor.adapters.recsys.prompts import FALLBACK
+from snrfloor.adapters.runs import packaged
 from snrfloor.core.store import open_store
 from snrfloor.sim.windows import WindowWorld, draw_windows
 from snrfloor.studies.run import load_study
@@ -163,6 +163,6 @@ def test_each_dataset_ships_its_configs_and_numeric_results(dataset, size, local
     for kind, least in (("no-model", size), ("local", local)):
         assert f"{dataset}-{kind}" in shipped()
         for name in ("rewards", "arms", "quality"):
-            table = packaged(f"{dataset}-{kind}", name)
+            table = packaged(f"{dataset}-{kind}").table(name)
             assert len(table) >= least
             assert table.select_dtypes("number").shape == table.shape

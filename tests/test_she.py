@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 import snrfloor
 from property_tests.monte_carlo import SLACK
-from property_tests.window_trials import experiments_on, material_of
+from property_tests.window_trials import arms_on, experiments_on, material_of
 from snrfloor.adapters.recsys.prompts import FALLBACK
 from snrfloor.adapters.recsys.rules import broken_rules
 from snrfloor.analyses.she.blocks import she_block
@@ -68,7 +68,7 @@ def test_the_ranker_agrees_with_a_scikit_learn_pipeline_and_keeps_users_in_one_f
 @pytest.mark.parametrize("candidates", [20, 0])
 def test_informative_hypotheses_give_a_lift_and_useless_ones_give_none(candidates):
     useful, useless = (
-        overall(experiments_on(WindowWorld(n=600, candidates=candidates, insight=insight, novelty=0.8), 0)[0].schemes())
+        overall(experiments_on(WindowWorld(n=600, candidates=candidates, insight=insight, novelty=0.8), 0)["schemes"])
         for insight in (1.0, 0.0)
     )
     for name in ("B over the base", "B over no-model B"):
@@ -78,15 +78,15 @@ def test_informative_hypotheses_give_a_lift_and_useless_ones_give_none(candidate
 
 
 def test_lift_grows_as_the_base_is_degraded_and_is_largest_on_the_weakest_rung():
-    run = experiments_on(WindowWorld(novelty=0.0), 0, control_only=True)[0]
-    noise, ladder = overall(run.degradation()), overall(run.ladder())
+    run = experiments_on(WindowWorld(novelty=0.0), 0, control_only=True)
+    noise, ladder = overall(run["degradation"]), overall(run["ladder"])
     assert noise["4"].ci[0] > noise["0"].ci[1]
     assert ladder["L0 subcategory popularity"].ci[0] > ladder["L3 mean-pooled text"].ci[1]
 
 
 def test_the_audit_finds_where_planted_hypotheses_help():
-    run, _, informed = experiments_on(WindowWorld(n=800, insight=0.5, novelty=0.8), 0)
-    assert snrfloor.routing_test(informed, run.arms["base + SHE"] - run.arms["base"], n_resamples=99).p_value == 0.01
+    arms, _, informed = arms_on(WindowWorld(n=800, insight=0.5, novelty=0.8), 0)
+    assert snrfloor.routing_test(informed, arms["base + SHE"] - arms["base"], n_resamples=99).p_value == 0.01
 
 
 @pytest.mark.parametrize("kind", ["GRU", "SASRec"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -33,15 +34,22 @@ class Comparer:
     slices: Mapping[str, Bools]
     alpha: float
 
+    @cached_property
+    def parts(self) -> dict[str, Bools]:
+        """All the windows, and then each slice that gets a row."""
+        usable = {label: rows for label, rows in self.slices.items() if len(set(self.users[rows])) >= _LEAST_USERS}
+        return {ALL: np.ones(len(self.users), dtype=bool)} | {
+            label: rows for label, rows in usable.items() if not rows.all()
+        }
+
     def overall(self, name: str, without: Floats, with_: Floats) -> Lift:
-        return self._lift(name, ALL, np.ones(len(without), dtype=bool), without, with_)
+        return self._lift(name, ALL, without, with_)
 
     def by_slice(self, name: str, without: Floats, with_: Floats) -> list[Lift]:
-        usable = {label: rows for label, rows in self.slices.items() if len(set(self.users[rows])) >= _LEAST_USERS}
-        parts = [self._lift(name, label, rows, without, with_) for label, rows in usable.items() if not rows.all()]
-        return [self.overall(name, without, with_), *parts]
+        return [self._lift(name, label, without, with_) for label in self.parts]
 
-    def _lift(self, name: str, label: str, rows: Bools, without: Floats, with_: Floats) -> Lift:
+    def _lift(self, name: str, label: str, without: Floats, with_: Floats) -> Lift:
+        rows = self.parts[label]
         delta = (with_ - without)[rows]
         lift = net_value(delta, delta, self.users[rows], self.alpha, float(np.ptp(with_ - without)))
         return Lift(name, label, len(delta), float(without[rows].mean()), float(with_[rows].mean()), lift)

@@ -1,0 +1,128 @@
+"""What the report of `snrfloor reproduce` says: the ledger by topic, the runs behind it, and the scorecard."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from ..core.wording import number, p_text, with_interval
+from ..studies.reproduction import statuses
+from ..studies.reproduction.result import ReaderFigures, RecommenderFigures, Reproduction, Row, Section
+from . import recommend_figures
+from .controls import reward_control_blocks
+from .document import Block, Callout, Heading, Note, Picture, Table
+from .provenance import provenance_blocks
+from .reproduction_figures import claims_figure, floor_figure
+from .scorecard import scorecard_tables
+from .stability import reliability_picture
+from .stability_figures import regret_figure, variance_figure
+
+_MOST_IN_TERMINAL = 25
+_EXPERIMENTS = {
+    "ladder": "SHE's lift over each base, by slice.",
+    "schemes": "One summary (A), three hypotheses (B), and their controls.",
+    "order": "Ordered against unordered, by slice.",
+}
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def _ours(row: Row) -> str:
+    if row.measured is None:
+        return ""
+    ranged = row.low is not None and row.high is not None and row.low < row.high
+    ends = f" [{_figure(row.low or 0)}, {_figure(row.high or 0)}]" * ranged
+    null = " (null band)" * ("null" in row.uncertainty)
+    return _figure(row.measured) + ends + null + (f", {p_text(row.p_value)}" if row.p_value is not None else "")
+
+
+def _brief(rows: list[Row]) -> Table:
+    cells = [(row.id, row.claim, row.printed, _ours(row), row.status) for row in rows]
+    return Table(cells, ("Id", "Claim", "Published", "Ours", "Status"))
+
+
+def _summary(result: Reproduction) -> Iterator[Block]:
+    rows = list(result.claims)
+    against, undecided = ([row for row in rows if test(row.status)] for test in (statuses.is_against, statuses.is_open))
+    yield Callout(
+        f"Of {len(rows)} claims, our evidence agrees with {len(rows) - len(against) - len(undecided)}, disagrees with "
+        f"{len(against)}, and leaves {len(undecided)} open.",
+        [
+            "The kinds of evidence are not equal. Small models neither confirm nor refute a result about large ones, "
+            "and a simulation shows what a procedure can tell apart, not what the paper's data hold.",
+            "Each row is judged alone at 95%, so among this many a few are wrong by chance.",
+            *["This is a quick run: its simulations are short, and it leaves out some side figures."] * result.quick,
+        ],
+    )
+    yield Table([(status, str(count)) for status, count in result.statuses.items()], ("Status", "Claims"))
+    if result.provenance.settings["only"]:
+        yield _brief(rows[:_MOST_IN_TERMINAL])
+    elif against:
+        yield Heading("Where we disagree")
+        yield _brief(against)
+
+
+def _section(section: Section) -> Iterator[Block]:
+    yield Heading(f"Table {section.number}. {section.rows[0].paper}: {section.title}", page_only=True)
+    cells = [
+        (
+            f"{row.claim}\n{row.id}; {row.where}",
+            row.printed,
+            "\n".join(filter(None, [_ours(row), row.beside])),
+            "\n".join(filter(None, [row.status, row.note or f"Holds if {row.holds_if}."])),
+        )
+        for row in section.rows
+    ]
+    yield Table(cells, ("Claim", "Published", "Ours", "Status"), page_only=True)
+    sources = dict.fromkeys(part for row in section.rows for part in filter(None, row.source.split("; ")))
+    kinds = dict.fromkeys(row.uncertainty for row in section.rows if row.uncertainty not in ("", "exact"))
+    caption = f"Figure {section.number}. " + (f"From {'; '.join(sources)}." if sources else "Published values only.")
+    yield Picture(
+        partial(claims_figure, section), caption + f" Bars and brackets: {', or '.join(kinds)}." * bool(kinds)
+    )
+
+
+def _recommender(run: RecommenderFigures) -> Iterator[Block]:
+    yield Picture(partial(recommend_figures.quality_figure, run.quality, None), "The quality of the hypotheses.")
+    for name, caption in _EXPERIMENTS.items():
+        if name in run.experiments:
+            yield Picture(partial(recommend_figures.lifts_figure, run.experiments[name], "reward"), caption)
+    yield Picture(partial(recommend_figures.degradation_figure, run.experiments["degradation"]), "Degrading the base.")
+    if run.audit and run.paper_audit and run.audit.routing.policies:
+        caption = f"Acquisition at every granularity. The mean lift is {with_interval(run.audit.mean_effect)}. "
+        caption += f"The audit's verdict: {run.audit.verdict.summary}"
+        yield Picture(partial(recommend_figures.granularity_figure, run.audit, run.paper_audit), caption)
+        for block in reward_control_blocks(run.audit.routing.controls, run.audit.provenance.settings["power"]):
+            yield from [block] * isinstance(block, Picture)
+
+
+def _readers(run: ReaderFigures) -> Iterator[Block]:
+    found = run.stability
+    rows = [(each.reader, f"{each.nonzero_rate:.1%}", number(each.gain)) for each in found.heterogeneity.per_reader]
+    yield Table(rows, ("Reader", "Nonzero utility", "Gain over closed book"), page_only=True)
+    yield reliability_picture(found)
+    yield Picture(partial(variance_figure, found), "The three-way split of the variance.")
+    if found.transfer is not None:
+        yield Picture(partial(regret_figure, found), "Each point is a pair of readers.")
+
+
+def reproduction_blocks(result: Reproduction) -> Iterator[Block]:
+    yield from _summary(result)
+    for section in result.sections:
+        yield from _section(section)
+    if audited := [run for run in result.runs if isinstance(run, RecommenderFigures) and run.audit]:
+        yield Heading("Our runs against the mean floor", page_only=True)
+        yield Picture(partial(floor_figure, audited), "The floor says nothing about routing.")
+    for run in result.runs:
+        yield Heading(run.title, page_only=True)
+        yield from [Note(run.label, warning=True, page_only=True)] * bool(run.label)
+        yield from _recommender(run) if isinstance(run, RecommenderFigures) else _readers(run)
+    if result.scorecard is not None:
+        yield Heading("The scorecard", page_only=True)
+        yield Note(
+            "Simulated, with Monte Carlo standard errors. It is read from results/scorecard, since it takes EconML and "
+            "a long run. `snrfloor run scorecard` makes it again.",
+            page_only=True,
+        )
+        yield from scorecard_tables(result.scorecard)
+    yield from provenance_blocks(result.provenance)

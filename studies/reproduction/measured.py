@@ -1,0 +1,68 @@
+"""One of our figures with its uncertainty, whatever kind of evidence it is."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ...analyses.monte_carlo import Simulated, jackknife_se
+from ...core.arrays import Bools
+from ...core.records import Estimate, Record
+from ...core.seeds import stream
+
+INTERVAL, SPLITS, NULL_BAND = "95% interval", "middle 95% of splits", "middle 95% of null draws"
+_GROUPS = 20
+
+
+@dataclass(frozen=True, repr=False)
+class Measured(Record):
+    """`value` is NaN where the data leave it undefined.
+
+    Attributes:
+        uncertainty: what `interval` is.
+        p_value: of the test that the claim rests on, if it rests on one.
+        doubt: why this figure can decide nothing, if it cannot.
+    """
+
+    value: float
+    interval: tuple[float, float] | None = None
+    uncertainty: str = ""
+    p_value: float | None = None
+    doubt: str = ""
+
+
+def ranged(value: float | None, ends: tuple[float, float] | None, kind: str, p_value: float | None = None) -> Measured:
+    if value is None or not math.isfinite(value):
+        return Measured(math.nan, doubt="It is undefined on these data.")
+    return Measured(value, ends, kind if ends else "", p_value)
+
+
+def estimated(found: Estimate | None) -> Measured:
+    return ranged(found and found.estimate, found and found.ci, INTERVAL)
+
+
+def simulated(found: Simulated | None, *, rate: bool = False) -> Measured:
+    if found is None:
+        return ranged(None, None, "")
+    ends = found.value - 1.96 * found.se, found.value + 1.96 * found.se
+    if rate:  # exact, since rates near 0 and 1 are the usual case
+        ends = stats.binomtest(round(found.value * found.trials), found.trials).proportion_ci()
+    return ranged(found.value, (float(ends[0]), float(ends[1])), "95% Monte Carlo interval")
+
+
+def jackknifed(statistic: Callable[[Bools], float], units: Any) -> Measured:
+    """`statistic` takes which rows to keep. Whole `units` (n,) are dealt into groups, each left out in turn."""
+    codes, names = pd.factorize(np.asarray(units), sort=True)
+    count = min(_GROUPS, len(names))
+    group = (stream(0, "jackknife").permutation(len(names)) % count)[codes]
+    value = statistic(np.ones(len(codes), dtype=bool))
+    if count < 2:
+        return ranged(value, None, "")
+    margin = float(stats.t.isf(0.025, count - 1)) * jackknife_se(
+        np.array([statistic(group != at) for at in range(count)])
+    )
+    return ranged(value, (value - margin, value + margin) if margin >= 0 else None, "95% jackknife interval")
