@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCE := adapters analyses cli configs core report results sim studies
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint release-check
 
 install: .venv/installed
 
@@ -16,7 +16,7 @@ $(BIN)/python:
 
 # The demo needs no extra, and PyTorch is large.
 .venv/base: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --editable .
 	touch $@
 
 demo: .venv/base
@@ -32,3 +32,6 @@ lint: install
 	rm -rf build/view && mkdir -p build/view/snrfloor
 	ln -s $(addprefix ../../../,$(wildcard api/*.py) $(SOURCE)) build/view/snrfloor/
 	MYPYPATH=build/view $(BIN)/mypy --strict -p snrfloor
+
+release-check:
+	PYTHON=$(PYTHON) .ci/release-check

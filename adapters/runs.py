@@ -13,7 +13,7 @@ from ..core.errors import InputError
 from ..core.records import Source
 from ..core.storage import check_version, read_bytes
 from ..core.values import refuse, to_labels, to_numbers
-from .files import read_each
+from .files import FILE_COLUMN, read_each
 
 SCHEMA_VERSION = 1
 #: A run writes the first, and packaging keeps part of it as the second.
@@ -38,7 +38,7 @@ class RunFolder:
         (sheet,) = read_each(self.path / f"{name}.csv", needed, None)
         self.sources[name] = Source(f"{self.path.name}/{name}.csv", len(sheet.frame), sheet.sources[0].sha256)
         columns: dict[str, Any] = {}
-        for label, column in sheet.frame.items():
+        for label, column in sheet.frame.drop(columns=FILE_COLUMN).items():
             columns[str(label)] = values = to_labels(column) if label in _LABELS else to_numbers(column)
             if whole and label not in _LABELS:
                 refuse(column, np.isnan(values), "is empty", "Run the study again to restore the table.")

@@ -17,6 +17,7 @@ _BLOCK = 256
 _SHARES = 8
 #: Below this many rows, drawing them one by one is as quick.
 _LONG = 1 << 13
+_BATCH_CELLS = 1 << 16
 
 
 def _one_by_one(values: Floats, count: int, rng: np.random.Generator) -> float:
@@ -55,6 +56,12 @@ def resampled_means(terms: Floats, resamples: int, rng: np.random.Generator) -> 
     """(resamples, k) bootstrap means of each row of `terms` (k, n). Use each column alone."""
     if (n := terms.shape[1]) >= _LONG:
         return np.column_stack([_long_means(row, resamples, rng) for row in terms])
-    return np.asarray(
-        np.array([terms @ np.bincount(rng.integers(n, size=n), minlength=n) for _ in range(resamples)]) / n
-    )
+    batch, sums = _BATCH_CELLS // n, []
+    for start in range(0, resamples, batch):
+        rows = rng.integers(n, size=(min(batch, resamples - start), n))
+        if len(terms) == 1:
+            sums.append(terms[0].take(rows).sum(axis=1, keepdims=True))
+        else:
+            rows += n * np.arange(len(rows))[:, None]
+            sums.append(np.bincount(rows.ravel(), minlength=rows.size).reshape(rows.shape) @ terms.T)
+    return np.asarray(np.concatenate(sums) / n)

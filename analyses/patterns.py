@@ -10,7 +10,7 @@ import numpy as np
 from ..core.arrays import Floats, Ints
 from ..core.seeds import stream
 from .candidates import ROWS_PER_CELL, Views
-from .policies.cells import KMeansCells
+from .policies.cells import cluster
 from .refit import break_link
 
 CELLS = 8
@@ -25,7 +25,7 @@ def clusters(views: Views, seed: int) -> Floats | None:
     """Eight k-means cells of the features."""
     if views.features is None or len(views.features.matrix) < CELLS * ROWS_PER_CELL:
         return None
-    return indicators(KMeansCells(CELLS).assign(views.features.matrix))
+    return indicators(cluster(views.features.matrix, CELLS))
 
 
 def regimes(views: Views, seed: int) -> Floats | None:

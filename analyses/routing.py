@@ -18,7 +18,7 @@ from .floors import floor_constant, routing_floor
 from .folds import make_folds
 from .paper import HeterogeneityCheck
 from .patterns import PATTERNS, indicators
-from .policies.cells import KMeansCells
+from .policies.cells import cluster
 from .policies.heuristic import Heuristic
 from .references import Reference
 from .refit import out_of_fold
@@ -129,7 +129,7 @@ def allowed_patterns(views: Views, n: int) -> list[tuple[str, Floats]]:
     if views.features is not None:
         patterns.append(("linear in the features", views.features.basis))
         if n >= _ALLOWED_CLUSTERS * ROWS_PER_CELL:
-            labels = KMeansCells(_ALLOWED_CLUSTERS).assign(views.features.matrix)
+            labels = cluster(views.features.matrix, _ALLOWED_CLUSTERS)
             patterns.append((f"constant within {_ALLOWED_CLUSTERS} clusters", span(indicators(labels))))
     if (regimes := PATTERNS["regimes"](views, 0)) is not None:
         patterns.append(("constant within regimes", span(regimes)))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmarks.common import hardware
 
-_NUMERIC = ("scores-*", "rewards*", "arms", "quality")
+_NUMERIC = ("scores-*", "rewards*", "arms", "quality", "cells")
 _KEPT = ("schema_version", "label", "queries", "rows", "eligible", "dropped", "generation", "warnings", "provenance")
 
 
@@ -22,12 +22,15 @@ def main(run, name):
         pd.read_csv(path, dtype={"query": str}).to_csv(target / path.name, index=False, float_format="%.6g")
     result = json.loads(Path(run, "result.json").read_text())
     kept = {key: result[key] for key in _KEPT if key in result}
-    kept["warnings"] = [text for text in kept["warnings"] if not text.startswith("Read ")]  # these name local folders
+    if "warnings" in kept:  # those that start so name local folders
+        kept["warnings"] = [text for text in kept["warnings"] if not text.startswith("Read ")]
     if findings := result.get("findings"):
         kept |= {key: findings[key] for key in ("summary", "rules", "explained")}
         kept["auc"] = findings["experiments"].get("auc")
     parts = ("name", "model", "source", "tokens_in", "tokens_out")
-    models = [{key: each[key] for key in parts} | {"calls": each["made"] + each["stored"]} for each in result["usage"]]
+    models = [
+        {key: each[key] for key in parts} | {"calls": each["made"] + each["stored"]} for each in result.get("usage", ())
+    ]
     record = kept | {"command": f"snrfloor run {Path(run).name}", "hardware": hardware(), "models": models}
     (target / "provenance.json").write_text(json.dumps(record, indent=1) + "\n")
 

@@ -35,6 +35,15 @@ def save(files: Mapping[Path, str | bytes | None], *, force: bool) -> None:
         tell(f"The earlier results are kept in {aside}.")
 
 
+def _print(result: "Record", blocks: "Sequence[Block]", *, json: bool) -> None:
+    from ..report import terminal
+
+    if json:
+        print_json(result.to_dict())
+    else:
+        terminal.show(blocks)
+
+
 def present(
     result: "Record",
     blocks: "Sequence[Block]",
@@ -45,8 +54,6 @@ def present(
     router: str | None = None,
 ) -> None:
     """Write the files that `out` has a place for, and print the result even if that fails."""
-    from ..report import terminal
-
     try:
         if out:
             from ..report import page
@@ -54,23 +61,29 @@ def present(
             files = {"report": page.render(title, blocks), "result": to_json(result.to_dict()), "router": router}
             save({path: files[name] for name, path in out.paths.items()}, force=out.force)
     finally:
-        if json:
-            print_json(result.to_dict())
-        else:
-            terminal.show(blocks)
+        _print(result, blocks, json=json)
     if out:
         tell(f"Wrote {' and '.join(str(path) for name, path in out.paths.items() if name != 'router')}.")
 
 
-def write_run(
-    out: Path, result: "Record", blocks: "Sequence[Block]", title: str, others: "Mapping[str, pd.DataFrame | str]"
+def present_run(
+    result: "Record",
+    blocks: "Sequence[Block]",
+    title: str,
+    out: Path,
+    others: "Mapping[str, pd.DataFrame | str]",
+    *,
+    json: bool,
 ) -> None:
-    """A run's folder is used again when it resumes, so results that would change move to `earlier/` first."""
+    """The same for a folder that is used again, where results that would change move to `earlier/` first."""
     from ..adapters.writing import to_csv
     from ..report import page
 
-    files = {"report.html": page.render(title, blocks), "result.json": to_json(result.to_dict())}
-    files |= {name: each if isinstance(each, str) else to_csv(each) for name, each in others.items()}
-    save({out / name: content for name, content in files.items()}, force=False)
+    try:
+        files = {"report.html": page.render(title, blocks), "result.json": to_json(result.to_dict())}
+        files |= {name: each if isinstance(each, str) else to_csv(each) for name, each in others.items()}
+        save({out / name: content for name, content in files.items()}, force=False)
+    finally:
+        _print(result, blocks, json=json)
     beside = [name for name in files if "/" not in name and name != "report.html"]
     tell(f"Wrote {out / 'report.html'}, and beside it {', '.join(beside)}.")

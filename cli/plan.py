@@ -216,6 +216,4 @@ def readers(
 
     if not all(map(str.isdecimal, counts := split(readers))):
         raise InputError("--readers takes whole numbers, such as 6,9,13.")
-    names = ("operator", "baseline", "reader", "reader_from", "query", "document", "utility", "condition", "score")
-    how = {name: value for name in names if (value := given.pop(name))}
-    _show(plan_readers, given, readers=list(map(int, counts)) or None, columns=how)
+    _show(plan_readers, given, readers=list(map(int, counts)) or None)

@@ -7,7 +7,7 @@ import typer
 
 from ..core.storage import check_free
 from .options import Json, Seed, columns, split
-from .outputs import present, write_run
+from .outputs import present_run
 
 
 def reproduce(
@@ -30,5 +30,4 @@ def reproduce(
 
     result = ledger.reproduce(results or [], only=split(only), quick=quick, seed=seed)
     blocks, title = list(reproduction_blocks(result)), "The claims of two papers, checked"
-    present(result, blocks, title, None, json=json)
-    write_run(out, result, blocks, title, {"ledger.csv": result.to_frame()})
+    present_run(result, blocks, title, out, {"ledger.csv": result.to_frame()}, json=json)

@@ -11,7 +11,7 @@ import typer
 
 from ..core.errors import InputError
 from .options import Json, print_json, tell
-from .outputs import present, write_run
+from .outputs import present, present_run
 
 if TYPE_CHECKING:
     from ..adapters.models.caller import Caller
@@ -42,8 +42,7 @@ def _sweep(study: "Sweep", out: Path, cache: Path | None, scheduler: str | None,
             result = None if dry_run else work.run(store, scheduler)
     if result is not None:
         blocks, title = list(validation_blocks(result)), "Sweep over simulated worlds"
-        write_run(out, result, blocks, title, {"cells.csv": result.to_frame()})
-        present(result, blocks, title, None, json=json)
+        present_run(result, blocks, title, out, {"cells.csv": result.to_frame()}, json=json)
     elif json:
         print_json({"schema_version": SCHEMA_VERSION, "dry_run": True, **size})
 
@@ -65,9 +64,10 @@ def _collect(study: "Collect", out: Path, cache: Path | None, data: Path, *, dry
     with _calling(study.max_spend, out, cache, dry_run=dry_run) as caller:
         result = collect(study, data, caller)
     blocks, title = list(collection_blocks(result)), "Readers' scores"
-    if not dry_run:
-        write_run(out, result, blocks, title, {**result.tables, **collection_pages(result)})
-    present(result, blocks, title, None, json=json)
+    if dry_run:
+        present(result, blocks, title, None, json=json)
+    else:
+        present_run(result, blocks, title, out, {**result.tables, **collection_pages(result)}, json=json)
 
 
 def _recommend(study: "Recommend", out: Path, cache: Path | None, data: Path, *, dry_run: bool, json: bool) -> None:
@@ -77,10 +77,11 @@ def _recommend(study: "Recommend", out: Path, cache: Path | None, data: Path, *,
     with _calling(study.max_spend, out, cache, dry_run=dry_run) as caller:
         result = replicate(study, data, caller)
     blocks, title = list(replication_blocks(result)), f"Structured hypotheses on {study.dataset}"
-    if result.findings is not None:
+    if result.findings is None:
+        present(result, blocks, title, None, json=json)
+    else:
         tables = {**result.findings.tables, "lifts.csv": result.to_frame()}
-        write_run(out, result, blocks, title, {**tables, **replication_pages(result)})
-    present(result, blocks, title, None, json=json)
+        present_run(result, blocks, title, out, {**tables, **replication_pages(result)}, json=json)
 
 
 def run(
@@ -127,6 +128,4 @@ def run(
         raise InputError("A [lists] study calls no model, so there is nothing to estimate. Leave out --dry-run.")
     else:
         result = run_lists(study, data)
-        blocks, title = list(list_blocks(result)), "Stability of preference lists"
-        write_run(out, result, blocks, title, {})
-        present(result, blocks, title, None, json=json)
+        present_run(result, list(list_blocks(result)), "Stability of preference lists", out, {}, json=json)

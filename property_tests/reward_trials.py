@@ -16,7 +16,7 @@ from snrfloor.analyses.candidates import Views, choose, heuristic
 from snrfloor.analyses.folds import make_folds
 from snrfloor.analyses.mean_effect import mean_effect
 from snrfloor.analyses.policies import POLICIES
-from snrfloor.analyses.policies.cells import KMeansCells
+from snrfloor.analyses.policies.cells import cluster
 from snrfloor.analyses.refit import family_p_values, out_of_fold, p_values, prepare, refit_statistics
 from snrfloor.analyses.sequential import fit_in_sequence
 from snrfloor.sim.rewards.draw import named_slices, replicates, simulate_rewards
@@ -126,7 +126,7 @@ def allowance_coverage(world, trials, budget=0.2):
     """How often the gain still allowed is at least the true oracle's, with linear and cluster patterns."""
     best, hits = simulate_rewards(world)[1].best_gain(budget), []
     for features, delta, _, groups in draws(world, trials):
-        cells = np.eye(16)[KMeansCells(16).assign(features)]
+        cells = np.eye(16)[cluster(features, 16)]
         bases = [("linear", span(features)), ("clusters", span(cells))]
         hits.append(allowance(bases, delta, groups, budget, 0.05).gain >= best)
     return Rate.of(hits)

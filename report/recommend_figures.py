@@ -95,9 +95,11 @@ def checks_figure(findings: Findings) -> Figure:
     return figure
 
 
-def granularity_figure(audit: AuditResult, paper: AuditResult) -> Figure:
+def granularity_figure(audit: AuditResult, paper: AuditResult | None) -> Figure:
     protocols = {"calibrated": audit, "the paper's protocol": paper}
-    series = {name: {policy.name: policy.gain for policy in each.routing.policies} for name, each in protocols.items()}
+    series = {
+        name: {policy.name: policy.gain for policy in each.routing.policies} for name, each in protocols.items() if each
+    }
     return _forest(series, f"gain over random, calling on {audit.routing.budget:.0%}")
 
 

@@ -88,7 +88,7 @@ def _recommender(run: RecommenderFigures) -> Iterator[Block]:
         if name in run.experiments:
             yield Picture(partial(recommend_figures.lifts_figure, run.experiments[name], "reward"), caption)
     yield Picture(partial(recommend_figures.degradation_figure, run.experiments["degradation"]), "Degrading the base.")
-    if run.audit and run.paper_audit and run.audit.routing.policies:
+    if run.audit and run.audit.routing.policies:
         caption = f"Acquisition at every granularity. The mean lift is {with_interval(run.audit.mean_effect)}. "
         caption += f"The audit's verdict: {run.audit.verdict.summary}"
         yield Picture(partial(recommend_figures.granularity_figure, run.audit, run.paper_audit), caption)

@@ -73,11 +73,11 @@ class ReaderTruth(Record):
     def __repr__(self) -> str:
         return f"ReaderTruth({self.world!r})"
 
-    def geometry(self, name: str, aggregate: str = "pooled") -> Floats:
+    def geometry(self, geometry: str, aggregate: str = "pooled") -> Floats:
         """(readers, readers) the population distances."""
-        check_choice("geometry", name, GEOMETRIES)
+        check_choice("geometry", geometry, GEOMETRIES)
         check_choice("aggregate", aggregate, AGGREGATES)
-        return square(whole_geometry(query_terms(self._population, name), aggregate), self.world.readers)
+        return square(whole_geometry(query_terms(self._population, geometry), aggregate), self.world.readers)
 
     def reliability(self, geometry: str, queries: int | None = None, aggregate: str = "pooled") -> Estimate:
         """The split-half reliability to expect with that many queries in all; NaN if it is never defined."""

@@ -1,6 +1,7 @@
 """The kinds of study that a config can hold."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from ..adapters.configs import read_config, read_table
@@ -42,13 +43,16 @@ def load_study(name: PathLike) -> Study:
 
 def run_lists(config: Lists, data: Path) -> ListStabilityResult:
     path = locate("prism", data, config.path)
+    study = partial(list_stability, aggregate=config.aggregate, n_resamples=config.n_resamples, seed=config.seed)
     if config.dataset == "table":
-        return list_stability(path, aggregate=config.aggregate, n_resamples=config.n_resamples, seed=config.seed)
+        return study(path)
     reading = read_prism(path)
     dropped = reading.reasons
     if not reading.items:
         raise InputError(f"None of the {reading.rows:,} rows is a preference row ({dropped}). {reading.notes[0]}")
-    lists = chosen_lists(reading.items)
-    result = list_stability(lists, aggregate=config.aggregate, n_resamples=config.n_resamples, seed=config.seed)
+    result = study(chosen_lists(reading.items))
     notes = (*reading.notes, *[f"Rows left out, by reason: {dropped}."] * bool(dropped), *result.warnings)
-    return replace(result, warnings=notes, provenance=replace(result.provenance, inputs=reading.sources))
+    settings = {"dataset": config.dataset, **result.provenance.settings}
+    return replace(
+        result, warnings=notes, provenance=replace(result.provenance, settings=settings, inputs=reading.sources)
+    )

@@ -8,6 +8,7 @@ from scipy import stats
 from sklearn.neighbors import KNeighborsRegressor
 
 import snrfloor
+from property_tests.monte_carlo import SLACK
 from snrfloor import InputError
 from snrfloor.analyses import family
 
@@ -168,10 +169,11 @@ def test_paper_protocol_changes_the_figures_and_not_the_verdict(frame):
 
 def test_groups_stop_a_router_that_only_recalls_users(rng):
     users = np.repeat(np.arange(50), 20)
-    rows = pd.DataFrame({"user": users, "d": rng.normal(size=50)[users] + rng.normal(size=1000)})
+    tables = [pd.DataFrame({"user": users, "d": rng.normal(size=50)[users] + rng.normal(size=1000)}) for _ in range(20)]
     options = {"delta": "d", "categorical": "user", **QUICK}
-    assert snrfloor.audit(rows, **options).routing.detected
-    assert not snrfloor.audit(rows, group="user", **options).routing.detected
+    assert snrfloor.audit(tables[0], **options).routing.detected
+    alarms = sum(snrfloor.audit(rows, group="user", **options).routing.detected for rows in tables)
+    assert alarms <= 20 * 0.05 + SLACK * (20 * 0.05 * 0.95) ** 0.5
 
 
 def test_result_is_a_frozen_record(frame):

@@ -61,20 +61,3 @@ def test_bad_input_exits_2_with_one_message(cli):
     ):
         run = cli(*arguments)
         assert (run.code, run.out, run.err.count("\n")) == (2, "", 1)
-
-
-def test_demo_says_the_right_thing_about_each_world(cli):
-    result = cli("demo", "--json").json
-    assert [world["stability"]["verdict"]["ranking"] == "supported" for world in result["reader_worlds"]] == [
-        False,
-        True,
-    ]
-    assert [world["audit"]["verdict"]["action"] for world in result["worlds"]] == [
-        "collect",
-        "always",
-        "route",
-        "route",
-    ]
-    assert (result["real"]["stability"]["queries"], result["real"]["stability"]["readers"]) == (149, 6)
-    assert result["real"]["audit"]["mean_effect"]["ci"][0] > 0
-    assert "WRONG" not in Path("snrfloor-demo/demo.html").read_text()

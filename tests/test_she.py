@@ -65,10 +65,11 @@ def test_the_ranker_agrees_with_a_scikit_learn_pipeline_and_keeps_users_in_one_f
     assert Ranker(windows, folds).rewards(block).mean() == pytest.approx(wanted)
 
 
-@pytest.mark.parametrize("candidates", [20, 0])
-def test_informative_hypotheses_give_a_lift_and_useless_ones_give_none(candidates):
+@pytest.mark.parametrize(("candidates", "n"), [(20, 600), (0, 4000)])
+def test_informative_hypotheses_give_a_lift_and_useless_ones_give_none(candidates, n):
+    """The purchase probe keeps eight components of all three hypotheses, so it needs far more windows."""
     useful, useless = (
-        overall(experiments_on(WindowWorld(n=600, candidates=candidates, insight=insight, novelty=0.8), 0)["schemes"])
+        overall(experiments_on(WindowWorld(n=n, candidates=candidates, insight=insight, novelty=0.8), 0)["schemes"])
         for insight in (1.0, 0.0)
     )
     for name in ("B over the base", "B over no-model B"):
@@ -91,17 +92,13 @@ def test_the_audit_finds_where_planted_hypotheses_help():
 
 @pytest.mark.parametrize("kind", ["GRU", "SASRec"])
 def test_an_ordered_backbone_learns_order_and_loses_it_when_shuffled(kind, rng):
-    space = material_of(WindowWorld(n=500), 0)[0].space
-    history, slate = rng.integers(300, size=(500, 4)), rng.integers(300, size=(500, 12))
-    slate[:, 0] = history[:, -1] // 25 * 25 + rng.integers(25, size=500)  # the topic of the last event
-    chosen = np.tile(np.arange(12) == 0, (500, 1))
+    space = material_of(WindowWorld(n=1600), 0)[0].space
+    history, slate = rng.integers(300, size=(1600, 4)), rng.integers(300, size=(1600, 12))
+    slate[:, 0] = history[:, -1] // 25 * 25 + rng.integers(25, size=1600)  # the topic of the last event
+    chosen = np.tile(np.arange(12) == 0, (1600, 1))
     space = replace(space, windows=replace(space.windows, history=history, slate=slate, chosen=chosen))
     ordered, mixed = (
-        ndcg(
-            fit_backbone(kind, space, past, np.arange(500) % 2, Training(epochs=40), 0).scores[..., 0],
-            chosen,
-            slate >= 0,
-        )
+        ndcg(fit_backbone(kind, space, past, np.arange(1600) % 2, Training(), 0).scores[..., 0], chosen, slate >= 0)
         for past in (history, shuffled(history, 0))
     )
     assert stats.ttest_rel(ordered, mixed, alternative="greater").pvalue < 0.001

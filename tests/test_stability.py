@@ -142,7 +142,7 @@ def test_a_missing_baseline_makes_missing_cells_and_says_so(scores):
         (lambda f: f[f["condition"] != "closed_book"], {}, "No row has the baseline"),
         (lambda f: f.assign(stratum=f["reader"]), {}, "differs from an earlier row of the same query"),
         (lambda f: f.assign(score="right"), {}, "not a number"),
-        (lambda f: f, {"operator": None}, "pass --operator"),
+        (lambda f: f, {"operator": None}, "add them to the command: --operator"),
         (lambda f: f, {"stratum": "topic"}, "no column 'topic'"),
         (lambda f: np.ones((6, 60)), {"operator": None}, "must have shape"),
     ],

@@ -37,6 +37,21 @@ def _nearest(features: Floats, centres: Floats) -> Ints:
         return np.asarray(pairwise_distances_argmin(features, centres))
 
 
+def _centres(features: Floats, cells: int) -> Floats:
+    """(cells, d), or fewer with fewer rows."""
+    if len(features) > _KMEANS_ROWS:
+        features = features[stream(0, "k-means").choice(len(features), _KMEANS_ROWS, replace=False)]
+    with _one_thread(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct rows than cells
+        model = KMeans(min(cells, len(features)), n_init=1, max_iter=30, random_state=0)
+        return np.unique(model.fit(features).cluster_centers_, axis=0)
+
+
+def cluster(features: Floats, cells: int) -> Ints:
+    """(n,) each row's k-means cell, when all rows are clustered."""
+    return _nearest(features, _centres(features, cells))
+
+
 def shrunk_means(xp: ArrayModule, sums: Any, counts: Any, square: Any) -> Any:
     """Empirical-Bayes cell means (cells, batch), from sums and counts (cells, batch) and y'y (batch,).
 
@@ -79,29 +94,16 @@ class KMeansCells:
     def __post_init__(self) -> None:
         check_whole("cells", self.cells, 2)
 
-    def centres(self, features: Floats) -> Floats:
-        """(cells, d), or fewer with fewer rows."""
-        if len(features) > _KMEANS_ROWS:
-            features = features[stream(0, "k-means").choice(len(features), _KMEANS_ROWS, replace=False)]
-        with _one_thread(), warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct rows than cells
-            model = KMeans(min(self.cells, len(features)), n_init=1, max_iter=30, random_state=0)
-            return np.unique(model.fit(features).cluster_centers_, axis=0)
-
-    def assign(self, features: Floats) -> Ints:
-        """(n,) each row's cell, when all rows are clustered."""
-        return _nearest(features, self.centres(features))
-
     def contrasts(self, features: Floats) -> int:
         return self.cells - 1
 
     def fit(self, features: Floats, delta: Floats) -> ClusterModel:
-        centres = self.centres(features)
+        centres = _centres(features, self.cells)
         cells = _nearest(features, centres)
         return ClusterModel(centres, fit_cell_means(cells, delta, len(centres)))
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
-        centres = (self.centres(features[folds.labels != fold]) for fold in range(folds.count))
+        centres = (_centres(features[folds.labels != fold], self.cells) for fold in range(folds.count))
         return _prepare([_nearest(features, own) for own in centres], self.cells, folds)
 
 

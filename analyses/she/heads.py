@@ -17,6 +17,8 @@ from .metrics import ndcg
 
 FOLDS, COMPONENTS = 5, 8
 LEAST_USERS, LEAST_OUTCOMES = 30, 10
+#: With fewer of the rarer outcome, the probe changes more from fit to fit than its intervals allow.
+FEW_OUTCOMES = 100
 
 
 def window_folds(windows: Windows, seed: int) -> Ints:

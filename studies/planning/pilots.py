@@ -31,7 +31,9 @@ def reward_pilot(data: Any, roles: dict[str, Any]) -> Pilot:
     units = len(table) if table.groups is None else len(set(table.groups))
     if units < LEAST_ROWS:
         kind = "rows" if table.groups is None else "groups"
-        raise InputError(f"The pilot has {units} {kind}, which is too small: a plan takes {LEAST_ROWS}. Collect more.")
+        raise InputError(
+            f"The pilot has {units} {kind}, which is too small: a plan takes at least {LEAST_ROWS}. Collect more."
+        )
     if table.delta.std() <= 1e-12 * abs(table.delta).max():
         raise InputError("The pilot's effect is the same on every row, so it shows no noise. Collect more rows.")
     return Pilot(table.sorted(), loaded.sources, loaded.warnings)

@@ -1,7 +1,7 @@
 """`snrfloor.plan_readers`."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,6 +19,8 @@ from .reader_trials import ReaderTrials, splitting_for
 from .search import MOST_TARGET, UNSETTLED, Found, around, effects, search, sizes
 
 LEAST_QUERIES, MOST_QUERIES = 8, 5000
+
+_PILOT_OPTIONS = ("operator", "baseline", "reader", "reader_from", "query", "document", "utility", "condition", "score")
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,15 @@ def plan_readers(
     alpha: float = 0.05,
     aggregate: str = "pooled",
     pilot: Any = None,
-    columns: Mapping[str, Any] | None = None,
+    operator: str | None = None,
+    baseline: str | None = None,
+    reader: str | None = None,
+    reader_from: str | None = None,
+    query: str | None = None,
+    document: str | Sequence[str] | None = None,
+    utility: str | None = None,
+    condition: str | Sequence[str] | None = None,
+    score: str | None = None,
     assume: float | None = None,
     price: float | None = None,
     trials: int = 400,
@@ -102,14 +112,16 @@ def plan_readers(
         stability: from 0 to 1, in place of the world's for that geometry (for a gap, ordinal).
         n: queries.
         readers: how many, or several sizes to compare. The plan takes the one that needs the fewest calls.
-        pilot: scores or utilities as `stability` takes them. `columns` holds its arguments that say how to read
-            them, such as {"operator": "loo"}. A pilot's plan always solves for `n`.
+        pilot: scores or utilities as `stability` takes them. A pilot's plan always solves for `n`.
+        operator, baseline, reader, reader_from, query, document, utility, condition, score: how to read the pilot,
+            as in `stability`.
         assume: the reliability to assume at the pilot's own size, in place of the one that it shows.
         price: of one reader call.
         trials: simulated studies behind each answer. Each other point of a curve has a quarter as many.
     """
     settings = {name: value for name, value in locals().items() if name not in ("pilot", "seed", "progress")}
     settings["world"] = None if world is None else str(world)
+    columns = {name: settings[name] for name in _PILOT_OPTIONS if settings[name]}
     check_choice("geometry", geometry, GEOMETRIES)
     check_choice("thing to detect called", detect or "gap", ("structure", "gap"))
     check_number("stability", stability or 0, 0, 1)
@@ -126,7 +138,8 @@ def plan_readers(
     splitting = splitting_for(name, aggregate, alpha, seed)
     if pilot is None:
         if columns or assume:
-            raise InputError(f"--{next(iter(columns or ['assume']))} is about a pilot. Pass --pilot FILE, or drop it.")
+            option = next(iter(columns), "assume").replace("_", "-")
+            raise InputError(f"--{option} is about a pilot. Pass --pilot FILE, or drop it.")
         setup = from_world(world, readers, goal.geometry)
         stability = setup.stability if stability is None and None in (n, power) else stability
     elif (world, readers, stability) != (None, None, None):
@@ -134,7 +147,7 @@ def plan_readers(
     elif n is not None:
         raise InputError("Power at a pilot's own estimate is no evidence. Leave out --n: the curve shows each size.")
     else:
-        setup = from_pilot(pilot, columns or {}, None if name == "gap" else geometry, assume, splitting)
+        setup = from_pilot(pilot, columns, None if name == "gap" else geometry, assume, splitting)
     ask = Ask.of(n, stability if pilot is None else 0.0, power, alpha, price, seed, "--stability")
     with showing(progress):
         runs = [ReaderTrials(each, name, geometry, count, trials, splitting) for count, each in setup.sources.items()]

@@ -36,22 +36,16 @@ def reward_table(windows: pd.DataFrame) -> RewardTable:
     )
 
 
-def audits(
-    table: RewardTable, gate: str, notes: list[str], *, controls: bool, **options: Any
-) -> tuple[AuditResult | None, AuditResult | None]:
-    """Under our protocol and the paper's.
-
-    The heuristics call first where the base is least sure of its best candidate, or the history is shortest.
-    """
+def audit_windows(table: RewardTable, gate: str, notes: list[str], **options: Any) -> AuditResult | None:
+    """The heuristics call first where the base is least sure of its best candidate, or the history is shortest."""
     if gate:
         inside = Gate(gate).holds(table.extra)
         if min(len(set(np.asarray(table.groups)[side])) for side in (inside, ~inside)) < _LEAST_GATE_USERS:
             notes.append(f"The gate {gate!r} takes {inside.sum():,} of {len(table):,} windows, so it was not judged.")
             gate = ""
     lowest = [name for name in ("margin", "log_history") if name in table.extra and table.extra[name].nunique() > 1]
-    options |= {"gate": gate or None, "lowest": lowest}
     try:
-        return audit(table, controls=controls, **options), audit(table, controls=False, protocol="paper", **options)
+        return audit(table, gate=gate or None, lowest=lowest, **options)
     except InputError as error:
         notes.append(f"The rewards could not be audited. {error}")
-        return None, None
+        return None

@@ -7,17 +7,15 @@ import pandas as pd
 
 from ...adapters.recsys.rules import broken_rules
 from ...analyses.she.cheap import cheap_features, slice_table
-from ...analyses.she.heads import window_folds
+from ...analyses.she.heads import FEW_OUTCOMES, window_folds
 from ...analyses.she.quality import judge_quality, quality_table
 from ...core.windows import Windows
-from .acquisition import audits, reward_table
+from .acquisition import audit_windows, reward_table
 from .arms import Arms
 from .config import Recommend
 from .experiments import ALPHA, BASE, comparer, experiments, with_she
 from .prepare import Material
 from .result import Findings, Summary
-
-_FEW_OUTCOMES = 100
 
 
 def _summary(windows: Windows, features: pd.DataFrame, slices: pd.DataFrame) -> Summary:
@@ -37,7 +35,7 @@ def _summary(windows: Windows, features: pd.DataFrame, slices: pd.DataFrame) -> 
 def analyse(material: Material, config: Recommend, notes: list[str]) -> Findings:
     space, windows = material.space, material.space.windows
     folds, features = window_folds(windows, config.seed), cheap_features(space, material.catalogue)
-    if not windows.ranked and (rare := min(windows.chosen.sum(), (~windows.chosen).sum())) < _FEW_OUTCOMES:
+    if not windows.ranked and (rare := min(windows.chosen.sum(), (~windows.chosen).sum())) < FEW_OUTCOMES:
         notes.append(
             f"Only {rare} windows have the rarer outcome, so the probe changes much from fit to fit. The intervals, "
             "and those of AUC above all, leave that out and are too narrow. Use a larger cohort."
@@ -56,8 +54,10 @@ def analyse(material: Material, config: Recommend, notes: list[str]) -> Findings
     quality = quality_table(space, material.embedded, config.hit_share)
     control = None if material.control is None else quality_table(space, material.control, config.hit_share)
     keys = pd.DataFrame({"id": windows.ids, "fold": folds})
-    options = {name: getattr(config, name) for name in ("controls", "policies", "n_resamples", "seed")}
-    calibrated, paper = audits(reward_table(rewards), config.gate, notes, **options)
+    options = {name: getattr(config, name) for name in ("policies", "n_resamples", "seed")}
+    table = reward_table(rewards)
+    calibrated = audit_windows(table, config.gate, notes, controls=config.controls, **options)
+    paper = audit_windows(table, config.gate, [], controls=False, protocol="paper", **options)
     return Findings(
         summary=_summary(windows, features, slices),
         reward="NDCG@10" if windows.ranked else "1 - squared error of the chance of a purchase",

@@ -20,10 +20,6 @@ _NO_MODEL = {name: f"{name}-no-model" for name in PAPER_WINDOWS}
 TO_RUN = {name: f"snrfloor run {name}-hosted" for name in (*PAPER_WINDOWS, *DESIGNS)} | {"prism": "snrfloor run prism"}
 
 
-def _is_control(origin: Origin) -> bool:
-    return origin.setting in PAPER_WINDOWS and not origin.about.models
-
-
 class Evidence:
     """A user's folders are read and checked at once. Everything else waits until a claim asks for it."""
 
@@ -32,7 +28,7 @@ class Evidence:
         self._packaged, self.by_medians = cache(self._packaged_run), cache(self._by_medians)
         for folder in folders:
             origin = origin_of(read_run(folder), yours=True)
-            if (key := (origin.setting, _is_control(origin))) in self._own:
+            if (key := (origin.setting, origin.is_control)) in self._own:
                 raise InputError(
                     f"{self._own[key].origin.folder.path} and {folder} are both runs of {origin.setting}, and a row "
                     "holds one. Name one at a time."
@@ -42,7 +38,7 @@ class Evidence:
     def _open(self, origin: Origin) -> Run:
         run: Run
         if origin.setting in PAPER_WINDOWS:
-            run = RecommenderRun(origin, self._effort, audited=not (self._effort.quick and _is_control(origin)))
+            run = RecommenderRun(origin, self._effort)
         else:
             run = ReaderRun(origin, self._effort) if origin.setting in DESIGNS else ListRun(origin)
         self.opened.append(run)
@@ -76,7 +72,7 @@ class Evidence:
         settings, first = [run.origin.setting for run in runs], runs[0]
         if isinstance(first, ReaderRun):
             return "with medians", [] if self._effort.quick else [self.by_medians(first)]
-        if isinstance(first, ListRun) or _is_control(first.origin):
+        if isinstance(first, ListRun) or first.origin.is_control:
             return "", []
         own = self._all(settings, yours=True, control=True)
         return "your run with no model" if own else "no model", own or self._all(settings, yours=False, control=True)
@@ -87,5 +83,5 @@ class Evidence:
         return [
             run
             for run in self.opened
-            if run.origin.yours or (run.origin.setting, _is_control(run.origin)) not in replaced
+            if run.origin.yours or (run.origin.setting, run.origin.is_control) not in replaced
         ]

@@ -1,6 +1,7 @@
 """Measuring and judging every claim."""
 
 import math
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -98,7 +99,7 @@ def _row(claim: Claim, finding: _Finding, exhibit: int, effort: Effort) -> Row:
         where=claim.where,
         claim=claim.statement,
         published=_published(claim.published),
-        printed=claim.published,
+        printed=re.sub(r"^[\d.]+e\d+$", lambda whole: f"about {float(whole[0]):,.0f}", claim.published),
         measured=None if math.isnan(found.value) else float(found.value),
         low=found.interval and float(found.interval[0]),
         high=found.interval and float(found.interval[1]),
@@ -120,7 +121,7 @@ def _figures(run: Run) -> Iterator[RecommenderFigures | ReaderFigures]:
     about = run.origin.about
     label = " ".join(filter(None, [about.label, f"Models: {', '.join(about.models)}." * bool(about.models)]))
     if isinstance(run, RecommenderRun):
-        yield RecommenderFigures(_source(run), label, run.experiments, run.quality(), *run.audits)
+        yield RecommenderFigures(_source(run), label, run.experiments, run.quality(), run.audit, run.paper_audit())
     elif isinstance(run, ReaderRun):
         for name, arm in run.arms.items():
             yield ReaderFigures(f"{_source(run)}, {_ARMS[name]}", f"{label} {arm.doubt}".strip(), arm.result)

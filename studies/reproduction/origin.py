@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
+from ...adapters.datasets import WINDOW_READERS
 from ...adapters.runs import RunFolder
 from ...core.errors import InputError, listing
 
@@ -93,6 +94,11 @@ class Origin(NamedTuple):
     about: About
     setting: str
     yours: bool
+
+    @property
+    def is_control(self) -> bool:
+        """Whether it is a recommender run with no language model."""
+        return self.setting in WINDOW_READERS and not self.about.models
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:

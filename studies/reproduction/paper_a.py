@@ -70,7 +70,7 @@ _RATES = (
     simulation("a-sim-necessary", "Abstract, section 8",
                "No routing can be detected below the mean floor. Ours is how often ridge is, at SNR 0 and "
                "heterogeneity 0.2", "chance alone", Between(high=0.15),
-               lambda effort: sim.rejections("ridge", sim.like("mind", snr=0, heterogeneity=0.2, shape="linear"),
+               lambda effort: sim.rejections("sequential", sim.like("mind", snr=0, heterogeneity=0.2, shape="linear"),
                                              effort)),
     simulation("a-sim-bootstrap", "Section 2",
                "The out-of-fold bootstrap interval is a 95% one. Ours is how often it leaves zero with nothing "
@@ -214,10 +214,10 @@ def _placement(name: str) -> Claim:
     if name == "rees46":
         return rees46("a-snr-rees46", "Table 3, figure 10", "REES46's SNR is past its floor, and negative",
                       f"-{_SNR[name]}",
-                      Between(high=-limit), call("snr"))
+                      Between(high=-limit, size=True), call("snr"))
     return on(name)(f"a-snr-{name}", "Table 3, figure 10", f"{NAMES[name]}'s SNR is under the paper's floor",
                     _SNR[name],
-                    Between(-limit, limit), call("snr"))
+                    Between(-limit, limit, size=True), call("snr"))
 
 
 _SNRS = (
@@ -225,7 +225,7 @@ _SNRS = (
     *(
         on(name)(f"a-cluster-snr-{name}", "Section 6, appendix G",
                  f"{NAMES[name]}'s cluster-SNR is under the {strength} that the control recovers", real,
-                 Between(high=float(strength)), call("cluster_snr"))
+                 Between(high=float(strength), size=True), call("cluster_snr"))
         for name, (strength, real) in _CLUSTER_SNR.items()
     ),
     *(

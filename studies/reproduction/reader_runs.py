@@ -54,6 +54,10 @@ class ReaderArm:
             reader_quality(str(reader), rows, rewards[rewards["reader"] == reader], self._operator)
             for reader, rows in scores.groupby("reader", sort=False)
         ]
+        if len(readers) < LEAST_READERS:
+            raise InputError(
+                f"{folder.path} has {len(readers)} readers, and it takes {LEAST_READERS}. Run it with more."
+            )
         kept, self.doubt = [each.reader for each in readers if not each.excluded], ""
         if len(kept) < LEAST_READERS:
             self.doubt = f"The paper's exclusion rule keeps only {len(kept)} of these {len(readers)} readers."
@@ -101,10 +105,10 @@ class ReaderArm:
         """This arm's signed reliability less the open arm's."""
         if self.result.comparison is None:
             return None
-        found = self.result.comparison.geometries["signed"].difference
-        return _spread(
-            Spread(found.median and -found.median, found.split_range and (-found.split_range[1], -found.split_range[0]))
-        )
+        found = self.result.comparison.geometries["signed"].difference  # the open arm's less this one's
+        if found.median is None or found.split_range is None:
+            return _spread(found)
+        return ranged(-found.median, (-found.split_range[1], -found.split_range[0]), SPLITS)
 
     def null(self, geometry: str) -> Measured:
         """The paper's null for that geometry, with the p-value of the observed reliability against it."""

@@ -15,6 +15,7 @@ from ...analyses.intervals import mean_interval
 from ...analyses.mean_effect import mean_effect
 from ...analyses.patterns import PATTERNS
 from ...analyses.references import oracle_gain, references
+from ...analyses.she.heads import FEW_OUTCOMES
 from ...analyses.she.lifts import ALL, Lift
 from ...analyses.she.quality import Quality, judge_quality
 from ...core.arrays import Bools, Floats, Ints
@@ -22,7 +23,7 @@ from ...core.errors import InputError
 from ...core.rewards import RewardTable
 from ..audit import DEFAULT_BUDGET
 from ..audit_result import AuditResult
-from ..recommend.acquisition import OUTCOMES, SLICES, audits, reward_table
+from ..recommend.acquisition import OUTCOMES, SLICES, audit_windows, reward_table
 from ..recommend.experiments import BASE, comparer, experiments, with_she
 from .claims import Effort
 from .measured import INTERVAL, NULL_BAND, Measured, estimated, jackknifed, ranged
@@ -36,8 +37,8 @@ _QUALITY = ("id", "fold", "faithfulness", "distinctiveness", "unknown_words", "c
 class RecommenderRun:
     """Each method gives one claim's measurement, or None if the run lacks what it takes."""
 
-    def __init__(self, origin: Origin, effort: Effort, *, audited: bool = True) -> None:
-        self.origin, self._effort, self._audited, folder = origin, effort, audited, origin.folder
+    def __init__(self, origin: Origin, effort: Effort) -> None:
+        self.origin, self._effort, folder = origin, effort, origin.folder
         self._windows = folder.table("rewards", *OUTCOMES, *SLICES, "log_history", "categories", whole=True)
         self._arms = folder.table("arms", "id", BASE, with_she(BASE), whole=True)
         self._quality = folder.table("quality", *_QUALITY)
@@ -70,13 +71,18 @@ class RecommenderRun:
     def _table(self) -> RewardTable:
         return reward_table(self._windows)
 
+    def _audit(self, **options: Any) -> AuditResult | None:
+        options |= {"n_resamples": self._effort.draws, "seed": self._effort.seed}
+        return audit_windows(self._table, self.origin.about.settings.gate, [], **options)
+
     @cached_property
-    def audits(self) -> tuple[AuditResult | None, AuditResult | None]:
-        """Under our protocol and the paper's."""
-        if not self._audited:
-            return None, None
-        options = {"n_resamples": self._effort.draws, "seed": self._effort.seed}
-        return audits(self._table, self.origin.about.settings.gate, [], controls=not self._effort.quick, **options)
+    def audit(self) -> AuditResult | None:
+        """A quick run audits no control."""
+        skipped = self._effort.quick and self.origin.is_control
+        return None if skipped else self._audit(controls=not self._effort.quick)
+
+    def paper_audit(self) -> AuditResult | None:
+        return None if self._effort.quick else self._audit(controls=False, protocol="paper")
 
     def quality(self, kept: Bools | None = None) -> Quality:
         kept = np.ones(len(self._users), dtype=bool) if kept is None else kept
@@ -128,7 +134,11 @@ class RecommenderRun:
 
     def auc_change(self) -> Measured | None:
         found = next((each.lift for each in self.origin.about.auc or () if each.name == "B over the base"), None)
-        return None if found is None else ranged(found.estimate, found.ci, INTERVAL)
+        if found is None:
+            return None
+        rare = min(int(self._quality["outcome"].sum()), int((1 - self._quality["outcome"]).sum()))
+        doubt = f"Only {rare} windows have the rarer outcome, so the interval is too narrow." * (rare < FEW_OUTCOMES)
+        return replace(ranged(found.estimate, found.ci, INTERVAL), doubt=doubt)
 
     def judged(self, part: str) -> Measured:
         """Faithfulness or distinctiveness."""
@@ -187,7 +197,7 @@ class RecommenderRun:
 
     def best_policy(self) -> Measured | None:
         """The gain of the policy with the smallest p-value, and the family-wise p-value. The gate is not one."""
-        audit = self.audits[0]
+        audit = self.audit
         policies = [each for each in audit.routing.policies if each.name != "gate"] if audit else []
         if not policies:
             return None
@@ -195,14 +205,14 @@ class RecommenderRun:
         return replace(estimated(leader.gain), p_value=leader.adjusted_p_value)
 
     def heterogeneity(self, part: str) -> Measured | None:
-        audit = self.audits[0]
+        audit = self.audit
         if audit is None or audit.routing.heterogeneity_check is None:
             return None
         found = getattr(audit.routing.heterogeneity_check, part)
         return ranged(found.value, found.null_band, NULL_BAND, found.p_value)
 
     def gate(self, part: str) -> Measured | None:
-        audit = self.audits[0]
+        audit = self.audit
         return None if audit is None or audit.gate is None else estimated(getattr(audit.gate, part))
 
 

@@ -113,7 +113,9 @@ def computed(formula: Callable[..., float], *inputs: str | float) -> Measured:
     corners = [formula(*corner) for corner in product(*ends)]
     exact = min(corners) == max(corners)
     return Measured(
-        formula(*map(float, inputs)), (min(corners), max(corners)), "exact" if exact else "rounding of the inputs"
+        formula(*(float(each) if isinstance(each, str) else each for each in inputs)),
+        (min(corners), max(corners)),
+        "exact" if exact else "rounding of the inputs",
     )
 
 

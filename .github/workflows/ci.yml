@@ -1,0 +1,35 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  # The datasets cannot be redistributed, so the tests that need them are skipped here.
+  make:
+    runs-on: ubuntu-latest
+    timeout-minutes: 40
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [lint, test, release-check]
+    env:
+      PIP_FLAGS: --constraint constraints.txt
+      SNRFLOOR_BROWSER: /usr/bin/google-chrome
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: constraints.txt
+      - name: Install the small CPU build of PyTorch
+        if: matrix.target != 'release-check'
+        run: |
+          make .venv/bin/python
+          .venv/bin/python -m pip install torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu
+      - run: make ${{ matrix.target }}
