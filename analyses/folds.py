@@ -41,7 +41,7 @@ class Folds:
     @cached_property
     def rows(self) -> Ints:
         """(folds, width) row numbers, padded with -1."""
-        rows = np.full((self.count, self.padded(int(np.bincount(self.labels).max()))), -1)
+        rows = np.full((self.count, self.padded(int(np.bincount(self.labels).max()))), -1, dtype=np.int64)
         for fold in range(self.count):
             members = np.flatnonzero(self.labels == fold)
             rows[fold, : len(members)] = members

@@ -16,8 +16,6 @@ from .policies.base import Batched, Direct, Policy, Refit
 
 #: Cells of one (rows, batch) array. It bounds memory, and keeps small problems in the CPU's cache.
 _BATCH_CELLS = 1 << 18
-#: A `Direct` refit makes so few passes that starting it costs more than missing the cache.
-_DIRECT_CELLS = 1 << 21
 _LEAST_BATCH = 100
 #: Permutations are kept for the next table if they have at most this many cells.
 _KEPT_CELLS = 1 << 22
@@ -47,9 +45,9 @@ def out_of_fold(policy: Policy, features: Floats, delta: Floats, folds: Folds) -
     return scores
 
 
-def batch_size(n: int, total: int, cells: int = _BATCH_CELLS) -> int:
+def batch_size(n: int, total: int) -> int:
     """Equal batches that cover `total` sets of `n` outcomes."""
-    return -(-total // -(-total // max(cells // n, _LEAST_BATCH)))
+    return -(-total // -(-total // max(_BATCH_CELLS // n, _LEAST_BATCH)))
 
 
 def break_link(centred: Floats, groups: Ints | None, rng: np.random.Generator) -> Floats:
@@ -66,6 +64,14 @@ def break_link(centred: Floats, groups: Ints | None, rng: np.random.Generator) -
     return centred
 
 
+def _standard(delta: Floats) -> Any:
+    return ((delta - delta.mean()) / delta.std()).astype(np.float32)
+
+
+def _orders_are_kept(folds: Folds, total: int) -> bool:
+    return folds.groups is None and len(folds.labels) * total <= _KEPT_CELLS
+
+
 def resampled(
     delta: Floats, folds: Folds, n_resamples: int, seed: int, label: str, batch: int | None = None
 ) -> Iterator[jax.Array]:
@@ -73,12 +79,12 @@ def resampled(
 
     The last batch is padded with further draws.
     """
-    standard = ((delta - delta.mean()) / delta.std()).astype(np.float32)
+    standard = _standard(delta)
     total, batch = n_resamples + 1, batch or batch_size(len(delta), n_resamples + 1)
     rows, mask, starts = folds.rows.astype(np.int32), folds.mask, range(0, total, batch)
-    if folds.groups is None and len(delta) * total <= _KEPT_CELLS:
-        orders = _orders(len(delta), len(starts), batch, seed)
-        yield from (_gather(standard, order, rows, mask) for order in track(orders, label))
+    if _orders_are_kept(folds, total):
+        orders = kept_orders(folds, total, batch, seed)
+        yield from (_gather(np.pad(standard, (0, 1)), orders, at) for at in track(range(len(starts)), label))
         return
     rng = stream(seed, "null draws")
     for start in track(starts, label):
@@ -92,17 +98,38 @@ def _null_batch(values: Any, batch: int, groups: Ints | None, rng: np.random.Gen
     return tiled
 
 
+def kept_orders(folds: Folds, total: int, batch: int, seed: int) -> jax.Array:
+    """Permutations (batches, folds, width, batch) of the row numbers, with n on padding. The first moves nothing.
+
+    Drawing one costs more than a ridge refit, so tables with the same folds and seed share them.
+    """
+    return _orders(folds.rows.tobytes(), folds.count, -(-total // batch), batch, seed)
+
+
 @lru_cache(maxsize=2)
-def _orders(n: int, batches: int, batch: int, seed: int) -> list[jax.Array]:
-    """Permutations (n, batch). Drawing one costs more than a ridge refit, so tables of one size and seed share them."""
-    rng = stream(seed, "null draws")
-    drawn = (_null_batch(np.arange(n), batch, None, rng, observed=at == 0) for at in range(batches))
-    return [jnp.asarray(np.ascontiguousarray(each.T, dtype=np.int32)) for each in drawn]
+def _orders(layout: bytes, folds: int, batches: int, batch: int, seed: int) -> jax.Array:
+    rows, rng = np.frombuffer(layout, np.int64).reshape(folds, -1), stream(seed, "null draws")
+    orders, n = np.empty((batches, *rows.shape, batch), np.int32), int(rows.max()) + 1
+    for at in range(batches):
+        orders[at] = _null_batch(np.arange(n), batch, None, rng, observed=at == 0).T[rows]
+    orders[:, rows < 0] = n
+    return jnp.asarray(orders)
 
 
 @jax.jit
-def _gather(values: jax.Array, order: jax.Array, rows: jax.Array, mask: jax.Array) -> jax.Array:
-    return values.at[order[rows]].get(mode="promise_in_bounds", wrap_negative_indices=False) * mask
+def _gather(values: jax.Array, orders: jax.Array, at: jax.Array | int) -> jax.Array:
+    """`values` (n + 1,) end in the zero that padding gets."""
+    return values.at[orders[at]].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+@jax.jit
+def _directly(refits: Sequence[Direct], values: jax.Array, orders: jax.Array) -> Any:
+    """(batches, policies, batch). In one kernel, a batch stays in the CPU's cache from its shuffle to its statistic."""
+
+    def one_batch(at: jax.Array) -> jax.Array:
+        return jnp.stack([refit.statistic(_gather(values, orders, at)) for refit in refits])
+
+    return jax.lax.map(one_batch, jnp.arange(len(orders)))
 
 
 @jax.jit
@@ -149,15 +176,17 @@ def refit_statistics(
     refits: Sequence[Refit], delta: Floats, folds: Folds, n_resamples: int, seed: int, batch: int | None = None
 ) -> Floats:
     """(policies, 1 + n_resamples): the observed statistic, then its value on each shared null draw."""
-    if batch is None and all(isinstance(refit, Direct) for refit in refits):
-        batch = batch_size(len(delta), n_resamples + 1, _DIRECT_CELLS)
+    total, batch = n_resamples + 1, batch or batch_size(len(delta), n_resamples + 1)
+    if _orders_are_kept(folds, total) and all(isinstance(refit, Direct) for refit in refits):
+        found = _directly(list(refits), np.pad(_standard(delta), (0, 1)), kept_orders(folds, total, batch, seed))
+        return np.hstack(np.asarray(found, dtype=np.float64))[:, :total]
     tests = [tester(refit, folds) for refit in refits]
     done: list[list[jax.Array]] = []
     for outcomes in resampled(delta, folds, n_resamples, seed, "Refitting on shuffled effects", batch):
         if done:  # the next draws overlap one batch of refits, and no more
             done[-1][-1].block_until_ready()
         done.append([test(outcomes) for test in tests])
-    return np.concatenate(jax.device_get(done), axis=1).astype(np.float64)[:, : n_resamples + 1]
+    return np.concatenate(jax.device_get(done), axis=1).astype(np.float64)[:, :total]
 
 
 def p_values(statistics: Floats) -> Floats:

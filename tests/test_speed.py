@@ -49,7 +49,7 @@ def test_single_precision_gives_the_statistic_of_double(policy, level, scale, ap
     features[:, 1] = features[:, 0] + apart * features[:, 1]
     single = refit.refit_statistics([POLICIES[policy].prepare(features, folds)], delta, folds, 19, 0)[0]
     standard = (delta - delta.mean()) / delta.std()
-    for draw, order in enumerate(np.asarray(refit._orders(400, 1, 20, 0)[0]).T[:3]):
+    for draw, order in enumerate(np.asarray(refit.kept_orders(folds, 20, 20, 0)).reshape(-1, 20)[folds.slots].T[:3]):
         scores = refit.out_of_fold(POLICIES[policy], features, standard[order], folds)
         assert single[draw] == pytest.approx(studentised(scores, standard[order], folds.labels), abs=1e-3)
 

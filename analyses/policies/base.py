@@ -39,7 +39,7 @@ class Batched(Protocol):
 
 @runtime_checkable
 class Direct(Protocol):
-    """A `Refit` with a shorter way to the test's statistic (batch,) on independent rows."""
+    """A `Refit` with a shorter way to the test's statistic (batch,) on independent rows. It is a JAX pytree."""
 
     def statistic(self, delta: jax.Array) -> jax.Array: ...
 

@@ -124,7 +124,7 @@ def stable_world(utility: Floats, halves: Bools, aggregate: str, variant: str, d
     conflicts = _stable_conflicts(utility, terms, variant, stream(seed, f"stable world: {variant}"))
 
     def draw(count: int) -> Terms:
-        return Terms(conflicts(count), np.broadcast_to(terms.weight, (count, *terms.weight.shape)))
+        return Terms(conflicts(count), terms.weight)
 
     return NullTest.of(against_draws(terms, draw, draws, halves, aggregate, f"Stable world ({variant})"), lower=True)
 

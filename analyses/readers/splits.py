@@ -91,11 +91,12 @@ def _correlate(a: jax.Array, b: jax.Array) -> jax.Array:
         if len(values) > _MOST_COMPARED:
             return jnp.where(both, jax.vmap(_by_sorting, 1, 1)(values), 0)
 
-        def add(total: jax.Array, other: jax.Array) -> tuple[jax.Array, None]:
-            gap = values - other[None, :]
-            return total + jnp.where(gap > TIE, 1.0, jnp.where(gap < -TIE, -1.0, 0.0)).astype(total.dtype), None
+        low, high = values - TIE, values + TIE
 
-        return jax.lax.scan(add, jnp.zeros_like(values), values, unroll=36)[0]
+        def add(total: jax.Array, other: jax.Array) -> tuple[jax.Array, None]:
+            return total + (low > other[None, :]).astype(jnp.int32) - (high < other[None, :]).astype(jnp.int32), None
+
+        return jax.lax.scan(add, jnp.zeros(values.shape, jnp.int32), values, unroll=36)[0].astype(jnp.float32)
 
     x, y = centred_ranks(a), centred_ranks(b)
     total = partial(jnp.matmul, jnp.ones(len(a), jnp.float32), precision="highest")
@@ -121,16 +122,30 @@ def correlate(a: Floats, b: Floats) -> Floats:
     return np.asarray(_correlate(a.astype(np.float32), b.astype(np.float32)), dtype=np.float64)
 
 
-@partial(jax.jit, static_argnums=2)
-def _each_world(terms: Terms, halves: jax.Array, aggregate: str) -> jax.Array:
-    def one(world: Terms) -> jax.Array:
-        correlations: jax.Array = _correlate(
-            _distances(world, halves, aggregate), _distances(world, ~halves, aggregate)
-        )
-        return correlations
+def _totals(values: Any, halves: jax.Array, *, whole: bool) -> tuple[jax.Array, jax.Array]:
+    """Each half's (pairs, splits). Whole numbers add exactly, so then the second takes no product."""
+    total = partial(jnp.matmul, values.T, precision="highest")
+    first = total(halves.astype(jnp.float32))
+    return first, values.sum(axis=0)[:, None] - first if whole else total((~halves).astype(jnp.float32))
 
-    result: jax.Array = jax.lax.map(one, terms)
+
+@partial(jax.jit, static_argnums=(2, 3))
+def _each_world(terms: Terms, halves: jax.Array, aggregate: str, counts: bool) -> jax.Array:
+    shared = _totals(terms.weight, halves, whole=True) if terms.weight.ndim == 2 else None
+
+    def one(at: jax.Array) -> Any:
+        world = Terms(terms.amount[at], terms.weight if shared else terms.weight[at])
+        if aggregate != "pooled":
+            return _correlate(_distances(world, halves, aggregate), _distances(world, ~halves, aggregate))
+        weights = shared or _totals(world.weight, halves, whole=True)
+        return _correlate(*map(jnp.divide, _totals(world.amount, halves, whole=counts), weights))
+
+    result: jax.Array = jax.lax.map(one, jnp.arange(len(terms.amount)))
     return result
+
+
+def _is_whole(values: Any) -> bool:
+    return bool((values == np.rint(values)).all())
 
 
 def against_draws(
@@ -138,15 +153,17 @@ def against_draws(
 ) -> Floats:
     """(1 + draws,) the median reliability over `halves`: observed, then in each null world. NaN if undefined.
 
-    `draw(count)` returns the next `count` worlds' terms, each (count, queries, pairs).
+    `draw(count)` returns the next `count` worlds' terms, each (count, queries, pairs). If all worlds have the
+    observed weights, it may give those as they are.
     """
     batch, medians = int(np.clip(_BATCH_CELLS // observed.amount.size, 1, min(20, draws + 1))), list[Floats]()
-    sides, pending = jnp.asarray(halves), list[jax.Array]()
+    sides, pending, counts = jnp.asarray(halves), list[jax.Array](), _is_whole(observed.amount)
     for start in track(range(0, draws + 1, batch), label):
-        terms = Terms(*(np.array(part, dtype=np.float32) for part in draw(batch)))
+        terms = Terms(*(np.array(part, dtype=np.float32, order="C") for part in draw(batch)))
         if start == 0:
-            terms.amount[0], terms.weight[0] = observed
-        pending.append(_each_world(terms, sides, aggregate))
+            terms.amount[0] = observed.amount
+            terms.weight.reshape(-1, *observed.weight.shape)[0] = observed.weight
+        pending.append(_each_world(terms, sides, aggregate, counts and _is_whole(terms.amount)))
         while len(pending) > (start + batch <= draws):  # one batch runs while the next is drawn, but for the last
             medians.append(median_of_defined(np.asarray(pending.pop(0), dtype=np.float64)))
     return np.concatenate(medians)[: draws + 1]

@@ -18,6 +18,7 @@ class Terms(NamedTuple):
     """A pair's distance on a query is `amount / weight`, and undefined where the weight is zero.
 
     Both are (..., queries, pairs), with pairs in the order of `pairs`. Pooling sums each over queries.
+    Weights are whole numbers.
     """
 
     amount: NDArray[np.float32]

@@ -1,6 +1,7 @@
 """Each kernel beside its peers, with a check that they agree."""
 
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 
 import numpy as np
 
@@ -31,9 +32,9 @@ def _statistics(policy, features, delta):
 
 
 def _ridge(features, deltas):
-    found = np.vstack(
-        [_statistics(snrfloor.Ridge(peers.PENALTY), *each) for each in zip(features, deltas, strict=True)]
-    )
+    """The datasets are shared out over the cores, as the peer's are."""
+    with ThreadPoolExecutor(peers.CORES) as pool:
+        found = np.vstack(list(pool.map(partial(_statistics, snrfloor.Ridge(peers.PENALTY)), features, deltas)))
     return found.size, (found[0, 0], refit.p_values(found))
 
 
@@ -81,7 +82,7 @@ def comparisons():
     ours = timing(_ridge, features, deltas)
     theirs = timing(peers.sklearn_ridge, features[0], deltas[0], folds)
     yield _versus("Ridge", "`permutation_test_score`", 1000, ours, theirs, 1e-3, ours.answer[0])
-    orders = np.asarray(refit._orders(N, 1, DRAWS + 1, 0)[0])
+    orders = np.asarray(refit.kept_orders(_folds(), DRAWS + 1, DRAWS + 1, 0)).reshape(-1, DRAWS + 1)[_folds().slots]
     theirs = timing(peers.numpy_ridge, features, deltas, folds, orders)
     yield _versus("Ridge", "Batched NumPy", 2, ours, theirs, 1.5 / (DRAWS + 1), ours.answer[1])
 

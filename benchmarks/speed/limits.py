@@ -14,7 +14,7 @@ WORK = {
     "Ridge": (4 * N * (FEATURES + 1), 4 * N * 6, 0),
     "Clusters": (0, 4 * N * (_FOLDS + 6), 0),
     "Tree": (_FOLDS * 2 * 0.45 * N * _TREE_SPLITS * 7, _FOLDS * 4 * N * 12, 0),
-    "Stable world": (4 * _PAIRS * _QUERIES, 4 * 2 * 3 * _PAIRS, 32 * 32 * _QUERIES / (DRAWS + 1)),
+    "Stable world": (2 * _PAIRS * _QUERIES, 4 * 2 * 3 * _PAIRS, 32 * 32 * _QUERIES / (DRAWS + 1)),
     "Median split-half": (4 * _PAIRS * _QUERIES, 2 * 4 * 7 * _PAIRS * _QUERIES, 64 * _QUERIES),
     "Mean-test power": (0, 16 * 27 * 3, 32 * (27 + 2 * 2**19 / 100_000)),
     "Bootstrap": (0, LONG / 2 * (2 + 8 * 5), 8 * LONG),
