@@ -1,7 +1,7 @@
 """Simulated figures, each with its Monte Carlo error, and reading a threshold off a noisy curve."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import optimize, special
@@ -39,6 +39,18 @@ class Simulated(Record):
 def jackknife_se(left_out: Floats) -> float:
     """From a statistic's values with each group left out in turn."""
     return float(np.sqrt((len(left_out) - 1) * left_out.var()))
+
+
+def pooled_rate(rate: Callable[[Bools], Simulated], groups: int) -> Simulated:
+    """A rate whose trials share something, such as their null draws. `rate` takes which of the `groups` to keep.
+
+    The error is the larger of the binomial one and the jackknife's.
+    """
+    whole = rate(np.ones(groups, dtype=bool))
+    if groups < 2:
+        return whole
+    left_out = np.array([rate(np.arange(groups) != at).value for at in range(groups)])
+    return replace(whole, se=max(whole.se, jackknife_se(left_out)))
 
 
 def probit(rate: Floats | float) -> Floats:

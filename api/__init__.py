@@ -19,15 +19,15 @@ if TYPE_CHECKING:
     from .report.plot import plot
     from .sim.readers.world import EvidenceType, ReaderWorld
     from .sim.rewards.world import RewardWorld
-    from .studies.audit_entry import audit
-    from .studies.learnability import routing_test
-    from .studies.list_stability import list_stability
+    from .studies.audit.entry import audit
+    from .studies.audit.routing_test import routing_test
     from .studies.planning.mean import plan_mean
     from .studies.planning.readers import plan_readers
     from .studies.planning.routing import plan_routing
     from .studies.reader_truth import with_reliability
-    from .studies.splitting import split_half
-    from .studies.stability import stability
+    from .studies.stability.entry import stability
+    from .studies.stability.lists import list_stability
+    from .studies.stability.splitting import split_half
     from .studies.validation.sweep import validate
     from .studies.worlds import load_world, simulate
 
@@ -41,9 +41,9 @@ _HOMES = {
     "RewardWorld": "sim.rewards.world",
     "Ridge": "analyses.policies.ridge",
     "UtilityTensor": "core.readers",
-    "audit": "studies.audit_entry",
+    "audit": "studies.audit.entry",
     "floor": "analyses.floors",
-    "list_stability": "studies.list_stability",
+    "list_stability": "studies.stability.lists",
     "load_router": "analyses.router",
     "load_world": "studies.worlds",
     "n_min": "analyses.floors",
@@ -52,10 +52,10 @@ _HOMES = {
     "plan_routing": "studies.planning.routing",
     "plot": "report.plot",
     "routing_floor": "analyses.floors",
-    "routing_test": "studies.learnability",
+    "routing_test": "studies.audit.routing_test",
     "simulate": "studies.worlds",
-    "split_half": "studies.splitting",
-    "stability": "studies.stability",
+    "split_half": "studies.stability.splitting",
+    "stability": "studies.stability.entry",
     "validate": "studies.validation.sweep",
     "with_reliability": "studies.reader_truth",
 }

@@ -75,11 +75,11 @@ def audit(
     outputs = output_paths(out, ["result", "router"], force=force) if out else None
 
     from ..report.audit import audit_blocks
-    from ..studies import audit_entry
+    from ..studies.audit import entry
 
     lists = ("features", "categorical", "text", "slices", "highest", "lowest", "policies")
     options |= {name: split(options[name]) or None for name in lists}
-    result = audit_entry.audit(files, **options)
+    result = entry.audit(files, **options)
     router = to_json(result.router.to_dict(), indent=None) if outputs and result.router else None
     stale = outputs and force and router is None and outputs.paths["router"].exists()
     present(result, list(audit_blocks(result)), "Audit of a costly call", outputs, json=json, router=router)

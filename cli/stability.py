@@ -55,7 +55,7 @@ def stability(
     paths = output_paths(out, ["result"], force=force) if out else None
 
     from ..report.stability import stability_blocks
-    from ..studies import stability as study
+    from ..studies.stability import entry as study
 
     options |= {"document": split(document) or None, "condition": split(condition) or None, "compare": compare or None}
     result = study.stability(files, **options)
@@ -84,7 +84,7 @@ def list_stability(
     paths = output_paths(out, ["result"], force=force) if out else None
 
     from ..report.stability import list_blocks
-    from ..studies import list_stability as study
+    from ..studies.stability import lists as study
 
     result = study.list_stability(files, **options)
     present(result, list(list_blocks(result)), "Stability of preference lists", paths, json=json)

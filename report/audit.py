@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ..core.wording import count, number, p_text, signed, with_interval
-from ..studies.audit_result import AuditResult
+from ..studies.audit.result import AuditResult
 from .audit_figures import every_policy, overview
 from .controls import reward_control_blocks
 from .document import Block, Callout, Heading, Note, Picture, Table

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..analyses.routing import PolicyResult
-from ..studies.audit_result import AuditResult
+from ..studies.audit.result import AuditResult
 from .style import BLUE, GREEN, GREY, ORANGE, RED, canvas, literal, tidy
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from ..core.wording import number, with_interval
-from ..studies.audit_result import AuditResult
+from ..studies.audit.result import AuditResult
 from ..studies.collection.result import Arm, Collection
-from ..studies.stability_result import StabilityResult
+from ..studies.stability.result import StabilityResult
 from .audit import audit_blocks
 from .document import Block, Callout, Heading, Note, Table
 from .page import render

@@ -3,9 +3,9 @@
 from matplotlib.figure import Figure
 
 from ..core.errors import InputError
-from ..studies.audit_result import AuditResult
+from ..studies.audit.result import AuditResult
 from ..studies.planning.plan import Plan
-from ..studies.stability_result import ListStabilityResult, StabilityResult
+from ..studies.stability.result import ListStabilityResult, StabilityResult
 from ..studies.validation.result import Validation
 from .audit_figures import overview
 from .plan import curves_figure

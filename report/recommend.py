@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ..analyses.she.lifts import ALL, Lift
 from ..core.records import Estimate
 from ..core.wording import count, money, number, signed, with_interval
-from ..studies.audit_result import AuditResult
+from ..studies.audit.result import AuditResult
 from ..studies.recommend.result import Findings, Replication
 from . import recommend_figures as figures
 from .audit import audit_blocks, heterogeneity_blocks, option_blocks, overview_picture

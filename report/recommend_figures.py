@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from ..analyses.she.lifts import Lift
 from ..analyses.she.quality import Quality
 from ..core.records import Estimate
-from ..studies.audit_result import AuditResult
+from ..studies.audit.result import AuditResult
 from ..studies.recommend.result import Findings, Replication
 from .style import BLUE, GREY, ORANGE, PALETTE, canvas, literal, tidy
 

@@ -8,7 +8,7 @@ from ..analyses.readers.reliability import Reliability, Spread
 from ..analyses.readers.retest import Retest
 from ..analyses.readers.transfer import Transfer
 from ..core.wording import number, p_text, with_interval
-from ..studies.stability_result import Comparison, ListStabilityResult, StabilityResult
+from ..studies.stability.result import Comparison, ListStabilityResult, StabilityResult
 from .controls import reader_control_blocks
 from .document import Block, Callout, Heading, Note, Picture, Table
 from .provenance import provenance_blocks

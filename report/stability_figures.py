@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from ..analyses.readers.nulls import NullTest
 from ..analyses.readers.reliability import Reliability
 from ..analyses.readers.terms import pairs
-from ..studies.stability_result import ListStabilityResult, StabilityResult
+from ..studies.stability.result import ListStabilityResult, StabilityResult
 from .style import BLUE, GREEN, GREY, ORANGE, PURPLE, canvas, literal, tidy
 
 TERM_NAMES = {

@@ -8,13 +8,13 @@ from ..core.records import Record
 from ..sim.readers.world import ReaderWorld
 from ..sim.rewards.draw import RewardTruth, simulate_rewards
 from ..sim.rewards.world import RewardWorld
-from .audit_entry import audit
-from .audit_result import AuditResult
+from .audit.entry import audit
+from .audit.result import AuditResult
 from .collection.analysis import audit_retrieval
 from .reader_truth import simulate_readers
-from .stability import stability
-from .stability_result import StabilityResult
-from .stability_verdict import SUPPORTED
+from .stability.entry import stability
+from .stability.result import StabilityResult
+from .stability.verdict import SUPPORTED
 
 SCHEMA_VERSION = 1
 ROWS = 2000

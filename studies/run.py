@@ -10,9 +10,9 @@ from ..adapters.rag.prism import chosen_lists, read_prism
 from ..core.errors import InputError, check_choice
 from ..core.storage import PathLike
 from .collection.config import Collect
-from .list_stability import list_stability
 from .recommend.config import Recommend
-from .stability_result import ListStabilityResult
+from .stability.lists import list_stability
+from .stability.result import ListStabilityResult
 from .validation.sweep import Sweep
 from .worlds import KINDS
 

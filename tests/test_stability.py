@@ -11,7 +11,7 @@ from snrfloor import InputError, ReaderWorld
 from snrfloor.adapters.reader_extras import read_lists
 from snrfloor.adapters.readers import ReaderColumns, array_tensor, read_tensor
 from snrfloor.analyses.readers.decisions import rule_gains
-from snrfloor.studies.stability_verdict import stability_verdict
+from snrfloor.studies.stability.verdict import stability_verdict
 
 # One shape and these settings throughout, so that the kernels compile once.
 SHAPE = (6, 60, 4)

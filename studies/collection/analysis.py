@@ -11,11 +11,11 @@ from ...adapters.rag.questions import Question
 from ...core.errors import InputError
 from ...core.progress import track
 from ...core.readers import BASELINES, TOLERANCE
-from ..audit_entry import audit
-from ..audit_result import AuditResult
-from ..splitting import LEAST_READERS
-from ..stability import stability
-from ..stability_result import StabilityResult
+from ..audit.entry import audit
+from ..audit.result import AuditResult
+from ..stability.entry import stability
+from ..stability.result import StabilityResult
+from ..stability.splitting import LEAST_READERS
 from .config import Collect
 from .result import Arm, ReaderQuality
 

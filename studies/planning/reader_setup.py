@@ -16,7 +16,7 @@ from ...core.errors import InputError, check_whole
 from ...core.readers import TOLERANCE, UtilityTensor
 from ...core.records import Source as Input
 from ...sim.readers.world import ReaderWorld
-from ..splitting import LEAST_READERS, Splitting, usable
+from ..stability.splitting import LEAST_READERS, Splitting, usable
 from ..worlds import world_of
 from .plan import PilotRange
 from .reader_trials import PilotSource, Source, WorldSource, split_correlations

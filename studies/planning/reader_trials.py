@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ...analyses.monte_carlo import Simulated, jackknife_se
+from ...analyses.monte_carlo import Simulated, pooled_rate
 from ...analyses.readers.nulls import interchangeable, shuffles
 from ...analyses.readers.reliability import Spread
 from ...analyses.readers.splits import correlate, distances
@@ -16,7 +16,7 @@ from ...core.progress import track
 from ...core.seeds import stream
 from ...sim.readers.draw import draw_panel
 from ...sim.readers.world import ReaderWorld
-from ..splitting import Splitting
+from ..stability.splitting import Splitting
 
 _NULL_DRAWS = 4
 #: The pooled null has at least this many draws beyond the critical value.
@@ -133,9 +133,7 @@ class ReaderTrials:
             beyond = len(null) - np.searchsorted(null, np.nan_to_num(kept[:, 0], nan=-np.inf) - 1e-6)
             return Simulated.rate((1 + beyond) / (1 + len(null)) <= self.splitting.alpha)
 
-        whole, group = detected(rows), np.arange(len(rows)) % _JACKKNIFE
-        left_out = np.array([detected(rows[group != at]).value for at in range(_JACKKNIFE)])
-        return replace(whole, se=max(whole.se, jackknife_se(left_out)))
+        return pooled_rate(lambda groups: detected(rows[np.resize(groups, len(rows))]), _JACKKNIFE)
 
 
 def splitting_for(goal: str, aggregate: str, alpha: float, seed: int) -> Splitting:

@@ -14,7 +14,7 @@ from ...core.errors import InputError, check_choice
 from ...core.records import Source as Input
 from ...sim.rewards.tuning import tune
 from ...sim.rewards.world import RewardWorld
-from ..cautions import cautions
+from ..audit.cautions import cautions
 from ..worlds import world_of
 from .pilots import reward_pilot
 from .routing_trials import SIMULATED_ROWS, PilotSource, Source, WorldSource

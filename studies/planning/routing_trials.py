@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import compress
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -10,11 +11,11 @@ from ...analyses.budget import top_share
 from ...analyses.candidates import View, Views, choose
 from ...analyses.family import prepare_family
 from ...analyses.folds import make_folds
-from ...analyses.monte_carlo import Simulated, jackknife_se
+from ...analyses.monte_carlo import Simulated, pooled_rate
 from ...analyses.patterns import fresh_noise, signals
 from ...analyses.pipeline import Pipeline, adjusted_p_values
 from ...analyses.refit import break_link
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Bools, Floats, Ints
 from ...core.progress import track
 from ...core.seeds import stream
 from ...sim.rewards.draw import Replicates, replicates
@@ -129,13 +130,11 @@ class RoutingTrials:
         # Whether the default policies include the regimes can differ by table, at the smallest sizes.
         parts = [each for each in parts if len(each[0]) == len(parts[0][0]) and len(each[2]) == len(parts[0][2])]
 
-        def detected(kept: list[tuple[Floats, Floats, Floats]]) -> Simulated:
-            adjusted = adjusted_p_values(*(np.hstack(part) for part in zip(*kept, strict=True)))
+        def detected(kept: Bools) -> Simulated:
+            adjusted = adjusted_p_values(*(np.hstack(part) for part in zip(*compress(parts, kept), strict=True)))
             return Simulated.rate(adjusted.min(axis=0) <= self.alpha)
 
-        whole = detected(parts)
-        left_out = np.array([detected(parts[:at] + parts[at + 1 :] or parts).value for at in range(len(parts))])
-        return replace(whole, se=max(whole.se, jackknife_se(left_out)))
+        return pooled_rate(detected, len(parts))
 
     def captured(self, n: float, heterogeneity: float, attempt: int, budget: float) -> Simulated:
         """The true gain of the policy fitted on all rows, as a share of the true oracle's, on fresh examples."""

@@ -10,8 +10,8 @@ from ...analyses.expressions import Gate
 from ...analyses.she.cheap import Slices
 from ...core.errors import InputError
 from ...core.rewards import RewardTable
-from ..audit_entry import audit
-from ..audit_result import AuditResult
+from ..audit.entry import audit
+from ..audit.result import AuditResult
 
 #: The columns of rewards.csv that are not known before the call.
 OUTCOMES = ("id", "group", "base", "costly", "delta")

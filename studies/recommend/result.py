@@ -11,7 +11,7 @@ from ...adapters.recsys.rules import Rule
 from ...analyses.she.lifts import Lift
 from ...analyses.she.quality import Quality
 from ...core.records import TRANSIENT, Provenance, Record
-from ..audit_result import AuditResult
+from ..audit.result import AuditResult
 
 SCHEMA_VERSION = 1
 

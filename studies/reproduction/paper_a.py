@@ -123,18 +123,20 @@ _DATA = (
 _QUALITY = (
     mind("a-faithful-mind", "Section 4, figure 5", "MIND's hypotheses are nearer the events that they cite", "0.0705",
          POSITIVE, call("judged", "faithfulness")),
-    rees46("a-faithful-rees46", "Section 4", "REES46's are not", "0", UNDETECTED, call("judged", "faithfulness")),
+    rees46("a-faithful-rees46", "Section 4", "REES46's hypotheses are not detected to be nearer what they cite", "0",
+           UNDETECTED, call("judged", "faithfulness")),
     mind_large("a-distinct-mind", "Section 4", "MIND's distinctiveness", "0.204", near(0.204),
                call("judged", "distinctiveness")),
     rees46_large("a-distinct-rees46", "Section 4", "REES46's distinctiveness", "0.104", near(0.104),
                  call("judged", "distinctiveness")),
     on("mind", "rees46")("a-distinct-gap", "Section 4", "MIND's hypotheses are more distinct than REES46's", "0.100",
                          POSITIVE, distinctiveness_gap),
-    rees46_large("a-ece-raw", "Section 4, figure 6", "ECE of the raw confidence", "0.142", near(0.142),
+    rees46_large("a-ece-raw", "Section 4, figure 6", "ECE of REES46's raw confidence", "0.142", near(0.142),
                  call("calibration", lambda quality: quality.raw.ece)),
-    rees46_large("a-brier-raw", "Section 4", "Its Brier score", "0.166", near(0.166),
+    rees46_large("a-brier-raw", "Section 4", "Brier score of REES46's raw confidence", "0.166", near(0.166),
                  call("calibration", lambda quality: quality.raw.brier)),
-    rees46("a-ece-falls", "Section 4, figure 6", "Isotonic regression lowers the ECE, as it would a useless one's",
+    rees46("a-ece-falls", "Section 4, figure 6",
+           "Isotonic regression lowers the ECE, as it does for a useless confidence",
            "0.111",
            POSITIVE, call("calibration", lambda quality: quality.raw.ece - quality.isotonic.ece)),
     mind_large("a-valid", "Table 6", "MIND windows with valid replies under both schemes (1,549 of 1,557)", "0.995",
@@ -154,23 +156,23 @@ _LADDER = (
          call("sparse_excess")),
     mind("a-noise-lift", "Appendix D", "The lift over a base with noise of 4", "0.0775", POSITIVE,
          call("lift", "degradation", "4")),
-    mind("a-noise-rise", "Appendix D", "It is larger than with no noise", "0.0681", POSITIVE,
+    mind("a-noise-rise", "Appendix D", "The lift is larger with noise of 4 than with none", "0.0681", POSITIVE,
          call("lift_between", "noise 4", "base")),
 )
 
 _ORDER = (
     mind_data("a-gru-mind", "Section 5.2, table 2", "On MIND the GRU beats mean-pool", "0.0291", POSITIVE,
               call("lift", "order", "GRU over mean-pool")),
-    amazon_data("a-gru-amazon", "Appendix E", "On Amazon it loses to mean-pool", "-0.0673", NEGATIVE,
+    amazon_data("a-gru-amazon", "Appendix E", "On Amazon the GRU loses to mean-pool", "-0.0673", NEGATIVE,
                 call("lift", "order", "GRU over mean-pool")),
-    mind("a-over-gru", "Section 5.2, table 2", "SHE's lift over the GRU", "0.0114", POSITIVE,
+    mind("a-over-gru", "Section 5.2, table 2", "SHE's lift over the GRU on MIND", "0.0114", POSITIVE,
          call("lift", "order", "SHE over GRU")),
-    amazon("a-over-gru-amazon", "Appendix E", "The same on Amazon", "significant", POSITIVE,
+    amazon("a-over-gru-amazon", "Appendix E", "SHE's lift over the GRU on Amazon", "significant", POSITIVE,
            call("lift", "order", "SHE over GRU")),
     mind("a-gap", "Section 5.2, table 2", "No redundancy gap is detected overall", "-0.0005", UNDETECTED,
          call("lift", "order", "Redundancy gap")),
     *(
-        mind(f"a-gap-{part}", "Section 5.2, figure 8", f"The gap in {part} windows", published, rule,
+        mind(f"a-gap-{part}", "Section 5.2, figure 8", f"The redundancy gap in {part} windows", published, rule,
              call("lift", "order", "Redundancy gap", part))
         for part, published, rule in (
             ("sparse", "0.033", POSITIVE), ("long", "-0.006", NEGATIVE), ("multi-intent", "-0.005", NEGATIVE)
@@ -191,7 +193,7 @@ _LIFT = call("lift", "schemes", "B over the base")
 _MEANS = (
     amazon("a-lift-amazon", "Section 7, table 5", "No lift is detected on Amazon", "0.0012", UNDETECTED, _LIFT),
     rees46("a-lift-rees46", "Section 7, table 5", "SHE hurts on REES46, by our own reward", "-0.0158", NEGATIVE, _LIFT),
-    rees46("a-auc-rees46", "Section 7", "It lowers the AUC, from 0.840 to 0.833", "-0.007", NEGATIVE,
+    rees46("a-auc-rees46", "Section 7", "SHE lowers REES46's AUC, from 0.840 to 0.833", "-0.007", NEGATIVE,
            call("auc_change")),
     *(
         mind(f"a-regime-{name}", "Section 6", f"MIND's lift in {part} windows", published, rule,
@@ -204,7 +206,7 @@ _MEANS = (
     ),
     mind("a-gate-vs-never", "Appendix L", "The gate's gain over never calling", "0.0096", POSITIVE,
          call("gate", "vs_never")),
-    mind("a-gate-vs-always", "Appendix L", "No loss is detected against always calling", "0.0001", UNDETECTED,
+    mind("a-gate-vs-always", "Appendix L", "The gate is not detected to lose to always calling", "0.0001", UNDETECTED,
          call("gate", "vs_always")),
 )
 

@@ -66,16 +66,18 @@ _COUNTS = (
     arithmetic("b-prism-ordering", "Section 5.2", "What order adds to PRISM's reliability", "0.08", sub, "0.786",
                "0.703"),
     arithmetic("b-beta-mean", "Table 7", "The mean of Beta(21.0, 42.1)", "0.333", stats.beta.mean, "21.0", "42.1"),
-    arithmetic("b-beta-sd", "Table 7", "Its standard deviation", "0.059", stats.beta.std, "21.0", "42.1"),
+    arithmetic("b-beta-sd", "Table 7", "The standard deviation of Beta(21.0, 42.1)", "0.059", stats.beta.std, "21.0",
+               "42.1"),
     arithmetic("b-sign-kept", "Appendix F", "Signs that hold between runs: 107 of 109", "0.982", truediv, 107, 109),
     arithmetic("b-attenuation-loo", "Appendix F", "Attenuation at f = 0.123", "0.569", _attenuation, "0.123"),
     arithmetic("b-cap-loo", "Appendix F", "The cap on leave-one-out signed reliability", "0.242",
                truediv, "0.138", "0.569"),
     arithmetic("b-flips-ramdocs", "Appendix F", "f on RAMDocs: 546 of 5,257", "0.104", truediv, 546, 5257),
-    arithmetic("b-attenuation-ramdocs", "Appendix F", "Its attenuation", "0.628", _attenuation, 546, 5257),
-    arithmetic("b-cap-ramdocs", "Appendix F", "Its cap", "0.550", lambda seen: seen / _attenuation(546, 5257), "0.345"),
+    arithmetic("b-attenuation-ramdocs", "Appendix F", "Attenuation on RAMDocs", "0.628", _attenuation, 546, 5257),
+    arithmetic("b-cap-ramdocs", "Appendix F", "The cap on RAMDocs' signed reliability", "0.550",
+               lambda seen: seen / _attenuation(546, 5257), "0.345"),
     arithmetic("b-flips-raguard", "Appendix F", "f on RAGuard: 649 of 3,004", "0.216", truediv, 649, 3004),
-    arithmetic("b-attenuation-raguard", "Appendix F", "Its attenuation", "0.323", _attenuation, 649, 3004),
+    arithmetic("b-attenuation-raguard", "Appendix F", "Attenuation on RAGuard", "0.323", _attenuation, 649, 3004),
     *(
         on(name, needs=Needs.DATA)(f"b-eligible-{name}", "Section 4.3", f"Eligible queries in {title}", published,
                                    RoundsTo(published), call("eligible"))
@@ -94,7 +96,8 @@ _PROCEDURES = (
     simulation("b-sim-local", "Section 3.3", "Query-local differences leave the halves' signed geometries unrelated",
                "0",
                Between(-0.05, 0.05), partial(sim.mean_reliability, ReaderWorld(interaction=0.5))),
-    simulation("b-sim-stable", "Section 3.3", "Lasting differences make them alike", "high", STRONG,
+    simulation("b-sim-stable", "Section 3.3", "Lasting differences make the halves' signed geometries alike", "high",
+               STRONG,
                partial(sim.mean_reliability, ReaderWorld(signed_stability=1))),
     simulation("b-sim-cell-shuffle", "Section 5.1, appendix C",
                "Beating the cell shuffle shows reader x query structure. Ours is how often readers that do not differ "
@@ -104,7 +107,8 @@ _PROCEDURES = (
                "scores and fully stable signs", "chance alone", _RARE,
                partial(sim.rejections, "paper-stable-world", ReaderWorld(signed_stability=1))),
     simulation("b-sim-null-skill", "Section 3.4",
-               "The same, with right/wrong scores and readers that differ only in a fixed skill", "chance alone", _RARE,
+               "Lasting differences do not fall below the stable-world null. Ours is how often they do, with "
+               "right/wrong scores and readers that differ only in a fixed skill", "chance alone", _RARE,
                partial(sim.rejections, "paper-stable-world", replace(_ALIKE, skill_spread=0.5))),
     simulation("b-sim-own-set", "Section 5.1",
                "An own-set advantage shows that readers differ. Ours is how often it is significant when they do not",
@@ -166,7 +170,8 @@ _RELIABILITY = (
             "reliability", "signed"),
     loo("gap-loo", "Section 5.3", "Ordinal is above signed, leave-one-out", "0.461", POSITIVE, "gap"),
     ramdocs("gap-ramdocs", "Section 5.3, table 5", "Ordinal is above signed, RAMDocs", "0.487", POSITIVE, "gap"),
-    raguard("gap-raguard", "Section 5.3, table 5", "No such gap is detected on RAGuard", "-0.064", UNDETECTED, "gap"),
+    raguard("gap-raguard", "Section 5.3, table 5", "No ordinal-signed gap is detected, RAGuard", "-0.064", UNDETECTED,
+            "gap"),
 )
 
 _NULLS = (
@@ -184,7 +189,8 @@ _NULLS = (
     ramdocs("type-null-ramdocs", "Table 8", "Ordinal reliability is above this type shuffle, RAMDocs", "0.763",
             DETECTED,
             "null", "ordinal"),
-    raguard("type-null-raguard", "Table 8", "The same, RAGuard", "0.622", DETECTED, "null", "ordinal"),
+    raguard("type-null-raguard", "Table 8", "Ordinal reliability is above this type shuffle, RAGuard", "0.622",
+            DETECTED, "null", "ordinal"),
 )
 
 _BY_TYPE = tuple(
@@ -200,22 +206,28 @@ _BY_TYPE = tuple(
 )
 
 _FORCED = (
-    forced("signed-forced", "Section 5.5, figure 5", "Signed geometry under a forced choice", "0.479", POSITIVE,
+    forced("signed-forced", "Section 5.5, figure 5", "Signed geometry is stable, forced choice", "0.479", POSITIVE,
            "reliability", "signed"),
-    forced("format", "Section 5.5, table 5", "It is higher than with open answers", "0.130", POSITIVE, "over_open"),
-    forced("balanced", "Table 9", "It stays when the labels are balanced", "0.482", POSITIVE, "signed_in", None),
-    forced("gold-a", "Table 9", "It shows where gold is A", "0.418", POSITIVE, "signed_in", "gold A"),
-    forced("gold-b", "Table 9", "It is not detected where gold is B", "-0.011", UNDETECTED, "signed_in", "gold B"),
+    forced("format", "Section 5.5, table 5", "A forced choice raises signed reliability", "0.130", POSITIVE,
+           "over_open"),
+    forced("balanced", "Table 9", "Forced signed geometry is stable with balanced labels", "0.482", POSITIVE,
+           "signed_in", None),
+    forced("gold-a", "Table 9", "Forced signed geometry is stable where gold is A", "0.418", POSITIVE, "signed_in",
+           "gold A"),
+    forced("gold-b", "Table 9", "No forced signed geometry is detected where gold is B", "-0.011", UNDETECTED,
+           "signed_in", "gold B"),
 )
 
 _PRISM = (
-    prism("b-prism-rbo", "Section 5.2, figure 3", "Rank-biased overlap is stable", "0.786", POSITIVE,
+    prism("b-prism-rbo", "Section 5.2, figure 3", "PRISM's rank-biased overlap is stable", "0.786", POSITIVE,
           call("reliability", "rbo")),
-    prism("b-prism-jaccard", "Section 5.2", "So is Jaccard", "0.742", POSITIVE, call("reliability", "jaccard")),
-    prism("b-prism-size-matched", "Section 5.2", "So are lists of one size", "0.862", POSITIVE, call("size_matched")),
-    prism("b-prism-identity", "Appendix E", "It is above this identity shuffle", "0.314", DETECTED,
+    prism("b-prism-jaccard", "Section 5.2", "PRISM's Jaccard geometry is stable", "0.742", POSITIVE,
+          call("reliability", "jaccard")),
+    prism("b-prism-size-matched", "Section 5.2", "PRISM's lists of one size are stable", "0.862", POSITIVE,
+          call("size_matched")),
+    prism("b-prism-identity", "Appendix E", "PRISM's reliability is above this identity shuffle", "0.314", DETECTED,
           call("null", "identity_shuffle")),
-    prism("b-prism-order", "Appendix E", "It is above this order shuffle", "0.703", DETECTED,
+    prism("b-prism-order", "Appendix E", "PRISM's reliability is above this order shuffle", "0.703", DETECTED,
           call("null", "order_shuffle")),
 )
 
@@ -228,7 +240,8 @@ _TRANSFER = (
         "regret_reliability"),
     loo_large("identical-sets", "Appendix H", "Source pairs that choose the same set", "0.477", near_share(0.477),
               "overlap", "identical"),
-    loo_large("other-sets", "Appendix H", "The mean Jaccard of the others", "0.421", near_share(0.421),
+    loo_large("other-sets", "Appendix H", "The mean Jaccard of source pairs whose sets differ", "0.421",
+              near_share(0.421),
               "overlap", "jaccard_when_different"),
     on("probe")("b-probe", "Appendices H and I", "Distance on the paper's probe bank does not predict regret", "0.047",
                 UNDETECTED, lambda run: None),

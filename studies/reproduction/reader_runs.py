@@ -17,9 +17,9 @@ from ...core.arrays import Bools
 from ...core.errors import InputError
 from ...core.readers import UtilityTensor
 from ..collection.analysis import reader_quality
-from ..splitting import LEAST_READERS
-from ..stability import stability
-from ..stability_result import StabilityResult
+from ..stability.entry import stability
+from ..stability.result import StabilityResult
+from ..stability.splitting import LEAST_READERS
 from .claims import Effort
 from .measured import NULL_BAND, SPLITS, Measured, estimated, jackknifed, ranged
 from .origin import Origin

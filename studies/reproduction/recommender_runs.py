@@ -21,8 +21,8 @@ from ...analyses.she.quality import Quality, judge_quality
 from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import InputError
 from ...core.rewards import RewardTable
-from ..audit import DEFAULT_BUDGET
-from ..audit_result import AuditResult
+from ..audit.result import AuditResult
+from ..audit.table import DEFAULT_BUDGET
 from ..recommend.acquisition import OUTCOMES, SLICES, audit_windows, reward_table
 from ..recommend.experiments import BASE, comparer, experiments, with_she
 from .claims import Effort

@@ -8,8 +8,8 @@ import pandas as pd
 from ...analyses.she.lifts import Lift
 from ...analyses.she.quality import Quality
 from ...core.records import TRANSIENT, Provenance, Record
-from ..audit_result import AuditResult
-from ..stability_result import StabilityResult
+from ..audit.result import AuditResult
+from ..stability.result import StabilityResult
 
 SCHEMA_VERSION = 1
 

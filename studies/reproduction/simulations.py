@@ -23,7 +23,7 @@ from ...core.seeds import stream
 from ...sim.readers.world import ReaderWorld
 from ...sim.rewards.draw import replicates, simulate_rewards
 from ...sim.rewards.world import RewardWorld
-from ..audit import DEFAULT_BUDGET
+from ..audit.table import DEFAULT_BUDGET
 from ..planning.mean_trials import world_pool
 from ..reader_truth import fresh_utility, half_correlations
 from ..validation.sweep import validate

@@ -15,7 +15,7 @@ from ...analyses.readers.variance import repeat_test, shuffle_test
 from ...core.arrays import Bools, Floats
 from ...core.readers import pair_counts
 from ...sim.readers.world import ReaderWorld
-from ..splitting import Splitting
+from ..stability.splitting import Splitting
 from .method import Case, Method, Outcome
 from .targets import READER_WORLDS, TARGETS, interchangeable, no_test, reliability
 

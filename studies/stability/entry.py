@@ -6,27 +6,27 @@ from typing import Any
 
 import numpy as np
 
-from ..adapters.reader_extras import read_probe, read_transfer
-from ..adapters.reader_input import array_source, load_tensor
-from ..analyses.readers.controls import reader_control
-from ..analyses.readers.decisions import DECISIONS, rule_gains
-from ..analyses.readers.geometry import geometry_result
-from ..analyses.readers.heterogeneity import heterogeneity
-from ..analyses.readers.nulls import STABLE_WORLDS, NullTest, stable_world, within_type
-from ..analyses.readers.reliability import Spread
-from ..analyses.readers.retest import retest
-from ..analyses.readers.terms import GEOMETRIES
-from ..analyses.readers.variance import interaction
-from ..core.arrays import Bools, Floats
-from ..core.errors import InputError, check_choice
-from ..core.progress import showing
-from ..core.readers import TOLERANCE, TransferScores, UtilityTensor
-from ..core.records import Provenance, version
+from ...adapters.reader_extras import read_probe, read_transfer
+from ...adapters.reader_input import array_source, load_tensor
+from ...analyses.readers.controls import reader_control
+from ...analyses.readers.decisions import DECISIONS, rule_gains
+from ...analyses.readers.geometry import geometry_result
+from ...analyses.readers.heterogeneity import heterogeneity
+from ...analyses.readers.nulls import STABLE_WORLDS, NullTest, stable_world, within_type
+from ...analyses.readers.reliability import Spread
+from ...analyses.readers.retest import retest
+from ...analyses.readers.terms import GEOMETRIES
+from ...analyses.readers.variance import interaction
+from ...core.arrays import Bools, Floats
+from ...core.errors import InputError, check_choice
+from ...core.progress import showing
+from ...core.readers import TOLERANCE, TransferScores, UtilityTensor
+from ...core.records import Provenance, version
+from .cautions import is_binary, stability_cautions
+from .extras import compare_arms, transfer_study
+from .result import StabilityResult
 from .splitting import Splitting, usable
-from .stability_cautions import is_binary, stability_cautions
-from .stability_extras import compare_arms, transfer_study
-from .stability_result import StabilityResult
-from .stability_verdict import LEAST_QUERIES, SUPPORTED, stability_verdict
+from .verdict import LEAST_QUERIES, SUPPORTED, stability_verdict
 
 #: The paper's stable-world null for each operator, and its number of draws.
 _PAPER_NULLS = {"loo": ("pair", 5000), "single": ("pair x position", 2000)}

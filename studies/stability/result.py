@@ -5,18 +5,18 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ..analyses.readers.arms import ArmDifference
-from ..analyses.readers.controls import ReaderControl
-from ..analyses.readers.decisions import RuleGain
-from ..analyses.readers.geometry import GeometryResult
-from ..analyses.readers.heterogeneity import Heterogeneity
-from ..analyses.readers.lists import ListGeometry
-from ..analyses.readers.nulls import NullTest
-from ..analyses.readers.reliability import Spread
-from ..analyses.readers.retest import Retest
-from ..analyses.readers.transfer import Transfer
-from ..core.records import Provenance, Record
-from .stability_verdict import StabilityVerdict
+from ...analyses.readers.arms import ArmDifference
+from ...analyses.readers.controls import ReaderControl
+from ...analyses.readers.decisions import RuleGain
+from ...analyses.readers.geometry import GeometryResult
+from ...analyses.readers.heterogeneity import Heterogeneity
+from ...analyses.readers.lists import ListGeometry
+from ...analyses.readers.nulls import NullTest
+from ...analyses.readers.reliability import Spread
+from ...analyses.readers.retest import Retest
+from ...analyses.readers.transfer import Transfer
+from ...core.records import Provenance, Record
+from .verdict import StabilityVerdict
 
 SCHEMA_VERSION = 1
 

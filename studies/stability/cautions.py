@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ..analyses.readers.geometry import MOST_PARTS, GeometryResult
-from ..analyses.readers.terms import UNDEFINED_WHEN, pairs
-from ..analyses.readers.variance import Interaction
-from ..core.errors import listing
-from ..core.readers import UtilityTensor
+from ...analyses.readers.geometry import MOST_PARTS, GeometryResult
+from ...analyses.readers.terms import UNDEFINED_WHEN, pairs
+from ...analyses.readers.variance import Interaction
+from ...core.errors import listing
+from ...core.readers import UtilityTensor
 
 _FEW_READERS = 6
 _INERT = 0.05

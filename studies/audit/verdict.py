@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..analyses.floors import floor_constant
-from ..analyses.gate import GateResult
-from ..analyses.mean_effect import MeanEffect
-from ..analyses.options import RouterValue
-from ..analyses.routing import Routing
-from ..core.records import Estimate, Record
-from ..core.wording import p_text, rounded, signed, with_interval
+from ...analyses.floors import floor_constant
+from ...analyses.gate import GateResult
+from ...analyses.mean_effect import MeanEffect
+from ...analyses.options import RouterValue
+from ...analyses.routing import Routing
+from ...core.records import Estimate, Record
+from ...core.wording import p_text, rounded, signed, with_interval
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..adapters.files import Tabular
-from ..adapters.rewards import as_names, load_rewards
-from ..analyses.expressions import Gate
-from ..core.errors import listing
-from ..core.progress import showing
-from ..core.records import Provenance, version
-from ..core.rewards import RewardTable
-from .audit import Settings, audit_table
-from .audit_result import AuditResult
+from ...adapters.files import Tabular
+from ...adapters.rewards import as_names, load_rewards
+from ...analyses.expressions import Gate
+from ...core.errors import listing
+from ...core.progress import showing
+from ...core.records import Provenance, version
+from ...core.rewards import RewardTable
+from .result import AuditResult
+from .table import Settings, audit_table
 
 Names = str | Sequence[str] | None
 _CHEAP = ("features", "categorical", "text", "slices")

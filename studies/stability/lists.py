@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from ..adapters.reader_extras import read_lists
-from ..adapters.reader_input import array_source
-from ..analyses.readers.lists import MEASURES, ListGeometry, list_geometry
-from ..core.errors import InputError
-from ..core.progress import showing
-from ..core.readers import PreferenceLists
-from ..core.records import Provenance, version
+from ...adapters.reader_extras import read_lists
+from ...adapters.reader_input import array_source
+from ...analyses.readers.lists import MEASURES, ListGeometry, list_geometry
+from ...core.errors import InputError
+from ...core.progress import showing
+from ...core.readers import PreferenceLists
+from ...core.records import Provenance, version
+from .result import ListStabilityResult
 from .splitting import Splitting
-from .stability_result import ListStabilityResult
 
 
 def _summary(rbo: ListGeometry, alpha: float) -> str:

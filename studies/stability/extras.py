@@ -6,20 +6,20 @@ from itertools import product
 
 import numpy as np
 
-from ..analyses.readers.arms import ArmDifference, arm_difference
-from ..analyses.readers.geometry import MOST_PARTS
-from ..analyses.readers.splits import distances
-from ..analyses.readers.terms import GEOMETRIES, query_terms, square
-from ..analyses.readers.transfer import Transfer, own_set_advantage, probe_distances, transfer
-from ..core.arrays import Floats, Ints
-from ..core.errors import InputError, listing
-from ..core.readers import TransferScores, UtilityTensor, pair_counts
-from ..sim.readers.kernel import BLOCK
-from ..sim.readers.world import MOST_DOCUMENTS, ReaderWorld
-from .reader_truth import simulate_readers
+from ...analyses.readers.arms import ArmDifference, arm_difference
+from ...analyses.readers.geometry import MOST_PARTS
+from ...analyses.readers.splits import distances
+from ...analyses.readers.terms import GEOMETRIES, query_terms, square
+from ...analyses.readers.transfer import Transfer, own_set_advantage, probe_distances, transfer
+from ...core.arrays import Floats, Ints
+from ...core.errors import InputError, listing
+from ...core.readers import TransferScores, UtilityTensor, pair_counts
+from ...sim.readers.kernel import BLOCK
+from ...sim.readers.world import MOST_DOCUMENTS, ReaderWorld
+from ..reader_truth import simulate_readers
+from .cautions import is_binary
+from .result import Comparison
 from .splitting import Splitting
-from .stability_cautions import is_binary
-from .stability_result import Comparison
 
 _REFERENCE_QUERIES = 2000
 

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..analyses.features import MOST_LEVELS
-from ..analyses.intervals import FEW_GROUPS, effective_groups
-from ..analyses.mean_effect import few_changed
-from ..core.arrays import Floats
-from ..core.rewards import RewardTable
-from ..core.seeds import stream
-from ..core.values import lookalikes, normalised, to_labels, try_numbers
+from ...analyses.features import MOST_LEVELS
+from ...analyses.intervals import FEW_GROUPS, effective_groups
+from ...analyses.mean_effect import few_changed
+from ...core.arrays import Floats
+from ...core.rewards import RewardTable
+from ...core.seeds import stream
+from ...core.values import lookalikes, normalised, to_labels, try_numbers
 
 _GIVEAWAY = 0.98
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?(q?id|idx|index|row)|unnamed: 0)|.*[a-z]I[dD]")

@@ -6,31 +6,31 @@ from typing import Any
 
 import numpy as np
 
-from ..analyses import paper
-from ..analyses.candidates import ROWS_PER_CELL, Candidate, View, Views, choose, heuristic
-from ..analyses.controls import positive_controls
-from ..analyses.expressions import Gate
-from ..analyses.family import MOST_REFIT_ROWS, check_varies, prepare_family, run_family, too_little
-from ..analyses.floors import check_levels
-from ..analyses.folds import make_folds
-from ..analyses.gate import GateResult, judge_gate
-from ..analyses.mean_effect import MeanEffect, mean_effect, net_value
-from ..analyses.options import RouterValue, final_fit, router_value
-from ..analyses.pipeline import Pipeline
-from ..analyses.policies.heuristic import Heuristic
-from ..analyses.references import references
-from ..analyses.router import GateRouter, LearnedRouter, Router
-from ..analyses.routing import BUDGETS, Routing, floor_for, policy_result, with_limits, with_paper_gains
-from ..analyses.sequential import FoldPolicies, fit_in_sequence
-from ..core.arrays import Floats
-from ..core.errors import InputError, check_choice, check_number, check_whole
-from ..core.progress import track
-from ..core.records import Estimate, Provenance
-from ..core.rewards import LEAST_ROWS, RewardTable, too_small
-from ..core.seeds import check_seed
-from ..core.values import pick
-from .audit_result import AuditResult, FloorCurves, Option
+from ...analyses import paper
+from ...analyses.candidates import ROWS_PER_CELL, Candidate, View, Views, choose, heuristic
+from ...analyses.controls import positive_controls
+from ...analyses.expressions import Gate
+from ...analyses.family import MOST_REFIT_ROWS, check_varies, prepare_family, run_family, too_little
+from ...analyses.floors import check_levels
+from ...analyses.folds import make_folds
+from ...analyses.gate import GateResult, judge_gate
+from ...analyses.mean_effect import MeanEffect, mean_effect, net_value
+from ...analyses.options import RouterValue, final_fit, router_value
+from ...analyses.pipeline import Pipeline
+from ...analyses.policies.heuristic import Heuristic
+from ...analyses.references import references
+from ...analyses.router import GateRouter, LearnedRouter, Router
+from ...analyses.routing import BUDGETS, Routing, floor_for, policy_result, with_limits, with_paper_gains
+from ...analyses.sequential import FoldPolicies, fit_in_sequence
+from ...core.arrays import Floats
+from ...core.errors import InputError, check_choice, check_number, check_whole
+from ...core.progress import track
+from ...core.records import Estimate, Provenance
+from ...core.rewards import LEAST_ROWS, RewardTable, too_small
+from ...core.seeds import check_seed
+from ...core.values import pick
 from .cautions import cautions
+from .result import AuditResult, FloorCurves, Option
 from .verdict import Evidence, decide, paper_verdict
 
 DEFAULT_BUDGET = 0.2

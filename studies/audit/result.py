@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from ..analyses.gate import GateResult
-from ..analyses.mean_effect import MeanEffect
-from ..analyses.options import RouterValue
-from ..analyses.router import Router
-from ..analyses.routing import Routing
-from ..core.records import TRANSIENT, Estimate, Provenance, Record
+from ...analyses.gate import GateResult
+from ...analyses.mean_effect import MeanEffect
+from ...analyses.options import RouterValue
+from ...analyses.router import Router
+from ...analyses.routing import Routing
+from ...core.records import TRANSIENT, Estimate, Provenance, Record
 from .verdict import Verdict
 
 SCHEMA_VERSION = 1

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..analyses.readers.decisions import RuleGain
-from ..analyses.readers.geometry import GeometryResult
-from ..core.records import Record
-from ..core.wording import p_text, with_interval
+from ...analyses.readers.decisions import RuleGain
+from ...analyses.readers.geometry import GeometryResult
+from ...core.records import Record
+from ...core.wording import p_text, with_interval
 
 SUPPORTED, NOT_SUPPORTED, TOO_THIN = "supported", "not supported", "too thin"
 #: "Not supported" needs the gain to be shown below this share of what knowing every utility would gain.

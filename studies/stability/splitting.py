@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..adapters.readers import array_tensor
-from ..analyses.readers.reliability import Reliability, split_reliability
-from ..analyses.readers.splits import AGGREGATES, draw_halves, stratum_codes
-from ..analyses.readers.terms import GEOMETRIES, query_terms
-from ..core.arrays import Bools, Labels
-from ..core.errors import InputError, check_choice, check_number, check_whole, listing
-from ..core.readers import TOLERANCE, UtilityTensor
-from ..core.seeds import check_seed
+from ...adapters.readers import array_tensor
+from ...analyses.readers.reliability import Reliability, split_reliability
+from ...analyses.readers.splits import AGGREGATES, draw_halves, stratum_codes
+from ...analyses.readers.terms import GEOMETRIES, query_terms
+from ...core.arrays import Bools, Labels
+from ...core.errors import InputError, check_choice, check_number, check_whole, listing
+from ...core.readers import TOLERANCE, UtilityTensor
+from ...core.seeds import check_seed
 
 LEAST_READERS = 3
 LEAST_QUERIES = 4

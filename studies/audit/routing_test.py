@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ..adapters.rewards import array_table
-from ..analyses.candidates import Candidate, View
-from ..analyses.family import METHODS, RoutingTest, check_varies, run_family, too_little
-from ..analyses.features import encode, fit_columns
-from ..analyses.folds import make_folds
-from ..analyses.policies import as_policy
-from ..core.errors import InputError, check_choice, check_whole
+from ...adapters.rewards import array_table
+from ...analyses.candidates import Candidate, View
+from ...analyses.family import METHODS, RoutingTest, check_varies, run_family, too_little
+from ...analyses.features import encode, fit_columns
+from ...analyses.folds import make_folds
+from ...analyses.policies import as_policy
+from ...core.errors import InputError, check_choice, check_whole
 
 
 def routing_test(

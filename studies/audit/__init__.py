@@ -1,0 +1,1 @@
+"""Does a costly call help, and can you learn when to make it?"""

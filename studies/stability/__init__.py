@@ -1,0 +1,1 @@
+"""Which differences between readers carry over to new queries?"""
