@@ -56,7 +56,7 @@ def signal_size(basis: Floats, delta: Floats, groups: Ints | None, alpha: float)
     if n - rank < 10:
         return SignalSize(0.0, float(delta.std()), 0.0)
     moments = basis.T @ centred
-    leverage = (basis**2).sum(axis=1) + 1 / n
+    leverage = np.einsum("nk,nk->n", basis, basis) + 1 / n
     terms = basis * ((centred - basis @ moments) / np.sqrt(np.maximum(1 - leverage, 0.05)))[:, None]
     if groups is not None:
         terms = sparse.csr_array((np.ones(n), (groups, np.arange(n)))) @ terms

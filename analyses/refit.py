@@ -179,7 +179,7 @@ def refit_statistics(
     total, batch = n_resamples + 1, batch or batch_size(len(delta), n_resamples + 1)
     if _orders_are_kept(folds, total) and all(isinstance(refit, Direct) for refit in refits):
         found = _directly(list(refits), np.pad(_standard(delta), (0, 1)), kept_orders(folds, total, batch, seed))
-        return np.hstack(np.asarray(found, dtype=np.float64))[:, :total]
+        return np.hstack(list(np.asarray(found, dtype=np.float64)))[:, :total]
     tests = [tester(refit, folds) for refit in refits]
     done: list[list[jax.Array]] = []
     for outcomes in resampled(delta, folds, n_resamples, seed, "Refitting on shuffled effects", batch):

@@ -1,6 +1,6 @@
 """What split-half reliability would be in worlds that differ from the data in one stated way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -80,21 +80,22 @@ def fit_beta(conflicts: Floats, shared: Floats) -> tuple[float, float]:
     return mean * size, (1 - mean) * size
 
 
+def _blocks(utility: Floats, *, by_position: bool) -> Iterator[tuple[Bools, Any]]:
+    """For each pair, or each pair and position: its shared cells' conflict flags, and their places in the terms."""
+    first, second = pairs(len(utility))
+    signs = np.sign(np.nan_to_num(utility)).astype(np.int8)
+    for pair, (one, other) in enumerate(zip(first, second, strict=True)):
+        product = signs[one] * signs[other]
+        for block in product.T[..., None] if by_position else [product]:
+            yield block[block != 0] < 0, (np.nonzero(block)[0] * len(first) + pair).astype(np.int32)
+
+
 def _stable_conflicts(utility: Floats, terms: Terms, variant: str, rng: np.random.Generator) -> Callable[[int], Any]:
     """Draws of conflict counts (count, queries, pairs) on the real shared cells."""
     shared = terms.weight.astype(np.int64)
     if variant in ("pair", "pair x position"):
-        first, second = pairs(len(utility))
-        signs = np.sign(np.nan_to_num(utility)).astype(np.int8)
-        product = signs[first] * signs[second]
-        pair, query, position = np.nonzero(product)
-        flags = product[pair, query, position] < 0
-        block = pair if variant == "pair" else pair * utility.shape[2] + position
-        order = np.argsort(block, kind="stable")
-        cell, blocks = (
-            (query * len(first) + pair)[order],
-            np.split(flags[order], np.flatnonzero(np.diff(block[order])) + 1),
-        )
+        blocks, cells = zip(*_blocks(utility, by_position=variant != "pair"), strict=True)
+        cell = np.concatenate(cells)
 
         def permuted(count: int) -> Any:
             drawn = np.hstack([rng.permuted(np.tile(each, (count, 1)), axis=1) for each in blocks])

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from itertools import combinations
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from ...core.arrays import Floats
@@ -15,47 +13,46 @@ from ...core.seeds import stream
 from ..intervals import mean_interval
 from .nulls import NullTest, shuffles
 
-#: Each term with the axes it is averaged over, in the order they are swept out. With no missing cell the order
-#: changes nothing. With some, what readers share goes first, so that it is not mistaken for a reader's own.
-SWEEPS = {
-    "position": (0, 1),
-    "query": (0, 2),
-    "query_position": (0,),
-    "reader": (1, 2),
-    "reader_position": (1,),
-    "reader_query": (2,),
-}
-TERMS = (*SWEEPS, "rest")
+#: In the order that they are swept out. With no missing cell the order changes nothing. With some, what readers
+#: share goes first, so that it is not mistaken for a reader's own.
+TERMS = ("position", "query", "query_position", "reader", "reader_position", "reader_query", "rest")
 _READER_QUERY = TERMS.index("reader_query")
 _BATCH_CELLS = 1 << 20
 _LEAST_REPEATED_QUERIES = 10
 _COPIED = 0.005
 
 
-def _sweep(utility: jax.Array, counts: jax.Array) -> jax.Array:
-    """Shares of variance (terms,), each query counted `counts` (queries,) times."""
-    weight = ~jnp.isnan(utility) * counts[None, :, None]
-    rest, squares = jnp.nan_to_num(utility), []
-    for axes in ((0, 1, 2), *SWEEPS.values()):
-        mass = weight.sum(axis=axes, keepdims=True)
-        effect = (weight * rest).sum(axis=axes, keepdims=True) / jnp.maximum(mass, 1)
-        squares.append((mass * effect**2).sum())
-        rest -= effect
-    parts = jnp.stack([*squares[1:], (weight * rest**2).sum()])
-    return parts / parts.sum()
+def _per(total: Floats, mass: Floats) -> Floats:
+    return np.asarray(total / np.maximum(mass, 1))
 
 
-@jax.jit
-def _shares(utilities: jax.Array, counts: jax.Array) -> jax.Array:
-    """(batch, terms). Either argument may have a batch of one."""
-    batch = max(len(utilities), len(counts))
-    both = (jnp.broadcast_to(part, (batch, *part.shape[1:])) for part in (utilities, counts))
-    return jax.vmap(_sweep)(*both)
+def _shared_squares(sums: Floats, sizes: Floats, counts: Floats) -> list[Floats]:
+    """Position, query and query x position, from the sums and sizes (queries, documents) over readers."""
+    totals, mass = counts @ sums, counts @ sizes
+    means = _per(totals, mass)
+    by_position = (totals * means).sum(axis=1)
+    by_query = (counts * _per((sums.sum(axis=1) - means @ sizes.T) ** 2, sizes.sum(axis=1))).sum(axis=1)
+    by_cell = counts @ _per(sums**2, sizes).sum(axis=1)
+    return [by_position - _per(totals.sum(axis=1) ** 2, mass.sum(axis=1)), by_query, by_cell - by_position - by_query]
+
+
+def _own_squares(excess: Floats, seen: Floats, counts: Floats) -> list[Floats]:
+    """The terms with the reader, from what the shared ones leave (readers, queries, documents)."""
+    totals, mass = counts @ excess, counts @ seen
+    means = _per(totals, mass)
+    by_reader, by_position = (
+        _per(totals.sum(axis=2) ** 2, mass.sum(axis=2)).sum(axis=0),
+        (totals * means).sum(axis=(0, 2)),
+    )
+    left = np.einsum("rqd->rq", excess)[:, None] - means @ seen.transpose(0, 2, 1)
+    by_query = np.einsum("rbq,bq->b", _per(left**2, np.einsum("rqd->rq", seen)[:, None]), counts)
+    everything = counts @ np.einsum("rqd,rqd->q", excess, excess)
+    return [by_reader, by_position - by_reader, by_query, everything - by_position - by_query]
 
 
 def _standard(values: Floats) -> Floats:
     centred = values - np.nanmean(values)
-    return np.asarray(centred / (np.nanmax(np.abs(centred)) or 1), dtype=np.float32)
+    return np.asarray(centred / (np.nanmax(np.abs(centred)) or 1), dtype=np.float64)
 
 
 def _batch(utility: Floats) -> int:
@@ -63,11 +60,18 @@ def _batch(utility: Floats) -> int:
 
 
 def variance_shares(utility: Floats, counts: Floats) -> Floats:
-    """(resamples, terms) for (readers, queries, documents), given how often each resample holds each query."""
-    values, batch = _standard(utility)[None], _batch(utility)
-    padded = np.pad(counts, ((0, -len(counts) % batch), (0, 0)), mode="edge").astype(np.float32)
-    parts = [_shares(values, padded[at : at + batch]) for at in track(range(0, len(counts), batch), "Variance split")]
-    return np.concatenate(parts, dtype=np.float64)[: len(counts)]
+    """(resamples, terms) for (readers, queries, documents), given how often each resample holds each query.
+
+    Each sweep is a projection, so a term is a difference of sums of squares, and all resamples are a few products.
+    """
+    seen, values = (~np.isnan(utility)).astype(np.float64), _standard(utility)
+    values[seen == 0] = 0
+    sums, sizes = values.sum(axis=0), seen.sum(axis=0)
+    excess, batch = (values - _per(sums, sizes)) * seen, max(4 * _BATCH_CELLS // seen[..., 0].size, 1)
+    parts = (counts[at : at + batch] for at in range(0, len(counts), batch))
+    squares = np.hstack([_shared_squares(sums, sizes, part) + _own_squares(excess, seen, part) for part in parts]).T
+    whole = squares.sum(axis=1, keepdims=True)
+    return np.asarray(np.maximum(squares, 0) / np.where(whole > 1e-12, whole, np.nan))
 
 
 def shuffle_test(values: Floats, operator: str | None, draws: int, seed: int) -> NullTest:
@@ -79,14 +83,15 @@ def shuffle_test(values: Floats, operator: str | None, draws: int, seed: int) ->
     """
     rng, batch = stream(seed, "shuffle across readers"), _batch(values)
     columns = np.moveaxis(_standard(values), 0, -1)
-    ones, shares = np.ones((1, values.shape[1]), np.float32), []
+    ones, shares = np.ones((1, values.shape[1])), []
     for start in track(range(0, draws + 1, batch), "Shuffling across readers"):
         drawn = np.take_along_axis(columns[None], shuffles(rng, np.isnan(columns).astype(np.int64), batch), axis=-1)
         if start == 0:
             drawn[0] = columns
         drawn = np.moveaxis(drawn, -1, 1)
-        shares.append(_shares(apply_operator(drawn, operator) if operator else drawn, ones)[:, _READER_QUERY])
-    return NullTest.of(np.concatenate(shares, dtype=np.float64)[: draws + 1])
+        utilities = np.ascontiguousarray(apply_operator(drawn, operator) if operator else drawn)
+        shares += [variance_shares(each, ones)[0, _READER_QUERY] for each in utilities[: draws + 1 - start]]
+    return NullTest.of(np.array(shares))
 
 
 def _interaction_effects(utility: Floats) -> Floats:
@@ -94,7 +99,7 @@ def _interaction_effects(utility: Floats) -> Floats:
 
     With missing cells a single sweep leaves some of a reader's skill behind, so they are swept until none moves.
     """
-    seen, rest = ~np.isnan(utility), np.nan_to_num(utility).astype(np.float64)
+    seen, rest = ~np.isnan(utility), np.nan_to_num(utility)
     for _ in range(200):
         for axis in (0, 1):
             effect = rest.sum(axis=axis, keepdims=True) / np.maximum(seen.sum(axis=axis, keepdims=True), 1)

@@ -12,7 +12,7 @@ from ...core.progress import showing
 from ...core.records import Provenance, version
 from ...core.rewards import RewardTable
 from .result import AuditResult
-from .table import Settings, audit_table
+from .table import Settings, audit_table, in_order
 
 Names = str | Sequence[str] | None
 _CHEAP = ("features", "categorical", "text", "slices")
@@ -123,5 +123,7 @@ def audit(
             notes.append(f"To test routing, name what is known before the call with --features or --text.{others}")
         if isinstance(data, RewardTable):
             settings = replace(settings, id_column=None if data.ids is None else "id")
-        result = audit_table(loaded.table, settings, Provenance(version(), seed, recorded, loaded.sources), notes)
-    return replace(result, dropped=loaded.dropped)
+        rows, sources, dropped = in_order(loaded.table, settings), loaded.sources, loaded.dropped
+        del loaded  # it holds a second copy of the table
+        result = audit_table(rows, settings, Provenance(version(), seed, recorded, sources), notes)
+    return replace(result, dropped=dropped)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from ...analyses.references import references
 from ...analyses.router import GateRouter, LearnedRouter, Router
 from ...analyses.routing import BUDGETS, Routing, floor_for, policy_result, with_limits, with_paper_gains
 from ...analyses.sequential import FoldPolicies, fit_in_sequence
-from ...core.arrays import Floats
+from ...core.arrays import Bools, Floats
 from ...core.errors import InputError, check_choice, check_number, check_whole
 from ...core.progress import track
 from ...core.records import Estimate, Provenance
@@ -184,14 +184,24 @@ def _paper_mean(delta: Floats, settings: Settings) -> MeanEffect:
     return replace(mean, **vars(paper.bootstrap_means(delta[None, :], settings.alpha, settings.seed)[0]))
 
 
-def audit_table(
-    table: RewardTable, settings: Settings, provenance: Provenance, notes: Sequence[str] = ()
-) -> AuditResult:
+class Rows(NamedTuple):
+    """A table in the order of its content, its effects net of cost, and where the gate holds."""
+
+    table: RewardTable
+    net: Floats
+    inside: Bools | None
+
+
+def in_order(table: RewardTable, settings: Settings) -> Rows:
     """`table.extra` holds every column that the gate and the heuristics read."""
     net, order = _net(table, settings), table.order()
     # The gate reads the unsorted rows, so that an error can name the line.
     inside = None if settings.gate is None else settings.gate.holds(table.extra)[order]
-    table, net = table.take(order), net[order]
+    return Rows(table.take(order), net[order], inside)
+
+
+def audit_table(ordered: Rows, settings: Settings, provenance: Provenance, notes: Sequence[str]) -> AuditResult:
+    table, net, inside = ordered
     n, groups, alpha = len(table), table.group_codes(), settings.alpha
     priced = settings.cost is not None or table.cost is not None
     warnings = [*notes, *cautions(table)]

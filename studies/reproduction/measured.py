@@ -35,19 +35,22 @@ class Measured(Record):
     doubt: str = ""
 
 
+UNDEFINED = Measured(math.nan, doubt="It is undefined on these data.")
+
+
 def ranged(value: float | None, ends: tuple[float, float] | None, kind: str, p_value: float | None = None) -> Measured:
     if value is None or not math.isfinite(value):
-        return Measured(math.nan, doubt="It is undefined on these data.")
+        return UNDEFINED
     return Measured(value, ends, kind if ends else "", p_value)
 
 
 def estimated(found: Estimate | None) -> Measured:
-    return ranged(found and found.estimate, found and found.ci, INTERVAL)
+    return UNDEFINED if found is None else ranged(found.estimate, found.ci, INTERVAL)
 
 
 def simulated(found: Simulated | None, *, rate: bool = False) -> Measured:
     if found is None:
-        return ranged(None, None, "")
+        return UNDEFINED
     ends = found.value - 1.96 * found.se, found.value + 1.96 * found.se
     if rate:  # exact, since rates near 0 and 1 are the usual case
         ends = stats.binomtest(round(found.value * found.trials), found.trials).proportion_ci()

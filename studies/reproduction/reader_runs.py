@@ -21,7 +21,7 @@ from ..stability.entry import stability
 from ..stability.result import StabilityResult
 from ..stability.splitting import LEAST_READERS
 from .claims import Effort
-from .measured import NULL_BAND, SPLITS, Measured, estimated, jackknifed, ranged
+from .measured import NULL_BAND, SPLITS, UNDEFINED, Measured, estimated, jackknifed, ranged
 from .origin import Origin
 from .rules import ALPHA
 
@@ -34,7 +34,7 @@ DESIGNS = {
 
 
 def _of_splits(found: Reliability | None) -> Measured:
-    return ranged(found and found.reliability, found and found.split_range, SPLITS)
+    return UNDEFINED if found is None else ranged(found.reliability, found.split_range, SPLITS)
 
 
 def _spread(found: Spread) -> Measured:
@@ -113,7 +113,7 @@ class ReaderArm:
     def null(self, geometry: str) -> Measured:
         """The paper's null for that geometry, with the p-value of the observed reliability against it."""
         test = next(iter(self.result.stable_world.values())) if geometry == "signed" else self.result.within_type
-        return ranged(test and test.null_median, test and test.null_band, NULL_BAND, test and test.p_value)
+        return UNDEFINED if test is None else ranged(test.null_median, test.null_band, NULL_BAND, test.p_value)
 
     def share(self, name: str) -> Measured:
         """Sign conflict, activity asymmetry, or a term of the variance."""
@@ -153,10 +153,10 @@ class ReaderArm:
         return jackknifed(figure, queries)
 
     def own_set_advantage(self) -> Measured | None:
-        return self.result.transfer and estimated(self.result.transfer.own_set_advantage)
+        return estimated(self.result.transfer.own_set_advantage) if self.result.transfer else None
 
     def regret_reliability(self) -> Measured | None:
-        return self.result.transfer and _of_splits(self.result.transfer.reliability)
+        return _of_splits(self.result.transfer.reliability) if self.result.transfer else None
 
     def distance_and_regret(self) -> Measured | None:
         if self.result.transfer is None:

@@ -26,7 +26,7 @@ from ..audit.table import DEFAULT_BUDGET
 from ..recommend.acquisition import OUTCOMES, SLICES, audit_windows, reward_table
 from ..recommend.experiments import BASE, comparer, experiments, with_she
 from .claims import Effort
-from .measured import INTERVAL, NULL_BAND, Measured, estimated, jackknifed, ranged
+from .measured import INTERVAL, NULL_BAND, UNDEFINED, Measured, estimated, jackknifed, ranged
 from .origin import Origin
 from .rules import ALPHA
 
@@ -155,7 +155,7 @@ class RecommenderRun:
 
     def _of_effects(self, measure: Callable[[Floats], Measured]) -> Measured:
         delta = self._table.delta
-        return measure(delta) if np.ptp(delta) > 0 else ranged(None, None, "")
+        return measure(delta) if np.ptp(delta) > 0 else UNDEFINED
 
     def snr(self) -> Measured:
         def measure(delta: Floats) -> Measured:
@@ -169,7 +169,7 @@ class RecommenderRun:
 
         def measure(delta: Floats) -> Measured:
             if (cells := PATTERNS["clusters"](Views.of(self._table), 0)) is None:
-                return ranged(None, None, "")
+                return UNDEFINED
             size = signal_size(span(cells), delta, self._table.group_codes(), ALPHA / 2)
             value, high, low = (as_heterogeneity(each, delta) for each in size)
             return ranged(value, (low, high), INTERVAL)
@@ -220,6 +220,6 @@ def distinctiveness_gap(rich: RecommenderRun, thin: RecommenderRun) -> Measured:
     """The two runs are independent, so their errors add in square."""
     first, second = rich.quality().distinctiveness, thin.quality().distinctiveness
     if first is None or second is None:
-        return ranged(None, None, "")
+        return UNDEFINED
     gap, margin = first.estimate - second.estimate, 1.96 * float(np.hypot(first.se, second.se))
     return ranged(gap, (gap - margin, gap + margin), INTERVAL)
