@@ -1,5 +1,7 @@
 """What the report of `snrfloor reproduce` says: the ledger by topic, the runs behind it, and the scorecard."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
@@ -15,7 +17,6 @@ from .scorecard import scorecard_tables
 from .stability import reliability_picture
 from .stability_figures import regret_figure, variance_figure
 
-_MOST_IN_TERMINAL = 25
 _EXPERIMENTS = {
     "ladder": "SHE's lift over each base, by slice.",
     "schemes": "One summary (A), three hypotheses (B), and their controls.",
@@ -23,17 +24,18 @@ _EXPERIMENTS = {
 }
 
 
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-
-
 def _ours(row: Row) -> str:
+    """To two digits of the interval's width, or four of the value if that is fewer."""
     if row.measured is None:
         return ""
-    ranged = row.low is not None and row.high is not None and row.low < row.high
-    ends = f" [{_figure(row.low or 0)}, {_figure(row.high or 0)}]" * ranged
+    ends = [] if row.low is None or row.high is None or row.low == row.high else [row.low, row.high]
+    scale = max(ends[1] - ends[0] if ends else 0, abs(row.measured) / 100) or 1
+    places = max(1 - math.floor(math.log10(scale)), 0) if math.isfinite(scale) else 2
+    text = f"{row.measured:,.4g}"
+    if ends:
+        text = f"{row.measured:,.{places}f} [{ends[0]:,.{places}f},\N{NO-BREAK SPACE}{ends[1]:,.{places}f}]"
     null = " (null band)" * ("null" in row.uncertainty)
-    return _figure(row.measured) + ends + null + (f", {p_text(row.p_value)}" if row.p_value is not None else "")
+    return text + null + (f", {p_text(row.p_value)}" if row.p_value is not None else "")
 
 
 def _brief(rows: list[Row]) -> Table:
@@ -43,20 +45,24 @@ def _brief(rows: list[Row]) -> Table:
 
 def _summary(result: Reproduction) -> Iterator[Block]:
     rows = list(result.claims)
-    against, undecided = ([row for row in rows if test(row.status)] for test in (statuses.is_against, statuses.is_open))
+    tally = Counter((row.evidence, statuses.leaning(row.status)) for row in rows)
+    kinds = [kind for kind in statuses.KINDS if any(row.evidence == kind for row in rows)]
+    against = [row for row in rows if statuses.leaning(row.status) == statuses.DISAGREES]
+    real = sum(tally[kind, statuses.OPEN] for kind in (statuses.SMALL_MODELS, statuses.NONE))
     yield Callout(
-        f"Of {len(rows)} claims, our evidence agrees with {len(rows) - len(against) - len(undecided)}, disagrees with "
-        f"{len(against)}, and leaves {len(undecided)} open.",
+        f"Claims checked: {len(rows)}." + f" Of those, {real} wait for larger models or more data." * bool(real),
         [
-            "The kinds of evidence are not equal. Small models neither confirm nor refute a result about large ones, "
-            "and a simulation shows what a procedure can tell apart, not what the paper's data hold.",
-            "Each row is judged alone at 95%, so among this many a few are wrong by chance.",
+            "The kinds of evidence are not equal, so they are counted apart. Small models neither confirm nor refute a "
+            "result about large ones, and a simulation shows what a procedure can tell apart, not what the paper's "
+            "data hold.",
+            "Each row is judged alone at 95%, so among many, a few are wrong by chance.",
             *["This is a quick run: its simulations are short, and it leaves out some side figures."] * result.quick,
         ],
     )
-    yield Table([(status, str(count)) for status, count in result.statuses.items()], ("Status", "Claims"))
+    counts = [(kind.capitalize(), *(str(tally[kind, each]) for each in statuses.LEANINGS)) for kind in kinds]
+    yield Table(counts, ("Evidence", *(each.capitalize() for each in statuses.LEANINGS)))
     if result.provenance.settings["only"]:
-        yield _brief(rows[:_MOST_IN_TERMINAL])
+        yield _brief(rows)
     elif against:
         yield Heading("Where we disagree")
         yield _brief(against)
@@ -69,7 +75,11 @@ def _section(section: Section) -> Iterator[Block]:
             f"{row.claim}\n{row.id}; {row.where}",
             row.printed,
             "\n".join(filter(None, [_ours(row), row.beside])),
-            "\n".join(filter(None, [row.status, row.note or f"Holds if {row.holds_if}."])),
+            "\n".join(
+                filter(
+                    None, [row.status, row.note or f"Holds if {row.holds_if}." * (row.evidence != statuses.ARITHMETIC)]
+                )
+            ),
         )
         for row in section.rows
     ]

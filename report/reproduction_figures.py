@@ -5,15 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..studies.reproduction.result import RecommenderFigures, Row, Section
-from ..studies.reproduction.statuses import is_against, is_open
+from ..analyses.floors import floor
+from ..studies.reproduction.result import RecommenderFigures, Section
+from ..studies.reproduction.statuses import LEANINGS, leaning
 from .style import BLUE, GREY, PALETTE, RED, canvas, literal, tidy
 
-_LOOKS = {"agrees": BLUE, "disagrees": RED, "inconclusive": GREY}
-
-
-def _look(row: Row) -> str:
-    return "disagrees" if is_against(row.status) else "inconclusive" if is_open(row.status) else "agrees"
+_COLOURS = dict(zip(LEANINGS, (BLUE, RED, GREY), strict=True))
 
 
 def claims_figure(section: Section) -> Figure:
@@ -24,10 +21,10 @@ def claims_figure(section: Section) -> Figure:
         if not isinstance(row.published, str):
             axes.plot(row.published / scale, at, "D", ms=6, mfc="none", color="black", label="published")
         if row.measured is not None:
-            colour = _LOOKS[_look(row)]
+            colour = _COLOURS[leaning(row.status)]
             if row.low is not None and row.high is not None:
                 axes.plot([row.low / scale, row.high / scale], [at, at], color=colour, lw=1.4)
-            axes.plot(row.measured / scale, at, "o", ms=4, color=colour, label=f"ours: {_look(row)}")
+            axes.plot(row.measured / scale, at, "o", ms=4, color=colour, label=f"ours: {leaning(row.status)}")
     axes.axvline(0 if section.unit else 1, color="black", lw=0.6)
     axes.set_yticks(range(len(section.rows)), [row.id for row in section.rows])
     axes.set_ylim(len(section.rows) - 0.5, -0.5)
@@ -43,8 +40,7 @@ def floor_figure(runs: Sequence[RecommenderFigures]) -> Figure:
     axes = figure.subplots()
     audits = {run.title: run.audit for run in runs if run.audit}
     sizes = np.array([50, max(5000, *(2 * audit.n for audit in audits.values()))])
-    first = next(iter(audits.values())).mean_effect
-    floors = first.floor * (next(iter(audits.values())).n / first.design_effect / sizes) ** 0.5
+    floors = [floor(size) for size in sizes.tolist()]
     axes.loglog(sizes, floors, color="black", lw=1, label="floor, for independent rows")
     axes.fill_between(sizes, 1e-3, floors, color=GREY, alpha=0.15, lw=0, label="likely to be missed")
     for at, (title, audit) in enumerate(audits.items()):

@@ -50,9 +50,9 @@ def test_each_paper_has_its_claims_and_each_claim_its_place():
         (POSITIVE, Measured(2, (1, 3)), HOLDS, HOLDS),
         (POSITIVE, Measured(-2, (-3, -1)), FAILS, FAILS),
         (POSITIVE, Measured(2, (-1, 5)), OPEN, OPEN),
-        (POSITIVE, Measured(0, (0, 0)), OPEN, OPEN),
         (POSITIVE, Measured(2), OPEN, OPEN),
-        (Between(high=0.5, thin=True), Measured(0.1, (0, 0.2)), HOLDS, OPEN),
+        (Between(high=0.5, loose=True), Measured(0.3, (0, 0.6)), HOLDS, OPEN),
+        (Between(high=0.5, loose=True), Measured(0.6, (0.4, 0.8)), OPEN, OPEN),
         (near_share(0.5), Measured(0.7, (0.67, 0.8)), FAILS, FAILS),
         (UNDETECTED, Measured(0, (-1, 1)), HOLDS, OPEN),
         (UNDETECTED, Measured(2, (1, 3)), FAILS, FAILS),
@@ -130,6 +130,8 @@ def test_kinds_of_evidence_are_kept_apart_and_each_row_gives_its_command(cli):
 @pytest.mark.parametrize(("shift", "status"), [(0.1, "same direction"), (-0.1, "different direction")])
 def test_a_users_run_takes_the_rows_over_and_its_numbers_decide_them(tmp_path, shift, status):
     folder = own_copy("mind-local", tmp_path / "mine")
+    assert rows("a-oracle", results=[folder])["a-oracle"].beside.startswith("your local models")
+    edit_record(folder, lambda it: it["provenance"]["settings"]["generator"].update(base_url="https://models.test/v1"))
     arms = pd.read_csv(folder / "arms.csv")
     arms.assign(**{"L1 + SHE": arms["L1 + SHE"] + shift}).to_csv(folder / "arms.csv", index=False)
     before, after = (rows("a-ladder-l1", "a-oracle", "a-lift-rees46", results=given) for given in ([], [folder]))
@@ -138,6 +140,27 @@ def test_a_users_run_takes_the_rows_over_and_its_numbers_decide_them(tmp_path, s
     assert after["a-ladder-l1"].measured == pytest.approx(before["a-ladder-l1"].measured + shift)
     assert (before["a-oracle"].status, after["a-oracle"].evidence) == (LACKING, "real data in your run")
     assert after["a-lift-rees46"] == before["a-lift-rees46"]
+
+
+def test_each_published_value_would_pass_its_own_rule():
+    for claim in (each for each in CLAIMS if isinstance(each.rule, Between) and each.published[-1].isdigit()):
+        value = float(claim.published)
+        assert claim.rule.judge(Measured(value, (value, value)), full_size=True) is HOLDS, claim.id
+
+
+def test_few_purchases_and_a_threshold_of_our_own_decide_nothing():
+    found = rows("a-auc-rees46", "a-gate-share", "a-ece-falls", "a-faithful-rees46")
+    assert found["a-auc-rees46"].low > 0
+    assert [row.status.split()[0] for row in found.values()] == ["inconclusive"] * 4
+    assert all(row.note for row in found.values())
+
+
+def test_a_run_is_only_as_large_as_its_usable_cells(tmp_path):
+    folder = own_copy("hotpotqa", tmp_path / "mine")
+    scores = pd.read_csv(folder / "scores-open.csv")
+    lost = ~scores["query"].isin(scores["query"].unique()[:20])
+    scores.assign(score=scores["score"].mask(lost)).to_csv(folder / "scores-open.csv", index=False)
+    assert "and 20 queries" in rows("b-gain", results=[folder])["b-gain"].source
 
 
 def test_a_run_with_no_model_decides_no_claim_about_one(tmp_path):

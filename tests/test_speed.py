@@ -114,3 +114,13 @@ def test_a_second_command_finds_its_kernels_and_a_closed_form_plan_needs_no_jax(
     first, second = (subprocess.check_output([sys.executable, "-c", code], env=variables, text=True) for _ in range(2))
     assert "\nFalse\n" in first
     assert ("cache_hits" in first, "cache_hits" in second) == (False, True)
+
+
+@pytest.mark.parametrize("ones", [(1, 1, 1), (1, 6), (1, 100)])
+def test_the_ridges_short_way_ignores_a_fold_whose_scores_are_constant(ones, rng):
+    flags = np.column_stack([rng.permutation(200) < count for count in ones]).astype(float)
+    folds, features = make_folds(200), (flags - flags.mean(axis=0)) / flags.std(axis=0)
+    ridge = POLICIES["ridge"].prepare(features, folds)
+    outcomes = next(refit.resampled(rng.normal(size=200), folds, 99, 0, ""))
+    by_scores = refit.statistic_for(folds)(ridge(outcomes), outcomes)
+    assert np.asarray(ridge.statistic(outcomes)) == pytest.approx(np.asarray(by_scores), abs=1e-3)

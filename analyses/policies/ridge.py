@@ -71,8 +71,9 @@ class Ridge:
         spectra, basis = _spectrum(grams.sum(axis=0) - grams - rows[..., None] * centre[..., None] * centre[:, None])
         tables = _tables(spectra, self._penalties(rows), rows)
         within = (arranged - own_centre[:, None]) * folds.mask
-        design, spreads = np.dstack([within, folds.mask]), within.transpose(0, 2, 1) @ within / held[..., None]
-        parts = (design, spreads, held, own_centre, rows, centre, basis, *tables)
+        variances, axes = _spectrum(within.transpose(0, 2, 1) @ within / held[..., None])
+        design, roots = np.dstack([within, folds.mask]), axes * np.sqrt(variances)[:, None]
+        parts = (design, roots, held, own_centre, rows, centre, basis, *tables)
         return _Prepared(*(part.astype(np.float32) for part in parts))
 
 
@@ -104,11 +105,12 @@ class _Prepared:
     """By fold: its `held` rows and their centre, and the training `rows` with their centre, basis and tables.
 
     `design` (folds, width, d + 1) is centred within each fold, and its last column marks the rows that are there.
-    `spreads` (folds, d, d) is the covariance of its features.
+    `roots` (folds, d, d) is a square root of its features' covariance. With the covariance itself, scores that are
+    constant in a fold would get a spread of the square root of the rounding error.
     """
 
     design: Any
-    spreads: Any
+    roots: Any
     held: Any
     own_centre: Any
     rows: Any
@@ -148,7 +150,7 @@ class _Prepared:
     def statistic(self, delta: jax.Array) -> jax.Array:
         """Scores are linear, so their spread and their covariance with the effects need no pass over the rows."""
         weights, _, own = self._fit(delta)
-        spread = jnp.sqrt((weights * einsum("kde,keb->kdb", self.spreads, weights)).sum(axis=1, keepdims=True))
+        spread = jnp.linalg.norm(einsum("kde,kdb->keb", self.roots, weights), axis=1, keepdims=True)
         weights *= jnp.where(spread > 1e-6, 1 / spread, 0)
         terms = einsum("kmd,kdb->kmb", self.design[..., :-1], weights) * (delta - own[:, -1:] / self.held[..., None])
         variance = (terms**2).sum(axis=(0, 1))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
+from typing import Any
 
 from .measured import Measured
 from .rules import RoundsTo, Rule, computed
@@ -13,7 +14,7 @@ class Needs(Enum):
     SIMULATION = "the simulator"
     DATA = "the dataset, and no model"
     MODELS = "any models"
-    #: A size that belongs to the paper's models. Small ones are shown, and decide nothing.
+    #: A size that belongs to the paper's models. Those run in this process are shown, and decide nothing.
     LARGE_MODELS = "models like the paper's"
 
 
@@ -38,7 +39,8 @@ class Claim:
     """`id` starts with its paper's letter. `published` is as printed, or a few words if no figure is.
 
     `measure` takes nothing for arithmetic, the `Effort` for a simulation, and otherwise one run for each of
-    `settings`. It returns None if those runs lack the experiment.
+    `settings`. It returns None if those runs lack the experiment. `doubt` takes the first run, and says why it
+    can decide nothing, if it cannot.
     """
 
     id: str
@@ -49,6 +51,7 @@ class Claim:
     measure: Callable[..., Measured | None]
     needs: Needs
     settings: tuple[str, ...] = ()
+    doubt: Callable[[Any], str] | None = None
 
 
 @dataclass(frozen=True)
@@ -74,12 +77,12 @@ def simulation(
     return Claim(id, where, statement, published, rule, measure, Needs.SIMULATION)
 
 
-def on(*settings: str, needs: Needs = Needs.MODELS) -> Callable[..., Claim]:
+def on(*settings: str, needs: Needs = Needs.MODELS, doubt: Callable[[Any], str] | None = None) -> Callable[..., Claim]:
     """Makes claims about real runs in these settings."""
 
     def claim(
         id: str, where: str, statement: str, published: str, rule: Rule, measure: Callable[..., Measured | None]
     ) -> Claim:
-        return Claim(id, where, statement, published, rule, measure, needs, settings)
+        return Claim(id, where, statement, published, rule, measure, needs, settings, doubt)
 
     return claim

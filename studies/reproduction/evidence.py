@@ -80,8 +80,5 @@ class Evidence:
     def shown(self) -> list[Run]:
         """The runs whose own figures go in the report: the user's, and the packaged ones that they do not replace."""
         replaced = set(self._own)
-        return [
-            run
-            for run in self.opened
-            if run.origin.yours or (run.origin.setting, run.origin.is_control) not in replaced
-        ]
+        order = sorted(self.opened, key=lambda run: (list(TO_RUN).index(run.origin.setting), run.origin.is_control))
+        return [run for run in order if run.origin.yours or (run.origin.setting, run.origin.is_control) not in replaced]

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...adapters.runs import packaged
@@ -52,10 +52,13 @@ def _find(claim: Claim, evidence: Evidence, effort: Effort) -> _Finding:
     for runs in evidence.candidates(claim.settings, claim.needs):
         if (found := claim.measure(*runs)) is None:
             continue
+        if claim.doubt is not None:
+            found = replace(found, doubt=claim.doubt(runs[0]) or found.doubt)
         if claim.needs is Needs.DATA:
             return _Finding(kinds.YOURS if runs[0].origin.yours else kinds.NO_MODEL, found, runs)
-        if claim.needs is Needs.LARGE_MODELS and not runs[0].origin.yours:
-            return _Finding(kinds.NONE, beside=_shown("small models", found))
+        if claim.needs is Needs.LARGE_MODELS and not runs[0].origin.hosted:
+            label = "your local models" if runs[0].origin.yours else "small models"
+            return _Finding(kinds.NONE, beside=_shown(label, found))
         label, others = evidence.beside(runs)
         again = claim.measure(*others) if others else None
         beside = "" if again == found else _shown(label, again)
@@ -88,9 +91,9 @@ def _row(claim: Claim, finding: _Finding, exhibit: int, effort: Effort) -> Row:
     found, outcome, runs = finding.measured or Measured(math.nan), Outcome.OPEN, finding.runs
     note = _remedy(claim) if finding.evidence == kinds.NONE else found.doubt
     if finding.measured and not note:
-        outcome = claim.rule.judge(found, full_size=all(run.full_size for run in runs))
+        outcome = claim.rule.judge(found, full_size=not found.thin and all(run.full_size for run in runs))
         if outcome != claim.rule.judge(found, full_size=True):
-            note = "It agrees, but so would any run this much smaller than the paper's."
+            note = "It agrees, but that says little in a run this much smaller than the paper's."
     options = [part for run in runs if run.origin.yours for part in ("--results", str(run.origin.folder.path))]
     options += ["--quick"] * effort.quick + ["--seed", str(effort.seed)] * bool(effort.seed)
     return Row(
@@ -119,7 +122,8 @@ def _row(claim: Claim, finding: _Finding, exhibit: int, effort: Effort) -> Row:
 
 def _figures(run: Run) -> Iterator[RecommenderFigures | ReaderFigures]:
     about = run.origin.about
-    label = " ".join(filter(None, [about.label, f"Models: {', '.join(about.models)}." * bool(about.models)]))
+    names = ", ".join(each.name for each in about.models)
+    label = f"{about.label} Models: {names}.".strip() if names else about.label
     if isinstance(run, RecommenderRun):
         yield RecommenderFigures(_source(run), label, run.experiments, run.quality(), run.audit, run.paper_audit())
     elif isinstance(run, ReaderRun):

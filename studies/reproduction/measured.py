@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ class Measured(Record):
         uncertainty: what `interval` is.
         p_value: of the test that the claim rests on, if it rests on one.
         doubt: why this figure can decide nothing, if it cannot.
+        thin: it rests on a part of its run that is much smaller than the paper's.
     """
 
     value: float
@@ -33,6 +34,7 @@ class Measured(Record):
     uncertainty: str = ""
     p_value: float | None = None
     doubt: str = ""
+    thin: bool = False
 
 
 UNDEFINED = Measured(math.nan, doubt="It is undefined on these data.")
@@ -44,8 +46,14 @@ def ranged(value: float | None, ends: tuple[float, float] | None, kind: str, p_v
     return Measured(value, ends, kind if ends else "", p_value)
 
 
+def _sampled(value: float, ends: tuple[float, float], kind: str) -> Measured:
+    found = ranged(value, ends, kind)
+    steady = "It is the same in every part of the data, so its interval says nothing."
+    return found if found.doubt or ends[1] - ends[0] > 1e-9 * (1 + abs(value)) else replace(found, doubt=steady)
+
+
 def estimated(found: Estimate | None) -> Measured:
-    return UNDEFINED if found is None else ranged(found.estimate, found.ci, INTERVAL)
+    return UNDEFINED if found is None else _sampled(found.estimate, found.ci, INTERVAL)
 
 
 def simulated(found: Simulated | None, *, rate: bool = False) -> Measured:
@@ -68,4 +76,6 @@ def jackknifed(statistic: Callable[[Bools], float], units: Any) -> Measured:
     margin = float(stats.t.isf(0.025, count - 1)) * jackknife_se(
         np.array([statistic(group != at) for at in range(count)])
     )
-    return ranged(value, (value - margin, value + margin) if margin >= 0 else None, "95% jackknife interval")
+    if math.isnan(margin):
+        return ranged(value, None, "")
+    return _sampled(value, (value - margin, value + margin), "95% jackknife interval")

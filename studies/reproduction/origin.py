@@ -15,6 +15,7 @@ SETTINGS |= dict.fromkeys(("hotpotqa", "ctxs"), "leave-one-out")
 
 class _Model(BaseModel):
     name: str
+    base_url: str | None = None
 
 
 class _Dataset(BaseModel):
@@ -85,8 +86,8 @@ class About(BaseModel):
         return self.provenance.settings
 
     @property
-    def models(self) -> list[str]:
-        return [each.name for each in (self.settings.generator, *self.settings.readers) if each]
+    def models(self) -> list[_Model]:
+        return [each for each in (self.settings.generator, *self.settings.readers) if each]
 
 
 class Origin(NamedTuple):
@@ -94,6 +95,11 @@ class Origin(NamedTuple):
     about: About
     setting: str
     yours: bool
+
+    @property
+    def hosted(self) -> bool:
+        """Whether a model was called at an endpoint. That is all that a run says of its size."""
+        return any(each.base_url for each in self.about.models)
 
     @property
     def is_control(self) -> bool:

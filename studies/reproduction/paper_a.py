@@ -9,9 +9,9 @@ from ...analyses.paper import FLOOR_CONSTANT
 from ...sim.rewards.world import RewardWorld
 from ..recommend.experiments import NEITHER, RUNGS, TOP_RUNG
 from . import simulations as sim
-from .claims import Claim, Exhibit, Needs, arithmetic, on, simulation
+from .claims import Exhibit, Needs, arithmetic, on, simulation
 from .recommender_runs import PAPER_WINDOWS, distinctiveness_gap
-from .rules import NEGATIVE, POSITIVE, UNDETECTED, Between, near, near_share
+from .rules import LEANS_POSITIVE, NEGATIVE, POSITIVE, UNDETECTED, Between, near, near_share
 
 NAMES = {"mind": "MIND", "amazon": "Amazon", "rees46": "REES46"}
 _SNR = {"mind": "0.048", "amazon": "0.014", "rees46": "0.138"}
@@ -21,6 +21,8 @@ _CLUSTER_SNR = {"mind": ("0.20", "0.075"), "amazon": ("0.35", "0.056")}
 mind, amazon, rees46 = map(on, NAMES)
 mind_data, amazon_data, rees46_data = (on(name, needs=Needs.DATA) for name in NAMES)
 mind_large, amazon_large, rees46_large = (on(name, needs=Needs.LARGE_MODELS) for name in NAMES)
+purchases = on("rees46", doubt=call("few_purchases"))
+_ON_REWARDS = {"mind": mind, "amazon": amazon, "rees46": purchases}
 
 
 def _rows_needed(snr: float) -> float:
@@ -73,8 +75,8 @@ _RATES = (
                lambda effort: sim.rejections("sequential", sim.like("mind", snr=0, heterogeneity=0.2, shape="linear"),
                                              effort)),
     simulation("a-sim-bootstrap", "Section 2",
-               "The out-of-fold bootstrap interval is a 95% one. Ours is how often it leaves zero with nothing "
-               "to learn",
+               "The out-of-fold bootstrap interval, as we read it, is a 95% one. Ours is how often ridge's leaves zero "
+               "with nothing to learn. Nearly all such misses are below zero, so few would pass for a gain",
                "0.05", Between(high=0.1), lambda effort: sim.rejections("paper-gain", sim.like("mind"), effort)),
     simulation("a-sim-check", "Appendix H",
                "The heterogeneity check would see a learnable pattern. Ours is its power at heterogeneity 0.2",
@@ -84,8 +86,7 @@ _RATES = (
     *(
         simulation(f"a-sim-control-{name}", "Appendix G",
                    f"The positive control recovers a cluster-SNR of {strength} at {NAMES[name]}'s size. Ours is "
-                   "how often",
-                   "recovered", Between(low=0.5), partial(sim.recovery, name, float(strength)))
+                   "how often", "recovered", Between(low=0.5), partial(sim.recovery, name, float(strength)))
         for name, (strength, _) in _CLUSTER_SNR.items()
     ),
     simulation("a-sim-threshold", "Section 8",
@@ -104,8 +105,9 @@ _DATA = (
     amazon_data("a-history-amazon", "Section 2", "Amazon's median history", "5", near(5), call("median_history")),
     rees46_data("a-single-category", "Section 2", "REES46 windows with one category", "0.879", near_share(0.879),
                 call("mean", lambda windows: windows["categories"] == 1)),
-    mind_data("a-gate-share", "Appendix L", "MIND windows that are sparse or multi-intent, by our thresholds", "0.864",
-              near_share(0.864), call("mean", lambda windows: (windows["sparse"] + windows["multi_intent"]) > 0)),
+    on("mind", needs=Needs.DATA, doubt=lambda run: "The thresholds are ours, and were set with this figure known.")(
+        "a-gate-share", "Appendix L", "MIND windows that are sparse or multi-intent", "0.864",
+        near_share(0.864), call("mean", lambda windows: (windows["sparse"] + windows["multi_intent"]) > 0)),
     *(
         claim(f"a-ndcg-{name}", where, f"NDCG@10 of {what}", published,
               Between(0.8 * float(published), 1.25 * float(published), size=True),
@@ -114,8 +116,10 @@ _DATA = (
             (mind_data, "mind-pool", "Section 5.2", "mean-pool on MIND", "base", "0.3701"),
             (mind_data, "mind-gru", "Section 5.2", "the GRU on MIND", "GRU", "0.3992"),
             (mind_data, "mind-sasrec", "Section 5.2, B5", "SASRec on MIND", "SASRec", "0.3713"),
-            (amazon_data, "amazon-pool", "Appendix E", "mean-pool on Amazon", "base", "0.4777"),
-            (amazon_data, "amazon-gru", "Appendix E", "the GRU on Amazon", "GRU", "0.4104"),
+            (amazon_data, "amazon-pool", "Appendix E", "mean-pool on Amazon, whose release and slates may differ",
+             "base", "0.4777"),
+            (amazon_data, "amazon-gru", "Appendix E", "the GRU on Amazon, whose release and slates may differ", "GRU",
+             "0.4104"),
         )
     ),
 )
@@ -123,8 +127,8 @@ _DATA = (
 _QUALITY = (
     mind("a-faithful-mind", "Section 4, figure 5", "MIND's hypotheses are nearer the events that they cite", "0.0705",
          POSITIVE, call("judged", "faithfulness")),
-    rees46("a-faithful-rees46", "Section 4", "REES46's hypotheses are not detected to be nearer what they cite", "0",
-           UNDETECTED, call("judged", "faithfulness")),
+    rees46("a-faithful-rees46", "Section 4", "REES46's hypotheses are hardly nearer what they cite", "0",
+           Between(-0.0705 / 3, 0.0705 / 3), call("judged", "faithfulness")),
     mind_large("a-distinct-mind", "Section 4", "MIND's distinctiveness", "0.204", near(0.204),
                call("judged", "distinctiveness")),
     rees46_large("a-distinct-rees46", "Section 4", "REES46's distinctiveness", "0.104", near(0.104),
@@ -135,10 +139,9 @@ _QUALITY = (
                  call("calibration", lambda quality: quality.raw.ece)),
     rees46_large("a-brier-raw", "Section 4", "Brier score of REES46's raw confidence", "0.166", near(0.166),
                  call("calibration", lambda quality: quality.raw.brier)),
-    rees46("a-ece-falls", "Section 4, figure 6",
-           "Isotonic regression lowers the ECE, as it does for a useless confidence",
-           "0.111",
-           POSITIVE, call("calibration", lambda quality: quality.raw.ece - quality.isotonic.ece)),
+    on("rees46", doubt=call("one_confidence"))(
+        "a-ece-falls", "Section 4, figure 6", "Isotonic regression lowers the ECE, as it does for a useless confidence",
+        "0.111", POSITIVE, call("calibration", lambda quality: quality.raw.ece - quality.isotonic.ece)),
     mind_large("a-valid", "Table 6", "MIND windows with valid replies under both schemes (1,549 of 1,557)", "0.995",
                Between(low=0.98, size=True), call("valid_replies")),
 )
@@ -147,13 +150,14 @@ _LADDER = (
     *(
         mind(f"a-ladder-{rung[:2].lower()}", "Section 5.1, figure 7", f"SHE's lift over {rung}", published, POSITIVE,
              call("lift", "ladder", rung))
-        for rung, published in zip((*RUNGS.values(), TOP_RUNG), ("0.0161", "0.0146", "0.0100", "0.0094"), strict=True)
+        for rung, published in zip(RUNGS.values(), ("0.0161", "0.0146", "0.0100"), strict=True)
     ),
+    mind("a-ladder-l3", "Section 5.1, figure 7", f"SHE's lift over {TOP_RUNG}, not significant in the paper", "0.0094",
+         LEANS_POSITIVE, call("lift", "ladder", TOP_RUNG)),
     mind("a-ladder-gradient", "Section 5.1", "The lift over L0 is larger than over L3", "0.0067", POSITIVE,
          call("lift_between", "L0", "base")),
     mind("a-ladder-sparse", "Section 5.1", "Over L0, sparse windows gain more than the average", "about 3 times",
-         POSITIVE,
-         call("sparse_excess")),
+         POSITIVE, call("sparse_excess")),
     mind("a-noise-lift", "Appendix D", "The lift over a base with noise of 4", "0.0775", POSITIVE,
          call("lift", "degradation", "4")),
     mind("a-noise-rise", "Appendix D", "The lift is larger with noise of 4 than with none", "0.0681", POSITIVE,
@@ -178,13 +182,16 @@ _ORDER = (
             ("sparse", "0.033", POSITIVE), ("long", "-0.006", NEGATIVE), ("multi-intent", "-0.005", NEGATIVE)
         )
     ),
+    on("slices")("a-gap-short", "Section 5.2, figure 8", "The redundancy gap in a slice of short histories", "0.022",
+                 POSITIVE, lambda run: None),
+    mind_data("a-gru-seeds", "Section 5.2, B1", "The GRU beats mean-pool for every seed. This is the weakest",
+              "it does", POSITIVE, call("weakest_gru")),
     mind("a-seeds", "Section 5.2, B1", "The lift over the GRU holds for every seed. This is the weakest", "0.011",
-         POSITIVE,
-         call("weakest_seed")),
+         POSITIVE, call("weakest_seed")),
     mind("a-residual", "Section 5.2, B3", "The lift from what the GRU leaves of SHE", "0.0115", POSITIVE,
          call("lift", "b3", "Its residual")),
-    mind("a-explained", "Section 5.2, B4", "The most of SHE that the GRU explains in any slice", "0.010",
-         Between(high=0.02), call("explained")),
+    mind_large("a-explained", "Section 5.2, B4", "The most of SHE that the GRU explains in any slice", "0.010",
+               Between(high=0.02, size=True, loose=True), call("explained")),
     mind("a-over-sasrec", "Section 5.2, B5", "SHE's lift over SASRec", "0.0179", POSITIVE,
          call("lift", "b5", "SHE over SASRec")),
 )
@@ -192,9 +199,10 @@ _ORDER = (
 _LIFT = call("lift", "schemes", "B over the base")
 _MEANS = (
     amazon("a-lift-amazon", "Section 7, table 5", "No lift is detected on Amazon", "0.0012", UNDETECTED, _LIFT),
-    rees46("a-lift-rees46", "Section 7, table 5", "SHE hurts on REES46, by our own reward", "-0.0158", NEGATIVE, _LIFT),
-    rees46("a-auc-rees46", "Section 7", "SHE lowers REES46's AUC, from 0.840 to 0.833", "-0.007", NEGATIVE,
-           call("auc_change")),
+    purchases("a-lift-rees46", "Section 7, table 5", "SHE hurts on REES46, by our own reward", "-0.0158", NEGATIVE,
+              _LIFT),
+    purchases("a-auc-rees46", "Section 7", "SHE lowers REES46's AUC, from 0.840 to 0.833", "-0.007", NEGATIVE,
+              call("auc_change")),
     *(
         mind(f"a-regime-{name}", "Section 6", f"MIND's lift in {part} windows", published, rule,
              call("lift", "schemes", "B over the base", part))
@@ -204,31 +212,28 @@ _MEANS = (
             ("neither", NEITHER, "-0.001", UNDETECTED),
         )
     ),
-    mind("a-gate-vs-never", "Appendix L", "The gate's gain over never calling", "0.0096", POSITIVE,
-         call("gate", "vs_never")),
-    mind("a-gate-vs-always", "Appendix L", "The gate is not detected to lose to always calling", "0.0001", UNDETECTED,
+    mind("a-gate-vs-never", "Appendix L", "The gate's gain over never calling, not significant in the paper", "0.0096",
+         LEANS_POSITIVE, call("gate", "vs_never")),
+    mind("a-gate-vs-always", "Appendix L", "The gate loses next to nothing to always calling", "0.0001",
+         Between(low=-0.005),
          call("gate", "vs_always")),
 )
 
 
-def _placement(name: str) -> Claim:
-    limit = floor(PAPER_WINDOWS[name])
-    if name == "rees46":
-        return rees46("a-snr-rees46", "Table 3, figure 10", "REES46's SNR is past its floor, and negative",
-                      f"-{_SNR[name]}",
-                      Between(high=-limit, size=True), call("snr"))
-    return on(name)(f"a-snr-{name}", "Table 3, figure 10", f"{NAMES[name]}'s SNR is under the paper's floor",
-                    _SNR[name],
-                    Between(-limit, limit, size=True), call("snr"))
-
-
 _SNRS = (
-    *map(_placement, NAMES),
     *(
-        on(name)(f"a-cluster-snr-{name}", "Section 6, appendix G",
-                 f"{NAMES[name]}'s cluster-SNR is under the {strength} that the control recovers", real,
-                 Between(high=float(strength), size=True), call("cluster_snr"))
-        for name, (strength, real) in _CLUSTER_SNR.items()
+        claim(f"a-snr-{name}", "Table 3, figure 10", f"{NAMES[name]}'s SNR is under the paper's floor", _SNR[name],
+              Between(-floor(PAPER_WINDOWS[name]), floor(PAPER_WINDOWS[name]), size=True, loose=True), call("snr"))
+        for claim, name in ((mind_large, "mind"), (amazon_large, "amazon"))
+    ),
+    on("rees46", needs=Needs.LARGE_MODELS, doubt=call("few_purchases"))(
+        "a-snr-rees46", "Table 3, figure 10", "REES46's SNR is past the paper's floor, and negative", "-0.138",
+        Between(high=-floor(498), size=True, loose=True), call("snr")),
+    *(
+        claim(f"a-cluster-snr-{name}", "Section 6, appendix G",
+              f"{NAMES[name]}'s cluster-SNR is under the {strength} that the control recovers", real,
+              Between(high=float(strength), size=True), call("cluster_snr"))
+        for claim, (name, (strength, real)) in zip((mind_large, amazon_large), _CLUSTER_SNR.items(), strict=True)
     ),
     *(
         on(name)(f"a-check-{part}-{name}", "Appendix H", f"{NAMES[name]}'s out-of-fold {word} is inside its null band",
@@ -240,9 +245,10 @@ _SNRS = (
 
 _ROUTING = (
     *(
-        on(name)(f"a-routing-{name}", "Sections 6 and 7, figure 9",
-                 f"No deployable policy is detected to beat random on {title}. This is the leading one's gain", "none",
-                 UNDETECTED, call("best_policy"))
+        _ON_REWARDS[name](
+            f"a-routing-{name}", "Sections 6 and 7, figure 9",
+            f"No deployable policy is detected to beat random on {title}. This is the leading one's gain", "none",
+            UNDETECTED, call("best_policy"))
         for name, title in NAMES.items()
     ),
     mind_large("a-oracle", "Section 6", "The in-sample oracle's gain on MIND, here at a 20% budget", "0.0518",
@@ -250,8 +256,9 @@ _ROUTING = (
 )
 
 _PLACEBOS = tuple(
-    on(name)(f"a-placebo-{name}", "Sections 6 and 7", f"The placebo's gain over the oracle's on {title}", "1.00",
-             Between(low=0.95), call("placebo_share"))
+    _ON_REWARDS[name](
+        f"a-placebo-{name}", "Sections 6 and 7", f"The placebo's gain over the oracle's on {title}", "1.00",
+        Between(low=0.95), call("placebo_share"))
     for name, title in NAMES.items()
 )
 # fmt: on

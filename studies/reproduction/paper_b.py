@@ -15,10 +15,10 @@ from ..worlds import world_of
 from . import simulations as sim
 from .claims import Claim, Exhibit, Needs, arithmetic, on, simulation
 from .reader_runs import in_arm
-from .rules import DETECTED, POSITIVE, UNDETECTED, Between, RoundsTo, Rule, near, near_share
+from .rules import DETECTED, LEANS_POSITIVE, POSITIVE, UNDETECTED, Between, RoundsTo, Rule, near, near_share
 
 #: Where we draw the line between the paper's "weak" and "strong" reliabilities. Little data also make one weak.
-WEAK, STRONG = Between(high=0.5, thin=True), Between(low=0.5)
+WEAK, STRONG = Between(high=0.5, loose=True), Between(low=0.5)
 _RARE = Between(high=0.15)
 _ALIKE = world_of(ReaderWorld, "exchangeable")
 _CURVE = {20: "0.104", 40: "0.191", 60: "0.269", 100: "0.373", 140: "0.463", 200: "0.548"}
@@ -94,36 +94,32 @@ _STABLE_WORLD = tuple(
 
 _PROCEDURES = (
     simulation("b-sim-local", "Section 3.3", "Query-local differences leave the halves' signed geometries unrelated",
-               "0",
-               Between(-0.05, 0.05), partial(sim.mean_reliability, ReaderWorld(interaction=0.5))),
+               "0", Between(-0.05, 0.05), partial(sim.mean_reliability, ReaderWorld(interaction=0.5))),
     simulation("b-sim-stable", "Section 3.3", "Lasting differences make the halves' signed geometries alike", "high",
-               STRONG,
-               partial(sim.mean_reliability, ReaderWorld(signed_stability=1))),
+               STRONG, partial(sim.mean_reliability, ReaderWorld(signed_stability=1))),
     simulation("b-sim-cell-shuffle", "Section 5.1, appendix C",
                "Beating the cell shuffle shows reader x query structure. Ours is how often readers that do not differ "
                "beat it", "chance alone", _RARE, partial(sim.rejections, "paper-cell-shuffle", _ALIKE)),
     simulation("b-sim-null-graded", "Section 3.4",
-               "Lasting differences do not fall below the stable-world null. Ours is how often they do, with graded "
-               "scores and fully stable signs", "chance alone", _RARE,
+               "The stable-world null tells sparsity from real instability. Ours is how often fully stable signs fall "
+               "below it, with graded scores", "chance alone", _RARE,
                partial(sim.rejections, "paper-stable-world", ReaderWorld(signed_stability=1))),
     simulation("b-sim-null-skill", "Section 3.4",
-               "Lasting differences do not fall below the stable-world null. Ours is how often they do, with "
-               "right/wrong scores and readers that differ only in a fixed skill", "chance alone", _RARE,
+               "The stable-world null tells sparsity from real instability. Ours is how often readers that differ only "
+               "in a fixed skill fall below it, with right/wrong scores", "chance alone", _RARE,
                partial(sim.rejections, "paper-stable-world", replace(_ALIKE, skill_spread=0.5))),
     simulation("b-sim-own-set", "Section 5.1",
                "An own-set advantage shows that readers differ. Ours is how often it is significant when they do not",
                "chance alone", _RARE, partial(sim.rejections, "paper-own-set", _ALIKE)),
     simulation("b-sim-attenuation", "Appendix F",
-               "Independent sign flips at f = 0.123 multiply reliability by this. Ours starts from one near the "
-               "paper's cap",
+               "Flips that change 12.3% of signs between runs multiply a low reliability by this",
                "0.569", Between(0.469, 0.669),
                partial(sim.attenuation, ReaderWorld(scores="direct", signed_stability=0.4), 0.123)),
 )
 
 _HETEROGENEITY = (
     loo("gain", "Section 5.1, figure 2", "Every reader gains from retrieval. This is the least sure gain", "0.169",
-        POSITIVE,
-        "least_gain"),
+        POSITIVE, "least_gain"),
     loo_large("conflict", "Section 5.1, figure 2", "Sign conflict", "0.333", near_share(0.333), "share",
               "sign_conflict"),
     loo_large("asymmetry", "Section 5.1, figure 2", "Activity asymmetry", "0.723", near_share(0.723),
@@ -142,12 +138,14 @@ _HETEROGENEITY = (
     *(
         loo_large(f"variance-{term.replace('_', '-')}", "Appendix C",
                   f"The share of variance in {term.replace('_', ' x ')}",
-                  published, near_share(float(published)), "share", term)
+                  published, near_share(float(published), loose=float(published) < 0.05), "share", term)
         for term, published in (
             ("reader", "0.004"), ("query", "0.060"), ("position", "0.023"), ("reader_position", "0.008"),
-            ("query_position", "0.237"), ("rest", "0.371"),
+            ("reader_query", "0.298"), ("query_position", "0.237"), ("rest", "0.371"),
         )
     ),
+    loo_large("cell-shuffle", "Section 5.1", "The reader x query share under the cell shuffle", "0.084",
+              near_share(0.084), "cell_shuffle"),
 )
 
 _RELIABILITY = (
@@ -177,8 +175,7 @@ _RELIABILITY = (
 _NULLS = (
     *(
         claim(f"null-{name}", where, f"Signed reliability is below this stable-world null, {title}", published,
-              DETECTED,
-              "null", "signed")
+              DETECTED, "stable_world", "pair" if name == "loo" else "pair x position")
         for claim, name, title, where, published in (
             (loo, "loo", "leave-one-out", "Tables 1 and 7", "0.363"),
             (ramdocs, "ramdocs", "RAMDocs", "Tables 1 and 8", "0.376"),
@@ -186,21 +183,30 @@ _NULLS = (
             (forced, "forced", "forced choice", "Table 8", "0.516"),
         )
     ),
+    *(
+        loo(f"null-{variant.split()[0]}", "Table 7",
+            f"Signed reliability is {said} the null of {variant}, leave-one-out",
+            published, rule, "stable_world", variant)
+        for variant, said, published, rule in (
+            ("posterior predictive", "below", "0.383", DETECTED),
+            ("shrunk rates", "not detected to be below", "0.261", UNDETECTED),
+            ("raw rates", "below", "0.517", DETECTED),
+        )
+    ),
     ramdocs("type-null-ramdocs", "Table 8", "Ordinal reliability is above this type shuffle, RAMDocs", "0.763",
-            DETECTED,
-            "null", "ordinal"),
+            DETECTED, "type_shuffle"),
     raguard("type-null-raguard", "Table 8", "Ordinal reliability is above this type shuffle, RAGuard", "0.622",
-            DETECTED, "null", "ordinal"),
+            DETECTED, "type_shuffle"),
 )
 
 _BY_TYPE = tuple(
     claim(f"type-{name}-{kind}", "Section 5.4, table 6", f"Signed geometry of {kind} evidence is {word}, {title}",
           published,
-          {"stable": POSITIVE, "weak": WEAK}[word], "signed_for", kind)
+          {"stable": POSITIVE, "strong": Between(low=0.5, loose=True), "weak": WEAK}[word], "signed_for", kind)
     for claim, name, title, figures in (
         (ramdocs, "ramdocs", "RAMDocs", {"0.330": "stable", "0.104": "weak", "0.093": "weak"}),
         (raguard, "raguard", "RAGuard", {"0.658": "stable", "0.713": "stable", "0.377": "stable"}),
-        (forced, "forced", "forced choice", {"0.257": "stable", "0.594": "stable", "0.048": "weak"}),
+        (forced, "forced", "forced choice", {"0.257": "stable", "0.594": "strong", "0.048": "weak"}),
     )
     for kind, (published, word) in zip(("supporting", "misleading", "noise"), figures.items(), strict=True)
 )
@@ -208,7 +214,7 @@ _BY_TYPE = tuple(
 _FORCED = (
     forced("signed-forced", "Section 5.5, figure 5", "Signed geometry is stable, forced choice", "0.479", POSITIVE,
            "reliability", "signed"),
-    forced("format", "Section 5.5, table 5", "A forced choice raises signed reliability", "0.130", POSITIVE,
+    forced("format", "Section 5.5, table 5", "A forced choice may raise signed reliability", "0.130", LEANS_POSITIVE,
            "over_open"),
     forced("balanced", "Table 9", "Forced signed geometry is stable with balanced labels", "0.482", POSITIVE,
            "signed_in", None),
@@ -236,8 +242,9 @@ _TRANSFER = (
         "own_set_advantage"),
     loo("distance", "Section 5.6, figure 6", "Distance, here ordinal, is not detected to predict regret", "-0.271",
         UNDETECTED, "distance_and_regret"),
-    loo("regret", "Section 5.6, figure 6", "The regret matrix is not reliable", "-0.281", Between(high=0.3, thin=True),
+    loo("regret", "Section 5.6, figure 6", "The regret matrix is not reliable", "-0.281", Between(high=0.3, loose=True),
         "regret_reliability"),
+    loo_large("regret-size", "Appendix H", "The mean size of a regret", "0.035", near(0.035), "mean_regret"),
     loo_large("identical-sets", "Appendix H", "Source pairs that choose the same set", "0.477", near_share(0.477),
               "overlap", "identical"),
     loo_large("other-sets", "Appendix H", "The mean Jaccard of source pairs whose sets differ", "0.421",
@@ -245,6 +252,9 @@ _TRANSFER = (
               "overlap", "jaccard_when_different"),
     on("probe")("b-probe", "Appendices H and I", "Distance on the paper's probe bank does not predict regret", "0.047",
                 UNDETECTED, lambda run: None),
+    on("probe")("b-probe-nearest", "Appendix H, table 10",
+                "Regret with that bank's nearest source, less a random one's, on HotpotQA",
+                "-0.017", Between(high=0), lambda run: None),
 )
 
 _RETEST = (

@@ -10,9 +10,10 @@ import pandas as pd
 from ...adapters.reader_extras import read_transfer
 from ...adapters.reader_input import load_tensor
 from ...analyses.intervals import mean_interval
+from ...analyses.readers.nulls import NullTest
 from ...analyses.readers.reliability import Reliability, Spread
 from ...analyses.readers.retest import retest
-from ...analyses.readers.transfer import set_overlap
+from ...analyses.readers.transfer import mean_regret, regrets, set_overlap
 from ...core.arrays import Bools
 from ...core.errors import InputError
 from ...core.readers import UtilityTensor
@@ -23,7 +24,7 @@ from ..stability.splitting import LEAST_READERS
 from .claims import Effort
 from .measured import NULL_BAND, SPLITS, UNDEFINED, Measured, estimated, jackknifed, ranged
 from .origin import Origin
-from .rules import ALPHA
+from .rules import ALPHA, FULL_SIZE
 
 #: The paper's readers and queries in each setting, and its arms.
 DESIGNS = {
@@ -31,10 +32,15 @@ DESIGNS = {
     "ramdocs": (13, 149, ("open", "choice")),
     "raguard": (13, 212, ("verdict",)),
 }
+_LEAST_NULL = 0.1
 
 
 def _of_splits(found: Reliability | None) -> Measured:
     return UNDEFINED if found is None else ranged(found.reliability, found.split_range, SPLITS)
+
+
+def _of_null(test: NullTest | None) -> Measured:
+    return UNDEFINED if test is None else ranged(test.null_median, test.null_band, NULL_BAND, test.p_value)
 
 
 def _spread(found: Spread) -> Measured:
@@ -63,6 +69,10 @@ class ReaderArm:
             self.doubt = f"The paper's exclusion rule keeps only {len(kept)} of these {len(readers)} readers."
             kept = [each.reader for each in readers]
         self.scores, self._rewards = scores[scores["reader"].isin(kept)], rewards[rewards["reader"].isin(kept)]
+        wanted = DESIGNS[origin.setting]
+        self.readers, scored = len(kept), int((~np.isnan(self.tensor(self.scores).utility)).any(axis=2).sum())
+        self.queries = round(scored / self.readers)
+        self.full_size = self.readers >= FULL_SIZE * wanted[0] and self.queries >= FULL_SIZE * wanted[1]
         self._transfer = None
         if name == "open" and folder.has("scores-transfer"):
             moved = folder.table("scores-transfer", "source", "target", "query", "score", "documents")
@@ -110,10 +120,20 @@ class ReaderArm:
             return _spread(found)
         return ranged(-found.median, (-found.split_range[1], -found.split_range[0]), SPLITS)
 
-    def null(self, geometry: str) -> Measured:
-        """The paper's null for that geometry, with the p-value of the observed reliability against it."""
-        test = next(iter(self.result.stable_world.values())) if geometry == "signed" else self.result.within_type
-        return UNDEFINED if test is None else ranged(test.null_median, test.null_band, NULL_BAND, test.p_value)
+    def stable_world(self, variant: str) -> Measured:
+        """The null's median, with the p-value of the observed reliability against it."""
+        found = _of_null(self.result.stable_world[variant])
+        return (
+            replace(found, doubt="Even a stable world would show next to nothing here.")
+            if found.value < _LEAST_NULL
+            else found
+        )
+
+    def type_shuffle(self) -> Measured:
+        return _of_null(self.result.within_type)
+
+    def cell_shuffle(self) -> Measured:
+        return replace(_of_null(self.result.heterogeneity.reader_query.cell_shuffle), p_value=None)
 
     def share(self, name: str) -> Measured:
         """Sign conflict, activity asymmetry, or a term of the variance."""
@@ -158,6 +178,15 @@ class ReaderArm:
     def regret_reliability(self) -> Measured | None:
         return _of_splits(self.result.transfer.reliability) if self.result.transfer else None
 
+    def mean_regret(self) -> Measured | None:
+        """The mean size of the regret matrix's entries."""
+        if self._transfer is None:
+            return None
+        regret = regrets(read_transfer(self._transfer)[0].scores)
+        return jackknifed(
+            lambda kept: float(np.nanmean(np.abs(mean_regret(regret[..., kept])))), np.arange(regret.shape[2])
+        )
+
     def distance_and_regret(self) -> Measured | None:
         if self.result.transfer is None:
             return None
@@ -178,15 +207,15 @@ class ReaderArm:
 class ReaderRun:
     def __init__(self, origin: Origin, effort: Effort, aggregate: str = "pooled") -> None:
         self.origin, self.arms = origin, dict[str, ReaderArm]()
-        readers, queries, names = DESIGNS[origin.setting]
+        names = DESIGNS[origin.setting][2]
         for name in names:
             if origin.folder.has(f"scores-{name}"):
                 self.arms[name] = ReaderArm(origin, name, effort, aggregate, self.arms.get("open"))
         if not self.arms:
             raise InputError(f"{origin.folder.path} has no scores-{names[0]}.csv. Run the study again to restore it.")
-        shape = next(iter(self.arms.values())).scores[["reader", "query"]].nunique()
-        self.size = f"{shape['reader']} readers and {shape['query']:,} queries"
-        self.full_size = bool(shape["reader"] >= readers and shape["query"] >= queries)
+        first = next(iter(self.arms.values()))
+        self.size = f"{first.readers} readers and {first.queries:,} queries"
+        self.full_size = any(arm.full_size for arm in self.arms.values())
 
     def eligible(self) -> Measured | None:
         """How many queries met the rule, if the run took them all."""
@@ -200,7 +229,7 @@ class ListRun:
 
     def __init__(self, origin: Origin) -> None:
         self.origin, self._found = origin, origin.about.geometries
-        self.size, self.full_size = f"{origin.about.queries:,} queries", origin.about.queries >= 7791
+        self.size, self.full_size = f"{origin.about.queries:,} queries", origin.about.queries >= FULL_SIZE * 7791
 
     def reliability(self, measure: str) -> Measured:
         return ranged(self._found[measure].reliability, self._found[measure].split_range, SPLITS)
@@ -217,6 +246,6 @@ class ListRun:
 def in_arm(name: str, measure: Callable[[ReaderArm], Measured | None]) -> Callable[[ReaderRun], Measured | None]:
     def of_run(run: ReaderRun) -> Measured | None:
         found = measure(run.arms[name]) if name in run.arms else None
-        return found and replace(found, doubt=run.arms[name].doubt or found.doubt)
+        return found and replace(found, doubt=run.arms[name].doubt or found.doubt, thin=not run.arms[name].full_size)
 
     return of_run

@@ -24,13 +24,15 @@ from ...core.rewards import RewardTable
 from ..audit.result import AuditResult
 from ..audit.table import DEFAULT_BUDGET
 from ..recommend.acquisition import OUTCOMES, SLICES, audit_windows, reward_table
-from ..recommend.experiments import BASE, comparer, experiments, with_she
+from ..recommend.experiments import BASE, comparer, experiments, gru, with_she
 from .claims import Effort
 from .measured import INTERVAL, NULL_BAND, UNDEFINED, Measured, estimated, jackknifed, ranged
 from .origin import Origin
-from .rules import ALPHA
+from .rules import ALPHA, FULL_SIZE
 
 PAPER_WINDOWS = {"mind": 1263, "amazon": 650, "rees46": 498}
+#: The gate that the paper judges on MIND, whatever gate a run had.
+_PAPER_GATE = "sparse == 1 or multi_intent == 1"
 _QUALITY = ("id", "fold", "faithfulness", "distinctiveness", "unknown_words", "confidence", "outcome")
 
 
@@ -61,7 +63,7 @@ class RecommenderRun:
 
     @property
     def full_size(self) -> bool:
-        return len(self._windows) >= PAPER_WINDOWS[self.origin.setting]
+        return len(self._windows) >= FULL_SIZE * PAPER_WINDOWS[self.origin.setting]
 
     @property
     def _users(self) -> Ints:
@@ -73,7 +75,8 @@ class RecommenderRun:
 
     def _audit(self, **options: Any) -> AuditResult | None:
         options |= {"n_resamples": self._effort.draws, "seed": self._effort.seed}
-        return audit_windows(self._table, self.origin.about.settings.gate, [], **options)
+        gate = _PAPER_GATE if self.origin.setting == "mind" else self.origin.about.settings.gate
+        return audit_windows(self._table, gate, [], **options)
 
     @cached_property
     def audit(self) -> AuditResult | None:
@@ -128,17 +131,27 @@ class RecommenderRun:
         seeds = [each.lift for each in self.experiments.get("b1", ())]
         return estimated(min(seeds, key=lambda each: each.ci[0])) if len(seeds) > 1 else None
 
+    def weakest_gru(self) -> Measured | None:
+        """The GRU's lead over mean-pool, for the seed where it is least sure."""
+        seeds = [self._arms[gru(at + 1)].to_numpy() for at in range(len(self.experiments.get("b1", ())))]
+        leads = [self._compare.overall("", self._arms[BASE].to_numpy(), each).lift for each in seeds]
+        return estimated(min(leads, key=lambda each: each.ci[0])) if len(seeds) > 1 else None
+
     def explained(self) -> Measured | None:
         shares = [share for share in self.origin.about.explained.values() if share is not None]
-        return Measured(max(shares), doubt="A run stores no interval for it.") if shares else None
+        return Measured(max(shares)) if shares else None
 
     def auc_change(self) -> Measured | None:
         found = next((each.lift for each in self.origin.about.auc or () if each.name == "B over the base"), None)
-        if found is None:
-            return None
+        return None if found is None else ranged(found.estimate, found.ci, INTERVAL)
+
+    def few_purchases(self) -> str:
         rare = min(int(self._quality["outcome"].sum()), int((1 - self._quality["outcome"]).sum()))
-        doubt = f"Only {rare} windows have the rarer outcome, so the interval is too narrow." * (rare < FEW_OUTCOMES)
-        return replace(ranged(found.estimate, found.ci, INTERVAL), doubt=doubt)
+        return f"Only {rare} windows have the rarer outcome, and it takes {FEW_OUTCOMES}." * (rare < FEW_OUTCOMES)
+
+    def one_confidence(self) -> str:
+        usual = self._quality["confidence"].value_counts(normalize=True).iloc[0]
+        return "Nearly every confidence is the same." if usual > 0.95 else ""
 
     def judged(self, part: str) -> Measured:
         """Faithfulness or distinctiveness."""

@@ -11,6 +11,8 @@ from typing import Protocol
 from .measured import Measured
 
 ALPHA = 0.05
+#: A run with this share of the paper's data counts as one of its size, since calls fail and readers are excluded.
+FULL_SIZE = 0.85
 
 
 class Outcome(Enum):
@@ -34,32 +36,30 @@ class Between:
 
     Attributes:
         size: the claim is about a size, not a direction.
-        thin: too little data would also put the figure inside, so only a run of full size can bear it out.
+        loose: the paper rests it on an estimate whose own interval is not inside. Then so may we, in a run of its size.
     """
 
     low: float = -math.inf
     high: float = math.inf
     size: bool = False
-    thin: bool = False
+    loose: bool = False
 
     @property
     def text(self) -> str:
         where = f"between {self.low:.3g} and {self.high:.3g}"
         if math.isinf(self.low) or math.isinf(self.high):
             where = f"below {self.high:.3g}" if math.isinf(self.low) else f"above {self.low:.3g}"
-        return f"our interval is {where}" + ", in a run of the paper's size" * self.thin
+        return f"our estimate is {where}, in a run of the paper's size" if self.loose else f"our interval is {where}"
 
     def judge(self, found: Measured, *, full_size: bool) -> Outcome:
-        if found.interval is None:
-            return Outcome.OPEN
-        low, high = found.interval
+        low, high = found.interval or (-math.inf, math.inf)
         if high < self.low or low > self.high:
             return Outcome.FAILS
-        inside = self.low < low and high < self.high
-        return Outcome.HOLDS if inside and (full_size or not self.thin) else Outcome.OPEN
+        holds = full_size and self.low < found.value < self.high if self.loose else self.low < low and high < self.high
+        return Outcome.HOLDS if holds else Outcome.OPEN
 
 
-POSITIVE, NEGATIVE = Between(low=0), Between(high=0)
+POSITIVE, NEGATIVE, LEANS_POSITIVE = Between(low=0), Between(high=0), Between(low=0, loose=True)
 
 
 def near(value: float) -> Between:
@@ -67,10 +67,10 @@ def near(value: float) -> Between:
     return Between(value / 2, value * 2, size=True)
 
 
-def near_share(share: float) -> Between:
+def near_share(share: float, *, loose: bool = False) -> Between:
     """Within a factor of two in the odds."""
     odds = share / (1 - share)
-    return Between(odds / (2 + odds), 2 * odds / (1 + 2 * odds), size=True)
+    return Between(odds / (2 + odds), 2 * odds / (1 + 2 * odds), size=True, loose=loose)
 
 
 class _Detected:
@@ -90,7 +90,7 @@ class _Undetected:
     def judge(self, found: Measured, *, full_size: bool) -> Outcome:
         if found.p_value is not None:
             detected = found.p_value <= ALPHA
-        elif found.interval is not None and found.interval[0] < found.interval[1]:
+        elif found.interval is not None:
             detected = not found.interval[0] <= 0 <= found.interval[1]
         else:
             return Outcome.OPEN

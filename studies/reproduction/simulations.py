@@ -114,9 +114,12 @@ def mean_reliability(world: ReaderWorld, effort: Effort) -> Measured:
     return simulated(Simulated.mean(_signed_halves(_many_data_sets(world, effort), world)))
 
 
-def attenuation(world: ReaderWorld, flips: float, effort: Effort) -> Measured:
-    """Mean signed reliability when each cell's sign flips independently, over that with no flips."""
-    utility = _many_data_sets(world, effort)
+def attenuation(world: ReaderWorld, changed: float, effort: Effort) -> Measured:
+    """Mean signed reliability when signs flip independently, over that with no flips.
+
+    `changed` is the share of signs that differ between two runs, which is 2p(1 - p) if each flips with the chance p.
+    """
+    utility, flips = _many_data_sets(world, effort), (1 - (1 - 2 * changed) ** 0.5) / 2
     signs = np.where(stream(effort.seed, "flips").random(utility.shape) < flips, -1, 1)
     clean, noisy = _signed_halves(utility, world), _signed_halves(utility * signs, world)
     found = jackknifed(lambda kept: float(noisy[kept].mean() / clean[kept].mean()), np.arange(len(clean)))

@@ -6,6 +6,7 @@ ARITHMETIC, SIMULATION, NONE = "arithmetic", "simulation", "none"
 NO_MODEL, SMALL_MODELS, YOURS = "real data with no model", "real data with small models", "real data in your run"
 KINDS = (ARITHMETIC, SIMULATION, NO_MODEL, SMALL_MODELS, YOURS, NONE)
 LACKING = "needs hosted models or data we lack"
+AGREES, DISAGREES, OPEN = LEANINGS = ("agrees", "disagrees", "open")
 
 
 def status(evidence: str, rule: Rule, outcome: Outcome) -> str:
@@ -23,9 +24,7 @@ def status(evidence: str, rule: Rule, outcome: Outcome) -> str:
     return dict(zip(Outcome, words, strict=True))[outcome]
 
 
-def is_against(text: str) -> bool:
-    return "differ" in text or "contradicted" in text
-
-
-def is_open(text: str) -> bool:
-    return text.startswith("inconclusive") or text == LACKING
+def leaning(status: str) -> str:
+    if "differ" in status or "contradicted" in status:
+        return DISAGREES
+    return OPEN if status.startswith("inconclusive") or status == LACKING else AGREES
