@@ -131,7 +131,7 @@ def reproduction_blocks(result: Reproduction) -> Iterator[Block]:
         yield Heading("The scorecard", page_only=True)
         yield Note(
             "Simulated, with Monte Carlo standard errors. It is read from results/scorecard, since it takes EconML and "
-            "a long run. `snrfloor run scorecard` makes it again.",
+            "a long run. To make it again: snrfloor run scorecard",
             page_only=True,
         )
         yield from scorecard_tables(result.scorecard)

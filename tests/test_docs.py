@@ -1,14 +1,17 @@
-"""Every sh, python and toml example in the docs runs."""
+"""Every sh, python and toml example in the docs runs, and every link holds."""
 
 import re
 import shlex
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import snrfloor
 
-PAGES = sorted((Path(__file__).parent.parent / "docs").glob("*.md"))
+ROOT = Path(__file__).parent.parent
+PAGES = sorted((ROOT / "docs").glob("*.md"))
 EXAMPLES = [
     pytest.param(kind, code, id=f"{page.stem}-{kind}")
     for page in PAGES
@@ -31,3 +34,31 @@ def test_example_runs(cli, kind, code):
     else:
         exec(code, {})
         assert any(Path().iterdir())
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.stem)
+def test_every_link_within_the_project_leads_somewhere(page):
+    broken = []
+    for file, anchor in re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]*)#?([^)"]*)', page.read_text()):
+        target = page.parent / file if file else page
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor and target.exists() else []
+        anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+        broken += [f"{file}#{anchor}"] * (not target.exists() or bool(anchor and anchor not in anchors))
+    assert broken == []
+
+
+def test_the_readmes_commands_run(cli, rng):
+    """The other two need a download and a minute. `make release-check` runs the second."""
+    hard = rng.random(300) < 0.5
+    rows = pd.DataFrame(
+        {"prompt": np.where(hard, "prove it", "greet me"), "small": ~hard, "large": rng.random(300) < 0.8}
+    )
+    rows.to_csv("results.csv")
+    rows.to_csv("new_rows.csv")
+    snrfloor.simulate("leave-one-out")[0].to_frame().to_csv("scores.csv")
+    Path("my_module.py").write_text("def my_estimator(data, seed):\n    return data.delta.mean()\n")
+    commands = re.findall(r"\| `snrfloor (?!data|reproduce)(.*?)`", (ROOT / "README.md").read_text())
+    assert len(commands) == 5
+    for command in commands:
+        run = cli(*command.split())
+        assert run.code == 0, run.err
