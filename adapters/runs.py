@@ -1,6 +1,7 @@
 """The folder of a finished run: a user's own, or one whose numbers ship with the package."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -33,12 +34,14 @@ class RunFolder:
     def has(self, name: str) -> bool:
         return (self.path / f"{name}.csv").is_file()
 
-    def table(self, name: str, *needed: str, whole: bool = False) -> pd.DataFrame:
-        """Every column of NAME.csv, as labels or numbers. If `whole`, no number may be missing."""
-        (sheet,) = read_each(self.path / f"{name}.csv", needed, None)
+    def table(
+        self, name: str, *needed: str, optional: Sequence[str] | None = None, whole: bool = False
+    ) -> pd.DataFrame:
+        """Columns of NAME.csv, as labels or numbers: by default, all. If `whole`, no number may be missing."""
+        (sheet,) = read_each(self.path / f"{name}.csv", needed, optional)
         self.sources[name] = Source(f"{self.path.name}/{name}.csv", len(sheet.frame), sheet.sources[0].sha256)
         columns: dict[str, Any] = {}
-        for label, column in sheet.frame.drop(columns=FILE_COLUMN).items():
+        for label, column in sheet.frame.drop(columns=FILE_COLUMN, errors="ignore").items():
             columns[str(label)] = values = to_labels(column) if label in _LABELS else to_numbers(column)
             if whole and label not in _LABELS:
                 refuse(column, np.isnan(values), "is empty", "Run the study again to restore the table.")

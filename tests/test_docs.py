@@ -55,7 +55,7 @@ def test_the_readmes_commands_run(cli, rng):
     )
     rows.to_csv("results.csv")
     rows.to_csv("new_rows.csv")
-    snrfloor.simulate("leave-one-out")[0].to_frame().to_csv("scores.csv")
+    snrfloor.simulate(snrfloor.ReaderWorld(queries=16))[0].to_frame().to_csv("scores.csv")
     Path("my_module.py").write_text("def my_estimator(data, seed):\n    return data.delta.mean()\n")
     commands = re.findall(r"\| `snrfloor (?!data|reproduce)(.*?)`", (ROOT / "README.md").read_text())
     assert len(commands) == 5

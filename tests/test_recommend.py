@@ -94,7 +94,7 @@ def test_a_model_that_never_answers_well_is_stopped_early(endpoint):
 
 
 def test_a_small_local_model_is_held_to_the_schema():
-    windows = draw_windows(WindowWorld(n=2), 0)[0]
+    windows = draw_windows(WindowWorld(n=1), 0)[0]
     with open_store(None) as store:
         backend = reader_backend(Model(model="HuggingFaceTB/SmolLM2-135M-Instruct", max_tokens=300))
         found, _ = ask_hypotheses(windows, Caller(store), backend, shown=2, words=3, retries=0)

@@ -133,7 +133,8 @@ def test_a_users_run_takes_the_rows_over_and_its_numbers_decide_them(tmp_path, s
     assert rows("a-oracle", results=[folder])["a-oracle"].beside.startswith("your local models")
     edit_record(folder, lambda it: it["provenance"]["settings"]["generator"].update(base_url="https://models.test/v1"))
     arms = pd.read_csv(folder / "arms.csv")
-    arms.assign(**{"L1 + SHE": arms["L1 + SHE"] + shift}).to_csv(folder / "arms.csv", index=False)
+    arms = arms.assign(**{"L1 + SHE": arms["L1 + SHE"] + shift}, remarks="checked").rename(columns=str.lower)
+    arms.to_csv(folder / "arms.csv", index=False, sep=";", decimal=",")  # as a spreadsheet might leave it
     before, after = (rows("a-ladder-l1", "a-oracle", "a-lift-rees46", results=given) for given in ([], [folder]))
     assert before["a-ladder-l1"].status == "inconclusive on real data with small models"
     assert after["a-ladder-l1"].status == f"{status} on real data in your run"

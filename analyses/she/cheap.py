@@ -10,7 +10,7 @@ from ...core.arrays import Floats
 from ...core.errors import check_number, check_whole
 from .blocks import Space
 
-_TASTES = 4
+TASTES = ("taste_1", "taste_2", "taste_3", "taste_4")
 #: What a gate may read. The tastes are left out, since they mean nothing before a run.
 FEATURES = ("log_history", "categories", "top_share", "diversity", "coherence")
 SLATE_FEATURES = ("candidates", "margin")
@@ -58,9 +58,9 @@ def cheap_features(space: Space, catalogue: Floats) -> pd.DataFrame:
         matches = np.sort(np.where(windows.slate >= 0, space.match(space.pooled)[..., 0], -np.inf), axis=1)
         columns |= {"candidates": (windows.slate >= 0).sum(axis=1), "margin": matches[:, -1] - matches[:, -2]}
     left, _, axes = np.linalg.svd(catalogue - catalogue.mean(axis=0), full_matrices=False)
-    tastes = space.pooled @ svd_flip(left, axes)[1][:_TASTES].T
+    tastes = space.pooled @ svd_flip(left, axes)[1][: len(TASTES)].T
     columns |= dict(zip(windows.known_names, windows.known.T, strict=True))
-    columns |= {f"taste_{at}": column for at, column in enumerate(tastes.T, 1)}
+    columns |= dict(zip(TASTES, tastes.T, strict=False))
     return pd.DataFrame(columns, dtype=np.float64).round(9)
 
 

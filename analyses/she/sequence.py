@@ -13,6 +13,7 @@ from .blocks import Space
 from .heads import held_out
 
 _CHECK_SHARE = 0.15
+MOST_SEEDS = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +27,7 @@ class Training:
     seeds: int = 5
 
     def __post_init__(self) -> None:
-        for name, least, most in (("hidden", 1, 4096), ("epochs", 1, None), ("seeds", 0, 100)):
+        for name, least, most in (("hidden", 1, 4096), ("epochs", 1, None), ("seeds", 0, MOST_SEEDS)):
             check_whole(name, getattr(self, name), least, most)
         check_number("learning_rate", self.learning_rate, 0, 1, strict=True)
         check_number("dropout", self.dropout, 0, 0.9)

@@ -6,6 +6,7 @@ from itertools import count, takewhile
 import pandas as pd
 
 from ...analyses.she.lifts import Comparer, Lift
+from ...analyses.she.sequence import MOST_SEEDS
 from ...core.arrays import Floats
 
 ALPHA = 0.05
@@ -31,6 +32,12 @@ def noisy(level: float) -> str:
 
 def gru(seed: int) -> str:
     return "GRU" if seed == 1 else f"GRU seed {seed}"
+
+
+def every_arm() -> list[str]:
+    """The names that a run may have."""
+    paired = [*RUNGS, *map(noisy, NOISE_LEVELS), *map(gru, range(1, MOST_SEEDS + 1)), SHORT, SHUFFLED, "SASRec"]
+    return [*paired, *map(with_she, paired), SUMMARY, PLACEBO, CONTROL, RESIDUAL]
 
 
 def comparer(windows: pd.DataFrame) -> Comparer:

@@ -33,6 +33,7 @@ DESIGNS = {
     "raguard": (13, 212, ("verdict",)),
 }
 _LEAST_NULL = 0.1
+_SCORES = ("reader", "query", "condition", "repeat", "score", "status", "fallback")
 
 
 def _of_splits(found: Reliability | None) -> Measured:
@@ -53,8 +54,8 @@ class ReaderArm:
     def __init__(self, origin: Origin, name: str, effort: Effort, aggregate: str, first: "ReaderArm | None") -> None:
         self.name, self._effort, self._aggregate, self._first, folder = name, effort, aggregate, first, origin.folder
         self._operator = "loo" if origin.setting == "leave-one-out" else "single"
-        scores = folder.table(f"scores-{name}", "reader", "query", "condition", "repeat", "score", "status", "fallback")
-        rewards = folder.table(f"rewards-{name}", "reader", "closed_book", "with_evidence", whole=True)
+        scores = folder.table(f"scores-{name}", *_SCORES, optional=("evidence_type", "stratum"))
+        rewards = folder.table(f"rewards-{name}", "reader", "closed_book", "with_evidence", optional=(), whole=True)
         self.tensor(scores)  # refuses a table that lacks its baseline
         readers = [
             reader_quality(str(reader), rows, rewards[rewards["reader"] == reader], self._operator)
@@ -75,7 +76,7 @@ class ReaderArm:
         self.full_size = self.readers >= FULL_SIZE * wanted[0] and self.queries >= FULL_SIZE * wanted[1]
         self._transfer = None
         if name == "open" and folder.has("scores-transfer"):
-            moved = folder.table("scores-transfer", "source", "target", "query", "score", "documents")
+            moved = folder.table("scores-transfer", "source", "target", "query", "score", "documents", optional=())
             self._transfer = moved[moved["source"].isin(kept) & moved["target"].isin(kept)]
 
     def tensor(self, scores: pd.DataFrame) -> UtilityTensor:

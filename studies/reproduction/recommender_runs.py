@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from ...adapters.recsys.rees46 import KNOWN
 from ...analyses.allowance import as_heterogeneity, signal_size, span
 from ...analyses.candidates import Views
 from ...analyses.intervals import mean_interval
 from ...analyses.mean_effect import mean_effect
 from ...analyses.patterns import PATTERNS
 from ...analyses.references import oracle_gain, references
+from ...analyses.she.cheap import FEATURES, SLATE_FEATURES, TASTES
 from ...analyses.she.heads import FEW_OUTCOMES
 from ...analyses.she.lifts import ALL, Lift
 from ...analyses.she.quality import Quality, judge_quality
@@ -24,7 +26,7 @@ from ...core.rewards import RewardTable
 from ..audit.result import AuditResult
 from ..audit.table import DEFAULT_BUDGET
 from ..recommend.acquisition import OUTCOMES, SLICES, audit_windows, reward_table
-from ..recommend.experiments import BASE, comparer, experiments, gru, with_she
+from ..recommend.experiments import BASE, comparer, every_arm, experiments, gru, with_she
 from .claims import Effort
 from .measured import INTERVAL, NULL_BAND, UNDEFINED, Measured, estimated, jackknifed, ranged
 from .origin import Origin
@@ -33,6 +35,7 @@ from .rules import ALPHA, FULL_SIZE
 PAPER_WINDOWS = {"mind": 1263, "amazon": 650, "rees46": 498}
 #: The gate that the paper judges on MIND, whatever gate a run had.
 _PAPER_GATE = "sparse == 1 or multi_intent == 1"
+_FURTHER = (*SLATE_FEATURES, *KNOWN, *TASTES)
 _QUALITY = ("id", "fold", "faithfulness", "distinctiveness", "unknown_words", "confidence", "outcome")
 
 
@@ -41,9 +44,9 @@ class RecommenderRun:
 
     def __init__(self, origin: Origin, effort: Effort) -> None:
         self.origin, self._effort, folder = origin, effort, origin.folder
-        self._windows = folder.table("rewards", *OUTCOMES, *SLICES, "log_history", "categories", whole=True)
-        self._arms = folder.table("arms", "id", BASE, with_she(BASE), whole=True)
-        self._quality = folder.table("quality", *_QUALITY)
+        self._windows = folder.table("rewards", *OUTCOMES, *SLICES, *FEATURES, optional=_FURTHER, whole=True)
+        self._arms = folder.table("arms", "id", BASE, with_she(BASE), optional=every_arm(), whole=True)
+        self._quality = folder.table("quality", *_QUALITY, optional=())
         gaps = self._quality[["fold", "confidence", "outcome"]].isna().any(axis=None)
         if gaps or not all(np.array_equal(each["id"], self._windows["id"]) for each in (self._arms, self._quality)):
             raise InputError(f"The tables in {folder.path} do not hold the same windows. Run the study again.")
