@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Bools, Floats, Ints
 from ..core.errors import InputError
 from ..core.limits import check_limit
 from ..core.values import pick, to_labels, to_numbers
@@ -33,8 +33,8 @@ class Column:
     def encode(self, values: "pd.Series[Any]") -> Floats:
         raise NotImplementedError
 
-    def unfamiliar(self, values: "pd.Series[Any]") -> int:
-        """How many cells hold something that the audited rows did not."""
+    def unfamiliar(self, values: "pd.Series[Any]") -> Bools:
+        """(n,) which cells hold something that the audited rows did not."""
         raise NotImplementedError
 
 
@@ -51,8 +51,8 @@ class NumberColumn(Column):
         missing = np.isnan(standard)
         return np.column_stack([np.where(missing, 0, standard), missing][: 1 + self.flag_missing])
 
-    def unfamiliar(self, values: "pd.Series[Any]") -> int:
-        return 0 if self.flag_missing else int(np.isnan(to_numbers(values)).sum())
+    def unfamiliar(self, values: "pd.Series[Any]") -> Bools:
+        return np.isnan(to_numbers(values)) & (not self.flag_missing)
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,8 @@ class CodeColumn(Column):
     def encode(self, values: "pd.Series[Any]") -> Floats:
         return self._codes(values)[:, None].astype(np.float64)
 
-    def unfamiliar(self, values: "pd.Series[Any]") -> int:
-        return int(np.sum(self._codes(values) < 0))
+    def unfamiliar(self, values: "pd.Series[Any]") -> Bools:
+        return self._codes(values) < 0
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class CategoryColumn(CodeColumn):
 
 @dataclass(frozen=True)
 class TextColumn(Column):
-    """TF-IDF of `terms`, projected on `components` (terms, d) and centred."""
+    """TF-IDF of `terms`, projected on `components` (terms, d) and centred. Text with no known term gets the mean."""
 
     terms: tuple[str, ...]
     idf: Floats
@@ -95,10 +95,11 @@ class TextColumn(Column):
     def encode(self, values: "pd.Series[Any]") -> Floats:
         counts = self._counts(values)
         counts.data = 1 + np.log(counts.data)
-        return np.asarray(normalize(counts @ sparse.diags(self.idf)) @ self.components - self.centre)
+        projected = normalize(counts @ sparse.diags(self.idf)) @ self.components - self.centre
+        return np.asarray(projected * (counts.getnnz(axis=1) > 0)[:, None])
 
-    def unfamiliar(self, values: "pd.Series[Any]") -> int:
-        return int(np.sum(self._counts(values).getnnz(axis=1) == 0))
+    def unfamiliar(self, values: "pd.Series[Any]") -> Bools:
+        return np.asarray(self._counts(values).getnnz(axis=1) == 0)
 
 
 #: Column encoders by the name that router files know them under.

@@ -53,6 +53,9 @@ def mean_effect(
     standard = (delta - mean.estimate) / sd
     influence = standard - snr / 2 * (standard**2 - np.mean(standard**2))
     low, high = mean_interval(snr + influence, groups, alpha).ci
+    if few_changed(delta, groups) is not None:
+        safe = net_value(delta, delta, groups, alpha, float(np.ptp(delta))).times(1 / sd).ci
+        low, high = min(low, safe[0]), max(high, safe[1])
 
     def rows(size: float) -> float:
         return math.ceil(design_effect * (constant / size) ** 2) if size > 1e-12 else math.inf

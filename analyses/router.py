@@ -73,9 +73,9 @@ class Router:
         repeats = hashes.groupby(hashes.to_numpy()).cumcount().to_numpy()
         return np.asarray((hashes.to_numpy() / 2.0**64 + repeats * _GOLDEN) % 1)
 
-    def unfamiliar(self, frame: pd.DataFrame) -> dict[str, int]:
-        """Per column, how many rows hold a new category, a new gap, or text with no known word."""
-        return {}
+    def unfamiliar(self, frame: pd.DataFrame) -> Bools:
+        """(n,) the rows with a new category, a new gap, or text with no known word. The audit says nothing of them."""
+        return np.zeros(len(_checked(frame)), dtype=bool)
 
     def ids(self, frame: pd.DataFrame) -> "pd.Series[Any] | None":
         """The id column, if the audit had one and `frame` has it too."""
@@ -131,9 +131,10 @@ class LearnedRouter(Router):
     def probability(self, frame: pd.DataFrame) -> Floats:
         return self.cutoff.calls(self.score(frame))
 
-    def unfamiliar(self, frame: pd.DataFrame) -> dict[str, int]:
-        counts = {column.name: column.unfamiliar(pick(frame, column.name)) for column in self.columns}
-        return {name: count for name, count in counts.items() if count}
+    def unfamiliar(self, frame: pd.DataFrame) -> Bools:
+        if not len(_checked(frame)):
+            return np.zeros(0, dtype=bool)
+        return np.asarray(np.any([column.unfamiliar(pick(frame, column.name)) for column in self.columns], axis=0))
 
     def _rule(self) -> dict[str, Any]:
         if not isinstance(self.model, Stored):

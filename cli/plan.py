@@ -57,17 +57,20 @@ class _Guessing(TyperGroup):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         guess = [_kind(args)] if args and args[0].startswith("--") and args[0] != "--help" else []
+        if (guess or args)[:1] == ["routing"] and any(each.split("=")[0] == "--effect" for each in args):
+            raise InputError("A routing plan's effect is --heterogeneity. For a mean --effect, leave out the features.")
         return super().parse_args(ctx, guess + args)
 
 
 app = typer.Typer(
     cls=_Guessing,
     no_args_is_help=True,
-    help="Solve for whichever of sample size, effect size and power is left out. Try: plan --pilot FILE",
+    help="Solve for whichever of sample size, effect size and power is left out. With --pilot FILE, the options and "
+    "the file say which plan is meant. For the options, see: snrfloor plan mean --help",
 )
 Size = Annotated[int | None, setting("Examples; for readers, queries.")]
 Power = Annotated[float | None, setting("Default: 0.8, unless size and effect are both given.")]
-Price = Annotated[float | None, setting("Price of one call, to get the cost.")]
+Price = Annotated[float | None, setting("Price of one call in money, to get the study's bill.")]
 Pilot = Annotated[list[Path] | None, typer.Option(help="Your own data so far. Repeatable.", metavar="FILE")]
 Preset = Annotated[str | None, setting("A preset or a world file to simulate.")]
 Trials = Annotated[int, typer.Option(help="Simulated studies behind the answer.")]
@@ -115,6 +118,9 @@ def mean(
     repeat: Repeat = None,
     drop: Drop = False,
     group: Group = None,
+    cost: Annotated[
+        float | None, setting("Cost of a call in the reward's units, to plan for the effect net of it.")
+    ] = None,
     price: Price = None,
     simulate: Annotated[bool, typer.Option("--simulate", help="Check it under --noise, or the pilot's.")] = False,
     noise: Noise = None,

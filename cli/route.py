@@ -36,13 +36,15 @@ def route(
     frame, ids = sheet.frame, rule.ids(sheet.frame)
     chance = rule.probability(frame)
     decisions = pd.DataFrame({"row": range(1, len(frame) + 1), "score": rule.score(frame), "probability": chance})
-    decisions["call"] = rule.decide(frame)
+    decisions["call"], decisions["unfamiliar"] = rule.decide(frame), rule.unfamiliar(frame)
     if ids is not None:
         decisions.insert(1, "id", to_labels(ids))
-    warnings = list(sheet.warnings) + [
-        f"In {name!r}, {count:,} rows hold a category, gap or text unlike any audited row's."
-        for name, count in rule.unfamiliar(frame).items()
-    ]
+    warnings = list(sheet.warnings)
+    if strange := int(decisions["unfamiliar"].sum()):
+        warnings.append(
+            f"{strange:,} rows hold a category, gap or text unlike any audited row's, so their decisions are guesses. "
+            "The column 'unfamiliar' marks them."
+        )
     if ids is None and (tied := int(((chance > 0) & (chance < 1)).sum())):
         warnings.append(
             f"{tied:,} rows tie at the cutoff, and share the budget within this batch. To keep the budget across "

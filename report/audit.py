@@ -65,6 +65,10 @@ def _routing(result: AuditResult) -> Iterator[Block]:
     rows += [(r.name, f"{signed(r.gain)} (not deployable)", "", "", "", "") for r in routing.references]
     gain = f"Gain over random at {routing.budget:.0%}"
     yield Table(rows, ("Policy", gain, "Detectable gain", "p", "Adjusted p", "Test"))
+    yield Note(
+        "The oracle picks rows by their realised effect. The placebo is the same on Gaussian noise of that spread, and "
+        "may be the larger. Neither says what can be learned."
+    )
     yield _policies_picture(result)
     yield from heterogeneity_blocks(result)
 

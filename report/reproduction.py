@@ -39,8 +39,8 @@ def _ours(row: Row) -> str:
 
 
 def _brief(rows: list[Row]) -> Table:
-    cells = [(row.id, row.claim, row.printed, _ours(row), row.status) for row in rows]
-    return Table(cells, ("Id", "Claim", "Published", "Ours", "Status"))
+    cells = [(f"{row.claim}\n{row.id}", row.printed, _ours(row), f"{row.status}\n{row.note}".strip()) for row in rows]
+    return Table(cells, ("Claim", "Published", "Ours", "Status"))
 
 
 def _summary(result: Reproduction) -> Iterator[Block]:
@@ -61,11 +61,18 @@ def _summary(result: Reproduction) -> Iterator[Block]:
     )
     counts = [(kind.capitalize(), *(str(tally[kind, each]) for each in statuses.LEANINGS)) for kind in kinds]
     yield Table(counts, ("Evidence", *(each.capitalize() for each in statuses.LEANINGS)))
-    if result.provenance.settings["only"]:
+    if yours := [row for row in rows if row.evidence == statuses.YOURS]:
+        yield Heading("What your runs say")
+        yield _brief(yours)
+    elif result.provenance.settings["only"]:
         yield _brief(rows)
     elif against:
         yield Heading("Where we disagree")
         yield _brief(against)
+
+
+def _rule(row: Row) -> str:
+    return "" if row.evidence in (statuses.ARITHMETIC, statuses.NONE) else f"Holds if {row.holds_if}."
 
 
 def _section(section: Section) -> Iterator[Block]:
@@ -75,11 +82,7 @@ def _section(section: Section) -> Iterator[Block]:
             f"{row.claim}\n{row.id}; {row.where}",
             row.printed,
             "\n".join(filter(None, [_ours(row), row.beside])),
-            "\n".join(
-                filter(
-                    None, [row.status, row.note or f"Holds if {row.holds_if}." * (row.evidence != statuses.ARITHMETIC)]
-                )
-            ),
+            "\n".join(filter(None, [row.status, _rule(row), row.note])),
         )
         for row in section.rows
     ]

@@ -8,10 +8,9 @@ import pandas as pd
 
 from ..analyses.monte_carlo import Simulated
 from .document import Table
-from .validation import COLUMNS, figure_text
+from .validation import COLUMNS, GAINS, figure_text
 
 _CHECKS = ("bias", "rmse", "coverage", "false_alarms", "power", "sign_errors")
-_GAINS = ("true_gain", "regret")
 
 
 def _figure(cell: Any, name: str) -> str:
@@ -34,5 +33,5 @@ def scorecard_tables(cells: pd.DataFrame) -> Iterator[Table]:
     ]
     yield Table(rows, ("Method", "World", "Trials", *(COLUMNS[name] for name in _CHECKS), "Verdict"), page_only=True)
     policies = [cell for cell in records if not math.isnan(cell["regret"] + cell["power"])]
-    gains = [(cell["method"], cell["world"], *(_figure(cell, name) for name in _GAINS)) for cell in policies]
-    yield Table(gains, ("Policy", "World", *(COLUMNS[name] for name in _GAINS)), page_only=True)
+    gains = [(cell["method"], cell["world"], *(_figure(cell, name) for name in GAINS)) for cell in policies]
+    yield Table(gains, ("Policy", "World", *(COLUMNS[name] for name in GAINS)), page_only=True)

@@ -26,6 +26,7 @@ COLUMNS = {
     "regret": "Regret",
     "failures": "Failed %",
 }
+GAINS = ("true_gain", "regret")
 _MOST_DRAWN = 120
 _MOST_LINES = 12
 
@@ -104,6 +105,17 @@ def _curves_figure(axis: str, lines: dict[str, list[Cell]]) -> Figure:
     return figure
 
 
+def _cells_table(cells: Sequence[Cell], names: Sequence[str]) -> Table:
+    rows = [
+        (
+            cell.world + " (FAIL)" * bool(cell.broken),
+            *(figure_text(getattr(cell, n), percent="%" in COLUMNS[n]) for n in names),
+        )
+        for cell in cells
+    ]
+    return Table(rows, ("World", *(COLUMNS[name] for name in names)))
+
+
 def validation_blocks(result: Validation) -> Iterator[Block]:
     if len(result.methods) > 1:
         failed = [each.method for each in result.methods if each.passed is False]
@@ -113,20 +125,14 @@ def validation_blocks(result: Validation) -> Iterator[Block]:
         )
     for method in result.methods:
         cells = [cell for cell in result.cells if cell.method == method.method]
-        names = [name for name in COLUMNS if any(getattr(cell, name) for cell in cells)]
-        rows = [
-            (
-                cell.world + " (FAIL)" * bool(cell.broken),
-                *(figure_text(getattr(cell, n), percent="%" in COLUMNS[n]) for n in names),
-            )
-            for cell in cells
-        ]
         if len(result.methods) == 1:
             yield Callout(method.summary)
         else:
             yield Heading(method.method)
             yield Note(method.summary)
-        yield Table(rows, ("World", *(COLUMNS[name] for name in names)))
+        names = [name for name in COLUMNS if any(getattr(cell, name) for cell in cells)]
+        yield _cells_table(cells, [name for name in names if name not in GAINS])
+        yield from [_cells_table(cells, GAINS)] * any(name in GAINS for name in names)
     yield Note("Every figure is simulated, and ± is its Monte Carlo standard error.")
     if (lines := _lines(result)) is not None:
         yield Picture(lambda: _curves_figure(*lines), "The share of significant results, with 95% Monte Carlo bands.")

@@ -19,7 +19,7 @@ MEMBERS = {
     snrfloor.KMeansCells: ("fit",),
     snrfloor.HonestTree: ("fit",),
     Record: ("to_dict", "to_frame"),
-    Router: ("decide", "probability", "score", "save", "to_dict"),
+    Router: ("decide", "probability", "score", "unfamiliar", "save", "to_dict"),
     RewardTruth: ("best_gain",),
     ReaderTruth: ("geometry", "reliability", "score", "transfer", "lists"),
 }

@@ -155,3 +155,18 @@ def test_a_reader_pilot_of_interchangeable_readers_fixes_no_size(cli):
 def test_bad_requests_say_what_to_do(plan, options, message):
     with pytest.raises(InputError, match=message):
         getattr(snrfloor, f"plan_{plan}")(**options)
+
+
+def test_a_cost_is_planned_for_as_a_smaller_effect(rng):
+    assert snrfloor.plan_mean(effect=0.06, sd=0.4, cost=0.04).n == snrfloor.plan_mean(effect=0.02, sd=0.4).n
+    pilot = pd.DataFrame({"delta": rng.normal(0.5, 1, 400)})
+    assert snrfloor.plan_mean(pilot=pilot, cost=0.2).n == snrfloor.plan_mean(pilot=pilot - 0.2).n
+    with pytest.raises(InputError, match="in the reward's units"):
+        snrfloor.plan_mean(0.1, cost=0.04)
+
+
+def test_four_wins_and_no_loss_fix_no_size_in_a_plan_or_an_audit():
+    pilot = pd.DataFrame({"delta": [1.0] * 4 + [0.0] * 26})
+    audit = snrfloor.audit(pilot, delta="delta")
+    assert (snrfloor.plan_mean(pilot=pilot).n, audit.verdict.action) == (None, "collect")
+    assert audit.mean_effect.n_min_ci[1] == np.inf

@@ -5,6 +5,7 @@ from importlib import resources
 
 import pytest
 
+import snrfloor
 from snrfloor.adapters.runs import packaged
 from snrfloor.studies.collection.analysis import FEATURES, audit_retrieval, retrieval_rewards
 
@@ -34,9 +35,10 @@ def test_no_table_holds_dataset_text():
         assert not re.search(r" (?![AB]\b)", table.read_text()), table  # a stratum may be "gold A"
 
 
-def test_a_router_whose_gain_is_not_shown_is_not_said_to_gain():
-    rewards = packaged("ramdocs").table("rewards-open")
-    result = audit_retrieval(rewards[rewards["reader"] == "t5-small"], 0)
-    assert (result.verdict.action, result.best_router.gain.positive) == ("route", False)
-    assert "may pick better" in result.verdict.summary
-    assert "a gain is not shown" in str(result.verdict)
+def test_a_router_whose_gain_is_not_shown_displaces_always_only_under_a_budget():
+    rewards = packaged("ramdocs").table("rewards-open").query("reader == 't5-small'")
+    free = audit_retrieval(rewards, 0)
+    assert (free.verdict.action, free.routing.detected, free.best_router.gain.positive) == ("always", True, False)
+    assert "not shown to beat as many random calls" in str(free.verdict)
+    limited = snrfloor.audit(rewards, base="closed_book", costly="with_evidence", features=FEATURES, budget=0.2).verdict
+    assert (limited.action, "a gain is not shown" in str(limited)) == ("route", True)

@@ -51,9 +51,11 @@ def test_with_ids_a_tied_row_gets_the_same_answer_alone_or_in_any_order(rng):
     assert np.array_equal(router.decide(fresh[::-1]), calls[::-1])
 
 
-def test_new_categories_and_words_are_counted(rng):
-    fresh = pd.DataFrame({"length": [1.0], "kind": ["poem"], "prompt": ["zzz"]})
-    assert fitted(rng, "ridge").unfamiliar(fresh) == {"kind": 1, "prompt": 1}
+def test_new_categories_and_words_are_marked_and_unknown_text_gets_the_mean(rng):
+    fresh = pd.DataFrame({"length": 1.0, "kind": ["poem", "chat", "chat"], "prompt": ["prove", "zzz", "greet"]})
+    assert fitted(rng, "ridge").unfamiliar(fresh).tolist() == [True, True, False]
+    hard, unknown, easy = fitted(rng, "ridge", text="prompt").score(fresh)
+    assert abs(unknown) < 0.3 < min(hard, -easy)
 
 
 def test_text_without_spaces_is_split_into_characters():

@@ -158,3 +158,14 @@ def test_the_command_finds_an_estimator_by_name_and_keeps_json_clean(cli):
 def test_bad_requests_say_what_to_do(estimator, options, message):
     with pytest.raises(InputError, match=message):
         snrfloor.validate(estimator, WORLD, trials=20, **options)
+
+
+def test_a_policy_may_be_a_class():
+    class First:
+        def fit(self, features, delta):
+            return self
+
+        def score(self, features):
+            return features[:, 0]
+
+    assert snrfloor.validate(First, snrfloor.RewardWorld(n=100, features=1), trials=20).cells[0].failures.value == 0

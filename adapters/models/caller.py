@@ -112,8 +112,8 @@ class Caller:
         """Refuse before anything is paid for."""
         if self._cap is not None and backend.model.cost(1, backend.most_out) is None:
             raise InputError(
-                f"A spending cap needs the price of {backend.model.name}. Set its price_in and price_out in the "
-                "config, per million tokens (0 if it is free)."
+                f"A spending cap needs the price of {backend.model.name}. Give it its own entry in the config, with "
+                "price_in and price_out per million tokens (0 if it is free), or use a config with no max_spend."
             )
 
     def lacks(self, backend: Backend, request: Request) -> bool:

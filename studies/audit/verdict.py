@@ -56,8 +56,8 @@ class Evidence:
     def justifies_router(self, router: RouterValue) -> bool:
         if not router.vs_never.positive or router.gain.estimate <= 0:
             return False
-        if self.cap < 1:
-            return True
+        if self.cap < 1:  # under a limit that the user never set, a router must show its gain to displace always
+            return router.gain.positive or self.budget is not None or not self.always.positive
         return router.vs_always.positive if self.always.positive else router.vs_always.estimate > 0
 
     def justifies_gate(self, gate: GateResult) -> bool:
@@ -160,10 +160,12 @@ def _not_routed(evidence: Evidence) -> tuple[str, ...]:
     if routing.p_value is None:
         return ("Routing was not tested, so a router could still do better.",)
     if router is not None:
-        rival = "always" if evidence.always.positive and evidence.cap == 1 else "never"
+        rival = "always calling" if evidence.always.positive and evidence.cap == 1 else "never calling"
+        if evidence.cap < 1:
+            rival = "as many random calls" if router.vs_never.positive else f"random calls and {rival}"
         return (
             f"The features do predict the effect (family-wise {p_text(routing.p_value)}), but the best router, "
-            f"{router.policy}, is not shown to beat {'random calls and ' * (evidence.cap < 1)}{rival} calling.",
+            f"{router.policy}, is not shown to beat {rival}.",
             _values(router),
         )
     found = f"No policy was detected to pick better than random (family-wise {p_text(routing.p_value)})."

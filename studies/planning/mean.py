@@ -142,6 +142,7 @@ def plan_mean(
     repeat: str | None = None,
     drop: bool = False,
     group: str | None = None,
+    cost: float | None = None,
     price: float | None = None,
     simulate: bool = False,
     noise: str | None = None,
@@ -158,7 +159,8 @@ def plan_mean(
             the sigma of lognormal sizes. Or give the `design_effect` itself.
         pilot: a DataFrame, paths or a `RewardTable`, with its columns named as in `audit`. It
             gives the noise, and the effect too if neither that nor `n` is given.
-        price: of one costly call.
+        cost: of a call in the reward's units, as in `audit`. The plan is then for the effect net of it.
+        price: of one costly call in money, to get the study's bill.
         simulate: check the answer on `trials` studies with the pilot's noise, or with a world's `noise`.
 
     >>> plan = plan_mean(0.048)
@@ -171,6 +173,9 @@ def plan_mean(
         check_number(name, value or 0, -1e9, 1e9)
     check_number("sd", 1 if sd is None else sd, 0, strict=True)
     check_whole("trials", trials, 100)
+    check_number("cost", cost or 0, 0)
+    if cost is not None and effect is None and (snr is not None or pilot is None):
+        raise InputError("--cost is in the reward's units. Give --effect with --sd, or a pilot, in place of --snr.")
     if snr is not None and effect is not None:
         raise InputError("Give the effect once: either --snr, or --effect with --sd.")
     if noise is not None and (pilot is not None or not simulate):
@@ -187,17 +192,26 @@ def plan_mean(
         raise InputError("A pilot gives the sd and the groups' effect. Leave those options out, and use --group.")
     else:
         loaded = reward_pilot(pilot, roles)
+        loaded = replace(loaded, table=replace(loaded.table, delta=loaded.table.delta - (cost or 0)))
         source, seen = loaded.table, mean_effect(loaded.table.delta, loaded.table.group_codes(), alpha=alpha)
         (test, warnings), sd = _pilot_test(loaded, seen, alpha), seen.sd
         plan = {"warnings": warnings, "provenance": Provenance(version(), seed, settings, loaded.sources)}
     if effect is not None and sd is None:
         raise InputError("--effect needs the sd of the per-example difference. Pass --sd, or --pilot FILE.")
-    wanted = snr if effect is None or sd is None else effect / sd
+    wanted = snr if effect is None or sd is None else (effect - (cost or 0)) / sd
     own_effect = wanted is None and n is None
     ask = Ask.of(n, seen.snr if seen and own_effect else wanted, power, alpha, price, seed, "--snr (or --effect)")
     found: dict[str, Any] = plan | _solved(test, ask, sd)
+    if cost is not None:
+        loses = " Here the call loses, and that is what the study would show." * ((ask.effect or 0) < 0)
+        found["details"] += (f"Effects are net of a cost of {cost:g} a call.{loses}",)
+    elif sd is not None:
+        found["details"] += ("That shows whether the call helps. To show that it is worth its cost, pass --cost.",)
     if seen and own_effect:
-        doubt = "the call changes nothing", "the smallest --effect worth finding"
+        doubt = (
+            "the call only breaks even" if cost else "the call changes nothing",
+            "the smallest --effect worth finding",
+        )
         found = with_pilot(found, _effect_range(source, seen, test, ask), ask, "examples", doubt)
     elif seen and (snr is None or source.groups is not None):
         found = with_pilot(found, _spread_range(source, seen, test, ask), ask, "examples", None)

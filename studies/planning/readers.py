@@ -12,6 +12,7 @@ from ...analyses.readers.terms import GEOMETRIES
 from ...core.errors import InputError, check_choice, check_number, check_whole
 from ...core.progress import showing
 from ...core.records import Provenance, version
+from ..stability.verdict import LEAST_QUERIES as VERDICT_QUERIES
 from .pilots import with_pilot
 from .plan import Ask, Design, ReaderPlan, chance
 from .reader_setup import Setup, from_pilot, from_world
@@ -161,6 +162,7 @@ def _plan(setup: Setup, runs: Sequence[ReaderTrials], goal: _Goal, ask: Ask) -> 
         found, power, error = _solve(each, goal, ask, setup.queries)
         if seen is not None:
             least, most = (np.ceil((found.x or MOST_QUERIES) * factor) for factor in seen.answer)
+            least, most = max(least, LEAST_QUERIES), max(most, LEAST_QUERIES)
             seen = replace(seen, answer=(float(least), float(most) if found.x else math.inf))
         found = found.scaled(setup.scale) if math.isfinite(setup.scale) else Found(None, None, found.last, {})
         queries = ask.n or (max(math.ceil(found.x), LEAST_QUERIES) if found.x else None)
@@ -177,6 +179,10 @@ def _plan(setup: Setup, runs: Sequence[ReaderTrials], goal: _Goal, ask: Ask) -> 
     details = [f"{setup.about}{given}. {found.error_text(ask.solved_for)}".strip()]
     if goal.on_average and found.x:
         details.append(f"One study shows that much with a chance of {best.power:.0%}. For a surer one, give --power.")
+    details.append(
+        f"This plans the geometry's figure. A verdict on reader-specific rules takes {VERDICT_QUERIES} queries at the "
+        "least, and usually far more."
+    )
     details += ask.bill(best.calls) or [f"That is {best.calls or 0:,} reader calls."] * bool(best.calls)
     if len(runs) == 1 and setup.stability is not None:
         details.append("To weigh more readers against more queries, pass several numbers, such as --readers 6,9,13.")

@@ -22,7 +22,7 @@ from .measured import Measured
 from .reader_runs import ReaderRun
 from .recommender_runs import RecommenderRun
 from .result import ReaderFigures, RecommenderFigures, Reproduction, Row, Section
-from .rules import Outcome
+from .rules import Between, Outcome
 
 PAPERS = {"a": "arXiv 2608.10441", "b": "arXiv 2608.17781"}
 EXHIBITS = (*paper_a.EXHIBITS, *paper_b.EXHIBITS)
@@ -94,6 +94,9 @@ def _row(claim: Claim, finding: _Finding, exhibit: int, effort: Effort) -> Row:
         outcome = claim.rule.judge(found, full_size=not found.thin and all(run.full_size for run in runs))
         if outcome != claim.rule.judge(found, full_size=True):
             note = "It agrees, but that says little in a run this much smaller than the paper's."
+        elif outcome is Outcome.OPEN and isinstance(claim.rule, Between):
+            side = "agrees" if claim.rule.low < found.value < claim.rule.high else "does not agree"
+            note = f"Our estimate {side}, and an estimate alone decides nothing."
     options = [part for run in runs if run.origin.yours for part in ("--results", str(run.origin.folder.path))]
     options += ["--quick"] * effort.quick + ["--seed", str(effort.seed)] * bool(effort.seed)
     return Row(

@@ -11,7 +11,7 @@ from ..recommend.experiments import NEITHER, RUNGS, TOP_RUNG
 from . import simulations as sim
 from .claims import Exhibit, Needs, arithmetic, on, simulation
 from .recommender_runs import PAPER_WINDOWS, distinctiveness_gap
-from .rules import LEANS_POSITIVE, NEGATIVE, POSITIVE, UNDETECTED, Between, near, near_share
+from .rules import NEGATIVE, POSITIVE, UNDETECTED, Between, near, near_share
 
 NAMES = {"mind": "MIND", "amazon": "Amazon", "rees46": "REES46"}
 _SNR = {"mind": "0.048", "amazon": "0.014", "rees46": "0.138"}
@@ -153,7 +153,7 @@ _LADDER = (
         for rung, published in zip(RUNGS.values(), ("0.0161", "0.0146", "0.0100"), strict=True)
     ),
     mind("a-ladder-l3", "Section 5.1, figure 7", f"SHE's lift over {TOP_RUNG}, not significant in the paper", "0.0094",
-         LEANS_POSITIVE, call("lift", "ladder", TOP_RUNG)),
+         POSITIVE, call("lift", "ladder", TOP_RUNG)),
     mind("a-ladder-gradient", "Section 5.1", "The lift over L0 is larger than over L3", "0.0067", POSITIVE,
          call("lift_between", "L0", "base")),
     mind("a-ladder-sparse", "Section 5.1", "Over L0, sparse windows gain more than the average", "about 3 times",
@@ -191,7 +191,7 @@ _ORDER = (
     mind("a-residual", "Section 5.2, B3", "The lift from what the GRU leaves of SHE", "0.0115", POSITIVE,
          call("lift", "b3", "Its residual")),
     mind_large("a-explained", "Section 5.2, B4", "The most of SHE that the GRU explains in any slice", "0.010",
-               Between(high=0.02, size=True, loose=True), call("explained")),
+               Between(high=0.02, size=True), call("explained")),
     mind("a-over-sasrec", "Section 5.2, B5", "SHE's lift over SASRec", "0.0179", POSITIVE,
          call("lift", "b5", "SHE over SASRec")),
 )
@@ -213,7 +213,7 @@ _MEANS = (
         )
     ),
     mind("a-gate-vs-never", "Appendix L", "The gate's gain over never calling, not significant in the paper", "0.0096",
-         LEANS_POSITIVE, call("gate", "vs_never")),
+         POSITIVE, call("gate", "vs_never")),
     mind("a-gate-vs-always", "Appendix L", "The gate loses next to nothing to always calling", "0.0001",
          Between(low=-0.005),
          call("gate", "vs_always")),
@@ -223,12 +223,12 @@ _MEANS = (
 _SNRS = (
     *(
         claim(f"a-snr-{name}", "Table 3, figure 10", f"{NAMES[name]}'s SNR is under the paper's floor", _SNR[name],
-              Between(-floor(PAPER_WINDOWS[name]), floor(PAPER_WINDOWS[name]), size=True, loose=True), call("snr"))
+              Between(-floor(PAPER_WINDOWS[name]), floor(PAPER_WINDOWS[name]), size=True), call("snr"))
         for claim, name in ((mind_large, "mind"), (amazon_large, "amazon"))
     ),
     on("rees46", needs=Needs.LARGE_MODELS, doubt=call("few_purchases"))(
         "a-snr-rees46", "Table 3, figure 10", "REES46's SNR is past the paper's floor, and negative", "-0.138",
-        Between(high=-floor(498), size=True, loose=True), call("snr")),
+        Between(high=-floor(498), size=True), call("snr")),
     *(
         claim(f"a-cluster-snr-{name}", "Section 6, appendix G",
               f"{NAMES[name]}'s cluster-SNR is under the {strength} that the control recovers", real,

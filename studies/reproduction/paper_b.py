@@ -15,10 +15,10 @@ from ..worlds import world_of
 from . import simulations as sim
 from .claims import Claim, Exhibit, Needs, arithmetic, on, simulation
 from .reader_runs import in_arm
-from .rules import DETECTED, LEANS_POSITIVE, POSITIVE, UNDETECTED, Between, RoundsTo, Rule, near, near_share
+from .rules import DETECTED, POSITIVE, UNDETECTED, Between, RoundsTo, Rule, near, near_share
 
 #: Where we draw the line between the paper's "weak" and "strong" reliabilities. Little data also make one weak.
-WEAK, STRONG = Between(high=0.5, loose=True), Between(low=0.5)
+WEAK, STRONG = Between(high=0.5, thin=True), Between(low=0.5)
 _RARE = Between(high=0.15)
 _ALIKE = world_of(ReaderWorld, "exchangeable")
 _CURVE = {20: "0.104", 40: "0.191", 60: "0.269", 100: "0.373", 140: "0.463", 200: "0.548"}
@@ -138,7 +138,7 @@ _HETEROGENEITY = (
     *(
         loo_large(f"variance-{term.replace('_', '-')}", "Appendix C",
                   f"The share of variance in {term.replace('_', ' x ')}",
-                  published, near_share(float(published), loose=float(published) < 0.05), "share", term)
+                  published, near_share(float(published)), "share", term)
         for term, published in (
             ("reader", "0.004"), ("query", "0.060"), ("position", "0.023"), ("reader_position", "0.008"),
             ("reader_query", "0.298"), ("query_position", "0.237"), ("rest", "0.371"),
@@ -174,7 +174,8 @@ _RELIABILITY = (
 
 _NULLS = (
     *(
-        claim(f"null-{name}", where, f"Signed reliability is below this stable-world null, {title}", published,
+        claim(f"null-{name}", where, f"Signed reliability is below this null, {title}. Fixed skill can cause that",
+              published,
               DETECTED, "stable_world", "pair" if name == "loo" else "pair x position")
         for claim, name, title, where, published in (
             (loo, "loo", "leave-one-out", "Tables 1 and 7", "0.363"),
@@ -202,7 +203,7 @@ _NULLS = (
 _BY_TYPE = tuple(
     claim(f"type-{name}-{kind}", "Section 5.4, table 6", f"Signed geometry of {kind} evidence is {word}, {title}",
           published,
-          {"stable": POSITIVE, "strong": Between(low=0.5, loose=True), "weak": WEAK}[word], "signed_for", kind)
+          {"stable": POSITIVE, "strong": STRONG, "weak": WEAK}[word], "signed_for", kind)
     for claim, name, title, figures in (
         (ramdocs, "ramdocs", "RAMDocs", {"0.330": "stable", "0.104": "weak", "0.093": "weak"}),
         (raguard, "raguard", "RAGuard", {"0.658": "stable", "0.713": "stable", "0.377": "stable"}),
@@ -214,7 +215,8 @@ _BY_TYPE = tuple(
 _FORCED = (
     forced("signed-forced", "Section 5.5, figure 5", "Signed geometry is stable, forced choice", "0.479", POSITIVE,
            "reliability", "signed"),
-    forced("format", "Section 5.5, table 5", "A forced choice may raise signed reliability", "0.130", LEANS_POSITIVE,
+    forced("format", "Section 5.5, table 5",
+           "A forced choice may raise signed reliability; the paper's range holds zero", "0.130", POSITIVE,
            "over_open"),
     forced("balanced", "Table 9", "Forced signed geometry is stable with balanced labels", "0.482", POSITIVE,
            "signed_in", None),
@@ -242,7 +244,7 @@ _TRANSFER = (
         "own_set_advantage"),
     loo("distance", "Section 5.6, figure 6", "Distance, here ordinal, is not detected to predict regret", "-0.271",
         UNDETECTED, "distance_and_regret"),
-    loo("regret", "Section 5.6, figure 6", "The regret matrix is not reliable", "-0.281", Between(high=0.3, loose=True),
+    loo("regret", "Section 5.6, figure 6", "The regret matrix is not reliable", "-0.281", Between(high=0.3, thin=True),
         "regret_reliability"),
     loo_large("regret-size", "Appendix H", "The mean size of a regret", "0.035", near(0.035), "mean_regret"),
     loo_large("identical-sets", "Appendix H", "Source pairs that choose the same set", "0.477", near_share(0.477),

@@ -36,30 +36,30 @@ class Between:
 
     Attributes:
         size: the claim is about a size, not a direction.
-        loose: the paper rests it on an estimate whose own interval is not inside. Then so may we, in a run of its size.
+        thin: too little data would also put the figure inside, so only a run of full size can bear it out.
     """
 
     low: float = -math.inf
     high: float = math.inf
     size: bool = False
-    loose: bool = False
+    thin: bool = False
 
     @property
     def text(self) -> str:
         where = f"between {self.low:.3g} and {self.high:.3g}"
         if math.isinf(self.low) or math.isinf(self.high):
             where = f"below {self.high:.3g}" if math.isinf(self.low) else f"above {self.low:.3g}"
-        return f"our estimate is {where}, in a run of the paper's size" if self.loose else f"our interval is {where}"
+        return f"our interval is {where}" + ", in a run of the paper's size" * self.thin
 
     def judge(self, found: Measured, *, full_size: bool) -> Outcome:
         low, high = found.interval or (-math.inf, math.inf)
         if high < self.low or low > self.high:
             return Outcome.FAILS
-        holds = full_size and self.low < found.value < self.high if self.loose else self.low < low and high < self.high
+        holds = self.low < low and high < self.high and (full_size or not self.thin)
         return Outcome.HOLDS if holds else Outcome.OPEN
 
 
-POSITIVE, NEGATIVE, LEANS_POSITIVE = Between(low=0), Between(high=0), Between(low=0, loose=True)
+POSITIVE, NEGATIVE = Between(low=0), Between(high=0)
 
 
 def near(value: float) -> Between:
@@ -67,10 +67,10 @@ def near(value: float) -> Between:
     return Between(value / 2, value * 2, size=True)
 
 
-def near_share(share: float, *, loose: bool = False) -> Between:
+def near_share(share: float) -> Between:
     """Within a factor of two in the odds."""
     odds = share / (1 - share)
-    return Between(odds / (2 + odds), 2 * odds / (1 + 2 * odds), size=True, loose=loose)
+    return Between(odds / (2 + odds), 2 * odds / (1 + 2 * odds), size=True)
 
 
 class _Detected:

@@ -13,6 +13,10 @@ from .tally import FALSE_FAILURE, Cell, evidence_against
 
 SCHEMA_VERSION = 1
 FIGURES = ("bias", "rmse", "coverage", "false_alarms", "power", "sign_errors", "true_gain", "regret", "failures")
+_NEVER_RAN = (
+    " An estimator is called as f(data, seed). A policy is a class or object whose fit(features, delta) returns "
+    "something with score(features)."
+)
 _WORDS = {"unbiased": "no bias", "coverage": "coverage", "level": "false alarms"}
 
 
@@ -80,7 +84,8 @@ def judge(name: str, method: Method, cells: Sequence[Cell], alpha: float) -> tup
     title = f"{name} ({method.about})"
     if breaches:
         more = f"; and {len(breaches) - 3} more" * (len(breaches) > 3)
-        return Judgement(name, method.about, False, f"FAIL: {title}: {'; '.join(breaches[:3])}{more}."), judged
+        hint = _NEVER_RAN * all(cell.failures is not None and cell.failures.value == 1 for cell in cells)
+        return Judgement(name, method.about, False, f"FAIL: {title}: {'; '.join(breaches[:3])}{more}.{hint}"), judged
     if not checked:
         summary = f"Not judged: {title}. Its promises cannot be checked here: add a world with nothing to find."
         return Judgement(name, method.about, None, summary), judged
@@ -91,4 +96,6 @@ def judge(name: str, method: Method, cells: Sequence[Cell], alpha: float) -> tup
     summary = (
         f"Pass: {title}, checked for {', '.join(checked)}. {trials:,} trials would let {' or '.join(limits)} pass."
     )
+    if powers := [cell.power.value for cell in cells if cell.power]:
+        summary += f" Its best power, which is not judged, was {max(powers):.0%}."
     return Judgement(name, method.about, True, summary), judged

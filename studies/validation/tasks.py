@@ -57,6 +57,11 @@ def resolve(given: Any, target: Any, kind: type[World] | None) -> Method:
         check_choice("built-in method (your own is module:name)", given, METHODS)
         return METHODS[given]
     given, source = load(given) if isinstance(given, str) else (given, "")
+    if isinstance(given, type) and hasattr(given, "fit"):
+        try:
+            given = given()
+        except TypeError as error:
+            raise InputError(f"{given.__name__} needs arguments ({error}). Name an instance of it.") from error
     if hasattr(given, "fit"):
         return replace(policy_method(given, ""), source=source)
     aim, aim_source = _target(target, kind)
