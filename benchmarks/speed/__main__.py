@@ -1,10 +1,10 @@
-"""Every speed figure in docs/speed.md. Run: python -m benchmarks.speed [kernels] [interactive] [scaling]"""
+"""Every speed figure in docs/speed.md. Run: python -m benchmarks.speed [kernels] [profile] [interactive] [scaling]"""
 
 import sys
 import tempfile
 
 from benchmarks.common import run_sections, table
-from benchmarks.speed import commands, limits
+from benchmarks.speed import commands, limits, steps
 from benchmarks.speed.kernels import comparisons
 
 
@@ -31,6 +31,11 @@ def kernels():
     )
 
 
+def profile():
+    table("The ridge test of one dataset", ("Step", "Core-milliseconds"), steps.ridge_steps())
+    table("Starting Python", ("Importing", "Seconds"), steps.imports())
+
+
 def interactive():
     with tempfile.TemporaryDirectory() as folder:
         table("Seconds", ("Command", "First run", "Second run", "Peak GB"), commands.interactive(folder))
@@ -42,4 +47,4 @@ def scaling():
 
 
 if __name__ == "__main__":
-    run_sections([kernels, interactive, scaling], sys.argv[1:])
+    run_sections([kernels, profile, interactive, scaling], sys.argv[1:])
