@@ -50,7 +50,7 @@ def _summary(result: Reproduction) -> Iterator[Block]:
     against = [row for row in rows if statuses.leaning(row.status) == statuses.DISAGREES]
     real = sum(tally[kind, statuses.OPEN] for kind in (statuses.SMALL_MODELS, statuses.NONE))
     yield Callout(
-        f"Claims checked: {len(rows)}." + f" Of those, {real} wait for larger models or more data." * bool(real),
+        f"Claims checked: {len(rows)}." + f" Open for want of larger models or more data: {real}." * bool(real),
         [
             "The kinds of evidence are not equal, so they are counted apart. Small models neither confirm nor refute a "
             "result about large ones, and a simulation shows what a procedure can tell apart, not what the paper's "
