@@ -21,6 +21,8 @@ _EXPERIMENTS = {
     "ladder": "SHE's lift over each base, by slice.",
     "schemes": "One summary (A), three hypotheses (B), and their controls.",
     "order": "Ordered against unordered, by slice.",
+    "b2": "Check B2: SHE's lift over backbones with less and less order.",
+    "b5": "Check B5: the same 2 x 2 with SASRec.",
 }
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import snrfloor
+from snrfloor.studies.run import STUDIES, load_study
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted((ROOT / "docs").glob("*.md"))
@@ -28,6 +29,9 @@ def test_example_runs(cli, kind, code):
     elif kind == "toml" and "[sweep]" in code:
         Path("study.toml").write_text(code)
         assert cli("run", "study.toml", "--json").json["cells"]
+    elif kind == "toml" and (table := re.search(r"\[(collect|recommend)]", code)):  # running these takes models
+        Path("study.toml").write_text(code)
+        assert isinstance(load_study("study.toml"), STUDIES[table[1]])
     elif kind == "toml":
         Path("world.toml").write_text(code)
         assert len(snrfloor.simulate("world.toml")[0].to_frame())
