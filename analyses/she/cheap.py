@@ -18,7 +18,7 @@ SLATE_FEATURES = ("candidates", "margin")
 
 @dataclass(frozen=True, kw_only=True)
 class Slices:
-    """The thresholds, which are ours: the paper's are not in its text.
+    """The thresholds. Table 6 of arXiv 2608.10441 gives `sparse`, and a `multi_intent` for each dataset.
 
     Attributes:
         sparse, long: a history of at most, and of at least, this many events.

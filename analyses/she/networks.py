@@ -61,7 +61,8 @@ class SASRec(Backbone):
         super().__init__(dimensions, hidden, dropout, steps)
         self.position = nn.Embedding(steps, hidden)
         nn.init.normal_(self.position.weight, std=0.1)
-        self.block = nn.TransformerEncoderLayer(hidden, 1, hidden, 0.0, batch_first=True, norm_first=True)
+        heads = 1 if hidden % 2 else 2
+        self.block = nn.TransformerEncoderLayer(hidden, heads, hidden, 0.0, batch_first=True, norm_first=True)
 
     def states(self, events: Tensor, lengths: Tensor) -> Tensor:
         back = (lengths[:, None] - 1 - torch.arange(events.shape[1])).clamp(min=0)
@@ -95,8 +96,10 @@ class Trainer:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             shape = self._vectors.shape[1], training.hidden, training.dropout, self._history.shape[1]
-            network = best = {"GRU": GRU, "SASRec": SASRec}[kind](*shape)
-            optimiser, least = torch.optim.Adam(network.parameters(), training.learning_rate), math.inf
+            make, rate = {"GRU": (GRU, training.learning_rate), "SASRec": (SASRec, training.sasrec_learning_rate)}[kind]
+            network = best = make(*shape)
+            optimiser = torch.optim.Adam(network.parameters(), rate, weight_decay=training.weight_decay)
+            least = math.inf
             for _ in range(training.epochs):
                 for rows in torch.split(torch.tensor(train)[torch.randperm(len(train))], self.BATCH):
                     optimiser.zero_grad()

@@ -18,18 +18,25 @@ MOST_SEEDS = 100
 
 @dataclass(frozen=True, kw_only=True)
 class Training:
-    """Ours, since the paper's are not in its text. `epochs` is the most, and with 0 `seeds` nothing is trained."""
+    """As in table 7 of arXiv 2608.10441, but for `dropout`, which is ours.
 
-    hidden: int = 32
-    epochs: int = 8
+    `epochs` is the most, `learning_rate` is the GRU's, and with 0 `seeds` nothing is trained.
+    """
+
+    hidden: int = 64
+    epochs: int = 15
     learning_rate: float = 0.01
+    sasrec_learning_rate: float = 0.001
+    weight_decay: float = 0.0001
     dropout: float = 0.2
     seeds: int = 5
 
     def __post_init__(self) -> None:
         for name, least, most in (("hidden", 1, 4096), ("epochs", 1, None), ("seeds", 0, MOST_SEEDS)):
             check_whole(name, getattr(self, name), least, most)
-        check_number("learning_rate", self.learning_rate, 0, 1, strict=True)
+        for name in ("learning_rate", "sasrec_learning_rate"):
+            check_number(name, getattr(self, name), 0, 1, strict=True)
+        check_number("weight_decay", self.weight_decay, 0, 1)
         check_number("dropout", self.dropout, 0, 0.9)
 
 
