@@ -148,8 +148,8 @@ def test_each_published_value_would_pass_its_own_rule():
         assert claim.rule.judge(Measured(value, (value, value)), full_size=True) is HOLDS, claim.id
 
 
-def test_few_purchases_and_a_threshold_of_our_own_decide_nothing():
-    found = rows("a-auc-rees46", "a-gate-share", "a-ece-falls", "a-faithful-rees46")
+def test_few_purchases_and_a_setting_of_our_own_decide_nothing():
+    found = rows("a-auc-rees46", "a-history-rees46", "a-ece-falls", "a-faithful-rees46")
     assert found["a-auc-rees46"].low > 0
     assert [row.status.split()[0] for row in found.values()] == ["inconclusive"] * 4
     assert all(row.note for row in found.values())
@@ -168,6 +168,21 @@ def test_a_run_with_no_model_decides_no_claim_about_one(tmp_path):
     assert found["a-ladder-l0"].evidence == "real data with small models"
     assert found["a-ladder-l0"].beside.startswith("your run with no model")
     assert found["a-history-mind"].evidence == "real data in your run"
+
+
+def test_amazons_backbones_are_judged_only_on_slates_of_the_papers_size(tmp_path):
+    for name, evidence in (("amazon-no-model", "with no model"), ("amazon-no-model-20", "in your run")):
+        found = rows("a-ndcg-amazon-pool", results=[own_copy(name, tmp_path / name)])["a-ndcg-amazon-pool"]
+        assert found.evidence == f"real data {evidence}"
+        assert found.measured == pytest.approx(packaged("amazon-no-model-20").table("arms")["base"].mean())
+
+
+def test_the_share_of_a_slice_follows_the_papers_thresholds_and_not_a_runs(tmp_path):
+    folder = own_copy("mind-no-model", tmp_path / "mine")
+    windows = pd.read_csv(folder / "rewards.csv")
+    windows.assign(sparse=windows["long"], multi_intent=windows["diverse"]).to_csv(folder / "rewards.csv", index=False)
+    found = rows("a-sparse-mind", "a-multi-intent-mind", results=[folder])
+    assert [row.measured for row in found.values()] == pytest.approx(list(windows[["sparse", "multi_intent"]].mean()))
 
 
 def test_readers_that_the_papers_rule_excludes_decide_nothing():

@@ -16,6 +16,8 @@ Run = RecommenderRun | ReaderRun | ListRun
 #: Each setting's packaged run with small models, and its run with none.
 _SMALL = {name: f"{name}-local" for name in PAPER_WINDOWS} | {"leave-one-out": "hotpotqa", "ramdocs": "ramdocs"}
 _NO_MODEL = {name: f"{name}-no-model" for name in PAPER_WINDOWS}
+#: A further run with no model, for the claims about the data that only the paper's slates can answer.
+_PAPER_SLATES = {"amazon": "amazon-no-model-20"}
 #: What it takes to fill a row that no run reaches.
 TO_RUN = {name: f"snrfloor run {name}-hosted" for name in (*PAPER_WINDOWS, *DESIGNS)} | {"prism": "snrfloor run prism"}
 
@@ -66,6 +68,8 @@ class Evidence:
             for control in (True, False) if needs is Needs.DATA else (False,):
                 if runs := self._all(settings, yours=yours, control=control):
                     yield runs
+        if needs is Needs.DATA and settings[0] in _PAPER_SLATES:
+            yield [self._packaged(_PAPER_SLATES[settings[0]])]
 
     def beside(self, runs: Sequence[Run]) -> tuple[str, Sequence[Run]]:
         """What to measure again for comparison: the no-model control, or the paper's medians. It may be nothing."""

@@ -1,27 +1,35 @@
 """The claims of arXiv 2608.10441 (Ying Yuan), in our words, with the figures that it prints."""
 
+from collections.abc import Callable
 from functools import partial
+from operator import add, itemgetter, sub, truediv
 from operator import methodcaller as call
-from operator import sub, truediv
+
+import pandas as pd
 
 from ...analyses.floors import floor, floor_constant
 from ...analyses.paper import FLOOR_CONSTANT
+from ...core.arrays import Bools
 from ...sim.rewards.world import RewardWorld
 from ..recommend.experiments import NEITHER, RUNGS, TOP_RUNG
 from . import simulations as sim
 from .claims import Exhibit, Needs, arithmetic, on, simulation
-from .recommender_runs import PAPER_WINDOWS, distinctiveness_gap
+from .measured import Measured
+from .recommender_runs import PAPER_WINDOWS, RecommenderRun, distinctiveness_gap, history
 from .rules import NEGATIVE, POSITIVE, UNDETECTED, Between, near, near_share
 
 NAMES = {"mind": "MIND", "amazon": "Amazon", "rees46": "REES46"}
 _SNR = {"mind": "0.048", "amazon": "0.014", "rees46": "0.138"}
 #: The strength from which the paper's positive control recovers a signal, and its real data's.
 _CLUSTER_SNR = {"mind": ("0.20", "0.075"), "amazon": ("0.35", "0.056")}
+#: Table 6: the most events in a sparse window, the fewest categories in a multi-intent one, and Amazon's slate.
+_SPARSE, _MULTI_INTENT, _SLATE = 5, {"mind": 8, "amazon": 2}, 20
 
 mind, amazon, rees46 = map(on, NAMES)
 mind_data, amazon_data, rees46_data = (on(name, needs=Needs.DATA) for name in NAMES)
 mind_large, amazon_large, rees46_large = (on(name, needs=Needs.LARGE_MODELS) for name in NAMES)
 purchases = on("rees46", doubt=call("few_purchases"))
+undefined = on("what the paper leaves undefined")
 _ON_REWARDS = {"mind": mind, "amazon": amazon, "rees46": purchases}
 
 
@@ -33,6 +41,19 @@ def _below_floor(*snrs: float) -> float:
     return sum(snr < floor(n) for snr, n in zip(snrs, PAPER_WINDOWS.values(), strict=True))
 
 
+def _sparse(windows: pd.DataFrame) -> Bools:
+    return history(windows) <= _SPARSE
+
+
+def _multi_intent(dataset: str, windows: pd.DataFrame) -> Bools:
+    return windows["categories"].to_numpy() >= _MULTI_INTENT[dataset]
+
+
+def _on_paper_slates(measure: Callable[[RecommenderRun], Measured | None], run: RecommenderRun) -> Measured | None:
+    """NDCG falls as a slate grows, so a run with other slates cannot answer."""
+    return measure(run) if run.has_slates_of(_SLATE) else None
+
+
 # The rows of the ledger read best as rows.
 # fmt: off
 _FLOOR = (
@@ -40,9 +61,12 @@ _FLOOR = (
                floor_constant, 0.05, 0.8),
     arithmetic("a-floor-mind", "Section 8", "The floor at N = 1,263", "0.079", floor, 1263),
     arithmetic("a-floor-rees46", "Section 8", "The floor at N = 498", "0.126", floor, 498),
+    arithmetic("a-floor-amazon", "Table 3", "The floor at N = 650, with the constant 2.8", "0.1098",
+               lambda n: FLOOR_CONSTANT / n**0.5, 650),
     arithmetic("a-n-min-mind", "Figure 1", "Rows that MIND needs, with the constant 2.8", "3403",
                _rows_needed, "0.048"),
     arithmetic("a-n-min-amazon", "Figure 1", "Rows that Amazon needs", "4.0e4", _rows_needed, "0.014"),
+    arithmetic("a-n-min-rees46", "Table 3", "Rows that REES46 needs", "412", _rows_needed, "0.138"),
     arithmetic("a-short-mind", "Figure 1", "MIND needs this many times its rows", "2.7",
                lambda snr: _rows_needed(snr) / 1263, "0.048"),
     arithmetic("a-short-amazon", "Figure 1", "Amazon needs this many times its rows", "62",
@@ -50,6 +74,8 @@ _FLOOR = (
     arithmetic("a-below-mind", "Section 8", "MIND's floor over its SNR", "1.6", lambda snr: floor(1263) / snr, "0.048"),
     arithmetic("a-below-amazon", "Section 8", "Amazon's floor over its SNR", "7.9",
                lambda snr: floor(650) / snr, "0.014"),
+    arithmetic("a-above-rees46", "Table 3", "REES46's floor over its SNR", "0.91",
+               lambda snr: floor(498) / snr, "0.138"),
     arithmetic("a-below-all", "Abstract", "Datasets below the floor (section 8 itself puts REES46 above it)", "3",
                _below_floor, *_SNR.values()),
     arithmetic("a-two-routes", "Section 8", "The learnability threshold over the closed-form floor", "1.3",
@@ -64,6 +90,17 @@ _FLOOR = (
                truediv, "0.0115", "0.0114"),
     arithmetic("a-gate-calls-saved", "Appendix L", "Calls saved by a gate that calls on 86.4%", "0.14",
                partial(sub, 1), "0.864"),
+    arithmetic("a-gate-bound", "Appendix L, table 1",
+               "The gate's share of MIND. Ours is the most that the sparse and multi-intent shares allow", "0.864",
+               add, "0.140", "0.457"),
+    arithmetic("a-interaction", "Table 2", "SHE's lift over mean-pool less its lift over the GRU", "-0.0005",
+               sub, "0.0109", "0.0114"),
+    arithmetic("a-sparse-count", "Tables 1 and 6", "The share that 222 sparse windows are of Amazon's", "0.342",
+               truediv, 222, 650),
+    arithmetic("a-minutes-amazon", "Table 8", "Minutes to generate 650 windows, at 26.3 s each", "284.8",
+               lambda seconds: 650 * seconds / 60, "26.3"),
+    arithmetic("a-seconds-amazon", "Table 8", "Seconds for an Amazon window. Ours is the sum of its two mean calls",
+               "26.3", add, "3.0", "8.6"),
 )
 
 _RATES = (
@@ -105,21 +142,31 @@ _DATA = (
     amazon_data("a-history-amazon", "Section 2", "Amazon's median history", "5", near(5), call("median_history")),
     rees46_data("a-single-category", "Section 2", "REES46 windows with one category", "0.879", near_share(0.879),
                 call("mean", lambda windows: windows["categories"] == 1)),
-    on("mind", needs=Needs.DATA, doubt=lambda run: "The thresholds are ours, and were set with this figure known.")(
-        "a-gate-share", "Appendix L", "MIND windows that are sparse or multi-intent", "0.864",
-        near_share(0.864), call("mean", lambda windows: (windows["sparse"] + windows["multi_intent"]) > 0)),
+    mind_data("a-mean-history", "Table 6", "MIND's mean history", "23.6", near(23.6), call("mean", history)),
+    on("rees46", needs=Needs.DATA, doubt=lambda run: "Our windows have one length, which the config sets.")(
+        "a-history-rees46", "Table 6", "REES46's median history", "9", near(9), call("median_history")),
+    *(
+        on(name, needs=Needs.DATA)(
+            f"a-{part}-{name}", "Table 1", f"{NAMES[name]} windows that are {part}, by the rule of table 6", share,
+            near_share(float(share)), call("mean", rule))
+        for name, shares in {"mind": ("0.140", "0.457"), "amazon": ("0.342", "0.646")}.items()
+        for part, share, rule in zip(("sparse", "multi-intent"), shares, (_sparse, partial(_multi_intent, name)),
+                                     strict=True)
+    ),
+    mind_data("a-gate-share", "Appendix L", "MIND windows that are sparse or multi-intent, by the rules of table 6",
+              "0.864", near_share(0.864),
+              call("mean", lambda windows: _sparse(windows) | _multi_intent("mind", windows))),
     *(
         claim(f"a-ndcg-{name}", where, f"NDCG@10 of {what}", published,
               Between(0.8 * float(published), 1.25 * float(published), size=True),
-              call("mean", lambda arms, arm=arm: arms[arm]))
+              partial(_on_paper_slates, call("mean", itemgetter(arm))) if claim is amazon_data
+              else call("mean", itemgetter(arm)))
         for claim, name, where, what, arm, published in (
             (mind_data, "mind-pool", "Section 5.2", "mean-pool on MIND", "base", "0.3701"),
             (mind_data, "mind-gru", "Section 5.2", "the GRU on MIND", "GRU", "0.3992"),
             (mind_data, "mind-sasrec", "Section 5.2, B5", "SASRec on MIND", "SASRec", "0.3713"),
-            (amazon_data, "amazon-pool", "Appendix E", "mean-pool on Amazon, whose release and slates may differ",
-             "base", "0.4777"),
-            (amazon_data, "amazon-gru", "Appendix E", "the GRU on Amazon, whose release and slates may differ", "GRU",
-             "0.4104"),
+            (amazon_data, "amazon-pool", "Appendix E", "mean-pool on Amazon's slates of 20", "base", "0.4777"),
+            (amazon_data, "amazon-gru", "Appendix E", "the GRU on Amazon's slates of 20", "GRU", "0.4104"),
         )
     ),
 )
@@ -167,8 +214,10 @@ _LADDER = (
 _ORDER = (
     mind_data("a-gru-mind", "Section 5.2, table 2", "On MIND the GRU beats mean-pool", "0.0291", POSITIVE,
               call("lift", "order", "GRU over mean-pool")),
-    amazon_data("a-gru-amazon", "Appendix E", "On Amazon the GRU loses to mean-pool", "-0.0673", NEGATIVE,
-                call("lift", "order", "GRU over mean-pool")),
+    amazon_data("a-gru-amazon", "Appendix E", "On Amazon's slates of 20 the GRU loses to mean-pool", "-0.0673",
+                NEGATIVE, partial(_on_paper_slates, call("lift", "order", "GRU over mean-pool"))),
+    mind("a-over-pool", "Table 2", "SHE's lift over mean-pool on MIND, not significant in the paper", "0.0109",
+         POSITIVE, call("lift", "order", "SHE over mean-pool")),
     mind("a-over-gru", "Section 5.2, table 2", "SHE's lift over the GRU on MIND", "0.0114", POSITIVE,
          call("lift", "order", "SHE over GRU")),
     amazon("a-over-gru-amazon", "Appendix E", "SHE's lift over the GRU on Amazon", "significant", POSITIVE,
@@ -182,8 +231,8 @@ _ORDER = (
             ("sparse", "0.033", POSITIVE), ("long", "-0.006", NEGATIVE), ("multi-intent", "-0.005", NEGATIVE)
         )
     ),
-    on("slices")("a-gap-short", "Section 5.2, figure 8", "The redundancy gap in a slice of short histories", "0.022",
-                 POSITIVE, lambda run: None),
+    undefined("a-gap-short", "Section 5.2, figure 8", "The redundancy gap in a slice of short histories", "0.022",
+              POSITIVE, lambda run: None),
     mind_data("a-gru-seeds", "Section 5.2, B1", "The GRU beats mean-pool for every seed. This is the weakest",
               "it does", POSITIVE, call("weakest_gru")),
     mind("a-seeds", "Section 5.2, B1", "The lift over the GRU holds for every seed. This is the weakest", "0.011",
@@ -253,13 +302,26 @@ _ROUTING = (
     ),
     mind_large("a-oracle", "Section 6", "The in-sample oracle's gain on MIND, here at a 20% budget", "0.0518",
                near(0.0518), call("oracle")),
+    *(
+        undefined(f"a-mde-{name}", "Table 5", f"The least gain detectable on {NAMES[name]}, at a budget not given",
+                  gain, near(float(gain)), lambda run: None)
+        for name, gain in {"mind": "0.0124", "amazon": "0.0075"}.items()
+    ),
 )
 
-_PLACEBOS = tuple(
-    _ON_REWARDS[name](
-        f"a-placebo-{name}", "Sections 6 and 7", f"The placebo's gain over the oracle's on {title}", "1.00",
-        Between(low=0.95), call("placebo_share"))
-    for name, title in NAMES.items()
+_PLACEBOS = (
+    *(
+        _ON_REWARDS[name](
+            f"a-placebo-{name}", "Sections 6 and 7", f"The placebo's gain over the oracle's on {title}", "1.00",
+            Between(low=0.95), call("placebo_share"))
+        for name, title in NAMES.items()
+    ),
+    *(
+        undefined(f"a-noise-share-{name}", "Table 5",
+                  f"The placebo's share on {NAMES[name]} in the summary table, which does not say of which oracle",
+                  share, near(float(share)), lambda run: None)
+        for name, share in {"mind": "0.62", "amazon": "2.42"}.items()
+    ),
 )
 # fmt: on
 

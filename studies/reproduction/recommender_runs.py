@@ -39,6 +39,11 @@ _FURTHER = (*SLATE_FEATURES, *KNOWN, *TASTES)
 _QUALITY = ("id", "fold", "faithfulness", "distinctiveness", "unknown_words", "confidence", "outcome")
 
 
+def history(windows: pd.DataFrame) -> Floats:
+    """The events in each window's history."""
+    return np.asarray(np.exp(windows["log_history"]).round(), dtype=np.float64)
+
+
 class RecommenderRun:
     """Each method gives one claim's measurement, or None if the run lacks what it takes."""
 
@@ -103,8 +108,11 @@ class RecommenderRun:
             return None
         return estimated(mean_interval(np.asarray(found, dtype=np.float64), self._users, ALPHA))
 
+    def has_slates_of(self, size: int) -> bool:
+        return "candidates" in self._windows and bool(self._windows["candidates"].max() == size)
+
     def median_history(self) -> Measured:
-        lengths = np.exp(self._windows["log_history"]).round()
+        lengths = history(self._windows)
         low, high = stats.quantile_test(lengths).confidence_interval()
         return ranged(float(np.median(lengths)), (float(low), float(high)), INTERVAL)
 
