@@ -1,7 +1,11 @@
 import os
 import tempfile
-from importlib import metadata
 from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from snrfloor.cli.startup import compile_quickly
 
 # Tests run in two processes. More BLAS and OpenMP threads than cores only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -12,14 +16,9 @@ if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_seta
     cores, workers = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
     os.sched_setaffinity(0, cores[int(worker[2:]) % workers :: workers] or cores)
 
-# Tests compile many small kernels. These settings compile three times sooner, and run about as fast. XLA stops at a
-# flag that it does not know, so they are kept to the release that they were tried on.
-if metadata.version("jaxlib").startswith("0.10."):
-    os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1 --xla_cpu_use_fusion_emitters=false")
+compile_quickly()
 
-import jax
-import pytest
-from hypothesis import HealthCheck, settings
+import jax  # noqa: E402 (it reads the settings above)
 
 jax.config.update("jax_numpy_rank_promotion", "raise")
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)

@@ -8,6 +8,7 @@ import typer
 from ..core.storage import check_free
 from .options import Json, Seed
 from .outputs import Outputs, present
+from .startup import compile_quickly
 
 
 def demo(
@@ -18,6 +19,7 @@ def demo(
     """Analyse simulated worlds, each beside its truth, and one set of real scores."""
     report = out / "demo.html"
     check_free([report], force=True)
+    compile_quickly()
 
     from ..report.demo import demo_blocks
     from ..studies import demo as study

@@ -8,6 +8,7 @@ import typer
 from ..core.storage import check_free
 from .options import Json, Seed, columns, split
 from .outputs import present_run
+from .startup import compile_quickly
 
 
 def reproduce(
@@ -24,6 +25,8 @@ def reproduce(
 ) -> None:
     """Check each figure of both papers, offline, and write a report and a ledger of the claims."""
     check_free([out / "report.html"], force=True)
+    if quick:
+        compile_quickly()
 
     from ..report.reproduction import reproduction_blocks
     from ..studies.reproduction import ledger

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 
 #: Imports make objects by the million and free almost none, so the collector need not look so often.
@@ -21,3 +22,12 @@ def start_quickly() -> None:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder / "kernels")
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+
+
+def compile_quickly() -> None:
+    """For a job of many small kernels, each used briefly: these settings compile three times sooner.
+
+    XLA stops at a flag that it does not know, so they are kept to the release that they were tried on.
+    """
+    if "jax" not in sys.modules and metadata.version("jaxlib").startswith("0.10."):
+        os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1 --xla_cpu_use_fusion_emitters=false")

@@ -116,6 +116,21 @@ def test_a_second_command_finds_its_kernels_and_a_closed_form_plan_needs_no_jax(
     assert ("cache_hits" in first, "cache_hits" in second) == (False, True)
 
 
+@pytest.mark.skipif(not jax.__version__.startswith("0.10."), reason="the flags are kept to this release")
+@pytest.mark.parametrize("given", ["", "--xla_dump_to="])
+def test_quick_compiling_is_set_before_jax_loads_unless_the_user_has_flags(given):
+    variables = {name: value for name, value in os.environ.items() if name != "XLA_FLAGS"}
+    code = (
+        "import os; from snrfloor.cli import main, startup; startup.compile_quickly()\n"
+        "import jax; print(jax.jit(abs)(-2), os.environ['XLA_FLAGS'])"
+    )
+    own = {"XLA_FLAGS": given} if given else {}
+    shown = subprocess.check_output([sys.executable, "-c", code], env=variables | own, text=True)
+    assert shown.startswith("2 ")
+    assert given in shown
+    assert ("optimization" in shown) == (not given)
+
+
 @pytest.mark.parametrize("ones", [(1, 1, 1), (1, 6), (1, 100)])
 def test_the_ridges_short_way_ignores_a_fold_whose_scores_are_constant(ones, rng):
     flags = np.column_stack([rng.permutation(200) < count for count in ones]).astype(float)
