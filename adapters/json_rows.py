@@ -34,6 +34,8 @@ class Row:
         name = next((name for name in names if self.fields.get(name) is not None), None)
         if name is None:
             if default is None:
+                if empty := [name for name in names if name in self.fields]:
+                    raise self.refuse(f"{empty[0]!r} is null")
                 raise self.refuse(f"there is no {listing(names[:1])} among {listing(self.fields)}")
             return default
         value = self.fields[name]

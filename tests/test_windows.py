@@ -185,6 +185,37 @@ def test_reviews_of_the_targets_own_day_are_neither_history_nor_negatives(tmp_pa
     assert windows.popularity[..., 0].max() == 1
 
 
+@pytest.mark.parametrize(("separator", "above"), [(",", ""), (";", "Beauty ratings\n\n")])
+def test_amazons_ratings_table_reads_as_any_table_does(tmp_path, separator, above):
+    rows = logs.reviews(40)
+    folder = logs.write_amazon(tmp_path / "a", rows, 2023)
+    expected = windows_of(read_amazon, folder)
+    cells = [(f"Good{separator} cheap", user, f"{item:04}", 86400000 * (16000 + day)) for user, item, day in rows]
+    table = pd.DataFrame(cells, columns=["note", "User_ID ", "parent_asin", "timestamp"])
+    (folder / "Beauty.csv").write_text(above + table.to_csv(sep=separator, index=False) + 3 * separator)
+    assert_same(windows_of(read_amazon, folder / "Beauty.csv"), expected)
+    table.drop(columns="timestamp").to_csv(folder / "Beauty.csv", sep=separator)
+    with pytest.raises(InputError, match=r"none of .*'timestamp'.* is among .*'parent_asin'"):
+        read_amazon(folder / "Beauty.csv", Cohort())
+
+
+def test_amazon_users_who_look_alike_are_pointed_out(tmp_path):
+    rows = logs.reviews(3)
+    assert not read_amazon(logs.write_amazon(tmp_path / "a", [*rows, ("A1 ", 5, 300)], 2014), Cohort()).notes
+    (note,) = read_amazon(logs.write_amazon(tmp_path / "a", [*rows, ("a1", 5, 300)], 2014), Cohort()).notes
+    assert "'A1', 'a1' count as different" in note
+
+
+def test_amazon_files_with_a_part_missing_are_refused(tmp_path):
+    folder = logs.write_amazon(tmp_path / "a", logs.reviews(3), 2014)
+    (folder / "meta_Beauty.json.gz").write_text("")
+    with pytest.raises(InputError, match="holds no products"):
+        read_amazon(folder, Cohort())
+    (folder / "reviews_Beauty.json").write_text('{"reviewerID": null, "asin": "1", "unixReviewTime": 1}')
+    with pytest.raises(InputError, match="line 1: 'reviewerID' is null"):
+        read_amazon(folder, Cohort())
+
+
 def test_amazon_metadata_is_never_run(tmp_path):
     folder = logs.write_amazon(tmp_path / "a", logs.reviews(3), 2014)
     (folder / "meta_Beauty.json.gz").write_text(f"{{'asin': open({str(tmp_path / 'ran')!r}, 'w')}}")

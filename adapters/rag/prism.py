@@ -36,7 +36,7 @@ def _turns(row: Row, *names: str) -> dict[str, str]:
     turns = [Row(each, row.place) for each in (value if isinstance(value, list) else [value])]
     if isinstance(value, str):
         return {"": value}
-    return {each.get(str, "role", "from", default=""): each.get(str, "content", "value") for each in turns}
+    return {normalised(each.get(str, "role", "from", default="")): each.get(str, "content", "value") for each in turns}
 
 
 def _key(text: str) -> str:

@@ -9,16 +9,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ...core.errors import InputError
+from ...core.errors import InputError, listing
+from ...core.values import lookalikes, matches, position
 from ...core.windows import Windows
 from ..json_rows import Row
 from ..reading import Reading
 from ..streams import Stream, first_of, streams
+from ..tables.delimited import delimited_table
 from .cohort import Cohort
 from .next_item import Event, next_item_windows
 
 _ENDINGS = (".json", ".jsonl", ".csv")
 _ACTION = "review"
+_USER, _ITEM, _TIME = (
+    ("reviewerID", "user_id"),
+    ("parent_asin", "asin"),
+    ("unixReviewTime", "timestamp", "sort_timestamp"),
+)
 #: A later time than this is in milliseconds.
 _LAST_SECOND = 1e11
 
@@ -29,25 +36,27 @@ def _records(file: Stream) -> Iterator[Row]:
         try:
             fields = ast.literal_eval(text.strip()) if re.match(r"\s*\{\s*'", text) else json.loads(text)
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            raise Row(None, f"{file}, line {line}").refuse("not a whole record") from None
+            raise Row(None, f"{file}, line {line}").refuse("not a whole record on a line of its own") from None
         yield Row(fields, f"{file}, line {line}")
 
 
 def _ratings(file: Stream) -> Iterator[Row]:
     """The ratings table of 2023."""
-    header, separator = list[str](), ","
-    for line, text in file.lines():
-        separator = separator if header else max(",;\t", key=text.count)
-        cells = [cell.strip(' "') for cell in text.split(separator)]
-        if header:
-            yield Row(dict(zip(header, cells, strict=False)), f"{file}, line {line}")
-        header = header or [cell.lower() for cell in cells]
+    names = (*_USER, *_ITEM, *_TIME)
+    with file.text() as text:
+        table = delimited_table(text.read(), names, str(file))
+    found = {name: position(table.header, name) for name in names if matches(table.header, name)}
+    for choices in (_USER, _ITEM, _TIME):
+        if found.keys().isdisjoint(choices):
+            raise Row(None, str(file)).refuse(f"none of {listing(choices)} is among {listing(table.header)}")
+    body = table.body(found)
+    for line, *cells in zip(body.numbers, *body.columns.values(), strict=True):
+        yield Row(dict(zip(body.columns, cells, strict=True)), f"{file}, line {line}")
 
 
 def _review(row: Row) -> Event:
     """In 2023 the variants of a product share a parent, and only the parent has metadata."""
-    user, item = row.get(str, "reviewerID", "user_id"), row.get(str, "parent_asin", "asin")
-    written = row.get(str, "unixReviewTime", "timestamp", "sort_timestamp")
+    user, item, written = (row.get(str, *names).strip() for names in (_USER, _ITEM, _TIME))
     time = float(written) if written.isascii() and written.isdigit() else math.inf
     if not (user and item and math.isfinite(time)):
         raise row.refuse("expected a user, a product, and a time in whole seconds or milliseconds")
@@ -74,6 +83,7 @@ def read_amazon(path: Path, cohort: Cohort, seed: int = 0) -> Reading[Windows]:
     events = [_review(row) for row in (_ratings if log.name.endswith(".csv") else _records)(log)]
     if not events:
         raise InputError(f"{log} holds no reviews. Download it again.")
+    notes += lookalikes("user", (event.user for event in events))
     sources = (log.source(len(events)),)
     beside = [each for each in around if each.name.startswith("meta") and each.folder == log.folder]
     if not beside:
@@ -82,7 +92,9 @@ def read_amazon(path: Path, cohort: Cohort, seed: int = 0) -> Reading[Windows]:
         return replace(next_item_windows(events, untitled, cohort, seed, sources, notes), items=())
     own = [each for each in beside if each.name.partition("_")[2].partition(".")[0] in log.name]
     meta = first_of(own or beside, "metadata", log.folder, notes)
-    products = [(row.get(str, "parent_asin", "asin"), _product(row)) for row in _records(meta)]
+    products = [(row.get(str, *_ITEM).strip(), _product(row)) for row in _records(meta)]
+    if not products:
+        raise InputError(f"{meta} holds no products. Download it again.")
     described = {name: product for name, product in products if product[0]}
     if not any(product[1] for product in described.values()):
         notes.append("The products have no categories, so no window counts as multi-intent.")
