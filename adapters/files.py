@@ -50,10 +50,12 @@ class Sheet:
         """Refuse unless these columns, which were read as optional, are there."""
         for name in names:
             if name not in self.frame:
-                _locate([*self.frame.columns, *self.others], [name], (), self.sources[0].name)
+                locate_columns([*self.frame.columns, *self.others], [name], (), self.sources[0].name)
 
 
-def _locate(header: Sequence[str], wanted: Sequence[str], optional: Sequence[str] | None, name: str) -> dict[str, int]:
+def locate_columns(
+    header: Sequence[str], wanted: Sequence[str], optional: Sequence[str] | None, name: str
+) -> dict[str, int]:
     if optional is None:
         optional = [each for each, count in Counter(header).items() if each and count == 1]
     try:
@@ -97,7 +99,7 @@ def _read_file(path: str, label: str, wanted: Sequence[str], optional: Sequence[
     del content  # it may be gigabytes
     header, place = table.header, f"{name}, {table.unit}"
     check_columns(len(header), name)
-    found = _locate(header if matches(header, FILE_COLUMN) else [*header, FILE_COLUMN], wanted, optional, name)
+    found = locate_columns(header if matches(header, FILE_COLUMN) else [*header, FILE_COLUMN], wanted, optional, name)
     body = table.body({column: at for column, at in found.items() if at < len(header)})
     if not body.numbers:
         raise InputError(f"{name} has a header but no rows. It needs one row per example.")
@@ -119,7 +121,7 @@ def read_each(data: Tabular, wanted: Sequence[str], optional: Sequence[str] | No
     wanted = list(dict.fromkeys(wanted))
     if isinstance(data, pd.DataFrame):
         header = [str(name) for name in data.columns]
-        found = _locate(header, wanted, optional, "DataFrame")
+        found = locate_columns(header, wanted, optional, "DataFrame")
         frame = data.iloc[:, list(found.values())].set_axis(list(found), axis="columns")
         return [Sheet(frame, _others(header, found), (Source("DataFrame", len(frame), checksum(frame)),))]
     given = [data] if isinstance(data, str | os.PathLike) else data

@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...core.errors import InputError, listing
-from ...core.values import lookalikes, matches, position
 from ...core.windows import Windows
+from ..files import locate_columns
 from ..json_rows import Row
 from ..reading import Reading
 from ..streams import Stream, first_of, streams
@@ -45,7 +45,7 @@ def _ratings(file: Stream) -> Iterator[Row]:
     names = (*_USER, *_ITEM, *_TIME)
     with file.text() as text:
         table = delimited_table(text.read(), names, str(file))
-    found = {name: position(table.header, name) for name in names if matches(table.header, name)}
+    found = locate_columns(table.header, (), names, str(file))
     for choices in (_USER, _ITEM, _TIME):
         if found.keys().isdisjoint(choices):
             raise Row(None, str(file)).refuse(f"none of {listing(choices)} is among {listing(table.header)}")
@@ -83,7 +83,6 @@ def read_amazon(path: Path, cohort: Cohort, seed: int = 0) -> Reading[Windows]:
     events = [_review(row) for row in (_ratings if log.name.endswith(".csv") else _records)(log)]
     if not events:
         raise InputError(f"{log} holds no reviews. Download it again.")
-    notes += lookalikes("user", (event.user for event in events))
     sources = (log.source(len(events)),)
     beside = [each for each in around if each.name.startswith("meta") and each.folder == log.folder]
     if not beside:

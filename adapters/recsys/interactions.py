@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...core.arrays import Floats
 from ...core.errors import InputError, check_choice
-from ...core.values import lookalikes, refuse, to_labels, to_names, try_numbers
+from ...core.values import refuse, to_labels, to_names, try_numbers
 from ...core.windows import Windows
 from ..files import Sheet, read
 from ..reading import Reading
@@ -56,5 +56,5 @@ def read_interactions(path: Path, cohort: Cohort, seed: int = 0) -> Reading[Wind
     described = {name: each for name, each in zip(names, about, strict=True) if each[0]}
     actions = [action.lower() or "chose" for action in to_labels(seen["action"])]
     events = list(map(Event, to_names(seen["user"]), _times(seen["time"]).tolist(), to_names(seen["item"]), actions))
-    notes = [*log.warnings, *listed.warnings, *lookalikes("user", (event.user for event in events))]
+    notes = [*log.warnings, *listed.warnings]
     return next_item_windows(events, described, cohort, seed, log.sources + listed.sources, notes)

@@ -13,10 +13,10 @@ from ...core.arrays import Bools
 from ...sim.rewards.world import RewardWorld
 from ..recommend.experiments import NEITHER, RUNGS, TOP_RUNG
 from . import simulations as sim
-from .claims import Exhibit, Needs, arithmetic, on, simulation
+from .claims import Claim, Exhibit, Needs, arithmetic, on, simulation
 from .measured import Measured
-from .recommender_runs import PAPER_WINDOWS, RecommenderRun, distinctiveness_gap, history
-from .rules import NEGATIVE, POSITIVE, UNDETECTED, Between, near, near_share
+from .recommender_runs import PAPER_WINDOWS, distinctiveness_gap, history
+from .rules import NEGATIVE, POSITIVE, UNDETECTED, Between, Rule, near, near_share
 
 NAMES = {"mind": "MIND", "amazon": "Amazon", "rees46": "REES46"}
 _SNR = {"mind": "0.048", "amazon": "0.014", "rees46": "0.138"}
@@ -49,9 +49,13 @@ def _multi_intent(dataset: str, windows: pd.DataFrame) -> Bools:
     return windows["categories"].to_numpy() >= _MULTI_INTENT[dataset]
 
 
-def _on_paper_slates(measure: Callable[[RecommenderRun], Measured | None], run: RecommenderRun) -> Measured | None:
-    """NDCG falls as a slate grows, so a run with other slates cannot answer."""
-    return measure(run) if run.has_slates_of(_SLATE) else None
+def amazon_slates(
+    id: str, where: str, statement: str, published: str, rule: Rule, measure: Callable[..., Measured | None]
+) -> Claim:
+    """NDCG falls as a slate grows, so a run with other slates than the paper's cannot answer."""
+    return amazon_data(
+        id, where, statement, published, rule, lambda run: measure(run) if run.has_slates_of(_SLATE) else None
+    )
 
 
 # The rows of the ledger read best as rows.
@@ -159,14 +163,13 @@ _DATA = (
     *(
         claim(f"a-ndcg-{name}", where, f"NDCG@10 of {what}", published,
               Between(0.8 * float(published), 1.25 * float(published), size=True),
-              partial(_on_paper_slates, call("mean", itemgetter(arm))) if claim is amazon_data
-              else call("mean", itemgetter(arm)))
+              call("mean", itemgetter(arm)))
         for claim, name, where, what, arm, published in (
             (mind_data, "mind-pool", "Section 5.2", "mean-pool on MIND", "base", "0.3701"),
             (mind_data, "mind-gru", "Section 5.2", "the GRU on MIND", "GRU", "0.3992"),
             (mind_data, "mind-sasrec", "Section 5.2, B5", "SASRec on MIND", "SASRec", "0.3713"),
-            (amazon_data, "amazon-pool", "Appendix E", "mean-pool on Amazon's slates of 20", "base", "0.4777"),
-            (amazon_data, "amazon-gru", "Appendix E", "the GRU on Amazon's slates of 20", "GRU", "0.4104"),
+            (amazon_slates, "amazon-pool", "Appendix E", "mean-pool on Amazon's slates of 20", "base", "0.4777"),
+            (amazon_slates, "amazon-gru", "Appendix E", "the GRU on Amazon's slates of 20", "GRU", "0.4104"),
         )
     ),
 )
@@ -214,8 +217,8 @@ _LADDER = (
 _ORDER = (
     mind_data("a-gru-mind", "Section 5.2, table 2", "On MIND the GRU beats mean-pool", "0.0291", POSITIVE,
               call("lift", "order", "GRU over mean-pool")),
-    amazon_data("a-gru-amazon", "Appendix E", "On Amazon's slates of 20 the GRU loses to mean-pool", "-0.0673",
-                NEGATIVE, partial(_on_paper_slates, call("lift", "order", "GRU over mean-pool"))),
+    amazon_slates("a-gru-amazon", "Appendix E", "On Amazon's slates of 20 the GRU loses to mean-pool", "-0.0673",
+                  NEGATIVE, call("lift", "order", "GRU over mean-pool")),
     mind("a-over-pool", "Table 2", "SHE's lift over mean-pool on MIND, not significant in the paper", "0.0109",
          POSITIVE, call("lift", "order", "SHE over mean-pool")),
     mind("a-over-gru", "Section 5.2, table 2", "SHE's lift over the GRU on MIND", "0.0114", POSITIVE,
