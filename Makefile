@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCE := adapters analyses cli configs core report results sim studies
+SOURCE := adapters analyses cli configs core report results serving sim studies
 
 .PHONY: install demo test lint release-check
 

@@ -14,7 +14,7 @@ from ..core.errors import InputError
 from ..core.records import Source
 from ..core.storage import check_version, read_bytes
 from ..core.values import refuse, to_labels, to_numbers
-from .files import FILE_COLUMN, read_each
+from .tables.files import FILE_COLUMN, read_each
 
 SCHEMA_VERSION = 1
 #: A run writes the first, and packaging keeps part of it as the second.

@@ -8,15 +8,15 @@ from importlib import import_module, metadata
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .analyses.floors import floor, n_min, routing_floor
+    from .analyses.effects.floors import floor, n_min, routing_floor
     from .analyses.policies.cells import KMeansCells
     from .analyses.policies.ridge import Ridge
     from .analyses.policies.tree import HonestTree
-    from .analyses.router import load_router
     from .core.errors import InputError
     from .core.readers import UtilityTensor
     from .core.rewards import RewardTable
     from .report.plot import plot
+    from .serving.router import load_router
     from .sim.readers.world import EvidenceType, ReaderWorld
     from .sim.rewards.world import RewardWorld
     from .studies.audit.entry import audit
@@ -42,16 +42,16 @@ _HOMES = {
     "Ridge": "analyses.policies.ridge",
     "UtilityTensor": "core.readers",
     "audit": "studies.audit.entry",
-    "floor": "analyses.floors",
+    "floor": "analyses.effects.floors",
     "list_stability": "studies.stability.lists",
-    "load_router": "analyses.router",
+    "load_router": "serving.router",
     "load_world": "studies.worlds",
-    "n_min": "analyses.floors",
+    "n_min": "analyses.effects.floors",
     "plan_mean": "studies.planning.mean",
     "plan_readers": "studies.planning.readers",
     "plan_routing": "studies.planning.routing",
     "plot": "report.plot",
-    "routing_floor": "analyses.floors",
+    "routing_floor": "analyses.effects.floors",
     "routing_test": "studies.audit.routing_test",
     "simulate": "studies.worlds",
     "split_half": "studies.stability.splitting",

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import snrfloor
 from benchmarks.common import run_sections, table
-from snrfloor.analyses.controls import ControlStep, threshold
-from snrfloor.analyses.monte_carlo import crossing
+from snrfloor.analyses.inference.monte_carlo import crossing
+from snrfloor.analyses.routing.controls import ControlStep, threshold
 from snrfloor.studies.reproduction.simulations import paper_recovery, planted_controls
 
 PUBLISHED = {"mind": 0.20, "amazon": 0.35}

@@ -10,7 +10,7 @@ import numpy as np
 import snrfloor
 from benchmarks.common import hardware, table
 from property_tests.window_trials import arms_on
-from snrfloor.analyses.intervals import mean_interval
+from snrfloor.analyses.inference.intervals import mean_interval
 from snrfloor.sim.windows import WindowWorld
 
 

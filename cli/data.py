@@ -16,7 +16,7 @@ Name = Annotated[str, typer.Argument(help="A name that `snrfloor data list` show
 @app.command("list")
 def list_datasets(json: Json = False) -> None:
     """Show each dataset, its terms and where it is published."""
-    from ..adapters.datasets import DATASETS
+    from ..adapters.datasets.register import DATASETS
 
     if json:
         rows = [
@@ -38,8 +38,8 @@ def fetch(
     json: Json = False,
 ) -> None:
     """Download a dataset from its publisher, or say how to get it."""
-    from ..adapters import downloads
-    from ..adapters.datasets import DATASETS
+    from ..adapters.datasets import downloads
+    from ..adapters.datasets.register import DATASETS
 
     done = downloads.fetch(name, out / name, mirror=mirror, force=force)
     if json:
@@ -55,7 +55,7 @@ def check(
     name: Name, path: Annotated[Path, typer.Argument(help="The dataset's file, or its folder.")], json: Json = False
 ) -> None:
     """Say what was read, what qualifies, and why the rest was dropped."""
-    from ..adapters.datasets import CHECKED, locate
+    from ..adapters.datasets.register import CHECKED, locate
     from ..core.records import plain
 
     check_choice("dataset", name, CHECKED)

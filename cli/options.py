@@ -1,12 +1,15 @@
 """Options and helpers that several commands share."""
 
+import functools
+import inspect
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from ..core.settings import Declared, Names, Settings, declared
 from ..core.storage import to_json
 from ..core.wording import printable
 
@@ -27,6 +30,53 @@ Reference = Annotated[str | None, typer.Option(help="Right answers, to score tex
 Metric = Annotated[str | None, typer.Option(help="For --reference: match (exact; default), f1 or contains.")]
 Repeat = Annotated[str | None, typer.Option(help="Numbers an example's samples, to be averaged.", metavar="COL")]
 Drop = Annotated[bool, typer.Option("--drop", help="Drop and count empty, repeated and unmatched rows.")]
+
+
+def with_options(record: type[Settings]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command a flag for each field of `record`, and pass it the filled record as `settings`."""
+    options = [each for each in declared(record) if not each.option.python_only]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        parameters = []
+        for parameter in inspect.signature(command).parameters.values():
+            if parameter.name == "settings":
+                parameters += [_flag(each) for each in options]
+            else:
+                parameters.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
+
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            values = {each.name: _value(each, given.pop(each.name)) for each in options}
+            command(settings=record(**values), **given)
+
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
+
+
+def _flag(setting: Declared) -> inspect.Parameter:
+    """Return the parameter from which Typer makes this setting's flag."""
+    kind = setting.option.typed_as or setting.kind
+    metavar = setting.option.metavar
+    flags = [setting.option.flag] if setting.option.flag else []
+    if kind == Names:
+        kind = list[str] | None
+        metavar = metavar or "A,B"
+    elif kind is bool:  # naming the flag leaves out its --no- form
+        flags = flags or ["--" + setting.name.replace("_", "-")]
+    option = typer.Option(*flags, help=setting.option.help, metavar=metavar, show_default=setting.default is not None)
+    return inspect.Parameter(
+        setting.name, inspect.Parameter.KEYWORD_ONLY, default=setting.default, annotation=Annotated[kind, option]
+    )
+
+
+def _value(setting: Declared, typed: Any) -> Any:
+    """Return what was typed as Python callers would pass it."""
+    if (setting.option.typed_as or setting.kind) == Names:
+        return split(typed) or None
+    return None if typed == [] else typed
 
 
 def forwarded(given: Mapping[str, Any]) -> dict[str, Any]:

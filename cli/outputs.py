@@ -76,7 +76,7 @@ def present_run(
     json: bool,
 ) -> None:
     """The same for a folder that is used again, where results that would change move to `earlier/` first."""
-    from ..adapters.writing import to_csv
+    from ..adapters.tables.writing import to_csv
     from ..report import page
 
     try:

@@ -45,7 +45,7 @@ def _kind(arguments: list[str]) -> str:
         if any(f"--{name}" in words for name in names):
             return kind
     if "--pilot" in words[:-1] and not {"--base", "--costly", "--delta", "--id"}.intersection(words):
-        from ..adapters.files import read
+        from ..adapters.tables.files import read
 
         if len(read(words[words.index("--pilot") + 1], [], ["reader", "query"]).frame.columns) == 2:
             return "readers"

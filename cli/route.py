@@ -23,10 +23,10 @@ def route(
     """Decide, for each new row, whether to make the call. Prints CSV in the order of the rows."""
     import pandas as pd
 
-    from ..adapters.files import read
-    from ..adapters.writing import check_writable_type, table_file, to_csv
-    from ..analyses.router import load_router
+    from ..adapters.tables.files import read
+    from ..adapters.tables.writing import check_writable_type, table_file, to_csv
     from ..core.values import to_labels
+    from ..serving.router import load_router
 
     if out is not None:
         check_writable_type(out)

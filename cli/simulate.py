@@ -32,7 +32,7 @@ def build_world(kind: type[World], preset: str | None, options: Mapping[str, Any
 
 
 def check_out(out: Path, *others: Path, force: bool) -> None:
-    from ..adapters.writing import check_writable_type
+    from ..adapters.tables.writing import check_writable_type
 
     for path in (out, *others):
         check_writable_type(path)
@@ -49,7 +49,7 @@ def write_simulation(
     tables: "Mapping[Path, pd.DataFrame]", world: Any, seed: int, truth: Mapping[str, Any], *, force: bool
 ) -> dict[str, Any]:
     """Write the tables, and the truth beside the first, and return what the truth file holds."""
-    from ..adapters.writing import table_file
+    from ..adapters.tables.writing import table_file
     from ..core.records import plain, version
 
     out = next(iter(tables))

@@ -38,7 +38,7 @@ def rewards(
     """Write a table of rewards with and without a costly call, from a world with known truth."""
     options = dict(locals())
 
-    from ..analyses.routing import BUDGETS
+    from ..analyses.routing.summary import BUDGETS
     from ..sim.rewards.draw import simulate_rewards
     from ..sim.rewards.world import RewardWorld
 

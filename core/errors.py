@@ -52,3 +52,11 @@ def check_whole(name: str, value: object, low: int, high: int | None = None) -> 
     if not whole or int(str(value)) < low or (high is not None and int(str(value)) > high):
         span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
         raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
+
+
+def check_levels(alpha: float, power: float) -> None:
+    """Require an error rate and a power that a test can have."""
+    check_number("alpha", alpha, 0, 1, strict=True)
+    check_number("power", power, 0, 1, strict=True)
+    if power <= alpha:
+        raise InputError(f"power ({power:g}) must be above alpha ({alpha:g}), which chance alone reaches.")

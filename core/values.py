@@ -1,8 +1,6 @@
-"""How a cell becomes a number or a label. Audits and saved routers share it, so they read cells alike."""
+"""How a DataFrame's column becomes numbers or labels, by the rules in `cells`."""
 
 import re
-import unicodedata
-from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,36 +9,13 @@ import pandas as pd
 import pyarrow as pa
 
 from .arrays import Bools, Floats, Labels
-from .errors import InputError, listing, unknown
+from .cells import position, to_label, to_number
+from .errors import InputError, listing
 
-_TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
-_NUMBER = re.compile(r"([+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity))\s*(%?)")
 _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[1-9][0-9]")
 
 #: Index names of a frame read from files. Its entries, such as ("a.csv, line", 7), say where a row came from.
 LOCATED = ("source", "number")
-
-
-def _number(cell: str) -> float | None:
-    """The value, NaN for a missing one, or None for text that is no number."""
-    text = cell.lower().replace("\N{MINUS SIGN}", "-")
-    if text in _MISSING:
-        return float("nan")
-    if match := _NUMBER.fullmatch(text):
-        return float(match[1]) / (100 if match[2] else 1)
-    return _TRUTH.get(text)
-
-
-def to_label(cell: Any) -> str:
-    if isinstance(cell, float | np.floating):
-        return "" if np.isnan(cell) else str(int(cell)) if float(cell).is_integer() else str(cell)
-    if cell is None or cell is pd.NA or cell is pd.NaT:
-        return ""
-    text = str(cell).strip().replace("\r\n", "\n").replace("\r", "\n")
-    if text.endswith(".0") and text[:-2].removeprefix("-").isdigit():
-        return text[:-2]
-    return text.lower() if len(text) < 6 and text.lower() in ("true", "false") else text
 
 
 def to_labels(column: "pd.Series[Any]") -> Labels:
@@ -60,7 +35,7 @@ def try_numbers(column: "pd.Series[Any]") -> tuple[Floats, Bools]:
             plain = pa.array(column).cast(pa.float64()).to_numpy(zero_copy_only=False)
             return np.array(plain, dtype=np.float64), np.zeros(len(column), dtype=bool)
     codes, cells = pd.factorize(to_labels(column))
-    parsed = [_number(cell) for cell in cells]
+    parsed = [to_number(cell) for cell in cells]
     unreadable = np.array([value is None for value in parsed], dtype=bool)
     return np.array(parsed, dtype=np.float64)[codes], unreadable[codes]
 
@@ -86,35 +61,6 @@ def refuse(column: "pd.Series[Any]", bad: Bools, problem: str, remedy: str) -> N
     cell = listing([content]) if content else "the cell"
     others = f" ({count:,} such rows)" if count > 1 else ""
     raise InputError(f"{place_of(column.index, at)}, column {column.name!r}: {cell} {problem}{others}. {remedy}")
-
-
-def normalised(text: str) -> str:
-    """Without differences of letter case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def lookalikes(name: str, labels: Iterable[str]) -> list[str]:
-    """A warning, if two of a column's labels differ only in letter case, spacing or a final period."""
-    seen: dict[str, str] = {}
-    for label in sorted(set(labels)):
-        if (other := seen.setdefault(normalised(label).rstrip("."), label)) != label:
-            return [f"In {name!r}, {listing([other, label])} count as different. If they are one, spell them alike."]
-    return []
-
-
-def matches(names: Sequence[str], name: str) -> list[int]:
-    """Where `name` stands in `names`. Letter case and spaces matter only where they tell columns apart."""
-    exact = [at for at, each in enumerate(names) if each == name]
-    return exact or [at for at, each in enumerate(names) if normalised(each) == normalised(name)]
-
-
-def position(names: Sequence[str], name: str) -> int:
-    found = matches(names, name)
-    if not found:
-        raise unknown("column", name, names)
-    if len(found) > 1:
-        raise InputError(f"{len(found)} columns are called {name!r}. Rename all but one.")
-    return found[0]
 
 
 def pick(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":

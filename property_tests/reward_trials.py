@@ -9,16 +9,16 @@ from scipy import stats
 import snrfloor
 from property_tests.monte_carlo import Rate
 from snrfloor import RewardTable, RewardWorld
-from snrfloor.analyses import paper
-from snrfloor.analyses.allowance import allowance, span
-from snrfloor.analyses.budget import top_share
-from snrfloor.analyses.candidates import Views, choose, heuristic
-from snrfloor.analyses.folds import make_folds
-from snrfloor.analyses.mean_effect import mean_effect
+from snrfloor.analyses.effects.mean import mean_effect
+from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.policies import POLICIES
+from snrfloor.analyses.policies.candidates import Views, choose, heuristic
 from snrfloor.analyses.policies.cells import cluster
-from snrfloor.analyses.refit import family_p_values, out_of_fold, p_values, prepare, refit_statistics
-from snrfloor.analyses.sequential import fit_in_sequence
+from snrfloor.analyses.routing import paper
+from snrfloor.analyses.routing.allowance import allowance, span
+from snrfloor.analyses.routing.refit_test import family_p_values, out_of_fold, p_values, prepare, refit_statistics
+from snrfloor.analyses.routing.sequential_folds import fit_in_sequence
+from snrfloor.serving.cutoff import top_share
 from snrfloor.sim.rewards.draw import named_slices, replicates, simulate_rewards
 
 EXCHANGEABLE = {

@@ -10,9 +10,9 @@ import snrfloor
 from property_tests import reader_trials, reward_trials
 from property_tests.monte_carlo import SLACK, Rate
 from snrfloor import ReaderWorld, RewardTable, RewardWorld
-from snrfloor.analyses.budget import top_share
 from snrfloor.analyses.readers import nulls
 from snrfloor.analyses.readers.terms import query_terms
+from snrfloor.serving.cutoff import top_share
 from snrfloor.sim.rewards.draw import replicates
 from snrfloor.studies.planning.reader_setup import measured_reliability
 from snrfloor.studies.stability.splitting import Splitting

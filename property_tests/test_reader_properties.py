@@ -11,8 +11,8 @@ import snrfloor
 from property_tests import reader_trials as trials
 from property_tests.monte_carlo import SLACK, Rate
 from snrfloor import EvidenceType, ReaderWorld
-from snrfloor.adapters.readers import array_tensor
-from snrfloor.adapters.writing import table_file
+from snrfloor.adapters.readers.tensor import array_tensor
+from snrfloor.adapters.tables.writing import table_file
 from snrfloor.analyses.readers.decisions import rule_gains
 from snrfloor.analyses.readers.terms import GEOMETRIES
 from snrfloor.core.storage import write_whole

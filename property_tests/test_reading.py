@@ -7,11 +7,12 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from snrfloor import InputError, load_router
-from snrfloor.adapters.datasets import CHECKED
-from snrfloor.adapters.files import read
-from snrfloor.adapters.reader_extras import read_lists, read_probe, read_transfer
-from snrfloor.adapters.reader_input import load_tensor
-from snrfloor.adapters.rewards import load_rewards
+from snrfloor.adapters.datasets.register import CHECKED
+from snrfloor.adapters.readers.extras import read_lists, read_probe, read_transfer
+from snrfloor.adapters.readers.load import load_tensor
+from snrfloor.adapters.rewards.columns import RewardColumns
+from snrfloor.adapters.rewards.load import load_rewards
+from snrfloor.adapters.tables.files import read
 from snrfloor.core.values import to_labels, to_numbers
 from snrfloor.studies.run import load_study
 from tests.table_forms import FORMS
@@ -66,10 +67,8 @@ def damaged(draw):
 def test_arbitrary_bytes_give_a_result_or_a_clear_error(path, content):
     path.write_bytes(content)
     readers = [
-        lambda: load_rewards(
-            path, {"base": "base", "costly": "costly", "id": "id", "features": ("query",), "drop": True}
-        ),
-        lambda: load_rewards(path, {}),
+        lambda: load_rewards(path, RewardColumns(base="base", costly="costly", id="id", features="query", drop=True)),
+        lambda: load_rewards(path, RewardColumns()),
         lambda: load_tensor([path], {}),
         lambda: read_lists(path, {"rank": "utility"}, by_text=True),
         *(lambda each=each: each(path) for each in (read_probe, read_transfer, load_study, load_router)),

@@ -8,9 +8,9 @@ from property_tests import reward_trials as trials
 from property_tests.monte_carlo import Rate
 from property_tests.reward_trials import EXCHANGEABLE, NOT_EXCHANGEABLE, world_of
 from snrfloor import RewardWorld
-from snrfloor.adapters.rewards import array_table
-from snrfloor.analyses.folds import make_folds
-from snrfloor.analyses.sequential import fit_in_sequence
+from snrfloor.adapters.rewards.load import array_table
+from snrfloor.analyses.inference.folds import make_folds
+from snrfloor.analyses.routing.sequential_folds import fit_in_sequence
 
 # With 19 draws, p <= 0.05 means the observed statistic was the largest: an exact 5% test, and a quick one.
 DRAWS = 19

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..analyses.routing import PolicyResult
+from ..analyses.routing.summary import PolicyResult
 from ..studies.audit.result import AuditResult
 from .style import BLUE, GREEN, GREY, ORANGE, RED, canvas, literal, tidy
 

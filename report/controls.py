@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..analyses.controls import Control, ControlStep
-from ..analyses.monte_carlo import Simulated
+from ..analyses.inference.monte_carlo import Simulated
 from ..analyses.readers.controls import POWER, ReaderControl
+from ..analyses.routing.controls import Control, ControlStep
 from ..core.wording import number
 from .document import Block, Heading, Note, Picture, Table
 from .style import GREY, PALETTE, canvas, tidy

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..analyses.floors import floor
+from ..analyses.effects.floors import floor
 from ..studies.reproduction.result import RecommenderFigures, Section
 from ..studies.reproduction.statuses import LEANINGS, leaning
 from .style import BLUE, GREY, PALETTE, RED, canvas, literal, tidy

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..analyses.monte_carlo import Simulated
+from ..analyses.inference.monte_carlo import Simulated
 from .document import Table
 from .validation import COLUMNS, GAINS, figure_text
 

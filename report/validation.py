@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from ..analyses.monte_carlo import Simulated
+from ..analyses.inference.monte_carlo import Simulated
 from ..core.wording import number
 from ..studies.validation.result import Validation
 from ..studies.validation.tally import Cell

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 import pandas as pd
 
-from ..analyses.intervals import mean_interval
+from ..analyses.inference.intervals import mean_interval
 from ..analyses.readers.splits import AGGREGATES, correlate, whole_geometry
 from ..analyses.readers.terms import GEOMETRIES, Terms, query_terms, square
 from ..analyses.readers.transfer import preference_sets

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from ..adapters.configs import read_config, read_table
-from ..adapters.datasets import locate
+from ..adapters.datasets.register import locate
 from ..adapters.rag.prism import chosen_lists, read_prism
 from ..core.errors import InputError, check_choice
 from ..core.storage import PathLike

@@ -5,9 +5,9 @@ import inspect
 from typer.main import get_command
 
 import snrfloor
-from snrfloor.analyses.router import Router
 from snrfloor.cli.main import app
 from snrfloor.core.records import Record
+from snrfloor.serving.router import Router
 from snrfloor.sim.rewards.draw import RewardTruth
 from snrfloor.studies.reader_truth import ReaderTruth
 

@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsRegressor
 import snrfloor
 from property_tests.monte_carlo import SLACK
 from snrfloor import InputError
-from snrfloor.analyses import family
+from snrfloor.analyses.routing import family
 
 QUICK = {"policies": ["ridge"], "n_resamples": 99, "controls": False}
 

@@ -9,14 +9,14 @@ from sklearn.linear_model import LinearRegression
 import snrfloor
 from property_tests.monte_carlo import SLACK, Rate
 from snrfloor import RewardWorld
-from snrfloor.adapters.readers import array_tensor
-from snrfloor.analyses.budget import top_share
-from snrfloor.analyses.candidates import Views, choose
-from snrfloor.analyses.family import prepare_family, run_family
-from snrfloor.analyses.folds import make_folds
-from snrfloor.analyses.pipeline import Pipeline, adjusted_p_values, calls_within_folds
+from snrfloor.adapters.readers.tensor import array_tensor
+from snrfloor.analyses.inference.folds import make_folds
+from snrfloor.analyses.policies.candidates import Views, choose
 from snrfloor.analyses.readers.controls import plant, reader_control
 from snrfloor.analyses.readers.decisions import rule_gains
+from snrfloor.analyses.routing.family import prepare_family, run_family
+from snrfloor.analyses.routing.pooled_test import Pipeline, adjusted_p_values, calls_within_folds
+from snrfloor.serving.cutoff import top_share
 
 QUICK = {"policies": ["ridge"], "n_resamples": 499}
 

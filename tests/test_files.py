@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from snrfloor import InputError
-from snrfloor.adapters.files import read
-from snrfloor.adapters.writing import to_csv
+from snrfloor.adapters.tables.files import read
+from snrfloor.adapters.tables.writing import to_csv
 from snrfloor.core.values import to_labels, to_names, to_numbers
 from tests.table_forms import xlsx
 

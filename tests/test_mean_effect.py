@@ -7,8 +7,8 @@ from scipy import stats
 from statsmodels.stats.power import FTestPowerF2, GofChisquarePower, TTestPower
 
 import snrfloor
-from snrfloor.analyses.intervals import mean_interval, weighted_interval
-from snrfloor.analyses.mean_effect import mean_effect
+from snrfloor.analyses.effects.mean import mean_effect
+from snrfloor.analyses.inference.intervals import mean_interval, weighted_interval
 
 
 @pytest.mark.parametrize(("n", "published"), [(1263, 0.079), (650, 0.110), (498, 0.126)])

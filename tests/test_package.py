@@ -13,8 +13,9 @@ MAY_IMPORT = {
     "core": set(),
     "sim": {"core"},
     "adapters": {"core"},
-    "analyses": {"core"},
-    "studies": {"core", "sim", "adapters", "analyses"},
+    "serving": {"core", "analyses"},
+    "analyses": {"core", "serving"},
+    "studies": {"core", "sim", "adapters", "analyses", "serving"},
     "report": {"core", "analyses", "studies"},
 }
 

@@ -12,7 +12,7 @@ from statsmodels.stats.power import TTestPower
 import snrfloor
 from property_tests.monte_carlo import SLACK
 from snrfloor import InputError, ReaderWorld, RewardWorld
-from snrfloor.analyses.monte_carlo import Simulated
+from snrfloor.analyses.inference.monte_carlo import Simulated
 from snrfloor.studies.planning.mean_trials import resample_rows, world_pool
 from snrfloor.studies.planning.search import search, sizes
 

@@ -5,13 +5,13 @@ from sklearn.cluster import KMeans
 from sklearn.tree import DecisionTreeRegressor
 
 import snrfloor
-from snrfloor.analyses.folds import make_folds
+from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.policies import POLICIES, as_policy
 from snrfloor.analyses.policies.cells import fit_cell_means
 from snrfloor.analyses.policies.heuristic import Heuristic
 from snrfloor.analyses.policies.ridge import PENALTIES
 from snrfloor.analyses.policies.tree import halves
-from snrfloor.analyses.refit import out_of_fold, prepare, resampled
+from snrfloor.analyses.routing.refit_test import out_of_fold, prepare, resampled
 
 
 @pytest.fixture

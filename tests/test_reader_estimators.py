@@ -9,8 +9,8 @@ from scipy import stats
 from sklearn.metrics import dcg_score
 from statsmodels.stats.anova import anova_lm
 
-from snrfloor.adapters.readers import array_tensor
-from snrfloor.analyses.folds import make_folds
+from snrfloor.adapters.readers.tensor import array_tensor
+from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.readers import decisions, nulls, transfer, variance
 from snrfloor.analyses.readers.arms import arm_difference
 from snrfloor.analyses.readers.heterogeneity import ratio, resample_counts

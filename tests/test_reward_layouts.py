@@ -10,8 +10,9 @@ import pytest
 
 import snrfloor
 from snrfloor import InputError
-from snrfloor.adapters.reader_input import load_tensor
-from snrfloor.adapters.rewards import load_rewards
+from snrfloor.adapters.readers.load import load_tensor
+from snrfloor.adapters.rewards.columns import RewardColumns
+from snrfloor.adapters.rewards.load import load_rewards
 from snrfloor.adapters.scoring import references
 from tests.table_forms import lines
 
@@ -20,8 +21,12 @@ DELTA = dict(zip(WIDE["id"], WIDE["large"] - WIDE["small"], strict=True))
 LONG = WIDE.melt("id", var_name="model", value_name="correct")
 
 
+def load(data, columns):
+    return load_rewards(data, RewardColumns(**columns))
+
+
 def effects(data, **roles):
-    table = load_rewards(data, roles).table
+    table = load(data, roles).table
     return dict(zip(table.ids, table.delta, strict=True))
 
 
@@ -101,7 +106,7 @@ def test_repeated_samples_count_as_one_example():
 def test_features_come_from_the_base_run_and_the_cost_from_the_costly_one():
     long = LONG.assign(sure=np.arange(24) / 2, price=np.arange(24))[::-1]
     roles = {"system": "model", "score": "correct", "base": "small", "costly": "large", "id": "id"}
-    loaded = load_rewards(long, roles | {"features": ("sure",), "cost": "price"})
+    loaded = load(long, roles | {"features": ("sure",), "cost_col": "price"})
     assert loaded.table.cost.tolist() == (2 * loaded.table.features["sure"] + 12).tolist()
     assert "The base run's is used" in loaded.warnings[0]
 
@@ -137,8 +142,8 @@ def test_the_suggested_command_takes_no_index_for_a_reward(cli, frame, options):
 @pytest.mark.parametrize("summary", ["sum", "mean"])
 def test_an_unlabelled_totals_row_is_pointed_out(summary):
     rewards = WIDE[["small", "large"]]
-    assert not load_rewards(rewards, {"base": "small", "costly": "large"}).warnings
-    loaded = load_rewards(pd.concat([rewards, rewards.agg([summary])]), {"base": "small", "costly": "large"})
+    assert not load(rewards, {"base": "small", "costly": "large"}).warnings
+    loaded = load(pd.concat([rewards, rewards.agg([summary])]), {"base": "small", "costly": "large"})
     assert "totals row" in loaded.warnings[0]
 
 
@@ -177,7 +182,7 @@ def test_answers_are_scored_as_text_and_never_run(tmp_path):
     ]
     pd.DataFrame(rows, columns=["a", "b", "gold"]).to_csv(tmp_path / "answers.csv")
     roles = {"base": "a", "costly": "b", "reference": "gold"}
-    exact, f1 = (load_rewards(tmp_path / "answers.csv", roles | {"metric": metric}) for metric in (None, "f1"))
+    exact, f1 = (load(tmp_path / "answers.csv", roles | {"metric": metric}) for metric in (None, "f1"))
     assert (exact.table.base.tolist(), exact.table.costly.tolist()) == ([1, 0, 0, 0], [1, 1, 0, 0])
     assert f1.table.base[2] == pytest.approx(2 / 3)
     assert "1 answers in 'a' are empty" in exact.warnings[0]

@@ -7,8 +7,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import snrfloor
 from snrfloor import InputError
-from snrfloor.analyses.expressions import Gate
-from snrfloor.analyses.features import text_column
+from snrfloor.analyses.features.encoders import text_column
+from snrfloor.serving.gates import Gate
 
 
 def rows(rng, n):

@@ -8,12 +8,12 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import snrfloor
-from snrfloor.analyses import paper
-from snrfloor.analyses.allowance import signal_size, span
-from snrfloor.analyses.folds import make_folds
-from snrfloor.analyses.references import oracle_gain, references
-from snrfloor.analyses.refit import family_p_values, p_values, prepare, refit_statistics
-from snrfloor.analyses.sequential import fit_in_sequence
+from snrfloor.analyses.inference.folds import make_folds
+from snrfloor.analyses.routing import paper
+from snrfloor.analyses.routing.allowance import signal_size, span
+from snrfloor.analyses.routing.oracle import oracle_gain, references
+from snrfloor.analyses.routing.refit_test import family_p_values, p_values, prepare, refit_statistics
+from snrfloor.analyses.routing.sequential_folds import fit_in_sequence
 
 
 @pytest.fixture

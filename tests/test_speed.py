@@ -14,12 +14,12 @@ from scipy import stats
 import snrfloor
 from benchmarks.speed.peers import studentised
 from property_tests.monte_carlo import SLACK
-from snrfloor.analyses import refit
-from snrfloor.analyses.bootstrap import resampled_means
-from snrfloor.analyses.folds import make_folds
+from snrfloor.analyses.inference.bootstrap import resampled_means
+from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.policies import POLICIES
 from snrfloor.analyses.readers.splits import correlate
 from snrfloor.analyses.readers.terms import query_terms
+from snrfloor.analyses.routing import refit_test as refit
 from snrfloor.core.readers import apply_operator
 from snrfloor.studies.planning.routing_trials import RoutingTrials, WorldSource
 

@@ -8,8 +8,8 @@ import pytest
 
 import snrfloor
 from snrfloor import InputError, ReaderWorld
-from snrfloor.adapters.reader_extras import read_lists
-from snrfloor.adapters.readers import ReaderColumns, array_tensor, read_tensor
+from snrfloor.adapters.readers.extras import read_lists
+from snrfloor.adapters.readers.tensor import ReaderColumns, array_tensor, read_tensor
 from snrfloor.analyses.readers.decisions import rule_gains
 from snrfloor.studies.stability.verdict import stability_verdict
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...core.values import normalised
-from ..json_rows import Row, find_files, read_rows
-from ..reading import Ineligible, Reading, sift
+from ...core.cells import normalised
+from ..datasets.reading import Ineligible, Reading, sift
 from ..scoring import contains
+from ..tables.json_rows import Row, find_files, read_rows
 from .questions import NOISE, SUPPORTING, Passage, Question
 
 DOCUMENTS = 8

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from ...core.cells import normalised
 from ...core.store import digest
-from ...core.values import normalised
-from ..json_rows import Row, find_files, read_rows
-from ..reading import Ineligible, Reading, sift
+from ..datasets.reading import Ineligible, Reading, sift
+from ..tables.json_rows import Row, find_files, read_rows
 
 _GENERATOR = re.compile(r"[:\N{FULLWIDTH COLON}][ \t]*`([^`\n]+)`")
 _QUERY = re.compile(r"^<Query>:[ \t]*(.+)", re.MULTILINE)

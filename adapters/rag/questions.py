@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..reading import Ineligible
+from ..datasets.reading import Ineligible
 
 SUPPORTING, MISLEADING, NOISE = "supporting", "misleading", "noise"
 #: The single-document design: the first documents of each type, in file order.

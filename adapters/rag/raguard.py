@@ -10,8 +10,8 @@ import pandas as pd
 from ...core.errors import InputError
 from ...core.records import Source
 from ...core.values import refuse, to_labels, to_names, try_numbers
-from ..files import read
-from ..reading import Reading, sift
+from ..datasets.reading import Reading, sift
+from ..tables.files import read
 from .questions import MISLEADING, NOISE, SUPPORTING, Passage, Question, typed_places
 
 _KINDS = {"supporting": SUPPORTING, "misleading": MISLEADING, "unrelated": NOISE}

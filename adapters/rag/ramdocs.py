@@ -3,10 +3,10 @@
 import hashlib
 from pathlib import Path
 
-from ...core.values import normalised
-from ..json_rows import Row, find_files, read_rows
-from ..reading import Ineligible, Reading, sift
+from ...core.cells import normalised
+from ..datasets.reading import Ineligible, Reading, sift
 from ..scoring import normalise
+from ..tables.json_rows import Row, find_files, read_rows
 from .questions import MISLEADING, NOISE, SUPPORTING, Passage, Question, typed_places
 
 _KINDS = {"correct": SUPPORTING, "misinfo": MISLEADING, "noise": NOISE}

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from ...core.errors import InputError, listing
 from ...core.windows import Windows
-from ..files import locate_columns
-from ..json_rows import Row
-from ..reading import Reading
-from ..streams import Stream, first_of, streams
+from ..datasets.reading import Reading
 from ..tables.delimited import delimited_table
+from ..tables.files import locate_columns
+from ..tables.json_rows import Row
+from ..tables.streams import Stream, first_of, streams
 from .cohort import Cohort
 from .next_item import Event, next_item_windows
 

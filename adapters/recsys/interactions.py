@@ -10,8 +10,8 @@ from ...core.arrays import Floats
 from ...core.errors import InputError, check_choice
 from ...core.values import refuse, to_labels, to_names, try_numbers
 from ...core.windows import Windows
-from ..files import Sheet, read
-from ..reading import Reading
+from ..datasets.reading import Reading
+from ..tables.files import Sheet, read
 from .cohort import Cohort
 from .next_item import Event, next_item_windows
 

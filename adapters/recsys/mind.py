@@ -12,8 +12,8 @@ import pandas as pd
 
 from ...core.errors import InputError
 from ...core.windows import NEWS, Windows
-from ..reading import Ineligible, Reading
-from ..streams import Stream, first_of, streams
+from ..datasets.reading import Ineligible, Reading
+from ..tables.streams import Stream, first_of, streams
 from .cohort import Cohort, Window, catalogue, lottery, pack
 
 CANDIDATES = 40

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.cautions import lookalike_labels, messages
 from ...core.records import Source
-from ...core.values import lookalikes
 from ...core.windows import Windows
-from ..reading import Ineligible, Reading
+from ..datasets.reading import Ineligible, Reading
 from .cohort import Cohort, Window, catalogue, lottery, pack
 
 CANDIDATES, SHORTEST = 60, 2
@@ -47,7 +47,7 @@ def next_item_windows(
     notes: list[str],
 ) -> Reading[Windows]:
     """`described` gives each item's text, category and subcategory. The counts of what is dropped are of users."""
-    notes += lookalikes("user", (event.user for event in events))
+    notes += messages(lookalike_labels("user", (event.user for event in events)))
     distinct = set(events)
     usable = sorted(event for event in distinct if event.item in described)
     if repeats := len(events) - len(distinct):

@@ -18,12 +18,12 @@ import duckdb
 import pyarrow as pa
 from pyarrow import compute, csv
 
+from ...core.cells import position
 from ...core.errors import InputError, listing
 from ...core.progress import track
-from ...core.values import position
 from ...core.windows import SHOPPING, Windows
-from ..reading import Reading
-from ..streams import Stream, first_of, streams
+from ..datasets.reading import Reading
+from ..tables.streams import Stream, first_of, streams
 from .cohort import UNNAMED, Cohort, Window, catalogue, pack
 
 SHORTEST, _HEADER_WITHIN = 3, 30

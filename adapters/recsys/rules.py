@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Bools
+from ...core.cells import normalised
 from ...core.records import Record
-from ...core.values import normalised
 from ...core.windows import FACETS, Hypotheses, Windows
 from .prompts import FALLBACK, STRONG_ABOVE, WEAK_BELOW, strength
 

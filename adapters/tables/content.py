@@ -61,12 +61,12 @@ def wide_encoding(start: bytes) -> str | None:
     return None if b"\0" not in start else "utf-16-be" if start[0] == 0 else "utf-16-le"
 
 
-def decode(content: bytes, name: PathLike) -> str:
+def decode(content: bytes, name: PathLike, encoding: str | None = None) -> str:
     """With every line ending as a line feed."""
-    wide = wide_encoding(content[:2])
-    for encoding in [wide] if wide else ["utf-8-sig", "cp1252"]:
+    known = encoding or wide_encoding(content[:2])
+    for tried in [known] if known else ["utf-8-sig", "cp1252"]:
         try:
-            text = content.decode(encoding)
+            text = content.decode(tried)
         except UnicodeDecodeError:
             continue
         if "\0" not in text:

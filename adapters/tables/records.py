@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ...core.cells import matches
 from ...core.errors import InputError
 from ...core.limits import limit, over_limit
-from ...core.values import matches
 from .table import Table, check_columns, check_rows, gather
 
 #: A record's line or number, and its content.

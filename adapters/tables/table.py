@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 import pandas as pd
 import pyarrow as pa
 
+from ...core.cells import normalised
 from ...core.errors import InputError
 from ...core.limits import check_limit, limit, over_limit
-from ...core.values import normalised
 
 #: A row's line or number, and its cells.
 Line = tuple[int, list[str]]

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from ...core.cells import matches
 from ...core.errors import InputError, listing
 from ...core.limits import check_limit
-from ...core.values import matches
 from .decimals import with_decimal_points
 from .table import Body, Line, Table, check_rows, gather, header_row
 

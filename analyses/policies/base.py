@@ -7,7 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 import jax
 
 from ...core.arrays import Floats
-from ..folds import Folds
+from ..inference.folds import Folds
 
 #: Out-of-fold scores for a batch of outcomes: (folds, width, batch) in and out, laid out as in `Folds`.
 #: Outcomes are centred, of unit variance and zero on padding. Scores on padding mean nothing.

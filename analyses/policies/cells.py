@@ -17,7 +17,7 @@ from threadpoolctl import ThreadpoolController
 from ...core.arrays import Floats, Ints
 from ...core.errors import check_whole
 from ...core.seeds import stream
-from ..folds import Folds
+from ..inference.folds import Folds
 from .base import ArrayModule, Refit, Stored
 
 #: The least spread assumed between cells, as a share of the noise variance. At zero all cells would tie.

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import check_whole
-from ..folds import Folds
+from ..inference.folds import Folds
 from .base import Refit
 from .ridge import LinearModel
 

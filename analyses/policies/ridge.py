@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import check_number
-from ..folds import Folds
+from ..inference.folds import Folds
 from .base import ArrayModule, Refit, Stored
 
 #: Penalties tried, per training row.

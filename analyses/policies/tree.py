@@ -11,7 +11,7 @@ import numpy as np
 from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import check_whole
 from ...core.seeds import stream
-from ..folds import Folds, bucket
+from ..inference.folds import Folds, bucket
 from .base import ArrayModule, Refit, Stored
 from .cells import fit_cell_means, shrunk_means
 

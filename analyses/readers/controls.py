@@ -9,8 +9,8 @@ from ...core.progress import track
 from ...core.readers import UtilityTensor
 from ...core.records import Record
 from ...core.seeds import stream
-from ..controls import ControlStep, threshold
-from ..monte_carlo import Simulated, crossing, jackknife_se
+from ..inference.monte_carlo import Simulated, crossing, jackknife_se
+from ..routing.controls import ControlStep, threshold
 from .decisions import DECISIONS, RuleGain, each_rule_gain
 from .nulls import shuffles
 

@@ -16,9 +16,9 @@ import pandas as pd
 from ...core.arrays import Bools, Floats, Ints
 from ...core.readers import UtilityTensor
 from ...core.records import Estimate, Record
-from ..folds import make_folds
-from ..intervals import mean_interval
-from ..mean_effect import net_value
+from ..effects.mean import net_value
+from ..inference.folds import make_folds
+from ..inference.intervals import mean_interval
 from ..policies.cells import fit_cell_means
 from ..policies.ridge import Ridge
 

@@ -10,7 +10,7 @@ from ...core.arrays import Bools, Floats, Labels
 from ...core.readers import TransferScores
 from ...core.records import Estimate, Record
 from ...core.seeds import stream
-from ..intervals import mean_interval
+from ..inference.intervals import mean_interval
 from .reliability import Reliability, split_reliability
 from .splits import TIE, correlate, draw_halves
 from .terms import Terms, pairs

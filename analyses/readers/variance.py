@@ -10,7 +10,7 @@ from ...core.progress import track
 from ...core.readers import UtilityTensor, apply_operator
 from ...core.records import Record
 from ...core.seeds import stream
-from ..intervals import mean_interval
+from ..inference.intervals import mean_interval
 from .nulls import NullTest, shuffles
 
 #: In the order that they are swept out. With no missing cell the order changes nothing. With some, what readers

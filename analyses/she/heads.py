@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import InputError
 from ...core.windows import Windows
-from ..folds import make_folds
+from ..inference.folds import make_folds
 from .metrics import ndcg
 
 FOLDS, COMPONENTS = 5, 8

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.records import Estimate, Record
-from ..mean_effect import net_value
+from ..effects.mean import net_value
 
 ALL = "all"
 _LEAST_USERS = 10

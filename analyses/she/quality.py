@@ -9,7 +9,7 @@ from sklearn.isotonic import IsotonicRegression
 from ...core.arrays import Bools, Floats, Ints
 from ...core.records import Estimate, Record
 from ...core.windows import FACETS
-from ..intervals import mean_interval
+from ..inference.intervals import mean_interval
 from .blocks import Embedded, Space
 from .heads import held_out
 from .metrics import places

@@ -8,12 +8,13 @@ import numpy as np
 import snrfloor
 from benchmarks.speed import peers
 from benchmarks.speed.measure import timing
-from snrfloor.analyses import paper, refit
-from snrfloor.analyses.folds import make_folds
+from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.policies.tree import candidate_splits, halves
 from snrfloor.analyses.readers.nulls import stable_world
 from snrfloor.analyses.readers.splits import draw_halves
 from snrfloor.analyses.readers.terms import query_terms
+from snrfloor.analyses.routing import paper
+from snrfloor.analyses.routing import refit_test as refit
 from snrfloor.sim.rewards.draw import replicates
 from snrfloor.studies.planning.mean_trials import world_pool
 

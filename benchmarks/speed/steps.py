@@ -12,9 +12,9 @@ import snrfloor
 from benchmarks.common import timed
 from benchmarks.speed.kernels import DRAWS, FEATURES, N
 from benchmarks.speed.peers import PENALTY
-from snrfloor.analyses import refit
-from snrfloor.analyses.folds import make_folds
+from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.policies.ridge import einsum
+from snrfloor.analyses.routing import refit_test as refit
 
 _REPEATS = 300
 

@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ...analyses.features import MOST_LEVELS
-from ...analyses.intervals import FEW_GROUPS, effective_groups
-from ...analyses.mean_effect import few_changed
+from ...analyses.effects.mean import few_changed
+from ...analyses.features.encoders import MOST_LEVELS
+from ...analyses.inference.intervals import FEW_GROUPS, effective_groups
 from ...core.arrays import Floats
+from ...core.cautions import lookalike_labels, messages
+from ...core.cells import normalised
 from ...core.rewards import RewardTable
 from ...core.seeds import stream
-from ...core.values import lookalikes, normalised, to_labels, try_numbers
+from ...core.values import to_labels, try_numbers
 
 _GIVEAWAY = 0.98
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?(q?id|idx|index|row)|unnamed: 0)|.*[a-z]I[dD]")
@@ -28,7 +30,7 @@ def cautions(table: RewardTable) -> Iterator[str]:
     yield from _scales(table)
     for name, column in {**dict(table.features.items()), **dict(table.slices.items())}.items():
         if name not in table.text and not pd.api.types.is_numeric_dtype(column):
-            yield from lookalikes(str(name), column)
+            yield from messages(lookalike_labels(str(name), column))
     for name, column in table.features.items():
         if pd.api.types.is_numeric_dtype(column):
             if missing := int(column.isna().sum()):

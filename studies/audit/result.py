@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from ...analyses.gate import GateResult
-from ...analyses.mean_effect import MeanEffect
-from ...analyses.options import RouterValue
-from ...analyses.router import Router
-from ...analyses.routing import Routing
+from ...analyses.effects.gate import GateResult
+from ...analyses.effects.mean import MeanEffect
+from ...analyses.routing.router_value import RouterValue
+from ...analyses.routing.summary import Routing
 from ...core.records import TRANSIENT, Estimate, Provenance, Record
+from ...serving.router import Router
 from .verdict import Verdict
 
 SCHEMA_VERSION = 1

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.rewards import array_table
-from ...analyses.candidates import Candidate, View
-from ...analyses.family import METHODS, RoutingTest, check_varies, run_family, too_little
-from ...analyses.features import encode, fit_columns
-from ...analyses.folds import make_folds
+from ...adapters.rewards.load import array_table
+from ...analyses.features.encoders import encode, fit_columns
+from ...analyses.inference.folds import make_folds
 from ...analyses.policies import as_policy
+from ...analyses.policies.candidates import Candidate, View
+from ...analyses.routing.family import METHODS, RoutingTest, check_varies, run_family, too_little
 from ...core.errors import InputError, check_choice, check_whole
 
 

@@ -6,64 +6,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...analyses import paper
-from ...analyses.candidates import ROWS_PER_CELL, Candidate, View, Views, choose, heuristic
-from ...analyses.controls import positive_controls
-from ...analyses.expressions import Gate
-from ...analyses.family import MOST_REFIT_ROWS, check_varies, prepare_family, run_family, too_little
-from ...analyses.floors import check_levels
-from ...analyses.folds import make_folds
-from ...analyses.gate import GateResult, judge_gate
-from ...analyses.mean_effect import MeanEffect, mean_effect, net_value
-from ...analyses.options import RouterValue, final_fit, router_value
-from ...analyses.pipeline import Pipeline
+from ...analyses.effects.gate import GateResult, judge_gate
+from ...analyses.effects.mean import MeanEffect, mean_effect, net_value
+from ...analyses.inference.folds import make_folds
+from ...analyses.policies.candidates import ROWS_PER_CELL, Candidate, View, Views, choose, heuristic
 from ...analyses.policies.heuristic import Heuristic
-from ...analyses.references import references
-from ...analyses.router import GateRouter, LearnedRouter, Router
-from ...analyses.routing import BUDGETS, Routing, floor_for, policy_result, with_limits, with_paper_gains
-from ...analyses.sequential import FoldPolicies, fit_in_sequence
+from ...analyses.routing import paper
+from ...analyses.routing.controls import positive_controls
+from ...analyses.routing.family import MOST_REFIT_ROWS, check_varies, prepare_family, run_family, too_little
+from ...analyses.routing.oracle import references
+from ...analyses.routing.pooled_test import Pipeline
+from ...analyses.routing.router_value import RouterValue, final_fit, router_value
+from ...analyses.routing.sequential_folds import FoldPolicies, fit_in_sequence
+from ...analyses.routing.summary import BUDGETS, Routing, floor_for, policy_result, with_limits, with_paper_gains
 from ...core.arrays import Bools, Floats
-from ...core.errors import InputError, check_choice, check_number, check_whole
+from ...core.errors import InputError
 from ...core.progress import track
 from ...core.records import Estimate, Provenance
 from ...core.rewards import LEAST_ROWS, RewardTable, too_small
-from ...core.seeds import check_seed
 from ...core.values import pick
+from ...serving.router import GateRouter, LearnedRouter, Router
 from .cautions import cautions
 from .result import AuditResult, FloorCurves, Option
+from .settings import DEFAULT_BUDGET, AuditSettings
 from .verdict import Evidence, decide, paper_verdict
 
-DEFAULT_BUDGET = 0.2
 _GATE = "gate"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """The options of `snrfloor.audit` that do not name columns to read."""
-
-    budget: float | None = None
-    cost: float | None = None
-    gate: Gate | None = None
-    highest: tuple[str, ...] = ()
-    lowest: tuple[str, ...] = ()
-    policies: Any = None
-    controls: bool | None = None
-    protocol: str = "calibrated"
-    alpha: float = 0.05
-    power: float = 0.8
-    n_resamples: int = 999
-    seed: int = 0
-    id_column: str | None = None
-
-    def __post_init__(self) -> None:
-        check_levels(self.alpha, self.power)
-        check_seed(self.seed)
-        check_choice("protocol", self.protocol, ("calibrated", "paper"))
-        check_whole(f"At alpha {self.alpha:g}, n_resamples", self.n_resamples, int(np.ceil(1 / self.alpha)) - 1)
-        if self.budget is not None and self.budget != 1:
-            check_number("budget, a share of the examples such as 0.2,", self.budget, 0, 1, strict=True)
-        if self.cost is not None:
-            check_number("cost", self.cost, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +41,7 @@ class _Tried:
     value: RouterValue
 
 
-def _net(table: RewardTable, settings: Settings) -> Floats:
+def _net(table: RewardTable, settings: AuditSettings) -> Floats:
     """(n,) the effect less the cost, once the table is known to be auditable."""
     if len(table) < LEAST_ROWS:
         raise too_small(len(table))
@@ -89,7 +57,7 @@ def _net(table: RewardTable, settings: Settings) -> Floats:
 
 
 def _candidates(
-    table: RewardTable, views: Views, through: Floats | None, settings: Settings, warnings: list[str]
+    table: RewardTable, views: Views, through: Floats | None, settings: AuditSettings, warnings: list[str]
 ) -> list[Candidate]:
     candidates, too_fine = choose(views, settings.policies, settings.seed)
     if too_fine:
@@ -109,7 +77,7 @@ def _route(
     rows: float,
     through: Floats | None,
     cap: float,
-    settings: Settings,
+    settings: AuditSettings,
     warnings: list[str],
 ) -> tuple[Routing, list[_Tried]]:
     """The routing analysis, and the policies that passed it. `rows` counts independent ones."""
@@ -169,7 +137,7 @@ def _options(always: Estimate, budget: float, router: RouterValue | None, gate: 
     return options + ([Option(_GATE, gate.share, gate.vs_never)] if gate else [])
 
 
-def _floor_curves(n: int, mean: MeanEffect, rows: float, routing: Routing, settings: Settings) -> FloorCurves:
+def _floor_curves(n: int, mean: MeanEffect, rows: float, routing: Routing, settings: AuditSettings) -> FloorCurves:
     sizes = np.unique(np.geomspace(max(n / 30, 10), n * 100, 25).round().astype(int)).tolist()
     return FloorCurves(
         tuple(sizes),
@@ -178,7 +146,7 @@ def _floor_curves(n: int, mean: MeanEffect, rows: float, routing: Routing, setti
     )
 
 
-def _paper_mean(delta: Floats, settings: Settings) -> MeanEffect:
+def _paper_mean(delta: Floats, settings: AuditSettings) -> MeanEffect:
     rounded = paper.FLOOR_CONSTANT if (settings.alpha, settings.power) == (0.05, 0.8) else None
     mean = mean_effect(delta, alpha=settings.alpha, power=settings.power, constant=rounded)
     return replace(mean, **vars(paper.bootstrap_means(delta[None, :], settings.alpha, settings.seed)[0]))
@@ -192,15 +160,17 @@ class Rows(NamedTuple):
     inside: Bools | None
 
 
-def in_order(table: RewardTable, settings: Settings) -> Rows:
+def in_order(table: RewardTable, settings: AuditSettings) -> Rows:
     """`table.extra` holds every column that the gate and the heuristics read."""
     net, order = _net(table, settings), table.order()
     # The gate reads the unsorted rows, so that an error can name the line.
-    inside = None if settings.gate is None else settings.gate.holds(table.extra)[order]
+    inside = None if settings.gate_rule is None else settings.gate_rule.holds(table.extra)[order]
     return Rows(table.take(order), net[order], inside)
 
 
-def audit_table(ordered: Rows, settings: Settings, provenance: Provenance, notes: Sequence[str]) -> AuditResult:
+def audit_table(
+    ordered: Rows, settings: AuditSettings, provenance: Provenance, notes: Sequence[str], id_column: str | None
+) -> AuditResult:
     table, net, inside = ordered
     n, groups, alpha = len(table), table.group_codes(), settings.alpha
     priced = settings.cost is not None or table.cost is not None
@@ -210,8 +180,8 @@ def audit_table(ordered: Rows, settings: Settings, provenance: Provenance, notes
     rows = n / max(mean.design_effect, 1)
     always = net_value(table.delta, net, groups, alpha, float(np.ptp(table.delta)))
     through = gate = None
-    if settings.gate is not None and inside is not None:
-        gate = judge_gate(settings.gate.expression, inside, table.delta, net, groups, settings.budget or 1, alpha)
+    if settings.gate_rule is not None and inside is not None:
+        gate = judge_gate(settings.gate_rule.expression, inside, table.delta, net, groups, settings.budget or 1, alpha)
         through = np.where(inside, gate.kept, 0.0)
     # With neither a budget nor a cost, a router gets as many calls as the gate that it competes with.
     cap = float(settings.budget or (1.0 if priced else gate.share if gate else DEFAULT_BUDGET))
@@ -234,9 +204,9 @@ def audit_table(ordered: Rows, settings: Settings, provenance: Provenance, notes
     if verdict.action == "route":
         chosen = next(each for each in passed if each.candidate.name == verdict.policy)
         model, cutoff = final_fit(chosen.candidate, chosen.fit, table, net, cap, settings.seed)
-        router = LearnedRouter(about, settings.id_column, chosen.candidate.view.columns, model, cutoff)
-    elif verdict.action == "gate" and settings.gate is not None and gate is not None:
-        router = GateRouter(about, settings.id_column, settings.gate, gate.kept)
+        router = LearnedRouter(about, id_column, chosen.candidate.view.columns, model, cutoff)
+    elif verdict.action == "gate" and settings.gate_rule is not None and gate is not None:
+        router = GateRouter(about, id_column, settings.gate_rule, gate.kept)
 
     if settings.protocol == "paper":
         mean = _paper_mean(table.delta, settings)

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...analyses.floors import floor_constant
-from ...analyses.gate import GateResult
-from ...analyses.mean_effect import MeanEffect
-from ...analyses.options import RouterValue
-from ...analyses.routing import Routing
+from ...analyses.effects.floors import floor_constant
+from ...analyses.effects.gate import GateResult
+from ...analyses.effects.mean import MeanEffect
+from ...analyses.routing.router_value import RouterValue
+from ...analyses.routing.summary import Routing
 from ...core.records import Estimate, Record
 from ...core.wording import p_text, rounded, signed, with_interval
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ...adapters.datasets import locate
+from ...adapters.datasets.reading import Reading
+from ...adapters.datasets.register import locate
 from ...adapters.models.caller import Caller, embedding_backend
 from ...adapters.rag.open_qa import read_ctxs, read_hotpotqa
 from ...adapters.rag.questions import Question
 from ...adapters.rag.raguard import read_raguard
 from ...adapters.rag.ramdocs import read_ramdocs
 from ...adapters.rag.ranking import bm25, top_passages
-from ...adapters.reading import Reading
 from ...adapters.scoring import contains
 from ...core.arrays import Floats
 from ...core.errors import InputError

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ...adapters.reward_columns import LAYOUT
-from ...analyses.intervals import FEW_GROUPS, effective_groups, mean_interval
-from ...analyses.mean_effect import MeanEffect, few_changed, mean_effect
+from ...analyses.effects.mean import MeanEffect, few_changed, mean_effect
+from ...analyses.inference.intervals import FEW_GROUPS, effective_groups, mean_interval
 from ...core.errors import InputError, check_number, check_whole
 from ...core.progress import showing
 from ...core.records import Provenance, version
 from ...core.rewards import RewardTable
 from .mean_test import MeanTest, grouped_test
-from .pilots import Pilot, no_pilot_columns, reward_pilot, with_pilot
+from .pilots import LAYOUT, Pilot, no_pilot_columns, reward_pilot, with_pilot
 from .plan import Ask, Curve, MeanPlan, PilotRange, chance
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from scipy import stats
 
-from ...analyses.floors import f_power, floor_constant, solve_rising
+from ...analyses.effects.floors import f_power, floor_constant, solve_rising
 from ...core.errors import InputError, check_number
 from .plan import Ask
 

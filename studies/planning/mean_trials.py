@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ...analyses.intervals import mean_interval
-from ...analyses.monte_carlo import Simulated
+from ...analyses.inference.intervals import mean_interval
+from ...analyses.inference.monte_carlo import Simulated
 from ...core.arrays import Floats, Ints
 from ...core.errors import InputError
 from ...core.progress import track

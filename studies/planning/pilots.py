@@ -4,13 +4,16 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from ...adapters.files import read
-from ...adapters.rewards import load_rewards
+from ...adapters.rewards.columns import RewardColumns
+from ...adapters.rewards.load import load_rewards
+from ...adapters.tables.files import read
 from ...core.errors import InputError
 from ...core.records import Source
 from ...core.rewards import LEAST_ROWS, RewardTable
 from ...core.wording import count, money
 from .plan import Ask, PilotRange
+
+LAYOUT = ("base", "costly", "delta", "id", "score", "system", "reference", "metric", "repeat", "drop", "group")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +29,7 @@ def reward_pilot(data: Any, roles: dict[str, Any]) -> Pilot:
         found = read(data, [], ["base", "costly", "delta"]).frame.columns
         named = ["base", "costly"] if {"base", "costly"} <= set(found) else [n for n in found if n == "delta"]
         roles = roles | {name: name for name in named}
-    loaded = load_rewards(data, roles, command="snrfloor plan --pilot")
+    loaded = load_rewards(data, RewardColumns(**roles), command="snrfloor plan --pilot")
     table = loaded.table
     units = len(table) if table.groups is None else len(set(table.groups))
     if units < LEAST_ROWS:

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ...analyses.floors import check_levels
-from ...analyses.monte_carlo import Simulated
-from ...core.errors import InputError, check_number, check_whole
+from ...analyses.inference.monte_carlo import Simulated
+from ...core.errors import InputError, check_levels, check_number, check_whole
 from ...core.records import Provenance, Record
 from ...core.seeds import check_seed
 from ...core.wording import money

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ...adapters.reader_input import load_tensor
-from ...analyses.monte_carlo import jackknife_se
+from ...adapters.readers.load import load_tensor
+from ...analyses.inference.monte_carlo import jackknife_se
 from ...analyses.readers.terms import query_terms
 from ...core.arrays import Floats
 from ...core.errors import InputError, check_whole

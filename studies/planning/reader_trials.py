@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ...analyses.monte_carlo import Simulated, pooled_rate
+from ...analyses.inference.monte_carlo import Simulated, pooled_rate
 from ...analyses.readers.nulls import interchangeable, shuffles
 from ...analyses.readers.reliability import Spread
 from ...analyses.readers.splits import correlate, distances

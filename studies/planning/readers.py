@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...analyses.monte_carlo import Simulated
+from ...analyses.inference.monte_carlo import Simulated
 from ...analyses.readers.terms import GEOMETRIES
 from ...core.errors import InputError, check_choice, check_number, check_whole
 from ...core.progress import showing

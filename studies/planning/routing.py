@@ -7,14 +7,13 @@ from typing import Any
 
 from scipy import stats
 
-from ...adapters.reward_columns import LAYOUT
-from ...adapters.rewards import as_names
-from ...analyses.family import MOST_REFIT_ROWS
-from ...analyses.floors import routing_floor
+from ...analyses.effects.floors import routing_floor
+from ...analyses.routing.family import MOST_REFIT_ROWS
 from ...core.errors import InputError, check_number, check_whole
 from ...core.progress import showing
 from ...core.records import Provenance, version
-from .pilots import no_pilot_columns, with_pilot
+from ...core.settings import as_names
+from .pilots import LAYOUT, no_pilot_columns, with_pilot
 from .plan import DEFAULT_POWER, Ask, Capture, Curve, PilotRange, RoutingPlan, chance
 from .routing_setup import Setup, from_pilot, from_world
 from .routing_trials import RoutingTrials

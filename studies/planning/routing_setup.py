@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ...analyses.allowance import as_heterogeneity, signal_size, span
-from ...analyses.candidates import Views
-from ...analyses.family import LEAST_GROUPS, LEAST_ROWS
-from ...analyses.intervals import effective_groups
-from ...analyses.patterns import PATTERNS
+from ...analyses.inference.intervals import effective_groups
+from ...analyses.policies.candidates import Views
+from ...analyses.routing.allowance import as_heterogeneity, signal_size, span
+from ...analyses.routing.family import LEAST_GROUPS, LEAST_ROWS
+from ...analyses.routing.patterns import PATTERNS
 from ...core.errors import InputError, check_choice
 from ...core.records import Source as Input
 from ...sim.rewards.tuning import tune

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ...analyses.budget import top_share
-from ...analyses.candidates import View, Views, choose
-from ...analyses.family import prepare_family
-from ...analyses.folds import make_folds
-from ...analyses.monte_carlo import Simulated, pooled_rate
-from ...analyses.patterns import fresh_noise, signals
-from ...analyses.pipeline import Pipeline, adjusted_p_values
-from ...analyses.refit import break_link
+from ...analyses.inference.folds import make_folds
+from ...analyses.inference.monte_carlo import Simulated, pooled_rate
+from ...analyses.policies.candidates import View, Views, choose
+from ...analyses.routing.family import prepare_family
+from ...analyses.routing.patterns import fresh_noise, signals
+from ...analyses.routing.pooled_test import Pipeline, adjusted_p_values
+from ...analyses.routing.refit_test import break_link
 from ...core.arrays import Bools, Floats, Ints
 from ...core.progress import track
 from ...core.seeds import stream
+from ...serving.cutoff import top_share
 from ...sim.rewards.draw import Replicates, replicates
 from ...sim.rewards.shapes import SLICES
 from ...sim.rewards.world import RewardWorld

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import stats
 
-from ...analyses.monte_carlo import Simulated, crossing, probit
+from ...analyses.inference.monte_carlo import Simulated, crossing, probit
 from .plan import Curve
 
 #: `measure(x, attempt)`. Attempt 0 is rough. Each later one is precise, and independent of the others.

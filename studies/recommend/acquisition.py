@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...analyses.expressions import Gate
 from ...analyses.she.cheap import Slices
 from ...core.errors import InputError
 from ...core.rewards import RewardTable
+from ...serving.gates import Gate
 from ..audit.entry import audit
 from ..audit.result import AuditResult
 

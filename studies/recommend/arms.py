@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...analyses.intervals import mean_interval
+from ...analyses.inference.intervals import mean_interval
 from ...analyses.she.blocks import Embedded, id_pair, popularity, she_block
 from ...analyses.she.heads import Probe, Ranker
 from ...analyses.she.lifts import ALL, Comparer, Lift

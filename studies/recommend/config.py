@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ...adapters.datasets import WINDOW_READERS
+from ...adapters.datasets.register import WINDOW_READERS
 from ...adapters.models.model import Model
 from ...adapters.recsys.cohort import Cohort
 from ...adapters.recsys.rees46 import KNOWN
-from ...analyses.expressions import Gate
 from ...analyses.policies import POLICIES
 from ...analyses.she.cheap import FEATURES, SLATE_FEATURES, Slices
 from ...analyses.she.sequence import Training
 from ...core.errors import InputError, check_choice, check_number, check_whole
 from ...core.seeds import check_seed
+from ...serving.gates import Gate
 
 _ROOM_FOR_JSON, _TOKENS_A_WORD = 200, 10
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ...adapters.datasets import WINDOW_READERS, locate
+from ...adapters.datasets.reading import Reading
+from ...adapters.datasets.register import WINDOW_READERS, locate
 from ...adapters.models.caller import Caller, embedding_backend, reader_backend
 from ...adapters.models.model import Request
-from ...adapters.reading import Reading
 from ...adapters.recsys.clustered import cluster_hypotheses
 from ...adapters.recsys.encoders import Encoder, from_model, lsa
 from ...adapters.recsys.language import Generation, ask_hypotheses

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ...analyses.monte_carlo import Simulated, jackknife_se
+from ...analyses.inference.monte_carlo import Simulated, jackknife_se
 from ...core.arrays import Bools
 from ...core.records import Estimate, Record
 from ...core.seeds import stream

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from ...adapters.datasets import WINDOW_READERS
+from ...adapters.datasets.register import WINDOW_READERS
 from ...adapters.runs import RunFolder
 from ...core.errors import InputError, listing
 

@@ -7,8 +7,8 @@ from operator import methodcaller as call
 
 import pandas as pd
 
-from ...analyses.floors import floor, floor_constant
-from ...analyses.paper import FLOOR_CONSTANT
+from ...analyses.effects.floors import floor, floor_constant
+from ...analyses.routing.paper import FLOOR_CONSTANT
 from ...core.arrays import Bools
 from ...sim.rewards.world import RewardWorld
 from ..recommend.experiments import NEITHER, RUNGS, TOP_RUNG

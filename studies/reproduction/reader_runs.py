@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ...adapters.reader_extras import read_transfer
-from ...adapters.reader_input import load_tensor
-from ...analyses.intervals import mean_interval
+from ...adapters.readers.extras import read_transfer
+from ...adapters.readers.load import load_tensor
+from ...analyses.inference.intervals import mean_interval
 from ...analyses.readers.nulls import NullTest
 from ...analyses.readers.reliability import Reliability, Spread
 from ...analyses.readers.retest import retest

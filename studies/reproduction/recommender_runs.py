@@ -10,12 +10,12 @@ import pandas as pd
 from scipy import stats
 
 from ...adapters.recsys.rees46 import KNOWN
-from ...analyses.allowance import as_heterogeneity, signal_size, span
-from ...analyses.candidates import Views
-from ...analyses.intervals import mean_interval
-from ...analyses.mean_effect import mean_effect
-from ...analyses.patterns import PATTERNS
-from ...analyses.references import oracle_gain, references
+from ...analyses.effects.mean import mean_effect
+from ...analyses.inference.intervals import mean_interval
+from ...analyses.policies.candidates import Views
+from ...analyses.routing.allowance import as_heterogeneity, signal_size, span
+from ...analyses.routing.oracle import oracle_gain, references
+from ...analyses.routing.patterns import PATTERNS
 from ...analyses.she.cheap import FEATURES, SLATE_FEATURES, TASTES
 from ...analyses.she.heads import FEW_OUTCOMES
 from ...analyses.she.lifts import ALL, Lift
@@ -24,7 +24,7 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import InputError
 from ...core.rewards import RewardTable
 from ..audit.result import AuditResult
-from ..audit.table import DEFAULT_BUDGET
+from ..audit.settings import DEFAULT_BUDGET
 from ..recommend.acquisition import OUTCOMES, SLICES, audit_windows, reward_table
 from ..recommend.experiments import BASE, comparer, every_arm, experiments, gru, with_she
 from .claims import Effort

@@ -5,25 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from ...analyses import paper
-from ...analyses.budget import top_share
-from ...analyses.candidates import Views, choose
-from ...analyses.controls import Control, positive_controls
-from ...analyses.family import prepare_family, run_family
-from ...analyses.floors import floor
-from ...analyses.folds import make_folds
-from ...analyses.monte_carlo import Simulated
-from ...analyses.patterns import PATTERNS, fresh_noise, signals
-from ...analyses.pipeline import Pipeline
+from ...analyses.effects.floors import floor
+from ...analyses.inference.folds import make_folds
+from ...analyses.inference.monte_carlo import Simulated
+from ...analyses.policies.candidates import Views, choose
 from ...analyses.readers.nulls import stable_world_expectation
-from ...analyses.references import references
+from ...analyses.routing import paper
+from ...analyses.routing.controls import Control, positive_controls
+from ...analyses.routing.family import prepare_family, run_family
+from ...analyses.routing.oracle import references
+from ...analyses.routing.patterns import PATTERNS, fresh_noise, signals
+from ...analyses.routing.pooled_test import Pipeline
 from ...core.arrays import Floats
 from ...core.rewards import RewardTable
 from ...core.seeds import stream
+from ...serving.cutoff import top_share
 from ...sim.readers.world import ReaderWorld
 from ...sim.rewards.draw import replicates, simulate_rewards
 from ...sim.rewards.world import RewardWorld
-from ..audit.table import DEFAULT_BUDGET
+from ..audit.settings import DEFAULT_BUDGET
 from ..planning.mean_trials import world_pool
 from ..reader_truth import fresh_utility, half_correlations
 from ..validation.sweep import validate

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.reader_extras import read_probe, read_transfer
-from ...adapters.reader_input import array_source, load_tensor
+from ...adapters.readers.extras import read_probe, read_transfer
+from ...adapters.readers.load import array_source, load_tensor
 from ...analyses.readers.controls import reader_control
 from ...analyses.readers.decisions import DECISIONS, rule_gains
 from ...analyses.readers.geometry import geometry_result

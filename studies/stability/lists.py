@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ...adapters.reader_extras import read_lists
-from ...adapters.reader_input import array_source
+from ...adapters.readers.extras import read_lists
+from ...adapters.readers.load import array_source
 from ...analyses.readers.lists import MEASURES, ListGeometry, list_geometry
 from ...core.errors import InputError
 from ...core.progress import showing

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.readers import array_tensor
+from ...adapters.readers.tensor import array_tensor
 from ...analyses.readers.reliability import Reliability, split_reliability
 from ...analyses.readers.splits import AGGREGATES, draw_halves, stratum_codes
 from ...analyses.readers.terms import GEOMETRIES, query_terms

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ...analyses import paper
-from ...analyses.allowance import allowance
-from ...analyses.budget import top_share
-from ...analyses.candidates import Candidate, Views, choose
-from ...analyses.family import run_family
-from ...analyses.features import encode
-from ...analyses.folds import make_folds
-from ...analyses.mean_effect import mean_effect
+from ...analyses.effects.mean import mean_effect
+from ...analyses.features.encoders import encode
+from ...analyses.inference.folds import make_folds
 from ...analyses.policies import POLICIES
 from ...analyses.policies.base import Model
-from ...analyses.refit import out_of_fold
-from ...analyses.routing import allowed_patterns
-from ...analyses.sequential import fit_in_sequence
+from ...analyses.policies.candidates import Candidate, Views, choose
+from ...analyses.routing import paper
+from ...analyses.routing.allowance import allowance
+from ...analyses.routing.family import run_family
+from ...analyses.routing.refit_test import out_of_fold
+from ...analyses.routing.sequential_folds import fit_in_sequence
+from ...analyses.routing.summary import allowed_patterns
 from ...core.extras import optional
 from ...core.rewards import RewardTable
+from ...serving.cutoff import top_share
 from ...sim.rewards.draw import simulate_rewards
 from ...sim.rewards.world import RewardWorld
 from .method import Case, Method, Outcome

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ...analyses.monte_carlo import Simulated
+from ...analyses.inference.monte_carlo import Simulated
 from ...core.records import Record
 from .method import Outcome
 

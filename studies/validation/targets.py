@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from ...analyses.intervals import mean_interval
+from ...analyses.inference.intervals import mean_interval
 from ...analyses.readers.terms import GEOMETRIES
 from ...core.readers import pair_counts
 from ...sim.readers.world import STABILITIES, ReaderWorld

@@ -1,0 +1,1 @@
+"""From users' tables of readers' scores to a utility tensor."""

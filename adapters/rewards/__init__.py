@@ -1,0 +1,1 @@
+"""From users' tables of rewards to the examples that an audit compares."""

@@ -1,0 +1,24 @@
+"""Guessing from their names which columns play a part. Guesses are only ever offered as advice."""
+
+import re
+from collections.abc import Sequence
+
+#: Words in the names of the columns that usually play each part.
+_HINTS = {
+    "id": r"(^|[ _.])(q?id|idx|index)$|^topic$|^unnamed: ",
+    "score": r"^map$|score|reward|correct|match|^(acc|em|f1)([_,]|$)",
+    "base": r"base|small|cheap|weak|without|before|closed|(^|[ _])no([ _-]|rag|retr)|^(0|false)$",
+    "costly": r"costly|large|big|strong|with(?!out)|after|rag|retriev|oracle",
+    "answer": r"answer|pred|response|output",
+    "reference": r"reference|gold|label",
+    "system": r"system|model|condition|variant|^arm$|^run$",
+    "reader": r"reader|model|system",
+    "query": r"query|question|(^|[ _.])q?id$",
+    "document": r"doc|passage",
+    "condition": r"condition|doc|passage",
+    "utility": r"utility|gain|delta",
+}
+
+
+def hinted(part: str, names: Sequence[str]) -> list[str]:
+    return [name for name in names if re.search(_HINTS[part], name, re.IGNORECASE)]

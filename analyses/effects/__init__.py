@@ -1,0 +1,1 @@
+"""What a call, or a plan for making it, is worth on average."""

@@ -1,0 +1,83 @@
+"""The two detectability floors: how strong a mean effect, or a routable pattern, must be to be found."""
+
+import math
+from collections.abc import Callable
+
+from scipy import optimize, stats
+
+from ...core.errors import check_levels, check_number, check_whole
+
+
+def floor_constant(alpha: float, power: float) -> float:
+    """z(1 - alpha/2) + z(power), which is 2.8016 at the defaults."""
+    check_levels(alpha, power)
+    return float(stats.norm.isf(alpha / 2) + stats.norm.ppf(power))
+
+
+def solve_rising(function: Callable[[float], float], target: float, low: float = 0.0) -> float:
+    """Where a rising function reaches `target`; `low` if it starts at or above it."""
+    if function(low) >= target:
+        return low
+    high = low + 1
+    while function(high) < target:
+        high *= 2
+    return float(optimize.brentq(lambda x: function(x) - target, low, high, xtol=1e-12))
+
+
+def f_power(noncentrality: float, contrasts: int, residual: float, alpha: float) -> float:
+    """Power of the F test. With one contrast this is the two-sided t test."""
+    if noncentrality == 0:
+        return alpha
+    return float(stats.ncf.sf(stats.f.isf(alpha, contrasts, residual), contrasts, residual, noncentrality))
+
+
+def floor(n: float, alpha: float = 0.05, power: float = 0.8, *, exact: bool = False) -> float:
+    """The smallest |mean / sd| that a two-sided test on `n` independent examples detects with that power.
+
+    `exact` uses the noncentral t in place of the normal approximation; it matters below about 100 rows.
+    An SNR above the floor is not a significance test, and the floor says nothing about routing.
+
+    >>> round(floor(1263), 3)
+    0.079
+    """
+    constant = floor_constant(alpha, power)
+    check_number("n", n, 2 if exact else 1)
+    if exact:
+        constant = math.sqrt(solve_rising(lambda value: f_power(value, 1, n - 1, alpha), power))
+    return constant / math.sqrt(n)
+
+
+def n_min(snr: float, alpha: float = 0.05, power: float = 0.8, *, exact: bool = False) -> float:
+    """The smallest whole number of independent examples whose floor |snr| reaches; infinite at zero.
+
+    >>> n_min(0.048)
+    3407
+    """
+    check_number("snr", snr)
+    constant = floor_constant(alpha, power)
+    if abs(snr) < 1e-100:
+        return math.inf
+    rows = (constant / snr) ** 2
+    if exact and rows < 1e9:  # beyond that the two differ by less than the solver's precision
+        rows = solve_rising(lambda n: f_power(n * snr**2, 1, n - 1, alpha), power, low=2.0)
+    return math.ceil(rows - 1e-9)
+
+
+def routing_floor(n: float, features: int, alpha: float = 0.05, power: float = 0.8, *, exact: bool = False) -> float:
+    """The smallest heterogeneity, sd(E[effect | x]) / sd(noise), that a test on `features` directions detects.
+
+    For K cells pass K - 1. It assumes a linear signal and noise of equal variance, and a real learner needs
+    somewhat more. `exact` uses the noncentral F in place of the chi-square.
+
+    >>> round(routing_floor(1263, 8), 3)
+    0.109
+    """
+    check_levels(alpha, power)
+    check_whole("features", features, 1)
+    check_number("n", n, features + 2 if exact else 1)
+    if exact:
+        needed = solve_rising(lambda value: f_power(value, features, n - features - 1, alpha), power)
+    else:
+        critical = stats.chi2.isf(alpha, features)
+        needed = solve_rising(lambda value: float(stats.ncx2.sf(critical, features, value)), power)
+    return math.sqrt(needed / n)

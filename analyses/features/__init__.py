@@ -1,0 +1,1 @@
+"""Turning the columns that are known before a call into matrices."""

@@ -1,0 +1,1 @@
+"""Intervals, p-values, folds and resampling. Nothing here knows what the numbers measure."""

@@ -1,0 +1,58 @@
+"""The p-value of every resampling test, and the adjustment for testing several policies at once."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...core.arrays import Floats
+
+#: Statistics this close are ties, which count against the observed one. It is single precision's rounding, so
+#: statistics must be on a scale of about one: a correlation, a share or a studentised value.
+TIE = 1e-5
+
+
+def resampling_p_values(observed: ArrayLike, null: Floats) -> Floats:
+    """Return the one-sided p-value of each `observed` statistic against the same `null` draws (draws,).
+
+    It is (1 + draws at least as large) / (1 + draws), which is never zero (Phipson and Smyth, 2010). Undefined
+    draws take no part, and an undefined statistic gets 1. For a test of small values, negate both arguments.
+    """
+    draws = np.sort(null[~np.isnan(null)])
+    statistics = np.where(np.isnan(observed), -np.inf, observed)
+    as_large = len(draws) - np.searchsorted(draws, statistics - TIE)
+    return np.asarray((1 + as_large) / (1 + len(draws)))
+
+
+def resampling_p_value(observed: float, null: Floats) -> float:
+    """Return `resampling_p_values` for one statistic."""
+    return float(resampling_p_values(observed, null))
+
+
+def standardised(statistics: Floats, reference: Floats) -> Floats:
+    """Centre and scale each policy's `statistics` (policies, any) by its `reference` draws (policies, draws).
+
+    Learners' null distributions are wider than fixed rules', and this evens them. A policy whose draws never vary
+    gets minus infinity, so that it can neither be detected nor hinder the others.
+    """
+    spread = reference.std(axis=1, keepdims=True)
+    varies = spread > TIE
+    centred = statistics - reference.mean(axis=1, keepdims=True)
+    return np.where(varies, centred / np.where(varies, spread, 1), -np.inf)
+
+
+def family_wise_p_values(observed: Floats, null: Floats, others: Floats) -> Floats:
+    """Return (resampled + other policies, tables) p-values that allow for every policy tested.
+
+    The resampled policies are compared with the largest statistic of each null draw (Westfall and Young, 1993).
+    They and the others then share the error rate by Bonferroni's rule, equally for each policy.
+
+    Args:
+        observed: (resampled, tables) the `standardised` statistics.
+        null: (resampled, draws) the same on null draws, which the policies share.
+        others: (other policies, tables) the p-values of the policies that were not resampled.
+    """
+    policies = len(observed) + len(others)
+    adjusted = others * policies
+    if len(observed):
+        against_largest = resampling_p_values(observed, null.max(axis=0))
+        adjusted = np.vstack([against_largest * policies / len(observed), adjusted])
+    return np.minimum(adjusted, 1)

@@ -1,0 +1,66 @@
+"""How one cell becomes a number or a label, and how a column's name is found.
+
+Audits and saved routers share these, so that they read cells alike. Only NumPy is imported, for `serving/`.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError, unknown
+
+_TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
+_NUMBER = re.compile(r"([+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity))\s*(%?)")
+#: The types of pandas.NA and pandas.NaT, by name, so that pandas need not be imported.
+_PANDAS_MISSING = ("NAType", "NaTType")
+
+
+def to_number(label: str) -> float | None:
+    """Return the label's value, NaN for a missing one, or None for text that is no number."""
+    text = label.lower().replace("\N{MINUS SIGN}", "-")
+    if text in _MISSING:
+        return float("nan")
+    if match := _NUMBER.fullmatch(text):
+        return float(match[1]) / 100 if match[2] else float(match[1])
+    return _TRUTH.get(text)
+
+
+def to_label(cell: Any) -> str:
+    """Return the cell as text, with "" for a missing one. 3 and 3.0 are one label, as are TRUE and True."""
+    if isinstance(cell, float | np.floating):
+        if np.isnan(cell):
+            return ""
+        return str(int(cell)) if float(cell).is_integer() else str(cell)
+    if cell is None or type(cell).__name__ in _PANDAS_MISSING:
+        return ""
+    text = str(cell).strip().replace("\r\n", "\n").replace("\r", "\n")
+    if text.endswith(".0") and text[:-2].removeprefix("-").isdigit():
+        return text[:-2]
+    if len(text) <= len("false") and text.lower() in ("true", "false"):
+        return text.lower()
+    return text
+
+
+def normalised(text: str) -> str:
+    """Return the text without differences of letter case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def matches(names: Sequence[str], name: str) -> list[int]:
+    """Return where `name` stands in `names`. Letter case and spaces matter only where they tell columns apart."""
+    exact = [at for at, each in enumerate(names) if each == name]
+    return exact or [at for at, each in enumerate(names) if normalised(each) == normalised(name)]
+
+
+def position(names: Sequence[str], name: str) -> int:
+    """Return the one place of the column `name`, refusing a name that is missing or stands twice."""
+    found = matches(names, name)
+    if not found:
+        raise unknown("column", name, names)
+    if len(found) > 1:
+        raise InputError(f"{len(found)} columns are called {name!r}. Rename all but one.")
+    return found[0]

@@ -1,0 +1,1 @@
+"""Fitted encoders and routers: load, score, decide and save. Only NumPy is needed."""

@@ -1,0 +1,89 @@
+"""The options of an audit."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any
+
+from ...adapters.rewards.columns import RewardColumns
+from ...core.errors import check_choice, check_levels, check_number, check_whole
+from ...core.seeds import check_seed
+from ...core.settings import Alpha, Controls, Names, Option, Progress, Seed, as_names
+
+if TYPE_CHECKING:
+    from ...serving.gates import Gate
+
+DEFAULT_BUDGET = 0.2
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditSettings(RewardColumns):
+    """Which columns to read, what a call costs, which policies to try, and how to test them."""
+
+    cost: Annotated[float | None, Option("Cost of a call, in the reward's units.")] = None
+    budget: Annotated[
+        float | None,
+        Option("Largest share of examples to call on. Default: 0.2, the gate's share, or no limit with a cost."),
+    ] = None
+    gate: Annotated[str | None, Option("A rule named in advance, such as 'history < 5'.", "EXPR")] = None
+    highest: Annotated[Names, Option("Also try calling on a column's highest values.")] = ()
+    lowest: Annotated[Names, Option("Also try calling on a column's lowest values.")] = ()
+    policies: Annotated[Any, Option("Try only these, such as ridge,kmeans-8,tree.", typed_as=Names)] = None
+    controls: Controls = None
+    protocol: Annotated[str, Option("calibrated, or paper for the intervals of arXiv 2608.10441.")] = "calibrated"
+    alpha: Alpha = 0.05
+    power: Annotated[float, Option("Power that the floors are set at.")] = 0.8
+    n_resamples: Annotated[int, Option("Null draws of the routing test.")] = 999
+    seed: Seed = 0
+    progress: Progress = False
+
+    def check(self) -> None:
+        super().check()
+        check_levels(self.alpha, self.power)
+        check_seed(self.seed)
+        check_choice("protocol", self.protocol, ("calibrated", "paper"))
+        check_whole(f"At alpha {self.alpha:g}, n_resamples", self.n_resamples, math.ceil(1 / self.alpha) - 1)
+        if self.budget is not None and self.budget != 1:
+            check_number("budget, a share of the examples such as 0.2,", self.budget, 0, 1, strict=True)
+        if self.cost is not None:
+            check_number("cost", self.cost, 0)
+
+    @cached_property
+    def gate_rule(self) -> "Gate | None":
+        """The gate, parsed."""
+        from ...serving.gates import Gate
+
+        return None if self.gate is None else Gate(self.gate)
+
+    @property
+    def extra(self) -> tuple[str, ...]:
+        """The columns that the heuristics and the gate read."""
+        gate_columns = self.gate_rule.columns if self.gate_rule else []
+        return as_names([*self.highest, *self.lowest, *gate_columns])
+
+    @property
+    def limited(self) -> bool:
+        """Whether the user's budget rules out calling on every example."""
+        return self.budget is not None and self.budget < 1
+
+    @property
+    def reported_budget(self) -> float:
+        """The share of calls at which policies are compared with random ones."""
+        if self.budget is None or self.budget == 1:
+            return DEFAULT_BUDGET
+        return self.budget
+
+    def recorded(self) -> dict[str, Any]:
+        return super().recorded() | {"policies": _described(self.policies)}
+
+
+def _described(policies: Any) -> Any:
+    """Return the policies as text, which JSON can hold."""
+    if policies is None:
+        return None
+    if isinstance(policies, Mapping):
+        return {str(name): str(policy) for name, policy in policies.items()}
+    if isinstance(policies, list | tuple):
+        return [str(policy) for policy in policies]
+    return [str(policies)]
