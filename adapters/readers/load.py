@@ -12,6 +12,7 @@ from ...core.errors import InputError, listing
 from ...core.readers import UtilityTensor
 from ...core.records import Source
 from ..tables.table import release_memory
+from .layout import ReaderLayout
 from .tensor import Loaded, ReaderColumns, array_tensor, read_tensor
 
 
@@ -27,7 +28,7 @@ def load_tensor(data: Any, options: Mapping[str, Any]) -> Loaded:
         if "document" in names and "condition" in names:
             raise InputError("Name the document column for utilities, or the condition column for scores, not both.")
         items = names.pop("condition", None) or names.pop("document", ())
-        how = {name: names.pop(name, None) for name in ("operator", "baseline", "reader_from")}
+        how = {name: names.pop(name, None) for name in ("operator", "baseline", "reader_from", "encoding")}
         if wrong := [name for name, value in names.items() if not isinstance(value, str)]:
             raise InputError(f"With a table, {listing(wrong)} must be the name of a column.")
         loaded = read_tensor(
@@ -41,3 +42,8 @@ def load_tensor(data: Any, options: Mapping[str, Any]) -> Loaded:
     if not isinstance(data, UtilityTensor):
         data = array_tensor(data, options.get("stratum"), options.get("evidence_type"))
     return Loaded(data, (array_source("UtilityTensor", data.runs),), ())
+
+
+def load_readers(data: Any, layout: ReaderLayout) -> Loaded:
+    """Return the tensor that `data` holds, with its sources and warnings."""
+    return load_tensor(data, layout.given())

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Ints
-from ...core.cautions import lookalike_labels, messages
+from ...core.cautions import Caution, lookalike_labels, messages
 from ...core.cells import matches
 from ...core.errors import InputError, check_choice, listing
 from ...core.readers import BASELINES, UtilityTensor, apply_operator, numbered
@@ -31,6 +31,7 @@ class Loaded:
     tensor: UtilityTensor
     sources: tuple[Source, ...]
     warnings: tuple[str, ...]
+    cautions: tuple[Caution, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,7 @@ class ReaderColumns:
     operator: str | None = None
     baseline: str | None = None
     reader_from: str | None = None
+    encoding: str | None = None
     items: tuple[str, ...] = ()
     names: Mapping[str, str]
 
@@ -74,7 +76,7 @@ def _rows(data: Tabular, label: str | None, columns: ReaderColumns) -> tuple[pd.
     named = ["query"] if columns.reader_from or unnamed else ["reader", "query"]
     optional = [*(columns.name(part) for part in _OPTIONAL), *items, *["reader"] * unnamed]
     try:
-        sheet = read(data, [columns.name(part) for part in (*named, value)], optional)
+        sheet = read(data, [columns.name(part) for part in (*named, value)], optional, encoding=columns.encoding)
     except InputError as error:
         hint = (
             reader_advice(data, [*named, item, value], columns.names, columns.operator)
