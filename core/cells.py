@@ -24,9 +24,11 @@ def to_number(label: str) -> float | None:
     text = label.lower().replace("\N{MINUS SIGN}", "-")
     if text in _MISSING:
         return float("nan")
-    if match := _NUMBER.fullmatch(text):
-        return float(match[1]) / 100 if match[2] else float(match[1])
-    return _TRUTH.get(text)
+    match = _NUMBER.fullmatch(text)
+    if match is None:
+        return _TRUTH.get(text)
+    digits, percent_sign = match.groups()
+    return float(digits) / 100 if percent_sign else float(digits)
 
 
 def to_label(cell: Any) -> str:
@@ -38,8 +40,10 @@ def to_label(cell: Any) -> str:
     if cell is None or type(cell).__name__ in _PANDAS_MISSING:
         return ""
     text = str(cell).strip().replace("\r\n", "\n").replace("\r", "\n")
-    if text.endswith(".0") and text[:-2].removeprefix("-").isdigit():
-        return text[:-2]
+    if text.endswith(".0"):
+        whole_part = text.removesuffix(".0")
+        if whole_part.removeprefix("-").isdigit():
+            return whole_part
     if len(text) <= len("false") and text.lower() in ("true", "false"):
         return text.lower()
     return text
@@ -53,7 +57,9 @@ def normalised(text: str) -> str:
 def matches(names: Sequence[str], name: str) -> list[int]:
     """Return where `name` stands in `names`. Letter case and spaces matter only where they tell columns apart."""
     exact = [at for at, each in enumerate(names) if each == name]
-    return exact or [at for at, each in enumerate(names) if normalised(each) == normalised(name)]
+    if exact:
+        return exact
+    return [at for at, each in enumerate(names) if normalised(each) == normalised(name)]
 
 
 def position(names: Sequence[str], name: str) -> int:

@@ -1,80 +1,129 @@
-"""How a DataFrame's column becomes numbers or labels, by the rules in `cells`."""
+"""How a DataFrame's column becomes numbers or labels, by the rules in `cells`.
+
+Only a column's own methods are called, and pandas is not imported, so that `serving/` can read columns this way too.
+"""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from itertools import repeat
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 
-from .arrays import Bools, Floats, Labels
+from .arrays import Bools, Floats, Ints, Labels
 from .cells import position, to_label, to_number
 from .errors import InputError, listing
 
-_ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[1-9][0-9]")
+if TYPE_CHECKING:
+    import pandas as pd
 
 #: Index names of a frame read from files. Its entries, such as ("a.csv, line", 7), say where a row came from.
 LOCATED = ("source", "number")
+WRITE_A_NUMBER = "Write it as a plain number, such as 0.25."
+
+#: What a spreadsheet makes of a long id, such as 1.23E+18.
+_ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[1-9][0-9]")
+#: From here up, a float cannot hold every whole number.
+_FIRST_INEXACT_FLOAT = 2**53
+#: NumPy's letters for booleans, signed and unsigned integers, and floats.
+_NUMERIC_KINDS = ("b", "i", "u", "f")
+
+
+def pick(frame: "pd.DataFrame", name: str) -> "pd.Series[Any]":
+    """Return the one column of that name."""
+    return frame.iloc[:, position([str(column) for column in frame.columns], str(name))]
+
+
+def _holds_strings(column: "pd.Series[Any]") -> bool:
+    return type(column.dtype).__name__ == "StringDtype"
 
 
 def to_labels(column: "pd.Series[Any]") -> Labels:
-    """Every cell as text, with "" for a missing one. 3 and 3.0 are one label, as are TRUE and True."""
-    if isinstance(column.dtype, pd.StringDtype):  # each distinct cell is then converted, and held, only once
-        codes, cells = pd.factorize(column)
-        return np.asarray(np.array([*map(to_label, cells.tolist()), ""], dtype=object)[codes])
-    return np.array([to_label(cell) for cell in column.tolist()], dtype=object)
+    """Return every cell as text (n,), with "" for a missing one. 3 and 3.0 are one label, as are TRUE and True."""
+    if not _holds_strings(column):
+        return np.array([to_label(cell) for cell in column.tolist()], dtype=object)
+    # Each distinct cell is converted, and held, only once. A missing cell has the code -1, and so gets the last label.
+    codes, distinct = column.factorize()
+    labels = np.array([*map(to_label, distinct.tolist()), ""], dtype=object)
+    return np.asarray(labels[codes])
 
 
-def try_numbers(column: "pd.Series[Any]") -> tuple[Floats, Bools]:
-    """The values (NaN where missing or unreadable), and which cells are unreadable."""
-    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_complex_dtype(column):
-        return column.to_numpy(dtype=np.float64, na_value=np.nan), np.zeros(len(column), dtype=bool)
-    if isinstance(column.dtype, pd.StringDtype):
-        with suppress(pa.ArrowInvalid):  # the quick way, for a column of plain numbers
-            plain = pa.array(column).cast(pa.float64()).to_numpy(zero_copy_only=False)
-            return np.array(plain, dtype=np.float64), np.zeros(len(column), dtype=bool)
-    codes, cells = pd.factorize(to_labels(column))
-    parsed = [to_number(cell) for cell in cells]
+def to_names(column: "pd.Series[Any]") -> Labels:
+    """Return the labels (n,) of a column that names things, refusing an empty one or a rounded id."""
+    labels = to_labels(column)
+    refuse(column, labels == "", "is empty", "Give every row one.")
+    if column.dtype.kind == "f":
+        rounded = np.abs(column.to_numpy(dtype=np.float64)) >= _FIRST_INEXACT_FLOAT
+    else:
+        rounded_labels = set(filter(_ROUNDED.fullmatch, set(labels)))
+        rounded = np.array([label in rounded_labels for label in labels], dtype=bool)
+    refuse(column, rounded, "is a long number that has lost digits", "Export the column again, as text.")
+    return labels
+
+
+def look_up(labels: Labels, codes: Mapping[str, int]) -> Ints:
+    """Return each label's code (n,), or -1 where `codes` has none."""
+    return np.fromiter(map(codes.get, labels, repeat(-1)), dtype=np.int64, count=len(labels))
+
+
+def parse_labels(labels: Labels) -> tuple[Floats, Bools]:
+    """Return the labels' values (n,), with NaN where missing or unreadable, and which are unreadable (n,)."""
+    distinct = {label: code for code, label in enumerate(set(labels))}
+    parsed = [to_number(label) for label in distinct]
     unreadable = np.array([value is None for value in parsed], dtype=bool)
+    codes = look_up(labels, distinct)
     return np.array(parsed, dtype=np.float64)[codes], unreadable[codes]
 
 
-def to_numbers(column: "pd.Series[Any]", remedy: str = "Write it as a plain number, such as 0.25.") -> Floats:
-    """The values, with NaN where missing. Text and infinities are refused."""
+def try_numbers(column: "pd.Series[Any]") -> tuple[Floats, Bools]:
+    """Return the cells' values (n,), with NaN where missing or unreadable, and which are unreadable (n,)."""
+    none_unreadable = np.zeros(len(column), dtype=bool)
+    if column.dtype.kind in _NUMERIC_KINDS:
+        return column.to_numpy(dtype=np.float64, na_value=np.nan), none_unreadable
+    cells: Any = column.array
+    if _holds_strings(column) and cells.dtype.storage != "python":
+        with suppress(ValueError):  # Arrow's own parser is the quick way, for a column of plain numbers
+            parsed = cells.__arrow_array__().cast("float64")
+            return np.array(parsed.to_numpy(), dtype=np.float64), none_unreadable
+    return parse_labels(to_labels(column))
+
+
+def number_faults(values: Floats, unreadable: Bools, remedy: str) -> list[tuple[Bools, str, str]]:
+    """Return what `refuse` needs for each way that a cell can fail to be a usable number."""
+    return [
+        (unreadable, "is not a number", remedy),
+        (np.isinf(values), "is infinite", "Replace it with a finite number."),
+    ]
+
+
+def to_numbers(column: "pd.Series[Any]", remedy: str = WRITE_A_NUMBER) -> Floats:
+    """Return the cells' values (n,), with NaN where missing. Text and infinities are refused."""
     values, unreadable = try_numbers(column)
-    refuse(column, unreadable, "is not a number", remedy)
-    refuse(column, np.isinf(values), "is infinite", "Replace it with a finite number.")
+    for fault in number_faults(values, unreadable, remedy):
+        refuse(column, *fault)
     return values
 
 
 def place_of(index: "pd.Index[Any]", at: int) -> str:
-    return " ".join(map(str, index[at])) if tuple(index.names) == LOCATED else f"Row {index[at]}"
+    """Return where the row at this position came from, such as "a.csv, line 7" or "Row 5"."""
+    if tuple(index.names) == LOCATED:
+        return " ".join(map(str, index[at]))
+    return f"Row {index[at]}"
+
+
+def describe_bad_cell(cell: Any, problem: str, count: int) -> str:
+    """Return what is wrong with the first of `count` bad cells, such as "'x' is not a number (3 such rows)"."""
+    content = to_label(cell)
+    subject = listing([content]) if content else "the cell"
+    others = f" ({count:,} such rows)" if count > 1 else ""
+    return f"{subject} {problem}{others}"
 
 
 def refuse(column: "pd.Series[Any]", bad: Bools, problem: str, remedy: str) -> None:
-    """Raise if any cell is `bad`, naming the first one's place and content."""
+    """Raise if any cell is `bad` (n,), naming the first one's place and content."""
     if not bad.any():
         return
-    at, count = int(np.argmax(bad)), int(bad.sum())
-    content = to_label(column.iloc[at])
-    cell = listing([content]) if content else "the cell"
-    others = f" ({count:,} such rows)" if count > 1 else ""
-    raise InputError(f"{place_of(column.index, at)}, column {column.name!r}: {cell} {problem}{others}. {remedy}")
-
-
-def pick(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
-    """The one column of that name."""
-    return frame.iloc[:, position([str(column) for column in frame.columns], str(name))]
-
-
-def to_names(column: "pd.Series[Any]") -> Labels:
-    """Labels that no row may lack."""
-    labels = to_labels(column)
-    refuse(column, labels == "", "is empty", "Give every row one.")
-    if pd.api.types.is_float_dtype(column):
-        rounded = np.abs(column.to_numpy(dtype=np.float64)) >= 2**53
-    else:
-        rounded = pd.Series(labels, dtype=object).isin(list(filter(_ROUNDED.fullmatch, set(labels)))).to_numpy()
-    refuse(column, rounded, "is a long number that has lost digits", "Export the column again, as text.")
-    return labels
+    first = int(np.argmax(bad))
+    fault = describe_bad_cell(column.iloc[first], problem, int(bad.sum()))
+    raise InputError(f"{place_of(column.index, first)}, column {column.name!r}: {fault}. {remedy}")

@@ -1,5 +1,6 @@
 """Spending a budget on the highest scores."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,23 +16,27 @@ class Cutoff:
     tie_share: float
 
     def calls(self, scores: Floats) -> Floats:
-        """(n,) the chance of calling on each row."""
-        return np.where(scores == self.threshold, self.tie_share, scores > self.threshold)
+        """Return the chance of calling on each row (n,), given its score (n,)."""
+        chance = np.where(scores > self.threshold, 1.0, 0.0)
+        chance[scores == self.threshold] = self.tie_share
+        return chance
 
 
 def cutoff(scores: Floats, budget: float, *, only_helpful: bool = False) -> Cutoff:
-    """The cutoff that calls on exactly the share `budget` of `scores` (n,), ties sharing what is left.
+    """Return the cutoff that calls on exactly the share `budget` of `scores` (n,), ties sharing what is left.
 
     With `only_helpful` the budget is a cap, and a row whose predicted effect is not positive is never called.
     """
-    wanted = budget * len(scores)
-    if only_helpful and np.sum(scores > 0) <= wanted:
-        return Cutoff(0.0, 0.0)
-    at = len(scores) - min(max(int(np.ceil(wanted)), 1), len(scores))
-    threshold = float(np.partition(scores, at)[at])
-    return Cutoff(threshold, float((wanted - np.sum(scores > threshold)) / np.sum(scores == threshold)))
+    wanted_calls = budget * len(scores)
+    if only_helpful and np.sum(scores > 0) <= wanted_calls:
+        return Cutoff(threshold=0.0, tie_share=0.0)
+    rows_reached = min(max(math.ceil(wanted_calls), 1), len(scores))
+    rank = len(scores) - rows_reached
+    threshold = float(np.partition(scores, rank)[rank])
+    calls_left = wanted_calls - np.sum(scores > threshold)
+    return Cutoff(threshold=threshold, tie_share=float(calls_left / np.sum(scores == threshold)))
 
 
 def top_share(scores: Floats, budget: float) -> Floats:
-    """(n,) the chance of calling on each row. Its mean is `budget`."""
+    """Return the chance of calling on each row (n,) when the highest scores go first. Its mean is `budget`."""
     return cutoff(scores, budget).calls(scores)

@@ -1,4 +1,7 @@
+from dataclasses import dataclass
+
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import linear_model
 from sklearn.cluster import KMeans
@@ -7,11 +10,15 @@ from sklearn.tree import DecisionTreeRegressor
 import snrfloor
 from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.policies import POLICIES, as_policy
-from snrfloor.analyses.policies.cells import fit_cell_means
+from snrfloor.analyses.policies.base import Policy
+from snrfloor.analyses.policies.candidates import Views, choose
+from snrfloor.analyses.policies.cell_means import fit_cell_means
 from snrfloor.analyses.policies.heuristic import Heuristic
 from snrfloor.analyses.policies.ridge import PENALTIES
 from snrfloor.analyses.policies.tree import halves
+from snrfloor.analyses.policies.views import Reads
 from snrfloor.analyses.routing.refit_test import out_of_fold, prepare, resampled
+from snrfloor.serving.models import LinearModel
 
 
 @pytest.fixture
@@ -71,11 +78,16 @@ def test_heuristic_keeps_its_direction_whatever_the_rewards_say(table):
     assert np.array_equal(np.argsort(scores), np.argsort(-features[:, 0]))
 
 
-@pytest.mark.parametrize("name", ["ridge", "kmeans-4", "kmeans-64", "regimes", "tree"])
+#: The smallest and the largest k-means stand for the sizes between.
+BETWEEN = ("kmeans-8", "kmeans-16", "kmeans-32")
+BATCHED = [name for name, policy in POLICIES.items() if policy.batched and name not in BETWEEN]
+
+
+@pytest.mark.parametrize("name", BATCHED)
 @pytest.mark.parametrize("grouped", [False, True])
 def test_batched_refits_match_plain_fits_in_double_precision(table, rng, name, grouped):
     features, delta = table
-    features = np.sign(features) if name == "regimes" else features
+    features = np.sign(features) if POLICIES[name].reads is Reads.SLICES else features
     folds = make_folds(400, np.unique(rng.integers(60, size=400), return_inverse=True)[1] if grouped else None)
     outcomes = next(resampled(delta, folds, 3, 0, ""))
     batched = np.asarray(prepare(POLICIES[name], features, folds)(outcomes)).reshape(-1, 4)[folds.slots]
@@ -94,3 +106,61 @@ def test_batched_refits_match_plain_fits_in_double_precision(table, rng, name, g
 def test_what_is_not_a_policy_is_refused(given, message):
     with pytest.raises(snrfloor.InputError, match=message):
         as_policy(given)
+
+
+class Covariance(Policy):
+    """All that a new policy must write."""
+
+    def fit(self, features, delta):
+        return LinearModel(features.T @ (delta - delta.mean()) / len(delta), float(delta.mean()))
+
+
+class BatchedCovariance(Covariance):
+    def prepare(self, features, folds):
+        return prepare(Covariance(), features, folds)
+
+
+@dataclass
+class SignModel:
+    direction: float
+
+    def score(self, features):
+        return np.sign(features[:, 0]) * self.direction
+
+
+class Sign(Policy):
+    def fit(self, features, delta):
+        return SignModel(np.sign(features[:, 0] @ delta))
+
+
+@pytest.fixture
+def routable(rng):
+    x = rng.normal(size=200)
+    return pd.DataFrame({"x": x, "d": x + rng.normal(size=200)})
+
+
+@pytest.mark.parametrize(("policy", "method"), [(Covariance(), "sequential"), (BatchedCovariance(), "permutation")])
+def test_a_newly_registered_policy_is_audited_saved_and_served(cli, monkeypatch, routable, policy, method):
+    monkeypatch.setitem(POLICIES, "new", policy)
+    routable.to_csv("rows.csv", index=False)
+    command = "audit rows.csv --delta d --features x --policies new --n-resamples 39 --out out --json"
+    (tested,) = cli(*command.split()).json["routing"]["policies"]
+    assert tested["method"] == method
+    assert snrfloor.load_router("out/router.json").decide([{"x": -2}, {"x": 2}]).tolist() == [False, True]
+
+
+@pytest.mark.parametrize(("policy", "tried"), [(Covariance(), False), (BatchedCovariance(), True)])
+def test_a_default_audit_tries_a_new_policy_only_if_it_is_batched(monkeypatch, routable, policy, tried):
+    monkeypatch.setitem(POLICIES, "new", policy)
+    views = Views.of(snrfloor.RewardTable(delta=routable["d"].to_numpy(), features=routable[["x"]]))
+    candidates, _ = choose(views, None, 0)
+    assert ("new" in [each.name for each in candidates]) == tried
+
+
+def test_a_router_whose_model_has_no_stored_kind_decides_but_says_it_cannot_be_saved(monkeypatch, routable, tmp_path):
+    monkeypatch.setitem(POLICIES, "new", Sign())
+    router = snrfloor.audit(routable, delta="d", features="x", policies="new", budget=1).router
+    assert not router.storable
+    assert router.probability({"x": 2}) > router.probability({"x": -2})
+    with pytest.raises(snrfloor.InputError, match="JSON cannot hold"):
+        router.save(tmp_path / "router.json")

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import snrfloor
 from snrfloor import InputError
 from snrfloor.analyses.features.encoders import text_column
+from snrfloor.serving.columns import encode
 from snrfloor.serving.gates import Gate
+from snrfloor.serving.router import GateRouter
 
 
 def rows(rng, n):
@@ -66,8 +69,9 @@ def test_text_encoding_spans_scikit_learns_tfidf(rng):
     prompts = rows(rng, 200)["prompt"]
     column = text_column(prompts)
     theirs = TfidfVectorizer(sublinear_tf=True).fit_transform(prompts) @ column.components
-    assert column.encode(prompts) == pytest.approx(theirs - theirs.mean(axis=0))
-    assert column.encode(prompts).std(axis=0) == pytest.approx(1, abs=1e-3)
+    ours = encode([column], prompts.to_frame())
+    assert ours == pytest.approx(theirs - theirs.mean(axis=0))
+    assert ours.std(axis=0) == pytest.approx(1, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -100,6 +104,7 @@ def test_gates_agree_with_pandas(expression):
     expected = frame.eval(expression, engine="python").tolist()
     assert Gate(expression).holds(frame).tolist() == expected
     assert Gate(expression).holds(frame.astype(str)).tolist() == expected
+    assert Gate(expression).holds(frame.to_dict("records")).tolist() == expected
 
 
 @pytest.mark.parametrize(
@@ -128,3 +133,32 @@ def test_a_text_router_spends_its_budget_on_text_it_has_not_seen(rng):
 
     router = snrfloor.audit(prompts(400), delta="d", text="prompt", policies="ridge", n_resamples=99).router
     assert router.decide(prompts(3000)).mean() == pytest.approx(0.2, abs=0.07)  # 3.5 errors of 400 rows
+
+
+def test_route_cautions_of_drift_and_names_the_columns(cli, rng):
+    fitted(rng, "ridge").save("router.json")
+    fresh = pd.DataFrame({"length": 1.0, "kind": ["chat", "poem"], "prompt": "greet"})
+    fresh.to_csv("new.csv", index=False)
+    result = cli("route", "router.json", "new.csv", "--json").json
+    (caution,) = result["cautions"]
+    assert (caution["code"], caution["columns"]) == ("drift", ["kind"])
+    assert result["warnings"] == [caution["message"]]
+    assert [row["unfamiliar"] for row in result["decisions"]] == [False, True]
+
+    fresh[:1].to_csv("familiar.csv", index=False)
+    assert cli("route", "router.json", "familiar.csv", "--json").json["cautions"] == []
+
+
+def test_route_reads_the_encoding_that_it_is_given(cli):
+    GateRouter(about={}, id_column=None, gate=Gate("kind == 'задача'"), kept=1.0).save("router.json")
+    Path("new.csv").write_text("kind,length\nзадача,1\nчат,2\n", encoding="cp1251")  # noqa: RUF001
+    result = cli("route", "router.json", "new.csv", "--encoding", "cp1251", "--json").json
+    assert [row["call"] for row in result["decisions"]] == [True, False]
+
+
+def test_route_names_the_line_of_a_bad_cell(cli, rng):
+    fitted(rng, "ridge", features="length").save("router.json")
+    Path("new.csv").write_text("length,kind\n1,chat\nlong,chat\n")
+    run = cli("route", "router.json", "new.csv")
+    assert run.code == 2
+    assert "new.csv, line 3, column 'length': 'long' is not a number" in run.err

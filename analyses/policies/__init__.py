@@ -1,34 +1,34 @@
 """Policies: what turns cheap features into a score for each example. One file each, registered here."""
 
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from sklearn.base import BaseEstimator, is_classifier
 
 from ...core.errors import InputError, check_choice
-from .base import Batched, Policy, Stored
-from .cells import ClusterModel, KMeansCells, RegimeModel, Regimes
+from .base import Policy
 from .own import OwnPolicy
-from .ridge import LinearModel, Ridge
-from .tree import HonestTree, TreeModel
 
+
+def _module(name: str) -> ModuleType:
+    """Return a module of this folder, so that registering a policy takes one line and no import."""
+    return import_module(f".{name}", __name__)
+
+
+#: Built-in policies by the name that `--policies` knows them under, in the order that an audit reports them.
 POLICIES: dict[str, Policy] = {
-    "ridge": Ridge(),
-    **{f"kmeans-{cells}": KMeansCells(cells) for cells in (4, 8, 16, 32, 64)},
-    "regimes": Regimes(),
-    "tree": HonestTree(),
-}
-
-#: Fitted models by the name that router files know them under. The names and fields are a stored format.
-MODELS: dict[str, type[Stored]] = {
-    "linear": LinearModel,
-    "clusters": ClusterModel,
-    "regimes": RegimeModel,
-    "tree": TreeModel,
+    "ridge": _module("ridge").Ridge(),
+    **{f"kmeans-{cells}": _module("cells").KMeansCells(cells) for cells in (4, 8, 16, 32, 64)},
+    "regimes": _module("regimes").Regimes(),
+    "tree": _module("tree").HonestTree(),
 }
 
 
 def as_policy(given: Any, seed: int = 0) -> Policy:
-    """A built-in policy's name, a policy, or a scikit-learn regressor, as a policy."""
+    """Return a built-in policy's name, a policy, or a user's own learner as a policy."""
+    if isinstance(given, Policy):
+        return given
     if isinstance(given, str):
         check_choice("policy", given, POLICIES)
         return POLICIES[given]
@@ -39,5 +39,4 @@ def as_policy(given: Any, seed: int = 0) -> Policy:
         )
     if isinstance(given, BaseEstimator) and is_classifier(given):
         raise InputError(f"{type(given).__name__} is a classifier, and effects are numbers. Pass a regressor.")
-    policy: Policy = given
-    return policy if isinstance(given, Batched) else OwnPolicy(given, seed)
+    return OwnPolicy(given, seed)

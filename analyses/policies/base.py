@@ -1,31 +1,54 @@
-"""The interface every policy meets."""
+"""What every policy does, and what it may declare about itself."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import jax
 
 from ...core.arrays import Floats
+from ...serving.models import Model as Model
+from ...serving.models import Stored as Stored
 from ..inference.folds import Folds
+from .views import Reads, View
 
 #: Out-of-fold scores for a batch of outcomes: (folds, width, batch) in and out, laid out as in `Folds`.
 #: Outcomes are centred, of unit variance and zero on padding. Scores on padding mean nothing.
 Refit = Callable[[jax.Array], jax.Array]
+#: NumPy for one fit in double precision, or jax.numpy for a batch. The fitting formulas are written once.
+ArrayModule = Any
 
 
-class Model(Protocol):
-    def score(self, features: Floats) -> Floats:
-        """(n, d) to (n,): the predicted effect of the call. Budgets use its order and costs use its level."""
-        ...
+class Policy(ABC):
+    """Learns where the call helps. A subclass writes `fit`, and overrides the rest only where it differs."""
 
+    #: The view of the table whose matrix it gets as `features`.
+    reads: ClassVar[Reads] = Reads.FEATURES
 
-class Policy(Protocol):
-    """May also have `contrasts(features)`: how many directions it searches, which sets its routing floor."""
-
+    @abstractmethod
     def fit(self, features: Floats, delta: Floats) -> Model:
-        """Learn from features (n, d) and effects (n,)."""
-        ...
+        """Return the model learned from features (n, d) and effects (n,). One of `serving.models` can be saved."""
+
+    def contrasts(self, view: View) -> int | None:
+        """Return how many directions it searches, which sets its routing floor. None means no closed form."""
+        return None
+
+    def cell_count(self, view: View) -> int:
+        """Return how many cells it divides the rows into. A default audit skips it if they would be too small."""
+        return 1
+
+    @property
+    def batched(self) -> bool:
+        """Whether it has `prepare`, as `Batched` describes, and so gets the refit test and not the sequential one."""
+        return isinstance(self, Batched)
+
+    @property
+    def by_default(self) -> bool:
+        """Whether an audit that names no policies tries it, once it is registered.
+
+        One that is not batched must be asked for, since it would make the positive controls too slow to run unasked.
+        """
+        return self.batched
 
 
 @runtime_checkable
@@ -33,24 +56,20 @@ class Batched(Protocol):
     """A policy that can be refitted on many outcomes at once."""
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
-        """Do once whatever depends only on features (n, d) and folds."""
+        """Do once whatever depends only on features (n, d) and folds, and return the refit."""
         ...
 
 
 @runtime_checkable
 class Direct(Protocol):
-    """A `Refit` with a shorter way to the test's statistic (batch,) on independent rows. It is a JAX pytree."""
+    """A `Refit` with a shorter way to the test's statistic on independent rows. It is a JAX pytree."""
 
-    def statistic(self, delta: jax.Array) -> jax.Array: ...
-
-
-@dataclass(frozen=True)
-class Stored:
-    """A fitted model that a router file can hold. Its fields are numbers and arrays of them."""
-
-    def score(self, features: Floats) -> Floats:
-        raise NotImplementedError
+    def statistic(self, delta: jax.Array) -> jax.Array:
+        """Return the statistic (batch,) of outcomes (folds, width, batch)."""
+        ...
 
 
-#: NumPy for one fit in double precision, or jax.numpy for a batch. The fitting formulas are written once.
-ArrayModule = Any
+def spread_or_one(values: Floats) -> float:
+    """Return the standard deviation, or 1 for constant values, so that it is safe to divide by."""
+    spread = float(values.std())
+    return spread if spread > 0 else 1.0

@@ -1,161 +1,84 @@
-"""Policies that give every row of a cell the cell's shrunk mean effect: k-means cells and named regimes."""
+"""K-means cells: cluster the features, and give every row its cluster's shrunk mean effect."""
 
 import warnings
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import pairwise_distances_argmin
 from threadpoolctl import ThreadpoolController
 
 from ...core.arrays import Floats, Ints
 from ...core.errors import check_whole
 from ...core.seeds import stream
+from ...serving.models import ClusterModel, nearest_centre
 from ..inference.folds import Folds
-from .base import ArrayModule, Refit, Stored
+from .base import Policy, Refit
+from .cell_means import fit_cell_means as fit_cell_means
+from .cell_means import prepare_cell_means
+from .views import View
 
-#: The least spread assumed between cells, as a share of the noise variance. At zero all cells would tie.
-_LEAST_SPREAD = 1e-4
 #: More rows than this barely move the centres, so k-means runs on a sample.
-_KMEANS_ROWS = 20_000
-_POOLS = ThreadpoolController()
+_MOST_ROWS = 20_000
+_THREAD_POOLS = ThreadpoolController()
 
 
-def _one_thread() -> Any:
-    """On these small problems OpenMP and BLAS threads only wait for each other, and make sums vary by run."""
-    return _POOLS.limit(limits=1)
+@dataclass(frozen=True)
+class KMeansCells(Policy):
+    """Cluster the training rows into `cells`. Choose it when examples come in kinds that nobody has named.
 
-
-def _nearest(features: Floats, centres: Floats) -> Ints:
-    with _one_thread():
-        return np.asarray(pairwise_distances_argmin(features, centres))
-
-
-def _centres(features: Floats, cells: int) -> Floats:
-    """(cells, d), or fewer with fewer rows."""
-    if len(features) > _KMEANS_ROWS:
-        features = features[stream(0, "k-means").choice(len(features), _KMEANS_ROWS, replace=False)]
-    with _one_thread(), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct rows than cells
-        model = KMeans(min(cells, len(features)), n_init=1, max_iter=30, random_state=0)
-        return np.unique(model.fit(features).cluster_centers_, axis=0)
-
-
-def cluster(features: Floats, cells: int) -> Ints:
-    """(n,) each row's k-means cell, when all rows are clustered."""
-    return _nearest(features, _centres(features, cells))
-
-
-def shrunk_means(xp: ArrayModule, sums: Any, counts: Any, square: Any) -> Any:
-    """Empirical-Bayes cell means (cells, batch), from sums and counts (cells, batch) and y'y (batch,).
-
-    The spread between cells is the one-way ANOVA moment estimate. An empty cell gets the overall mean.
+    >>> features = np.repeat([[0.0], [10.0]], 50, axis=0)
+    >>> delta = np.repeat([-1.0, 2.0], 50)
+    >>> KMeansCells(cells=2).fit(features, delta).score(np.array([[1.0], [8.0]]))
+    array([-1.,  2.])
     """
-    rows, filled = counts.sum(axis=0), (counts > 0).sum(axis=0).astype(sums.dtype)
-    overall = sums.sum(axis=0) / xp.maximum(rows, 1)
-    excess = sums - counts * overall[None, :]
-    between = (excess**2 / xp.maximum(counts, 1)).sum(axis=0)
-    noise = xp.maximum(square - rows * overall**2 - between, 0) / xp.maximum(rows - filled, 1)
-    weight = xp.maximum(rows - (counts**2).sum(axis=0) / xp.maximum(rows, 1), 1)
-    spread = xp.maximum((between - (filled - 1) * noise) / weight, _LEAST_SPREAD * noise)
-    ratio = noise / xp.where(spread > 0, spread, 1)
-    return overall[None, :] + excess / xp.maximum(counts + ratio[None, :], 1)
-
-
-def fit_cell_means(cells: Ints, delta: Floats, count: int) -> Floats:
-    """(count,) the shrunk mean of `delta` (n,) in each of the `cells` (n,)."""
-    centred = delta - delta.mean()
-    sums, counts = np.bincount(cells, centred, count), np.bincount(cells, minlength=count)
-    means = shrunk_means(np, sums[:, None], counts[:, None], np.array([centred @ centred]))
-    return np.asarray(means[:, 0] + delta.mean())
-
-
-@dataclass(frozen=True)
-class ClusterModel(Stored):
-    centres: Floats
-    means: Floats
-
-    def score(self, features: Floats) -> Floats:
-        return np.asarray(self.means[_nearest(features, self.centres)])
-
-
-@dataclass(frozen=True)
-class KMeansCells:
-    """Cluster the training rows into `cells`. Choose it when examples come in kinds that nobody has named."""
 
     cells: int = 8
 
     def __post_init__(self) -> None:
         check_whole("cells", self.cells, 2)
 
-    def contrasts(self, features: Floats) -> int:
+    def contrasts(self, view: View) -> int:
         return self.cells - 1
 
+    def cell_count(self, view: View) -> int:
+        return self.cells
+
     def fit(self, features: Floats, delta: Floats) -> ClusterModel:
-        centres = _centres(features, self.cells)
-        cells = _nearest(features, centres)
-        return ClusterModel(centres, fit_cell_means(cells, delta, len(centres)))
+        """Return the model learned from features (n, d) and effects (n,)."""
+        centres = _fit_centres(features, self.cells)
+        means = fit_cell_means(_assign(features, centres), delta, len(centres))
+        return ClusterModel(centres=centres, means=means)
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
-        centres = (_centres(features[folds.labels != fold], self.cells) for fold in range(folds.count))
-        return _prepare([_nearest(features, own) for own in centres], self.cells, folds)
+        partitions = []
+        for fold in range(folds.count):
+            centres = _fit_centres(features[folds.labels != fold], self.cells)
+            partitions.append(_assign(features, centres))
+        return prepare_cell_means(partitions, self.cells, folds)
 
 
-@dataclass(frozen=True)
-class RegimeModel(Stored):
-    """`means` has one more entry than `regimes` has rows: the overall mean, for a regime never seen."""
-
-    regimes: Floats
-    means: Floats
-
-    def score(self, features: Floats) -> Floats:
-        known = pd.MultiIndex.from_arrays(list(self.regimes.T))
-        return np.asarray(self.means[known.get_indexer(pd.MultiIndex.from_arrays(list(features.T)))])
+def cluster(features: Floats, cells: int) -> Ints:
+    """Return each row's k-means cell (n,), when all rows of `features` (n, d) are clustered."""
+    return _assign(features, _fit_centres(features, cells))
 
 
-@dataclass(frozen=True)
-class Regimes:
-    """One cell per distinct row of features. Choose it for a few slices that were named in advance."""
-
-    def contrasts(self, features: Floats) -> int:
-        return len(np.unique(features, axis=0)) - 1
-
-    def fit(self, features: Floats, delta: Floats) -> RegimeModel:
-        regimes, cells = np.unique(features, axis=0, return_inverse=True)
-        return RegimeModel(regimes, fit_cell_means(cells.ravel(), delta, len(regimes) + 1))
-
-    def prepare(self, features: Floats, folds: Folds) -> Refit:
-        regimes, cells = np.unique(features, axis=0, return_inverse=True)
-        return _prepare([cells.ravel()] * folds.count, len(regimes), folds)
+def _one_thread() -> Any:
+    """On these small problems OpenMP and BLAS threads only wait for each other, and make sums vary by run."""
+    return _THREAD_POOLS.limit(limits=1)
 
 
-def _prepare(cells: list[Ints], count: int, folds: Folds) -> Refit:
-    """`cells` holds, for each fold, every row's cell (n,) under that fold's partition."""
-    size = max(64, count)  # one compiled kernel serves all the usual sizes
-    own = np.stack([folds.arrange(each)[fold] for fold, each in enumerate(cells)])
-    training = np.stack(  # held-out rows and padding go to a cell out of range, which is dropped
-        [folds.arrange(np.where(folds.labels == fold, size, each), size) for fold, each in enumerate(cells)]
-    ).reshape(folds.count, -1)
-    counts = np.stack([np.bincount(each, minlength=size + 1)[:size] for each in training])
-    return partial(
-        _refit, jnp.asarray(training, jnp.int32), jnp.asarray(own, jnp.int32), jnp.asarray(counts, jnp.float32)
-    )
+def _assign(features: Floats, centres: Floats) -> Ints:
+    with _one_thread():
+        return nearest_centre(features, centres)
 
 
-@jax.jit
-def _refit(training: jax.Array, own: jax.Array, counts: jax.Array, delta: jax.Array) -> jax.Array:
-    flat, squares = delta.reshape(-1, delta.shape[-1]), (delta**2).sum(axis=1)
-
-    def one_fold(fold: tuple[jax.Array, ...]) -> Any:
-        cells, held_out, count, square = fold
-        sums = jax.ops.segment_sum(flat, cells, num_segments=len(count))
-        return shrunk_means(jnp, sums, count[:, None], square)[held_out]
-
-    scores: jax.Array = jax.lax.map(one_fold, (training, own, counts, squares.sum(axis=0, keepdims=True) - squares))
-    return scores
+def _fit_centres(features: Floats, cells: int) -> Floats:
+    """Return the centres (cells, d), or fewer of them if there are fewer distinct rows."""
+    if len(features) > _MOST_ROWS:
+        features = features[stream(0, "k-means").choice(len(features), _MOST_ROWS, replace=False)]
+    with _one_thread(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct rows than cells
+        model = KMeans(min(cells, len(features)), n_init=1, max_iter=30, random_state=0)
+        return np.unique(model.fit(features).cluster_centers_, axis=0)

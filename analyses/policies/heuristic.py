@@ -7,13 +7,17 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import check_whole
+from ...serving.models import LinearModel
 from ..inference.folds import Folds
-from .base import Refit
-from .ridge import LinearModel
+from .base import Policy, Refit, spread_or_one
+from .views import View
+
+#: The least slope, in standard deviations of the effect. It keeps the order even where the rewards disagree with it.
+_LEAST_SLOPE = 1e-4
 
 
 @dataclass(frozen=True)
-class Heuristic:
+class Heuristic(Policy):
     """Call on the highest values of one feature column, or the lowest.
 
     The order is fixed in advance. Fitting only puts the scores on the scale of the effect, so that they can
@@ -26,22 +30,25 @@ class Heuristic:
     def __post_init__(self) -> None:
         check_whole("column", self.column, 0)
 
-    def _standard(self, features: Floats) -> tuple[Floats, float]:
-        """The column, standardised and turned so that higher is called first, and the factor that did it."""
-        values = features[:, self.column]
-        factor = (-1 if self.lowest else 1) / (float(values.std()) or 1.0)
-        return (values - values.mean()) * factor, factor
-
-    def contrasts(self, features: Floats) -> int:
+    def contrasts(self, view: View) -> int:
         return 1
 
+    def _priority(self, features: Floats) -> tuple[Floats, float]:
+        """Return the column (n,), standardised and turned so that higher is called first, and the factor used."""
+        values = features[:, self.column]
+        direction = -1 if self.lowest else 1
+        factor = direction / spread_or_one(values)
+        return (values - values.mean()) * factor, factor
+
     def fit(self, features: Floats, delta: Floats) -> LinearModel:
-        standard, factor = self._standard(features)
-        slope = max(float(np.mean(standard * (delta - delta.mean()))), 1e-4 * (float(delta.std()) or 1.0))
+        priority, factor = self._priority(features)
+        fitted_slope = float(np.mean(priority * (delta - delta.mean())))
+        slope = max(fitted_slope, _LEAST_SLOPE * spread_or_one(delta))
         weights = np.zeros(features.shape[1])
         weights[self.column] = slope * factor
-        return LinearModel(weights, float(delta.mean() - features.mean(axis=0) @ weights))
+        return LinearModel(weights=weights, intercept=float(delta.mean() - features.mean(axis=0) @ weights))
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
-        scores = jnp.asarray(folds.arrange(self._standard(features)[0])[..., None], jnp.float32)
+        priority, _ = self._priority(features)
+        scores = jnp.asarray(folds.arrange(priority)[..., None], jnp.float32)
         return lambda delta: jnp.broadcast_to(scores, delta.shape)

@@ -9,10 +9,13 @@ from sklearn.base import clone
 
 from ...core.arrays import Floats
 from ...core.errors import InputError
+from .base import Policy
 
 
 @dataclass(frozen=True)
 class OwnModel:
+    """A user's fitted learner, whose scores are checked."""
+
     fitted: Any
 
     def score(self, features: Floats) -> Floats:
@@ -28,18 +31,22 @@ class OwnModel:
 
 
 @dataclass(frozen=True)
-class OwnPolicy:
+class OwnPolicy(Policy):
     """Fits a fresh copy each time, so that nothing learned on one fold leaks into the next."""
 
     learner: Any
     seed: int = 0
 
     def fit(self, features: Floats, delta: Floats) -> OwnModel:
-        if hasattr(self.learner, "get_params"):
-            fresh = clone(self.learner)
-            unset = [k for k, v in fresh.get_params().items() if k.endswith("random_state") and v is None]
-            fresh.set_params(**dict.fromkeys(unset, self.seed))
-        else:
-            fresh = copy.deepcopy(self.learner)
+        fresh = self._fresh_learner()
         fitted = fresh.fit(features, delta)
         return OwnModel(fresh if fitted is None else fitted)
+
+    def _fresh_learner(self) -> Any:
+        """Return a copy of the learner, with the seed in each `random_state` that the user left unset."""
+        if not hasattr(self.learner, "get_params"):
+            return copy.deepcopy(self.learner)
+        fresh = clone(self.learner)
+        unset = [name for name, value in fresh.get_params().items() if name.endswith("random_state") and value is None]
+        fresh.set_params(**dict.fromkeys(unset, self.seed))
+        return fresh

@@ -1,8 +1,12 @@
-"""Ridge regression of the effect on the features."""
+"""Ridge regression of the effect on the features.
+
+In the eigenbasis of X'X, with eigenvalues s, the weights for a penalty p are X'y / (s + p). So one decomposition
+serves every penalty and every outcome. In `einsum`, k is a fold, m a row in it, d and e features, and b an outcome.
+"""
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,31 +14,32 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import check_number
+from ...serving.models import LinearModel
 from ..inference.folds import Folds
-from .base import ArrayModule, Refit, Stored
+from .base import ArrayModule, Policy, Refit
+from .views import View
 
 #: Penalties tried, per training row.
 PENALTIES = np.logspace(-4, 1, 11)
+#: Keeps the cross-validation factor finite where a fit has as many parameters as rows.
+_LEAST_FREEDOM = 1e-3
+#: In single precision, a spread or a variance below this is rounding.
+_NEGLIGIBLE = 1e-6
 
 einsum = partial(jnp.einsum, precision="highest")
 
 
 @dataclass(frozen=True)
-class LinearModel(Stored):
-    weights: Floats
-    intercept: float
-
-    def score(self, features: Floats) -> Floats:
-        # Not a matrix product: BLAS rounds a row by its position, which would split ties between equal rows.
-        return np.asarray((features * self.weights).sum(axis=1) + self.intercept)
-
-
-@dataclass(frozen=True)
-class Ridge:
+class Ridge(Policy):
     """The default. Choose it when the effect may rise or fall steadily with the features.
 
     Args:
         penalty: as scikit-learn's `alpha`. By default each fit picks its own by generalised cross-validation.
+
+    >>> features = np.linspace(-1, 1, 50)[:, None]
+    >>> model = Ridge().fit(features, 1 + 2 * features[:, 0])
+    >>> model.score(np.array([[0.0], [0.5]])).round(2)
+    array([1., 2.])
     """
 
     penalty: float | None = None
@@ -43,98 +48,162 @@ class Ridge:
         if self.penalty is not None:
             check_number("penalty", self.penalty, 0, strict=True)
 
-    def _penalties(self, rows: Any) -> Floats:
-        return np.asarray(
-            PENALTIES * rows if self.penalty is None else np.full(np.shape(rows) or 1, self.penalty), float
-        )
+    def contrasts(self, view: View) -> int:
+        return int(view.basis.shape[1])
+
+    def _penalties(self, rows: Floats) -> Floats:
+        """Return the penalties to try (..., penalties), given the number of training rows (..., 1)."""
+        if self.penalty is None:
+            return PENALTIES * rows
+        return np.full(rows.shape, self.penalty, dtype=np.float64)
 
     def fit(self, features: Floats, delta: Floats) -> LinearModel:
-        centre, target = features.mean(axis=0), delta - delta.mean()
+        """Return the model learned from features (n, d) and effects (n,)."""
+        centre = features.mean(axis=0)
         centred = features - centre
-        spectrum, basis = _spectrum(centred.T @ centred)
-        rotated = _solve(
-            np,
-            (basis.T @ (centred.T @ target))[:, None],
-            np.array([target @ target]),
-            *_tables(spectrum, self._penalties(len(delta)), len(delta)),
-        )
-        weights = basis @ rotated[:, 0]
-        return LinearModel(weights, float(delta.mean() - centre @ weights))
+        target = delta - delta.mean()
+        rows = np.array([len(delta)], dtype=np.float64)
+        eigenvalues, basis = _eigen(centred.T @ centred)
+        tables = _penalty_tables(eigenvalues, self._penalties(rows), rows)
+        moments = basis.T @ (centred.T @ target)
+        weights = basis @ _solve(np, moments[:, None], np.array([target @ target]), tables)[:, 0]
+        return LinearModel(weights=weights, intercept=float(delta.mean() - centre @ weights))
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
         # Ridge ignores rotations. Rotating in double precision keeps near-collinear features apart in single.
         centred = features - features.mean(axis=0)
-        arranged = folds.arrange(centred @ _spectrum(centred.T @ centred)[1])
-        held, totals = folds.mask.sum(axis=1, dtype=np.float64), arranged.sum(axis=1)
-        rows, grams = len(features) - held, arranged.transpose(0, 2, 1) @ arranged
-        centre, own_centre = (totals.sum(axis=0) - totals) / rows, totals / held
-        spectra, basis = _spectrum(grams.sum(axis=0) - grams - rows[..., None] * centre[..., None] * centre[:, None])
-        tables = _tables(spectra, self._penalties(rows), rows)
-        within = (arranged - own_centre[:, None]) * folds.mask
-        variances, axes = _spectrum(within.transpose(0, 2, 1) @ within / held[..., None])
-        design, roots = np.dstack([within, folds.mask]), axes * np.sqrt(variances)[:, None]
-        parts = (design, roots, held, own_centre, rows, centre, basis, *tables)
-        return _Prepared(*(part.astype(np.float32) for part in parts))
+        _, rotation = _eigen(centred.T @ centred)
+        arranged = folds.arrange(centred @ rotation)
+
+        fold_rows = folds.mask.sum(axis=1, dtype=np.float64)
+        fold_sums = arranged.sum(axis=1)
+        fold_centre = fold_sums / fold_rows
+        within = (arranged - fold_centre[:, None]) * folds.mask
+        variances, axes = _eigen(_grams(within) / fold_rows[..., None])
+
+        training_rows = len(features) - fold_rows
+        training_centre = _other_folds(fold_sums) / training_rows
+        centring = training_rows[..., None] * training_centre[..., None] * training_centre[:, None]
+        eigenvalues, basis = _eigen(_other_folds(_grams(arranged)) - centring)
+
+        refit = _RidgeRefit(
+            design=np.dstack([within, folds.mask]),
+            covariance_root=axes * np.sqrt(variances)[:, None],
+            fold_rows=fold_rows,
+            fold_centre=fold_centre,
+            training_rows=training_rows,
+            training_centre=training_centre,
+            basis=basis,
+            tables=_penalty_tables(eigenvalues, self._penalties(training_rows), training_rows),
+        )
+        in_single_precision: Refit = jax.tree.map(lambda array: array.astype(np.float32), refit)
+        return in_single_precision
 
 
-def _spectrum(gram: Floats) -> tuple[Floats, Floats]:
+def _grams(arranged: Floats) -> Floats:
+    """Return each fold's X'X (folds, d, d), from its rows (folds, width, d)."""
+    return arranged.transpose(0, 2, 1) @ arranged
+
+
+def _other_folds(per_fold: Any) -> Any:
+    """Return, for each fold, the sum over all the others. The first axis is the folds'."""
+    return per_fold.sum(axis=0, keepdims=True) - per_fold
+
+
+def _eigen(gram: Floats) -> tuple[Floats, Floats]:
+    """Return the eigenvalues (..., d), with none rounded below zero, and the eigenvectors (..., d, d)."""
     values, vectors = np.linalg.eigh(gram)
     return np.maximum(values, 0), vectors
 
 
-def _tables(spectrum: Floats, penalties: Floats, rows: Any) -> tuple[Floats, Floats, Floats]:
-    """Per penalty: each direction's inverse (p, d), its cut in squared error (p, d), and the GCV factor (p,).
+class _PenaltyTables(NamedTuple):
+    """What each penalty does, whatever the outcome. All may have a leading axis of folds.
 
-    All may have a leading axis of folds.
+    Attributes:
+        inverse: (penalties, d) turns X'y into weights.
+        error_cut: (penalties, d) turns (X'y)^2 into each direction's cut in the squared error.
+        gcv_factor: (penalties,) turns the squared error into the generalised cross-validation score.
     """
-    spectrum, penalties = spectrum[..., None, :], penalties[..., None]
-    inverse = 1 / (spectrum + penalties)
-    freedom = np.maximum(rows - 1 - (spectrum * inverse).sum(axis=-1), 1e-3)
-    return inverse, (spectrum + 2 * penalties) * inverse**2, (rows / freedom) ** 2
+
+    inverse: Any
+    error_cut: Any
+    gcv_factor: Any
 
 
-def _solve(xp: ArrayModule, moments: Any, square: Any, inverse: Any, cut: Any, factor: Any) -> Any:
-    """Weights (d, batch) in the eigenbasis, from X'y there (d, batch) and y'y (batch,)."""
-    error = (square[None, :] - cut @ moments**2) * factor[:, None]
-    return inverse[xp.argmin(error, axis=0)].T * moments
+def _penalty_tables(eigenvalues: Floats, penalties: Floats, rows: Floats) -> _PenaltyTables:
+    """Return the tables for eigenvalues (..., d), penalties (..., penalties) and training rows (..., 1)."""
+    eigenvalues = eigenvalues[..., None, :]
+    penalties = penalties[..., None]
+    inverse = 1 / (eigenvalues + penalties)
+    residual_freedom = np.maximum(rows - 1 - (eigenvalues * inverse).sum(axis=-1), _LEAST_FREEDOM)
+    return _PenaltyTables(
+        inverse=inverse, error_cut=(eigenvalues + 2 * penalties) * inverse**2, gcv_factor=(rows / residual_freedom) ** 2
+    )
+
+
+def _solve(xp: ArrayModule, moments: Any, sum_of_squares: Any, tables: _PenaltyTables) -> Any:
+    """Return the best penalty's weights (d, batch) in the eigenbasis, from X'y there (d, batch) and y'y (batch,)."""
+    gcv = (sum_of_squares[None, :] - tables.error_cut @ moments**2) * tables.gcv_factor[:, None]
+    return tables.inverse[xp.argmin(gcv, axis=0)].T * moments
+
+
+class _FoldFits(NamedTuple):
+    """Each fold's fit on the other folds, and its own sums, for a batch of outcomes.
+
+    Attributes:
+        weights: (folds, d, batch).
+        training_mean: (folds, batch) the mean outcome in the other folds.
+        fold_moments: (folds, d, batch) X'y in the fold itself, with X centred there.
+        fold_sums: (folds, 1, batch) the sum of the outcomes in the fold itself.
+    """
+
+    weights: jax.Array
+    training_mean: jax.Array
+    fold_moments: jax.Array
+    fold_sums: jax.Array
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
-class _Prepared:
-    """By fold: its `held` rows and their centre, and the training `rows` with their centre, basis and tables.
+class _RidgeRefit:
+    """Ridge's `Refit`, which is also `Direct`. A fold's training rows are those of all the other folds.
 
-    `design` (folds, width, d + 1) is centred within each fold, and its last column marks the rows that are there.
-    `roots` (folds, d, d) is a square root of its features' covariance. With the covariance itself, scores that are
-    constant in a fold would get a spread of the square root of the rounding error.
+    Attributes:
+        design: (folds, width, d + 1) features centred within each fold, and a column that marks the rows there.
+        covariance_root: (folds, d, d) a square root of those features' covariance. With the covariance itself, scores
+            that are constant in a fold would get a spread of the square root of the rounding error.
+        fold_rows, training_rows: (folds, 1) counts.
+        fold_centre, training_centre: (folds, d) mean features.
+        basis: (folds, d, d) the eigenvectors of the training rows' X'X, to which `tables` refer.
     """
 
     design: Any
-    roots: Any
-    held: Any
-    own_centre: Any
-    rows: Any
-    centre: Any
+    covariance_root: Any
+    fold_rows: Any
+    fold_centre: Any
+    training_rows: Any
+    training_centre: Any
     basis: Any
-    inverse: Any
-    cut: Any
-    factor: Any
+    tables: _PenaltyTables
 
-    def _fit(self, delta: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
-        """Each fold's weights (folds, d, batch) and training mean (folds, batch), and its own design'delta."""
+    def _fit(self, delta: jax.Array) -> _FoldFits:
+        products = einsum("kmd,kmb->kdb", self.design, delta)
+        fold_moments = products[:, :-1]
+        fold_sums = products[:, -1:]
 
-        def others(per_fold: jax.Array) -> jax.Array:
-            return per_fold.sum(axis=0, keepdims=True) - per_fold
+        training_sum = _other_folds(products[:, -1])
+        sum_of_squares = _other_folds((delta**2).sum(axis=1)) - training_sum**2 / self.training_rows
+        uncentred_moments = _other_folds(fold_moments + self.fold_centre[..., None] * fold_sums)
+        moments = uncentred_moments - self.training_centre[..., None] * training_sum[:, None]
 
-        own = einsum("kmd,kmb->kdb", self.design, delta)
-        total = others(own[:, -1])
-        square = others((delta**2).sum(axis=1)) - total**2 / self.rows
-        moments = (
-            others(own[:, :-1] + self.own_centre[..., None] * own[:, -1:]) - self.centre[..., None] * total[:, None]
+        rotated_moments = einsum("kde,kdb->keb", self.basis, moments)
+        rotated_weights = jax.vmap(partial(_solve, jnp))(rotated_moments, sum_of_squares, self.tables)
+        return _FoldFits(
+            weights=einsum("kde,keb->kdb", self.basis, rotated_weights),
+            training_mean=training_sum / self.training_rows,
+            fold_moments=fold_moments,
+            fold_sums=fold_sums,
         )
-        turned = einsum("kde,kdb->keb", self.basis, moments)
-        rotated = jax.vmap(partial(_solve, jnp))(turned, square, self.inverse, self.cut, self.factor)
-        return einsum("kde,keb->kdb", self.basis, rotated), total / self.rows, own
 
     def __call__(self, delta: jax.Array) -> jax.Array:
         scores: jax.Array = self._scores(delta)
@@ -142,16 +211,21 @@ class _Prepared:
 
     @jax.jit
     def _scores(self, delta: jax.Array) -> jax.Array:
-        weights, mean, _ = self._fit(delta)
-        level = mean + einsum("kd,kdb->kb", self.own_centre - self.centre, weights)
-        return einsum("kmd,kdb->kmb", self.design, jnp.concatenate([weights, level[:, None]], axis=1))
+        fits = self._fit(delta)
+        intercept = fits.training_mean + einsum("kd,kdb->kb", self.fold_centre - self.training_centre, fits.weights)
+        return einsum("kmd,kdb->kmb", self.design, jnp.concatenate([fits.weights, intercept[:, None]], axis=1))
 
     @jax.jit
     def statistic(self, delta: jax.Array) -> jax.Array:
-        """Scores are linear, so their spread and their covariance with the effects need no pass over the rows."""
-        weights, _, own = self._fit(delta)
-        spread = jnp.linalg.norm(einsum("kde,kdb->keb", self.roots, weights), axis=1, keepdims=True)
-        weights *= jnp.where(spread > 1e-6, 1 / spread, 0)
-        terms = einsum("kmd,kdb->kmb", self.design[..., :-1], weights) * (delta - own[:, -1:] / self.held[..., None])
+        """Return the test's statistic (batch,) of outcomes (folds, width, batch).
+
+        Scores are linear, so their spread and their covariance with the effects need no pass over the rows.
+        """
+        fits = self._fit(delta)
+        spread = jnp.linalg.norm(einsum("kde,kdb->keb", self.covariance_root, fits.weights), axis=1, keepdims=True)
+        standard_weights = fits.weights * jnp.where(spread > _NEGLIGIBLE, 1 / spread, 0)
+        standard_scores = einsum("kmd,kdb->kmb", self.design[..., :-1], standard_weights)
+        terms = standard_scores * (delta - fits.fold_sums / self.fold_rows[..., None])
         variance = (terms**2).sum(axis=(0, 1))
-        return (weights * own[:, :-1]).sum(axis=(0, 1)) / jnp.sqrt(jnp.maximum(variance, 1e-6))
+        covariance = (standard_weights * fits.fold_moments).sum(axis=(0, 1))
+        return covariance / jnp.sqrt(jnp.maximum(variance, _NEGLIGIBLE))

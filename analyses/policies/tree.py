@@ -1,8 +1,9 @@
 """An honest uplift tree: one half of the training rows picks the splits, the other estimates the leaves."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,158 +12,205 @@ import numpy as np
 from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import check_whole
 from ...core.seeds import stream
+from ...serving.models import TreeModel, tree_leaves
 from ..inference.folds import Folds, bucket
-from .base import ArrayModule, Refit, Stored
-from .cells import fit_cell_means, shrunk_means
+from .base import ArrayModule, Policy, Refit, spread_or_one
+from .cell_means import fit_cell_means, shrunk_means
 
-_QUANTILES = np.arange(1, 8) / 8
-
-
-@dataclass(frozen=True)
-class TreeModel(Stored):
-    """A full binary tree in level order. A row goes right where its column is above the threshold."""
-
-    columns: Ints
-    thresholds: Floats
-    means: Floats
-
-    def leaves(self, features: Floats) -> Ints:
-        node = np.zeros(len(features), dtype=np.int64)
-        for _ in range(len(self.columns).bit_length()):
-            values = features[np.arange(len(features)), self.columns[node]]
-            node = 2 * node + 1 + (values > self.thresholds[node])
-        return node - len(self.columns)
-
-    def score(self, features: Floats) -> Floats:
-        return self.means[self.leaves(features)]
+#: A feature is cut into at most this many parts, at its octiles.
+_PARTS = 8
+_QUANTILES = np.arange(1, _PARTS) / _PARTS
+_MOST_DEPTH = 6
+#: A threshold that no row is above.
+_NO_SPLIT = float(np.finfo(np.float64).max)
 
 
 @dataclass(frozen=True)
-class HonestTree:
+class HonestTree(Policy):
     """Choose it when the effect may jump at thresholds, or depend on two features together.
 
     Splits are tried at each feature's octiles and must leave `min_leaf` of the picking half on each side.
+
+    >>> features = np.repeat([[1.0], [2.0], [3.0]], 100, axis=0)
+    >>> delta = np.where(features[:, 0] > 2, 1.0, -0.5)
+    >>> HonestTree(depth=1).fit(features, delta).score(np.array([[1.0], [2.0], [3.0]]))
+    array([-0.5, -0.5,  1. ])
     """
 
     depth: int = 3
     min_leaf: int = 20
 
     def __post_init__(self) -> None:
-        check_whole("depth", self.depth, 1, 6)
+        check_whole("depth", self.depth, 1, _MOST_DEPTH)
         check_whole("min_leaf", self.min_leaf, 1)
 
     def fit(self, features: Floats, delta: Floats) -> TreeModel:
-        pick, estimate = halves(len(delta))
-        columns, thresholds = candidate_splits(features[pick])
-        right = _sides(features[pick], columns, thresholds)
-        target = (delta[pick] - delta.mean()) / (delta.std() or 1.0)
-        levels = _grow(np, right, np.ones((len(pick), 1), np.float32), target[:, None].astype(np.float32), self)
+        """Return the model learned from features (n, d) and effects (n,)."""
+        picking, estimating = halves(len(delta))
+        columns, thresholds = candidate_splits(features[picking])
+        goes_right = _goes_right(features[picking], columns, thresholds)
+        standard = (delta[picking] - delta.mean()) / spread_or_one(delta)
+        present = np.ones((len(picking), 1), np.float32)
+        levels = _grow(np, goes_right, present, standard[:, None].astype(np.float32), self)
+
         chosen = np.concatenate(levels)[:, 0]
-        shape = TreeModel(columns[chosen], thresholds[chosen], np.empty(0))
-        means = fit_cell_means(shape.leaves(features[estimate]), delta[estimate], 2**self.depth)
-        return TreeModel(shape.columns, shape.thresholds, means)
+        leaves = tree_leaves(features[estimating], columns[chosen], thresholds[chosen])
+        means = fit_cell_means(leaves, delta[estimating], 2**self.depth)
+        return TreeModel(columns=columns[chosen], thresholds=thresholds[chosen], means=means)
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
-        parts = []
-        for fold in range(folds.count):
-            training = np.flatnonzero(folds.labels != fold)
-            pick, estimate = (training[half] for half in halves(len(training)))
-            columns, thresholds = candidate_splits(features[pick])
-            sides = [_sides(features[rows], columns, thresholds) for rows in (pick, estimate, folds.rows[fold])]
-            parts.append((folds.slots[pick] + 1, folds.slots[estimate] + 1, *sides))
-        return partial(_refit, self, *(_stack_padded(part, folds) for part in zip(*parts, strict=True)))
+        per_fold = [_fold_rows(features, folds, fold) for fold in range(folds.count)]
+        stacked = _FoldRows(*(_stack_padded(field, folds) for field in zip(*per_fold, strict=True)))
+        return partial(_refit, self, stacked)
 
 
 def halves(rows: int) -> tuple[Ints, Ints]:
-    """The rows that pick splits, and the rows that estimate leaves."""
+    """Return the rows that pick splits, and the rows that estimate leaves."""
     order = stream(0, "honest halves").permutation(rows)
     return order[: rows // 2], order[rows // 2 :]
 
 
 def candidate_splits(features: Floats) -> tuple[Ints, Floats]:
-    """Columns and thresholds (splits,). The first sends every row left, and stands for not splitting."""
-    columns, thresholds = [0], [float(np.finfo(np.float64).max)]
+    """Return the columns and thresholds (splits,) to try. The first sends every row left, and means no split."""
+    columns = [0]
+    thresholds = [_NO_SPLIT]
     for column, values in enumerate(features.T):
         distinct = np.unique(values)
-        cuts = distinct if len(distinct) <= 8 else np.quantile(values, _QUANTILES, method="lower")
-        at = np.unique(np.searchsorted(distinct, cuts[cuts < distinct[-1]]))
-        columns += [column] * len(at)
-        thresholds += list((distinct[at] + distinct[at + 1]) / 2)
+        cuts = distinct if len(distinct) <= _PARTS else np.quantile(values, _QUANTILES, method="lower")
+        below = np.unique(np.searchsorted(distinct, cuts[cuts < distinct[-1]]))
+        midpoints = (distinct[below] + distinct[below + 1]) / 2
+        columns.extend([column] * len(midpoints))
+        thresholds.extend(midpoints)
     return np.array(columns), np.array(thresholds)
 
 
-def _sides(features: Floats, columns: Ints, thresholds: Floats) -> Bools:
-    """(rows, splits) where each split sends a row right. Column by column, which needs an eighth of the memory."""
+def _goes_right(features: Floats, columns: Ints, thresholds: Floats) -> Bools:
+    """Return where each split sends a row right, (rows, splits). Column by column needs an eighth of the memory."""
     return np.hstack([features[:, [column]] > thresholds[columns == column] for column in np.unique(columns)])
 
 
-def _stack_padded(arrays: tuple[Any, ...], folds: Folds) -> jax.Array:
-    rows, *rest = (max(sizes) for sizes in zip(*(array.shape for array in arrays), strict=True))
-    shape = [folds.padded(rows), *map(bucket, rest)]
-    padded = [np.pad(a, [(0, full - own) for full, own in zip(shape, a.shape, strict=True)]) for a in arrays]
-    return jnp.asarray(np.stack(padded), dtype=None if padded[0].dtype == bool else jnp.int32)
+class _Totals(NamedTuple):
+    """A node's summed outcomes and its row counts, (splits, batch).
 
-
-def _descend(xp: ArrayModule, right: Any, node: Any, chosen: Any) -> Any:
-    """Each row's node (rows, batch) one level down, given that level's chosen splits (nodes, batch)."""
-    split = chosen[0][None, :]
-    for other in range(1, len(chosen)):
-        split = xp.where(node == other, chosen[other][None, :], split)
-    return 2 * node + xp.take_along_axis(right, split, axis=1).astype(node.dtype)
-
-
-def _grow(xp: ArrayModule, right: Any, real: Any, delta: Any, tree: HonestTree) -> list[Any]:
-    """Per level, the split (nodes, batch) that most cuts squared error in each node.
-
-    `right` (rows, splits) is true where a split sends a row right, `real` (rows, 1) is zero on padding, and
-    `delta` is (rows, batch).
+    Entry 0 covers the whole node, and each other entry the rows that its split sends right.
     """
-    sides = (xp.concatenate([real > 0, right[:, 1:]], axis=1) * real).T  # the first row gives each node's total
+
+    sums: Any
+    counts: Any
+
+
+def _grow(xp: ArrayModule, goes_right: Any, present: Any, delta: Any, tree: HonestTree) -> list[Any]:
+    """Return, for each level, the split (nodes, batch) that most cuts squared error in each node.
+
+    `goes_right` is (rows, splits), `present` (rows, 1) is zero on padding, and `delta` is (rows, batch).
+    """
+    # (splits, rows): multiplying by it gives `_Totals`.
+    summing = (xp.concatenate([present > 0, goes_right[:, 1:]], axis=1) * present).T
     node = xp.zeros(delta.shape, dtype=xp.int32)
-    sums, counts = [sides @ delta], [sides @ real]
-    levels: list[Any] = []
-    for level in range(tree.depth):
-        if level:
-            node = _descend(xp, right, node, levels[-1])
-            parents, sums, counts = list(zip(sums, counts, strict=True)), [], []
-            for parent, (parent_sum, parent_count) in enumerate(parents):
-                inside = (node == 2 * parent).astype(delta.dtype)
-                left_sum, left_count = sides @ (inside * delta), sides @ inside
-                sums += [left_sum, parent_sum - left_sum]
-                counts += [left_count, parent_count - left_count]
-        best = []
-        for total, count in zip(sums, counts, strict=True):
-            rest = count[:1] - count
-            excess = total - count * total[:1] / xp.maximum(count[:1], 1)
-            allowed = xp.minimum(count, rest) >= tree.min_leaf
-            best.append(xp.argmax(xp.where(allowed, excess**2 / xp.maximum(count * rest, 1), 0), axis=0))
-        levels.append(xp.stack(best))
+    totals = [_Totals(sums=summing @ delta, counts=summing @ present)]
+    levels = [_best_splits(xp, totals, tree.min_leaf)]
+    for _ in range(1, tree.depth):
+        node = _descend(xp, goes_right, node, levels[-1])
+        children = []
+        for at, parent in enumerate(totals):
+            in_left = (node == 2 * at).astype(delta.dtype)
+            left = _Totals(sums=summing @ (in_left * delta), counts=summing @ in_left)
+            right = _Totals(sums=parent.sums - left.sums, counts=parent.counts - left.counts)
+            children += [left, right]
+        totals = children
+        levels.append(_best_splits(xp, totals, tree.min_leaf))
     return levels
 
 
+def _best_splits(xp: ArrayModule, nodes: Sequence[_Totals], min_leaf: int) -> Any:
+    """Return each node's best split (nodes, batch), which is 0 where none is allowed."""
+    best = []
+    for sums, right_rows in nodes:
+        node_sum = sums[:1]
+        node_rows = right_rows[:1]
+        left_rows = node_rows - right_rows
+        excess = sums - right_rows * node_sum / xp.maximum(node_rows, 1)
+        allowed = xp.minimum(right_rows, left_rows) >= min_leaf
+        error_cut = excess**2 / xp.maximum(right_rows * left_rows, 1)  # divided by the node's rows
+        best.append(xp.argmax(xp.where(allowed, error_cut, 0), axis=0))
+    return xp.stack(best)
+
+
+def _descend(xp: ArrayModule, goes_right: Any, node: Any, chosen: Any) -> Any:
+    """Return each row's node (rows, batch) one level down, given that level's chosen splits (nodes, batch)."""
+    split = chosen[0][None, :]
+    for other in range(1, len(chosen)):
+        split = xp.where(node == other, chosen[other][None, :], split)
+    side = xp.take_along_axis(goes_right, split, axis=1).astype(node.dtype)  # 0 for left and 1 for right
+    return 2 * node + side
+
+
+class _FoldRows(NamedTuple):
+    """The rows that one fold's tree is grown on and applied to. For `_refit`, all gain a leading axis of folds.
+
+    Attributes:
+        picking_slots, estimating_slots: (rows,) positions in the folds' flat layout, from 1, since 0 is padding.
+        picking_right, estimating_right, held_out_right: (rows, splits) where each split sends a row right.
+    """
+
+    picking_slots: Any
+    estimating_slots: Any
+    picking_right: Any
+    estimating_right: Any
+    held_out_right: Any
+
+
+def _fold_rows(features: Floats, folds: Folds, fold: int) -> _FoldRows:
+    training = np.flatnonzero(folds.labels != fold)
+    picking, estimating = (training[half] for half in halves(len(training)))
+    columns, thresholds = candidate_splits(features[picking])
+    return _FoldRows(
+        picking_slots=folds.slots[picking] + 1,
+        estimating_slots=folds.slots[estimating] + 1,
+        picking_right=_goes_right(features[picking], columns, thresholds),
+        estimating_right=_goes_right(features[estimating], columns, thresholds),
+        held_out_right=_goes_right(features[folds.rows[fold]], columns, thresholds),
+    )
+
+
+def _stack_padded(arrays: Sequence[Any], folds: Folds) -> jax.Array:
+    """Return the folds' arrays stacked, each padded with zeros to a size that similar tables share a kernel for."""
+    most_rows, *other_sizes = np.max([array.shape for array in arrays], axis=0).tolist()
+    shape = np.array([folds.padded(most_rows), *map(bucket, other_sizes)])
+    stacked = np.stack([np.pad(array, [(0, short) for short in shape - array.shape]) for array in arrays])
+    return jnp.asarray(stacked, dtype=bool if stacked.dtype == bool else jnp.int32)
+
+
 @partial(jax.jit, static_argnums=0)
-def _refit(tree: HonestTree, *arrays: jax.Array) -> jax.Array:
-    *parts, delta = arrays
-    flat = jnp.pad(delta.reshape(-1, delta.shape[-1]), ((1, 0), (0, 0)))  # slot 0 is padding
+def _refit(tree: HonestTree, fold_rows: _FoldRows, delta: jax.Array) -> jax.Array:
+    """Return out-of-fold scores for `delta` (folds, width, batch)."""
+    _, width, batch = delta.shape
+    outcomes = jnp.pad(delta.reshape(-1, batch), ((1, 0), (0, 0)))  # slot 0 is padding
 
-    def one_fold(fold: list[jax.Array]) -> Any:
-        pick, estimate, pick_right, estimate_right, own_right = fold
-        real = (pick > 0).astype(jnp.float32)[:, None]
-        levels = _grow(jnp, pick_right, real, flat[pick], tree)
+    def one_fold(rows: _FoldRows) -> Any:
+        present = (rows.picking_slots > 0).astype(jnp.float32)[:, None]
+        levels = _grow(jnp, rows.picking_right, present, outcomes[rows.picking_slots], tree)
+        leaves = jnp.where(rows.estimating_slots[:, None] > 0, _leaves(rows.estimating_right, levels), -1)
+        means = _leaf_means(leaves, outcomes[rows.estimating_slots], 2**tree.depth)
+        return jnp.take_along_axis(means, _leaves(rows.held_out_right[:width], levels), axis=0)
 
-        def leaves(right: jax.Array) -> Any:
-            node = jnp.zeros((len(right), flat.shape[1]), jnp.int32)
-            for chosen in levels:
-                node = _descend(jnp, right, node, chosen)
-            return node
-
-        leaf, values = jnp.where(estimate[:, None] > 0, leaves(estimate_right), -1), flat[estimate]
-        ones = jnp.ones((1, len(estimate)), jnp.float32)  # XLA's CPU products beat its column sums
-        inside = [(leaf == each).astype(jnp.float32) for each in range(2**tree.depth)]
-        sums = jnp.concatenate([ones @ (each * values) for each in inside])
-        counts = jnp.concatenate([ones @ each for each in inside])
-        means = shrunk_means(jnp, sums, counts, (ones @ values**2)[0])
-        return jnp.take_along_axis(means, leaves(own_right[: delta.shape[1]]), axis=0)
-
-    scores: jax.Array = jax.lax.map(one_fold, parts)
+    scores: jax.Array = jax.lax.map(one_fold, fold_rows)
     return scores
+
+
+def _leaves(goes_right: jax.Array, levels: Sequence[jax.Array]) -> jax.Array:
+    """Return the leaf (rows, batch) that each row reaches in each outcome's tree."""
+    batch = levels[0].shape[1]
+    node = jnp.zeros((len(goes_right), batch), jnp.int32)
+    for chosen in levels:
+        node = _descend(jnp, goes_right, node, chosen)
+    return node
+
+
+def _leaf_means(leaves: jax.Array, outcomes: jax.Array, count: int) -> Any:
+    """Return the shrunk means (count, batch) of `outcomes`, by `leaves`. Both are (rows, batch), and padding is -1."""
+    ones = jnp.ones((1, len(leaves)), jnp.float32)  # XLA's CPU products beat its column sums
+    members = [(leaves == leaf).astype(jnp.float32) for leaf in range(count)]
+    sums = jnp.concatenate([ones @ (inside * outcomes) for inside in members])
+    counts = jnp.concatenate([ones @ inside for inside in members])
+    return shrunk_means(jnp, sums, counts, (ones @ outcomes**2)[0])

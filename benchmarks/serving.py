@@ -1,0 +1,96 @@
+"""How long a full-size text router takes to load, and to decide one request. Run: python -m benchmarks.serving
+
+Each figure is a median. CPU time is given beside the clock's, since it changes less on a busy machine.
+"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import hardware, table
+from snrfloor import load_router
+from snrfloor.analyses.features.encoders import TEXT_DIMENSIONS, TEXT_VOCABULARY
+from snrfloor.serving.columns import TextColumn
+from snrfloor.serving.cutoff import Cutoff
+from snrfloor.serving.models import ClusterModel, LinearModel, TreeModel
+from snrfloor.serving.router import LearnedRouter
+from snrfloor.serving.text import tokens
+
+PROCESSES = 9
+REQUESTS = 2000
+PROMPT = (
+    "A shop sells notebooks at $3.50 each, and takes 15% off any order of more than twenty. Last week a school ordered "
+    "48 notebooks, returned 6 that were damaged, and then asked whether the discount still applied to the rest. The "
+    "owner says that refunds are paid at the discounted price, while the school's accountant expects the full one. "
+    "Work out what the school owes under each reading, explain which is more usual in a sales contract, and draft a "
+    "short, polite reply that the owner could send. Show your steps, and give the final amounts to the nearest cent."
+)
+LOAD = """
+import sys, time
+clock, cpu = time.perf_counter(), time.process_time()
+import snrfloor
+snrfloor.load_router(sys.argv[1])
+print(time.perf_counter() - clock, time.process_time() - cpu)
+"""
+
+
+def routers():
+    """Return routers of the largest size that an audit saves, by model. Every token of the prompt is a known term."""
+    rng = np.random.default_rng(0)
+    known = sorted(set(tokens(PROMPT)))
+    column = TextColumn(
+        name="prompt",
+        terms=(*known, *(f"word{number}" for number in range(TEXT_VOCABULARY - len(known)))),
+        idf=rng.uniform(1, 9, TEXT_VOCABULARY),
+        components=rng.normal(size=(TEXT_VOCABULARY, TEXT_DIMENSIONS)).round(5),
+        centre=rng.normal(size=TEXT_DIMENSIONS),
+    )
+    models = {
+        "ridge": LinearModel(rng.normal(size=TEXT_DIMENSIONS), 0.0),
+        "tree": TreeModel(rng.integers(TEXT_DIMENSIONS, size=7), rng.normal(size=7), rng.normal(size=8)),
+        "kmeans-64": ClusterModel(rng.normal(size=(64, TEXT_DIMENSIONS)), rng.normal(size=64)),
+    }
+    return {name: LearnedRouter({}, None, (column,), model, Cutoff(0.0, 0.0)) for name, model in models.items()}
+
+
+def load_in_a_new_process(path):
+    printed = subprocess.run([sys.executable, "-c", LOAD, path], capture_output=True, text=True, check=True).stdout
+    return [float(seconds) for seconds in printed.split()]
+
+
+def decide_one(router):
+    clock = time.perf_counter()
+    cpu = time.process_time()
+    router.decide({"prompt": PROMPT})
+    return time.perf_counter() - clock, time.process_time() - cpu
+
+
+def milliseconds(measure, repeats):
+    """Return the median clock time and CPU time of `measure`, which returns both in seconds."""
+    runs = [measure() for _ in range(repeats)]
+    return [f"{1e3 * statistics.median(seconds):.3g}" for seconds in zip(*runs, strict=True)]
+
+
+def rows(path):
+    for name, made in routers().items():
+        made.save(path)
+        router = load_router(path)
+        if name == "ridge":
+            yield "Import and load", *milliseconds(partial(load_in_a_new_process, path), PROCESSES), 300
+        yield f"One dict, {name}", *milliseconds(partial(decide_one, router), REQUESTS), 0.3
+    tied = replace(router, cutoff=Cutoff(router.score({"prompt": PROMPT}), 0.5))
+    yield f"One dict that ties at the cutoff, {name}", *milliseconds(partial(decide_one, tied), REQUESTS), "none"
+
+
+if __name__ == "__main__":
+    print(hardware())
+    title = f"{TEXT_VOCABULARY:,} terms x {TEXT_DIMENSIONS}, and a prompt of {len(PROMPT.split())} words"
+    with tempfile.TemporaryDirectory() as folder:
+        table(title, ("Step", "Clock, ms", "CPU, ms", "Target, ms"), rows(Path(folder, "router.json")))

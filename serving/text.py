@@ -1,0 +1,67 @@
+"""TF-IDF of a few texts, and its projection, in NumPy.
+
+The results equal scikit-learn's and SciPy's to the last bit on x86-64, because sums run in their order: over a text's
+terms one by one, from the last in the vocabulary to the first. That matters, since a saved cutoff is the exact score
+of an audited row. It also means that a text gets the same numbers alone as in any batch.
+"""
+
+import re
+from collections.abc import Mapping
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Floats, Ints, Labels
+
+#: Words and numbers; then single symbols such as = or $, and single Chinese or Japanese characters, since those
+#: scripts put no spaces between words. Saved routers depend on this pattern.
+TOKEN = re.compile(r"[^\W\u3040-\u30ff\u3400-\u9fff]+|\S")
+
+
+class TermWeights(NamedTuple):
+    """A sparse matrix of texts by terms. Each field is (entries,), and one text's entries stand together."""
+
+    text: Ints
+    term: Ints
+    weight: Floats
+
+
+def tokens(text: str) -> list[str]:
+    """Return the text's tokens in lower case."""
+    return TOKEN.findall(text.lower())
+
+
+def tfidf(texts: Labels, vocabulary: Mapping[str, int], idf: Floats) -> TermWeights:
+    """Return (1 + log count) x idf of each known term of each text, scaled so that a text has length one."""
+    terms: list[int] = []
+    lengths = []
+    for text in texts:
+        found = tokens(text)
+        terms.extend(map(vocabulary.get, found, repeat(-1)))
+        lengths.append(len(found))
+    token_term = np.array(terms, dtype=np.int64)
+    token_text = np.arange(len(texts)).repeat(lengths)
+
+    cells = (token_text * len(idf) + token_term)[token_term >= 0]
+    distinct_cells, counts = np.unique(cells, return_counts=True)
+    # Reversed, which puts each text's last term first.
+    entry_text, entry_term = np.divmod(distinct_cells[::-1], len(idf))
+    weight = (1 + np.log(counts))[::-1] * idf[entry_term]
+    norms = np.sqrt(np.bincount(entry_text, weight * weight))
+    return TermWeights(text=entry_text, term=entry_term, weight=weight / norms[entry_text])
+
+
+def project(weights: TermWeights, components: Floats, centre: Floats, texts: int) -> Floats:
+    """Return weights @ components (terms, d) - centre (d,), as (texts, d). A text with no entry gets zeros."""
+    projected = np.zeros((texts, len(centre)))
+    sizes = np.bincount(weights.text, minlength=texts)
+    starts = len(weights.text) - sizes.cumsum()  # the last text's entries come first
+    for size in set(sizes.tolist()) - {0}:
+        # Texts with equally many terms make one dense block, (texts, size, d).
+        (members,) = (sizes == size).nonzero()
+        entries = starts[members, None] + np.arange(size)
+        block = components.take(weights.term[entries], axis=0)
+        block *= weights.weight[entries, None]
+        projected[members] = block.sum(axis=1) - centre
+    return projected

@@ -1,0 +1,1 @@
+"""`snrfloor route`: applying a saved router to new rows."""

@@ -1,0 +1,73 @@
+"""Reading new rows, and deciding each with a saved router."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ...adapters.tables.files import Tabular, read
+from ...adapters.tables.writing import check_writable_type
+from ...core.arrays import Floats
+from ...core.cautions import Caution, messages
+from ...core.storage import PathLike, check_free
+from ...serving.router import load_router
+from .result import RouteResult
+from .settings import RouteSettings
+
+
+def check_output(path: Path, *, force: bool) -> None:
+    """Refuse, before any work is done, a file that the decisions could not be written to."""
+    check_writable_type(path)
+    check_free([path], force=force)
+
+
+def run_route(router_file: PathLike, data: Tabular, settings: RouteSettings) -> RouteResult:
+    """Return the router's decision on each row of `data`, in the order of the rows."""
+    router = load_router(router_file)
+    id_columns = [router.id_column] if router.id_column else []
+    sheet = read(data, router.needs, optional=id_columns, encoding=settings.encoding)
+    n = len(sheet.frame)
+
+    decided = router.decisions(sheet.frame)
+    unfamiliar = np.zeros(n, dtype=bool)
+    drifted_columns = []
+    for name, cells in router.unfamiliar_cells(sheet.frame).items():
+        if cells.any():
+            unfamiliar |= cells
+            drifted_columns.append(name)
+    decisions = pd.DataFrame({"row": range(1, n + 1), **decided._asdict(), "unfamiliar": unfamiliar})
+    ids = router.ids(sheet.frame)
+    if ids is not None:
+        decisions.insert(1, "id", ids)
+
+    drift = _drift(int(unfamiliar.sum()), drifted_columns)
+    warnings = [*sheet.warnings, *messages(drift)]
+    if ids is None:
+        warnings += _tie_warnings(decided.probability)
+    return RouteResult(
+        n=n,
+        calls=int(decided.call.sum()),
+        warnings=tuple(warnings),
+        cautions=(*sheet.cautions, *drift),
+        decisions=decisions,
+    )
+
+
+def _drift(unfamiliar_rows: int, columns: list[str]) -> list[Caution]:
+    if unfamiliar_rows == 0:
+        return []
+    message = (
+        f"{unfamiliar_rows:,} rows hold a category, gap or text unlike any audited row's, so their decisions are "
+        "guesses. The column 'unfamiliar' marks them."
+    )
+    return [Caution("drift", message, tuple(columns))]
+
+
+def _tie_warnings(probability: Floats) -> list[str]:
+    tied_rows = int(np.sum((probability > 0) & (probability < 1)))
+    if tied_rows == 0:
+        return []
+    return [
+        f"{tied_rows:,} rows tie at the cutoff, and share the budget within this batch. To keep the budget across "
+        "small batches, audit with --id and include that column, or draw against 'probability'."
+    ]
