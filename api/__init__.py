@@ -4,7 +4,7 @@ The names in `__all__` are the public interface. Sub-packages are internal and m
 Each name is imported on first use, so importing the package does not load JAX.
 """
 
-from importlib import import_module, metadata
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
-        return metadata.version(__name__)
+        return import_module("importlib.metadata").version(__name__)  # it is slow to import
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f".{_HOMES[name]}", __name__), name)

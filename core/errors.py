@@ -7,7 +7,15 @@ from numbers import Integral, Real
 
 
 class InputError(ValueError):
-    """Input that cannot be used. The message gives the cause and the remedy."""
+    """Input that cannot be used. The message gives the cause and the remedy.
+
+    >>> import snrfloor
+    >>> try:
+    ...     snrfloor.floor(0)
+    ... except InputError as error:
+    ...     print(error)
+    n must be a finite number at least 1, not 0.
+    """
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:
@@ -18,7 +26,7 @@ def listing(names: Iterable[object], most: int = 12) -> str:
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
-    """The error for a name that is not among `valid`, pointing at the nearest one."""
+    """Return the error for a name that is not among `valid`, pointing at the nearest one."""
     choices = list(valid)
     near = difflib.get_close_matches(str(name), choices, n=1)
     hint = f" Did you mean {near[0]!r}?" if near else ""
@@ -26,6 +34,7 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
 
 
 def check_choice(kind: str, name: object, valid: Iterable[str]) -> None:
+    """Require `name` to be among `valid`."""
     choices = list(valid)
     if name not in choices:
         raise unknown(kind, name, choices)
@@ -48,10 +57,13 @@ def check_number(
 
 
 def check_whole(name: str, value: object, low: int, high: int | None = None) -> None:
-    whole = isinstance(value, Integral) and not isinstance(value, bool)
-    if not whole or int(str(value)) < low or (high is not None and int(str(value)) > high):
-        span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
-        raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
+    """Require a whole number from `low` to `high`."""
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if number >= low and (high is None or number <= high):
+            return
+    span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+    raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
 
 
 def check_levels(alpha: float, power: float) -> None:

@@ -17,7 +17,8 @@ _busy: ContextVar[bool] = ContextVar("progress_busy", default=False)
 @contextmanager
 def showing(enabled: bool = True) -> Iterator[None]:
     """Show the progress of every `track` inside the block."""
-    token, busy = _shown.set(enabled or _shown.get()), _busy.get()
+    token = _shown.set(enabled or _shown.get())
+    busy = _busy.get()
     try:
         yield
     finally:

@@ -4,10 +4,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from importlib import metadata
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 #: Field metadata for what a record carries in memory but leaves out of `to_dict` and `repr`.
 TRANSIENT = {"transient": True}
@@ -29,6 +31,7 @@ def plain(value: Any) -> Any:
 
 
 def _brief(value: Any) -> str:
+    """Return the value as a record's `repr` shows it."""
     if isinstance(value, float):
         return f"{value:.4g}"
     if isinstance(value, tuple):
@@ -44,15 +47,18 @@ class Record:
         return [(f.name, getattr(self, f.name)) for f in fields(self) if not f.metadata.get("transient")]
 
     def to_dict(self) -> dict[str, Any]:
-        """Nested dicts and lists that `json.dumps(..., allow_nan=False)` accepts."""
+        """Return nested dicts and lists that `json.dumps(..., allow_nan=False)` accepts."""
         return {name: plain(value) for name, value in self._items()}
 
-    def to_frame(self) -> pd.DataFrame:
-        """One row, with dotted names for nested fields."""
+    def to_frame(self) -> "pd.DataFrame":
+        """Return one row, with dotted names for nested fields."""
+        import pandas as pd
+
         return pd.json_normalize(self.to_dict())
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{k}={_brief(v)}' for k, v in self._items())})"
+        shown = ", ".join(f"{name}={_brief(value)}" for name, value in self._items())
+        return f"{type(self).__name__}({shown})"
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,6 +81,7 @@ class Estimate(Record):
         return self.ci[1] < 0
 
     def times(self, factor: float) -> "Estimate":
+        """Return the estimate of the quantity multiplied by `factor`."""
         low, high = sorted(end * factor for end in self.ci)
         return Estimate(self.estimate * factor, (low, high), self.se * abs(factor), self.p_value)
 
@@ -99,4 +106,5 @@ class Provenance(Record):
 
 
 def version() -> str:
+    """Return the installed release's version."""
     return metadata.version("snrfloor")

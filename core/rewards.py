@@ -1,26 +1,30 @@
-"""The one type that every reward analysis accepts, whether the rewards are simulated or real."""
+"""Rewards with and without one costly call: the public form of a score table of two systems."""
 
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from .arrays import Floats, Ints, Labels
+from .arrays import Floats
 from .errors import InputError
-from .seeds import scramble
+from .examples import ExampleTable
+from .scores import ScoreTable, two_columns
 
 LEAST_ROWS = 10
+#: The two rewards agree with `delta` if their difference is within this share of its range.
+_ROUNDING = 1e-12
 
 
 def too_small(rows: int) -> InputError:
+    """Return the error for a table with too few rows to analyse."""
     return InputError(
         f"Too few rows: a sample of {rows} is too small. It takes at least {LEAST_ROWS}, so collect more."
     )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class RewardTable:
+class RewardTable(ExampleTable):
     """Per-example rewards with and without a costly call, and what is known before making it.
 
     Attributes:
@@ -33,32 +37,23 @@ class RewardTable:
         cost: (n,) each call's cost in reward units, where it varies.
         groups: (n,) labels of rows that are not independent, such as one user's.
         ids: (n,) names of the rows.
+
+    >>> table = RewardTable(delta=np.array([1.0, 0.0]), features=pd.DataFrame({"length": [120, 8]}))
+    >>> table.to_frame()
+       delta  length
+    0    1.0     120
+    1    0.0       8
     """
 
     delta: Floats
-    features: pd.DataFrame = field(default_factory=pd.DataFrame)
-    text: tuple[str, ...] = ()
-    slices: pd.DataFrame = field(default_factory=pd.DataFrame)
-    extra: pd.DataFrame = field(default_factory=pd.DataFrame)
     base: Floats | None = None
     costly: Floats | None = None
     cost: Floats | None = None
-    groups: Labels | None = None
-    ids: Labels | None = None
 
     def __post_init__(self) -> None:
         if np.ndim(self.delta) != 1 or not np.isfinite(self.delta).all():
             raise InputError("delta must be one finite number per example. Remove the rows that have none.")
-        for name, part in self._parts().items():
-            if len(part) != len(self.delta):
-                raise InputError(
-                    f"{name} has {len(part):,} rows but delta has {len(self.delta):,}. Pass one per example."
-                )
-
-    def _parts(self) -> dict[str, Any]:
-        """The fields that are present and hold one entry per row."""
-        parts = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "text"}
-        return {name: part for name, part in parts.items() if part is not None and part.shape[-1]}
+        self._check_lengths("delta")
 
     def __len__(self) -> int:
         return len(self.delta)
@@ -67,42 +62,40 @@ class RewardTable:
         groups = "" if self.groups is None else f", groups={len(set(self.groups)):,}"
         return f"RewardTable(n={len(self):,}, features={list(self.features.columns)}{groups})"
 
-    def group_codes(self) -> Ints | None:
-        """(n,) each row's group as 0, 1, ..., or None if rows are independent."""
-        if self.groups is None:
+    def to_scores(self) -> ScoreTable:
+        """Return the score table of the two systems. If the rewards disagree with `delta`, it counts."""
+        both = self._both_rewards()
+        return ScoreTable(
+            systems=("base", "costly"),
+            scores=two_columns(0, self.delta) if both is None else both,
+            relative=both is None,
+            costs=None if self.cost is None else two_columns(0, self.cost),
+            arrival=np.arange(len(self)),
+            **{each.name: getattr(self, each.name) for each in fields(ExampleTable)},
+        )
+
+    def _both_rewards(self) -> Floats | None:
+        """Return (n, 2) the two rewards, if both are known and their difference is `delta`."""
+        if self.base is None or self.costly is None or not len(self):
             return None
-        codes, names = pd.factorize(self.groups, sort=True)
-        return None if len(names) == len(self) else codes.astype(np.int64)
+        both = two_columns(self.base, self.costly)
+        gap = np.abs(np.diff(both).ravel() - self.delta).max()
+        return both if gap <= _ROUNDING * np.ptp(self.delta) else None
 
-    def sorted(self) -> "RewardTable":
-        """The rows in an order fixed by their content, so that the order they came in changes no result."""
-        return self.take(self.order())
-
-    def order(self) -> Ints:
-        columns = [part[name] for part in (self.features, self.slices, self.extra) for name in part.columns]
-        # Rounded, so that shifting or rescaling the effects leaves the order alone.
-        level = ((self.delta - self.delta.min()) / (np.ptp(self.delta) or 1)).round(8)
-        rank = np.zeros(len(self), dtype=np.int64)
-        for key in (each for each in (*columns, self.groups, self.cost) if each is not None):
-            rank = np.unique(rank * (len(self) + 1) + pd.factorize(key, sort=True)[0], return_inverse=True)[1]
-            if rank.max() == len(self) - 1:  # no two rows tie, so later columns decide nothing
-                return np.asarray(np.argsort(rank))
-        levels = pd.factorize(level, sort=True)[0]
-        order = np.lexsort([self.delta, levels, rank])
-        order = order[scramble(levels[order], len(order))]  # since outcomes broke the ties
-        return np.asarray(order)
-
-    def take(self, order: Ints) -> "RewardTable":
-        parts: dict[str, Any] = {
-            name: part.iloc[order].reset_index(drop=True) if isinstance(part, pd.DataFrame) else part[order]
-            for name, part in self._parts().items()
-        }
-        return RewardTable(text=self.text, **parts)
+    def sorted(self) -> Self:
+        """Return the rows in an order fixed by their content, so that the order they came in changes no result."""
+        return self.take(self.to_scores().order())
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per example: id, group, base, costly, delta and cost where known, then the other columns."""
-        own = {"id": self.ids, "group": self.groups, "base": self.base, "costly": self.costly}
-        own |= {"delta": self.delta, "cost": self.cost}
+        """Return one row per example: id, group, base, costly, delta and cost where known, then the other columns."""
+        own = {
+            "id": self.ids,
+            "group": self.groups,
+            "base": self.base,
+            "costly": self.costly,
+            "delta": self.delta,
+            "cost": self.cost,
+        }
         columns: dict[str, Any] = {name: values for name, values in own.items() if values is not None}
         reserved = set(columns)
         for part in (self.extra, self.slices, self.features):

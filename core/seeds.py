@@ -12,17 +12,18 @@ from .errors import check_whole
 
 
 def check_seed(seed: int) -> None:
+    """Require a seed that both NumPy and JAX accept."""
     check_whole("seed", seed, 0, 2**32 - 1)
 
 
 def stream(seed: int, use: str) -> np.random.Generator:
-    """A generator that depends on the seed and the use, and on nothing drawn elsewhere."""
+    """Return a generator that depends on the seed and the use, and on nothing drawn elsewhere."""
     check_seed(seed)
     return np.random.default_rng([seed, zlib.crc32(use.encode())])
 
 
 def scramble(content: NDArray[Any], count: int) -> Ints:
-    """A permutation seeded by `content`.
+    """Return a permutation of `count` rows that is seeded by `content`.
 
     Rows that were sorted by outcome go through it. Otherwise one seed would hand each fold the same quantiles of
     every data set, and intervals would miss far more, or far less, often than they promise.

@@ -9,37 +9,48 @@ if TYPE_CHECKING:
 
 
 def printable(text: str) -> str:
-    """Without the control characters that would steer a terminal."""
+    """Return the text with "?" for each control character that would steer a terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
 
 
 def signed(value: float) -> str:
+    """Return the value with its sign, to three significant figures, or whole from a thousand up."""
     if value == 0:
         return "0"
     return f"{value:+.3g}" if abs(value) < 1000 else f"{value:+,.0f}"
 
 
 def with_interval(value: "Estimate") -> str:
+    """Return the estimate and its interval, such as "+0.12 [+0.1, +0.14]"."""
     return f"{signed(value.estimate)} [{signed(value.ci[0])}, {signed(value.ci[1])}]"
 
 
 def number(value: float | None) -> str:
-    return "n/a" if value is None or not math.isfinite(value) else f"{value:.3g}"
+    """Return the value to three significant figures, or "n/a" if it is undefined."""
+    if value is None or not math.isfinite(value):
+        return "n/a"
+    return f"{value:.3g}"
 
 
 def p_text(p_value: float | None) -> str:
-    return "p < 1e-6" if p_value is not None and p_value < 1e-6 else f"p = {number(p_value)}"
+    """Return a p-value as a phrase, such as "p = 0.03"."""
+    if p_value is not None and p_value < 1e-6:
+        return "p < 1e-6"
+    return f"p = {number(p_value)}"
 
 
 def count(value: float) -> str:
+    """Return a whole number with commas, or "unbounded"."""
     return f"{value:,.0f}" if math.isfinite(value) else "unbounded"
 
 
 def money(amount: float) -> str:
+    """Return an amount to the cent, or to three significant figures below one."""
     return f"{amount:,.2f}" if amount >= 1 else f"{amount:.3g}"
 
 
 def rounded(value: float) -> int:
-    """Rounded up to two significant figures."""
-    step = 10 ** max(math.floor(math.log10(max(value, 1))) - 1, 0)
+    """Round up to two significant figures."""
+    digits = math.floor(math.log10(max(value, 1))) + 1
+    step = 10 ** max(digits - 2, 0)
     return int(math.ceil(value / step) * step)

@@ -16,7 +16,8 @@ from snrfloor.analyses.policies.candidates import Views, choose, heuristic
 from snrfloor.analyses.policies.cells import cluster
 from snrfloor.analyses.routing import paper
 from snrfloor.analyses.routing.allowance import allowance, span
-from snrfloor.analyses.routing.refit_test import family_p_values, out_of_fold, p_values, prepare, refit_statistics
+from snrfloor.analyses.routing.family import prepare_family, run_family
+from snrfloor.analyses.routing.refit_test import out_of_fold
 from snrfloor.analyses.routing.sequential_folds import fit_in_sequence
 from snrfloor.serving.cutoff import top_share
 from snrfloor.sim.rewards.draw import named_slices, replicates, simulate_rewards
@@ -89,10 +90,10 @@ def ridge_and_family_rates(world, trials, n_resamples, per_table):
         table = RewardTable(delta=drawn.delta[0], features=features, slices=named_slices(drawn.features[0]))
         candidates = [*choose(Views.of(table), None, 0)[0], heuristic(features["x0"], lowest=False)]
         folds = make_folds(world.n, drawn.groups, seed=start)
-        refits = [prepare(each.policy, each.view.matrix, folds) for each in candidates]
+        refits = prepare_family(candidates, folds)
         for seed, delta in enumerate(drawn.delta, start):
-            statistics = refit_statistics(refits, delta, folds, n_resamples, seed)
-            found.append((p_values(statistics)[0], family_p_values(statistics).min()))
+            tests = run_family(candidates, delta, folds, n_resamples=n_resamples, seed=seed, refits=refits)
+            found.append((tests[0].p_value, min(test.adjusted_p_value for test in tests)))
     return [Rate.of(column <= 0.05) for column in np.transpose(found)]
 
 

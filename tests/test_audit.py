@@ -121,7 +121,7 @@ def test_four_wins_and_no_loss_is_not_enough():
     result = snrfloor.audit(pd.DataFrame({"d": [1] * 4 + [0] * 96}), delta="d")
     assert result.mean_effect.p_value < 0.05 < stats.binomtest(4, 4).pvalue
     assert result.verdict.action == "collect"
-    assert "Only 4 rows differ" in " ".join(result.warnings)
+    assert "few_changes" in [caution.code for caution in result.cautions]
 
 
 def test_without_features_it_says_that_routing_was_not_tested(frame):
@@ -189,21 +189,30 @@ def test_result_is_a_frozen_record(frame):
 
 
 @pytest.mark.parametrize(
-    ("change", "options", "message"),
+    ("change", "options", "code", "columns"),
     [
-        (lambda f: f.assign(leak=2 * f["noise"]), {"features": ["leak"]}, "almost a copy of the effect"),
-        (lambda f: pd.concat([f[:500]] * 2, ignore_index=True), {}, "500 of 1,000 rows repeat"),
-        (lambda f: pd.concat([f[:200].assign(x=range(200), z=1)] * 5, ignore_index=True), {}, "features and effect"),
-        (lambda f: f.assign(x=f["x"].mask(f.index < 7)), {}, "missing in 7 rows"),
-        (lambda f: f.assign(g=f.index % 12), {"group": "g"}, "12 groups weigh like 12"),
-        (lambda f: f[:20], {}, "at least 30 rows"),
-        (lambda f: f.assign(z=["law", "Law."] * 500), {}, "'Law.', 'law' count as different"),
-        (lambda f: f.assign(noise=np.exp(3 * f["noise"])), {}, "skewed"),
+        (lambda f: f.assign(leak=2 * f["noise"]), {"features": ["leak"]}, "leak", ("leak",)),
+        (lambda f: pd.concat([f[:500]] * 2, ignore_index=True), {}, "repeats", ("x", "z")),
+        (lambda f: pd.concat([f[:200].assign(x=range(200), z=1)] * 5, ignore_index=True), {}, "repeats", ("x", "z")),
+        (lambda f: f.assign(x=f["x"].mask(f.index < 7)), {}, "missing", ("x",)),
+        (lambda f: f.assign(g=f.index % 12), {"group": "g"}, "few_groups", ()),
+        (lambda f: f.assign(z=["law", "Law."] * 500), {}, "labels", ("z",)),
+        (lambda f: f.assign(z=f.index), {}, "drift", ("z",)),
+        (lambda f: f.assign(noise=np.exp(3 * f["noise"])), {}, "skew", ()),
     ],
 )
-def test_warnings(frame, change, options, message):
-    assert message in " ".join(run(change(frame), 0.0, **options).warnings)
-    assert run(frame, 0.0).warnings == ()
+def test_cautions_have_codes_and_stand_among_the_warnings(frame, change, options, code, columns):
+    result = run(change(frame), 0.0, **options)
+    (caution,) = [each for each in result.cautions if each.code == code]
+    assert caution.columns == columns
+    assert caution.message in result.warnings
+    assert {"code": code, "message": caution.message, "columns": list(columns)} in result.to_dict()["cautions"]
+
+
+def test_a_clean_table_gets_no_caution_and_a_small_one_says_why_routing_is_untested(frame):
+    result = run(frame, 0.0)
+    assert (result.cautions, result.warnings) == ((), ())
+    assert "at least 30 rows" in " ".join(run(frame[:20], 0.0).warnings)
 
 
 @pytest.mark.parametrize(

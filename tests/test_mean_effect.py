@@ -8,7 +8,7 @@ from statsmodels.stats.power import FTestPowerF2, GofChisquarePower, TTestPower
 
 import snrfloor
 from snrfloor.analyses.effects.mean import mean_effect
-from snrfloor.analyses.inference.intervals import mean_interval, weighted_interval
+from snrfloor.analyses.inference.intervals import mean_interval
 
 
 @pytest.mark.parametrize(("n", "published"), [(1263, 0.079), (650, 0.110), (498, 0.126)])
@@ -78,8 +78,3 @@ def test_n_min_has_no_upper_end_without_an_effect(rng):
     assert mean_effect(noise + 0.01).to_dict()["n_min_ci"][1] is None
     clear = mean_effect(noise + 0.3)
     assert clear.n_min_ci[0] < clear.n_min == snrfloor.n_min(clear.snr) < clear.n_min_ci[1] < math.inf
-
-
-def test_picking_only_unchanged_rows_still_gives_an_interval():
-    picked, values = np.arange(100) < 10, np.where(np.arange(100) >= 90, 1.0, 0.0)
-    assert weighted_interval(picked * 1.0, values, None, 0.05).se == pytest.approx(values.std(ddof=1) * 0.1**0.5 / 10)

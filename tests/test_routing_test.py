@@ -12,7 +12,7 @@ from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.routing import paper
 from snrfloor.analyses.routing.allowance import signal_size, span
 from snrfloor.analyses.routing.oracle import oracle_gain, references
-from snrfloor.analyses.routing.refit_test import family_p_values, p_values, prepare, refit_statistics
+from snrfloor.analyses.routing.refit_test import prepare, refit_statistics
 from snrfloor.analyses.routing.sequential_folds import fit_in_sequence
 
 
@@ -51,12 +51,6 @@ def test_scikit_learn_ridge_refitted_in_a_loop_gives_the_same_test(features, noi
     theirs = snrfloor.routing_test(features, noise, n_resamples=19, policy=linear_model.Ridge(3), method="refit")
     assert theirs.null_distribution == pytest.approx(ours.null_distribution, abs=1e-3)
     assert theirs.p_value == ours.p_value
-
-
-def test_family_p_values_on_a_table_worked_by_hand():
-    draws = np.array([[3.0, 0, 1, 2], [0, 40, 0, 0], [0, 0, 0, 0]])
-    assert p_values(draws).tolist() == [0.25, 1, 1]
-    assert family_p_values(draws).tolist() == [0.5, 1, 1]
 
 
 @pytest.mark.parametrize(

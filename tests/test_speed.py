@@ -19,7 +19,7 @@ from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.policies import POLICIES
 from snrfloor.analyses.readers.splits import correlate
 from snrfloor.analyses.readers.terms import query_terms
-from snrfloor.analyses.routing import refit_test as refit
+from snrfloor.analyses.routing import null_draws, refit_test
 from snrfloor.core.readers import apply_operator
 from snrfloor.studies.planning.routing_trials import RoutingTrials, WorldSource
 
@@ -47,10 +47,12 @@ def test_single_precision_gives_the_statistic_of_double(policy, level, scale, ap
     features, folds = rng.normal(size=(400, 3)), make_folds(400)
     delta = level + scale * (0.3 * features[:, 0] + rng.normal(size=400))
     features[:, 1] = features[:, 0] + apart * features[:, 1]
-    single = refit.refit_statistics([POLICIES[policy].prepare(features, folds)], delta, folds, 19, 0)[0]
+    single = refit_test.refit_statistics([POLICIES[policy].prepare(features, folds)], delta, folds, 19, 0)[0]
     standard = (delta - delta.mean()) / delta.std()
-    for draw, order in enumerate(np.asarray(refit.kept_orders(folds, 20, 20, 0)).reshape(-1, 20)[folds.slots].T[:3]):
-        scores = refit.out_of_fold(POLICIES[policy], features, standard[order], folds)
+    for draw, order in enumerate(
+        np.asarray(null_draws.kept_orders(folds, 20, 20, 0)).reshape(-1, 20)[folds.slots].T[:3]
+    ):
+        scores = refit_test.out_of_fold(POLICIES[policy], features, standard[order], folds)
         assert single[draw] == pytest.approx(studentised(scores, standard[order], folds.labels), abs=1e-3)
 
 
@@ -73,9 +75,9 @@ def test_many_pairs_are_ranked_as_scipy_does(rng):
 def test_kept_permutations_and_the_ridges_short_way_change_no_draw(rng, monkeypatch):
     features, delta, folds = rng.normal(size=(400, 3)), rng.normal(size=400), make_folds(400)
     ridge = POLICIES["ridge"].prepare(features, folds)
-    quick = refit.refit_statistics([ridge], delta, folds, 19, 0)
-    monkeypatch.setattr(refit, "_KEPT_CELLS", 0)
-    assert quick == pytest.approx(refit.refit_statistics([ridge.__call__], delta, folds, 19, 0), abs=1e-4)
+    quick = refit_test.refit_statistics([ridge], delta, folds, 19, 0)
+    monkeypatch.setattr(null_draws, "_KEPT_CELLS", 0)
+    assert quick == pytest.approx(refit_test.refit_statistics([ridge.__call__], delta, folds, 19, 0), abs=1e-4)
 
 
 def test_the_long_bootstrap_has_the_exact_distribution_in_every_part_of_the_table():
@@ -136,6 +138,6 @@ def test_the_ridges_short_way_ignores_a_fold_whose_scores_are_constant(ones, rng
     flags = np.column_stack([rng.permutation(200) < count for count in ones]).astype(float)
     folds, features = make_folds(200), (flags - flags.mean(axis=0)) / flags.std(axis=0)
     ridge = POLICIES["ridge"].prepare(features, folds)
-    outcomes = next(refit.resampled(rng.normal(size=200), folds, 99, 0, ""))
-    by_scores = refit.statistic_for(folds)(ridge(outcomes), outcomes)
+    outcomes = next(null_draws.resampled(rng.normal(size=200), folds, 99, 0, ""))
+    by_scores = refit_test.statistic_of_scores(folds)(ridge(outcomes), outcomes)
     assert np.asarray(ridge.statistic(outcomes)) == pytest.approx(np.asarray(by_scores), abs=1e-3)

@@ -9,13 +9,13 @@ from ...core.errors import check_levels, check_number, check_whole
 
 
 def floor_constant(alpha: float, power: float) -> float:
-    """z(1 - alpha/2) + z(power), which is 2.8016 at the defaults."""
+    """Return z(1 - alpha/2) + z(power), which is 2.8016 at the defaults."""
     check_levels(alpha, power)
     return float(stats.norm.isf(alpha / 2) + stats.norm.ppf(power))
 
 
 def solve_rising(function: Callable[[float], float], target: float, low: float = 0.0) -> float:
-    """Where a rising function reaches `target`; `low` if it starts at or above it."""
+    """Return where a rising function reaches `target`, or `low` if it starts at or above it."""
     if function(low) >= target:
         return low
     high = low + 1
@@ -25,14 +25,14 @@ def solve_rising(function: Callable[[float], float], target: float, low: float =
 
 
 def f_power(noncentrality: float, contrasts: int, residual: float, alpha: float) -> float:
-    """Power of the F test. With one contrast this is the two-sided t test."""
+    """Return the power of the F test. With one contrast this is the two-sided t test."""
     if noncentrality == 0:
         return alpha
     return float(stats.ncf.sf(stats.f.isf(alpha, contrasts, residual), contrasts, residual, noncentrality))
 
 
 def floor(n: float, alpha: float = 0.05, power: float = 0.8, *, exact: bool = False) -> float:
-    """The smallest |mean / sd| that a two-sided test on `n` independent examples detects with that power.
+    """Return the smallest |mean / sd| that a two-sided test on `n` independent examples detects with that power.
 
     `exact` uses the noncentral t in place of the normal approximation; it matters below about 100 rows.
     An SNR above the floor is not a significance test, and the floor says nothing about routing.
@@ -48,7 +48,7 @@ def floor(n: float, alpha: float = 0.05, power: float = 0.8, *, exact: bool = Fa
 
 
 def n_min(snr: float, alpha: float = 0.05, power: float = 0.8, *, exact: bool = False) -> float:
-    """The smallest whole number of independent examples whose floor |snr| reaches; infinite at zero.
+    """Return the fewest independent examples whose floor |snr| reaches, which is infinite at zero.
 
     >>> n_min(0.048)
     3407
@@ -64,7 +64,7 @@ def n_min(snr: float, alpha: float = 0.05, power: float = 0.8, *, exact: bool = 
 
 
 def routing_floor(n: float, features: int, alpha: float = 0.05, power: float = 0.8, *, exact: bool = False) -> float:
-    """The smallest heterogeneity, sd(E[effect | x]) / sd(noise), that a test on `features` directions detects.
+    """Return the least heterogeneity, sd(E[effect | x]) / sd(noise), that a test on `features` directions detects.
 
     For K cells pass K - 1. It assumes a linear signal and noise of equal variance, and a real learner needs
     somewhat more. `exact` uses the noncentral F in place of the chi-square.

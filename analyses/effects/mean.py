@@ -7,11 +7,12 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.records import Estimate
-from ..inference.intervals import mean_interval
+from ..inference.intervals import cautious_interval, mean_interval
+from ..inference.intervals import few_changed as few_changed
 from .floors import floor_constant
 
-#: With fewer rows or groups than this away from the most common effect, the t interval is too narrow to act on.
-FEW_CHANGED = 30
+#: An SNR or a design effect below this is zero.
+_NEGLIGIBLE = 1e-12
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,33 +44,29 @@ def mean_effect(
     delta: Floats, groups: Ints | None = None, *, alpha: float = 0.05, power: float = 0.8, constant: float | None = None
 ) -> MeanEffect:
     """Summarise the effects `delta` (n,), which must vary. `constant` replaces the floor's exact one."""
-    n, sd = len(delta), float(delta.std(ddof=1))
+    n = len(delta)
+    sd = float(delta.std(ddof=1))
     mean = mean_interval(delta, groups, alpha)
     snr = mean.estimate / sd
-    design_effect = 1.0 if groups is None else max(mean.se**2 * n / sd**2, 1e-12)
-    constant = floor_constant(alpha, power) if constant is None else constant
-
-    # The SNR's influence function carries the skew and tails, which the noncentral t would assume away.
-    standard = (delta - mean.estimate) / sd
-    influence = standard - snr / 2 * (standard**2 - np.mean(standard**2))
-    low, high = mean_interval(snr + influence, groups, alpha).ci
-    if few_changed(delta, groups) is not None:
-        safe = net_value(delta, delta, groups, alpha, float(np.ptp(delta))).times(1 / sd).ci
-        low, high = min(low, safe[0]), max(high, safe[1])
-
-    def rows(size: float) -> float:
-        return math.ceil(design_effect * (constant / size) ** 2) if size > 1e-12 else math.inf
-
-    nearest = 0.0 if low <= 0 <= high else min(abs(low), abs(high))
+    low, high = _snr_interval(delta, groups, alpha)
+    design_effect = 1.0 if groups is None else max(mean.se**2 * n / sd**2, _NEGLIGIBLE)
+    if constant is None:
+        constant = floor_constant(alpha, power)
     floor = constant * math.sqrt(design_effect / n)
+
+    def rows_needed(size: float) -> float:
+        return math.ceil(design_effect * (constant / size) ** 2) if size > _NEGLIGIBLE else math.inf
+
+    largest = max(abs(low), abs(high))
+    smallest = 0.0 if low <= 0 <= high else min(abs(low), abs(high))
     return MeanEffect(
         **vars(mean),
         sd=sd,
         snr=snr,
         snr_ci=(low, high),
         floor=floor,
-        n_min=rows(abs(snr)),
-        n_min_ci=(rows(max(abs(low), abs(high))), rows(nearest)),
+        n_min=rows_needed(abs(snr)),
+        n_min_ci=(rows_needed(largest), rows_needed(smallest)),
         mde=floor * sd,
         design_effect=design_effect,
         helped=int(np.sum(delta > 0)),
@@ -77,22 +74,22 @@ def mean_effect(
     )
 
 
-def few_changed(delta: Floats, groups: Ints | None) -> int | None:
-    """How many rows, or groups, differ from the most common effect, if they are few."""
-    units = np.arange(len(delta)) if groups is None else groups
-    values, counts = np.unique(delta, return_counts=True)
-    changed = len(np.unique(units[delta != values[counts.argmax()]]))
-    return changed if changed < min(FEW_CHANGED, len(np.unique(units)) / 2) else None
+def _snr_interval(delta: Floats, groups: Ints | None, alpha: float) -> tuple[float, float]:
+    """Return the delta-method interval for mean / sd.
+
+    The SNR's influence function carries the skew and tails, which the noncentral t would assume away.
+    """
+    sd = float(delta.std(ddof=1))
+    snr = float(delta.mean()) / sd
+    standard = (delta - delta.mean()) / sd
+    influence = standard - snr / 2 * (standard**2 - np.mean(standard**2))
+    low, high = mean_interval(snr + influence, groups, alpha).ci
+    if few_changed(delta, groups) is None:
+        return low, high
+    cautious = cautious_interval(delta, groups, alpha, span=float(np.ptp(delta))).times(1 / sd)
+    return min(low, cautious.ci[0]), max(high, cautious.ci[1])
 
 
 def net_value(delta: Floats, net: Floats, groups: Ints | None, alpha: float, span: float) -> Estimate:
-    """The mean of `net` (n,), which is `delta` less the cost, with an interval that is safe to act on.
-
-    Four wins and no loss pass a t test, though a fair coin does that one time in eight. So where few rows
-    changed, the variance gains two more rows (or groups) that move by `span`, the range of the effects seen.
-    """
-    value = mean_interval(net, groups, alpha)
-    if few_changed(delta, groups) is None:
-        return value
-    units = len(delta) if groups is None else len(np.unique(groups))
-    return mean_interval(net, groups, alpha, least_variance=value.se**2 + 2 * (span / units) ** 2)
+    """Return `cautious_interval` of `net` (n,), which is `delta` less the cost."""
+    return cautious_interval(net, groups, alpha, span=span, before_cost=delta)

@@ -1,5 +1,6 @@
 """Splitting rows into folds, and the padded layout that batched refits work on."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,15 +17,16 @@ FOLDS = 10
 
 def bucket(size: int) -> int:
     """Round up by at most an eighth, so that similar sizes share one compiled kernel."""
-    step = 1 << max(size.bit_length() - 4, 0)
-    return -(-size // step) * step
+    step: int = 2 ** max(size.bit_length() - 4, 0)
+    return math.ceil(size / step) * step
 
 
 @dataclass(frozen=True, eq=False)
 class Folds:
     """Each row's fold (n,), and its group (n,) if rows are grouped.
 
-    With `coarse`, sizes are padded to powers of two, so that a search over N compiles once for each doubling.
+    Batched refits lay the rows out as (folds, width), where every fold is padded to one width. With `coarse`,
+    sizes are padded to powers of two, so that a search over N compiles once for each doubling.
     """
 
     labels: Ints
@@ -32,16 +34,21 @@ class Folds:
     coarse: bool = False
 
     def padded(self, size: int) -> int:
-        return 1 << (size - 1).bit_length() if self.coarse else bucket(size)
+        """Return the size that an axis of this length is padded to."""
+        if self.coarse:
+            return 1 << (size - 1).bit_length()  # the next power of two
+        return bucket(size)
 
     @cached_property
     def count(self) -> int:
+        """The number of folds."""
         return int(self.labels.max()) + 1
 
     @cached_property
     def rows(self) -> Ints:
         """(folds, width) row numbers, padded with -1."""
-        rows = np.full((self.count, self.padded(int(np.bincount(self.labels).max()))), -1, dtype=np.int64)
+        width = self.padded(int(np.bincount(self.labels).max()))
+        rows = np.full((self.count, width), -1, dtype=np.int64)
         for fold in range(self.count):
             members = np.flatnonzero(self.labels == fold)
             rows[fold, : len(members)] = members
@@ -51,7 +58,8 @@ class Folds:
     def slots(self) -> Ints:
         """(n,) each row's position in the flattened layout."""
         flat = self.rows.ravel()
-        return np.argsort(flat)[np.sum(flat < 0) :]
+        padding = np.count_nonzero(flat < 0)
+        return np.argsort(flat)[padding:]
 
     @cached_property
     def mask(self) -> NDArray[np.float32]:
@@ -59,21 +67,29 @@ class Folds:
         return (self.rows >= 0).astype(np.float32)[..., None]
 
     def arrange(self, values: NDArray[Any], fill: float = 0) -> NDArray[Any]:
-        """(n, ...) to (folds, width, ...)."""
+        """Lay `values` (n, ...) out as (folds, width, ...), with `fill` on padding."""
         arranged = values[self.rows]
         arranged[self.rows < 0] = fill
         return arranged
 
+    def by_row(self, arranged: NDArray[Any]) -> NDArray[Any]:
+        """Undo `arrange`: return (n, ...) from (folds, width, ...)."""
+        return arranged.reshape(-1, *arranged.shape[2:])[self.slots]
+
 
 def make_folds(n: int, groups: Ints | None = None, *, count: int = FOLDS, seed: int = 0) -> Folds:
-    """Deal rows, or whole groups from the largest down, into folds at random."""
+    """Deal rows, or whole groups from the largest down, into folds at random.
+
+    The deal runs forth and back across the folds, which evens out their sizes.
+    """
     rng = stream(seed, "folds")
     units = np.arange(n) if groups is None else groups
     sizes = np.bincount(units)
-    order = rng.permutation(len(sizes))
-    order = order[np.argsort(-sizes[order], kind="stable")]
+    shuffled = rng.permutation(len(sizes))
+    largest_first = shuffled[np.argsort(-sizes[shuffled], kind="stable")]
     count = min(count, len(sizes))
-    rounds, seat = np.divmod(np.arange(len(sizes)), count)
-    fold_of = np.empty(len(sizes), dtype=np.int64)
-    fold_of[order] = rng.permutation(count)[np.where(rounds % 2, count - 1 - seat, seat)]
-    return Folds(fold_of[units], groups)
+    lap, seat = np.divmod(np.arange(len(sizes)), count)
+    seat = np.where(lap % 2 == 1, count - 1 - seat, seat)
+    fold_of_unit = np.empty(len(sizes), dtype=np.int64)
+    fold_of_unit[largest_first] = rng.permutation(count)[seat]
+    return Folds(fold_of_unit[units], groups)

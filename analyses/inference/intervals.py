@@ -1,4 +1,4 @@
-"""Intervals for a mean, on independent rows or on groups."""
+"""Intervals for a mean, on independent rows or on groups. They take per-example values and know nothing else."""
 
 import numpy as np
 from scipy import stats
@@ -7,53 +7,80 @@ from ...core.arrays import Floats, Ints
 from ...core.records import Estimate
 
 FEW_GROUPS = 30
-
-
-def _variance(values: Floats, groups: Ints | None) -> tuple[float, float]:
-    """The variance of the mean of `values` (n,), and its degrees of freedom.
-
-    With groups this is the bias-reduced cluster variance (CR2). Its degrees of freedom count groups by their
-    expected share of the variance, so a few large groups count as few.
-    """
-    n = len(values)
-    residual = values - values.mean()
-    square = float(residual @ residual)
-    if groups is not None:
-        sizes = np.bincount(groups).astype(np.float64)
-        sums = np.bincount(groups, weights=residual)[sizes > 0]
-        sizes = sizes[sizes > 0]
-    if groups is None or sizes.max() == 1 or square == 0:
-        return square / (n * (n - 1)), n - 1.0
-    if len(sizes) == 1:
-        return np.inf, 1.0
-    between = float(np.sum(sums**2 / (1 - sizes / n)))
-    correlation = np.clip((between - square) / (square / n * np.sum(sizes * (sizes - 1))), 0, 1)
-    weights = sizes * (1 + (sizes - 1) * correlation)
-    if len(sizes) < FEW_GROUPS:  # a few groups can agree by luck, which is no reason to trust them more than rows
-        between = max(between, square * n / (n - 1))
-    return between / n**2, max(float(weights.sum() ** 2 / (weights @ weights)) - 1, 1.0)
+#: With fewer rows or groups than this away from the most common value, the t interval is too narrow to act on.
+FEW_CHANGED = 30
 
 
 def mean_interval(values: Floats, groups: Ints | None, alpha: float, *, least_variance: float = 0.0) -> Estimate:
-    """The t interval and test for the mean of `values` (n,)."""
-    variance, freedom = _variance(values, groups)
-    mean, se = float(values.mean()), float(np.sqrt(max(variance, least_variance)))
+    """Return the t interval and test for the mean of `values` (n,), whose variance is at least `least_variance`."""
+    variance, freedom = _variance_of_mean(values, groups)
+    mean = float(values.mean())
+    se = float(np.sqrt(max(variance, least_variance)))
     margin = float(stats.t.isf(alpha / 2, freedom)) * se
-    p_value = float(2 * stats.t.sf(abs(mean) / se, freedom)) if se > 0 else float(mean == 0)
-    return Estimate(mean, (mean - margin, mean + margin), se, p_value)
+    if se > 0:
+        p_value = float(2 * stats.t.sf(abs(mean) / se, freedom))
+    elif mean == 0:
+        p_value = 1.0
+    else:
+        p_value = 0.0
+    return Estimate(estimate=mean, ci=(mean - margin, mean + margin), se=se, p_value=p_value)
 
 
-def weighted_interval(weights: Floats, values: Floats, groups: Ints | None, alpha: float) -> Estimate:
-    """The interval for mean(weights * values), where the weights were fixed without seeing the values.
+def cautious_interval(
+    values: Floats, groups: Ints | None, alpha: float, *, span: float, before_cost: Floats | None = None
+) -> Estimate:
+    """Return an interval for the mean of `values` (n,) that is safe to act on when few rows changed.
 
-    The variance is never taken below what equal noise on all rows would give. Without that, a policy that
-    happens to pick only unchanged rows of a mostly-zero reward would get an interval of no width.
+    Four wins and no loss pass a t test, though a fair coin does that one time in eight. So where few rows changed,
+    the variance gains two more rows (or groups) that move by `span`, the range that a value can have.
+    If the values are net of a cost, `before_cost` (n,) says which rows changed.
     """
-    least = float(np.mean(weights**2) * values.var(ddof=1) / len(values))
-    return mean_interval(weights * values, groups, alpha, least_variance=least)
+    plain = mean_interval(values, groups, alpha)
+    if few_changed(values if before_cost is None else before_cost, groups) is None:
+        return plain
+    units = len(values) if groups is None else len(np.unique(groups))
+    return mean_interval(values, groups, alpha, least_variance=plain.se**2 + 2 * (span / units) ** 2)
+
+
+def few_changed(values: Floats, groups: Ints | None) -> int | None:
+    """Return how many rows, or groups, differ from the most common of `values` (n,). None if they are not few."""
+    units = np.arange(len(values)) if groups is None else groups
+    distinct, counts = np.unique(values, return_counts=True)
+    most_common = distinct[counts.argmax()]
+    changed = len(np.unique(units[values != most_common]))
+    if changed < FEW_CHANGED and changed < len(np.unique(units)) / 2:
+        return changed
+    return None
 
 
 def effective_groups(groups: Ints) -> float:
-    """How many equal groups these (n,) are worth, at worst."""
+    """Return how many equal groups these (n,) are worth, at worst."""
     sizes = np.bincount(groups).astype(np.float64)
     return float(sizes.sum() ** 2 / (sizes @ sizes))
+
+
+def _variance_of_mean(values: Floats, groups: Ints | None) -> tuple[float, float]:
+    """Return the variance of the mean of `values` (n,), and its degrees of freedom.
+
+    With groups this is the bias-reduced cluster variance (CR2; Bell and McCaffrey, 2002). Its degrees of freedom
+    count groups by their expected share of the variance, so a few large groups count as few.
+    """
+    n = len(values)
+    residual = values - values.mean()
+    squares = float(residual @ residual)
+    if groups is None or squares == 0 or np.bincount(groups).max() == 1:
+        return squares / (n * (n - 1)), n - 1.0
+
+    counts = np.bincount(groups)
+    sums = np.bincount(groups, weights=residual)[counts > 0]
+    sizes = counts[counts > 0].astype(np.float64)
+    if len(sizes) == 1:
+        return np.inf, 1.0
+    between = float(np.sum(sums**2 / (1 - sizes / n)))
+    pairs_within_groups = np.sum(sizes * (sizes - 1))
+    correlation = np.clip((between - squares) / (squares / n * pairs_within_groups), 0, 1)
+    variance_shares = sizes * (1 + (sizes - 1) * correlation)
+    freedom = float(variance_shares.sum() ** 2 / (variance_shares @ variance_shares)) - 1
+    if len(sizes) < FEW_GROUPS:  # a few groups can agree by luck, which is no reason to trust them more than rows
+        between = max(between, squares * n / (n - 1))
+    return between / n**2, max(freedom, 1.0)

@@ -20,31 +20,34 @@ class Simulated(Record):
 
     @staticmethod
     def mean(values: Floats) -> "Simulated":
+        """Return the mean of one value (trials,) from each study."""
         return Simulated(float(values.mean()), float(values.std(ddof=1) / len(values) ** 0.5), len(values))
 
     @staticmethod
     def count(hits: float, trials: int) -> "Simulated":
-        """Half a hit is added for the error, so that a rate of 0 or 1 is never called exact."""
+        """Return the rate of hits. Half a hit is added for the error, so that 0 or 1 is never called exact."""
         padded = (hits + 0.5) / (trials + 1)
         return Simulated(float(hits / trials), float((padded * (1 - padded) / trials) ** 0.5), int(trials))
 
     @staticmethod
     def rate(hits: Bools) -> "Simulated":
+        """Return the share of `hits` (trials,) that are true."""
         return Simulated.count(int(hits.sum()), hits.size)
 
     def percent(self) -> str:
+        """Return the value and its error as a percentage."""
         return f"{100 * self.value:.1f}% ± {100 * self.se:.1f}"
 
 
 def jackknife_se(left_out: Floats) -> float:
-    """From a statistic's values with each group left out in turn."""
+    """Return a statistic's standard error, from its values (groups,) with each group left out in turn."""
     return float(np.sqrt((len(left_out) - 1) * left_out.var()))
 
 
 def pooled_rate(rate: Callable[[Bools], Simulated], groups: int) -> Simulated:
-    """A rate whose trials share something, such as their null draws. `rate` takes which of the `groups` to keep.
+    """Return a rate whose trials share something, such as their null draws.
 
-    The error is the larger of the binomial one and the jackknife's.
+    `rate` takes which of the `groups` to keep. The error is the larger of the binomial one and the jackknife's.
     """
     whole = rate(np.ones(groups, dtype=bool))
     if groups < 2:
@@ -54,14 +57,16 @@ def pooled_rate(rate: Callable[[Bools], Simulated], groups: int) -> Simulated:
 
 
 def probit(rate: Floats | float) -> Floats:
-    """Power is nearly linear in the effect on this scale."""
+    """Return the normal quantile of a rate. On this scale, power is nearly linear in the effect."""
     return np.asarray(special.ndtri(np.clip(rate, 0.002, 0.998)))
 
 
 def crossing(x: Sequence[float], y: Sequence[float], level: float) -> float | None:
-    """Where a rising curve through the noisy points first reaches `level`. None if it never does."""
+    """Return where a rising curve through the noisy points first reaches `level`, or None if it never does."""
     smooth = optimize.isotonic_regression(y).x
     if smooth[-1] < level:
         return None
     at = int(np.argmax(smooth >= level))
-    return float(np.interp(level, smooth[at - 1 : at + 1], x[at - 1 : at + 1])) if at else float(x[0])
+    if at == 0:
+        return float(x[0])
+    return float(np.interp(level, smooth[at - 1 : at + 1], x[at - 1 : at + 1]))

@@ -15,6 +15,9 @@ from ...core.arrays import Floats, Ints
 from ...core.records import Record
 from ..effects.floors import solve_rising
 
+#: With fewer rows than this beyond a pattern's directions, nothing is ruled out.
+_LEAST_SPARE_ROWS = 10
+
 
 @dataclass(frozen=True, repr=False)
 class Allowance(Record):
@@ -28,59 +31,78 @@ class Allowance(Record):
     patterns: tuple[str, ...]
 
 
+class SignalSize(NamedTuple):
+    """The sd of the effect's predictable part, with a one-sided limit above and below."""
+
+    estimate: float
+    upper: float
+    lower: float
+
+
 def span(design: Floats) -> Floats:
-    """(n, rank) an orthonormal basis of the centred columns of `design` (n, d)."""
+    """Return (n, rank) an orthonormal basis of the centred columns of `design` (n, d)."""
     centred = design - design.mean(axis=0)
     strength, axes = np.linalg.eigh(centred.T @ centred)
     kept = strength > max(1e-12 * strength[-1], 1e-20)
     return np.asarray(centred @ (axes[:, kept] / np.sqrt(strength[kept])))
 
 
-class SignalSize(NamedTuple):
-    estimate: float
-    upper: float
-    lower: float
-
-
 def signal_size(basis: Floats, delta: Floats, groups: Ints | None, alpha: float) -> SignalSize:
-    """The sd of E[delta | x] within the span of `basis` (n, rank), with one-sided limits that each miss by `alpha`.
+    """Return the sd of E[delta | x] within the span of `basis` (n, rank), with limits that each miss by `alpha`.
 
     The explained sum of squares is matched to a scaled noncentral F through a sandwich variance, so unequal
     noise and groups widen the limit. A statistic below its null median is raised to it: plain inversion
     would otherwise turn an unusually quiet table into a limit of zero.
     """
     n, rank = basis.shape
-    centred = delta - delta.mean()
     if rank == 0:
         return SignalSize(0.0, 0.0, 0.0)
-    if n - rank < 10:
+    if n - rank < _LEAST_SPARE_ROWS:
         return SignalSize(0.0, float(delta.std()), 0.0)
+
+    centred = delta - delta.mean()
     moments = basis.T @ centred
-    leverage = np.einsum("nk,nk->n", basis, basis) + 1 / n
-    terms = basis * ((centred - basis @ moments) / np.sqrt(np.maximum(1 - leverage, 0.05)))[:, None]
-    if groups is not None:
-        terms = sparse.csr_array((np.ones(n), (groups, np.arange(n)))) @ terms
+    explained = float(moments @ moments)
+    unexplained = centred @ centred - explained
+    terms = _sandwich_terms(basis, centred - basis @ moments, groups)
     sandwich = terms.T @ terms
-    explained, total = float(moments @ moments), float(np.trace(sandwich))
-    estimate = math.sqrt(max(explained - total, 0) / n)
-    if centred @ centred - explained <= 1e-8 * explained:
+    estimate = math.sqrt(max(explained - float(np.trace(sandwich)), 0) / n)
+    if unexplained <= 1e-8 * explained:  # there is no noise
         return SignalSize(estimate, estimate, estimate)
+
     # A rare slice whose rewards all happen to be zero looks noiseless. No direction gets less than the average.
-    variances = np.maximum(np.linalg.eigvalsh(sandwich), (centred @ centred - explained) / (n - rank - 1))
-    total = float(variances.sum())
-    freedom = total**2 / float(variances @ variances)
-    residual = min(n - rank, len(terms)) - 1
+    variances = np.maximum(np.linalg.eigvalsh(sandwich), unexplained / (n - rank - 1))
+    by_chance = float(variances.sum())
+    freedom = by_chance**2 / float(variances @ variances)
+    residual_freedom = min(n - rank, len(terms)) - 1
 
-    def limit(ratio: float, chance: float) -> float:
-        size = solve_rising(lambda value: float(stats.ncf.sf(ratio, freedom, residual, value + 1e-9)), chance)
-        return min(math.sqrt(size * total / freedom / n), float(delta.std()))
+    def size_where(ratio: float, chance: float) -> float:
+        """Return the signal's sd at which the F ratio is at least `ratio` with that chance."""
+        noncentrality = solve_rising(
+            lambda value: float(stats.ncf.sf(ratio, freedom, residual_freedom, value + 1e-9)), chance
+        )
+        return min(math.sqrt(noncentrality * by_chance / freedom / n), float(delta.std()))
 
-    upper = limit(max(explained / total, float(stats.f.median(freedom, residual))), 1 - alpha)
-    return SignalSize(estimate, upper, min(limit(explained / total, alpha), estimate))
+    ratio = explained / by_chance
+    null_median = float(stats.f.median(freedom, residual_freedom))
+    return SignalSize(
+        estimate, upper=size_where(max(ratio, null_median), 1 - alpha), lower=min(size_where(ratio, alpha), estimate)
+    )
+
+
+def _sandwich_terms(basis: Floats, residual: Floats, groups: Ints | None) -> Floats:
+    """Return (rows or groups, rank) each one's part in the moments' error, corrected for leverage (HC2)."""
+    n = len(basis)
+    leverage = np.einsum("nk,nk->n", basis, basis) + 1 / n
+    terms = basis * (residual / np.sqrt(np.maximum(1 - leverage, 0.05)))[:, None]
+    if groups is None:
+        return np.asarray(terms)
+    membership = sparse.csr_array((np.ones(n), (groups, np.arange(n))))
+    return np.asarray(membership @ terms)
 
 
 def as_heterogeneity(signal: float, delta: Floats) -> float:
-    """A signal's sd over the sd of what it leaves."""
+    """Return a signal's sd over the sd of the noise that it leaves in `delta` (n,)."""
     noise = math.sqrt(max(float(delta.std()) ** 2 - signal**2, 0))
     return signal / noise if noise else math.inf
 
@@ -88,7 +110,7 @@ def as_heterogeneity(signal: float, delta: Floats) -> float:
 def allowance(
     bases: Sequence[tuple[str, Floats]], delta: Floats, groups: Ints | None, budget: float, alpha: float
 ) -> Allowance:
-    """The widest limit over the named `bases`.
+    """Return the widest limit on the gain over the named `bases`.
 
     Whatever the effect's distribution, a gain is a covariance with a yes/no rule, so it is at most the
     effect's sd times sqrt(budget * (1 - budget)).

@@ -12,16 +12,21 @@ from ...core.records import Record
 from ...core.seeds import stream
 from ..effects.floors import routing_floor
 from ..inference.monte_carlo import Simulated, crossing, probit
+from ..inference.p_values import standardised
 from ..policies.candidates import Views
 from .allowance import as_heterogeneity, signal_size, span
+from .null_draws import batch_size
 from .oracle import oracle_gain
 from .patterns import CELLS, PATTERNS, fresh_noise, signals
 from .pooled_test import Pipeline, adjusted_p_values, calls_within_folds
-from .refit_test import batch_size, standardised
 
 TRIALS = 40
 #: The strengths tried, as multiples of the routing floor for eight cells. A curve ends once recovery is sure.
 _MULTIPLES = (0.5, 0.8, 1.1, 1.4, 1.8, 2.4, 3.2, 4.5, 7.0)
+_SURE = 0.975
+#: A few dozen trials cannot place a threshold for a higher rate than this.
+_HIGHEST_RATE = 0.98
+_REDRAWS = 200
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,23 +36,6 @@ class ControlStep(Record):
     strength: float
     recovered: Simulated
     captured: Simulated
-
-
-def threshold(steps: Sequence[ControlStep], rate: float) -> Simulated | None:
-    """The strength from which signal is recovered at `rate`. None if no strength tried gets there.
-
-    Its error comes from drawing each step's count of recoveries again.
-    """
-    x, trials = [step.strength for step in steps], steps[0].recovered.trials
-    hits = np.array([step.recovered.value for step in steps]) * trials
-
-    def reached(counts: Floats) -> float | None:
-        return crossing(x, probit((counts + 0.25) / (trials + 0.5)).tolist(), float(probit(rate)))
-
-    if (found := reached(hits)) is None:
-        return None
-    again = stream(0, "threshold").binomial(trials, (hits + 0.5) / (trials + 1), (200, len(x))).astype(np.float64)
-    return Simulated(found, float(np.std([reached(counts) or x[-1] for counts in again])), trials)
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,20 +60,65 @@ class Control(Record):
         return pd.json_normalize([step.to_dict() for step in self.steps])
 
 
-def _inject(
-    pipeline: Pipeline, null: Floats, signal: Floats, deltas: Floats, budget: float, alpha: float, batch: int
-) -> tuple[Floats, Floats]:
-    """(sets,) whether each was detected, and the share of the oracle's gain that its leading policy captured."""
-    statistics, scores = pipeline.refit(np.resize(deltas, (batch, deltas.shape[1])))
-    statistics = statistics[:, : len(deltas)]
-    adjusted = adjusted_p_values(statistics, null, pipeline.sequential(deltas))
-    lead = np.zeros(adjusted.shape)
-    if len(statistics):  # among equal p-values, the larger statistic leads
-        lead[: len(statistics)] = 1e-9 * np.tanh(standardised(statistics, null) / 10)
-    leaders = (adjusted - lead).argmin(axis=0)
-    held = np.array([pipeline.held_out(leader, at, deltas[at], scores) for at, leader in enumerate(leaders)])
-    gains = (calls_within_folds(held, pipeline.folds, budget) * signal).mean(axis=1)
-    return adjusted.min(axis=0) <= alpha, gains / [oracle_gain(each, [budget])[0] for each in signal]
+def threshold(steps: Sequence[ControlStep], rate: float) -> Simulated | None:
+    """Return the strength from which signal is recovered at `rate`, or None if no strength tried gets there.
+
+    Its error comes from drawing each step's count of recoveries again.
+    """
+    strengths = [step.strength for step in steps]
+    trials = steps[0].recovered.trials
+    hits = np.array([step.recovered.value for step in steps]) * trials
+
+    def reached(counts: Floats) -> float | None:
+        rates = (counts + 0.25) / (trials + 0.5)  # never 0 or 1, whose probit is unbounded
+        return crossing(strengths, probit(rates).tolist(), float(probit(rate)))
+
+    found = reached(hits)
+    if found is None:
+        return None
+    redrawn = stream(0, "threshold").binomial(trials, (hits + 0.5) / (trials + 1), (_REDRAWS, len(steps)))
+    again = [reached(counts.astype(np.float64)) for counts in redrawn]
+    spread = np.std([strengths[-1] if each is None else each for each in again])
+    return Simulated(found, float(spread), trials)
+
+
+@dataclass(frozen=True, eq=False)
+class _Planting:
+    """Lays signals over the standardised real effects `noise` (n,), and runs the audit's test on the sums."""
+
+    pipeline: Pipeline
+    noise: Floats
+    null: Floats
+    budget: float
+    alpha: float
+    trials: int
+
+    def step(self, design: Floats, strength: float, rng: np.random.Generator) -> ControlStep:
+        """Return what the test makes of signals of this `design` (n, k) and strength."""
+        batch = batch_size(len(self.noise), self.trials)
+        detected = []
+        captured = []
+        for start in range(0, self.trials, batch):
+            signal = signals(design, min(batch, self.trials - start), rng)
+            deltas = fresh_noise(self.noise, self.pipeline.folds.groups, len(signal), rng) + strength * signal
+            p_values, scores = self._test(deltas, batch)
+            gains = (calls_within_folds(scores, self.pipeline.folds, self.budget) * signal).mean(axis=1)
+            detected.append(p_values <= self.alpha)
+            captured.append(gains / [oracle_gain(each, [self.budget])[0] for each in signal])
+        return ControlStep(strength, Simulated.rate(np.concatenate(detected)), Simulated.mean(np.concatenate(captured)))
+
+    def _test(self, deltas: Floats, batch: int) -> tuple[Floats, Floats]:
+        """Return each set's family-wise p-value (sets,), and its leading policy's held-out scores (sets, n)."""
+        sets, n = deltas.shape
+        statistics, scores = self.pipeline.refit(np.resize(deltas, (batch, n)))  # one shape is compiled once
+        statistics = statistics[:, :sets]
+        adjusted = adjusted_p_values(statistics, self.null, self.pipeline.sequential(deltas))
+        tie_breaks = np.zeros(adjusted.shape)
+        if len(statistics):  # among equal p-values, the larger statistic leads
+            tie_breaks[: len(statistics)] = 1e-9 * np.tanh(standardised(statistics, self.null) / 10)
+        leaders = (adjusted - tie_breaks).argmin(axis=0)
+        held_out = [self.pipeline.held_out(leader, at, deltas[at], scores) for at, leader in enumerate(leaders)]
+        return adjusted.min(axis=0), np.array(held_out)
 
 
 def positive_controls(
@@ -101,40 +134,41 @@ def positive_controls(
     seed: int,
     trials: int = TRIALS,
 ) -> tuple[Control, ...]:
-    """`null` (refitted, draws) is the audit's own, and `rows` counts independent ones.
+    """Return a control for each pattern that the table has columns for. Each trial draws its own signal.
 
-    Each trial draws its own signal of the pattern.
+    `net` (n,) holds the real effects, `null` (refitted, draws) is the audit's own, and `rows` counts independent ones.
     """
-    n, groups, standard = len(net), pipeline.folds.groups, (net - net.mean()) / net.std()
+    n = len(net)
+    standard = (net - net.mean()) / net.std()
+    planting = _Planting(pipeline, noise=standard, null=null, budget=budget, alpha=alpha, trials=trials)
     floor = routing_floor(rows, CELLS - 1)
-    strengths = [float(f"{each * floor:.2g}") for each in _MULTIPLES]
-    batch, controls = batch_size(n, trials), []
+    strengths = [float(f"{multiple * floor:.2g}") for multiple in _MULTIPLES]
+    controls = []
     for name, pattern in track(list(PATTERNS.items()), "Positive controls"):
         design = pattern(views, seed)
-        if design is None or not (basis := span(design)).shape[1]:
+        if design is None:
             continue
-        rng, steps = stream(seed, f"control: {name}"), list[ControlStep]()
+        basis = span(design)
+        rank = basis.shape[1]
+        if rank == 0:
+            continue
+        rng = stream(seed, f"control: {name}")
+        steps = []
         for strength in strengths:
-            parts = []
-            for start in range(0, trials, batch):
-                signal = signals(design, min(batch, trials - start), rng)
-                noise = fresh_noise(standard, groups, len(signal), rng)
-                parts.append(_inject(pipeline, null, signal, noise + strength * signal, budget, alpha, batch))
-            detected, shares = np.concatenate(parts, axis=1)
-            steps.append(ControlStep(strength, Simulated.rate(detected > 0), Simulated.mean(shares)))
-            if detected.mean() >= max(power + 0.01, 0.975):
+            steps.append(planting.step(design, strength, rng))
+            if steps[-1].recovered.value >= max(power + 0.01, _SURE):
                 break
-        size = signal_size(basis, net, groups, alpha)
-        raw = float(np.linalg.norm(basis.T @ standard)) / n**0.5
+        size = signal_size(basis, net, pipeline.folds.groups, alpha)
+        uncorrected = float(np.linalg.norm(basis.T @ standard)) / n**0.5
         controls.append(
             Control(
-                name,
-                threshold(steps, min(power, 0.98)),
-                as_heterogeneity(size.estimate, net),
-                as_heterogeneity(size.upper, net),
-                as_heterogeneity(raw, standard),
-                (basis.shape[1] / max(n - 1 - basis.shape[1], 1)) ** 0.5,
-                tuple(steps),
+                pattern=name,
+                threshold=threshold(steps, min(power, _HIGHEST_RATE)),
+                real=as_heterogeneity(size.estimate, net),
+                real_upper=as_heterogeneity(size.upper, net),
+                real_raw=as_heterogeneity(uncorrected, standard),
+                noise_alone=(rank / max(n - 1 - rank, 1)) ** 0.5,
+                steps=tuple(steps),
             )
         )
     return tuple(controls)

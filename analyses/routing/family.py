@@ -10,9 +10,10 @@ from ...core.errors import InputError
 from ...core.progress import track
 from ...core.records import TRANSIENT, Record
 from ..inference.folds import Folds
+from ..inference.p_values import family_wise_p_values, resampling_p_value, standardised
 from ..policies.base import Batched, Refit
 from ..policies.candidates import Candidate
-from .refit_test import family_p_values, p_values, prepare, refit_statistics
+from .refit_test import prepare, refit_statistics
 from .sequential_folds import FoldPolicies, fit_in_sequence
 
 METHODS = ("auto", "refit", "sequential")
@@ -20,6 +21,8 @@ LEAST_ROWS = 30
 LEAST_GROUPS = 10
 #: Above this many rows the refits take minutes, and "auto" uses the sequential test.
 MOST_REFIT_ROWS = 50_000
+#: Effects must square without overflow, and their spread without underflow.
+_LARGEST_EFFECT = 1e150
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,23 +45,24 @@ class RoutingTest(Record):
     null_distribution: Floats = field(metadata=TRANSIENT, compare=False)
 
 
-def too_little(n: int, groups: Ints | None) -> str | None:
-    """Why routing cannot be tested on these rows, if it cannot."""
+def why_untestable(n: int, groups: Ints | None) -> str | None:
+    """Return why routing cannot be tested on `n` rows in these `groups`, or None if it can."""
     if n < LEAST_ROWS:
         return f"Testing a router takes at least {LEAST_ROWS} rows, and there are {n}. Collect more."
-    if groups is not None and (count := int(groups.max()) + 1) < LEAST_GROUPS:
+    if groups is not None and groups.max() + 1 < LEAST_GROUPS:
         return (
-            f"Testing a router takes at least {LEAST_GROUPS} groups, and there are {count}. Collect more, or "
-            "pass the column as a feature if these same groups will recur."
+            f"Testing a router takes at least {LEAST_GROUPS} groups, and there are {groups.max() + 1}. Collect more, "
+            "or pass the column as a feature if these same groups will recur."
         )
     return None
 
 
 def check_varies(delta: Floats, size: float) -> None:
-    """`size` is that of the numbers that `delta` was computed from, whose rounding is no variation."""
-    if not np.abs(delta).max() < 1e150:
+    """Refuse effects (n,) that differ only by the rounding of numbers of this `size`, which they came from."""
+    if not np.abs(delta).max() < _LARGEST_EFFECT:
         raise InputError("The effects are too large to square. Rescale the rewards.")
-    if np.ptp(delta) <= max(8 * np.finfo(np.float64).eps * size, 1e-150):
+    rounding = 8 * np.finfo(np.float64).eps * size
+    if np.ptp(delta) <= max(rounding, 1 / _LARGEST_EFFECT):
         raise InputError(
             f"The effect is constant: {delta[0]:.6g} on every row. With no variation there is nothing to test "
             "or route. Check that the two reward columns come from different systems."
@@ -66,10 +70,14 @@ def check_varies(delta: Floats, size: float) -> None:
 
 
 def prepare_family(candidates: Sequence[Candidate], folds: Folds, method: str = "auto") -> dict[Candidate, Refit]:
-    """The refits of the candidates that get the refit test."""
-    quick = method == "auto" and len(folds.labels) <= MOST_REFIT_ROWS
-    refitted = [c for c in candidates if method == "refit" or (quick and isinstance(c.policy, Batched))]
-    return {c: prepare(c.policy, c.view.matrix, folds) for c in track(refitted, "Preparing policies")}
+    """Return the refit of each candidate that gets the refit test under `method`."""
+    if method == "refit":
+        refitted = list(candidates)
+    elif method == "auto" and len(folds.labels) <= MOST_REFIT_ROWS:
+        refitted = [each for each in candidates if isinstance(each.policy, Batched)]
+    else:
+        refitted = []
+    return {each: prepare(each.policy, each.view.matrix, folds) for each in track(refitted, "Preparing policies")}
 
 
 def run_family(
@@ -83,23 +91,44 @@ def run_family(
     fits: Sequence[FoldPolicies] | None = None,
     refits: dict[Candidate, Refit] | None = None,
 ) -> list[RoutingTest]:
-    """Test each candidate. The smallest adjusted p-value is the family-wise one.
+    """Test each candidate on the effects `delta` (n,). The smallest adjusted p-value is the family-wise one.
 
-    Refitted policies share null draws and are compared through the largest statistic. The others get the
-    sequential test, from `fits` if given, and join by Bonferroni's rule with an equal share each.
+    Refitted policies share their null draws, and the others get the sequential test. A caller that already has
+    each candidate's `fit_in_sequence`, or the `prepare_family`, passes them as `fits` and `refits`.
     """
-    refitted = prepare_family(candidates, folds, method) if refits is None else refits
-    tests = {}
-    if refitted:
-        draws = refit_statistics(list(refitted.values()), delta, folds, n_resamples, seed)
-        adjusted = np.minimum(family_p_values(draws) * len(candidates) / len(refitted), 1)
-        null = "permutation" if folds.groups is None else "sign-flip"
-        for each, own, shared, row in zip(refitted, p_values(draws), adjusted, draws, strict=True):
-            tests[each] = RoutingTest(each.name, float(own), float(shared), float(row[0]), null, row[1:])
+    if refits is None:
+        refits = prepare_family(candidates, folds, method)
+    draws = np.empty((0, 1 + n_resamples))
+    if refits:
+        draws = refit_statistics(list(refits.values()), delta, folds, n_resamples, seed)
+    sequential = {}
     for at, each in enumerate(candidates):
-        if each not in tests:
+        if each not in refits:
             fit = fits[at] if fits else fit_in_sequence(each.policy, each.view.matrix, delta, folds)
-            statistic, p_value = fit.test()
-            shared = min(p_value * len(candidates), 1)
-            tests[each] = RoutingTest(each.name, p_value, shared, statistic, "sequential", np.empty(0))
+            sequential[each] = fit.test()
+
+    standard = standardised(draws, draws)  # the observed value takes part, which keeps the test exact
+    others = np.array([p_value for _, p_value in sequential.values()]).reshape(-1, 1)
+    family_wise = family_wise_p_values(standard[:, :1], standard[:, 1:], others)
+    adjusted = dict(zip([*refits, *sequential], family_wise.ravel().tolist(), strict=True))
+
+    tests = {}
+    for each, statistics in zip(refits, draws, strict=True):
+        tests[each] = RoutingTest(
+            policy=each.name,
+            p_value=resampling_p_value(statistics[0], statistics[1:]),
+            adjusted_p_value=adjusted[each],
+            statistic=float(statistics[0]),
+            method="permutation" if folds.groups is None else "sign-flip",
+            null_distribution=statistics[1:],
+        )
+    for each, (statistic, p_value) in sequential.items():
+        tests[each] = RoutingTest(
+            policy=each.name,
+            p_value=p_value,
+            adjusted_p_value=adjusted[each],
+            statistic=statistic,
+            method="sequential",
+            null_distribution=np.empty(0),
+        )
     return [tests[each] for each in candidates]

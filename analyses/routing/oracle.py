@@ -9,6 +9,10 @@ from ...core.arrays import Floats
 from ...core.records import Record
 from ...core.seeds import stream
 
+#: The placebo averages this many draws, or fewer where they would hold more than that many effects in all.
+_MOST_PLACEBO_DRAWS = 200
+_PLACEBO_CELLS = 2_000_000
+
 
 @dataclass(frozen=True, repr=False)
 class Reference(Record):
@@ -21,21 +25,22 @@ class Reference(Record):
 
 
 def oracle_gain(delta: Floats, budgets: Sequence[float]) -> Floats:
-    """(budgets,) the gain over random from calling on the rows of `delta` (n,) that turned out best."""
-    totals = np.concatenate([[0], np.cumsum(np.sort(delta - delta.mean())[::-1])]) / len(delta)
-    return np.asarray(np.interp(budgets, np.linspace(0, 1, len(totals)), totals))
+    """Return (budgets,) the gain over random from calling on the rows of `delta` (n,) that turned out best."""
+    best_first = np.sort(delta - delta.mean())[::-1]
+    gains = np.concatenate([[0], np.cumsum(best_first)]) / len(delta)
+    return np.asarray(np.interp(budgets, np.linspace(0, 1, len(gains)), gains))
 
 
 def references(delta: Floats, budgets: Sequence[float], budget: float, seed: int) -> tuple[Reference, ...]:
-    """The oracle on the real effects, and on Gaussian noise of their mean and sd.
+    """Return the oracle on the real effects, and the placebo: the oracle on Gaussian noise of their sd.
 
     The oracle's gain depends only on the distribution of the effects. The placebo therefore matches it
     whether they are pure noise or perfectly predictable, and says nothing about learnability.
     """
-    rng, n, wanted = stream(seed, "placebo"), len(delta), [budget, *budgets]
-    draws = (rng.normal(0, delta.std(ddof=1), n) for _ in range(min(200, max(2_000_000 // n, 1))))
-    curves = {
-        "oracle": oracle_gain(delta, wanted),
-        "placebo": np.mean([oracle_gain(noise, wanted) for noise in draws], axis=0),
-    }
+    rng = stream(seed, "placebo")
+    n = len(delta)
+    wanted = [budget, *budgets]
+    draws = min(max(_PLACEBO_CELLS // n, 1), _MOST_PLACEBO_DRAWS)
+    placebos = [oracle_gain(rng.normal(0, delta.std(ddof=1), n), wanted) for _ in range(draws)]
+    curves = {"oracle": oracle_gain(delta, wanted), "placebo": np.mean(placebos, axis=0)}
     return tuple(Reference(name, float(gains[0]), tuple(gains[1:].tolist())) for name, gains in curves.items())

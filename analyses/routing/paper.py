@@ -11,29 +11,16 @@ from ...core.seeds import stream
 from ...serving.cutoff import top_share
 from ..inference.bootstrap import resampled_means
 from ..inference.folds import Folds
+from ..inference.p_values import resampling_p_value
 from ..policies.ridge import Ridge
-from .refit_test import resampled
+from .null_draws import resampled
 
 FLOOR_CONSTANT = 2.8
 FOLDS = 5
 PERMUTATIONS = 200
 BOOTSTRAPS = 1999
-
-
-def bootstrap_means(terms: Floats, alpha: float, seed: int) -> list[Estimate]:
-    """The per-example percentile bootstrap of the mean of each row of `terms` (k, n)."""
-    means = resampled_means(terms, BOOTSTRAPS, stream(seed, "bootstrap"))
-    low, high = np.quantile(means, [alpha / 2, 1 - alpha / 2], axis=0)
-    beyond = np.minimum((means <= 0).sum(axis=0), (means >= 0).sum(axis=0))
-    p_values = np.minimum(2 * (1 + beyond) / (1 + BOOTSTRAPS), 1)
-    columns = np.array([terms.mean(axis=1), low, high, means.std(axis=0, ddof=1), p_values]).T.tolist()
-    return [Estimate(mean, (a, b), se, p) for mean, a, b, se, p in columns]
-
-
-def pooled_gains(scores: Floats, delta: Floats, budgets: Sequence[float], alpha: float, seed: int) -> list[Estimate]:
-    """Gain over random at each budget, ranking out-of-fold `scores` (n,) across all folds at once."""
-    terms = np.array([(top_share(scores, budget) - budget) * delta for budget in budgets])
-    return bootstrap_means(terms, alpha, seed)
+#: Keeps a constant column from dividing by zero.
+_TINY = 1e-12
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,25 +44,56 @@ class HeterogeneityCheck(Record):
     snr: AgainstNull
 
 
+def bootstrap_means(terms: Floats, alpha: float, seed: int) -> list[Estimate]:
+    """Return the per-example percentile bootstrap of the mean of each row of `terms` (k, n)."""
+    resamples = resampled_means(terms, BOOTSTRAPS, stream(seed, "bootstrap"))
+    return [
+        _percentile_estimate(float(row.mean()), means, alpha) for row, means in zip(terms, resamples.T, strict=True)
+    ]
+
+
+def _percentile_estimate(mean: float, resamples: Floats, alpha: float) -> Estimate:
+    low, high = np.quantile(resamples, [alpha / 2, 1 - alpha / 2]).tolist()
+    se = float(resamples.std(ddof=1))
+    scaled = resamples / se if se > 0 else np.sign(resamples)
+    smaller_tail = min(resampling_p_value(0, scaled), resampling_p_value(0, -scaled))
+    return Estimate(estimate=mean, ci=(low, high), se=se, p_value=min(2 * smaller_tail, 1.0))
+
+
+def pooled_gains(scores: Floats, delta: Floats, budgets: Sequence[float], alpha: float, seed: int) -> list[Estimate]:
+    """Return the gain over random at each budget, ranking out-of-fold `scores` (n,) across all folds at once."""
+    terms = np.array([(top_share(scores, budget) - budget) * delta for budget in budgets])
+    return bootstrap_means(terms, alpha, seed)
+
+
 def heterogeneity_check(features: Floats, delta: Floats, folds: Folds, seed: int) -> HeterogeneityCheck:
-    refit, batches = Ridge().prepare(features, folds), []
-    for outcomes in resampled(delta, folds, PERMUTATIONS, seed, "Heterogeneity check"):
-        predicted, actual = (
-            np.asarray(part).reshape(-1, part.shape[-1])[folds.slots] for part in (refit(outcomes), outcomes)
-        )
-        errors = actual - predicted
-        covariance = np.mean((predicted - predicted.mean(axis=0)) * actual, axis=0)
-        spread, noise = predicted.std(axis=0), np.maximum(actual.std(axis=0), 1e-12)
-        batches.append(
-            [
-                covariance / np.maximum(spread * noise, 1e-12),
-                1 - np.mean(errors**2, axis=0) / noise**2,
-                spread / np.maximum(errors.std(axis=0), 1e-12),
-            ]
-        )
+    """Return how well ridge on `features` (n, d) predicts the effects (n,), beside the same on shuffled effects."""
+    refit = Ridge().prepare(features, folds)
+    batches = [
+        _fit_measures(folds.by_row(np.asarray(refit(outcomes))), folds.by_row(np.asarray(outcomes)))
+        for outcomes in resampled(delta, folds, PERMUTATIONS, seed, "Heterogeneity check")
+    ]
+    correlation, r2, snr = np.hstack(batches)[:, : 1 + PERMUTATIONS]
+    return HeterogeneityCheck(_against_null(correlation), _against_null(r2), _against_null(snr))
 
-    def against_null(draws: Floats) -> AgainstNull:
-        low, high = np.quantile(draws[1:], [0.025, 0.975]).tolist()
-        return AgainstNull(float(draws[0]), (low, high), float(np.mean(draws >= draws[0] - 1e-7)))
 
-    return HeterogeneityCheck(*map(against_null, np.concatenate(batches, axis=1)[:, : PERMUTATIONS + 1]))
+def _fit_measures(predicted: Floats, actual: Floats) -> Floats:
+    """Return (3, batch) the correlation, R squared and heterogeneity-SNR of predictions (n, batch)."""
+    errors = actual - predicted
+    covariance = np.mean((predicted - predicted.mean(axis=0)) * actual, axis=0)
+    predicted_sd = predicted.std(axis=0)
+    actual_sd = np.maximum(actual.std(axis=0), _TINY)
+    correlation = covariance / np.maximum(predicted_sd * actual_sd, _TINY)
+    r2 = 1 - np.mean(errors**2, axis=0) / actual_sd**2
+    snr = predicted_sd / np.maximum(errors.std(axis=0), _TINY)
+    return np.array([correlation, r2, snr])
+
+
+def _against_null(statistics: Floats) -> AgainstNull:
+    """`statistics` holds the observed value, and then the null draws."""
+    observed = float(statistics[0])
+    null = statistics[1:]
+    low, high = np.quantile(null, [0.025, 0.975]).tolist()
+    # With many rows, R squared is tiny on every draw. Ties are judged on the scale of the draws.
+    scale = max(float(statistics.std()), _TINY)
+    return AgainstNull(observed, (low, high), resampling_p_value(observed / scale, null / scale))

@@ -4,6 +4,7 @@ An audit compares each table with its own null draws. Here the sets share one po
 thousandth of the refits. The statistic is studentised, so its null distribution hardly differs between them.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,15 +14,16 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ..inference.folds import Folds
+from ..inference.p_values import family_wise_p_values, standardised
 from ..policies.base import Refit
 from ..policies.candidates import Candidate
-from .refit_test import out_of_fold, standardised, statistic_for, tester
+from .refit_test import out_of_fold, statistic_of_refit, statistic_of_scores
 from .sequential_folds import fit_in_sequence
 
 
 @dataclass(frozen=True, eq=False)
 class Pipeline:
-    """The candidates without a refit get the sequential test, as in `run_family`."""
+    """Candidates, ready to be tested on many sets of effects. Those without a refit get the sequential test."""
 
     candidates: Sequence[Candidate]
     folds: Folds
@@ -29,58 +31,76 @@ class Pipeline:
 
     @property
     def order(self) -> list[Candidate]:
-        """The refitted candidates first. Every (policies, ...) array here follows it."""
-        return [*self.refits, *(each for each in self.candidates if each not in self.refits)]
+        """The candidates, with the refitted ones first. Every (policies, ...) array here follows it."""
+        return [*self.refits, *self._not_refitted]
 
-    def _outcomes(self, deltas: Floats) -> jax.Array:
-        spread = deltas.std(axis=1, keepdims=True)
-        standard = (deltas - deltas.mean(axis=1, keepdims=True)) / np.where(spread > 0, spread, 1)
-        return jnp.asarray(self.folds.arrange(np.ascontiguousarray(standard.T, dtype=np.float32)))
+    @property
+    def _not_refitted(self) -> list[Candidate]:
+        return [each for each in self.candidates if each not in self.refits]
 
     def statistics(self, deltas: Floats) -> Floats:
-        """From (sets, n): the refitted policies' statistics (refitted, sets)."""
+        """Return the refitted policies' statistics (refitted, sets) on the effects `deltas` (sets, n)."""
         outcomes = self._outcomes(deltas)
-        values = [tester(refit, self.folds)(outcomes) for refit in self.refits.values()]
+        values = [statistic_of_refit(refit, self.folds)(outcomes) for refit in self.refits.values()]
         return np.array(values, dtype=np.float64).reshape(len(values), len(deltas))
 
     def refit(self, deltas: Floats) -> tuple[Floats, list[Floats]]:
-        """The same, and their scores as `Refit` has them."""
+        """Return the same statistics, and each refitted policy's scores (folds, width, sets)."""
         outcomes = self._outcomes(deltas)
-        statistic, scores = statistic_for(self.folds), [refit(outcomes) for refit in self.refits.values()]
+        statistic = statistic_of_scores(self.folds)
+        scores = [refit(outcomes) for refit in self.refits.values()]
         values = np.array([statistic(each, outcomes) for each in scores], dtype=np.float64)
         return values.reshape(len(scores), len(deltas)), [np.asarray(each) for each in scores]
 
     def sequential(self, deltas: Floats) -> Floats:
-        """(the other policies, sets) p-values."""
-        rest = self.order[len(self.refits) :]
-        tests = [[fit_in_sequence(c.policy, c.view.matrix, d, self.folds).test()[1] for d in deltas] for c in rest]
-        return np.reshape(tests, (len(rest), len(deltas)))
+        """Return the p-values (other policies, sets) of the policies that are not refitted."""
+        p_values = np.empty((len(self._not_refitted), len(deltas)))
+        for at, each in enumerate(self._not_refitted):
+            for number, delta in enumerate(deltas):
+                _, p_values[at, number] = fit_in_sequence(each.policy, each.view.matrix, delta, self.folds).test()
+        return p_values
 
     def held_out(self, policy: int, number: int, delta: Floats, scores: Sequence[Floats]) -> Floats:
-        """(n,) one policy's out-of-fold scores for set `number`, whose effects are `delta`."""
+        """Return (n,) one policy's out-of-fold scores for set `number`, whose effects are `delta`.
+
+        `scores` are those from `refit`. A policy that has none there is fitted now.
+        """
         if policy < len(scores):
-            return np.asarray(scores[policy][..., number].ravel()[self.folds.slots])
-        return out_of_fold(self.order[policy].policy, self.order[policy].view.matrix, delta, self.folds)
+            return self.folds.by_row(scores[policy][..., number])
+        candidate = self.order[policy]
+        return out_of_fold(candidate.policy, candidate.view.matrix, delta, self.folds)
+
+    def _outcomes(self, deltas: Floats) -> jax.Array:
+        """Return the effects (sets, n) standardised and laid out as (folds, width, sets)."""
+        spread = deltas.std(axis=1, keepdims=True)
+        standard = (deltas - deltas.mean(axis=1, keepdims=True)) / np.where(spread > 0, spread, 1)
+        return jnp.asarray(self.folds.arrange(np.ascontiguousarray(standard.T, dtype=np.float32)))
 
 
 def adjusted_p_values(statistics: Floats, null: Floats, sequential: Floats) -> Floats:
-    """(policies, sets), from the refitted policies' `statistics` and `null` (refitted, draws), and the others'."""
-    policies = len(statistics) + len(sequential)
-    if not len(statistics):
-        return np.minimum(sequential * policies, 1)
-    largest = np.sort(standardised(null, null).max(axis=0))
-    beyond = len(largest) - np.searchsorted(largest, standardised(statistics, null))
-    shared = (1 + beyond) / (1 + len(largest)) * policies / len(statistics)
-    return np.minimum(np.vstack([shared, sequential * policies]), 1)
+    """Return family-wise p-values (policies, sets) against the pooled `null` (refitted, draws).
+
+    `statistics` and `sequential` come from the methods of those names.
+    """
+    if len(statistics):
+        statistics = standardised(statistics, null)
+        null = standardised(null, null)
+    return family_wise_p_values(statistics, null, sequential)
 
 
 def calls_within_folds(scores: Floats, folds: Folds, budget: float) -> Floats:
-    """(sets, n) the chance of a call when each fold spends `budget` on its best `scores` (sets, n). Ties share."""
+    """Return (sets, n) the chance of a call when each fold spends `budget` on its best `scores` (sets, n).
+
+    Rows that tie at a fold's cutoff share what is left.
+    """
     calls = np.empty(scores.shape)
     for fold in range(folds.count):
         held = folds.labels == fold
-        own, wanted = scores[:, held], budget * held.sum()
-        threshold = np.sort(own, axis=1)[:, [-int(np.ceil(wanted))]]
-        above, tied = own > threshold, own == threshold
-        calls[:, held] = above + tied * ((wanted - above.sum(axis=1)) / tied.sum(axis=1))[:, None]
+        own = scores[:, held]
+        wanted = budget * held.sum()
+        threshold = np.sort(own, axis=1)[:, [-math.ceil(wanted)]]
+        above = own > threshold
+        tied = own == threshold
+        tie_share = (wanted - above.sum(axis=1, keepdims=True)) / tied.sum(axis=1, keepdims=True)
+        calls[:, held] = np.where(tied, tie_share, np.where(above, 1.0, 0.0))
     return calls

@@ -5,16 +5,21 @@ Ordinary cross-fitting lacks that, and its intervals are too narrow.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
+from ...core.plans import Plan, costly_where
 from ...core.records import Estimate
+from ...core.scores import ScoreTable, two_columns
 from ...serving.cutoff import cutoff
+from ..effects.comparisons import Comparisons
 from ..inference.folds import Folds
-from ..inference.intervals import weighted_interval
+from ..inference.intervals import mean_interval
 from ..policies.base import Model, Policy
+
+#: One fold in this many, from the first, only trains.
+_TRAINING_ONLY = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +36,10 @@ class FoldPolicies:
     """A policy refitted as folds accumulate. Estimates describe the mean over these fits, weighted by rows.
 
     A router fitted on all rows has more data than any of them, and usually gains a little more.
+
+    Attributes:
+        rows: (judged,) the rows that the steps are judged on, step by step.
+        delta, groups: (judged,) those rows' effects, net of cost, and their groups.
     """
 
     steps: tuple[Step, ...]
@@ -38,49 +47,67 @@ class FoldPolicies:
     delta: Floats
     groups: Ints | None
 
-    @cached_property
-    def _centred(self) -> Floats:
-        return self.delta - float(self.delta.mean())
+    def table(self) -> ScoreTable:
+        """Return the judged rows as a score table, for comparing plans on."""
+        return ScoreTable(
+            systems=("base", "costly"),
+            scores=two_columns(0, self.delta),
+            relative=True,
+            groups=self.groups,
+            arrival=self.rows,
+        )
 
-    def calls(self, budget: float, *, only_helpful: bool = False) -> tuple[Floats, Floats]:
-        """For each of `rows`: the chance of a call, and the share of rows that its fold policy calls on."""
-        own, share = [], []
+    def plans(self, budget: float, *, only_helpful: bool = False) -> tuple[Plan, Plan]:
+        """Return the plan that the fold policies make for the judged rows, and one with as many calls at random.
+
+        With `only_helpful` the budget is a cap, and a row whose predicted effect is not positive is never called.
+        """
+        chosen = []
+        at_random = []
         for step in self.steps:
-            calls = cutoff(step.unseen_scores, budget, only_helpful=only_helpful).calls(step.unseen_scores)
-            own.append(calls[step.judged])
-            share.append(np.full(step.judged.sum(), calls.mean()))
-        return np.concatenate(own), np.concatenate(share)
+            chance = cutoff(step.unseen_scores, budget, only_helpful=only_helpful).calls(step.unseen_scores)
+            chosen.append(chance[step.judged])
+            at_random.append(np.full(step.judged.sum(), chance.mean()))
+        return costly_where(np.concatenate(chosen)), costly_where(np.concatenate(at_random))
 
-    def value(self, weights: Floats, alpha: float) -> Estimate:
-        """The mean of `weights` times the effect, over `rows`."""
-        return weighted_interval(weights, self.delta, self.groups, alpha)
+    def gains(self, budgets: tuple[float, ...], alpha: float) -> tuple[Estimate, ...]:
+        """Return, for each budget, the gain per example over spending the same number of calls at random."""
+        compare = Comparisons(self.table())
+        return tuple(compare.over_random(*self.plans(budget), alpha) for budget in budgets)
 
-    def gain(self, budget: float, alpha: float, *, only_helpful: bool = False) -> Estimate:
-        """Gain per example over spending the same number of calls at random."""
-        calls, share = self.calls(budget, only_helpful=only_helpful)
-        return weighted_interval((calls - share).round(12), self._centred, self.groups, alpha)
+    def gain(self, budget: float, alpha: float) -> Estimate:
+        """Return that gain at one budget."""
+        return self.gains((budget,), alpha)[0]
 
     def test(self) -> tuple[float, float]:
-        """The studentised covariance of effects with standardised scores, and its one-sided p-value."""
-        standard = []
-        for step in self.steps:
-            scores = step.unseen_scores
-            scale = 1 / scores.std() if np.ptp(scores) > 0 else 0.0
-            standard.append((scores[step.judged] - scores.mean()) * scale)
-        covariance = weighted_interval(np.concatenate(standard), self._centred, self.groups, 0.05)
+        """Return the studentised covariance of the effects with standardised scores, and its one-sided p-value."""
+        scores = np.concatenate([_standardised(step.unseen_scores)[step.judged] for step in self.steps])
+        centred = self.delta - self.delta.mean()
+        # As for gains, the variance is at least what equal noise on all rows would give.
+        equal_noise = float(np.mean(scores**2) * centred.var(ddof=1) / len(centred))
+        covariance = mean_interval(scores * centred, self.groups, alpha=0.05, least_variance=equal_noise)
         if covariance.se == 0:
             return 0.0, 1.0
-        half = max(covariance.p_value / 2, float(np.finfo(np.float64).tiny))
-        return covariance.estimate / covariance.se, half if covariance.estimate > 0 else 1 - half
+        tail = max(covariance.p_value / 2, float(np.finfo(np.float64).tiny))
+        p_value = tail if covariance.estimate > 0 else 1 - tail
+        return covariance.estimate / covariance.se, p_value
+
+
+def _standardised(scores: Floats) -> Floats:
+    if np.ptp(scores) == 0:
+        return np.zeros(len(scores))
+    return np.asarray((scores - scores.mean()) / scores.std())
 
 
 def fit_in_sequence(policy: Policy, features: Floats, delta: Floats, folds: Folds) -> FoldPolicies:
-    """The first fifth of the folds only train."""
-    steps, judged = [], []
-    for fold in range(max(1, folds.count // 5), folds.count):
+    """Fit `policy` to `features` (n, d) and effects (n,) before each fold. The first fifth of the folds only train."""
+    steps = []
+    judged = []
+    for fold in range(max(1, folds.count // _TRAINING_ONLY), folds.count):
         seen = folds.labels < fold
         model = policy.fit(features[seen], delta[seen])
-        steps.append(Step(model, model.score(features[~seen]), folds.labels[~seen] == fold))
+        steps.append(Step(model, model.score(features[~seen]), judged=folds.labels[~seen] == fold))
         judged.append(np.flatnonzero(folds.labels == fold))
     rows = np.concatenate(judged)
-    return FoldPolicies(tuple(steps), rows, delta[rows], None if folds.groups is None else folds.groups[rows])
+    groups = None if folds.groups is None else folds.groups[rows]
+    return FoldPolicies(tuple(steps), rows, delta[rows], groups)

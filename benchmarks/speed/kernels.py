@@ -9,12 +9,12 @@ import snrfloor
 from benchmarks.speed import peers
 from benchmarks.speed.measure import timing
 from snrfloor.analyses.inference.folds import make_folds
+from snrfloor.analyses.inference.p_values import resampling_p_value
 from snrfloor.analyses.policies.tree import candidate_splits, halves
 from snrfloor.analyses.readers.nulls import stable_world
 from snrfloor.analyses.readers.splits import draw_halves
 from snrfloor.analyses.readers.terms import query_terms
-from snrfloor.analyses.routing import paper
-from snrfloor.analyses.routing import refit_test as refit
+from snrfloor.analyses.routing import null_draws, paper, refit_test
 from snrfloor.sim.rewards.draw import replicates
 from snrfloor.studies.planning.mean_trials import world_pool
 
@@ -29,14 +29,14 @@ def _folds():
 
 def _statistics(policy, features, delta):
     folds = _folds()
-    return refit.refit_statistics([policy.prepare(features, folds)], delta, folds, DRAWS, 0)
+    return refit_test.refit_statistics([policy.prepare(features, folds)], delta, folds, DRAWS, 0)
 
 
 def _ridge(features, deltas):
     """The datasets are shared out over the cores, as the peer's are."""
     with ThreadPoolExecutor(peers.CORES) as pool:
         found = np.vstack(list(pool.map(partial(_statistics, snrfloor.Ridge(peers.PENALTY)), features, deltas)))
-    return found.size, (found[0, 0], refit.p_values(found))
+    return found.size, (found[0, 0], np.array([resampling_p_value(row[0], row[1:]) for row in found]))
 
 
 def _policy(policy, features, delta):
@@ -83,7 +83,9 @@ def comparisons():
     ours = timing(_ridge, features, deltas)
     theirs = timing(peers.sklearn_ridge, features[0], deltas[0], folds)
     yield _versus("Ridge", "`permutation_test_score`", 1000, ours, theirs, 1e-3, ours.answer[0])
-    orders = np.asarray(refit.kept_orders(_folds(), DRAWS + 1, DRAWS + 1, 0)).reshape(-1, DRAWS + 1)[_folds().slots]
+    orders = np.asarray(null_draws.kept_orders(_folds(), DRAWS + 1, DRAWS + 1, 0)).reshape(-1, DRAWS + 1)[
+        _folds().slots
+    ]
     theirs = timing(peers.numpy_ridge, features, deltas, folds, orders)
     yield _versus("Ridge", "Batched NumPy", 2, ours, theirs, 1.5 / (DRAWS + 1), ours.answer[1])
 

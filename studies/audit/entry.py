@@ -9,31 +9,56 @@ from ...core.progress import showing
 from ...core.records import Provenance, version
 from ...core.rewards import RewardTable
 from ...core.settings import takes_settings
+from .analysis import audit_sample
 from .result import AuditResult
+from .sample import prepare_sample
 from .settings import AuditSettings
-from .table import audit_table, in_order
 
 
 @takes_settings(AuditSettings)
 def audit(data: RewardTable | Tabular, settings: AuditSettings) -> AuditResult:
-    """Say whether a costly call helps, whether you can learn when to make it, and what to do."""
+    """Say whether a costly call helps, whether you can learn when to make it, and what to do.
+
+    `data` is a DataFrame, one or more paths (docs/input.md), or a `RewardTable`, which already knows its columns.
+    Rows from files also have the column `file`. Higher rewards are better. Without `system`, each file is one
+    system, and of two files the first is the base.
+
+    `policies` may be a list, or a dict by name, of built-in names, policies and scikit-learn regressors.
+
+    Bad input raises `InputError`, with the cause and the remedy. No row is ever dropped silently.
+
+    Here the large model helps only on hard prompts, so a router saves the other calls:
+
+    >>> import numpy as np, pandas as pd
+    >>> rng = np.random.default_rng(0)
+    >>> hard = rng.random(400) < 0.5
+    >>> small = rng.random(400) < np.where(hard, 0.3, 0.9)
+    >>> rows = pd.DataFrame({"hard": hard, "small": small, "large": rng.random(400) < 0.85})
+    >>> result = audit(rows, base="small", costly="large", features="hard", cost=0.2, policies="ridge")
+    >>> result.verdict.action
+    'route'
+    >>> result.router.decide(pd.DataFrame({"hard": [True, False]})).tolist()
+    [True, False]
+    """
     return run_audit(data, settings)
 
 
 def run_audit(data: RewardTable | Tabular, settings: AuditSettings) -> AuditResult:
-    """Read `data` and audit it."""
+    """Read `data`, audit it, and add what reading it showed to the result."""
     with showing(settings.progress):
         loaded = load_rewards(data, settings)
-        notes = list(loaded.warnings)
-        if not isinstance(data, RewardTable) and not settings.cheap:
-            others = f" Unused columns: {listing(loaded.unused)}." if loaded.unused else ""
-            notes.append(f"To test routing, name what is known before the call with --features or --text.{others}")
-        id_column = settings.id
-        if isinstance(data, RewardTable) and data.ids is not None:
-            id_column = "id"
         provenance = Provenance(version(), settings.seed, settings.recorded(), loaded.sources)
-        rows = in_order(loaded.table, settings)
+        warnings = list(loaded.warnings)
+        if isinstance(data, RewardTable):
+            settings = replace(settings, id=None if data.ids is None else "id")  # as `to_frame` names it
+        elif not settings.cheap:
+            others = f" Unused columns: {listing(loaded.unused)}." if loaded.unused else ""
+            warnings.append(f"To test routing, name what is known before the call with --features or --text.{others}")
+        sample = prepare_sample(loaded.table.to_scores(), settings)
+        cautions = loaded.cautions
         dropped = loaded.dropped
         del loaded  # it holds a second copy of the table
-        result = audit_table(rows, settings, provenance, notes, id_column)
-    return replace(result, dropped=dropped)
+        result = audit_sample(sample, settings, provenance)
+    return replace(
+        result, warnings=(*warnings, *result.warnings), cautions=(*cautions, *result.cautions), dropped=dropped
+    )

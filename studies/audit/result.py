@@ -9,6 +9,7 @@ from ...analyses.effects.gate import GateResult
 from ...analyses.effects.mean import MeanEffect
 from ...analyses.routing.router_value import RouterValue
 from ...analyses.routing.summary import Routing
+from ...core.cautions import Caution
 from ...core.records import TRANSIENT, Estimate, Provenance, Record
 from ...serving.router import Router
 from .verdict import Verdict
@@ -40,6 +41,8 @@ class AuditResult(Record):
 
     Attributes:
         dropped: the rows left out on request, by reason.
+        warnings: remarks on what was run, and the message of each caution.
+        cautions: signs in the data that the answer may not hold, each with a code.
         cost: the mean cost of a call in reward units, if one was given.
         options: never, always, random at the budget, and the best router and the gate where there are any.
         best_router: the best of the policies that passed the family-wise test, justified or not.
@@ -54,6 +57,7 @@ class AuditResult(Record):
     protocol: str
     verdict: Verdict
     warnings: tuple[str, ...]
+    cautions: tuple[Caution, ...]
     mean_effect: MeanEffect
     routing: Routing
     cost: float | None
@@ -66,7 +70,7 @@ class AuditResult(Record):
     router: Router | None = field(metadata=TRANSIENT, compare=False)
 
     def to_frame(self) -> pd.DataFrame:
-        """The gain curves: one row per policy and budget."""
+        """Return the gain curves: one row per policy and budget."""
         return self.routing.to_frame()
 
     def __repr__(self) -> str:

@@ -9,7 +9,7 @@ from ...analyses.features.encoders import encode, fit_columns
 from ...analyses.inference.folds import make_folds
 from ...analyses.policies import as_policy
 from ...analyses.policies.candidates import Candidate, View
-from ...analyses.routing.family import METHODS, RoutingTest, check_varies, run_family, too_little
+from ...analyses.routing.family import METHODS, RoutingTest, check_varies, run_family, why_untestable
 from ...core.errors import InputError, check_choice, check_whole
 
 
@@ -47,11 +47,12 @@ def routing_test(
     check_choice("method", method, METHODS)
     table = array_table(features, delta, groups).sorted()
     codes = table.group_codes()
-    if reason := too_little(len(table), codes):
+    if reason := why_untestable(len(table), codes):
         raise InputError(reason)
     check_varies(table.delta, float(np.abs(table.delta).max()))
     columns = fit_columns(table.features)
     name = policy if isinstance(policy, str) else type(policy).__name__
     candidate = Candidate(name, as_policy(policy, seed), View(columns, encode(columns, table.features)))
     folds = make_folds(len(table), codes, seed=seed)
-    return run_family([candidate], table.delta, folds, n_resamples=n_resamples, seed=seed, method=method)[0]
+    (test,) = run_family([candidate], table.delta, folds, n_resamples=n_resamples, seed=seed, method=method)
+    return test

@@ -1,0 +1,128 @@
+"""The audit of a prepared sample: checks, the mean, the gate, routing, and then the verdict."""
+
+import numpy as np
+
+from ...analyses.checks.stage import check_scores
+from ...analyses.effects.comparisons import Comparisons
+from ...analyses.effects.gate import GateResult, judge_gate
+from ...analyses.effects.mean import MeanEffect, mean_effect
+from ...analyses.routing.summary import floor_for
+from ...core.cautions import messages
+from ...core.plans import single
+from ...core.records import Estimate, Provenance
+from ...core.scores import BASE, COSTLY
+from .deploy import router_to_deploy
+from .evidence import Evidence
+from .paper_protocol import PAPER_NOTE, paper_mean, paper_verdict
+from .result import AuditResult, FloorCurves, Option
+from .routing import GATE, RoutingStage
+from .sample import Sample
+from .settings import DEFAULT_BUDGET, AuditSettings
+from .verdict import verdict_of
+
+
+def audit_sample(sample: Sample, settings: AuditSettings, provenance: Provenance) -> AuditResult:
+    """Return the whole audit of the sample."""
+    table = sample.table
+    cautions = check_scores(table)
+    mean = mean_effect(sample.delta, sample.groups, alpha=settings.alpha, power=settings.power)
+    always = Comparisons(table).of_fixed(single(table, COSTLY), single(table, BASE), settings.alpha)
+
+    gate = None
+    gate_chance = None
+    if settings.gate is not None and sample.inside_gate is not None:
+        budget = 1.0 if settings.budget is None else settings.budget
+        gate = judge_gate(table, settings.gate, sample.inside_gate, budget, settings.alpha)
+        gate_chance = np.where(sample.inside_gate, gate.kept, 0.0)
+
+    priced = table.costs is not None
+    stage = RoutingStage(
+        sample=sample,
+        settings=settings,
+        independent_rows=len(table) / max(mean.design_effect, 1),
+        cap=_cap(settings, gate, priced=priced),
+        gate_chance=gate_chance,
+    )
+    findings = stage.run()
+    evidence = Evidence(
+        n=len(table),
+        always=always,
+        routing=findings.routing,
+        routers=[each.value for each in findings.passed],
+        gate=gate,
+        priced=priced,
+        cap=stage.cap,
+        settings=settings,
+    )
+    verdict = verdict_of(evidence)
+
+    warnings = [*messages(cautions), *findings.notes]
+    papers_conclusion = None
+    if settings.protocol == "paper":
+        mean = paper_mean(sample, settings)
+        papers_conclusion = paper_verdict(len(table), mean, findings.routing, gate)
+        warnings.append(PAPER_NOTE)
+    return AuditResult(
+        n=len(table),
+        groups=None if table.groups is None else len(set(table.groups)),
+        protocol=settings.protocol,
+        verdict=verdict,
+        warnings=tuple(warnings),
+        cautions=cautions,
+        mean_effect=mean,
+        routing=findings.routing,
+        cost=_mean_cost(sample, settings),
+        options=_options(evidence),
+        best_router=evidence.best_router,
+        gate=gate,
+        floors=_floor_curves(evidence, mean, stage.independent_rows),
+        paper_verdict=papers_conclusion,
+        provenance=provenance,
+        router=router_to_deploy(table, evidence, verdict, findings.passed, provenance),
+    )
+
+
+def _cap(settings: AuditSettings, gate: GateResult | None, *, priced: bool) -> float:
+    """Return the largest share of examples that a router may call on."""
+    if settings.budget is not None:
+        return settings.budget
+    if priced:
+        return 1.0
+    if gate is not None:  # a router gets as many calls as the gate that it competes with
+        return gate.share
+    return DEFAULT_BUDGET
+
+
+def _mean_cost(sample: Sample, settings: AuditSettings) -> float | None:
+    if settings.cost is not None or sample.table.costs is None:
+        return settings.cost
+    return float(sample.table.costs[:, COSTLY].mean())
+
+
+def _options(evidence: Evidence) -> tuple[Option, ...]:
+    budget = evidence.routing.budget
+    options = [
+        Option("never", 0.0, Estimate(estimate=0.0, ci=(0.0, 0.0), se=0.0, p_value=1.0)),
+        Option("always", 1.0, evidence.always),
+        Option("random", budget, evidence.always.times(budget)),
+    ]
+    if router := evidence.best_router:
+        options.append(Option(f"router ({router.policy})", router.share, router.vs_never))
+    if gate := evidence.gate:
+        options.append(Option(GATE, gate.share, gate.vs_never))
+    return tuple(options)
+
+
+def _floor_curves(evidence: Evidence, mean: MeanEffect, independent_rows: float) -> FloorCurves:
+    """Return both floors from a thirtieth of the sample's size to a hundred times it."""
+    n = evidence.n
+    settings = evidence.settings
+    sizes = np.unique(np.geomspace(max(n / 30, 10), n * 100, 25).round().astype(int)).tolist()
+    dimensions = evidence.routing.dimensions
+    return FloorCurves(
+        n=tuple(sizes),
+        mean=tuple(mean.floor * (n / size) ** 0.5 for size in sizes),
+        routing=tuple(
+            floor_for(size * independent_rows / n, dimensions, settings.alpha, settings.power) for size in sizes
+        ),
+    )

@@ -1,0 +1,204 @@
+"""The routing stage of an audit: which policies to try, their tests, and what those that pass are worth."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...analyses.effects.floors import floor_constant
+from ...analyses.inference.folds import make_folds
+from ...analyses.policies.candidates import ROWS_PER_CELL, Candidate, View, Views, choose, heuristic
+from ...analyses.policies.heuristic import Heuristic
+from ...analyses.routing import paper
+from ...analyses.routing.allowance import allowance, as_heterogeneity, signal_size
+from ...analyses.routing.controls import Control, positive_controls
+from ...analyses.routing.family import MOST_REFIT_ROWS, RoutingTest, prepare_family, run_family, why_untestable
+from ...analyses.routing.oracle import references
+from ...analyses.routing.pooled_test import Pipeline
+from ...analyses.routing.router_value import RouterValue, router_value
+from ...analyses.routing.sequential_folds import FoldPolicies, fit_in_sequence
+from ...analyses.routing.summary import BUDGETS, PolicyResult, Routing, allowed_patterns, floor_for
+from ...core.arrays import Floats
+from ...core.errors import InputError
+from ...core.progress import track
+from ...core.values import pick
+from .paper_protocol import with_paper_gains
+from .sample import Sample
+from .settings import AuditSettings
+
+GATE = "gate"
+
+
+@dataclass(frozen=True, eq=False)
+class PassedPolicy:
+    """A policy that passed the family-wise test, its fits, and its worth as a router."""
+
+    candidate: Candidate
+    fit: FoldPolicies
+    value: RouterValue
+
+
+@dataclass(frozen=True, eq=False)
+class RoutingFindings:
+    """The record for the result, the policies that passed, and remarks on what was and was not run."""
+
+    routing: Routing
+    passed: Sequence[PassedPolicy]
+    notes: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RoutingStage:
+    """Asks whether a policy can learn where the call helps.
+
+    Attributes:
+        independent_rows: how many independent examples the sample is worth.
+        cap: the largest share of examples that a router may call on.
+        gate_chance: (n,) the gate's chance of calling on each row, if there is a gate.
+    """
+
+    sample: Sample
+    settings: AuditSettings
+    independent_rows: float
+    cap: float
+    gate_chance: Floats | None
+
+    def run(self) -> RoutingFindings:
+        """Return what every policy's test finds, or as much as can be said where none can be run."""
+        if reason := why_untestable(len(self.sample.table), self.sample.groups):
+            return RoutingFindings(self._untested(), passed=(), notes=[reason])
+        views = Views.of(self.sample.table)  # type: ignore[arg-type]
+        candidates, notes = self._candidates(views)
+        if not candidates:
+            return RoutingFindings(self._untested(), passed=(), notes=notes)
+        if len(self.sample.table) > MOST_REFIT_ROWS:
+            notes.append(f"Above {MOST_REFIT_ROWS:,} rows the sequential test is used, which needs no refits.")
+
+        folds = make_folds(len(self.sample.table), self.sample.groups, seed=self.settings.seed)
+        pipeline = Pipeline(candidates, folds, prepare_family(candidates, folds))
+        tests, policies, passed = self._test(pipeline)
+        p_value = min(test.adjusted_p_value for test in tests)
+        routing = replace(self._untested(), p_value=p_value, detected=p_value <= self.settings.alpha, policies=policies)
+        routing = self._with_limits(routing, views)
+
+        controls_by_default = self.settings.controls is None and not routing.detected
+        all_refitted = len(pipeline.refits) == len(candidates)
+        if self.settings.controls or (controls_by_default and all_refitted):
+            routing = replace(routing, controls=self._controls(pipeline, views, tests))
+        elif controls_by_default:
+            notes.append("The positive controls are slow with the sequential test. To run them, pass --controls.")
+        routing = replace(routing, heterogeneity_check=self._heterogeneity_check(views))
+        if self.settings.protocol == "paper":
+            routing = with_paper_gains(routing, candidates, self.sample, self.settings)
+        return RoutingFindings(routing, passed, notes)
+
+    @property
+    def _budgets(self) -> tuple[float, ...]:
+        return tuple(sorted({*BUDGETS, self.settings.reported_budget}))
+
+    def _untested(self) -> Routing:
+        """Return the record with only what needs no policy: the oracle and its placebo."""
+        budget = self.settings.reported_budget
+        oracles = references(self.sample.net, self._budgets, budget, self.settings.seed)
+        return Routing(p_value=None, detected=False, budget=budget, budgets=self._budgets, references=oracles)
+
+    def _candidates(self, views: Views) -> tuple[list[Candidate], list[str]]:
+        """Return the policies, heuristics and gate to test, and a note on any policies that are left out."""
+        settings = self.settings
+        extra = self.sample.table.extra
+        candidates, too_fine = choose(views, settings.policies, settings.seed)
+        candidates += [heuristic(pick(extra, name), lowest=False) for name in settings.highest]
+        candidates += [heuristic(pick(extra, name), lowest=True) for name in settings.lowest]
+        if self.gate_chance is not None:
+            candidates.append(Candidate(GATE, Heuristic(), View((), self.gate_chance[:, None])))
+        if len({each.name for each in candidates}) < len(candidates):
+            raise InputError("Two policies have the same name. Give each its own.")
+        if too_fine:
+            return candidates, [f"Not tried, with under {ROWS_PER_CELL} rows a cell: {', '.join(too_fine)}."]
+        return candidates, []
+
+    def _test(self, pipeline: Pipeline) -> tuple[list[RoutingTest], tuple[PolicyResult, ...], list[PassedPolicy]]:
+        """Return each policy's test and result, and the policies that passed.
+
+        Only those keep their fits, since each fit holds its scores of most rows many times over.
+        """
+        candidates = pipeline.candidates
+        net = self.sample.net
+        fits = [
+            fit_in_sequence(each.policy, each.view.matrix, net, pipeline.folds)
+            for each in track(candidates, "Fitting policies")
+        ]
+        tests = run_family(
+            candidates,
+            net,
+            pipeline.folds,
+            n_resamples=self.settings.n_resamples,
+            seed=self.settings.seed,
+            fits=fits,
+            refits=pipeline.refits,
+        )
+        alpha_each = self.settings.alpha / len(candidates)
+        results = []
+        passed = []
+        for candidate, test, fit in zip(candidates, tests, fits, strict=True):
+            results.append(self._policy_result(candidate, test, fit))
+            is_gate = not candidate.view.columns  # it is judged on its own, on all rows
+            if test.adjusted_p_value <= self.settings.alpha and not is_gate:
+                value = router_value(candidate.name, fit, self.cap, alpha_each, self.gate_chance)
+                passed.append(PassedPolicy(candidate, fit, value))
+        return tests, tuple(results), passed
+
+    def _policy_result(self, candidate: Candidate, test: RoutingTest, fit: FoldPolicies) -> PolicyResult:
+        settings = self.settings
+        curve = fit.gains(self._budgets, settings.alpha)
+        gain = curve[self._budgets.index(settings.reported_budget)]
+        return PolicyResult(
+            name=candidate.name,
+            p_value=test.p_value,
+            adjusted_p_value=test.adjusted_p_value,
+            statistic=test.statistic,
+            method=test.method,
+            gain=gain,
+            mde=floor_constant(settings.alpha, settings.power) * gain.se if gain.se > 0 else math.inf,
+            floor=floor_for(self.independent_rows, candidate.contrasts, settings.alpha, settings.power),
+            curve=curve,
+        )
+
+    def _with_limits(self, routing: Routing, views: Views) -> Routing:
+        """Add the gain still allowed, the routing floor, and the heterogeneity to set against it."""
+        net = self.sample.net
+        groups = self.sample.groups
+        alpha = self.settings.alpha
+        if patterns := allowed_patterns(views, len(net)):
+            routing = replace(routing, allowed=allowance(patterns, net, groups, routing.budget, alpha))
+        if views.features is None:
+            return routing
+        basis = views.features.basis
+        return replace(
+            routing,
+            dimensions=basis.shape[1],
+            floor=floor_for(self.independent_rows, basis.shape[1], alpha, self.settings.power),
+            heterogeneity=as_heterogeneity(signal_size(basis, net, groups, alpha).estimate, net),
+        )
+
+    def _controls(self, pipeline: Pipeline, views: Views, tests: Sequence[RoutingTest]) -> tuple[Control, ...]:
+        null = np.array([test.null_distribution for test in tests if len(test.null_distribution)])
+        return positive_controls(
+            pipeline,
+            views,
+            self.sample.net,
+            null,
+            rows=self.independent_rows,
+            budget=self.settings.reported_budget,
+            alpha=self.settings.alpha,
+            power=self.settings.power,
+            seed=self.settings.seed,
+        )
+
+    def _heterogeneity_check(self, views: Views) -> paper.HeterogeneityCheck | None:
+        net = self.sample.net
+        if views.features is None or len(net) > MOST_REFIT_ROWS:
+            return None
+        folds = make_folds(len(net), self.sample.groups, count=paper.FOLDS, seed=self.settings.seed)
+        return paper.heterogeneity_check(views.features.matrix, net, folds, self.settings.seed)
