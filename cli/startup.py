@@ -5,7 +5,8 @@ import os
 import sys
 from contextlib import suppress
 from importlib import metadata
-from pathlib import Path
+
+from ..core.storage import NO_CACHE, cache_folder
 
 #: Imports make objects by the million and free almost none, so the collector need not look so often.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -17,17 +18,15 @@ def start_quickly() -> None:
         return
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
-        with suppress(OSError, RuntimeError):  # with no home to write to, each run compiles
-            folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "snrfloor"
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder / "kernels")
+        with suppress(*NO_CACHE):  # each run then compiles its own
+            os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache_folder() / "kernels")
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 
 
 def compile_quickly() -> None:
-    """For a job of many small kernels, each used briefly: these settings compile three times sooner.
+    """Make XLA compile three times sooner, which suits a job of many small kernels that are each used briefly.
 
-    XLA stops at a flag that it does not know, so they are kept to the release that they were tried on.
+    XLA stops at a flag that it does not know, so the flags are kept to the release that they were tried on.
     """
     if "jax" not in sys.modules and metadata.version("jaxlib").startswith("0.10."):
         os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1 --xla_cpu_use_fusion_emitters=false")

@@ -1,6 +1,7 @@
 """Sizes past which input is refused before memory is spent on it. An environment variable raises each."""
 
 import os
+from contextlib import suppress
 
 from .errors import InputError
 
@@ -23,16 +24,19 @@ def _variable(name: str) -> str:
 
 
 def limit(name: str) -> int:
-    given = os.environ.get(_variable(name), "").strip() or LIMITS[name]
-    try:
-        if (most := int(float(given))) > 0:
+    """Return the limit in force: its environment variable's value, such as 1e9, or else its default."""
+    given = os.environ.get(_variable(name), "").strip()
+    if not given:
+        return LIMITS[name]
+    with suppress(ValueError, OverflowError):
+        most = int(float(given))
+        if most > 0:
             return most
-    except (ValueError, OverflowError):
-        pass
     raise InputError(f"{_variable(name)} must be a whole number above 0, not {given!r}.")
 
 
 def over_limit(name: str, what: str, remedy: str = "") -> InputError:
+    """Return the error for passing a limit. `what` says what was found, such as "a.csv has 30,000 columns"."""
     advice = f"{remedy}, or raise" if remedy else "Raise"
     return InputError(
         f"{what}, over the limit of {limit(name):,}. {advice} the environment variable {_variable(name)}."
@@ -40,6 +44,6 @@ def over_limit(name: str, what: str, remedy: str = "") -> InputError:
 
 
 def check_limit(name: str, found: float, what: str, remedy: str = "") -> None:
-    """`what` says what was found, such as "a.csv has 30,000 columns"."""
+    """Raise `over_limit` if the amount `found` is over the limit."""
     if found > limit(name):
         raise over_limit(name, what, remedy)

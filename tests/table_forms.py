@@ -18,22 +18,21 @@ def delimited(rows, separator=",", ending="\n", comma=False, above="", trailing=
         quoting=csv.QUOTE_NONNUMERIC if ending == "\r" else csv.QUOTE_MINIMAL,
     )
     for row in (rows[0].keys(), *(map(each.get, rows[0]) for each in rows)):
-        writer.writerow(
-            [str(cell).replace(".", ",") if comma and isinstance(cell, float) else cell for cell in row]
-            + [""] * trailing
-        )
+        cells = [str(cell).replace(".", ",") if comma and isinstance(cell, float) else cell for cell in row]
+        writer.writerow([*cells, ""] if trailing else cells)
     return above + text.getvalue()
 
 
-def xlsx(above=0, **sheets):
-    book, content = openpyxl.Workbook(), io.BytesIO()
+def xlsx(above=(), **sheets):
+    book = openpyxl.Workbook()
     book.remove(book.active)
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
-        for row in (*[["A title"], []] * above, list(rows[0]), *(list(map(each.get, rows[0])) for each in rows)):
+        for row in (*above, list(rows[0]), *(list(map(each.get, rows[0])) for each in rows)):
             sheet.append(row)
         for cell in (cell for row in sheet for cell in row if isinstance(cell.value, str)):
             cell.data_type = "s"
+    content = io.BytesIO()
     book.save(content)
     return content.getvalue()
 
@@ -60,5 +59,5 @@ FORMS = {
     "jsonl.gz": lambda rows: gzip.compress(lines(rows).encode(), mtime=0),
     "parquet": lambda rows: pd.DataFrame(rows).to_parquet(),
     "xlsx": lambda rows: xlsx(scores=rows),
-    "xlsx with a title and notes": lambda rows: xlsx(1, notes=[{"read me": "first"}], scores=rows),
+    "xlsx with a title and notes": lambda rows: xlsx([["A title"], []], notes=[{"read me": "first"}], scores=rows),
 }

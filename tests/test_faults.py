@@ -2,6 +2,7 @@
 
 import errno
 import gzip
+import hashlib
 import json
 import os
 import signal
@@ -10,16 +11,20 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from snrfloor import InputError
+from snrfloor.adapters.datasets.register import DATASETS
+from snrfloor.adapters.runs import read_run
 from snrfloor.core.limits import LIMITS
-from snrfloor.core.storage import write_together
+from snrfloor.core.storage import alone_in, cache_folder, write_together
 from snrfloor.core.store import open_store
 from snrfloor.report import page
+from tests.endpoint import Response
 from tests.table_forms import xlsx
 
 ROWS = "base,costly,kind\n" + "".join(f"{at % 2},{at % 3},k{at % 4}\n" for at in range(12))
@@ -39,7 +44,8 @@ def audit(cli):
 
 def test_a_disk_that_fills_at_the_second_file_changes_nothing(audit, monkeypatch):
     assert audit("--out", "out").code == 0
-    before, synced = contents("out"), []
+    before = contents("out")
+    synced = []
 
     def sync(handle):
         if synced:
@@ -105,9 +111,66 @@ def test_runs_that_share_a_folder_and_a_cache_lose_nothing(tmp_path):
         assert (store.total("spent"), sum(store.get(f"{number} 19") for number in range(8))) == (160, 8 * 19)
 
 
+def test_a_write_waits_for_the_folders_lock_and_leaves_no_file_of_it_there(tmp_path):
+    with ThreadPoolExecutor(1) as pool:
+        with alone_in(tmp_path):
+            writing = pool.submit(write_together, {tmp_path / "a": "1"}, force=False)
+            with pytest.raises(TimeoutError):
+                writing.result(timeout=0.5)
+        writing.result()
+    assert contents(tmp_path) == {"a": b"1"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems keep caches elsewhere")
+def test_the_cache_is_private_and_results_are_written_without_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    assert (cache_folder(), cache_folder().stat().st_mode & 0o777) == (tmp_path / ".cache/snrfloor", 0o700)
+    (tmp_path / "not a folder").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "not a folder"))
+    write_together({tmp_path / "a": "1"}, force=False)
+    assert (tmp_path / "a").read_text() == "1"
+
+
+def test_one_file_is_written_and_read_with_the_standard_library_alone(tmp_path):
+    script = (
+        "import sys; before = set(sys.modules); from snrfloor.core.storage import read_bytes, to_json, write_whole\n"
+        "write_whole(sys.argv[1], to_json({})); assert read_bytes(sys.argv[1])\n"
+        "print(*{name.split('.')[0] for name in sys.modules.keys() - before} - sys.stdlib_module_names)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, tmp_path / "a"], text=True).split() == ["snrfloor"]
+
+
+def test_a_download_with_the_wrong_checksum_leaves_the_old_file(cli, endpoint, monkeypatch):
+    [file] = DATASETS["ramdocs"].files
+    checksums = {file: hashlib.sha256(b"right").hexdigest()}
+    monkeypatch.setitem(DATASETS, "ramdocs", replace(DATASETS["ramdocs"], checksums=checksums))
+    fetch = ("data", "fetch", "ramdocs", "--mirror", endpoint.url, "--force")
+    endpoint.script = lambda path: Response(b"right")
+    assert cli(*fetch).code == 0
+    endpoint.script = lambda path: Response(b"wrong")
+    run = cli(*fetch)
+    assert (run.code, "SHA256" in run.err, contents("data/ramdocs")) == (2, True, {file: b"right"})
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"schema_version": 1, "a', "cut short"),
+        ("[1]", "not the result of a run"),
+        ('{"schema_version": 2}', "Upgrade"),
+    ],
+)
+def test_a_runs_damaged_or_newer_result_is_refused(tmp_path, content, message):
+    (tmp_path / "result.json").write_text(content)
+    with pytest.raises(InputError, match=message):
+        read_run(tmp_path)
+
+
 def test_a_damaged_checkpoint_is_made_again_and_a_damaged_cache_is_left_alone(cli):
     Path("study.toml").write_text(SWEEP)
-    command, cache = ("run", "study.toml", "--out", "out", "--json"), Path("out/cache.sqlite")
+    command = ("run", "study.toml", "--out", "out", "--json")
+    cache = Path("out/cache.sqlite")
     first = cli(*command).json
     with closing(sqlite3.connect(cache)) as database, database:
         database.execute("UPDATE entries SET value = substr(value, 1, 9) WHERE rowid = 1")
@@ -125,7 +188,8 @@ def test_a_database_that_is_not_ours_is_refused_by_name_and_untouched(cli, scrip
     Path("study.toml").write_text(SWEEP)
     with closing(sqlite3.connect("theirs.db")) as database:
         database.execute(script)
-    before, run = Path("theirs.db").read_bytes(), cli("run", "study.toml", "--cache", "theirs.db")
+    before = Path("theirs.db").read_bytes()
+    run = cli("run", "study.toml", "--cache", "theirs.db")
     assert (message in run.err, "theirs.db" in run.err, Path("theirs.db").read_bytes()) == (True, True, before)
 
 

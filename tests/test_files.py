@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 import sys
 
 import openpyxl
@@ -7,7 +8,10 @@ import pandas as pd
 import pytest
 
 from snrfloor import InputError
+from snrfloor.adapters.tables import formats
 from snrfloor.adapters.tables.files import read
+from snrfloor.adapters.tables.json_table import table_of_records
+from snrfloor.adapters.tables.table import EvalTool, Format
 from snrfloor.adapters.tables.writing import to_csv
 from snrfloor.core.values import to_labels, to_names, to_numbers
 from tests.table_forms import xlsx
@@ -57,6 +61,9 @@ def test_ordinary_files_read_as_the_clean_one(tmp_path, content):
         (gzip.compress(b"score\n1\n")[:-6], "cut short"),
         (b'{"score": 1}\n{"score": 1, "score": 2}', "line 2: an object has the key 'score' twice"),
         (b'{"score": 1}\n{"score": [1, 0]}', r"line 2, column 'score': '\[1, 0\]' is not a number"),
+        (b'// scores\n{"score": 1, "id": 2}', "line 1: not valid JSON"),
+        (b'```json\n{"score": 1, "id": 2}\n```', "line 1: not valid JSON"),
+        (b"id,score,note\n1,2,a fine answer\n2,3,another\0 answer\n", "line 3: a null character"),
         (b'{"score": 1}\n{"score":', "line 2: not valid JSON"),
         pytest.param(b"[" * 100_000, "too deeply nested", id="nested"),
         (b'{"a": [{"score": 1}], "b": [{"score": 2}]}', "several lists"),
@@ -106,7 +113,26 @@ def test_the_same_rows_cannot_count_twice(tmp_path):
 
 def test_a_totals_row_is_pointed_out(tmp_path):
     (tmp_path / "run.csv").write_text(CLEAN + "Total,1.5,\n")
-    assert "line 5 looks like a totals row" in read(tmp_path / "run.csv", ["score"]).warnings[0]
+    sheet = read(tmp_path / "run.csv", ["score"])
+    [caution] = sheet.cautions
+    assert (caution.code, sheet.warnings) == ("totals", (caution.message,))
+    assert "line 5" in caution.message
+
+
+def test_a_format_is_one_record_in_the_list(tmp_path, monkeypatch):
+    def read_log(file):
+        [(_, log)] = file.json_values
+        return table_of_records(enumerate(log["samples"], 1), file.name, tool=EvalTool())
+
+    def is_log(file):
+        return any("my_tool" in value for _, value in file.json_values[:1])
+
+    log = {"my_tool": 1, "models": [{"name": "m"}], "samples": [{"id": "q1", "score": 0.5}]}
+    (tmp_path / "log.json").write_text(json.dumps(log))
+    with pytest.raises(InputError, match="several lists"):
+        read(tmp_path / "log.json", ["score"])
+    monkeypatch.setattr(formats, "FORMATS", [Format(recognises=is_log, read=read_log), *formats.FORMATS])
+    assert read(tmp_path / "log.json", ["id", "score"]).frame.to_numpy().tolist() == [["q1", "0.5"]]
 
 
 def test_written_text_is_not_a_formula():

@@ -14,6 +14,7 @@ from snrfloor.adapters.readers.load import load_tensor
 from snrfloor.adapters.rewards.columns import RewardColumns
 from snrfloor.adapters.rewards.load import load_rewards
 from snrfloor.adapters.scoring import references
+from snrfloor.adapters.tables import files as files_module
 from tests.table_forms import lines
 
 WIDE = pd.DataFrame({"id": [f"{at:03}" for at in range(12)], "small": [0, 0, 1] * 4, "large": [1, 1, 1, 0] * 3})
@@ -23,6 +24,11 @@ LONG = WIDE.melt("id", var_name="model", value_name="correct")
 
 def load(data, columns):
     return load_rewards(data, RewardColumns(**columns))
+
+
+def cautions(loaded):
+    assert {caution.message for caution in loaded.cautions} <= set(loaded.warnings)
+    return [(caution.code, *caution.columns) for caution in loaded.cautions]
 
 
 def effects(data, **roles):
@@ -108,7 +114,40 @@ def test_features_come_from_the_base_run_and_the_cost_from_the_costly_one():
     roles = {"system": "model", "score": "correct", "base": "small", "costly": "large", "id": "id"}
     loaded = load(long, roles | {"features": ("sure",), "cost_col": "price"})
     assert loaded.table.cost.tolist() == (2 * loaded.table.features["sure"] + 12).tolist()
-    assert "The base run's is used" in loaded.warnings[0]
+    assert cautions(loaded) == [("pairing", "sure")]
+
+
+def test_a_feature_that_only_the_costly_run_has_may_be_a_leak(runs):
+    WIDE[["id", "large"]].assign(sure=range(12)).to_csv("costly.csv", index=False)
+    loaded = load(["a.csv", "costly.csv"], {"base": "small", "costly": "large", "features": "sure"})
+    assert cautions(loaded) == [("leak", "sure")]
+
+
+def test_dropped_rows_are_a_caution_and_what_was_done_is_only_a_warning(runs):
+    WIDE[["id"]].assign(correct=WIDE["large"])[1:].to_csv("costly.csv", index=False)
+    loaded = load(["a.csv", "costly.csv"], {"score": "correct", "drop": True})
+    assert (cautions(loaded), len(loaded.warnings)) == ([("dropped",)], 2)
+
+
+@pytest.mark.parametrize(("gold", "expected"), [("-1.5", [("scoring", "gold")]), ("15", [])])
+def test_references_that_the_metric_would_spoil_are_a_caution(gold, expected):
+    loaded = load(WIDE.assign(gold=gold), {"base": "small", "costly": "large", "reference": "gold"})
+    assert cautions(loaded) == expected
+
+
+def test_a_long_dataframe_with_no_system_named_gets_advice():
+    with pytest.raises(InputError, match="--system model --score correct --base small --costly large"):
+        load(LONG, {"score": "correct"})
+
+
+def test_advice_comes_from_the_table_that_was_read(tmp_path, monkeypatch):
+    WIDE.assign(note="Привет").to_csv(tmp_path / "wide.csv", index=False, encoding="cp1251")
+    opened = []
+    file_bytes = files_module.file_bytes
+    monkeypatch.setattr(files_module, "file_bytes", lambda path: opened.append(path) or file_bytes(path))
+    with pytest.raises(InputError, match="--encoding cp1251 --base small --costly large"):
+        load(tmp_path / "wide.csv", {"encoding": "cp1251"})
+    assert len(opened) == 1
 
 
 def test_rows_are_never_paired_or_counted_on_a_false_id(cli):
@@ -144,7 +183,7 @@ def test_an_unlabelled_totals_row_is_pointed_out(summary):
     rewards = WIDE[["small", "large"]]
     assert not load(rewards, {"base": "small", "costly": "large"}).warnings
     loaded = load(pd.concat([rewards, rewards.agg([summary])]), {"base": "small", "costly": "large"})
-    assert "totals row" in loaded.warnings[0]
+    assert cautions(loaded) == [("totals", "small", "large")]
 
 
 def test_ids_that_a_spreadsheet_has_changed_are_named(tmp_path):
@@ -185,7 +224,8 @@ def test_answers_are_scored_as_text_and_never_run(tmp_path):
     exact, f1 = (load(tmp_path / "answers.csv", roles | {"metric": metric}) for metric in (None, "f1"))
     assert (exact.table.base.tolist(), exact.table.costly.tolist()) == ([1, 0, 0, 0], [1, 1, 0, 0])
     assert f1.table.base[2] == pytest.approx(2 / 3)
-    assert "1 answers in 'a' are empty" in exact.warnings[0]
+    assert cautions(exact) == [("missing", "a")]
+    assert "1 answers" in exact.warnings[0]
     assert not (tmp_path / "ran").exists()
 
 

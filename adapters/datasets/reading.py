@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from ...core.cautions import Caution
 from ...core.records import Source
 
 T = TypeVar("T")
@@ -16,7 +17,17 @@ class Ineligible(Exception):
 
 @dataclass(frozen=True)
 class Reading(Generic[T]):
-    """The `items` that qualify among `rows` records. `eligible` counts them, even if a file they need is missing."""
+    """What was read from a dataset's files.
+
+    Attributes:
+        items: the records that qualify and can be used.
+        rows: the number of records read.
+        eligible: the number that qualify, even if a file that they need is missing.
+        dropped: the number that do not, by reason.
+        sources: the files that were read.
+        notes: every remark on them, the cautions' messages included.
+        cautions: signs that the files are not what they seem.
+    """
 
     items: tuple[T, ...]
     rows: int
@@ -24,15 +35,18 @@ class Reading(Generic[T]):
     dropped: dict[str, int]
     sources: tuple[Source, ...]
     notes: tuple[str, ...] = ()
+    cautions: tuple[Caution, ...] = ()
 
     @property
     def reasons(self) -> str:
+        """The counts of dropped records, as text for a message."""
         return "; ".join(f"{reason}: {count:,}" for reason, count in self.dropped.items())
 
 
 def sift(rows: Iterable[Any], convert: Callable[[Any], T]) -> tuple[tuple[T, ...], dict[str, int]]:
-    """The rows that convert, and a count of the others by reason."""
-    kept, dropped = [], Counter[str]()
+    """Return what `convert` makes of each row, and a count by reason of those for which it raises `Ineligible`."""
+    kept = []
+    dropped: Counter[str] = Counter()
     for row in rows:
         try:
             kept.append(convert(row))

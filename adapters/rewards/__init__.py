@@ -1,1 +1,1 @@
-"""From users' tables of rewards to the examples that an audit compares."""
+"""From tables to a `RewardTable`: `layout` finds the rewards, `examples` checks the rows, and `join` pairs two runs."""

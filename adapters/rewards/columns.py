@@ -9,7 +9,7 @@ from ...core.errors import InputError, check_choice
 from ...core.settings import Encoding, Names, Option, Settings
 from ..scoring import METRICS
 
-BOTH = "Every example needs both rewards: run both systems on the same examples."
+NEEDS_BOTH = "Every example needs both rewards: run both systems on the same examples."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +35,7 @@ class RewardLayout(Settings):
         if self.delta is not None and pair:
             raise InputError("Name either both rewards (--base and --costly) or their difference (--delta).")
         if self.delta is None and len(pair) == 1:
-            raise InputError(f"Only one reward is named. {BOTH} Then pass --base and --costly, or --delta.")
+            raise InputError(f"Only one reward is named. {NEEDS_BOTH} Then pass --base and --costly, or --delta.")
         if self.delta is not None and (self.score or self.system or self.reference):
             raise InputError("--delta is already a difference. Leave out --score, --system and --reference.")
         if self.metric is not None:
@@ -78,12 +78,12 @@ class RewardColumns(RewardLayout):
     @property
     def about(self) -> list[str]:
         """The columns that describe an example, whichever system ran on it."""
-        return list(dict.fromkeys([*self.cheap, *filter(None, [self.group, self.cost_col])]))
+        return list(dict.fromkeys([*self.cheap, *given(self.group, self.cost_col)]))
 
     @property
     def names(self) -> list[str]:
         """Every column that is named."""
-        return [*self.rewards, *self.about, *filter(None, [self.id, self.system, self.reference, self.repeat])]
+        return [*self.rewards, *self.about, *given(self.id, self.system, self.reference, self.repeat)]
 
 
 def check_not_rewards(names: Sequence[str], rewards: Sequence[str]) -> None:
@@ -94,3 +94,8 @@ def check_not_rewards(names: Sequence[str], rewards: Sequence[str]) -> None:
                 f"{name!r} is a reward column, so it cannot also be a feature, slice, gate, group or cost: a "
                 "router would be reading the answer. Use only what is known before the call."
             )
+
+
+def given(*names: str | None) -> list[str]:
+    """Return those of the optional column names that were given."""
+    return [name for name in names if name]

@@ -1,139 +1,168 @@
-"""From rows to examples: each with finite rewards, and each once."""
+"""From a run's rows to its examples: each with finite rewards, and each once."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...core.arrays import Bools, Floats, Labels
+from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import InputError, listing
 from ...core.values import place_of, refuse, to_labels, to_names, to_numbers, try_numbers
-from ..scoring import METRICS, references
-from .columns import BOTH, RewardColumns
+from ..tables.files import totals_row
+from ..tables.table import Column
+from .answers import right_answers, score_answers
+from .columns import NEEDS_BOTH, RewardColumns, given
+from .log import ReadingLog
 
-REWARD = "Rewards are numbers, or True and False."
-_DROP = "pass --drop to leave such rows out"
-_LARGEST, _LAST_ROWS = 1e100, 8
-_MARKED_NUMBER = re.compile(r"-[\d./]+|\d*[./]\d+")
+REWARDS_ARE_NUMBERS = "Rewards are numbers, or True and False."
+_LARGEST_REWARD = 1e100
+#: A row of totals is looked for among this many last rows, and needs as many above it.
+_LAST_ROWS = 8
+_TOTALS_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """The `frame` of n rows, and their `rewards` (k, n)."""
+    """The `frame` of n rows, and their `rewards` (k, n), with a row for each column of rewards."""
 
     frame: pd.DataFrame
     rewards: Floats
 
-    def take(self, rows: Any) -> "Examples":
-        return Examples(self.frame.iloc[rows], self.rewards[:, rows])
+    def take(self, positions: Ints) -> "Examples":
+        return Examples(self.frame.iloc[positions], self.rewards[:, positions])
 
 
-class Sieve:
-    """Refuses a faulty row with its place. If `columns.drop` asks for it, drops and counts the row instead."""
+def to_examples(frame: pd.DataFrame, rewards: Sequence[str], columns: RewardColumns, log: ReadingLog) -> Examples:
+    """Return the examples in `frame`, whose columns `rewards` hold numbers, or answers to be scored."""
+    if columns.reference is None:
+        rows = Examples(frame, np.array([_reward_numbers(frame[name]) for name in rewards]))
+    else:
+        rows = _scored(frame, rewards, columns.reference, columns.metric or "match", log)
+    _check_some_row_has_both(rows, rewards)
+    rows = _with_finite_rewards(rows, rewards, log)
+    _point_out_totals(rows, rewards, log)
+    if columns.id is None or len(rows.frame) == 0:
+        return rows
+    rows = _without_repeats(rows, columns.id, columns.repeat, log)
+    if columns.repeat and len(rows.frame) > 0:
+        return _averaged(rows, columns.id, columns, log)
+    return rows
 
-    def __init__(self, columns: RewardColumns) -> None:
-        self._columns, self.dropped, self.notes = columns, Counter[str](), list[str]()
 
-    def without(self, examples: Examples, column: str, bad: Bools, problem: str, remedy: str, reason: str) -> Examples:
-        if not self._columns.drop:
-            refuse(examples.frame[column], bad, problem, f"{remedy} Or {_DROP}.")
-        self.dropped += Counter({reason: int(bad.sum())})
-        return examples.take(np.flatnonzero(~bad))
+def _reward_numbers(column: Column) -> Floats:
+    """Return the column's numbers (n,), with NaN where one is missing."""
+    values, is_text = try_numbers(column)
+    refuse(column, is_text, "is not a number", f"{REWARDS_ARE_NUMBERS} To score answers, pass --reference COL.")
+    refuse(column, np.isfinite(values) & (np.abs(values) > _LARGEST_REWARD), "is too large", "Rescale it.")
+    return values
 
-    def _scored(self, frame: pd.DataFrame, name: str) -> Floats:
-        """An answer such as None or N/A is text like any other."""
-        if self._columns.reference is None:
-            values, unreadable = try_numbers(frame[name])
-            refuse(frame[name], unreadable, "is not a number", f"{REWARD} To score answers, pass --reference COL.")
-            refuse(frame[name], np.isfinite(values) & (np.abs(values) > _LARGEST), "is too large", "Rescale it.")
-            return values
-        metric, answers = METRICS[self._columns.metric or "match"], to_labels(frame[name])
-        if empty := int(np.sum(answers == "")):
-            self.notes.append(
-                f"{empty:,} answers in {name!r} are empty, and score 0. Remove any that are failed calls."
-            )
-        rights = right_answers(frame[self._columns.reference])
-        if sum(bool(_MARKED_NUMBER.fullmatch(own[0])) for own in rights) > len(rights) / 20:
-            self.notes.append(
-                "Scoring deletes punctuation, so -5 matches 5 and 1.5 matches 15. Score numbers yourself."
-            )
-        return np.array(
-            [max(metric(answer, right) for right in own) for answer, own in zip(answers, rights, strict=True)]
+
+def _scored(frame: pd.DataFrame, answers: Sequence[str], reference: str, metric: str, log: ReadingLog) -> Examples:
+    """Return the rows that have a right answer, with the scores of their `answers` as rewards."""
+    lacking = np.array([not own for own in right_answers(frame[reference])], dtype=bool)
+    kept = log.drop_or_refuse(
+        frame[reference],
+        lacking,
+        problem="gives no answer",
+        remedy="Write an answer, or a list of them.",
+        counted_as="no reference",
+    )
+    frame = frame.iloc[kept]
+    return Examples(frame, np.array([score_answers(frame[name], frame[reference], metric, log) for name in answers]))
+
+
+def _check_some_row_has_both(rows: Examples, names: Sequence[str]) -> None:
+    present = ~np.isnan(rows.rewards)
+    if len(names) == 2 and len(rows.frame) > 0 and not present.all(axis=0).any():
+        counts = present.sum(axis=1)
+        raise InputError(
+            f"No row has both rewards: {names[0]!r} has {counts[0]:,} and {names[1]!r} has {counts[1]:,}. A log "
+            f"of only the system that ran cannot be audited. {NEEDS_BOTH}"
         )
 
-    def _rewarded(self, frame: pd.DataFrame, names: Sequence[str]) -> Examples:
-        if (reference := self._columns.reference) is not None:
-            lacking = np.array([not own for own in right_answers(frame[reference])], dtype=bool)
-            unscored = Examples(frame, np.empty((0, len(frame))))
-            frame = self.without(
-                unscored, reference, lacking, "gives no answer", "Write an answer, or a list of them.", "no reference"
-            ).frame
-        found = Examples(frame, np.array([self._scored(frame, name) for name in names]))
-        if len(names) == 2 and len(frame) and np.isnan(found.rewards).any(axis=0).all():
-            counts = (~np.isnan(found.rewards)).sum(axis=1)
-            raise InputError(
-                f"No row has both rewards: {names[0]!r} has {counts[0]:,} and {names[1]!r} has {counts[1]:,}. A log "
-                f"of only the system that ran cannot be audited. {BOTH}"
-            )
-        for at, name in enumerate(names):
-            found = self.without(found, name, np.isnan(found.rewards[at]), "is missing", BOTH, "an empty reward")
-            infinite = np.isinf(found.rewards[at])
-            found = self.without(found, name, infinite, "is infinite", "Make it finite.", "an infinite reward")
-        for at in range(max(len(found.frame) - _LAST_ROWS, _LAST_ROWS), len(found.frame)):
-            if _sums_up(found.rewards[:, at], found.rewards[:, :at]):
-                place = place_of(found.frame.index, at)
-                self.notes.append(f"{place} looks like a totals row. If it is one, remove it.")
-        return found
 
-    def _unique(self, found: Examples, id: str) -> Examples:
-        """Of exact copies one is kept. Rows that disagree all go, since there is no telling which is right."""
-        repeat = self._columns.repeat
-        keys = pd.DataFrame({at: to_names(found.frame[name]) for at, name in enumerate(filter(None, [id, repeat]))})
-        if not (later := keys.duplicated().to_numpy()).any():
-            return found
-        remedy = "If these are samples of one example, number them in a column and pass it as --repeat."
-        remedy += f" If they only belong together, pass {listing([id])} as --group instead."
-        if self._columns.drop:
-            whole = pd.concat([found.frame.reset_index(drop=True).astype(str), keys], axis="columns")
-            later = whole.duplicated().to_numpy().copy()
-            later[~later] = keys[~later].duplicated(keep=False).to_numpy()
-            if np.sum(~later) < keys.drop_duplicates().shape[0] / 2:
-                raise InputError(f"Most values of {id!r} name several different rows, so it is not an id. {remedy}")
-        problem = "repeats an earlier id" + f" with the same {repeat!r}" * bool(repeat)
-        return self.without(found, id, later, problem, remedy if not repeat else "Remove it.", "a repeated id")
+def _with_finite_rewards(rows: Examples, names: Sequence[str], log: ReadingLog) -> Examples:
+    for at, name in enumerate(names):
+        missing = np.isnan(rows.rewards[at])
+        kept = log.drop_or_refuse(
+            rows.frame[name], missing, problem="is missing", remedy=NEEDS_BOTH, counted_as="an empty reward"
+        )
+        rows = rows.take(kept)
+        infinite = np.isinf(rows.rewards[at])
+        kept = log.drop_or_refuse(
+            rows.frame[name], infinite, problem="is infinite", remedy="Make it finite.", counted_as="an infinite reward"
+        )
+        rows = rows.take(kept)
+    return rows
 
-    def _averaged(self, found: Examples, id: str) -> Examples:
-        codes, cost = pd.factorize(to_labels(found.frame[id]))[0], self._columns.cost_col
-        first, sizes = np.unique(codes, return_index=True)[1], np.bincount(codes)
-        for name in [each for each in self._columns.about if each in found.frame and each != cost]:
-            labels = to_labels(found.frame[name])
-            remedy = "What is known before the call is the same for all samples: leave it out, or check --id."
-            refuse(found.frame[name], labels != labels[first][codes], "differs from the example's first sample", remedy)
-        frame = found.frame.iloc[first]
-        if cost in found.frame:
-            frame = frame.assign(**{str(cost): np.bincount(codes, to_numbers(found.frame[cost])) / sizes})
-        self.notes.append(f"{len(codes):,} samples were averaged into {len(first):,} examples.")
-        return Examples(frame, np.array([np.bincount(codes, each) / sizes for each in found.rewards]))
 
-    def examples(self, frame: pd.DataFrame, names: Sequence[str]) -> Examples:
-        """`names` are the columns of rewards."""
-        found, id = self._rewarded(frame, names), self._columns.id
-        if id is None or not len(found.frame):
-            return found
-        found = self._unique(found, id)
-        return self._averaged(found, id) if self._columns.repeat and len(found.frame) else found
+def _point_out_totals(rows: Examples, names: Sequence[str], log: ReadingLog) -> None:
+    count = len(rows.frame)
+    for at in range(max(count - _LAST_ROWS, _LAST_ROWS), count):
+        if _sums_up(rows.rewards[:, at], rows.rewards[:, :at]):
+            log.caution(totals_row(place_of(rows.frame.index, at), names))
 
 
 def _sums_up(row: Floats, above: Floats) -> bool:
-    """Whether rewards (k,) that occur nowhere `above` (k, n) are the sums or the means of those."""
-    unseen = not (above == row[:, None]).any(axis=1).all()
-    return unseen and any(np.allclose(row, each, 1e-4, 0) for each in (above.sum(axis=1), above.mean(axis=1)))
+    """Return whether rewards (k,) are the sums or the means of those `above` (k, n), and not just values seen there."""
+    seen_above = (above == row[:, None]).any(axis=1)
+    if seen_above.all():
+        return False
+    summaries = (above.sum(axis=1), above.mean(axis=1))
+    return any(np.allclose(row, summary, rtol=_TOTALS_TOLERANCE, atol=0) for summary in summaries)
 
 
-def right_answers(column: "pd.Series[Any]") -> list[list[str]]:
-    cells: Labels = to_labels(column.map(lambda cell: repr(cell.tolist()) if isinstance(cell, np.ndarray) else cell))
-    return [[each for each in references(cell) if each.strip()] for cell in cells]
+def _without_repeats(rows: Examples, id_column: str, repeat: str | None, log: ReadingLog) -> Examples:
+    """Return the rows with each id once, or once for each sample that the column `repeat` numbers."""
+    keys = pd.DataFrame({at: to_names(rows.frame[name]) for at, name in enumerate(given(id_column, repeat))})
+    faulty = keys.duplicated().to_numpy()
+    if not faulty.any():
+        return rows
+    remedy = (
+        "If these are samples of one example, number them in a column and pass it as --repeat."
+        f" If they only belong together, pass {listing([id_column])} as --group instead."
+    )
+    if log.may_drop:
+        faulty = _copies_and_conflicts(rows.frame, keys)
+        if np.sum(~faulty) < len(keys.drop_duplicates()) / 2:
+            raise InputError(f"Most values of {id_column!r} name several different rows, so it is not an id. {remedy}")
+    problem = "repeats an earlier id"
+    if repeat:
+        problem += f" with the same {repeat!r}"
+        remedy = "Remove it."
+    kept = log.drop_or_refuse(rows.frame[id_column], faulty, problem=problem, remedy=remedy, counted_as="a repeated id")
+    return rows.take(kept)
+
+
+def _copies_and_conflicts(frame: pd.DataFrame, keys: pd.DataFrame) -> Bools:
+    """Return which rows (n,) to drop. Of exact copies one is kept.
+
+    Rows that share their keys and disagree all go, since there is no telling which is right.
+    """
+    cells = pd.concat([frame.reset_index(drop=True).astype(str), keys], axis="columns")
+    is_copy: Bools = cells.duplicated().to_numpy()
+    conflicts = np.zeros(len(frame), dtype=bool)
+    conflicts[~is_copy] = keys[~is_copy].duplicated(keep=False).to_numpy()
+    return is_copy | conflicts
+
+
+def _averaged(samples: Examples, id_column: str, columns: RewardColumns, log: ReadingLog) -> Examples:
+    """Return one row for each id, with the mean of its samples' rewards and costs."""
+    example_of, _ = pd.factorize(to_labels(samples.frame[id_column]))
+    _, first_sample, sizes = np.unique(example_of, return_index=True, return_counts=True)
+
+    def mean_by_example(values: Floats) -> Floats:
+        return np.asarray(np.bincount(example_of, weights=values) / sizes)
+
+    remedy = "What is known before the call is the same for all samples: leave it out, or check --id."
+    for name in columns.about:
+        if name in samples.frame and name != columns.cost_col:
+            labels = to_labels(samples.frame[name])
+            differs = labels != labels[first_sample][example_of]
+            refuse(samples.frame[name], differs, "differs from the example's first sample", remedy)
+    frame = samples.frame.iloc[first_sample]
+    if columns.cost_col is not None and columns.cost_col in frame:
+        frame = frame.assign(**{columns.cost_col: mean_by_example(to_numbers(samples.frame[columns.cost_col]))})
+    log.note(f"{len(samples.frame):,} samples were averaged into {len(frame):,} examples.")
+    return Examples(frame, np.array([mean_by_example(rewards) for rewards in samples.rewards]))

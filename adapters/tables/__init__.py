@@ -1,1 +1,1 @@
-"""One parser for each kind of file. `adapters/files.py` picks among them by content."""
+"""Reading tables, in stages: bytes (`content`), text (`text`), a table (`formats`), the chosen columns (`files`)."""

@@ -8,35 +8,92 @@ from itertools import islice
 
 from ...core.errors import InputError
 from ...core.limits import limit
-from .decimals import uses_commas, with_decimal_points
-from .table import Body, Line, Table, check_columns, gather, header_row, long_cell
+from .decimals import decimal_mark, with_decimal_points
+from .header import Header, find_header
+from .table import Body, Format, Line, Table, check_columns, gather, long_cell
 
 _SEPARATORS = ",;\t|"
-_MALFORMED = re.compile(r'(?:^|\t)"(?!(?:[^"\t\n]|"")*+"(?:\t|$))', re.MULTILINE)
-_SAMPLE_ROWS = 200
+#: A quote that opens a tab-separated cell, and does not close at the end of that cell.
+_RUNAWAY_QUOTE = re.compile(r'(?:^|\t)"(?!(?:[^"\t\n]|"")*+"(?:\t|$))', re.MULTILINE)
+_ROWS_SAMPLED_FOR_DECIMALS = 200
+_LARGEST_C_INT = 2**31 - 1
 
 
-def _unquoted(text: str) -> bool:
-    """Whether tabs alone mark the cells: every line has as many, and some quote would otherwise run on."""
-    if "\t" not in text or not _MALFORMED.search(text):
-        return False
-    rows = re.finditer(r".+", text[text.rfind("\n", 0, text.index("\t")) + 1 :])
-    return len({row[0].count("\t") for row in rows if row[0].strip()}) == 1
+def delimited_table(text: str, expected: Sequence[str], name: str) -> Table:
+    """Return the table in `text`. The `expected` column names help to find its separator and its header."""
+    _check_first_line_width(text, name)
+    separator, header = _separator_and_header(text, expected, name)
+
+    def body(places: dict[str, int]) -> Body:
+        read = gather(_rows_under(header, text, separator, name), places, name)
+        first_rows = islice(_rows_under(header, text, separator, name), _ROWS_SAMPLED_FOR_DECIMALS)
+        mark = decimal_mark((cell for _, cells in first_rows for cell in cells), separator)
+        return replace(read, columns=with_decimal_points(read.columns, mark, name))
+
+    return Table(header=header.names, unit="line", body=body)
 
 
-def _lines(text: str, separator: str, name: str) -> Iterator[Line]:
-    """Each row that is not blank, with the line it starts on."""
-    csv.field_size_limit(min(limit("cell_characters"), 2**31 - 1))
-    pieces = (match[0] for match in re.finditer(r".*\n|.+", text))
-    quote = None if separator == "\t" and _unquoted(text) else '"'
-    reader, line = csv.reader(pieces, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True), 1
+def _check_first_line_width(text: str, name: str) -> None:
+    """Refuse too many columns before any line is split. A line with quotes cannot be judged so cheaply."""
+    first_line = next(_text_lines(text), "")
+    if '"' not in first_line:
+        check_columns(max(map(first_line.count, _SEPARATORS)) + 1, name)
+
+
+def _separator_and_header(text: str, expected: Sequence[str], name: str) -> tuple[str, Header]:
+    """Try each separator, and return the one that gives the likeliest header, with that header."""
+    failures: list[InputError] = []
+
+    def until_failure(rows: Iterator[Line]) -> Iterator[Line]:
+        # A wrong separator may trip over a quote, and the right one must still show its header if a later row does.
+        try:
+            yield from rows
+        except InputError as error:
+            failures.append(error)
+
+    headers = {}
+    for separator in _SEPARATORS:
+        if header := find_header(until_failure(_rows(text, separator, name)), expected):
+            headers[separator] = header
+    if headers:
+        best = max(headers, key=lambda separator: headers[separator].rank())
+        return best, headers[best]
+    if failures:
+        raise failures[0]
+    raise InputError(f"{name} is empty. It needs a header row and one row per example.")
+
+
+def _rows_under(header: Header, text: str, separator: str, name: str) -> Iterator[Line]:
+    """Yield the rows under the header, refusing one that does not fit it."""
+    width = len(header.names)
+    for line, cells in _rows(text, separator, name):
+        if line <= header.line:
+            continue
+        if cells[:width] == header.names:
+            raise InputError(f"{name}, line {line}: the header again. Remove it, or pass the files one by one.")
+        if len(cells) < width or any(map(str.strip, cells[width:])):
+            raise InputError(
+                f"{name}, line {line}: the row has {len(cells)} cells but the header has {width}. Complete or "
+                f"remove the row, and put quotes around any cell that holds {separator!r}."
+            )
+        yield line, cells
+
+
+def _rows(text: str, separator: str, name: str) -> Iterator[Line]:
+    """Yield each row that is not blank, with the line that it starts on."""
+    longest = min(limit("cell_characters"), _LARGEST_C_INT)
+    csv.field_size_limit(longest)
+    quote = None if separator == "\t" and _quotes_are_text(text) else '"'
+    reader = csv.reader(_text_lines(text), delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
+    line = 1
     try:
         for cells in reader:
             if any(map(str.strip, cells)):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
-        if "field limit" in str(error):
+        row_so_far = islice(_text_lines(text), line - 1, reader.line_num)
+        if sum(map(len, row_so_far)) > longest:
             raise long_cell(f"{name}, line {line}") from None
         raise InputError(
             f"{name}, line {line}: a quoted cell is not closed properly ({error}). Close the quote, and "
@@ -44,42 +101,19 @@ def _lines(text: str, separator: str, name: str) -> Iterator[Line]:
         ) from error
 
 
-def _leniently(lines: Iterator[Line], failures: list[InputError]) -> Iterator[Line]:
-    """A wrong separator may trip over a quote, and a right one must still show its header if a later row does."""
-    try:
-        yield from lines
-    except InputError as error:
-        failures.append(error)
+def _text_lines(text: str) -> Iterator[str]:
+    """Yield each line with its ending, without making a copy of the whole text."""
+    return (match[0] for match in re.finditer(r".*\n|.+", text))
 
 
-def delimited_table(text: str, wanted: Sequence[str], name: str) -> Table:
-    failures: list[InputError] = []
-    opening = text[: text.find("\n") % (len(text) + 1)]
-    if '"' not in opening:
-        check_columns(max(map(opening.count, _SEPARATORS)) + 1, name)
-    tried = {each: header_row(_leniently(_lines(text, each, name), failures), wanted) for each in _SEPARATORS}
-    if not (headers := {separator: found for separator, found in tried.items() if found}):
-        raise [*failures, InputError(f"{name} is empty. It needs a header row and one row per example.")][0]
-    separator = max(headers, key=lambda each: headers[each][0])
-    start, header = headers[separator][1]
+def _quotes_are_text(text: str) -> bool:
+    """Return whether tabs alone mark the cells: every line has as many, and some quote would otherwise run on."""
+    if "\t" not in text or not _RUNAWAY_QUOTE.search(text):
+        return False
+    end_of_title = text.rfind("\n", 0, text.index("\t")) + 1
+    tab_counts = {line.count("\t") for line in _text_lines(text[end_of_title:]) if line.strip()}
+    return len(tab_counts) == 1
 
-    def rows() -> Iterator[Line]:
-        width = len(header)
-        for line, cells in _lines(text, separator, name):
-            if line <= start:
-                continue
-            if cells[:width] == header:
-                raise InputError(f"{name}, line {line}: the header again. Remove it, or pass the files one by one.")
-            if len(cells) < width or any(map(str.strip, cells[width:])):
-                raise InputError(
-                    f"{name}, line {line}: the row has {len(cells)} cells but the header has {width}. Complete or "
-                    f"remove the row, and put quotes around any cell that holds {separator!r}."
-                )
-            yield line, cells
 
-    def body(found: dict[str, int]) -> Body:
-        read = gather(rows(), found, name)
-        sample = (cell for _, cells in islice(rows(), _SAMPLE_ROWS) for cell in cells)
-        return replace(read, columns=with_decimal_points(read.columns, uses_commas(sample, separator), name))
-
-    return Table(header, "line", body)
+#: Any text that no other format has recognised is taken to be delimited.
+FORMAT = Format(recognises=lambda file: True, read=lambda file: delimited_table(file.text, file.expected, file.name))

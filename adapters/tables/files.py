@@ -1,161 +1,231 @@
-"""The one door for tables: the named columns of any supported file, of standard input or of a DataFrame."""
+"""The one door for tables: the named columns of any supported file, of standard input or of a DataFrame.
+
+`open_tables` gets as far as each table's header, and `select` then reads the columns that are chosen. `read` and
+`read_each` do both.
+"""
 
 import hashlib
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
-from ...core.cautions import Caution
+from ...core.cautions import Caution, messages
 from ...core.cells import matches, position
 from ...core.errors import InputError, listing
 from ...core.progress import track
 from ...core.records import Source
 from ...core.storage import PathLike
 from ...core.values import LOCATED
-from . import parquet, tools, workbook
-from .content import decode, shown_as, stored, unpacked
-from .delimited import delimited_table
-from .records import record_table, records
-from .table import Table, check_columns, check_rows
+from .content import decompressed, display_name, file_bytes
+from .formats import parse, side_files
+from .table import EvalTool, InputFile, Table, check_columns, check_rows
 
 #: The column that holds each row's file name, without folder or ending, unless the file has its own.
 FILE_COLUMN = "file"
-_UNREAD = {
-    b"\xd0\xcf\x11\xe0": "an old or password-protected spreadsheet",
-    b"\x1f\x8b": "compressed twice",
-    b"\xfd7zXZ": "compressed with xz",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd",
-    b"\x80\x04\x95": "a pickle, which is never opened because it can run code",
-    b"\x80\x05\x95": "a pickle, which is never opened because it can run code",
-}
-_JSON_START = re.compile(r'\s*(\{\s*["\'}]|\[\s*[\[{\]])')
+_DATAFRAME = "DataFrame"
+_BOOK_AND_SHEET = re.compile(r"(.+\.xls[xm])#(.+)", re.IGNORECASE)
+#: What a file's label leaves out: an ending such as .csv.gz, or the workbook before a sheet's name.
+_NOT_IN_LABEL = re.compile(r"\.\w+(\.gz)?$|.*\.xls[xm]#")
 
 Tabular = pd.DataFrame | PathLike | Sequence[PathLike]
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """The wanted columns under the names they were asked by, the names of the rest, and where they came from."""
+    """The chosen columns of a table.
+
+    Attributes:
+        frame: those columns, under the names that they were asked by. A file's index says where each row came from.
+        others: the names of the columns that were not read.
+        sources: the files that were read.
+        warnings: every remark on them, the cautions' messages included.
+        tool: set if an evaluation tool wrote them.
+        cautions: signs that the rows are not what they seem, such as a row of totals.
+    """
 
     frame: pd.DataFrame
     others: tuple[str, ...]
     sources: tuple[Source, ...]
     warnings: tuple[str, ...] = ()
-    tool: str = ""
+    tool: EvalTool | None = None
     cautions: tuple[Caution, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """What messages call the table: the name of its first file."""
+        return self.sources[0].name
 
     def need(self, *names: str) -> None:
         """Refuse unless these columns, which were read as optional, are there."""
         for name in names:
             if name not in self.frame:
-                locate_columns([*self.frame.columns, *self.others], [name], (), self.sources[0].name)
+                locate_columns([*self.frame.columns, *self.others], [name], (), self.name)
 
 
-def locate_columns(
-    header: Sequence[str], wanted: Sequence[str], optional: Sequence[str] | None, name: str
-) -> dict[str, int]:
-    if optional is None:
-        optional = [each for each, count in Counter(header).items() if each and count == 1]
-    try:
-        return {each: position(header, each) for each in (*wanted, *(o for o in optional if matches(header, o)))}
-    except InputError as error:
-        raise InputError(str(error) if name == "DataFrame" else f"{name}: {error}") from None
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OpenFile:
+    """A file whose header has been found. `label` fills its `FILE_COLUMN`."""
+
+    name: str
+    label: str
+    sha256: str
+    table: Table
+
+    @property
+    def tool(self) -> EvalTool | None:
+        return self.table.tool
+
+    def select(self, wanted: Sequence[str], optional: Sequence[str] | None) -> Sheet:
+        """Return the `wanted` columns and the `optional` ones that are there. With None, all are optional."""
+        header = self.table.header
+        offered = header if matches(header, FILE_COLUMN) else [*header, FILE_COLUMN]
+        places = locate_columns(offered, wanted, optional, self.name)
+        body = self.table.body({column: at for column, at in places.items() if at < len(header)})
+        rows = len(body.numbers)
+        if rows == 0:
+            raise InputError(f"{self.name} has a header but no rows. It needs one row per example.")
+        check_rows(rows, self.name)
+        where = f"{self.name}, {self.table.unit}"
+        frame = pd.DataFrame({column: body.columns.get(column, self.label) for column in places}, pd.RangeIndex(rows))
+        frame.index = pd.MultiIndex.from_product([[where], body.numbers], names=LOCATED)
+        cautions = () if body.totals is None else (totals_row(f"{where} {body.totals}"),)
+        return Sheet(
+            frame=frame,
+            others=_unread(header, places),
+            sources=(Source(self.name, rows, self.sha256),),
+            warnings=messages(cautions),
+            tool=self.tool,
+            cautions=cautions,
+        )
 
 
-def _others(header: Sequence[str], found: dict[str, int]) -> tuple[str, ...]:
-    taken = set(found.values())
-    return tuple(name for at, name in enumerate(header) if name and at not in taken)
+@dataclass(frozen=True, eq=False)
+class OpenFrame:
+    """A DataFrame, from which columns are chosen as they are from a file."""
+
+    frame: pd.DataFrame
+    tool: None = None
+
+    def select(self, wanted: Sequence[str], optional: Sequence[str] | None) -> Sheet:
+        """Return the `wanted` columns and the `optional` ones that are there. With None, all are optional."""
+        header = [str(name) for name in self.frame.columns]
+        places = locate_columns(header, wanted, optional, _DATAFRAME)
+        frame = self.frame.iloc[:, list(places.values())].set_axis(list(places), axis="columns")
+        source = Source(_DATAFRAME, len(frame), checksum(frame))
+        return Sheet(frame=frame, others=_unread(header, places), sources=(source,))
 
 
-def checksum(frame: pd.DataFrame) -> str:
-    numeric = frame.select_dtypes(["number", "bool"]).columns
-    hashable = frame.astype({name: str for name in frame.columns if name not in numeric})
-    return hashlib.sha256(pd.util.hash_pandas_object(hashable, index=False).to_numpy().tobytes()).hexdigest()
+OpenTable = OpenFile | OpenFrame
 
 
-def _parse(content: bytes, names: Sequence[str], name: str, sheet: str | None, encoding: str | None) -> Table:
-    """By what the file holds, whatever it is called."""
-    for magic, kind in _UNREAD.items():
-        if content.startswith(magic):
-            raise InputError(f"{name} is {kind}. Save it as CSV, JSON, Parquet or .xlsx, plain or gzipped.")
-    if content.startswith(parquet.MAGIC) or name.lower().endswith(".parquet"):
-        return parquet.parquet_table(content, name)
-    if content.startswith(workbook.MAGIC):
-        return workbook.workbook_table(content, names, name, sheet)
-    text = decode(content, name, encoding)
-    if _JSON_START.match(text):
-        unit, rows = records(text, names, name)
-        return (tools.lm_eval_table if tools.is_lm_eval(rows) else record_table)(unit, rows, name)
-    return tools.trec_eval_table(text, name) if tools.is_trec_eval(text) else delimited_table(text, names, name)
-
-
-def _read_file(
-    path: str, label: str, wanted: Sequence[str], optional: Sequence[str] | None, encoding: str | None
-) -> Sheet:
-    book = re.fullmatch(r"(.+\.xls[xm])#(.+)", path, re.IGNORECASE)
-    content, name, sheet = stored(book[1] if book else path), shown_as(path), book[2] if book else None
-    digest = hashlib.sha256(content + sheet.encode(errors="replace") if sheet else content).hexdigest()
-    table = _parse(unpacked(content, name), [*wanted, *(optional or ())], name, sheet, encoding)
-    del content  # it may be gigabytes
-    header, place = table.header, f"{name}, {table.unit}"
-    check_columns(len(header), name)
-    found = locate_columns(header if matches(header, FILE_COLUMN) else [*header, FILE_COLUMN], wanted, optional, name)
-    body = table.body({column: at for column, at in found.items() if at < len(header)})
-    if not body.numbers:
-        raise InputError(f"{name} has a header but no rows. It needs one row per example.")
-    check_rows(len(body.numbers), name)
-    frame = pd.DataFrame({each: body.columns.get(each, label) for each in found}, pd.RangeIndex(len(body.numbers)))
-    frame.index = pd.MultiIndex.from_product([[place], body.numbers], names=LOCATED)
-    warnings = [f"{place} {body.totals} looks like a totals row. If it is one, remove it."] * bool(body.totals)
-    return Sheet(frame, _others(header, found), (Source(name, len(frame), digest),), tuple(warnings), table.tool)
-
-
-def file_labels(paths: Sequence[str]) -> list[str]:
-    """Names without folder or ending, or the whole paths if that leaves two alike."""
-    stems = [re.sub(r"\.\w+(\.gz)?$|.*\.xls[xm]#", "", Path(shown_as(path)).name) for path in paths]
-    return stems if len(set(stems)) == len(stems) else list(paths)
+def read(data: Tabular, wanted: Sequence[str], optional: Sequence[str] = (), *, encoding: str | None = None) -> Sheet:
+    """Return the `wanted` columns, and the `optional` ones where present. Several files are stacked."""
+    return stack(read_each(data, wanted, optional, encoding=encoding))
 
 
 def read_each(
     data: Tabular, wanted: Sequence[str], optional: Sequence[str] | None = (), *, encoding: str | None = None
 ) -> list[Sheet]:
-    """For each file, the `wanted` columns and the `optional` ones that it has. With None, all are optional."""
-    wanted = list(dict.fromkeys(wanted))
+    """Return each file's `wanted` columns, and the `optional` ones that it has. With None, all are optional."""
+    expected = [*dict.fromkeys(wanted), *(optional or ())]
+    return [table.select(wanted, optional) for table in open_tables(data, expected, encoding=encoding)]
+
+
+def open_tables(data: Tabular, expected: Sequence[str], *, encoding: str | None = None) -> Iterator[OpenTable]:
+    """Yield each table of `data` in turn. The `expected` column names help to find a header, and need not be there."""
     if isinstance(data, pd.DataFrame):
-        header = [str(name) for name in data.columns]
-        found = locate_columns(header, wanted, optional, "DataFrame")
-        frame = data.iloc[:, list(found.values())].set_axis(list(found), axis="columns")
-        return [Sheet(frame, _others(header, found), (Source("DataFrame", len(frame), checksum(frame)),))]
-    given = [data] if isinstance(data, str | os.PathLike) else data
-    if not isinstance(given, Sequence) or not given or not all(isinstance(p, str | os.PathLike) for p in given):
-        raise InputError(f"Cannot read a {type(data).__name__}. Pass a DataFrame, a path or a list of paths.")
-    summaries = tools.lm_eval_summaries(given)
-    paths = [str(path) for path in given if Path(path).name not in summaries]
-    sheets, seen = [], dict[str, str]()
+        yield OpenFrame(data)
+        return
+    paths = _table_paths(data)
+    name_by_checksum: dict[str, str] = {}
     for path, label in track(list(zip(paths, file_labels(paths), strict=True)), "Reading files"):
-        sheets.append(_read_file(path, label, wanted, optional, encoding))
-        if (source := sheets[-1].sources[0]).sha256 in seen:
+        file = _open_file(path, label, expected, encoding)
+        if file.sha256 in name_by_checksum:
             raise InputError(
-                f"{listing([seen[source.sha256]])} and {listing([source.name])} hold the same rows, which "
+                f"{listing([name_by_checksum[file.sha256]])} and {listing([file.name])} hold the same rows, which "
                 "would count twice. Name only one."
             )
-        seen[source.sha256] = source.name
-    return sheets
+        name_by_checksum[file.sha256] = file.name
+        yield file
 
 
 def stack(sheets: Sequence[Sheet]) -> Sheet:
-    """The columns that all have."""
+    """Return the rows of all the sheets, in the columns that all of them have."""
     check_rows(sum(len(sheet.frame) for sheet in sheets), "The input")
-    frame = pd.concat([sheet.frame for sheet in sheets], join="inner")
-    sources, warnings = (sum((getattr(sheet, part) for sheet in sheets), ()) for part in ("sources", "warnings"))
-    return replace(sheets[0], frame=frame, sources=sources, warnings=warnings)
+    return replace(
+        sheets[0],
+        frame=pd.concat([sheet.frame for sheet in sheets], join="inner"),
+        sources=tuple(source for sheet in sheets for source in sheet.sources),
+        warnings=tuple(warning for sheet in sheets for warning in sheet.warnings),
+        cautions=tuple(caution for sheet in sheets for caution in sheet.cautions),
+    )
 
 
-def read(data: Tabular, wanted: Sequence[str], optional: Sequence[str] = (), *, encoding: str | None = None) -> Sheet:
-    """The `wanted` columns, and the `optional` ones where present. Several files are stacked."""
-    return stack(read_each(data, wanted, optional, encoding=encoding))
+def locate_columns(
+    header: Sequence[str], wanted: Sequence[str], optional: Sequence[str] | None, name: str
+) -> dict[str, int]:
+    """Return the place in `header` of each `wanted` name, and of each `optional` one that is there.
+
+    With None, every name that stands once is optional. `name` is the table's, for messages.
+    """
+    if optional is None:
+        optional = [column for column, count in Counter(header).items() if column and count == 1]
+    present = [column for column in optional if matches(header, column)]
+    try:
+        return {column: position(header, column) for column in (*wanted, *present)}
+    except InputError as error:
+        raise InputError(str(error) if name == _DATAFRAME else f"{name}: {error}") from None
+
+
+def file_labels(paths: Sequence[str]) -> list[str]:
+    """Return the names without folder or ending, or the whole paths if that would leave two alike."""
+    stems = [_NOT_IN_LABEL.sub("", Path(display_name(path)).name) for path in paths]
+    return stems if len(set(stems)) == len(stems) else list(paths)
+
+
+def checksum(frame: pd.DataFrame) -> str:
+    """Return a SHA-256 of the frame's cells, which stands for a file's in a result's provenance."""
+    numeric = frame.select_dtypes(["number", "bool"]).columns
+    hashable = frame.astype({name: str for name in frame.columns if name not in numeric})
+    return hashlib.sha256(pd.util.hash_pandas_object(hashable, index=False).to_numpy().tobytes()).hexdigest()
+
+
+def totals_row(place: str, columns: Sequence[str] = ()) -> Caution:
+    """Return the caution for a row that seems to sum up the others."""
+    return Caution("totals", f"{place} looks like a totals row. If it is one, remove it.", tuple(columns))
+
+
+def _table_paths(data: PathLike | Sequence[PathLike]) -> list[str]:
+    """Return the paths that were given, without those of files that only accompany a table."""
+    given = [data] if isinstance(data, str | os.PathLike) else data
+    if not isinstance(given, Sequence) or not given or not all(isinstance(p, str | os.PathLike) for p in given):
+        raise InputError(f"Cannot read a {type(data).__name__}. Pass a DataFrame, a path or a list of paths.")
+    paths = list(map(str, given))
+    passed_over = side_files(paths)
+    return [path for path in paths if Path(path).name not in passed_over]
+
+
+def _open_file(path: str, label: str, expected: Sequence[str], encoding: str | None) -> OpenFile:
+    """Parse the file as far as its header. Its bytes, which may be gigabytes, are let go on return."""
+    name = display_name(path)
+    sheet = None
+    if in_book := _BOOK_AND_SHEET.fullmatch(path):
+        path, sheet = in_book.groups()
+    content = file_bytes(path)
+    digest = hashlib.sha256(content)
+    if sheet is not None:  # two sheets of one workbook are different inputs
+        digest.update(sheet.encode(errors="replace"))
+    content = decompressed(content, name)
+    table = parse(InputFile(name=name, content=content, expected=expected, sheet=sheet, encoding=encoding))
+    check_columns(len(table.header), name)
+    return OpenFile(name=name, label=label, sha256=digest.hexdigest(), table=table)
+
+
+def _unread(header: Sequence[str], places: dict[str, int]) -> tuple[str, ...]:
+    taken = set(places.values())
+    return tuple(name for at, name in enumerate(header) if name and at not in taken)

@@ -10,15 +10,61 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...core.errors import InputError
-from ...core.limits import check_limit
-from .records import as_text
-from .table import Body, Column, Table, check_columns, check_rows
+from .json_text import as_text
+from .table import Body, Column, Format, InputFile, Table, check_columns, check_rows, check_unpacked_size
 
 MAGIC = b"PAR1"
 
 
+def parquet_records(content: bytes, name: str) -> list[Any]:
+    """Return the file's rows as dicts, with nested values as they are."""
+    with _refusing_damage(name):
+        return list(_arrow_table(content, name).to_pylist())
+
+
+def _recognises(file: InputFile) -> bool:
+    """The name counts too, so that a damaged file is called damaged Parquet."""
+    return file.content.startswith(MAGIC) or file.name.lower().endswith(".parquet")
+
+
+def _read(file: InputFile) -> Table:
+    name = file.name
+    with _refusing_damage(name):
+        stored = _arrow_table(file.content, name)
+        while any(pa.types.is_struct(field.type) for field in stored.schema):
+            stored = stored.flatten()
+        header = stored.column_names
+
+    def body(places: dict[str, int]) -> Body:
+        with _refusing_damage(name):
+            columns = {column: _to_pandas(stored.column(at)) for column, at in places.items()}
+        if any(len(cells) != stored.num_rows for cells in columns.values()):
+            raise InputError(f"{name} is damaged: its columns differ in length. Write or download it again.")
+        return Body(range(1, stored.num_rows + 1), columns)
+
+    return Table(header=header, unit="row", body=body)
+
+
+def _arrow_table(content: bytes, name: str) -> Any:
+    file = pq.ParquetFile(io.BytesIO(content))
+    footer = file.metadata
+    check_rows(footer.num_rows, name)
+    check_columns(footer.num_columns, name)
+    size = sum(footer.row_group(at).total_byte_size for at in range(footer.num_row_groups))
+    check_unpacked_size(size, name, "Keep only what is needed")
+    return file.read()
+
+
+def _to_pandas(cells: Any) -> Column:
+    """Return an Arrow column as a Series. Lists become their JSON text."""
+    cells.validate(full=True)
+    if pa.types.is_nested(cells.type):
+        return pd.Series(list(map(as_text, cells.to_pylist())), dtype="string")
+    return pd.Series(cells.to_pandas(integer_object_nulls=True))
+
+
 @contextmanager
-def _readable(name: str) -> Iterator[None]:
+def _refusing_damage(name: str) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -27,39 +73,4 @@ def _readable(name: str) -> Iterator[None]:
         raise InputError(f"{name} is not a readable Parquet file ({error}). Write or download it again.") from error
 
 
-def _opened(content: bytes, name: str) -> Any:
-    file = pq.ParquetFile(io.BytesIO(content))
-    check_rows(file.metadata.num_rows, name)
-    check_columns(file.metadata.num_columns, name)
-    size = sum(file.metadata.row_group(at).total_byte_size for at in range(file.metadata.num_row_groups))
-    check_limit("bytes", size, f"{name} unpacks to {size:,} bytes", "Keep only what is needed")
-    return file
-
-
-def parquet_records(content: bytes, name: str) -> list[Any]:
-    with _readable(name):
-        return list(_opened(content, name).read().to_pylist())
-
-
-def _column(cells: Any) -> Column:
-    cells.validate(full=True)
-    if pa.types.is_nested(cells.type):
-        return pd.Series(list(map(as_text, cells.to_pylist())), dtype="string")
-    return pd.Series(cells.to_pandas(integer_object_nulls=True))
-
-
-def parquet_table(content: bytes, name: str) -> Table:
-    with _readable(name):
-        stored = _opened(content, name).read()
-        while any(pa.types.is_struct(field.type) for field in stored.schema):
-            stored = stored.flatten()
-        header = stored.column_names
-
-    def body(found: dict[str, int]) -> Body:
-        with _readable(name):
-            columns = {column: _column(stored.column(at)) for column, at in found.items()}
-        if len({stored.num_rows, *map(len, columns.values())}) > 1:
-            raise InputError(f"{name} is damaged: its columns differ in length. Write or download it again.")
-        return Body(range(1, stored.num_rows + 1), columns)
-
-    return Table(header, "row", body)
+FORMAT = Format(recognises=_recognises, read=_read)

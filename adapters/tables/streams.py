@@ -1,6 +1,5 @@
 """Files too large to hold, read as they stream: plain, gzipped, or inside a zip archive."""
 
-import codecs
 import gzip
 import hashlib
 import io
@@ -14,18 +13,13 @@ from typing import IO, Any, TextIO
 
 from ...core.errors import InputError
 from ...core.records import Source
-from .content import wide_encoding
+from .content import GZIP_MAGIC
+from .text import END_OF_FILE, detect_encoding
 
-_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, UnicodeError, NotImplementedError)
-_OR_WINDOWS = "snrfloor-windows-1252"
-
-
-def _as_windows(error: Any) -> tuple[str, int]:
-    """A stream cannot start again in another encoding, so each stretch that is not UTF-8 is read by itself."""
-    return error.object[error.start : error.end].decode("cp1252"), error.end
-
-
-codecs.register_error(_OR_WINDOWS, _as_windows)
+_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError)
+#: The encoding is told from this much of a file's start.
+_FIRST_BLOCK_BYTES = 1 << 23
+_MOST_FILES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -40,7 +34,7 @@ class Stream:
 
     @property
     def name(self) -> str:
-        """In lower case, and without a final .gz."""
+        """The file's name in lower case, and without a final .gz."""
         return Path(str(self)).name.lower().removesuffix(".gz")
 
     @property
@@ -49,55 +43,83 @@ class Stream:
 
     @contextmanager
     def text(self) -> Iterator[TextIO]:
-        """With every line ending as a line feed."""
+        """Open the file as text in which every line ends with a line feed."""
         try:
-            with ExitStack() as stack:
-                file: Any = stack.enter_context(self.path.open("rb"))
-                if self.member:
-                    file = stack.enter_context(stack.enter_context(zipfile.ZipFile(file)).open(self.member))
-                if file.peek(2).startswith(b"\x1f\x8b"):
-                    file = stack.enter_context(gzip.GzipFile(fileobj=file))
-                yield _decoded(file)
+            with self._unpacked() as file:
+                encoding = detect_encoding(_first_lines(file), str(self))
+                file.seek(0)
+                yield io.TextIOWrapper(file, encoding=encoding)
+        except UnicodeError as error:
+            raise InputError(
+                f"{self} is cut short, has a stray byte, or changes its encoding on the way ({error}). Download it "
+                "again, or save it as UTF-8."
+            ) from error
         except _DAMAGE as error:
             raise InputError(f"{self} is damaged, cut short or not text ({error}). Download it again.") from error
         except OSError as error:
             raise InputError(f"Cannot read {self}: {error.strerror}. Check the path.") from error
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line that is not blank, with its number."""
+        """Yield each line that is not blank, after its number."""
+        blank = " \t\n" + END_OF_FILE
         with self.text() as text:
-            yield from ((at, line.rstrip("\n")) for at, line in enumerate(text, 1) if line.strip(" \t\n\x1a"))
+            for number, line in enumerate(text, 1):
+                if line.strip(blank):
+                    yield number, line.rstrip("\n")
 
     def source(self, rows: int) -> Source:
+        """Return the file's entry in a result's provenance. A member has the checksum of its archive."""
         with self.path.open("rb") as file:
             return Source(Path(str(self)).name, rows, hashlib.file_digest(file, "sha256").hexdigest())
 
+    @contextmanager
+    def _unpacked(self) -> Iterator[IO[bytes]]:
+        with ExitStack() as stack:
+            file: Any = stack.enter_context(self.path.open("rb"))
+            if self.member:
+                archive = stack.enter_context(zipfile.ZipFile(file))
+                file = stack.enter_context(archive.open(self.member))
+            if file.peek(len(GZIP_MAGIC)).startswith(GZIP_MAGIC):
+                file = stack.enter_context(gzip.GzipFile(fileobj=file))
+            yield file
 
-def _decoded(file: IO[bytes]) -> TextIO:
-    wide = wide_encoding(file.peek(2)[:2])  # type: ignore[attr-defined]
-    return io.TextIOWrapper(file, encoding=wide or "utf-8-sig", errors="strict" if wide else _OR_WINDOWS)
+
+def _first_lines(file: IO[bytes]) -> bytes:
+    """Return the file's first block, ended at a line so that no character is cut in two."""
+    block = file.read(_FIRST_BLOCK_BYTES)
+    if len(block) < _FIRST_BLOCK_BYTES or b"\n" not in block:
+        return block
+    end = block.rindex(b"\n")
+    if end % 2 == 1:  # UTF-16 comes in pairs of bytes
+        end += 1
+    return block[:end]
 
 
 def streams(path: Path) -> list[Stream]:
-    """The file, or those in a folder and in its folders. A zip archive stands for what it holds."""
-    files = sorted([*path.glob("*"), *path.glob("*/*")], key=lambda file: (len(file.parts), file))
+    """Return the file, or those in a folder and then in its folders. A zip archive stands for what it holds."""
+    files = [path]
+    if path.is_dir():
+        files = [file for pattern in ("*", "*/*") for file in sorted(path.glob(pattern)) if file.is_file()]
     found = []
-    for file in [each for each in files if each.is_file()] if path.is_dir() else [path]:
-        if file.suffix.lower() != ".zip":
-            found.append(Stream(file))
-            continue
-        try:
-            with zipfile.ZipFile(file) as archive:
-                found += [Stream(file, each.filename) for each in archive.infolist() if not each.is_dir()]
-        except (zipfile.BadZipFile, OSError) as error:
-            raise InputError(f"{file} is not a readable zip archive ({error}). Download it again.") from error
+    for file in files:
+        found += _members(file) if file.suffix.lower() == ".zip" else [Stream(file)]
     return [each for each in found if not each.name.startswith(".")]
 
 
+def _members(path: Path) -> list[Stream]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return [Stream(path, member.filename) for member in archive.infolist() if not member.is_dir()]
+    except (zipfile.BadZipFile, OSError) as error:
+        raise InputError(f"{path} is not a readable zip archive ({error}). Download it again.") from error
+
+
 def first_of(found: list[Stream], what: str, path: Path, notes: list[str]) -> Stream:
-    """The first, with a note of the others."""
+    """Return the first of the files of `what` that were found in `path`, and add a note that names any others."""
     if not found:
         raise InputError(f"{path} holds no {what}. Name the file, or the folder it is in.")
-    if others := [str(each) for each in found[1:]]:
-        notes.append(f"Read {found[0]}, and not {', '.join(others[:5])}. Name a file or its folder to choose it.")
-    return found[0]
+    first, *others = found
+    if others:
+        shown = ", ".join(map(str, others[:_MOST_FILES_SHOWN]))
+        notes.append(f"Read {first}, and not {shown}. Name a file or its folder to choose it.")
+    return first

@@ -1,26 +1,63 @@
-"""What every parser gives: a header at once, and then the columns that are asked for."""
+"""What a file format is given and what it returns, and the helpers with which formats build a table."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 
-from ...core.cells import normalised
 from ...core.errors import InputError
 from ...core.limits import check_limit, limit, over_limit
+from .json_text import Numbered, json_values, looks_like_json
+from .text import decode
 
 #: A row's line or number, and its cells.
 Line = tuple[int, list[str]]
 Column: TypeAlias = "pd.Series[Any]"
-_HEADER_WITHIN, _TOTALS_WITHIN, _ROWS_AT_ONCE = 30, 8, 2000
+_TOTALS_WITHIN_LAST = 8
+_ROWS_AT_ONCE = 2000
 #: Arrow's own pool keeps what it frees to itself, where the analysis that follows could not use it.
-_RETURNED = pa.system_memory_pool()
+_SYSTEM_POOL = pa.system_memory_pool()
 _TOTALS = re.compile(r"\s*((grand |sub)?totals?|sum|mean|average|avg|overall)( score| \(.*\))?\s*:?\s*", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class InputFile:
+    """A file whose format is to be found. Its text and its JSON are worked out once, when first asked for.
+
+    Attributes:
+        name: its path, for messages.
+        content: its bytes, after any gzip is undone.
+        expected: the names of the columns that will be asked for, which help to find a header.
+        sheet: the sheet that the user named, in a workbook.
+        encoding: the encoding that the user named.
+    """
+
+    name: str
+    content: bytes
+    expected: Sequence[str]
+    sheet: str | None
+    encoding: str | None
+
+    @cached_property
+    def text(self) -> str:
+        """The content as text, with line feeds for line endings. Asking refuses a file that is not text."""
+        return decode(self.content, self.name, self.encoding)
+
+    @cached_property
+    def json_values(self) -> list[Numbered]:
+        """Each top-level JSON value with its line: one for a JSON file, many for JSON lines, none for other text."""
+        values: list[Numbered] = []
+        if looks_like_json(self.text):
+            for numbered in json_values(self.text, self.name):
+                values.append(numbered)
+                if len(values) % _ROWS_AT_ONCE == 0:
+                    check_rows(len(values), self.name)
+        return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,19 +69,91 @@ class Body:
     totals: int | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EvalTool:
+    """Marks a table as an evaluation tool's results, with a row per example and a column `id`.
+
+    Attributes:
+        must_agree: the columns that two runs must agree on, each with what a difference means.
+        runs_called: takes the labels of the column `system` and a name that is none of them, and returns those that
+            the name is short for.
+    """
+
+    must_agree: Mapping[str, str] = field(default_factory=dict)
+    runs_called: Callable[[Sequence[str], str], list[str]] = lambda labels, name: []
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Table:
-    """`body` takes each wanted name with its place in the `header`. `tool` names the program whose output it is."""
+    """A file's header, and the means to read only the columns that are wanted.
+
+    Attributes:
+        header: the names of all columns.
+        unit: what the rows' numbers count, such as "line", for messages.
+        body: takes each wanted name with its place in the header, and returns those columns.
+        tool: set if an evaluation tool wrote the file.
+    """
 
     header: list[str]
     unit: str
     body: Callable[[dict[str, int]], Body]
-    tool: str = ""
+    tool: EvalTool | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    """A kind of file. Each format's module has one, called FORMAT.
+
+    Attributes:
+        recognises: says whether a file is of this kind, by what it holds.
+        read: returns the table of a file that was recognised.
+        side_files: takes all the paths given, and returns the names of files that the tool writes beside its tables.
+            A pattern such as * picks those up, and they are passed over.
+    """
+
+    recognises: Callable[[InputFile], bool]
+    read: Callable[[InputFile], Table]
+    side_files: Callable[[Sequence[str]], Collection[str]] = lambda paths: ()
+
+
+def gather(rows: Iterable[Line], places: dict[str, int], name: str) -> Body:
+    """Return the columns that stand at `places` in rows of text cells.
+
+    Cells are packed into Arrow arrays a batch at a time, since as Python strings they take ten times the memory.
+    """
+    remaining = iter(rows)
+    longest = limit("cell_characters")
+    numbers: list[int] = []
+    last_rows: list[Line] = []
+    chunks: dict[str, list[Any]] = {column: [] for column in places}
+    while batch := list(islice(remaining, _ROWS_AT_ONCE)):
+        numbers += [number for number, _ in batch]
+        check_rows(len(numbers), name)
+        by_column = list(zip(*(cells for _, cells in batch), strict=False))
+        for column, at in places.items():
+            packed = pa.array(by_column[at], pa.large_string(), memory_pool=_SYSTEM_POOL)
+            if packed.nbytes > longest and max(map(len, by_column[at])) > longest:
+                raise long_cell(f"{name}, column {column!r}")
+            chunks[column].append(packed)
+        last_rows = (last_rows + batch)[-_TOTALS_WITHIN_LAST:]
+    columns = {
+        column: pd.Series(pa.chunked_array(parts, pa.large_string()), dtype="string")
+        for column, parts in chunks.items()
+    }
+    return Body(numbers, columns, totals=_labelled_total(last_rows))
+
+
+def _labelled_total(rows: Iterable[Line]) -> int | None:
+    """Return the number of the first row that has a word such as Total in one of its first two cells."""
+    for number, cells in rows:
+        if any(map(_TOTALS.fullmatch, cells[:2])):
+            return number
+    return None
 
 
 def release_memory() -> None:
     """Once a table's text has been converted, give the memory that it took back to the system."""
-    for pool in (_RETURNED, pa.default_memory_pool()):
+    for pool in (_SYSTEM_POOL, pa.default_memory_pool()):
         pool.release_unused()
 
 
@@ -56,43 +165,10 @@ def check_columns(count: int, name: str) -> None:
     check_limit("columns", count, f"{name} has {count:,} columns or more", "Keep only those that are needed")
 
 
+def check_unpacked_size(size: int, name: str, remedy: str) -> None:
+    check_limit("bytes", size, f"{name} unpacks to {size:,} bytes", remedy)
+
+
 def long_cell(place: str) -> InputError:
+    """Return the error for a cell that is over the limit."""
     return over_limit("cell_characters", f"{place}: a cell has too many characters", "Check for an unclosed quote")
-
-
-def header_row(rows: Iterable[Line], wanted: Sequence[str]) -> tuple[tuple[int, bool, int, int], Line] | None:
-    """The row that shows the most `wanted` names, with its rank. So a title above the header is passed over.
-
-    With no name to go by, it is the first row that is as full as most.
-    """
-    first = [(line, [cell.strip() for cell in cells]) for line, cells in islice(rows, _HEADER_WITHIN)]
-    if not first:
-        return None
-    filled, names = [sum(map(bool, cells)) for _, cells in first], set(map(normalised, wanted))
-    usual = max(Counter(filled).most_common(1)[0][0] - (not all(cells[0] for _, cells in first)), 2)
-    ranks = [
-        (len(names.intersection(map(normalised, cells))), count >= usual, -line, count)
-        for (line, cells), count in zip(first, filled, strict=True)
-    ]
-    line, header = first[ranks.index(max(ranks))]
-    while not header[-1]:
-        header.pop()
-    return max(ranks), (line, header)
-
-
-def gather(rows: Iterable[Line], found: dict[str, int], name: str) -> Body:
-    """Text cells are packed a share at a time, since as Python strings they take ten times the memory."""
-    rows, numbers, last, most = iter(rows), list[int](), list[Line](), limit("cell_characters")
-    chunks: dict[str, list[Any]] = {column: [] for column in found}
-    while batch := list(islice(rows, _ROWS_AT_ONCE)):
-        numbers += [number for number, _ in batch]
-        check_rows(len(numbers), name)
-        across = list(zip(*(row for _, row in batch), strict=False))
-        for column, at in found.items():
-            chunks[column].append(cells := pa.array(across[at], pa.large_string(), memory_pool=_RETURNED))
-            if cells.nbytes > most and max(map(len, across[at])) > most:
-                raise long_cell(f"{name}, column {column!r}")
-        last = (last + batch)[-_TOTALS_WITHIN:]
-    totals = next((number for number, row in last if any(map(_TOTALS.fullmatch, row[:2]))), None)
-    packed = {column: pa.chunked_array(parts, pa.large_string()) for column, parts in chunks.items()}
-    return Body(numbers, {column: pd.Series(cells, dtype="string") for column, cells in packed.items()}, totals)

@@ -1,0 +1,49 @@
+"""What there is to tell the user about reading their rewards."""
+
+from collections import Counter
+
+import numpy as np
+
+from ...core.arrays import Bools, Ints
+from ...core.cautions import Caution
+from ...core.values import refuse
+from ..tables.table import Column
+
+
+class ReadingLog:
+    """Collects the warnings, cautions and counts of dropped rows. Each sentence is kept once, in order.
+
+    `may_drop` says whether a faulty row is dropped and counted, as --drop asks, or is refused.
+    """
+
+    def __init__(self, *, may_drop: bool) -> None:
+        self.may_drop = may_drop
+        self.warnings: list[str] = []
+        self.cautions: list[Caution] = []
+        self.dropped: Counter[str] = Counter()
+
+    def note(self, *sentences: str) -> None:
+        """Add remarks on what was done."""
+        self.warnings = list(dict.fromkeys([*self.warnings, *sentences]))
+
+    def caution(self, *cautions: Caution) -> None:
+        """Add signs that the answer may not hold."""
+        for caution in cautions:
+            if all(caution.message != earlier.message for earlier in self.cautions):
+                self.cautions.append(caution)
+            self.note(caution.message)
+
+    def drop_or_refuse(self, column: Column, faulty: Bools, *, problem: str, remedy: str, counted_as: str) -> Ints:
+        """Return the positions of the rows that are not `faulty` (n,), or refuse the first that is, with its place."""
+        if not self.may_drop:
+            refuse(column, faulty, problem, f"{remedy} Or pass --drop to leave such rows out.")
+        if faulty.any():
+            self.dropped[counted_as] += int(faulty.sum())
+        return np.flatnonzero(~faulty)
+
+    def sum_up_dropped(self) -> None:
+        """Add a caution that counts the dropped rows, if there are any."""
+        if self.dropped:
+            reasons = "; ".join(f"{count:,} with {reason}" for reason, count in self.dropped.items())
+            message = f"Rows dropped on request: {reasons}. If they failed for a reason, the rest are biased."
+            self.caution(Caution("dropped", message))

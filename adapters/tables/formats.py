@@ -1,0 +1,30 @@
+"""The list of file formats. To add one, write a module that has a `FORMAT`, and add its line here."""
+
+from collections.abc import Sequence
+from importlib import import_module
+
+from .table import Format, InputFile, Table
+
+#: A file is read by the first that recognises it.
+_MODULES = [
+    # Binary formats come first, since a file that is not text is refused once its text is asked for.
+    "tables.parquet",
+    "tables.workbook",
+    "tables.unsupported",
+    # Text formats, from the most particular to the most general.
+    "evals.lm_eval",
+    "tables.json_table",
+    "evals.trec_eval",
+    "tables.delimited",
+]
+FORMATS: list[Format] = [import_module(f"..{module}", __package__).FORMAT for module in _MODULES]
+
+
+def parse(file: InputFile) -> Table:
+    """Return the file's table, going by what it holds and not by what it is called."""
+    return next(each for each in FORMATS if each.recognises(file)).read(file)
+
+
+def side_files(paths: Sequence[str]) -> set[str]:
+    """Return the names of the files that accompany these tables, and are not tables themselves."""
+    return {name for each in FORMATS for name in each.side_files(paths)}

@@ -1,0 +1,1 @@
+"""`snrfloor data`: listing, fetching and checking public datasets."""
