@@ -1,6 +1,6 @@
 """The types that reader analyses accept, whether the scores are simulated or real."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,27 +19,39 @@ TOLERANCE = 1e-9
 
 
 def apply_operator(scores: Any, operator: str) -> Any:
-    """Scores (..., 1 + documents), baseline first, to utilities (..., documents). NumPy or JAX."""
+    """Return utilities (..., documents) from NumPy or JAX scores (..., 1 + documents), whose baseline is first."""
     change = scores[..., 1:] - scores[..., :1]
     return change if operator == "single" else -change
 
 
 def pair_counts(utility: Floats) -> tuple[Floats, Floats, Floats]:
-    """Per query (queries,), the pair cells where signs conflict, where both move, and where exactly one does."""
-    helped, harmed, still = ((test).sum(axis=0) for test in (utility > 0, utility < 0, utility == 0))
+    """Count each query's (reader pair, document) cells in `utility` (readers, queries, documents).
+
+    Returns three (queries,) counts: where the two signs conflict, where both readers move, and where exactly one does.
+    """
+    helped = np.sum(utility > 0, axis=0)
+    harmed = np.sum(utility < 0, axis=0)
+    unmoved = np.sum(utility == 0, axis=0)
     moved = helped + harmed
-    conflict, both, one = (
-        np.asarray(cells.sum(axis=1), dtype=np.float64)
-        for cells in (helped * harmed, moved * (moved - 1) // 2, moved * still)
-    )
-    return conflict, both, one
+    conflict = (helped * harmed).sum(axis=1).astype(np.float64)
+    both_move = (moved * (moved - 1) // 2).sum(axis=1).astype(np.float64)
+    one_moves = (moved * unmoved).sum(axis=1).astype(np.float64)
+    return conflict, both_move, one_moves
+
+
+def largest_size(values: Floats) -> float:
+    """Return the largest absolute value, ignoring NaN, as a scale to divide by. It is 1 if all are zero or NaN."""
+    largest = float(np.nanmax(np.abs(values), initial=0))
+    return largest if largest > 0 else 1.0
 
 
 def numbered(prefix: str, count: int) -> tuple[str, ...]:
+    """Return labels such as r0, r1, r2."""
     return tuple(f"{prefix}{at}" for at in range(count))
 
 
-def _long(values: Floats, axes: dict[str, Sequence[Any]], name: str) -> pd.DataFrame:
+def _long_frame(values: Floats, axes: Mapping[str, Sequence[Any]], name: str) -> pd.DataFrame:
+    """Return a row for each cell of `values`, with a column of labels per axis and the value under `name`."""
     index = pd.MultiIndex.from_product(list(axes.values()), names=list(axes))
     return pd.DataFrame({name: values.ravel()}, index=index).reset_index()
 
@@ -57,6 +69,21 @@ class UtilityTensor:
             behind the utilities, baseline first, when they are known.
         closed_book: (readers, queries) scores with no evidence, when known for leave-one-out data.
         answers: the answers' text, shaped like `scores` (or like `runs` without them).
+
+    >>> tensor = UtilityTensor(
+    ...     runs=np.array([[[[0.5, 0.0]], [[-0.5, np.nan]]]]),
+    ...     readers=("small", "large"),
+    ...     queries=("q1",),
+    ...     documents=("first", "second"),
+    ... )
+    >>> tensor.utility.shape
+    (2, 1, 2)
+    >>> tensor.to_frame()
+      reader query document  utility
+    0  small    q1    first      0.5
+    1  small    q1   second      0.0
+    2  large    q1    first     -0.5
+    3  large    q1   second      NaN
     """
 
     runs: Floats
@@ -71,11 +98,20 @@ class UtilityTensor:
     answers: Labels | None = None
 
     def __post_init__(self) -> None:
-        r, q, d = len(self.readers), len(self.queries), len(self.documents)
-        shapes = {"runs": (len(self.runs), r, q, d), "strata": (q,), "evidence_types": (q, d)}
-        shapes |= {"scores": (len(self.runs), r, q, d + 1), "closed_book": (r, q)}
+        runs = len(self.runs)
+        readers = len(self.readers)
+        queries = len(self.queries)
+        documents = len(self.documents)
+        shapes = {
+            "runs": (runs, readers, queries, documents),
+            "strata": (queries,),
+            "evidence_types": (queries, documents),
+            "scores": (runs, readers, queries, 1 + documents),
+            "closed_book": (readers, queries),
+        }
         for name, shape in shapes.items():
-            if (part := getattr(self, name)) is not None and np.shape(part) != shape:
+            part = getattr(self, name)
+            if part is not None and np.shape(part) != shape:
                 raise InputError(f"{name} has shape {np.shape(part)}, where the labels call for {shape}.")
         if np.isinf(self.runs).any():
             raise InputError("A utility is infinite. Use NaN for a missing cell.")
@@ -88,21 +124,23 @@ class UtilityTensor:
 
     @property
     def utility(self) -> Floats:
-        """(readers, queries, documents) from the first run that has each cell."""
+        """The (readers, queries, documents) utilities, each from the first run that has it."""
         if len(self.runs) == 1:
             return self.runs.squeeze(0).copy()
         first = np.isnan(self.runs).argmin(axis=0)
         return np.take_along_axis(self.runs, first[None], axis=0).squeeze(0)
 
     def without_rounding(self, tolerance: float = TOLERANCE) -> "UtilityTensor":
+        """Return the tensor with utilities no larger than `tolerance` set to zero."""
         return replace(self, runs=np.where(np.abs(self.runs) <= tolerance, 0.0, self.runs))
 
     def take(self, readers: Ints, queries: Ints, documents: Ints) -> "UtilityTensor":
-        conditions = np.concatenate([[0], documents + 1])
+        """Return the tensor of the readers, queries and documents at these places, in this order."""
+        conditions = np.concatenate([[0], documents + 1])  # the baseline stays first
 
         def cells(part: Any) -> Any:
-            last = documents if part.shape[-1] == len(self.documents) else conditions
-            return part.take(readers, axis=1).take(queries, axis=2).take(last, axis=3)
+            items = documents if part.shape[-1] == len(self.documents) else conditions
+            return part.take(readers, axis=1).take(queries, axis=2).take(items, axis=3)
 
         return UtilityTensor(
             runs=cells(self.runs),
@@ -118,39 +156,55 @@ class UtilityTensor:
         )
 
     def sorted(self) -> "UtilityTensor":
-        """In an order fixed by the content, so that neither labels nor the order of rows change a result."""
+        """Return the tensor in an order fixed by its content, so that labels and row order change no result."""
         utility = self.utility
-        scaled = np.nan_to_num(utility / (np.nanmax(np.abs(utility), initial=0) or 1), nan=2).round(9)
+        missing = 2  # outside the scaled utilities, which run from -1 to 1
+        scaled = np.nan_to_num(utility / largest_size(utility), nan=missing).round(9)
 
-        def by_moments(axes: tuple[int, int]) -> Ints:
-            return np.lexsort([(part.sum(axis=axes)).round(6) for part in (scaled, scaled**2, scaled != 0)])
+        def order_by_moments(summed_axes: tuple[int, int]) -> Ints:
+            return np.lexsort([part.sum(axis=summed_axes).round(6) for part in (scaled, scaled**2, scaled != 0)])
 
-        readers, documents = by_moments((1, 2)), by_moments((0, 1))
-        rows = scaled[readers][..., documents].transpose(1, 0, 2).reshape(len(self.queries), -1)
-        queries = np.lexsort(rows.T)
-        return self.take(readers, queries[scramble(np.sign(rows[queries]), len(queries))], documents)
+        readers = order_by_moments((1, 2))
+        documents = order_by_moments((0, 1))
+        query_rows = scaled[readers][..., documents].transpose(1, 0, 2).reshape(len(self.queries), -1)
+        by_content = np.lexsort(query_rows.T)
+        queries = by_content[scramble(np.sign(query_rows[by_content]), len(by_content))]
+        return self.take(readers, queries, documents)
 
     def to_frame(self) -> pd.DataFrame:
-        """The long table that `snrfloor stability` reads: condition scores if known, or else utilities."""
-        values, item, name, items = self.runs, "document", "utility", self.documents
-        if self.scores is not None:
-            values, item, name, items = self.scores, "condition", "score", (BASELINES[str(self.operator)], *items)
-        axes = {"repeat": range(1, len(values) + 1), "reader": self.readers, "query": self.queries, item: items}
-        frame = _long(values, axes, name)
+        """Return the long table that `snrfloor stability` reads: condition scores if known, or else utilities."""
+        axes: dict[str, Sequence[Any]] = {
+            "repeat": range(1, len(self.runs) + 1),
+            "reader": self.readers,
+            "query": self.queries,
+        }
+        if self.scores is None:
+            values = self.runs
+            item_column = "document"
+            value_column = "utility"
+            items = self.documents
+        else:
+            values = self.scores
+            item_column = "condition"
+            value_column = "score"
+            items = (BASELINES[str(self.operator)], *self.documents)
+        frame = _long_frame(values, axes | {item_column: items}, value_column)
         if self.answers is not None:
             frame["answer"] = self.answers.ravel()
         if self.evidence_types is not None:
-            blank = np.full((len(self.queries), len(items) - len(self.documents)), "", dtype=object)
-            frame["evidence_type"] = np.broadcast_to(np.hstack([blank, self.evidence_types]), values.shape).ravel()
+            of_baseline = np.full((len(self.queries), len(items) - len(self.documents)), "", dtype=object)
+            types = np.hstack([of_baseline, self.evidence_types])
+            frame["evidence_type"] = np.broadcast_to(types, values.shape).ravel()
         if self.closed_book is not None:
-            closed = _long(self.closed_book, axes | {"repeat": [1], item: [BASELINES["single"]]}, name)
-            frame = pd.concat([frame, closed], ignore_index=True)
+            closed_axes = {**axes, "repeat": [1], item_column: [BASELINES["single"]]}
+            closed_book = _long_frame(self.closed_book, closed_axes, value_column)
+            frame = pd.concat([frame, closed_book], ignore_index=True)
         if self.strata is not None:
             frame["stratum"] = frame["query"].map(dict(zip(self.queries, self.strata, strict=True)))
-        return frame if len(values) > 1 else frame.drop(columns="repeat")
+        return frame if len(self.runs) > 1 else frame.drop(columns="repeat")
 
     def to_rewards(self, reader: str) -> RewardTable:
-        """One reader's gain from each document, grouped by query, for `snrfloor.audit`. Missing cells are left out."""
+        """Return one reader's gain from each scored document, grouped by query, for `snrfloor.audit`."""
         check_choice("reader", reader, self.readers)
         utility = self.utility[self.readers.index(reader)]
         query, document = np.nonzero(~np.isnan(utility))
@@ -181,10 +235,20 @@ class TransferScores:
         return f"TransferScores(readers={len(self.readers)}, queries={len(self.queries)})"
 
     def to_frame(self) -> pd.DataFrame:
-        frame = _long(self.scores, {"source": self.readers, "target": self.readers, "query": self.queries}, "score")
+        """Return the long table that `--transfer` reads."""
+        axes = {"source": self.readers, "target": self.readers, "query": self.queries}
+        frame = _long_frame(self.scores, axes, "score")
         if self.sets is not None:
             frame["documents"] = np.broadcast_to(self.sets[:, None], self.scores.shape).ravel()
         return frame
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ProbeScores:
+    """Each reader's scores (readers, items) on a behavioural probe, NaN where missing."""
+
+    scores: Floats
+    readers: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -207,12 +271,15 @@ class PreferenceLists:
         return f"PreferenceLists(readers={len(self.readers)}, queries={len(self.queries)})"
 
     def to_frame(self) -> pd.DataFrame:
-        """A document that a reader passed over has a row with no rank, which keeps the pool known."""
+        """Return the long table that `snrfloor list-stability` reads.
+
+        A document that a reader passed over has a row with no rank, which keeps the pool known.
+        """
         rank = np.full((*self.lists.shape[:2], int(self.pool.max())), np.nan)
         reader, query, place = np.nonzero(self.lists >= 0)
         rank[reader, query, self.lists[reader, query, place]] = place + 1
         axes = {"reader": self.readers, "query": self.queries, "document": numbered("d", rank.shape[2])}
-        frame = _long(rank, dict(axes), "rank")
+        frame = _long_frame(rank, axes, "rank")
         if self.strata is not None:
             frame["stratum"] = np.broadcast_to(self.strata[:, None], rank.shape).ravel()
         offered = np.arange(rank.shape[2]) < self.pool[:, None]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from ..analyses.readers.geometry import GeometryResult
 from ..analyses.readers.heterogeneity import Ratio
 from ..analyses.readers.nulls import NullTest
 from ..analyses.readers.reliability import Reliability, Spread
@@ -17,12 +18,15 @@ from .stability_figures import distance_figure, reliability_figure, variance_fig
 Result = StabilityResult | ListStabilityResult
 
 
-def _fixed(value: float | None) -> str:
-    return "undefined" if value is None else f"{round(value, 2) + 0.0:.2f}"
+def _two_decimals(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:z.2f}"
 
 
 def _ranged(value: float | None, ends: tuple[float, float] | None) -> str:
-    return _fixed(value) + ("" if ends is None else f" ({_fixed(ends[0])} to {_fixed(ends[1])})")
+    if ends is None:
+        return _two_decimals(value)
+    low, high = ends
+    return f"{_two_decimals(value)} ({_two_decimals(low)} to {_two_decimals(high)})"
 
 
 def _reliability(each: Reliability) -> str:
@@ -33,13 +37,14 @@ def _spread(each: Spread) -> str:
     return _ranged(each.median, each.split_range)
 
 
-def _ratio(each: Ratio, empty: str) -> str:
+def _ratio(each: Ratio, why_undefined: str) -> str:
     if each.estimate is None or each.ci is None:
-        return f"undefined: {empty}"
+        return f"undefined: {why_undefined}"
     return f"{each.estimate:.1%} [{each.ci[0]:.1%}, {each.ci[1]:.1%}], {each.cells:,} of {each.out_of:,} cells"
 
 
 def reliability_picture(result: Result, truth: Mapping[str, float] | None = None) -> Picture:
+    """Return the reliability figure with its caption. `truth` holds a simulated world's reliabilities."""
     return Picture(
         lambda: reliability_figure(result, truth),
         "Each dot is the median over splits of the queries, and its line covers splits of this one data set: it is "
@@ -50,7 +55,13 @@ def reliability_picture(result: Result, truth: Mapping[str, float] | None = None
 def _geometries(result: Result) -> Iterator[Block]:
     yield Heading("Do distances between readers carry over?")
     rows = [
-        (name, _reliability(each), number(each.p_value), _fixed(each.spearman_brown), _fixed(each.nearest_neighbour))
+        (
+            name,
+            _reliability(each),
+            number(each.p_value),
+            _two_decimals(each.spearman_brown),
+            _two_decimals(each.nearest_neighbour),
+        )
         for name, each in result.geometries.items()
     ]
     yield Table(rows, ("Geometry", "Reliability (95% of splits)", "p", "On all queries", "Nearest reader kept"))
@@ -68,32 +79,42 @@ def _geometries(result: Result) -> Iterator[Block]:
 
 def _null_table(tests: Mapping[str, NullTest], *, page_only: bool) -> Table:
     rows = [
-        (name, _fixed(each.observed), _ranged(each.null_median, each.null_band), number(each.p_value))
+        (name, _two_decimals(each.observed), _ranged(each.null_median, each.null_band), number(each.p_value))
         for name, each in tests.items()
     ]
-    return Table(rows, ("Null", "Observed", "Null median (95%)", "p"), page_only)
+    return Table(rows, ("Null", "Observed", "Null median (95%)", "p"), page_only=page_only)
+
+
+def _parts_of(geometry: GeometryResult) -> dict[str, Reliability]:
+    """Return a geometry's breakdowns, by the label of their row."""
+    parts = {f"type: {name}": part for name, part in geometry.by_evidence_type.items()}
+    parts |= {f"stratum: {name}": part for name, part in geometry.by_stratum.items()}
+    if geometry.label_balanced is not None:
+        parts["label-balanced"] = geometry.label_balanced
+    return parts
 
 
 def _breakdowns(result: StabilityResult) -> Iterator[Block]:
     yield Table([("Ordinal minus signed", _spread(result.ordinal_minus_signed))])
-    parts: dict[str, list[str]] = {}
-    for each in result.geometries.values():
-        own = {f"type: {name}": part for name, part in each.by_evidence_type.items()}
-        own |= {f"stratum: {name}": part for name, part in each.by_stratum.items()}
-        for name, part in (own | ({"label-balanced": each.label_balanced} if each.label_balanced else {})).items():
-            parts.setdefault(name, []).append(_reliability(part))
-    if parts:
-        yield Table([(name, *cells) for name, cells in parts.items()], ("Part", *result.geometries))
+    rows: dict[str, list[str]] = {}
+    for geometry in result.geometries.values():
+        for label, part in _parts_of(geometry).items():
+            rows.setdefault(label, []).append(_reliability(part))
+    if rows:
+        yield Table([(label, *cells) for label, cells in rows.items()], ("Part", *result.geometries))
         yield Note("Undefined: too few shared cells, a constant geometry, or one document, which has no order.")
-    tests = {f"signed, stable world: {name}": each for name, each in result.stable_world.items()}
+
+
+def _paper_nulls(result: StabilityResult) -> Iterator[Block]:
+    tests = {f"signed, stable world: {name}": test for name, test in result.stable_world.items()}
+    if result.within_type is not None:
+        tests["ordinal, evidence type only"] = result.within_type
     yield Note(
         "The nulls of arXiv 2608.17781. Falling below a stable world shows that conflicts cluster within queries, not "
         "that nothing is stable.",
         page_only=True,
     )
-    yield _null_table(
-        tests | ({"ordinal, evidence type only": result.within_type} if result.within_type else {}), page_only=True
-    )
+    yield _null_table(tests, page_only=True)
 
 
 def _decisions(result: StabilityResult) -> Iterator[Block]:
@@ -110,29 +131,31 @@ def _decisions(result: StabilityResult) -> Iterator[Block]:
 
 
 def _heterogeneity(result: StabilityResult) -> Iterator[Block]:
-    split, both = result.heterogeneity, result.heterogeneity.reader_query
+    differences = result.heterogeneity
+    interaction = differences.reader_query
     share = "undefined: the utilities do not vary"
-    if both.share is not None:
-        share = f"{both.share:.1%} of variance, {p_text(both.p_value)} ({both.method})"
+    if interaction.share is not None:
+        share = f"{interaction.share:.1%} of variance, {p_text(interaction.p_value)} ({interaction.method})"
     yield Heading("How much do readers differ on the same query?")
     yield Table(
         [
-            ("Sign conflict", _ratio(split.sign_conflict, "no document moves two readers")),
-            ("Activity asymmetry", _ratio(split.activity_asymmetry, "no document moves any reader")),
+            ("Sign conflict", _ratio(differences.sign_conflict, "no document moves two readers")),
+            ("Activity asymmetry", _ratio(differences.activity_asymmetry, "no document moves any reader")),
             ("Reader x query", share),
             ("Missing cells", f"{result.missing_share:.1%}"),
         ]
     )
-    if both.method == "score shuffle":
+    if interaction.method == "score shuffle":
         yield Note("The score shuffle can have no power when readers differ in skill, so a large p shows nothing.")
-    if both.method == "repeated runs":
+    if interaction.method == "repeated runs":
         yield Note("A small p says the interaction recurs when the same query is run again, not that it carries over.")
     yield Picture(
         lambda: variance_figure(result),
         "Lines are query-bootstrap intervals. Noise alone fills the reader terms: the diamonds show how far.",
     )
     rows = [
-        (each.reader, f"{each.cells:,}", f"{each.nonzero_rate:.1%}", number(each.gain)) for each in split.per_reader
+        (each.reader, f"{each.cells:,}", f"{each.nonzero_rate:.1%}", number(each.gain))
+        for each in differences.per_reader
     ]
     yield Table(rows, ("Reader", "Cells", "Nonzero", "Gain over closed book"), page_only=True)
 
@@ -151,55 +174,65 @@ def _retest(retest: Retest) -> Iterator[Block]:
     yield Table([(name, number(value)) for name, value in values.items()])
 
 
-def _transfer(transfer: Transfer) -> Iterator[Block]:
-    yield Heading("Do one reader's documents serve another?")
-    facts = [
-        ("Own-set advantage (in-sample)", f"{with_interval(transfer.own_set_advantage)}, t = {number(transfer.t)}")
-    ]
+def _transfer_facts(transfer: Transfer) -> Table:
+    advantage = f"{with_interval(transfer.own_set_advantage)}, t = {number(transfer.t)}"
+    facts = [("Own-set advantage (in-sample)", advantage)]
     if transfer.exchangeable_advantage is not None:
-        facts.append(
-            ("The same for interchangeable readers (simulated)", f"roughly {transfer.exchangeable_advantage:+.2g}")
-        )
+        simulated = f"roughly {transfer.exchangeable_advantage:+.2g}"
+        facts.append(("The same for interchangeable readers (simulated)", simulated))
     facts.append(("Reliability of the regret matrix", _reliability(transfer.reliability)))
-    if (overlap := transfer.overlap) is not None:
+    overlap = transfer.overlap
+    if overlap is not None:
         facts.append(("Source pairs with the same set", f"{overlap.identical:.1%}"))
         facts.append(("Jaccard of the others", number(overlap.jaccard_when_different)))
         facts.append(("Distinct sets per query", number(overlap.distinct_sets)))
-    yield Table(facts)
+    return Table(facts)
+
+
+def _transfer(transfer: Transfer) -> Iterator[Block]:
+    yield Heading("Do one reader's documents serve another?")
+    yield _transfer_facts(transfer)
     rows = []
     for queries, tests in (("held out", transfer.held_out), ("in-sample", transfer.distances)):
         for name, each in tests.items():
             nearest = with_interval(each.nearest_minus_random) if each.nearest_minus_random else "undefined"
-            rows.append((f"{name}, {queries}", _fixed(each.correlation), number(each.p_value), nearest))
+            rows.append((f"{name}, {queries}", _two_decimals(each.correlation), number(each.p_value), nearest))
     yield Table(rows, ("Distance", "Correlation with regret", "p", "Regret: nearest less random source"))
     yield Note("In-sample figures are the paper's. They show an effect even for interchangeable readers.")
 
 
 def _comparison(comparison: Comparison) -> Iterator[Block]:
     yield Heading("Is the second arm more reliable?")
-    parts = {**comparison.geometries, **{f"signed: {k}": v for k, v in comparison.signed_by_evidence_type.items()}}
+    parts = dict(comparison.geometries)
+    parts |= {f"signed: {kind}": each for kind, each in comparison.signed_by_evidence_type.items()}
     rows = [
-        (name, _fixed(each.first), _fixed(each.second), _spread(each.difference), number(each.p_value))
+        (name, _two_decimals(each.first), _two_decimals(each.second), _spread(each.difference), number(each.p_value))
         for name, each in parts.items()
     ]
     yield Table(rows, ("Geometry", "First", "Second", "Difference (95% of splits)", "p"))
 
 
 def stability_blocks(result: StabilityResult) -> Iterator[Block]:
+    """Yield the report of `snrfloor stability`, verdict first."""
     yield Callout(result.verdict.summary, result.verdict.details)
     yield from (Note(text, warning=True) for text in result.warnings)
     yield from _decisions(result)
     yield from reader_control_blocks(result.controls)
     yield from _geometries(result)
     yield from _breakdowns(result)
+    yield from _paper_nulls(result)
     yield from _heterogeneity(result)
-    yield from _retest(result.retest) if result.retest else ()
-    yield from _transfer(result.transfer) if result.transfer else ()
-    yield from _comparison(result.comparison) if result.comparison else ()
+    if result.retest is not None:
+        yield from _retest(result.retest)
+    if result.transfer is not None:
+        yield from _transfer(result.transfer)
+    if result.comparison is not None:
+        yield from _comparison(result.comparison)
     yield from provenance_blocks(result.provenance)
 
 
 def list_blocks(result: ListStabilityResult) -> Iterator[Block]:
+    """Yield the report of `snrfloor list-stability`, summary first."""
     yield Callout(result.summary, ["Lists carry no scores, so this says nothing about help or harm."])
     yield from (Note(text, warning=True) for text in result.warnings)
     yield from _geometries(result)
@@ -209,10 +242,8 @@ def list_blocks(result: ListStabilityResult) -> Iterator[Block]:
         tests |= {f"{name}, lengths only": each.identity_shuffle, f"{name}, order shuffled": each.order_shuffle}
     yield _null_table(tests, page_only=False)
     yield Note("Readers who agree on documents and differ only in length can beat these. Equal lengths rule that out:")
-    yield Table(
-        [
-            (f"{name}, lists of equal length", _reliability(each.size_matched))
-            for name, each in result.geometries.items()
-        ]
-    )
+    rows = [
+        (f"{name}, lists of equal length", _reliability(each.size_matched)) for name, each in result.geometries.items()
+    ]
+    yield Table(rows)
     yield from provenance_blocks(result.provenance)

@@ -1,6 +1,7 @@
 """The stability figures: reliability against its nulls, distance heatmaps, and the variance split."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 from matplotlib import colormaps
@@ -10,7 +11,6 @@ from matplotlib.ticker import PercentFormatter
 
 from ..analyses.readers.nulls import NullTest
 from ..analyses.readers.reliability import Reliability
-from ..analyses.readers.terms import pairs
 from ..studies.stability.result import ListStabilityResult, StabilityResult
 from .style import BLUE, GREEN, GREY, ORANGE, PURPLE, canvas, literal, tidy
 
@@ -23,25 +23,26 @@ TERM_NAMES = {
     "query_position": "query x position",
     "rest": "rest",
 }
-_Nulls = Mapping[str, NullTest | None]
+_INTERCHANGEABLE = "readers interchangeable"
+#: How far apart a geometry's dot and the bands of its nulls are, in rows.
+_BAND_STEP = 0.2
+_NO_DISTANCE = "#e8ecf1"
 
 
-def _nulls(result: StabilityResult | ListStabilityResult) -> dict[str, _Nulls]:
+def _nulls(result: StabilityResult | ListStabilityResult) -> dict[str, dict[str, NullTest]]:
+    """Return the nulls to draw under each geometry, by their labels in the legend."""
+    nulls = {name: {_INTERCHANGEABLE: each.interchangeable} for name, each in result.geometries.items()}
     if isinstance(result, ListStabilityResult):
-        return {
-            name: {"readers interchangeable": each.interchangeable}
-            | {"lengths only": each.identity_shuffle, "order shuffled": each.order_shuffle}
-            for name, each in result.geometries.items()
-        }
-    own: dict[str, _Nulls] = {"ordinal": {"evidence type only": result.within_type}}
-    own["signed"] = {"stable world": next(iter(result.stable_world.values()))}
-    return {
-        name: {"readers interchangeable": each.interchangeable, **own.get(name, {})}
-        for name, each in result.geometries.items()
-    }
+        for name, each in result.geometries.items():
+            nulls[name] |= {"lengths only": each.identity_shuffle, "order shuffled": each.order_shuffle}
+        return nulls
+    if result.within_type is not None:
+        nulls["ordinal"]["evidence type only"] = result.within_type
+    nulls["signed"]["stable world"] = next(iter(result.stable_world.values()))  # the operator's own variant
+    return nulls
 
 
-def _observed(axes: Axes, row: int, each: Reliability) -> None:
+def _draw_observed(axes: Axes, row: int, each: Reliability) -> None:
     if each.reliability is None or each.split_range is None:
         axes.text(0, row, "undefined", ha="center", va="center", color=GREY, fontsize=9)
     else:
@@ -52,33 +53,39 @@ def _observed(axes: Axes, row: int, each: Reliability) -> None:
 def reliability_figure(
     result: StabilityResult | ListStabilityResult, truth: Mapping[str, float] | None = None
 ) -> Figure:
-    figure = canvas(9, 1 + 0.75 * len(result.geometries))
-    axes, colours = figure.subplots(), {"readers interchangeable": GREY}
+    """Draw each geometry's reliability above the bands of its nulls, and its `truth` if the world is simulated."""
+    rows = len(result.geometries)
+    figure = canvas(9, 1 + 0.75 * rows)
+    axes = figure.subplots()
+    colours = {_INTERCHANGEABLE: GREY}
+    spare_colours = cycle([PURPLE, ORANGE])
     for row, (name, nulls) in enumerate(_nulls(result).items()):
-        _observed(axes, row, result.geometries[name])
+        _draw_observed(axes, row, result.geometries[name])
         if truth is not None:
             axes.plot(truth[name], row, "x", color=GREEN, ms=9, mew=2, label="truth (simulated)")
-        for below, (label, test) in enumerate(nulls.items(), start=1):
-            if test is not None and test.null_band is not None and test.null_median is not None:
-                colour = colours.setdefault(label, (ORANGE, PURPLE)[len(colours) % 2])
-                axes.plot(
-                    test.null_band, [row + 0.2 * below] * 2, color=colour, lw=6, alpha=0.6, label=f"null: {label}"
-                )
-                axes.plot(test.null_median, row + 0.2 * below, "|", color="black")
+        for steps_below, (label, test) in enumerate(nulls.items(), start=1):
+            if test.null_band is None or test.null_median is None:
+                continue
+            if label not in colours:
+                colours[label] = next(spare_colours)
+            height = row + _BAND_STEP * steps_below
+            axes.plot(test.null_band, [height, height], color=colours[label], lw=6, alpha=0.6, label=f"null: {label}")
+            axes.plot(test.null_median, height, "|", color="black")
     axes.axvline(0, color="black", lw=0.7)
-    axes.set_yticks(range(len(result.geometries)), list(result.geometries))
-    axes.set(ylim=(len(result.geometries) - 0.2, -0.4), xlim=(min(axes.get_xlim()[0], -0.2), 1.03))
+    axes.set_yticks(range(rows), list(result.geometries))
+    axes.set(ylim=(rows - 0.2, -0.4), xlim=(min(axes.get_xlim()[0], -0.2), 1.03))
     tidy(axes, "Do distances between readers carry over to new queries?", "split-half reliability")
-    handles = dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
-    if handles:
-        figure.legend(handles.values(), handles, fontsize=8, frameon=False, loc="outside right center")
+    handles, labels = axes.get_legend_handles_labels()
+    one_per_label = dict(zip(labels, handles, strict=True))
+    if one_per_label:
+        figure.legend(one_per_label.values(), one_per_label, fontsize=8, frameon=False, loc="outside right center")
     return figure
 
 
 def _heatmap(axes: Axes, distances: Sequence[Sequence[float]], names: Sequence[str], title: str) -> None:
     matrix = np.array(distances)
     np.fill_diagonal(matrix, np.nan)
-    image = axes.imshow(matrix, cmap=colormaps["viridis"].with_extremes(bad="#e8ecf1"))
+    image = axes.imshow(matrix, cmap=colormaps["viridis"].with_extremes(bad=_NO_DISTANCE))
     labels = [literal(name, 18) for name in names]
     axes.set_xticks(range(len(names)), labels, rotation=90)
     axes.set_yticks(range(len(names)), labels)
@@ -89,6 +96,7 @@ def _heatmap(axes: Axes, distances: Sequence[Sequence[float]], names: Sequence[s
 
 
 def distance_figure(result: StabilityResult | ListStabilityResult) -> Figure:
+    """Draw each geometry's distances between readers as a heatmap."""
     figure = canvas(3.4 * len(result.geometries), 3.3)
     for axes, name in zip(figure.subplots(1, len(result.geometries)), result.geometries, strict=True):
         _heatmap(axes, result.geometries[name].distances, result.reader_names, f"{name} distance")
@@ -96,37 +104,44 @@ def distance_figure(result: StabilityResult | ListStabilityResult) -> Figure:
 
 
 def variance_figure(result: StabilityResult) -> Figure:
-    figure, split = canvas(9, 2.8), result.heterogeneity
+    """Draw each term's share of the variance, and the reader x query share that noise alone gives."""
+    figure = canvas(9, 2.8)
     axes = figure.subplots()
     for row, term in enumerate(TERM_NAMES):
-        share = split.variance[term]
+        share = result.heterogeneity.variance[term]
         if share.estimate is not None and share.ci is not None:
             axes.barh(row, share.estimate, color=BLUE if "reader" in term else GREY, alpha=0.6)
             axes.plot(share.ci, [row, row], color="black", lw=1)
-    tests = {"cell shuffle (paper)": split.reader_query.cell_shuffle, "score shuffle": split.reader_query.score_shuffle}
-    for (label, test), colour in zip(tests.items(), (ORANGE, PURPLE), strict=True):
+    interaction = result.heterogeneity.reader_query
+    interaction_row = list(TERM_NAMES).index("reader_query")
+    nulls = [
+        ("cell shuffle (paper)", interaction.cell_shuffle, ORANGE),
+        ("score shuffle", interaction.score_shuffle, PURPLE),
+    ]
+    for label, test, colour in nulls:
         if test is not None and test.null_median is not None:
-            axes.plot(
-                test.null_median, list(TERM_NAMES).index("reader_query"), "D", color=colour, label=f"null: {label}"
-            )
+            axes.plot(test.null_median, interaction_row, "D", color=colour, label=f"null: {label}")
     axes.set_yticks(range(len(TERM_NAMES)), list(TERM_NAMES.values()))
     axes.set(ylim=(len(TERM_NAMES) - 0.4, -0.6), xlim=(0, None))
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     tidy(axes, "Where the utilities' variance lies", "share of variance")
-    if axes.get_legend_handles_labels()[0]:
+    handles, _ = axes.get_legend_handles_labels()
+    if handles:
         figure.legend(fontsize=8, frameon=False, loc="outside right center")
     return figure
 
 
 def regret_figure(result: StabilityResult) -> Figure:
-    """Each geometry's distance against the regret of two readers with each other's sets."""
+    """Draw each geometry's distance against the regret of two readers with each other's sets."""
     assert result.transfer is not None
-    figure, regret = canvas(9, 2.8), np.array(result.transfer.regret)
+    regret = np.array(result.transfer.regret)
+    first, second = np.triu_indices(len(regret), 1)
+    symmetrised = (regret + regret.T)[first, second] / 2
     places = np.array([result.reader_names.index(name) for name in result.transfer.readers])
-    first, second = pairs(len(places))
-    row = figure.subplots(1, len(result.geometries), sharey=True)
-    for at, (name, geometry) in enumerate(result.geometries.items()):
+    figure = canvas(9, 2.8)
+    panels = figure.subplots(1, len(result.geometries), sharey=True)
+    for axes, (name, geometry) in zip(panels, result.geometries.items(), strict=True):
         apart = np.array(geometry.distances)[places[first], places[second]]
-        row[at].plot(apart, (regret + regret.T)[first, second] / 2, "o", ms=4, color=BLUE)
-        tidy(row[at], "", f"{name} distance", "" if at else "symmetrised regret")
+        axes.plot(apart, symmetrised, "o", ms=4, color=BLUE)
+        tidy(axes, "", f"{name} distance", "symmetrised regret" if axes is panels[0] else "")
     return figure

@@ -11,7 +11,7 @@ from statsmodels.stats.anova import anova_lm
 
 from snrfloor.adapters.readers.tensor import array_tensor
 from snrfloor.analyses.inference.folds import make_folds
-from snrfloor.analyses.readers import decisions, nulls, transfer, variance
+from snrfloor.analyses.readers import decisions, nulls, rules, transfer, variance
 from snrfloor.analyses.readers.arms import arm_difference
 from snrfloor.analyses.readers.heterogeneity import ratio, resample_counts
 from snrfloor.analyses.readers.lists import list_terms
@@ -235,17 +235,19 @@ def test_rule_values_match_scikit_learns_dcg_and_a_sum(utility, rng):
 
 def test_unshrunk_rules_match_plain_means_and_least_squares(rng):
     utility, train = rng.normal(size=(4, 21, 3)), np.arange(21) < 15
-    kinds = decisions.layers_of(array_tensor(utility))
-    pooled, specific = decisions.profile(utility, kinds, train, False)
+    kinds = rules.layers_of(array_tensor(utility))
+    pooled, specific = rules.profile(utility, kinds, train, shrink=False)
     assert pooled[2, 20] == pytest.approx(utility[:, train].mean(axis=(0, 1)))
     assert specific[:, 20] == pytest.approx(utility[:, train].mean(axis=1))
 
     excess = (utility - pooled)[:, train].reshape(4, -1).T
-    agreed = decisions.consensus(utility - pooled, train)[:, train].reshape(4, -1)
+    agreed = rules.consensus(utility - pooled, train)[:, train].reshape(4, -1)
     stacked = np.vstack([np.column_stack([excess * (np.arange(4) != r), agreed[r], np.ones(45)]) for r in range(4)])
     shared = stacked @ np.linalg.lstsq(stacked, excess.T.ravel())[0]
     design = np.column_stack([np.ones(45), excess[:, 1:]])
-    together, own = ((each - pooled)[:, train].reshape(4, -1) for each in decisions.peers(utility, kinds, train, False))
+    together, own = (
+        (each - pooled)[:, train].reshape(4, -1) for each in rules.peers(utility, kinds, train, shrink=False)
+    )
     assert together.ravel() == pytest.approx(shared)
     assert own[0] == pytest.approx(design @ np.linalg.lstsq(design, excess[:, 0])[0], abs=1e-5)
 
@@ -255,16 +257,16 @@ def test_consensus_is_the_normal_conditional_mean(rng):
     excess = rng.normal(size=(1, 20_000, 4)) + rng.normal(size=(4, 20_000, 4)) * noise[:, None, None]
     excess[3, 0, 0] = np.nan
     weights = np.linalg.solve(1 + np.diag(noise[1:3] ** 2), np.ones(2))
-    ours = decisions.consensus(excess, np.ones(20_000, dtype=bool))
+    ours = rules.consensus(excess, np.ones(20_000, dtype=bool))
     assert ours[0, 0, 0] == pytest.approx(weights @ excess[1:3, 0, 0], abs=0.03)
 
 
 def test_no_rule_sees_the_cell_it_predicts(utility):
-    kinds, train = decisions.layers_of(array_tensor(utility)), make_folds(21).labels < 6
+    kinds, train = rules.layers_of(array_tensor(utility)), make_folds(21).labels < 6
     changed = utility.copy()
     changed[0, ~train] += 5
-    for predict in decisions.BASES.values():
-        before, after = (np.array(predict(each, kinds, train, True)) for each in (utility, changed))
+    for predict in rules.BASES.values():
+        before, after = (np.array(predict(each, kinds, train, shrink=True)) for each in (utility, changed))
         assert after[:, 0] == pytest.approx(before[:, 0])
 
 

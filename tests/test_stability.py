@@ -9,7 +9,9 @@ import pytest
 import snrfloor
 from snrfloor import InputError, ReaderWorld
 from snrfloor.adapters.readers.extras import read_lists
-from snrfloor.adapters.readers.tensor import ReaderColumns, array_tensor, read_tensor
+from snrfloor.adapters.readers.layout import ReaderLayout
+from snrfloor.adapters.readers.load import load_readers
+from snrfloor.adapters.readers.tensor import array_tensor
 from snrfloor.analyses.readers.decisions import rule_gains
 from snrfloor.studies.stability.verdict import stability_verdict
 
@@ -33,7 +35,12 @@ def scores():
 def run(data, **options):
     result = snrfloor.stability(data, **QUICK | {"controls": False} | options)
     json.dumps(result.to_dict(), allow_nan=False)
+    assert {caution.message for caution in result.cautions} <= set(result.warnings)
     return result
+
+
+def codes(result):
+    return [caution.code for caution in result.cautions]
 
 
 def test_opposite_tastes_support_ranking_but_not_inclusion_when_everything_helps(noise):
@@ -78,16 +85,19 @@ def test_what_is_undefined_is_explained_and_never_zero(noise):
     assert all(
         low <= each.estimate <= high for each in run(noise).heterogeneity.variance.values() for low, high in [each.ci]
     )
-    assert "geometry is constant" in " ".join(same.warnings)
+    assert set(codes(same)) == {"undefined"}
+    assert "geometry is constant" in same.geometries["signed"].note
 
     still = run(np.zeros(SHAPE))
     assert (still.heterogeneity.sign_conflict.estimate, still.heterogeneity.reader_query.share) == (None, None)
     assert still.verdict.ranking == "too thin"
+    assert "few_changes" in codes(still)
 
     noise[0, :30] = noise[1, 30:] = 0
     apart = run(noise)
     assert apart.to_dict()["geometries"]["signed"]["distances"][0][1] is None
-    assert "1 of 15 reader pairs" in " ".join(apart.warnings)
+    assert codes(apart) == ["undefined", "undefined"]  # the ordinal geometry, and the signed
+    assert "1 of 15 reader pairs" in apart.cautions[0].message
 
 
 def test_the_interaction_test_is_the_best_that_the_data_allow(scores, noise):
@@ -101,6 +111,7 @@ def test_the_interaction_test_is_the_best_that_the_data_allow(scores, noise):
     bare = run(noise)
     assert not bare.heterogeneity.reader_query.calibrated
     assert "cell shuffle" in " ".join(bare.warnings)
+    assert codes(bare) == []
 
 
 def test_paper_protocol(scores):
@@ -114,23 +125,63 @@ def test_operators_by_hand():
     rows = pd.DataFrame(
         {"reader": 7, "query": 1, "condition": ["Full", "d10", "d2", "Closed_Book"], "score": [1, 0.25, 1, 0.5]}
     )
-    loo = read_tensor(rows, ReaderColumns(operator="loo", names={})).tensor
+    loo = load_readers(rows, ReaderLayout(operator="loo")).tensor
     assert (loo.documents, loo.utility.tolist(), loo.closed_book.tolist()) == (("d2", "d10"), [[[0, 0.75]]], [[0.5]])
-    single = read_tensor(rows, ReaderColumns(operator="single", names={})).tensor
+    single = load_readers(rows, ReaderLayout(operator="single")).tensor
     assert single.utility.tolist() == [[[0.5, -0.25]]]
 
 
 def test_document_ids_of_their_own_in_each_query_become_positions(noise):
     rows = array_tensor(noise).to_frame()
-    loaded = read_tensor(rows.assign(document=rows["query"] + rows["document"]), ReaderColumns(names={}))
+    loaded = load_readers(rows.assign(document=rows["query"] + rows["document"]), ReaderLayout())
     assert np.array_equal(loaded.tensor.utility, noise)
-    assert "order of first appearance" in loaded.warnings[0]
+    assert [(each.code, each.columns) for each in loaded.cautions] == [("positions", ("document",))]
 
 
 def test_a_missing_baseline_makes_missing_cells_and_says_so(scores):
     result = run(scores[1:], operator="single")
     assert result.missing_share == pytest.approx(4 / (6 * 60 * 4))
+    assert codes(result)[0] == "missing"
     assert "baseline is missing for 1 " in result.warnings[0]
+
+
+def test_each_arm_has_its_own_cautions(noise):
+    second = noise.copy()
+    second[0] = np.nan
+    result = run(noise, compare=second)
+    assert codes(result) == ["dropped", "dropped"]
+    assert [each.message.startswith("Second arm: ") for each in result.cautions] == [False, True]
+    assert result.comparison.readers == 5
+
+
+def test_the_encoding_reaches_every_file(cli):
+    tensor, truth = snrfloor.simulate(ReaderWorld(readers=6, queries=60, documents=4, operator="single"))
+    names = [f"читатель {at}" for at in range(6)]
+    tables = {
+        "scores": tensor.to_frame(),
+        "transfer": truth.transfer().to_frame(),
+        "probe": pd.DataFrame({"reader": tensor.readers, "item": 1, "score": range(6)}),
+        "lists": truth.lists().to_frame(),
+    }
+    for name, table in tables.items():
+        table.replace(dict(zip(tensor.readers, names, strict=True))).to_csv(f"{name}.csv", encoding="cp1251")
+    options = ("--encoding", "cp1251", "--json", *FLAGS)
+    further = ("--transfer", "transfer.csv", "--probe", "probe.csv", "--compare", "scores.csv", "--no-controls")
+    result = cli("stability", "scores.csv", "--operator", "single", *further, *options).json
+    assert result["reader_names"] == result["transfer"]["readers"] == names
+    assert result["comparison"]["readers"] == 6
+    assert result["transfer"]["distances"]["probe"]["correlation"] is not None
+    assert cli("list-stability", "lists.csv", *options).json["reader_names"] == names
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet"])
+def test_a_table_with_none_of_the_expected_columns_gets_advice(tmp_path, ending):
+    table = pd.DataFrame({"model": ["a"], "question": "b", "passage": "c", "em": 1})
+    table.to_csv(tmp_path / "scores.csv", index=False)
+    table.to_json(tmp_path / "scores.jsonl", orient="records", lines=True)
+    table.to_parquet(tmp_path / "scores.parquet")
+    with pytest.raises(InputError, match=r"no column 'reader'.* --reader model --query question --condition passage"):
+        run(tmp_path / f"scores.{ending}")
 
 
 @pytest.mark.parametrize(
@@ -170,6 +221,9 @@ def test_lists_tell_tastes_from_length_habits(rng):
     assert habits.geometries["jaccard"].order_shuffle.p_value == 1
     tastes = lists(rng.normal(size=(2, 60, 8))[KINDS] + 0.5 * rng.normal(size=(6, 60, 8)), [6] * 6)
     assert "by more than their lengths" in tastes.summary
+    assert codes(tastes) == []
+    same = lists(np.repeat(rng.normal(size=(1, 60, 8)), 6, axis=0), [6] * 6)
+    assert codes(same) == ["undefined", "undefined"]
     assert tastes.geometries["rbo"].size_matched.reliability == tastes.geometries["rbo"].reliability
 
 
@@ -198,7 +252,7 @@ def test_simulate_then_every_part_of_the_command(cli):
     assert result["geometries"]["signed"]["label_balanced"]["reliability"] is not None
     assert result["transfer"]["exchangeable_advantage"] > 0
     assert result["comparison"]["geometries"]["ordinal"]["difference"]["median"] == 0
-    assert "5 of 6 readers are at the probe's ceiling" in " ".join(result["warnings"])
+    assert "5 of 6 readers" in {each["code"]: each["message"] for each in result["cautions"]}["ceiling"]
     assert Path("out/report.html").read_text().count("data:image/svg") == 4
     assert "lengths only" in cli("list-stability", "l.csv", *FLAGS, "--out", "lists.html").out
 
@@ -209,4 +263,4 @@ def test_four_real_models_are_too_thin(cli, real_data):
     result = cli("stability", *sorted((real_data / "nq-readers").glob("qa_*.csv")), *options.split(), *FLAGS).json
     assert (result["readers"], result["queries"], result["documents"]) == (4, 100, 16)
     assert (result["verdict"]["ranking"], result["verdict"]["inclusion"]) == ("too thin", "too thin")
-    assert "4 readers make only 6 pairs" in " ".join(result["warnings"])
+    assert {"small_sample", "binary"} <= {each["code"] for each in result["cautions"]}

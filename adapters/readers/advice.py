@@ -1,21 +1,31 @@
 """The options to suggest when a table of readers lacks the expected columns."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from ...core.cells import matches
 from ...core.readers import BASELINES
-from ..tables.files import FILE_COLUMN, Tabular, read_each
 from ..tables.hints import hinted
+from .layout import ReaderColumns
 
 
-def reader_advice(data: Tabular, parts: Sequence[str], named: Mapping[str, str], operator: str | None) -> str:
-    """The options that would name the `parts` of a table of readers."""
-    header, options = [name for name in map(str, read_each(data, [], None)[0].frame) if name != FILE_COLUMN], []
-    if operator is None and not hinted("utility", header) and hinted("score", header):
-        parts = [{"document": "condition", "utility": "score"}.get(part, part) for part in parts]
+def reader_advice(header: Sequence[str], keys: Sequence[str], columns: ReaderColumns) -> str:
+    """Return a sentence with the options that would name the parts which `header` lacks, or "" if there are none.
+
+    `keys` are the parts that the table needs beside its items and values: the query, and perhaps the reader.
+    """
+    item = columns.item_part
+    value = columns.value_part
+    options = []
+    if columns.operator is None and hinted("score", header) and not hinted("utility", header):
+        item = "condition"
+        value = "score"
         options += ["--operator", "|".join(BASELINES)]
-    for part in parts:
-        if not matches(header, named.get(part, part)):
-            options += [f"--{part}", shlex.quote([*hinted(part, header), "COL"][0])]
-    return f" Check these, and add them to the command: {' '.join(options)}" if options else ""
+    expected = {part: columns.column(part) for part in keys} | {item: item, value: columns.column(value)}
+    for part, name in expected.items():
+        if not matches(header, name):
+            guesses = hinted(part, header)
+            options += [f"--{part}", shlex.quote(guesses[0]) if guesses else "COL"]
+    if not options:
+        return ""
+    return f" Check these, and add them to the command: {' '.join(options)}"

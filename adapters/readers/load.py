@@ -8,42 +8,113 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...core.errors import InputError, listing
-from ...core.readers import UtilityTensor
+from ...core.errors import InputError, check_choice, listing
+from ...core.readers import BASELINES, UtilityTensor
 from ...core.records import Source
+from ..tables.files import Sheet, file_labels, read
 from ..tables.table import release_memory
-from .layout import ReaderLayout
-from .tensor import Loaded, ReaderColumns, array_tensor, read_tensor
-
-
-def array_source(name: str, values: Any) -> Source:
-    return Source(name, int(np.size(values)), hashlib.sha256(np.ascontiguousarray(values).tobytes()).hexdigest())
-
-
-def load_tensor(data: Any, options: Mapping[str, Any]) -> Loaded:
-    """`options` holds the arguments of `stability` that say how to read the data, where they were given."""
-    paths = isinstance(data, Sequence) and all(isinstance(each, str | os.PathLike) for each in data)
-    if paths or isinstance(data, pd.DataFrame | os.PathLike):
-        names = dict(options)
-        if "document" in names and "condition" in names:
-            raise InputError("Name the document column for utilities, or the condition column for scores, not both.")
-        items = names.pop("condition", None) or names.pop("document", ())
-        how = {name: names.pop(name, None) for name in ("operator", "baseline", "reader_from", "encoding")}
-        if wrong := [name for name, value in names.items() if not isinstance(value, str)]:
-            raise InputError(f"With a table, {listing(wrong)} must be the name of a column.")
-        loaded = read_tensor(
-            data, ReaderColumns(**how, items=(items,) if isinstance(items, str) else tuple(items), names=names)
-        )
-        release_memory()
-        return loaded
-    allowed = () if isinstance(data, UtilityTensor) else ("stratum", "evidence_type")
-    if extra := [name for name in options if name not in allowed]:
-        raise InputError(f"{listing(extra)} only applies to a long table. Leave it out, or pass a table.")
-    if not isinstance(data, UtilityTensor):
-        data = array_tensor(data, options.get("stratum"), options.get("evidence_type"))
-    return Loaded(data, (array_source("UtilityTensor", data.runs),), ())
+from .advice import reader_advice
+from .layout import OPTIONAL_PARTS, ReaderColumns, ReaderLayout
+from .notes import Notes
+from .rows import columns_to_read, key_parts, named_rows
+from .tensor import Loaded, array_tensor, table_tensor
 
 
 def load_readers(data: Any, layout: ReaderLayout) -> Loaded:
-    """Return the tensor that `data` holds, with its sources and warnings."""
-    return load_tensor(data, layout.given())
+    """Return the tensor that `data` holds, with its sources, warnings and cautions.
+
+    `data` is a long table (a DataFrame, a path or several), a (readers, queries, documents) array or a tensor.
+    """
+    columns = layout.part(ReaderColumns)
+    if not _is_table(data):
+        return _load_array(data, columns)
+    loaded = _load_table(data, columns)
+    release_memory()
+    return loaded
+
+
+def load_tensor(data: Any, options: Mapping[str, Any]) -> Loaded:
+    """Return `load_readers` for the fields of `ReaderColumns`, given by name."""
+    return load_readers(data, ReaderColumns(**options))
+
+
+def array_source(name: str, values: Any) -> Source:
+    """Return the provenance of an array that was passed in memory."""
+    digest = hashlib.sha256(np.ascontiguousarray(values).tobytes()).hexdigest()
+    return Source(name=name, rows=int(np.size(values)), sha256=digest)
+
+
+def _is_table(data: Any) -> bool:
+    if isinstance(data, pd.DataFrame | str | os.PathLike):
+        return True
+    return isinstance(data, Sequence) and all(isinstance(each, str | os.PathLike) for each in data)
+
+
+def _load_array(data: Any, columns: ReaderColumns) -> Loaded:
+    is_tensor = isinstance(data, UtilityTensor)
+    allowed = {"encoding"}  # other inputs of the same study may be files
+    if not is_tensor:
+        allowed |= {"stratum", "evidence_type"}
+    misplaced = [name for name in columns.given() if name not in allowed]
+    if misplaced:
+        raise InputError(f"{listing(misplaced)} only applies to a long table. Leave it out, or pass a table.")
+    tensor = data if is_tensor else array_tensor(data, columns.stratum, columns.evidence_type)
+    return Loaded(tensor=tensor, sources=(array_source("UtilityTensor", tensor.runs),))
+
+
+def _load_table(data: Any, columns: ReaderColumns) -> Loaded:
+    """Read the files one by one, so that baselines may come apart and in other columns."""
+    _check_table_options(columns)
+    notes = Notes()
+    sheets = []
+    each_files_rows = []
+    for file, label in _labelled_files(data):
+        sheet = read(file, [], columns_to_read(columns, label), encoding=columns.encoding)
+        _check_required_columns(sheet, columns, label)
+        each_files_rows.append(named_rows(sheet, columns, label))
+        sheets.append(sheet)
+        notes.warnings += sheet.warnings
+        notes.cautions += sheet.cautions
+
+    rows = pd.concat(each_files_rows)
+    if rows.empty:
+        raise InputError("The table has no rows. It needs one per reader, query and document.")
+    for part in OPTIONAL_PARTS:
+        if getattr(columns, part) is not None and part not in rows:
+            raise InputError(f"There is no column {columns.column(part)!r}. Choose from {listing(sheets[0].others)}.")
+    tensor = table_tensor(rows, columns, notes)
+    return Loaded(
+        tensor=tensor,
+        sources=tuple(sheet.sources[0] for sheet in sheets),
+        warnings=tuple(notes.warnings),
+        cautions=tuple(notes.cautions),
+    )
+
+
+def _labelled_files(data: Any) -> list[tuple[Any, str | None]]:
+    """Return each file of `data` with its short name, or with None if it is the only one."""
+    if isinstance(data, pd.DataFrame | str | os.PathLike) or len(data) <= 1:
+        return [(data, None)]
+    return list(zip(data, file_labels([str(path) for path in data]), strict=True))
+
+
+def _check_table_options(columns: ReaderColumns) -> None:
+    if columns.document and columns.condition:
+        raise InputError("Name the document column for utilities, or the condition column for scores, not both.")
+    not_names = [part for part in ("evidence_type", "stratum") if not isinstance(getattr(columns, part), str | None)]
+    if not_names:
+        raise InputError(f"With a table, {listing(not_names)} must be the name of a column.")
+    if columns.operator is not None:
+        check_choice("operator", columns.operator, BASELINES)
+    elif columns.baseline is not None or columns.score is not None:
+        raise InputError("Scores need an operator to become utilities. Pass --operator loo or --operator single.")
+
+
+def _check_required_columns(sheet: Sheet, columns: ReaderColumns, file_label: str | None) -> None:
+    """Refuse a file that lacks its keys or values, and suggest the options that would name them."""
+    keys = key_parts(columns, file_label)
+    try:
+        sheet.need(*(columns.column(part) for part in (*keys, columns.value_part)))
+    except InputError as error:
+        header = [*sheet.others, *sheet.frame.columns]
+        raise InputError(f"{error}{reader_advice(header, keys, columns)}") from None

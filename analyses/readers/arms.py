@@ -7,6 +7,7 @@ import numpy as np
 from ...core.arrays import Bools, Floats
 from ...core.records import Record
 from ...core.seeds import stream
+from .nulls import two_sided_p_value
 from .reliability import Spread, split_reliability
 from .splits import against_draws
 from .terms import Terms
@@ -27,20 +28,25 @@ class ArmDifference(Record):
 
 
 def arm_difference(
-    first: Terms, second: Terms, halves: Bools, few: Bools, aggregate: str, draws: int, seed: int
+    first: Terms, second: Terms, halves: Bools, null_halves: Bools, aggregate: str, draws: int, seed: int
 ) -> ArmDifference:
-    """The test uses the splits `few`."""
+    """Compare two arms' reliabilities on the splits `halves` (queries, splits), and test them on `null_halves`."""
 
-    def swapped(own: Terms, other: Terms) -> Floats:
+    def with_swaps(own: Terms, other: Terms) -> Floats:
+        """Return one arm's reliability (1 + draws,): as it is, then with random queries taken from the other."""
         rng = stream(seed, "swap arms")  # the same swaps for both arms
 
         def draw(count: int) -> Terms:
             swap = rng.random((count, len(halves), 1)) < 0.5
-            return Terms(*(np.where(swap, theirs, ours) for ours, theirs in zip(own, other, strict=True)))
+            return Terms(np.where(swap, other.amount, own.amount), np.where(swap, other.weight, own.weight))
 
-        return against_draws(own, draw, draws, few, aggregate, "Swapping arms")
+        return against_draws(own, draw, draws, null_halves, aggregate, "Swapping arms")
 
-    a, b = (split_reliability(terms, halves, aggregate, None) for terms in (first, second))
-    gaps = np.abs(swapped(second, first) - swapped(first, second))
-    p_value = None if np.isnan(gaps[0]) else float(np.mean(gaps[~np.isnan(gaps)] >= gaps[0] - 1e-6))
-    return ArmDifference(a.reliability, b.reliability, Spread.of(b.splits - a.splits), p_value)
+    of_first = split_reliability(first, halves, aggregate, None)
+    of_second = split_reliability(second, halves, aggregate, None)
+    return ArmDifference(
+        first=of_first.reliability,
+        second=of_second.reliability,
+        difference=Spread.of(of_second.splits - of_first.splits),
+        p_value=two_sided_p_value(with_swaps(second, first) - with_swaps(first, second)),
+    )

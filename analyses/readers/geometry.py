@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats
+from ...core.arrays import Floats
 from ...core.readers import UtilityTensor
 from .nulls import NullTest, interchangeable
 from .reliability import Reliability, balanced_reliability, split_reliability
-from .splits import stratum_codes, whole_geometry
+from .splits import Halves, stratum_codes, whole_geometry
 from .terms import Terms, query_terms, square
 
 #: Breakdowns are given for at most this many evidence types or strata.
@@ -33,32 +33,55 @@ class GeometryResult(Reliability):
     label_balanced: Reliability | None
 
 
+def evidence_kinds(tensor: UtilityTensor) -> list[str]:
+    """Return the evidence types that the tensor's documents have, in order."""
+    if tensor.evidence_types is None:
+        return []
+    return sorted(set(tensor.evidence_types.ravel()) - {""})
+
+
+def utility_of_kind(tensor: UtilityTensor, kind: str) -> Floats:
+    """Return the (readers, queries, documents) utilities, with those of other evidence types missing."""
+    return np.where(tensor.evidence_types == kind, tensor.utility, np.nan)
+
+
+def distance_matrix(terms: Terms, aggregate: str, readers: int) -> tuple[tuple[float, ...], ...]:
+    """Return the (readers, readers) geometry on all queries, as a result holds it."""
+    return tuple(map(tuple, square(whole_geometry(terms, aggregate), readers).tolist()))
+
+
 def geometry_result(
-    tensor: UtilityTensor, name: str, halves: Bools, few: Bools, aggregate: str, draws: int, seed: int
+    tensor: UtilityTensor, name: str, halves: Halves, aggregate: str, draws: int, seed: int
 ) -> GeometryResult:
-    """The test uses the splits `few`."""
-    utility, readers = tensor.utility, len(tensor.readers)
+    """Return the reliability of the geometry `name`, its test, and its breakdowns by evidence type and stratum."""
+    utility = tensor.utility
+    readers = len(tensor.readers)
     terms = query_terms(utility, name)
-    test = interchangeable(terms, np.sum(~np.isnan(utility), axis=2).T > 0, few, aggregate, draws, seed)
+    present = np.any(~np.isnan(utility), axis=2).T
+    test = interchangeable(terms, np.asarray(present), halves.for_nulls, aggregate, draws, seed)
 
-    def restricted(cells: Floats) -> Reliability:
-        return split_reliability(query_terms(cells, name), halves, aggregate, readers)
+    def reliability_of(part: Terms) -> Reliability:
+        return split_reliability(part, halves.every, aggregate, readers)
 
-    types, strata = tensor.evidence_types, tensor.strata
-    by_type, by_stratum, balanced = {}, {}, None
-    if types is not None and len(kinds := sorted(set(types.ravel()) - {""})) <= MOST_PARTS:
-        by_type = {kind: restricted(np.where(types == kind, utility, np.nan)) for kind in kinds}
-    if strata is not None and 1 < len(labels := sorted(set(strata))) <= MOST_PARTS:
-        for label in labels:
-            own = Terms(*(part * (strata == label)[:, None] for part in terms))
-            by_stratum[label] = split_reliability(own, halves, aggregate, readers)
-        balanced = balanced_reliability(terms, halves, stratum_codes(strata, len(strata)), aggregate, readers)
+    by_evidence_type = {}
+    kinds = evidence_kinds(tensor)
+    if len(kinds) <= MOST_PARTS:
+        by_evidence_type = {kind: reliability_of(query_terms(utility_of_kind(tensor, kind), name)) for kind in kinds}
+
+    by_stratum = {}
+    label_balanced = None
+    strata = tensor.strata
+    if strata is not None and 1 < len(set(strata)) <= MOST_PARTS:
+        by_stratum = {label: reliability_of(terms.only((strata == label)[:, None])) for label in sorted(set(strata))}
+        codes = stratum_codes(strata, len(strata))
+        label_balanced = balanced_reliability(terms, halves.every, codes, aggregate, readers)
+
     return GeometryResult(
-        **vars(split_reliability(terms, halves, aggregate, readers)),
+        **vars(reliability_of(terms)),
         p_value=test.p_value,
         interchangeable=test,
-        distances=tuple(map(tuple, square(whole_geometry(terms, aggregate), readers).tolist())),
-        by_evidence_type=by_type,
+        distances=distance_matrix(terms, aggregate, readers),
+        by_evidence_type=by_evidence_type,
         by_stratum=by_stratum,
-        label_balanced=balanced,
+        label_balanced=label_balanced,
     )

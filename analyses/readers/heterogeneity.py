@@ -9,7 +9,7 @@ from ...core.arrays import Floats
 from ...core.readers import UtilityTensor, pair_counts
 from ...core.records import Record
 from ...core.seeds import stream
-from .splits import median_of_defined
+from .missing import median_of_defined
 from .variance import TERMS, Interaction, variance_shares
 
 BOOTSTRAPS = 1000
@@ -24,7 +24,7 @@ class Share(Record):
 
     @staticmethod
     def of(values: Floats, alpha: float) -> "Share":
-        """`values` holds the estimate and then its resamples."""
+        """Summarise `values` (1 + resamples,), which holds the estimate and then its resamples."""
         if np.isnan(values[0]):
             return Share(None, None)
         low, high = np.nanquantile(values[1:], [alpha / 2, 1 - alpha / 2]).tolist()
@@ -33,6 +33,8 @@ class Share(Record):
 
 @dataclass(frozen=True, repr=False)
 class Ratio(Share):
+    """A share that is a count of `cells`, `out_of` a larger count."""
+
     cells: int
     out_of: int
 
@@ -65,51 +67,64 @@ class Heterogeneity(Record):
 
 
 def resample_counts(queries: int, seed: int) -> Floats:
-    """(1 + BOOTSTRAPS, queries) how often each query is drawn. The first row is the data themselves."""
+    """Return how often each query is drawn (1 + BOOTSTRAPS, queries). The first row is the data themselves."""
     drawn = stream(seed, "query bootstrap").multinomial(queries, np.full(queries, 1 / queries), BOOTSTRAPS)
     return np.vstack([np.ones(queries), drawn])
 
 
 def ratio(part: Floats, whole: Floats, counts: Floats, alpha: float) -> Ratio:
+    """Return the total of `part` over that of `whole`, both (queries,), with an interval from `resample_counts`."""
     totals = counts @ whole
     share = Share.of(np.where(totals > 0, counts @ part / np.maximum(totals, 1), np.nan), alpha)
-    return Ratio(share.estimate, share.ci, int(part.sum()), int(whole.sum()))
+    return Ratio(estimate=share.estimate, ci=share.ci, cells=int(part.sum()), out_of=int(whole.sum()))
 
 
 def recentred(shares: Floats) -> Floats:
-    """Move the resamples (rows after the first) onto the estimate.
+    """Return `shares` (1 + resamples, terms) with the resamples moved onto the estimate, which is the first row.
 
     Resampling adds a term's noise a second time, so a small share's plain interval can lie wholly above it.
     """
-    return np.vstack([shares[:1], np.clip(shares[1:] - median_of_defined(shares[1:].T) + shares[0], 0, 1)])
+    estimate = shares[0]
+    resamples = shares[1:]
+    moved = resamples - median_of_defined(resamples.T) + estimate
+    return np.vstack([estimate, np.clip(moved, 0, 1)])
+
+
+def _gains_over_closed_book(tensor: UtilityTensor) -> Floats:
+    """Return each reader's gains (readers, ...), which are NaN where no closed-book score is known."""
+    if tensor.operator == "single":
+        return tensor.utility
+    if tensor.scores is not None and tensor.closed_book is not None:
+        with_full_context = tensor.scores[0, ..., 0]
+        return with_full_context - tensor.closed_book
+    return np.full((len(tensor.readers), 1), np.nan)
 
 
 def _per_reader(tensor: UtilityTensor) -> tuple[ReaderSummary, ...]:
-    utility, gains = tensor.utility, np.full((len(tensor.readers), 1), np.nan)
-    if tensor.operator == "single":
-        gains = utility
-    elif tensor.scores is not None and tensor.closed_book is not None:
-        gains = tensor.scores[0, ..., 0] - tensor.closed_book
     summaries = []
-    for name, own, gain in zip(tensor.readers, utility, gains, strict=True):
-        seen, known = own[~np.isnan(own)], gain[~np.isnan(gain)]
-        summaries.append(
-            ReaderSummary(name, len(seen), float(np.mean(seen != 0)), float(known.mean()) if len(known) else None)
-        )
+    for name, utility, gains in zip(tensor.readers, tensor.utility, _gains_over_closed_book(tensor), strict=True):
+        scored = utility[~np.isnan(utility)]
+        known_gains = gains[~np.isnan(gains)]
+        gain = float(known_gains.mean()) if len(known_gains) else None
+        nonzero_rate = float(np.mean(scored != 0))
+        summaries.append(ReaderSummary(reader=name, cells=len(scored), nonzero_rate=nonzero_rate, gain=gain))
     return tuple(summaries)
 
 
 def heterogeneity(
     tensor: UtilityTensor, reader_query: Interaction, alpha: float, seed: int, *, paper: bool
 ) -> Heterogeneity:
-    utility, counts = tensor.utility, resample_counts(len(tensor.queries), seed)
-    conflict, both, one = pair_counts(utility)
+    """Return how much the readers differ on the same cells. The `paper` does not recentre its intervals."""
+    utility = tensor.utility
+    counts = resample_counts(len(tensor.queries), seed)
+    conflict, both_move, one_moves = pair_counts(utility)
     shares = variance_shares(utility, counts)
-    shares = shares if paper else recentred(shares)
+    if not paper:
+        shares = recentred(shares)
     return Heterogeneity(
-        ratio(conflict, both, counts, alpha),
-        ratio(one, one + both, counts, alpha),
-        reader_query,
-        {term: Share.of(column, alpha) for term, column in zip(TERMS, shares.T, strict=True)},
-        _per_reader(tensor),
+        sign_conflict=ratio(conflict, both_move, counts, alpha),
+        activity_asymmetry=ratio(one_moves, one_moves + both_move, counts, alpha),
+        reader_query=reader_query,
+        variance={term: Share.of(column, alpha) for term, column in zip(TERMS, shares.T, strict=True)},
+        per_reader=_per_reader(tensor),
     )

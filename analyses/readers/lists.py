@@ -1,5 +1,6 @@
 """Geometries of preference lists (rank-biased overlap and Jaccard), and the controls for list-making habits."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -7,47 +8,66 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ...core.arrays import Bools, Ints
+from ...core.arrays import Ints
 from ...core.readers import PreferenceLists
 from ...core.seeds import stream
+from .geometry import distance_matrix
 from .nulls import NullTest, interchangeable, shuffles
 from .reliability import Reliability, split_reliability
-from .splits import against_draws, whole_geometry
-from .terms import Terms, pairs, square
+from .splits import Halves, against_draws
+from .terms import Terms, pairs
 
+#: In rank-biased overlap, the weight of each rank relative to the one above it.
 PERSISTENCE = 0.9
-MEASURES = ("rbo", "jaccard")
+_QUERIES_AT_ONCE = 256
+
+# Each measure takes how many documents two lists have in common down to each depth (pairs, longest), and the
+# lengths of the shorter and of the longer list (pairs,). It returns their agreement (pairs,).
+
+
+def _jaccard(overlap: jax.Array, shorter: jax.Array, longer: jax.Array) -> jax.Array:
+    common = overlap[:, -1]
+    return common / (shorter + longer - common)
+
+
+def _rank_biased_overlap(overlap: jax.Array, shorter: jax.Array, longer: jax.Array) -> jax.Array:
+    """Return the extrapolated form for lists of uneven length: Webber, Moffat and Zobel (2010), equation 32."""
+    depth = jnp.arange(1, overlap.shape[1] + 1, dtype=jnp.float32)[None, :]
+    # Past its end, the shorter list is taken to go on agreeing at the rate that it had there.
+    rate_at_end = (overlap * (depth == shorter[:, None])).sum(axis=1) / shorter
+    agreement = (overlap + rate_at_end[:, None] * jnp.maximum(depth - shorter[:, None], 0)) / depth
+    weighted = agreement * PERSISTENCE**depth * (depth <= longer[:, None])
+    within_lists = weighted.sum(axis=1) * (1 - PERSISTENCE) / PERSISTENCE
+    beyond_lists = (agreement * (depth == longer[:, None])).sum(axis=1) * PERSISTENCE**longer
+    return within_lists + beyond_lists
+
+
+MEASURES = {"rbo": _rank_biased_overlap, "jaccard": _jaccard}
 
 
 @partial(jax.jit, static_argnums=1)
 def _agreement(lists: jax.Array, measure: str) -> jax.Array:
-    """(queries, pairs), NaN where a list is missing."""
+    """Return the (queries, pairs) agreement of `lists` (readers, queries, longest), NaN where a list is missing."""
     first, second = pairs(len(lists))
     depth = jnp.arange(1, lists.shape[2] + 1, dtype=jnp.float32)
-    reached = (jnp.maximum(depth[:, None], depth[None, :])[..., None] <= depth[None, None, :]).astype(jnp.float32)
+    deeper_rank = jnp.maximum(depth[:, None], depth[None, :])
+    both_reached = (deeper_rank[..., None] <= depth[None, None, :]).astype(jnp.float32)  # (rank, rank, depth)
 
-    def one_query(chosen: jax.Array) -> jax.Array:
-        a, b = chosen[first], chosen[second]
-        same = ((a[:, :, None] == b[:, None, :]) & (a[:, :, None] >= 0)).astype(jnp.float32)
-        overlap = jnp.einsum("pij,ijd->pd", same, reached)  # documents in common down to each depth
-        sizes = jnp.stack([(a >= 0).sum(axis=1), (b >= 0).sum(axis=1)]).astype(jnp.float32)
-        short, long, common = sizes.min(axis=0), sizes.max(axis=0), overlap[:, -1]
-        if measure == "jaccard":
-            return jnp.where(short > 0, common / (short + long - common), jnp.nan)
-        # Extrapolated RBO for lists of uneven length: Webber, Moffat and Zobel (2010), equation 32.
-        at, ends = depth[None, :], short[:, None]
-        rate = (overlap * (at == ends)).sum(axis=1) / short
-        agreement = (overlap + rate[:, None] * jnp.maximum(at - ends, 0)) / at
-        seen = (agreement * PERSISTENCE**at * (at <= long[:, None])).sum(axis=1) * (1 - PERSISTENCE) / PERSISTENCE
-        unseen = (agreement * (at == long[:, None])).sum(axis=1) * PERSISTENCE**long
-        return jnp.where(short > 0, seen + unseen, jnp.nan)
+    def of_query(chosen: jax.Array) -> jax.Array:
+        a = chosen[first]
+        b = chosen[second]
+        same_document = ((a[:, :, None] == b[:, None, :]) & (a[:, :, None] >= 0)).astype(jnp.float32)
+        overlap = jnp.einsum("pij,ijd->pd", same_document, both_reached)
+        lengths = jnp.stack([(a >= 0).sum(axis=1), (b >= 0).sum(axis=1)]).astype(jnp.float32)
+        shorter = lengths.min(axis=0)
+        return jnp.where(shorter > 0, MEASURES[measure](overlap, shorter, lengths.max(axis=0)), jnp.nan)
 
-    result: jax.Array = jax.lax.map(one_query, lists.transpose(1, 0, 2), batch_size=256)
-    return result
+    agreement: jax.Array = jax.lax.map(of_query, lists.transpose(1, 0, 2), batch_size=_QUERIES_AT_ONCE)
+    return agreement
 
 
 def list_terms(lists: Ints, measure: str) -> Terms:
-    """From (readers, queries, longest) document numbers padded with -1."""
+    """Return each pair's distance on each query, from (readers, queries, longest) document numbers padded with -1."""
     distance = 1 - np.asarray(_agreement(lists.astype(np.int32), measure))
     return Terms(np.nan_to_num(distance), (~np.isnan(distance)).astype(np.float32))
 
@@ -71,34 +91,47 @@ class ListGeometry(Reliability):
     distances: tuple[tuple[float, ...], ...]
 
 
+def _with_random_documents(data: PreferenceLists, rng: np.random.Generator) -> Ints:
+    """Return lists of the same lengths, each drawn at random from its query's pool."""
+    readers, _, longest = data.lists.shape
+    numbers = np.arange(max(data.pool.max(), longest))
+    classes = np.where(numbers < data.pool[:, None], 0, 1)  # (queries, numbers)
+    pools = shuffles(rng, np.broadcast_to(classes, (readers, *classes.shape)), 1)[0]
+    return np.where(data.lists >= 0, pools[..., :longest], -1)
+
+
+def _in_random_order(data: PreferenceLists, rng: np.random.Generator) -> Ints:
+    """Return the same lists, each shuffled."""
+    classes = np.where(data.lists >= 0, 0, 1)  # padding stays at the end
+    return np.take_along_axis(data.lists, shuffles(rng, classes, 1)[0], axis=2)
+
+
 def list_geometry(
-    data: PreferenceLists, measure: str, halves: Bools, few: Bools, aggregate: str, draws: int, seed: int
+    data: PreferenceLists, measure: str, halves: Halves, aggregate: str, draws: int, seed: int
 ) -> ListGeometry:
-    """The nulls use the splits `few`."""
-    lists, readers, listed = data.lists, len(data.readers), data.lists >= 0
-    terms, rng = list_terms(lists, measure), stream(seed, "list controls")
-    outside = np.arange(max(data.pool.max(), lists.shape[2])) >= data.pool[:, None]
+    """Return the reliability of the distances by one of the `MEASURES`, with its test and its controls."""
+    readers = len(data.readers)
+    terms = list_terms(data.lists, measure)
+    rng = stream(seed, "list controls")
 
-    def control(classes: Ints, name: str) -> NullTest:
-        def one() -> Terms:
-            order = shuffles(rng, classes, 1)[0, ..., : lists.shape[2]]
-            drawn = np.take_along_axis(lists, order, axis=2) if name == "order" else np.where(listed, order, -1)
-            return list_terms(drawn, measure)
-
+    def control(name: str, redraw: Callable[[PreferenceLists, np.random.Generator], Ints]) -> NullTest:
         def draw(count: int) -> Terms:
-            return Terms(*np.stack([one() for _ in range(count)], axis=1))
+            worlds = [list_terms(redraw(data, rng), measure) for _ in range(count)]
+            return Terms(*np.stack(worlds, axis=1))
 
-        return NullTest.of(against_draws(terms, draw, draws, few, aggregate, f"{measure}: {name} shuffle"))
+        label = f"{measure}: {name} shuffle"
+        return NullTest.of(against_draws(terms, draw, draws, halves.for_nulls, aggregate, label))
 
-    sizes, (first, second) = listed.sum(axis=2), pairs(readers)
-    matched = Terms(*(part * (sizes[first] == sizes[second]).T for part in terms))
-    swap = interchangeable(terms, (sizes > 0).T, few, aggregate, draws, seed)
+    lengths = np.sum(data.lists >= 0, axis=2)  # (readers, queries)
+    first, second = pairs(readers)
+    equally_long = terms.only((lengths[first] == lengths[second]).T)
+    test = interchangeable(terms, (lengths > 0).T, halves.for_nulls, aggregate, draws, seed)
     return ListGeometry(
-        **vars(split_reliability(terms, halves, aggregate, readers)),
-        p_value=swap.p_value,
-        interchangeable=swap,
-        identity_shuffle=control(np.broadcast_to(outside, (readers, *outside.shape)).astype(np.int64), "identity"),
-        order_shuffle=control((~listed).astype(np.int64), "order"),
-        size_matched=split_reliability(matched, halves, "pooled", readers),
-        distances=tuple(map(tuple, square(whole_geometry(terms, aggregate), readers).tolist())),
+        **vars(split_reliability(terms, halves.every, aggregate, readers)),
+        p_value=test.p_value,
+        interchangeable=test,
+        identity_shuffle=control("identity", _with_random_documents),
+        order_shuffle=control("order", _in_random_order),
+        size_matched=split_reliability(equally_long, halves.every, "pooled", readers),
+        distances=distance_matrix(terms, aggregate, readers),
     )

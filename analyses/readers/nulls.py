@@ -10,11 +10,20 @@ import pandas as pd
 from ...core.arrays import Bools, Floats, Ints, Labels
 from ...core.records import TRANSIENT, Record
 from ...core.seeds import stream
+from ..inference.p_values import resampling_p_value
 from .splits import against_draws, draw_halves
-from .terms import Terms, pairs, query_terms, square
+from .terms import Terms, pair_places, pairs, query_terms
 
-_TIE = 1e-6
 STABLE_WORLDS = ("pair", "pair x position", "posterior predictive", "shrunk rates", "raw rates")
+#: A beta distribution's a + b. The most stands for no spread between pairs beyond chance.
+_LEAST_CONCENTRATION = 0.1
+_MOST_CONCENTRATION = 1e6
+#: How near to 0 or 1 the fitted mean rate may come.
+_RATE_MARGIN = 1e-6
+_CURVE_SPLITS = 100
+
+#: Takes a number of worlds, and returns their counts of conflicts (worlds, queries, pairs).
+_ConflictDraws = Callable[[int], Any]
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,90 +42,137 @@ class NullTest(Record):
 
     @staticmethod
     def of(values: Floats, *, lower: bool = False) -> "NullTest":
-        """`values` holds the observed statistic and then the draws. Undefined draws take no part."""
-        null = values[1:][~np.isnan(values[1:])]
+        """Test the first of `values` (1 + draws,) against the rest, for being large or else `lower`.
+
+        Undefined draws take no part.
+        """
         observed = None if np.isnan(values[0]) else float(values[0])
+        null = values[1:][~np.isnan(values[1:])]
         if not len(null):
-            return NullTest(observed, None, None, None, 0, null)
+            return NullTest(observed, null_median=None, null_band=None, p_value=None, draws=0, null_distribution=null)
+        p_value = None
+        if observed is not None:
+            p_value = resampling_p_value(-observed, -null) if lower else resampling_p_value(observed, null)
         low, middle, high = np.percentile(null, [2.5, 50, 97.5]).tolist()
-        beyond = np.sum(null <= values[0] + _TIE if lower else null >= values[0] - _TIE)
-        p_value = None if observed is None else float((1 + beyond) / (1 + len(null)))
-        return NullTest(observed, middle, (low, high), p_value, len(null), null)
+        return NullTest(
+            observed,
+            null_median=middle,
+            null_band=(low, high),
+            p_value=p_value,
+            draws=len(null),
+            null_distribution=null,
+        )
+
+
+def two_sided_p_value(values: Floats) -> float | None:
+    """Return the p-value for the size of the first of `values` (1 + draws,), or None if it is undefined."""
+    if np.isnan(values[0]):
+        return None
+    return resampling_p_value(abs(values[0]), np.abs(values[1:]))
 
 
 def shuffles(rng: np.random.Generator, classes: Ints, count: int) -> Ints:
-    """(count, ..., k) random permutations of the last axis of `classes` that move items only within a class."""
-    order = np.argsort(classes + rng.random((count, *classes.shape)), axis=-1)
-    place = np.argsort(np.argsort(classes, axis=-1, kind="stable"), axis=-1)
-    return np.take_along_axis(order, place[None], axis=-1)
+    """Return (count, ..., k) random permutations of the last axis of `classes` (..., k), each within its classes."""
+    random_within_class = np.argsort(classes + rng.random((count, *classes.shape)), axis=-1)
+    place_by_class = np.argsort(np.argsort(classes, axis=-1, kind="stable"), axis=-1)
+    return np.take_along_axis(random_within_class, place_by_class[None], axis=-1)
 
 
 def interchangeable(terms: Terms, present: Bools, halves: Bools, aggregate: str, draws: int, seed: int) -> NullTest:
-    """Are the readers interchangeable? Shuffles who is who within each query, among those `present` (queries, readers).
+    """Test whether readers are interchangeable, by shuffling who is who among those `present` (queries, readers).
 
     A reader keeps all of its cells on a query, and so its shared baseline. Skill or noisiness alone can reject.
     """
-    rng, readers = stream(seed, "reader labels"), present.shape[1]
+    rng = stream(seed, "reader labels")
+    readers = present.shape[1]
     first, second = pairs(readers)
-    index = square(np.arange(len(first), dtype=np.float64), readers).astype(np.int64)
+    place_of_pair = pair_places(readers)
+    classes = np.where(present, 0, 1)
 
     def draw(count: int) -> Terms:
-        who = shuffles(rng, (~present).astype(np.int64), count)
-        moved = index[who[..., first], who[..., second]]
+        who = shuffles(rng, classes, count)
+        moved = place_of_pair[who[..., first], who[..., second]]
         return Terms(*(np.take_along_axis(part[None], moved, axis=2) for part in terms))
 
     return NullTest.of(against_draws(terms, draw, draws, halves, aggregate, "Shuffling reader labels"))
 
 
 def fit_beta(conflicts: Floats, shared: Floats) -> tuple[float, float]:
-    """The beta distribution of pairs' conflict rates, by moments, from their totals (pairs,)."""
-    conflicts, shared = conflicts[shared > 0], shared[shared > 0]
-    mean = float(np.clip(conflicts.sum() / max(shared.sum(), 1), 1e-6, 1 - 1e-6))
-    size = 1e6  # no spread between pairs beyond chance
+    """Return a and b of the beta distribution of pairs' conflict rates, by moments, from their totals (pairs,)."""
+    conflicts = conflicts[shared > 0]
+    shared = shared[shared > 0]
+    mean = float(np.clip(conflicts.sum() / max(shared.sum(), 1), _RATE_MARGIN, 1 - _RATE_MARGIN))
+    concentration = _MOST_CONCENTRATION
     if len(shared) > 1:
-        between = np.var(conflicts / shared, ddof=1) - mean * (1 - mean) * np.mean(1 / shared)
-        if between > 0:
-            size = float(np.clip(mean * (1 - mean) * (1 - np.mean(1 / shared)) / between - 1, 0.1, size))
-    return mean * size, (1 - mean) * size
+        cell_variance = mean * (1 - mean)
+        chance_share = np.mean(1 / shared)
+        between_pairs = np.var(conflicts / shared, ddof=1) - cell_variance * chance_share
+        if between_pairs > 0:
+            by_moments = cell_variance * (1 - chance_share) / between_pairs - 1
+            concentration = float(np.clip(by_moments, _LEAST_CONCENTRATION, _MOST_CONCENTRATION))
+    return mean * concentration, (1 - mean) * concentration
 
 
-def _blocks(utility: Floats, *, by_position: bool) -> Iterator[tuple[Bools, Any]]:
-    """For each pair, or each pair and position: its shared cells' conflict flags, and their places in the terms."""
+def _shared_cells(utility: Floats, *, by_position: bool) -> Iterator[tuple[Bools, Any]]:
+    """Yield the cells that move both readers, for each pair or for each pair and position.
+
+    Each comes as two (cells,) arrays: whether the signs conflict, and the place in the flattened (queries, pairs).
+    """
     first, second = pairs(len(utility))
     signs = np.sign(np.nan_to_num(utility)).astype(np.int8)
     for pair, (one, other) in enumerate(zip(first, second, strict=True)):
-        product = signs[one] * signs[other]
-        for block in product.T[..., None] if by_position else [product]:
-            yield block[block != 0] < 0, (np.nonzero(block)[0] * len(first) + pair).astype(np.int32)
+        product = signs[one] * signs[other]  # (queries, documents)
+        blocks = product.T[..., None] if by_position else [product]
+        for block in blocks:
+            queries, _ = np.nonzero(block)
+            yield block[block != 0] < 0, (queries * len(first) + pair).astype(np.int32)
 
 
-def _stable_conflicts(utility: Floats, terms: Terms, variant: str, rng: np.random.Generator) -> Callable[[int], Any]:
-    """Draws of conflict counts (count, queries, pairs) on the real shared cells."""
+def _permuted_conflicts(
+    utility: Floats, terms: Terms, rng: np.random.Generator, *, by_position: bool
+) -> _ConflictDraws:
+    """Return draws that move the real conflicts among each pair's shared cells, or among those at one position."""
+    blocks, block_places = zip(*_shared_cells(utility, by_position=by_position), strict=True)
+    places = np.concatenate(block_places)
+
+    def counted(is_conflict: Bools) -> Ints:
+        return np.bincount(places[is_conflict], minlength=terms.weight.size).reshape(terms.weight.shape)
+
+    def draw(count: int) -> Any:
+        worlds = np.hstack([rng.permuted(np.tile(block, (count, 1)), axis=1) for block in blocks])
+        return np.array([counted(world) for world in worlds])
+
+    return draw
+
+
+def _binomial_conflicts(terms: Terms, variant: str, rng: np.random.Generator) -> _ConflictDraws:
+    """Return draws in which each shared cell conflicts at its pair's rate, as the `variant` estimates it."""
     shared = terms.weight.astype(np.int64)
-    if variant in ("pair", "pair x position"):
-        blocks, cells = zip(*_blocks(utility, by_position=variant != "pair"), strict=True)
-        cell = np.concatenate(cells)
-
-        def permuted(count: int) -> Any:
-            drawn = np.hstack([rng.permuted(np.tile(each, (count, 1)), axis=1) for each in blocks])
-            return np.array([np.bincount(cell[row], minlength=shared.size).reshape(shared.shape) for row in drawn])
-
-        return permuted
-    conflicts, totals = terms.amount.sum(axis=0, dtype=np.float64), shared.sum(axis=0).astype(np.float64)
+    conflicts = terms.amount.sum(axis=0, dtype=np.float64)
+    totals = shared.sum(axis=0).astype(np.float64)
     a, b = fit_beta(conflicts, totals)
 
-    def binomial(count: int) -> Any:
+    def draw(count: int) -> Any:
         if variant == "posterior predictive":
             rates = rng.beta(a + conflicts, b + totals - conflicts, (count, 1, len(totals)))
+        elif variant == "shrunk rates":
+            rates = (a + conflicts) / (a + b + totals)
         else:
-            rates = conflicts / np.maximum(totals, 1) if variant == "raw rates" else (a + conflicts) / (a + b + totals)
+            rates = conflicts / np.maximum(totals, 1)
         return rng.binomial(shared, rates, (count, *shared.shape))
 
-    return binomial
+    return draw
+
+
+def _stable_conflicts(utility: Floats, terms: Terms, variant: str, rng: np.random.Generator) -> _ConflictDraws:
+    """Return the draws of one of the `STABLE_WORLDS`, on the real shared cells."""
+    if variant in ("pair", "pair x position"):
+        return _permuted_conflicts(utility, terms, rng, by_position=variant == "pair x position")
+    return _binomial_conflicts(terms, variant, rng)
 
 
 def stable_world(utility: Floats, halves: Bools, aggregate: str, variant: str, draws: int, seed: int) -> NullTest:
-    """The paper's null: each pair has a fixed conflict rate, and its shared cells conflict independently.
+    """Test the paper's null, that each pair has a fixed conflict rate and its shared cells conflict independently.
 
     A small p-value says the signed geometry is less reliable than that. Any clustering of conflicts within
     queries is enough, so it is no test of whether stable structure exists.
@@ -133,7 +189,10 @@ def stable_world(utility: Floats, halves: Bools, aggregate: str, variant: str, d
 def stable_world_expectation(
     queries: int, beta: tuple[float, float], cells: float, pair_count: int, draws: int, seed: int = 0
 ) -> Floats:
-    """(draws,) pooled signed reliabilities when pairs' rates are beta and a query has `cells` shared cells in all."""
+    """Return the pooled signed reliabilities (draws,) of wholly simulated stable worlds.
+
+    Pairs' conflict rates follow the `beta` distribution, and a query has on average `cells` shared cells in all.
+    """
     rng = stream(seed, "stable-world curve")
 
     def draw(count: int) -> Terms:
@@ -141,20 +200,24 @@ def stable_world_expectation(
         conflicts = rng.binomial(shared, rng.beta(*beta, (count, 1, pair_count)))
         return Terms(conflicts.astype(np.float32), shared.astype(np.float32))
 
-    halves = draw_halves(np.zeros(queries, dtype=np.int64), 100, seed)
-    first = Terms(*(part[0] for part in draw(1)))
-    return against_draws(first, draw, draws - 1, halves, "pooled", "Stable-world curve")
+    halves = draw_halves(np.zeros(queries, dtype=np.int64), _CURVE_SPLITS, seed)
+    first_world = Terms(*(part[0] for part in draw(1)))
+    return against_draws(first_world, draw, draws - 1, halves, "pooled", "Stable-world curve")
 
 
 def within_type(utility: Floats, types: Labels, halves: Bools, aggregate: str, draws: int, seed: int) -> NullTest:
-    """The paper's ordinal null: documents of one evidence type swap places within each reader and query."""
-    rng, codes = stream(seed, "swap within type"), pd.factorize(types.ravel())[0].reshape(types.shape)
-    classes = np.where(np.isnan(utility), -1, codes)
+    """Test the paper's ordinal null, by swapping documents of one evidence type within each reader and query.
+
+    `types` is (queries, documents).
+    """
+    rng = stream(seed, "swap within type")
+    type_codes, _ = pd.factorize(types.ravel())
+    classes = np.where(np.isnan(utility), -1, type_codes.reshape(types.shape))  # missing cells stay missing
 
     def draw(count: int) -> Terms:
-        swapped = np.take_along_axis(utility[None], shuffles(rng, classes, count), axis=-1)
-        terms = query_terms(np.concatenate(list(swapped), axis=1), "ordinal")
-        return Terms(*(part.reshape(count, utility.shape[1], -1) for part in terms))
+        worlds = np.take_along_axis(utility[None], shuffles(rng, classes, count), axis=-1)
+        end_to_end = query_terms(np.concatenate(list(worlds), axis=1), "ordinal")  # as one long run of queries
+        return Terms(*(part.reshape(count, utility.shape[1], -1) for part in end_to_end))
 
     observed = query_terms(utility, "ordinal")
     return NullTest.of(against_draws(observed, draw, draws, halves, aggregate, "Swapping within types"))

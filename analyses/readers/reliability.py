@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.records import TRANSIENT, Record
-from .splits import TIE, correlate, distances
-from .terms import Terms, square
+from .missing import mean_of_defined
+from .splits import LEAST_PAIRS, TIE, correlate, distances
+from .terms import Terms, pair_places
 
 
 @dataclass(frozen=True, repr=False)
@@ -20,7 +22,9 @@ class Spread(Record):
 
     @staticmethod
     def of(values: Floats) -> "Spread":
-        if not len(defined := values[~np.isnan(values)]):
+        """Summarise `values` (splits,), in which NaN is undefined."""
+        defined = values[~np.isnan(values)]
+        if not len(defined):
             return Spread(None, None)
         low, middle, high = np.percentile(defined, [2.5, 50, 97.5]).tolist()
         return Spread(middle, (low, high))
@@ -49,52 +53,78 @@ class Reliability(Record):
 
 
 @lru_cache(maxsize=8)
-def _pairs_of(readers: int) -> Ints:
-    """(readers - 1, readers) the pairs that each reader is in."""
-    index = square(np.arange(readers * (readers - 1) // 2, dtype=np.float64), readers).astype(np.int64)
-    return index[~np.eye(readers, dtype=bool)].reshape(readers, -1).T
+def _pairs_of_each_reader(readers: int) -> Ints:
+    """Return the (readers - 1, readers) places of the pairs that each reader is in."""
+    return pair_places(readers)[~np.eye(readers, dtype=bool)].reshape(readers, -1).T
 
 
-def _nearest_kept(a: Floats, b: Floats, readers: int) -> float | None:
-    def nearest(half: Floats) -> Bools:
-        own = half.astype(np.float32)[_pairs_of(readers)]
-        return np.asarray(own <= np.fmin.reduce(own, axis=0) + np.float32(TIE))
+def _nearest_kept(first: Floats, second: Floats, readers: int) -> float | None:
+    """Return the share of readers whose nearest is the same in both halves (pairs, splits). Ties share."""
 
-    x, y = nearest(a), nearest(b)
-    choices = x.sum(axis=0, dtype=np.uint16) * y.sum(axis=0, dtype=np.uint16).astype(np.float64)
-    known = choices > 0
-    return float(np.mean((x & y).sum(axis=0, dtype=np.uint16)[known] / choices[known])) if known.any() else None
+    def is_nearest(half: Floats) -> Bools:
+        to_others = half.astype(np.float32)[_pairs_of_each_reader(readers)]  # (readers - 1, readers, splits)
+        return np.asarray(to_others <= np.fmin.reduce(to_others, axis=0) + np.float32(TIE))
+
+    def count(nearest: Bools) -> Any:
+        return nearest.sum(axis=0, dtype=np.uint16)
+
+    in_first = is_nearest(first)
+    in_second = is_nearest(second)
+    ways_to_choose = count(in_first) * count(in_second).astype(np.float64)
+    known = ways_to_choose > 0
+    if not known.any():
+        return None
+    return float(np.mean(count(in_first & in_second)[known] / ways_to_choose[known]))
 
 
-def summarise(a: Floats, b: Floats, readers: int | None) -> Reliability:
-    """From the halves' distances (pairs, splits). Without `readers`, the rows need not be unordered pairs."""
-    splits = correlate(a, b)
-    spread, undefined, note = Spread.of(splits), int(np.isnan(splits).sum()), None
-    if undefined:
-        few = np.sum(~np.isnan(a + b), axis=0)[np.isnan(splits)] < 3
-        cause = (
-            "fewer than three reader pairs have a distance in both halves"
-            if few.mean() >= 0.5
-            else "the geometry is constant: every reader pair is equally far apart"
-        )
-        note = f"Undefined on {undefined:,} of {len(splits):,} splits, because {cause}."
-    if spread.median is None:
-        return Reliability(None, None, undefined, None, None, note, splits)
-    full = 2 * max(spread.median, 0) / (1 + max(spread.median, 0))
-    nearest = None if readers is None else _nearest_kept(a, b, readers)
-    return Reliability(spread.median, spread.split_range, undefined, full, nearest, note, splits)
+def _undefined_note(first: Floats, second: Floats, undefined: Bools) -> str | None:
+    """Return the main reason that the `undefined` splits (splits,) have no correlation, or None if all have one."""
+    if not undefined.any():
+        return None
+    too_few_pairs = np.sum(~np.isnan(first + second), axis=0)[undefined] < LEAST_PAIRS
+    if too_few_pairs.mean() >= 0.5:
+        cause = "fewer than three reader pairs have a distance in both halves"
+    else:
+        cause = "the geometry is constant: every reader pair is equally far apart"
+    return f"Undefined on {undefined.sum():,} of {len(undefined):,} splits, because {cause}."
+
+
+def _reliability(first: Floats, second: Floats, readers: int | None) -> Reliability:
+    """Summarise how the two halves' distances, each (pairs, splits), agree."""
+    splits = correlate(first, second)
+    spread = Spread.of(splits)
+    undefined = np.isnan(splits)
+    spearman_brown = None
+    nearest_neighbour = None
+    if spread.median is not None:
+        of_half = max(spread.median, 0)
+        spearman_brown = 2 * of_half / (1 + of_half)
+        if readers is not None:
+            nearest_neighbour = _nearest_kept(first, second, readers)
+    return Reliability(
+        reliability=spread.median,
+        split_range=spread.split_range,
+        undefined_splits=int(undefined.sum()),
+        spearman_brown=spearman_brown,
+        nearest_neighbour=nearest_neighbour,
+        note=_undefined_note(first, second, undefined),
+        splits=splits,
+    )
 
 
 def split_reliability(terms: Terms, halves: Bools, aggregate: str, readers: int | None) -> Reliability:
-    return summarise(distances(terms, halves, aggregate), distances(terms, ~halves, aggregate), readers)
+    """Return the reliability of `terms` over the splits `halves` (queries, splits).
+
+    Without the number of `readers`, nearest neighbours are left out, and the terms need not be of unordered pairs.
+    """
+    return _reliability(distances(terms, halves, aggregate), distances(terms, ~halves, aggregate), readers)
 
 
 def balanced_reliability(terms: Terms, halves: Bools, strata: Ints, aggregate: str, readers: int) -> Reliability:
-    """Label-balanced: a pair's distance is the mean of its distances in the strata where it has one."""
+    """Return the label-balanced reliability: a pair's distance is its mean over the `strata` where it has one."""
 
     def mean_over_strata(half: Bools) -> Floats:
-        each = np.array([distances(terms, half & (strata == code)[:, None], aggregate) for code in np.unique(strata)])
-        known = (~np.isnan(each)).sum(axis=0)
-        return np.where(known > 0, np.nansum(each, axis=0) / np.maximum(known, 1), np.nan)
+        in_each = [distances(terms, half & (strata == code)[:, None], aggregate) for code in np.unique(strata)]
+        return mean_of_defined(np.array(in_each), axis=0)
 
-    return summarise(mean_over_strata(halves), mean_over_strata(~halves), readers)
+    return _reliability(mean_over_strata(halves), mean_over_strata(~halves), readers)

@@ -5,7 +5,9 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ...core.arrays import Bools
 from ...core.readers import UtilityTensor
 from ...core.records import Record
 
@@ -33,33 +35,52 @@ class Retest(Record):
     correlation: float | None
 
 
-def _paired(values: Any, known: Any) -> tuple[Any, Any]:
-    both = [(a, b, known[a] & known[b]) for a, b in combinations(range(len(values)), 2)]
-    return np.concatenate([values[a][at] for a, _, at in both]), np.concatenate([values[b][at] for _, b, at in both])
+def _paired(values: NDArray[Any], known: Bools) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the two sides (cells,) of every two runs of a cell, from `values` (runs, ...) and where they are known."""
+    earlier = []
+    later = []
+    for one, other in combinations(range(len(values)), 2):
+        both = known[one] & known[other]
+        earlier.append(values[one][both])
+        later.append(values[other][both])
+    return np.concatenate(earlier), np.concatenate(later)
 
 
-def _share(hits: Any) -> float | None:
+def _share(hits: Bools) -> float | None:
     return float(np.mean(hits)) if len(hits) else None
 
 
+def _agreement(values: NDArray[Any], known: Bools) -> float | None:
+    """Return the share of repeated calls that gave exactly the same value."""
+    return _share(np.equal(*_paired(values, known)))
+
+
 def retest(tensor: UtilityTensor, signed_reliability: float | None) -> Retest | None:
-    """None unless some cell was run twice."""
+    """Return how far repeated runs agree, or None unless some cell was run twice."""
     if len(tensor.runs) < 2:
         return None
-    a, b = _paired(tensor.runs, ~np.isnan(tensor.runs))
-    if not len(a):
+    earlier, later = _paired(tensor.runs, ~np.isnan(tensor.runs))
+    if not len(earlier):
         return None
-    same, either = np.sign(a) == np.sign(b), (a != 0) | (b != 0)
-    change = _share(~same[either])
-    attenuation = (1 - 2 * change) ** 2 if change is not None and change < 0.5 else None
-    answers, scores = tensor.answers, tensor.scores
+    same_sign = np.sign(earlier) == np.sign(later)
+    either_nonzero = (earlier != 0) | (later != 0)
+    both_nonzero = (earlier != 0) & (later != 0)
+    sign_change = _share(~same_sign[either_nonzero])
+
+    attenuation = None
+    signed_cap = None
+    if sign_change is not None and sign_change < 0.5:
+        attenuation = (1 - 2 * sign_change) ** 2
+        if signed_reliability is not None:
+            signed_cap = max(signed_reliability, 0) / attenuation
+    both_vary = np.ptp(earlier) > 0 and np.ptp(later) > 0
     return Retest(
-        int(either.sum()),
-        change,
-        attenuation,
-        max(signed_reliability, 0) / attenuation if attenuation and signed_reliability is not None else None,
-        _share(same[(a != 0) & (b != 0)]),
-        None if answers is None else _share(np.equal(*_paired(answers, answers != ""))),
-        None if scores is None else _share(np.equal(*_paired(scores, ~np.isnan(scores)))),
-        float(np.corrcoef(a, b)[0, 1]) if np.ptp(a) > 0 and np.ptp(b) > 0 else None,
+        cells=int(either_nonzero.sum()),
+        sign_change=sign_change,
+        attenuation=attenuation,
+        signed_cap=signed_cap,
+        sign_kept=_share(same_sign[both_nonzero]),
+        answer_agreement=None if tensor.answers is None else _agreement(tensor.answers, tensor.answers != ""),
+        score_agreement=None if tensor.scores is None else _agreement(tensor.scores, ~np.isnan(tensor.scores)),
+        correlation=float(np.corrcoef(earlier, later)[0, 1]) if both_vary else None,
     )

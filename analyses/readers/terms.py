@@ -1,6 +1,8 @@
 """Per-query distances between readers. Every geometry is an aggregate of these."""
 
+import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -8,10 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Bools, Floats, Ints
+from ...core.readers import largest_size
 
 #: Queries per kernel call. One compiled shape then serves any number of queries.
 _CHUNK = 128
+#: The whole number that the largest utility becomes.
+_RESOLUTION = 1e9
 
 
 class Terms(NamedTuple):
@@ -24,43 +29,61 @@ class Terms(NamedTuple):
     amount: NDArray[np.float32]
     weight: NDArray[np.float32]
 
+    def only(self, kept: Bools) -> "Terms":
+        """Return the terms with every distance undefined but where `kept`, which broadcasts to (queries, pairs)."""
+        return Terms(self.amount * kept, self.weight * kept)
+
 
 def pairs(readers: int) -> tuple[Ints, Ints]:
+    """Return the first and the second reader (pairs,) of every unordered pair."""
     first, second = np.triu_indices(readers, 1)
     return first, second
 
 
 def square(values: Floats, readers: int, diagonal: float = 0.0) -> Floats:
-    """(pairs, ...) to the symmetric (readers, readers, ...)."""
+    """Return the symmetric (readers, readers, ...) matrix of `values` (pairs, ...)."""
     first, second = pairs(readers)
     matrix = np.full((readers, readers, *values.shape[1:]), diagonal)
-    matrix[first, second] = matrix[second, first] = values
+    matrix[first, second] = values
+    matrix[second, first] = values
     return matrix
 
 
-# Each geometry takes two readers' ordered codes and where both have a cell, all (documents, pairs, queries).
+def pair_places(readers: int) -> Ints:
+    """Return the (readers, readers) place of every two readers among the `pairs`. The diagonal means nothing."""
+    pair_count = readers * (readers - 1) // 2
+    return square(np.arange(pair_count, dtype=np.float64), readers).astype(np.int64)
+
+
+# Each geometry takes two readers' utilities as whole numbers, and where both have a cell, all three
+# (documents, pairs, queries). It returns the amount and the weight of `Terms`, each (pairs, queries).
 
 
 def activity(a: jax.Array, b: jax.Array, both: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """The share of documents whose signs differ, zeros included."""
-    seen = both.sum(axis=0)
-    return ((jnp.sign(a) != jnp.sign(b)) & both).sum(axis=0) / jnp.maximum(seen, 1), seen > 0
+    """Return the share of documents whose signs differ, zeros included."""
+    shared = both.sum(axis=0)
+    differing = ((jnp.sign(a) != jnp.sign(b)) & both).sum(axis=0)
+    return differing / jnp.maximum(shared, 1), shared > 0
 
 
 def ordinal(a: jax.Array, b: jax.Array, both: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """One minus Spearman's correlation."""
+    """Return one minus Spearman's correlation."""
 
     def centred_ranks(codes: jax.Array) -> jax.Array:
-        above = sum(jnp.sign(codes - other[None]) * seen[None] for other, seen in zip(codes, both, strict=True))
-        return jnp.where(both, above, 0).astype(jnp.float32)
+        """Return how many shared documents are below each one, less how many are above it."""
+        balance = sum(jnp.sign(codes - other[None]) * seen[None] for other, seen in zip(codes, both, strict=True))
+        return jnp.where(both, balance, 0).astype(jnp.float32)
 
-    x, y = centred_ranks(a), centred_ranks(b)
-    scale = (x * x).sum(axis=0) * (y * y).sum(axis=0)
-    return jnp.where(scale > 0, 1 - (x * y).sum(axis=0) / jnp.sqrt(jnp.maximum(scale, 1)), 0), scale > 0
+    ranks_a = centred_ranks(a)
+    ranks_b = centred_ranks(b)
+    squares = (ranks_a * ranks_a).sum(axis=0) * (ranks_b * ranks_b).sum(axis=0)
+    correlation = (ranks_a * ranks_b).sum(axis=0) / jnp.sqrt(jnp.maximum(squares, 1))
+    defined = squares > 0
+    return jnp.where(defined, 1 - correlation, 0), defined
 
 
 def signed(a: jax.Array, b: jax.Array, both: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """Opposite signs, over documents that move both readers."""
+    """Return the number of documents with opposite signs, out of those that move both readers."""
     product = jnp.sign(a) * jnp.sign(b) * both
     return (product < 0).sum(axis=0), (product != 0).sum(axis=0)
 
@@ -76,28 +99,30 @@ UNDEFINED_WHEN = {
 }
 
 
-def _chunk(geometry: Geometry, codes: jax.Array, seen: jax.Array) -> jax.Array:
+@partial(jax.jit, static_argnums=0)
+def _chunk_terms(geometry: Geometry, codes: jax.Array, seen: jax.Array) -> jax.Array:
+    """Return the amounts and weights (2, queries, pairs) of `codes` and `seen`, both (documents, readers, queries)."""
     first, second = pairs(codes.shape[1])
     parts = geometry(codes[:, first], codes[:, second], seen[:, first] & seen[:, second])
     return jnp.stack([part.astype(jnp.float32).T for part in parts])
 
 
-_compiled = jax.jit(_chunk, static_argnums=0)
-
-
 def query_terms(utility: Floats, geometry: str) -> Terms:
-    """From (readers, queries, documents) with NaN for missing.
+    """Return each pair's distance on each query, from `utility` (readers, queries, documents) with NaN for missing.
 
     Utilities become whole numbers first, at a billionth of the largest. Single precision then loses no order,
     and 0.3 - 0.1 ties with 0.5 - 0.3.
     """
     queries = utility.shape[1]
-    padded = np.pad(utility, ((0, 0), (0, -queries % _CHUNK), (0, 0)), constant_values=np.nan).transpose(2, 0, 1)
-    seen, values = ~np.isnan(padded), np.nan_to_num(padded)
-    size = np.maximum(np.round(np.abs(values) / (np.abs(values).max() or 1) * 1e9), 1)
-    codes = (np.sign(values) * size).astype(np.int32)
+    padding = math.ceil(queries / _CHUNK) * _CHUNK - queries
+    padded = np.pad(utility, ((0, 0), (0, padding), (0, 0)), constant_values=np.nan).transpose(2, 0, 1)
+    seen = ~np.isnan(padded)
+    values = np.nan_to_num(padded)
+    sizes = np.maximum(np.round(np.abs(values) / largest_size(values) * _RESOLUTION), 1)  # no sign is rounded away
+    codes = (np.sign(values) * sizes).astype(np.int32)
     chunks = [
-        _compiled(GEOMETRIES[geometry], codes[..., at : at + _CHUNK], seen[..., at : at + _CHUNK])
-        for at in range(0, queries, _CHUNK)
+        _chunk_terms(GEOMETRIES[geometry], codes[..., start : start + _CHUNK], seen[..., start : start + _CHUNK])
+        for start in range(0, queries, _CHUNK)
     ]
-    return Terms(*np.concatenate(chunks, axis=1)[:, :queries])
+    amount, weight = np.concatenate(chunks, axis=1)[:, :queries]
+    return Terms(amount, weight)

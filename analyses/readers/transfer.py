@@ -7,10 +7,12 @@ from itertools import combinations, compress
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Labels
-from ...core.readers import TransferScores
+from ...core.readers import TransferScores, largest_size
 from ...core.records import Estimate, Record
 from ...core.seeds import stream
 from ..inference.intervals import mean_interval
+from .missing import mean_of_defined
+from .nulls import two_sided_p_value
 from .reliability import Reliability, split_reliability
 from .splits import TIE, correlate, draw_halves
 from .terms import Terms, pairs
@@ -20,8 +22,12 @@ _NEAR_CEILING = 0.05
 
 
 def preference_sets(utility: Floats, size: int) -> Bools:
-    """(readers, queries, documents) the first `size` helpful documents in retrieval order, padded by rank."""
-    place = np.argsort(np.argsort(~(utility > 0), axis=2, kind="stable"), axis=2)
+    """Return which documents (readers, queries, documents) each reader chooses on each query.
+
+    They are the first `size` helpful ones in retrieval order. If too few help, the first of the rest fill the set.
+    """
+    helpful_first = np.argsort(~(utility > 0), axis=2, kind="stable")
+    place = np.argsort(helpful_first, axis=2)
     return place < size
 
 
@@ -78,106 +84,135 @@ class Transfer(Record):
 
 
 def regrets(scores: Floats) -> Floats:
-    """(sources, targets, queries), NaN on the diagonal."""
-    own = np.einsum("ttq->tq", scores)
-    return np.where(np.eye(len(scores), dtype=bool)[..., None], np.nan, own[None] - scores)
+    """Return the regrets (sources, targets, queries) of `scores` of that shape, with NaN where source is target."""
+    with_own_set = np.einsum("ttq->tq", scores)
+    return np.where(np.eye(len(scores), dtype=bool)[..., None], np.nan, with_own_set[None] - scores)
 
 
-def _by_query(values: Floats, alpha: float) -> Estimate | None:
-    """The mean of (..., queries) with each query as one observation."""
+def _mean_by_query(values: Floats, alpha: float) -> Estimate | None:
+    """Return the mean of `values` (..., queries) with each query as one observation, or None without two."""
     flat = values.reshape(-1, values.shape[-1])
     known = ~np.isnan(flat).all(axis=0)
-    return mean_interval(np.nanmean(flat[:, known], axis=0), None, alpha) if known.sum() > 1 else None
+    if known.sum() < 2:
+        return None
+    return mean_interval(np.nanmean(flat[:, known], axis=0), None, alpha)
 
 
 def own_set_advantage(scores: Floats, alpha: float) -> Estimate | None:
-    return _by_query(regrets(scores), alpha)
+    """Return the mean regret of `scores` (sources, targets, queries), or None unless two queries have one."""
+    return _mean_by_query(regrets(scores), alpha)
 
 
 def mean_regret(regret: Floats) -> Floats:
-    """(sources, targets), NaN where no query has one."""
-    known = (~np.isnan(regret)).sum(axis=2)
-    return np.where(known > 0, np.nansum(regret, axis=2) / np.maximum(known, 1), np.nan)
+    """Return the (sources, targets) mean over queries, which is NaN where no query has a regret."""
+    return mean_of_defined(regret, axis=2)
+
+
+def _correlations_with_regret(distance: Floats, regret: Floats, draws: int, seed: int) -> Floats:
+    """Return the correlation (1 + draws,) of distance with symmetrised regret: as is, then with readers relabelled."""
+    readers = len(distance)
+    first, second = pairs(readers)
+    who = stream(seed, "transfer labels").permuted(np.tile(np.arange(readers), (1 + draws, 1)), axis=1)
+    who[0] = np.arange(readers)
+    apart = distance[who[:, first], who[:, second]].T  # (pairs, 1 + draws)
+    mean = mean_regret(regret)
+    symmetrised = ((mean + mean.T) / 2)[first, second]
+    # `correlate` finds ties on a scale of one.
+    scaled_regret = symmetrised[:, None] / largest_size(symmetrised)
+    return correlate(apart / largest_size(apart), np.broadcast_to(scaled_regret, apart.shape))
+
+
+def _nearest_minus_random(distance: Floats, regret: Floats) -> Floats:
+    """Return the (targets, queries) regret with the nearest source less that with a random one. Ties share."""
+    unknown = np.isnan(regret) | np.isnan(distance)[..., None]
+    apart = np.where(unknown, np.inf, distance[..., None])
+    available = np.isfinite(apart)
+    nearest = available & (apart <= apart.min(axis=0) + TIE)
+
+    def equal_chances(sources: Bools) -> Floats:
+        return np.asarray(sources / np.maximum(sources.sum(axis=0), 1))
+
+    difference = np.nansum(regret * (equal_chances(nearest) - equal_chances(available)), axis=0)
+    return np.where(available.any(axis=0), difference, np.nan)
 
 
 def distance_test(distance: Floats, regret: Floats, draws: int, alpha: float, seed: int) -> DistanceTest:
-    """From `distance` (readers, readers) and `regret` (sources, targets, queries)."""
-    readers, mean = len(distance), mean_regret(regret)
-    first, second = pairs(readers)
-    who = stream(seed, "transfer labels").permuted(np.tile(np.arange(readers), (draws + 1, 1)), axis=1)
-    who[0] = np.arange(readers)
-    moved = distance[who[:, first], who[:, second]].T
-    symmetric = ((mean + mean.T) / 2)[first, second]
-    scale = np.nanmax(np.abs(symmetric), initial=0) or 1
-    values = correlate(
-        moved / (np.nanmax(moved, initial=0) or 1), np.broadcast_to(symmetric[:, None] / scale, moved.shape)
+    """Test whether `distance` (readers, readers) predicts `regret` (sources, targets, queries)."""
+    correlations = _correlations_with_regret(distance, regret, draws, seed)
+    if np.isnan(correlations[0]):
+        return DistanceTest(correlation=None, p_value=None, nearest_minus_random=None)
+    return DistanceTest(
+        correlation=float(correlations[0]),
+        p_value=two_sided_p_value(correlations),
+        nearest_minus_random=_mean_by_query(_nearest_minus_random(distance, regret), alpha),
     )
-    if np.isnan(values[0]):
-        return DistanceTest(None, None, None)
-    apart = np.where(np.isnan(regret) | np.isnan(distance)[..., None], np.inf, distance[..., None])
-    usable = np.isfinite(apart)
-    nearest = usable & (apart <= apart.min(axis=0) + TIE)
-    lead = np.nansum(
-        regret * (nearest / np.maximum(nearest.sum(axis=0), 1) - usable / np.maximum(usable.sum(axis=0), 1)), axis=0
-    )
-    p_value = float(np.mean(np.abs(values[~np.isnan(values)]) >= abs(values[0]) - 1e-6))
-    return DistanceTest(float(values[0]), p_value, _by_query(np.where(usable.any(axis=0), lead, np.nan), alpha))
 
 
 def set_overlap(sets: Labels) -> SetOverlap | None:
-    chosen = [[frozenset(each.split("|")) for each in query if each] for query in sets.T]
-    shared = np.array([len(a & b) / len(a | b) for query in chosen for a, b in combinations(query, 2)])
-    if not len(shared):
+    """Return how alike the chosen `sets` (sources, queries) are, or None if no query has two."""
+    by_query = [[frozenset(labels.split("|")) for labels in query if labels] for query in sets.T]
+    jaccard = np.array([len(a & b) / len(a | b) for query in by_query for a, b in combinations(query, 2)])
+    if not len(jaccard):
         return None
+    of_different = jaccard[jaccard < 1]
     return SetOverlap(
-        float(np.mean(shared == 1)),
-        float(shared[shared < 1].mean()) if (shared < 1).any() else None,
-        float(np.mean([len(set(query)) for query in chosen if query])),
-        float(np.mean([len(each) for query in chosen for each in query])),
+        identical=float(np.mean(jaccard == 1)),
+        jaccard_when_different=float(of_different.mean()) if len(of_different) else None,
+        distinct_sets=float(np.mean([len(set(query)) for query in by_query if query])),
+        mean_size=float(np.mean([len(chosen) for query in by_query for chosen in query])),
     )
 
 
 def probe_distances(scores: Floats) -> tuple[Floats, int]:
-    """From a probe's scores (readers, items): mean absolute differences, and how many readers are at ceiling."""
-    gaps = np.abs(scores[:, None] - scores[None])
-    known = (~np.isnan(gaps)).sum(axis=2)
-    top, bottom = np.nanmax(scores), min(np.nanmin(scores), 0)
+    """Return the (readers, readers) mean absolute differences of a probe's `scores` (readers, items).
+
+    Beside them is the number of readers at the probe's ceiling.
+    """
+    top = np.nanmax(scores)
+    bottom = min(np.nanmin(scores), 0)
     at_ceiling = np.nanmean(scores, axis=1) >= top - _NEAR_CEILING * (top - bottom)
-    return np.where(known > 0, np.nansum(gaps, axis=2) / np.maximum(known, 1), np.nan), int(at_ceiling.sum())
+    return mean_of_defined(np.abs(scores[:, None] - scores[None]), axis=2), int(at_ceiling.sum())
+
+
+def _regret_terms(regret: Floats) -> Terms:
+    """Return the regrets as terms on a scale of one, with each (source, target) in the place of a pair."""
+    scaled = regret.reshape(-1, regret.shape[2]).T / largest_size(regret)
+    return Terms(np.nan_to_num(scaled).astype(np.float32), (~np.isnan(scaled)).astype(np.float32))
 
 
 def transfer(
     data: TransferScores,
-    distances: Callable[[Collection[str]], Mapping[str, Floats]],
+    distances_without: Callable[[Collection[str]], Mapping[str, Floats]],
     n_splits: int,
     draws: int,
     alpha: float,
     seed: int,
 ) -> Transfer | None:
-    """`distances(queries)` gives each (readers, readers) distance without using those queries.
+    """Return the regrets in `data` and how well distances predict them, or None unless two queries have a regret.
 
-    None if fewer than two queries have a regret.
+    `distances_without(queries)` gives each (readers, readers) distance without using those queries.
     """
-    regret, advantage = regrets(data.scores), own_set_advantage(data.scores, alpha)
+    advantage = own_set_advantage(data.scores, alpha)
     if advantage is None:
         return None
-    flat = regret.reshape(-1, len(data.queries)).T / (float(np.nanmax(np.abs(regret))) or 1.0)
-    terms = Terms(np.nan_to_num(flat).astype(np.float32), (~np.isnan(flat)).astype(np.float32))
+    regret = regrets(data.scores)
     halves = draw_halves(np.zeros(len(data.queries), dtype=np.int64), n_splits, seed)
-    held = halves[:, 0]
+    held_out = halves[:, 0]
 
-    def tests(regret: Floats, unused: Collection[str]) -> dict[str, DistanceTest]:
-        return {name: distance_test(each, regret, draws, alpha, seed) for name, each in distances(unused).items()}
+    def tests(regret: Floats, distances: Mapping[str, Floats]) -> dict[str, DistanceTest]:
+        return {name: distance_test(distance, regret, draws, alpha, seed) for name, distance in distances.items()}
 
+    matrix = mean_regret(regret)
+    np.fill_diagonal(matrix, 0)
     return Transfer(
-        data.readers,
-        len(data.queries),
-        advantage,
-        advantage.estimate / advantage.se if advantage.se else None,
-        None,
-        tuple(map(tuple, np.where(np.eye(len(regret)), 0, mean_regret(regret)).tolist())),
-        split_reliability(terms, halves, "pooled", None),
-        tests(regret, ()),
-        tests(regret[..., held], set(compress(data.queries, held))),
-        None if data.sets is None else set_overlap(data.sets),
+        readers=data.readers,
+        queries=len(data.queries),
+        own_set_advantage=advantage,
+        t=advantage.estimate / advantage.se if advantage.se else None,
+        exchangeable_advantage=None,  # it takes a simulation, which the study adds
+        regret=tuple(map(tuple, matrix.tolist())),
+        reliability=split_reliability(_regret_terms(regret), halves, "pooled", None),
+        distances=tests(regret, distances_without(())),
+        held_out=tests(regret[..., held_out], distances_without(set(compress(data.queries, held_out)))),
+        overlap=None if data.sets is None else set_overlap(data.sets),
     )

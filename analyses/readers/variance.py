@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.progress import track
-from ...core.readers import UtilityTensor, apply_operator
+from ...core.readers import UtilityTensor, apply_operator, largest_size
 from ...core.records import Record
 from ...core.seeds import stream
 from ..inference.intervals import mean_interval
@@ -17,117 +17,155 @@ from .nulls import NullTest, shuffles
 #: share goes first, so that it is not mistaken for a reader's own.
 TERMS = ("position", "query", "query_position", "reader", "reader_position", "reader_query", "rest")
 _READER_QUERY = TERMS.index("reader_query")
-_BATCH_CELLS = 1 << 20
+#: These bound the memory of a batch of shuffles, and of a batch of resamples.
+_SHUFFLE_CELLS = 1 << 20
+_MOST_SHUFFLES = 50
+_RESAMPLE_CELLS = 1 << 22
+#: A smaller sum of squares, of values scaled to one, is rounding.
+_NO_VARIANCE = 1e-12
+_MOST_SWEEPS = 200
+_SETTLED = 1e-9
 _LEAST_REPEATED_QUERIES = 10
+#: Two runs that differ in no larger a share of their cells are copies.
 _COPIED = 0.005
 
 
-def _per(total: Floats, mass: Floats) -> Floats:
-    return np.asarray(total / np.maximum(mass, 1))
+def _per_cell(total: Floats, cells: Floats) -> Floats:
+    """Return `total / cells`. Where there is no cell the total is zero, and stays so."""
+    return np.asarray(total / np.maximum(cells, 1))
+
+
+# The sum of squares that a grouping explains is the sum over its groups of total ** 2 / cells. In both functions,
+# `counts` is (resamples, queries), and each sum of squares that is returned is (resamples,).
 
 
 def _shared_squares(sums: Floats, sizes: Floats, counts: Floats) -> list[Floats]:
-    """Position, query and query x position, from the sums and sizes (queries, documents) over readers."""
-    totals, mass = counts @ sums, counts @ sizes
-    means = _per(totals, mass)
-    by_position = (totals * means).sum(axis=1)
-    by_query = (counts * _per((sums.sum(axis=1) - means @ sizes.T) ** 2, sizes.sum(axis=1))).sum(axis=1)
-    by_cell = counts @ _per(sums**2, sizes).sum(axis=1)
-    return [by_position - _per(totals.sum(axis=1) ** 2, mass.sum(axis=1)), by_query, by_cell - by_position - by_query]
+    """Return position, query and query x position, from the sums and sizes (queries, documents) over readers."""
+    totals = counts @ sums  # (resamples, documents)
+    cells = counts @ sizes
+    position_means = _per_cell(totals, cells)
+    by_grand_mean = _per_cell(totals.sum(axis=1) ** 2, cells.sum(axis=1))
+    by_position = (totals * position_means).sum(axis=1)
+    left_in_query = sums.sum(axis=1) - position_means @ sizes.T  # (resamples, queries)
+    by_query = (counts * _per_cell(left_in_query**2, sizes.sum(axis=1))).sum(axis=1)
+    by_both = counts @ _per_cell(sums**2, sizes).sum(axis=1)
+    return [by_position - by_grand_mean, by_query, by_both - by_position - by_query]
 
 
-def _own_squares(excess: Floats, seen: Floats, counts: Floats) -> list[Floats]:
-    """The terms with the reader, from what the shared ones leave (readers, queries, documents)."""
-    totals, mass = counts @ excess, counts @ seen
-    means = _per(totals, mass)
-    by_reader, by_position = (
-        _per(totals.sum(axis=2) ** 2, mass.sum(axis=2)).sum(axis=0),
-        (totals * means).sum(axis=(0, 2)),
-    )
-    left = np.einsum("rqd->rq", excess)[:, None] - means @ seen.transpose(0, 2, 1)
-    by_query = np.einsum("rbq,bq->b", _per(left**2, np.einsum("rqd->rq", seen)[:, None]), counts)
+def _reader_squares(excess: Floats, seen: Floats, counts: Floats) -> list[Floats]:
+    """Return reader, reader x position, reader x query and the rest.
+
+    `excess` is what the shared terms leave, and `seen` is 1 where there is a cell, both (readers, queries, documents).
+    """
+    totals = counts @ excess  # (readers, resamples, documents)
+    cells = counts @ seen
+    position_means = _per_cell(totals, cells)
+    by_reader = _per_cell(totals.sum(axis=2) ** 2, cells.sum(axis=2)).sum(axis=0)
+    by_position = (totals * position_means).sum(axis=(0, 2))
+    left_in_query = np.einsum("rqd->rq", excess)[:, None] - position_means @ seen.transpose(0, 2, 1)
+    cells_in_query = np.einsum("rqd->rq", seen)[:, None]
+    by_query = np.einsum("rbq,bq->b", _per_cell(left_in_query**2, cells_in_query), counts)
     everything = counts @ np.einsum("rqd,rqd->q", excess, excess)
     return [by_reader, by_position - by_reader, by_query, everything - by_position - by_query]
 
 
-def _standard(values: Floats) -> Floats:
+def _centred_and_scaled(values: Floats) -> Floats:
+    """Return `values` with a mean of zero and a largest size of one."""
     centred = values - np.nanmean(values)
-    return np.asarray(centred / (np.nanmax(np.abs(centred)) or 1), dtype=np.float64)
-
-
-def _batch(utility: Floats) -> int:
-    return int(np.clip(_BATCH_CELLS // utility.size, 1, 50))
+    return np.asarray(centred / largest_size(centred), dtype=np.float64)
 
 
 def variance_shares(utility: Floats, counts: Floats) -> Floats:
-    """(resamples, terms) for (readers, queries, documents), given how often each resample holds each query.
+    """Return the shares (resamples, terms) of the `TERMS` in the variance of `utility` (readers, queries, documents).
 
-    Each sweep is a projection, so a term is a difference of sums of squares, and all resamples are a few products.
+    `counts` (resamples, queries) says how often each resample holds each query. Each sweep is a projection, so a
+    term is a difference of sums of squares, and all resamples are a few products.
     """
-    seen, values = (~np.isnan(utility)).astype(np.float64), _standard(utility)
+    readers, queries, _ = utility.shape
+    seen = (~np.isnan(utility)).astype(np.float64)
+    values = _centred_and_scaled(utility)
     values[seen == 0] = 0
-    sums, sizes = values.sum(axis=0), seen.sum(axis=0)
-    excess, batch = (values - _per(sums, sizes)) * seen, max(4 * _BATCH_CELLS // seen[..., 0].size, 1)
-    parts = (counts[at : at + batch] for at in range(0, len(counts), batch))
-    squares = np.hstack([_shared_squares(sums, sizes, part) + _own_squares(excess, seen, part) for part in parts]).T
-    whole = squares.sum(axis=1, keepdims=True)
-    return np.asarray(np.maximum(squares, 0) / np.where(whole > 1e-12, whole, np.nan))
+    sums = values.sum(axis=0)
+    sizes = seen.sum(axis=0)
+    excess = (values - _per_cell(sums, sizes)) * seen
+
+    batch = max(_RESAMPLE_CELLS // (readers * queries), 1)
+    batches = []
+    for start in range(0, len(counts), batch):
+        own_counts = counts[start : start + batch]
+        batches.append([*_shared_squares(sums, sizes, own_counts), *_reader_squares(excess, seen, own_counts)])
+    squares = np.hstack(batches).T
+    total = squares.sum(axis=1, keepdims=True)
+    return np.asarray(np.maximum(squares, 0) / np.where(total > _NO_VARIANCE, total, np.nan))
 
 
 def shuffle_test(values: Floats, operator: str | None, draws: int, seed: int) -> NullTest:
-    """The reader x query share, against shuffling `values` across readers within each query and condition.
+    """Test the reader x query share, by shuffling `values` (readers, queries, items) across readers.
 
     With an operator the values are scores, and it is applied after the shuffle. That is exact for exchangeable
     readers with independent scores, and conservative with skill differences or correlated scores. Without one
     this is the paper's cell shuffle, which reads the noise of a shared baseline as interaction.
     """
-    rng, batch = stream(seed, "shuffle across readers"), _batch(values)
-    columns = np.moveaxis(_standard(values), 0, -1)
-    ones, shares = np.ones((1, values.shape[1])), []
-    for start in track(range(0, draws + 1, batch), "Shuffling across readers"):
-        drawn = np.take_along_axis(columns[None], shuffles(rng, np.isnan(columns).astype(np.int64), batch), axis=-1)
-        if start == 0:
-            drawn[0] = columns
-        drawn = np.moveaxis(drawn, -1, 1)
-        utilities = np.ascontiguousarray(apply_operator(drawn, operator) if operator else drawn)
-        shares += [variance_shares(each, ones)[0, _READER_QUERY] for each in utilities[: draws + 1 - start]]
+    rng = stream(seed, "shuffle across readers")
+    batch = int(np.clip(_SHUFFLE_CELLS // values.size, 1, _MOST_SHUFFLES))
+    readers_last = np.moveaxis(_centred_and_scaled(values), 0, -1)
+    classes = np.where(np.isnan(readers_last), 1, 0)  # missing cells stay missing
+    each_query_once = np.ones((1, values.shape[1]))
+    world_count = 1 + draws
+    shares: list[float] = []
+    for start in track(range(0, world_count, batch), "Shuffling across readers"):
+        worlds = np.take_along_axis(readers_last[None], shuffles(rng, classes, batch), axis=-1)
+        if start == 0:  # the data take the first world's place
+            worlds[0] = readers_last
+        worlds = np.moveaxis(worlds, -1, 1)
+        utilities = np.ascontiguousarray(apply_operator(worlds, operator) if operator else worlds)
+        for utility in utilities[: world_count - start]:
+            shares.append(variance_shares(utility, each_query_once)[0, _READER_QUERY])
     return NullTest.of(np.array(shares))
 
 
 def _interaction_effects(utility: Floats) -> Floats:
-    """(readers, queries) means of what the lower terms leave.
+    """Return the (readers, queries) means of what the lower terms leave of `utility`.
 
     With missing cells a single sweep leaves some of a reader's skill behind, so they are swept until none moves.
     """
-    seen, rest = ~np.isnan(utility), np.nan_to_num(utility)
-    for _ in range(200):
+    seen = ~np.isnan(utility)
+    rest = np.nan_to_num(utility)
+    for _ in range(_MOST_SWEEPS):
         for axis in (0, 1):
-            effect = rest.sum(axis=axis, keepdims=True) / np.maximum(seen.sum(axis=axis, keepdims=True), 1)
+            effect = _per_cell(rest.sum(axis=axis, keepdims=True), seen.sum(axis=axis, keepdims=True))
             rest -= effect * seen
-        if np.abs(effect).max() < 1e-9:
+        if np.abs(effect).max() < _SETTLED:
             break
-    return np.asarray(rest.sum(axis=2) / np.maximum(seen.sum(axis=2), 1))
+    return _per_cell(rest.sum(axis=2), seen.sum(axis=2))
 
 
 def repeat_test(runs: Floats) -> float | None:
-    """One-sided p-value for reader x query effects recurring in other runs; None with too few repeats.
+    """Return the one-sided p-value for reader x query effects recurring in other runs, or None with too few repeats.
 
-    Each query gives the mean product of its effects in two runs, which is zero on average if they are noise.
-    Runs that are all but copies, as from a cache or greedy decoding, repeat the noise too and are passed over.
+    `runs` is (runs, readers, queries, documents). Each query gives the mean product of its effects in two runs, which
+    is zero on average if they are noise. Runs that are all but copies, as from a cache or greedy decoding, repeat the
+    noise too and are passed over.
     """
-    products, counts = np.zeros(runs.shape[2]), np.zeros(runs.shape[2])
-    for a, b in combinations(_standard(runs), 2):
-        shared = ~np.isnan(a + b)
-        if np.sum(shared & (a != b)) <= _COPIED * shared.sum():
+    queries = runs.shape[2]
+    products = np.zeros(queries)
+    counts = np.zeros(queries)
+    for one, other in combinations(_centred_and_scaled(runs), 2):
+        shared = ~np.isnan(one + other)
+        if np.sum(shared & (one != other)) <= _COPIED * shared.sum():
             continue
-        x, y = (_interaction_effects(np.where(shared, run, np.nan)) for run in (a, b))
+        effects = _interaction_effects(np.where(shared, one, np.nan))
+        other_effects = _interaction_effects(np.where(shared, other, np.nan))
         readers = shared.any(axis=2).sum(axis=0)
-        products += np.where(readers > 1, (x * y).sum(axis=0), 0)
+        products += np.where(readers > 1, (effects * other_effects).sum(axis=0), 0)
         counts += np.where(readers > 1, readers, 0)
-    if np.sum(counts > 0) < _LEAST_REPEATED_QUERIES:
+    repeated = counts > 0
+    if repeated.sum() < _LEAST_REPEATED_QUERIES:
         return None
-    mean = mean_interval((products[counts > 0] / counts[counts > 0]).round(10), None, 0.05)
-    return max(mean.p_value / 2, float(np.finfo(np.float64).tiny)) if mean.estimate > 0 else 1 - mean.p_value / 2
+    mean = mean_interval((products[repeated] / counts[repeated]).round(10), None, 0.05)
+    if mean.estimate > 0:
+        return max(mean.p_value / 2, float(np.finfo(np.float64).tiny))
+    return 1 - mean.p_value / 2
 
 
 @dataclass(frozen=True, repr=False)
@@ -148,13 +186,28 @@ class Interaction(Record):
 
 
 def interaction(tensor: UtilityTensor, draws: int, seed: int, *, paper: bool = False) -> Interaction:
-    """By the best test that the data allow, or by the paper's."""
-    cells, scores = shuffle_test(tensor.utility, None, draws, seed), None
-    p_value, method = cells.p_value, "cell shuffle"
+    """Return the reader x query share, with the best test that the data allow, or with the `paper`'s."""
+    cell_shuffle = shuffle_test(tensor.utility, None, draws, seed)
+    score_shuffle = None
     if tensor.scores is not None:
-        scores = shuffle_test(tensor.scores[0], tensor.operator, draws, seed)
-        if not paper:
-            p_value, method = scores.p_value, "score shuffle"
-    if not paper and (repeated := repeat_test(tensor.runs)) is not None:
-        p_value, method = repeated, "repeated runs"
-    return Interaction(cells.observed, p_value, method, method != "cell shuffle", cells, scores)
+        score_shuffle = shuffle_test(tensor.scores[0], tensor.operator, draws, seed)
+    by_repeats = None if paper else repeat_test(tensor.runs)
+
+    p_value: float | None
+    if by_repeats is not None:
+        method = "repeated runs"
+        p_value = by_repeats
+    elif score_shuffle is not None and not paper:
+        method = "score shuffle"
+        p_value = score_shuffle.p_value
+    else:
+        method = "cell shuffle"
+        p_value = cell_shuffle.p_value
+    return Interaction(
+        share=cell_shuffle.observed,
+        p_value=p_value,
+        method=method,
+        calibrated=method != "cell shuffle",
+        cell_shuffle=cell_shuffle,
+        score_shuffle=score_shuffle,
+    )

@@ -15,6 +15,7 @@ from ...analyses.readers.nulls import NullTest
 from ...analyses.readers.reliability import Spread
 from ...analyses.readers.retest import Retest
 from ...analyses.readers.transfer import Transfer
+from ...core.cautions import Caution
 from ...core.records import Provenance, Record
 from .verdict import StabilityVerdict
 
@@ -22,10 +23,10 @@ SCHEMA_VERSION = 1
 
 
 def _by_geometry(geometries: Mapping[str, GeometryResult | ListGeometry]) -> pd.DataFrame:
-    rows = [
-        (name, each.reliability, *(each.split_range or (None, None)), each.p_value, each.spearman_brown)
-        for name, each in geometries.items()
-    ]
+    rows = []
+    for name, each in geometries.items():
+        low, high = each.split_range or (None, None)
+        rows.append((name, each.reliability, low, high, each.p_value, each.spearman_brown))
     return pd.DataFrame(rows, columns=["geometry", "reliability", "low", "high", "p_value", "spearman_brown"])
 
 
@@ -45,6 +46,7 @@ class StabilityResult(Record):
 
     Attributes:
         readers, queries, documents: counts. Matrices follow the order of `reader_names`.
+        warnings: every remark on what was run, and the message of each of the `cautions`.
         decisions: for ranking and inclusion, the held-out gains that the verdict rests on.
         controls: what the same rules do when lasting tastes are planted in these cells.
         ordinal_minus_signed: paired over the same splits.
@@ -63,6 +65,7 @@ class StabilityResult(Record):
     protocol: str
     verdict: StabilityVerdict
     warnings: tuple[str, ...]
+    cautions: tuple[Caution, ...]
     decisions: Mapping[str, tuple[RuleGain, ...]]
     controls: tuple[ReaderControl, ...]
     geometries: Mapping[str, GeometryResult]
@@ -76,7 +79,7 @@ class StabilityResult(Record):
     provenance: Provenance
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per geometry."""
+        """Return one row per geometry."""
         return _by_geometry(self.geometries)
 
     def __repr__(self) -> str:
@@ -94,11 +97,12 @@ class ListStabilityResult(Record):
     aggregate: str
     summary: str
     warnings: tuple[str, ...]
+    cautions: tuple[Caution, ...]
     geometries: Mapping[str, ListGeometry]
     provenance: Provenance
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per geometry."""
+        """Return one row per geometry."""
         return _by_geometry(self.geometries)
 
     def __repr__(self) -> str:

@@ -7,22 +7,27 @@ import numpy as np
 
 from ...adapters.readers.tensor import array_tensor
 from ...analyses.readers.reliability import Reliability, split_reliability
-from ...analyses.readers.splits import AGGREGATES, draw_halves, stratum_codes
+from ...analyses.readers.splits import AGGREGATES, Halves, draw_halves, stratum_codes
 from ...analyses.readers.terms import GEOMETRIES, query_terms
-from ...core.arrays import Bools, Labels
+from ...core.arrays import Ints, Labels
+from ...core.cautions import Caution, messages
 from ...core.errors import InputError, check_choice, check_number, check_whole, listing
 from ...core.readers import TOLERANCE, UtilityTensor
 from ...core.seeds import check_seed
+from .settings import ListStabilitySettings, StabilitySettings
 
 LEAST_READERS = 3
 LEAST_QUERIES = 4
 #: A null draw's cost grows with the square of the number of pairs, so large panels use fewer splits for it.
-_NULL_SPLITS = 100
 _NULL_COMPARISONS = 3_000_000
+_LEAST_NULL_SPLITS = 4
+_MOST_NULL_SPLITS = 100
 
 
 @dataclass(frozen=True, kw_only=True)
 class Splitting:
+    """How queries are split and nulls are drawn. Studies, plans and validations share it, and it checks them all."""
+
     aggregate: str = "pooled"
     n_splits: int = 1000
     n_resamples: int = 499
@@ -36,8 +41,19 @@ class Splitting:
         check_number("alpha", self.alpha, 0, 1, strict=True)
         check_seed(self.seed)
 
-    def halves(self, readers: int, queries: int, strata: Labels | None) -> tuple[Bools, Bools]:
-        """All the splits, and the first few of them, which the data and each null draw are compared on."""
+    @staticmethod
+    def of(settings: StabilitySettings | ListStabilitySettings, aggregate: str) -> "Splitting":
+        """Return the splitting that a command's settings ask for."""
+        return Splitting(
+            aggregate=aggregate,
+            n_splits=settings.n_splits,
+            n_resamples=settings.n_resamples,
+            alpha=settings.alpha,
+            seed=settings.seed,
+        )
+
+    def halves(self, readers: int, queries: int, strata: Labels | None) -> Halves:
+        """Return the splits for a panel of this size, balanced on `strata` (queries,). Too small a one is refused."""
         if readers < LEAST_READERS:
             raise InputError(
                 f"Too few readers: there are {readers}, and a geometry compares reader pairs, so it takes at least "
@@ -45,23 +61,46 @@ class Splitting:
             )
         if queries < LEAST_QUERIES:
             raise InputError(f"Too few queries: there are {queries}, and halving them takes at least {LEAST_QUERIES}.")
-        halves = draw_halves(stratum_codes(strata, queries), self.n_splits, self.seed)
-        few = int(np.clip(_NULL_COMPARISONS // (readers * (readers - 1) // 2) ** 2, 4, _NULL_SPLITS))
-        return halves, halves[:, :few]
+        every = draw_halves(stratum_codes(strata, queries), self.n_splits, self.seed)
+        pair_count = readers * (readers - 1) // 2
+        null_splits = int(np.clip(_NULL_COMPARISONS // pair_count**2, _LEAST_NULL_SPLITS, _MOST_NULL_SPLITS))
+        return Halves(every=every, for_nulls=every[:, :null_splits])
 
 
-def usable(tensor: UtilityTensor, tolerance: float, notes: list[str]) -> UtilityTensor:
-    """Without rounding noise or anything that has no cell, and in an order fixed by the content."""
-    check_number("tolerance", tolerance, 0)
+def _scored(tensor: UtilityTensor) -> dict[str, Ints]:
+    """Return the places of the readers, of the queries and of the documents that have any utility."""
     seen = ~np.isnan(tensor.utility)
-    if not seen.any():
-        raise InputError("No cell has a utility. Check that scores and baselines name the same readers and queries.")
-    kept = [np.flatnonzero(seen.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
-    for kind, places in zip(("readers", "queries", "documents"), kept, strict=True):
+    return {
+        "readers": np.flatnonzero(seen.any(axis=(1, 2))),
+        "queries": np.flatnonzero(seen.any(axis=(0, 2))),
+        "documents": np.flatnonzero(seen.any(axis=(0, 1))),
+    }
+
+
+def unscored_cautions(tensor: UtilityTensor) -> list[Caution]:
+    """Return a caution each for the readers, the queries and the documents that `usable` leaves out."""
+    cautions = []
+    for kind, places in _scored(tensor).items():
         labels = getattr(tensor, kind)
-        if empty := [labels[at] for at in np.setdiff1d(np.arange(len(labels)), places)]:
-            notes.append(f"Left out, with no utility at all: {len(empty):,} {kind} ({listing(empty, 3)}).")
-    return tensor.take(*kept).without_rounding(tolerance).sorted()
+        unscored = [labels[at] for at in np.setdiff1d(np.arange(len(labels)), places)]
+        if unscored:
+            message = f"Left out, with no utility at all: {len(unscored):,} {kind} ({listing(unscored, 3)})."
+            cautions.append(Caution("dropped", message))
+    return cautions
+
+
+def usable(tensor: UtilityTensor, tolerance: float, warnings: list[str] | None = None) -> UtilityTensor:
+    """Return the tensor without rounding noise or anything that has no cell, in an order fixed by its content.
+
+    The messages of `unscored_cautions` are added to `warnings`, if it is given.
+    """
+    check_number("tolerance", tolerance, 0)
+    scored = _scored(tensor)
+    if not len(scored["readers"]):
+        raise InputError("No cell has a utility. Check that scores and baselines name the same readers and queries.")
+    if warnings is not None:
+        warnings += messages(unscored_cautions(tensor))
+    return tensor.take(**scored).without_rounding(tolerance).sorted()
 
 
 def split_half(
@@ -74,7 +113,7 @@ def split_half(
     strata: Any = None,
     tolerance: float = TOLERANCE,
 ) -> Reliability:
-    """How well the distances between readers on one half of the queries predict those on the other half.
+    """Say how well the distances between readers on one half of the queries predict those on the other half.
 
     Args:
         utility: a (readers, queries, documents) array with NaN for missing cells, or a `UtilityTensor`.
@@ -91,9 +130,11 @@ def split_half(
     1.0
     """
     check_choice("geometry", geometry, GEOMETRIES)
-    settings = Splitting(aggregate=aggregate, n_splits=n_splits, seed=seed)
-    if isinstance(utility, UtilityTensor) and strata is not None:
+    splitting = Splitting(aggregate=aggregate, n_splits=n_splits, seed=seed)
+    if not isinstance(utility, UtilityTensor):
+        utility = array_tensor(utility, strata)
+    elif strata is not None:
         raise InputError("A UtilityTensor brings its own strata. Leave them out, or pass its .utility array.")
-    tensor = usable(utility if isinstance(utility, UtilityTensor) else array_tensor(utility, strata), tolerance, [])
-    halves, _ = settings.halves(len(tensor.readers), len(tensor.queries), tensor.strata)
-    return split_reliability(query_terms(tensor.utility, geometry), halves, aggregate, len(tensor.readers))
+    tensor = usable(utility, tolerance)
+    halves = splitting.halves(len(tensor.readers), len(tensor.queries), tensor.strata)
+    return split_reliability(query_terms(tensor.utility, geometry), halves.every, aggregate, len(tensor.readers))

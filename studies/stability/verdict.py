@@ -2,19 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...analyses.readers.decisions import RuleGain
 from ...analyses.readers.geometry import GeometryResult
 from ...core.records import Record
 from ...core.wording import p_text, with_interval
 
-SUPPORTED, NOT_SUPPORTED, TOO_THIN = "supported", "not supported", "too thin"
+SUPPORTED = "supported"
+NOT_SUPPORTED = "not supported"
+TOO_THIN = "too thin"
 #: "Not supported" needs the gain to be shown below this share of what knowing every utility would gain.
 SMALL_GAIN = 0.05
 LEAST_QUERIES = 20
 
 _SUBJECTS = {"ranking": "reader-specific ranking", "inclusion": "reader-specific help/harm decisions"}
-_FROM = {"profile": "position, evidence type and stratum", "peers": "similar readers' scores on the same query"}
+_PREDICTS_FROM = {
+    "profile": "position, evidence type and stratum",
+    "peers": "similar readers' scores on the same query",
+}
+_CLAUSES = {
+    SUPPORTED: "the data support {}",
+    NOT_SUPPORTED: "a pooled rule does about as well as {}",
+    TOO_THIN: "the data are too thin to judge {}",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,58 +41,80 @@ class StabilityVerdict(Record):
         return " ".join([self.summary, *self.details])
 
 
-def _judge(decision: str, gains: tuple[RuleGain, ...], queries: int) -> tuple[str, str]:
+class _Judgement(NamedTuple):
+    """The answer for one decision, and the sentence that gives its grounds."""
+
+    status: str
+    grounds: str
+
+
+def _judge(decision: str, gains: tuple[RuleGain, ...], queries: int) -> _Judgement:
     title = decision.capitalize()
     if queries < LEAST_QUERIES:
-        return TOO_THIN, f"{title}: {queries} queries are too few to judge a rule. It takes at least {LEAST_QUERIES}."
-    if winners := [each for each in gains if each.gain.positive]:
-        found = ", and ".join(f"{with_interval(each.gain)} from {_FROM[each.basis]}" for each in winners)
-        costly = all(each.basis == "peers" for each in winners)
-        caveat = " That rule needs other readers to be run on each new query." * costly
-        return SUPPORTED, f"{title}: on held-out queries a reader-specific rule gains {found}.{caveat}"
-    if not (open_to_gain := [each for each in gains if each.headroom > 0]):
-        return TOO_THIN, f"{title}: no rule could beat a pooled one on these cells, so they cannot tell rules apart."
-    widest = max(open_to_gain, key=lambda each: each.allowed / each.headroom)
+        grounds = f"{title}: {queries} queries are too few to judge a rule. It takes at least {LEAST_QUERIES}."
+        return _Judgement(TOO_THIN, grounds)
+
+    winners = [each for each in gains if each.gain.positive]
+    if winners:
+        found = ", and ".join(f"{with_interval(each.gain)} from {_PREDICTS_FROM[each.basis]}" for each in winners)
+        grounds = f"{title}: on held-out queries a reader-specific rule gains {found}."
+        if all(each.basis == "peers" for each in winners):
+            grounds += " That rule needs other readers to be run on each new query."
+        return _Judgement(SUPPORTED, grounds)
+
+    with_headroom = [each for each in gains if each.headroom > 0]
+    if not with_headroom:
+        grounds = f"{title}: no rule could beat a pooled one on these cells, so they cannot tell rules apart."
+        return _Judgement(TOO_THIN, grounds)
+
+    widest = max(with_headroom, key=lambda each: each.allowed / each.headroom)
     share = widest.allowed / widest.headroom
-    text = (
+    grounds = (
         f"{title}: no held-out gain over a pooled rule was detected. The data still allow {widest.allowed:.2g} per "
         f"document, which is {min(share, 1):.1%} of what knowing every utility would gain."
     )
-    return NOT_SUPPORTED if share <= SMALL_GAIN else TOO_THIN, text
+    return _Judgement(NOT_SUPPORTED if share <= SMALL_GAIN else TOO_THIN, grounds)
 
 
-def _geometry_lines(geometries: Mapping[str, GeometryResult], alpha: float) -> list[str]:
-    tested = {name: each for name, each in geometries.items() if each.p_value is not None}
+def _geometry_sentence(geometries: Mapping[str, GeometryResult], alpha: float) -> str:
+    """Return the sentence on which geometries are more reliable than chance, by Bonferroni's rule."""
+    p_values = {name: each.p_value for name, each in geometries.items() if each.p_value is not None}
+    if not p_values:
+        return "No geometry has a defined reliability."
     stable = [
-        f"{name} {each.reliability:.2f} ({p_text(each.p_value)})"
-        for name, each in tested.items()
-        if each.p_value is not None and each.p_value <= alpha / len(tested)
+        f"{name} {geometries[name].reliability:.2f} ({p_text(p_value)})"
+        for name, p_value in p_values.items()
+        if p_value <= alpha / len(p_values)
     ]
-    if stable:
-        return [
-            f"Distances between readers carry over to new queries, with reliability: {', '.join(stable)}. Skill or "
-            "noisiness alone can cause that, so the verdict does not rest on it."
-        ]
-    if tested:
-        return [f"Allowing for {len(tested)} tests, no geometry was detected to be more reliable than chance."]
-    return ["No geometry has a defined reliability."]
+    if not stable:
+        return f"Allowing for {len(p_values)} tests, no geometry was detected to be more reliable than chance."
+    return (
+        f"Distances between readers carry over to new queries, with reliability: {', '.join(stable)}. Skill or "
+        "noisiness alone can cause that, so the verdict does not rest on it."
+    )
 
 
 def stability_verdict(
     gains: Mapping[str, tuple[RuleGain, ...]], geometries: Mapping[str, GeometryResult], queries: int, alpha: float
 ) -> StabilityVerdict:
+    """Return the verdict on each decision's `gains`. The `geometries` are mentioned, and decide nothing."""
     judged = {decision: _judge(decision, own, queries) for decision, own in gains.items()}
-    phrases = {
-        SUPPORTED: "the data support {}",
-        NOT_SUPPORTED: "a pooled rule does about as well as {}",
-        TOO_THIN: "the data are too thin to judge {}",
-    }
-    summary = "; ".join(phrases[status].format(_SUBJECTS[decision]) for decision, (status, _) in judged.items())
-    if all(status == TOO_THIN for status, _ in judged.values()):
+    statuses = {each.status for each in judged.values()}
+    if statuses == {TOO_THIN}:
         summary = "the data are too thin to say whether ranking or help/harm decisions should depend on the reader"
-    details = [text for _, text in judged.values()] + _geometry_lines(geometries, alpha)
-    if any(status == NOT_SUPPORTED for status, _ in judged.values()):
-        details.append(f"Only rules that predict from {', or from '.join(_FROM.values())} were tried. None sees text.")
-    if any(status == TOO_THIN for status, _ in judged.values()):
+    else:
+        summary = "; ".join(_CLAUSES[each.status].format(_SUBJECTS[decision]) for decision, each in judged.items())
+
+    details = [each.grounds for each in judged.values()]
+    details.append(_geometry_sentence(geometries, alpha))
+    if NOT_SUPPORTED in statuses:
+        bases = ", or from ".join(_PREDICTS_FROM.values())
+        details.append(f"Only rules that predict from {bases} were tried. None sees text.")
+    if TOO_THIN in statuses:
         details.append("Where the data are too thin, keep one pooled rule for all readers, or score more queries.")
-    return StabilityVerdict(judged["ranking"][0], judged["inclusion"][0], f"{summary.capitalize()}.", tuple(details))
+    return StabilityVerdict(
+        ranking=judged["ranking"].status,
+        inclusion=judged["inclusion"].status,
+        summary=f"{summary.capitalize()}.",
+        details=tuple(details),
+    )

@@ -1,0 +1,82 @@
+"""From one file's columns to rows whose columns are named for their parts: reader, query, value and so on."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from ...core.errors import InputError, listing
+from ...core.values import to_labels, to_names, to_numbers
+from ..tables.files import Sheet
+from .layout import OPTIONAL_PARTS, ReaderColumns
+
+
+def key_parts(columns: ReaderColumns, file_label: str | None) -> list[str]:
+    """Return which of reader and query a file must have a column for.
+
+    `file_label` is the file's short name if it is one of several. It can then stand in for the reader.
+    """
+    if columns.reader_from or _label_is_default_reader(columns, file_label):
+        return ["query"]
+    return ["reader", "query"]
+
+
+def _label_is_default_reader(columns: ReaderColumns, file_label: str | None) -> bool:
+    return file_label is not None and columns.reader is None
+
+
+def columns_to_read(columns: ReaderColumns, file_label: str | None) -> list[str]:
+    """Return the name of every column that is used if the file has it."""
+    parts = [*key_parts(columns, file_label), columns.value_part, *OPTIONAL_PARTS]
+    if _label_is_default_reader(columns, file_label):
+        parts.append("reader")
+    return [*map(columns.column, parts), *columns.item_columns]
+
+
+def named_rows(sheet: Sheet, columns: ReaderColumns, file_label: str | None) -> pd.DataFrame:
+    """Return a file's rows, with the columns reader, query, condition or document, value and any optional parts."""
+    frame = sheet.frame
+    item_columns = _present_item_columns(sheet, columns)
+    keys = {part: to_names(frame[columns.column(part)]) for part in key_parts(columns, file_label)}
+    rows = pd.DataFrame(keys, index=frame.index, dtype=object)
+    if columns.reader_from:
+        rows["reader"] = _reader_in_name(sheet.sources[0].name, columns.reader_from)
+    elif "reader" not in keys:
+        rows["reader"] = to_names(frame["reader"]) if "reader" in frame else file_label
+
+    items = to_names(frame[item_columns[0]])
+    for name in item_columns[1:]:
+        items = items + "/" + to_names(frame[name])
+    rows[columns.item_part] = items
+
+    values = frame[columns.column(columns.value_part)]
+    rows["value"] = to_numbers(values, "Write a number, or leave it empty if the call failed.")
+    for part in OPTIONAL_PARTS:
+        name = columns.column(part)
+        if name in frame:
+            rows[part] = to_names(frame[name]) if part == "repeat" else to_labels(frame[name])
+    return rows
+
+
+def _present_item_columns(sheet: Sheet, columns: ReaderColumns) -> list[str]:
+    """Return the columns that name the condition or document in this file. A file of baselines may have fewer."""
+    present = [name for name in columns.item_columns if name in sheet.frame]
+    if not present:
+        others = f" Its other columns are {listing(sheet.others)}." if sheet.others else ""
+        raise InputError(
+            f"{sheet.sources[0].name} has no column {listing(columns.item_columns)}. Add it, or name another with "
+            f"--{columns.item_part}.{others}"
+        )
+    return present
+
+
+def _reader_in_name(path: str, pattern: str) -> str:
+    """Return what the first group of `pattern` finds in the file's name."""
+    file_name = Path(path).name
+    try:
+        match = re.search(pattern, file_name)
+    except re.error as error:
+        raise InputError(f"--reader-from is not a regular expression: {error}. Try 'scores_(.+)\\.csv'.") from error
+    if match is None or not match.groups() or not match[1]:
+        raise InputError(f"--reader-from finds no reader in {file_name!r}. Put the reader's part in brackets.")
+    return match[1]

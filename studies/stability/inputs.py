@@ -1,0 +1,72 @@
+"""Reading everything that a stability study is given: the scores, transfer scores, a probe and a second arm."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ...adapters.readers.extras import read_probe, read_transfer
+from ...adapters.readers.load import array_source, load_readers
+from ...adapters.readers.notes import Notes
+from ...adapters.readers.tensor import Loaded
+from ...core.readers import ProbeScores, TransferScores, UtilityTensor
+from ...core.records import Source
+from .settings import StabilitySettings
+from .splitting import unscored_cautions, usable
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Arm:
+    """One set of scores, ready to analyse.
+
+    Attributes:
+        tensor: as `usable` returns it.
+        given_readers: the readers in the order that they were given, which is not the tensor's.
+        notes: what was noticed in reading it.
+    """
+
+    tensor: UtilityTensor
+    given_readers: tuple[str, ...]
+    notes: Notes
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StabilityInputs:
+    """The data of one study, and where they came from."""
+
+    first: Arm
+    second: Arm | None
+    transfer: TransferScores | None
+    probe: ProbeScores | None
+    sources: tuple[Source, ...]
+
+
+def read_inputs(data: Any, settings: StabilitySettings) -> StabilityInputs:
+    """Read `data`, and the further data that `settings` name."""
+    loaded = load_readers(data, settings)
+    first = _arm(loaded, settings.tolerance)
+    sources = list(loaded.sources)
+
+    transfer = None
+    if isinstance(settings.transfer, TransferScores):
+        transfer = settings.transfer
+        sources.append(array_source("TransferScores", transfer.scores))
+    elif settings.transfer is not None:
+        transfer, transfer_sources = read_transfer(settings.transfer, encoding=settings.encoding)
+        sources += transfer_sources
+
+    probe = None
+    if settings.probe is not None:
+        probe, probe_sources = read_probe(settings.probe, encoding=settings.encoding)
+        sources += probe_sources
+
+    second = None
+    if settings.compare is not None:
+        loaded = load_readers(settings.compare, settings)
+        second = _arm(loaded, settings.tolerance)
+        sources += loaded.sources
+    return StabilityInputs(first=first, second=second, transfer=transfer, probe=probe, sources=tuple(sources))
+
+
+def _arm(loaded: Loaded, tolerance: float) -> Arm:
+    notes = Notes(list(loaded.warnings), list(loaded.cautions))
+    notes.extend(unscored_cautions(loaded.tensor))
+    return Arm(tensor=usable(loaded.tensor, tolerance), given_readers=loaded.tensor.readers, notes=notes)
