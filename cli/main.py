@@ -24,7 +24,8 @@ from .validate import validate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 simulate = typer.Typer(no_args_is_help=True, help="Write data from a world with known truth.")
-_INTERRUPTED, _KEPT = 130, "Nothing already stored is lost."
+_INTERRUPTED = 130
+_KEPT = "Nothing already stored is lost."
 
 
 def _version(wanted: bool) -> None:
@@ -51,7 +52,7 @@ for name, group in {"plan": plan.app, "simulate": simulate, "config": config.app
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Bad input exits with 2, a fault of the machine with 1 and Ctrl-C with 130, each after one message."""
+    """Run a command. After one message, bad input exits with 2, a fault of the machine with 1 and Ctrl-C with 130."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that cannot show users' text
     start_quickly()

@@ -97,14 +97,15 @@ def columns(text: str) -> Any:
 
 
 def split(given: list[str] | None) -> list[str]:
-    """Names from an option that may be repeated, or hold several with commas between."""
+    """Return the names in an option that may be repeated, or hold several with commas between."""
     return [name.strip() for part in given or [] for name in part.split(",") if name.strip()]
 
 
 def print_json(content: Mapping[str, Any]) -> None:
+    """Print the content as strict JSON."""
     sys.stdout.write(to_json(content))
 
 
 def tell(message: str) -> None:
-    """To standard error, which keeps standard output for results."""
+    """Print to standard error, which keeps standard output for results."""
     print(printable(message), file=sys.stderr)

@@ -15,12 +15,17 @@ if TYPE_CHECKING:
 
 
 class Outputs(NamedTuple):
+    """Where each of a command's files goes, by name, and whether existing ones may be replaced."""
+
     paths: dict[str, Path]
     force: bool
 
 
 def output_paths(out: Path, others: list[str], *, force: bool) -> Outputs:
-    """`out` is a folder, or the report's own name if it ends in .html. Refuses to replace files unasked."""
+    """Return the paths of the report and the `others`, refusing to replace files unasked.
+
+    `out` is a folder, or the report's own name if it ends in .html.
+    """
     if out.suffix.lower() in (".html", ".htm"):
         paths = {"report": out} | {name: out.with_suffix(f".{name}.json") for name in others}
     else:
@@ -30,7 +35,7 @@ def output_paths(out: Path, others: list[str], *, force: bool) -> Outputs:
 
 
 def save(files: Mapping[Path, str | bytes | None], *, force: bool) -> None:
-    """Files may be there though none was at the start: another run can have written them since."""
+    """Write the files together. Any that another run has written meanwhile are set aside, and named."""
     if aside := write_together(files, force=force):
         tell(f"The earlier results are kept in {aside}.")
 
@@ -75,7 +80,7 @@ def present_run(
     *,
     json: bool,
 ) -> None:
-    """The same for a folder that is used again, where results that would change move to `earlier/` first."""
+    """Write a run's folder and print its result. Earlier results that would change move to `earlier/` first."""
     from ..adapters.tables.writing import to_csv
     from ..report import page
 

@@ -11,6 +11,7 @@ from .provenance import provenance_blocks
 
 
 def overview_picture(result: AuditResult, truth: Sequence[float] | None = None) -> Picture:
+    """Return the main figure with its caption. `truth` is the true oracle's gain at each budget, if known."""
     return Picture(
         lambda: overview(result, truth),
         "Top: the weakest mean effect and the weakest linear pattern that a study of each size would detect. "
@@ -28,7 +29,8 @@ def _policies_picture(result: AuditResult) -> Picture:
 
 
 def _mean(result: AuditResult) -> Iterator[Block]:
-    mean, settings = result.mean_effect, result.provenance.settings
+    mean = result.mean_effect
+    settings = result.provenance.settings
     groups = f" in {result.groups:,} groups (design effect {mean.design_effect:.2f})" if result.groups else ""
     side = "above" if abs(mean.snr) >= mean.floor else "below"
     yield Heading("Does the call help on average?")
@@ -74,6 +76,7 @@ def _routing(result: AuditResult) -> Iterator[Block]:
 
 
 def heterogeneity_blocks(result: AuditResult) -> Iterator[Block]:
+    """Yield the paper's heterogeneity check, for the page only."""
     if (check := result.routing.heterogeneity_check) is not None:
         parts = {"Correlation": check.correlation, "R squared": check.r2, "Heterogeneity-SNR": check.snr}
         yield Note("The heterogeneity check of arXiv 2608.10441, which the verdict does not use:", page_only=True)
@@ -88,6 +91,7 @@ def heterogeneity_blocks(result: AuditResult) -> Iterator[Block]:
 
 
 def option_blocks(result: AuditResult) -> Iterator[Block]:
+    """Yield what never, always, random calls, the best router and the gate are each worth."""
     yield Heading("What is each option worth?")
     value = "Reward over never calling" if result.cost is None else f"Net of a cost of {result.cost:.3g} a call"
     rows = [
@@ -108,6 +112,7 @@ def option_blocks(result: AuditResult) -> Iterator[Block]:
 
 
 def audit_blocks(result: AuditResult) -> Iterator[Block]:
+    """Yield the whole report."""
     yield Callout(result.verdict.summary, result.verdict.details)
     yield from (Note(text, warning=True) for text in result.warnings)
     if result.paper_verdict is not None:

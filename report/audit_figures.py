@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 
 def _floor(axes: Axes, sizes: Sequence[int], floors: Sequence[float], n: int, value: float) -> None:
-    bottom, top = min(floors) / 2, max(*floors, value) * 2
+    """Draw a floor against the sample's size, and mark the `value` that these `n` examples show."""
+    bottom = min(floors) / 2
+    top = max(*floors, value) * 2
     axes.loglog(sizes, floors, color=BLUE, label="floor")
     axes.fill_between(sizes, bottom, floors, color=GREY, alpha=0.15, lw=0, label="likely to be missed")
     marker = "o" if value > bottom else "v"
@@ -33,7 +35,9 @@ def _untested(axes: Axes, reason: str) -> None:
 
 
 def draw_floors(left: Axes, right: Axes, result: AuditResult) -> None:
-    curves, routing = result.floors, result.routing
+    """Draw the mean floor on the left, and the routing floor on the right."""
+    curves = result.floors
+    routing = result.routing
     _floor(left, curves.n, curves.mean, result.n, abs(result.mean_effect.snr))
     tidy(left, "Mean floor: does it help on average?", "examples", "|mean / sd| of the effect")
     known = [(size, floor) for size, floor in zip(curves.n, curves.routing, strict=True) if floor]
@@ -46,6 +50,7 @@ def draw_floors(left: Axes, right: Axes, result: AuditResult) -> None:
 
 
 def _curve(axes: Axes, budgets: Sequence[float], gains: Sequence[float], **style: object) -> None:
+    """Draw a gain curve, which is zero with no calls and with all."""
     axes.plot([0, *budgets, 1], [0, *gains, 0], **style)  # type: ignore[arg-type]
 
 
@@ -53,8 +58,8 @@ def _policy(axes: Axes, result: AuditResult, policy: PolicyResult, label: str | 
     budgets = result.routing.budgets
     passed = policy.adjusted_p_value <= result.provenance.settings["alpha"]
     colour = BLUE if passed else GREY
-    low, high = ([0, *(gain.ci[end] for gain in policy.curve), 0] for end in (0, 1))
-    axes.fill_between([0, *budgets, 1], low, high, color=colour, alpha=0.2, lw=0)
+    low, high = zip(*(gain.ci for gain in policy.curve), strict=True)
+    axes.fill_between([0, *budgets, 1], [0, *low, 0], [0, *high, 0], color=colour, alpha=0.2, lw=0)
     _curve(axes, budgets, [gain.estimate for gain in policy.curve], color=colour, label=label)
 
 
@@ -64,14 +69,21 @@ def _budget_axes(axes: Axes, result: AuditResult) -> None:
     axes.xaxis.set_major_formatter("{x:.0%}")
 
 
+def _leading_policy(result: AuditResult) -> PolicyResult | None:
+    """Return the best router's policy, or else the one with the smallest p-value."""
+    policies = result.routing.policies
+    if result.best_router is not None:
+        return next(policy for policy in policies if policy.name == result.best_router.policy)
+    return min(policies, key=lambda policy: policy.adjusted_p_value, default=None)
+
+
 def draw_gains(left: Axes, right: Axes, result: AuditResult, truth: Sequence[float] | None = None) -> None:
-    """The leading policy beside the true oracle, if known, and beside what cannot be deployed."""
+    """Draw the leading policy beside the true oracle, if known, and beside what cannot be deployed."""
     routing = result.routing
-    chosen = result.best_router.policy if result.best_router else None
-    leader = min(routing.policies, key=lambda p: (p.name != chosen, p.adjusted_p_value), default=None)
+    leader = _leading_policy(result)
     for axes in (left, right):
         if leader is not None:
-            _policy(axes, result, leader, " " + literal(leader.name))
+            _policy(axes, result, leader, " " + literal(leader.name))  # a leading _ would hide the label
         _budget_axes(axes, result)
     if truth is not None:
         _curve(left, routing.budgets, truth, color=GREEN, ls="--", label="true oracle (not deployable)")
@@ -88,6 +100,7 @@ def draw_gains(left: Axes, right: Axes, result: AuditResult, truth: Sequence[flo
 
 
 def overview(result: AuditResult, truth: Sequence[float] | None = None) -> Figure:
+    """Return the audit's main figure: both floors above, and the gain curves below."""
     figure = canvas(10, 6.6)
     axes = figure.subplots(2, 2)
     draw_floors(axes[0, 0], axes[0, 1], result)
@@ -96,6 +109,7 @@ def overview(result: AuditResult, truth: Sequence[float] | None = None) -> Figur
 
 
 def every_policy(result: AuditResult) -> Figure:
+    """Return a small panel with each policy's gain curve."""
     policies = result.routing.policies
     columns = min(len(policies), 4)
     rows = math.ceil(len(policies) / columns)
@@ -104,7 +118,8 @@ def every_policy(result: AuditResult) -> Figure:
     for at, policy in enumerate(policies):
         _policy(grid[at], result, policy)
         _budget_axes(grid[at], result)
-        tidy(grid[at], literal(policy.name), y="" if at % columns else "gain over random")
+        starts_row = at % columns == 0
+        tidy(grid[at], literal(policy.name), y="gain over random" if starts_row else "")
     for axes in grid[len(policies) :]:
         axes.remove()
     figure.supxlabel("share of examples called", fontsize=9)

@@ -15,6 +15,7 @@ from .document import Block, Heading, Note, Picture, Table
 from .style import GREY, PALETTE, canvas, tidy
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _CAPTION = (
@@ -22,16 +23,22 @@ _CAPTION = (
 )
 
 
+def _draw_curve(axes: Axes, strengths: Sequence[float], points: Sequence[Simulated], colour: str, name: str) -> None:
+    """Draw the points with their 95% band. One point alone makes no band, so it gets a bar."""
+    values = np.array([point.value for point in points])
+    margins = 1.96 * np.array([point.se for point in points])
+    bars = margins if np.isfinite(values).sum() == 1 else np.zeros(len(points))
+    axes.errorbar(strengths, values, bars, fmt="o-", ms=3, color=colour, label=name)
+    axes.fill_between(strengths, values - margins, values + margins, color=colour, alpha=0.15, lw=0)
+
+
 def _figure(controls: Mapping[str, Control | ReaderControl], axis: str, power: float) -> Figure:
     figure = canvas(10, 3.6)
     left, right = figure.subplots(1, 2, sharex=True)
     for colour, (name, control) in zip(PALETTE, controls.items(), strict=False):
-        x = [step.strength for step in control.steps]
-        for axes, part in ((left, "recovered"), (right, "captured")):
-            value, se = np.transpose([(getattr(step, part).value, getattr(step, part).se) for step in control.steps])
-            lone = 1.96 * se * (np.isfinite(value).sum() == 1)  # one point makes no band
-            axes.errorbar(x, value, lone, fmt="o-", ms=3, color=colour, label=name)
-            axes.fill_between(x, value - 1.96 * se, value + 1.96 * se, color=colour, alpha=0.15, lw=0)
+        strengths = [step.strength for step in control.steps]
+        _draw_curve(left, strengths, [step.recovered for step in control.steps], colour, name)
+        _draw_curve(right, strengths, [step.captured for step in control.steps], colour, name)
         if control.real is not None and np.isfinite(control.real):
             left.plot(control.real, 0.02, "^", color=colour, ms=8, alpha=0.8, clip_on=False)
     left.axhline(power, color=GREY, lw=0.8, ls="--")
@@ -40,20 +47,27 @@ def _figure(controls: Mapping[str, Control | ReaderControl], axis: str, power: f
         axes.set_xlim(left=0)
         axes.yaxis.set_major_formatter("{x:.0%}")
     left.set_ylim(0, 1.02)
-    right.set_ylim(max(min(right.get_ylim()[0], 0), -0.5), 1.1)
+    lowest, _ = right.get_ylim()
+    right.set_ylim(np.clip(lowest, -0.5, 0), 1.1)
     left.legend(fontsize=8, frameon=False, loc="best")
     return figure
 
 
 def _found(threshold: Simulated | None, steps: Sequence[ControlStep]) -> tuple[str, str]:
-    """Where it is recovered, and what is captured at the first strength tried from there on."""
-    step = next((step for step in steps if threshold is not None and step.strength >= threshold.value), steps[-1])
-    where = f"not by {step.strength:g}" if threshold is None else f"{threshold.value:.2g} ± {threshold.se:.1g}"
-    known = np.isfinite(step.captured.value)
-    return where, f"{step.captured.value:.0%} ± {100 * step.captured.se:.0f} at {step.strength:g}" if known else "n/a"
+    """Return, as text, where it is recovered, and what is captured at the first strength tried from there on."""
+    if threshold is None:
+        step = steps[-1]
+        where = f"not by {step.strength:g}"
+    else:
+        step = next((each for each in steps if each.strength >= threshold.value), steps[-1])
+        where = f"{threshold.value:.2g} ± {threshold.se:.1g}"
+    if not np.isfinite(step.captured.value):
+        return where, "n/a"
+    return where, f"{step.captured.value:.0%} ± {100 * step.captured.se:.0f} at {step.strength:g}"
 
 
 def reward_control_blocks(controls: Sequence[Control], power: float) -> Iterator[Block]:
+    """Yield an audit's controls, if any were run."""
     if not controls:
         return
     yield Heading("Would a real pattern have been found?")
@@ -76,6 +90,7 @@ def reward_control_blocks(controls: Sequence[Control], power: float) -> Iterator
 
 
 def reader_control_blocks(controls: Sequence[ReaderControl]) -> Iterator[Block]:
+    """Yield a stability study's controls, if any were run."""
     if not controls:
         return
     yield Heading("Would lasting differences have been found?")

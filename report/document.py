@@ -20,6 +20,8 @@ class Callout:
 
 @dataclass(frozen=True)
 class Heading:
+    """The title of a section. `page_only` keeps it out of the terminal."""
+
     text: str
     page_only: bool = False
 
@@ -35,7 +37,7 @@ class Note:
 
 @dataclass(frozen=True)
 class Table:
-    """With no `header`, a list of labelled values. On a page, a cell's later lines are set small."""
+    """Rows of cells, or with no `header` a list of labelled values. On a page, a cell's later lines are set small."""
 
     rows: Sequence[Sequence[str]]
     header: Sequence[str] = ()
@@ -44,7 +46,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Picture:
-    """Drawn only when a page is written."""
+    """A figure, which is drawn only when a page is written."""
 
     draw: Callable[[], Figure]
     caption: str

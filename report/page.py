@@ -13,6 +13,7 @@ from .document import Block, Picture
 
 
 def _image(picture: Picture) -> str:
+    """Draw the picture, and return it as a data address."""
     buffer = io.BytesIO()
     with matplotlib.rc_context({"svg.hashsalt": "snrfloor", "svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser supplies the fonts
@@ -21,6 +22,7 @@ def _image(picture: Picture) -> str:
 
 
 def render(title: str, blocks: Iterable[Block]) -> str:
+    """Return the page's HTML."""
     source = (resources.files(str(__package__)) / "templates" / "page.html").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     kinds = [(type(block).__name__, block) for block in blocks]

@@ -7,6 +7,7 @@ from .document import Block, Note, Table
 
 
 def provenance_blocks(provenance: Provenance) -> Iterator[Block]:
+    """Yield the version, seed, settings and inputs, for the page only."""
     settings = plain(provenance.settings)
     given = "; ".join(f"{name} = {value}" for name, value in settings.items() if value not in (None, []))
     yield Note(f"snrfloor {provenance.version}, seed {provenance.seed}. Settings: {given}.", page_only=True)

@@ -14,18 +14,22 @@ PALETTE = (BLUE, ORANGE, GREEN, PURPLE, RED, GREY)
 
 
 def canvas(width: float, height: float) -> Figure:
+    """Return an empty figure of this size in inches."""
     from matplotlib.figure import Figure  # it takes a second, which a run that writes no page is spared
 
     return Figure(figsize=(width, height), layout="constrained")
 
 
 def literal(text: str, most: int = 28) -> str:
-    """Users' text for a label: shortened, and with dollar signs kept from starting a formula."""
+    """Return users' text for a label: shortened, and with dollar signs kept from starting a formula."""
     shown = "".join(char if char.isprintable() else " " for char in text)
-    return (shown if len(shown) <= most else shown[: most - 1] + "\N{HORIZONTAL ELLIPSIS}").replace("$", r"\$")
+    if len(shown) > most:
+        shown = shown[: most - 1] + "\N{HORIZONTAL ELLIPSIS}"
+    return shown.replace("$", r"\$")
 
 
 def tidy(axes: Axes, title: str, x: str = "", y: str = "") -> None:
+    """Give the axes their title, labels and the shared look."""
     axes.set_title(title, fontsize=10, loc="left")
     axes.set_xlabel(x, fontsize=9)
     axes.set_ylabel(y, fontsize=9)

@@ -11,14 +11,17 @@ from rich.text import Text
 from ..core.wording import printable
 from .document import Block, Callout, Heading, Note, Table
 
+_WIDTH = 110
+
 
 def _text(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
 def show(blocks: Iterable[Block]) -> None:
+    """Print the blocks that are not for the page only."""
     console = Console(highlight=False)
-    console.width = min(console.width, 110) if console.is_terminal else 110
+    console.width = min(console.width, _WIDTH) if console.is_terminal else _WIDTH
     for block in blocks:
         match block:
             case Callout(summary, details):

@@ -1,5 +1,7 @@
 import ast
 import doctest
+import graphlib
+import inspect
 import subprocess
 import sys
 from pathlib import Path
@@ -11,12 +13,13 @@ import snrfloor
 ROOT = Path(__file__).parent.parent
 MAY_IMPORT = {
     "core": set(),
+    "serving": {"core"},
     "sim": {"core"},
     "adapters": {"core"},
-    "serving": {"core", "analyses"},
     "analyses": {"core", "serving"},
-    "studies": {"core", "sim", "adapters", "analyses", "serving"},
+    "studies": {"core", "serving", "sim", "adapters", "analyses"},
     "report": {"core", "analyses", "studies"},
+    "cli": {"core", "studies", "report"},
 }
 
 
@@ -24,24 +27,34 @@ def python(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
 
 
+def imported_modules(path):
+    """The project's files that this one imports anywhere: at the top, in a function, or only for types."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            target = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            for name in node.names:
+                places = [target / f"{name.name}.py", target.with_suffix(".py"), target / "__init__.py"]
+                yield next(place for place in places if place.is_file())
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            assert "snrfloor" not in ast.unparse(node), f"{path} should use a relative import"
+
+
 @pytest.mark.parametrize("folder", MAY_IMPORT)
 def test_imports_go_one_way(folder):
-    imported = set()
-    for path in (ROOT / folder).rglob("*.py"):
-        depth = len(path.relative_to(ROOT).parts)
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.level == depth:
-                imported |= {node.module.split(".")[0]} if node.module else {each.name for each in node.names}
-            elif isinstance(node, ast.Import | ast.ImportFrom):
-                assert "snrfloor" not in ast.unparse(node), f"{path} should use a relative import"
-    assert imported == MAY_IMPORT[folder]
+    imported = {module for path in (ROOT / folder).rglob("*.py") for module in imported_modules(path)}
+    assert {module.relative_to(ROOT).parts[0] for module in imported} - {folder} == MAY_IMPORT[folder]
 
 
-def test_help_does_not_load_jax():
+def test_no_modules_import_each_other_in_a_circle():
+    imports = {path: set(imported_modules(path)) for folder in MAY_IMPORT for path in (ROOT / folder).rglob("*.py")}
+    assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(imports)
+
+
+def test_help_loads_no_heavy_library():
     code = "import sys\nfrom snrfloor.cli.main import main\ntry: main(['audit', '--help'])\nexcept SystemExit: pass\n"
-    shown = python(code + "print('jax' in sys.modules)")
+    shown = python(code + "print([name for name in ('jax', 'pandas', 'scipy', 'pydantic') if name in sys.modules])")
     assert "--costly" in shown
-    assert shown.split()[-1] == "False"
+    assert shown.splitlines()[-1] == "[]"
 
 
 def test_importing_changes_no_jax_setting():
@@ -50,10 +63,12 @@ def test_importing_changes_no_jax_setting():
 
 
 @pytest.mark.parametrize("name", snrfloor.__all__)
-def test_public_names_are_documented_and_their_examples_run(name):
+def test_each_public_name_is_documented_with_an_example_that_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     public = getattr(snrfloor, name)
-    assert public.__doc__
     assert f"`{name}" in (ROOT / "docs" / "python.md").read_text()
-    runner = doctest.DocTestRunner()
-    for example in doctest.DocTestFinder(recurse=False).find(public):
-        assert runner.run(example).failed == 0
+    names = dict(vars(inspect.getmodule(public)))
+    example = doctest.DocTestParser().get_doctest(inspect.getdoc(public), names, name, None, None)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert attempted > 0
+    assert failed == 0
