@@ -6,6 +6,7 @@ import pytest
 
 from snrfloor import InputError
 from snrfloor.adapters.tables import streams
+from snrfloor.adapters.tables.files import read
 from snrfloor.adapters.tables.text import decode
 
 RUSSIAN = "Какая столица России?"
@@ -69,7 +70,6 @@ def test_windows_1251_is_refused_until_it_is_named(rows):
     assert decode(text.encode("cp1251"), "f", "cp1251") == text
 
 
-@pytest.mark.xfail(strict=True, reason="the library samples a file, and takes a few odd letters for Windows-1252")
 @pytest.mark.parametrize(
     "content",
     [
@@ -79,9 +79,19 @@ def test_windows_1251_is_refused_until_it_is_named(rows):
     ],
     ids=["stray byte in a tiny file", "stray byte in nearly pure ASCII", "Windows-1251 in nearly pure ASCII"],
 )
-def test_a_file_with_little_to_go_by_is_refused(content):
-    with pytest.raises(InputError):
-        decode(content, "f")
+def test_a_file_with_little_to_go_by_is_never_garbled_in_silence(tmp_path, content):
+    (tmp_path / "rows.csv").write_bytes(content)
+    (warning,) = read(tmp_path / "rows.csv", ["prompt"]).warnings
+    assert "read as Windows-1252" in warning
+    assert "cafÃ©" in warning or "Êàêàÿ" in warning
+    with pytest.raises(InputError, match="not utf-8 text: line"):
+        read(tmp_path / "rows.csv", ["prompt"], encoding="utf-8")
+
+
+@pytest.mark.parametrize(("saved", "named"), [("utf-8", None), ("utf-16", None), ("cp1252", "cp1252")])
+def test_an_encoding_that_is_no_guess_gets_no_warning(tmp_path, saved, named):
+    (tmp_path / "rows.csv").write_bytes(table("café", 12).encode(saved))
+    assert read(tmp_path / "rows.csv", ["prompt"], encoding=named).warnings == ()
 
 
 @pytest.mark.parametrize(

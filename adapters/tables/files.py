@@ -75,6 +75,7 @@ class OpenFile:
     label: str
     sha256: str
     table: Table
+    warnings: tuple[str, ...]
 
     @property
     def tool(self) -> EvalTool | None:
@@ -98,7 +99,7 @@ class OpenFile:
             frame=frame,
             others=_unread(header, places),
             sources=(Source(self.name, rows, self.sha256),),
-            warnings=messages(cautions),
+            warnings=(*self.warnings, *messages(cautions)),
             tool=self.tool,
             cautions=cautions,
         )
@@ -221,9 +222,10 @@ def _open_file(path: str, label: str, expected: Sequence[str], encoding: str | N
     if sheet is not None:  # two sheets of one workbook are different inputs
         digest.update(sheet.encode(errors="replace"))
     content = decompressed(content, name)
-    table = parse(InputFile(name=name, content=content, expected=expected, sheet=sheet, encoding=encoding))
+    file = InputFile(name=name, content=content, expected=expected, sheet=sheet, encoding=encoding)
+    table = parse(file)
     check_columns(len(table.header), name)
-    return OpenFile(name=name, label=label, sha256=digest.hexdigest(), table=table)
+    return OpenFile(name=name, label=label, sha256=digest.hexdigest(), table=table, warnings=tuple(file.warnings))
 
 
 def _unread(header: Sequence[str], places: dict[str, int]) -> tuple[str, ...]:

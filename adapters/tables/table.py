@@ -13,7 +13,7 @@ import pyarrow as pa
 from ...core.errors import InputError
 from ...core.limits import check_limit, limit, over_limit
 from .json_text import Numbered, json_values, looks_like_json
-from .text import decode
+from .text import decode, detect_encoding, remarks_on_guess
 
 #: A row's line or number, and its cells.
 Line = tuple[int, list[str]]
@@ -35,6 +35,7 @@ class InputFile:
         expected: the names of the columns that will be asked for, which help to find a header.
         sheet: the sheet that the user named, in a workbook.
         encoding: the encoding that the user named.
+        warnings: remarks on how it was read, which reading adds to.
     """
 
     name: str
@@ -42,11 +43,17 @@ class InputFile:
     expected: Sequence[str]
     sheet: str | None
     encoding: str | None
+    warnings: list[str] = field(default_factory=list)
 
     @cached_property
     def text(self) -> str:
         """The content as text, with line feeds for line endings. Asking refuses a file that is not text."""
-        return decode(self.content, self.name, self.encoding)
+        if self.encoding is not None:
+            return decode(self.content, self.name, self.encoding)
+        detected = detect_encoding(self.content, self.name)
+        text = decode(self.content, self.name, detected)
+        self.warnings.extend(remarks_on_guess(text, self.name, detected))
+        return text
 
     @cached_property
     def json_values(self) -> list[Numbered]:

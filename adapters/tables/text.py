@@ -1,5 +1,7 @@
 """The one place where bytes become text. docs/input.md says what the detection cannot tell apart."""
 
+import re
+
 import charset_normalizer
 
 from ...core.errors import InputError
@@ -14,6 +16,7 @@ _MOST_CHAOS = 0.1
 _SAMPLES = 16
 #: Old DOS programs end a file with this character.
 END_OF_FILE = "\x1a"
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
 def detect_encoding(content: bytes, name: PathLike) -> str:
@@ -41,6 +44,22 @@ def decode(content: bytes, name: PathLike, encoding: str | None = None) -> str:
         )
     text = text.removeprefix("\N{BYTE ORDER MARK}").rstrip(END_OF_FILE)
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def remarks_on_guess(text: str, name: PathLike, detected: str) -> list[str]:
+    """Return a warning that shows how the text came out, if it was taken for Windows-1252.
+
+    Nearly any bytes are valid Windows-1252, so only a person can confirm that guess.
+    """
+    first = _BEYOND_ASCII.search(text) if detected == "cp1252" else None
+    if first is None:
+        return []
+    line = text.count("\n", 0, first.start()) + 1
+    sample = text[max(first.start() - 12, 0) : first.end() + 12]
+    return [
+        f"{name} was read as Windows-1252, so that line {line} has {sample!r}. If that is garbled, name the encoding "
+        "with --encoding. With --encoding utf-8, a stray byte's line is shown."
+    ]
 
 
 def _decode_strictly(content: bytes, name: PathLike, encoding: str) -> str:
