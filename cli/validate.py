@@ -8,67 +8,68 @@ from typing import Annotated, Any
 import typer
 
 from ..core.errors import InputError
-from .options import Force, Json, Out, Seed, columns, split, tell
+from ..studies.validation.settings import ValidateSettings
+from .options import Force, Json, Out, split, tell, with_options
 from .outputs import output_paths, present
 
+_DEFAULT_METHODS = ("mean", "ridge")
 
-def _value(text: str) -> Any:
+Estimators = Annotated[
+    list[str] | None,
+    typer.Argument(help="Built-in names, module:name, or all. Default: mean and ridge.", metavar="[ESTIMATOR]..."),
+]
+Strict = Annotated[bool, typer.Option("--strict", help="Exit with 1 unless it passes.")]
+
+
+def _parse_value(text: str) -> Any:
+    """Return the number or truth value that the text spells in TOML, and otherwise the text."""
+    literal = f"0{text}" if text.startswith(".") else text  # TOML has no .1
     try:
-        return tomllib.loads(f"value = {'0' * text.startswith('.')}{text}")["value"]
+        return tomllib.loads(f"value = {literal}")["value"]
     except tomllib.TOMLDecodeError:
         return text
 
 
-def _grid(given: list[str]) -> dict[str, list[Any]]:
+def _parse_grid(typed: list[str]) -> dict[str, list[Any]]:
+    """Return the values for each setting, from words such as snr=0,0.1."""
     grid: dict[str, list[Any]] = {}
-    for each in given:
+    for each in typed:
         name, equals, values = each.partition("=")
         if not equals:
             raise InputError(f"--grid takes a setting and its values, such as snr=0,0.1, not {each!r}.")
-        grid.setdefault(name.strip().replace("-", "_"), []).extend(map(_value, split([values])))
+        setting = name.strip().replace("-", "_")
+        grid.setdefault(setting, []).extend(_parse_value(value) for value in split([values]))
     return grid
 
 
+@with_options(ValidateSettings)
 def validate(
-    estimators: Annotated[
-        list[str] | None,
-        typer.Argument(help="Built-in names, module:name, or all. Default: mean and ridge.", metavar="[ESTIMATOR]..."),
-    ] = None,
-    preset: Annotated[str | None, typer.Option(help="A preset or world file. Default: worlds that suit it.")] = None,
-    grid: Annotated[list[str] | None, typer.Option(help="A setting to vary. Repeatable.", metavar="snr=0,0.1")] = None,
-    target: Annotated[str | None, typer.Option(help="What yours estimates. Default: mean, or signed.")] = None,
-    promises: Annotated[list[str] | None, columns("Of unbiased, coverage and level. Default: all it makes.")] = None,
-    trials: Annotated[int | None, typer.Option(help="Data sets per world. Default for yours: 1000.")] = None,
-    alpha: Annotated[float, typer.Option(help="Error rate that its tests and intervals promise.")] = 0.05,
-    budget: Annotated[float, typer.Option(help="Share of examples that a policy calls on.")] = 0.2,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 unless it passes.")] = False,
-    seed: Seed = 0,
+    estimators: Estimators = None,
+    *,
+    settings: ValidateSettings,
+    strict: Strict = False,
     out: Out = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
     """Run an estimator or a policy on worlds with known truth, and judge it against its promises."""
-    paths = output_paths(out, ["result"], force=force) if out else None
+    outputs = output_paths(out, ["result"], force=force) if out else None
 
     from ..core.store import open_store
     from ..report.validation import validation_blocks
+    from ..studies.validation.resolving import METHODS
     from ..studies.validation.sweep import Sweep, Work
-    from ..studies.validation.tasks import METHODS
 
-    sweep = Sweep(
-        methods=tuple(estimators or ("mean", "ridge")),
-        preset=preset,
-        grid=_grid(grid or []),
-        target=target,
-        promises=tuple(split(promises)) or None,
-        trials=trials,
-        alpha=alpha,
-        budget=budget,
-        seed=seed,
+    sweep = settings.part(
+        Sweep,
+        methods=tuple(estimators or _DEFAULT_METHODS),
+        preset=settings.world,
+        world={},
+        grid=_parse_grid(settings.grid or []),
     )
     with open_store(None) as store, redirect_stdout(sys.stderr):  # an estimator may print
         result = Work(sweep).run(store)
-    present(result, list(validation_blocks(result)), "Validation on simulated worlds", paths, json=json)
+    present(result, list(validation_blocks(result)), "Validation on simulated worlds", outputs, json=json)
     if not estimators:
         tell(f"The built-in methods are: {', '.join(METHODS)}.")
     if strict and not result.passed:

@@ -1,6 +1,7 @@
-"""What a validation's report says, and its figure."""
+"""What a validation's report says, and its figures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,12 +10,12 @@ from matplotlib.ticker import PercentFormatter
 
 from ..analyses.inference.monte_carlo import Simulated
 from ..core.wording import number
-from ..studies.validation.result import Validation
-from ..studies.validation.tally import Cell
+from ..studies.validation.result import Cell, Judgement, Validation
 from .document import Block, Callout, Heading, Note, Picture, Table
 from .provenance import provenance_blocks
 from .style import BLUE, GREY, PALETTE, RED, canvas, literal, tidy
 
+#: Each figure's heading. One that ends in % is a rate.
 COLUMNS = {
     "bias": "Bias",
     "rmse": "RMSE",
@@ -26,119 +27,166 @@ COLUMNS = {
     "regret": "Regret",
     "failures": "Failed %",
 }
+#: The figures that only policies have, which get a table of their own.
 GAINS = ("true_gain", "regret")
 _MOST_DRAWN = 120
 _MOST_LINES = 12
 
 
-def figure_text(found: Simulated | None, *, percent: bool) -> str:
-    if found is None:
+def validation_blocks(result: Validation) -> Iterator[Block]:
+    """Yield the report: each method's verdict and figures, and then the pictures."""
+    several = len(result.methods) > 1
+    if several:
+        yield _overall_verdict(result.methods)
+    for judgement in result.methods:
+        if several:
+            yield Heading(judgement.method)
+            yield Note(judgement.summary)
+        else:
+            yield Callout(judgement.summary)
+        yield from _method_tables([cell for cell in result.cells if cell.method == judgement.method])
+    yield Note("Every figure is simulated, and ± is its Monte Carlo standard error.")
+    yield from _pictures(result)
+    yield from provenance_blocks(result.provenance)
+
+
+def figure_text(name: str, figure: Simulated | None) -> str:
+    """Return the figure called `name` with its error, rounded to that error's first digit, or "" if there is none."""
+    if figure is None:
         return ""
-    if percent:
-        return found.percent().replace("%", "").replace(" ", "")
-    places = int(np.clip(-np.floor(np.log10(found.se)), 0, 12)) if found.se else 0
-    return f"{round(found.value, places) + 0.0:.{places}f}±{found.se:.{places}f}" if found.se else number(found.value)
+    if _is_rate(name):
+        return figure.percent().replace("%", "").replace(" ", "")
+    if figure.se == 0:
+        return number(figure.value)
+    places = int(np.clip(-np.floor(np.log10(figure.se)), 0, 12))
+    value = round(figure.value, places) + 0.0  # adding zero turns -0.0 into 0.0
+    return f"{value:.{places}f}±{figure.se:.{places}f}"
 
 
-def _rejections(cell: Cell) -> Simulated | None:
-    return cell.power or cell.false_alarms
+def _is_rate(name: str) -> bool:
+    return COLUMNS[name].endswith("%")
 
 
-def _dots(axes: Axes, cells: Sequence[Cell], name: str, promise: str, nominal: float | None) -> None:
-    for at, cell in enumerate(cells):
-        if found := getattr(cell, name):
-            colour = RED if promise in cell.broken else BLUE
-            axes.errorbar(found.value, at, xerr=1.96 * found.se, fmt="o", ms=3, color=colour)
-    if nominal is not None:
-        axes.axvline(nominal, color=GREY, lw=0.8, ls="--")
-    if name != "bias":
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.locator_params(axis="x", nbins=4)
-    tidy(axes, COLUMNS[name].removesuffix(" %"))
+def _any_has(cells: Sequence[Cell], name: str) -> bool:
+    return any(getattr(cell, name) is not None for cell in cells)
+
+
+def _overall_verdict(judgements: Sequence[Judgement]) -> Callout:
+    passed = [each.method for each in judgements if each.passed]
+    failed = [each.method for each in judgements if each.passed is False]
+    details = [f"Failed: {', '.join(failed)}."] if failed else []
+    return Callout(f"{len(passed)} of {len(judgements)} methods pass.", details)
+
+
+def _method_tables(cells: Sequence[Cell]) -> Iterator[Table]:
+    yield _cells_table(cells, [name for name in COLUMNS if name not in GAINS and _any_has(cells, name)])
+    if any(_any_has(cells, name) for name in GAINS):
+        yield _cells_table(cells, GAINS)
+
+
+def _cells_table(cells: Sequence[Cell], names: Sequence[str]) -> Table:
+    rows = []
+    for cell in cells:
+        label = f"{cell.world} (FAIL)" if cell.broken else cell.world
+        rows.append((label, *(figure_text(name, getattr(cell, name)) for name in names)))
+    return Table(rows, ("World", *(COLUMNS[name] for name in names)))
+
+
+def _pictures(result: Validation) -> Iterator[Picture]:
+    grid = result.provenance.settings["grid"]
+    axis = _curve_axis(grid)
+    if axis is not None:
+        lines = _rejection_lines(result.cells, grid, axis)
+        if 0 < len(lines) <= _MOST_LINES:
+            caption = "The share of significant results, with 95% Monte Carlo bands."
+            yield Picture(lambda: _curves_figure(axis, lines), caption)
+    caption = "Bars are 95% Monte Carlo intervals, and a dashed line is what is promised. Red breaks the promise."
+    if len(result.cells) > _MOST_DRAWN:
+        caption += f" Only the first {_MOST_DRAWN} cells are drawn."
+    yield Picture(lambda: checks_figure(result), caption)
+
+
+class _Check(NamedTuple):
+    """A figure to draw, with the promise that is about it and the value that is promised."""
+
+    figure: str
+    promise: str | None = None
+    promised: float | None = None
 
 
 def checks_figure(result: Validation) -> Figure:
-    cells, alpha = result.cells[:_MOST_DRAWN], result.provenance.settings["alpha"]
-    panels = [("bias", "unbiased", 0.0), ("coverage", "coverage", 1 - alpha), ("false_alarms", "level", alpha)]
-    shown = [each for each in (*panels, ("power", "", None)) if any(getattr(cell, each[0]) for cell in cells)]
+    """Return a figure with a row for each cell, and panels for bias, coverage, false alarms and power."""
+    cells = result.cells[:_MOST_DRAWN]
+    alpha = result.provenance.settings["alpha"]
+    checks = [
+        _Check("bias", "unbiased", 0.0),
+        _Check("coverage", "coverage", 1 - alpha),
+        _Check("false_alarms", "level", alpha),
+        _Check("power"),
+    ]
+    shown = [check for check in checks if _any_has(cells, check.figure)]
     figure = canvas(10, 1 + 0.24 * len(cells))
-    row = figure.subplots(1, max(len(shown), 1), sharey=True, squeeze=False)[0]
-    for axes, panel in zip(row, shown, strict=False):
-        _dots(axes, cells, *panel)
-    labels = [literal(f"{cell.method}: " * (len(result.methods) > 1) + cell.world, 52) for cell in cells]
-    row[0].set_yticks(range(len(cells)), labels)
-    row[0].set_ylim(len(cells) - 0.5, -0.5)
+    panels = figure.subplots(1, max(len(shown), 1), sharey=True, squeeze=False)[0]
+    for axes, check in zip(panels, shown, strict=False):
+        _draw_check(axes, cells, check)
+    labels = [f"{cell.method}: {cell.world}" if len(result.methods) > 1 else cell.world for cell in cells]
+    panels[0].set_yticks(range(len(cells)), [literal(label, 52) for label in labels])
+    panels[0].set_ylim(len(cells) - 0.5, -0.5)
     return figure
 
 
-def _lines(result: Validation) -> tuple[str, dict[str, list[Cell]]] | None:
-    """The grid's longest numeric setting, and the cells along it by method and the other settings."""
-    grid = result.provenance.settings["grid"]
+def _draw_check(axes: Axes, cells: Sequence[Cell], check: _Check) -> None:
+    for row, cell in enumerate(cells):
+        found = getattr(cell, check.figure)
+        if found is not None:
+            colour = RED if check.promise in cell.broken else BLUE
+            axes.errorbar(found.value, row, xerr=1.96 * found.se, fmt="o", ms=3, color=colour)
+    if check.promised is not None:
+        axes.axvline(check.promised, color=GREY, lw=0.8, ls="--")
+    if _is_rate(check.figure):
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.locator_params(axis="x", nbins=4)
+    tidy(axes, COLUMNS[check.figure].removesuffix(" %"))
+
+
+#: Values of a world's setting in rising order, each with the share of significant results there.
+_Line = list[tuple[float, Simulated]]
+
+
+def _curve_axis(grid: Mapping[str, Sequence[Any]]) -> str | None:
+    """Return the grid's numeric setting with the most values, or None if none has enough for a curve."""
     numeric = [
-        name for name, values in grid.items() if len(values) > 2 and all(type(v) in (int, float) for v in values)
+        name for name, values in grid.items() if len(values) > 2 and all(type(each) in (int, float) for each in values)
     ]
-    if not numeric:
-        return None
-    axis, lines = max(numeric, key=lambda name: len(grid[name])), dict[str, list[Cell]]()
-    for cell in sorted(filter(_rejections, result.cells), key=lambda each: each.settings[axis]):
-        rest = [
-            f"{name} = {value}"
-            for name, value in cell.settings.items()
-            if name != axis and len(grid.get(name, ())) != 1
-        ]
-        lines.setdefault(", ".join([cell.method, *rest]), []).append(cell)
-    return (axis, lines) if 0 < len(lines) <= _MOST_LINES else None
+    return max(numeric, key=lambda name: len(grid[name]), default=None)
 
 
-def _curves_figure(axis: str, lines: dict[str, list[Cell]]) -> Figure:
+def _rejection_lines(cells: Sequence[Cell], grid: Mapping[str, Sequence[Any]], axis: str) -> dict[str, _Line]:
+    """Return a line along `axis` for each method and each value of the other settings that vary, by its label."""
+    fixed = {name for name, values in grid.items() if len(values) == 1}
+    lines: dict[str, _Line] = {}
+    for cell in sorted(cells, key=lambda each: each.settings[axis]):
+        rejections = cell.false_alarms if cell.power is None else cell.power
+        if rejections is not None:
+            others = [f"{name} = {value}" for name, value in cell.settings.items() if name not in {axis, *fixed}]
+            lines.setdefault(", ".join([cell.method, *others]), []).append((cell.settings[axis], rejections))
+    return lines
+
+
+def _curves_figure(axis: str, lines: Mapping[str, _Line]) -> Figure:
     figure = canvas(8, 4)
     axes = figure.subplots()
-    for at, (label, cells) in enumerate(lines.items()):
-        x, colour = [cell.settings[axis] for cell in cells], PALETTE[at % len(PALETTE)]
-        value, se = np.transpose([(found.value, found.se) for found in filter(None, map(_rejections, cells))])
-        axes.plot(x, value, "o-" if at < len(PALETTE) else "s--", ms=3, color=colour, label=" " + literal(label, 50))
-        axes.fill_between(x, value - 1.96 * se, value + 1.96 * se, color=colour, alpha=0.15, lw=0)
+    for at, (label, line) in enumerate(lines.items()):
+        x = [place for place, _ in line]
+        value = np.array([rate.value for _, rate in line])
+        margin = 1.96 * np.array([rate.se for _, rate in line])
+        colour = PALETTE[at % len(PALETTE)]
+        style = "o-" if at < len(PALETTE) else "s--"
+        # A legend leaves out a label that starts with an underscore, as a function's name may.
+        axes.plot(x, value, style, ms=3, color=colour, label=" " + literal(label, 50))
+        axes.fill_between(x, value - margin, value + margin, color=colour, alpha=0.15, lw=0)
     tidy(axes, "Significant results", axis)
     axes.set_ylim(0, 1.02)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(fontsize=8, frameon=False, loc="outside right upper")
     return figure
-
-
-def _cells_table(cells: Sequence[Cell], names: Sequence[str]) -> Table:
-    rows = [
-        (
-            cell.world + " (FAIL)" * bool(cell.broken),
-            *(figure_text(getattr(cell, n), percent="%" in COLUMNS[n]) for n in names),
-        )
-        for cell in cells
-    ]
-    return Table(rows, ("World", *(COLUMNS[name] for name in names)))
-
-
-def validation_blocks(result: Validation) -> Iterator[Block]:
-    if len(result.methods) > 1:
-        failed = [each.method for each in result.methods if each.passed is False]
-        passed = sum(each.passed is True for each in result.methods)
-        yield Callout(
-            f"{passed} of {len(result.methods)} methods pass.", [f"Failed: {', '.join(failed)}."] * bool(failed)
-        )
-    for method in result.methods:
-        cells = [cell for cell in result.cells if cell.method == method.method]
-        if len(result.methods) == 1:
-            yield Callout(method.summary)
-        else:
-            yield Heading(method.method)
-            yield Note(method.summary)
-        names = [name for name in COLUMNS if any(getattr(cell, name) for cell in cells)]
-        yield _cells_table(cells, [name for name in names if name not in GAINS])
-        yield from [_cells_table(cells, GAINS)] * any(name in GAINS for name in names)
-    yield Note("Every figure is simulated, and ± is its Monte Carlo standard error.")
-    if (lines := _lines(result)) is not None:
-        yield Picture(lambda: _curves_figure(*lines), "The share of significant results, with 95% Monte Carlo bands.")
-    cut = f" Only the first {_MOST_DRAWN} cells are drawn." * (len(result.cells) > _MOST_DRAWN)
-    yield Picture(
-        lambda: checks_figure(result),
-        f"Bars are 95% Monte Carlo intervals, and a dashed line is what is promised. Red breaks the promise.{cut}",
-    )
-    yield from provenance_blocks(result.provenance)

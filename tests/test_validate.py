@@ -12,8 +12,8 @@ import snrfloor
 from property_tests.monte_carlo import SLACK
 from snrfloor import InputError, ReaderWorld, RewardWorld
 from snrfloor.studies.validation.method import draw_cases
+from snrfloor.studies.validation.resolving import METHODS
 from snrfloor.studies.validation.tally import Tally
-from snrfloor.studies.validation.tasks import METHODS
 
 WORLD, GRID = RewardWorld(n=100, features=1), {"snr": [0, 0.1]}
 

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import importlib
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -11,45 +12,63 @@ from typing import Any
 from ...core.errors import InputError
 
 #: Digests as of each module's import. Its file may change afterwards, and the code that runs does not.
-_imported: dict[ModuleType, str] = {}
-
-
-def _source(file: Path, root: Path) -> str:
-    """Covers the file and, at any depth, the files that it imports from its own folder or from `root`."""
-    files, waiting = dict[Path, bytes](), [file]
-    while waiting:
-        if (path := waiting.pop()) in files or not path.is_file():
-            continue
-        files[path] = path.read_bytes()
-        for node in ast.walk(ast.parse(files[path])) if path.suffix == ".py" else ():
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                package = getattr(node, "module", None) or ""
-                for name in (package, *(f"{package}.{each.name}" for each in node.names)):
-                    places = [folder.joinpath(*name.split(".")) for folder in (path.parent, root)]
-                    waiting += [each for place in places for each in (Path(f"{place}.py"), place / "__init__.py")]
-    return hashlib.sha256(b"".join(sorted(files.values()))).hexdigest()
+_digests: dict[ModuleType, str] = {}
 
 
 def load(reference: str) -> tuple[Any, str]:
-    """The object that `module:name` or `file.py:name` names, and a digest of its code."""
+    """Return the object that `module:name` or `file.py:name` names, and a digest of its code."""
     home, _, name = reference.rpartition(":")
-    folder, home = (Path(home).parent, Path(home).stem) if home.endswith(".py") else (Path(), home)
-    sys.path.insert(0, place := str(folder.resolve()))
+    is_file = home.endswith(".py")
+    folder = Path(home).parent.resolve() if is_file else Path().resolve()
+    module_name = Path(home).stem if is_file else home
+    module = _import_from(folder, module_name)
+    if not hasattr(module, name):
+        raise InputError(f"{getattr(module, '__file__', module_name)} defines no {name!r}. Name one of its functions.")
+    file = Path(getattr(module, "__file__", None) or ".").resolve()
+    if is_file and file.parent != folder:
+        raise InputError(f"The name {module_name!r} is taken by {file}. Rename your file.")
+    if module not in _digests:
+        _digests[module] = _source_digest(file, folder)
+    return getattr(module, name), _digests[module]
+
+
+def _import_from(folder: Path, name: str) -> ModuleType:
+    """Import a module, looking in `folder` first."""
+    sys.path.insert(0, str(folder))
     try:
         importlib.invalidate_caches()
-        module = importlib.import_module(home)
+        return importlib.import_module(name)
     except Exception as error:
         raise InputError(
-            f"Cannot import {home!r}: {type(error).__name__}: {error}. Put {home}.py in this folder, and check that "
+            f"Cannot import {name!r}: {type(error).__name__}: {error}. Put {name}.py in this folder, and check that "
             "it runs."
         ) from error
     finally:
-        sys.path.remove(place)
-    if not hasattr(module, name):
-        raise InputError(f"{getattr(module, '__file__', home)} defines no {name!r}. Name one of its functions.")
-    file = Path(getattr(module, "__file__", None) or ".").resolve()
-    if reference.endswith(f".py:{name}") and file.parent != Path(place):
-        raise InputError(f"The name {home!r} is taken by {file}. Rename your file.")
-    if module not in _imported:
-        _imported[module] = _source(file, Path(place))
-    return getattr(module, name), _imported[module]
+        sys.path.remove(str(folder))
+
+
+def _source_digest(file: Path, root: Path) -> str:
+    """Return a digest of the file and, at any depth, the files that it imports from its own folder or from `root`."""
+    contents: dict[Path, bytes] = {}
+    waiting = [file]
+    while waiting:
+        path = waiting.pop()
+        if path in contents or not path.is_file():
+            continue
+        contents[path] = path.read_bytes()
+        if path.suffix != ".py":
+            continue
+        for name in _imported_names(contents[path]):
+            for folder in (path.parent, root):
+                place = folder.joinpath(*name.split("."))
+                waiting += [Path(f"{place}.py"), place / "__init__.py"]
+    return hashlib.sha256(b"".join(sorted(contents.values()))).hexdigest()
+
+
+def _imported_names(source: bytes) -> Iterator[str]:
+    """Yield every dotted name that an import statement in the source may be a module's."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            package = getattr(node, "module", None) or ""
+            yield package
+            yield from (f"{package}.{each.name}" for each in node.names)

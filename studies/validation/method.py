@@ -8,15 +8,20 @@ from ...sim.readers.world import ReaderWorld
 from ...sim.rewards.draw import as_table, as_truth, replicates
 from ...sim.rewards.world import RewardWorld
 from ..reader_truth import simulate_readers
+from .settings import PROMISES
 
 World = RewardWorld | ReaderWorld
 #: One case's result: any of estimate, ci, p_value and truth, `truth_se` for a truth that is itself simulated,
 #: and for a policy true_gain and regret.
 Outcome = Mapping[str, Any]
-PROMISES = ("unbiased", "coverage", "level")
+
+_MOST_CASES_PER_CHUNK = 50
+_MOST_NUMBERS_PER_CHUNK = 10_000_000
+#: The slate that memory is allowed for, where a world leaves its size to be tuned.
+_ASSUMED_SLATE = 40
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Case:
     """One simulated data set. Only the validator, never the method's own analysis, reads `truth` and `world`."""
 
@@ -28,25 +33,31 @@ class Case:
     budget: float
 
     def draws(self, least: int) -> int:
-        """Null draws for a test: `least`, or more if a p-value could not otherwise get well under alpha."""
+        """Return a test's number of null draws: `least`, or more if a p-value could not get well under alpha."""
         return max(least, round(2 / self.alpha) - 1)
 
 
 def attempt(measure: Callable[[Case], Outcome], case: Case) -> Outcome | Exception:
+    """Return the outcome, or the exception that was raised: a failure is a finding, to be counted."""
     try:
         return measure(case)
-    except Exception as error:  # a failure is a finding, to be counted
+    except Exception as error:
         return error
 
 
 @dataclass(frozen=True, kw_only=True)
 class Method:
-    """`null(case)` says whether a rejection is a false alarm, or None if the method tests nothing.
+    """An estimator, a test or a policy, with what it promises.
 
     Attributes:
-        promises: those of `PROMISES` that it makes. Each is checked where its results allow.
+        kind: the kind of world that it runs on.
+        measure: runs it on one case, and adds the truth that it is held to.
+        null: whether a rejection on a case is a false alarm, or None if the method tests nothing.
         worlds: by label, where it is tried unless others are given.
-        together: in place of `measure` on each case in turn.
+        promises: those of `PROMISES` that it makes. Each is checked where its results allow.
+        trials: data sets per world, unless the user gives a number.
+        measure_chunk: runs it on a whole chunk, in place of `measure` on each case in turn.
+        takes_target: whether the user says what it estimates.
         source: a digest of a user's code, so that stored results end with it.
     """
 
@@ -57,24 +68,38 @@ class Method:
     worlds: Mapping[str, World] = field(default_factory=dict)
     promises: tuple[str, ...] = PROMISES
     trials: int = 400
-    together: Callable[[Sequence[Case]], Sequence[Outcome | Exception]] | None = None
+    measure_chunk: Callable[[Sequence[Case]], Sequence[Outcome | Exception]] | None = None
+    takes_target: bool = False
     source: str = ""
+
+    def outcomes(self, cases: Sequence[Case]) -> Sequence[Outcome | Exception]:
+        """Return each case's outcome, or the exception that it raised."""
+        if self.measure_chunk is not None:
+            return self.measure_chunk(cases)
+        return [attempt(self.measure, case) for case in cases]
 
 
 def chunk_size(world: World) -> int:
-    """Replicates that are drawn, and stored, together. It depends on nothing else, and bounds their memory."""
+    """Return how many replicates are drawn, and stored, together. It depends on nothing else, and bounds memory."""
     if isinstance(world, RewardWorld):
-        cells = world.n * (world.features + world.useless + 2 * (world.slate or 40) * (world.noise == "ndcg"))
+        per_row = world.features + world.useless
+        if world.noise == "ndcg":
+            per_row += 2 * (_ASSUMED_SLATE if world.slate is None else world.slate)
+        numbers = world.n * per_row
     else:
-        cells = world.readers * world.queries * world.width * world.repeats
-    return max(min(50, 10_000_000 // cells), 1)
+        numbers = world.readers * world.queries * world.width * world.repeats
+    return max(min(_MOST_CASES_PER_CHUNK, _MOST_NUMBERS_PER_CHUNK // numbers), 1)
 
 
 def draw_cases(world: World, start: int, count: int, seed: int, alpha: float, budget: float) -> list[Case]:
-    pairs: list[tuple[Any, Any]]
+    """Return `count` of the world's replicates, from the one numbered `start`."""
+    simulated: list[tuple[Any, Any]]
     if isinstance(world, RewardWorld):
-        drawn = replicates(world, range(start, start + chunk_size(world)), seed=seed)
-        pairs = [(as_table(world, drawn, at), as_truth(world, drawn.effect[at])) for at in range(count)]
+        drawn = replicates(world, range(start, start + chunk_size(world)), seed=seed)  # a last chunk compiles no more
+        simulated = [(as_table(world, drawn, at), as_truth(world, drawn.effect[at])) for at in range(count)]
     else:
-        pairs = [simulate_readers(world, seed, start + at) for at in range(count)]
-    return [Case(*pair, world, (seed + start + at) % 2**31, alpha, budget) for at, pair in enumerate(pairs)]
+        simulated = [simulate_readers(world, seed, start + at) for at in range(count)]
+    return [
+        Case(data=data, truth=truth, world=world, seed=(seed + number) % 2**31, alpha=alpha, budget=budget)
+        for number, (data, truth) in enumerate(simulated, start)
+    ]

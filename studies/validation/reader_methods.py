@@ -13,114 +13,139 @@ from ...analyses.readers.terms import GEOMETRIES, query_terms
 from ...analyses.readers.transfer import own_set_advantage
 from ...analyses.readers.variance import repeat_test, shuffle_test
 from ...core.arrays import Bools, Floats
-from ...core.readers import pair_counts
 from ...sim.readers.world import ReaderWorld
 from ..stability.splitting import Splitting
 from .method import Case, Method, Outcome
-from .targets import READER_WORLDS, TARGETS, interchangeable, no_test, reliability
+from .targets import READER_WORLDS, SHARES, interchangeable, no_test, share_counts, true_reliability, true_share
 
 #: Null draws of each test. Few, since each is run on every case; a level of 5% is still exact.
 DRAWS = 39
 _SPLITS = 200
+#: With a stronger lean than this, every reader gives a document the same sign.
+_DECISIVE_LEAN = 5
 
 
-def _prepared(case: Case) -> tuple[Floats, Bools, Bools]:
-    splitting, world = Splitting(n_splits=_SPLITS, seed=case.seed), case.world
-    return case.data.without_rounding().utility, *splitting.halves(world.readers, world.queries, case.data.strata)
+def _utility(case: Case) -> Floats:
+    """Return the case's utilities (readers, queries, documents), without rounding noise."""
+    utility: Floats = case.data.without_rounding().utility
+    return utility
 
 
-def _split(case: Case, geometry: str, aggregate: str = "pooled") -> Reliability:
-    utility, halves, _ = _prepared(case)
-    return split_reliability(query_terms(utility, geometry), halves, aggregate, None)
+def _halves(case: Case) -> tuple[Bools, Bools]:
+    """Return all the splits (queries, splits), and the first few, which null draws are compared on."""
+    splitting = Splitting(n_splits=_SPLITS, seed=case.seed)
+    return splitting.halves(case.world.readers, case.world.queries, case.data.strata)
 
 
-def _geometry(geometry: str, case: Case) -> Outcome:
-    utility, _, few = _prepared(case)
-    terms, present = query_terms(utility, geometry), np.sum(~np.isnan(utility), axis=2).T > 0
-    test = nulls.interchangeable(terms, present, few, "pooled", case.draws(DRAWS), case.seed)
-    return {"estimate": test.observed, "p_value": test.p_value, **reliability(geometry, case)}
+def _split_half(case: Case, geometry: str) -> Reliability:
+    halves, _ = _halves(case)
+    return split_reliability(query_terms(_utility(case), geometry), halves, "pooled", None)
+
+
+def _reliability_test(geometry: str, case: Case) -> Outcome:
+    utility = _utility(case)
+    _, halves = _halves(case)
+    present = np.sum(~np.isnan(utility), axis=2).T > 0
+    terms = query_terms(utility, geometry)
+    test = nulls.interchangeable(terms, present, halves, "pooled", case.draws(DRAWS), case.seed)
+    return {"estimate": test.observed, "p_value": test.p_value, **true_reliability(geometry, case)}
 
 
 def _split_range(case: Case) -> Outcome:
-    return {"ci": _split(case, "signed").split_range, **reliability("signed", case)}
+    return {"ci": _split_half(case, "signed").split_range, **true_reliability("signed", case)}
+
+
+def _decision(*, rejects: bool) -> Outcome:
+    """Return a rule's yes or no as a p-value, which the validator counts at any alpha."""
+    return {"p_value": 0.0 if rejects else 1.0}
 
 
 def _gap(case: Case) -> Outcome:
-    found = Spread.of(_split(case, "ordinal").splits - _split(case, "signed").splits).split_range
-    return {"p_value": None if found is None else float(found[0] <= 0)}
+    gaps = Spread.of(_split_half(case, "ordinal").splits - _split_half(case, "signed").splits)
+    if gaps.split_range is None:
+        return {"p_value": None}
+    return _decision(rejects=gaps.split_range[0] > 0)
 
 
 def _share(name: str, case: Case) -> Outcome:
-    conflict, both, one = pair_counts(case.data.without_rounding().utility)
-    parts = (conflict, both) if name == "sign_conflict" else (one, one + both)
-    return vars(ratio(*parts, resample_counts(len(both), case.seed), case.alpha)) | dict(TARGETS[name].truth(case))
+    part, whole = share_counts(_utility(case))[name]
+    share = ratio(part, whole, resample_counts(len(whole), case.seed), case.alpha)
+    return {**vars(share), **true_share(name, case)}
 
 
-def _shuffle(case: Case, *, scores: bool) -> Outcome:
-    values, operator = (case.data.scores[0], case.data.operator) if scores else (case.data.utility, None)
-    return {"p_value": shuffle_test(values, operator, case.draws(DRAWS), case.seed).p_value}
+def _score_shuffle(case: Case) -> Outcome:
+    return {"p_value": shuffle_test(case.data.scores[0], case.data.operator, case.draws(DRAWS), case.seed).p_value}
+
+
+def _cell_shuffle(case: Case) -> Outcome:
+    return {"p_value": shuffle_test(case.data.utility, None, case.draws(DRAWS), case.seed).p_value}
 
 
 def _rule(decision: str, case: Case) -> Outcome:
     gains = rule_gains(case.data.without_rounding(), decision, case.alpha, case.seed)
-    return {"p_value": float(not any(each.gain.positive for each in gains))}
+    return _decision(rejects=any(each.gain.positive for each in gains))
 
 
 def _stable_world(case: Case) -> Outcome:
-    utility, _, few = _prepared(case)
-    return {"p_value": nulls.stable_world(utility, few, "pooled", "pair", case.draws(DRAWS), case.seed).p_value}
+    _, halves = _halves(case)
+    test = nulls.stable_world(_utility(case), halves, "pooled", "pair", case.draws(DRAWS), case.seed)
+    return {"p_value": test.p_value}
 
 
 def _own_set(case: Case) -> Outcome:
-    found = own_set_advantage(case.truth.transfer().scores, case.alpha)
-    return {"p_value": found and found.p_value}
+    advantage = own_set_advantage(case.truth.transfer().scores, case.alpha)
+    return {"p_value": None if advantage is None else advantage.p_value}
 
 
 def _only_noise(case: Case) -> bool:
-    """Whether readers' true effects are the same on every query."""
+    """Return whether readers' true effects are the same on every query."""
     world = case.world
-    return interchangeable(case) and world.overlap == 1 and bool(world.leans().min() > 5) and not world.interaction
+    same_signs = world.leans().min() > _DECISIVE_LEAN
+    return bool(interchangeable(case) and world.overlap == 1 and same_signs and world.interaction == 0)
 
 
 def _signs_last(case: Case) -> bool:
     return bool(case.world.stability("signed_stability").min() == 1)
 
 
-_ALIKE, _GRADED = READER_WORLDS["interchangeable, right/wrong"], READER_WORLDS["interchangeable, graded"]
-_TWO = {name: world for name, world in READER_WORLDS.items() if world != _ALIKE}
-_INTERACTION = {
-    "noise alone": _ALIKE,
+_RIGHT_OR_WRONG = READER_WORLDS["interchangeable, right/wrong"]
+_GRADED = READER_WORLDS["interchangeable, graded"]
+_GRADED_WORLDS = {name: world for name, world in READER_WORLDS.items() if world != _RIGHT_OR_WRONG}
+_INTERACTION_WORLDS = {
+    "noise alone": _RIGHT_OR_WRONG,
     "reader x query effects": ReaderWorld(interaction=0.9, lean=0.0, activity=0.9, conflict=0.45),
 }
-_about = partial(
-    Method, kind=ReaderWorld, null=interchangeable, worlds=_TWO, promises=("coverage", "level"), trials=200
+_reader_method = partial(
+    Method, kind=ReaderWorld, null=interchangeable, worlds=_GRADED_WORLDS, promises=("coverage", "level"), trials=200
 )
 
 READER_METHODS = {
     **{
-        f"split-half-{name}": _about(about=f"{name} reliability, and its test", measure=partial(_geometry, name))
+        f"split-half-{name}": _reader_method(
+            about=f"{name} reliability, and its test", measure=partial(_reliability_test, name)
+        )
         for name in GEOMETRIES
     },
     **{
-        name.replace("_", "-"): _about(
+        name.replace("_", "-"): _reader_method(
             about="its query-bootstrap interval", measure=partial(_share, name), null=no_test, trials=400
         )
-        for name in ("sign_conflict", "activity_asymmetry")
+        for name in SHARES
     },
-    "score-shuffle": _about(
+    "score-shuffle": _reader_method(
         about="the reader x query test from scores",
-        measure=partial(_shuffle, scores=True),
+        measure=_score_shuffle,
         null=_only_noise,
-        worlds=_INTERACTION,
+        worlds=_INTERACTION_WORLDS,
     ),
-    "repeated-runs": _about(
+    "repeated-runs": _reader_method(
         about="the reader x query test from two runs",
         measure=lambda case: {"p_value": repeat_test(case.data.runs)},
         null=_only_noise,
-        worlds={name: replace(world, repeats=2) for name, world in _INTERACTION.items()},
+        worlds={name: replace(world, repeats=2) for name, world in _INTERACTION_WORLDS.items()},
     ),
     **{
-        f"{name}-rule": _about(
+        f"{name}-rule": _reader_method(
             about=f"whether reader-specific {name} is called supported",
             measure=partial(_rule, name),
             worlds={
@@ -131,31 +156,33 @@ READER_METHODS = {
         )
         for name in DECISIONS
     },
-    "paper-gap": _about(
+    "paper-gap": _reader_method(
         about="ordinal above signed reliability on 97.5% of splits",
         measure=_gap,
         worlds={"interchangeable, graded": _GRADED, "ordinal stability 1": ReaderWorld(ordinal_stability=1)},
     ),
-    "paper-split-range": _about(about="the range of splits, read as an interval", measure=_split_range, null=no_test),
-    "paper-cell-shuffle": _about(
+    "paper-split-range": _reader_method(
+        about="the range of splits, read as an interval", measure=_split_range, null=no_test
+    ),
+    "paper-cell-shuffle": _reader_method(
         about="the reader x query test from utilities",
-        measure=partial(_shuffle, scores=False),
+        measure=_cell_shuffle,
         null=_only_noise,
-        worlds=_INTERACTION,
+        worlds=_INTERACTION_WORLDS,
         trials=100,
     ),
-    "paper-stable-world": _about(
+    "paper-stable-world": _reader_method(
         about="the stable-world null, read as a test that signs do not last",
         measure=_stable_world,
         null=_signs_last,
         worlds={"signed stability 1": ReaderWorld(signed_stability=1), "interchangeable, graded": _GRADED},
         trials=100,
     ),
-    "paper-own-set": _about(
+    "paper-own-set": _reader_method(
         about="the own-set advantage, read as a test that readers differ",
         measure=_own_set,
         null=_only_noise,
-        worlds=_INTERACTION,
+        worlds=_INTERACTION_WORLDS,
         trials=100,
     ),
 }

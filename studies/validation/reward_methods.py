@@ -20,6 +20,7 @@ from ...analyses.routing.family import run_family
 from ...analyses.routing.refit_test import out_of_fold
 from ...analyses.routing.sequential_folds import fit_in_sequence
 from ...analyses.routing.summary import allowed_patterns
+from ...core.arrays import Floats
 from ...core.extras import optional
 from ...core.rewards import RewardTable
 from ...serving.cutoff import top_share
@@ -30,78 +31,98 @@ from .targets import MEAN_WORLDS, ROUTING_WORLDS, no_mean, no_pattern, no_test
 
 #: Null draws of a refit test. With these, a level of 5% or 1% is exact.
 DRAWS = 199
-_FRESH_ROWS = 10_000
+_UNSEEN_ROWS = 10_000
+#: A replicate's number that no case reaches.
+_UNSEEN_NUMBER = 2**40
 
 
 def _mean(case: Case) -> Outcome:
-    return vars(mean_effect(case.data.delta, case.data.group_codes(), alpha=case.alpha)) | {"truth": case.truth.mean}
+    effect = mean_effect(case.data.delta, case.data.group_codes(), alpha=case.alpha)
+    return vars(effect) | {"truth": case.truth.mean}
 
 
 def _snr(case: Case) -> Outcome:
-    found = mean_effect(case.data.delta, case.data.group_codes(), alpha=case.alpha)
-    return {"estimate": found.snr, "ci": found.snr_ci, "truth": case.truth.snr}
+    effect = mean_effect(case.data.delta, case.data.group_codes(), alpha=case.alpha)
+    return {"estimate": effect.snr, "ci": effect.snr_ci, "truth": case.truth.snr}
 
 
 def _paper_mean(case: Case) -> Outcome:
-    return vars(paper.bootstrap_means(case.data.delta[None], case.alpha, case.seed)[0]) | {"truth": case.truth.mean}
+    (mean,) = paper.bootstrap_means(case.data.delta[None], case.alpha, case.seed)
+    return vars(mean) | {"truth": case.truth.mean}
+
+
+def _gain_over_random(scores: Floats, excess: Floats, budget: float) -> float:
+    """Return the gain per example from calling on the best `scores` (n,), whose effects less the mean are `excess`."""
+    return float(np.mean(top_share(scores, budget) * excess))
 
 
 @lru_cache(maxsize=2)
-def _fresh(world: RewardWorld, budget: float) -> tuple[RewardTable, Any]:
-    """Examples that no case holds, and their expected effects less the mean.
+def _unseen(world: RewardWorld, budget: float) -> tuple[RewardTable, Floats]:
+    """Return examples that no case holds, and their expected effects less the mean (examples,).
 
     These are scaled so that the best gain on them is the population's, which takes out most of the sample's luck.
     """
-    table, truth = simulate_rewards(replace(world, n=max(_FRESH_ROWS, world.n // 10)), number=2**40)
+    table, truth = simulate_rewards(replace(world, n=max(_UNSEEN_ROWS, world.n // 10)), number=_UNSEEN_NUMBER)
     excess = truth.effect - truth.effect.mean()
-    return table, excess * truth.best_gain(budget) / np.mean(top_share(excess, budget) * excess)
+    return table, excess * truth.best_gain(budget) / _gain_over_random(excess, excess, budget)
 
 
 def _true_gain(case: Case, candidate: Candidate, views: Views) -> Callable[[Model], float]:
-    """What a fitted policy gains over random on fresh examples."""
+    """Return the function that gives a fitted policy's gain over random on unseen examples."""
     if no_pattern(case):
         return lambda model: 0.0
-    table, excess = _fresh(case.world, case.budget)
+    table, excess = _unseen(case.world, case.budget)
     matrix = encode(candidate.view.columns, table.features if candidate.view is views.features else table.slices)
-    return lambda model: float(np.mean(top_share(model.score(matrix), case.budget) * excess))
+    return lambda model: _gain_over_random(model.score(matrix), excess, case.budget)
 
 
 def _policy(policy: Any, case: Case) -> Outcome:
-    """The estimate is held to the fold policies' gain, which is what it promises. Regret is the deployed one's."""
-    delta, views = case.data.delta, Views.of(case.data)
+    """Run a policy as an audit does.
+
+    The estimate is held to the fold policies' gain, which is what it promises. Regret is that of the policy which
+    would be deployed, fitted on all rows.
+    """
+    delta = case.data.delta
+    views = Views.of(case.data)
     (candidate,) = choose(views, [policy], case.seed)[0]
     folds = make_folds(len(delta), case.data.group_codes(), seed=case.seed)
     fit = fit_in_sequence(candidate.policy, candidate.view.matrix, delta, folds)
     (test,) = run_family([candidate], delta, folds, n_resamples=case.draws(DRAWS), seed=case.seed, fits=[fit])
-    gain, gain_of = fit.gain(case.budget, case.alpha), _true_gain(case, candidate, views)
-    truth = sum(gain_of(step.model) * step.judged.sum() for step in fit.steps) / len(fit.rows)
-    deployed = best = 0.0
-    if not no_pattern(case):
-        excess, deployed = (
-            _fresh(case.world, case.budget)[1],
-            gain_of(candidate.policy.fit(candidate.view.matrix, delta)),
-        )
-        best = float(np.mean(top_share(excess, case.budget) * excess))
-    found = {"estimate": gain.estimate, "ci": gain.ci, "p_value": test.p_value, "truth": truth}
-    return found | {"true_gain": deployed, "regret": best - deployed}
+    gain = fit.gain(case.budget, case.alpha)
+
+    gain_of = _true_gain(case, candidate, views)
+    fold_policies_gain = sum(gain_of(step.model) * step.judged.sum() for step in fit.steps) / len(fit.rows)
+    outcome = {"estimate": gain.estimate, "ci": gain.ci, "p_value": test.p_value, "truth": fold_policies_gain}
+    if no_pattern(case):
+        return outcome | {"true_gain": 0.0, "regret": 0.0}
+    _, excess = _unseen(case.world, case.budget)
+    deployed = gain_of(candidate.policy.fit(candidate.view.matrix, delta))
+    return outcome | {"true_gain": deployed, "regret": _gain_over_random(excess, excess, case.budget) - deployed}
 
 
-def policy_method(policy: Any, name: str) -> Method:
-    """Centring the effects on their own mean biases the gain by a term of order 1/N, so none is promised."""
-    shape = "clusters" if name.startswith("kmeans") else "regimes" if name in ("regimes", "tree") else None
-    worlds = dict(ROUTING_WORLDS)
-    if shape is not None:
-        del worlds["linear 0.109"], worlds["nothing to learn, grouped"]
-        worlds[f"{shape} 0.2"] = replace(worlds["nothing to learn"], shape=shape, heterogeneity=0.2)
-    return Method(
+def policy_method(policy: Any) -> Method:
+    """Return the method that judges a policy's routing test and gain interval, on a linear signal.
+
+    It does not promise an unbiased gain: centring the effects on their own mean adds a term of order 1/N.
+    """
+    return _routing_method(
         about="its routing test, and its gain over random",
-        kind=RewardWorld,
         measure=partial(_policy, policy),
-        null=no_pattern,
-        worlds=worlds,
         promises=("coverage", "level"),
-        trials=100 if shape else 400,
     )
+
+
+def _built_in_policy(name: str) -> Method:
+    """Return a built-in policy's method. One that cuts the examples into cells gets a signal of its own shape."""
+    if name.startswith("kmeans"):
+        shape = "clusters"
+    elif name in ("regimes", "tree"):
+        shape = "regimes"
+    else:
+        return policy_method(name)
+    null = ROUTING_WORLDS["nothing to learn"]
+    worlds = {"nothing to learn": null, f"{shape} 0.2": replace(null, shape=shape, heterogeneity=0.2)}
+    return replace(policy_method(name), worlds=worlds, trials=100)
 
 
 def _family(policies: Any, method: str, case: Case) -> Outcome:
@@ -111,63 +132,79 @@ def _family(policies: Any, method: str, case: Case) -> Outcome:
     return {"p_value": min(test.adjusted_p_value for test in tests)}
 
 
-def _allowed(case: Case) -> Outcome:
+def _allowed_gain(case: Case) -> Outcome:
     patterns = allowed_patterns(Views.of(case.data), len(case.data))
     limit = allowance(patterns, case.data.delta, case.data.group_codes(), case.budget, case.alpha).gain
     return {"ci": (-np.inf, limit), "truth": case.truth.best_gain(case.budget)}
 
 
 def _paper_gain(case: Case) -> Outcome:
-    delta, views = case.data.delta, Views.of(case.data)
-    (candidate,), folds = choose(views, ["ridge"], 0)[0], make_folds(len(delta), count=paper.FOLDS, seed=case.seed)
-    ridge, matrix, gain_of = candidate.policy, candidate.view.matrix, _true_gain(case, candidate, views)
-    (gain,) = paper.pooled_gains(out_of_fold(ridge, matrix, delta, folds), delta, [case.budget], case.alpha, case.seed)
-    trained = (folds.labels != fold for fold in range(folds.count))
-    return vars(gain) | {"truth": np.mean([gain_of(ridge.fit(matrix[rows], delta[rows])) for rows in trained])}
+    delta = case.data.delta
+    views = Views.of(case.data)
+    (ridge,) = choose(views, ["ridge"], 0)[0]
+    matrix = ridge.view.matrix
+    folds = make_folds(len(delta), count=paper.FOLDS, seed=case.seed)
+    scores = out_of_fold(ridge.policy, matrix, delta, folds)
+    (gain,) = paper.pooled_gains(scores, delta, [case.budget], case.alpha, case.seed)
+
+    gain_of = _true_gain(case, ridge, views)
+    training_sets = (folds.labels != fold for fold in range(folds.count))
+    true_gains = [gain_of(ridge.policy.fit(matrix[rows], delta[rows])) for rows in training_sets]
+    return vars(gain) | {"truth": np.mean(true_gains)}
 
 
-def _paper_check(case: Case) -> Outcome:
+def _paper_heterogeneity(case: Case) -> Outcome:
     folds = make_folds(len(case.data), count=paper.FOLDS, seed=case.seed)
     check = paper.heterogeneity_check(case.data.features.to_numpy(), case.data.delta, folds, case.seed)
     return {"p_value": check.correlation.p_value}
 
 
 def _qini(case: Case, *, signed: bool) -> Outcome:
-    """Ridge is fitted on one half. Both rewards are known, so the effects stand in for doubly robust outcomes."""
-    features, delta = case.data.features.to_numpy(), case.data.delta
+    """Run EconML's Qini test on one half, with ridge fitted on the other.
+
+    Both rewards are known, so the effects stand in for doubly robust outcomes.
+    """
+    features = case.data.features.to_numpy()
+    delta = case.data.delta
     train = make_folds(len(delta), case.data.group_codes(), count=2, seed=case.seed).labels == 0
     scores = POLICIES["ridge"].fit(features[train], delta[train]).score(features)
     uplift = optional("econml.validate.utils", "compare").calc_uplift
-    area, error, _ = uplift(scores[train], scores[~train], delta[~train], np.linspace(5, 95, 50), "qini", 1)
-    return {"p_value": stats.norm.sf(area / error if signed else abs(area / error))}
+    percentiles = np.linspace(5, 95, 50)
+    area, se, _ = uplift(scores[train], scores[~train], delta[~train], percentiles, metric="qini", n_bootstrap=1)
+    z = area / se
+    return {"p_value": stats.norm.sf(z if signed else abs(z))}
 
 
-_about_mean = partial(Method, kind=RewardWorld, null=no_mean, worlds=MEAN_WORLDS, trials=1000)
-_about_routing = partial(Method, kind=RewardWorld, null=no_pattern, worlds=ROUTING_WORLDS)
+_mean_method = partial(Method, kind=RewardWorld, null=no_mean, worlds=MEAN_WORLDS, trials=1000)
+_routing_method = partial(Method, kind=RewardWorld, null=no_pattern, worlds=ROUTING_WORLDS)
 
 REWARD_METHODS = {
-    "mean": _about_mean(about="the mean effect's t interval and test", measure=_mean),
-    "snr": _about_mean(about="the SNR's interval", measure=_snr, promises=("coverage",)),
-    **{name: policy_method(name, name) for name in POLICIES},
-    "sequential": _about_routing(
+    "mean": _mean_method(about="the mean effect's t interval and test", measure=_mean),
+    "snr": _mean_method(about="the SNR's interval", measure=_snr, promises=("coverage",)),
+    **{name: _built_in_policy(name) for name in POLICIES},
+    "sequential": _routing_method(
         about="the sequential test of ridge", measure=partial(_family, ["ridge"], "sequential")
     ),
-    "family": _about_routing(
+    "family": _routing_method(
         about="the family-wise test of a default audit",
         measure=partial(_family, None, "auto"),
         worlds={name: world for name, world in ROUTING_WORLDS.items() if "grouped" not in name},
         trials=100,
     ),
-    "allowed-gain": _about_routing(about="the gain that a null result still allows", measure=_allowed, null=no_test),
-    "paper-mean": _about_mean(about="the per-example bootstrap of the mean", measure=_paper_mean, trials=400),
-    "paper-gain": _about_routing(
+    "allowed-gain": _routing_method(
+        about="the gain that a null result still allows", measure=_allowed_gain, null=no_test
+    ),
+    "paper-mean": _mean_method(about="the per-example bootstrap of the mean", measure=_paper_mean, trials=400),
+    "paper-gain": _routing_method(
         about="ridge's pooled out-of-fold gain, with a per-example bootstrap",
         measure=_paper_gain,
         promises=("coverage", "level"),
     ),
-    "paper-heterogeneity": _about_routing(about="the out-of-fold correlation's permutation test", measure=_paper_check),
-    "econml-qini": _about_routing(about="EconML's Qini statistic, one-sided", measure=partial(_qini, signed=True)),
-    "econml-qini-unsigned": _about_routing(
+    "paper-heterogeneity": _routing_method(
+        about="the out-of-fold correlation's permutation test", measure=_paper_heterogeneity
+    ),
+    "econml-qini": _routing_method(about="EconML's Qini statistic, one-sided", measure=partial(_qini, signed=True)),
+    "econml-qini-unsigned": _routing_method(
         about="the same with the p-value that DRTester reports, which ignores the sign",
         measure=partial(_qini, signed=False),
     ),

@@ -1,201 +1,240 @@
 """Methods over a grid of worlds, stored chunk by chunk: `snrfloor.validate`, and the `[sweep]` config."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from array import array
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
-from itertools import product
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from ...adapters.configs import build
-from ...core.errors import InputError, check_choice, check_number, check_whole
+from ...core.errors import InputError
 from ...core.limits import check_limit
 from ...core.progress import showing, track
-from ...core.records import Provenance, plain, version
-from ...core.seeds import check_seed
+from ...core.records import Provenance, version
+from ...core.settings import Option, takes_settings
 from ...core.store import Store, open_store
 from ...sim.readers.world import ReaderWorld
-from ...sim.rewards.tuning import tune
 from ...sim.rewards.world import RewardWorld
 from ..worlds import load_world
 from .cluster import on_cluster
-from .method import PROMISES, Method, World, chunk_size
-from .result import Validation, judge
-from .tally import Tally, cell
-from .tasks import METHODS, Task, code_version, resolve
-
-Labelled = tuple[str, dict[str, Any], World]
+from .grid import GridPoint, grid_points
+from .method import Method, World, chunk_size
+from .resolving import METHODS, resolve
+from .result import Cell, Validation
+from .settings import TrialSettings, ValidateSettings
+from .tally import Tally
+from .tasks import Task, code_digest
+from .verdict import judge
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sweep:
-    """docs/validating.md describes each setting."""
+class Sweep(TrialSettings):
+    """Several methods over a grid of worlds, as a `[sweep]` config describes them."""
 
-    methods: tuple[Any, ...]
-    preset: str | None = None
-    world: dict[str, Any] = field(default_factory=dict)
-    grid: dict[str, list[Any]] = field(default_factory=dict)
-    target: Any = None
-    promises: tuple[str, ...] | None = None
-    trials: int | None = None
-    alpha: float = 0.05
-    budget: float = 0.2
-    seed: int = 0
+    methods: Annotated[tuple[Any, ...], Option("Built-in names, module:name, or all.")]
+    preset: Annotated[str | None, Option("A preset or world file.")] = None
+    world: Annotated[dict[str, Any], Option("Settings laid over the worlds.")] = field(default_factory=dict)
+    grid: Annotated[dict[str, list[Any]], Option("Settings with the values to cross.")] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
+        super().check()
         if not self.methods:
             raise InputError('Name at least one method, such as methods = ["mean"].')
-        check_whole("trials", 20 if self.trials is None else self.trials, 20, 10**8)
-        check_number("alpha", self.alpha, 0, 1, strict=True)
-        check_number("budget", self.budget, 0, 1, strict=True)
-        check_seed(self.seed)
-        for promise in self.promises or ():
-            check_choice("promise", promise, PROMISES)
         for name, values in self.grid.items():
-            if not values or len({repr(float(v) if type(v) is int else v) for v in values}) < len(values):
+            # 0 and 0.0 are one value. Values are compared as text, since some are lists.
+            distinct = {repr(float(value) if type(value) is int else value) for value in values}
+            if not values or len(distinct) < len(values):
                 raise InputError(f"The grid's {name} must list one or more values, each once.")
-        size = math.prod(map(len, self.grid.values()))
-        check_limit("sweep_worlds", size, f"The grid has {size:,} worlds", "Split it into several")
-        trials = size * len(self.methods) * (self.trials or 1)
+        worlds = math.prod(len(values) for values in self.grid.values())
+        check_limit("sweep_worlds", worlds, f"The grid has {worlds:,} worlds", "Split it into several")
+        trials = worlds * len(self.methods)
+        if self.trials is not None:
+            trials *= self.trials
         check_limit("sweep_trials", trials, f"The sweep has {trials:,} trials", "Ask for fewer")
 
 
-def _worlds(sweep: Sweep, method: Method, given: Sequence[World]) -> list[Labelled]:
-    """With no world given, settings and a grid apply to two of the method's own: its first null, and its signal."""
-    own = list(method.worlds.values())
-    if not (given or sweep.world or sweep.grid):
-        return [(label, {}, world) for label, world in method.worlds.items()]
-    if not all(isinstance(base, method.kind) for base in given):
-        raise InputError(f"This method needs a {method.kind.__name__}. Give one, or set the target to suit yours.")
-    bases, worlds = [asdict(base) | sweep.world for base in given or (own[0], own[-1])], dict[World, Labelled]()
-    apart = [name for name in bases[0] if name not in sweep.grid and any(b[name] != bases[0][name] for b in bases)]
-    for base, values in product(bases, product(*sweep.grid.values())):
-        varied = {name: base[name] for name in apart} | dict(zip(sweep.grid, values, strict=True))
-        world = build(method.kind, plain(base | varied))
-        if isinstance(world, RewardWorld):
-            tune(world)  # an impossible world is refused before any work
-        label = ", ".join(f"{name} = {value}" for name, value in varied.items() if value is not None)
-        worlds[world] = (label or sweep.preset or "the given world", varied, world)
-    return list(worlds.values())
+@dataclass(frozen=True, kw_only=True)
+class _CellWork:
+    """The trials of one method in one world. `given` is the method as the sweep names it."""
 
-
-@dataclass(frozen=True)
-class _Entry:
-    name: str
+    sweep: Sweep
     given: Any
     method: Method
-    worlds: list[Labelled]
+    point: GridPoint
+
+    @property
+    def trials(self) -> int:
+        return self.method.trials if self.sweep.trials is None else self.sweep.trials
+
+    def task(self, start: int) -> Task:
+        """Return the chunk of trials that begins with the trial numbered `start`."""
+        return Task(
+            method=self.given,
+            target=self.sweep.target,
+            world=self.point.world,
+            start=start,
+            count=min(chunk_size(self.point.world), self.trials - start),
+            alpha=self.sweep.alpha,
+            budget=self.sweep.budget,
+            seed=self.sweep.seed,
+            code=code_digest(self.method),
+        )
+
+    def tasks(self) -> Iterator[Task]:
+        return map(self.task, range(0, self.trials, chunk_size(self.point.world)))
+
+    def total(self, name: str, store: Store) -> Cell:
+        """Add up the stored chunks in their own order, so that neither workers nor restarts change a digit."""
+        total = Tally()
+        for task in self.tasks():
+            total.merge(Tally(**store.get(task.key)))
+        return total.cell(name, self.point.label, self.point.varied)
+
+
+#: Each cell, with the first trial of each of its chunks that is still to run.
+_Backlog = list[tuple[_CellWork, Sequence[int]]]
 
 
 class Work:
     """A sweep's methods and worlds, and which of its tasks a store lacks."""
 
     def __init__(self, sweep: Sweep, worlds: Sequence[World] = ()) -> None:
-        self.sweep, self._entries = sweep, dict[str, _Entry]()
-        self._given = [load_world(sweep.preset)] if sweep.preset else list(worlds)
-        everything = (each for given in sweep.methods for each in (METHODS if str(given) == "all" else [given]))
-        for given in everything:
-            method = resolve(given, sweep.target, type(self._given[0]) if self._given else None)
-            method = method if sweep.promises is None else replace(method, promises=sweep.promises)
-            name = given if isinstance(given, str) else getattr(given, "__name__", type(given).__name__)
-            self._entries[name] = _Entry(name, given, method, _worlds(sweep, method, self._given))
-        if sweep.target is not None and all(entry.method.together is None for entry in self._entries.values()):
+        self.sweep = sweep
+        self._given_worlds = [load_world(sweep.preset)] if sweep.preset else list(worlds)
+        self._cells = {_name(given): self._cells_of(given) for given in _with_all_spelt_out(sweep.methods)}
+        self._backlogs: dict[Store, _Backlog] = {}
+        if sweep.target is not None and not any(cells[0].method.takes_target for cells in self._cells.values()):
             raise InputError("Only your own estimator takes a target. Built-in methods and policies know theirs.")
 
-    def _tasks(self, entry: _Entry, world: World) -> Iterator[Task]:
-        sweep, size, trials = self.sweep, chunk_size(world), self.sweep.trials or entry.method.trials
-        rest = sweep.alpha, sweep.budget, sweep.seed, code_version() + entry.method.source
-        for start in range(0, trials, size):
-            yield Task(entry.given, sweep.target, world, start, min(size, trials - start), *rest)
+    def _cells_of(self, given: Any) -> list[_CellWork]:
+        sweep = self.sweep
+        for_readers = bool(self._given_worlds) and isinstance(self._given_worlds[0], ReaderWorld)
+        method = resolve(given, sweep.target, for_readers=for_readers)
+        if sweep.promised is not None:
+            method = replace(method, promises=sweep.promised)
+        points = grid_points(
+            method,
+            self._given_worlds,
+            overrides=sweep.world,
+            grid=sweep.grid,
+            lone_label=sweep.preset or "the given world",
+        )
+        return [_CellWork(sweep=sweep, given=given, method=method, point=point) for point in points]
 
-    def missing(self, store: Store) -> Iterator[tuple[Method, Task]]:
-        for entry in self._entries.values():
-            for _, _, world in entry.worlds:
-                yield from ((entry.method, task) for task in self._tasks(entry, world) if store.get(task.key) is None)
+    def _backlog(self, store: Store) -> _Backlog:
+        """Return what the store lacks. It is looked up once, and kept as plain numbers since it can be long."""
+        if store not in self._backlogs:
+            self._backlogs[store] = [
+                (cell, array("q", (task.start for task in cell.tasks() if store.get(task.key) is None)))
+                for cells in self._cells.values()
+                for cell in cells
+            ]
+        return self._backlogs[store]
 
     def size(self, store: Store) -> dict[str, int]:
-        cells = [(self.sweep.trials or e.method.trials) for e in self._entries.values() for _ in e.worlds]
-        return {"cells": len(cells), "trials": sum(cells), "to_run": sum(task.count for _, task in self.missing(store))}
+        """Return the numbers of "cells" and "trials", and of the trials that are still "to_run"."""
+        backlog = self._backlog(store)
+        return {
+            "cells": len(backlog),
+            "trials": sum(cell.trials for cell, _ in backlog),
+            "to_run": sum(cell.task(start).count for cell, starts in backlog for start in starts),
+        }
 
     def run(self, store: Store, scheduler: str | None = None) -> Validation:
-        """Chunks are added up in their own order, so neither workers nor restarts change a digit."""
-        if count := sum(1 for _ in self.missing(store)):
-            local = ((task, vars(task.run(method))) for method, task in self.missing(store))
-            remote = scheduler and on_cluster((task for _, task in self.missing(store)), scheduler)
-            with closing(remote or local) as finished:
-                for _, (task, tally) in zip(track(range(count), "Chunks of trials"), finished, strict=False):
-                    store.put({task.key: tally})
-        methods, cells = [], []
-        for entry in self._entries.values():
-            own = []
-            for label, varied, world in entry.worlds:
-                total = Tally()
-                for task in self._tasks(entry, world):
-                    total.merge(Tally(**store.get(task.key)))
-                own.append(cell(entry.name, label, varied, total))
-            judgement, own = judge(entry.name, entry.method, own, self.sweep.alpha)
-            methods.append(judgement)
-            cells += own
-        target = self.sweep.target and getattr(self.sweep.target, "__name__", self.sweep.target)
-        settings: dict[str, Any] = vars(self.sweep) | {"methods": list(self._entries), "target": target}
-        settings["worlds"] = [asdict(world) for world in self._given]
-        verdicts = [each.passed for each in methods]
+        """Run what the store lacks, here or on the Dask `scheduler`, and judge every method."""
+        self._fill(store, scheduler)
+        judgements = []
+        judged_cells: list[Cell] = []
+        for name, cells in self._cells.items():
+            totals = [cell.total(name, store) for cell in cells]
+            judgement, judged = judge(name, cells[0].method, totals, self.sweep.alpha)
+            judgements.append(judgement)
+            judged_cells += judged
+        verdicts = [each.passed for each in judgements]
+        resolved = {"methods": list(self._cells), "worlds": [asdict(world) for world in self._given_worlds]}
         return Validation(
             passed=True in verdicts and False not in verdicts,
-            methods=tuple(methods),
-            cells=tuple(cells),
-            provenance=Provenance(version(), settings.pop("seed"), settings, ()),
+            methods=tuple(judgements),
+            cells=tuple(judged_cells),
+            provenance=Provenance(version(), self.sweep.seed, self.sweep.recorded() | resolved, ()),
         )
 
+    def _fill(self, store: Store, scheduler: str | None) -> None:
+        """Run the missing chunks, and store each as it finishes."""
+        backlog = self._backlog(store)
+        del self._backlogs[store]  # it is about to go out of date
+        chunks = sum(len(starts) for _, starts in backlog)
+        if chunks == 0:
+            return
+        if scheduler:
+            finished = on_cluster((cell.task(start) for cell, starts in backlog for start in starts), scheduler)
+        else:
+            finished = _in_this_process(backlog)
+        with closing(finished):
+            for _ in track(range(chunks), "Chunks of trials"):
+                task, tally = next(finished)
+                store.put({task.key: asdict(tally)})
 
-def validate(
-    estimator: Any,
-    world: Any = None,
-    *,
-    grid: Mapping[str, Sequence[Any]] | None = None,
-    target: Any = None,
-    promises: Sequence[str] | None = None,
-    trials: int | None = None,
-    alpha: float = 0.05,
-    budget: float = 0.2,
-    seed: int = 0,
-    progress: bool = False,
-) -> Validation:
+
+def _in_this_process(backlog: _Backlog) -> Generator[tuple[Task, Tally], None, None]:
+    for cell, starts in backlog:
+        for task in map(cell.task, starts):
+            yield task, task.run(cell.method)
+
+
+def _with_all_spelt_out(methods: Sequence[Any]) -> Iterator[Any]:
+    for given in methods:
+        if isinstance(given, str) and given == "all":
+            yield from METHODS
+        else:
+            yield given
+
+
+def _name(given: Any) -> str:
+    """Return what results call a method."""
+    return given if isinstance(given, str) else getattr(given, "__name__", type(given).__name__)
+
+
+@takes_settings(ValidateSettings)
+def validate(estimator: Any, settings: ValidateSettings) -> Validation:
     """Run an estimator or a policy on worlds with known truth, and judge it against what it promises.
 
-    Args:
-        estimator: a function of (data, seed) that returns a number, or a dict or object with any of `estimate`,
-            `ci` and `p_value`; a policy or a scikit-learn regressor; a built-in method's name; or "module:name".
-        world: a world, a preset, or a list of them. By default, a few that suit the method.
-        grid: world settings, each with the values to try, such as {"snr": [0, 0.1], "n": [100, 1000]}.
-        target: what your estimator estimates. For rewards "mean" (the default), "snr", "heterogeneity" or
-            "best_gain". For readers "signed" (the default), "ordinal" or "activity" reliability, "sign_conflict"
-            or "activity_asymmetry". Or a function of the truth. A test's null is that the target is zero.
-        promises: which of "unbiased", "coverage" and "level" to hold it to. By default, all that it makes.
-        trials: data sets per world; for your own estimator, 1,000.
-        alpha: the error rate that its intervals and tests promise.
-        budget: the share of examples that a policy calls on.
+    `estimator` is a function of (data, seed) that returns a number, or a dict or object with any of `estimate`, `ci`
+    and `p_value`; a policy or a scikit-learn regressor; a built-in method's name; or "module:name".
 
-    >>> validate(lambda data, seed: data.delta.mean() + 0.1, RewardWorld(n=400, features=1), trials=50).passed
-    False
+    `world` is a world, a preset, or a list of them. `grid` maps world settings to the values to try, such as
+    {"snr": [0, 0.1], "n": [100, 1000]}.
+
+    For rewards, `target` is "mean" (the default), "snr", "heterogeneity" or "best_gain". For readers it is "signed"
+    (the default), "ordinal" or "activity" reliability, "sign_conflict" or "activity_asymmetry". It can also be a
+    function of the truth. A test's null is that the target is zero.
+
+    >>> def too_high(data, seed):
+    ...     return data.delta.mean() + 0.1
+    >>> result = validate(too_high, RewardWorld(n=400, features=1), trials=50)
+    >>> result.passed, result.cells[0].broken
+    (False, ('unbiased',))
     """
-    worlds = [
-        load_world(each) if isinstance(each, str) else each
-        for each in (world if isinstance(world, list | tuple) else [world] * (world is not None))
-    ]
+    worlds = _as_worlds(settings.world)
+    grid = {name: _as_list(values) for name, values in (settings.grid or {}).items()}
+    sweep = settings.part(Sweep, methods=(estimator,), world={}, grid=grid)
+    with showing(settings.progress), open_store(None) as store:
+        return Work(sweep, worlds).run(store)
+
+
+def _as_worlds(given: Any) -> list[World]:
+    """Return no world, one or several as a list, with presets loaded."""
+    if given is None:
+        return []
+    several = given if isinstance(given, list | tuple) else [given]
+    worlds = [load_world(each) if isinstance(each, str) else each for each in several]
     if not all(isinstance(each, RewardWorld | ReaderWorld) for each in worlds):
         raise InputError("The second argument is a world, a preset's name, or a list of them.")
-    sweep = Sweep(
-        methods=(estimator,),
-        grid={name: np.atleast_1d(np.array(values, dtype=object)).tolist() for name, values in (grid or {}).items()},
-        target=target,
-        promises=None if promises is None else (promises,) if isinstance(promises, str) else tuple(promises),
-        trials=trials,
-        alpha=alpha,
-        budget=budget,
-        seed=seed,
-    )
-    with showing(progress), open_store(None) as store:
-        return Work(sweep, worlds).run(store)
+    return worlds
+
+
+def _as_list(values: Any) -> list[Any]:
+    """Return one value, or any sequence or array of them, as a list."""
+    return list(np.atleast_1d(np.array(values, dtype=object)).tolist())

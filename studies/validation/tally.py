@@ -1,47 +1,19 @@
-"""Running sums over replicates, and the figures and checks that they give. Sums keep a sweep's memory bounded."""
+"""Running sums over replicates, and the figures that they give. Sums keep a sweep's memory bounded."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from ...analyses.inference.monte_carlo import Simulated
-from ...core.records import Record
 from .method import Outcome
+from .result import Cell
 
-#: The chance that a method which keeps all its promises fails anyway, over all of its checks.
-FALSE_FAILURE = 0.01
-
-
-def _values(outcome: Outcome, null: bool | None, alpha: float) -> dict[str, float]:
-    """What one replicate adds to each sum. Raises ValueError for a result that is undefined or impossible."""
-    given = {name: outcome[name] for name in ("estimate", "ci", "p_value", "truth") if name in outcome}
-    for name, value in given.items():
-        if value is None or np.isnan(value).any() or (name != "ci" and not np.abs(value) < 1e70):
-            raise ValueError(f"{name} is undefined")
-    values = {name: float(outcome[name]) for name in ("truth", "truth_se", "true_gain", "regret") if name in outcome}
-    truth, significant = values.get("truth"), None
-    if "ci" in given:
-        low, high = map(float, given["ci"])
-        if low > high:
-            raise ValueError("ci runs from high to low")
-        significant = not low <= 0 <= high
-        values |= {} if truth is None else {"coverage": low <= truth <= high}
-    if "p_value" in given:
-        if not 0 <= given["p_value"] <= 1:
-            raise ValueError("p_value is outside 0 to 1")
-        significant = bool(given["p_value"] <= alpha + 1e-9)
-    if "estimate" in given and truth is not None:
-        error = float(given["estimate"]) - truth
-        values |= {"bias": error, "squared": error**2}
-        if significant and null is False and truth:
-            values["sign_errors"] = float(given["estimate"]) * truth < 0
-    if significant is not None and null is not None:
-        values["false_alarms" if null else "power"] = significant
-    return values
+#: A larger number counts as undefined, since the sum of its fourth powers could overflow.
+_LARGEST = 1e70
+_MOST_FAILURE_CHARACTERS = 300
 
 
 @dataclass
@@ -51,103 +23,135 @@ class Tally:
     sums: dict[str, list[float]] = field(default_factory=dict)
     first_failure: str | None = None
 
-    def _add(self, name: str, more: Sequence[float]) -> None:
-        self.sums[name] = [a + b for a, b in zip(self.sums.get(name, [0.0] * 3), more, strict=True)]
+    @staticmethod
+    def of(outcomes: Iterable[Outcome | Exception], null: bool | None, alpha: float) -> "Tally":
+        """Return the sums over outcomes. A failed replicate is counted, and takes no part in any other figure.
+
+        `null` says whether a significant result is a false alarm, and is None for a method that tests nothing.
+        """
+        tally = Tally()
+        for outcome in outcomes:
+            if isinstance(outcome, Exception):
+                tally._count_failure(outcome)
+                continue
+            try:
+                values = _values(outcome, null, alpha)
+            except ValueError as error:
+                tally._count_failure(error)
+            else:
+                tally._count(values | {"failures": 0.0})
+        return tally
 
     def merge(self, other: "Tally") -> None:
-        self.first_failure = self.first_failure or other.first_failure
+        """Add the sums of later replicates."""
+        if self.first_failure is None:
+            self.first_failure = other.first_failure
         for name, sums in other.sums.items():
             self._add(name, sums)
 
-    @staticmethod
-    def of(outcomes: Iterable[Outcome | Exception], null: bool | None, alpha: float) -> "Tally":
-        """A failed replicate is counted, and takes no part in any other figure."""
-        tally = Tally()
-        for outcome in outcomes:
-            values = {"failures": 1.0}
-            if not isinstance(outcome, Exception):
-                try:
-                    values = _values(outcome, null, alpha) | {"failures": 0.0}
-                except ValueError as error:
-                    outcome = error
-            if isinstance(outcome, Exception):
-                tally.first_failure = tally.first_failure or f"{type(outcome).__name__}: {outcome}"[:300]
-            for name, value in values.items():
-                tally._add(name, [1.0, float(value), float(value) ** 2])
-        return tally
+    def cell(self, method: str, world: str, settings: Mapping[str, Any]) -> Cell:
+        """Return the figures that the sums give."""
+        truth = self._mean("truth")
+        return Cell(
+            method=method,
+            world=world,
+            settings=settings,
+            trials=int(self.sums["failures"][0]),
+            truth=None if truth is None else truth.value,
+            bias=self._bias(),
+            rmse=self._rmse(),
+            coverage=self._rate("coverage"),
+            false_alarms=self._rate("false_alarms"),
+            power=self._rate("power"),
+            sign_errors=self._rate("sign_errors"),
+            failures=self._rate("failures"),
+            true_gain=self._mean("true_gain"),
+            regret=self._mean("regret"),
+            first_failure=self.first_failure,
+        )
 
-    def mean(self, name: str) -> Simulated | None:
+    def _count(self, values: Mapping[str, float]) -> None:
+        for name, value in values.items():
+            self._add(name, [1.0, value, value**2])
+
+    def _count_failure(self, error: Exception) -> None:
+        if self.first_failure is None:
+            self.first_failure = f"{type(error).__name__}: {error}"[:_MOST_FAILURE_CHARACTERS]
+        self._count({"failures": 1.0})
+
+    def _add(self, name: str, more: Sequence[float]) -> None:
+        so_far = self.sums.get(name, [0.0, 0.0, 0.0])
+        self.sums[name] = [old + new for old, new in zip(so_far, more, strict=True)]
+
+    def _mean(self, name: str) -> Simulated | None:
         count, total, squares = self.sums.get(name, (0, 0, 0))
         if count < 2:
             return None
-        return Simulated(total / count, math.sqrt(max(squares - total**2 / count, 0) / (count - 1) / count), int(count))
+        variance = max(squares - total**2 / count, 0) / (count - 1)
+        return Simulated(value=total / count, se=math.sqrt(variance / count), trials=int(count))
 
-    def rate(self, name: str) -> Simulated | None:
-        return Simulated.count(self.sums[name][1], int(self.sums[name][0])) if name in self.sums else None
+    def _rate(self, name: str) -> Simulated | None:
+        if name not in self.sums:
+            return None
+        count, hits, _ = self.sums[name]
+        return Simulated.count(hits, int(count))
 
+    def _bias(self) -> Simulated | None:
+        """Return the mean error. If the truth is itself simulated, the standard error allows for that."""
+        bias = self._mean("bias")
+        truth_se = self._mean("truth_se")
+        if bias is None or truth_se is None:
+            return bias
+        return replace(bias, se=math.hypot(bias.se, truth_se.value))
 
-@dataclass(frozen=True, repr=False, kw_only=True)
-class Cell(Record):
-    """One method in one world. A figure that its results do not give is None.
-
-    Attributes:
-        truth: the target's true value; for a policy, the mean gain of its fold policies.
-        false_alarms, power: the share of significant results, where there is nothing to find and where there is.
-        sign_errors: the share of significant estimates that have the wrong sign.
-        true_gain, regret: a policy's gain over random when fitted on all rows, and the best gain less that.
-        broken: the promises that it breaks here.
-    """
-
-    method: str
-    world: str
-    settings: Mapping[str, Any]
-    trials: int
-    truth: float | None
-    bias: Simulated | None
-    rmse: Simulated | None
-    coverage: Simulated | None
-    false_alarms: Simulated | None
-    power: Simulated | None
-    sign_errors: Simulated | None
-    true_gain: Simulated | None
-    regret: Simulated | None
-    failures: Simulated | None
-    first_failure: str | None
-    broken: tuple[str, ...] = ()
+    def _rmse(self) -> Simulated | None:
+        """Return the root of the mean squared error, with its standard error by the delta method."""
+        squared = self._mean("squared")
+        if squared is None or squared.value == 0:
+            return squared
+        root = math.sqrt(squared.value)
+        return replace(squared, value=root, se=squared.se / (2 * root))
 
 
-def cell(method: str, world: str, settings: Mapping[str, Any], tally: Tally) -> Cell:
-    truth, unsure, bias, squared = (tally.mean(name) for name in ("truth", "truth_se", "bias", "squared"))
-    if bias and unsure:
-        bias = Simulated(bias.value, math.hypot(bias.se, unsure.value), bias.trials)
-    root = math.sqrt(squared.value) if squared else 0.0
-    return Cell(
-        method=method,
-        world=world,
-        settings=settings,
-        trials=int(tally.sums["failures"][0]),
-        truth=truth.value if truth else None,
-        bias=bias,
-        rmse=squared and Simulated(root, squared.se / (2 * root or 1), squared.trials),
-        coverage=tally.rate("coverage"),
-        false_alarms=tally.rate("false_alarms"),
-        power=tally.rate("power"),
-        sign_errors=tally.rate("sign_errors"),
-        failures=tally.rate("failures"),
-        true_gain=tally.mean("true_gain"),
-        regret=tally.mean("regret"),
-        first_failure=tally.first_failure,
-    )
+def _values(outcome: Outcome, null: bool | None, alpha: float) -> dict[str, float]:
+    """Return what one replicate adds to each sum. Raises ValueError for a result that is undefined or impossible."""
+    _check(outcome)
+    values = {name: float(outcome[name]) for name in ("truth", "truth_se", "true_gain", "regret") if name in outcome}
+    truth = values.get("truth")
+    significant = _significant(outcome, alpha)
+    if "ci" in outcome and truth is not None:
+        low, high = map(float, outcome["ci"])
+        values["coverage"] = float(low <= truth <= high)
+    if "estimate" in outcome and truth is not None:
+        estimate = float(outcome["estimate"])
+        values["bias"] = estimate - truth
+        values["squared"] = (estimate - truth) ** 2
+        if significant and null is False and truth != 0:
+            values["sign_errors"] = float(estimate * truth < 0)
+    if significant is not None and null is not None:
+        values["false_alarms" if null else "power"] = float(significant)
+    return values
 
 
-def evidence_against(found: Cell, promises: Sequence[str], alpha: float) -> dict[str, float]:
-    """For each promise that can be checked in this cell, the chance of a miss this large if it were kept."""
-    chances = {}
-    if "unbiased" in promises and (bias := found.bias):
-        rounding = 1e-6 * abs(found.truth or 0) + 1e-300  # single precision's, for an estimator that is exact
-        chances["unbiased"] = 2 * stats.t.sf(abs(bias.value) / max(bias.se, rounding), bias.trials - 1)
-    for promise, rate in (("coverage", found.coverage), ("level", found.false_alarms)):
-        if promise in promises and rate:
-            misses = round(rate.trials * (1 - rate.value if promise == "coverage" else rate.value))
-            chances[promise] = stats.binom.sf(misses - 1, rate.trials, alpha)
-    return chances
+def _check(outcome: Outcome) -> None:
+    for name in ("estimate", "ci", "p_value", "truth"):
+        if name not in outcome:
+            continue
+        value = outcome[name]
+        may_be_infinite = name == "ci"
+        if value is None or np.isnan(value).any() or (not may_be_infinite and np.abs(value) >= _LARGEST):
+            raise ValueError(f"{name} is undefined")
+    if "ci" in outcome and outcome["ci"][0] > outcome["ci"][1]:
+        raise ValueError("ci runs from high to low")
+    if "p_value" in outcome and not 0 <= outcome["p_value"] <= 1:
+        raise ValueError("p_value is outside 0 to 1")
+
+
+def _significant(outcome: Outcome, alpha: float) -> bool | None:
+    """Return whether the p-value rejects, or without one whether the interval leaves out zero. None has neither."""
+    if "p_value" in outcome:
+        return bool(outcome["p_value"] <= alpha + 1e-9)
+    if "ci" in outcome:
+        low, high = outcome["ci"]
+        return not low <= 0 <= high
+    return None

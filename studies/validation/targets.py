@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
 from ...analyses.inference.intervals import mean_interval
 from ...analyses.readers.terms import GEOMETRIES
+from ...core.arrays import Floats
 from ...core.readers import pair_counts
 from ...sim.readers.world import STABILITIES, ReaderWorld
 from ...sim.rewards.world import RewardWorld
@@ -15,6 +17,7 @@ from ..reader_truth import POPULATION_QUERIES, expected_reliability, fresh_utili
 from .method import Case, Outcome, World
 
 _MEAN = RewardWorld(n=400, features=1)
+#: In each set of worlds, the first has nothing to find and the last has a signal.
 MEAN_WORLDS = {
     "no effect": _MEAN,
     "no effect, skewed": replace(_MEAN, noise="skewed"),
@@ -33,10 +36,19 @@ READER_WORLDS = {
     "interchangeable, graded": ReaderWorld(),
     "stability 0.6": ReaderWorld(activity_stability=0.6, ordinal_stability=0.6, signed_stability=0.6),
 }
+SHARES = ("sign_conflict", "activity_asymmetry")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Target:
+    """A true quantity that an estimator can be held to.
+
+    Attributes:
+        truth: gives a case's "truth", and its "truth_se" if that is itself simulated.
+        null: whether a rejection on a case is a false alarm, or None if the target has no null.
+        worlds: by label, where its estimators are tried unless others are given.
+    """
+
     about: str
     kind: type[World]
     truth: Callable[[Case], Outcome]
@@ -45,60 +57,81 @@ class Target:
 
 
 def no_mean(case: Case) -> bool:
+    """Return whether the call has no effect on average."""
     return bool(case.world.snr == 0)
 
 
 def no_pattern(case: Case) -> bool:
+    """Return whether the features predict nothing of the effect."""
     return bool(case.world.heterogeneity == 0)
 
 
 def no_test(case: Case) -> None:
-    return None
+    """Stand for the null of a method that tests nothing."""
+    return
 
 
 def interchangeable(case: Case) -> bool:
+    """Return whether the readers differ in nothing that lasts: taste, skill or activity."""
     world: ReaderWorld = case.world
-    lasting = any(world.stability(name).any() for name in STABILITIES)
-    return not (lasting or world.skill_spread or np.ptp(world.activity))
+    lasting_taste = any(world.stability(name).any() for name in STABILITIES)
+    return bool(not lasting_taste and world.skill_spread == 0 and np.ptp(world.activity) == 0)
 
 
-def reliability(geometry: str, case: Case) -> Outcome:
+def true_reliability(geometry: str, case: Case) -> Outcome:
+    """Return the expected split-half reliability of a geometry, as a truth."""
     if interchangeable(case):
         return {"truth": 0.0}
-    found = expected_reliability(case.world, geometry, "pooled")
-    return {"truth": found.estimate, "truth_se": found.se}
+    expected = expected_reliability(case.world, geometry, "pooled")
+    return {"truth": expected.estimate, "truth_se": expected.se}
+
+
+def share_counts(utility: Floats) -> dict[str, tuple[Any, Any]]:
+    """Return each of `SHARES` as its numerator and denominator by query (queries,)."""
+    conflict, both_move, one_moves = pair_counts(utility)
+    return {"sign_conflict": (conflict, both_move), "activity_asymmetry": (one_moves, one_moves + both_move)}
+
+
+def true_share(name: str, case: Case) -> Outcome:
+    """Return one of `SHARES` among very many queries, as a truth."""
+    return _population_shares(case.world)[name]
 
 
 @lru_cache(maxsize=64)
-def _shares(world: ReaderWorld) -> dict[str, Outcome]:
-    conflict, both, one = pair_counts(fresh_utility(world, POPULATION_QUERIES, "population"))
-    shares: dict[str, Outcome] = {}
-    for name, part, whole in (("sign_conflict", conflict, both), ("activity_asymmetry", one, one + both)):
-        share, size = part.sum() / max(whole.sum(), 1), whole.mean() or 1
-        shares[name] = {"truth": share, "truth_se": mean_interval(part - share * whole, None, 0.05).se / size}
-    return shares
+def _population_shares(world: ReaderWorld) -> dict[str, Outcome]:
+    truths: dict[str, Outcome] = {}
+    for name, (part, whole) in share_counts(fresh_utility(world, POPULATION_QUERIES, "population")).items():
+        share = part.sum() / max(whole.sum(), 1)
+        se = mean_interval(part - share * whole, None, 0.05).se  # a ratio's, by the delta method
+        if whole.any():
+            se /= whole.mean()
+        truths[name] = {"truth": share, "truth_se": se}
+    return truths
 
 
-def _share(name: str, case: Case) -> Outcome:
-    return _shares(case.world)[name]
+def _mean_target(about: str, value: Callable[[Case], float]) -> Target:
+    return Target(
+        about=about, kind=RewardWorld, truth=lambda case: {"truth": value(case)}, null=no_mean, worlds=MEAN_WORLDS
+    )
 
 
-def _reward(about: str, truth: Callable[[Case], float], *, routing: bool) -> Target:
-    null, worlds = (no_pattern, ROUTING_WORLDS) if routing else (no_mean, MEAN_WORLDS)
-    return Target(about, RewardWorld, lambda case: {"truth": truth(case)}, null, worlds)
+def _routing_target(about: str, value: Callable[[Case], float]) -> Target:
+    return replace(_mean_target(about, value), null=no_pattern, worlds=ROUTING_WORLDS)
 
+
+_reader_target = partial(Target, kind=ReaderWorld, worlds=READER_WORLDS)
 
 TARGETS = {
-    "mean": _reward("the mean effect", lambda case: case.truth.mean, routing=False),
-    "snr": _reward("the SNR", lambda case: case.truth.snr, routing=False),
-    "heterogeneity": _reward("the heterogeneity", lambda case: case.truth.heterogeneity, routing=True),
-    "best_gain": _reward("the best gain over random", lambda case: case.truth.best_gain(case.budget), routing=True),
+    "mean": _mean_target("the mean effect", lambda case: case.truth.mean),
+    "snr": _mean_target("the SNR", lambda case: case.truth.snr),
+    "heterogeneity": _routing_target("the heterogeneity", lambda case: case.truth.heterogeneity),
+    "best_gain": _routing_target("the best gain over random", lambda case: case.truth.best_gain(case.budget)),
     **{
-        name: Target(f"{name} reliability", ReaderWorld, partial(reliability, name), interchangeable, READER_WORLDS)
+        name: _reader_target(about=f"{name} reliability", truth=partial(true_reliability, name), null=interchangeable)
         for name in GEOMETRIES
     },
     **{
-        name: Target(name.replace("_", " "), ReaderWorld, partial(_share, name), no_test, READER_WORLDS)
-        for name in ("sign_conflict", "activity_asymmetry")
+        name: _reader_target(about=name.replace("_", " "), truth=partial(true_share, name), null=no_test)
+        for name in SHARES
     },
 }
