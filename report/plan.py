@@ -1,58 +1,31 @@
-"""What a plan's report says, and its curves."""
+"""What a study plan's report says, and its curves."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..core.wording import count, money, number
-from ..studies.planning.plan import Plan, ReaderPlan
+from ..studies.planning.plan import Curve, Design, Plan, ReaderPlan
 from .document import Block, Callout, Note, Picture, Table
 from .provenance import provenance_blocks
 from .style import GREY, PALETTE, canvas, literal, tidy
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
-def curves_figure(plan: Plan) -> Figure:
-    measures = list(dict.fromkeys(curve.measure for curve in plan.curves)) or ["power"]
-    figure = canvas(min(6.4 * len(measures), 10), 3.8)
-    for measure, axes in zip(measures, figure.subplots(1, len(measures), squeeze=False)[0], strict=True):
-        curves = [curve for curve in plan.curves if curve.measure == measure]
-        for at, curve in enumerate(curves):
-            colour, value, margin = PALETTE[at % len(PALETTE)], np.array(curve.value), 1.96 * np.array(curve.se)
-            axes.plot(curve.x, value, "o-" if margin.any() else "-", ms=3, color=colour, label=literal(curve.label))
-            axes.fill_between(curve.x, value - margin, value + margin, color=colour, alpha=0.2, lw=0)
-            if curve.answer is not None:
-                axes.axvline(curve.answer, color=colour, lw=0.8, ls=":")
-            if curve.target is not None:
-                axes.axhline(curve.target, color=GREY, lw=0.8, ls="--")
-        tidy(axes, measure.capitalize() if curves else "Nothing to draw", curves[0].axis if curves else "")
-        axes.set_ylim(min([0.0, *(value for curve in curves for value in curve.value)]), 1.02)
-        axes.xaxis.set_major_formatter(lambda x, _: f"{x:,.0f}" if abs(x) >= 10 else f"{x:.3g}")
-        if curves:
-            axes.legend(fontsize=8, frameon=False, loc="best")
-    return figure
-
-
 def plan_blocks(plan: Plan) -> Iterator[Block]:
+    """Yield the report: the answer, its warnings, any designs that were compared, and the curves."""
     yield Callout(plan.summary, plan.details)
-    yield from (Note(text, warning=True) for text in plan.warnings)
+    for text in plan.warnings:
+        yield Note(text, warning=True)
     if isinstance(plan, ReaderPlan) and len(plan.designs) > 1:
-        rows = [
-            (
-                str(each.readers),
-                count(each.n) if each.n else "unreachable",
-                number(each.effect),
-                f"{each.power or 0:.0%}" if each.n and each.effect is not None else "",
-                count(each.calls) if each.calls else "",
-                "" if each.cost is None else money(each.cost),
-            )
-            for each in plan.designs
-        ]
+        rows = [_design_row(design) for design in plan.designs]
         yield Table(rows, ("Readers", "Queries", "Stability", "Power", "Calls", "Cost"))
     if plan.curves:
         yield Picture(
@@ -60,3 +33,52 @@ def plan_blocks(plan: Plan) -> Iterator[Block]:
             "Points are simulated, with 95% Monte Carlo bands. A dashed line is the target, a dotted one the plan.",
         )
     yield from provenance_blocks(plan.provenance)
+
+
+def _design_row(design: Design) -> tuple[str, ...]:
+    reached = design.n is not None and design.effect is not None
+    return (
+        str(design.readers),
+        "unreachable" if design.n is None else count(design.n),
+        number(design.effect),
+        f"{design.power:.0%}" if reached else "",
+        "" if design.calls is None else count(design.calls),
+        "" if design.cost is None else money(design.cost),
+    )
+
+
+def curves_figure(plan: Plan) -> Figure:
+    """Return a figure of the plan's curves, with a panel for each thing that they measure."""
+    by_measure: dict[str, list[Curve]] = {}
+    for curve in plan.curves:
+        by_measure.setdefault(curve.measure, []).append(curve)
+    panels = list(by_measure.values()) if by_measure else [[]]
+    figure = canvas(min(6.4 * len(panels), 10), 3.8)
+    for axes, curves in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+        _draw_panel(axes, curves)
+    return figure
+
+
+def _draw_panel(axes: Axes, curves: Sequence[Curve]) -> None:
+    lowest = 0.0
+    for curve, colour in zip(curves, cycle(PALETTE)):
+        _draw_curve(axes, curve, colour)
+        lowest = min(lowest, *curve.value)
+    if curves:
+        tidy(axes, curves[0].measure.capitalize(), curves[0].axis)
+        axes.legend(fontsize=8, frameon=False, loc="best")
+    else:
+        tidy(axes, "Nothing to draw")
+    axes.set_ylim(lowest, 1.02)
+    axes.xaxis.set_major_formatter(lambda x, _: f"{x:,.0f}" if abs(x) >= 10 else f"{x:.3g}")
+
+
+def _draw_curve(axes: Axes, curve: Curve, colour: str) -> None:
+    value = np.array(curve.value)
+    margin = 1.96 * np.array(curve.se)
+    axes.plot(curve.x, value, "o-" if margin.any() else "-", ms=3, color=colour, label=literal(curve.label))
+    axes.fill_between(curve.x, value - margin, value + margin, color=colour, alpha=0.2, lw=0)
+    if curve.answer is not None:
+        axes.axvline(curve.answer, color=colour, lw=0.8, ls=":")
+    if curve.target is not None:
+        axes.axhline(curve.target, color=GREY, lw=0.8, ls="--")

@@ -13,8 +13,15 @@ import snrfloor
 from property_tests.monte_carlo import SLACK
 from snrfloor import InputError, ReaderWorld, RewardWorld
 from snrfloor.analyses.inference.monte_carlo import Simulated
-from snrfloor.studies.planning.mean_trials import resample_rows, world_pool
-from snrfloor.studies.planning.search import search, sizes
+from snrfloor.studies.planning.mean_trials import world_pool
+from snrfloor.studies.planning.resampling import resample_rows
+from snrfloor.studies.planning.search import search, size_axis
+
+
+def codes(plan):
+    """The codes of a plan's cautions, whose messages must be among its warnings."""
+    assert {caution.message for caution in plan.cautions} <= set(plan.warnings)
+    return [caution.code for caution in plan.cautions]
 
 
 @pytest.mark.parametrize(("snr", "alpha", "power"), [(0.048, 0.05, 0.8), (0.9, 0.05, 0.9), (-0.2, 0.01, 0.6)])
@@ -60,7 +67,7 @@ def test_pooled_power_matches_scipy_row_by_row(rng, noise, n, snr):
 
 
 def test_simulation_warns_where_the_t_test_breaks():
-    assert snrfloor.plan_mean(0.5, simulate=True, noise="skewed").warnings
+    assert codes(snrfloor.plan_mean(0.5, simulate=True, noise="skewed")) == ["small_sample"]
     assert not snrfloor.plan_mean(0.5, simulate=True).warnings
 
 
@@ -77,10 +84,10 @@ def test_a_search_finds_a_known_size_within_its_own_range(rng):
         trials = 2400 if attempt else 600
         return Simulated.count(rng.binomial(trials, stats.norm.cdf(0.048 * n**0.5 - 1.96)), trials)
 
-    found = [search(measure, 0.8, start, sizes(30, 10**6)) for start in np.geomspace(100, 10**5, 200)]
+    found = [search(measure, 0.8, start, size_axis(30, 10**6)) for start in np.geomspace(100, 10**5, 200)]
     assert np.mean([each.x_range[0] <= 3407 <= each.x_range[1] for each in found]) > 0.95 - SLACK * 0.0155
-    assert search(measure, 0.8, 100, sizes(30, 2000)).x is None
-    assert all(search(measure, 0.99, 1000, sizes(30, 10**6)).x for _ in range(100))
+    assert search(measure, 0.8, 100, size_axis(30, 2000)).x is None
+    assert all(search(measure, 0.99, 1000, size_axis(30, 10**6)).x for _ in range(100))
 
 
 def test_what_cannot_be_reached_is_called_unreachable():
@@ -117,6 +124,28 @@ def test_a_pilot_and_a_size_give_the_smallest_effect_and_never_observed_power(pi
     assert (weak.solved_for, weak.effect) == ("effect", pytest.approx(strong.effect))
 
 
+def test_a_thin_pilot_is_cautioned_about_with_its_cause(pilot):
+    rows = pilot.assign(delta=pilot["noise"], user=np.arange(300) % 12, rare=np.arange(300) < 4)
+    assert codes(snrfloor.plan_mean(effect=0.1, pilot=rows)) == []
+    assert codes(snrfloor.plan_mean(effect=0.1, pilot=rows.head(12))) == ["small_sample"]
+    assert codes(snrfloor.plan_mean(effect=0.1, pilot=rows, group="user")) == ["few_groups"]
+    assert codes(snrfloor.plan_mean(effect=0.1, pilot=rows, delta="rare")) == ["few_changes"]
+
+
+def test_a_routing_pilot_gets_an_audits_cautions(pilot):
+    rows = pilot.assign(delta=pilot["noise"], x=pilot["x"].mask(pilot.index < 5))
+    assert codes(snrfloor.plan_routing(0.0, pilot=rows, features="z")) == []
+    assert codes(snrfloor.plan_routing(0.0, pilot=rows.head(60), features="x")) == ["missing", "small_sample"]
+
+
+def test_a_pilot_is_read_in_the_encoding_that_is_named(cli, pilot):
+    rows = pilot.assign(delta=pilot["noise"], note="Длинная заметка для пилота")
+    rows.to_csv("pilot.csv", index=False, encoding="cp1251")
+    plan = cli("plan", "--pilot", "pilot.csv", "--effect", 0.1, "--encoding", "cp1251", "--json").json
+    assert plan["n"] == snrfloor.plan_mean(effect=0.1, pilot=rows).n
+    assert cli("plan", "--pilot", "pilot.csv", "--effect", 0.1, "--encoding", "ascii").code == 2
+
+
 def test_a_routing_pilot_carries_its_uncertainty(cli, pilot):
     pilot.assign(strong=pilot["noise"] + 0.3 * pilot["x"]).to_csv("pilot.csv", index=False)
     options = ("plan", "--pilot", "pilot.csv", "--features", "x,z", "--trials", 320, "--share", 0, "--json")
@@ -150,6 +179,8 @@ def test_a_reader_pilot_of_interchangeable_readers_fixes_no_size(cli):
         ("routing", {"heterogeneity": 0.1, "world": "ramdocs"}, "another kind of world"),
         ("readers", {"reliability": 0.5, "detect": "gap"}, "one goal"),
         ("readers", {"readers": 2}, "from 3 to 30"),
+        ("readers", {"readers": []}, "one or more"),
+        ("readers", {"reader_from": "(.+).csv"}, "--reader-from is about a pilot"),
     ],
 )
 def test_bad_requests_say_what_to_do(plan, options, message):

@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import stats
 
 from ...analyses.inference.intervals import mean_interval
@@ -17,14 +18,28 @@ from ...core.rewards import RewardTable
 from ...core.seeds import stream
 from ...sim.rewards.draw import as_truth, replicates
 from ...sim.rewards.world import RewardWorld
-from .plan import Ask, Curve
+from .mean_setup import MeanSetup
+from .plan import Curve
+from .resampling import resample_rows
+from .settings import MeanPlanSettings
 
-_POOL, _CHUNK = 1 << 19, 1 << 12
-_BLOCKS, _LEAST_BLOCKS = (64, 16, 4, 1), 8
-_BATCH_CELLS = 1 << 16
-_MOST_SIMULATED = {"rows": 2_000_000, "groups": 200_000}
-#: Groups are simulated row by row, so they get this share of the trials.
-_GROUPED_SHARE = 10
+_POOL_ROWS = 2**19
+#: A world's pool is drawn as tables of this size.
+_TABLE_ROWS = 2**12
+_BLOCK_SIZES = (64, 16, 4, 1)
+#: A block size is used only in studies of more than this many such blocks.
+_LEAST_BLOCKS = 8
+_BLOCKS_AT_ONCE = 2**16
+_MOST_ROWS = 2_000_000
+_MOST_GROUPED_ROWS = 200_000
+#: Groups are simulated row by row, so they get this many times fewer trials.
+_GROUPED_SLOWDOWN = 10
+_GROUPED_ROWS_AT_ONCE = 1_000_000
+#: The curve's sizes, as multiples of the planned one.
+_CURVE_SIZES = (0.25, 0.5, 1, 1.5, 2)
+
+#: One study's effects (n,) and their groups (n,).
+Study = tuple[Floats, Ints | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,93 +54,174 @@ class Pool:
     mean: float
 
     @cached_property
-    def _tables(self) -> dict[int, Any]:
+    def _blocks(self) -> dict[int, NDArray[np.complex128]]:
         """By block size, each block as sum + i * sum of squares, so that one look-up fetches both."""
-        rows = self.noise - self.noise.mean()
-        squares, tables = rows**2, {}
-        for size in _BLOCKS:
-            sums = rows.reshape(size, -1).sum(axis=0)
-            sums *= np.sqrt(size * squares.mean() / (sums.var() or 1))  # what independent rows give, without the luck
-            tables[size] = sums + 1j * squares.reshape(size, -1).sum(axis=0)
-        return tables
+        centred = self.noise - self.noise.mean()
+        squares = centred**2
+        blocks = {}
+        for size in _BLOCK_SIZES:
+            sums = centred.reshape(size, -1).sum(axis=0)
+            variance = sums.var()
+            if variance > 0:
+                sums *= np.sqrt(size * squares.mean() / variance)  # what independent rows give, without the luck
+            blocks[size] = sums + 1j * squares.reshape(size, -1).sum(axis=0)
+        return blocks
 
     def power(self, n: int, alpha: float, trials: int, seed: int) -> Simulated:
-        rng, counts, left = stream(seed, f"mean test at {n}"), {}, n
-        for block in [each for each in _BLOCKS if each == 1 or n > _LEAST_BLOCKS * each]:
-            counts[block], left = divmod(left, block)
-        critical, batch, hits = stats.t.isf(alpha / 2, n - 1), max(_BATCH_CELLS // sum(counts.values()), 1), 0
+        """Return how often the t test rejects a mean of zero in `trials` studies of `n` rows."""
+        rng = stream(seed, f"mean test at {n}")
+        block_counts = _split_into_blocks(n)
+        critical = stats.t.isf(alpha / 2, n - 1)
+        batch = max(_BLOCKS_AT_ONCE // sum(block_counts.values()), 1)
+        hits = 0
         for start in range(0, trials, batch):
             totals = np.zeros(min(batch, trials - start), dtype=np.complex128)
-            for block, count in counts.items():
-                table = self._tables[block]
-                totals += table.take(rng.integers(len(table), size=(count, len(totals)), dtype=np.int32)).sum(axis=0)
-            shift = totals.real / n
-            variance = np.maximum(totals.imag - n * shift**2, 0) / (n - 1)
-            hits += int(np.sum(np.abs(self.mean + shift) > critical * np.sqrt(variance / n) + 1e-9))
+            for size, count in block_counts.items():
+                blocks = self._blocks[size]
+                drawn = rng.integers(len(blocks), size=(count, len(totals)), dtype=np.int32)
+                totals += blocks.take(drawn).sum(axis=0)
+            mean_noise = totals.real / n
+            variance = np.maximum(totals.imag - n * mean_noise**2, 0) / (n - 1)
+            hits += int(np.sum(np.abs(self.mean + mean_noise) > critical * np.sqrt(variance / n) + 1e-9))
         return Simulated.count(hits, trials)
 
 
+def _split_into_blocks(n: int) -> dict[int, int]:
+    """Return how many blocks of each size make up `n` rows."""
+    counts = {}
+    left = n
+    for size in _BLOCK_SIZES:
+        if size == 1 or n > _LEAST_BLOCKS * size:
+            counts[size], left = divmod(left, size)
+    return counts
+
+
 def world_pool(world: RewardWorld, seed: int) -> Pool:
-    drawn = replicates(replace(world, n=_CHUNK), range(_POOL // _CHUNK), seed=seed)
+    """Return a pool of the world's effects, in units of their sd."""
+    drawn = replicates(replace(world, n=_TABLE_ROWS), range(_POOL_ROWS // _TABLE_ROWS), seed=seed)
     truth = as_truth(world, drawn.effect[0])
-    return Pool(drawn.delta.ravel() / truth.sd, truth.snr)
+    return Pool(noise=drawn.delta.ravel() / truth.sd, mean=truth.snr)
 
 
-def pilot_pool(table: RewardTable, snr: float, seed: int) -> Pool:
-    return Pool(stream(seed, "pilot pool").choice(table.delta / table.delta.std(), _POOL), snr)
+class Noise(Protocol):
+    """Where simulated studies get their noise."""
+
+    @property
+    def name(self) -> str:
+        """What a plan calls it."""
+
+    @property
+    def least_rows(self) -> int:
+        """The smallest study that can be drawn."""
+
+    def pool(self, snr: float) -> Pool:
+        """Return independent effects whose mean is `snr` standard deviations."""
+
+    def grouped_studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[Study]:
+        """Return a study of `n` rows in groups for each of `numbers`."""
 
 
-def resample_rows(groups: Ints | None, have: int, n: int, rng: np.random.Generator) -> tuple[Ints, Ints | None]:
-    """`n` of a pilot's rows with replacement, in whole groups, and their new group numbers."""
-    if groups is None:
-        return rng.integers(have, size=n), None
-    order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
-    chosen = rng.integers(len(sizes), size=n)
-    chosen = chosen[: np.searchsorted(np.cumsum(sizes[chosen]), n) + 1]
-    fresh = np.repeat(np.arange(len(chosen)), sizes[chosen])
-    within = np.arange(len(fresh)) - (np.cumsum(sizes[chosen]) - sizes[chosen])[fresh]
-    return order[(np.cumsum(sizes) - sizes)[chosen][fresh] + within][:n], fresh[:n]
+@dataclass(frozen=True)
+class WorldNoise:
+    """Noise that is drawn from a world."""
+
+    world: RewardWorld
+    name: str
+    seed: int
+
+    @property
+    def least_rows(self) -> int:
+        return 2 if self.world.group_size is None else math.ceil(2 * self.world.group_size)
+
+    def pool(self, snr: float) -> Pool:
+        return world_pool(replace(self.world, snr=snr), self.seed)
+
+    def grouped_studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[Study]:
+        drawn = replicates(replace(self.world, n=n, snr=snr), numbers, seed=self.seed)
+        return [(delta, drawn.groups) for delta in drawn.delta]
 
 
-def grouped_power(
-    source: RewardWorld | RewardTable, snr: float, n: int, alpha: float, trials: int, seed: int
-) -> Simulated:
-    """The audit's own cluster-robust test, on a world's groups or on a pilot's."""
-    rng, hits, batch = stream(seed, f"grouped mean test at {n}"), [], max(min(100, 1_000_000 // n), 1)
-    for start in track(range(0, max(trials // _GROUPED_SHARE, 100), batch), "Simulating"):
-        if isinstance(source, RewardWorld):
-            drawn = replicates(replace(source, n=n, snr=snr), range(start, start + batch), seed=seed)
-            studies = [(delta, drawn.groups) for delta in drawn.delta]
-        else:
-            effects, codes = snr + (source.delta - source.delta.mean()) / source.delta.std(), source.group_codes()
-            picks = (resample_rows(codes, len(source), n, rng) for _ in range(batch))
-            studies = [(effects[rows], groups) for rows, groups in picks]
-        hits += [mean_interval(delta, groups, alpha).p_value <= alpha for delta, groups in studies]
-    return Simulated.rate(np.array(hits))
+@dataclass(frozen=True, eq=False)
+class PilotNoise:
+    """Noise that is resampled from a pilot's effects."""
+
+    table: RewardTable
+    seed: int
+    name = "resampled pilot"
+    least_rows = 2
+
+    def pool(self, snr: float) -> Pool:
+        delta = self.table.delta
+        return Pool(noise=stream(self.seed, "pilot pool").choice(delta / delta.std(), _POOL_ROWS), mean=snr)
+
+    def grouped_studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[Study]:
+        delta = self.table.delta
+        effects = snr + (delta - delta.mean()) / delta.std()
+        pilot_groups = self.table.group_codes()
+        drawn = (resample_rows(pilot_groups, len(delta), n, rng) for _ in numbers)
+        return [(effects[rows], groups) for rows, groups in drawn]
 
 
-def power_curve(
-    source: Any, n: int, snr: float, ask: Ask, trials: int, *, grouped: bool
-) -> tuple[Curve, Simulated, Simulated]:
-    """`source` is a pilot's table, or a world's settings. Gives the curve, the power at `n` and the false alarms."""
-    if n > (most := _MOST_SIMULATED["groups" if grouped else "rows"]):
-        raise InputError(f"--simulate goes up to {most:,} rows. At {n:,} the closed form holds: leave it out.")
-    if not isinstance(source, RewardTable):
-        source = RewardWorld(n=n, features=1, shape="none", **source)
+@dataclass(frozen=True, kw_only=True)
+class MeanSimulation:
+    """The test's power and false alarms at the planned size, and its power at sizes around that."""
 
-    def at(effect: float, sizes: list[int]) -> list[Simulated]:
+    noise: str
+    power: Simulated
+    false_alarms: Simulated
+    curve: Curve
+
+
+def simulate_mean_test(settings: MeanPlanSettings, setup: MeanSetup, n: int, snr: float) -> MeanSimulation:
+    """Run the test on simulated studies of about `n` rows, with a mean of `snr` and with none."""
+    grouped = setup.test.group_size > 1
+    most_rows = _MOST_GROUPED_ROWS if grouped else _MOST_ROWS
+    if n > most_rows:
+        raise InputError(f"--simulate goes up to {most_rows:,} rows. At {n:,} the closed form holds: leave it out.")
+    noise = _world_noise(settings, n) if setup.pilot is None else PilotNoise(setup.pilot.table, settings.seed)
+
+    def rejections(true_snr: float, sizes: list[int]) -> list[Simulated]:
         if grouped:
-            return [grouped_power(source, effect, size, ask.alpha, trials, ask.seed) for size in sizes]
-        own = isinstance(source, RewardTable)
-        pool = pilot_pool(source, effect, ask.seed) if own else world_pool(replace(source, snr=effect), ask.seed)
-        return [pool.power(size, ask.alpha, trials, ask.seed) for size in sizes]
+            return [_grouped_power(noise, true_snr, size, settings) for size in sizes]
+        pool = noise.pool(true_snr)
+        return [pool.power(size, settings.alpha, settings.trials, settings.seed) for size in sizes]
 
-    least = min(n, 2 if isinstance(source, RewardTable) else math.ceil(2 * (source.group_size or 1)))
-    sizes = sorted({max(round(n * factor), least) for factor in (0.25, 0.5, 1, 1.5, 2)})
-    points = at(snr, sizes)
-    values, errors = (tuple(getattr(each, part) for each in points) for part in ("value", "se"))
-    return (
-        Curve("simulated", "examples", "power", tuple(sizes), values, errors),
-        points[sizes.index(n)],
-        at(0.0, [n])[0],
+    least = min(n, noise.least_rows)
+    sizes = sorted({max(round(n * factor), least) for factor in _CURVE_SIZES})
+    powers = rejections(snr, sizes)
+    (false_alarms,) = rejections(0.0, [n])
+    curve = Curve(
+        label="simulated",
+        axis="examples",
+        measure="power",
+        x=tuple(sizes),
+        value=tuple(each.value for each in powers),
+        se=tuple(each.se for each in powers),
     )
+    return MeanSimulation(noise=noise.name, power=powers[sizes.index(n)], false_alarms=false_alarms, curve=curve)
+
+
+def _world_noise(settings: MeanPlanSettings, n: int) -> Noise:
+    name = settings.noise or "gaussian"
+    world = RewardWorld(
+        n=n,
+        features=1,
+        shape="none",
+        noise=name,
+        group_size=settings.group_size,
+        group_spread=settings.group_spread,
+        group_correlation=0.0 if settings.group_correlation is None else settings.group_correlation,
+    )
+    return WorldNoise(world, name, settings.seed)
+
+
+def _grouped_power(noise: Noise, snr: float, n: int, settings: MeanPlanSettings) -> Simulated:
+    """Return how often the audit's own cluster-robust test rejects, in studies of `n` rows."""
+    rng = stream(settings.seed, f"grouped mean test at {n}")
+    trials = max(settings.trials // _GROUPED_SLOWDOWN, 100)
+    batch = max(min(100, _GROUPED_ROWS_AT_ONCE // n), 1)
+    p_values = []
+    for start in track(range(0, trials, batch), "Simulating"):
+        studies = noise.grouped_studies(snr, n, range(start, start + batch), rng)
+        p_values += [mean_interval(delta, groups, settings.alpha).p_value for delta, groups in studies]
+    return Simulated.rate(np.array(p_values) <= settings.alpha)

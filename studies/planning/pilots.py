@@ -1,35 +1,46 @@
-"""Reading a pilot's rewards, and the words for what it leaves open."""
+"""Reading a pilot, and saying what it leaves open."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from ...adapters.rewards.columns import RewardColumns
 from ...adapters.rewards.load import load_rewards
 from ...adapters.tables.files import read
+from ...core.cautions import Caution, messages
 from ...core.errors import InputError
 from ...core.records import Source
 from ...core.rewards import LEAST_ROWS, RewardTable
 from ...core.wording import count, money
-from .plan import Ask, PilotRange
+from .plan import PilotRange, Plan
+from .question import Question
+from .settings import RewardPlanSettings
 
-LAYOUT = ("base", "costly", "delta", "id", "score", "system", "reference", "metric", "repeat", "drop", "group")
-
-
-@dataclass(frozen=True, eq=False)
-class Pilot:
-    table: RewardTable
-    sources: tuple[Source, ...]
-    warnings: tuple[str, ...]
+StudyPlan = TypeVar("StudyPlan", bound=Plan)
 
 
-def reward_pilot(data: Any, roles: dict[str, Any]) -> Pilot:
-    """`roles` are the fields of `RewardColumns`. Unnamed rewards are the columns called base and costly, or delta."""
-    if not (isinstance(data, RewardTable) or any(roles.get(name) for name in ("base", "costly", "delta", "score"))):
-        found = read(data, [], ["base", "costly", "delta"]).frame.columns
-        named = ["base", "costly"] if {"base", "costly"} <= set(found) else [n for n in found if n == "delta"]
-        roles = roles | {name: name for name in named}
-    loaded = load_rewards(data, RewardColumns(**roles), command="snrfloor plan --pilot")
+@dataclass(frozen=True, kw_only=True)
+class PilotNotes:
+    """Where a pilot came from, and what was noticed in it. A plan without a pilot has empty notes."""
+
+    sources: tuple[Source, ...] = ()
+    warnings: tuple[str, ...] = ()
+    cautions: tuple[Caution, ...] = ()
+
+    def adding(self, *cautions: Caution) -> "PilotNotes":
+        """Return the notes with more cautions, and their messages among the warnings."""
+        return replace(self, warnings=self.warnings + messages(cautions), cautions=self.cautions + cautions)
+
+
+def holds_readers(path: str, encoding: str | None) -> bool:
+    """Return whether a file has the columns reader and query, as a reader study's pilot does."""
+    found = read(path, [], ["reader", "query"], encoding=encoding).frame.columns
+    return len(found) == 2
+
+
+def read_reward_pilot(settings: RewardPlanSettings) -> tuple[RewardTable, PilotNotes]:
+    """Return the pilot's rows, in an order fixed by their content. A pilot that can show no noise is refused."""
+    loaded = load_rewards(settings.pilot, _reward_columns(settings), command="snrfloor plan --pilot")
     table = loaded.table
     units = len(table) if table.groups is None else len(set(table.groups))
     if units < LEAST_ROWS:
@@ -39,53 +50,76 @@ def reward_pilot(data: Any, roles: dict[str, Any]) -> Pilot:
         )
     if table.delta.std() <= 1e-12 * abs(table.delta).max():
         raise InputError("The pilot's effect is the same on every row, so it shows no noise. Collect more rows.")
-    return Pilot(table.sorted(), loaded.sources, loaded.warnings)
+    return table.sorted(), PilotNotes(sources=loaded.sources, warnings=loaded.warnings, cautions=loaded.cautions)
 
 
-def no_pilot_columns(roles: dict[str, Any]) -> None:
-    if named := [name for name, value in roles.items() if value]:
-        raise InputError(f"--{named[0]} names a column of a pilot. Pass --pilot FILE, or leave it out.")
+def _reward_columns(settings: RewardPlanSettings) -> RewardColumns:
+    """Return the columns to read. If no reward is named, they are those called base and costly, or delta."""
+    named = settings.base or settings.costly or settings.delta or settings.score
+    if named or isinstance(settings.pilot, RewardTable):
+        return settings.part(RewardColumns)
+    found = read(settings.pilot, [], ["base", "costly", "delta"], encoding=settings.encoding).frame.columns
+    if "base" in found and "costly" in found:
+        return settings.part(RewardColumns, base="base", costly="costly")
+    if "delta" in found:
+        return settings.part(RewardColumns, delta="delta")
+    return settings.part(RewardColumns)
 
 
-def _range_text(pilot: PilotRange, ask: Ask, unit: str, calls_each: int) -> str:
-    """What the pilot's uncertainty does to the answer."""
-    low, high = pilot.answer
-    said = f"The pilot's {pilot.rows:,} {unit} put {pilot.measured} at {pilot.estimate:.3g} "
-    said += f"[{pilot.ci[0]:.3g}, {pilot.ci[1]:.3g}]"
-    if ask.solved_for == "power":
-        return f"{said}, so the power may be anywhere from {low:.0%} to {high:.0%}."
-    if ask.solved_for == "effect":
-        return f"{said}, so the smallest effect may be anywhere from {low:.3g} to {high:.3g}."
-    price = "" if ask.price is None else f" (cost {money(low * calls_each * ask.price)}"
-    if math.isinf(high):
-        price += " or more)" * bool(price)
-        if math.isinf(low):
-            return f"{said}. No size is known to be enough."
-        return f"{said}, so you need at least {count(low)} {unit}{price}, and perhaps no number is enough."
-    price += "" if ask.price is None else f" to {money(high * calls_each * ask.price)})"
-    return f"{said}, so you may need anywhere from {count(low)} to {count(high)} {unit}{price}."
+def with_pilot_range(plan: StudyPlan, pilot: PilotRange, range_text: str) -> StudyPlan:
+    """Return the plan with the pilot's uncertainty at the head of its details."""
+    return replace(plan, pilot=pilot, details=(range_text, *plan.details))
 
 
-def with_pilot(
-    plan: dict[str, Any], pilot: PilotRange, ask: Ask, unit: str, doubt: tuple[str, str] | None, calls_each: int = 1
-) -> dict[str, Any]:
-    """A plan's fields, with the pilot's uncertainty in them.
+def resting_on_pilot(plan: StudyPlan, pilot: PilotRange, range_text: str, *, doubt: str, remedy: str) -> StudyPlan:
+    """Return a plan for the pilot's own effect, saying that it is one.
 
-    `doubt` is for a plan that rests on the pilot's own effect: what its interval may fail to rule out, and what to
-    give in its place. If it does fail to, the plan names no size and no cost.
+    If the pilot's interval holds zero, the plan names no size and no cost. `doubt` is what the interval then fails
+    to rule out, and `remedy` is what to give in its place.
     """
-    lead, summary = _range_text(pilot, ask, unit, calls_each), plan["summary"]
-    if doubt is None or pilot.ci[0] > 0 or pilot.ci[1] < 0:
-        if doubt is not None:
-            summary = f"If the pilot's estimate is the truth: {summary}"
-        return plan | {"pilot": pilot, "summary": summary, "details": (lead, *plan["details"])}
-    return (
-        plan
-        | dict.fromkeys(("n", "calls", "cost", "answer_range"))
-        | {
-            "reachable": False,
-            "pilot": pilot,
-            "summary": f"The pilot cannot fix a size: it does not rule out that {doubt[0]}. Give {doubt[1]}.",
-            "details": (lead, *[f"Only if its estimate were the truth: {summary}"] * bool(plan["n"])),
-        }
+    low, high = pilot.ci
+    if low > 0 or high < 0:
+        plan = replace(plan, summary=f"If the pilot's estimate is the truth: {plan.summary}")
+        return with_pilot_range(plan, pilot, range_text)
+    details = [range_text]
+    if plan.n is not None:
+        details.append(f"Only if its estimate were the truth: {plan.summary}")
+    return replace(
+        plan,
+        reachable=False,
+        n=None,
+        calls=None,
+        cost=None,
+        answer_range=None,
+        pilot=pilot,
+        summary=f"The pilot cannot fix a size: it does not rule out that {doubt}. Give {remedy}.",
+        details=tuple(details),
     )
+
+
+def range_sentence(pilot: PilotRange, question: Question, unit: str = "examples", calls_per_unit: int = 1) -> str:
+    """Return the sentence that says what the pilot's uncertainty does to the answer."""
+    low, high = pilot.answer
+    seen = (
+        f"The pilot's {pilot.rows:,} {unit} put {pilot.measured} at {pilot.estimate:.3g} "
+        f"[{pilot.ci[0]:.3g}, {pilot.ci[1]:.3g}]"
+    )
+    if question.solved_for == "power":
+        return f"{seen}, so the power may be anywhere from {low:.0%} to {high:.0%}."
+    if question.solved_for == "effect":
+        return f"{seen}, so the smallest effect may be anywhere from {low:.3g} to {high:.3g}."
+    if math.isinf(low) and math.isinf(high):
+        return f"{seen}. No size is known to be enough."
+    cost = _cost_range(low * calls_per_unit, high * calls_per_unit, question.price)
+    if math.isinf(high):
+        return f"{seen}, so you need at least {count(low)} {unit}{cost}, and perhaps no number is enough."
+    return f"{seen}, so you may need anywhere from {count(low)} to {count(high)} {unit}{cost}."
+
+
+def _cost_range(least_calls: float, most_calls: float, price: float | None) -> str:
+    """Return what the calls cost, in brackets, or "" without a price."""
+    if price is None:
+        return ""
+    if math.isinf(most_calls):
+        return f" (cost {money(least_calls * price)} or more)"
+    return f" (cost {money(least_calls * price)} to {money(most_calls * price)})"

@@ -10,44 +10,73 @@ from scipy import stats
 from ...analyses.inference.monte_carlo import Simulated, crossing, probit
 from .plan import Curve
 
-#: `measure(x, attempt)`. Attempt 0 is rough. Each later one is precise, and independent of the others.
+#: `measure(x, attempt)`. Attempt `ROUGH` takes few trials. Each later one is precise, and independent of the others.
 Measure = Callable[[float, int], Simulated]
-_ATTEMPTS = 3
-#: Simulation cannot tell a higher rate from certainty.
-MOST_TARGET = 0.99
+ROUGH = 0
 UNSETTLED = "The search did not settle, so the answer is rough. Raise --trials."
+_PRECISE_ATTEMPTS = 3
+#: A flatter slope, in probits per log unit, would send a correction too far.
+_LEAST_SLOPE = 0.05
+#: A miss this small, in probits, ends the search even if it is outside the Monte Carlo error.
+_NEAR_ENOUGH = 0.1
+#: The widest that an answer's range gets on either side, in log units.
+_MOST_MARGIN = 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Found:
-    """`x` is None if the target is not reached within the limits. `last` is then the value at the upper one."""
+    """What a search found.
 
-    x: float | None
-    x_range: tuple[float, float] | None
+    Attributes:
+        x: where the curve reaches the target, or None if it does not within the axis.
+        x_range: the 95% range of `x` from Monte Carlo error.
+        last: the precise value near `x`, or without one, the value at the axis's upper limit.
+        points: everything that was measured, by its place on the axis.
+        settled: whether the last measurement was close enough to the target.
+    """
+
+    x: float | None = None
+    x_range: tuple[float, float] | None = None
     last: Simulated
     points: dict[float, Simulated]
     settled: bool = True
 
     def curve(self, label: str, axis: str, measure: str, target: float | None) -> Curve:
-        x = sorted(self.points)
-        value, se = (tuple(getattr(self.points[each], part) for each in x) for part in ("value", "se"))
-        return Curve(label, axis, measure, tuple(x), value, se, target, self.x)
+        """Return the measured points as a curve."""
+        places = sorted(self.points)
+        return Curve(
+            label=label,
+            axis=axis,
+            measure=measure,
+            x=tuple(places),
+            value=tuple(self.points[x].value for x in places),
+            se=tuple(self.points[x].se for x in places),
+            target=target,
+            answer=self.x,
+        )
 
     def error_text(self, solved_for: str) -> str:
+        """Return a sentence on the answer's Monte Carlo error, or "" if there is no answer."""
+        if self.x is None:
+            return ""
         if self.x_range is None:
-            return f"The power is {self.last.percent()}, with its Monte Carlo error." * (self.x is not None)
+            return f"The power is {self.last.percent()}, with its Monte Carlo error."
         low, high = (f"{end:,.0f}" if solved_for == "n" else f"{end:.3g}" for end in self.x_range)
         return f"Monte Carlo error leaves the answer between {low} and {high}."
 
     def scaled(self, factor: float) -> "Found":
-        ends = self.x_range and (self.x_range[0] * factor, self.x_range[1] * factor)
-        points = {x * factor: point for x, point in self.points.items()}
-        return replace(self, x=self.x and self.x * factor, x_range=ends, points=points)
+        """Return the same with every place on the axis multiplied by `factor`."""
+        return replace(
+            self,
+            x=None if self.x is None else self.x * factor,
+            x_range=None if self.x_range is None else (self.x_range[0] * factor, self.x_range[1] * factor),
+            points={x * factor: point for x, point in self.points.items()},
+        )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Axis:
-    """Where to look. Each `step` along it should about raise a power of one half to three quarters."""
+    """Where to look. Multiplying by `step` should about raise a power of one half to three quarters."""
 
     low: float
     high: float
@@ -55,61 +84,89 @@ class Axis:
     whole: bool
 
     def snap(self, x: float) -> float:
+        """Return `x` moved within the limits, and rounded up on an axis of whole numbers."""
         x = min(max(x, self.low), self.high)
         return math.ceil(x) if self.whole else x
 
 
-def sizes(low: float, high: float) -> Axis:
-    return Axis(low, max(math.ceil(high), low), 1.7, True)
+def size_axis(low: float, high: float) -> Axis:
+    """Return an axis of sample sizes."""
+    return Axis(low=low, high=max(math.ceil(high), low), step=1.7, whole=True)
 
 
-def effects(low: float, high: float) -> Axis:
-    return Axis(low, high, 1.3, False)
+def effect_axis(low: float, high: float) -> Axis:
+    """Return an axis of effect sizes."""
+    return Axis(low=low, high=high, step=1.3, whole=False)
 
 
-def around(measure: Measure, x: float, axis: Axis) -> Found:
-    """The precise value at `x`, with rough neighbours for the curve."""
-    points = {near: measure(near, 0) for near in {axis.snap(x * axis.step**turn) for turn in (-2, -1, 1, 2)} - {x}}
-    last = measure(x, 1)
-    return Found(x, None, last, points | {x: last})
-
-
-def _bracket(measure: Measure, target: float, start: float, axis: Axis) -> dict[float, Simulated]:
-    """Rough points on both sides of the target, clear of their own error, or else up to a limit."""
-
-    def clear(point: Simulated) -> bool:
-        return point.value >= 0.999 or point.value - 2 * point.se >= min(target + 0.05, (1 + target) / 2)
-
-    points = {(first := axis.snap(start)): measure(first, 0)}
-    while (top := max(points)) < axis.high and not clear(points[top]):
-        x = axis.snap(top * axis.step ** (2 if points[top].value < target / 2 else 1))
-        points[x] = measure(x, 0)
-    while (bottom := min(points)) > axis.low and points[bottom].value > max(target - 0.25, target / 2 + 0.05):
-        x = axis.snap(min(bottom / axis.step ** (2 if points[bottom].value > 0.98 else 1), bottom - axis.whole))
-        points[x] = measure(x, 0)
-    return points
+def measure_at(measure: Measure, x: float, axis: Axis) -> Found:
+    """Return the precise value at `x`, with rough neighbours for the curve."""
+    neighbours = {axis.snap(x * axis.step**steps) for steps in (-2, -1, 1, 2)} - {x}
+    points = {near: measure(near, ROUGH) for near in neighbours}
+    points[x] = measure(x, ROUGH + 1)
+    return Found(x=x, last=points[x], points=points)
 
 
 def search(measure: Measure, target: float, start: float, axis: Axis) -> Found:
-    """Bracket the target roughly, measure precisely there, and correct along the curve's slope."""
-    points, goal = _bracket(measure, target, start, axis), float(probit(target))
-    logs = np.log(sorted(points))
-    heights = probit(np.array([points[x].value for x in sorted(points)]))
+    """Bracket the target roughly, measure precisely there, and correct along the curve's slope.
+
+    It works with probits against log x, on which a power curve is nearly straight.
+    """
+    points = _bracket(measure, target, start, axis)
+    places = sorted(points)
+    logs = np.log(places)
+    heights = probit(np.array([points[x].value for x in places]))
+    goal = float(probit(target))
     guess = crossing(logs.tolist(), heights.tolist(), goal)
     if guess is None:
-        return Found(None, None, points[max(points)], points)
-    ends = np.clip(guess + np.log(axis.step) * np.array([-0.75, 0.75]), logs[0], logs[-1])
-    slope = max(float(np.diff(np.interp(ends, logs, heights))[0]) / max(ends[1] - ends[0], 1e-9), 0.05)
-    x = axis.snap(math.exp(guess) * (1 - 1e-12))
-    for attempt in range(1, _ATTEMPTS + 1):
-        points[x] = last = measure(x, attempt)
-        error = last.se / float(stats.norm.pdf(goal))
-        miss, reach = goal - float(probit(last.value)), math.log(axis.step)
+        return Found(last=points[places[-1]], points=points)
+
+    log_step = math.log(axis.step)
+    ends = np.clip(guess + log_step * np.array([-0.75, 0.75]), logs[0], logs[-1])
+    lower, upper = np.interp(ends, logs, heights)
+    slope = max(float(upper - lower) / max(ends[1] - ends[0], 1e-9), _LEAST_SLOPE)
+
+    x = axis.snap(math.exp(guess) * (1 - 1e-12))  # so that rounding error cannot raise a whole number by one
+    for attempt in range(ROUGH + 1, ROUGH + 1 + _PRECISE_ATTEMPTS):
+        last = measure(x, attempt)
+        points[x] = last
         if x == axis.high and last.value < target:
-            return Found(None, None, last, points)
-        settled = abs(miss) <= max(3 * error, 0.1) or (x == axis.low and miss < 0)
-        x = axis.snap(x * math.exp(np.clip(miss / slope, -reach, reach)))
+            return Found(last=last, points=points)
+        error = last.se / float(stats.norm.pdf(goal))
+        miss = goal - float(probit(last.value))
+        least_is_enough = x == axis.low and miss < 0
+        settled = abs(miss) <= max(3 * error, _NEAR_ENOUGH) or least_is_enough
+        x = axis.snap(x * math.exp(np.clip(miss / slope, -log_step, log_step)))
         if settled:
             break
-    margin = math.exp(min(1.96 * error / slope, 5))
-    return Found(x, (axis.snap(x / margin), axis.snap(x * margin)), last, points, settled)
+    margin = math.exp(min(1.96 * error / slope, _MOST_MARGIN))
+    x_range = (axis.snap(x / margin), axis.snap(x * margin))
+    return Found(x=x, x_range=x_range, last=last, points=points, settled=settled)
+
+
+def _bracket(measure: Measure, target: float, start: float, axis: Axis) -> dict[float, Simulated]:
+    """Return rough points on both sides of the target, clear of their own error, or else up to a limit."""
+    well_above = min(target + 0.05, (1 + target) / 2)
+    well_below = max(target - 0.25, target / 2 + 0.05)
+    first = axis.snap(start)
+    points = {first: measure(first, ROUGH)}
+
+    top = first
+    while top < axis.high and not _surely_above(points[top], well_above):
+        steps = 2 if points[top].value < target / 2 else 1
+        top = axis.snap(top * axis.step**steps)
+        points[top] = measure(top, ROUGH)
+
+    bottom = first
+    while bottom > axis.low and points[bottom].value > well_below:
+        steps = 2 if points[bottom].value > 0.98 else 1
+        lower = bottom / axis.step**steps
+        if axis.whole:
+            lower = min(lower, bottom - 1)  # rounding up must not bring it back
+        bottom = axis.snap(lower)
+        points[bottom] = measure(bottom, ROUGH)
+    return points
+
+
+def _surely_above(point: Simulated, level: float) -> bool:
+    return point.value >= 0.999 or point.value - 2 * point.se >= level

@@ -1,0 +1,120 @@
+"""What a plan for the mean knows about the noise: what the settings say, or what a pilot shows."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy import stats
+
+from ...analyses.effects.mean import MeanEffect, few_changed, mean_effect
+from ...analyses.inference.intervals import FEW_GROUPS, effective_groups, mean_interval
+from ...core.cautions import Caution
+from ...core.errors import InputError
+from ...core.rewards import RewardTable
+from .mean_power import MeanTest
+from .pilots import PilotNotes, read_reward_pilot
+from .plan import PilotRange
+from .question import Question
+from .settings import MeanPlanSettings
+
+_THIN_PILOT = "The pilot has few independent rows that changed, so even its ranges are rough."
+
+
+@dataclass(frozen=True, eq=False)
+class MeanPilot:
+    """A pilot's effects, net of any cost, and what they show."""
+
+    table: RewardTable
+    seen: MeanEffect
+
+    def effect_range(self, test: MeanTest, question: Question) -> PilotRange:
+        """Return the sizes needed at the two ends of the interval of the pilot's own SNR."""
+        low, high = self.seen.snr_ci
+        strongest = max(abs(low), abs(high))
+        weakest = 0.0 if low <= 0 <= high else min(abs(low), abs(high))
+        least, most = (test.answer(replace(question, effect=snr)) for snr in (strongest, weakest))
+        return PilotRange(
+            rows=len(self.table), measured="the SNR", estimate=self.seen.snr, ci=(low, high), answer=(least, most)
+        )
+
+    def noise_range(self, test: MeanTest, question: Question) -> PilotRange:
+        """Return the answers at the two ends of the noise's interval, which is what a chosen effect leaves open."""
+        factors = _variance_factors(self.table, question.alpha)
+        tests = [replace(test, design_effect=test.design_effect * factor) for factor in factors]
+        units = self.seen.sd if question.solved_for == "effect" else 1.0  # an effect is shown in the reward's units
+        least, most = sorted(units * each.answer(question) for each in tests)
+        sd = self.seen.sd * test.design_effect**0.5
+        return PilotRange(
+            rows=len(self.table),
+            measured="the sd" if self.table.groups is None else "the sd, allowing for groups,",
+            estimate=sd,
+            ci=(sd * factors[0] ** 0.5, sd * factors[1] ** 0.5),
+            answer=(least, most),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeanSetup:
+    """The test that the study will run, and the sd of the per-example effect if that is known."""
+
+    test: MeanTest
+    sd: float | None
+    pilot: MeanPilot | None = None
+    notes: PilotNotes = field(default_factory=PilotNotes)
+
+
+def mean_setup(settings: MeanPlanSettings) -> MeanSetup:
+    """Return what is known of the noise, from the pilot if there is one."""
+    test = _described_test(settings)
+    if settings.pilot is None:
+        return MeanSetup(test=test, sd=settings.sd)
+    if settings.sd is not None or test != MeanTest(settings.alpha):
+        raise InputError("A pilot gives the sd and the groups' effect. Leave those options out, and use --group.")
+    return _from_pilot(settings)
+
+
+def _described_test(settings: MeanPlanSettings) -> MeanTest:
+    """Return the test under the groups that the settings describe.
+
+    It has Kish's design effect, with the mean size weighted by rows. Sizes are one plus a lognormal, as in a world.
+    """
+    if settings.design_effect is not None:
+        return MeanTest(settings.alpha, design_effect=settings.design_effect)
+    if settings.group_size is None or settings.group_correlation is None:
+        return MeanTest(settings.alpha)
+    size_variance = (settings.group_size - 1) ** 2 * math.expm1(settings.group_spread**2)
+    weighted_size = settings.group_size + size_variance / settings.group_size
+    design_effect = 1 + (weighted_size - 1) * settings.group_correlation
+    return MeanTest(settings.alpha, design_effect=design_effect, group_size=weighted_size)
+
+
+def _from_pilot(settings: MeanPlanSettings) -> MeanSetup:
+    table, notes = read_reward_pilot(settings)
+    table = replace(table, delta=settings.net(table.delta))
+    groups = table.group_codes()
+    seen = mean_effect(table.delta, groups, alpha=settings.alpha)
+    units = len(table) if groups is None else effective_groups(groups)
+    if units < FEW_GROUPS:
+        notes = notes.adding(Caution("small_sample" if groups is None else "few_groups", _THIN_PILOT))
+    elif few_changed(table.delta, groups) is not None:
+        notes = notes.adding(Caution("few_changes", _THIN_PILOT))
+    test = MeanTest(settings.alpha, design_effect=max(seen.design_effect, 1), group_size=len(table) / units)
+    return MeanSetup(test=test, sd=seen.sd, pilot=MeanPilot(table, seen), notes=notes)
+
+
+def _variance_factors(table: RewardTable, alpha: float) -> tuple[float, float]:
+    """Return the interval of the mean's variance, as factors on its estimate.
+
+    At each end it is the wider of two: the chi-squared one for normal noise, and one from the squares' own spread.
+    """
+    residuals = table.delta - table.delta.mean()
+    groups = table.group_codes()
+    totals = residuals if groups is None else np.bincount(groups, residuals)
+    squares = np.asarray(totals, dtype=np.float64) ** 2
+    degrees = len(squares) - 1
+    normal_low, normal_high = degrees / stats.chi2.ppf([1 - alpha / 2, alpha / 2], degrees)
+    mean_square = mean_interval(squares, None, alpha)
+    factor = 1.0
+    if mean_square.estimate > 0:
+        factor = math.exp((mean_square.ci[1] - mean_square.estimate) / mean_square.estimate)
+    return min(1 / factor, float(normal_low)), max(factor, float(normal_high))

@@ -1,0 +1,271 @@
+"""The options of the three kinds of study plan."""
+
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from ...adapters.readers.layout import ReaderLayout
+from ...adapters.rewards.columns import RewardLayout
+from ...core.errors import InputError, check_choice, check_number, check_whole
+from ...core.seeds import check_seed
+from ...core.settings import Alpha, Names, Option, Progress, Seed, Settings, declared
+
+MOST_EXAMPLES = 10**12
+MOST_HETEROGENEITY = 100
+LEAST_QUERIES = 8
+MOST_QUERIES = 5000
+#: Simulation cannot tell a higher rate from certainty.
+_MOST_TARGET = 0.99
+GROUPS_TAKE_BOTH = "Groups take both --group-size and --group-correlation. A --pilot with --group measures them."
+
+Trials = Annotated[int, Option("Simulated studies behind the answer. Other points of a curve have a quarter as many.")]
+World = Annotated[
+    Any, Option("The world to simulate: a preset, a world file or an object.", flag="--preset", typed_as=str | None)
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyPlanSettings(Settings):
+    """The options that every study plan has."""
+
+    n: Annotated[int | None, Option("Examples; for readers, queries.")] = None
+    power: Annotated[float | None, Option("Chance of detection. Default: 0.8, unless size and effect are given.")] = (
+        None
+    )
+    alpha: Alpha = 0.05
+    price: Annotated[float | None, Option("Price of one call in money, to get the study's bill.")] = None
+    seed: Seed = 0
+    progress: Progress = False
+    pilot: Annotated[
+        Any,
+        Option(
+            "Your own data so far, as audit or stability takes it. The flag can be repeated.",
+            metavar="FILE",
+            typed_as=list[Path] | None,
+            recorded=False,
+        ),
+    ] = None
+
+    def check(self) -> None:
+        super().check()
+        check_seed(self.seed)
+        if self.price is not None:
+            check_number("price", self.price, 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RewardPlanSettings(RewardLayout, StudyPlanSettings):
+    """The options that the plans for a mean and for routing share. The layout is the pilot's."""
+
+    noise: Annotated[
+        str | None,
+        Option("Simulated noise: gaussian (default), heavy, skewed, sparse, heteroscedastic, binary or ndcg."),
+    ] = None
+    group_size: Annotated[float | None, Option("Mean rows per group.")] = None
+    group_correlation: Annotated[float | None, Option("Correlation of the effect within a group.")] = None
+
+    def check(self) -> None:
+        # This goes before the layout's checks, whose advice is no use without a pilot.
+        if self.pilot is None:
+            for name in self._column_options():
+                if getattr(self, name):
+                    raise InputError(f"--{name} names a column of a pilot. Pass --pilot FILE, or leave it out.")
+        super().check()
+        if self.n is not None:
+            check_whole("n", self.n, 2, MOST_EXAMPLES)
+
+    def _column_options(self) -> list[str]:
+        """Return the names of the options that are about a pilot's columns."""
+        return [each.name for each in declared(RewardLayout) if each.name != "encoding"]
+
+
+@dataclass(frozen=True)
+class MeanPlanSettings(RewardPlanSettings):
+    """The effect to find, the noise around it, and whether to check the answer by simulation."""
+
+    snr: Annotated[float | None, Option("The mean effect over its sd.")] = None
+    _: KW_ONLY
+    effect: Annotated[float | None, Option("The mean effect in the reward's units, with its sd or a pilot.")] = None
+    sd: Annotated[float | None, Option("The sd of the per-example difference.")] = None
+    group_spread: Annotated[float, Option("Inequality of group sizes, as a lognormal's sigma; 0 is equal.")] = 0.0
+    design_effect: Annotated[float | None, Option("Rows per independent row, in place of the group options.")] = None
+    cost: Annotated[float | None, Option("Cost of a call in the reward's units, to plan for the effect net of it.")] = (
+        None
+    )
+    simulate: Annotated[bool, Option("Check the answer under the chosen noise, or the pilot's.")] = False
+    trials: Annotated[int, Option("Simulated studies behind that check.")] = 20_000
+
+    def check(self) -> None:
+        super().check()
+        check_number("alpha", self.alpha, 0, 1, strict=True)
+        self._check_effect()
+        self._check_simulation()
+        self._check_groups()
+
+    def _check_effect(self) -> None:
+        for name, value in (("snr", self.snr), ("effect", self.effect)):
+            if value is not None:
+                check_number(name, value, -1e9, 1e9)
+        if self.sd is not None:
+            check_number("sd", self.sd, 0, strict=True)
+        if self.cost is not None:
+            check_number("cost", self.cost, 0)
+            if self.effect is None and (self.snr is not None or self.pilot is None):
+                raise InputError(
+                    "--cost is in the reward's units. Give --effect with --sd, or a pilot, in place of --snr."
+                )
+        if self.snr is not None and self.effect is not None:
+            raise InputError("Give the effect once: either --snr, or --effect with --sd.")
+
+    def _check_simulation(self) -> None:
+        check_whole("trials", self.trials, 100)
+        if self.noise is not None and (self.pilot is not None or not self.simulate):
+            raise InputError("--noise chooses what --simulate draws when there is no pilot. Add that, or leave it out.")
+        needs_groups = self.design_effect is not None or self.noise == "grouped"
+        if self.simulate and needs_groups and self.group_size is None:
+            raise InputError(
+                "--simulate has to draw the groups. Describe them by --group-size and --group-correlation."
+            )
+
+    def _check_groups(self) -> None:
+        described = self.group_size is not None or self.group_correlation is not None
+        if self.design_effect is not None:
+            check_number("design_effect", self.design_effect, 1)
+            if described:
+                raise InputError("Give either --design-effect, or --group-size with --group-correlation.")
+        elif described or self.group_spread != 0:
+            if self.group_size is None or self.group_correlation is None:
+                raise InputError(GROUPS_TAKE_BOTH)
+            check_number("group_size", self.group_size, 1)
+            check_number("group_correlation", self.group_correlation, 0, 1)
+            check_number("group_spread", self.group_spread, 0, 3)
+
+    def net(self, effect: Any) -> Any:
+        """Return an effect, or an array of them, less the cost of a call."""
+        return effect if self.cost is None else effect - self.cost
+
+
+@dataclass(frozen=True)
+class RoutingPlanSettings(RewardPlanSettings):
+    """The signal to find, the features that carry it, and the policy that is to learn it."""
+
+    heterogeneity: Annotated[
+        float | None, Option("The sd of the effect that the features predict, over the sd of the rest.")
+    ] = None
+    _: KW_ONLY
+    features: Annotated[Any, Option("How many there are (default: 8), or the pilot's columns.", typed_as=Names)] = None
+    categorical: Annotated[Names, Option("The pilot's features that are category codes.")] = ()
+    text: Annotated[Names, Option("The pilot's feature of free text.", "COL")] = ()
+    slices: Annotated[Names, Option("The pilot's categories to cross into regimes.")] = ()
+    policy: Annotated[Any, Option("A policy, or all for those that a default audit tries.", typed_as=str)] = "ridge"
+    share: Annotated[
+        float | None, Option("Also find the size that captures this share of the best gain; 0 skips that.")
+    ] = 0.8
+    budget: Annotated[float, Option("Share of examples called on, for that gain.")] = 0.2
+    world: World = None
+    shape: Annotated[str | None, Option("The signal: linear (default), clusters, regimes or nonlinear.")] = None
+    trials: Trials = 2400
+
+    def check(self) -> None:
+        super().check()
+        if self.heterogeneity is not None:
+            check_number("heterogeneity", self.heterogeneity, 0, MOST_HETEROGENEITY)
+        _check_simulated_rates(self.alpha, budget=self.budget, share=self.share_to_capture, power=self.power)
+        check_whole("trials", self.trials, 100)
+        about_world = (self.world, self.noise, self.group_size, self.group_correlation)
+        describes_world = isinstance(self.features, int) or any(each is not None for each in about_world)
+        if self.pilot is not None and describes_world:
+            raise InputError("A pilot gives the features, noise and groups. Name its columns, and leave the rest out.")
+
+    def _column_options(self) -> list[str]:
+        return [*super()._column_options(), "categorical", "text", "slices"]
+
+    @property
+    def share_to_capture(self) -> float | None:
+        """The share of the best gain to find a size for, or None to skip that."""
+        return None if self.share == 0 else self.share
+
+    @property
+    def policy_name(self) -> str:
+        """The policy's name, which is "all" for the policies of a default audit."""
+        return self.policy if isinstance(self.policy, str) else type(self.policy).__name__
+
+    def recorded(self) -> dict[str, Any]:
+        shown = {"policy": str(self.policy), "world": _described(self.world), "share": self.share_to_capture}
+        return super().recorded() | shown
+
+
+@dataclass(frozen=True)
+class ReaderPlanSettings(ReaderLayout, StudyPlanSettings):
+    """The goal of a reader study, and the readers that it is planned for. The layout is the pilot's."""
+
+    world: World = None
+    _: KW_ONLY
+    reliability: Annotated[
+        float | None, Option("Split-half reliability to reach: on average, or with the power if that is given.")
+    ] = None
+    detect: Annotated[
+        str | None, Option("In its place: structure (default), or a gap between ordinal and signed reliability.")
+    ] = None
+    geometry: Annotated[str, Option("signed, ordinal or activity.")] = "signed"
+    stability: Annotated[
+        float | None, Option("The geometry's stability (for a gap, ordinal), from 0 to 1. Default: the world's.")
+    ] = None
+    readers: Annotated[
+        Any, Option("How many. Of several numbers, it takes the one with the fewest calls.", "6,9,13", typed_as=Names)
+    ] = None
+    aggregate: Annotated[str, Option("pooled or median.")] = "pooled"
+    assume: Annotated[float | None, Option("Reliability to assume at the pilot's size, in place of its own.")] = None
+    trials: Trials = 400
+
+    def check(self) -> None:
+        super().check()
+        if self.detect:
+            check_choice("thing to detect called", self.detect, ("structure", "gap"))
+        if self.stability is not None:
+            check_number("stability", self.stability, 0, 1)
+        _check_simulated_rates(self.alpha, reliability=self.reliability, assume=self.assume, power=self.power)
+        check_whole("trials", self.trials, 40)
+        if self.n is not None:
+            check_whole("n, the number of queries,", self.n, LEAST_QUERIES, MOST_QUERIES)
+        if self.reliability is not None and self.detect is not None:
+            raise InputError("Give one goal: either --reliability or --detect.")
+        if self.pilot is None:
+            self._check_without_pilot()
+        else:
+            self._check_with_pilot()
+
+    def _check_without_pilot(self) -> None:
+        about_pilot = list(self.given())
+        if self.assume is not None:
+            about_pilot.append("assume")
+        if about_pilot:
+            raise InputError(f"--{about_pilot[0].replace('_', '-')} is about a pilot. Pass --pilot FILE, or drop it.")
+
+    def _check_with_pilot(self) -> None:
+        if any(each is not None for each in (self.world, self.readers, self.stability)):
+            raise InputError(
+                "A pilot brings its own readers. Leave out --preset, --readers and --stability; see --assume."
+            )
+        if self.n is not None:
+            raise InputError(
+                "Power at a pilot's own estimate is no evidence. Leave out --n: the curve shows each size."
+            )
+        if self.detect == "gap" and self.assume is not None:
+            raise InputError("--assume sets one geometry's reliability. To plan for a chosen gap, use --preset.")
+
+    def recorded(self) -> dict[str, Any]:
+        return super().recorded() | {"world": _described(self.world)}
+
+
+def _check_simulated_rates(alpha: float, **targets: float | None) -> None:
+    """Require an error rate and targets that a simulation can resolve."""
+    check_number("alpha", alpha, 0.001, 0.5)
+    for name, value in targets.items():
+        if value is not None:
+            check_number(name, value, 0.01, _MOST_TARGET)
+
+
+def _described(world: Any) -> str | None:
+    """Return the world as text, which JSON can hold."""
+    return None if world is None else str(world)
