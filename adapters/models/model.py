@@ -1,5 +1,6 @@
 """A model with its decoding settings, what it is asked, and what comes back."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +9,19 @@ from urllib.parse import urlsplit
 
 from ...core.errors import InputError, check_choice, check_number, check_whole
 
-OK, REFUSED, CUT_OFF, TOO_LONG, FAILED = STATUSES = ("ok", "refused", "cut_off", "too_long", "failed")
+# How a call ended. Only an OK reply is a whole answer.
+OK = "ok"
+REFUSED = "refused"
+CUT_OFF = "cut_off"
+TOO_LONG = "too_long"
+FAILED = "failed"
+STATUSES = (OK, REFUSED, CUT_OFF, TOO_LONG, FAILED)
+
+DEFAULT_DTYPE = "float32"
+_TOKENS_PER_PRICE = 1e6
+_BYTES_PER_TOKEN = 4
+#: Room for the text that a server wraps a prompt in.
+_WRAPPING_TOKENS = 200
 _HOSTED_ONLY = ("key_env", "reasoning", "reasoning_effort", "extra", "price_in", "price_out")
 _LOCAL_ONLY = ("revision", "dtype", "template")
 #: Parts of a request that `extra` may not set, because the spending cap or the parsing rests on them.
@@ -44,28 +57,44 @@ class Model:
     batch: int = 16
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "name", self.name.strip() or self.model.rstrip("/").rpartition("/")[2])
+        last_part = self.model.rstrip("/").rpartition("/")[2]
+        object.__setattr__(self, "name", self.name.strip() or last_part)
         if not self.name:
             raise InputError("A model has no name. Set model to a Hugging Face name, a folder or an endpoint's model.")
+        self._check_ranges()
+        self._check_conflicts()
+        self._check_no_secret()
+
+    def _check_ranges(self) -> None:
         check_number("temperature", self.temperature, 0, 2)
         check_number("timeout", self.timeout, 0, strict=True)
         check_whole("max_tokens", self.max_tokens, 1)
         check_whole("concurrency", self.concurrency, 1, 256)
         check_whole("retries", self.retries, 0, 10)
         check_whole("batch", self.batch, 1)
-        check_choice("dtype", self.dtype or "float32", ("float32", "bfloat16", "float16"))
-        for name in ("price_in", "price_out"):
-            check_number(name, getattr(self, name) or 0, 0)
-        if misplaced := [name for name in (_LOCAL_ONLY if self.base_url else _HOSTED_ONLY) if getattr(self, name)]:
-            remedy = "local models. Leave it out" if self.base_url else "hosted models. Add a base_url, or leave it out"
-            raise InputError(f"{self.name}: {misplaced[0]} is a setting of {remedy}.")
+        check_choice("dtype", self.dtype or DEFAULT_DTYPE, ("float32", "bfloat16", "float16"))
+        if self.price_in is not None:
+            check_number("price_in", self.price_in, 0)
+        if self.price_out is not None:
+            check_number("price_out", self.price_out, 0)
+
+    def _check_conflicts(self) -> None:
+        for name in _LOCAL_ONLY:
+            if self.hosted and getattr(self, name):
+                raise InputError(f"{self.name}: {name} is a setting of local models. Leave it out.")
+        for name in _HOSTED_ONLY:
+            if not self.hosted and getattr(self, name):
+                raise InputError(f"{self.name}: {name} is a setting of hosted models. Add a base_url, or leave it out.")
         if self.reasoning and self.temperature:
             raise InputError(f"{self.name}: a reasoning model sets its own temperature. Leave it out.")
-        if taken := [name for name in _RESERVED if name in self.extra]:
-            raise InputError(f"{self.name}: extra may not set {taken[0]}. Leave it out.")
+        for name in _RESERVED:
+            if name in self.extra:
+                raise InputError(f"{self.name}: extra may not set {name}. Leave it out.")
+
+    def _check_no_secret(self) -> None:
+        """Refuse a setting that looks like a key, since settings are written into results. No message repeats it."""
         if any(re.search(r"api.?key|secret|password|authorization", name, re.IGNORECASE) for name in self.extra):
             raise InputError(f"{self.name}: extra is written into results, so it may hold no key. Use key_env.")
-        # Neither message repeats the value, which may be a key.
         if self.key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.key_env):
             raise InputError("key_env is the name of an environment variable, such as OPENAI_API_KEY, not the key.")
         if self.base_url is not None and not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", self.base_url):
@@ -74,28 +103,43 @@ class Model:
                 "environment variable, and name that in key_env."
             )
 
+    @property
+    def hosted(self) -> bool:
+        return bool(self.base_url)
+
     def at(self, base_url: str | None, key_env: str | None = None) -> "Model":
-        """The same model on another endpoint. Its key stays behind unless the scheme, host and port are the same."""
+        """Return the same model on another endpoint, or itself if none is given.
+
+        Its key stays behind unless the scheme, host and port are the same.
+        """
         if base_url is None:
             if key_env is not None:
                 raise InputError("--key-env names the key for --base-url. Pass both, or set key_env in the config.")
             return self
-        same = self.base_url is not None and urlsplit(self.base_url)[:2] == urlsplit(base_url)[:2]
-        key_env = self.key_env if same and key_env is None else key_env
+        if key_env is None and self.base_url is not None and _origin(self.base_url) == _origin(base_url):
+            key_env = self.key_env
         return replace(self, base_url=base_url, key_env=key_env, revision=None, dtype=None, template=None)
 
     def cost(self, tokens_in: float, tokens_out: float) -> float | None:
-        """In the currency of the prices, which are per million tokens. None if a price that is needed is not set."""
-        if self.base_url is None:
+        """Return what the tokens cost in the prices' currency, or None if a price that is needed is not set."""
+        if not self.hosted:
             return 0.0
         if self.price_in is None or (tokens_out and self.price_out is None):
             return None
-        return (tokens_in * self.price_in + tokens_out * (self.price_out or 0)) / 1e6
+        total = tokens_in * self.price_in
+        if self.price_out is not None:
+            total += tokens_out * self.price_out
+        return total / _TOKENS_PER_PRICE
+
+
+def _origin(url: str) -> tuple[str, str]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.netloc
 
 
 @dataclass(frozen=True)
 class Request:
-    """A prompt, or a text to embed.
+    """A prompt, or a text to embed. The fields are part of a local model's cache keys.
 
     Attributes:
         question, context: the prompt's parts, for extractive readers and for a reader with its own template.
@@ -114,7 +158,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
-    """The fields are a stored format. For a failure, `text` says what went wrong."""
+    """What one call gave. The fields are a stored format. For a failure, `text` says what went wrong."""
 
     status: str
     text: str = ""
@@ -140,34 +184,45 @@ class Backend(Protocol):
     """One way to call a model. Making one is cheap, and calls nothing."""
 
     model: Model
-    #: Batches in flight at once, and the attempts that one may take.
+    #: Batches in flight at once.
     concurrency: int
+    #: How often one batch may be sent.
     attempts: int
-    #: The most tokens that a reply can have.
-    most_out: int
+    max_reply_tokens: int
 
-    def identity(self, request: Request) -> Any:
-        """Everything that can change the reply."""
+    @property
+    def source(self) -> str:
+        """Where the model runs, as a report shows it."""
         ...
 
-    def batches(self, requests: Sequence[Request]) -> list[list[Request]]: ...
+    def identity(self, request: Request) -> Any:
+        """Return everything that can change the reply. Its digest is the reply's key in the cache."""
+        ...
+
+    def batches(self, requests: Sequence[Request]) -> list[list[Request]]:
+        """Group the requests into those that go in one call."""
+        ...
 
     def check(self) -> None:
         """Refuse if a key or a library is missing."""
         ...
 
-    def open(self) -> None: ...
+    def open(self) -> None:
+        """Connect, or load the weights."""
+        ...
 
-    def call(self, batch: Sequence[Request]) -> Answered: ...
+    def call(self, batch: Sequence[Request]) -> Answered:
+        """Return a reply for each request, or raise `Stopped`. It runs on a worker thread."""
+        ...
 
     def close(self) -> None: ...
 
 
 def likely_tokens(text: str) -> int:
-    """A rough count for any tokeniser: four bytes to a token."""
-    return -(-len(text.encode(errors="replace")) // 4)
+    """Return a rough count of the text's tokens, for any tokeniser."""
+    return math.ceil(len(text.encode(errors="replace")) / _BYTES_PER_TOKEN)
 
 
 def most_tokens(text: str) -> int:
-    """No token is shorter than a byte. The rest allows for the text that a server wraps a prompt in."""
-    return len(text.encode(errors="replace")) + 200
+    """Return an upper bound on a prompt's tokens, since no token is shorter than a byte."""
+    return len(text.encode(errors="replace")) + _WRAPPING_TOKENS
