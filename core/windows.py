@@ -8,14 +8,20 @@ import pandas as pd
 
 from .arrays import Bools, Floats, Ints, Labels
 
-NEWS, SHOPPING = DOMAINS = ("news", "shopping")
+NEWS = "news"
+SHOPPING = "shopping"
+DOMAINS = (NEWS, SHOPPING)
+#: Fills the end of a history or a slate that is shorter than the others.
+PADDING = -1
 #: Hypotheses for each window.
 FACETS = 3
 
 
 class _ByWindow:
+    """Base of the dataclasses whose arrays all have one row for each window."""
+
     def take(self, rows: Ints | Bools) -> Self:
-        """Only these windows."""
+        """Return a copy with only these windows."""
         parts = {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
         taken = {name: part[rows] for name, part in parts.items() if isinstance(part, np.ndarray)}
         return replace(self, **taken)  # type: ignore[type-var]
@@ -23,7 +29,7 @@ class _ByWindow:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Windows(_ByWindow):
-    """n windows. Items are row numbers of `items`, and -1 pads the end of a history or a slate.
+    """n windows. Items are row numbers of `items`, and `PADDING` fills the end of a history or a slate.
 
     A window is followed either by a slate, of which some items were chosen, or by one yes-or-no outcome. Then the
     slate is empty and `chosen` has one column.
@@ -57,18 +63,35 @@ class Windows(_ByWindow):
 
     @property
     def ranked(self) -> bool:
+        """Whether windows are followed by slates, and not by a yes-or-no outcome."""
         return self.slate.size > 0
 
+    @property
+    def offered(self) -> Bools:
+        """(n, c) which places of the slates hold a candidate."""
+        return np.asarray(self.slate != PADDING)
+
+    @property
+    def outcome(self) -> Bools:
+        """(n,) the yes-or-no outcome of windows that are not `ranked`."""
+        return self.chosen[:, 0]
+
     def codes(self, column: str, items: Ints) -> Ints:
-        """The category or subcategory of `items` as a number, with the padding kept."""
-        return np.where(items >= 0, pd.factorize(self.items[column], sort=True)[0][items], -1)
+        """Return the category or subcategory of `items` (any shape) as numbers, with the padding kept."""
+        by_item, _ = pd.factorize(self.items[column], sort=True)
+        return np.where(items == PADDING, PADDING, by_item[items])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Hypotheses(_ByWindow):
-    """Scheme A's `summary` (n,), and scheme B's `texts` and `confidence` (n, 3) with the events `cited` (n, 3, h).
+    """What a generator wrote about n windows: one summary under scheme A, and three hypotheses under scheme B.
 
-    `shown` (n, h) marks the events that the generator saw. A window that is not `valid` has no usable answer.
+    Attributes:
+        summary: (n,) scheme A's text.
+        texts, confidence: (n, 3) scheme B's hypotheses, best first.
+        cited: (n, 3, h) the events that each hypothesis gives as its evidence.
+        shown: (n, h) the events that the generator saw.
+        valid: (n,) whether the window has a usable answer.
     """
 
     summary: Labels
@@ -80,14 +103,15 @@ class Hypotheses(_ByWindow):
 
     @classmethod
     def blank(cls, windows: Windows, most: int) -> "Hypotheses":
-        """To be filled in, by a generator that sees the latest `most` events."""
+        """Return hypotheses to be filled in, by a generator that sees the latest `most` events."""
         n, width = windows.history.shape
-        present = windows.history >= 0
+        present = windows.history != PADDING
+        place_from_end = present[:, ::-1].cumsum(axis=1)[:, ::-1]
         return cls(
             summary=np.full(n, "", dtype=object),
             texts=np.full((n, FACETS), "", dtype=object),
             confidence=np.zeros((n, FACETS)),
             cited=np.zeros((n, FACETS, width), dtype=bool),
-            shown=present & (present[:, ::-1].cumsum(axis=1)[:, ::-1] <= most),
+            shown=present & (place_from_end <= most),
             valid=np.ones(n, dtype=bool),
         )

@@ -115,6 +115,7 @@ def test_rees46_applies_one_length_and_one_horizon_to_both_classes(tmp_path):
     assert np.array_equal(*windows.history)  # the futures differ, and nothing else may
     assert np.array_equal(*windows.known)
     assert "9000000000000000001" in set(windows.items["category"])
+    assert [caution.code for caution in reading.cautions] == ["repeats"]
     assert "2 rows repeat" in reading.notes[0]
 
 
@@ -202,8 +203,18 @@ def test_amazons_ratings_table_reads_as_any_table_does(tmp_path, separator, abov
 def test_amazon_users_who_look_alike_are_pointed_out(tmp_path):
     rows = logs.reviews(3)
     assert not read_amazon(logs.write_amazon(tmp_path / "a", [*rows, ("A1 ", 5, 300)], 2014), Cohort()).notes
-    (note,) = read_amazon(logs.write_amazon(tmp_path / "a", [*rows, ("a1", 5, 300)], 2014), Cohort()).notes
-    assert "'A1', 'a1' count as different" in note
+    reading = read_amazon(logs.write_amazon(tmp_path / "a", [*rows, ("a1", 5, 300)], 2014), Cohort())
+    (caution,) = reading.cautions
+    assert (caution.code, caution.columns, reading.notes) == ("labels", ("user",), (caution.message,))
+    assert "'A1', 'a1'" in caution.message
+
+
+def test_own_tables_are_read_in_the_encoding_that_the_cohort_names(tmp_path):
+    title = "Чайник для дачи"
+    items = pd.DataFrame({"item": range(90), "title": title})
+    items.to_csv(tmp_path / "items.csv", index=False, encoding="cp1251")
+    pd.DataFrame(logs.reviews(3), columns=["user", "item", "time"]).to_csv(tmp_path / "interactions.csv", index=False)
+    assert set(windows_of(read_interactions, tmp_path, encoding="cp1251").items["text"]) == {title}
 
 
 def test_amazon_files_with_a_part_missing_are_refused(tmp_path):

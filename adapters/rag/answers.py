@@ -1,14 +1,18 @@
 """From a reader's reply to its answer and its scores."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..scoring import contains, exact, normalise
 
+#: "Answer: Oslo", also under Markdown marks or as "Final answer:".
 _ANSWER_LINE = re.compile(r"[\s*_#>`-]*(?:(?:final )?answer[\s*_]*:[\s*_]*)+(.*)", re.IGNORECASE)
+#: "B", "(b)." or "Option B", and nothing else.
 _LONE_LETTER = re.compile(r"\W*(?:option\s+)?([ab])\W*", re.IGNORECASE)
+#: "B) Oslo": a letter and then more text.
 _LEADING_LETTER = re.compile(r"\W*(?:option\s+)?([ab])\W+(.+)", re.IGNORECASE)
+#: A capital that must mean an option, since "A" is also a word: "(B)", "B." at the start, or "the answer is B".
 _MARKED_LETTER = re.compile(
     r"(?<![Nn]ot )(?:\(([AB])\)|^\W*([AB])[.,:)](?: |$)|(?i:answer is|option):? \W*([AB])\b(?! or))"
 )
@@ -23,65 +27,81 @@ class Parsed(NamedTuple):
 
 
 def _lines(reply: str) -> list[str]:
-    return [line.strip() for line in reply.rpartition("</think>")[2].splitlines() if line.strip()]
+    """Return the lines that are not empty, after any reasoning."""
+    after_reasoning = reply.rpartition("</think>")[2]
+    return [line.strip() for line in after_reasoning.splitlines() if line.strip()]
 
 
 def parse_open(reply: str) -> Parsed:
-    """The last line that starts with "answer:", or else the last line that is not empty."""
+    """Read the last line that starts with "answer:", or else fall back on the last line that is not empty."""
     lines = _lines(reply)
     for at in reversed(range(len(lines))):
         if match := _ANSWER_LINE.fullmatch(lines[at]):
-            return Parsed(match[1] or "".join(lines[at + 1 : at + 2]), False)
-    return Parsed(lines[-1] if lines else "", True)
-
-
-def _candidates(reply: str) -> list[str]:
-    """The answer line. Without one, the first line and then the last, since explanations come before or after."""
-    parsed, lines = parse_open(reply), _lines(reply)
-    return [*lines[:1] * parsed.fallback, parsed.answer]
-
-
-def _mentioned(said: str, options: Sequence[str]) -> list[str]:
-    """The options that it names without denying them."""
-    named = [option for option in options if contains(said, option)]
-    return [option for option in named if not any(contains(said, f"{no} {option}") for no in _DENIALS)]
-
-
-def _option(said: str, options: Sequence[str]) -> str | None:
-    by_letter = dict(zip("ab", options, strict=True))
-    if match := _LONE_LETTER.fullmatch(said):
-        return by_letter[match[1].lower()]
-    if whole := [option for option in options if exact(said, option)]:
-        return whole[0]
-    if (match := _LEADING_LETTER.fullmatch(said)) and _mentioned(match[2], [own := by_letter[match[1].lower()]]):
-        return own
-    named = {by_letter[letter.lower()] for found in _MARKED_LETTER.findall(said) for letter in filter(None, found)}
-    named |= set(_mentioned(said, options))
-    return named.pop() if len(named) == 1 else None
+            answer = match[1]
+            if not answer and at + 1 < len(lines):
+                answer = lines[at + 1]
+            return Parsed(answer, fallback=False)
+    return Parsed(lines[-1] if lines else "", fallback=True)
 
 
 def parse_choice(reply: str, options: Sequence[str]) -> Parsed:
-    """A lone letter, then a leading letter with its option's text, then a mention of one option alone.
+    """Read which of two options was chosen, and return its text.
 
-    A mention is the option's text, or its letter as in "(B)" or "the answer is B". The answer is the chosen
-    option's text, and only a reply that fits none of the three is a fallback.
+    It tries a lone letter, then a leading letter with its option's text, then a mention of one option alone. A
+    mention is the option's text, or its letter as in "(B)" or "the answer is B". Only a reply that fits none of the
+    three is a fallback.
     """
-    return _agreed({_option(said, options) for said in _candidates(reply)})
-
-
-def _verdict(said: str) -> str | None:
-    spaced = re.sub(r"[/-]", " or ", said)
-    named, words = _mentioned(spaced, ("True", "False")), normalise(spaced).split()
-    if len(named) == 2 and words[1] != "or":
-        named = [each for each in named if each.lower() == words[0]]
-    return named[0] if len(named) == 1 else None
+    return _if_agreed(_option(line, options) for line in _lines_to_read(reply))
 
 
 def parse_verdict(reply: str) -> Parsed:
-    """The one of True and False that is named and not denied. If both are, the one that the reply starts with."""
-    return _agreed({_verdict(said) for said in _candidates(reply)})
+    """Read which of True and False is named and not denied. If both are, take the one that the reply starts with."""
+    return _if_agreed(_verdict(line) for line in _lines_to_read(reply))
 
 
-def _agreed(found: set[str | None]) -> Parsed:
-    answers = list(filter(None, found))
-    return Parsed(answers[0], False) if len(answers) == 1 else Parsed("", True)
+def _lines_to_read(reply: str) -> list[str]:
+    """Return the answer line. Without one, return the first and last lines, since explanations come before or after."""
+    parsed = parse_open(reply)
+    lines = _lines(reply)
+    if parsed.fallback and lines:
+        return [lines[0], lines[-1]]
+    return [parsed.answer]
+
+
+def _if_agreed(readings: Iterable[str | None]) -> Parsed:
+    """Return the one answer that the lines give, or a fallback if they give none or disagree."""
+    answers = {answer for answer in readings if answer}
+    if len(answers) == 1:
+        return Parsed(answers.pop(), fallback=False)
+    return Parsed("", fallback=True)
+
+
+def _affirms(line: str, option: str) -> bool:
+    """Return whether the line names the option without denying it."""
+    return contains(line, option) and not any(contains(line, f"{denial} {option}") for denial in _DENIALS)
+
+
+def _option(line: str, options: Sequence[str]) -> str | None:
+    by_letter = dict(zip("ab", options, strict=True))
+    if match := _LONE_LETTER.fullmatch(line):
+        return by_letter[match[1].lower()]
+    for option in options:
+        if exact(line, option):
+            return option
+    if match := _LEADING_LETTER.fullmatch(line):
+        lettered = by_letter[match[1].lower()]
+        if _affirms(match[2], lettered):
+            return lettered
+    named = {option for option in options if _affirms(line, option)}
+    for groups in _MARKED_LETTER.findall(line):
+        named |= {by_letter[letter.lower()] for letter in groups if letter}
+    return named.pop() if len(named) == 1 else None
+
+
+def _verdict(line: str) -> str | None:
+    line = re.sub(r"[/-]", " or ", line)  # "True/False" only repeats the question
+    named = [verdict for verdict in ("True", "False") if _affirms(line, verdict)]
+    words = normalise(line).split()
+    if len(named) == 2 and words[1] != "or":
+        named = [verdict for verdict in named if verdict.lower() == words[0]]
+    return named[0] if len(named) == 1 else None

@@ -15,13 +15,19 @@ from ...core.store import digest
 from ..datasets.reading import Ineligible, Reading, sift
 from ..tables.json_rows import Row, find_files, read_rows
 
+#: A name in backticks after a colon, which is full-width in the Chinese rows.
 _GENERATOR = re.compile(r"[:\N{FULLWIDTH COLON}][ \t]*`([^`\n]+)`")
 _QUERY = re.compile(r"^<Query>:[ \t]*(.+)", re.MULTILINE)
+#: A document's number at the start of a line, such as [3].
 _MARK = re.compile(r"^[ \t]*\[(\d+)\][ \t]*", re.MULTILINE)
+_UNVERIFIED = (
+    "The PRISM row layout is unverified. If few rows qualify, write the lists as a plain table of reader, "
+    "query, document and rank."
+)
 
 
 class Choice(NamedTuple):
-    """The query and the documents are digests of their normalised text."""
+    """The documents that a reader chose from a pool, in order. The query and documents are digests of their text."""
 
     reader: str
     query: str
@@ -30,63 +36,108 @@ class Choice(NamedTuple):
     stratum: str
 
 
+class _Conversation(NamedTuple):
+    system: str
+    user: str
+    output: str
+
+
 def _turns(row: Row, *names: str) -> dict[str, str]:
-    """Text by role, from a list of chat turns, a single turn, or plain text."""
+    """Return text by role, from a list of chat turns or a single turn. Plain text gets the role ""."""
     value = row.get(object, *names, default=[])
-    turns = [Row(each, row.place) for each in (value if isinstance(value, list) else [value])]
     if isinstance(value, str):
         return {"": value}
-    return {normalised(each.get(str, "role", "from", default="")): each.get(str, "content", "value") for each in turns}
+    by_role = {}
+    for fields in value if isinstance(value, list) else [value]:
+        turn = Row(fields, row.place)
+        role = normalised(turn.get(str, "role", "from", default=""))
+        by_role[role] = turn.get(str, "content", "value")
+    return by_role
 
 
-def _key(text: str) -> str:
-    return digest(normalised(text))[:16]
-
-
-def _choice(row: Row) -> Choice:
+def _conversation(row: Row) -> _Conversation:
+    """Return the three texts of a row, under whichever names its export gives them."""
     turns = _turns(row, "messages", "conversations", "prompt")
     system = turns.get("system") or row.get(str, "system", default="")
     user = turns.get("user") or turns.get("human") or turns.get("")
-    user = user or "\n".join(row.get(str, name, default="") for name in ("instruction", "input"))
-    output = "\n".join(_turns(row, "chosen").values()) or turns.get("assistant") or turns.get("gpt") or ""
-    generator, query = _GENERATOR.search(system), _QUERY.search(user)
+    if not user:
+        user = row.get(str, "instruction", default="") + "\n" + row.get(str, "input", default="")
+    output = "\n".join(_turns(row, "chosen").values())
+    if not output:
+        output = turns.get("assistant") or turns.get("gpt", "")
+    return _Conversation(system, user, output)
+
+
+def _text_key(text: str) -> str:
+    return digest(normalised(text))[:16]
+
+
+def _offered(prompt: str) -> dict[str, str]:
+    """Return the key of each document in the user's prompt, by its number."""
+    parts = _MARK.split(prompt.rpartition("<Documents>:")[2])
+    numbers = parts[1::2]
+    texts = parts[2::2]
+    if texts:  # the instructions that follow the last document differ by language
+        texts[-1] = texts[-1].partition("\n\n")[0]
+    return {number: _text_key(text) for number, text in zip(numbers, texts, strict=True)}
+
+
+def _choice(row: Row) -> Choice:
+    conversation = _conversation(row)
+    generator = _GENERATOR.search(conversation.system)
+    query = _QUERY.search(conversation.user)
     if generator is None or query is None:
         raise Ineligible("no generator in a system prompt, or no <Query> line")
     if generator[1] == "default":
         raise Ineligible("the default generator")
-    parts = _MARK.split(user.rpartition("<Documents>:")[2])[1:]
-    if parts:  # the instructions that follow the last document differ by language
-        parts[-1] = parts[-1].partition("\n\n")[0]
-    pool = {mark: _key(text) for mark, text in zip(parts[::2], parts[1::2], strict=True)}
-    marks = _MARK.findall(output.rpartition("</think>")[2])
-    if not marks or not set(marks) <= set(pool):
+    offered = _offered(conversation.user)
+    chosen_numbers = _MARK.findall(conversation.output.rpartition("</think>")[2])
+    if not chosen_numbers or not set(chosen_numbers) <= set(offered):
         raise Ineligible("no chosen list, or one that names a document not offered")
-    chosen, offered = (tuple(dict.fromkeys(pool[mark] for mark in each)) for each in (marks, pool))
-    return Choice(generator[1].strip(), _key(query[1]), chosen, offered, row.get(str, "source", default=""))
+    return Choice(
+        reader=generator[1].strip(),
+        query=_text_key(query[1]),
+        chosen=tuple(dict.fromkeys(offered[number] for number in chosen_numbers)),
+        pool=tuple(dict.fromkeys(offered.values())),
+        stratum=row.get(str, "source", default=""),
+    )
+
+
+def _first_lists(choices: tuple[Choice, ...]) -> list[Choice]:
+    """Return the first list of each generator and query, ordered by where that pair last appears."""
+    first = {(choice.reader, choice.query): choice for choice in reversed(choices)}
+    return list(reversed(first.values()))
 
 
 def read_prism(path: Path) -> Reading[Choice]:
-    """The first list of each generator and query is kept, which passes over its translation."""
+    """Read the lists of the queries that two or more generators share.
+
+    Only the first list of each generator and query is kept, which passes over its translation.
+    """
     rows, sources = read_rows(find_files(path))
     choices, dropped = sift(rows, _choice)
-    first = {(each.reader, each.query): each for each in reversed(choices)}
-    generators = Counter(query for _, query in first)
-    kept = tuple(each for each in reversed(first.values()) if generators[each.query] > 1)
+    first = _first_lists(choices)
+    generators = Counter(choice.query for choice in first)
+    kept = tuple(choice for choice in first if generators[choice.query] > 1)
     dropped["repeats a generator and query"] = len(choices) - len(first)
     dropped["no other generator has its query"] = len(first) - len(kept)
-    notes = (
-        "The PRISM row layout is unverified. If few rows qualify, write the lists as a plain table of reader, "
-        "query, document and rank.",
+    return Reading(
+        items=kept,
+        rows=len(rows),
+        eligible=len({choice.query for choice in kept}),
+        dropped={reason: count for reason, count in dropped.items() if count},
+        sources=sources,
+        notes=(_UNVERIFIED,),
     )
-    eligible = len({each.query for each in kept})
-    return Reading(kept, len(rows), eligible, {reason: n for reason, n in dropped.items() if n}, sources, notes)
 
 
 def chosen_lists(choices: tuple[Choice, ...]) -> pd.DataFrame:
-    """The plain table that `list_stability` reads."""
-    rows, strata = [], {each.query: each.stratum for each in reversed(choices)}
-    for each in choices:
-        ranks = {document: rank for rank, document in enumerate(each.chosen, 1)}
-        rows += [(each.reader, each.query, document, ranks.get(document), strata[each.query]) for document in each.pool]
+    """Return the plain table that `list_stability` reads. A document that was offered but not chosen has no rank."""
+    strata: dict[str, str] = {}
+    rows = []
+    for choice in choices:
+        stratum = strata.setdefault(choice.query, choice.stratum)
+        ranks = {document: rank for rank, document in enumerate(choice.chosen, 1)}
+        rows += [(choice.reader, choice.query, document, ranks.get(document), stratum) for document in choice.pool]
     frame = pd.DataFrame(rows, columns=["reader", "query", "document", "rank", "stratum"])
     return frame if any(strata.values()) else frame.drop(columns="stratum")

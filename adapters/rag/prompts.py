@@ -4,6 +4,7 @@ The wording is part of every cache key, so changing it makes users pay for their
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ..models.model import Request
 from ..scoring import METRICS
@@ -13,30 +14,59 @@ from .questions import Question
 CUE = "Answer:"
 
 
-def request(question: Question, shown: Sequence[int], *, choice: bool = False, repeat: int = 0) -> Request:
-    """The question with the passages at `shown`. With none it is closed book."""
-    passages = [question.passages[at].whole for at in shown]
+class _Task(NamedTuple):
+    """How one kind of question is put.
+
+    Attributes:
+        answer_form: what the reply should hold after the cue.
+        ending: the last lines of the prompt.
+        bare_question: the question alone, for extractive readers and templates.
+        options: the possible answers as text, if there is a fixed set.
+    """
+
+    answer_form: str
+    ending: str
+    bare_question: str
+    options: str = ""
+
+
+def _task(question: Question, *, choice: bool) -> _Task:
     if question.claim:
-        short, form, menu = f"Is this claim true or false? {question.text}", "True or False", "True or False"
-        asked = f"Claim: {question.text}\nIs the claim true or false?"
-    elif choice:
-        short, form, menu = question.text, "the letter of the right option", " or ".join(question.options)
-        asked = f"Question: {question.text}\n(A) {question.options[0]}\n(B) {question.options[1]}"
-    else:
-        short, form, menu = question.text, "a few words", ""
-        asked = f"Question: {question.text}"
+        return _Task(
+            answer_form="True or False",
+            ending=f"Claim: {question.text}\nIs the claim true or false?",
+            bare_question=f"Is this claim true or false? {question.text}",
+            options="True or False",
+        )
+    if choice:
+        return _Task(
+            answer_form="the letter of the right option",
+            ending=f"Question: {question.text}\n(A) {question.options[0]}\n(B) {question.options[1]}",
+            bare_question=question.text,
+            options=" or ".join(question.options),
+        )
+    return _Task(answer_form="a few words", ending=f"Question: {question.text}", bare_question=question.text)
+
+
+def request(question: Question, shown: Sequence[int], *, choice: bool = False, repeat: int = 0) -> Request:
+    """Return the request that asks the question with the passages at `shown`. With none it is closed book."""
+    task = _task(question, choice=choice)
+    passages = [question.passages[at].whole for at in shown]
     evidence = "".join(f"[{number}] {text}\n" for number, text in enumerate(passages, 1))
     # The question comes last. Small models copy out whatever follows it.
-    text = f'Reply in one line: "{CUE}" and then {form}.\n{evidence}{asked}'
+    text = f'Reply in one line: "{CUE}" and then {task.answer_form}.\n{evidence}{task.ending}'
     # An extractive reader can only point at text, so the options go into its context.
-    return Request(text, short, "\n".join(filter(None, [*passages, menu])), CUE, repeat)
+    context = "\n".join(part for part in (*passages, task.options) if part)
+    return Request(text, question=task.bare_question, context=context, cue=CUE, repeat=repeat)
 
 
 def grade(question: Question, reply: str, *, choice: bool = False) -> tuple[Parsed, dict[str, float]]:
-    """The answer, and its best score over the gold answers by each metric. An unreadable answer is wrong."""
-    if question.claim or choice:
-        parsed = parse_choice(reply, question.options) if choice else parse_verdict(reply)
-        right = question.passages[0].answer if choice else question.gold[0]
-        return parsed, dict.fromkeys(METRICS, float(parsed.answer == right))
+    """Return the answer, and its best score over the gold answers by each metric. An unreadable answer is wrong."""
+    if choice:
+        parsed = parse_choice(reply, question.options)
+        return parsed, dict.fromkeys(METRICS, float(parsed.answer == question.right_option))
+    if question.claim:
+        parsed = parse_verdict(reply)
+        return parsed, dict.fromkeys(METRICS, float(parsed.answer == question.gold[0]))
     parsed = parse_open(reply)
     return parsed, {name: max(score(parsed.answer, gold) for gold in question.gold) for name, score in METRICS.items()}

@@ -11,30 +11,61 @@ from ...core.arrays import Floats, Ints
 from ...core.windows import FACETS, Hypotheses, Windows
 from .prompts import FALLBACK, STRONG_ABOVE, WEAK_BELOW, strength
 
+#: Titles in one hypothesis.
 _TITLES = 3
+#: The most confidence that a weak window gets, a step under what the boundary rule allows.
+_WEAK_CEILING = WEAK_BELOW - 0.05
 
 
 def _clusters(vectors: Floats, most: int) -> list[Ints]:
-    """Largest first, then latest. Each lists its rows of `vectors` (events, d) from the most central."""
-    labels = fcluster(linkage(vectors, "ward"), most, "maxclust") if len(vectors) > 1 else np.ones(1)
-    groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-    groups.sort(key=lambda rows: (-len(rows), -rows[-1]))
-    return [rows[np.argsort(-(vectors[rows] @ vectors[rows].mean(axis=0)).round(9), kind="stable")] for rows in groups]
+    """Return at most `most` clusters of `vectors` (events, d), the largest first and then the latest.
+
+    Each lists its rows from the most central.
+    """
+    if len(vectors) == 1:
+        return [np.array([0])]
+    labels = fcluster(linkage(vectors, "ward"), most, "maxclust")
+    clusters = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    clusters.sort(key=lambda rows: (len(rows), rows[-1]), reverse=True)
+    return [rows[_most_central_first(vectors[rows])] for rows in clusters]
+
+
+def _most_central_first(vectors: Floats) -> Ints:
+    closeness = (vectors @ vectors.mean(axis=0)).round(9)  # rounded, so that equal titles tie
+    return np.argsort(-closeness, kind="stable")
+
+
+def _ceiling(*, weak: bool, strong: bool) -> float:
+    """Return the highest confidence that the boundary rules leave a window."""
+    if weak:
+        return _WEAK_CEILING
+    return 1.0 if strong else STRONG_ABOVE
 
 
 def cluster_hypotheses(windows: Windows, vectors: Floats, shown: int) -> Hypotheses:
-    """`vectors` is (items, d). A cluster's confidence is its share of the events, within the boundary rules."""
-    found, titles = Hypotheses.blank(windows, shown), windows.items["text"].to_numpy()
-    for at, (weak, strong) in enumerate(zip(*strength(windows, found), strict=True)):
-        places = np.flatnonzero(found.shown[at])
-        items, facets = windows.history[at, places], FACETS - int(weak)
+    """Return hypotheses made from each window's latest `shown` events, whose items have `vectors` (items, d).
+
+    A cluster's confidence is its share of the events, within the boundary rules.
+    """
+    hypotheses = Hypotheses.blank(windows, shown)
+    titles = windows.items["text"].to_numpy()
+    weak, strong = strength(windows, hypotheses)
+    for window in range(len(windows)):
+        places = np.flatnonzero(hypotheses.shown[window])
+        items = windows.history[window, places]
+        facets = FACETS - 1 if weak[window] else FACETS  # a weak window's last hypothesis is the fixed label
         clusters = _clusters(vectors[items], facets)
-        ceiling = WEAK_BELOW - 0.05 if weak else 1.0 if strong else STRONG_ABOVE
+        ceiling = _ceiling(weak=weak[window], strong=strong[window])
         for rank in range(facets):
-            rows = clusters[min(rank, len(clusters) - 1)]  # too few clusters: the last stands in, with no confidence
-            found.texts[at, rank] = "; ".join(list(dict.fromkeys(titles[items[rows]]))[:_TITLES])
-            found.confidence[at, rank] = ceiling * len(rows) / len(items) * (rank < len(clusters))
-            found.cited[at, rank, places[rows]] = True
-        found.texts[at, facets:] = FALLBACK[windows.domain]
-        found.summary[at] = "; ".join(dict.fromkeys(titles[items[rows[0]]] for rows in clusters))
-    return found
+            if rank < len(clusters):
+                rows = clusters[rank]
+                hypotheses.confidence[window, rank] = ceiling * len(rows) / len(items)
+            else:  # too few clusters: the last stands in, with no confidence
+                rows = clusters[-1]
+            distinct_titles = list(dict.fromkeys(titles[items[rows]]))
+            hypotheses.texts[window, rank] = "; ".join(distinct_titles[:_TITLES])
+            hypotheses.cited[window, rank, places[rows]] = True
+        hypotheses.texts[window, facets:] = FALLBACK[windows.domain]
+        central_titles = [titles[items[rows[0]]] for rows in clusters]
+        hypotheses.summary[window] = "; ".join(dict.fromkeys(central_titles))
+    return hypotheses

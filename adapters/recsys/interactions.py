@@ -1,42 +1,67 @@
 """A user's own tables: interactions (user, item, time) and items (item, title)."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ...core.arrays import Floats
 from ...core.errors import InputError, check_choice
+from ...core.notes import Notes
+from ...core.records import Source
 from ...core.values import refuse, to_labels, to_names, try_numbers
 from ...core.windows import Windows
 from ..datasets.reading import Reading
-from ..tables.files import Sheet, read
+from ..tables.files import read
 from .cohort import Cohort
 from .next_item import Event, next_item_windows
+from .packing import Item
 
-#: Each table's columns: those that it needs, and those that it may have.
-_TABLES = {
-    "interactions": (("user", "item", "time"), ("action",)),
-    "items": (("item", "title"), ("category", "subcategory")),
-}
+_DEFAULT_ACTION = "chose"
 
 
-def _table(folder: Path, table: str, renamed: dict[str, str]) -> tuple[Sheet, dict[str, "pd.Series[Any]"]]:
-    found = sorted(file for file in folder.glob("*") if file.name.lower().startswith(f"{table}."))
-    if len(found) != 1:
+class _Layout(NamedTuple):
+    """What a table's file is called, the columns that it needs, and those that it may have."""
+
+    name: str
+    needed: tuple[str, ...]
+    optional: tuple[str, ...]
+
+
+_INTERACTIONS = _Layout("interactions", needed=("user", "item", "time"), optional=("action",))
+_ITEMS = _Layout("items", needed=("item", "title"), optional=("category", "subcategory"))
+_ROLES = tuple(dict.fromkeys([*_INTERACTIONS.needed, *_INTERACTIONS.optional, *_ITEMS.needed, *_ITEMS.optional]))
+
+
+class _Table(NamedTuple):
+    """A table's columns by role. Each keeps the user's name for it, which messages quote."""
+
+    columns: "dict[str, pd.Series[Any]]"
+    sources: tuple[Source, ...]
+
+
+def _read_table(folder: Path, layout: _Layout, cohort: Cohort, notes: Notes) -> _Table:
+    """Read the one file in `folder` that has the layout's name. An optional column that it lacks comes back empty."""
+    files = sorted(file for file in folder.glob("*") if file.name.lower().startswith(f"{layout.name}."))
+    if len(files) != 1:
         raise InputError(
-            f"{folder} needs one file named like {table}.csv, and it has {len(found)}. See docs/recommenders.md."
+            f"{folder} needs one file named like {layout.name}.csv, and it has {len(files)}. See docs/recommenders.md."
         )
-    needed, optional = _TABLES[table]
-    needed += tuple(part for part in optional if part in renamed)
-    sheet = read(found[0], *([renamed.get(part, part) for part in parts] for parts in (needed, optional)))
-    absent = pd.Series("", index=sheet.frame.index)
-    return sheet, {part: sheet.frame.get(renamed.get(part, part), absent) for part in (*needed, *optional)}
+    names = {role: cohort.columns.get(role, role) for role in (*layout.needed, *layout.optional)}
+    # An optional column is needed too once the user has said what it is called.
+    needed = [name for role, name in names.items() if role in layout.needed or role in cohort.columns]
+    sheet = read(files[0], needed, [names[role] for role in layout.optional], encoding=cohort.encoding)
+    notes.extend(sheet.warnings, sheet.cautions)
+    empty = pd.Series("", index=sheet.frame.index)
+    return _Table({role: sheet.frame.get(name, empty) for role, name in names.items()}, sheet.sources)
 
 
 def _times(column: "pd.Series[Any]") -> Floats:
-    """Numbers, or dates with the year first. 01/02/2024 is refused, since it could be either of two days."""
+    """Return (rows,) times from numbers, or from dates with the year first.
+
+    01/02/2024 is refused, since it could be either of two days.
+    """
     values, unreadable = try_numbers(column)
     if unreadable.any():
         dates = pd.to_datetime(pd.Series(to_labels(column)), format="ISO8601", utc=True, errors="coerce")
@@ -45,16 +70,30 @@ def _times(column: "pd.Series[Any]") -> Floats:
     return values
 
 
+def _titled_items(table: _Table) -> dict[str, Item]:
+    """Return the items that have a title, by name."""
+    columns = table.columns
+    names = to_names(columns["item"])
+    refuse(columns["item"], pd.Series(names).duplicated().to_numpy(), "is listed twice", "Keep one row for each item.")
+    items = map(Item, to_labels(columns["title"]), to_labels(columns["category"]), to_labels(columns["subcategory"]))
+    return {name: item for name, item in zip(names, items, strict=True) if item.text}
+
+
+def _events(table: _Table) -> list[Event]:
+    users = to_names(table.columns["user"])
+    times = _times(table.columns["time"]).tolist()
+    items = to_names(table.columns["item"])
+    actions = [action.lower() or _DEFAULT_ACTION for action in to_labels(table.columns["action"])]
+    return list(map(Event, users, times, items, actions))
+
+
 def read_interactions(path: Path, cohort: Cohort, seed: int = 0) -> Reading[Windows]:
-    for part in cohort.columns:
-        check_choice("column role", part, dict.fromkeys(sum((sum(each, ()) for each in _TABLES.values()), ())))
+    """Read a window for each user. `path` is the folder of the two tables, or a file in it."""
+    for role in cohort.columns:
+        check_choice("column role", role, _ROLES)
     folder = path if path.is_dir() else path.parent
-    (log, seen), (listed, items) = (_table(folder, table, cohort.columns) for table in _TABLES)
-    names = to_names(items["item"])
-    refuse(items["item"], pd.Series(names).duplicated().to_numpy(), "is listed twice", "Keep one row for each item.")
-    about = zip(*(to_labels(items[part]) for part in ("title", "category", "subcategory")), strict=True)
-    described = {name: each for name, each in zip(names, about, strict=True) if each[0]}
-    actions = [action.lower() or "chose" for action in to_labels(seen["action"])]
-    events = list(map(Event, to_names(seen["user"]), _times(seen["time"]).tolist(), to_names(seen["item"]), actions))
-    notes = [*log.warnings, *listed.warnings]
-    return next_item_windows(events, described, cohort, seed, log.sources + listed.sources, notes)
+    notes = Notes()
+    log = _read_table(folder, _INTERACTIONS, cohort, notes)
+    listed = _read_table(folder, _ITEMS, cohort, notes)
+    items = _titled_items(listed)
+    return next_item_windows(_events(log), items, cohort, seed, log.sources + listed.sources, notes)

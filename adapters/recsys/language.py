@@ -1,26 +1,24 @@
 """Hypotheses from a language model: asked for, validated, and asked for again a bounded number of times."""
 
-import json
-import re
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from ...core.errors import InputError
 from ...core.records import Record
-from ...core.windows import FACETS, Hypotheses, Windows
+from ...core.windows import Hypotheses, Windows
 from ..models.caller import Caller
-from ..models.model import CUT_OFF, OK, Backend, Reply, Request
-from .prompts import FALLBACK, prompt, schema
+from ..models.model import CUT_OFF, OK, Backend, Model, Reply, Request
+from .prompts import HYPOTHESES_SCHEME, SUMMARY_SCHEME, prompt, schema
+from .replies import Invalid, parse_guesses, parse_summary
 
-#: The longer scheme goes first, and on a few windows, so that little is spent on a model that cannot answer.
-_SCHEMES, _TRIAL = ("B", "A"), 16
+#: Each scheme is tried on this many windows first, so that little is spent on a model that cannot answer.
+_TRIAL_WINDOWS = 16
 
-
-class Invalid(ValueError):
-    """What is wrong with a reply, in words that hold nothing of it."""
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,96 +42,101 @@ class Generation(Record):
     cost: float | None
 
 
-def _text(value: Any) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise Invalid("a text is missing or empty")
-    return " ".join(value.encode(errors="replace").decode().split())
+class _Round(Generic[Answer]):
+    """One scheme put to some windows. `parse(reply, window)` returns a window's answer, or raises `Invalid`."""
 
+    def __init__(self, requests: Sequence[Request], parse: Callable[[Reply, int], Answer]) -> None:
+        self.answers: dict[int, Answer] = {}
+        self._requests = requests
+        self._parse = parse
+        self._last_problems: dict[int, str] = {}
+        self._calls: dict[Request, Reply] = {}
+        self._retried: set[int] = set()
 
-def _guess(found: Any, events: int) -> tuple[str, float, list[int]]:
-    if not isinstance(found, dict):
-        raise Invalid("a hypothesis is not an object")
-    text, confidence, cited = _text(found.get("hypothesis")), found.get("confidence"), found.get("evidence_indices")
-    if type(confidence) not in (int, float) or not 0 <= confidence <= 1:  # type: ignore[operator]
-        raise Invalid("a confidence is not a number from 0 to 1")
-    if not isinstance(cited, list) or not (cited or text in FALLBACK.values()):
-        raise Invalid("a hypothesis cites no line")
-    if not all(type(line) is int and 1 <= line <= events for line in cited):
-        raise Invalid("a citation is not the number of a line")
-    return text, float(confidence), cited  # type: ignore[arg-type]
+    def run(self, caller: Caller, backend: Backend, retries: int) -> None:
+        """Fill `answers`. A retry says what was wrong, since the same prompt at temperature 0 gets the same reply."""
+        invalid = self._ask(caller, backend, dict(enumerate(self._requests)))
+        for retry in range(1, retries + 1):
+            self._retried.update(invalid)
+            invalid = self._ask(caller, backend, {window: self._with_hint(window, retry) for window in invalid})
 
-
-def parse(reply: Reply, scheme: str, events: int) -> Any:
-    """The summary, or each hypothesis's text, confidence and lines. Some servers ignore a schema, so all is checked."""
-    if reply.status != OK:
-        raise Invalid({CUT_OFF: "the reply was cut off"}.get(reply.status, f"the call's status was {reply.status}"))
-    try:
-        found = json.loads(re.sub(r"^```(json)?|```$", "", reply.text.strip()), strict=False)
-    except (ValueError, RecursionError):
-        found = None
-    if not isinstance(found, dict):
-        raise Invalid("the reply is not one JSON object")
-    if scheme == "A":
-        return _text(found.get("summary"))
-    if not isinstance(guesses := found.get("hypotheses"), list) or len(guesses) != FACETS:
-        raise Invalid("there are not exactly three hypotheses")
-    return [_guess(each, events) for each in guesses]
-
-
-def _answers(
-    caller: Caller, backend: Backend, scheme: str, first: list[Request], events: list[int], retries: int
-) -> tuple[dict[int, Any], Generation]:
-    """A retry says what was wrong, since the same prompt at temperature 0 would get the same reply."""
-    todo, answers, problems, calls, retried = dict(enumerate(first)), {}, {}, dict[Request, Reply](), set()
-    for attempt in range(retries + 1):
-        asked, todo = todo, {}
-        for (at, request), reply in zip(asked.items(), caller.ask(backend, list(asked.values())), strict=True):
-            calls[request] = reply
+    def _ask(self, caller: Caller, backend: Backend, requests: dict[int, Request]) -> list[int]:
+        """Ask once for each window, and return those whose reply came but was invalid."""
+        replies = caller.ask(backend, list(requests.values()))
+        invalid = []
+        for (window, request), reply in zip(requests.items(), replies, strict=True):
+            self._calls[request] = reply
             try:
-                answers[at] = parse(reply, scheme, events[at])
+                self.answers[window] = self._parse(reply, window)
             except Invalid as problem:
-                problems[at] = str(problem)
+                self._last_problems[window] = str(problem)
                 if reply.status in (OK, CUT_OFF):
-                    hint = f"\n\nAn earlier reply was of no use: {problem}. Keep to the format, and be brief."
-                    todo[at] = replace(first[at], text=first[at].text + hint, repeat=attempt + 1)
-        retried |= set(todo) if attempt < retries else set()
-    tokens_in, tokens_out = (
-        sum(getattr(each, part) for each in calls.values()) for part in ("tokens_in", "tokens_out")
-    )
-    median, slow = np.percentile([each.seconds for each in calls.values()], [50, 95])
-    unsolved = dict(Counter(problem for at, problem in problems.items() if at not in answers))
-    cost = backend.model.cost(tokens_in, tokens_out)
-    return answers, Generation(
-        scheme, len(first), len(calls), len(retried), unsolved, tokens_in, tokens_out, (median, slow), cost
-    )
+                    invalid.append(window)
+        return invalid
+
+    def _with_hint(self, window: int, retry: int) -> Request:
+        request = self._requests[window]
+        hint = f"An earlier reply was of no use: {self._last_problems[window]}. Keep to the format, and be brief."
+        return replace(request, text=f"{request.text}\n\n{hint}", repeat=retry)
+
+    @property
+    def problems(self) -> dict[str, int]:
+        """Why windows have no answer, with counts."""
+        return dict(Counter(problem for window, problem in self._last_problems.items() if window not in self.answers))
+
+    def generation(self, scheme: str, model: Model) -> Generation:
+        replies = self._calls.values()
+        tokens_in = sum(reply.tokens_in for reply in replies)
+        tokens_out = sum(reply.tokens_out for reply in replies)
+        median, slow = np.percentile([reply.seconds for reply in replies], [50, 95])
+        return Generation(
+            scheme=scheme,
+            windows=len(self._requests),
+            calls=len(replies),
+            retried=len(self._retried),
+            problems=self.problems,
+            tokens_in=tokens_in,
+            tokens_out=tokens_out,
+            seconds=(median, slow),
+            cost=model.cost(tokens_in, tokens_out),
+        )
 
 
 def ask_hypotheses(
     windows: Windows, caller: Caller, backend: Backend, *, shown: int, words: int, retries: int
 ) -> tuple[Hypotheses, tuple[Generation, ...]]:
-    """A window is valid only if it has an answer under both schemes, so that they are compared on the same windows."""
-    found, accounts = Hypotheses.blank(windows, shown), list[Generation]()
-    places = [np.flatnonzero(row) for row in found.shown]
-    events = [len(each) for each in places]
-    for scheme in _SCHEMES:
+    """Return the model's hypotheses about each window's latest `shown` events, and the calls of schemes A and B.
+
+    A window is valid only if it has an answer under both schemes, so that they are compared on the same windows.
+    """
+    hypotheses = Hypotheses.blank(windows, shown)
+    places = [np.flatnonzero(row) for row in hypotheses.shown]
+
+    def ask(scheme: str, parse: Callable[[Reply, int], Answer]) -> tuple[dict[int, Answer], Generation]:
         requests = [
-            Request(prompt(windows, at, own, scheme, words), schema=schema(scheme, len(own), words))
-            for at, own in enumerate(places)
+            Request(prompt(windows, window, own, scheme, words), schema=schema(scheme, len(own), words))
+            for window, own in enumerate(places)
         ]
-        trial = _answers(caller, backend, scheme, requests[:_TRIAL], events, retries)[1]
-        if sum(trial.problems.values()) == _TRIAL and not caller.dry_run:
+        trial = _Round(requests[:_TRIAL_WINDOWS], parse)
+        trial.run(caller, backend, retries)
+        if len(requests) >= _TRIAL_WINDOWS and not trial.answers and not caller.dry_run:
             raise InputError(
-                f"{backend.model.name} gave no valid answer to scheme {scheme} for the first {_TRIAL} windows "
+                f"{backend.model.name} gave no valid answer to scheme {scheme} for the first {_TRIAL_WINDOWS} windows "
                 f"({'; '.join(trial.problems)}), so no more were sent. Raise max_tokens, or choose another model."
             )
-        answers, account = _answers(caller, backend, scheme, requests, events, retries)
-        accounts.insert(0, account)
-        found.valid[[at not in answers for at in range(len(windows))]] = False
-        for at, answer in answers.items():
-            if scheme == "A":
-                found.summary[at] = answer
-                continue
-            for rank, (text, confidence, lines) in enumerate(answer):
-                found.texts[at, rank], found.confidence[at, rank] = text, confidence
-                found.cited[at, rank, places[at][np.array(lines, dtype=np.int64) - 1]] = True
-    return found, tuple(accounts)
+        whole = _Round(requests, parse)
+        whole.run(caller, backend, retries)
+        return whole.answers, whole.generation(scheme, backend.model)
+
+    # The harder scheme goes first, since a model that cannot answer it is of no use.
+    guesses, calls_for_guesses = ask(HYPOTHESES_SCHEME, lambda reply, at: parse_guesses(reply, len(places[at])))
+    summaries, calls_for_summaries = ask(SUMMARY_SCHEME, lambda reply, _: parse_summary(reply))
+    for window in range(len(windows)):
+        hypotheses.valid[window] = window in guesses and window in summaries
+        hypotheses.summary[window] = summaries.get(window, "")
+        for rank, guess in enumerate(guesses.get(window, [])):
+            cited_places = [places[window][line - 1] for line in guess.lines]
+            hypotheses.texts[window, rank] = guess.text
+            hypotheses.confidence[window, rank] = guess.confidence
+            hypotheses.cited[window, rank, cited_places] = True
+    return hypotheses, (calls_for_summaries, calls_for_guesses)

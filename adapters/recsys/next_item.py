@@ -1,90 +1,154 @@
 """One window for each user of a log: their last item, held out among others that were on offer by then."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.cautions import lookalike_labels, messages
+from ...core.notes import Notes
 from ...core.records import Source
 from ...core.windows import Windows
 from ..datasets.reading import Ineligible, Reading
-from .cohort import Cohort, Window, catalogue, lottery, pack
+from .cohort import Cohort, lottery
+from .packing import Choices, Item, Window, catalogue, pack
 
-CANDIDATES, SHORTEST = 60, 2
+# The defaults of a cohort's `candidates` and `shortest`.
+CANDIDATES = 60
+SHORTEST = 2
 
 
 class Event(NamedTuple):
+    """One row of a log. Events sort by user and then by time."""
+
     user: str
     time: float
     item: str
     action: str
 
 
-def _held_out(events: list[Event], first_seen: Mapping[str, float], shortest: int, seed: int) -> tuple[Event, int]:
-    """The target, and how many events precede it. Those at the target's own time may have come after it."""
+class _HeldOut(NamedTuple):
+    """A user's `target`, the events before it, and all the items of theirs that were on offer by then."""
+
+    target: Event
+    history: list[Event]
+    own_items: set[str]
+
+
+class _Market:
+    """When each item came on offer, which is taken to be when anyone first chose it."""
+
+    def __init__(self, events: Sequence[Event]) -> None:
+        self._first_chosen: dict[str, float] = {}
+        for event in sorted(events, key=lambda event: (event.time, event.item)):
+            self._first_chosen.setdefault(event.item, event.time)
+        self._items = list(self._first_chosen)
+        self._times = np.array(list(self._first_chosen.values()))
+
+    def offers(self, item: str, time: float) -> bool:
+        return self._first_chosen[item] < time
+
+    def size(self, time: float) -> int:
+        """Return how many items were on offer just before `time`."""
+        return int(np.searchsorted(self._times, time))
+
+    def draw(self, count: int, time: float, excluded: set[str], seed: int) -> list[str]:
+        """Return `count` random items that were on offer before `time`, none of them `excluded`."""
+        places = np.random.default_rng(seed).choice(self.size(time), count + len(excluded), replace=False)
+        drawn = [self._items[place] for place in places]
+        return [item for item in drawn if item not in excluded][:count]
+
+
+def _hold_out(events: list[Event], market: _Market, shortest: int, negatives: int, seed: int) -> _HeldOut:
+    """Choose the target among one user's `events`, which are in order of time, or raise `Ineligible`.
+
+    Events at the target's own time may have come after it, so they are not in the history.
+    """
     end = events[-1].time
-    length = sum(event.time < end for event in events)
-    if length < shortest:
+    history = [event for event in events if event.time < end]
+    if len(history) < shortest:
         raise Ineligible("the history is too short")
-    earlier = {event.item for event in events[:length]}
-    if not (new := [event for event in events[length:] if event.item not in earlier]):
+    earlier_items = {event.item for event in history}
+    new = [event for event in events[len(history) :] if event.item not in earlier_items]
+    if not new:
         raise Ineligible("the last item is already in the history")
     target = min(new, key=lambda event: lottery(seed, event.user, event.item))
-    if first_seen[target.item] >= end:  # the others in a slate all have a past, so having none would give it away
+    if not market.offers(target.item, end):  # the others in a slate all have a past, so having none would give it away
         raise Ineligible("nobody had chosen the last item before")
-    return target, length
+    own_items = {event.item for event in events if market.offers(event.item, end)}
+    if market.size(end) - len(own_items) < negatives:
+        raise Ineligible("too few other items were on offer by then")
+    return _HeldOut(target, history, own_items)
+
+
+def _window(window_id: int, held: _HeldOut, others: list[str], row_of: Mapping[str, int]) -> Window:
+    """Return the window whose slate is the target and the `others`. `row_of` gives each item's catalogue row."""
+    target = row_of[held.target.item]
+    slate = sorted([target, *(row_of[item] for item in others)])
+    return Window(
+        id=window_id,
+        user=held.target.user,
+        history=[row_of[event.item] for event in held.history],
+        actions=[event.action for event in held.history],
+        slate=slate,
+        chosen=[item == target for item in slate],
+        time=held.target.time,
+    )
+
+
+def _usable(events: list[Event], items: Mapping[str, Item], notes: Notes) -> list[Event]:
+    """Return the distinct events whose items are known, sorted by user and time, and note what is amiss."""
+    lookalikes = lookalike_labels("user", (event.user for event in events))
+    notes.extend(messages(lookalikes), lookalikes)
+    distinct = set(events)
+    usable = sorted(event for event in distinct if event.item in items)
+    if repeats := len(events) - len(distinct):
+        notes.caution("repeats", f"{repeats:,} rows repeat another's user, item and time, and count once.")
+    if untitled := len(distinct) - len(usable):
+        notes.caution("dropped", f"{untitled:,} rows are of items with no title, and are left out of the histories.")
+    return usable
 
 
 def next_item_windows(
-    events: list[Event],
-    described: Mapping[str, tuple[str, str, str]],
-    cohort: Cohort,
-    seed: int,
-    sources: tuple[Source, ...],
-    notes: list[str],
+    events: list[Event], items: Mapping[str, Item], cohort: Cohort, seed: int, sources: tuple[Source, ...], notes: Notes
 ) -> Reading[Windows]:
-    """`described` gives each item's text, category and subcategory. The counts of what is dropped are of users."""
-    notes += messages(lookalike_labels("user", (event.user for event in events)))
-    distinct = set(events)
-    usable = sorted(event for event in distinct if event.item in described)
-    if repeats := len(events) - len(distinct):
-        notes.append(f"{repeats:,} rows repeat another's user, item and time, and count once.")
-    if untitled := len(distinct) - len(usable):
-        notes.append(f"{untitled:,} rows are of items with no title, and are left out of the histories.")
-    first_seen: dict[str, float] = {}
-    for event in sorted(usable, key=lambda event: (event.time, event.item)):
-        first_seen.setdefault(event.item, event.time)
-    names = sorted(described)
-    number, others = {name: at for at, name in enumerate(names)}, (cohort.candidates or CANDIDATES) - 1
-    arrivals, arrived = [number[name] for name in first_seen], np.array(list(first_seen.values()))
-    by_user = {user: list(own) for user, own in groupby(usable, key=lambda event: event.user)}
+    """Return a window for each eligible user, in a random order of users. What is dropped is counted in users."""
+    usable = _usable(events, items, notes)
+    market = _Market(usable)
+    names = sorted(items)
+    row_of = {name: row for row, name in enumerate(names)}
+    events_of = {user: list(own) for user, own in groupby(usable, key=lambda event: event.user)}
     users = sorted({event.user for event in events}, key=lambda user: lottery(seed, user))
+    shortest = SHORTEST if cohort.shortest is None else cohort.shortest
+    candidates = CANDIDATES if cohort.candidates is None else cohort.candidates
+    negatives = candidates - 1
+
     windows: list[Window] = []
     dropped = Counter[str]()
-    for at, user in enumerate(users):
+    for number, user in enumerate(users):
         try:
-            if at % cohort.stride:
+            if cohort.skips(number):
                 raise Ineligible("skipped by the stride")
-            if not (own := by_user.get(user)):
+            if user not in events_of:
                 raise Ineligible("no item has a title")
-            target, length = _held_out(own, first_seen, cohort.shortest or SHORTEST, seed)
-            on_offer = int(np.searchsorted(arrived, target.time))
-            taken = {number[event.item] for event in own if first_seen[event.item] < target.time}
-            if on_offer - len(taken) < others:
-                raise Ineligible("too few other items were on offer by then")
+            held = _hold_out(events_of[user], market, shortest, negatives, seed)
         except Ineligible as reason:
             dropped[str(reason)] += 1
             continue
-        if len(windows) != cohort.size:
-            drawn = np.random.default_rng(lottery(seed, user, "slate")).choice(on_offer, others + len(taken), False)
-            rest = [arrivals[place] for place in drawn if arrivals[place] not in taken][:others]
-            slate, past = sorted([number[target.item], *rest]), own[:length]
-            history, chosen = [number[event.item] for event in past], [item == number[target.item] for item in slate]
-            windows.append(Window(at, user, history, [event.action for event in past], chosen, slate, target.time))
-    choices = [number[event.item] for event in usable], [event.time for event in usable]
-    items = catalogue([described[name] for name in names])
-    packed = (pack(windows, items, cohort.domain, cohort.longest, choices),) if windows else ()
-    return Reading(packed, len(events), len(users) - dropped.total(), dict(dropped), sources, tuple(notes))
+        if cohort.has_room(len(windows)):
+            others = market.draw(negatives, held.target.time, held.own_items, lottery(seed, user, "slate"))
+            windows.append(_window(number, held, others, row_of))
+
+    choices = Choices(items=[row_of[event.item] for event in usable], times=[event.time for event in usable])
+    table = catalogue([items[name] for name in names])
+    return Reading(
+        items=pack(windows, table, choices, domain=cohort.domain, longest=cohort.longest),
+        rows=len(events),
+        eligible=len(users) - dropped.total(),
+        dropped=dict(dropped),
+        sources=sources,
+        notes=tuple(notes.warnings),
+        cautions=tuple(notes.cautions),
+    )

@@ -7,18 +7,32 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Bools, Ints
-from ...core.windows import FACETS, NEWS, SHOPPING, Hypotheses, Windows
+from ...core.windows import FACETS, NEWS, PADDING, SHOPPING, Hypotheses, Windows
+
+# The two ways of asking: for one summary, or for three hypotheses with their confidence and evidence.
+SUMMARY_SCHEME = "A"
+HYPOTHESES_SCHEME = "B"
 
 #: The two labels that arXiv 2608.10441 fixes for the last hypothesis of an uninformative window.
 FALLBACK = {NEWS: "Casual browsing / no strong topical interest", SHOPPING: "Just browsing / no clear purchase goal"}
-#: No confidence of a weak window may reach the first, and only a strong window's may pass the second.
-WEAK_BELOW, STRONG_ABOVE = 0.5, 0.7
-_VERY_SHORT, _SEVERAL_TOPICS, _MOST_WORDS = 2, 2, 40
+#: No confidence of a weak window may reach this.
+WEAK_BELOW = 0.5
+#: Only a strong window's confidence may pass this.
+STRONG_ABOVE = 0.7
+_VERY_SHORT_HISTORY = 2
+_SEVERAL_TOPICS = 2
+#: Actions that show no intent to buy.
 _GLANCES = ("view", "remove_from_cart", "")
 
+_MOST_TITLE_WORDS = 40
+_CHARACTERS_PER_WORD = 8
+_CONFIDENCE_STEPS = 20
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class _Wording:
+    """A domain's words for a history, for what is guessed, and for when a window is weak or strong."""
+
     events: str
     aim: str
     weak: str
@@ -27,41 +41,44 @@ class _Wording:
 
 _WORDING = {
     NEWS: _Wording(
-        "the headlines that one reader opened",
-        "news topics",
-        "there are at most two headlines, or all share one topic",
-        "the headlines span two or more topics",
+        events="the headlines that one reader opened",
+        aim="news topics",
+        weak="there are at most two headlines, or all share one topic",
+        strong="the headlines span two or more topics",
     ),
     SHOPPING: _Wording(
-        "what one shopper did",
-        "kinds of product",
-        "the shopper only viewed things",
-        "something was put in the cart, bought or reviewed",
+        events="what one shopper did",
+        aim="kinds of product",
+        weak="the shopper only viewed things",
+        strong="something was put in the cart, bought or reviewed",
     ),
 }
 
 
 def _instructions(domain: str, scheme: str, words: int) -> str:
-    own = _WORDING[domain]
-    start = f"The numbered list shows {own.events}, oldest first. "
-    if scheme == "A":
+    wording = _WORDING[domain]
+    start = f"The numbered list shows {wording.events}, oldest first. "
+    if scheme == SUMMARY_SCHEME:
         return f'{start}Sum it up in {words} words or fewer. Reply in JSON, with the key "summary".'
     return (
         f'{start}Give three different guesses at what they want next, best first. Reply in JSON: "hypotheses" '
         f'is a list of three objects, each with "hypothesis" (a theme, in {words} words or fewer), "confidence" (its '
         'chance of being right, from 0 to 1) and "evidence_indices" (the numbers of the lines that back it).\n'
-        f"If {own.weak}, keep each confidence under {WEAK_BELOW} and let the third guess be: {FALLBACK[domain]}\n"
-        f"Go over {STRONG_ABOVE} only if {own.strong}.\n"
+        f"If {wording.weak}, keep each confidence under {WEAK_BELOW} and let the third guess be: {FALLBACK[domain]}\n"
+        f"Go over {STRONG_ABOVE} only if {wording.strong}.\n"
         "Do not guess the person's gender, age or region."
     )
 
 
 def prompt(windows: Windows, window: int, places: Ints, scheme: str, words: int) -> str:
-    """The instructions come first, so that a server can reuse them from call to call."""
+    """Return the prompt that shows the events at `places` of one window's history. It is part of the cache key.
+
+    The instructions come first, so that a server can reuse them from call to call.
+    """
     lines = []
     for number, place in enumerate(places, 1):
         item = windows.history[window, place]
-        text = " ".join(str(windows.items["text"].iloc[item]).split()[:_MOST_WORDS])
+        text = " ".join(str(windows.items["text"].iloc[item]).split()[:_MOST_TITLE_WORDS])
         lead = windows.items["category"].iloc[item] if windows.domain == NEWS else windows.actions[window, place]
         lines.append(f"[{number}] {lead}: {text}")
     question = f"Which {_WORDING[windows.domain].aim} do these lines show an interest in? Start with the keywords."
@@ -73,30 +90,37 @@ def _object(**properties: Any) -> dict[str, Any]:
 
 
 def schema(scheme: str, events: int, words: int) -> str:
-    """Bounded everywhere, so that a small model which is held to it must come to an end."""
-    text = {"type": "string", "minLength": 3, "maxLength": max(8 * words, *map(len, FALLBACK.values()))}
-    if scheme == "A":
+    """Return the JSON Schema of a reply about `events` lines.
+
+    It is bounded everywhere, so that a small model which is held to it must come to an end.
+    """
+    longest_text = max(_CHARACTERS_PER_WORD * words, *map(len, FALLBACK.values()))
+    text = {"type": "string", "minLength": 3, "maxLength": longest_text}
+    if scheme == SUMMARY_SCHEME:
         return json.dumps(_object(summary=text))
     line = {"type": "integer", "enum": list(range(1, events + 1))}
+    most_citations = min(events, max(words // 2, 3))
     guess = _object(
         hypothesis=text,
-        confidence={"type": "number", "enum": [step / 20 for step in range(21)]},
-        evidence_indices={"type": "array", "items": line, "minItems": 1, "maxItems": min(events, max(words // 2, 3))},
+        confidence={"type": "number", "enum": [step / _CONFIDENCE_STEPS for step in range(_CONFIDENCE_STEPS + 1)]},
+        evidence_indices={"type": "array", "items": line, "minItems": 1, "maxItems": most_citations},
     )
     return json.dumps(_object(hypotheses={"type": "array", "items": guess, "minItems": FACETS, "maxItems": FACETS}))
 
 
-def distinct(codes: Ints) -> Ints:
-    """(n,) different values in each row of (n, h), not counting the padding."""
-    ordered = np.sort(codes, axis=1)
-    return np.asarray(((np.diff(ordered, axis=1, prepend=-1) > 0) & (ordered >= 0)).sum(axis=1))
+def _count_distinct(codes: Ints) -> Ints:
+    """Return (n,) how many different values each row of `codes` (n, h) has, not counting the padding."""
+    rises = np.diff(np.sort(codes, axis=1), axis=1, prepend=PADDING) > 0
+    return np.asarray(rises.sum(axis=1))
 
 
 def strength(windows: Windows, hypotheses: Hypotheses) -> tuple[Bools, Bools]:
-    """(n,) which windows are weak, and which are strong, going by the events that were shown."""
+    """Return (n,) which windows are weak, and (n,) which are strong, going by the events that were shown."""
     shown = hypotheses.shown
     if windows.domain == SHOPPING:
         acted = (shown & ~np.isin(windows.actions, _GLANCES)).any(axis=1)
         return np.asarray(~acted), np.asarray(acted)
-    several = distinct(np.where(shown, windows.codes("category", windows.history), -1)) >= _SEVERAL_TOPICS
-    return ~several | (shown.sum(axis=1) <= _VERY_SHORT), several
+    topics = _count_distinct(np.where(shown, windows.codes("category", windows.history), PADDING))
+    several_topics = topics >= _SEVERAL_TOPICS
+    very_short = shown.sum(axis=1) <= _VERY_SHORT_HISTORY
+    return ~several_topics | very_short, several_topics

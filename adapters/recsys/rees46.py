@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from functools import reduce
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 import pyarrow as pa
@@ -20,13 +20,17 @@ from pyarrow import compute, csv
 
 from ...core.cells import position
 from ...core.errors import InputError, listing
+from ...core.notes import Notes
 from ...core.progress import track
 from ...core.windows import SHOPPING, Windows
 from ..datasets.reading import Reading
 from ..tables.streams import Stream, first_of, streams
-from .cohort import UNNAMED, Cohort, Window, catalogue, pack
+from .cohort import Cohort
+from .packing import UNNAMED, Choices, Item, Window, catalogue, pack
 
-SHORTEST, _HEADER_WITHIN = 3, 30
+#: The default of a cohort's `shortest`, which here is the length of every window.
+SHORTEST = 3
+_HEADER_WITHIN_LINES = 30
 _COLUMNS = (
     "event_time",
     "event_type",
@@ -37,11 +41,16 @@ _COLUMNS = (
     "user_id",
     "user_session",
 )
-#: Events of one second are taken in this order.
+#: Events of one second are taken in this order. The queries number them from 1, so 2 is a cart and 4 a purchase.
 _ACTIONS = ("view", "cart", "remove_from_cart", "purchase")
+#: The numbers that are known when a window ends, in the order of the last columns of `_COHORT`.
 KNOWN = ("carts", "products", "log_price", "log_seconds")
-_CHUNK_CHARACTERS, _ROWS_AT_ONCE, _MEMORY = 1 << 25, 2_000_000, "2GB"
+_CHUNK_CHARACTERS = 2**25
+_ARROW_BLOCK_BYTES = 2**22
+_ROWS_AT_ONCE = 2_000_000
+_MEMORY = "2GB"
 
+#: A chunk's text as typed columns. A session becomes a seeded hash, so ordering by it gives a random order.
 _PARSED = """
 CREATE OR REPLACE TEMP TABLE parsed AS SELECT
     md5_number_lower($seed || nullif(trim(user_session), '')) AS session,
@@ -51,15 +60,18 @@ CREATE OR REPLACE TEMP TABLE parsed AS SELECT
     try_cast(replace(price, ',', '.') AS DOUBLE) AS price, hash(user_id) AS shopper, trim(product_id) AS name
 FROM chunk
 """
+#: The first row of the chunk with a cell that did not parse, and that cell's column.
 _UNREADABLE = """
 SELECT rowid, CASE WHEN time IS NULL THEN 'event_time' WHEN action IS NULL THEN 'event_type' ELSE 'price' END
 FROM parsed WHERE NOT coalesce(isfinite(time + action + price), false) ORDER BY rowid LIMIT 1
 """
+#: The distinct events of one share of the sessions, each with its place in its session.
 _NUMBERED = """
 CREATE OR REPLACE TEMP TABLE numbered AS
 SELECT *, row_number() OVER (PARTITION BY session ORDER BY time, action, name, price, category, code) AS place
 FROM (SELECT DISTINCT * FROM events WHERE session % $shares = $share)
 """
+#: Whether each of those sessions buys within the horizon, and the reason if it is not eligible.
 _SESSIONS = """
 CREATE OR REPLACE TEMP TABLE sessions AS SELECT session, bought <= ends + $horizon AS bought, CASE
     WHEN (session >> 16) % $stride > 0 THEN 'skipped by the stride'
@@ -69,10 +81,12 @@ CREATE OR REPLACE TEMP TABLE sessions AS SELECT session, bought <= ends + $horiz
 FROM (SELECT session, max(time) FILTER (place = $length) AS ends, min(time) FILTER (action = 4) AS bought
       FROM numbered GROUP BY session)
 """
+#: The opening events of the share's first eligible sessions, of which the cohort needs at most `size`.
 _KEPT = """
 INSERT INTO kept SELECT numbered.*, coalesce(bought, false) FROM numbered
 JOIN (SELECT * FROM sessions WHERE reason IS NULL ORDER BY session LIMIT $size) USING (session) WHERE place <= $length
 """
+#: One row for each session of the cohort.
 _COHORT = """
 SELECT session, any_value(shopper ORDER BY place), any_value(bought), list([category, code] ORDER BY place),
     list(action ORDER BY place), count(*) FILTER (action = 2), count(DISTINCT name),
@@ -82,43 +96,69 @@ GROUP BY session ORDER BY session
 """
 
 
+class _Session(NamedTuple):
+    """A row of `_COHORT`. Each event has an action's number, and a category as its id and its code."""
+
+    shopper: int
+    bought: bool
+    categories: list[tuple[str, str]]
+    actions: list[int]
+    known: list[float]
+
+
+class _Counts(NamedTuple):
+    """What became of a file's rows and of its sessions."""
+
+    rows_in_sessions: int
+    distinct_rows: int
+    eligible: int
+    dropped: dict[str, int]
+
+
+def _skip_if_blank(row: Any) -> str:
+    """Tell Arrow what to do with a row that has the wrong number of cells."""
+    return "error" if row.text.strip(" \t,;") else "skip"
+
+
 def _chunks(file: Stream) -> Iterator[Any]:
-    """Arrow tables of the wanted columns, as text: a category's id has more digits than a float holds."""
+    """Yield Arrow tables of the wanted columns, as text: a category's id has more digits than a float holds."""
     with file.text() as text:
-        opening = islice(iter(text.readline, ""), _HEADER_WITHIN)
-        first = next((line for line in opening if "event_time" in line.lower()), "")
-        if not first:
+        opening = islice(iter(text.readline, ""), _HEADER_WITHIN_LINES)
+        header_line = next((line for line in opening if "event_time" in line.lower()), None)
+        if header_line is None:
             raise InputError(f"{file} is not a REES46 event log: it has no header with event_time. Check the path.")
-        separator = max(",;\t", key=first.count)
-        header = [cell.strip(' "\n') for cell in first.split(separator)]
+        separator = max(",;\t", key=header_line.count)
+        header = [cell.strip(' "\n') for cell in header_line.split(separator)]
+        # Arrow is given the columns' positions as their names, since the file's own names may repeat.
+        positions = [str(at) for at in range(len(header))]
         try:
-            wanted = {str(position(header, name)): name for name in _COLUMNS}
+            wanted = [positions[position(header, name)] for name in _COLUMNS]
         except InputError as error:
             raise InputError(f"{file} is not a REES46 event log. {error}") from None
-        reading = csv.ReadOptions(column_names=list(map(str, range(len(header)))), block_size=1 << 22)
-        kinds = csv.ConvertOptions(include_columns=list(wanted), column_types=dict.fromkeys(wanted, pa.string()))
-        parsing = csv.ParseOptions(
-            delimiter=separator, invalid_row_handler=lambda row: "error" if row.text.strip(" \t,;") else "skip"
-        )
-        while block := text.read(_CHUNK_CHARACTERS) + text.readline():
+        reading = csv.ReadOptions(column_names=positions, block_size=_ARROW_BLOCK_BYTES)
+        parsing = csv.ParseOptions(delimiter=separator, invalid_row_handler=_skip_if_blank)
+        converting = csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string()))
+        while whole_lines := text.read(_CHUNK_CHARACTERS) + text.readline():
             try:
-                table = csv.read_csv(io.BytesIO(block.encode()), reading, parsing, kinds)
+                table = csv.read_csv(io.BytesIO(whole_lines.encode()), reading, parsing, converting)
             except pa.ArrowInvalid as error:
                 raise InputError(
                     f"{file}: {str(error)[:300]!r}. Complete or remove that row; a last one may have been cut off."
                 ) from error
             blank = reduce(compute.and_, (compute.equal(column, "") for column in table.columns))
-            yield table.filter(compute.invert(blank)).rename_columns(list(wanted.values()))
+            yield table.filter(compute.invert(blank)).rename_columns(list(_COLUMNS))
 
 
-def _load(database: Any, file: Stream, seed: int) -> int:
+def _load_events(database: Any, file: Stream, seed: int) -> int:
+    """Fill the table `events` from the file, and return the number of rows."""
     rows = 0
     for chunk in _chunks(file):
         database.register("chunk", chunk)
         database.execute(_PARSED, {"seed": f"{seed} ", "actions": list(_ACTIONS)})
-        if bad := database.execute(_UNREADABLE).fetchone():
+        if unreadable := database.execute(_UNREADABLE).fetchone():
+            row, column = unreadable
             raise InputError(
-                f"{file}, row {rows + bad[0] + 1:,}, column {bad[1]!r}: {listing([chunk[bad[1]][bad[0]]])} cannot be "
+                f"{file}, row {rows + row + 1:,}, column {column!r}: {listing([chunk[column][row]])} cannot be "
                 f"read. Times are like 2019-10-01 00:00:00 UTC, prices are numbers, and events are {listing(_ACTIONS)}."
             )
         database.execute("INSERT INTO events FROM parsed" if rows else "CREATE OR REPLACE TABLE events AS FROM parsed")
@@ -128,53 +168,96 @@ def _load(database: Any, file: Stream, seed: int) -> int:
     return rows
 
 
-def _windows(database: Any, size: int, longest: int) -> tuple[Windows, ...]:
-    found = database.execute(_COHORT, {"size": size}).fetchall()
-    kinds = sorted({tuple(event) for row in found for event in row[3]})
-    number = {kind: at for at, kind in enumerate(kinds)}
-    rows = [
-        Window(
-            at,
-            str(user),
-            [number[tuple(each)] for each in events],
-            [_ACTIONS[each - 1] for each in actions],
-            [bought],
-            known=known,
-        )
-        for at, (_, user, bought, events, actions, *known) in enumerate(found)
+def _choose_sessions(database: Any, cohort: Cohort, rows: int) -> tuple[list[_Session], _Counts]:
+    """Judge every session among the `rows` events, and return those of the cohort with the counts of all."""
+    last_time, rows_in_sessions = database.execute("SELECT max(time), count(session) FROM events").fetchone()
+    database.execute("CREATE TABLE kept AS SELECT *, 0 AS place, false AS bought FROM events LIMIT 0")
+    length = SHORTEST if cohort.shortest is None else cohort.shortest
+    size = rows if cohort.size is None else cohort.size
+    rule = {"horizon": 60 * cohort.horizon_minutes, "last": last_time, "length": length, "stride": cohort.stride}
+    shares = math.ceil(rows / _ROWS_AT_ONCE)
+    distinct_rows = 0
+    by_reason = Counter[str | None]()
+    for share in track(range(shares), "Finding sessions"):
+        (numbered,) = database.execute(_NUMBERED, {"shares": shares, "share": share}).fetchone()
+        distinct_rows += numbered
+        database.execute(_SESSIONS, rule)
+        by_reason.update(dict(database.execute("SELECT reason, count(*) FROM sessions GROUP BY 1").fetchall()))
+        database.execute(_KEPT, {"size": size, "length": length})
+    sessions = [
+        _Session(shopper, bought, [tuple(category) for category in categories], actions, known)
+        for _, shopper, bought, categories, actions, *known in database.execute(_COHORT, {"size": size}).fetchall()
     ]
-    items = catalogue([(code.replace(".", " ").replace("_", " ") or UNNAMED, code or name, "") for name, code in kinds])
-    return (pack(rows, items, SHOPPING, longest, known_names=KNOWN),) if rows else ()
+    dropped = dict(sorted((reason, count) for reason, count in by_reason.items() if reason is not None))
+    return sessions, _Counts(rows_in_sessions, distinct_rows, eligible=by_reason[None], dropped=dropped)
+
+
+def _category_as_item(category_id: str, code: str) -> Item:
+    """Return the item that stands for a category. The log has no titles, so a code such as auto.tyres is the text."""
+    if not code:
+        return Item(text=UNNAMED, category=category_id)
+    return Item(text=code.replace(".", " ").replace("_", " "), category=code)
+
+
+def _packed(sessions: list[_Session], longest: int) -> tuple[Windows, ...]:
+    categories = sorted({category for session in sessions for category in session.categories})
+    row_of = {category: row for row, category in enumerate(categories)}
+    windows = [
+        Window(
+            id=number,
+            user=str(session.shopper),
+            history=[row_of[category] for category in session.categories],
+            actions=[_ACTIONS[action - 1] for action in session.actions],
+            chosen=[session.bought],
+            known=session.known,
+        )
+        for number, session in enumerate(sessions)
+    ]
+    items = catalogue([_category_as_item(category_id, code) for category_id, code in categories])
+    return pack(windows, items, Choices(), domain=SHOPPING, longest=longest, known_names=KNOWN)
+
+
+def _note_textless(windows: Windows, notes: Notes) -> None:
+    texts = windows.items["text"].to_numpy()[windows.history]
+    textless = int((texts == UNNAMED).all(axis=1).sum())
+    if textless:
+        notes.caution(
+            "missing",
+            f"{textless:,} of {len(windows):,} windows have no category code, so no text to reason from.",
+            ("category_code",),
+        )
 
 
 def read_rees46(path: Path, cohort: Cohort, seed: int = 0) -> Reading[Windows]:
-    """Every window has the same length and the same horizon, so neither can give its label away."""
-    notes: list[str] = []
+    """Read a window for each eligible session, in a random order of sessions.
+
+    Every window has the same length and the same horizon, so neither can give its label away.
+    """
+    notes = Notes()
     logs = [each for each in streams(path) if each.name.endswith(".csv") or each.path == path]
-    file, counts, distinct = first_of(logs, "CSV file of events", path, notes), Counter[str | None](), 0
+    file = first_of(logs, "CSV file of events", path, notes.warnings)
     with tempfile.TemporaryDirectory(prefix="snrfloor-") as folder:
         try:
             with duckdb.connect(Path(folder) / "events.duckdb", config={"memory_limit": _MEMORY}) as database:
                 database.execute("SET enable_progress_bar = false")
-                rows = _load(database, file, seed)
-                [(last, named)] = database.execute("SELECT max(time), count(session) FROM events").fetchall()
-                database.execute("CREATE TABLE kept AS SELECT *, 0 AS place, false AS bought FROM events LIMIT 0")
-                shares, length, size = math.ceil(rows / _ROWS_AT_ONCE), cohort.shortest or SHORTEST, cohort.size or rows
-                rule = {"horizon": 60 * cohort.horizon_minutes, "last": last, "length": length, "stride": cohort.stride}
-                for share in track(range(shares), "Finding sessions"):
-                    distinct += database.execute(_NUMBERED, {"shares": shares, "share": share}).fetchall()[0][0]
-                    database.execute(_SESSIONS, rule)
-                    counts.update(dict(database.execute("SELECT reason, count(*) FROM sessions GROUP BY 1").fetchall()))
-                    database.execute(_KEPT, {"size": size, "length": length})
-                windows = _windows(database, size, cohort.longest)
+                rows = _load_events(database, file, seed)
+                sessions, counts = _choose_sessions(database, cohort, rows)
         except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
             raise InputError(f"No room to sort the events of {file} ({error}). Free some, or set TMPDIR.") from error
-    if named > distinct:
-        notes.append(f"{named - distinct:,} rows repeat another, and count once.")
-    for each in windows * (size > 1):
-        if unnamed := int((each.items["text"].to_numpy()[each.history] == UNNAMED).all(axis=1).sum()):
-            notes.append(f"{unnamed:,} of {len(each):,} windows have no category code, so no text to reason from.")
-    if rows > named:
-        notes.append(f"{rows - named:,} rows have no session, and are left out.")
-    dropped = dict(sorted((reason, count) for reason, count in counts.items() if reason))
-    return Reading(windows, rows, counts[None], dropped, (file.source(rows),), tuple(notes))
+    packed = _packed(sessions, cohort.longest)
+
+    if repeats := counts.rows_in_sessions - counts.distinct_rows:
+        notes.caution("repeats", f"{repeats:,} rows repeat another, and count once.")
+    if packed and cohort.size != 1:  # `data check` keeps one window, which says nothing of the rest
+        _note_textless(packed[0], notes)
+    if sessionless := rows - counts.rows_in_sessions:
+        notes.caution("dropped", f"{sessionless:,} rows have no session, and are left out.", ("user_session",))
+    return Reading(
+        items=packed,
+        rows=rows,
+        eligible=counts.eligible,
+        dropped=counts.dropped,
+        sources=(file.source(rows),),
+        notes=tuple(notes.warnings),
+        cautions=tuple(notes.cautions),
+    )

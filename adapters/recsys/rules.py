@@ -26,24 +26,36 @@ class Rule(Record):
     broken: int
 
 
-def _personal(windows: Windows, found: Hypotheses, at: int) -> bool:
-    """A word list, so only a rough screen. A word that the history itself holds is no guess."""
-    seen = " ".join(windows.items["text"].to_numpy()[windows.history[at, found.shown[at]]])
-    return bool(set(_PERSONAL.findall(" ".join(found.texts[at]).lower())) - set(_PERSONAL.findall(seen.lower())))
+def _guesses_at_person(windows: Windows, hypotheses: Hypotheses, window: int) -> bool:
+    """Return whether a window's hypotheses speak of gender, age or region in words that its history does not hold.
+
+    It goes by a list of words, so it is only a rough screen.
+    """
+    shown_items = windows.history[window, hypotheses.shown[window]]
+    read = " ".join(windows.items["text"].to_numpy()[shown_items]).lower()
+    written = " ".join(hypotheses.texts[window]).lower()
+    return not set(_PERSONAL.findall(written)) <= set(_PERSONAL.findall(read))
 
 
-def broken_rules(windows: Windows, found: Hypotheses) -> tuple[Rule, ...]:
-    (weak, strong), top, every = strength(windows, found), found.confidence.max(axis=1), np.ones(len(windows), bool)
-    fallback = found.texts == FALLBACK[windows.domain]
-    repeated = np.array([len(set(map(normalised, texts))) < FACETS for texts in found.texts])
-    personal = np.array([_personal(windows, found, at) for at in range(len(windows))])
-    rules: dict[str, tuple[Bools, Bools]] = {
-        f"Weak window: every confidence under {WEAK_BELOW}": (weak, top >= WEAK_BELOW),
-        "Weak window: the fixed label comes third": (weak, ~fallback[:, -1]),
-        "Other windows: no fixed label": (~weak, fallback.any(axis=1)),
-        f"No strong signal: no confidence over {STRONG_ABOVE}": (~strong, top > STRONG_ABOVE),
-        "Strong signal: three different texts": (strong & ~weak, repeated),
-        "Best first": (every, np.diff(found.confidence, axis=1).max(axis=1) > 0),
-        "No guess at gender, age or region": (every, personal),
-    }
-    return tuple(Rule(name, int(where.sum()), int((where & broken).sum())) for name, (where, broken) in rules.items())
+def _rule(name: str, applies: Bools, breaks: Bools) -> Rule:
+    return Rule(rule=name, applies=int(applies.sum()), broken=int((applies & breaks).sum()))
+
+
+def broken_rules(windows: Windows, hypotheses: Hypotheses) -> tuple[Rule, ...]:
+    """Return each rule with the number of windows that it applies to, and that break it."""
+    weak, strong = strength(windows, hypotheses)
+    every = np.ones(len(windows), dtype=bool)
+    highest = hypotheses.confidence.max(axis=1)
+    rising = np.diff(hypotheses.confidence, axis=1).max(axis=1) > 0
+    fixed_label = hypotheses.texts == FALLBACK[windows.domain]
+    repeated = np.array([len(set(map(normalised, texts))) < FACETS for texts in hypotheses.texts])
+    personal = np.array([_guesses_at_person(windows, hypotheses, window) for window in range(len(windows))])
+    return (
+        _rule(f"Weak window: every confidence under {WEAK_BELOW}", weak, highest >= WEAK_BELOW),
+        _rule("Weak window: the fixed label comes third", weak, ~fixed_label[:, -1]),
+        _rule("Other windows: no fixed label", ~weak, fixed_label.any(axis=1)),
+        _rule(f"No strong signal: no confidence over {STRONG_ABOVE}", ~strong, highest > STRONG_ABOVE),
+        _rule("Strong signal: three different texts", strong & ~weak, repeated),
+        _rule("Best first", every, rising),
+        _rule("No guess at gender, age or region", every, personal),
+    )
