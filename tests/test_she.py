@@ -21,7 +21,8 @@ from snrfloor.analyses.she.blocks import she_block
 from snrfloor.analyses.she.heads import Ranker, window_folds
 from snrfloor.analyses.she.metrics import auc_terms, ndcg
 from snrfloor.analyses.she.quality import calibration, judge_quality, quality_table
-from snrfloor.analyses.she.sequence import Fitted, Training, fit_backbone, latest, shuffled, unexplained
+from snrfloor.analyses.she.sequence import Fitted, fit_backbone, latest, shuffled, unexplained
+from snrfloor.analyses.she.training import Training
 from snrfloor.sim.windows import WindowWorld, draw_windows
 
 
@@ -143,7 +144,7 @@ def test_isotonic_calibration_mends_overconfidence_and_beats_a_constant_only_wit
     assert calibration(np.array([0.9] * 6 + [0.2] * 2), np.array([1, 1, 1, 0, 0, 0, 0, 0])).ece == pytest.approx(0.35)
     said, rows = rng.random(3000), np.arange(3000)
     for chance, informs in ((said / 2, True), (0.25, False)):
-        table = pd.DataFrame({"confidence": said, "outcome": (rng.random(3000) < chance) * 1})
+        table = pd.DataFrame({"confidence": said, "outcome": (rng.random(3000) < chance).astype(int)})
         found = judge_quality(
             table.assign(faithfulness=np.nan, distinctiveness=1.0, unknown_words=0.0), rows, rows % 5, 0.05
         )

@@ -5,8 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints
-from ...core.windows import Hypotheses, Windows
+from ...core.arrays import Bools, Floats, Ints
+from ...core.windows import PADDING, Hypotheses, Windows
+
+#: Vectors are divided by at least this, so that one of zeros stays zero.
+_LEAST_NORM = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,15 +22,15 @@ class Space:
     @cached_property
     def pooled(self) -> Floats:
         """(n, d) the mean of each history's vectors."""
-        return np.array([self.items[row[row >= 0]].mean(axis=0) for row in self.windows.history])
+        return np.array([self.items[row[row != PADDING]].mean(axis=0) for row in self.windows.history])
 
     def cosines(self, items: Ints, vectors: Floats) -> Floats:
-        """(n, m, k) between each window's `items` (n, m) and its `vectors` (n, k, d)."""
-        units = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+        """Return (n, m, k) cosines between each window's `items` (n, m) and its `vectors` (n, k, d)."""
+        units = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), _LEAST_NORM)
         return np.array([self.items[row] @ own.T for row, own in zip(items, units, strict=True)])
 
     def match(self, vectors: Floats) -> Floats:
-        """Each candidate's cosine with its window's one vector (n, d)."""
+        """Return (n, c, 1) each candidate's cosine with its window's one vector (n, d)."""
         return self.cosines(self.windows.slate, vectors[:, None])
 
 
@@ -41,23 +44,40 @@ class Embedded:
 
 
 def she_block(cosines: Floats, confidence: Floats) -> Floats:
-    """The best match, the best match weighted by confidence, the mean match, and the best facet's confidence.
+    """Return (n, c, 4) how each candidate matches its window's hypotheses, from `cosines` (n, c, 3).
 
-    `cosines` is (n, c, 3) and `confidence` is (n, 3). Of facets that match equally, the first is the best.
+    The columns are the best match, the best match weighted by `confidence` (n, 3), the mean match, and the
+    confidence of the facet that matches best. Of facets that match equally, the first is the best.
     """
-    weights = np.broadcast_to(confidence[:, None], cosines.shape)
-    best = np.take_along_axis(weights, cosines.round(10).argmax(axis=-1)[..., None], axis=-1)[..., 0]
-    return np.stack([cosines.max(axis=-1), (weights * cosines).max(axis=-1), cosines.mean(axis=-1), best], axis=-1)
+    best_facet = cosines.round(10).argmax(axis=-1)
+    columns = [
+        cosines.max(axis=-1),
+        (confidence[:, None] * cosines).max(axis=-1),
+        cosines.mean(axis=-1),
+        np.take_along_axis(confidence, best_facet, axis=1),
+    ]
+    return np.stack(columns, axis=-1)
+
+
+def less_slate_mean(block: Floats, offered: Bools) -> Floats:
+    """Return `block` (n, c, k) less its mean over each slate's `offered` (n, c) candidates."""
+    counted = offered[..., None]
+    totals = np.where(counted, block, 0).sum(axis=1, keepdims=True)
+    return np.asarray(block - totals / counted.sum(axis=1, keepdims=True))
 
 
 def popularity(windows: Windows) -> Floats:
-    """Log counts of earlier choices of the item and of its subcategory, less the slate's mean, since counts grow."""
-    logs, present = np.log1p(windows.popularity), (windows.slate >= 0)[..., None]
-    return np.asarray(logs - (logs * present).sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True))
+    """Return (n, c, 2) log counts of earlier choices of the item and of its subcategory.
+
+    Each slate's mean is taken out, since counts grow with time.
+    """
+    return less_slate_mean(np.log1p(windows.popularity), windows.offered)
 
 
 def id_pair(windows: Windows) -> Floats:
-    """The item's popularity, and the share of the history that is in its subcategory."""
-    past, offered = (windows.codes("subcategory", items) for items in (windows.history, windows.slate))
-    share = (offered[:, :, None] == past[:, None, :]).sum(axis=-1) / (past >= 0).sum(axis=1, keepdims=True)
+    """Return (n, c, 2) the item's popularity, and the share of the history that is in its subcategory."""
+    past = windows.codes("subcategory", windows.history)
+    candidates = windows.codes("subcategory", windows.slate)
+    alike = (candidates[:, :, None] == past[:, None, :]).sum(axis=-1)
+    share = alike / (past != PADDING).sum(axis=1, keepdims=True)
     return np.stack([popularity(windows)[..., 0], share], axis=-1)

@@ -15,39 +15,51 @@ from ...core.windows import Windows
 from ..inference.folds import make_folds
 from .metrics import ndcg
 
-FOLDS, COMPONENTS = 5, 8
-LEAST_USERS, LEAST_OUTCOMES = 30, 10
+FOLDS = 5
+#: A block with more columns than this reaches the probe through PCA.
+COMPONENTS = 8
+LEAST_USERS = 30
+#: The probe needs this many users with each outcome.
+LEAST_OUTCOMES = 10
 #: With fewer of the rarer outcome, the probe changes more from fit to fit than its intervals allow.
 FEW_OUTCOMES = 100
 
 
 def window_folds(windows: Windows, seed: int) -> Ints:
-    """(n,) each window's fold. Yes-or-no outcomes are spread evenly, since one kind is usually rare."""
+    """Return (n,) each window's fold, with a user's windows all in one. A cohort that is too small is refused."""
     names, users = np.unique(windows.users, return_inverse=True)
     if len(names) < LEAST_USERS:
         raise InputError(f"The windows are of {len(names)} users, and a study needs {LEAST_USERS}. Use more data.")
     if windows.ranked:
         return make_folds(len(windows), users, count=FOLDS, seed=seed).labels
-    outcome, labels = windows.chosen[:, 0], np.zeros(len(windows), dtype=np.int64)
-    if min(len(set(users[side])) for side in (outcome, ~outcome)) < LEAST_OUTCOMES:
+    return _stratified_folds(windows.outcome, users, seed)
+
+
+def _stratified_folds(outcome: Bools, users: Ints, seed: int) -> Ints:
+    """Return (n,) folds over which the outcomes are spread evenly, since one kind is usually rare."""
+    if min(len(set(users[outcome])), len(set(users[~outcome]))) < LEAST_OUTCOMES:
         raise InputError(
             f"{outcome.sum():,} of {len(outcome):,} windows end in a purchase, and the probe needs {LEAST_OUTCOMES} "
             "users of each kind. Raise the cohort's size."
         )
-    splits = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=seed).split(outcome, outcome, users)
-    for fold, (_, held) in enumerate(splits):
-        labels[held] = fold
-    return labels
+    folds = np.zeros(len(outcome), dtype=np.int64)
+    splitter = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=seed)
+    for fold, (_, held) in enumerate(splitter.split(outcome, outcome, groups=users)):
+        folds[held] = fold
+    return folds
 
 
 def held_out(folds: Ints) -> Iterator[Bools]:
+    """Yield (n,) the windows of each fold in turn."""
     return (folds == fold for fold in np.unique(folds))
 
 
-def _fitted(features: Floats, labels: Bools, new: Floats, weights: str | None) -> Floats:
-    scale = StandardScaler().fit(features)
-    model = LogisticRegression(C=1.0, class_weight=weights, solver="newton-cholesky")
-    return np.asarray(model.fit(scale.transform(features), labels).decision_function(scale.transform(new)))
+def _log_odds(features: Floats, labels: Bools, new: Floats, *, class_weight: str | None) -> Floats:
+    """Fit a logistic model to `features` (rows, k), and return its log odds for each row of `new`."""
+    scaler = StandardScaler().fit(features)
+    model = LogisticRegression(C=1.0, class_weight=class_weight, solver="newton-cholesky")
+    model.fit(scaler.transform(features), labels)
+    return np.asarray(model.decision_function(scaler.transform(new)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +70,16 @@ class Ranker:
     folds: Ints
 
     def rewards(self, *blocks: Floats) -> Floats:
-        features, present, chosen = np.concatenate(blocks, axis=-1), self.windows.slate >= 0, self.windows.chosen
-        scores = np.zeros(present.shape)
+        """Return (n,) each window's reward when its slate is ranked by these blocks."""
+        features = np.concatenate(blocks, axis=-1)
+        offered = self.windows.offered
+        chosen = self.windows.chosen
+        scores = np.zeros(offered.shape)
         for held in held_out(self.folds):
-            train, test = present & ~held[:, None], present & held[:, None]
-            scores[test] = _fitted(features[train], chosen[train], features[test], "balanced")
-        return ndcg(scores, chosen, present)
+            train = offered & ~held[:, None]
+            test = offered & held[:, None]
+            scores[test] = _log_odds(features[train], chosen[train], features[test], class_weight="balanced")
+        return ndcg(scores, chosen, offered)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,21 +94,26 @@ class Probe:
     folds: Ints
 
     def chances(self, base: Floats, *blocks: Floats) -> Floats:
-        outcome, scores = self.windows.chosen[:, 0], np.zeros(len(base))
+        """Return (n,) each window's out-of-fold chance of the outcome."""
+        outcome = self.windows.outcome
+        log_odds = np.zeros(len(base))
         for held in held_out(self.folds):
             features = np.hstack([base, *(_narrowed(block, ~held) for block in blocks)])
-            scores[held] = _fitted(features[~held], outcome[~held], features[held], None)
-        return np.asarray((1 + np.tanh(scores / 2)) / 2)
+            log_odds[held] = _log_odds(features[~held], outcome[~held], features[held], class_weight=None)
+        return np.asarray((1 + np.tanh(log_odds / 2)) / 2)  # the logistic function, in a form that cannot overflow
 
     def rewards(self, *blocks: Floats) -> Floats:
-        return np.asarray(1 - (self.chances(*blocks) - self.windows.chosen[:, 0]) ** 2)
+        """Return (n,) each window's reward when its outcome is predicted from these blocks."""
+        return np.asarray(1 - (self.chances(*blocks) - self.windows.outcome) ** 2)
 
 
 def _narrowed(block: Floats, train: Bools) -> Floats:
+    """Return `block` (n, k) as at most `COMPONENTS` columns, along the main axes of its `train` (n,) rows."""
     if block.shape[1] <= COMPONENTS:
         return block
-    if not np.ptp(block[train], axis=0).any():
-        return block[:, :0]
+    varies = np.ptp(block[train], axis=0).any()
+    if not varies:
+        return np.empty((len(block), 0))
     axes = PCA(COMPONENTS, svd_solver="randomized", random_state=0).fit(block[train])
     # A component of no variance is rounding error, which standardising would blow up.
     return np.asarray(axes.transform(block)[:, axes.explained_variance_ratio_ > 1e-9])

@@ -28,7 +28,10 @@ class Lift(Record):
 
 @dataclass(frozen=True, eq=False)
 class Comparer:
-    """`users` (n,) group the windows. A slice with under ten users, or with every window, gets no row."""
+    """Compares two arms' rewards (n,), with intervals that allow for windows of the same `users` (n,).
+
+    A slice with under ten users, or with every window, gets no row.
+    """
 
     users: Ints
     slices: Mapping[str, Bools]
@@ -37,19 +40,30 @@ class Comparer:
     @cached_property
     def parts(self) -> dict[str, Bools]:
         """All the windows, and then each slice that gets a row."""
-        usable = {label: rows for label, rows in self.slices.items() if len(set(self.users[rows])) >= _LEAST_USERS}
-        return {ALL: np.ones(len(self.users), dtype=bool)} | {
-            label: rows for label, rows in usable.items() if not rows.all()
-        }
+        parts = {ALL: np.ones(len(self.users), dtype=bool)}
+        for label, rows in self.slices.items():
+            if len(set(self.users[rows])) >= _LEAST_USERS and not rows.all():
+                parts[label] = rows
+        return parts
 
     def overall(self, name: str, without: Floats, with_: Floats) -> Lift:
+        """Return the lift over all windows."""
         return self._lift(name, ALL, without, with_)
 
     def by_slice(self, name: str, without: Floats, with_: Floats) -> list[Lift]:
+        """Return the lift over all windows, and then within each slice."""
         return [self._lift(name, label, without, with_) for label in self.parts]
 
     def _lift(self, name: str, label: str, without: Floats, with_: Floats) -> Lift:
         rows = self.parts[label]
-        delta = (with_ - without)[rows]
-        lift = net_value(delta, delta, self.users[rows], self.alpha, float(np.ptp(with_ - without)))
-        return Lift(name, label, len(delta), float(without[rows].mean()), float(with_[rows].mean()), lift)
+        differences = with_ - without
+        span = float(np.ptp(differences))  # over all windows, since a slice may not show how far they can differ
+        in_slice = differences[rows]
+        return Lift(
+            name=name,
+            slice=label,
+            n=len(in_slice),
+            without=float(without[rows].mean()),
+            with_=float(with_[rows].mean()),
+            lift=net_value(in_slice, in_slice, self.users[rows], self.alpha, span),
+        )

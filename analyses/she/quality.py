@@ -48,64 +48,98 @@ class Quality(Record):
 
 
 def calibration(confidence: Floats, outcome: Bools) -> Calibration:
-    """Bins of equal frequency, as far as ties allow: equal confidences always share a bin."""
+    """Compare `confidence` (n,) with the `outcome` (n,), in bins of equal frequency as far as ties allow.
+
+    Equal confidences always share a bin.
+    """
     edges = np.quantile(confidence, np.arange(1, BINS) / BINS, method="inverted_cdf")
     labels = np.searchsorted(edges, confidence)
-    bins = [(int(own.sum()), float(confidence[own].mean()), float(outcome[own].mean())) for own in held_out(labels)]
+    bins = []
+    for label in np.unique(labels):
+        inside = labels == label
+        bins.append((int(inside.sum()), float(confidence[inside].mean()), float(outcome[inside].mean())))
     ece = sum(size * abs(said - seen) for size, said, seen in bins) / len(outcome)
-    return Calibration(ece, float(np.mean((confidence - outcome) ** 2)), tuple(bins))
+    return Calibration(ece=ece, brier=_brier(confidence, outcome), bins=tuple(bins))
 
 
-def _mean(values: Floats, where: Bools, axis: int) -> Floats:
-    """NaN where there is nothing to average."""
-    counts = where.sum(axis=axis)
-    return np.where(counts, np.where(where, values, 0).sum(axis=axis) / np.maximum(counts, 1), np.nan)
+def _brier(confidence: Floats, outcome: Bools) -> float:
+    return float(np.mean((confidence - outcome) ** 2))
+
+
+def _mean_where(values: Floats, where: Bools) -> Floats:
+    """Return the mean over the last axis of the marked values, or NaN where none is marked."""
+    counts = where.sum(axis=-1)
+    totals = np.where(where, values, 0).sum(axis=-1)
+    return np.where(counts > 0, totals / np.maximum(counts, 1), np.nan)
+
+
+def _faithfulness(space: Space, embedded: Embedded, readable: Bools) -> Floats:
+    """Return (n,) how much closer the `readable` (n, 3) hypotheses are to their cited events than to the others."""
+    cited = embedded.hypotheses.cited
+    uncited = embedded.hypotheses.shown[:, None] & ~cited
+    cosines = space.cosines(space.windows.history, embedded.facets).transpose(0, 2, 1)  # (n, 3, h)
+    gaps = _mean_where(cosines, cited) - _mean_where(cosines, uncited)
+    return _mean_where(gaps, readable & ~np.isnan(gaps))
+
+
+def _distinctiveness(facets: Floats, readable: Bools) -> Floats:
+    """Return (n,) the mean of 1 - cosine over the pairs of a window's `readable` (n, 3) `facets` (n, 3, d)."""
+    one, other = np.triu_indices(FACETS, 1)
+    distances = 1 - (facets[:, one] * facets[:, other]).sum(axis=-1)
+    return _mean_where(distances, readable[:, one] & readable[:, other])
+
+
+def _came_true(space: Space, first_facet: Floats, hit_share: float) -> Bools:
+    """Return (n,) whether a purchase followed, or `first_facet` (n, d) ranks a chosen item high in the slate."""
+    windows = space.windows
+    if not windows.ranked:
+        return windows.outcome
+    first, last = places(space.match(first_facet)[..., 0], windows.offered)
+    candidates_ahead = (first - 1 + last) / 2  # counted up to the middle of the candidate's own tie
+    high = candidates_ahead <= hit_share * windows.offered.sum(axis=1, keepdims=True)
+    return np.asarray((high & windows.chosen).any(axis=1))
 
 
 def quality_table(space: Space, embedded: Embedded, hit_share: float) -> pd.DataFrame:
-    """One row per window. The first hypothesis comes true if a purchase follows, or if it ranks a choice high.
+    """Return a row for each window. The first hypothesis comes true if a purchase follows, or it ranks a choice high.
 
     High is within the top `hit_share` of the slate, so that a short slate is no easier than a long one.
     """
-    windows, found, facets = space.windows, embedded.hypotheses, embedded.facets
-    known = np.linalg.norm(facets, axis=-1) > 0
-    cosines = space.cosines(windows.history, facets).transpose(0, 2, 1)
-    gaps = _mean(cosines, found.cited, 2) - _mean(cosines, found.shown[:, None] & ~found.cited, 2)
-    one, other = np.triu_indices(FACETS, 1)
-    outcome = windows.chosen[:, 0]
-    if windows.ranked:
-        first, last = places(space.match(facets[:, 0])[..., 0], windows.slate >= 0)
-        outcome = (
-            (first + last - 1 <= 2 * hit_share * (windows.slate >= 0).sum(axis=1, keepdims=True)) & windows.chosen
-        ).any(axis=1)
-    apart = 1 - (facets[:, one] * facets[:, other]).sum(axis=-1)
+    readable = np.linalg.norm(embedded.facets, axis=-1) > 0  # the encoder knows at least one of its words
     return pd.DataFrame(
         {
-            "faithfulness": _mean(gaps, known & ~np.isnan(gaps), 1),
-            "distinctiveness": _mean(apart, known[:, one] & known[:, other], 1),
-            "unknown_words": 1 - known.mean(axis=1),
-            "confidence": found.confidence[:, 0],
-            "outcome": outcome.astype(np.int64),
+            "faithfulness": _faithfulness(space, embedded, readable),
+            "distinctiveness": _distinctiveness(embedded.facets, readable),
+            "unknown_words": 1 - readable.mean(axis=1),
+            "confidence": embedded.hypotheses.confidence[:, 0],
+            "outcome": _came_true(space, embedded.facets[:, 0], hit_share).astype(np.int64),
         }
     )
 
 
-def judge_quality(table: pd.DataFrame, users: Ints, folds: Ints, alpha: float) -> Quality:
-    def measure(name: str) -> Estimate | None:
-        has = table[name].notna().to_numpy()
-        return mean_interval(table[name].to_numpy()[has], users[has], alpha) if len(set(users[has])) > 1 else None
+def _mean_of_defined(values: Floats, users: Ints, alpha: float) -> Estimate | None:
+    defined = ~np.isnan(values)
+    if len(set(users[defined])) < 2:
+        return None
+    return mean_interval(values[defined], users[defined], alpha)
 
-    said, outcome = table["confidence"].to_numpy(), table["outcome"].to_numpy()
-    mapped, constant = np.zeros((2, len(table)))
+
+def judge_quality(table: pd.DataFrame, users: Ints, folds: Ints, alpha: float) -> Quality:
+    """Sum up a `quality_table` whose windows have these `users` and `folds` (n,). Recalibration is out of fold."""
+    confidence = table["confidence"].to_numpy()
+    outcome = table["outcome"].to_numpy()
+    recalibrated = np.zeros(len(table))
+    constant = np.zeros(len(table))
     for held in held_out(folds):
-        mapped[held] = IsotonicRegression(out_of_bounds="clip").fit(said[~held], outcome[~held]).predict(said[held])
+        isotonic = IsotonicRegression(out_of_bounds="clip").fit(confidence[~held], outcome[~held])
+        recalibrated[held] = isotonic.predict(confidence[held])
         constant[held] = outcome[~held].mean()
     return Quality(
-        measure("faithfulness"),
-        int(table["faithfulness"].count()),
-        measure("distinctiveness"),
-        float(table["unknown_words"].mean()),
-        calibration(said, outcome),
-        calibration(mapped, outcome),
-        float(np.mean((constant - outcome) ** 2)),
+        faithfulness=_mean_of_defined(table["faithfulness"].to_numpy(np.float64), users, alpha),
+        faithfulness_windows=int(table["faithfulness"].count()),
+        distinctiveness=_mean_of_defined(table["distinctiveness"].to_numpy(np.float64), users, alpha),
+        unknown_words=float(table["unknown_words"].mean()),
+        raw=calibration(confidence, outcome),
+        isotonic=calibration(recalibrated, outcome),
+        constant_brier=_brier(constant, outcome),
     )

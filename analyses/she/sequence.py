@@ -6,38 +6,15 @@ import numpy as np
 from sklearn.linear_model import Ridge
 
 from ...core.arrays import Bools, Floats, Ints
-from ...core.errors import check_number, check_whole
 from ...core.extras import optional
 from ...core.seeds import stream
-from .blocks import Space
+from ...core.windows import PADDING
+from .blocks import Space, less_slate_mean
 from .heads import held_out
+from .training import Training
 
+#: The share of its training windows that a network sets aside, to know when to stop.
 _CHECK_SHARE = 0.15
-MOST_SEEDS = 100
-
-
-@dataclass(frozen=True, kw_only=True)
-class Training:
-    """As in table 7 of arXiv 2608.10441, but for `dropout`, which is ours.
-
-    `epochs` is the most, `learning_rate` is the GRU's, and with 0 `seeds` nothing is trained.
-    """
-
-    hidden: int = 64
-    epochs: int = 15
-    learning_rate: float = 0.01
-    sasrec_learning_rate: float = 0.001
-    weight_decay: float = 0.0001
-    dropout: float = 0.2
-    seeds: int = 5
-
-    def __post_init__(self) -> None:
-        for name, least, most in (("hidden", 1, 4096), ("epochs", 1, None), ("seeds", 0, MOST_SEEDS)):
-            check_whole(name, getattr(self, name), least, most)
-        for name in ("learning_rate", "sasrec_learning_rate"):
-            check_number(name, getattr(self, name), 0, 1, strict=True)
-        check_number("weight_decay", self.weight_decay, 0, 1)
-        check_number("dropout", self.dropout, 0, 0.9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,39 +26,50 @@ class Fitted:
 
 
 def latest(history: Ints, most: int) -> Ints:
-    """(n, at most `most`) the end of each history, still padded on the right."""
-    start = np.maximum((history >= 0).sum(axis=1) - most, 0)
-    return np.take_along_axis(history, start[:, None] + np.arange(min(most, history.shape[1])), axis=1)
+    """Return (n, at most `most`) the end of each history (n, h), still padded on the right."""
+    lengths = (history != PADDING).sum(axis=1)
+    starts = np.maximum(lengths - most, 0)
+    width = min(most, history.shape[1])
+    return np.take_along_axis(history, starts[:, None] + np.arange(width), axis=1)
 
 
 def shuffled(history: Ints, seed: int) -> Ints:
-    keys = np.where(history >= 0, stream(seed, "order").random(history.shape), 2)
+    """Return (n, h) each history in a random order, still padded on the right."""
+    keys = stream(seed, "order").random(history.shape)
+    keys[history == PADDING] = np.inf
     return np.take_along_axis(history, keys.argsort(axis=1), axis=1)
 
 
 def fit_backbone(kind: str, space: Space, history: Ints, folds: Ints, training: Training, seed: int) -> Fitted:
-    """Each fold's network sets a share of its own training windows aside, to know when to stop."""
+    """Train a "GRU" or a "SASRec" on `history` (n, h) for each fold, and return the out-of-fold scores."""
     optional("torch", "local")
-    from .networks import Trainer
+    from .networks import Trainer  # imported late, since PyTorch is an optional extra
 
-    trainer = Trainer(space.items, history, space.windows.slate, space.windows.chosen)
-    scores, states, rng = np.zeros(space.windows.slate.shape), [], stream(seed, "backbone")
+    windows = space.windows
+    trainer = Trainer(space.items, history, windows.slate, windows.chosen)
+    rng = stream(seed, "backbone")
+    scores = np.zeros((*windows.slate.shape, 1))
+    states = []
     for held in held_out(folds):
-        check, train = np.split(rng.permutation(np.flatnonzero(~held)), [int(_CHECK_SHARE * np.sum(~held))])
-        network = trainer.fit(kind, training, train, check, int(rng.integers(2**32)))
-        logits, state = (part.numpy() for part in trainer.predict(network, np.arange(len(folds))))
-        scores[held] = logits[held]
-        states.append(state)
-    present = space.windows.slate >= 0  # the softmax leaves a slate's level free, so it is taken out
-    level = (scores * present).sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True)
-    return Fitted(((scores - level) * present)[..., None], np.array(states, dtype=np.float64))
+        rows = rng.permutation(np.flatnonzero(~held))
+        set_aside = int(_CHECK_SHARE * len(rows))
+        network_seed = int(rng.integers(2**32))
+        network = trainer.fit(kind, training, train=rows[set_aside:], check=rows[:set_aside], seed=network_seed)
+        fold_scores, fold_states = trainer.predict(network, np.arange(len(folds)))
+        scores[held, :, 0] = fold_scores.numpy()[held]
+        states.append(fold_states.numpy())
+    centred = less_slate_mean(scores, windows.offered)  # the softmax leaves a slate's level free
+    centred[~windows.offered] = 0
+    return Fitted(scores=centred, states=np.array(states, dtype=np.float64))
 
 
-def unexplained(block: Floats, fitted: Fitted, present: Bools, folds: Ints) -> Floats:
-    """`block` (n, c, k) less its out-of-fold prediction from the window's state and the candidate's score."""
-    rest = block.copy()
-    for held, state in zip(held_out(folds), fitted.states, strict=True):
-        known = np.concatenate([np.repeat(state[:, None], present.shape[1], axis=1), fitted.scores], axis=-1)
-        train, test = present & ~held[:, None], present & held[:, None]
-        rest[test] -= Ridge().fit(known[train], block[train]).predict(known[test])
-    return rest
+def unexplained(block: Floats, fitted: Fitted, offered: Bools, folds: Ints) -> Floats:
+    """Return `block` (n, c, k) less its out-of-fold prediction from the window's state and the candidate's score."""
+    residual = block.copy()
+    for held, states in zip(held_out(folds), fitted.states, strict=True):
+        state_by_candidate = np.repeat(states[:, None], offered.shape[1], axis=1)
+        predictors = np.concatenate([state_by_candidate, fitted.scores], axis=-1)
+        train = offered & ~held[:, None]
+        test = offered & held[:, None]
+        residual[test] -= Ridge().fit(predictors[train], block[train]).predict(predictors[test])
+    return residual
