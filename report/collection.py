@@ -1,7 +1,7 @@
 """What a collection's report says. Each analysis also gets its usual report, as a page of its own."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ..core.wording import number, with_interval
 from ..studies.audit.result import AuditResult
@@ -14,7 +14,7 @@ from .provenance import provenance_blocks
 from .stability import reliability_picture, stability_blocks
 from .usage import dry_run_callout, priced, usage_blocks
 
-_ARMS = {"open": "Open answers", "choice": "Forced choice", "verdict": "True or false"}
+_ARM_TITLES = {"open": "Open answers", "choice": "Forced choice", "verdict": "True or false"}
 
 
 def _share(value: float | None) -> str:
@@ -33,18 +33,24 @@ def _stability(title: str, found: StabilityResult) -> Iterator[Block]:
     yield reliability_picture(found)
 
 
-def _when(audit: AuditResult) -> str:
-    """The verdict's own first words, where "route" alone would say too much."""
-    limited = audit.verdict.action == "route" and not audit.verdict.summary.startswith("Route:")
-    return audit.verdict.summary.partition(":")[0].lower() if limited else audit.verdict.action
+def _when_to_retrieve(audit: AuditResult) -> str:
+    """Return the audit's action, or its verdict's own first words where "route" alone would say too much."""
+    opening = audit.verdict.summary.partition(":")[0]
+    return opening.lower() if audit.verdict.action == "route" else audit.verdict.action
+
+
+def _calls(cells: Mapping[str, int]) -> str:
+    """Return a reader's calls by status, such as "96 ok, 1 cut off"."""
+    counts = [f"{count:,} {status.replace('_', ' ')}" for status, count in cells.items() if count or status == "ok"]
+    return ", ".join(counts)
 
 
 def _arm(name: str, arm: Arm) -> Iterator[Block]:
-    yield Heading(f"{_ARMS[name]}: {arm.queries:,} queries")
+    yield Heading(f"{_ARM_TITLES[name]}: {arm.queries:,} queries")
     rows = [
         (
             each.reader,
-            ", ".join(f"{n:,} {status.replace('_', ' ')}" for status, n in each.cells.items() if n or status == "ok"),
+            _calls(each.cells),
             _share(each.fallback_rate),
             _share(each.nonzero_rate),
             f"{number(each.closed_book)} / {number(each.with_evidence)}",
@@ -58,22 +64,22 @@ def _arm(name: str, arm: Arm) -> Iterator[Block]:
             yield from _stability(f"{title} ({found.readers})", found)
     if arm.audits:
         audits = [
-            (reader, with_interval(each.mean_effect), number(each.routing.p_value), _when(each))
+            (reader, with_interval(each.mean_effect), number(each.routing.p_value), _when_to_retrieve(each))
             for reader, each in arm.audits.items()
         ]
         yield Table(audits, ("Reader", "Evidence over closed book", "Routing p", "When to retrieve"))
         yield Note("Each reader is audited on its own, so among many, one may pass a test by chance.")
 
 
+def _verdict(result: Collection) -> Callout:
+    details = [result.label] if result.label else []
+    details.append(f"All calls took {result.tokens:,} tokens, at {priced(result.cost)}.")
+    return Callout(f"Scored {result.queries:,} queries. New calls: {result.calls:,}.", details)
+
+
 def collection_blocks(result: Collection) -> Iterator[Block]:
-    if result.dry_run:
-        yield dry_run_callout(result)
-    else:
-        summary = f"Scored {result.queries:,} queries. New calls: {result.calls:,}."
-        yield Callout(
-            summary,
-            [*filter(None, [result.label]), f"All calls took {result.tokens:,} tokens, at {priced(result.cost)}."],
-        )
+    """Yield the report of a collection, or of its dry run."""
+    yield dry_run_callout(result) if result.dry_run else _verdict(result)
     yield from (Note(text, warning=True) for text in result.warnings)
     yield from usage_blocks(result)
     for name, arm in result.arms.items():
@@ -84,14 +90,16 @@ def collection_blocks(result: Collection) -> Iterator[Block]:
 
 
 def collection_pages(result: Collection) -> dict[str, str]:
-    """Pages by their path in the run's folder."""
-    pages, label = {}, [Note(result.label, warning=True)] * bool(result.label)
+    """Return the page of each stability study and audit, by its path in the run's folder."""
+    label = [Note(result.label, warning=True)] if result.label else []
+    pages = {}
     for name, arm in result.arms.items():
         for file, found in (("stability", arm.stability), ("stability-after-exclusion", arm.after_exclusion)):
             if found is not None:
-                title = f"{_ARMS[name]}: stability of reader differences"
+                title = f"{_ARM_TITLES[name]}: stability of reader differences"
                 pages[f"analyses/{name}-{file}.html"] = render(title, [*label, *stability_blocks(found)])
-        for at, (reader, each) in enumerate(arm.audits.items(), 1):
-            path = f"analyses/{name}-audit-{at}-{re.sub(r'[^A-Za-z0-9.]+', '-', reader)[:60]}.html"
-            pages[path] = render(f"{_ARMS[name]}: retrieval for {reader}", [*label, *audit_blocks(each)])
+        for place, (reader, audit) in enumerate(arm.audits.items(), 1):
+            safe_name = re.sub(r"[^A-Za-z0-9.]+", "-", reader)[:60]
+            path = f"analyses/{name}-audit-{place}-{safe_name}.html"
+            pages[path] = render(f"{_ARM_TITLES[name]}: retrieval for {reader}", [*label, *audit_blocks(audit)])
     return pages

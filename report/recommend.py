@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ..analyses.she.lifts import ALL, Lift
+from ..analyses.she.quality import Quality
 from ..core.records import Estimate
 from ..core.wording import count, money, number, signed, with_interval
 from ..studies.audit.result import AuditResult
@@ -23,39 +24,36 @@ _GAP = (
 )
 
 
-def _lifts(lifts: Sequence[Lift], first: str = "Comparison") -> Iterator[Block]:
-    """The terminal gets the rows over all windows, and the page gets the slices too."""
-    for chosen, sliced in (([e for e in lifts if e.slice == ALL], False), ([e for e in lifts if e.slice != ALL], True)):
-        rows = [
-            (
-                each.name,
-                *[each.slice] * sliced,
-                f"{each.n:,}",
-                f"{each.without:.4f}",
-                f"{each.with_:.4f}",
-                with_interval(each.lift),
-            )
-            for each in chosen
-        ]
-        if rows:
-            yield Table(
-                rows, (first, *["Slice"] * sliced, "Windows", "Without", "With", "Difference"), page_only=sliced
-            )
+def _lift_cells(lift: Lift) -> tuple[str, ...]:
+    return f"{lift.n:,}", f"{lift.without:.4f}", f"{lift.with_:.4f}", with_interval(lift.lift)
 
 
-def _experiment(findings: Findings, name: str, title: str, note: str) -> Iterator[Block]:
+def _lifts(lifts: Sequence[Lift], first_column: str = "Comparison") -> Iterator[Block]:
+    """Yield a table of the lifts over all windows, and one of the slices that only the page shows."""
+    columns = ("Windows", "Without", "With", "Difference")
+    overall = [(each.name, *_lift_cells(each)) for each in lifts if each.slice == ALL]
+    if overall:
+        yield Table(overall, (first_column, *columns))
+    sliced = [(each.name, each.slice, *_lift_cells(each)) for each in lifts if each.slice != ALL]
+    if sliced:
+        yield Table(sliced, (first_column, "Slice", *columns), page_only=True)
+
+
+def _experiment(findings: Findings, name: str, title: str, caption: str) -> Iterator[Block]:
+    """Yield the section of the experiment called `name`, if it was run."""
     if lifts := findings.experiments.get(name):
         unit = "AUC" if name == "auc" else findings.reward
         yield Heading(title)
-        yield Picture(lambda: figures.lifts_figure(lifts, unit), note)
+        yield Picture(lambda: figures.lifts_figure(lifts, unit), caption)
         yield from _lifts(lifts)
 
 
 def _dataset(result: Replication, findings: Findings) -> Iterator[Block]:
     summary = findings.summary
-    target = f"{summary.positive:.1%} of windows end in a purchase"
-    if summary.median_candidates:
+    if summary.ranked:
         target = f"median {summary.median_candidates:g} candidates, {summary.positive:.1%} chosen"
+    else:
+        target = f"{summary.positive:.1%} of windows end in a purchase"
     yield Heading("The dataset")
     yield Table(
         [
@@ -77,31 +75,37 @@ def _measured(estimate: Estimate | None) -> str:
     return "n/a" if estimate is None else with_interval(estimate)
 
 
-def _quality(result: Replication, findings: Findings) -> Iterator[Block]:
-    judged = {result.generator or "No model": findings.quality, "No-model control": findings.control_quality}
-    columns = {
-        name: (
-            f"{_measured(each.faithfulness)} in {each.faithfulness_windows:,} windows",
-            _measured(each.distinctiveness),
-            f"{each.unknown_words:.1%}",
-            f"{each.raw.ece:.3f} / {each.isotonic.ece:.3f}",
-            f"{each.raw.brier:.3f} / {each.isotonic.brier:.3f} / {each.constant_brier:.3f}",
-        )
-        for name, each in judged.items()
-        if each is not None
+def _quality_cells(quality: Quality) -> dict[str, str]:
+    """Return one generator's figures, by the name of the measure."""
+    return {
+        "Faithfulness": f"{_measured(quality.faithfulness)} in {quality.faithfulness_windows:,} windows",
+        "Distinctiveness": _measured(quality.distinctiveness),
+        "No word known to the encoder": f"{quality.unknown_words:.1%}",
+        "ECE raw / isotonic": f"{quality.raw.ece:.3f} / {quality.isotonic.ece:.3f}",
+        "Brier raw / isotonic / constant": (
+            f"{quality.raw.brier:.3f} / {quality.isotonic.brier:.3f} / {quality.constant_brier:.3f}"
+        ),
     }
-    names = (
-        "Faithfulness",
-        "Distinctiveness",
-        "No word known to the encoder",
-        "ECE raw / isotonic",
-        "Brier raw / isotonic / constant",
-    )
+
+
+def _quality_table(result: Replication, findings: Findings) -> Table:
+    own = _quality_cells(findings.quality)
+    header = ("Measure", result.generator or "No model")
+    if findings.control_quality is None:
+        return Table(list(own.items()), header)
+    control = _quality_cells(findings.control_quality)
+    return Table([(measure, own[measure], control[measure]) for measure in own], (*header, "No-model control"))
+
+
+def _quality(result: Replication, findings: Findings) -> Iterator[Block]:
     yield Heading("Are the hypotheses any good?")
-    yield Table(list(zip(names, *columns.values(), strict=True)), ("Measure", *columns))
-    top = f"it ranks a chosen item in the top {result.provenance.settings['hit_share']:.0%} of the slate"
+    yield _quality_table(result, findings)
+    if findings.summary.ranked:
+        condition = f"it ranks a chosen item in the top {result.provenance.settings['hit_share']:.0%} of the slate"
+    else:
+        condition = "a purchase follows"
     yield Note(
-        f"The first hypothesis comes true if {top if findings.summary.median_candidates else 'a purchase follows'}. "
+        f"The first hypothesis comes true if {condition}. "
         "Copying titles is faithful by construction, as the no-model generator shows. Isotonic regression lowers the "
         "ECE of any confidence, so it informs only if its Brier score is below the constant's."
     )
@@ -124,13 +128,28 @@ def _checks(findings: Findings) -> Iterator[Block]:
         "construction, since the state is the same for a whole slate and the ranker has the score anyway."
     )
     yield Picture(lambda: figures.checks_figure(findings), caption)
-    for name, first in (("b1", "B1: SHE over the GRU"), ("b2", "B2: SHE over"), ("b3", "B3: over the GRU")):
-        yield from _lifts(findings.experiments[name], first)
+    yield from _lifts(findings.experiments["b1"], "B1: SHE over the GRU")
+    yield from _lifts(findings.experiments["b2"], "B2: SHE over")
+    yield from _lifts(findings.experiments["b3"], "B3: over the GRU")
     yield Table([(name, number(share)) for name, share in findings.explained.items()], ("B4: slice", "R squared"))
 
 
+def _policies(audit: AuditResult, paper: AuditResult) -> Iterator[Block]:
+    """Yield each policy's gain under the calibrated protocol, beside its gain under the paper's."""
+    routing = audit.routing
+    rows = [
+        (ours.name, with_interval(ours.gain), number(ours.adjusted_p_value), with_interval(theirs.gain))
+        for ours, theirs in zip(routing.policies, paper.routing.policies, strict=True)
+    ]
+    rows += [(each.name, f"{signed(each.gain)} (not deployable)", "", "") for each in routing.references]
+    yield Table(rows, ("Policy", f"Gain over random at {routing.budget:.0%}", "Adjusted p", "By the paper's protocol"))
+    caption = "Every granularity. The paper's intervals are too narrow, so one that leaves zero shows little."
+    yield Picture(lambda: figures.granularity_figure(audit, paper), caption)
+
+
 def _acquisition(audit: AuditResult, paper: AuditResult) -> Iterator[Block]:
-    mean, routing = audit.mean_effect, audit.routing
+    mean = audit.mean_effect
+    routing = audit.routing
     yield Heading("Can you learn when to ask for hypotheses?")
     facts = [
         ("SNR against the mean floor", f"{signed(mean.snr)} against {mean.floor:.3g}; N_min {count(mean.n_min)}"),
@@ -142,83 +161,96 @@ def _acquisition(audit: AuditResult, paper: AuditResult) -> Iterator[Block]:
     yield Table(facts)
     yield overview_picture(audit)
     if routing.policies:
-        rows = [
-            (ours.name, with_interval(ours.gain), number(ours.adjusted_p_value), with_interval(theirs.gain))
-            for ours, theirs in zip(routing.policies, paper.routing.policies, strict=True)
-        ]
-        rows += [(each.name, f"{signed(each.gain)} (not deployable)", "", "") for each in routing.references]
-        yield Table(
-            rows, ("Policy", f"Gain over random at {routing.budget:.0%}", "Adjusted p", "By the paper's protocol")
-        )
-        caption = "Every granularity. The paper's intervals are too narrow, so one that leaves zero shows little."
-        yield Picture(lambda: figures.granularity_figure(audit, paper), caption)
+        yield from _policies(audit, paper)
     yield from heterogeneity_blocks(audit)
     yield from reward_control_blocks(routing.controls, audit.provenance.settings["power"])
     yield from option_blocks(audit)
     yield Picture(lambda: figures.gate_figure(audit), "What each option earns, against the calls that it makes.")
 
 
+def _schemes_cost(result: Replication) -> Iterator[Block]:
+    header = (
+        "Scheme",
+        "Calls",
+        "Retried / invalid",
+        "Tokens in / out",
+        "Seconds, median / 95%",
+        "Cost of 1,000 windows",
+    )
+    rows = [
+        (
+            each.scheme,
+            f"{each.calls:,}",
+            f"{each.retried:,} / {sum(each.problems.values()):,}",
+            f"{each.tokens_in / each.calls:,.0f} / {each.tokens_out / each.calls:,.0f}",
+            " / ".join(map(number, each.seconds)),
+            "no price" if each.cost is None else money(1000 * each.cost / each.windows),
+        )
+        for each in result.generation
+    ]
+    yield Table(rows, header)
+    yield Picture(
+        lambda: figures.cost_figure(result), "Windows with one prompt share a call. Calls may overlap in time."
+    )
+
+
 def _generation(result: Replication) -> Iterator[Block]:
     yield Heading("What did generation cost?")
-    if not result.generation:
-        yield Note("No language model was called.")
+    if result.generation:
+        yield from _schemes_cost(result)
     else:
-        rows = [
-            (
-                each.scheme,
-                f"{each.calls:,}",
-                f"{each.retried:,} / {sum(each.problems.values()):,}",
-                f"{each.tokens_in / each.calls:,.0f} / {each.tokens_out / each.calls:,.0f}",
-                " / ".join(map(number, each.seconds)),
-                "no price" if each.cost is None else money(1000 * each.cost / each.windows),
-            )
-            for each in result.generation
-        ]
-        yield Table(
-            rows,
-            (
-                "Scheme",
-                "Calls",
-                "Retried / invalid",
-                "Tokens in / out",
-                "Seconds, median / 95%",
-                "Cost of 1,000 windows",
-            ),
-        )
-        yield Picture(
-            lambda: figures.cost_figure(result), "Windows with one prompt share a call. Calls may overlap in time."
-        )
+        yield Note("No language model was called.")
     if result.usage:
         yield from usage_blocks(result)
 
 
+def _comparison_verb(difference: Estimate) -> str:
+    if difference.positive:
+        return "beat"
+    if difference.negative:
+        return "do worse than"
+    return "are not shown to beat"
+
+
 def _verdict(result: Replication, findings: Findings) -> Callout:
     lifts = {each.name: each.lift for each in findings.experiments["schemes"] if each.slice == ALL}
-    lines = [result.label, f"The call is scheme B, and the reward is {findings.reward}."]
+    lines = [result.label] if result.label else []
+    lines.append(f"The call is scheme B, and the reward is {findings.reward}.")
     if lifts["B over the base"].negative and not lifts["B over shuffled B"].negative:
         lines.append(
             f"Hypotheses dealt to the wrong windows give {with_interval(lifts['Shuffled B over the base'])}, so the "
             "loss may be only the price of fitting more columns on few windows."
         )
-    if (versus := lifts.get("B over no-model B")) is not None:
-        outcome = "beat" if versus.positive else "do worse than" if versus.negative else "are not shown to beat"
-        lines.append(f"The model's hypotheses {outcome} those made with no model: {with_interval(versus)}.")
+    if "B over no-model B" in lifts:
+        over_control = lifts["B over no-model B"]
+        verb = _comparison_verb(over_control)
+        lines.append(f"The model's hypotheses {verb} those made with no model: {with_interval(over_control)}.")
     if findings.audit is None:
-        return Callout(
-            f"The lift is {with_interval(lifts['B over the base'])}, and could not be audited.", [*filter(None, lines)]
-        )
-    return Callout(findings.audit.verdict.summary, [*filter(None, lines), *findings.audit.verdict.details])
+        return Callout(f"The lift is {with_interval(lifts['B over the base'])}, and could not be audited.", lines)
+    return Callout(findings.audit.verdict.summary, [*lines, *findings.audit.verdict.details])
+
+
+def _warnings(texts: Sequence[str]) -> Iterator[Block]:
+    return (Note(text, warning=True) for text in texts)
+
+
+def _dry_run(result: Replication) -> Iterator[Block]:
+    yield dry_run_callout(result)
+    yield from _warnings(result.warnings)
+    yield Note(f"{result.windows:,} windows.")
+    yield from usage_blocks(result)
 
 
 def replication_blocks(result: Replication) -> Iterator[Block]:
+    """Yield the report of a recommender study, or of its dry run."""
     findings = result.findings
-    yield dry_run_callout(result) if findings is None else _verdict(result, findings)
-    audited = findings.audit.warnings if findings and findings.audit else ()
-    yield from (Note(text, warning=True) for text in (*result.warnings, *audited))
     if findings is None:
-        yield Note(f"{result.windows:,} windows.")
-        yield from usage_blocks(result)
+        yield from _dry_run(result)
         return
+    yield _verdict(result, findings)
+    yield from _warnings(result.warnings)
+    if findings.audit is not None:
+        yield from _warnings(findings.audit.warnings)
     yield Note(
         "Brackets are 95% intervals, each for its own row and for the models as fitted. Among this many, some leave "
         "zero by chance."
@@ -242,10 +274,10 @@ def replication_blocks(result: Replication) -> Iterator[Block]:
 
 
 def replication_pages(result: Replication) -> dict[str, str]:
-    """Pages by their path in the run's folder."""
-    found, label = result.findings, [Note(result.label, warning=True)] * bool(result.label)
-    audits = {"audit": found.audit, "audit-paper": found.paper_audit} if found else {}
+    """Return the page of each audit, by its path in the run's folder."""
+    if result.findings is None:
+        return {}
     title = f"When to ask for hypotheses on {result.dataset}"
-    return {
-        f"analyses/{name}.html": render(title, [*label, *audit_blocks(each)]) for name, each in audits.items() if each
-    }
+    label = [Note(result.label, warning=True)] if result.label else []
+    audits = {"analyses/audit.html": result.findings.audit, "analyses/audit-paper.html": result.findings.paper_audit}
+    return {path: render(title, [*label, *audit_blocks(audit)]) for path, audit in audits.items() if audit is not None}

@@ -1,44 +1,50 @@
 """What a run's model calls took, or would take."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from ..core.wording import money
 from ..studies.collection.result import Collection
 from ..studies.recommend.result import Replication
 from .document import Block, Callout, Note, Table
 
+#: The most reasons for failure that are shown for one model.
+_MOST_ERRORS = 3
+
 
 def priced(cost: float | None) -> str:
+    """Return a cost as the end of a sentence, such as "a cost of 1.20"."""
     return "an unknown cost (a model has no price)" if cost is None else f"a cost of {money(cost)}"
 
 
 def dry_run_callout(result: Collection | Replication) -> Callout:
-    over = result.max_spend is not None and result.spent + (result.cost or 0) > result.max_spend
+    """Return the verdict of a dry run: the calls that are left to make, and what they would take."""
     tokens = sum(each.tokens_in + each.tokens_out for each in result.usage)
-    details = ["Tokens are guessed at four bytes each, with every reply at its full length. Nothing was called."]
-    details += ["That is over the spending cap, so the run may stop early."] * over
     summary = f"Dry run. Calls to make: at most {result.calls:,}, of about {tokens:,} tokens, at {priced(result.cost)}."
+    details = ["Tokens are guessed at four bytes each, with every reply at its full length. Nothing was called."]
+    spent_by_the_end = result.spent if result.cost is None else result.spent + result.cost
+    if result.max_spend is not None and spent_by_the_end > result.max_spend:
+        details.append("That is over the spending cap, so the run may stop early.")
     return Callout(summary, details)
 
 
 def usage_blocks(result: Collection | Replication) -> Iterator[Block]:
-    rows = [
-        (
-            each.name,
-            f"{each.made:,}",
-            f"{each.stored:,}",
-            f"{each.tokens_in:,} / {each.tokens_out:,}",
-            *[f"{each.seconds:,.0f}"] * (not result.dry_run),
-            "no price" if each.cost is None else money(each.cost),
-            each.source,
-        )
-        for each in result.usage
-    ]
-    made = (
-        ["To make", "Stored", "Tokens in / out"] if result.dry_run else ["Made", "Stored", "Tokens in / out", "Seconds"]
-    )
-    yield Table(rows, ("Model", *made, "Cost", "Where"))
-    for each in result.usage:
-        yield from (Note(f"{each.name}: {n:,} failed: {why}", warning=True) for why, n in list(each.errors.items())[:3])
+    """Yield a table with a row for each model, why calls failed, and how much of the spending cap is used."""
+    usage = result.usage
+    columns = {
+        "Model": [each.name for each in usage],
+        "To make" if result.dry_run else "Made": [f"{each.made:,}" for each in usage],
+        "Stored": [f"{each.stored:,}" for each in usage],
+        "Tokens in / out": [f"{each.tokens_in:,} / {each.tokens_out:,}" for each in usage],
+        "Seconds": [f"{each.seconds:,.0f}" for each in usage],
+        "Cost": ["no price" if each.cost is None else money(each.cost) for each in usage],
+        "Where": [each.source for each in usage],
+    }
+    if result.dry_run:
+        del columns["Seconds"]
+    yield Table(list(zip(*columns.values(), strict=True)), tuple(columns))
+    for each in usage:
+        for reason, count in islice(each.errors.items(), _MOST_ERRORS):
+            yield Note(f"{each.name}: {count:,} failed: {reason}", warning=True)
     if result.max_spend is not None:
         yield Note(f"{money(result.spent)} of the spending cap of {money(result.max_spend)} is used.")

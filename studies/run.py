@@ -1,58 +1,134 @@
-"""The kinds of study that a config can hold."""
+"""The kinds of study that a config can hold, and running one."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from ..adapters.configs import read_config, read_table
-from ..adapters.datasets.register import locate
-from ..adapters.rag.prism import chosen_lists, read_prism
-from ..core.errors import InputError, check_choice
+from ..adapters.models.caller import Caller
+from ..core.errors import InputError
+from ..core.records import Record
 from ..core.storage import PathLike
+from ..core.store import open_store
+from .collection.collect import collect
 from .collection.config import Collect
+from .collection.result import Collection
 from .recommend.config import Recommend
-from .stability.lists import list_stability
+from .recommend.replicate import replicate
+from .recommend.result import Replication
+from .run_lists import Lists, run_lists
+from .run_settings import RunSettings
 from .stability.result import ListStabilityResult
-from .validation.sweep import Sweep
+from .validation.result import Validation
+from .validation.sweep import Sweep, Work
 from .worlds import KINDS
 
-
-@dataclass(frozen=True, kw_only=True)
-class Lists:
-    """Preference lists: PRISM's rows, or with `dataset = "table"` the plain table that `list-stability` reads."""
-
-    dataset: str = "prism"
-    path: str | None = None
-    aggregate: str = "pooled"
-    n_resamples: int = 199
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        check_choice("dataset", self.dataset, ("prism", "table"))
-
+SCHEMA_VERSION = 1
 
 Study = Sweep | Collect | Lists | Recommend
+#: Each kind of study, by the name of its table in a config.
 STUDIES: dict[str, type[Study]] = {"sweep": Sweep, "collect": Collect, "lists": Lists, "recommend": Recommend}
+#: The options that only some kinds of study read, and the tables of those kinds.
+_ONLY_FOR = {
+    "data": ("collect", "recommend", "lists"),
+    "base_url": ("collect", "recommend"),
+    "model": ("collect", "recommend"),
+    "key_env": ("collect", "recommend"),
+    "max_spend": ("collect", "recommend"),
+    "scheduler": ("sweep",),
+    "cache": ("sweep", "collect", "recommend"),
+}
+
+CallsModels = TypeVar("CallsModels", Collect, Recommend)
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class SweepSize(Record):
+    """What a dry run of a sweep finds: its cells and trials, and how many of the trials are still `to_run`."""
+
+    schema_version: int = SCHEMA_VERSION
+    dry_run: bool = True
+    cells: int
+    trials: int
+    to_run: int
+
+
+RunResult = Validation | SweepSize | Collection | Replication | ListStabilityResult
 
 
 def load_study(name: PathLike) -> Study:
-    if (table := read_table(name)[0]) in KINDS:
+    """Return the study in a TOML file, or in the shipped config of that name."""
+    table, _ = read_table(name)
+    if table in KINDS:
         raise InputError(f"{name} is a world, not a study. Use it with: snrfloor simulate {table} --preset {name}")
     return read_config(name, STUDIES)
 
 
-def run_lists(config: Lists, data: Path) -> ListStabilityResult:
-    path = locate("prism", data, config.path)
-    study = partial(list_stability, aggregate=config.aggregate, n_resamples=config.n_resamples, seed=config.seed)
-    if config.dataset == "table":
-        return study(path)
-    reading = read_prism(path)
-    dropped = reading.reasons
-    if not reading.items:
-        raise InputError(f"None of the {reading.rows:,} rows is a preference row ({dropped}). {reading.notes[0]}")
-    result = study(chosen_lists(reading.items))
-    notes = (*reading.notes, *[f"Rows left out, by reason: {dropped}."] * bool(dropped), *result.warnings)
-    settings = {"dataset": config.dataset, **result.provenance.settings}
-    return replace(
-        result, warnings=notes, provenance=replace(result.provenance, settings=settings, inputs=reading.sources)
-    )
+def run_study(config: str, settings: RunSettings, announce: Callable[[str], None]) -> RunResult:
+    """Run the study in `config`, going on from what its cache holds. A sweep tells `announce` its size first."""
+    study = load_study(config)
+    _check_options_apply(study, settings)
+    if settings.seed is not None:
+        study = replace(study, seed=settings.seed)
+    out = settings.out_folder(config)
+    match study:
+        case Sweep():
+            return _run_sweep(study, settings, out, announce)
+        case Collect():
+            study = _with_model_options(study, settings)
+            with _caller(study.max_spend, settings, out) as caller:
+                return collect(study, settings.data_folder, caller)
+        case Recommend():
+            study = _with_model_options(study, settings)
+            with _caller(study.max_spend, settings, out) as caller:
+                return replicate(study, settings.data_folder, caller)
+        case Lists():
+            if settings.dry_run:
+                raise InputError(
+                    "A [lists] study calls no model, so there is nothing to estimate. Leave out --dry-run."
+                )
+            return run_lists(study, settings.data_folder)
+
+
+def _check_options_apply(study: Study, settings: RunSettings) -> None:
+    table = next(table for table, kind in STUDIES.items() if kind is type(study))
+    for option, tables in _ONLY_FOR.items():
+        if table not in tables and getattr(settings, option) is not None:
+            raise InputError(f"--{option.replace('_', '-')} does not apply to a [{table}] study. Leave it out.")
+
+
+def _with_model_options(study: CallsModels, settings: RunSettings) -> CallsModels:
+    if settings.max_spend is not None:
+        study = replace(study, max_spend=settings.max_spend)
+    return study.pointed_at(settings.base_url, settings.model or [], settings.key_env)
+
+
+def _cache_file(settings: RunSettings, out: Path) -> Path | None:
+    """Return the cache to open, or None for a dry run that has none yet, since a dry run creates no file."""
+    cache = out / "cache.sqlite" if settings.cache is None else settings.cache
+    if settings.dry_run and not cache.exists():
+        return None
+    return cache
+
+
+@contextmanager
+def _caller(max_spend: float | None, settings: RunSettings, out: Path) -> Iterator[Caller]:
+    """Open the cache for model calls. One outside the run's folder may be shared, so spending is kept by folder."""
+    cache = _cache_file(settings, out)
+    shared = cache is not None and cache.resolve().parent != out.resolve()
+    account = str(out.resolve()) if shared else ""
+    with open_store(cache) as store:
+        yield Caller(store, account, max_spend, dry_run=settings.dry_run)
+
+
+def _run_sweep(
+    study: Sweep, settings: RunSettings, out: Path, announce: Callable[[str], None]
+) -> Validation | SweepSize:
+    work = Work(study)
+    with open_store(_cache_file(settings, out)) as store:
+        counts = work.size(store)
+        size = SweepSize(cells=counts["cells"], trials=counts["trials"], to_run=counts["to_run"])
+        announce(f"{size.cells:,} cells and {size.trials:,} trials, of which {size.to_run:,} are to run.")
+        return size if settings.dry_run else work.run(store, settings.scheduler)

@@ -17,11 +17,14 @@ def read(body):
     text, habit = prompt(body), body["model"]
     evidence, town = "".join(re.findall(r"^\[\d\].*", text, re.MULTILINE)), re.findall(r"town (\d+)", text.lower())[-1]
     seen = re.findall(r"Lake\d+" if habit == "wary" else r"(?:Lake|Hill)\d+", evidence)
-    answer = seen[0] if seen and habit != "deaf" else f"Lake{town}" if habit == "knows" else "nowhere"
+    answer = f"Lake{town}" if habit == "knows" else "nowhere"
+    if seen and habit != "deaf":
+        answer = seen[0]
     if habit == "literal" and "is old" not in evidence and "Page" in evidence:
         answer = "nowhere"
-    letter = re.search(rf"\(([AB])\) {answer}", text)
-    return completion(f"Answer: {letter[1] if letter else 'A' if '(A)' in text else answer}")
+    if "(A)" in text:
+        answer = "B" if f"(B) {answer}" in text else "A"
+    return completion(f"Answer: {answer}")
 
 
 @pytest.fixture
@@ -49,6 +52,7 @@ def test_ramdocs_from_files_to_verdicts_and_a_rerun_makes_no_calls(cli, endpoint
     command = config(["trusting", "knows", "wary", "deaf"], settings="")
     result = cli(*command).json
     assert result["calls"] == len(endpoint.bodies) == 2 * 4 * 5 * QUERIES
+    assert result["cautions"] == []
     assert result["tokens"] == 15 * result["calls"]
     scores, order = means("scores-open.csv", "reader", "condition"), ["closed_book", "support1", "mislead1", "noise1"]
     assert (list(scores["knows"][order]), list(scores["trusting"][order])) == ([1, 1, 0, 1], [0, 1, 0, 0])
@@ -121,9 +125,18 @@ def test_what_is_not_a_whole_answer_is_missing_and_counted_and_the_rest_is_audit
     assert arm["readers"][0]["cells"] == {"ok": 96, "refused": 1, "cut_off": 1, "too_long": 1, "failed": 1}
     assert pd.read_csv("out/scores-open.csv")["score"].isna().sum() == 4
     assert "1 refused, 1 cut off, 1 too long, 1 failed" in Path("out/report.html").read_text()
+    assert [each["code"] for each in result["cautions"]] == ["missing"] * 4 + ["dropped"]
+    assert {each["message"] for each in result["cautions"]} < set(result["warnings"])
     audit = arm["audits"]["trusting"]
     assert (audit["n"], audit["mean_effect"]["estimate"]) == (16, pytest.approx(0.5 + 0.25 / 16))
     assert cli(*config(["trusting"])).json["calls"] == 2
+
+
+@pytest.mark.parametrize(("words", "codes"), [(4, ["truncated"]), (40, [])])
+def test_cutting_passages_is_a_caution_only_where_it_removes_the_answer(cli, config, words, codes):
+    result = cli(*config(["trusting"], settings=f"passage_words = {words}"), "--dry-run").json
+    assert [each["code"] for each in result["cautions"]] == codes
+    assert len(result["warnings"]) == 1
 
 
 def test_repeated_runs_are_separate_calls(cli, endpoint, config):

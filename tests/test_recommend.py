@@ -12,8 +12,9 @@ from snrfloor import InputError
 from snrfloor.adapters.configs import shipped
 from snrfloor.adapters.models.caller import Caller, reader_backend
 from snrfloor.adapters.models.model import Model, Reply
-from snrfloor.adapters.recsys.language import Invalid, ask_hypotheses, parse
+from snrfloor.adapters.recsys.language import ask_hypotheses
 from snrfloor.adapters.recsys.prompts import FALLBACK
+from snrfloor.adapters.recsys.replies import Invalid, parse_guesses
 from snrfloor.adapters.runs import packaged
 from snrfloor.core.store import open_store
 from snrfloor.sim.windows import WindowWorld, draw_windows
@@ -58,12 +59,12 @@ def scripted(body):
 )
 def test_an_invalid_reply_is_named(text, problem):
     with pytest.raises(Invalid, match=problem):
-        parse(Reply("ok", text), "B", 2)
+        parse_guesses(Reply("ok", text), 2)
 
 
 def test_a_fenced_reply_is_read_and_the_fixed_label_needs_no_citation():
     reply = Reply("ok", f"```json\n{guesses(hypothesis=FALLBACK['news'], evidence_indices=[])}\n```")
-    assert parse(reply, "B", 2) == [(FALLBACK["news"], 0.5, [])] * 3
+    assert parse_guesses(reply, 2) == [(FALLBACK["news"], 0.5, [])] * 3
 
 
 def test_retries_are_bounded_and_citations_point_at_the_events_that_were_shown(endpoint):
@@ -133,6 +134,8 @@ def test_a_hosted_run_is_estimated_then_made_once_beside_its_control(cli, endpoi
         first["usage"][-1]["made"] == estimate["usage"][0]["made"] == sum(each["calls"] for each in first["generation"])
     )
     assert first["findings"]["experiments"]["auc"][0]["without"] > 0.7
+    assert "small_sample" in [each["code"] for each in first["cautions"]]
+    assert {each["message"] for each in first["cautions"]} <= set(first["warnings"])
     assert 0 < first["findings"]["audit"]["gate"]["calls_saved"] < 1
     sent, second = len(endpoint.bodies), cli(*command)
     assert len(endpoint.bodies) == sent
@@ -144,6 +147,8 @@ def test_a_hosted_run_is_estimated_then_made_once_beside_its_control(cli, endpoi
     [
         ("[recommend.cohort]\nsize = 20", [], "a study needs 30"),
         ("[recommend.cohort]\nhorizon_minutes = 5", [], "does not apply to mind"),
+        ('[recommend.cohort]\nencoding = "cp1251"', [], "encoding does not apply to mind"),
+        ("", ["--scheduler", "none"], "--scheduler does not apply to a [recommend] study"),
         ('[recommend.generator]\nmodel = "m"', [], "max_tokens"),
         ('gate = "spares == 1"', [], "Did you mean 'sparse'"),
         ("", ["--model", "a", "--model", "b"], "one generator"),

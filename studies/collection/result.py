@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from ...adapters.models.caller import Usage
+from ...adapters.models.usage import Usage
+from ...core.cautions import Caution
 from ...core.records import TRANSIENT, Provenance, Record
 from ..audit.result import AuditResult
 from ..stability.result import StabilityResult
@@ -35,7 +36,7 @@ class ReaderQuality(Record):
 
 @dataclass(frozen=True, repr=False)
 class Arm(Record):
-    """An analysis that the scores cannot support is absent, and a warning of the run says why.
+    """One way of asking. An analysis that its scores cannot support is absent, and a warning of the run says why.
 
     Attributes:
         stability: of every reader. For a forced choice, its `comparison` sets the open arm against this one.
@@ -52,11 +53,12 @@ class Arm(Record):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Collection(Record):
-    """A dry run has `usage` and no `arms`.
+    """The result of a `[collect]` study. A dry run has `usage` and no `arms`.
 
     Attributes:
         cost: the sum over `usage`; None if a model has no price.
         spent: what counts against `max_spend`, with whatever unanswered attempts may have cost.
+        cautions: about the datasets and the calls. Each analysis in `arms` has its own.
         tables: the files to write, by name.
     """
 
@@ -72,9 +74,10 @@ class Collection(Record):
     usage: tuple[Usage, ...]
     arms: Mapping[str, Arm]
     warnings: tuple[str, ...]
+    cautions: tuple[Caution, ...]
     provenance: Provenance
     tables: Mapping[str, pd.DataFrame] = field(metadata=TRANSIENT, compare=False)
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per model."""
+        """Return a row for each model, with its usage."""
         return pd.DataFrame([each.to_dict() for each in self.usage])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ from ...analyses.she.blocks import Embedded, id_pair, popularity, she_block
 from ...analyses.she.heads import Probe, Ranker
 from ...analyses.she.lifts import ALL, Comparer, Lift
 from ...analyses.she.metrics import auc_terms
-from ...analyses.she.sequence import Training, fit_backbone, latest, shuffled, unexplained
+from ...analyses.she.sequence import Fitted, fit_backbone, latest, shuffled, unexplained
+from ...analyses.she.training import Training
 from ...core.arrays import Floats, Ints
 from ...core.progress import track
 from ...core.seeds import stream
@@ -20,88 +22,143 @@ from .prepare import Material
 
 
 @dataclass(frozen=True, eq=False)
-class _Scheme:
-    """The blocks that a head is given for scheme A and for scheme B."""
+class _Blocks:
+    """The blocks that a head is given for one generator's scheme A, the `summary`, and its scheme B, `she`."""
 
     summary: tuple[Floats, ...]
     she: tuple[Floats, ...]
 
 
+class _BackboneRun(NamedTuple):
+    kind: str
+    history: Ints
+    seed: int
+
+
+def _dealt_at_random(embedded: Embedded, seed: int) -> Embedded:
+    """Return the hypotheses dealt to the wrong windows, which shows what their columns alone cost a head."""
+    order = stream(seed, "placebo").permutation(len(embedded.summary))
+    return Embedded(embedded.hypotheses.take(order), embedded.facets[order], embedded.summary[order])
+
+
 class Arms:
-    """`rewards` holds each arm by the name of its column in arms.csv. All but the ordered backbones are run at once."""
+    """Fills `rewards` with each arm's (n,) rewards, by the name of its column in arms.csv.
+
+    All but the ordered backbones are run at once.
+    """
 
     def __init__(self, material: Material, features: pd.DataFrame, folds: Ints, seed: int) -> None:
-        self._space, self._folds, self._seed = material.space, folds, seed
-        self._windows = windows = material.space.windows
-        self._head = (Ranker if windows.ranked else Probe)(windows, folds)
-        self._base = self._space.match(self._space.pooled) if windows.ranked else features.to_numpy()
-        self._own = self._scheme(material.embedded)
-        order, own = stream(seed, "placebo").permutation(len(windows)), material.embedded
-        self._placebo = self._scheme(Embedded(own.hypotheses.take(order), own.facets[order], own.summary[order]))
-        self._control = None if material.control is None else self._scheme(material.control)
-        self.rewards: dict[str, Floats] = {}
-        self._pair(names.BASE, self._base)
-        if windows.ranked:
-            self._pair("L0", popularity(windows)[..., 1:])
-            self._pair("L1", id_pair(windows))
-            self._pair("L2", id_pair(windows), self._base)
-        self._arm(names.SUMMARY, self._base, *self._own.summary)
-        self._arm(names.PLACEBO, self._base, *self._placebo.she)
-        if self._control is not None:
-            self._arm(names.CONTROL, self._base, *self._control.she)
-        self._degrade()
+        self._space = material.space
+        self._windows = material.space.windows
+        self._folds = folds
+        self._seed = seed
+        self._head: Ranker | Probe
+        if self._windows.ranked:
+            self._head = Ranker(self._windows, folds)
+            self._base = self._space.match(self._space.pooled)
+        else:
+            self._head = Probe(self._windows, folds)
+            self._base = features.to_numpy()
+        self._own = self._blocks(material.embedded)
+        self._placebo = self._blocks(_dealt_at_random(material.embedded, seed))
+        self._control = None if material.control is None else self._blocks(material.control)
 
-    def _scheme(self, embedded: Embedded) -> _Scheme:
+        self.rewards: dict[str, Floats] = {}
+        self._add_pair(names.BASE, self._base)
+        if self._windows.ranked:
+            self._add_ladder()
+        self._add_schemes()
+        self._add_noisy_bases()
+
+    def _blocks(self, embedded: Embedded) -> _Blocks:
         confidence = embedded.hypotheses.confidence
         if not self._windows.ranked:
-            return _Scheme((embedded.summary,), (embedded.facets.reshape(len(confidence), -1), confidence))
+            facets_side_by_side = embedded.facets.reshape(len(confidence), -1)
+            return _Blocks(summary=(embedded.summary,), she=(facets_side_by_side, confidence))
         cosines = self._space.cosines(self._windows.slate, embedded.facets)
-        return _Scheme((self._space.match(embedded.summary),), (she_block(cosines, confidence),))
+        return _Blocks(summary=(self._space.match(embedded.summary),), she=(she_block(cosines, confidence),))
 
-    def _arm(self, name: str, *blocks: Floats) -> None:
+    def _add(self, name: str, *blocks: Floats) -> None:
         self.rewards[name] = self._head.rewards(*blocks)
 
-    def _pair(self, name: str, *blocks: Floats) -> None:
-        self._arm(name, *blocks)
-        self._arm(names.with_she(name), *blocks, *self._own.she)
+    def _add_pair(self, name: str, *blocks: Floats) -> None:
+        """Add an arm of these blocks, and its twin that has the hypotheses too."""
+        self._add(name, *blocks)
+        self._add(names.with_she(name), *blocks, *self._own.she)
 
-    def _degrade(self) -> None:
-        """The noise is in standard deviations of each base feature, and one draw serves every level."""
-        values = self._base[self._windows.slate >= 0] if self._windows.ranked else self._base
+    def _add_ladder(self) -> None:
+        subcategory_popularity = popularity(self._windows)[..., 1:]
+        ids = id_pair(self._windows)
+        self._add_pair("L0", subcategory_popularity)
+        self._add_pair("L1", ids)
+        self._add_pair("L2", ids, self._base)
+
+    def _add_schemes(self) -> None:
+        self._add(names.SUMMARY, self._base, *self._own.summary)
+        self._add(names.PLACEBO, self._base, *self._placebo.she)
+        if self._control is not None:
+            self._add(names.CONTROL, self._base, *self._control.she)
+
+    def _add_noisy_bases(self) -> None:
+        """Add the base with noise, in standard deviations of each of its features. One draw serves every level."""
+        values = self._base[self._windows.offered] if self._windows.ranked else self._base
         noise = stream(self._seed, "degradation").standard_normal(self._base.shape) * values.std(axis=0)
-        for level in filter(None, names.NOISE_LEVELS):
-            self._pair(names.noisy(level), self._base + level * noise)
+        for level in names.NOISE_LEVELS:
+            if level > 0:
+                self._add_pair(names.noisy(level), self._base + level * noise)
 
     def auc(self, compare: Comparer) -> Iterator[Lift]:
-        probe, outcome = Probe(self._windows, self._folds), self._windows.chosen[:, 0]
+        """Yield what each scheme adds to the AUC of the purchase probe."""
+        probe = Probe(self._windows, self._folds)
+        outcome = self._windows.outcome
         base = auc_terms(probe.chances(self._base), outcome)
-        tried = {"A": self._own.summary, "B": self._own.she, "Shuffled B": self._placebo.she}
-        tried |= {"No-model B": self._control.she} if self._control else {}
-        for name, blocks in tried.items():
+        schemes = {"A": self._own.summary, "B": self._own.she, "Shuffled B": self._placebo.she}
+        if self._control is not None:
+            schemes["No-model B"] = self._control.she
+        for name, blocks in schemes.items():
             terms = auc_terms(probe.chances(self._base, *blocks), outcome)
-            lift = mean_interval(terms - base, compare.users, compare.alpha)
-            yield Lift(f"{name} over the base", ALL, len(base), float(base.mean()), float(terms.mean()), lift)
+            yield Lift(
+                name=f"{name} over the base",
+                slice=ALL,
+                n=len(base),
+                without=float(base.mean()),
+                with_=float(terms.mean()),
+                lift=mean_interval(terms - base, compare.users, compare.alpha),
+            )
 
     def add_backbones(self, training: Training, compare: Comparer) -> dict[str, float]:
-        """Train the ordered backbones. Returns check B4: the share of the SHE block that the GRU explains, by slice."""
-        seed, history = self._seed, self._windows.history
-        runs = {names.gru(at + 1): ("GRU", history, (seed + at) % 2**32) for at in range(training.seeds)}
-        runs[names.SHORT] = ("GRU", latest(history, names.TRUNCATED), seed)
-        runs |= {names.SHUFFLED: ("GRU", shuffled(history, seed), seed), "SASRec": ("SASRec", history, seed)}
-        fits = {
-            name: fit_backbone(kind, self._space, past, self._folds, training, own)
-            for name, (kind, past, own) in track(list(runs.items()), "Training backbones")
-        }
+        """Train the ordered backbones. Return check B4: the share of the SHE block that the GRU explains, by slice."""
+        fits = self._train_backbones(training)
         for name, fit in fits.items():
-            self._pair(name, fit.scores)
-        (block,), present = self._own.she, self._windows.slate >= 0
-        rest = unexplained(block, fits["GRU"], present, self._folds)
-        self._arm(names.RESIDUAL, fits["GRU"].scores, rest)
-        cells = {name: present & rows[:, None] for name, rows in compare.parts.items()}
-        return {name: _explained(block[where], rest[where]) for name, where in cells.items()}
+            self._add_pair(name, fit.scores)
+        (she,) = self._own.she
+        offered = self._windows.offered
+        residual = unexplained(she, fits["GRU"], offered, self._folds)
+        self._add(names.RESIDUAL, fits["GRU"].scores, residual)
+        explained = {}
+        for name, rows in compare.parts.items():
+            candidates = offered & rows[:, None]
+            explained[name] = _r_squared(she[candidates], residual[candidates])
+        return explained
+
+    def _train_backbones(self, training: Training) -> dict[str, Fitted]:
+        history = self._windows.history
+        runs = {}
+        for extra in range(training.seeds):
+            runs[names.gru(extra + 1)] = _BackboneRun("GRU", history, (self._seed + extra) % 2**32)
+        runs[names.SHORT] = _BackboneRun("GRU", latest(history, names.TRUNCATED), self._seed)
+        runs[names.SHUFFLED] = _BackboneRun("GRU", shuffled(history, self._seed), self._seed)
+        runs["SASRec"] = _BackboneRun("SASRec", history, self._seed)
+        return {
+            name: fit_backbone(run.kind, self._space, run.history, self._folds, training, run.seed)
+            for name, run in track(list(runs.items()), "Training backbones")
+        }
 
 
-def _explained(values: Floats, rest: Floats) -> float:
-    """R squared, averaged over the columns that vary."""
+def _r_squared(values: Floats, residual: Floats) -> float:
+    """Return R squared, averaged over the columns of `values` (rows, k) that vary, or NaN if none does."""
     varies = values.std(axis=0) > 1e-9
-    return float(np.mean(1 - np.mean(rest**2, axis=0)[varies] / values.var(axis=0)[varies])) if varies.any() else np.nan
+    if not varies.any():
+        return np.nan
+    unexplained_share = np.mean(residual**2, axis=0)[varies] / values.var(axis=0)[varies]
+    return float(np.mean(1 - unexplained_share))

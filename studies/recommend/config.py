@@ -9,17 +9,22 @@ from ...adapters.recsys.cohort import Cohort
 from ...adapters.recsys.rees46 import KNOWN
 from ...analyses.policies import POLICIES
 from ...analyses.she.cheap import FEATURES, SLATE_FEATURES, Slices
-from ...analyses.she.sequence import Training
+from ...analyses.she.training import Training
 from ...core.errors import InputError, check_choice, check_number, check_whole
 from ...core.seeds import check_seed
 from ...serving.gates import Gate
 
-_ROOM_FOR_JSON, _TOKENS_A_WORD = 200, 10
+# What three hypotheses may take, in tokens: so many for the JSON around them, and so many for each of `words`.
+_JSON_TOKENS = 200
+_TOKENS_PER_WORD = 10
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recommend:
-    """docs/recommenders.md describes each setting. With no `generator` no language model is used."""
+    """Which windows to study, and with which models. With no `generator` no language model is used.
+
+    docs/recommenders.md describes each setting.
+    """
 
     dataset: str
     path: str | None = None
@@ -42,14 +47,14 @@ class Recommend:
 
     def __post_init__(self) -> None:
         check_choice("dataset", self.dataset, WINDOW_READERS)
-        for name, least, most in (("shown", 1, 1000), ("words", 3, 200), ("retries", 0, 10)):
-            check_whole(name, getattr(self, name), least, most)
+        check_whole("shown", self.shown, 1, 1000)
+        check_whole("words", self.words, 3, 200)
+        check_whole("retries", self.retries, 0, 10)
         check_whole("n_resamples", self.n_resamples, 19)
         check_number("hit_share", self.hit_share, 0, 0.5, strict=True)
         check_seed(self.seed)
-        known = (*FEATURES, *KNOWN) if self.dataset == "rees46" else (*FEATURES, *SLATE_FEATURES)
-        for name in Gate(self.gate).columns if self.gate else ():
-            check_choice("feature or slice for the gate called", name, [*known, *vars(self.slices)])
+        if self.gate:
+            self._check_gate()
         for name in self.policies or ():
             check_choice("policy", name, POLICIES)
         if self.max_spend is not None:
@@ -58,27 +63,50 @@ class Recommend:
             raise InputError(f"Three hypotheses may not fit the generator's max_tokens. Set it to {self.least_tokens}.")
         if self.generator and self.encoder and self.generator.name == self.encoder.name:
             raise InputError("The generator and the encoder have the same name. Give each its own.")
-        usual, unused = Cohort(), ["candidates"] if self.dataset == "rees46" else ["horizon_minutes"]
-        for name in unused + ["domain", "columns"] * (self.dataset != "interactions"):
-            if getattr(self.cohort, name) != getattr(usual, name):
+        self._check_cohort()
+
+    def _check_gate(self) -> None:
+        own_features = KNOWN if self.dataset == "rees46" else SLATE_FEATURES
+        readable = [*FEATURES, *own_features, *vars(self.slices)]
+        for name in Gate(self.gate).columns:
+            check_choice("feature or slice for the gate called", name, readable)
+
+    def _check_cohort(self) -> None:
+        """Refuse a setting of the cohort that this dataset's reader would pass over."""
+        unused = ["candidates"] if self.dataset == "rees46" else ["horizon_minutes"]
+        if self.dataset != "interactions":
+            unused += ["domain", "columns", "encoding"]
+        defaults = Cohort()
+        for name in unused:
+            if getattr(self.cohort, name) != getattr(defaults, name):
                 raise InputError(f"The cohort's {name} does not apply to {self.dataset}. Leave it out.")
 
     @property
     def least_tokens(self) -> int:
-        return _ROOM_FOR_JSON + _TOKENS_A_WORD * self.words
+        """The smallest `max_tokens` that a generator may have."""
+        return _JSON_TOKENS + _TOKENS_PER_WORD * self.words
 
     def pointed_at(self, base_url: str | None, models: Sequence[str], key_env: str | None) -> "Recommend":
-        """With another generator, or with its generator on another endpoint."""
+        """Return the config with another generator, or with its generator on another endpoint."""
         if len(models) > 1:
             raise InputError("A [recommend] study has one generator. Pass --model once.")
-        generator, encoder, label = self.generator, self.encoder, self.label
-        if models and not (generator and models[0] in (generator.model, generator.name)):
-            where = {"base_url": generator.base_url, "key_env": generator.key_env} if generator else {}
-            generator, label = Model(model=models[0], max_tokens=self.least_tokens, **where), ""  # type: ignore[arg-type]
+        config = self._with_generator(models[0]) if models else self
+        generator = config.generator
         if generator is None:
             if base_url or key_env:
                 raise InputError("This config has no generator to send there. Name one with --model.")
-            return self
-        if encoder and encoder.base_url and encoder.base_url == generator.base_url:  # one endpoint serves both
+            return config
+        encoder = config.encoder
+        if encoder and encoder.hosted and encoder.base_url == generator.base_url:  # one endpoint serves both
             encoder = encoder.at(base_url, key_env)
-        return replace(self, generator=generator.at(base_url, key_env), encoder=encoder, label=label)
+        return replace(config, generator=generator.at(base_url, key_env), encoder=encoder)
+
+    def _with_generator(self, name: str) -> "Recommend":
+        """Return the config with this generator. A new one takes the old one's endpoint, and not its label."""
+        old = self.generator
+        if old is not None and name in (old.model, old.name):
+            return self
+        new = Model(model=name, max_tokens=self.least_tokens)
+        if old is not None:
+            new = replace(new, base_url=old.base_url, key_env=old.key_env)
+        return replace(self, generator=new, label="")

@@ -1,101 +1,142 @@
 """What hypotheses add: the ladder, the schemes, the noise sweep and order, all from the arms' rewards."""
 
 from collections.abc import Iterator, Mapping
-from itertools import count, takewhile
 
 import pandas as pd
 
 from ...analyses.she.lifts import Comparer, Lift
-from ...analyses.she.sequence import MOST_SEEDS
+from ...analyses.she.training import MOST_SEEDS
 from ...core.arrays import Floats
 
 ALPHA = 0.05
 NOISE_LEVELS = (0.0, 0.5, 1.0, 2.0, 4.0)
+#: Check B2 cuts histories to this many events.
 TRUNCATED = 5
+#: The ladder's weaker bases: each arm's name, and its label in results.
 RUNGS = {"L0": "L0 subcategory popularity", "L1": "L1 ID pair", "L2": "L2 ID pair and text"}
-TOP_RUNG, NEITHER = "L3 mean-pooled text", "neither sparse nor multi-intent"
+TOP_RUNG = "L3 mean-pooled text"
+#: The slice of the windows where hypotheses are least expected to help.
+NEITHER = "neither sparse nor multi-intent"
 
 # The names of arms are the columns of arms.csv, which is a stored format.
-BASE, SUMMARY, PLACEBO, CONTROL = "base", "base + summary", "base + shuffled SHE", "base + no-model SHE"
-SHORT, SHUFFLED, RESIDUAL = f"GRU on the last {TRUNCATED}", "GRU shuffled", "GRU + residual SHE"
+BASE = "base"
+SUMMARY = "base + summary"
+PLACEBO = "base + shuffled SHE"
+CONTROL = "base + no-model SHE"
+SHORT = f"GRU on the last {TRUNCATED}"
+SHUFFLED = "GRU shuffled"
+RESIDUAL = "GRU + residual SHE"
 
+#: Each arm's (n,) rewards, by its name.
 Rewards = Mapping[str, Floats]
 
 
 def with_she(arm: str) -> str:
+    """Return the name of the arm's twin that has the hypotheses too."""
     return f"{arm} + SHE"
 
 
 def noisy(level: float) -> str:
-    return f"noise {level:g}" if level else BASE
+    """Return the name of the base with this much noise."""
+    return BASE if level == 0 else f"noise {level:g}"
 
 
 def gru(seed: int) -> str:
+    """Return the name of the GRU's run with this number, counted from 1."""
     return "GRU" if seed == 1 else f"GRU seed {seed}"
 
 
 def every_arm() -> list[str]:
-    """The names that a run may have."""
+    """Return the names of all the arms that a run may have."""
     paired = [*RUNGS, *map(noisy, NOISE_LEVELS), *map(gru, range(1, MOST_SEEDS + 1)), SHORT, SHUFFLED, "SASRec"]
     return [*paired, *map(with_she, paired), SUMMARY, PLACEBO, CONTROL, RESIDUAL]
 
 
 def comparer(windows: pd.DataFrame) -> Comparer:
-    """From the columns `group`, `sparse`, `long` and `multi_intent` of rewards.csv."""
-    named = {name.replace("_", "-"): windows[name].to_numpy(bool) for name in ("sparse", "long", "multi_intent")}
-    named[NEITHER] = ~(named["sparse"] | named["multi-intent"])
-    return Comparer(pd.factorize(windows["group"], sort=True)[0], named, ALPHA)
+    """Return the comparer for the rows of rewards.csv, from its columns group, sparse, long and multi_intent."""
+    sparse = windows["sparse"].to_numpy(bool)
+    multi_intent = windows["multi_intent"].to_numpy(bool)
+    slices = {
+        "sparse": sparse,
+        "long": windows["long"].to_numpy(bool),
+        "multi-intent": multi_intent,
+        NEITHER: ~(sparse | multi_intent),
+    }
+    users, _ = pd.factorize(windows["group"], sort=True)
+    return Comparer(users, slices, ALPHA)
 
 
 def _pair(arms: Rewards, name: str) -> tuple[Floats, Floats]:
+    """Return an arm's rewards without and with the hypotheses."""
     return arms[name], arms[with_she(name)]
 
 
+def _ladder(arms: Rewards, compare: Comparer) -> Iterator[Lift]:
+    for name, label in (RUNGS | {BASE: TOP_RUNG}).items():
+        yield from compare.by_slice(label, *_pair(arms, name))
+
+
 def _schemes(arms: Rewards, compare: Comparer) -> Iterator[Lift]:
-    (base, she), summary, placebo = _pair(arms, BASE), arms[SUMMARY], arms[PLACEBO]
-    pairs = {"A over the base": (base, summary), "B over the base": (base, she), "B over A": (summary, she)}
-    pairs |= {"Shuffled B over the base": (base, placebo), "B over shuffled B": (placebo, she)}
+    base, she = _pair(arms, BASE)
+    yield from compare.by_slice("A over the base", base, arms[SUMMARY])
+    yield from compare.by_slice("B over the base", base, she)
+    yield from compare.by_slice("B over A", arms[SUMMARY], she)
+    yield from compare.by_slice("Shuffled B over the base", base, arms[PLACEBO])
+    yield from compare.by_slice("B over shuffled B", arms[PLACEBO], she)
     if CONTROL in arms:
-        pairs |= {"No-model B over the base": (base, arms[CONTROL]), "B over no-model B": (arms[CONTROL], she)}
-    for name, pair in pairs.items():
-        yield from compare.by_slice(name, *pair)
+        yield from compare.by_slice("No-model B over the base", base, arms[CONTROL])
+        yield from compare.by_slice("B over no-model B", arms[CONTROL], she)
 
 
-def _two_by_two(arms: Rewards, compare: Comparer, name: str) -> list[Lift]:
-    (plain, plain_she), (ordered, ordered_she) = _pair(arms, BASE), _pair(arms, name)
-    return [
-        *compare.by_slice("SHE over mean-pool", plain, plain_she),
-        *compare.by_slice(f"SHE over {name}", ordered, ordered_she),
-        *compare.by_slice(f"{name} over mean-pool", plain, ordered),
-        *compare.by_slice("Redundancy gap", ordered_she - ordered, plain_she - plain),
-    ]
+def _degradation(arms: Rewards, compare: Comparer) -> Iterator[Lift]:
+    for level in NOISE_LEVELS:
+        yield compare.overall(f"{level:g}", *_pair(arms, noisy(level)))
 
 
-def _order(arms: Rewards, compare: Comparer) -> dict[str, list[Lift]]:
-    """The 2 x 2 and checks B1, B2, B3 and B5."""
-    seeds = takewhile(lambda seed: gru(seed) in arms, count(1))
-    less_order = {"GRU": "GRU", SHORT: SHORT, SHUFFLED: SHUFFLED, "Mean-pool": BASE}
-    twin = compare.by_slice("GRU over GRU shuffled", arms[SHUFFLED], arms["GRU"])
-    return {
-        "order": _two_by_two(arms, compare, "GRU") + twin,
-        "b1": [compare.overall(f"Seed {seed}", *_pair(arms, gru(seed))) for seed in seeds],
-        "b2": [compare.overall(label, *_pair(arms, name)) for label, name in less_order.items()],
-        "b3": [
-            compare.overall("SHE", *_pair(arms, "GRU")),
-            compare.overall("Its residual", arms["GRU"], arms[RESIDUAL]),
-        ],
-        "b5": _two_by_two(arms, compare, "SASRec"),
-    }
+def _two_by_two(arms: Rewards, compare: Comparer, backbone: str) -> Iterator[Lift]:
+    """Yield the lifts among mean-pool and an ordered backbone, each without and with the hypotheses."""
+    plain, plain_she = _pair(arms, BASE)
+    ordered, ordered_she = _pair(arms, backbone)
+    yield from compare.by_slice("SHE over mean-pool", plain, plain_she)
+    yield from compare.by_slice(f"SHE over {backbone}", ordered, ordered_she)
+    yield from compare.by_slice(f"{backbone} over mean-pool", plain, ordered)
+    yield from compare.by_slice("Redundancy gap", ordered_she - ordered, plain_she - plain)
+
+
+def _order(arms: Rewards, compare: Comparer) -> Iterator[Lift]:
+    yield from _two_by_two(arms, compare, "GRU")
+    yield from compare.by_slice("GRU over GRU shuffled", arms[SHUFFLED], arms["GRU"])
+
+
+def _over_seeds(arms: Rewards, compare: Comparer) -> Iterator[Lift]:
+    seed = 1
+    while gru(seed) in arms:
+        yield compare.overall(f"Seed {seed}", *_pair(arms, gru(seed)))
+        seed += 1
+
+
+def _with_less_order(arms: Rewards, compare: Comparer) -> Iterator[Lift]:
+    for name in ("GRU", SHORT, SHUFFLED):
+        yield compare.overall(name, *_pair(arms, name))
+    yield compare.overall("Mean-pool", *_pair(arms, BASE))
+
+
+def _residual(arms: Rewards, compare: Comparer) -> Iterator[Lift]:
+    yield compare.overall("SHE", *_pair(arms, "GRU"))
+    yield compare.overall("Its residual", arms["GRU"], arms[RESIDUAL])
 
 
 def experiments(arms: Rewards, compare: Comparer) -> dict[str, tuple[Lift, ...]]:
-    """Every experiment whose arms were run, by name."""
-    found = {}
+    """Return every experiment whose arms were run, by name. b1 to b5 are the paper's checks of the same names."""
+    lifts = {}
     if "L0" in arms:
-        rungs = (RUNGS | {BASE: TOP_RUNG}).items()
-        found["ladder"] = [lift for name, label in rungs for lift in compare.by_slice(label, *_pair(arms, name))]
-    found["schemes"] = list(_schemes(arms, compare))
-    found["degradation"] = [compare.overall(f"{level:g}", *_pair(arms, noisy(level))) for level in NOISE_LEVELS]
+        lifts["ladder"] = tuple(_ladder(arms, compare))
+    lifts["schemes"] = tuple(_schemes(arms, compare))
+    lifts["degradation"] = tuple(_degradation(arms, compare))
     if "GRU" in arms:
-        found |= _order(arms, compare)
-    return {name: tuple(lifts) for name, lifts in found.items()}
+        lifts["order"] = tuple(_order(arms, compare))
+        lifts["b1"] = tuple(_over_seeds(arms, compare))
+        lifts["b2"] = tuple(_with_less_order(arms, compare))
+        lifts["b3"] = tuple(_residual(arms, compare))
+        lifts["b5"] = tuple(_two_by_two(arms, compare, "SASRec"))
+    return lifts

@@ -14,10 +14,10 @@ from ...adapters.recsys.encoders import Encoder, from_model, lsa
 from ...adapters.recsys.language import Generation, ask_hypotheses
 from ...analyses.she.blocks import Embedded, Space
 from ...analyses.she.heads import window_folds
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Ints
 from ...core.errors import InputError
 from ...core.seeds import stream
-from ...core.windows import FACETS, Hypotheses, Windows
+from ...core.windows import FACETS, PADDING, Hypotheses, Windows
 from .config import Recommend
 
 _CATALOGUE_SAMPLE = 1000
@@ -25,7 +25,13 @@ _CATALOGUE_SAMPLE = 1000
 
 @dataclass(frozen=True, eq=False)
 class Material:
-    """`catalogue` (items, d) is a sample of all items. `control` is the no-model generator's, beside a model's."""
+    """What the experiments work on.
+
+    Attributes:
+        catalogue: (items, d) a sample of all items.
+        embedded: the hypotheses under study.
+        control: those made with no model, where the ones under study are a model's.
+    """
 
     space: Space
     catalogue: Floats
@@ -34,41 +40,64 @@ class Material:
 
 
 def read_windows(config: Recommend, data: Path) -> Reading[Windows]:
-    reading = WINDOW_READERS[config.dataset](locate(config.dataset, data, config.path), config.cohort, config.seed)
+    """Read the config's cohort. One that is too small to analyse is refused here, before it is paid for."""
+    path = locate(config.dataset, data, config.path)
+    reading = WINDOW_READERS[config.dataset](path, config.cohort, config.seed)
     if not reading.items:
-        why = " ".join([f"Dropped: {reading.reasons}."] * (not reading.eligible) + list(reading.notes))
-        raise InputError(f"No window of {config.dataset} can be used. {why}")
-    window_folds(reading.items[0], config.seed)  # a cohort too small to analyse is refused before it is paid for
+        why = list(reading.notes)
+        if reading.eligible == 0:
+            why.insert(0, f"Dropped: {reading.reasons}.")
+        raise InputError(f"No window of {config.dataset} can be used. {' '.join(why)}")
+    window_folds(reading.items[0], config.seed)
     return reading
 
 
 def ask(config: Recommend, windows: Windows, caller: Caller) -> tuple[Hypotheses | None, tuple[Generation, ...]]:
-    """None if the study has no language model."""
+    """Return the generator's hypotheses and its calls, or None and no calls if the study has no language model."""
     if config.generator is None:
         return None, ()
     if config.encoder is not None and not caller.dry_run:  # so that a fault in it shows before the generator is paid
-        caller.ask(embedding_backend(config.encoder), [Request(str(windows.items["text"].iloc[windows.history[0, 0]]))])
+        first_title = str(windows.items["text"].iloc[windows.history[0, 0]])
+        caller.ask(embedding_backend(config.encoder), [Request(first_title)])
     backend = reader_backend(config.generator)
     return ask_hypotheses(windows, caller, backend, shown=config.shown, words=config.words, retries=config.retries)
 
 
 def encoder_for(config: Recommend, windows: Windows, caller: Caller) -> Encoder:
-    return lsa(windows.items["text"].tolist()) if config.encoder is None else from_model(config.encoder, caller)
+    """Return the config's encoder, or LSA fitted on the catalogue if it names none."""
+    if config.encoder is None:
+        return lsa(windows.items["text"].tolist())
+    return from_model(config.encoder, caller)
 
 
-def _embedded(found: Hypotheses, encode: Encoder) -> Embedded:
-    vectors = encode(np.column_stack([found.texts, found.summary]).ravel().tolist())
-    vectors = vectors.reshape(len(found.summary), FACETS + 1, -1)
-    return Embedded(found, vectors[:, :FACETS], vectors[:, FACETS])
+def _embedded(hypotheses: Hypotheses, encode: Encoder) -> Embedded:
+    texts = np.column_stack([hypotheses.texts, hypotheses.summary])
+    vectors = encode(texts.ravel().tolist()).reshape(*texts.shape, -1)
+    return Embedded(hypotheses, facets=vectors[:, :FACETS], summary=vectors[:, FACETS])
+
+
+def _renumbered(items: Ints, kept: Ints) -> Ints:
+    """Return `items` (any shape) as places in the sorted `kept`, with the padding left as it is."""
+    return np.where(items == PADDING, PADDING, np.searchsorted(kept, items))
 
 
 def embed(windows: Windows, written: Hypotheses | None, encode: Encoder, shown: int) -> Material:
-    """Items that no window holds are dropped, so that none is paid for."""
+    """Embed the items, a model's `written` hypotheses if there are any, and those made from the last `shown` events.
+
+    Items that are in no window and not in the catalogue's sample are dropped, so that none is paid for.
+    """
     sample = stream(0, "catalogue").permutation(len(windows.items))[:_CATALOGUE_SAMPLE]
-    used = np.setdiff1d(np.concatenate([windows.history.ravel(), windows.slate.ravel(), sample]), [-1])
-    history, slate = (np.where(part >= 0, np.searchsorted(used, part), -1) for part in (windows.history, windows.slate))
-    windows = replace(windows, items=windows.items.iloc[used].reset_index(drop=True), history=history, slate=slate)
+    kept = np.setdiff1d(np.concatenate([windows.history.ravel(), windows.slate.ravel(), sample]), [PADDING])
+    windows = replace(
+        windows,
+        items=windows.items.iloc[kept].reset_index(drop=True),
+        history=_renumbered(windows.history, kept),
+        slate=_renumbered(windows.slate, kept),
+    )
     vectors = encode(windows.items["text"].tolist())
+    space = Space(windows, vectors)
+    catalogue = vectors[_renumbered(sample, kept)]
     clustered = _embedded(cluster_hypotheses(windows, vectors, shown), encode)
-    main, control = (clustered, None) if written is None else (_embedded(written, encode), clustered)
-    return Material(Space(windows, vectors), vectors[np.searchsorted(used, sample)], main, control)
+    if written is None:
+        return Material(space, catalogue, embedded=clustered, control=None)
+    return Material(space, catalogue, embedded=_embedded(written, encode), control=clustered)

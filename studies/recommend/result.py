@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from ...adapters.models.caller import Usage
+from ...adapters.models.usage import Usage
 from ...adapters.recsys.language import Generation
 from ...adapters.recsys.rules import Rule
 from ...analyses.she.lifts import Lift
 from ...analyses.she.quality import Quality
+from ...core.cautions import Caution
 from ...core.records import TRANSIENT, Provenance, Record
 from ..audit.result import AuditResult
 
@@ -34,6 +35,11 @@ class Summary(Record):
     positive: float
     slices: Mapping[str, float]
 
+    @property
+    def ranked(self) -> bool:
+        """Whether the windows are followed by slates, and not by a purchase or none."""
+        return self.median_candidates > 0
+
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Findings(Record):
@@ -43,7 +49,7 @@ class Findings(Record):
         experiments: by name, of ladder, schemes, auc, degradation, order, b1, b2, b3 and b5, where they apply.
         explained: check B4, by slice.
         audit, paper_audit: of the base against the base with SHE, under each protocol. None if no reward changed.
-        tables: numbers by window, under the names of their files.
+        tables: rows by window, under the names of their files.
     """
 
     summary: Summary
@@ -60,12 +66,13 @@ class Findings(Record):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Replication(Record):
-    """A dry run has no `findings`.
+    """The result of a `[recommend]` study. A dry run has no `findings`.
 
     Attributes:
         generator: the language model's name, or None if hypotheses came from clustering.
         rows, eligible, dropped: as `data check` gives them, with the windows that the study itself left out.
         calls, cost, spent: as in a collection.
+        cautions: about the dataset and the calls. The audits in `findings` have their own.
     """
 
     schema_version: int = SCHEMA_VERSION
@@ -86,10 +93,11 @@ class Replication(Record):
     usage: tuple[Usage, ...]
     findings: Findings | None
     warnings: tuple[str, ...]
+    cautions: tuple[Caution, ...]
     provenance: Provenance
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per experiment, comparison and slice."""
+        """Return a row for each experiment, comparison and slice."""
         experiments = self.findings.experiments if self.findings else {}
         rows = [
             (name, each.name, each.slice, each.n, each.without, each.with_, each.lift.estimate, *each.lift.ci)

@@ -1,0 +1,46 @@
+"""What `snrfloor run` shows and writes for each kind of study."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ..studies.collection.result import Collection
+from ..studies.recommend.result import Replication
+from ..studies.stability.result import ListStabilityResult
+from ..studies.validation.result import Validation
+from .collection import collection_blocks, collection_pages
+from .document import Block
+from .recommend import replication_blocks, replication_pages
+from .stability import list_blocks
+from .validation import validation_blocks
+
+
+@dataclass(frozen=True)
+class RunReport:
+    """A run's report, and the tables and pages that go beside it, by their path in the run's folder."""
+
+    title: str
+    blocks: list[Block]
+    files: dict[str, pd.DataFrame | str]
+
+
+def run_report(result: Validation | Collection | Replication | ListStabilityResult) -> RunReport:
+    """Return the report of any kind of study."""
+    match result:
+        case Validation():
+            blocks = validation_blocks(result)
+            return RunReport("Sweep over simulated worlds", list(blocks), {"cells.csv": result.to_frame()})
+        case Collection():
+            blocks = collection_blocks(result)
+            return RunReport("Readers' scores", list(blocks), {**result.tables, **collection_pages(result)})
+        case Replication():
+            blocks = replication_blocks(result)
+            return RunReport(f"Structured hypotheses on {result.dataset}", list(blocks), _replication_files(result))
+        case ListStabilityResult():
+            return RunReport("Stability of preference lists", list(list_blocks(result)), {})
+
+
+def _replication_files(result: Replication) -> dict[str, pd.DataFrame | str]:
+    if result.findings is None:
+        return {}
+    return {**result.findings.tables, "lifts.csv": result.to_frame(), **replication_pages(result)}

@@ -1,0 +1,31 @@
+"""The options of `snrfloor run`, which go beside a config or replace its settings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from ..core.settings import Option, Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(Settings):
+    """Where a study finds its data and models, and where it keeps its work. None leaves the default or the config's."""
+
+    data: Annotated[Path | None, Option("Folder of the datasets. Default: data.")] = None
+    base_url: Annotated[str | None, Option("Call the models at this OpenAI-compatible endpoint.")] = None
+    model: Annotated[list[str] | None, Option("A reader (repeatable) or generator to use.")] = None
+    key_env: Annotated[str | None, Option("The variable that holds the key for --base-url.")] = None
+    max_spend: Annotated[float | None, Option("Spending cap, in place of the config's.")] = None
+    scheduler: Annotated[str | None, Option("Run a sweep on this Dask scheduler.", "ADDRESS")] = None
+    dry_run: Annotated[bool, Option("Say what is left to do and its cost, and stop.")] = False
+    cache: Annotated[Path | None, Option("What is stored so far. Default: OUT/cache.sqlite.")] = None
+    seed: Annotated[int | None, Option("Seed, in place of the config's.")] = None
+    out: Annotated[Path | None, Option("Folder of the run. Default: snrfloor-runs/NAME.")] = None
+
+    @property
+    def data_folder(self) -> Path:
+        return Path("data") if self.data is None else self.data
+
+    def out_folder(self, config: str) -> Path:
+        """Return the folder of a run of `config`, which is a file or a shipped config's name."""
+        return Path("snrfloor-runs") / Path(config).stem if self.out is None else self.out
