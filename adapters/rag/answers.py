@@ -78,7 +78,8 @@ def _if_agreed(readings: Iterable[str | None]) -> Parsed:
 
 def _affirms(line: str, option: str) -> bool:
     """Return whether the line names the option without denying it."""
-    return contains(line, option) and not any(contains(line, f"{denial} {option}") for denial in _DENIALS)
+    denied = any(contains(line, f"{denial} {option}") for denial in _DENIALS)
+    return bool(contains(line, option)) and not denied
 
 
 def _option(line: str, options: Sequence[str]) -> str | None:
