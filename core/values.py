@@ -39,13 +39,18 @@ def _holds_strings(column: "pd.Series[Any]") -> bool:
     return type(column.dtype).__name__ == "StringDtype"
 
 
+def _coded_labels(column: "pd.Series[Any]") -> tuple[Ints, Labels]:
+    """Return each string's code (n,) and each code's label, so that a repeated string is converted and held once."""
+    codes, distinct = column.factorize()
+    # A missing cell has the code -1, and so gets the last label.
+    return codes, np.array([*map(to_label, distinct.tolist()), ""], dtype=object)
+
+
 def to_labels(column: "pd.Series[Any]") -> Labels:
     """Return every cell as text (n,), with "" for a missing one. 3 and 3.0 are one label, as are TRUE and True."""
     if not _holds_strings(column):
         return np.array([to_label(cell) for cell in column.tolist()], dtype=object)
-    # Each distinct cell is converted, and held, only once. A missing cell has the code -1, and so gets the last label.
-    codes, distinct = column.factorize()
-    labels = np.array([*map(to_label, distinct.tolist()), ""], dtype=object)
+    codes, labels = _coded_labels(column)
     return np.asarray(labels[codes])
 
 
@@ -81,12 +86,16 @@ def try_numbers(column: "pd.Series[Any]") -> tuple[Floats, Bools]:
     none_unreadable = np.zeros(len(column), dtype=bool)
     if column.dtype.kind in _NUMERIC_KINDS:
         return column.to_numpy(dtype=np.float64, na_value=np.nan), none_unreadable
+    if not _holds_strings(column):
+        return parse_labels(to_labels(column))
     cells: Any = column.array
-    if _holds_strings(column) and cells.dtype.storage != "python":
+    if cells.dtype.storage != "python":
         with suppress(ValueError):  # Arrow's own parser is the quick way, for a column of plain numbers
             parsed = cells.__arrow_array__().cast("float64")
             return np.array(parsed.to_numpy(), dtype=np.float64), none_unreadable
-    return parse_labels(to_labels(column))
+    codes, labels = _coded_labels(column)
+    values, unreadable = parse_labels(labels)
+    return values[codes], unreadable[codes]
 
 
 def number_faults(values: Floats, unreadable: Bools, remedy: str) -> list[tuple[Bools, str, str]]:

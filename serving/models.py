@@ -55,7 +55,8 @@ def nearest_centre(features: Floats, centres: Floats) -> Ints:
     """Return which of the `centres` (cells, d) is nearest to each row of `features` (n, d). The first wins a tie.
 
     K-means can leave centres that differ only by rounding, and then rounding decides which of them gets the rows. So
-    this takes the steps of scikit-learn's `pairwise_distances_argmin` in their order, as saved routers assume.
+    this takes the steps of scikit-learn's `pairwise_distances_argmin` in their order, as saved routers assume. With
+    several hundred features, BLAS's rounding also depends on its number of threads.
     """
     centres = np.ascontiguousarray(centres)
     centre_squares = np.vecdot(centres, centres)
