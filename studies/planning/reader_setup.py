@@ -12,11 +12,10 @@ from ...adapters.readers.load import load_readers
 from ...analyses.inference.monte_carlo import jackknife_se
 from ...analyses.readers.terms import query_terms
 from ...core.arrays import Floats
-from ...core.cautions import Caution
 from ...core.errors import InputError, check_whole
 from ...core.readers import TOLERANCE, UtilityTensor
 from ...sim.readers.world import ReaderWorld
-from ..stability.splitting import LEAST_READERS, Splitting, usable
+from ..stability.splitting import LEAST_READERS, Splitting, unscored_cautions, usable
 from ..worlds import world_of
 from .pilots import PilotNotes
 from .plan import PilotRange
@@ -199,9 +198,7 @@ def _from_pilot(settings: ReaderPlanSettings, goal: Goal) -> ReaderSetup:
 def _read_pilot(settings: ReaderPlanSettings) -> tuple[UtilityTensor, PilotNotes]:
     loaded = load_readers(settings.pilot, settings)
     notes = PilotNotes(sources=loaded.sources, warnings=tuple(loaded.warnings), cautions=loaded.cautions)
-    left_out: list[str] = []
-    tensor = usable(loaded.tensor, TOLERANCE, left_out)
-    return tensor, notes.adding(*(Caution("dropped", message) for message in left_out))
+    return usable(loaded.tensor, TOLERANCE), notes.adding(*unscored_cautions(loaded.tensor))
 
 
 def _one_geometry(tensor: UtilityTensor, goal: Goal, assumed: float | None) -> _Structure:
