@@ -18,13 +18,22 @@ KINDS: dict[str, type[RewardWorld | ReaderWorld]] = {"rewards": RewardWorld, "re
 
 
 def load_world(name: PathLike) -> RewardWorld | ReaderWorld:
-    """A shipped preset by name, such as "mind" or "ramdocs", or a TOML file in the same form."""
+    """Return a shipped world by name, such as "mind" or "ramdocs", or the world in a TOML file of the same form.
+
+    `snrfloor config list` shows the names. Change a setting with `dataclasses.replace`.
+
+    >>> world = load_world("mind")
+    >>> world.n, world.snr, world.noise
+    (1263, 0.048, 'ndcg')
+    """
     return read_config(name, KINDS)
 
 
 def world_of(kind: type[World], given: Any) -> World:
-    """A world of that kind, from itself, a preset or a TOML file. None gives the default one."""
-    world = kind() if given is None else load_world(given) if isinstance(given, str | os.PathLike) else given
+    """Return a world of that kind, given itself, a preset's name or a TOML file. None gives the default one."""
+    if given is None:
+        return kind()
+    world = load_world(given) if isinstance(given, str | os.PathLike) else given
     if not isinstance(world, kind):
         raise InputError(f"{given} is another kind of world, and this needs a {kind.__name__}. Choose another.")
     return world
@@ -38,6 +47,9 @@ def simulate(world: ReaderWorld, seed: int = 0) -> tuple[UtilityTensor, ReaderTr
 def simulate(world: str, seed: int = 0) -> tuple[Any, Any]: ...
 def simulate(world: RewardWorld | ReaderWorld | str, seed: int = 0) -> tuple[Any, Any]:
     """Draw one data set from a world or a preset's name. The truth comes beside it, never inside it.
+
+    A reward world gives a table for `audit`, and a reader world a tensor for `stability`. The same seed always gives
+    the same data. Here the best policy that calls on a fifth of the examples gains 0.055 over random calls:
 
     >>> data, truth = simulate(RewardWorld(n=500, snr=0.1, heterogeneity=0.2))
     >>> len(data), round(truth.best_gain(0.2), 3)

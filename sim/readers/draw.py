@@ -1,5 +1,6 @@
 """Drawing tensors, preference lists and the scores of any set of documents from a reader world."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -11,15 +12,19 @@ from ...core.arrays import Bools, Floats, Labels
 from ...core.errors import InputError
 from ...core.readers import PreferenceLists, UtilityTensor, apply_operator, numbered, pair_counts
 from ...core.seeds import stream
-from .kernel import BLOCK, Knobs, Latent, knobs, latent, respond
+from .kernel import BLOCK, Knobs, Latent, draw_latent, knobs_of, respond
 from .world import ReaderWorld
 
 _TUNING_QUERIES = 40 * BLOCK
+#: The gap in baseline score between the first stratum and the last.
+_STRATA_SPAN = 0.3
+#: The share of a document's direction that is the reader's own, where no conflict rate is asked for.
+_DEFAULT_OWN_SIGN = 0.5
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Panel:
-    """One draw of queries, on which the readers can be asked anything."""
+    """One draw of queries, on which the readers can be asked anything. `use` and `seed` name its random streams."""
 
     world: ReaderWorld
     knobs: Knobs
@@ -29,44 +34,77 @@ class Panel:
 
     @property
     def strata(self) -> Labels | None:
+        """Each query's stratum (queries,), or None if there is only one."""
+        if self.world.strata == 1:
+            return None
         names = np.array(numbered("s", self.world.strata), dtype=object)
-        return names[np.arange(self.world.queries) % len(names)] if len(names) > 1 else None
+        return names[np.arange(self.world.queries) % len(names)]
 
     def score(self, sets: Bools, run: int = 0) -> Floats:
-        """(readers, queries, sets) for `sets` (queries, sets, documents), or (sets, documents) for all queries."""
+        """Return (readers, queries, sets) the scores with `sets` (queries, sets, documents) in one run.
+
+        `sets` (sets, documents) asks the same of every query.
+        """
         queries = self.world.queries
-        sets = np.broadcast_to(sets, (queries, *sets.shape[-2:]))
-        sets = np.pad(sets, ((0, -queries % BLOCK), (0, 0), (0, 0))).reshape(-1, BLOCK, *sets.shape[1:])
-        keys = _keys(self.seed, f"{self.use}, run {run}", len(self.blocks))
-        parts = [respond(*each, self.knobs, self.world.scores) for each in zip(keys, self.blocks, sets, strict=True)]
-        return np.concatenate(parts, axis=1, dtype=np.float64)[:, :queries].round(6)
+        per_query = np.broadcast_to(sets, (queries, *sets.shape[-2:]))
+        padding = len(self.blocks) * BLOCK - queries
+        per_block = np.pad(per_query, ((0, padding), (0, 0), (0, 0))).reshape(-1, BLOCK, *sets.shape[-2:])
+        keys = _block_keys(self.seed, f"{self.use}, run {run}", len(self.blocks))
+        scores = [
+            respond(key, block, block_sets, self.knobs, self.world.scores)
+            for key, block, block_sets in zip(keys, self.blocks, per_block, strict=True)
+        ]
+        return np.concatenate(scores, axis=1, dtype=np.float64)[:, :queries].round(6)
+
+    def _runs(self, sets: Bools) -> Floats:
+        """Return (repeats, readers, queries, sets) the scores with `sets` (sets, documents) in every run."""
+        return np.array([self.score(sets, run) for run in range(self.world.repeats)])
 
     def tensor(self) -> UtilityTensor:
-        world, alone = self.world, np.eye(self.world.width, dtype=bool)
-        sets = alone if world.scores == "direct" else np.vstack([np.zeros(world.width, dtype=bool), alone])
-        scored = world.scores != "direct"
-        loo = scored and world.operator == "loo"
-        values = np.array([self.score(~sets if loo else sets, run) for run in range(world.repeats)])
-        types = np.array([[kind.name for kind in world.kinds]] * world.queries, dtype=object)
+        """Return the readers' utilities, with the scores that they come from unless the world draws them directly."""
+        world = self.world
+        each_alone = np.eye(world.width, dtype=bool)
+        if world.scores == "direct":
+            return self._tensor_of(self._runs(each_alone))
+
+        conditions = np.vstack([np.zeros(world.width, dtype=bool), each_alone])
+        closed_book = None
+        if world.operator == "loo":
+            conditions = ~conditions
+            if world.width > 1:  # with one document, leaving it out is already the closed book
+                # Asked in the shape of the conditions, so that no second kernel is compiled.
+                closed_book = self.score(np.zeros_like(conditions))[..., 0]
+        scores = self._runs(conditions)
+        return self._tensor_of(apply_operator(scores, world.operator), scores, closed_book)
+
+    def _tensor_of(
+        self, utilities: Floats, scores: Floats | None = None, closed_book: Floats | None = None
+    ) -> UtilityTensor:
+        """Return `utilities` (repeats, readers, queries, documents) with the names of this world."""
+        world = self.world
+        evidence_types = None
+        if world.evidence:
+            names = np.array([kind.name for kind in world.position_types], dtype=object)
+            evidence_types = np.tile(names, (world.queries, 1))
         return UtilityTensor(
-            runs=apply_operator(values, world.operator) if scored else values,
+            runs=utilities,
             readers=numbered("r", world.readers),
             queries=numbered("q", world.queries),
             documents=numbered("d", world.width),
             strata=self.strata,
-            evidence_types=types if world.evidence else None,
-            operator=world.operator if scored else None,
-            scores=values if scored else None,
-            closed_book=self.score(np.zeros_like(sets))[..., 0] if loo and world.width > 1 else None,
+            evidence_types=evidence_types,
+            operator=None if scores is None else world.operator,
+            scores=scores,
+            closed_book=closed_book,
         )
 
     def lists(self) -> PreferenceLists:
-        """Each reader lists documents from the best liked down: as many as move it, and at least one."""
+        """Return each reader's documents from the best liked down: as many as move it, and at least one."""
         world = self.world
-        effect, liking, _ = (
-            np.concatenate(part, axis=1)[:, : world.queries] for part in zip(*self.blocks, strict=True)
-        )
-        listed = np.arange(world.width) < np.maximum((effect != 0).sum(axis=2, keepdims=True), 1)
+        effect = np.concatenate([block.effect for block in self.blocks], axis=1)[:, : world.queries]
+        liking = np.concatenate([block.liking for block in self.blocks], axis=1)[:, : world.queries]
+        lengths = np.maximum((effect != 0).sum(axis=2, keepdims=True), 1)
+        listed = np.arange(world.width) < lengths
         return PreferenceLists(
             lists=np.where(listed, np.argsort(-liking, axis=2), -1),
             pool=np.full(world.queries, world.width),
@@ -76,39 +114,48 @@ class Panel:
         )
 
 
-def _keys(seed: int, use: str, blocks: int) -> NDArray[np.uint32]:
-    """(blocks, 2) unrelated keys. More blocks leave the earlier ones as they were."""
+def draw_panel(world: ReaderWorld, seed: int = 0, use: str = "0") -> Panel:
+    """Draw a panel's queries. `use` names the replicate, and panels with different names are independent."""
+    own_sign = _solve_own_sign(replace(world, queries=_TUNING_QUERIES, repeats=1))
+    return _draw_with_own_sign(world, own_sign, seed, use)
+
+
+def _draw_with_own_sign(world: ReaderWorld, own_sign: float, seed: int, use: str) -> Panel:
+    knobs = knobs_of(world, own_sign)
+    block_count = math.ceil(world.queries / BLOCK)
+    stratum = np.arange(block_count * BLOCK) % world.strata
+    from_middle = stratum - (world.strata - 1) / 2
+    shifts = (_STRATA_SPAN * from_middle / max(world.strata - 1, 1)).astype(np.float32).reshape(block_count, BLOCK)
+    keys = _block_keys(seed, use, block_count)
+    blocks = tuple(draw_latent(key, shift, knobs) for key, shift in zip(keys, shifts, strict=True))
+    return Panel(world=world, knobs=knobs, blocks=blocks, use=use, seed=seed)
+
+
+def _block_keys(seed: int, use: str, blocks: int) -> NDArray[np.uint32]:
+    """Return (blocks, 2) unrelated keys. More blocks leave the earlier ones as they were."""
     return stream(seed, use).integers(2**32, size=(blocks, 2), dtype=np.uint32)
 
 
-def draw_panel(world: ReaderWorld, seed: int = 0, use: str = "0", own_sign: float | None = None) -> Panel:
-    """`use` names the replicate. Panels with different names are independent."""
-    settings = knobs(
-        world, _own_sign(replace(world, queries=_TUNING_QUERIES, repeats=1)) if own_sign is None else own_sign
-    )
-    count = -(-world.queries // BLOCK)
-    centred = np.arange(count * BLOCK) % world.strata - (world.strata - 1) / 2
-    shifts = (0.3 * centred / max(world.strata - 1, 1)).astype(np.float32).reshape(count, BLOCK)
-    blocks = tuple(latent(key, shift, settings) for key, shift in zip(_keys(seed, use, count), shifts, strict=True))
-    return Panel(world, settings, blocks, use, seed)
-
-
-def conflict_rate(world: ReaderWorld, own_sign: float) -> float:
-    """On a fixed sample of queries, so that it is a smooth function of `own_sign`."""
-    utility = draw_panel(world, use="tuning", own_sign=own_sign).tensor().without_rounding().utility
-    conflict, both, _ = pair_counts(utility)
-    return float(conflict.sum() / max(both.sum(), 1))
+def _conflict_rate(world: ReaderWorld, own_sign: float) -> float:
+    """Return the sign conflict rate on a fixed sample of queries, which makes it a smooth function of `own_sign`."""
+    panel = _draw_with_own_sign(world, own_sign, seed=0, use="tuning")
+    conflicting, both_move, _ = pair_counts(panel.tensor().without_rounding().utility)
+    return float(conflicting.sum() / max(both_move.sum(), 1))
 
 
 @lru_cache(maxsize=256)
-def _own_sign(world: ReaderWorld) -> float:
-    if world.conflict is None:
-        return 0.5
-    least, most = conflict_rate(world, 0.0), conflict_rate(world, 1.0)
-    if not least <= world.conflict <= most:
-        low, high = np.ceil(least * 1000) / 1000, np.floor(most * 1000) / 1000
+def _solve_own_sign(world: ReaderWorld) -> float:
+    """Return the share of direction that must be the reader's own to give the world's conflict rate."""
+    wanted = world.conflict
+    if wanted is None:
+        return _DEFAULT_OWN_SIGN
+    least = _conflict_rate(world, 0.0)
+    most = _conflict_rate(world, 1.0)
+    if not least <= wanted <= most:
+        low = math.ceil(least * 1000) / 1000  # rounded inwards, so that both ends can be asked for
+        high = math.floor(most * 1000) / 1000
         raise InputError(
-            f"This world reaches a conflict rate from {low:g} to {high:g}, not {world.conflict:g}. Stay in that range. "
+            f"This world reaches a conflict rate from {low:g} to {high:g}, not {wanted:g}. Stay in that range. "
             "More decoding_noise raises its lower end, and less lean its upper end."
         )
-    return float(optimize.brentq(lambda own: conflict_rate(world, own) - world.conflict, 0, 1, xtol=2e-3))
+    return float(optimize.brentq(lambda own_sign: _conflict_rate(world, own_sign) - wanted, 0, 1, xtol=2e-3))

@@ -13,30 +13,38 @@ import numpy as np
 from jax.scipy.special import ndtr
 from scipy import stats
 
+from ...core.arrays import Floats
 from ..keys import as_key
 from .world import STABILITIES, ReaderWorld
 
+#: Queries in a block.
 BLOCK = 128
+#: The three properties of a document's effect, as places on an axis in the order of `STABILITIES`.
+_ACTIVITY, _ORDINAL, _SIGNED = range(3)
 #: Irrational turns, one per property, that place readers' traits around a circle in unrelated orders.
 _TURNS = np.array([0.6180339887, 0.4142135624, 0.7320508076])
+#: The rows of a property's normal draws: one that all readers share, two that traits respond to, and one a reader.
+_SHARED = slice(0, 1)
+_TRAIT_FEATURES = slice(1, 3)
+_PER_READER = slice(3, None)
 _BASELINE_SD = 0.35
 
 
 class Knobs(NamedTuple):
-    """A world as arrays. The leading axis of three is activity, ordinal, signed."""
+    """A world as single-precision arrays. Those with no shape given are `ReaderWorld`'s scalars."""
 
-    traits: Any  # (3, readers, 2) unit vectors
-    positions: Any  # (documents, 2)
-    stability: Any  # (3, documents)
-    threshold: Any  # (readers, documents)
+    traits: Any  # (properties, readers, 2) unit vectors
+    positions: Any  # (documents, 2) the trait features that are tied to each position
+    stability: Any  # (properties, documents)
+    threshold: Any  # (readers, documents) above which a standard normal makes the document move the reader
     lean: Any  # (documents,)
-    skill: Any  # (readers,)
-    shared: Any  # (3,) the share that readers have in common
+    skill: Any  # (readers,) added to the baseline
+    shared: Any  # (properties,) the share that readers have in common
     attention: Any
     interaction: Any
     position_share: Any
-    direction: Any  # 1 where a high baseline leaves room to help (leave-one-out), -1 where a low one does
-    noise: Any
+    baseline_sign: Any  # 1 where a high baseline leaves room to help (leave-one-out), -1 where a low one does
+    decoding_noise: Any
     missing: Any
 
 
@@ -48,16 +56,18 @@ class Latent(NamedTuple):
     baseline: Any
 
 
-def _circle(angles: Any) -> Any:
-    return np.stack([np.cos(2 * np.pi * angles), np.sin(2 * np.pi * angles)], axis=-1)
+def _on_circle(turns: Floats) -> Floats:
+    """Return (..., 2) the points of the unit circle at these fractions of a turn."""
+    return np.stack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)], axis=-1)
 
 
-def knobs(world: ReaderWorld, own_sign: float) -> Knobs:
-    """`own_sign` is the share of a document's direction that is the reader's own."""
-    rates = np.broadcast_to(world.activity, world.readers)[:, None] * [kind.activity for kind in world.kinds]
-    values = Knobs(
-        traits=_circle(_TURNS[:, None] * np.arange(world.readers)),
-        positions=2**0.5 * _circle(np.arange(world.width) / world.width),
+def knobs_of(world: ReaderWorld, own_sign: float) -> Knobs:
+    """Return the world as arrays. `own_sign` is the share of a document's direction that is the reader's own."""
+    reader_rates = np.broadcast_to(world.activity, world.readers)
+    rates = reader_rates[:, None] * [kind.activity for kind in world.position_types]
+    knobs = Knobs(
+        traits=_on_circle(_TURNS[:, None] * np.arange(world.readers)),
+        positions=2**0.5 * _on_circle(np.arange(world.width) / world.width),
         stability=[world.stability(name) for name in STABILITIES],
         threshold=stats.norm.isf(np.minimum(rates, 1)),
         lean=world.leans(),
@@ -66,67 +76,110 @@ def knobs(world: ReaderWorld, own_sign: float) -> Knobs:
         attention=world.attention,
         interaction=world.interaction,
         position_share=world.position_share,
-        direction=1 if world.operator == "loo" else -1,
-        noise=world.decoding_noise,
+        baseline_sign=1 if world.operator == "loo" else -1,
+        decoding_noise=world.decoding_noise,
         missing=world.missing,
     )
-    return Knobs(*(np.asarray(value, dtype=np.float32) for value in values))
+    return Knobs(*(np.asarray(value, dtype=np.float32) for value in knobs))
 
 
 def _mix(share: Any, part: jax.Array, rest: jax.Array) -> jax.Array:
-    """Two standard normals into one that has `share` of its variance from the first."""
+    """Mix two standard normals into one that has `share` of its variance from the first."""
     return jnp.sqrt(share) * part + jnp.sqrt(1 - share) * rest
 
 
+def _own_part(draws: jax.Array, traits: jax.Array, stability: jax.Array, tied: Any, knobs: Knobs) -> jax.Array:
+    """Return the readers' own part of one property, of which the share `stability` comes from their lasting traits.
+
+    Args:
+        draws: (3 + readers, queries, documents) the property's standard normals.
+        traits: (readers, 2).
+        tied: the share of what traits respond to that is fixed by a document's position.
+    """
+    documents = draws.shape[2]
+    features = _mix(tied, knobs.positions.T[:, None, :documents], draws[_TRAIT_FEATURES])
+    lasting = jnp.einsum("rk,kqd->rqd", traits, features)
+    return _mix(stability, lasting, draws[_PER_READER])
+
+
+def _property(which: int, draws: jax.Array, tied: Any, knobs: Knobs) -> jax.Array:
+    """Return one property as standard normals: part shared by all readers, and part each reader's own."""
+    stability = knobs.stability[which][None, None, :]
+    own = _own_part(draws[which], knobs.traits[which], stability, tied, knobs)
+    return _mix(knobs.shared[which], draws[which, _SHARED], own)
+
+
 @jax.jit
-def latent(key: jax.Array, shift: jax.Array, knobs: Knobs) -> Latent:
-    """One block of queries, whose strata move their baselines by `shift` (queries,)."""
+def draw_latent(key: jax.Array, shift: jax.Array, knobs: Knobs) -> Latent:
+    """Draw one block of queries, whose strata move their baselines by `shift` (queries,)."""
     readers, documents = knobs.threshold.shape
-    # Per property: a shared draw, two trait features and each reader's own. The last document slot is the query's.
-    normals = jax.random.normal(as_key(key), (3, 3 + readers, BLOCK, documents + 1), jnp.float32)
-    cell, query = normals[..., :-1], normals[2, ..., -1:]
+    # The slot after the last document stands for the query as a whole.
+    shape = (len(STABILITIES), _PER_READER.start + readers, BLOCK, documents + 1)
+    normals = jax.random.normal(as_key(key), shape, jnp.float32)
+    document_draws = normals[..., :-1]
+    query_draws = normals[_SIGNED, ..., -1:]
 
-    def own(at: int, draws: jax.Array, stability: jax.Array, tied: Any) -> jax.Array:
-        features = _mix(tied, knobs.positions.T[:, None, : draws.shape[2]], draws[1:3])
-        return _mix(stability, jnp.einsum("rk,kqd->rqd", knobs.traits[at], features), draws[3:])
+    liking = _property(_ORDINAL, document_draws, knobs.position_share, knobs)
+    salience = _mix(knobs.attention, liking, _property(_ACTIVITY, document_draws, 0.0, knobs))
+    active = salience > knobs.threshold[:, None, :]
 
-    def blend(at: int, tied: Any) -> jax.Array:
-        return _mix(knobs.shared[at], cell[at, :1], own(at, cell[at], knobs.stability[at][None, None, :], tied))
+    query_own = _own_part(query_draws, knobs.traits[_SIGNED], knobs.stability[_SIGNED].mean(), 0.0, knobs)
+    query_direction = _mix(knobs.shared[_SIGNED], query_draws[_SHARED], query_own)
+    document_direction = _property(_SIGNED, document_draws, knobs.position_share, knobs)
+    helps = _mix(knobs.interaction, query_direction, document_direction) + knobs.lean[None, None, :] > 0
 
-    liking = blend(1, knobs.position_share)
-    active = _mix(knobs.attention, liking, blend(0, 0.0)) > knobs.threshold[:, None, :]
-    own_query = own(2, query, knobs.stability[2].mean(), 0.0)
-    direction = _mix(knobs.interaction, _mix(knobs.shared[2], query[:1], own_query), blend(2, knobs.position_share))
-    helps = direction + knobs.lean[None, None, :] > 0
     # A better-liked document helps more or harms less, so liking orders documents without touching their signs.
     size = 0.1 + 0.9 * ndtr(jnp.where(helps, liking, -liking))
-    level = _mix(knobs.interaction * (1 - knobs.shared[2]), own_query, query[:1])[..., 0]
-    baseline = 0.5 + knobs.direction * _BASELINE_SD * level + knobs.skill[:, None] + shift[None, :]
-    return Latent(jnp.where(active, jnp.where(helps, size, -size), 0), liking, baseline)
+    effect = jnp.where(active, jnp.where(helps, size, -size), 0)
+
+    own_share = knobs.interaction * (1 - knobs.shared[_SIGNED])
+    level = _mix(own_share, query_own, query_draws[_SHARED])[..., 0]
+    baseline = 0.5 + knobs.baseline_sign * _BASELINE_SD * level + knobs.skill[:, None] + shift[None, :]
+    return Latent(effect=effect, liking=liking, baseline=baseline)
+
+
+def _luck_of_calls(key: jax.Array, sets: jax.Array, readers: int) -> jax.Array:
+    """Return (3, readers, queries, sets) uniform draws for the calls on `sets` (queries, sets, documents).
+
+    They are keyed by the query and the set, so asking for the same set again in the same run gives the same score.
+    """
+    queries, _, documents = sets.shape
+    bits = sets.astype(jnp.uint32) << jnp.arange(documents, dtype=jnp.uint32)[None, None, :]
+    masks = bits.sum(axis=2, dtype=jnp.uint32)
+    query_words = jnp.broadcast_to(key[0] + jnp.arange(queries, dtype=jnp.uint32)[:, None], masks.shape)
+    set_words = key[1] ^ masks
+    call_keys = jnp.stack([query_words, set_words], -1).reshape(-1, 2)
+    draws = jax.vmap(lambda call_key: jax.random.uniform(as_key(call_key), (3, readers), jnp.float32))(call_keys)
+    return draws.reshape(*masks.shape, 3, readers).transpose(2, 3, 0, 1)
+
+
+def _summed_effects(latent: Latent, weights: jax.Array) -> jax.Array:
+    """Return (readers, queries, sets) the documents' effects, summed with `weights` (queries, sets, documents)."""
+    return jnp.einsum("rqd,qsd->rqs", latent.effect, weights, precision="highest")
 
 
 @partial(jax.jit, static_argnames="scores")
-def respond(key: jax.Array, world: Latent, sets: jax.Array, knobs: Knobs, scores: str) -> jax.Array:
-    """(readers, queries, sets) scores in one run, for `sets` (queries, sets, documents). NaN where a call fails.
+def respond(key: jax.Array, latent: Latent, sets: jax.Array, knobs: Knobs, scores: str) -> jax.Array:
+    """Return (readers, queries, sets) the scores in one run, for `sets` (queries, sets, documents).
 
-    A call's luck is keyed by its query and set, so asking for the same set again in the same run gives the same
-    score. With "direct", each set holds one document, and the result is its utility.
+    A call that fails gives NaN. With "direct", each set holds one document, and the result is its utility.
     """
-    readers, queries, documents = world.effect.shape
-    masks = (sets.astype(jnp.uint32) << jnp.arange(documents, dtype=jnp.uint32)[None, None, :]).sum(
-        axis=2, dtype=jnp.uint32
-    )
-    keys = jnp.stack(
-        [jnp.broadcast_to(key[0] + jnp.arange(queries, dtype=jnp.uint32)[:, None], masks.shape), key[1] ^ masks], -1
-    )
-    draws = jax.vmap(lambda own: jax.random.uniform(as_key(own), (3, readers), jnp.float32))(keys.reshape(-1, 2))
-    slip, unrelated, fail = draws.reshape(*masks.shape, 3, readers).transpose(2, 3, 0, 1)
+    slip_draw, unrelated, failure_draw = _luck_of_calls(key, sets, readers=len(latent.effect))
+    slipped = slip_draw < knobs.decoding_noise
+    included = sets.astype(jnp.float32)
     if scores == "direct":
-        true = jnp.einsum("rqd,qsd->rqs", world.effect, sets.astype(jnp.float32), precision="highest")
-        result = jnp.where(slip < knobs.noise, 2 * unrelated - 1, true)
+        result = jnp.where(slipped, 2 * unrelated - 1, _summed_effects(latent, included))
     else:
-        change = sets.astype(jnp.float32) - (knobs.direction > 0)  # against the baseline's own set
-        true = world.baseline[..., None] + jnp.einsum("rqd,qsd->rqs", world.effect, change, precision="highest")
-        level = jnp.where(slip < knobs.noise, 2 * unrelated - 0.5, true)
-        result = (level > 0.5).astype(jnp.float32) if scores == "binary" else jnp.round(10 * jnp.clip(level, 0, 1)) / 10
-    return jnp.where(fail < knobs.missing, jnp.nan, result)
+        # The baseline is the score with every document for leave-one-out, and otherwise the score with none.
+        in_baseline = (knobs.baseline_sign > 0).astype(jnp.float32)
+        true_level = latent.baseline[..., None] + _summed_effects(latent, included - in_baseline)
+        level = jnp.where(slipped, 2 * unrelated - 0.5, true_level)
+        result = _as_score(level, scores)
+    return jnp.where(failure_draw < knobs.missing, jnp.nan, result)
+
+
+def _as_score(level: jax.Array, scores: str) -> jax.Array:
+    """Cut an unbounded level to right or wrong, or to tenths from 0 to 1."""
+    if scores == "binary":
+        return (level > 0.5).astype(jnp.float32)
+    return jnp.round(10 * jnp.clip(level, 0, 1)) / 10

@@ -12,7 +12,8 @@ STABILITIES = ("activity_stability", "ordinal_stability", "signed_stability")
 SCORES = ("graded", "binary", "direct")
 #: A set of documents is keyed by one 32-bit mask.
 MOST_DOCUMENTS = 30
-_LEANS = {"supporting": 1.0, "misleading": -1.0}
+_DEFAULT_DOCUMENTS = 8
+_DEFAULT_LEANS = {"supporting": 1.0, "misleading": -1.0}
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,19 @@ class EvidenceType:
     """A run of document positions of one kind.
 
     Attributes:
+        name: its label in the data, by which reliabilities are broken down.
+        documents: how many of each query's documents are of this type.
         lean: how far its documents lean to helping, in sds. By default 1 for the name "supporting", -1 for
             "misleading" and 0 otherwise.
         activity: a factor on the chance that it moves a reader.
         activity_stability, ordinal_stability, signed_stability: in place of the world's own.
+
+    Here readers differ lastingly on the misleading document only:
+
+    >>> evidence = [EvidenceType("supporting", 2), EvidenceType("misleading", signed_stability=0.9)]
+    >>> world = ReaderWorld(evidence=evidence)
+    >>> world.leans().tolist(), world.stability("signed_stability").tolist()
+    ([1.0, 1.0, -1.0], [0.0, 0.0, 0.9])
     """
 
     name: str
@@ -73,6 +83,11 @@ class ReaderWorld:
         decoding_noise: the chance that a call returns an unrelated score, drawn afresh in each run.
         repeats: runs of every call.
         missing: the chance that a call fails.
+
+    >>> import snrfloor
+    >>> tensor, truth = snrfloor.simulate(ReaderWorld(readers=4, queries=50, documents=3, signed_stability=0.8))
+    >>> tensor.utility.shape
+    (4, 50, 3)
     """
 
     readers: int = 9
@@ -111,10 +126,23 @@ class ReaderWorld:
         check_number("skill_spread", self.skill_spread, 0)
         if self.conflict is not None:
             check_number("conflict", self.conflict, 0, 1)
+        self._check_evidence()
+        self._check_activity()
+
+    def _check_evidence(self) -> None:
+        """Check the evidence types, and keep them as a tuple so that the world can key a cache."""
         object.__setattr__(self, "evidence", tuple(self.evidence))
         if not all(isinstance(kind, EvidenceType) for kind in self.evidence):
             raise InputError("evidence must be a list of EvidenceType, such as EvidenceType('supporting', 2).")
-        if np.ndim(self.activity):
+        if self.evidence and self.documents not in (None, self.width):
+            raise InputError(
+                f"documents is {self.documents}, but the evidence types add up to {self.width}. Leave it out."
+            )
+        check_whole("documents", self.width, 1, MOST_DOCUMENTS)
+
+    def _check_activity(self) -> None:
+        """Check the rates, and keep several as a tuple so that the world can key a cache."""
+        if np.ndim(self.activity) > 0:
             object.__setattr__(self, "activity", tuple(np.asarray(self.activity).tolist()))
             if np.size(self.activity) != self.readers:
                 raise InputError(
@@ -122,28 +150,28 @@ class ReaderWorld:
                 )
         for rate in np.ravel(self.activity).tolist():
             check_number("activity", rate, 0, 1)
-        if self.evidence and self.documents not in (None, self.width):
-            raise InputError(
-                f"documents is {self.documents}, but the evidence types add up to {self.width}. Leave it out."
-            )
-        check_whole("documents", self.width, 1, MOST_DOCUMENTS)
 
     @property
     def width(self) -> int:
         """Documents per query."""
-        return sum(kind.documents for kind in self.evidence) or (8 if self.documents is None else self.documents)
+        if self.evidence:
+            return sum(kind.documents for kind in self.evidence)
+        return _DEFAULT_DOCUMENTS if self.documents is None else self.documents
 
     @property
-    def kinds(self) -> list[EvidenceType]:
-        """Each position's evidence type."""
-        return [kind for kind in self.evidence for _ in range(kind.documents)] or [
-            EvidenceType("", lean=self.lean)
-        ] * self.width
+    def position_types(self) -> list[EvidenceType]:
+        """Each position's evidence type. A world with none has one unnamed type throughout."""
+        kinds = self.evidence or (EvidenceType("", documents=self.width, lean=self.lean),)
+        return [kind for kind in kinds for _ in range(kind.documents)]
 
     def stability(self, name: str) -> Floats:
-        """(documents,) one of `STABILITIES` at each position."""
-        own = (getattr(kind, name) for kind in self.kinds)
-        return np.array([getattr(self, name) if value is None else value for value in own], dtype=np.float64)
+        """Return (documents,) one of `STABILITIES` at each position: its evidence type's, or else the world's."""
+        default = getattr(self, name)
+        of_types = [getattr(kind, name) for kind in self.position_types]
+        return np.array([default if value is None else value for value in of_types], dtype=np.float64)
 
     def leans(self) -> Floats:
-        return np.array([_LEANS.get(kind.name, 0.0) if kind.lean is None else kind.lean for kind in self.kinds])
+        """Return (documents,) how far each position's documents lean to helping, in sds."""
+        return np.array(
+            [_DEFAULT_LEANS.get(kind.name, 0.0) if kind.lean is None else kind.lean for kind in self.position_types]
+        )

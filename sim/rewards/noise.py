@@ -5,6 +5,7 @@ step in JAX. A draw receives standard normals that already hold any correlation 
 combine with every noise and leave each row's distribution as it was.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -19,20 +20,38 @@ from ...core.arrays import Floats
 from .population import Population
 from .world import RewardWorld
 
+#: The world's settings that a noise reads, with its defaults filled in.
+NoiseSettings = Mapping[str, float]
+#: What a noise's tune step hands to its draw step. Each noise has its own names.
 Knobs = dict[str, Any]
+#: The rewards without the call and with it, each (n,).
 Rewards = tuple[jax.Array, jax.Array]
+
+#: Where two right-or-wrong answers agree, how often they are right.
+_RIGHT_WHEN_AGREEING = 0.7
 
 
 class Unreachable(Exception):
-    """No world of this noise has the SNR and heterogeneity asked for. The text names what would help."""
+    """No world of this noise has the SNR and heterogeneity asked for. `remedy` names what would help."""
+
+    def __init__(self, remedy: str) -> None:
+        super().__init__(remedy)
+        self.remedy = remedy
 
 
 class Tuning(NamedTuple):
-    """The effect's sd in the draw's units, the factor from those to reward units, and the draw's knobs."""
+    """What a tune step solves for.
+
+    Attributes:
+        sd: the effect's sd, in the draw's units.
+        scale: the factor from the draw's units to the reward's.
+        effect_limits: the lowest and highest expected effect that bounded rewards allow, in the draw's units.
+    """
 
     sd: float
-    scale: float
     knobs: Knobs
+    scale: float = 1.0
+    effect_limits: tuple[float, float] = (-math.inf, math.inf)
 
 
 class Draws(NamedTuple):
@@ -46,88 +65,109 @@ class Draws(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Noise:
-    """`defaults` also lists which of the world's optional settings this noise reads."""
+    """One noise type.
 
-    tune: Callable[[RewardWorld, Mapping[str, float], Population], Tuning]
+    Attributes:
+        defaults: the world's settings that it reads, each with its default.
+        spares: how many rows of `Draws.spare` its draw needs.
+    """
+
+    tune: Callable[[RewardWorld, NoiseSettings, Population], Tuning]
     draw: Callable[[Draws, Knobs], Rewards]
-    defaults: Mapping[str, float]
-    spares: Callable[[Mapping[str, float]], int] = lambda settings: 1
+    defaults: NoiseSettings
+    spares: Callable[[NoiseSettings], int] = lambda settings: 1
 
 
-def single(knobs: Knobs) -> Knobs:
-    """In single precision, whatever JAX's global setting."""
+def single_precision(knobs: Knobs) -> Knobs:
+    """Return the knobs in single precision, whatever JAX's global setting."""
     return {name: np.asarray(value, dtype=np.float32) for name, value in knobs.items()}
 
 
 def noise_sd(world: RewardWorld, sd: float) -> float:
+    """Return the sd of the part that no feature predicts, in an effect whose whole sd is `sd`."""
     return float(sd / np.hypot(1, world.heterogeneity))
 
 
 def expected_effect(world: RewardWorld, sd: float, signal: Floats) -> Floats:
+    """Return the expected effect at each value of the standardised `signal`, where the effect's whole sd is `sd`."""
     return world.snr * sd + world.heterogeneity * noise_sd(world, sd) * signal
 
 
-def _pair(draws: Draws, delta: jax.Array) -> Rewards:
-    return draws.spare[0], draws.spare[0] + delta
+def _rewards_apart_by(delta: jax.Array, draws: Draws) -> Rewards:
+    """Return a standard normal base reward, and the costly one that is `delta` (n,) above it."""
+    base = draws.spare[0]
+    return base, base + delta
 
 
-def tune_additive(world: RewardWorld, settings: Mapping[str, float], people: Population) -> Tuning:
+def tune_additive(world: RewardWorld, settings: NoiseSettings, population: Population) -> Tuning:
+    """Solve for the size of the noise, whose sd is proportional to exp(slope * first feature)."""
     slope = settings["variance_slope"]
-    size = noise_sd(world, 1) / np.sqrt(np.mean(np.exp(2 * slope * people.first_feature)))
-    return Tuning(1.0, settings["sd"], {"size": size, "slope": slope, "skew": settings.get("skew", 0.0)})
+    size = noise_sd(world, 1) / np.sqrt(np.mean(np.exp(2 * slope * population.first_feature)))
+    return Tuning(sd=1.0, scale=settings["sd"], knobs={"size": size, "slope": slope, "skew": settings.get("skew", 0.0)})
 
 
-def _additive(unit: jax.Array, draws: Draws, knobs: Knobs) -> Rewards:
-    return _pair(draws, draws.effect + knobs["size"] * jnp.exp(knobs["slope"] * draws.first_feature) * unit)
+def _additive(unit_noise: jax.Array, draws: Draws, knobs: Knobs) -> Rewards:
+    """Add `unit_noise` (n,), of mean 0 and variance 1, to the expected effect at the tuned size."""
+    sd = knobs["size"] * jnp.exp(knobs["slope"] * draws.first_feature)
+    return _rewards_apart_by(draws.effect + sd * unit_noise, draws)
 
 
 def gaussian(draws: Draws, knobs: Knobs) -> Rewards:
+    """Draw normal noise."""
     return _additive(draws.normal, draws, knobs)
 
 
 def heavy(draws: Draws, knobs: Knobs) -> Rewards:
-    """Student's t on three degrees of freedom, scaled to unit variance."""
-    return _additive(draws.normal / jnp.sqrt((draws.spare[1:4] ** 2).sum(axis=0)), draws, knobs)
+    """Draw Student's t on three degrees of freedom, scaled to unit variance."""
+    chi_squared = (draws.spare[1:4] ** 2).sum(axis=0)
+    return _additive(draws.normal / jnp.sqrt(chi_squared), draws, knobs)
 
 
 def skewed(draws: Draws, knobs: Knobs) -> Rewards:
-    """A standardised lognormal, which becomes a normal as `skew` goes to zero."""
+    """Draw a standardised lognormal, which becomes a normal as `skew` goes to zero."""
     sigma = jnp.maximum(jnp.abs(knobs["skew"]), 1e-4)
-    unit = jnp.expm1(sigma * draws.normal - sigma**2 / 2) / jnp.sqrt(jnp.expm1(sigma**2))
-    return _additive(jnp.where(knobs["skew"] < 0, -unit, unit), draws, knobs)
+    right_tailed = jnp.expm1(sigma * draws.normal - sigma**2 / 2) / jnp.sqrt(jnp.expm1(sigma**2))
+    return _additive(jnp.where(knobs["skew"] < 0, -right_tailed, right_tailed), draws, knobs)
 
 
-def tune_sparse(world: RewardWorld, settings: Mapping[str, float], people: Population) -> Tuning:
-    moved = 1 - settings["zero_share"]
-    square = np.mean(expected_effect(world, 1, people.signal) ** 2)
-    variance = (noise_sd(world, 1) ** 2 - square * (1 - moved) / moved) / moved
+def tune_sparse(world: RewardWorld, settings: NoiseSettings, population: Population) -> Tuning:
+    """Solve for the noise on the rows that move. Which rows move already supplies some of the variance."""
+    moved_share = 1 - settings["zero_share"]
+    mean_square = np.mean(expected_effect(world, 1, population.signal) ** 2)
+    variance_from_moving = mean_square * (1 - moved_share) / moved_share
+    variance = (noise_sd(world, 1) ** 2 - variance_from_moving) / moved_share
     if variance < 0:
         raise Unreachable("lower zero_share")
-    return Tuning(1.0, settings["sd"], {"moved": moved, "size": np.sqrt(variance)})
+    return Tuning(sd=1.0, scale=settings["sd"], knobs={"moved_share": moved_share, "size": np.sqrt(variance)})
 
 
 def sparse(draws: Draws, knobs: Knobs) -> Rewards:
-    """Most rows are unchanged, and the rest carry the whole effect."""
-    moved = ndtr(draws.spare[1]) < knobs["moved"]
-    return _pair(draws, jnp.where(moved, draws.effect / knobs["moved"] + knobs["size"] * draws.normal, 0))
+    """Draw rewards where most rows are unchanged, and the rest carry the whole effect."""
+    moved = ndtr(draws.spare[1]) < knobs["moved_share"]
+    delta_if_moved = draws.effect / knobs["moved_share"] + knobs["size"] * draws.normal
+    return _rewards_apart_by(jnp.where(moved, delta_if_moved, 0), draws)
 
 
-def tune_binary(world: RewardWorld, settings: Mapping[str, float], people: Population) -> Tuning:
-    rate = settings["disagreement"]
-    sd = float(np.sqrt(rate) / np.hypot(1, world.snr))
-    size = np.abs(expected_effect(world, sd, people.signal))
-    if size.mean() > rate:
+def tune_binary(world: RewardWorld, settings: NoiseSettings, population: Population) -> Tuning:
+    """Solve for the least chance of disagreeing. A row disagrees at least as often as the size of its effect."""
+    disagreement = settings["disagreement"]
+    sd = float(np.sqrt(disagreement) / np.hypot(1, world.snr))
+    effect_size = np.abs(expected_effect(world, sd, population.signal))
+    if effect_size.mean() > disagreement:
         raise Unreachable("raise disagreement")
-    if size.max() > 1:
+    if effect_size.max() > 1:
         raise Unreachable("choose a bounded shape such as clusters")
-    least = optimize.brentq(lambda least: np.maximum(least, size).mean() - rate, 0, 1)
-    return Tuning(sd, 1.0, {"least": least, "limits": np.array([-1.0, 1.0])})
+    least = optimize.brentq(lambda least: np.maximum(least, effect_size).mean() - disagreement, 0, 1)
+    return Tuning(sd=sd, knobs={"least_disagreement": least}, effect_limits=(-1.0, 1.0))
 
 
 def binary(draws: Draws, knobs: Knobs) -> Rewards:
-    """Right or wrong. Where the two answers agree, they are right seven times in ten."""
-    differ = jnp.maximum(knobs["least"], jnp.abs(draws.effect))
-    level = ndtr(draws.normal)
-    win, loss = level > 1 - (differ + draws.effect) / 2, level < (differ - draws.effect) / 2
-    right = ndtr(draws.spare[0]) < 0.7
-    return (loss | (right & ~win)).astype(jnp.float32), (win | (right & ~loss)).astype(jnp.float32)
+    """Draw right or wrong answers. The call wins more often than it loses by the expected effect."""
+    disagreement = jnp.maximum(knobs["least_disagreement"], jnp.abs(draws.effect))
+    uniform = ndtr(draws.normal)
+    call_wins = uniform > 1 - (disagreement + draws.effect) / 2
+    call_loses = uniform < (disagreement - draws.effect) / 2
+    right_if_agreeing = ndtr(draws.spare[0]) < _RIGHT_WHEN_AGREEING
+    base = call_loses | (right_if_agreeing & ~call_wins)
+    costly = call_wins | (right_if_agreeing & ~call_loses)
+    return base.astype(jnp.float32), costly.astype(jnp.float32)

@@ -11,24 +11,33 @@ from scipy import stats
 from ...core.arrays import Floats
 from .shapes import SHAPES
 
-_POINTS = 1 << 16
+_POINTS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """The standardised signal and the first feature at each point, and what standardised the signal."""
+    """The standardised `signal` and the first feature, each (points,), and the mean and sd of the raw signal."""
 
     signal: Floats
     first_feature: Floats
-    centre: float
-    scale: float
+    raw_mean: float
+    raw_sd: float
 
 
 @lru_cache(maxsize=32)
-def population(shape: str, features: int, cells: int) -> Population:
+def population_of(shape: str, features: int, cells: int) -> Population:
+    """Return the population of a shape, on Sobol points."""
     points = stats.qmc.Sobol(features + 1, seed=0).random(_POINTS)
     normals = jnp.asarray(stats.norm.ppf(points.clip(1e-9, 1 - 1e-9)), jnp.float32)
-    layout, raw = jax.jit(SHAPES[shape], static_argnums=1)(normals, cells)
-    signal = np.asarray(raw, dtype=np.float64)
-    centre, scale = float(signal.mean()), float(signal.std()) or 1.0
-    return Population((signal - centre) / scale, np.asarray(layout, dtype=np.float64)[:, 0], centre, scale)
+    feature_values, raw_signal = jax.jit(SHAPES[shape], static_argnums=1)(normals, cells)
+    raw = np.asarray(raw_signal, dtype=np.float64)
+    raw_mean = float(raw.mean())
+    raw_sd = float(raw.std())
+    if raw_sd == 0:  # a constant signal stays at zero
+        raw_sd = 1.0
+    return Population(
+        signal=(raw - raw_mean) / raw_sd,
+        first_feature=np.asarray(feature_values, dtype=np.float64)[:, 0],
+        raw_mean=raw_mean,
+        raw_sd=raw_sd,
+    )

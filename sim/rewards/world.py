@@ -1,19 +1,29 @@
 """The settings of a reward world."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...core.errors import InputError, check_number, check_whole
 
-#: Settings that only some worlds read: their limits, and whether the limits themselves are excluded.
-OPTIONAL = {
-    "sd": (0, float("inf"), True),
-    "skew": (-2, 2, False),
-    "variance_slope": (-1, 1, False),
-    "zero_share": (0, 1, True),
-    "disagreement": (0, 1, True),
-    "base_mean": (0, 1, True),
-    "group_size": (1, float("inf"), False),
+
+class _Range(NamedTuple):
+    low: float
+    high: float
+    ends_excluded: bool = False
+
+
+_RANGES = {
+    "sd": _Range(0, math.inf, ends_excluded=True),
+    "skew": _Range(-2, 2),
+    "variance_slope": _Range(-1, 1),
+    "zero_share": _Range(0, 1, ends_excluded=True),
+    "disagreement": _Range(0, 1, ends_excluded=True),
+    "base_mean": _Range(0, 1, ends_excluded=True),
+    "group_size": _Range(1, math.inf),
 }
+#: The settings that take their default from the noise. Most are read by only some noises.
+NOISE_SETTINGS = (*_RANGES, "slate")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +53,13 @@ class RewardWorld:
         group_size: mean rows per user (grouped: 8). It combines with any noise.
         group_spread: sigma of the lognormal that user sizes follow; 0 makes them equal.
         group_correlation: share of the variance behind features and noise that a user's rows have in common.
+
+    Right or wrong answers, where the call helps a little on average:
+
+    >>> import snrfloor
+    >>> table, truth = snrfloor.simulate(RewardWorld(n=300, snr=0.2, noise="binary"))
+    >>> sorted(set(table.delta.tolist())), round(truth.mean, 3)
+    ([-1.0, 0.0, 1.0], 0.098)
     """
 
     n: int = 1000
@@ -76,8 +93,9 @@ class RewardWorld:
         check_number("group_correlation", self.group_correlation, 0, 1)
         if self.slate is not None:
             check_whole("slate", self.slate, 2, 200)
-        for name, (low, high, strict) in OPTIONAL.items():
-            if getattr(self, name) is not None:
-                check_number(name, getattr(self, name), low, high, strict=strict)
+        for name, allowed in _RANGES.items():
+            value = getattr(self, name)
+            if value is not None:
+                check_number(name, value, allowed.low, allowed.high, strict=allowed.ends_excluded)
         if self.shape == "none" and self.heterogeneity > 0:
             raise InputError("The shape 'none' reaches only heterogeneity 0. Choose another, such as 'linear'.")
