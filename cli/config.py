@@ -1,11 +1,11 @@
 """snrfloor config list|copy"""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..core.errors import check_choice
 from ..core.storage import check_free
 from .options import Force, Json, print_json
 from .outputs import save
@@ -17,16 +17,14 @@ app = typer.Typer(no_args_is_help=True, help="List the shipped studies and world
 @app.command("list")
 def list_configs(json: Json = False) -> None:
     """Show each shipped config, its kind, and what it is for."""
-    from ..adapters.configs import read_table, shipped
+    from ..studies.shipped_configs import shipped_configs
 
-    about = {name: file.read_text("utf-8").splitlines()[0].lstrip("# ") for name, file in shipped().items()}
-    rows = sorted((read_table(name)[0], name, text) for name, text in about.items())
+    configs = shipped_configs()
     if json:
-        configs = [{"name": name, "kind": kind, "about": text} for kind, name, text in rows]
-        print_json({"schema_version": SCHEMA_VERSION, "configs": configs})
+        print_json({"schema_version": SCHEMA_VERSION, "configs": [asdict(config) for config in configs]})
         return
-    for kind, name, text in rows:
-        print(f"{name:<22}{kind:<11}{text}")
+    for config in configs:
+        print(f"{config.name:<22}{config.kind:<11}{config.about}")
     print("\nsnrfloor run takes the kinds collect, lists, recommend and sweep. The others are worlds, for --preset.")
 
 
@@ -37,10 +35,10 @@ def copy(
     force: Force = False,
 ) -> None:
     """Copy a shipped config, to edit and run."""
-    from ..adapters.configs import shipped
+    from ..studies.shipped_configs import config_content
 
-    check_choice("config", name, shipped())
+    content = config_content(name)
     target = out or Path(f"{name}.toml")
     check_free([target], force=force)
-    save({target: shipped()[name].read_bytes()}, force=force)
+    save({target: content}, force=force)
     print(f"Wrote {target}.")

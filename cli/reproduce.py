@@ -6,31 +6,24 @@ from typing import Annotated
 import typer
 
 from ..core.storage import check_free
-from .options import Json, Seed, columns, split
+from ..studies.reproduction.settings import ReproductionSettings
+from .options import Json, with_options
 from .outputs import present_run
 from .startup import compile_quickly
 
+Out = Annotated[Path, typer.Option(help="Folder for report.html, ledger.csv and result.json.")]
 
-def reproduce(
-    quick: Annotated[bool, typer.Option("--quick", help="Fewer trials and null draws: about a minute.")] = False,
-    results: Annotated[
-        list[Path] | None, typer.Option(help="A folder that `snrfloor run` wrote. Repeatable.", metavar="DIR")
-    ] = None,
-    only: Annotated[list[str] | None, columns("Only the claims with these ids, or whose ids start so.")] = None,
-    seed: Seed = 0,
-    out: Annotated[Path, typer.Option(help="Folder for report.html, ledger.csv and result.json.")] = Path(
-        "snrfloor-reproduction"
-    ),
-    json: Json = False,
-) -> None:
+
+@with_options(ReproductionSettings)
+def reproduce(settings: ReproductionSettings, out: Out = Path("snrfloor-reproduction"), json: Json = False) -> None:
     """Check each figure of both papers, offline, and write a report and a ledger of the claims."""
     check_free([out / "report.html"], force=True)
-    if quick:
+    if settings.quick:
         compile_quickly()
 
     from ..report.reproduction import reproduction_blocks
-    from ..studies.reproduction import ledger
+    from ..studies.reproduction.entry import run_reproduction
 
-    result = ledger.reproduce(results or [], only=split(only), quick=quick, seed=seed)
-    blocks, title = list(reproduction_blocks(result)), "The claims of two papers, checked"
-    present_run(result, blocks, title, out, {"ledger.csv": result.to_frame()}, json=json)
+    result = run_reproduction(settings)
+    blocks = list(reproduction_blocks(result))
+    present_run(result, blocks, "The claims of two papers, checked", out, {"ledger.csv": result.to_frame()}, json=json)

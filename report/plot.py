@@ -14,7 +14,18 @@ from .validation import checks_figure
 
 
 def plot(result: AuditResult | StabilityResult | ListStabilityResult | Plan | Validation) -> Figure:
-    """A result's main figure: floors and gains, reliability, power curves or checks. Save it with `savefig`."""
+    """Return a result's main figure, as a Matplotlib `Figure`. Save it with its `savefig`.
+
+    An audit shows its floors and gains, a stability result its reliabilities, a plan its power curves, and a
+    validation its checks.
+
+    >>> import io, snrfloor
+    >>> figure = plot(snrfloor.plan_mean(snr=0.1))
+    >>> image = io.BytesIO()
+    >>> figure.savefig(image, format="png")
+    >>> image.getvalue()[1:4]
+    b'PNG'
+    """
     if isinstance(result, AuditResult):
         return overview(result)
     if isinstance(result, StabilityResult | ListStabilityResult):

@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ..core.wording import number, p_text, with_interval
 from ..studies.reproduction import statuses
+from ..studies.reproduction.measured import NULL_BAND
 from ..studies.reproduction.result import ReaderFigures, RecommenderFigures, Reproduction, Row, Section
 from . import recommend_figures
 from .controls import reward_control_blocks
@@ -17,6 +18,7 @@ from .scorecard import scorecard_tables
 from .stability import reliability_picture
 from .stability_figures import regret_figure, variance_figure
 
+_HEADER = ("Claim", "Published", "Ours", "Status")
 _EXPERIMENTS = {
     "ladder": "SHE's lift over each base, by slice.",
     "schemes": "One summary (A), three hypotheses (B), and their controls.",
@@ -27,50 +29,83 @@ _EXPERIMENTS = {
 
 
 def _ours(row: Row) -> str:
-    """To two digits of the interval's width, or four of the value if that is fewer."""
+    """Return our figure with its interval and its p-value, or "" if there is none."""
     if row.measured is None:
         return ""
-    ends = [] if row.low is None or row.high is None or row.low == row.high else [row.low, row.high]
-    scale = max(ends[1] - ends[0] if ends else 0, abs(row.measured) / 100) or 1
-    places = max(1 - math.floor(math.log10(scale)), 0) if math.isfinite(scale) else 2
-    text = f"{row.measured:,.4g}"
-    if ends:
-        text = f"{row.measured:,.{places}f} [{ends[0]:,.{places}f},\N{NO-BREAK SPACE}{ends[1]:,.{places}f}]"
-    null = " (null band)" * ("null" in row.uncertainty)
-    return text + null + (f", {p_text(row.p_value)}" if row.p_value is not None else "")
+    if row.low is None or row.high is None or row.low == row.high:
+        text = f"{row.measured:,.4g}"
+    else:
+        places = _decimal_places(row.measured, width=row.high - row.low)
+        text = f"{row.measured:,.{places}f} [{row.low:,.{places}f},\N{NO-BREAK SPACE}{row.high:,.{places}f}]"
+    if row.uncertainty == NULL_BAND:
+        text += " (null band)"
+    if row.p_value is not None:
+        text += f", {p_text(row.p_value)}"
+    return text
 
 
-def _brief(rows: list[Row]) -> Table:
-    cells = [(f"{row.claim}\n{row.id}", row.printed, _ours(row), f"{row.status}\n{row.note}".strip()) for row in rows]
-    return Table(cells, ("Claim", "Published", "Ours", "Status"))
+def _decimal_places(value: float, width: float) -> int:
+    """Return the places that show two digits of the interval's width, or four of the value if that is fewer."""
+    scale = max(width, abs(value) / 100)
+    if not math.isfinite(scale):
+        return 2
+    return max(1 - math.floor(math.log10(scale)), 0)
+
+
+def _lines(*parts: str) -> str:
+    """Return a cell with a line for each part that is not empty."""
+    return "\n".join(part for part in parts if part)
+
+
+def _brief_table(rows: Sequence[Row]) -> Table:
+    cells = [(_lines(row.claim, row.id), row.printed, _ours(row), _lines(row.status, row.note)) for row in rows]
+    return Table(cells, _HEADER)
+
+
+def _headline(result: Reproduction) -> Callout:
+    summary = f"Claims checked: {len(result.claims)}."
+    wanting = [
+        row
+        for row in result.claims
+        if row.leaning == statuses.OPEN and row.evidence in (statuses.SMALL_MODELS, statuses.NONE)
+    ]
+    if wanting:
+        summary += f" Open for want of larger models or more data: {len(wanting)}."
+    details = [
+        "The kinds of evidence are not equal, so they are counted apart. Small models neither confirm nor refute a "
+        "result about large ones, and a simulation shows what a procedure can tell apart, not what the paper's "
+        "data hold.",
+        "Each row is judged alone at 95%, so among many, a few are wrong by chance.",
+    ]
+    if result.quick:
+        details.append("This is a quick run: its simulations are short, and it leaves out some side figures.")
+    return Callout(summary, details)
+
+
+def _tally_table(rows: Sequence[Row]) -> Table:
+    """Count the rows that agree, disagree and are open, for each kind of evidence that there is."""
+    cells = []
+    for kind in statuses.KINDS:
+        tally = Counter(row.leaning for row in rows if row.evidence == kind)
+        if tally:
+            cells.append((kind.capitalize(), *(str(tally[leaning]) for leaning in statuses.LEANINGS)))
+    return Table(cells, ("Evidence", *(leaning.capitalize() for leaning in statuses.LEANINGS)))
 
 
 def _summary(result: Reproduction) -> Iterator[Block]:
-    rows = list(result.claims)
-    tally = Counter((row.evidence, statuses.leaning(row.status)) for row in rows)
-    kinds = [kind for kind in statuses.KINDS if any(row.evidence == kind for row in rows)]
-    against = [row for row in rows if statuses.leaning(row.status) == statuses.DISAGREES]
-    real = sum(tally[kind, statuses.OPEN] for kind in (statuses.SMALL_MODELS, statuses.NONE))
-    yield Callout(
-        f"Claims checked: {len(rows)}." + f" Open for want of larger models or more data: {real}." * bool(real),
-        [
-            "The kinds of evidence are not equal, so they are counted apart. Small models neither confirm nor refute a "
-            "result about large ones, and a simulation shows what a procedure can tell apart, not what the paper's "
-            "data hold.",
-            "Each row is judged alone at 95%, so among many, a few are wrong by chance.",
-            *["This is a quick run: its simulations are short, and it leaves out some side figures."] * result.quick,
-        ],
-    )
-    counts = [(kind.capitalize(), *(str(tally[kind, each]) for each in statuses.LEANINGS)) for kind in kinds]
-    yield Table(counts, ("Evidence", *(each.capitalize() for each in statuses.LEANINGS)))
-    if yours := [row for row in rows if row.evidence == statuses.YOURS]:
+    """Yield what the terminal shows: the counts, and the rows that the user is likeliest to want."""
+    yield _headline(result)
+    yield _tally_table(result.claims)
+    yours = [row for row in result.claims if row.evidence == statuses.YOURS]
+    disagreeing = [row for row in result.claims if row.leaning == statuses.DISAGREES]
+    if yours:
         yield Heading("What your runs say")
-        yield _brief(yours)
+        yield _brief_table(yours)
     elif result.provenance.settings["only"]:
-        yield _brief(rows)
-    elif against:
+        yield _brief_table(result.claims)
+    elif disagreeing:
         yield Heading("Where we disagree")
-        yield _brief(against)
+        yield _brief_table(disagreeing)
 
 
 def _rule(row: Row) -> str:
@@ -81,20 +116,25 @@ def _section(section: Section) -> Iterator[Block]:
     yield Heading(f"Table {section.number}. {section.rows[0].paper}: {section.title}", page_only=True)
     cells = [
         (
-            f"{row.claim}\n{row.id}; {row.where}",
+            _lines(row.claim, f"{row.id}; {row.where}"),
             row.printed,
-            "\n".join(filter(None, [_ours(row), row.beside])),
-            "\n".join(filter(None, [row.status, _rule(row), row.note])),
+            _lines(_ours(row), row.beside),
+            _lines(row.status, _rule(row), row.note),
         )
         for row in section.rows
     ]
-    yield Table(cells, ("Claim", "Published", "Ours", "Status"), page_only=True)
-    sources = dict.fromkeys(part for row in section.rows for part in filter(None, row.source.split("; ")))
-    kinds = dict.fromkeys(row.uncertainty for row in section.rows if row.uncertainty not in ("", "exact"))
-    caption = f"Figure {section.number}. " + (f"From {'; '.join(sources)}." if sources else "Published values only.")
-    yield Picture(
-        partial(claims_figure, section), caption + f" Bars and brackets: {', or '.join(kinds)}." * bool(kinds)
-    )
+    yield Table(cells, _HEADER, page_only=True)
+    yield Picture(partial(claims_figure, section), _caption(section))
+
+
+def _caption(section: Section) -> str:
+    """Say where the figures of a section come from, and what their intervals are."""
+    sources = dict.fromkeys(source for row in section.rows if row.source for source in row.source.split("; "))
+    intervals = dict.fromkeys(row.uncertainty for row in section.rows if row.uncertainty not in ("", "exact"))
+    sentences = [f"Figure {section.number}.", f"From {'; '.join(sources)}." if sources else "Published values only."]
+    if intervals:
+        sentences.append(f"Bars and brackets: {', or '.join(intervals)}.")
+    return " ".join(sentences)
 
 
 def _recommender(run: RecommenderFigures) -> Iterator[Block]:
@@ -107,8 +147,8 @@ def _recommender(run: RecommenderFigures) -> Iterator[Block]:
         caption = f"Acquisition at every granularity. The mean lift is {with_interval(run.audit.mean_effect)}. "
         caption += f"The audit's verdict: {run.audit.verdict.summary}"
         yield Picture(partial(recommend_figures.granularity_figure, run.audit, run.paper_audit), caption)
-        for block in reward_control_blocks(run.audit.routing.controls, run.audit.provenance.settings["power"]):
-            yield from [block] * isinstance(block, Picture)
+        controls = reward_control_blocks(run.audit.routing.controls, run.audit.provenance.settings["power"])
+        yield from (block for block in controls if isinstance(block, Picture))
 
 
 def _readers(run: ReaderFigures) -> Iterator[Block]:
@@ -122,15 +162,17 @@ def _readers(run: ReaderFigures) -> Iterator[Block]:
 
 
 def reproduction_blocks(result: Reproduction) -> Iterator[Block]:
+    """Yield the report: the summary, a table and a figure for each section, each run's figures, and the scorecard."""
     yield from _summary(result)
     for section in result.sections:
         yield from _section(section)
-    if audited := [run for run in result.runs if isinstance(run, RecommenderFigures) and run.audit]:
+    if result.floor_line is not None:
         yield Heading("Our runs against the mean floor", page_only=True)
-        yield Picture(partial(floor_figure, audited), "The floor says nothing about routing.")
+        yield Picture(partial(floor_figure, result.floor_line), "The floor says nothing about routing.")
     for run in result.runs:
         yield Heading(run.title, page_only=True)
-        yield from [Note(run.label, warning=True, page_only=True)] * bool(run.label)
+        if run.label:
+            yield Note(run.label, warning=True, page_only=True)
         yield from _recommender(run) if isinstance(run, RecommenderFigures) else _readers(run)
     if result.scorecard is not None:
         yield Heading("The scorecard", page_only=True)

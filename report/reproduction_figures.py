@@ -1,52 +1,61 @@
 """The ledger's figures: each claim beside our measurement, and the datasets against the floor."""
 
-from collections.abc import Sequence
+from itertools import cycle
 
-import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..analyses.effects.floors import floor
-from ..studies.reproduction.result import RecommenderFigures, Section
-from ..studies.reproduction.statuses import LEANINGS, leaning
+from ..studies.reproduction.result import FloorLine, Row, Section
+from ..studies.reproduction.statuses import AGREES, DISAGREES, OPEN
 from .style import BLUE, GREY, PALETTE, RED, canvas, literal, tidy
 
-_COLOURS = dict(zip(LEANINGS, (BLUE, RED, GREY), strict=True))
+_COLOURS = {AGREES: BLUE, DISAGREES: RED, OPEN: GREY}
+#: The foot of the floor figure's logarithmic axis. A smaller SNR is drawn just above it.
+_LOWEST_SNR = 1e-3
 
 
 def claims_figure(section: Section) -> Figure:
+    """Draw a line for each claim, with the published value and ours. With no common unit, both are ratios."""
     figure = canvas(9, 1.05 + 0.24 * len(section.rows))
     axes = figure.subplots()
-    for at, row in enumerate(section.rows):
-        scale = 1.0 if section.unit else float(row.published)
-        if not isinstance(row.published, str):
-            axes.plot(row.published / scale, at, "D", ms=6, mfc="none", color="black", label="published")
-        if row.measured is not None:
-            colour = _COLOURS[leaning(row.status)]
-            if row.low is not None and row.high is not None:
-                axes.plot([row.low / scale, row.high / scale], [at, at], color=colour, lw=1.4)
-            axes.plot(row.measured / scale, at, "o", ms=4, color=colour, label=f"ours: {leaning(row.status)}")
+    for line, row in enumerate(section.rows):
+        _draw_claim(axes, row, line, scale=1.0 if section.unit else float(row.published))
     axes.axvline(0 if section.unit else 1, color="black", lw=0.6)
     axes.set_yticks(range(len(section.rows)), [row.id for row in section.rows])
     axes.set_ylim(len(section.rows) - 0.5, -0.5)
     tidy(axes, "", section.unit or "as a multiple of the published value")
-    handles = dict(sorted(zip(*axes.get_legend_handles_labels()[::-1], strict=True), key=lambda pair: pair[0]))
-    if handles:
-        figure.legend(handles.values(), handles, fontsize=8, frameon=False, loc="outside upper right", ncols=4)
+
+    handles, labels = axes.get_legend_handles_labels()
+    by_label = dict(zip(labels, handles, strict=True))  # one entry for each kind of mark
+    if by_label:
+        labels = sorted(by_label)
+        handles = [by_label[label] for label in labels]
+        figure.legend(handles, labels, fontsize=8, frameon=False, loc="outside upper right", ncols=4)
     return figure
 
 
-def floor_figure(runs: Sequence[RecommenderFigures]) -> Figure:
+def _draw_claim(axes: Axes, row: Row, line: int, scale: float) -> None:
+    if not isinstance(row.published, str):
+        axes.plot(row.published / scale, line, "D", ms=6, mfc="none", color="black", label="published")
+    if row.measured is None:
+        return
+    colour = _COLOURS[row.leaning]
+    if row.low is not None and row.high is not None:
+        axes.plot([row.low / scale, row.high / scale], [line, line], color=colour, lw=1.4)
+    axes.plot(row.measured / scale, line, "o", ms=4, color=colour, label=f"ours: {row.leaning}")
+
+
+def floor_figure(floor: FloorLine) -> Figure:
+    """Draw each audited run's size and SNR against the mean floor."""
     figure = canvas(9, 3.6)
     axes = figure.subplots()
-    audits = {run.title: run.audit for run in runs if run.audit}
-    sizes = np.array([50, max(5000, *(2 * audit.n for audit in audits.values()))])
-    floors = [floor(size) for size in sizes.tolist()]
-    axes.loglog(sizes, floors, color="black", lw=1, label="floor, for independent rows")
-    axes.fill_between(sizes, 1e-3, floors, color=GREY, alpha=0.15, lw=0, label="likely to be missed")
-    for at, (title, audit) in enumerate(audits.items()):
-        size = max(abs(audit.mean_effect.snr), 1.2e-3)
-        axes.plot(audit.n, size, "o", color=PALETTE[at % len(PALETTE)], label=" " + literal(title, 44))
-    axes.set(xlim=tuple(sizes), ylim=(1e-3, None))
+    axes.loglog(floor.sizes, floor.floors, color="black", lw=1, label="floor, for independent rows")
+    axes.fill_between(floor.sizes, _LOWEST_SNR, floor.floors, color=GREY, alpha=0.15, lw=0, label="likely to be missed")
+    for (title, audit), colour in zip(floor.audits.items(), cycle(PALETTE)):
+        snr = max(abs(audit.mean_effect.snr), 1.2 * _LOWEST_SNR)
+        # The space keeps a title that starts with an underscore in the legend.
+        axes.plot(audit.n, snr, "o", color=colour, label=" " + literal(title, 44))
+    axes.set(xlim=floor.sizes, ylim=(_LOWEST_SNR, None))
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.yaxis.set_major_formatter("{x:g}")
     tidy(axes, "", "windows", "|mean / sd| of the effect")

@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -105,3 +106,27 @@ def test_presets_stay_near_the_published_headline_figures(name):
 def test_impossible_worlds_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         utility(**settings)
+
+
+def test_options_override_a_preset_and_readers_may_share_a_rate(cli):
+    options = "--readers 3 --queries 1000 --activity 0.5,0.5,0.3 --evidence supporting:2:0.5,noise"
+    world = cli("simulate", "readers", "--preset", "ramdocs", *options.split(), "--out", "a.csv", "--json").json[
+        "world"
+    ]
+    assert (world["operator"], world["activity"]) == ("single", [0.5, 0.5, 0.3])
+    assert [(kind["documents"], kind["signed_stability"]) for kind in world["evidence"]] == [(2, 0.5), (1, None)]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--lists a.csv", "Two outputs have the same name"),
+        ("--transfer t.txt", "End the name in .csv or .parquet"),
+        ("--activity often", "is not a number"),
+        ("--evidence noise:two", "no whole number of documents"),
+        ("--reliability sined=0.2", "Did you mean 'signed'"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_is_written(cli, options, message):
+    done = cli("simulate", "readers", "--out", "a.csv", *options.split())
+    assert (done.code, message in done.err, Path("a.csv").exists()) == (2, True, False), done.err

@@ -12,20 +12,27 @@ from scipy import stats
 
 from property_tests.monte_carlo import SLACK
 from snrfloor.adapters.runs import packaged
-from snrfloor.studies.reproduction import ledger, simulations
-from snrfloor.studies.reproduction.claims import Effort, Exhibit, Needs, arithmetic
+from snrfloor.studies.reproduction import entry, simulations
+from snrfloor.studies.reproduction.claims import Exhibit, Needs, arithmetic
+from snrfloor.studies.reproduction.evidence import DATASETS
 from snrfloor.studies.reproduction.measured import Measured, jackknifed
+from snrfloor.studies.reproduction.origin import origin_of
 from snrfloor.studies.reproduction.rules import DETECTED, POSITIVE, UNDETECTED, Between, Outcome, near_share
+from snrfloor.studies.reproduction.settings import ReproductionSettings
 from snrfloor.studies.reproduction.statuses import LACKING
 from snrfloor.studies.worlds import load_world, simulate
 from tests.rag_files import prism_row, write_lines
 
-CLAIMS = [claim for exhibit in ledger.EXHIBITS for claim in exhibit.claims]
+CLAIMS = [claim for exhibit in entry.EXHIBITS for claim in exhibit.claims]
 HOLDS, FAILS, OPEN = Outcome
 
 
+def reproduce(*only, results=()):
+    return entry.run_reproduction(ReproductionSettings(results=results, only=only, quick=True))
+
+
 def rows(*only, results=()):
-    return {row.id: row for row in ledger.reproduce(results, only=only, quick=True).claims}
+    return {row.id: row for row in reproduce(*only, results=results).claims}
 
 
 def own_copy(run, folder):
@@ -51,7 +58,7 @@ def test_each_paper_has_its_claims_and_each_claim_its_place():
         (POSITIVE, Measured(-2, (-3, -1)), FAILS, FAILS),
         (POSITIVE, Measured(2, (-1, 5)), OPEN, OPEN),
         (POSITIVE, Measured(2), OPEN, OPEN),
-        (Between(high=0.5, thin=True), Measured(0.1, (0, 0.2)), HOLDS, OPEN),
+        (Between(high=0.5, needs_full_size=True), Measured(0.1, (0, 0.2)), HOLDS, OPEN),
         (near_share(0.5), Measured(0.7, (0.67, 0.8)), FAILS, FAILS),
         (UNDETECTED, Measured(0, (-1, 1)), HOLDS, OPEN),
         (UNDETECTED, Measured(2, (1, 3)), FAILS, FAILS),
@@ -69,8 +76,8 @@ def test_a_rule_claims_no_more_than_the_measurement_shows(rule, found, full, sma
     [("0.33", "recomputed exactly"), ("0.34", "recomputed within rounding"), ("0.40", "recomputed, and differs")],
 )
 def test_changing_a_published_figure_changes_its_status(monkeypatch, published, status):
-    claim = arithmetic("a-third", "Section 1", "A third", published, lambda whole: 1 / whole, "3.0")
-    monkeypatch.setattr(ledger, "EXHIBITS", [Exhibit("Thirds", "", (claim,))])
+    claim = arithmetic("a-third", "Section 1", "A third", published=published, formula=lambda x: 1 / x, inputs=["3.0"])
+    monkeypatch.setattr(entry, "EXHIBITS", [Exhibit("Thirds", "", (claim,))])
     assert rows("a-third")["a-third"].status == status
 
 
@@ -88,9 +95,10 @@ def test_the_papers_control_finds_a_planted_signal_and_seldom_an_absent_one():
 
 
 def test_attenuation_is_none_without_flips_and_total_with_fair_ones():
-    world, effort = simulations.ReaderWorld(signed_stability=1), Effort(quick=True, seed=0)
-    assert simulations.attenuation(world, 0.0, effort).value == 1
-    low, high = simulations.attenuation(world, 0.5, effort).interval
+    world = simulations.ReaderWorld(signed_stability=1)
+    settings = ReproductionSettings(quick=True, seed=0)
+    assert simulations.attenuation(world, 0.0, settings).value == 1
+    low, high = simulations.attenuation(world, 0.5, settings).interval
     assert abs(low + high) / 2 < SLACK * (high - low) / 4
 
 
@@ -153,6 +161,24 @@ def test_few_purchases_and_a_setting_of_our_own_decide_nothing():
     assert found["a-auc-rees46"].low > 0
     assert [row.status.split()[0] for row in found.values()] == ["inconclusive"] * 4
     assert all(row.note for row in found.values())
+
+
+def test_only_a_users_own_run_that_decides_nothing_raises_a_caution(tmp_path):
+    assert reproduce("a-auc-rees46").cautions == ()
+    result = reproduce("a-auc-rees46", results=[own_copy("rees46-local", tmp_path / "mine")])
+    assert [caution.code for caution in result.cautions] == ["undecided"]
+    assert result.warnings == (result.cautions[0].message,)
+
+
+def test_a_users_run_that_is_too_small_to_show_an_absence_raises_a_caution(tmp_path):
+    result = reproduce("a-lift-amazon", results=[own_copy("amazon-local", tmp_path / "mine")])
+    assert [caution.code for caution in result.cautions] == ["small_sample"]
+
+
+def test_each_packaged_run_is_listed_under_its_own_dataset_and_kind():
+    for name, dataset in DATASETS.items():
+        for listed in dataset.packaged:
+            assert origin_of(packaged(listed.name), yours=False).role == (name, listed.is_control)
 
 
 def test_a_run_is_only_as_large_as_its_usable_cells(tmp_path):

@@ -1,15 +1,20 @@
 """A claim, the kinds of evidence that can bear on it, and the groups that the report shows together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
 from .measured import Measured
 from .rules import RoundsTo, Rule, computed
+from .settings import ReproductionSettings
+
+Measure = Callable[..., Measured | None]
 
 
 class Needs(Enum):
+    """What it takes to check a claim."""
+
     ARITHMETIC = "the paper's own figures"
     SIMULATION = "the simulator"
     DATA = "the dataset, and no model"
@@ -18,29 +23,19 @@ class Needs(Enum):
     LARGE_MODELS = "models like the paper's"
 
 
-@dataclass(frozen=True)
-class Effort:
-    """`trials` of each simulation and `draws` of each null. A `quick` one leaves out the costly side figures."""
-
-    quick: bool
-    seed: int
-
-    @property
-    def trials(self) -> int:
-        return 100 if self.quick else 1000
-
-    @property
-    def draws(self) -> int:
-        return 99 if self.quick else 999
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Claim:
-    """`id` starts with its paper's letter. `published` is as printed, or a few words if no figure is.
+    """One statement of a paper, and how to check it.
 
-    `measure` takes nothing for arithmetic, the `Effort` for a simulation, and otherwise one run for each of
-    `settings`. It returns None if those runs lack the experiment. `doubt` takes the first run, and says why it
-    can decide nothing, if it cannot.
+    Attributes:
+        id: starts with its paper's letter.
+        where: its place in the paper.
+        published: its figure as printed, or a few words if no figure is.
+        rule: when our measurement bears it out.
+        measure: takes nothing for arithmetic, the `ReproductionSettings` for a simulation, and otherwise one run of
+            each of `datasets`. It returns None if those runs lack the experiment.
+        doubt: takes the first run, and says why it can decide nothing, or returns "" if it can.
+        run_with: what a run's config must add to answer it.
     """
 
     id: str
@@ -48,10 +43,11 @@ class Claim:
     statement: str
     published: str
     rule: Rule
-    measure: Callable[..., Measured | None]
+    measure: Measure
     needs: Needs
-    settings: tuple[str, ...] = ()
+    datasets: tuple[str, ...] = ()
     doubt: Callable[[Any], str] | None = None
+    run_with: str = ""
 
 
 @dataclass(frozen=True)
@@ -64,25 +60,69 @@ class Exhibit:
 
 
 def arithmetic(
-    id: str, where: str, statement: str, published: str, formula: Callable[..., float], *inputs: str | float
+    id: str, where: str, statement: str, *, published: str, formula: Callable[..., float], inputs: Sequence[str | float]
 ) -> Claim:
+    """Return a claim that follows from the paper's other figures. An input given as text was rounded for print."""
     return Claim(
-        id, where, statement, published, RoundsTo(published), lambda: computed(formula, *inputs), Needs.ARITHMETIC
+        id=id,
+        where=where,
+        statement=statement,
+        published=published,
+        rule=RoundsTo(published),
+        measure=lambda: computed(formula, inputs),
+        needs=Needs.ARITHMETIC,
     )
 
 
 def simulation(
-    id: str, where: str, statement: str, published: str, rule: Rule, measure: Callable[[Effort], Measured]
+    id: str,
+    where: str,
+    statement: str,
+    *,
+    published: str,
+    rule: Rule,
+    measure: Callable[[ReproductionSettings], Measured],
 ) -> Claim:
-    return Claim(id, where, statement, published, rule, measure, Needs.SIMULATION)
+    """Return a claim that is checked on a world with known truth."""
+    return Claim(
+        id=id, where=where, statement=statement, published=published, rule=rule, measure=measure, needs=Needs.SIMULATION
+    )
 
 
-def on(*settings: str, needs: Needs = Needs.MODELS, doubt: Callable[[Any], str] | None = None) -> Callable[..., Claim]:
-    """Makes claims about real runs in these settings."""
+def _as_given(measure: Measure) -> Measure:
+    return measure
 
-    def claim(
-        id: str, where: str, statement: str, published: str, rule: Rule, measure: Callable[..., Measured | None]
+
+def on(
+    *datasets: str,
+    needs: Needs = Needs.MODELS,
+    doubt: Callable[[Any], str] | None = None,
+    wrap: Callable[[Measure], Measure] = _as_given,
+) -> Callable[..., Claim]:
+    """Return a maker of claims about real runs of these datasets.
+
+    `wrap` turns each claim's measure into the one that is called on the runs, for instance to pick one of their arms.
+    """
+
+    def make_claim(
+        id: str, where: str, statement: str, *, published: str, rule: Rule, measure: Measure, run_with: str = ""
     ) -> Claim:
-        return Claim(id, where, statement, published, rule, measure, needs, settings, doubt)
+        return Claim(
+            id=id,
+            where=where,
+            statement=statement,
+            published=published,
+            rule=rule,
+            measure=wrap(measure),
+            needs=needs,
+            datasets=datasets,
+            doubt=doubt,
+            run_with=run_with,
+        )
 
-    return claim
+    return make_claim
+
+
+def unanswerable(id: str, where: str, statement: str, *, published: str, rule: Rule) -> Claim:
+    """Return a claim that no run can answer, because the paper leaves its data or its definition unpublished."""
+    return on()(id, where, statement, published=published, rule=rule, measure=lambda: None)

@@ -1,88 +1,131 @@
 """Which run stands behind a claim: the user's own where there is one, and otherwise a packaged one."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
-from pathlib import Path
+from typing import NamedTuple
 
 from ...adapters.runs import packaged, read_run
 from ...core.errors import InputError
-from .claims import Effort, Needs
+from .claims import Needs
+from .list_runs import ListRun
 from .origin import Origin, origin_of
-from .reader_runs import DESIGNS, ListRun, ReaderRun
-from .recommender_runs import PAPER_WINDOWS, RecommenderRun
+from .reader_runs import ReaderRun
+from .recommender_runs import RecommenderRun
+from .runs import Run
+from .settings import ReproductionSettings
 
-Run = RecommenderRun | ReaderRun | ListRun
 
-#: Each setting's packaged run with small models, and its run with none.
-_SMALL = {name: f"{name}-local" for name in PAPER_WINDOWS} | {"leave-one-out": "hotpotqa", "ramdocs": "ramdocs"}
-_NO_MODEL = {name: f"{name}-no-model" for name in PAPER_WINDOWS}
-#: A further run with no model, for the claims about the data that only the paper's slates can answer.
-_PAPER_SLATES = {"amazon": "amazon-no-model-20"}
-#: What it takes to fill a row that no run reaches.
-TO_RUN = {name: f"snrfloor run {name}-hosted" for name in (*PAPER_WINDOWS, *DESIGNS)} | {"prism": "snrfloor run prism"}
+class PackagedRun(NamedTuple):
+    """A folder of results/. A control is a run with no language model."""
+
+    name: str
+    is_control: bool = False
+
+
+class Dataset(NamedTuple):
+    """One of the papers' datasets.
+
+    Attributes:
+        run_type: what measures the claims on a run of it.
+        config: the shipped config that makes such a run.
+        packaged: our own runs. A claim takes the first that can answer it.
+    """
+
+    run_type: type[Run]
+    config: str
+    packaged: tuple[PackagedRun, ...] = ()
+
+
+#: In the order of the report. A control comes first, since it is the larger run.
+DATASETS = {
+    "mind": Dataset(
+        RecommenderRun, "mind-hosted", (PackagedRun("mind-no-model", is_control=True), PackagedRun("mind-local"))
+    ),
+    "amazon": Dataset(
+        RecommenderRun,
+        "amazon-hosted",
+        (
+            PackagedRun("amazon-no-model", is_control=True),
+            PackagedRun("amazon-local"),
+            PackagedRun("amazon-no-model-20", is_control=True),  # the only one with the paper's slates
+        ),
+    ),
+    "rees46": Dataset(
+        RecommenderRun, "rees46-hosted", (PackagedRun("rees46-no-model", is_control=True), PackagedRun("rees46-local"))
+    ),
+    "leave-one-out": Dataset(ReaderRun, "leave-one-out-hosted", (PackagedRun("hotpotqa"),)),
+    "ramdocs": Dataset(ReaderRun, "ramdocs-hosted", (PackagedRun("ramdocs"),)),
+    "raguard": Dataset(ReaderRun, "raguard-hosted"),
+    "prism": Dataset(ListRun, "prism"),
+}
+
+
+class Comparison(NamedTuple):
+    """Runs on which a claim is measured again, to be shown beside our figure under `label`."""
+
+    label: str
+    runs: Sequence[Run]
 
 
 class Evidence:
-    """A user's folders are read and checked at once. Everything else waits until a claim asks for it."""
+    """The runs that claims are measured on. `opened` lists those that have been read so far.
 
-    def __init__(self, folders: Sequence[Path], effort: Effort) -> None:
-        self._effort, self._own, self.opened = effort, dict[tuple[str, bool], Run](), list[Run]()
-        self._packaged, self.by_medians = cache(self._packaged_run), cache(self._by_medians)
-        for folder in folders:
+    A user's folders are read and checked at once. Everything else waits until a claim asks for it.
+    """
+
+    def __init__(self, settings: ReproductionSettings) -> None:
+        self._settings = settings
+        self.opened: list[Run] = []
+        self._yours: dict[tuple[str, bool], Run] = {}
+        self._packaged: dict[str, Run] = {}
+        for folder in settings.folders:
             origin = origin_of(read_run(folder), yours=True)
-            if (key := (origin.setting, origin.is_control)) in self._own:
+            if origin.role in self._yours:
                 raise InputError(
-                    f"{self._own[key].origin.folder.path} and {folder} are both runs of {origin.setting}, and a row "
-                    "holds one. Name one at a time."
+                    f"{self._yours[origin.role].origin.folder.path} and {folder} are both runs of {origin.dataset}, "
+                    "and a row holds one. Name one at a time."
                 )
-            self._own[key] = self._open(origin)
+            self._yours[origin.role] = self._open(origin)
 
     def _open(self, origin: Origin) -> Run:
-        run: Run
-        if origin.setting in PAPER_WINDOWS:
-            run = RecommenderRun(origin, self._effort)
-        else:
-            run = ReaderRun(origin, self._effort) if origin.setting in DESIGNS else ListRun(origin)
+        run = DATASETS[origin.dataset].run_type(origin, self._settings)
         self.opened.append(run)
         return run
 
-    def _packaged_run(self, name: str) -> Run:
-        return self._open(origin_of(packaged(name), yours=False))
+    def _your_runs(self, dataset: str, is_control: Sequence[bool]) -> Iterator[Run]:
+        """Yield the user's runs of a dataset, for each of the wanted values of `is_control` in turn."""
+        for wanted in is_control:
+            if (dataset, wanted) in self._yours:
+                yield self._yours[dataset, wanted]
 
-    def _by_medians(self, run: ReaderRun) -> ReaderRun:
-        return ReaderRun(run.origin, self._effort, "median")
+    def _packaged_runs(self, dataset: str, is_control: Sequence[bool]) -> Iterator[Run]:
+        """Yield the packaged runs of a dataset that have a wanted value of `is_control`, reading each when reached."""
+        for listed in DATASETS[dataset].packaged:
+            if listed.is_control not in is_control:
+                continue
+            if listed.name not in self._packaged:
+                self._packaged[listed.name] = self._open(origin_of(packaged(listed.name), yours=False))
+            yield self._packaged[listed.name]
 
-    def _one(self, setting: str, *, yours: bool, control: bool) -> Run | None:
-        if yours:
-            return self._own.get((setting, control))
-        name = (_NO_MODEL if control else _SMALL).get(setting)
-        return None if name is None else self._packaged(name)
+    def _matched_runs(self, datasets: Sequence[str], is_control: Sequence[bool]) -> Iterator[Sequence[Run]]:
+        """Yield one run for each of `datasets` at a time: first the user's own, and then the packaged ones."""
+        yield from zip(*(self._your_runs(dataset, is_control) for dataset in datasets), strict=False)
+        yield from zip(*(self._packaged_runs(dataset, is_control) for dataset in datasets), strict=False)
 
-    def _all(self, settings: Sequence[str], *, yours: bool, control: bool) -> list[Run]:
-        runs = [self._one(setting, yours=yours, control=control) for setting in settings]
-        return [] if None in runs else list(filter(None, runs))
+    def candidates(self, datasets: Sequence[str], needs: Needs) -> Iterator[Sequence[Run]]:
+        """Yield the runs that might answer a claim, best first. A control can answer only about the data."""
+        return self._matched_runs(datasets, is_control=(True, False) if needs is Needs.DATA else (False,))
 
-    def candidates(self, settings: Sequence[str], needs: Needs) -> Iterator[list[Run]]:
-        """Best first. A claim about the data alone prefers a run with no model, which is the larger."""
-        for yours in (True, False):
-            for control in (True, False) if needs is Needs.DATA else (False,):
-                if runs := self._all(settings, yours=yours, control=control):
-                    yield runs
-        if needs is Needs.DATA and settings[0] in _PAPER_SLATES:
-            yield [self._packaged(_PAPER_SLATES[settings[0]])]
-
-    def beside(self, runs: Sequence[Run]) -> tuple[str, Sequence[Run]]:
-        """What to measure again for comparison: the no-model control, or the paper's medians. It may be nothing."""
-        settings, first = [run.origin.setting for run in runs], runs[0]
-        if isinstance(first, ReaderRun):
-            return "with medians", [] if self._effort.quick else [self.by_medians(first)]
-        if isinstance(first, ListRun) or first.origin.is_control:
-            return "", []
-        own = self._all(settings, yours=True, control=True)
-        return "your run with no model" if own else "no model", own or self._all(settings, yours=False, control=True)
+    def comparison(self, runs: Sequence[Run]) -> Comparison | None:
+        """Return what to set beside runs with models: the same with the paper's medians, or their controls."""
+        with_medians = runs[0].with_medians
+        if with_medians is not None:
+            return Comparison("with medians", [with_medians])
+        controls = next(self._matched_runs([run.origin.dataset for run in runs], is_control=(True,)), None)
+        if controls is None:
+            return None
+        return Comparison("your run with no model" if controls[0].origin.yours else "no model", controls)
 
     def shown(self) -> list[Run]:
-        """The runs whose own figures go in the report: the user's, and the packaged ones that they do not replace."""
-        replaced = set(self._own)
-        order = sorted(self.opened, key=lambda run: (list(TO_RUN).index(run.origin.setting), run.origin.is_control))
-        return [run for run in order if run.origin.yours or (run.origin.setting, run.origin.is_control) not in replaced]
+        """Return the runs whose own figures go in the report: the user's, and packaged ones that none replaces."""
+        kept = [run for run in self.opened if run.origin.yours or run.origin.role not in self._yours]
+        return sorted(kept, key=lambda run: (list(DATASETS).index(run.origin.dataset), run.origin.is_control))

@@ -1,178 +1,188 @@
-"""Measuring and judging every claim."""
+"""Measuring one claim on the best evidence that there is, and judging it."""
 
 import math
 import re
 import shlex
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from ...adapters.runs import packaged
-from ...core.errors import unknown
-from ...core.progress import track
-from ...core.records import Provenance, version
-from ...core.seeds import check_seed
+from ...core.cautions import Caution
+from ...core.errors import listing
 from ...core.wording import number
-from . import paper_a, paper_b
-from . import statuses as kinds
-from .claims import Claim, Effort, Needs
-from .evidence import TO_RUN, Evidence, Run
+from . import statuses
+from .claims import Claim, Needs
+from .evidence import DATASETS, Evidence
 from .measured import Measured
-from .reader_runs import ReaderRun
-from .recommender_runs import RecommenderRun
-from .result import ReaderFigures, RecommenderFigures, Reproduction, Row, Section
-from .rules import Between, Outcome
+from .result import Row
+from .rules import Outcome
+from .runs import Run
+from .settings import ReproductionSettings
 
 PAPERS = {"a": "arXiv 2608.10441", "b": "arXiv 2608.17781"}
-EXHIBITS = (*paper_a.EXHIBITS, *paper_b.EXHIBITS)
-_ARMS = {"open": "open answers", "choice": "forced choice", "verdict": "true or false"}
 
 
 @dataclass(frozen=True)
 class _Finding:
+    """Our figure for a claim: its kind of evidence, the runs behind it, and any figure to show beside it."""
+
     evidence: str
     measured: Measured | None = None
     runs: Sequence[Run] = ()
     beside: str = ""
 
 
-def _shown(label: str, found: Measured | None) -> str:
-    if found is None or math.isnan(found.value):
-        return ""
-    ends = f" [{number(found.interval[0])}, {number(found.interval[1])}]" if found.interval else ""
-    return f"{label}: {number(found.value)}{ends}" + f", p = {number(found.p_value)}" * (found.p_value is not None)
+@dataclass(frozen=True)
+class _Judgement:
+    """`caution_code` is set where the note tells of a fault in the data, which keeps the claim open."""
+
+    outcome: Outcome
+    note: str = ""
+    caution_code: str | None = None
 
 
-def _find(claim: Claim, evidence: Evidence, effort: Effort) -> _Finding:
-    if claim.needs is Needs.ARITHMETIC:
-        return _Finding(kinds.ARITHMETIC, claim.measure())
-    if claim.needs is Needs.SIMULATION:
-        return _Finding(kinds.SIMULATION, claim.measure(effort))
-    for runs in evidence.candidates(claim.settings, claim.needs):
-        if (found := claim.measure(*runs)) is None:
-            continue
-        if claim.doubt is not None:
-            found = replace(found, doubt=claim.doubt(runs[0]) or found.doubt)
-        if claim.needs is Needs.DATA:
-            return _Finding(kinds.YOURS if runs[0].origin.yours else kinds.NO_MODEL, found, runs)
-        if claim.needs is Needs.LARGE_MODELS and not runs[0].origin.hosted:
-            label = "your local models" if runs[0].origin.yours else "small models"
-            return _Finding(kinds.NONE, beside=_shown(label, found))
-        label, others = evidence.beside(runs)
-        again = claim.measure(*others) if others else None
-        beside = "" if again == found else _shown(label, again)
-        return _Finding(kinds.YOURS if runs[0].origin.yours else kinds.SMALL_MODELS, found, runs, beside)
-    return _Finding(kinds.NONE)
-
-
-def _source(run: Run) -> str:
-    origin = run.origin
-    name = str(origin.folder.path) if origin.yours else f"results/{origin.folder.path.name}"
-    return f"{name} ({run.size})"
-
-
-def _remedy(claim: Claim) -> str:
-    commands = [TO_RUN[setting] for setting in claim.settings if setting in TO_RUN]
-    if not commands:
-        return "What it takes is unpublished."
-    repeated = " with repeats = 2" * claim.id.startswith("b-retest")
-    return f"To fill it: {'; '.join(commands)}{repeated}, then --results."
-
-
-def _published(text: str) -> float | str:
-    try:
-        return float(text)
-    except ValueError:
-        return text
-
-
-def _row(claim: Claim, finding: _Finding, exhibit: int, effort: Effort) -> Row:
-    found, outcome, runs = finding.measured or Measured(math.nan), Outcome.OPEN, finding.runs
-    note = _remedy(claim) if finding.evidence == kinds.NONE else found.doubt
-    if finding.measured and not note:
-        outcome = claim.rule.judge(found, full_size=not found.thin and all(run.full_size for run in runs))
-        if outcome != claim.rule.judge(found, full_size=True):
-            note = "It agrees, but that says little in a run this much smaller than the paper's."
-        elif outcome is Outcome.OPEN and isinstance(claim.rule, Between):
-            side = "agrees" if claim.rule.low < found.value < claim.rule.high else "does not agree"
-            note = f"Our estimate {side}, and an estimate alone decides nothing."
-    options = [part for run in runs if run.origin.yours for part in ("--results", str(run.origin.folder.path))]
-    options += ["--quick"] * effort.quick + ["--seed", str(effort.seed)] * bool(effort.seed)
+def check_claim(claim: Claim, exhibit: int, evidence: Evidence, settings: ReproductionSettings) -> Row:
+    """Measure and judge a claim, and return its row. `exhibit` is the number of its table and figure."""
+    finding = _find(claim, evidence, settings)
+    judgement = _judge(claim, finding)
+    status = statuses.status(finding.evidence, claim.rule, judgement.outcome)
+    measured = finding.measured or Measured(math.nan)
+    interval = measured.interval
     return Row(
         id=claim.id,
         paper=PAPERS[claim.id[0]],
         where=claim.where,
         claim=claim.statement,
-        published=_published(claim.published),
-        printed=re.sub(r"^[\d.]+e\d+$", lambda whole: f"about {float(whole[0]):,.0f}", claim.published),
-        measured=None if math.isnan(found.value) else float(found.value),
-        low=found.interval and float(found.interval[0]),
-        high=found.interval and float(found.interval[1]),
-        uncertainty=found.uncertainty,
-        p_value=found.p_value,
+        published=_number_or_words(claim.published),
+        measured=None if math.isnan(measured.value) else float(measured.value),
+        low=None if interval is None else float(interval[0]),
+        high=None if interval is None else float(interval[1]),
+        uncertainty=measured.uncertainty,
+        p_value=measured.p_value,
         holds_if=claim.rule.text,
         evidence=finding.evidence,
-        status=kinds.status(finding.evidence, claim.rule, outcome),
-        note=note,
-        source="; ".join(map(_source, runs)) or ("" if finding.evidence == kinds.NONE else claim.needs.value),
+        status=status.text,
+        note=judgement.note,
+        source=_source(claim, finding),
         beside=finding.beside,
-        command=shlex.join(["snrfloor", "reproduce", "--only", claim.id, *options]),
+        command=_command(claim, finding.runs, settings),
         table=f"Table {exhibit}",
         figure=f"Figure {exhibit}",
+        printed=_for_print(claim.published),
+        leaning=status.leaning,
+        caution_code=judgement.caution_code,
     )
 
 
-def _figures(run: Run) -> Iterator[RecommenderFigures | ReaderFigures]:
-    about = run.origin.about
-    names = ", ".join(each.name for each in about.models)
-    label = f"{about.label} Models: {names}.".strip() if names else about.label
-    if isinstance(run, RecommenderRun):
-        yield RecommenderFigures(_source(run), label, run.experiments, run.quality(), run.audit, run.paper_audit())
-    elif isinstance(run, ReaderRun):
-        for name, arm in run.arms.items():
-            yield ReaderFigures(f"{_source(run)}, {_ARMS[name]}", f"{label} {arm.doubt}".strip(), arm.result)
-
-
-def _chosen(only: Sequence[str]) -> list[tuple[int, Claim]]:
-    """A whole id picks that claim, and anything else picks the ids that start with it."""
-    claims = [(at, claim) for at, exhibit in enumerate(EXHIBITS, 1) for claim in exhibit.claims]
-    ids, wanted = [claim.id for _, claim in claims], set[str]()
-    for given in only:
-        if not (matched := [given] if given in ids else [each for each in ids if each.startswith(given)]):
-            raise unknown("claim", given, ids)
-        wanted.update(matched)
-    return [(at, claim) for at, claim in claims if claim.id in wanted or not only]
-
-
-def reproduce(
-    results: Sequence[Path] = (), *, only: Sequence[str] = (), quick: bool = False, seed: int = 0
-) -> Reproduction:
-    """`results` are folders of the user's own runs, which take the place of the packaged ones."""
-    check_seed(seed)
-    claims, effort = _chosen(only), Effort(quick, seed)
-    evidence, rows = Evidence(results, effort), dict[int, list[Row]]()
-    for at, claim in track(claims, "Checking claims"):
-        rows.setdefault(at, []).append(_row(claim, _find(claim, evidence, effort), at, effort))
-    every = [row for own in rows.values() for row in own]
-    counts = Counter(row.status for row in sorted(every, key=lambda row: (kinds.KINDS.index(row.evidence), row.status)))
-    runs = () if only else tuple(part for run in track(evidence.shown(), "Analysing runs") for part in _figures(run))
-    scorecard = packaged("scorecard")
-    cells = None if only else scorecard.table("cells")
-    sources = [
-        each
-        for folder in (*(run.origin.folder for run in evidence.opened), scorecard)
-        for each in folder.sources.values()
-    ]
-    settings = {"quick": quick, "trials": effort.trials, "null draws": effort.draws, "only": list(only)}
-    return Reproduction(
-        quick=quick,
-        statuses=dict(counts),
-        claims=tuple(every),
-        provenance=Provenance(version(), seed, settings | {"results": list(map(str, results))}, tuple(sources)),
-        sections=tuple(
-            Section(at, EXHIBITS[at - 1].title, EXHIBITS[at - 1].unit, tuple(own)) for at, own in rows.items()
-        ),
-        runs=runs,
-        scorecard=cells,
+def cautions_of(rows: Sequence[Row]) -> tuple[Caution, ...]:
+    """Return a caution for each reason that one of the user's own runs leaves claims open."""
+    left_open: dict[tuple[str, str, str], list[str]] = {}
+    for row in rows:
+        if row.evidence == statuses.YOURS and row.caution_code is not None:
+            left_open.setdefault((row.caution_code, row.source, row.note), []).append(row.id)
+    return tuple(
+        Caution(code, f"{source} does not decide {listing(ids)}. {note}")
+        for (code, source, note), ids in left_open.items()
     )
+
+
+def _find(claim: Claim, evidence: Evidence, settings: ReproductionSettings) -> _Finding:
+    """Measure a claim, on the first runs that can answer it if it is about real data."""
+    if claim.needs is Needs.ARITHMETIC:
+        return _Finding(statuses.ARITHMETIC, claim.measure())
+    if claim.needs is Needs.SIMULATION:
+        return _Finding(statuses.SIMULATION, claim.measure(settings))
+    for runs in evidence.candidates(claim.datasets, claim.needs):
+        measured = claim.measure(*runs)
+        if measured is not None:
+            return _finding_on_runs(claim, measured, runs, evidence)
+    return _Finding(statuses.NONE)
+
+
+def _finding_on_runs(claim: Claim, measured: Measured, runs: Sequence[Run], evidence: Evidence) -> _Finding:
+    origin = runs[0].origin
+    if claim.doubt is not None:
+        measured = replace(measured, doubt=claim.doubt(runs[0]) or measured.doubt)
+    if claim.needs is Needs.DATA:
+        return _Finding(statuses.YOURS if origin.yours else statuses.NO_MODEL, measured, runs)
+    if claim.needs is Needs.LARGE_MODELS and not origin.hosted:
+        label = "your local models" if origin.yours else "small models"
+        return _Finding(statuses.NONE, beside=_labelled(label, measured))
+
+    beside = ""
+    comparison = evidence.comparison(runs)
+    if comparison is not None:
+        again = claim.measure(*comparison.runs)
+        if again != measured:
+            beside = _labelled(comparison.label, again)
+    return _Finding(statuses.YOURS if origin.yours else statuses.SMALL_MODELS, measured, runs, beside)
+
+
+def _labelled(label: str, measured: Measured | None) -> str:
+    """Return a figure as text for the column `beside`, or "" if there is none."""
+    if measured is None or math.isnan(measured.value):
+        return ""
+    text = f"{label}: {number(measured.value)}"
+    if measured.interval is not None:
+        text += f" [{number(measured.interval[0])}, {number(measured.interval[1])}]"
+    if measured.p_value is not None:
+        text += f", p = {number(measured.p_value)}"
+    return text
+
+
+def _judge(claim: Claim, finding: _Finding) -> _Judgement:
+    measured = finding.measured
+    if measured is None:
+        return _Judgement(Outcome.OPEN, _how_to_fill(claim))
+    if measured.doubt:
+        return _Judgement(Outcome.OPEN, measured.doubt, caution_code="undecided")
+    full_size = not measured.undersized and all(run.full_size for run in finding.runs)
+    outcome = claim.rule.judge(measured, full_size=full_size)
+    if outcome is not claim.rule.judge(measured, full_size=True):
+        note = "It agrees, but that says little in a run this much smaller than the paper's."
+        return _Judgement(outcome, note, caution_code="small_sample")
+    if outcome is Outcome.OPEN:
+        return _Judgement(outcome, claim.rule.note_if_open(measured))
+    return _Judgement(outcome)
+
+
+def _how_to_fill(claim: Claim) -> str:
+    """Say what to run to answer a claim that no run reaches."""
+    if not claim.datasets:
+        return "What it takes is unpublished."
+    commands = "; ".join(f"snrfloor run {DATASETS[name].config}" for name in claim.datasets)
+    if claim.run_with:
+        commands += f" with {claim.run_with}"
+    return f"To fill it: {commands}, then --results."
+
+
+def _source(claim: Claim, finding: _Finding) -> str:
+    if finding.runs:
+        return "; ".join(run.title for run in finding.runs)
+    return "" if finding.evidence == statuses.NONE else claim.needs.value
+
+
+def _command(claim: Claim, runs: Sequence[Run], settings: ReproductionSettings) -> str:
+    """Return the command that makes this claim's row again."""
+    words = ["snrfloor", "reproduce", "--only", claim.id]
+    for run in runs:
+        if run.origin.yours:
+            words += ["--results", str(run.origin.folder.path)]
+    if settings.quick:
+        words.append("--quick")
+    if settings.seed != 0:
+        words += ["--seed", str(settings.seed)]
+    return shlex.join(words)
+
+
+def _number_or_words(published: str) -> float | str:
+    try:
+        return float(published)
+    except ValueError:
+        return published
+
+
+def _for_print(published: str) -> str:
+    """Return a published figure as the report prints it: 4.0e4, whose form gives its precision, is "about 40,000"."""
+    if re.fullmatch(r"[\d.]+e\d+", published):
+        return f"about {float(published):,.0f}"
+    return published

@@ -1,4 +1,4 @@
-"""What a run's JSON file says of it: which setting it was, with which models, and the figures that no table holds."""
+"""What a run's JSON file says of it: its dataset, its models, and the figures that no table holds."""
 
 from typing import Any, NamedTuple
 
@@ -8,9 +8,17 @@ from ...adapters.datasets.register import WINDOW_READERS
 from ...adapters.runs import RunFolder
 from ...core.errors import InputError, listing
 
-#: The setting that each dataset belongs to.
-SETTINGS = {name: name for name in ("mind", "amazon", "rees46", "ramdocs", "raguard", "prism")}
-SETTINGS |= dict.fromkeys(("hotpotqa", "ctxs"), "leave-one-out")
+#: For each dataset that a run can name, the one of the papers' that it stands for.
+_STANDS_FOR = {
+    "mind": "mind",
+    "amazon": "amazon",
+    "rees46": "rees46",
+    "ramdocs": "ramdocs",
+    "raguard": "raguard",
+    "prism": "prism",
+    "hotpotqa": "leave-one-out",
+    "ctxs": "leave-one-out",
+}
 
 
 class _Model(BaseModel):
@@ -52,25 +60,29 @@ class _Generation(BaseModel):
     problems: dict[str, int]
 
 
-class _Null(BaseModel):
+class StoredNull(BaseModel):
+    """A null test, as a result stores it."""
+
     null_median: float | None
     null_band: tuple[float, float] | None
     p_value: float | None
 
 
-class _Reliability(BaseModel):
+class StoredReliability(BaseModel):
+    """A split-half reliability, as a result stores it."""
+
     reliability: float | None
     split_range: tuple[float, float] | None
 
 
-class _ListGeometry(_Reliability):
-    identity_shuffle: _Null
-    order_shuffle: _Null
-    size_matched: _Reliability
+class _ListGeometry(StoredReliability):
+    identity_shuffle: StoredNull
+    order_shuffle: StoredNull
+    size_matched: StoredReliability
 
 
 class About(BaseModel):
-    """Fields that the ledger does not read are ignored."""
+    """A run's JSON file. Fields that the ledger does not read are ignored."""
 
     provenance: _Provenance
     label: str = ""
@@ -83,18 +95,45 @@ class About(BaseModel):
 
     @property
     def settings(self) -> _Settings:
+        """The config that it was run with."""
         return self.provenance.settings
 
     @property
     def models(self) -> list[_Model]:
-        return [each for each in (self.settings.generator, *self.settings.readers) if each]
+        """Its language models: a recommender's generator, or the readers."""
+        return [model for model in (self.settings.generator, *self.settings.readers) if model is not None]
+
+    @property
+    def named_dataset(self) -> str | None:
+        """The dataset that it names, which each kind of run stores in its own place."""
+        names = [self.dataset, self.settings.dataset, *(dataset.name for dataset in self.settings.datasets)]
+        return next((name for name in names if name), None)
+
+    @property
+    def caption(self) -> str:
+        """Its label and its models, for the report."""
+        if not self.models:
+            return self.label
+        return f"{self.label} Models: {', '.join(model.name for model in self.models)}.".strip()
 
 
 class Origin(NamedTuple):
+    """Where a run comes from. `dataset` is the papers' name for it, and `yours` is False for a packaged run."""
+
     folder: RunFolder
     about: About
-    setting: str
+    dataset: str
     yours: bool
+
+    @property
+    def name(self) -> str:
+        """Its folder, as the user gave it or as the repository has it."""
+        return str(self.folder.path) if self.yours else f"results/{self.folder.path.name}"
+
+    @property
+    def role(self) -> tuple[str, bool]:
+        """Its dataset and whether it is a control. A user's run replaces the packaged ones of the same role."""
+        return self.dataset, self.is_control
 
     @property
     def hosted(self) -> bool:
@@ -104,11 +143,11 @@ class Origin(NamedTuple):
     @property
     def is_control(self) -> bool:
         """Whether it is a recommender run with no language model."""
-        return self.setting in WINDOW_READERS and not self.about.models
+        return self.dataset in WINDOW_READERS and not self.about.models
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
-    """A result.json nests what a packaged provenance.json keeps at the top."""
+    """Return the record with the findings at the top, where a packaged provenance.json has them."""
     findings = record.get("findings")
     if not isinstance(findings, dict) or not isinstance(findings.get("experiments"), dict):
         return record
@@ -116,16 +155,17 @@ def _flat(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def origin_of(folder: RunFolder, *, yours: bool) -> Origin:
-    wanted = f"The ledger takes runs of {listing(SETTINGS)}."
+    """Return what a folder says of its run, refusing one that cannot stand behind a claim."""
+    wanted = f"The ledger takes runs of {listing(_STANDS_FOR)}."
     try:
         about = About.model_validate(_flat(folder.record))
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))
         raise InputError(f"{folder.path} is damaged, or is not a dataset's run: see its {place}. {wanted}") from None
-    named = [about.dataset, about.settings.dataset, *(each.name for each in about.settings.datasets)]
-    dataset = next(filter(None, named), None)
-    if dataset not in SETTINGS or (dataset == "prism" and not {"rbo", "jaccard"} <= set(about.geometries)):
+    named = about.named_dataset
+    lacks_lists = named == "prism" and not {"rbo", "jaccard"} <= set(about.geometries)
+    if named not in _STANDS_FOR or lacks_lists:
         raise InputError(f"{folder.path} is not a run of a dataset that the papers use. {wanted}")
     if about.settings.smoke_test:
         raise InputError(f"{folder.path} is a smoke test, whose figures mean nothing. Run it without smoke_test.")
-    return Origin(folder, about, SETTINGS[dataset], yours)
+    return Origin(folder=folder, about=about, dataset=_STANDS_FOR[named], yours=yours)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,19 +22,33 @@ from ..collection.analysis import reader_quality
 from ..stability.entry import stability
 from ..stability.result import StabilityResult
 from ..stability.splitting import LEAST_READERS
-from .claims import Effort
-from .measured import NULL_BAND, SPLITS, UNDEFINED, Measured, estimated, jackknifed, ranged
+from .measured import BOOTSTRAP, NULL_BAND, SPLITS, UNDEFINED, Measured, estimated, jackknifed, ranged
 from .origin import Origin
-from .rules import ALPHA, FULL_SIZE
+from .result import ReaderFigures
+from .rules import ALPHA
+from .runs import FULL_SIZE, Run
+from .settings import ReproductionSettings
 
-#: The paper's readers and queries in each setting, and its arms.
-DESIGNS = {
-    "leave-one-out": (9, 100, ("open",)),
-    "ramdocs": (13, 149, ("open", "choice")),
-    "raguard": (13, 212, ("verdict",)),
+
+class _Design(NamedTuple):
+    """The paper's design on one dataset. An arm is one form of answer."""
+
+    readers: int
+    queries: int
+    operator: str
+    arms: tuple[str, ...]
+
+
+_DESIGNS = {
+    "leave-one-out": _Design(readers=9, queries=100, operator="loo", arms=("open",)),
+    "ramdocs": _Design(readers=13, queries=149, operator="single", arms=("open", "choice")),
+    "raguard": _Design(readers=13, queries=212, operator="single", arms=("verdict",)),
 }
+_ARM_TITLES = {"open": "open answers", "choice": "forced choice", "verdict": "true or false"}
+#: Under a stable-world null with a lower median than this, no reliability could be told from it.
 _LEAST_NULL = 0.1
-_SCORES = ("reader", "query", "condition", "repeat", "score", "status", "fallback")
+_SCORE_COLUMNS = ("reader", "query", "condition", "repeat", "score", "status", "fallback")
+_TRANSFER_COLUMNS = ("source", "target", "query", "score", "documents")
 
 
 def _of_splits(found: Reliability | None) -> Measured:
@@ -41,212 +56,284 @@ def _of_splits(found: Reliability | None) -> Measured:
 
 
 def _of_null(test: NullTest | None) -> Measured:
+    """Return the null's median and band, with the p-value of the observed figure against it."""
     return UNDEFINED if test is None else ranged(test.null_median, test.null_band, NULL_BAND, test.p_value)
 
 
-def _spread(found: Spread) -> Measured:
+def _of_spread(found: Spread) -> Measured:
     return ranged(found.median, found.split_range, SPLITS)
 
 
-class ReaderArm:
-    """One arm, after the paper's exclusion rule. If that leaves too few readers, all stay and nothing is decided."""
+def _field_or_nan(record: object, name: str) -> float:
+    """Return a field of a record, or NaN where the data define neither."""
+    value = None if record is None else getattr(record, name)
+    return np.nan if value is None else float(value)
 
-    def __init__(self, origin: Origin, name: str, effort: Effort, aggregate: str, first: "ReaderArm | None") -> None:
-        self.name, self._effort, self._aggregate, self._first, folder = name, effort, aggregate, first, origin.folder
-        self._operator = "loo" if origin.setting == "leave-one-out" else "single"
-        scores = folder.table(f"scores-{name}", *_SCORES, optional=("evidence_type", "stratum"))
+
+class ReaderArm:
+    """One arm, after the paper's exclusion rule. If that leaves too few readers, all stay and nothing is decided.
+
+    Attributes:
+        doubt: why the arm can decide nothing, or "".
+        readers, queries: how many readers are kept, and how many queries one of them has utilities for on average.
+    """
+
+    def __init__(
+        self, origin: Origin, name: str, settings: ReproductionSettings, *, aggregate: str, open_arm: "ReaderArm | None"
+    ) -> None:
+        self._settings = settings
+        self._aggregate = aggregate
+        self._open_arm = open_arm
+        self._design = _DESIGNS[origin.dataset]
+
+        folder = origin.folder
+        scores = folder.table(f"scores-{name}", *_SCORE_COLUMNS, optional=("evidence_type", "stratum"))
         rewards = folder.table(f"rewards-{name}", "reader", "closed_book", "with_evidence", optional=(), whole=True)
-        self.tensor(scores)  # refuses a table that lacks its baseline
+        self._tensor_of(scores)  # refuses a table that lacks its baseline
+        kept, self.doubt = self._kept_readers(origin, scores, rewards)
+        self.scores = scores[scores["reader"].isin(kept)]
+        self._rewards = rewards[rewards["reader"].isin(kept)]
+        self._tensor = self._tensor_of(self.scores)
+
+        has_utility = (~np.isnan(self._tensor.utility)).any(axis=2)  # (readers, queries)
+        self.readers = len(kept)
+        self.queries = round(int(has_utility.sum()) / self.readers)
+
+        self._transfer = None
+        if name == "open" and folder.has("scores-transfer"):
+            transfer = folder.table("scores-transfer", *_TRANSFER_COLUMNS, optional=())
+            self._transfer = transfer[transfer["source"].isin(kept) & transfer["target"].isin(kept)]
+
+    def _tensor_of(self, scores: pd.DataFrame) -> UtilityTensor:
+        return load_tensor(scores, {"operator": self._design.operator}).tensor.without_rounding()
+
+    def _kept_readers(self, origin: Origin, scores: pd.DataFrame, rewards: pd.DataFrame) -> tuple[list[str], str]:
+        """Return the readers that pass the paper's rule. If too few do, return them all, with a doubt that says so."""
         readers = [
-            reader_quality(str(reader), rows, rewards[rewards["reader"] == reader], self._operator)
+            reader_quality(str(reader), rows, rewards[rewards["reader"] == reader], self._design.operator)
             for reader, rows in scores.groupby("reader", sort=False)
         ]
         if len(readers) < LEAST_READERS:
             raise InputError(
-                f"{folder.path} has {len(readers)} readers, and it takes {LEAST_READERS}. Run it with more."
+                f"{origin.folder.path} has {len(readers)} readers, and it takes {LEAST_READERS}. Run it with more."
             )
-        kept, self.doubt = [each.reader for each in readers if not each.excluded], ""
-        if len(kept) < LEAST_READERS:
-            self.doubt = f"The paper's exclusion rule keeps only {len(kept)} of these {len(readers)} readers."
-            kept = [each.reader for each in readers]
-        self.scores, self._rewards = scores[scores["reader"].isin(kept)], rewards[rewards["reader"].isin(kept)]
-        wanted = DESIGNS[origin.setting]
-        self.readers, scored = len(kept), int((~np.isnan(self.tensor(self.scores).utility)).any(axis=2).sum())
-        self.queries = round(scored / self.readers)
-        self.full_size = self.readers >= FULL_SIZE * wanted[0] and self.queries >= FULL_SIZE * wanted[1]
-        self._transfer = None
-        if name == "open" and folder.has("scores-transfer"):
-            moved = folder.table("scores-transfer", "source", "target", "query", "score", "documents", optional=())
-            self._transfer = moved[moved["source"].isin(kept) & moved["target"].isin(kept)]
+        passed = [each.reader for each in readers if not each.excluded]
+        if len(passed) >= LEAST_READERS:
+            return passed, ""
+        doubt = f"The paper's exclusion rule keeps only {len(passed)} of these {len(readers)} readers."
+        return [each.reader for each in readers], doubt
 
-    def tensor(self, scores: pd.DataFrame) -> UtilityTensor:
-        return load_tensor(scores, {"operator": self._operator}).tensor.without_rounding()
+    @property
+    def full_size(self) -> bool:
+        """Whether it has about as many readers and queries as the paper's."""
+        return self.readers >= FULL_SIZE * self._design.readers and self.queries >= FULL_SIZE * self._design.queries
+
+    def _open_scores(self) -> pd.DataFrame | None:
+        """Return the open arm's scores, if enough of its readers are also in this arm to compare the two."""
+        if self._open_arm is None:
+            return None
+        in_both = set(self._open_arm.scores["reader"]) & set(self.scores["reader"])
+        return self._open_arm.scores if len(in_both) >= LEAST_READERS else None
 
     @cached_property
     def result(self) -> StabilityResult:
-        first = None if self._first is None else self._first.scores
-        if first is not None and len(set(first["reader"]) & set(self.scores["reader"])) < LEAST_READERS:
-            first = None
+        """The analysis that most figures are read from."""
         return stability(
             self.scores,
-            operator=self._operator,
+            operator=self._design.operator,
             transfer=self._transfer,
-            compare=first,
+            compare=self._open_scores(),
             aggregate=self._aggregate,
             controls=False,
-            n_resamples=self._effort.draws,
-            seed=self._effort.seed,
+            n_resamples=self._settings.null_draws,
+            seed=self._settings.seed,
         )
 
     def reliability(self, geometry: str) -> Measured:
+        """Return one geometry's split-half reliability."""
         return _of_splits(self.result.geometries[geometry])
 
-    def gap(self) -> Measured:
-        return _spread(self.result.ordinal_minus_signed)
+    def ordinal_minus_signed(self) -> Measured:
+        """Return how far ordinal reliability is above signed reliability."""
+        return _of_spread(self.result.ordinal_minus_signed)
 
-    def signed_for(self, evidence: str) -> Measured:
-        return _of_splits(self.result.geometries["signed"].by_evidence_type.get(evidence))
+    def signed_of_type(self, evidence_type: str) -> Measured:
+        """Return the signed reliability on one type of evidence."""
+        return _of_splits(self.result.geometries["signed"].by_evidence_type.get(evidence_type))
 
-    def signed_in(self, stratum: str | None) -> Measured:
-        """With None, label-balanced."""
-        signed = self.result.geometries["signed"]
-        return _of_splits(signed.label_balanced if stratum is None else signed.by_stratum.get(stratum))
+    def signed_in_stratum(self, stratum: str) -> Measured:
+        """Return the signed reliability on one stratum of queries."""
+        return _of_splits(self.result.geometries["signed"].by_stratum.get(stratum))
 
-    def over_open(self) -> Measured | None:
-        """This arm's signed reliability less the open arm's."""
+    def signed_label_balanced(self) -> Measured:
+        """Return the signed reliability with the strata balanced."""
+        return _of_splits(self.result.geometries["signed"].label_balanced)
+
+    def signed_minus_open(self) -> Measured | None:
+        """Return this arm's signed reliability less the open arm's."""
         if self.result.comparison is None:
             return None
-        found = self.result.comparison.geometries["signed"].difference  # the open arm's less this one's
-        if found.median is None or found.split_range is None:
-            return _spread(found)
-        return ranged(-found.median, (-found.split_range[1], -found.split_range[0]), SPLITS)
+        open_minus_this = self.result.comparison.geometries["signed"].difference
+        if open_minus_this.median is None or open_minus_this.split_range is None:
+            return _of_spread(open_minus_this)
+        low, high = open_minus_this.split_range
+        return ranged(-open_minus_this.median, (-high, -low), SPLITS)
 
     def stable_world(self, variant: str) -> Measured:
-        """The null's median, with the p-value of the observed reliability against it."""
-        found = _of_null(self.result.stable_world[variant])
-        return (
-            replace(found, doubt="Even a stable world would show next to nothing here.")
-            if found.value < _LEAST_NULL
-            else found
-        )
+        """Return the median of a stable-world null, with the p-value of the observed reliability against it."""
+        null = _of_null(self.result.stable_world[variant])
+        if null.value < _LEAST_NULL:
+            return replace(null, doubt="Even a stable world would show next to nothing here.")
+        return null
 
     def type_shuffle(self) -> Measured:
+        """Return the ordinal reliability with documents shuffled within their type, and the p-value against it."""
         return _of_null(self.result.within_type)
 
     def cell_shuffle(self) -> Measured:
+        """Return the reader x query share of variance under the paper's cell shuffle, without its p-value."""
         return replace(_of_null(self.result.heterogeneity.reader_query.cell_shuffle), p_value=None)
 
-    def share(self, name: str) -> Measured:
-        """Sign conflict, activity asymmetry, or a term of the variance."""
-        split = self.result.heterogeneity
-        found = split.variance[name] if name in split.variance else getattr(split, name)
-        return ranged(found.estimate, found.ci, "95% bootstrap interval")
+    def sign_conflict(self) -> Measured:
+        """Return how often two readers that a document moves are moved in opposite directions."""
+        share = self.result.heterogeneity.sign_conflict
+        return ranged(share.estimate, share.ci, BOOTSTRAP)
+
+    def activity_asymmetry(self) -> Measured:
+        """Return how often a document that moves either of two readers moves only one."""
+        share = self.result.heterogeneity.activity_asymmetry
+        return ranged(share.estimate, share.ci, BOOTSTRAP)
+
+    def variance_share(self, term: str) -> Measured:
+        """Return one term's share of the utilities' variance."""
+        share = self.result.heterogeneity.variance[term]
+        return ranged(share.estimate, share.ci, BOOTSTRAP)
 
     def interaction(self) -> Measured:
-        """With the calibrated test's p-value, since the paper's rejects for readers that do not differ."""
-        return replace(self.share("reader_query"), p_value=self.result.heterogeneity.reader_query.p_value)
+        """Return the reader x query share with a calibrated p-value. The paper's test rejects for like readers."""
+        return replace(self.variance_share("reader_query"), p_value=self.result.heterogeneity.reader_query.p_value)
 
     def nonzero_rate(self, pick: Callable[[list[float]], float]) -> Measured:
-        utility = self.tensor(self.scores).utility
-        moved, seen = (np.abs(utility) > 0).sum(axis=2), (~np.isnan(utility)).sum(axis=2)
+        """Return the share of documents that move a reader, for the reader that `pick` (min or max) chooses."""
+        utility = self._tensor.utility
+        moved = (np.abs(utility) > 0).sum(axis=2)  # (readers, queries)
+        seen = (~np.isnan(utility)).sum(axis=2)
 
-        def rate(kept: Bools) -> float:
-            return pick((moved[:, kept].sum(axis=1) / np.maximum(seen[:, kept].sum(axis=1), 1)).tolist())
+        def picked_rate(kept: Bools) -> float:
+            rates = moved[:, kept].sum(axis=1) / np.maximum(seen[:, kept].sum(axis=1), 1)
+            return pick(rates.tolist())
 
-        return jackknifed(rate, np.arange(utility.shape[1]))
+        return jackknifed(picked_rate, np.arange(utility.shape[1]))
 
     def least_gain(self) -> Measured:
-        """Of the reader whose gain over closed book is least sure. All gain if this one does."""
+        """Return the gain over closed book of the reader for whom it is least sure. All gain if this one does."""
         gains = (rows["with_evidence"] - rows["closed_book"] for _, rows in self._rewards.groupby("reader"))
-        found = [mean_interval(each.to_numpy(), None, ALPHA) for each in gains if len(each) > 1]
-        return estimated(min(found, key=lambda each: each.ci[0], default=None))
+        estimates = [mean_interval(gain.to_numpy(), None, ALPHA) for gain in gains if len(gain) > 1]
+        return estimated(min(estimates, key=lambda estimate: estimate.ci[0], default=None))
 
-    def retest(self, part: str) -> Measured | None:
+    def retest(self, figure: str) -> Measured | None:
+        """Return "sign_change" or "correlation" between two runs of the same calls."""
         if self.result.retest is None:
             return None
-        tensor = self.tensor(self.scores)
-        readers, queries, documents = map(np.arange, tensor.utility.shape)
+        readers, queries, documents = map(np.arange, self._tensor.utility.shape)
 
-        def figure(kept: Bools) -> float:
-            value = getattr(retest(tensor.take(readers, queries[kept], documents), None), part, None)
-            return np.nan if value is None else float(value)
+        def on_queries(kept: Bools) -> float:
+            return _field_or_nan(retest(self._tensor.take(readers, queries[kept], documents), None), figure)
 
-        return jackknifed(figure, queries)
+        return jackknifed(on_queries, queries)
 
     def own_set_advantage(self) -> Measured | None:
-        return estimated(self.result.transfer.own_set_advantage) if self.result.transfer else None
+        """Return how much better a reader does with its own choice of documents than with another's."""
+        transfer = self.result.transfer
+        return None if transfer is None else estimated(transfer.own_set_advantage)
 
     def regret_reliability(self) -> Measured | None:
-        return _of_splits(self.result.transfer.reliability) if self.result.transfer else None
+        """Return the split-half reliability of the regret matrix."""
+        transfer = self.result.transfer
+        return None if transfer is None else _of_splits(transfer.reliability)
 
     def mean_regret(self) -> Measured | None:
-        """The mean size of the regret matrix's entries."""
+        """Return the mean size of the regret matrix's entries."""
         if self._transfer is None:
             return None
-        regret = regrets(read_transfer(self._transfer)[0].scores)
-        return jackknifed(
-            lambda kept: float(np.nanmean(np.abs(mean_regret(regret[..., kept])))), np.arange(regret.shape[2])
-        )
+        regret = regrets(read_transfer(self._transfer)[0].scores)  # (sources, targets, queries)
+
+        def on_queries(kept: Bools) -> float:
+            return float(np.nanmean(np.abs(mean_regret(regret[..., kept]))))
+
+        return jackknifed(on_queries, np.arange(regret.shape[2]))
 
     def distance_and_regret(self) -> Measured | None:
+        """Return the correlation of ordinal distance with regret, and its p-value."""
         if self.result.transfer is None:
             return None
         test = self.result.transfer.distances["ordinal"]
-        return ranged(test.correlation, None, "", test.p_value)
+        return ranged(test.correlation, interval=None, uncertainty="", p_value=test.p_value)
 
-    def overlap(self, part: str) -> Measured | None:
-        if self._transfer is None or (sets := read_transfer(self._transfer)[0].sets) is None:
+    def set_overlap(self, figure: str) -> Measured | None:
+        """Return "identical" or "jaccard_when_different" of the sets that pairs of readers choose."""
+        if self._transfer is None:
             return None
-
-        def figure(kept: Bools) -> float:
-            value = getattr(set_overlap(sets[:, kept]), part, None)
-            return np.nan if value is None else float(value)
-
-        return jackknifed(figure, np.arange(sets.shape[1]))
+        sets = read_transfer(self._transfer)[0].sets  # (sources, queries)
+        if sets is None:
+            return None
+        return jackknifed(lambda kept: _field_or_nan(set_overlap(sets[:, kept]), figure), np.arange(sets.shape[1]))
 
 
-class ReaderRun:
-    def __init__(self, origin: Origin, effort: Effort, aggregate: str = "pooled") -> None:
-        self.origin, self.arms = origin, dict[str, ReaderArm]()
-        names = DESIGNS[origin.setting][2]
+class ReaderRun(Run):
+    """A collection of readers' scores. `arms` holds those of the paper's arms that it has, by name."""
+
+    def __init__(self, origin: Origin, settings: ReproductionSettings, aggregate: str = "pooled") -> None:
+        super().__init__(origin, settings)
+        self.arms: dict[str, ReaderArm] = {}
+        names = _DESIGNS[origin.dataset].arms
         for name in names:
             if origin.folder.has(f"scores-{name}"):
-                self.arms[name] = ReaderArm(origin, name, effort, aggregate, self.arms.get("open"))
+                self.arms[name] = ReaderArm(origin, name, settings, aggregate=aggregate, open_arm=self.arms.get("open"))
         if not self.arms:
             raise InputError(f"{origin.folder.path} has no scores-{names[0]}.csv. Run the study again to restore it.")
+
+    @property
+    def size(self) -> str:
         first = next(iter(self.arms.values()))
-        self.size = f"{first.readers} readers and {first.queries:,} queries"
-        self.full_size = any(arm.full_size for arm in self.arms.values())
+        return f"{first.readers} readers and {first.queries:,} queries"
+
+    @property
+    def full_size(self) -> bool:
+        return any(arm.full_size for arm in self.arms.values())
+
+    @cached_property
+    def with_medians(self) -> "ReaderRun | None":
+        return None if self._settings.quick else ReaderRun(self.origin, self._settings, aggregate="median")
+
+    def figures(self) -> list[ReaderFigures]:
+        return [
+            ReaderFigures(
+                title=f"{self.title}, {_ARM_TITLES[name]}",
+                label=f"{self.origin.about.caption} {arm.doubt}".strip(),
+                stability=arm.result,
+            )
+            for name, arm in self.arms.items()
+        ]
 
     def eligible(self) -> Measured | None:
-        """How many queries met the rule, if the run took them all."""
+        """Return how many queries met the paper's rule, if the run took them all."""
         about = self.origin.about
-        whole = all(each.queries is None for each in about.settings.datasets)
-        return Measured(about.queries, (about.queries, about.queries), "exact") if whole else None
-
-
-class ListRun:
-    """PRISM's lists are not stored, so its figures are the run's own."""
-
-    def __init__(self, origin: Origin) -> None:
-        self.origin, self._found = origin, origin.about.geometries
-        self.size, self.full_size = f"{origin.about.queries:,} queries", origin.about.queries >= FULL_SIZE * 7791
-
-    def reliability(self, measure: str) -> Measured:
-        return ranged(self._found[measure].reliability, self._found[measure].split_range, SPLITS)
-
-    def size_matched(self) -> Measured:
-        found = self._found["rbo"].size_matched
-        return ranged(found.reliability, found.split_range, SPLITS)
-
-    def null(self, name: str) -> Measured:
-        test = getattr(self._found["rbo"], name)
-        return ranged(test.null_median, test.null_band, NULL_BAND, test.p_value)
+        if any(dataset.queries is not None for dataset in about.settings.datasets):
+            return None
+        return Measured(about.queries, (about.queries, about.queries), uncertainty="exact")
 
 
 def in_arm(name: str, measure: Callable[[ReaderArm], Measured | None]) -> Callable[[ReaderRun], Measured | None]:
+    """Turn a measure of an arm into one of a run, which carries that arm's doubt and size."""
+
     def of_run(run: ReaderRun) -> Measured | None:
-        found = measure(run.arms[name]) if name in run.arms else None
-        return found and replace(found, doubt=run.arms[name].doubt or found.doubt, thin=not run.arms[name].full_size)
+        arm = run.arms.get(name)
+        if arm is None:
+            return None
+        measured = measure(arm)
+        if measured is None:
+            return None
+        return replace(measured, doubt=arm.doubt or measured.doubt, undersized=not arm.full_size)
 
     return of_run

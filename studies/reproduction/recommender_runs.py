@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import stats
 
 from ...adapters.recsys.rees46 import KNOWN
@@ -18,52 +18,73 @@ from ...analyses.routing.oracle import oracle_gain, references
 from ...analyses.routing.patterns import PATTERNS
 from ...analyses.she.cheap import FEATURES, SLATE_FEATURES, TASTES
 from ...analyses.she.heads import FEW_OUTCOMES
-from ...analyses.she.lifts import ALL, Lift
+from ...analyses.she.lifts import ALL
 from ...analyses.she.quality import Quality, judge_quality
 from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import InputError
+from ...core.records import Estimate
 from ...core.rewards import RewardTable
 from ..audit.result import AuditResult
 from ..audit.settings import DEFAULT_BUDGET
 from ..recommend.acquisition import OUTCOMES, SLICES, audit_windows, reward_table
 from ..recommend.experiments import BASE, comparer, every_arm, experiments, gru, with_she
-from .claims import Effort
-from .measured import INTERVAL, NULL_BAND, UNDEFINED, Measured, estimated, jackknifed, ranged
+from .measured import INTERVAL, NULL_BAND, UNDEFINED, Z_95, Measured, estimated, jackknifed, ranged
 from .origin import Origin
-from .rules import ALPHA, FULL_SIZE
+from .result import RecommenderFigures
+from .rules import ALPHA
+from .runs import FULL_SIZE, Run
+from .settings import ReproductionSettings
 
 PAPER_WINDOWS = {"mind": 1263, "amazon": 650, "rees46": 498}
 #: The gate that the paper judges on MIND, whatever gate a run had.
 _PAPER_GATE = "sparse == 1 or multi_intent == 1"
-_FURTHER = (*SLATE_FEATURES, *KNOWN, *TASTES)
-_QUALITY = ("id", "fold", "faithfulness", "distinctiveness", "unknown_words", "confidence", "outcome")
+_OPTIONAL_FEATURES = (*SLATE_FEATURES, *KNOWN, *TASTES)
+_QUALITY_COLUMNS = ("id", "fold", "faithfulness", "distinctiveness", "unknown_words", "confidence", "outcome")
+#: Confidences count as all alike when one value has more than this share.
+_NEARLY_ALL = 0.95
 
 
-def history(windows: pd.DataFrame) -> Floats:
-    """The events in each window's history."""
+def history_lengths(windows: pd.DataFrame) -> Floats:
+    """Return (windows,) how many events each history has."""
     return np.asarray(np.exp(windows["log_history"]).round(), dtype=np.float64)
 
 
-class RecommenderRun:
-    """Each method gives one claim's measurement, or None if the run lacks what it takes."""
+def _least_sure(per_seed: list[Estimate]) -> Measured | None:
+    """Return the estimate whose interval reaches lowest, or None unless there are several seeds."""
+    if len(per_seed) < 2:
+        return None
+    return estimated(min(per_seed, key=lambda estimate: estimate.ci[0]))
 
-    def __init__(self, origin: Origin, effort: Effort) -> None:
-        self.origin, self._effort, folder = origin, effort, origin.folder
-        self._windows = folder.table("rewards", *OUTCOMES, *SLICES, *FEATURES, optional=_FURTHER, whole=True)
+
+def _oracle_gain(delta: Floats) -> float:
+    return float(oracle_gain(delta, [DEFAULT_BUDGET])[0])
+
+
+class RecommenderRun(Run):
+    """A run of `snrfloor run` on a recommender's windows. `experiments` holds each experiment's lifts, by name."""
+
+    def __init__(self, origin: Origin, settings: ReproductionSettings) -> None:
+        super().__init__(origin, settings)
+        folder = origin.folder
+        self._windows = folder.table("rewards", *OUTCOMES, *SLICES, *FEATURES, optional=_OPTIONAL_FEATURES, whole=True)
         self._arms = folder.table("arms", "id", BASE, with_she(BASE), optional=every_arm(), whole=True)
-        self._quality = folder.table("quality", *_QUALITY, optional=())
-        gaps = self._quality[["fold", "confidence", "outcome"]].isna().any(axis=None)
-        if gaps or not all(np.array_equal(each["id"], self._windows["id"]) for each in (self._arms, self._quality)):
-            raise InputError(f"The tables in {folder.path} do not hold the same windows. Run the study again.")
-        if not np.allclose(self._arms[[BASE, with_she(BASE)]], self._windows[["base", "costly"]], atol=1e-5):
-            raise InputError(f"In {folder.path}, rewards.csv and arms.csv disagree. Run the study again.")
+        self._quality = folder.table("quality", *_QUALITY_COLUMNS, optional=())
+        self._check_tables_agree()
         self._compare = comparer(self._windows)
+        rewards_by_arm = {str(name): column.to_numpy() for name, column in self._arms.items()}
         try:
-            self.experiments = experiments(
-                {str(name): each.to_numpy() for name, each in self._arms.items()}, self._compare
-            )
+            self.experiments = experiments(rewards_by_arm, self._compare)
         except KeyError as error:
             raise InputError(f"{folder.path / 'arms.csv'} has no column {error}. Run the study again.") from None
+
+    def _check_tables_agree(self) -> None:
+        path = self.origin.folder.path
+        has_gaps = self._quality[["fold", "confidence", "outcome"]].isna().any(axis=None)
+        same_ids = all(np.array_equal(table["id"], self._windows["id"]) for table in (self._arms, self._quality))
+        if has_gaps or not same_ids:
+            raise InputError(f"The tables in {path} do not hold the same windows. Run the study again.")
+        if not np.allclose(self._arms[[BASE, with_she(BASE)]], self._windows[["base", "costly"]], atol=1e-5):
+            raise InputError(f"In {path}, rewards.csv and arms.csv disagree. Run the study again.")
 
     @property
     def size(self) -> str:
@@ -71,179 +92,229 @@ class RecommenderRun:
 
     @property
     def full_size(self) -> bool:
-        return len(self._windows) >= FULL_SIZE * PAPER_WINDOWS[self.origin.setting]
+        return len(self._windows) >= FULL_SIZE * PAPER_WINDOWS[self.origin.dataset]
+
+    def figures(self) -> list[RecommenderFigures]:
+        return [
+            RecommenderFigures(
+                title=self.title,
+                label=self.origin.about.caption,
+                experiments=self.experiments,
+                quality=self.quality,
+                audit=self.audit,
+                paper_audit=None if self._settings.quick else self._audit(controls=False, protocol="paper"),
+            )
+        ]
 
     @property
     def _users(self) -> Ints:
         return self._compare.users
 
-    @cached_property
-    def _table(self) -> RewardTable:
-        return reward_table(self._windows)
+    # The data.
 
-    def _audit(self, **options: Any) -> AuditResult | None:
-        options |= {"n_resamples": self._effort.draws, "seed": self._effort.seed}
-        gate = _PAPER_GATE if self.origin.setting == "mind" else self.origin.about.settings.gate
-        return audit_windows(self._table, gate, [], **options)
-
-    @cached_property
-    def audit(self) -> AuditResult | None:
-        """A quick run audits no control."""
-        skipped = self._effort.quick and self.origin.is_control
-        return None if skipped else self._audit(controls=not self._effort.quick)
-
-    def paper_audit(self) -> AuditResult | None:
-        return None if self._effort.quick else self._audit(controls=False, protocol="paper")
-
-    def quality(self, kept: Bools | None = None) -> Quality:
-        kept = np.ones(len(self._users), dtype=bool) if kept is None else kept
-        table = self._quality[kept]
-        return judge_quality(table, self._users[kept], table["fold"].to_numpy(), ALPHA)
-
-    def mean(self, values: Callable[[pd.DataFrame], Any]) -> Measured | None:
-        """Of a function of the columns of rewards.csv and arms.csv."""
+    def mean(self, values: Callable[[pd.DataFrame], ArrayLike]) -> Measured | None:
+        """Return the mean of a function of the columns of rewards.csv and arms.csv, or None if one is lacking."""
+        columns = self._windows.assign(**self._arms.to_dict("series"))  # type: ignore[arg-type]
         try:
-            found = values(self._windows.assign(**self._arms.to_dict("series")))  # type: ignore[arg-type]
+            per_window = values(columns)
         except KeyError:
             return None
-        return estimated(mean_interval(np.asarray(found, dtype=np.float64), self._users, ALPHA))
+        return estimated(mean_interval(np.asarray(per_window, dtype=np.float64), self._users, ALPHA))
 
     def has_slates_of(self, size: int) -> bool:
+        """Return whether its largest slate has this many candidates."""
         return "candidates" in self._windows and bool(self._windows["candidates"].max() == size)
 
     def median_history(self) -> Measured:
-        lengths = history(self._windows)
+        """Return the median number of events in a history."""
+        lengths = history_lengths(self._windows)
         low, high = stats.quantile_test(lengths).confidence_interval()
         return ranged(float(np.median(lengths)), (float(low), float(high)), INTERVAL)
 
-    def _lift(self, experiment: str, name: str, part: str) -> Lift | None:
-        lifts = self.experiments.get(experiment, ())
-        return next((each for each in lifts if (each.name, each.slice) == (name, part)), None)
+    def doubt_about_purchases(self) -> str:
+        """Say that the run has too few purchases, or too few windows without, or return "" if it has enough."""
+        outcome = self._quality["outcome"]
+        rarer = min(int(outcome.sum()), int((1 - outcome).sum()))
+        if rarer >= FEW_OUTCOMES:
+            return ""
+        return f"Only {rarer} windows have the rarer outcome, and it takes {FEW_OUTCOMES}."
+
+    # The lifts.
 
     def lift(self, experiment: str, name: str, part: str = ALL) -> Measured | None:
-        if self._lift(experiment, name, ALL) is None:
+        """Return the lift with this name in an experiment, on all windows or on the slice `part`."""
+        by_slice = {each.slice: each.lift for each in self.experiments.get(experiment, ()) if each.name == name}
+        if ALL not in by_slice:
             return None
-        found = self._lift(experiment, name, part)
-        return estimated(found.lift) if found else Measured(np.nan, doubt=f"The run has no {part} slice to compare.")
+        if part not in by_slice:
+            return Measured(np.nan, doubt=f"The run has no {part} slice to compare.")
+        return estimated(by_slice[part])
 
     def lift_between(self, larger: str, smaller: str) -> Measured | None:
-        """SHE's lift over one arm less its lift over another."""
+        """Return SHE's lift over one arm less its lift over another."""
         return self.mean(lambda arms: arms[with_she(larger)] - arms[larger] - arms[with_she(smaller)] + arms[smaller])
 
     def sparse_excess(self) -> Measured | None:
-        """SHE's lift over the weakest base in sparse windows, less that in all."""
-        if "L0" not in self._arms or not (sparse := self._windows["sparse"].to_numpy(bool)).any():
+        """Return SHE's lift over the weakest base in sparse windows, less that in all."""
+        sparse = self._windows["sparse"].to_numpy(bool)
+        if "L0" not in self._arms or not sparse.any():
             return None
         lift = (self._arms[with_she("L0")] - self._arms["L0"]).to_numpy()
-        terms = sparse / sparse.mean() * (lift - lift[sparse].mean()) + lift[sparse].mean() - lift
-        return estimated(mean_interval(terms, self._users, ALPHA))
+        sparse_mean = lift[sparse].mean()
+        # The influence function of the sparse windows' mean lets both means be taken over all windows at once.
+        influence = np.where(sparse, (lift - sparse_mean) / sparse.mean(), 0)
+        return estimated(mean_interval(influence + sparse_mean - lift, self._users, ALPHA))
 
     def weakest_seed(self) -> Measured | None:
-        seeds = [each.lift for each in self.experiments.get("b1", ())]
-        return estimated(min(seeds, key=lambda each: each.ci[0])) if len(seeds) > 1 else None
+        """Return SHE's lift over the GRU, for the seed where it is least sure."""
+        return _least_sure([each.lift for each in self.experiments.get("b1", ())])
 
     def weakest_gru(self) -> Measured | None:
-        """The GRU's lead over mean-pool, for the seed where it is least sure."""
-        seeds = [self._arms[gru(at + 1)].to_numpy() for at in range(len(self.experiments.get("b1", ())))]
-        leads = [self._compare.overall("", self._arms[BASE].to_numpy(), each).lift for each in seeds]
-        return estimated(min(leads, key=lambda each: each.ci[0])) if len(seeds) > 1 else None
+        """Return the GRU's lead over mean-pool, for the seed where it is least sure."""
+        mean_pool = self._arms[BASE].to_numpy()
+        seeds = range(1, len(self.experiments.get("b1", ())) + 1)
+        return _least_sure(
+            [self._compare.overall("", mean_pool, self._arms[gru(seed)].to_numpy()).lift for seed in seeds]
+        )
 
     def explained(self) -> Measured | None:
+        """Return the largest share of SHE's signal that the GRU explains in any slice."""
         shares = [share for share in self.origin.about.explained.values() if share is not None]
         return Measured(max(shares)) if shares else None
 
     def auc_change(self) -> Measured | None:
-        found = next((each.lift for each in self.origin.about.auc or () if each.name == "B over the base"), None)
-        return None if found is None else ranged(found.estimate, found.ci, INTERVAL)
+        """Return how much SHE changes the AUC of predicting a purchase."""
+        for each in self.origin.about.auc or ():
+            if each.name == "B over the base":
+                return ranged(each.lift.estimate, each.lift.ci, INTERVAL)
+        return None
 
-    def few_purchases(self) -> str:
-        rare = min(int(self._quality["outcome"].sum()), int((1 - self._quality["outcome"]).sum()))
-        return f"Only {rare} windows have the rarer outcome, and it takes {FEW_OUTCOMES}." * (rare < FEW_OUTCOMES)
+    # The hypotheses.
 
-    def one_confidence(self) -> str:
-        usual = self._quality["confidence"].value_counts(normalize=True).iloc[0]
-        return "Nearly every confidence is the same." if usual > 0.95 else ""
+    def _quality_of(self, kept: Bools) -> Quality:
+        table = self._quality[kept]
+        return judge_quality(table, self._users[kept], table["fold"].to_numpy(), ALPHA)
 
-    def judged(self, part: str) -> Measured:
-        """Faithfulness or distinctiveness."""
-        return estimated(getattr(self.quality(), part))
+    @cached_property
+    def quality(self) -> Quality:
+        """The quality of the hypotheses, over all windows."""
+        return self._quality_of(np.ones(len(self._users), dtype=bool))
+
+    def faithfulness(self) -> Measured:
+        """Return how much nearer hypotheses are to the events that they cite than to the others."""
+        return estimated(self.quality.faithfulness)
+
+    def distinctiveness(self) -> Measured:
+        """Return how far a window's hypotheses are from each other."""
+        return estimated(self.quality.distinctiveness)
 
     def calibration(self, figure: Callable[[Quality], float]) -> Measured:
-        return jackknifed(lambda kept: figure(self.quality(kept)), self._users)
+        """Return a figure of the confidences' calibration, with a jackknife over users."""
+        return jackknifed(lambda kept: figure(self._quality_of(kept)), self._users)
+
+    def doubt_about_confidence(self) -> str:
+        """Say that the confidences hardly vary, or return "" if they do."""
+        commonest_share = self._quality["confidence"].value_counts(normalize=True).iloc[0]
+        return "Nearly every confidence is the same." if commonest_share > _NEARLY_ALL else ""
 
     def valid_replies(self) -> Measured | None:
-        if not (schemes := self.origin.about.generation):
+        """Return the share of the windows asked about that had valid replies, and so were kept."""
+        schemes = self.origin.about.generation
+        if not schemes:
             return None
-        test = stats.binomtest(min(len(self._users), schemes[0].windows), schemes[0].windows)
+        asked = schemes[0].windows
+        test = stats.binomtest(min(len(self._users), asked), asked)
         return ranged(float(test.statistic), tuple(test.proportion_ci()), INTERVAL)
 
-    def _of_effects(self, measure: Callable[[Floats], Measured]) -> Measured:
-        delta = self._table.delta
-        return measure(delta) if np.ptp(delta) > 0 else UNDEFINED
+    # Learning when to call.
+
+    @cached_property
+    def _table(self) -> RewardTable:
+        return reward_table(self._windows)
+
+    @property
+    def _effects_vary(self) -> bool:
+        return bool(np.ptp(self._table.delta) > 0)
+
+    def _audit(self, **options: bool | str) -> AuditResult | None:
+        gate = _PAPER_GATE if self.origin.dataset == "mind" else self.origin.about.settings.gate
+        settings = self._settings
+        return audit_windows(self._table, gate, [], n_resamples=settings.null_draws, seed=settings.seed, **options)
+
+    @cached_property
+    def audit(self) -> AuditResult | None:
+        """The audit of the call. A quick run audits no control."""
+        if self._settings.quick and self.origin.is_control:
+            return None
+        return self._audit(controls=not self._settings.quick)
 
     def snr(self) -> Measured:
-        def measure(delta: Floats) -> Measured:
-            found = mean_effect(delta, self._table.group_codes())
-            return ranged(found.snr, found.snr_ci, INTERVAL)
-
-        return self._of_effects(measure)
+        """Return the effect's mean over its sd."""
+        if not self._effects_vary:
+            return UNDEFINED
+        effect = mean_effect(self._table.delta, self._table.group_codes())
+        return ranged(effect.snr, effect.snr_ci, INTERVAL)
 
     def cluster_snr(self) -> Measured:
-        """Of eight k-means cells, with the part due to noise taken out."""
-
-        def measure(delta: Floats) -> Measured:
-            if (cells := PATTERNS["clusters"](Views.of(self._table), 0)) is None:
-                return UNDEFINED
-            size = signal_size(span(cells), delta, self._table.group_codes(), ALPHA / 2)
-            value, high, low = (as_heterogeneity(each, delta) for each in size)
-            return ranged(value, (low, high), INTERVAL)
-
-        return self._of_effects(measure)
+        """Return the heterogeneity between eight k-means cells, with the part due to noise taken out."""
+        if not self._effects_vary:
+            return UNDEFINED
+        cells = PATTERNS["clusters"](Views.of(self._table), 0)
+        if cells is None:
+            return UNDEFINED
+        delta = self._table.delta
+        size = signal_size(span(cells), delta, self._table.group_codes(), ALPHA / 2)
+        interval = (as_heterogeneity(size.lower, delta), as_heterogeneity(size.upper, delta))
+        return ranged(as_heterogeneity(size.estimate, delta), interval, INTERVAL)
 
     def oracle(self) -> Measured:
-        delta = self._table.delta
-        return jackknifed(lambda kept: float(oracle_gain(delta[kept], [DEFAULT_BUDGET])[0]), self._users)
+        """Return the in-sample oracle's gain over random calls."""
+        return jackknifed(lambda kept: _oracle_gain(self._table.delta[kept]), self._users)
 
     def placebo_share(self) -> Measured:
-        def measure(delta: Floats) -> Measured:
-            placebo = references(delta, [], DEFAULT_BUDGET, self._effort.seed)[1].gain / float(delta.std())
+        """Return the placebo's gain as a share of the oracle's."""
+        if not self._effects_vary:
+            return UNDEFINED
+        delta = self._table.delta
+        _, placebo = references(delta, [], DEFAULT_BUDGET, self._settings.seed)
+        placebo_per_sd = placebo.gain / float(delta.std())  # it is proportional to the sd, so it is drawn only once
 
-            def share(kept: Bools) -> float:
-                return (
-                    placebo
-                    * float(delta[kept].std())
-                    / (float(oracle_gain(delta[kept], [DEFAULT_BUDGET])[0]) or np.nan)
-                )
+        def share(kept: Bools) -> float:
+            oracle = _oracle_gain(delta[kept])
+            return np.nan if oracle == 0 else placebo_per_sd * float(delta[kept].std()) / oracle
 
-            return jackknifed(share, self._users)
-
-        return self._of_effects(measure)
+        return jackknifed(share, self._users)
 
     def best_policy(self) -> Measured | None:
-        """The gain of the policy with the smallest p-value, and the family-wise p-value. The gate is not one."""
-        audit = self.audit
-        policies = [each for each in audit.routing.policies if each.name != "gate"] if audit else []
+        """Return the gain of the policy with the smallest family-wise p-value, with that p-value. The gate is none."""
+        if self.audit is None:
+            return None
+        policies = [policy for policy in self.audit.routing.policies if policy.name != "gate"]
         if not policies:
             return None
-        leader = min(policies, key=lambda each: each.adjusted_p_value)
+        leader = min(policies, key=lambda policy: policy.adjusted_p_value)
         return replace(estimated(leader.gain), p_value=leader.adjusted_p_value)
 
-    def heterogeneity(self, part: str) -> Measured | None:
-        audit = self.audit
-        if audit is None or audit.routing.heterogeneity_check is None:
+    def heterogeneity_check(self, statistic: str) -> Measured | None:
+        """Return the paper's out-of-fold "correlation" or "r2", with its null band and p-value."""
+        if self.audit is None or self.audit.routing.heterogeneity_check is None:
             return None
-        found = getattr(audit.routing.heterogeneity_check, part)
+        found = getattr(self.audit.routing.heterogeneity_check, statistic)
         return ranged(found.value, found.null_band, NULL_BAND, found.p_value)
 
-    def gate(self, part: str) -> Measured | None:
-        audit = self.audit
-        return None if audit is None or audit.gate is None else estimated(getattr(audit.gate, part))
+    def gate_gain(self, against: str) -> Measured | None:
+        """Return the gate's gain "vs_never" or "vs_always"."""
+        if self.audit is None or self.audit.gate is None:
+            return None
+        return estimated(getattr(self.audit.gate, against))
 
 
-def distinctiveness_gap(rich: RecommenderRun, thin: RecommenderRun) -> Measured:
-    """The two runs are independent, so their errors add in square."""
-    first, second = rich.quality().distinctiveness, thin.quality().distinctiveness
-    if first is None or second is None:
+def distinctiveness_gap(first: RecommenderRun, second: RecommenderRun) -> Measured:
+    """Return the first run's distinctiveness less the second's. They are independent, so errors add in square."""
+    of_first = first.quality.distinctiveness
+    of_second = second.quality.distinctiveness
+    if of_first is None or of_second is None:
         return UNDEFINED
-    gap, margin = first.estimate - second.estimate, 1.96 * float(np.hypot(first.se, second.se))
+    gap = of_first.estimate - of_second.estimate
+    margin = Z_95 * float(np.hypot(of_first.se, of_second.se))
     return ranged(gap, (gap - margin, gap + margin), INTERVAL)

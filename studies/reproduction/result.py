@@ -7,6 +7,7 @@ import pandas as pd
 
 from ...analyses.she.lifts import Lift
 from ...analyses.she.quality import Quality
+from ...core.cautions import Caution
 from ...core.records import TRANSIENT, Provenance, Record
 from ..audit.result import AuditResult
 from ..stability.result import StabilityResult
@@ -16,7 +17,13 @@ SCHEMA_VERSION = 1
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Row(Record):
-    """One claim. docs/reproducing.md describes each field, and they are the columns of ledger.csv."""
+    """One claim. docs/reproducing.md describes each field, and they are the columns of ledger.csv.
+
+    Attributes that are not columns:
+        printed: the published figure, as the report prints it.
+        leaning: whether the status agrees with the paper, disagrees or is open.
+        caution_code: the kind of fault in the data that `note` tells of, if it tells of one.
+    """
 
     id: str
     paper: str
@@ -38,9 +45,11 @@ class Row(Record):
     table: str
     figure: str
     printed: str = field(metadata=TRANSIENT)
+    leaning: str = field(metadata=TRANSIENT)
+    caution_code: str | None = field(metadata=TRANSIENT)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Section:
     """The rows of one table and one figure of the report."""
 
@@ -50,8 +59,10 @@ class Section:
     rows: tuple[Row, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RecommenderFigures:
+    """What the report draws of one recommender run. `paper_audit` follows the paper's protocol."""
+
     title: str
     label: str
     experiments: Mapping[str, tuple[Lift, ...]]
@@ -60,26 +71,48 @@ class RecommenderFigures:
     paper_audit: AuditResult | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ReaderFigures:
+    """What the report draws of one arm of a run of readers."""
+
     title: str
     label: str
     stability: StabilityResult
 
 
+@dataclass(frozen=True, kw_only=True)
+class FloorLine:
+    """The mean floor at two sizes, and the audits to place against it by their runs' titles.
+
+    The floor is a straight line on logarithmic axes, so two points draw it.
+    """
+
+    sizes: tuple[int, int]
+    floors: tuple[float, float]
+    audits: Mapping[str, AuditResult]
+
+
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Reproduction(Record):
-    """`statuses` counts the `claims` of each. With `--only`, there are no `runs` and no `scorecard`."""
+    """The ledger, and what its report draws. With `--only`, there are no `runs`, `floor_line` or `scorecard`.
+
+    Attributes:
+        statuses: how many of the `claims` have each status.
+        cautions: why the user's own runs leave claims open. `warnings` repeats their messages.
+    """
 
     schema_version: int = SCHEMA_VERSION
     quick: bool
     statuses: Mapping[str, int]
     claims: tuple[Row, ...]
+    warnings: tuple[str, ...]
+    cautions: tuple[Caution, ...]
     provenance: Provenance
     sections: tuple[Section, ...] = field(metadata=TRANSIENT, compare=False)
     runs: tuple[RecommenderFigures | ReaderFigures, ...] = field(metadata=TRANSIENT, compare=False)
+    floor_line: FloorLine | None = field(metadata=TRANSIENT, compare=False)
     scorecard: pd.DataFrame | None = field(metadata=TRANSIENT, compare=False)
 
     def to_frame(self) -> pd.DataFrame:
-        """The ledger."""
+        """Return the ledger, with a row for each claim."""
         return pd.DataFrame([row.to_dict() for row in self.claims])

@@ -1,134 +1,187 @@
 """When a measurement bears a claim out. Each rule says in words what it checks, for the ledger."""
 
 import math
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from enum import Enum
+from enum import Enum, auto
 from itertools import product
-from typing import Protocol
 
 from .measured import Measured
 
 ALPHA = 0.05
-#: A run with this share of the paper's data counts as one of its size, since calls fail and readers are excluded.
-FULL_SIZE = 0.85
 
 
 class Outcome(Enum):
+    """What a rule makes of a measurement."""
+
     HOLDS = "holds"
     FAILS = "fails"
     OPEN = "open"
 
 
-class Rule(Protocol):
-    @property
-    def text(self) -> str: ...
+class Subject(Enum):
+    """What a rule is about, which chooses the words of a status."""
 
-    def judge(self, found: Measured, *, full_size: bool) -> Outcome:
-        """`full_size` says whether the run is as large as the paper's."""
-        ...
+    DIRECTION = auto()
+    SIZE = auto()
+    PRINTED_FIGURE = auto()
+
+
+class Rule(ABC):
+    """A condition under which a measurement bears a claim out."""
+
+    @property
+    @abstractmethod
+    def text(self) -> str:
+        """The condition, in words that follow "Holds if"."""
+
+    @abstractmethod
+    def judge(self, measured: Measured, *, full_size: bool) -> Outcome:
+        """Return the outcome. `full_size` says whether the run is as large as the paper's."""
+
+    @property
+    def subject(self) -> Subject:
+        """What the rule is about."""
+        return Subject.DIRECTION
+
+    def note_if_open(self, measured: Measured) -> str:
+        """Return what can still be said of a measurement that decides nothing, or ""."""
+        return ""
 
 
 @dataclass(frozen=True)
-class Between:
+class Between(Rule):
     """Holds if the whole interval is inside, and fails if none of it is.
 
     Attributes:
-        size: the claim is about a size, not a direction.
-        thin: too little data would also put the figure inside, so only a run of full size can bear it out.
+        about_size: the claim is about a size, not a direction.
+        needs_full_size: too little data would also put the figure inside, so only a run of full size can bear it out.
     """
 
     low: float = -math.inf
     high: float = math.inf
-    size: bool = False
-    thin: bool = False
+    about_size: bool = False
+    needs_full_size: bool = False
 
     @property
     def text(self) -> str:
-        where = f"between {self.low:.3g} and {self.high:.3g}"
-        if math.isinf(self.low) or math.isinf(self.high):
-            where = f"below {self.high:.3g}" if math.isinf(self.low) else f"above {self.low:.3g}"
-        return f"our interval is {where}" + ", in a run of the paper's size" * self.thin
+        if math.isinf(self.low):
+            text = f"our interval is below {self.high:.3g}"
+        elif math.isinf(self.high):
+            text = f"our interval is above {self.low:.3g}"
+        else:
+            text = f"our interval is between {self.low:.3g} and {self.high:.3g}"
+        if self.needs_full_size:
+            text += ", in a run of the paper's size"
+        return text
 
-    def judge(self, found: Measured, *, full_size: bool) -> Outcome:
-        low, high = found.interval or (-math.inf, math.inf)
+    @property
+    def subject(self) -> Subject:
+        return Subject.SIZE if self.about_size else Subject.DIRECTION
+
+    def judge(self, measured: Measured, *, full_size: bool) -> Outcome:
+        if measured.interval is None:
+            return Outcome.OPEN
+        low, high = measured.interval
         if high < self.low or low > self.high:
             return Outcome.FAILS
-        holds = self.low < low and high < self.high and (full_size or not self.thin)
-        return Outcome.HOLDS if holds else Outcome.OPEN
+        if self.needs_full_size and not full_size:
+            return Outcome.OPEN
+        return Outcome.HOLDS if self.low < low and high < self.high else Outcome.OPEN
+
+    def note_if_open(self, measured: Measured) -> str:
+        side = "agrees" if self.low < measured.value < self.high else "does not agree"
+        return f"Our estimate {side}, and an estimate alone decides nothing."
 
 
-POSITIVE, NEGATIVE = Between(low=0), Between(high=0)
+POSITIVE = Between(low=0)
+NEGATIVE = Between(high=0)
 
 
 def near(value: float) -> Between:
-    """Within a factor of two."""
-    return Between(value / 2, value * 2, size=True)
+    """Return the rule that a size is within a factor of two of `value`."""
+    return Between(value / 2, value * 2, about_size=True)
 
 
 def near_share(share: float) -> Between:
-    """Within a factor of two in the odds."""
+    """Return the rule that a share is within a factor of two of `share`, in the odds."""
     odds = share / (1 - share)
-    return Between(odds / (2 + odds), 2 * odds / (1 + 2 * odds), size=True)
+    return Between(odds / (2 + odds), 2 * odds / (1 + 2 * odds), about_size=True)
 
 
-class _Detected:
+class _Detected(Rule):
     """A test that does not reject shows nothing, so this never fails."""
 
-    text = f"its test gives p at most {ALPHA}"
+    @property
+    def text(self) -> str:
+        return f"its test gives p at most {ALPHA}"
 
-    def judge(self, found: Measured, *, full_size: bool) -> Outcome:
-        return Outcome.HOLDS if found.p_value is not None and found.p_value <= ALPHA else Outcome.OPEN
+    def judge(self, measured: Measured, *, full_size: bool) -> Outcome:
+        detected = measured.p_value is not None and measured.p_value <= ALPHA
+        return Outcome.HOLDS if detected else Outcome.OPEN
 
 
-class _Undetected:
+class _Undetected(Rule):
     """The claim is that the paper's amount of data shows nothing. A smaller run would say that of anything."""
 
-    text = "nothing is detected in a run of the paper's size"
+    @property
+    def text(self) -> str:
+        return "nothing is detected in a run of the paper's size"
 
-    def judge(self, found: Measured, *, full_size: bool) -> Outcome:
-        if found.p_value is not None:
-            detected = found.p_value <= ALPHA
-        elif found.interval is not None:
-            detected = not found.interval[0] <= 0 <= found.interval[1]
+    def judge(self, measured: Measured, *, full_size: bool) -> Outcome:
+        if measured.p_value is not None:
+            detected = measured.p_value <= ALPHA
+        elif measured.interval is not None:
+            detected = not measured.interval[0] <= 0 <= measured.interval[1]
         else:
             return Outcome.OPEN
-        return Outcome.FAILS if detected else Outcome.HOLDS if full_size else Outcome.OPEN
+        if detected:
+            return Outcome.FAILS
+        return Outcome.HOLDS if full_size else Outcome.OPEN
 
 
-DETECTED, UNDETECTED = _Detected(), _Undetected()
-
-
-def rounds_from(printed: str) -> tuple[float, float]:
-    """The numbers that round to a printed figure. Zeros that end a whole number count as digits, unless it is 4e4."""
-    exact = Decimal(printed)
-    half = Decimal(5).scaleb(int(exact.as_tuple().exponent) - 1)
-    return float(exact - half), float(exact + half)
-
-
-def computed(formula: Callable[..., float], *inputs: str | float) -> Measured:
-    """`formula` at the paper's inputs. One given as text was rounded for print, and the interval allows for that."""
-    ends = [rounds_from(each) if isinstance(each, str) else (each,) for each in inputs]
-    corners = [formula(*corner) for corner in product(*ends)]
-    exact = min(corners) == max(corners)
-    return Measured(
-        formula(*(float(each) if isinstance(each, str) else each for each in inputs)),
-        (min(corners), max(corners)),
-        "exact" if exact else "rounding of the inputs",
-    )
+DETECTED = _Detected()
+UNDETECTED = _Undetected()
 
 
 @dataclass(frozen=True)
-class RoundsTo:
-    """Open means that only the rounding of the inputs could make it agree."""
+class RoundsTo(Rule):
+    """Holds if our value rounds to the printed one. Open means that only the rounding of the inputs could make it."""
 
     printed: str
-    text: str = "our value rounds to the published one"
 
-    def judge(self, found: Measured, *, full_size: bool) -> Outcome:
-        low, high = rounds_from(self.printed)
-        if low <= found.value <= high:
+    @property
+    def text(self) -> str:
+        return "our value rounds to the published one"
+
+    @property
+    def subject(self) -> Subject:
+        return Subject.PRINTED_FIGURE
+
+    def judge(self, measured: Measured, *, full_size: bool) -> Outcome:
+        low, high = _unrounded(self.printed)
+        if low <= measured.value <= high:
             return Outcome.HOLDS
-        least, most = found.interval or (found.value, found.value)
-        return Outcome.OPEN if least <= high and most >= low else Outcome.FAILS
+        if measured.interval is not None and measured.interval[0] <= high and measured.interval[1] >= low:
+            return Outcome.OPEN
+        return Outcome.FAILS
+
+
+def _unrounded(printed: str) -> tuple[float, float]:
+    """Return the range that rounds to a printed figure. Zeros that end a whole number are digits, unless it is 4e4."""
+    exact = Decimal(printed)
+    last_place = int(exact.as_tuple().exponent)
+    half_step = Decimal("0.5").scaleb(last_place)
+    return float(exact - half_step), float(exact + half_step)
+
+
+def computed(formula: Callable[..., float], inputs: Sequence[str | float]) -> Measured:
+    """Return `formula` at the paper's inputs. One given as text was rounded for print, and the interval allows that."""
+    as_printed = [float(each) if isinstance(each, str) else each for each in inputs]
+    extremes = [_unrounded(each) if isinstance(each, str) else (each,) for each in inputs]
+    at_corners = [formula(*corner) for corner in product(*extremes)]
+    low = min(at_corners)
+    high = max(at_corners)
+    return Measured(formula(*as_printed), (low, high), uncertainty="exact" if low == high else "rounding of the inputs")

@@ -1,30 +1,63 @@
 """A status names its kind of evidence, so that no kind passes for another."""
 
-from .rules import Between, Outcome, RoundsTo, Rule
+from typing import NamedTuple
 
-ARITHMETIC, SIMULATION, NONE = "arithmetic", "simulation", "none"
-NO_MODEL, SMALL_MODELS, YOURS = "real data with no model", "real data with small models", "real data in your run"
+from .rules import Outcome, Rule, Subject
+
+#: The kinds of evidence, in the order of the report.
+ARITHMETIC = "arithmetic"
+SIMULATION = "simulation"
+NO_MODEL = "real data with no model"
+SMALL_MODELS = "real data with small models"
+YOURS = "real data in your run"
+NONE = "none"
 KINDS = (ARITHMETIC, SIMULATION, NO_MODEL, SMALL_MODELS, YOURS, NONE)
+
+#: Which way a status leans, for counting and colouring rows.
+AGREES = "agrees"
+DISAGREES = "disagrees"
+OPEN = "open"
+LEANINGS = (AGREES, DISAGREES, OPEN)
+
 LACKING = "needs hosted models or data we lack"
-AGREES, DISAGREES, OPEN = LEANINGS = ("agrees", "disagrees", "open")
 
 
-def status(evidence: str, rule: Rule, outcome: Outcome) -> str:
-    words = ("same direction", "different direction", "inconclusive")
+class Status(NamedTuple):
+    """A status's words, and which way it leans."""
+
+    text: str
+    leaning: str
+
+
+_RECOMPUTED = {
+    Outcome.HOLDS: Status("recomputed exactly", AGREES),
+    Outcome.FAILS: Status("recomputed, and differs", DISAGREES),
+    Outcome.OPEN: Status("recomputed within rounding", AGREES),
+}
+_SIMULATED = {
+    Outcome.HOLDS: Status("holds in simulation", AGREES),
+    Outcome.FAILS: Status("contradicted in simulation", DISAGREES),
+    Outcome.OPEN: Status("inconclusive in simulation", OPEN),
+}
+_SIZE = {
+    Outcome.HOLDS: Status("similar size", AGREES),
+    Outcome.FAILS: Status("different size", DISAGREES),
+    Outcome.OPEN: Status("inconclusive", OPEN),
+}
+_DIRECTION = {
+    Outcome.HOLDS: Status("same direction", AGREES),
+    Outcome.FAILS: Status("different direction", DISAGREES),
+    Outcome.OPEN: Status("inconclusive", OPEN),
+}
+
+
+def status(evidence: str, rule: Rule, outcome: Outcome) -> Status:
+    """Return the status of a claim whose rule had this outcome on this kind of evidence."""
     if evidence == NONE:
-        return LACKING
-    if isinstance(rule, RoundsTo):
-        words = ("recomputed exactly", "recomputed, and differs", "recomputed within rounding")
-    elif evidence == SIMULATION:
-        words = ("holds in simulation", "contradicted in simulation", "inconclusive in simulation")
-    else:
-        if isinstance(rule, Between) and rule.size:
-            words = ("similar size", "different size", "inconclusive")
-        words = (f"{words[0]} on {evidence}", f"{words[1]} on {evidence}", f"{words[2]} on {evidence}")
-    return dict(zip(Outcome, words, strict=True))[outcome]
-
-
-def leaning(status: str) -> str:
-    if "differ" in status or "contradicted" in status:
-        return DISAGREES
-    return OPEN if status.startswith("inconclusive") or status == LACKING else AGREES
+        return Status(LACKING, OPEN)
+    if rule.subject is Subject.PRINTED_FIGURE:
+        return _RECOMPUTED[outcome]
+    if evidence == SIMULATION:
+        return _SIMULATED[outcome]
+    on_run = _SIZE[outcome] if rule.subject is Subject.SIZE else _DIRECTION[outcome]
+    return Status(f"{on_run.text} on {evidence}", on_run.leaning)

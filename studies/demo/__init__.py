@@ -1,0 +1,1 @@
+"""`snrfloor demo`: simulated worlds whose right answers differ, and real readers' scores, all analysed alike."""

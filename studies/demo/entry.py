@@ -1,0 +1,99 @@
+"""The demo's worlds, and running it."""
+
+from dataclasses import dataclass
+
+from ...adapters.runs import packaged
+from ...sim.readers.world import ReaderWorld
+from ...sim.rewards.draw import simulate_rewards
+from ...sim.rewards.world import RewardWorld
+from ..audit.entry import audit
+from ..collection.analysis import audit_retrieval
+from ..reader_truth import simulate_readers
+from ..stability.entry import stability
+from ..stability.verdict import SUPPORTED
+from .result import Demo, DemoPanel, DemoReal, DemoWorld
+from .settings import DemoSettings
+
+_ROWS = 2000
+_QUERIES = 300
+_NULL_DRAWS = 199
+_REAL_READER = "flan-t5-base"
+
+
+@dataclass(frozen=True)
+class _RewardCase:
+    name: str
+    world: RewardWorld
+    right_action: str
+
+
+@dataclass(frozen=True)
+class _ReaderCase:
+    name: str
+    world: ReaderWorld
+    needs_own_rules: bool
+
+
+_REWARD_CASES = (
+    _RewardCase("nothing", RewardWorld(n=_ROWS), right_action="collect"),
+    _RewardCase("mean effect only", RewardWorld(n=_ROWS, snr=0.2), right_action="always"),
+    _RewardCase("routable with zero mean", RewardWorld(n=_ROWS, heterogeneity=0.35), right_action="route"),
+    _RewardCase("both", RewardWorld(n=_ROWS, snr=0.2, heterogeneity=0.35), right_action="route"),
+)
+_READER_CASES = (
+    _ReaderCase("interchangeable readers", ReaderWorld(queries=_QUERIES), needs_own_rules=False),
+    # With no lean, documents harm as often as they help, so that there is an inclusion decision to get right.
+    _ReaderCase(
+        "lasting differences",
+        ReaderWorld(queries=_QUERIES, ordinal_stability=0.8, signed_stability=0.8, lean=0),
+        needs_own_rules=True,
+    ),
+)
+
+
+def run_demo(settings: DemoSettings) -> Demo:
+    """Analyse each simulated world and the packaged real scores, and return the results beside any truth."""
+    seed = settings.seed
+    return Demo(
+        worlds=tuple(_audit_world(case, seed, replicate) for replicate, case in enumerate(_REWARD_CASES)),
+        reader_worlds=tuple(_analyse_panel(case, seed, replicate) for replicate, case in enumerate(_READER_CASES)),
+        real=_analyse_real(seed),
+    )
+
+
+def _audit_world(case: _RewardCase, seed: int, replicate: int) -> DemoWorld:
+    table, truth = simulate_rewards(case.world, seed, replicate)
+    result = audit(table, n_resamples=_NULL_DRAWS, controls=False, seed=seed)
+    return DemoWorld(
+        name=case.name,
+        truth=truth,
+        best_gain=truth.best_gain(result.routing.budget),
+        best_curve=tuple(truth.best_gain(budget) for budget in result.routing.budgets),
+        expected=case.right_action,
+        agrees=result.verdict.action == case.right_action,
+        audit=result,
+    )
+
+
+def _analyse_panel(case: _ReaderCase, seed: int, replicate: int) -> DemoPanel:
+    tensor, truth = simulate_readers(case.world, seed, replicate)
+    result = stability(tensor, n_resamples=_NULL_DRAWS, controls=False, seed=seed)
+    supported = [verdict == SUPPORTED for verdict in (result.verdict.ranking, result.verdict.inclusion)]
+    return DemoPanel(
+        name=case.name,
+        reliability={geometry: truth.reliability(geometry).estimate for geometry in result.geometries},
+        expect_support=case.needs_own_rules,
+        agrees=all(supported) if case.needs_own_rules else not any(supported),
+        stability=result,
+    )
+
+
+def _analyse_real(seed: int) -> DemoReal:
+    run = packaged("ramdocs")
+    scores = run.table("scores-open")
+    rewards = run.table("rewards-open")
+    return DemoReal(
+        stability=stability(scores, operator="single", n_resamples=_NULL_DRAWS, controls=False, seed=seed),
+        reader=_REAL_READER,
+        audit=audit_retrieval(rewards[rewards["reader"] == _REAL_READER], seed),
+    )

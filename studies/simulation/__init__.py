@@ -1,0 +1,1 @@
+"""`snrfloor simulate`: tables from a world with known truth, as files."""

@@ -1,0 +1,97 @@
+"""The options of `snrfloor simulate`.
+
+An option named for one of a world's settings overrides it. Left at None, it keeps the value of the preset, or of the
+default world.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from ...core.settings import Names, Option, Seed, Settings
+
+#: Words that were typed with commas between. Unlike `Names`, they may repeat.
+Words = tuple[str, ...] | None
+Stability = Annotated[float | None, Option("From 0 (query-local, default) to 1 (stable).")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimulationSettings(Settings):
+    """Where to write, and the world to start from."""
+
+    out: Annotated[Path, Option("A .csv or .parquet. The truth goes beside it, in NAME.truth.json.")]
+    preset: Annotated[str | None, Option("A shipped preset or a TOML file. Other options override it.")] = None
+    seed: Seed = 0
+
+    @property
+    def table_paths(self) -> list[Path]:
+        """Every table that will be written."""
+        return [self.out]
+
+    @property
+    def truth_path(self) -> Path:
+        """Where the truth will be written."""
+        return self.out.with_suffix(".truth.json")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RewardSimulationSettings(SimulationSettings):
+    """What to change in a `RewardWorld`."""
+
+    n: Annotated[int | None, Option("Rows. Default: 1000.")] = None
+    snr: Annotated[float | None, Option("Mean effect / its sd. Default: 0.")] = None
+    heterogeneity: Annotated[float | None, Option("Predictable sd / noise sd. Default: 0.")] = None
+    shape: Annotated[str | None, Option("linear (default), none, clusters, regimes or nonlinear.")] = None
+    noise: Annotated[
+        str | None, Option("gaussian (default), heavy, skewed, sparse, heteroscedastic, binary, ndcg, grouped.")
+    ] = None
+    features: Annotated[int | None, Option("Features that the shape lays out. Default: 8.")] = None
+    useless: Annotated[int | None, Option("Further features, unrelated to everything.")] = None
+    cells: Annotated[int | None, Option("Number of clusters. Default: 8.")] = None
+    slices: Annotated[bool | None, Option("Add the named slices as columns.")] = None
+    sd: Annotated[float | None, Option("The effect's sd. Default: 1, or 0.2 for ndcg.")] = None
+    skew: Annotated[float | None, Option("skewed: lognormal sigma, with a sign. Default: 1.")] = None
+    variance_slope: Annotated[float | None, Option("Noise sd goes as exp(slope * x0).")] = None
+    zero_share: Annotated[float | None, Option("sparse: share of unchanged rows. Default: 0.7.")] = None
+    disagreement: Annotated[float | None, Option("binary: share of differing rows. Default: 0.25.")] = None
+    base_mean: Annotated[float | None, Option("ndcg: mean without the call. Default: 0.45.")] = None
+    slate: Annotated[int | None, Option("ndcg: candidates in a slate. Default: 40.")] = None
+    group_size: Annotated[float | None, Option("Mean rows per user, with any noise.")] = None
+    group_spread: Annotated[float | None, Option("Inequality of user sizes. Default: 1.")] = None
+    group_correlation: Annotated[float | None, Option("Correlation within users. Default: 0.3.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReaderSimulationSettings(SimulationSettings):
+    """What to change in a `ReaderWorld`, and which further tables to write."""
+
+    readers: Annotated[int | None, Option("Default: 9.")] = None
+    queries: Annotated[int | None, Option("Default: 100.")] = None
+    documents: Annotated[int | None, Option("Per query. Default: 8.")] = None
+    operator: Annotated[str | None, Option("loo (default) or single.")] = None
+    scores: Annotated[str | None, Option("graded (default), binary, or direct for utilities alone.")] = None
+    activity_stability: Stability = None
+    ordinal_stability: Stability = None
+    signed_stability: Stability = None
+    reliability: Annotated[Words, Option("Solve for these, such as ordinal=0.6,signed=0.2.", typed_as=Names)] = None
+    activity: Annotated[Words, Option("Chance that a document moves a reader: one, or one each.", typed_as=Names)] = (
+        None
+    )
+    attention: Annotated[float | None, Option("Share of activity that follows preference. Default: 0.5.")] = None
+    overlap: Annotated[float | None, Option("Share of activity and preference in common. Default: 0.2.")] = None
+    lean: Annotated[float | None, Option("How far documents lean to helping. Default: 0.7.")] = None
+    conflict: Annotated[float | None, Option("The sign conflict rate to hit.")] = None
+    interaction: Annotated[float | None, Option("Share of direction common to a query. Default: 0.")] = None
+    position_share: Annotated[float | None, Option("Share of traits tied to positions. Default: 0.3.")] = None
+    skill_spread: Annotated[float | None, Option("Baseline gap, weakest to strongest. Default: 0.")] = None
+    evidence: Annotated[Words, Option("Types as NAME:COUNT[:SIGNED_STABILITY], with commas.", typed_as=Names)] = None
+    strata: Annotated[int | None, Option("Number of query strata. Default: 1.")] = None
+    decoding_noise: Annotated[float | None, Option("Chance of an unrelated score. Default: 0.05.")] = None
+    repeats: Annotated[int | None, Option("Runs of every call. Default: 1.")] = None
+    missing: Annotated[float | None, Option("Chance that a call fails. Default: 0.")] = None
+    transfer: Annotated[Path | None, Option("Also write transfer scores to this file.")] = None
+    lists: Annotated[Path | None, Option("Also write preference lists to this file.")] = None
+
+    @property
+    def table_paths(self) -> list[Path]:
+        return [path for path in (self.out, self.transfer, self.lists) if path is not None]

@@ -1,0 +1,34 @@
+"""What comes before either kind of simulation: checking the outputs, and building the world."""
+
+from dataclasses import fields, replace
+from typing import Any, TypeVar
+
+from ...adapters.tables.writing import check_writable_type
+from ...core.errors import InputError
+from ...core.storage import check_free
+from ...sim.readers.world import ReaderWorld
+from ...sim.rewards.world import RewardWorld
+from ..worlds import world_of
+from .settings import SimulationSettings
+
+World = TypeVar("World", RewardWorld, ReaderWorld)
+
+
+def check_outputs(settings: SimulationSettings, *, force: bool) -> None:
+    """Refuse, before any work, a table of unknown format, two of one name, and files that would be replaced unasked."""
+    tables = settings.table_paths
+    for path in tables:
+        check_writable_type(path)
+    if len({path.resolve() for path in tables}) < len(tables):
+        raise InputError("Two outputs have the same name. Give each its own file.")
+    check_free([*tables, settings.truth_path], force=force)
+
+
+def build_world(kind: type[World], settings: SimulationSettings, **parsed: Any) -> World:
+    """Return the preset or the default world, changed by every option that was given.
+
+    `parsed` holds the values of the options that were typed as text.
+    """
+    options = {field.name: getattr(settings, field.name) for field in fields(kind)} | parsed
+    given = {name: value for name, value in options.items() if value is not None}
+    return replace(world_of(kind, settings.preset), **given)
