@@ -175,11 +175,11 @@ def with_reliability(
     The solution is within 0.02 on a fixed sample of queries. One stability can raise another geometry's
     reliability, so not every combination exists: a target out of reach is refused with the range that is not.
 
-    >>> world = with_reliability(ReaderWorld(readers=5, queries=10, documents=4, scores="direct"), signed=0.2)
+    >>> world = with_reliability(ReaderWorld(readers=5, queries=10, documents=4, scores="direct"), signed=0.1)
     >>> world.signed_stability > 0, world.ordinal_stability
     (True, 0.0)
     >>> round(expected_reliability(world, "signed", "pooled").estimate, 1)
-    0.2
+    0.1
     """
     wanted = {"signed": signed, "activity": activity, "ordinal": ordinal}
     targets = {geometry: target for geometry, target in wanted.items() if target is not None}

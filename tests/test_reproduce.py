@@ -14,7 +14,7 @@ from property_tests.monte_carlo import SLACK
 from snrfloor.adapters.runs import packaged
 from snrfloor.studies.reproduction import entry, simulations
 from snrfloor.studies.reproduction.claims import Exhibit, Needs, arithmetic
-from snrfloor.studies.reproduction.evidence import DATASETS
+from snrfloor.studies.reproduction.evidence import PAPER_DATASETS
 from snrfloor.studies.reproduction.measured import Measured, jackknifed
 from snrfloor.studies.reproduction.origin import origin_of
 from snrfloor.studies.reproduction.rules import DETECTED, POSITIVE, UNDETECTED, Between, Outcome, near_share
@@ -176,7 +176,7 @@ def test_a_users_run_that_is_too_small_to_show_an_absence_raises_a_caution(tmp_p
 
 
 def test_each_packaged_run_is_listed_under_its_own_dataset_and_kind():
-    for name, dataset in DATASETS.items():
+    for name, dataset in PAPER_DATASETS.items():
         for listed in dataset.packaged:
             assert origin_of(packaged(listed.name), yours=False).role == (name, listed.is_control)
 

@@ -36,7 +36,7 @@ class Dataset(NamedTuple):
 
 
 #: In the order of the report. A control comes first, since it is the larger run.
-DATASETS = {
+PAPER_DATASETS = {
     "mind": Dataset(
         RecommenderRun, "mind-hosted", (PackagedRun("mind-no-model", is_control=True), PackagedRun("mind-local"))
     ),
@@ -87,7 +87,7 @@ class Evidence:
             self._yours[origin.role] = self._open(origin)
 
     def _open(self, origin: Origin) -> Run:
-        run = DATASETS[origin.dataset].run_type(origin, self._settings)
+        run = PAPER_DATASETS[origin.dataset].run_type(origin, self._settings)
         self.opened.append(run)
         return run
 
@@ -99,7 +99,7 @@ class Evidence:
 
     def _packaged_runs(self, dataset: str, is_control: Sequence[bool]) -> Iterator[Run]:
         """Yield the packaged runs of a dataset that have a wanted value of `is_control`, reading each when reached."""
-        for listed in DATASETS[dataset].packaged:
+        for listed in PAPER_DATASETS[dataset].packaged:
             if listed.is_control not in is_control:
                 continue
             if listed.name not in self._packaged:
@@ -128,4 +128,4 @@ class Evidence:
     def shown(self) -> list[Run]:
         """Return the runs whose own figures go in the report: the user's, and packaged ones that none replaces."""
         kept = [run for run in self.opened if run.origin.yours or run.origin.role not in self._yours]
-        return sorted(kept, key=lambda run: (list(DATASETS).index(run.origin.dataset), run.origin.is_control))
+        return sorted(kept, key=lambda run: (list(PAPER_DATASETS).index(run.origin.dataset), run.origin.is_control))

@@ -11,7 +11,7 @@ from ...core.errors import listing
 from ...core.wording import number
 from . import statuses
 from .claims import Claim, Needs
-from .evidence import DATASETS, Evidence
+from .evidence import PAPER_DATASETS, Evidence
 from .measured import Measured
 from .result import Row
 from .rules import Outcome
@@ -149,7 +149,7 @@ def _how_to_fill(claim: Claim) -> str:
     """Say what to run to answer a claim that no run reaches."""
     if not claim.datasets:
         return "What it takes is unpublished."
-    commands = "; ".join(f"snrfloor run {DATASETS[name].config}" for name in claim.datasets)
+    commands = "; ".join(f"snrfloor run {PAPER_DATASETS[name].config}" for name in claim.datasets)
     if claim.run_with:
         commands += f" with {claim.run_with}"
     return f"To fill it: {commands}, then --results."

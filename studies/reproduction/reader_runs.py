@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ...adapters.readers.extras import read_transfer
-from ...adapters.readers.load import load_tensor
+from ...adapters.readers.layout import ReaderColumns
+from ...adapters.readers.load import load_readers
 from ...analyses.inference.intervals import mean_interval
 from ...analyses.readers.nulls import NullTest
 from ...analyses.readers.reliability import Reliability, Spread
@@ -105,7 +106,7 @@ class ReaderArm:
             self._transfer = transfer[transfer["source"].isin(kept) & transfer["target"].isin(kept)]
 
     def _tensor_of(self, scores: pd.DataFrame) -> UtilityTensor:
-        return load_tensor(scores, {"operator": self._design.operator}).tensor.without_rounding()
+        return load_readers(scores, ReaderColumns(operator=self._design.operator)).tensor.without_rounding()
 
     def _kept_readers(self, origin: Origin, scores: pd.DataFrame, rewards: pd.DataFrame) -> tuple[list[str], str]:
         """Return the readers that pass the paper's rule. If too few do, return them all, with a doubt that says so."""

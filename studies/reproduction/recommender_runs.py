@@ -162,7 +162,7 @@ class RecommenderRun(Run):
         lift = (self._arms[with_she("L0")] - self._arms["L0"]).to_numpy()
         sparse_mean = lift[sparse].mean()
         # The influence function of the sparse windows' mean lets both means be taken over all windows at once.
-        influence = np.where(sparse, (lift - sparse_mean) / sparse.mean(), 0)
+        influence = np.where(sparse, 1 / sparse.mean(), 0) * (lift - sparse_mean)
         return estimated(mean_interval(influence + sparse_mean - lift, self._users, ALPHA))
 
     def weakest_seed(self) -> Measured | None:
