@@ -123,10 +123,11 @@ def _effects(world: RewardWorld, tuned: TunedWorld) -> Effects:
 
 def named_slices(features: Floats) -> pd.DataFrame:
     """Return the slices that the first features (n, d) define, as columns of "true" and "false"."""
+    inside = np.array("true", dtype=object)  # as objects, so that every cell shares one string
+    outside = np.array("false", dtype=object)
     columns = {}
     for (name, threshold), values in zip(SLICES.items(), features.T, strict=False):
-        columns[name] = np.full(len(values), "false", dtype=object)
-        columns[name][values > threshold] = "true"
+        columns[name] = np.where(values > threshold, inside, outside)
     return pd.DataFrame(columns)
 
 
