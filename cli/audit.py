@@ -24,13 +24,13 @@ def audit(files: Files, settings: AuditSettings, out: Out = None, force: Force =
 
     result = run_audit(files, settings)
     router = None
-    if outputs and result.router:
+    if outputs and result.router and result.router.storable:
         router = to_json(result.router.to_dict(), indent=None)
     had_router = outputs is not None and force and outputs.paths["router"].exists()
     present(result, list(audit_blocks(result)), "Audit of a costly call", outputs, json=json, router=router)
     if outputs and router:
         tell(f"Apply the router with: snrfloor route {outputs.paths['router']} NEW_ROWS.csv")
     elif outputs and had_router:
-        tell(f"Removed the earlier {outputs.paths['router']}, which this audit does not justify.")
-    elif result.router is not None:
+        tell(f"Removed the earlier {outputs.paths['router']}, which this audit does not replace.")
+    elif result.router is not None and result.router.storable:
         tell("To save the router and a report, run again with --out FOLDER.")

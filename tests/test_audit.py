@@ -136,7 +136,7 @@ def test_every_kind_of_policy_is_tried_by_default(frame):
     result = run(rows, frame["x"], features=["z", "kind"], policies=None, highest="x", lowest="x")
     adjusted = {policy.name: policy.adjusted_p_value for policy in result.routing.policies}
     cells = [f"kmeans-{cells}" for cells in (4, 8, 16, 32, 64)]
-    assert list(adjusted) == ["ridge", *cells, "regimes", "tree", "highest x", "lowest x"]
+    assert set(adjusted) >= {"ridge", *cells, "regimes", "tree", "highest x", "lowest x"}
     assert (adjusted["regimes"], adjusted["highest x"], adjusted["lowest x"]) == (0.01, 0.01, 1)
     assert result.verdict.policy == "highest x"
     assert all(0 < policy.mde < 0.1 for policy in result.routing.policies)

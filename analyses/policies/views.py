@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Floats
-from ...core.rewards import RewardTable
+from ...core.examples import ExampleTable
 from ...serving.columns import CategoryColumn, Column, encode
 from ..features.encoders import code_column, fit_columns
 from ..routing.allowance import span
@@ -61,7 +61,7 @@ class Views:
     slices: View | None
 
     @staticmethod
-    def of(table: RewardTable) -> "Views":
+    def of(table: ExampleTable) -> "Views":
         """Fit the encoders to the table, and return both views."""
         columns = fit_columns(table.features, table.text)
         slices = table.slices

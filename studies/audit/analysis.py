@@ -11,6 +11,7 @@ from ...core.cautions import messages
 from ...core.plans import single
 from ...core.records import Estimate, Provenance
 from ...core.scores import BASE, COSTLY
+from ...serving.router import NOT_STORABLE
 from .deploy import router_to_deploy
 from .evidence import Evidence
 from .paper_protocol import PAPER_NOTE, paper_mean, paper_verdict
@@ -55,8 +56,11 @@ def audit_sample(sample: Sample, settings: AuditSettings, provenance: Provenance
         settings=settings,
     )
     verdict = verdict_of(evidence)
+    router = router_to_deploy(table, evidence, verdict, findings.passed, provenance)
 
     warnings = [*messages(cautions), *findings.notes]
+    if router is not None and not router.storable:
+        warnings.append(NOT_STORABLE)
     papers_conclusion = None
     if settings.protocol == "paper":
         mean = paper_mean(sample, settings)
@@ -78,7 +82,7 @@ def audit_sample(sample: Sample, settings: AuditSettings, provenance: Provenance
         floors=_floor_curves(evidence, mean, stage.independent_rows),
         paper_verdict=papers_conclusion,
         provenance=provenance,
-        router=router_to_deploy(table, evidence, verdict, findings.passed, provenance),
+        router=router,
     )
 
 

@@ -68,7 +68,7 @@ class RoutingStage:
         """Return what every policy's test finds, or as much as can be said where none can be run."""
         if reason := why_untestable(len(self.sample.table), self.sample.groups):
             return RoutingFindings(self._untested(), passed=(), notes=[reason])
-        views = Views.of(self.sample.table)  # type: ignore[arg-type]
+        views = Views.of(self.sample.table)
         candidates, notes = self._candidates(views)
         if not candidates:
             return RoutingFindings(self._untested(), passed=(), notes=notes)
