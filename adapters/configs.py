@@ -32,7 +32,7 @@ def shipped() -> dict[str, Traversable]:
 
 def read_config(name: PathLike, kinds: Mapping[str, type[T]]) -> T:
     """Return the record that a config describes. Its one table is named for one of `kinds`, and holds the settings."""
-    table, settings = read_table(name)
+    table, settings = read_toml_table(name)
     try:
         check_choice("table", table, kinds)
         return build(kinds[table], _with_shared_reader_settings(settings))
@@ -40,7 +40,7 @@ def read_config(name: PathLike, kinds: Mapping[str, type[T]]) -> T:
         raise InputError(f"{name}: {error}") from None
 
 
-def read_table(name: PathLike) -> tuple[str, dict[str, Any]]:
+def read_toml_table(name: PathLike) -> tuple[str, dict[str, Any]]:
     """Return the name and the content of the one table in a shipped config, or in the file at that path."""
     text = decode(_config_bytes(name), name)
     try:

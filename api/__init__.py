@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .analyses.effects.floors import floor, n_min, routing_floor
-    from .analyses.policies.cells import KMeansCells
+    from .analyses.policies.kmeans import KMeansCells
     from .analyses.policies.ridge import Ridge
     from .analyses.policies.tree import HonestTree
     from .core.errors import InputError
@@ -35,7 +35,7 @@ _HOMES = {
     "EvidenceType": "sim.readers.world",
     "HonestTree": "analyses.policies.tree",
     "InputError": "core.errors",
-    "KMeansCells": "analyses.policies.cells",
+    "KMeansCells": "analyses.policies.kmeans",
     "ReaderWorld": "sim.readers.world",
     "RewardTable": "core.rewards",
     "RewardWorld": "sim.rewards.world",

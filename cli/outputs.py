@@ -81,7 +81,7 @@ def present_run(
     json: bool,
 ) -> None:
     """Write a run's folder and print its result. Earlier results that would change move to `earlier/` first."""
-    from ..adapters.tables.writing import to_csv
+    from ..core.table_files import to_csv
     from ..report import page
 
     try:

@@ -14,7 +14,7 @@ from .options import Force, Json, Out, with_options
 from .outputs import output_paths, present
 
 if TYPE_CHECKING:
-    from ..studies.planning.plan import Plan
+    from ..studies.planning.result import StudyPlan
 
 Kind = TypeVar("Kind")
 
@@ -69,7 +69,9 @@ app = typer.Typer(
 )
 
 
-def _plan_and_show(run: Callable[[Kind], "Plan"], settings: Kind, out: Path | None, *, force: bool, json: bool) -> None:
+def _plan_and_show(
+    run: Callable[[Kind], "StudyPlan"], settings: Kind, out: Path | None, *, force: bool, json: bool
+) -> None:
     from ..report.plan import plan_blocks
 
     outputs = output_paths(out, ["result"], force=force) if out else None
@@ -78,7 +80,7 @@ def _plan_and_show(run: Callable[[Kind], "Plan"], settings: Kind, out: Path | No
 
 
 @app.command()
-@with_options(MeanPlanSettings)
+@with_options(MeanPlanSettings, inherited_last=True)
 def mean(settings: MeanPlanSettings, out: Out = None, force: Force = False, json: Json = False) -> None:
     """How many examples show whether the call helps on average?"""
     from ..studies.planning.mean import run_mean_plan
@@ -87,7 +89,7 @@ def mean(settings: MeanPlanSettings, out: Out = None, force: Force = False, json
 
 
 @app.command()
-@with_options(RoutingPlanSettings)
+@with_options(RoutingPlanSettings, inherited_last=True)
 def routing(settings: RoutingPlanSettings, out: Out = None, force: Force = False, json: Json = False) -> None:
     """How many examples does a policy need to learn when to call?"""
     from ..studies.planning.routing import run_routing_plan
@@ -100,7 +102,7 @@ def routing(settings: RoutingPlanSettings, out: Out = None, force: Force = False
 
 
 @app.command()
-@with_options(ReaderPlanSettings)
+@with_options(ReaderPlanSettings, inherited_last=True)
 def readers(settings: ReaderPlanSettings, out: Out = None, force: Force = False, json: Json = False) -> None:
     """How many queries and readers reach a reliability, or detect stable structure or a gap?"""
     from ..studies.planning.readers import run_reader_plan

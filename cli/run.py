@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..studies.run_settings import RunSettings
+from ..studies.run.settings import RunSettings
 from .options import Json, print_json, tell, with_options
 from .outputs import present, present_run
 
@@ -17,7 +17,7 @@ Config = Annotated[str, typer.Argument(help="A TOML file, or a name that `snrflo
 def run(config: Config, settings: RunSettings, json: Json = False) -> None:
     """Run the study in a config. It saves as it goes, and the same command resumes it."""
     from ..report.run import run_report
-    from ..studies.run import SweepSize, run_study
+    from ..studies.run.entry import SweepSize, run_study
 
     with redirect_stdout(sys.stderr):  # a user's estimator may print
         result = run_study(config, settings, announce=tell)

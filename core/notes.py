@@ -19,8 +19,13 @@ class Notes:
 
     def caution(self, code: str, message: str, columns: tuple[str, ...] = ()) -> None:
         """Note a sign that the answer may not hold."""
-        self.warnings.append(message)
-        self.cautions.append(Caution(code, message, columns))
+        self.add([Caution(code, message, columns)])
+
+    def add(self, cautions: Iterable[Caution]) -> None:
+        """Note cautions that a check gave."""
+        for caution in cautions:
+            self.warnings.append(caution.message)
+            self.cautions.append(caution)
 
     def extend(self, warnings: Iterable[str], cautions: Iterable[Caution]) -> None:
         """Take over an earlier step's notes, whose `warnings` already hold its cautions' messages."""

@@ -12,8 +12,9 @@ from snrfloor import RewardTable, RewardWorld
 from snrfloor.analyses.effects.mean import mean_effect
 from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.policies import POLICIES
-from snrfloor.analyses.policies.candidates import Views, choose, heuristic
-from snrfloor.analyses.policies.cells import cluster
+from snrfloor.analyses.policies.candidates import choose_candidates, heuristic
+from snrfloor.analyses.policies.kmeans import cluster
+from snrfloor.analyses.policies.views import Views
 from snrfloor.analyses.routing import paper
 from snrfloor.analyses.routing.allowance import allowance, span
 from snrfloor.analyses.routing.family import prepare_family, run_family
@@ -88,7 +89,7 @@ def ridge_and_family_rates(world, trials, n_resamples, per_table):
         drawn = replicates(world, range(start, start + per_table), same_features=True)
         features = pd.DataFrame(drawn.features[0]).add_prefix("x")
         table = RewardTable(delta=drawn.delta[0], features=features, slices=named_slices(drawn.features[0]))
-        candidates = [*choose(Views.of(table), None, 0)[0], heuristic(features["x0"], lowest=False)]
+        candidates = [*choose_candidates(Views.of(table), None, 0)[0], heuristic(features["x0"], lowest=False)]
         folds = make_folds(world.n, drawn.groups, seed=start)
         refits = prepare_family(candidates, folds)
         for seed, delta in enumerate(drawn.delta, start):

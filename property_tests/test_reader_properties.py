@@ -12,10 +12,10 @@ from property_tests import reader_trials as trials
 from property_tests.monte_carlo import SLACK, Rate
 from snrfloor import EvidenceType, ReaderWorld
 from snrfloor.adapters.readers.tensor import array_tensor
-from snrfloor.adapters.tables.writing import table_file
 from snrfloor.analyses.readers.decisions import rule_gains
 from snrfloor.analyses.readers.terms import GEOMETRIES
 from snrfloor.core.storage import write_whole
+from snrfloor.core.table_files import table_file
 
 seeds = st.integers(0, 2**32 - 1)
 QUICK = {"n_splits": 50, "n_resamples": 19, "controls": False}

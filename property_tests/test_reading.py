@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 from snrfloor import InputError, load_router
 from snrfloor.adapters.datasets.register import CHECKED
 from snrfloor.adapters.readers.extras import read_lists, read_probe, read_transfer
-from snrfloor.adapters.readers.load import load_tensor
+from snrfloor.adapters.readers.layout import ReaderColumns
+from snrfloor.adapters.readers.load import load_readers
 from snrfloor.adapters.rewards.columns import RewardColumns
 from snrfloor.adapters.rewards.load import load_rewards
 from snrfloor.adapters.tables.files import read
 from snrfloor.core.values import to_labels, to_numbers
-from snrfloor.studies.run import load_study
+from snrfloor.studies.run.entry import load_study
 from tests.table_forms import FORMS
 
 LETTERS = st.sampled_from(list("ab ,;|\t\n\"'\\=#{[<é中😀"))
@@ -69,7 +70,7 @@ def test_arbitrary_bytes_give_a_result_or_a_clear_error(path, content):
     readers = [
         lambda: load_rewards(path, RewardColumns(base="base", costly="costly", id="id", features="query", drop=True)),
         lambda: load_rewards(path, RewardColumns()),
-        lambda: load_tensor([path], {}),
+        lambda: load_readers([path], ReaderColumns()),
         lambda: read_lists(path, {"rank": "utility"}, by_text=True),
         *(lambda each=each: each(path) for each in (read_probe, read_transfer, load_study, load_router)),
         *(lambda name=name: CHECKED[name].read(path) for name in ("ramdocs", "ctxs", "prism", "raguard", "amazon")),

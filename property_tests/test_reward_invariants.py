@@ -8,13 +8,13 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import snrfloor
 from snrfloor import RewardWorld
-from snrfloor.adapters.tables.writing import table_file
 from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.policies import as_policy
 from snrfloor.analyses.policies.heuristic import Heuristic
 from snrfloor.analyses.routing.refit_test import prepare
 from snrfloor.analyses.routing.sequential_folds import fit_in_sequence
 from snrfloor.core.storage import write_whole
+from snrfloor.core.table_files import table_file
 from snrfloor.serving.cutoff import cutoff, top_share
 
 seeds = st.integers(0, 2**32 - 1)

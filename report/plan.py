@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..core.wording import count, money, number
-from ..studies.planning.plan import Curve, Design, Plan, ReaderPlan
+from ..studies.planning.result import Curve, Design, ReaderPlan, StudyPlan
 from .document import Block, Callout, Note, Picture, Table
 from .provenance import provenance_blocks
 from .style import GREY, PALETTE, canvas, literal, tidy
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def plan_blocks(plan: Plan) -> Iterator[Block]:
+def plan_blocks(plan: StudyPlan) -> Iterator[Block]:
     """Yield the report: the answer, its warnings, any designs that were compared, and the curves."""
     yield Callout(plan.summary, plan.details)
     for text in plan.warnings:
@@ -47,7 +47,7 @@ def _design_row(design: Design) -> tuple[str, ...]:
     )
 
 
-def curves_figure(plan: Plan) -> Figure:
+def curves_figure(plan: StudyPlan) -> Figure:
     """Return a figure of the plan's curves, with a panel for each thing that they measure."""
     by_measure: dict[str, list[Curve]] = {}
     for curve in plan.curves:

@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 
 from ..core.errors import InputError
 from ..studies.audit.result import AuditResult
-from ..studies.planning.plan import Plan
+from ..studies.planning.result import StudyPlan
 from ..studies.stability.result import ListStabilityResult, StabilityResult
 from ..studies.validation.result import Validation
 from .audit_figures import overview
@@ -13,7 +13,7 @@ from .stability_figures import reliability_figure
 from .validation import checks_figure
 
 
-def plot(result: AuditResult | StabilityResult | ListStabilityResult | Plan | Validation) -> Figure:
+def plot(result: AuditResult | StabilityResult | ListStabilityResult | StudyPlan | Validation) -> Figure:
     """Return a result's main figure, as a Matplotlib `Figure`. Save it with its `savefig`.
 
     An audit shows its floors and gains, a stability result its reliabilities, a plan its power curves, and a
@@ -30,7 +30,7 @@ def plot(result: AuditResult | StabilityResult | ListStabilityResult | Plan | Va
         return overview(result)
     if isinstance(result, StabilityResult | ListStabilityResult):
         return reliability_figure(result)
-    if isinstance(result, Plan):
+    if isinstance(result, StudyPlan):
         return curves_figure(result)
     if isinstance(result, Validation):
         return checks_figure(result)

@@ -9,7 +9,12 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 #: From the Okabe-Ito palette, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#6b7684"
+BLUE = "#0072b2"
+ORANGE = "#e69f00"
+GREEN = "#009e73"
+RED = "#d55e00"
+PURPLE = "#cc79a7"
+GREY = "#6b7684"
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, RED, GREY)
 
 

@@ -18,6 +18,8 @@ _ROWS_AT_ONCE = 4 * _BLOCK_ROWS
 
 
 class Model(Protocol):
+    """What a fitted policy gives: a score for each row."""
+
     def score(self, features: Floats) -> Floats:
         """Return the predicted effect (n,) of features (n, d). Budgets use its order and costs use its level."""
         ...

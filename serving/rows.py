@@ -48,6 +48,8 @@ class Rows(ABC):
 
 @dataclass(frozen=True, eq=False)
 class FrameRows(Rows):
+    """The rows of a DataFrame."""
+
     frame: "pd.DataFrame"
 
     def __len__(self) -> int:
@@ -72,6 +74,8 @@ class FrameRows(Rows):
 
 @dataclass(frozen=True, eq=False)
 class DictRows(Rows):
+    """Rows that are each a dict."""
+
     dicts: Sequence[OneRow]
 
     def __len__(self) -> int:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..adapters.configs import read_table, shipped
+from ..adapters.configs import read_toml_table, shipped
 from ..core.errors import check_choice
 
 
@@ -19,7 +19,7 @@ def shipped_configs() -> list[ShippedConfig]:
     """Return every shipped config, in order of kind and then of name."""
     configs = []
     for name, file in shipped().items():
-        kind, _ = read_table(name)
+        kind, _ = read_toml_table(name)
         first_line = file.read_text("utf-8").splitlines()[0]
         configs.append(ShippedConfig(name=name, kind=kind, about=first_line.lstrip("# ")))
     return sorted(configs, key=lambda config: (config.kind, config.name))

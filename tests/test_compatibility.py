@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import snrfloor
-from snrfloor.studies.run import load_study
+from snrfloor.studies.run.entry import load_study
 from tests.public_interface import facts
 
 STORED = Path(__file__).parent / "stored"

@@ -11,11 +11,12 @@ from property_tests.monte_carlo import SLACK, Rate
 from snrfloor import RewardWorld
 from snrfloor.adapters.readers.tensor import array_tensor
 from snrfloor.analyses.inference.folds import make_folds
-from snrfloor.analyses.policies.candidates import Views, choose
+from snrfloor.analyses.policies.candidates import choose_candidates
+from snrfloor.analyses.policies.views import Views
 from snrfloor.analyses.readers.controls import plant, reader_control
 from snrfloor.analyses.readers.decisions import rule_gains
 from snrfloor.analyses.routing.family import prepare_family, run_family
-from snrfloor.analyses.routing.pooled_test import Pipeline, adjusted_p_values, calls_within_folds
+from snrfloor.analyses.routing.pooled_test import PooledTest, adjusted_p_values, calls_within_folds
 from snrfloor.serving.cutoff import top_share
 
 QUICK = {"policies": ["ridge"], "n_resamples": 499}
@@ -27,13 +28,13 @@ def table(heterogeneity=0.0):
 
 def test_the_pooled_pipeline_gives_the_audits_own_statistics_and_p_values():
     data, folds = table(0.15), make_folds(400)
-    candidates = choose(Views.of(data), [LinearRegression(), "ridge", "regimes"], 0)[0]
-    pipeline = Pipeline(candidates, folds, prepare_family(candidates, folds))
-    tests = run_family(pipeline.order, data.delta, folds, n_resamples=499, seed=0)
-    statistics = pipeline.refit(data.delta[None])[0]
+    candidates = choose_candidates(Views.of(data), [LinearRegression(), "ridge", "regimes"], 0)[0]
+    pooled = PooledTest(candidates, folds, prepare_family(candidates, folds))
+    tests = run_family(pooled.order, data.delta, folds, n_resamples=499, seed=0)
+    statistics = pooled.refit(data.delta[None])[0]
     assert statistics[:, 0] == pytest.approx([test.statistic for test in tests[:2]], abs=1e-4)
     null = np.array([test.null_distribution for test in tests[:2]])
-    pooled = adjusted_p_values(statistics, null, pipeline.sequential(data.delta[None]))
+    pooled = adjusted_p_values(statistics, null, pooled.sequential(data.delta[None]))
     assert pooled[:, 0] == pytest.approx([test.adjusted_p_value for test in tests], abs=0.01)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import snrfloor
-from snrfloor.studies.run import STUDIES, load_study
+from snrfloor.studies.run.entry import STUDIES, load_study
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted((ROOT / "docs").glob("*.md"))

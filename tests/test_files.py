@@ -12,7 +12,7 @@ from snrfloor.adapters.tables import formats
 from snrfloor.adapters.tables.files import read
 from snrfloor.adapters.tables.json_table import table_of_records
 from snrfloor.adapters.tables.table import EvalTool, Format
-from snrfloor.adapters.tables.writing import to_csv
+from snrfloor.core.table_files import to_csv
 from snrfloor.core.values import to_labels, to_names, to_numbers
 from tests.table_forms import xlsx
 

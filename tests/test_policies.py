@@ -11,13 +11,14 @@ import snrfloor
 from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.policies import POLICIES, as_policy
 from snrfloor.analyses.policies.base import Policy
-from snrfloor.analyses.policies.candidates import Views, choose
+from snrfloor.analyses.policies.candidates import choose_candidates
 from snrfloor.analyses.policies.cell_means import fit_cell_means
 from snrfloor.analyses.policies.heuristic import Heuristic
 from snrfloor.analyses.policies.ridge import PENALTIES
 from snrfloor.analyses.policies.tree import halves
-from snrfloor.analyses.policies.views import Reads
-from snrfloor.analyses.routing.refit_test import out_of_fold, prepare, resampled
+from snrfloor.analyses.policies.views import Reads, Views
+from snrfloor.analyses.routing.null_draws import resampled
+from snrfloor.analyses.routing.refit_test import out_of_fold, prepare
 from snrfloor.serving.models import LinearModel
 
 
@@ -153,7 +154,7 @@ def test_a_newly_registered_policy_is_audited_saved_and_served(cli, monkeypatch,
 def test_a_default_audit_tries_a_new_policy_only_if_it_is_batched(monkeypatch, routable, policy, tried):
     monkeypatch.setitem(POLICIES, "new", policy)
     views = Views.of(snrfloor.RewardTable(delta=routable["d"].to_numpy(), features=routable[["x"]]))
-    candidates, _ = choose(views, None, 0)
+    candidates, _ = choose_candidates(views, None, 0)
     assert ("new" in [each.name for each in candidates]) == tried
 
 

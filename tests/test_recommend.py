@@ -18,7 +18,7 @@ from snrfloor.adapters.recsys.replies import Invalid, parse_guesses
 from snrfloor.adapters.runs import packaged
 from snrfloor.core.store import open_store
 from snrfloor.sim.windows import WindowWorld, draw_windows
-from snrfloor.studies.run import load_study
+from snrfloor.studies.run.entry import load_study
 from tests import recsys_files as logs
 from tests.endpoint import Response, completion, prompt
 

@@ -10,7 +10,8 @@ import pytest
 
 import snrfloor
 from snrfloor import InputError
-from snrfloor.adapters.readers.load import load_tensor
+from snrfloor.adapters.readers.layout import ReaderColumns
+from snrfloor.adapters.readers.load import load_readers
 from snrfloor.adapters.rewards.columns import RewardColumns
 from snrfloor.adapters.rewards.load import load_rewards
 from snrfloor.adapters.scoring import references
@@ -282,7 +283,7 @@ def test_each_reader_may_have_a_file_of_its_own(cli):
     for at, name in enumerate(("one", "two")):
         Path(name).mkdir()
         Path(name, "scores.jsonl").write_text(lines([{"query": "q", "document": "d", "utility": at}]))
-    tensor = load_tensor(["two/scores.jsonl", "one/scores.jsonl"], {}).tensor
+    tensor = load_readers(["two/scores.jsonl", "one/scores.jsonl"], ReaderColumns()).tensor
     assert (tensor.readers, tensor.utility.ravel().tolist()) == (("one/scores.jsonl", "two/scores.jsonl"), [0, 1])
     Path("s.csv").write_text("model,question,passage,em\na,b,c,1\n")
     assert "--reader model --query question --condition passage --score em" in cli("stability", "s.csv").err

@@ -10,7 +10,7 @@ import pytest
 from distributed import Client
 
 from snrfloor.adapters.configs import read_table, shipped
-from snrfloor.studies.run import STUDIES, load_study
+from snrfloor.studies.run.entry import STUDIES, load_study
 from snrfloor.studies.validation import cluster
 from tests.processes import free_port, listens, running, wait_until
 

@@ -23,14 +23,17 @@ _LEAST_NORM = 1e-300
 
 
 def reader_backend(model: Model) -> Backend:
+    """Return what answers prompts for this model."""
     return HostedChat(model) if model.hosted else LocalReader(model)
 
 
 def embedding_backend(model: Model) -> Backend:
+    """Return what embeds texts for this model."""
     return HostedEmbeddings(model) if model.hosted else LocalEmbeddings(model)
 
 
 def cache_key(backend: Backend, request: Request) -> str:
+    """Return the key that the request's reply is stored under."""
     return digest(backend.identity(request))
 
 

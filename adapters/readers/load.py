@@ -2,20 +2,20 @@
 
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...core.errors import InputError, check_choice, listing
+from ...core.notes import Notes
 from ...core.readers import BASELINES, UtilityTensor
 from ...core.records import Source
 from ..tables.files import Sheet, file_labels, read
 from ..tables.table import release_memory
 from .advice import reader_advice
 from .layout import OPTIONAL_PARTS, ReaderColumns, ReaderLayout
-from .notes import Notes
 from .rows import columns_to_read, key_parts, named_rows
 from .tensor import Loaded, array_tensor, table_tensor
 
@@ -31,11 +31,6 @@ def load_readers(data: Any, layout: ReaderLayout) -> Loaded:
     loaded = _load_table(data, columns)
     release_memory()
     return loaded
-
-
-def load_tensor(data: Any, options: Mapping[str, Any]) -> Loaded:
-    """Return `load_readers` for the fields of `ReaderColumns`, given by name."""
-    return load_readers(data, ReaderColumns(**options))
 
 
 def array_source(name: str, values: Any) -> Source:
@@ -73,8 +68,7 @@ def _load_table(data: Any, columns: ReaderColumns) -> Loaded:
         _check_required_columns(sheet, columns, label)
         each_files_rows.append(named_rows(sheet, columns, label))
         sheets.append(sheet)
-        notes.warnings += sheet.warnings
-        notes.cautions += sheet.cautions
+        notes.extend(sheet.warnings, sheet.cautions)
 
     rows = pd.concat(each_files_rows)
     if rows.empty:
@@ -114,7 +108,7 @@ def _check_required_columns(sheet: Sheet, columns: ReaderColumns, file_label: st
     """Refuse a file that lacks its keys or values, and suggest the options that would name them."""
     keys = key_parts(columns, file_label)
     try:
-        sheet.need(*(columns.column(part) for part in (*keys, columns.value_part)))
+        sheet.require(*(columns.column(part) for part in (*keys, columns.value_part)))
     except InputError as error:
         header = [*sheet.others, *sheet.frame.columns]
         raise InputError(f"{error}{reader_advice(header, keys, columns)}") from None

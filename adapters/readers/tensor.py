@@ -10,12 +10,12 @@ from ...core.arrays import Bools, Floats, Labels
 from ...core.cautions import Caution, lookalike_labels
 from ...core.cells import matches
 from ...core.errors import InputError, listing
+from ...core.notes import Notes
 from ...core.readers import BASELINES, UtilityTensor, apply_operator, numbered
 from ...core.records import Source
 from ...core.values import to_labels
 from .layout import OPTIONAL_PARTS, ReaderColumns
 from .long_tables import Axis, axis_of, check_unique, label_of_each, to_array
-from .notes import Notes
 
 #: Labels are taken as specific to each query when there are more of them than this many times one query's most.
 _SHARED_LABELS = 2
@@ -53,7 +53,7 @@ def table_tensor(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes) -> Ut
     shape = (runs.size, readers.size, queries.size, first_document + documents.size)
     values = to_array(rows["value"].to_numpy()[kept], places, shape)
     if operator:
-        notes.extend(_missing_baselines(values, readers, queries, columns))
+        notes.add(_missing_baselines(values, readers, queries, columns))
 
     strata = None
     if "stratum" in rows:
@@ -99,7 +99,7 @@ def _checked(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes) -> pd.Dat
     check_unique(rows, keys, "Remove it, or if it is a repeated run, number the runs in a column and pass --repeat.")
     for part in ("reader", "query", columns.item_part, "evidence_type", "stratum"):
         name = part if part == columns.item_part else columns.column(part)
-        notes.extend(lookalike_labels(name, rows.get(part, ())))
+        notes.add(lookalike_labels(name, rows.get(part, ())))
     if "repeat" not in rows:
         rows["repeat"] = pd.Series("1", index=rows.index, dtype=object)
     return rows
@@ -139,7 +139,7 @@ def _document_axis(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes) -> 
         "positions",
         "Documents differ from query to query, so a document's position is its order of first appearance. The "
         "verdict depends on it: keep the rows in retrieval order, or label each document by its rank.",
-        *columns.item_columns,
+        tuple(columns.item_columns),
     )
     cell_of_row = pd.MultiIndex.from_frame(cells).get_indexer(pd.MultiIndex.from_frame(rows[["query", item]]))
     labels = tuple(f"position {number}" for number in range(1, most_in_a_query + 1))

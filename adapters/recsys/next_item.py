@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.cautions import lookalike_labels, messages
+from ...core.cautions import lookalike_labels
 from ...core.notes import Notes
 from ...core.records import Source
 from ...core.windows import Windows
@@ -101,7 +101,7 @@ def _window(window_id: int, held: _HeldOut, others: list[str], row_of: Mapping[s
 def _usable(events: list[Event], items: Mapping[str, Item], notes: Notes) -> list[Event]:
     """Return the distinct events whose items are known, sorted by user and time, and note what is amiss."""
     lookalikes = lookalike_labels("user", (event.user for event in events))
-    notes.extend(messages(lookalikes), lookalikes)
+    notes.add(lookalikes)
     distinct = set(events)
     usable = sorted(event for event in distinct if event.item in items)
     if repeats := len(events) - len(distinct):

@@ -54,10 +54,10 @@ def find_layout(sheets: Sequence[Sheet], columns: RewardColumns, log: ReadingLog
     is_wide = not columns.score and by_reward is None
     for sheet in sheets:
         if by_reward is None:
-            sheet.need(*columns.rewards)
+            sheet.require(*columns.rewards)
         if is_wide:
-            sheet.need(*columns.about)
-        sheet.need(*given(columns.id, columns.system, columns.reference, columns.repeat))
+            sheet.require(*columns.about)
+        sheet.require(*given(columns.id, columns.system, columns.reference, columns.repeat))
     if columns.id is None and (columns.repeat or not is_wide):
         if columns.base is None and len(sheets) == 1 and not columns.repeat:
             raise RewardsNotNamed(columns)
@@ -73,7 +73,7 @@ def find_layout(sheets: Sequence[Sheet], columns: RewardColumns, log: ReadingLog
         runs = [Run(stack(own).frame, [reward]) for reward, own in by_reward.items()]
     in_neither_run = [name for name in columns.about if not any(name in run.frame for run in runs)]
     for sheet in sheets:
-        sheet.need(*in_neither_run)
+        sheet.require(*in_neither_run)
     return Layout(runs=runs, columns=columns, whole=whole)
 
 

@@ -60,7 +60,7 @@ class Sheet:
         """What messages call the table: the name of its first file."""
         return self.sources[0].name
 
-    def need(self, *names: str) -> None:
+    def require(self, *names: str) -> None:
         """Refuse unless these columns, which were read as optional, are there."""
         for name in names:
             if name not in self.frame:

@@ -165,14 +165,17 @@ def release_memory() -> None:
 
 
 def check_rows(count: int, name: str) -> None:
+    """Refuse more rows than the limit."""
     check_limit("rows", count, f"{name} has {count:,} rows or more", "Use a random sample")
 
 
 def check_columns(count: int, name: str) -> None:
+    """Refuse more columns than the limit."""
     check_limit("columns", count, f"{name} has {count:,} columns or more", "Keep only those that are needed")
 
 
 def check_unpacked_size(size: int, name: str, remedy: str) -> None:
+    """Refuse a compressed file that unpacks to more bytes than the limit."""
     check_limit("bytes", size, f"{name} unpacks to {size:,} bytes", remedy)
 
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.records import Estimate
-from ..inference.intervals import cautious_interval, mean_interval
-from ..inference.intervals import few_changed as few_changed
+from ..inference.intervals import cautious_interval, few_changed, mean_interval
 from .floors import floor_constant
 
 #: An SNR or a design effect below this is zero.
@@ -88,8 +87,3 @@ def _snr_interval(delta: Floats, groups: Ints | None, alpha: float) -> tuple[flo
         return low, high
     cautious = cautious_interval(delta, groups, alpha, span=float(np.ptp(delta))).times(1 / sd)
     return min(low, cautious.ci[0]), max(high, cautious.ci[1])
-
-
-def net_value(delta: Floats, net: Floats, groups: Ints | None, alpha: float, span: float) -> Estimate:
-    """Return `cautious_interval` of `net` (n,), which is `delta` less the cost."""
-    return cautious_interval(net, groups, alpha, span=span, before_cost=delta)

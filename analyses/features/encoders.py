@@ -13,9 +13,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from ...core.errors import InputError
 from ...core.values import to_labels, to_numbers
-from ...serving.columns import CategoryColumn, CodeColumn, Column, NumberColumn
-from ...serving.columns import TextColumn as TextColumn
-from ...serving.columns import encode as encode
+from ...serving.columns import CategoryColumn, CodeColumn, Column, NumberColumn, TextColumn
 from ...serving.text import TOKEN
 
 MOST_LEVELS = 200

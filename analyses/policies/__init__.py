@@ -19,7 +19,7 @@ def _module(name: str) -> ModuleType:
 #: Built-in policies by the name that `--policies` knows them under, in the order that an audit reports them.
 POLICIES: dict[str, Policy] = {
     "ridge": _module("ridge").Ridge(),
-    **{f"kmeans-{cells}": _module("cells").KMeansCells(cells) for cells in (4, 8, 16, 32, 64)},
+    **{f"kmeans-{cells}": _module("kmeans").KMeansCells(cells) for cells in (4, 8, 16, 32, 64)},
     "regimes": _module("regimes").Regimes(),
     "tree": _module("tree").HonestTree(),
 }

@@ -7,8 +7,7 @@ from typing import Any, ClassVar, Protocol, runtime_checkable
 import jax
 
 from ...core.arrays import Floats
-from ...serving.models import Model as Model
-from ...serving.models import Stored as Stored
+from ...serving.models import Model
 from ..inference.folds import Folds
 from .views import Reads, View
 

@@ -12,8 +12,7 @@ from ..features.encoders import number_column
 from . import POLICIES, as_policy
 from .base import Policy
 from .heuristic import Heuristic
-from .views import View as View
-from .views import Views as Views
+from .views import View, Views
 
 #: By default a partition is tried only if its cells average this many rows.
 ROWS_PER_CELL = 5
@@ -33,7 +32,7 @@ class Candidate:
         return self.policy.contrasts(self.view)
 
 
-def choose(views: Views, policies: Any, seed: int) -> tuple[list[Candidate], list[str]]:
+def choose_candidates(views: Views, policies: Any, seed: int) -> tuple[list[Candidate], list[str]]:
     """Return the candidates, and the names of default policies left out because their cells would be too small.
 
     `policies` is one policy, a list or a dict of them, or None for every default one that suits the table.

@@ -11,9 +11,8 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.readers import UtilityTensor, largest_size
 from ...core.records import Estimate, Record
-from ..effects.mean import net_value
 from ..inference.folds import make_folds
-from ..inference.intervals import mean_interval
+from ..inference.intervals import cautious_interval, mean_interval
 from .missing import mean_or_zero
 from .rules import BASES, Layer, Predictor, layers_of
 
@@ -93,7 +92,7 @@ def each_rule_gain(tensor: UtilityTensor, decision: str, alpha: float, seed: int
 
     for basis, predict in BASES.items():
         differences = _held_out_differences(utility, layers, predict, value, seed)
-        gain = net_value(differences, differences, None, alpha_each, float(np.ptp(differences)))
+        gain = cautious_interval(differences, None, alpha_each, span=float(np.ptp(differences)))
         unshrunk = predict(utility, layers, every_query, shrink=False)
         pooled_value = value(unshrunk.pooled, utility)
         in_sample = mean_interval(value(unshrunk.specific, utility) - pooled_value, None, alpha_each)

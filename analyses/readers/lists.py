@@ -34,11 +34,11 @@ def _rank_biased_overlap(overlap: jax.Array, shorter: jax.Array, longer: jax.Arr
     """Return the extrapolated form for lists of uneven length: Webber, Moffat and Zobel (2010), equation 32."""
     depth = jnp.arange(1, overlap.shape[1] + 1, dtype=jnp.float32)[None, :]
     # Past its end, the shorter list is taken to go on agreeing at the rate that it had there.
-    rate_at_end = (overlap * (depth == shorter[:, None])).sum(axis=1) / shorter
+    rate_at_end = jnp.where(depth == shorter[:, None], overlap, 0).sum(axis=1) / shorter
     agreement = (overlap + rate_at_end[:, None] * jnp.maximum(depth - shorter[:, None], 0)) / depth
-    weighted = agreement * PERSISTENCE**depth * (depth <= longer[:, None])
+    weighted = jnp.where(depth <= longer[:, None], agreement * PERSISTENCE**depth, 0)
     within_lists = weighted.sum(axis=1) * (1 - PERSISTENCE) / PERSISTENCE
-    beyond_lists = (agreement * (depth == longer[:, None])).sum(axis=1) * PERSISTENCE**longer
+    beyond_lists = jnp.where(depth == longer[:, None], agreement, 0).sum(axis=1) * PERSISTENCE**longer
     return within_lists + beyond_lists
 
 

@@ -16,7 +16,7 @@ import pandas as pd
 
 from ...core.arrays import Bools, Floats, Ints, Labels
 from ...core.readers import UtilityTensor
-from ..policies.cells import fit_cell_means
+from ..policies.cell_means import fit_cell_means
 from ..policies.ridge import Ridge
 from .missing import mean_or_zero
 

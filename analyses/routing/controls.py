@@ -13,12 +13,12 @@ from ...core.seeds import stream
 from ..effects.floors import routing_floor
 from ..inference.monte_carlo import Simulated, crossing, probit
 from ..inference.p_values import standardised
-from ..policies.candidates import Views
+from ..policies.views import Views
 from .allowance import as_heterogeneity, signal_size, span
 from .null_draws import batch_size
 from .oracle import oracle_gain
 from .patterns import CELLS, PATTERNS, fresh_noise, signals
-from .pooled_test import Pipeline, adjusted_p_values, calls_within_folds
+from .pooled_test import PooledTest, adjusted_p_values, calls_within_folds
 
 TRIALS = 40
 #: The strengths tried, as multiples of the routing floor for eight cells. A curve ends once recovery is sure.
@@ -86,7 +86,7 @@ def threshold(steps: Sequence[ControlStep], rate: float) -> Simulated | None:
 class _Planting:
     """Lays signals over the standardised real effects `noise` (n,), and runs the audit's test on the sums."""
 
-    pipeline: Pipeline
+    pooled: PooledTest
     noise: Floats
     null: Floats
     budget: float
@@ -100,9 +100,9 @@ class _Planting:
         captured = []
         for start in range(0, self.trials, batch):
             signal = signals(design, min(batch, self.trials - start), rng)
-            deltas = fresh_noise(self.noise, self.pipeline.folds.groups, len(signal), rng) + strength * signal
+            deltas = fresh_noise(self.noise, self.pooled.folds.groups, len(signal), rng) + strength * signal
             p_values, scores = self._test(deltas, batch)
-            gains = (calls_within_folds(scores, self.pipeline.folds, self.budget) * signal).mean(axis=1)
+            gains = (calls_within_folds(scores, self.pooled.folds, self.budget) * signal).mean(axis=1)
             detected.append(p_values <= self.alpha)
             captured.append(gains / [oracle_gain(each, [self.budget])[0] for each in signal])
         return ControlStep(strength, Simulated.rate(np.concatenate(detected)), Simulated.mean(np.concatenate(captured)))
@@ -110,19 +110,19 @@ class _Planting:
     def _test(self, deltas: Floats, batch: int) -> tuple[Floats, Floats]:
         """Return each set's family-wise p-value (sets,), and its leading policy's held-out scores (sets, n)."""
         sets, n = deltas.shape
-        statistics, scores = self.pipeline.refit(np.resize(deltas, (batch, n)))  # one shape is compiled once
+        statistics, scores = self.pooled.refit(np.resize(deltas, (batch, n)))  # one shape is compiled once
         statistics = statistics[:, :sets]
-        adjusted = adjusted_p_values(statistics, self.null, self.pipeline.sequential(deltas))
+        adjusted = adjusted_p_values(statistics, self.null, self.pooled.sequential(deltas))
         tie_breaks = np.zeros(adjusted.shape)
         if len(statistics):  # among equal p-values, the larger statistic leads
             tie_breaks[: len(statistics)] = 1e-9 * np.tanh(standardised(statistics, self.null) / 10)
         leaders = (adjusted - tie_breaks).argmin(axis=0)
-        held_out = [self.pipeline.held_out(leader, at, deltas[at], scores) for at, leader in enumerate(leaders)]
+        held_out = [self.pooled.held_out(leader, at, deltas[at], scores) for at, leader in enumerate(leaders)]
         return adjusted.min(axis=0), np.array(held_out)
 
 
 def positive_controls(
-    pipeline: Pipeline,
+    pooled: PooledTest,
     views: Views,
     net: Floats,
     null: Floats,
@@ -140,7 +140,7 @@ def positive_controls(
     """
     n = len(net)
     standard = (net - net.mean()) / net.std()
-    planting = _Planting(pipeline, noise=standard, null=null, budget=budget, alpha=alpha, trials=trials)
+    planting = _Planting(pooled, noise=standard, null=null, budget=budget, alpha=alpha, trials=trials)
     floor = routing_floor(rows, CELLS - 1)
     strengths = [float(f"{multiple * floor:.2g}") for multiple in _MULTIPLES]
     controls = []
@@ -158,7 +158,7 @@ def positive_controls(
             steps.append(planting.step(design, strength, rng))
             if steps[-1].recovered.value >= max(power + 0.01, _SURE):
                 break
-        size = signal_size(basis, net, pipeline.folds.groups, alpha)
+        size = signal_size(basis, net, pooled.folds.groups, alpha)
         uncorrected = float(np.linalg.norm(basis.T @ standard)) / n**0.5
         controls.append(
             Control(

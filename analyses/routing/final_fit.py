@@ -4,10 +4,11 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.scores import ScoreTable
+from ...serving.columns import TextColumn, encode
 from ...serving.cutoff import Cutoff, cutoff
-from ..features.encoders import TextColumn, encode, fit_columns
+from ...serving.models import Model, Stored
+from ..features.encoders import fit_columns
 from ..inference.folds import make_folds
-from ..policies.base import Model, Stored
 from ..policies.candidates import Candidate
 from .sequential_folds import FoldPolicies
 

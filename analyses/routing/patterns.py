@@ -9,8 +9,9 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.seeds import stream
-from ..policies.candidates import ROWS_PER_CELL, Views
-from ..policies.cells import cluster
+from ..policies.candidates import ROWS_PER_CELL
+from ..policies.kmeans import cluster
+from ..policies.views import Views
 from .null_draws import break_link
 
 CELLS = 8

@@ -22,7 +22,7 @@ from .sequential_folds import fit_in_sequence
 
 
 @dataclass(frozen=True, eq=False)
-class Pipeline:
+class PooledTest:
     """Candidates, ready to be tested on many sets of effects. Those without a refit get the sequential test."""
 
     candidates: Sequence[Candidate]

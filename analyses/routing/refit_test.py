@@ -11,10 +11,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ..inference.folds import Folds
 from ..policies.base import Batched, Direct, Policy, Refit
-from .null_draws import batch_size, orders_are_kept, padded_standard, permuted
-from .null_draws import break_link as break_link
-from .null_draws import kept_orders as kept_orders
-from .null_draws import resampled as resampled
+from .null_draws import batch_size, kept_orders, orders_are_kept, padded_standard, permuted, resampled
 
 #: Scores that vary less than this within a fold are constant, but for single precision's rounding.
 _LEAST_SPREAD = 1e-6

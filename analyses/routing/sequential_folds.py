@@ -13,10 +13,11 @@ from ...core.plans import Plan, costly_where
 from ...core.records import Estimate
 from ...core.scores import ScoreTable, two_columns
 from ...serving.cutoff import cutoff
+from ...serving.models import Model
 from ..effects.comparisons import Comparisons
 from ..inference.folds import Folds
 from ..inference.intervals import mean_interval
-from ..policies.base import Model, Policy
+from ..policies.base import Policy
 
 #: One fold in this many, from the first, only trains.
 _TRAINING_ONLY = 5

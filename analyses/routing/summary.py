@@ -7,8 +7,9 @@ import pandas as pd
 from ...core.arrays import Floats
 from ...core.records import Estimate, Record
 from ..effects.floors import routing_floor
-from ..policies.candidates import ROWS_PER_CELL, Views
-from ..policies.cells import cluster
+from ..policies.candidates import ROWS_PER_CELL
+from ..policies.kmeans import cluster
+from ..policies.views import Views
 from .allowance import Allowance, span
 from .controls import Control
 from .oracle import Reference

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.records import Estimate, Record
-from ..effects.mean import net_value
+from ..inference.intervals import cautious_interval
 
 ALL = "all"
 _LEAST_USERS = 10
@@ -65,5 +65,5 @@ class Comparer:
             n=len(in_slice),
             without=float(without[rows].mean()),
             with_=float(with_[rows].mean()),
-            lift=net_value(in_slice, in_slice, self.users[rows], self.alpha, span),
+            lift=cautious_interval(in_slice, self.users[rows], self.alpha, span=span),
         )

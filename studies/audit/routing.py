@@ -8,14 +8,15 @@ import numpy as np
 
 from ...analyses.effects.floors import floor_constant
 from ...analyses.inference.folds import make_folds
-from ...analyses.policies.candidates import ROWS_PER_CELL, Candidate, View, Views, choose, heuristic
+from ...analyses.policies.candidates import ROWS_PER_CELL, Candidate, choose_candidates, heuristic
 from ...analyses.policies.heuristic import Heuristic
+from ...analyses.policies.views import View, Views
 from ...analyses.routing import paper
 from ...analyses.routing.allowance import allowance, as_heterogeneity, signal_size
 from ...analyses.routing.controls import Control, positive_controls
 from ...analyses.routing.family import MOST_REFIT_ROWS, RoutingTest, prepare_family, run_family, why_untestable
 from ...analyses.routing.oracle import references
-from ...analyses.routing.pooled_test import Pipeline
+from ...analyses.routing.pooled_test import PooledTest
 from ...analyses.routing.router_value import RouterValue, router_value
 from ...analyses.routing.sequential_folds import FoldPolicies, fit_in_sequence
 from ...analyses.routing.summary import BUDGETS, PolicyResult, Routing, allowed_patterns, floor_for
@@ -76,16 +77,16 @@ class RoutingStage:
             notes.append(f"Above {MOST_REFIT_ROWS:,} rows the sequential test is used, which needs no refits.")
 
         folds = make_folds(len(self.sample.table), self.sample.groups, seed=self.settings.seed)
-        pipeline = Pipeline(candidates, folds, prepare_family(candidates, folds))
-        tests, policies, passed = self._test(pipeline)
+        pooled = PooledTest(candidates, folds, prepare_family(candidates, folds))
+        tests, policies, passed = self._test(pooled)
         p_value = min(test.adjusted_p_value for test in tests)
         routing = replace(self._untested(), p_value=p_value, detected=p_value <= self.settings.alpha, policies=policies)
         routing = self._with_limits(routing, views)
 
         controls_by_default = self.settings.controls is None and not routing.detected
-        all_refitted = len(pipeline.refits) == len(candidates)
+        all_refitted = len(pooled.refits) == len(candidates)
         if self.settings.controls or (controls_by_default and all_refitted):
-            routing = replace(routing, controls=self._controls(pipeline, views, tests))
+            routing = replace(routing, controls=self._controls(pooled, views, tests))
         elif controls_by_default:
             notes.append("The positive controls are slow with the sequential test. To run them, pass --controls.")
         routing = replace(routing, heterogeneity_check=self._heterogeneity_check(views))
@@ -107,7 +108,7 @@ class RoutingStage:
         """Return the policies, heuristics and gate to test, and a note on any policies that are left out."""
         settings = self.settings
         extra = self.sample.table.extra
-        candidates, too_fine = choose(views, settings.policies, settings.seed)
+        candidates, too_fine = choose_candidates(views, settings.policies, settings.seed)
         candidates += [heuristic(pick(extra, name), lowest=False) for name in settings.highest]
         candidates += [heuristic(pick(extra, name), lowest=True) for name in settings.lowest]
         if self.gate_chance is not None:
@@ -118,25 +119,25 @@ class RoutingStage:
             return candidates, [f"Not tried, with under {ROWS_PER_CELL} rows a cell: {', '.join(too_fine)}."]
         return candidates, []
 
-    def _test(self, pipeline: Pipeline) -> tuple[list[RoutingTest], tuple[PolicyResult, ...], list[PassedPolicy]]:
+    def _test(self, pooled: PooledTest) -> tuple[list[RoutingTest], tuple[PolicyResult, ...], list[PassedPolicy]]:
         """Return each policy's test and result, and the policies that passed.
 
         Only those keep their fits, since each fit holds its scores of most rows many times over.
         """
-        candidates = pipeline.candidates
+        candidates = pooled.candidates
         net = self.sample.net
         fits = [
-            fit_in_sequence(each.policy, each.view.matrix, net, pipeline.folds)
+            fit_in_sequence(each.policy, each.view.matrix, net, pooled.folds)
             for each in track(candidates, "Fitting policies")
         ]
         tests = run_family(
             candidates,
             net,
-            pipeline.folds,
+            pooled.folds,
             n_resamples=self.settings.n_resamples,
             seed=self.settings.seed,
             fits=fits,
-            refits=pipeline.refits,
+            refits=pooled.refits,
         )
         alpha_each = self.settings.alpha / len(candidates)
         results = []
@@ -182,10 +183,10 @@ class RoutingStage:
             heterogeneity=as_heterogeneity(signal_size(basis, net, groups, alpha).estimate, net),
         )
 
-    def _controls(self, pipeline: Pipeline, views: Views, tests: Sequence[RoutingTest]) -> tuple[Control, ...]:
+    def _controls(self, pooled: PooledTest, views: Views, tests: Sequence[RoutingTest]) -> tuple[Control, ...]:
         null = np.array([test.null_distribution for test in tests if len(test.null_distribution)])
         return positive_controls(
-            pipeline,
+            pooled,
             views,
             self.sample.net,
             null,

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from ...adapters.rewards.load import array_table
-from ...analyses.features.encoders import encode, fit_columns
+from ...analyses.features.encoders import fit_columns
 from ...analyses.inference.folds import make_folds
 from ...analyses.policies import as_policy
-from ...analyses.policies.candidates import Candidate, View
+from ...analyses.policies.candidates import Candidate
+from ...analyses.policies.views import View
 from ...analyses.routing.family import METHODS, RoutingTest, check_varies, run_family, why_untestable
 from ...core.errors import InputError, check_choice, check_whole
+from ...serving.columns import encode
 
 
 def routing_test(

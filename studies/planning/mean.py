@@ -13,8 +13,8 @@ from ...core.settings import takes_settings
 from .mean_power import MeanTest
 from .mean_setup import MeanSetup, mean_setup
 from .pilots import range_sentence, resting_on_pilot, with_pilot_range
-from .plan import Curve, MeanPlan
 from .question import Question, power_text
+from .result import Curve, MeanPlan
 from .settings import MeanPlanSettings
 
 _CURVE_POINTS = 60

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import stats
 
-from ...analyses.effects.mean import MeanEffect, few_changed, mean_effect
-from ...analyses.inference.intervals import FEW_GROUPS, effective_groups, mean_interval
+from ...analyses.effects.mean import MeanEffect, mean_effect
+from ...analyses.inference.intervals import FEW_GROUPS, effective_groups, few_changed, mean_interval
 from ...core.cautions import Caution
 from ...core.errors import InputError
 from ...core.rewards import RewardTable
 from .mean_power import MeanTest
 from .pilots import PilotNotes, read_reward_pilot
-from .plan import PilotRange
 from .question import Question
+from .result import PilotRange
 from .settings import MeanPlanSettings
 
 _THIN_PILOT = "The pilot has few independent rows that changed, so even its ranges are rough."

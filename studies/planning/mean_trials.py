@@ -19,8 +19,8 @@ from ...core.seeds import stream
 from ...sim.rewards.draw import as_truth, replicates
 from ...sim.rewards.world import RewardWorld
 from .mean_setup import MeanSetup
-from .plan import Curve
 from .resampling import resample_rows
+from .result import Curve
 from .settings import MeanPlanSettings
 
 _POOL_ROWS = 2**19

@@ -12,11 +12,11 @@ from ...core.errors import InputError
 from ...core.records import Source
 from ...core.rewards import LEAST_ROWS, RewardTable
 from ...core.wording import count, money
-from .plan import PilotRange, Plan
 from .question import Question
+from .result import PilotRange, StudyPlan
 from .settings import RewardPlanSettings
 
-StudyPlan = TypeVar("StudyPlan", bound=Plan)
+SomePlan = TypeVar("SomePlan", bound=StudyPlan)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,12 +66,12 @@ def _reward_columns(settings: RewardPlanSettings) -> RewardColumns:
     return settings.part(RewardColumns)
 
 
-def with_pilot_range(plan: StudyPlan, pilot: PilotRange, range_text: str) -> StudyPlan:
+def with_pilot_range(plan: SomePlan, pilot: PilotRange, range_text: str) -> SomePlan:
     """Return the plan with the pilot's uncertainty at the head of its details."""
     return replace(plan, pilot=pilot, details=(range_text, *plan.details))
 
 
-def resting_on_pilot(plan: StudyPlan, pilot: PilotRange, range_text: str, *, doubt: str, remedy: str) -> StudyPlan:
+def resting_on_pilot(plan: SomePlan, pilot: PilotRange, range_text: str, *, doubt: str, remedy: str) -> SomePlan:
     """Return a plan for the pilot's own effect, saying that it is one.
 
     If the pilot's interval holds zero, the plan names no size and no cost. `doubt` is what the interval then fails

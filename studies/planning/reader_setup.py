@@ -18,9 +18,9 @@ from ...sim.readers.world import ReaderWorld
 from ..stability.splitting import LEAST_READERS, Splitting, unscored_cautions, usable
 from ..worlds import world_of
 from .pilots import PilotNotes
-from .plan import PilotRange
 from .reader_goal import Goal
 from .reader_trials import PilotSource, Source, WorldSource, split_correlations
+from .result import PilotRange
 from .settings import LEAST_QUERIES, MOST_QUERIES, ReaderPlanSettings
 
 DEFAULT_WORLD = "leave-one-out"

@@ -10,11 +10,11 @@ from ...core.records import Provenance, version
 from ...core.settings import takes_settings
 from ..stability.verdict import LEAST_QUERIES as VERDICT_QUERIES
 from .pilots import range_sentence, resting_on_pilot
-from .plan import Curve, Design, PilotRange, ReaderPlan
 from .question import Question
 from .reader_goal import Goal
 from .reader_setup import ReaderSetup, reader_setup
 from .reader_trials import ReaderTrials
+from .result import Curve, Design, PilotRange, ReaderPlan
 from .search import ROUGH, UNSETTLED, Found, effect_axis, measure_at, search, size_axis
 from .settings import LEAST_QUERIES, MOST_QUERIES, ReaderPlanSettings
 

@@ -10,8 +10,8 @@ from ...core.progress import showing
 from ...core.records import Provenance, version
 from ...core.settings import takes_settings
 from .pilots import range_sentence, resting_on_pilot
-from .plan import Capture, PilotRange, RoutingPlan
 from .question import Question, power_text
+from .result import Capture, PilotRange, RoutingPlan
 from .routing_search import floor_answer, search_capture, searched_sizes, simulated_answer
 from .routing_setup import RoutingPilot, RoutingSetup, routing_setup
 from .routing_trials import RoutingTrials
@@ -27,7 +27,7 @@ _ROWS_RECUR = Caution(
 
 @takes_settings(RoutingPlanSettings)
 def plan_routing(settings: RoutingPlanSettings) -> RoutingPlan:
-    """Plan the test of whether you can learn when to call, by simulating the pipeline that `audit` runs.
+    """Plan the test of whether you can learn when to call, by simulating the test that `audit` runs.
 
     Of `heterogeneity`, `n` and `power`, it solves for the one left out. `policy` is a built-in policy or its name,
     or your own. `world` is a `RewardWorld`, preset or TOML file, which `features`, `shape`, `noise` and the group

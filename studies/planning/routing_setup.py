@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from ...analyses.checks.stage import check_scores
 from ...analyses.inference.intervals import effective_groups
-from ...analyses.policies.candidates import Views
+from ...analyses.policies.views import Views
 from ...analyses.routing.allowance import as_heterogeneity, signal_size, span
 from ...analyses.routing.family import LEAST_GROUPS, LEAST_ROWS
 from ...analyses.routing.patterns import PATTERNS

@@ -9,11 +9,12 @@ import numpy as np
 
 from ...analyses.inference.folds import make_folds
 from ...analyses.inference.monte_carlo import Simulated, pooled_rate
-from ...analyses.policies.candidates import Candidate, View, Views, choose
+from ...analyses.policies.candidates import Candidate, choose_candidates
+from ...analyses.policies.views import View, Views
 from ...analyses.routing.family import prepare_family
+from ...analyses.routing.null_draws import break_link
 from ...analyses.routing.patterns import fresh_noise, signals
-from ...analyses.routing.pooled_test import Pipeline, adjusted_p_values
-from ...analyses.routing.refit_test import break_link
+from ...analyses.routing.pooled_test import PooledTest, adjusted_p_values
 from ...core.arrays import Bools, Floats, Ints
 from ...core.progress import track
 from ...core.seeds import stream
@@ -220,19 +221,19 @@ class RoutingTrials:
         return max(tables, least)
 
     def _candidates(self, views: Views) -> list[Candidate]:
-        return list(choose(views, self.policies, self.seed)[0])
+        return list(choose_candidates(views, self.policies, self.seed)[0])
 
     def _test(self, studies: Studies, number: int, method: str, rng: np.random.Generator) -> _TableTests:
-        """Run the audit's pipeline on one table's studies, and on null draws made from them."""
+        """Run the audit's test on one table's studies, and on null draws made from them."""
         deltas = studies.deltas
         count, rows = deltas.shape
         candidates = self._candidates(studies.views)
         folds = replace(make_folds(rows, studies.groups, seed=number), coarse=True)
-        pipeline = Pipeline(candidates, folds, prepare_family(candidates, folds, method))
+        pooled = PooledTest(candidates, folds, prepare_family(candidates, folds, method))
         centred = deltas - deltas.mean(axis=1, keepdims=True)
         null_deltas = break_link(np.tile(centred, (_NULL_DRAWS, 1)), studies.groups, rng)
-        statistics = pipeline.statistics(np.vstack([deltas, null_deltas]))
-        return _TableTests(statistics[:, :count], statistics[:, count:], pipeline.sequential(deltas))
+        statistics = pooled.statistics(np.vstack([deltas, null_deltas]))
+        return _TableTests(statistics[:, :count], statistics[:, count:], pooled.sequential(deltas))
 
 
 def _table_numbers(attempt: int, count: int) -> range:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from ...analyses.inference.monte_carlo import Simulated, crossing, probit
-from .plan import Curve
+from .result import Curve
 
 #: `measure(x, attempt)`. Attempt `ROUGH` takes few trials. Each later one is precise, and independent of the others.
 Measure = Callable[[float, int], Simulated]

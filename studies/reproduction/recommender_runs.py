@@ -12,7 +12,7 @@ from scipy import stats
 from ...adapters.recsys.rees46 import KNOWN
 from ...analyses.effects.mean import mean_effect
 from ...analyses.inference.intervals import mean_interval
-from ...analyses.policies.candidates import Views
+from ...analyses.policies.views import Views
 from ...analyses.routing.allowance import as_heterogeneity, signal_size, span
 from ...analyses.routing.oracle import oracle_gain, references
 from ...analyses.routing.patterns import PATTERNS

@@ -8,14 +8,15 @@ import numpy as np
 from ...analyses.effects.floors import floor
 from ...analyses.inference.folds import make_folds
 from ...analyses.inference.monte_carlo import Simulated
-from ...analyses.policies.candidates import Views, choose
+from ...analyses.policies.candidates import choose_candidates
+from ...analyses.policies.views import Views
 from ...analyses.readers.nulls import stable_world_expectation
 from ...analyses.routing import paper
 from ...analyses.routing.controls import Control, positive_controls
 from ...analyses.routing.family import prepare_family, run_family
 from ...analyses.routing.oracle import references
 from ...analyses.routing.patterns import PATTERNS, fresh_noise, signals
-from ...analyses.routing.pooled_test import Pipeline
+from ...analyses.routing.pooled_test import PooledTest
 from ...core.arrays import Floats
 from ...core.rewards import RewardTable
 from ...core.seeds import stream
@@ -74,8 +75,8 @@ def paper_recovery(data: RewardTable, strength: float, trials: int, seed: int) -
     """Return how often the paper's interval for eight k-means cells lies above zero, with such cells planted."""
     views = Views.of(data)
     folds = make_folds(len(data), count=paper.FOLDS, seed=seed)
-    candidates = choose(views, ["kmeans-8"], seed)[0]
-    pipeline = Pipeline(candidates, folds, prepare_family(candidates, folds))
+    candidates = choose_candidates(views, ["kmeans-8"], seed)[0]
+    pooled = PooledTest(candidates, folds, prepare_family(candidates, folds))
 
     cells = PATTERNS["clusters"](views, seed)
     assert cells is not None
@@ -83,8 +84,8 @@ def paper_recovery(data: RewardTable, strength: float, trials: int, seed: int) -
     standardised = (data.delta - data.delta.mean()) / data.delta.std()
     deltas = fresh_noise(standardised, None, trials, rng) + strength * signals(cells, trials, rng)  # (trials, n)
 
-    scores = pipeline.refit(deltas)[1]
-    held_out = (pipeline.held_out(0, trial, delta, scores) for trial, delta in enumerate(deltas))
+    scores = pooled.refit(deltas)[1]
+    held_out = (pooled.held_out(0, trial, delta, scores) for trial, delta in enumerate(deltas))
     calls = np.array([top_share(score, DEFAULT_BUDGET) for score in held_out])
     gains = paper.bootstrap_means((calls - DEFAULT_BUDGET) * deltas, ALPHA, seed)
     return Simulated.rate(np.array([gain.positive for gain in gains]))
@@ -100,13 +101,13 @@ def planted_controls(data: RewardTable, policies: list[str] | None, trials: int,
     """Return an audit's positive controls, with more trials than an audit runs."""
     views = Views.of(data)
     folds = make_folds(len(data), seed=seed)
-    candidates = choose(views, policies, seed)[0]
+    candidates = choose_candidates(views, policies, seed)[0]
     refits = prepare_family(candidates, folds)
     tests = run_family(candidates, data.delta, folds, n_resamples=1999, seed=seed, refits=refits)
     null = np.array([test.null_distribution for test in tests])
-    pipeline = Pipeline(candidates, folds, refits)
+    pooled = PooledTest(candidates, folds, refits)
     return positive_controls(
-        pipeline,
+        pooled,
         views,
         data.delta,
         null,

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from ...adapters.tables.writing import table_file, to_csv
 from ...core.cautions import Caution
 from ...core.records import TRANSIENT, Record
+from ...core.table_files import table_file, to_csv
 
 SCHEMA_VERSION = 1
 

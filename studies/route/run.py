@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ...adapters.tables.files import Tabular, read
-from ...adapters.tables.writing import check_writable_type
 from ...core.arrays import Floats
 from ...core.cautions import Caution, messages
 from ...core.storage import PathLike, check_free
+from ...core.table_files import check_writable_type
 from ...serving.router import load_router
 from .result import RouteResult
 from .settings import RouteSettings

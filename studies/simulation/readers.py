@@ -2,10 +2,10 @@
 
 from dataclasses import asdict
 
-from ...adapters.tables.writing import table_file
 from ...analyses.readers.terms import GEOMETRIES
 from ...core.errors import InputError, check_choice
 from ...core.readers import UtilityTensor
+from ...core.table_files import table_file
 from ...core.wording import number
 from ...sim.readers.world import EvidenceType, ReaderWorld
 from ..reader_truth import simulate_readers, with_reliability

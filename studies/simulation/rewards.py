@@ -3,9 +3,9 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from ...adapters.tables.writing import table_file
 from ...analyses.routing.summary import BUDGETS
 from ...core.rewards import RewardTable
+from ...core.table_files import table_file
 from ...sim.rewards.draw import simulate_rewards
 from ...sim.rewards.world import RewardWorld
 from ..audit.settings import DEFAULT_BUDGET

@@ -3,9 +3,9 @@
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
-from ...adapters.tables.writing import check_writable_type
 from ...core.errors import InputError
 from ...core.storage import check_free
+from ...core.table_files import check_writable_type
 from ...sim.readers.world import ReaderWorld
 from ...sim.rewards.world import RewardWorld
 from ..worlds import world_of

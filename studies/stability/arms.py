@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...adapters.readers.notes import Notes
 from ...analyses.readers.arms import ArmDifference, arm_difference
 from ...analyses.readers.geometry import MOST_PARTS, evidence_kinds, utility_of_kind
 from ...analyses.readers.terms import GEOMETRIES, query_terms
 from ...core.arrays import Floats, Ints
 from ...core.errors import InputError
+from ...core.notes import Notes
 from ...core.readers import UtilityTensor
 from .inputs import Arm
 from .result import Comparison

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from ...adapters.readers.notes import Notes
 from ...analyses.readers.geometry import MOST_PARTS, GeometryResult
 from ...analyses.readers.terms import UNDEFINED_WHEN, pairs
 from ...analyses.readers.variance import Interaction
 from ...core.cautions import Caution
 from ...core.errors import listing
+from ...core.notes import Notes
 from ...core.readers import UtilityTensor
 
 _ENOUGH_READERS = 6
@@ -31,10 +31,10 @@ def note_limits(
     tensor: UtilityTensor, geometries: Mapping[str, GeometryResult], interaction: Interaction, notes: Notes
 ) -> None:
     """Add to `notes` what limits the analysis of these data."""
-    notes.extend(_few_readers(len(tensor.readers)))
+    notes.add(_few_readers(len(tensor.readers)))
     for name, geometry in geometries.items():
-        notes.extend(_undefined(name, geometry, tensor.readers))
-    notes.extend(_unmoved_readers(tensor))
+        notes.add(_undefined(name, geometry, tensor.readers))
+    notes.add(_unmoved_readers(tensor))
     if is_binary(tensor):
         notes.caution(
             "binary",
@@ -52,7 +52,7 @@ def note_limits(
             f"Of the {len(tensor.runs)} runs, geometries use each cell's first, rules use their mean, and test-retest "
             "uses all."
         )
-    notes.extend(_too_many_parts(tensor))
+    notes.add(_too_many_parts(tensor))
 
 
 def _few_readers(readers: int) -> Iterator[Caution]:

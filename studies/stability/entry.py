@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.readers.notes import Notes
 from ...analyses.readers.controls import reader_control
 from ...analyses.readers.decisions import DECISIONS, rule_gains
 from ...analyses.readers.geometry import geometry_result
@@ -17,6 +16,7 @@ from ...analyses.readers.retest import retest
 from ...analyses.readers.splits import Halves
 from ...analyses.readers.terms import GEOMETRIES
 from ...analyses.readers.variance import interaction
+from ...core.notes import Notes
 from ...core.progress import showing
 from ...core.readers import UtilityTensor
 from ...core.records import Provenance, version

@@ -5,8 +5,8 @@ from typing import Any
 
 from ...adapters.readers.extras import read_probe, read_transfer
 from ...adapters.readers.load import array_source, load_readers
-from ...adapters.readers.notes import Notes
 from ...adapters.readers.tensor import Loaded
+from ...core.notes import Notes
 from ...core.readers import ProbeScores, TransferScores, UtilityTensor
 from ...core.records import Source
 from .settings import StabilitySettings
@@ -68,5 +68,5 @@ def read_inputs(data: Any, settings: StabilitySettings) -> StabilityInputs:
 
 def _arm(loaded: Loaded, tolerance: float) -> Arm:
     notes = Notes(list(loaded.warnings), list(loaded.cautions))
-    notes.extend(unscored_cautions(loaded.tensor))
+    notes.add(unscored_cautions(loaded.tensor))
     return Arm(tensor=usable(loaded.tensor, tolerance), given_readers=loaded.tensor.readers, notes=notes)

@@ -10,7 +10,7 @@ from ...analyses.readers.reliability import Reliability, split_reliability
 from ...analyses.readers.splits import AGGREGATES, Halves, draw_halves, stratum_codes
 from ...analyses.readers.terms import GEOMETRIES, query_terms
 from ...core.arrays import Ints, Labels
-from ...core.cautions import Caution, messages
+from ...core.cautions import Caution
 from ...core.errors import InputError, check_choice, check_number, check_whole, listing
 from ...core.readers import TOLERANCE, UtilityTensor
 from ...core.seeds import check_seed
@@ -89,17 +89,12 @@ def unscored_cautions(tensor: UtilityTensor) -> list[Caution]:
     return cautions
 
 
-def usable(tensor: UtilityTensor, tolerance: float, warnings: list[str] | None = None) -> UtilityTensor:
-    """Return the tensor without rounding noise or anything that has no cell, in an order fixed by its content.
-
-    The messages of `unscored_cautions` are added to `warnings`, if it is given.
-    """
+def usable(tensor: UtilityTensor, tolerance: float) -> UtilityTensor:
+    """Return the tensor without rounding noise or anything that has no cell, in an order fixed by its content."""
     check_number("tolerance", tolerance, 0)
     scored = _scored(tensor)
     if not len(scored["readers"]):
         raise InputError("No cell has a utility. Check that scores and baselines name the same readers and queries.")
-    if warnings is not None:
-        warnings += messages(unscored_cautions(tensor))
     return tensor.take(**scored).without_rounding(tolerance).sorted()
 
 

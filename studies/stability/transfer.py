@@ -6,12 +6,12 @@ from itertools import product
 
 import numpy as np
 
-from ...adapters.readers.notes import Notes
 from ...analyses.readers.splits import distances
 from ...analyses.readers.terms import GEOMETRIES, query_terms, square
 from ...analyses.readers.transfer import Transfer, own_set_advantage, probe_distances, transfer
 from ...core.arrays import Floats
 from ...core.errors import InputError, listing
+from ...core.notes import Notes
 from ...core.readers import ProbeScores, TransferScores, UtilityTensor, pair_counts
 from ...sim.readers.kernel import BLOCK
 from ...sim.readers.world import MOST_DOCUMENTS, ReaderWorld

@@ -9,11 +9,10 @@ import numpy as np
 from scipy import stats
 
 from ...analyses.effects.mean import mean_effect
-from ...analyses.features.encoders import encode
 from ...analyses.inference.folds import make_folds
 from ...analyses.policies import POLICIES
-from ...analyses.policies.base import Model
-from ...analyses.policies.candidates import Candidate, Views, choose
+from ...analyses.policies.candidates import Candidate, choose_candidates
+from ...analyses.policies.views import Views
 from ...analyses.routing import paper
 from ...analyses.routing.allowance import allowance
 from ...analyses.routing.family import run_family
@@ -23,7 +22,9 @@ from ...analyses.routing.summary import allowed_patterns
 from ...core.arrays import Floats
 from ...core.extras import optional
 from ...core.rewards import RewardTable
+from ...serving.columns import encode
 from ...serving.cutoff import top_share
+from ...serving.models import Model
 from ...sim.rewards.draw import simulate_rewards
 from ...sim.rewards.world import RewardWorld
 from .method import Case, Method, Outcome
@@ -84,7 +85,7 @@ def _policy(policy: Any, case: Case) -> Outcome:
     """
     delta = case.data.delta
     views = Views.of(case.data)
-    (candidate,) = choose(views, [policy], case.seed)[0]
+    (candidate,) = choose_candidates(views, [policy], case.seed)[0]
     folds = make_folds(len(delta), case.data.group_codes(), seed=case.seed)
     fit = fit_in_sequence(candidate.policy, candidate.view.matrix, delta, folds)
     (test,) = run_family([candidate], delta, folds, n_resamples=case.draws(DRAWS), seed=case.seed, fits=[fit])
@@ -126,7 +127,7 @@ def _built_in_policy(name: str) -> Method:
 
 
 def _family(policies: Any, method: str, case: Case) -> Outcome:
-    candidates = choose(Views.of(case.data), policies, case.seed)[0]
+    candidates = choose_candidates(Views.of(case.data), policies, case.seed)[0]
     folds = make_folds(len(case.data), case.data.group_codes(), seed=case.seed)
     tests = run_family(candidates, case.data.delta, folds, n_resamples=case.draws(DRAWS), seed=case.seed, method=method)
     return {"p_value": min(test.adjusted_p_value for test in tests)}
@@ -141,7 +142,7 @@ def _allowed_gain(case: Case) -> Outcome:
 def _paper_gain(case: Case) -> Outcome:
     delta = case.data.delta
     views = Views.of(case.data)
-    (ridge,) = choose(views, ["ridge"], 0)[0]
+    (ridge,) = choose_candidates(views, ["ridge"], 0)[0]
     matrix = ridge.view.matrix
     folds = make_folds(len(delta), count=paper.FOLDS, seed=case.seed)
     scores = out_of_fold(ridge.policy, matrix, delta, folds)

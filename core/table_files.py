@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...core.errors import InputError
+from .errors import InputError
 
 #: How text begins that a spreadsheet would run as a formula. A plain signed number is safe.
 _FORMULA_START = re.compile(r"[\t\r]|\s*([=@]|[+-](?![\d.]+$))")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from ..core.settings import Option, Settings
+from ...core.settings import Option, Settings
 
 
 @dataclass(frozen=True, kw_only=True)

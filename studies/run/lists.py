@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from ..adapters.datasets.register import locate
-from ..adapters.rag.prism import chosen_lists, read_prism
-from ..core.errors import InputError, check_choice
-from ..core.notes import Notes
-from .stability.lists import list_stability
-from .stability.result import ListStabilityResult
+from ...adapters.datasets.register import locate
+from ...adapters.rag.prism import chosen_lists, read_prism
+from ...core.errors import InputError, check_choice
+from ...core.notes import Notes
+from ..stability.lists import list_stability
+from ..stability.result import ListStabilityResult
 
 
 @dataclass(frozen=True, kw_only=True)

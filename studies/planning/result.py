@@ -43,7 +43,7 @@ class PilotRange(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Plan(Record):
+class StudyPlan(Record):
     """A study's size, the effect that it is to find, and its chance of finding it.
 
     Attributes:
@@ -88,7 +88,7 @@ class Plan(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class MeanPlan(Plan):
+class MeanPlan(StudyPlan):
     """A plan for the exact t test. `closed_form` is its answer by the normal approximation."""
 
     closed_form: float | None
@@ -108,7 +108,7 @@ class Capture(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class RoutingPlan(Plan):
+class RoutingPlan(StudyPlan):
     """A plan for a policy's routing test, by simulation. `floor` is its answer by the second floor."""
 
     policy: str
@@ -131,7 +131,7 @@ class Design(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class ReaderPlan(Plan):
+class ReaderPlan(StudyPlan):
     """A plan for a reader study. Its figures are those of the best of `designs`, which has `readers` readers."""
 
     goal: str

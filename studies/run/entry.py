@@ -6,24 +6,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from ..adapters.configs import read_config, read_table
-from ..adapters.models.caller import Caller
-from ..core.errors import InputError
-from ..core.records import Record
-from ..core.storage import PathLike
-from ..core.store import open_store
-from .collection.collect import collect
-from .collection.config import Collect
-from .collection.result import Collection
-from .recommend.config import Recommend
-from .recommend.replicate import replicate
-from .recommend.result import Replication
-from .run_lists import Lists, run_lists
-from .run_settings import RunSettings
-from .stability.result import ListStabilityResult
-from .validation.result import Validation
-from .validation.sweep import Sweep, Work
-from .worlds import KINDS
+from ...adapters.configs import read_config, read_toml_table
+from ...adapters.models.caller import Caller
+from ...core.errors import InputError
+from ...core.records import Record
+from ...core.storage import PathLike
+from ...core.store import open_store
+from ..collection.collect import collect
+from ..collection.config import Collect
+from ..collection.result import Collection
+from ..recommend.config import Recommend
+from ..recommend.replicate import replicate
+from ..recommend.result import Replication
+from ..stability.result import ListStabilityResult
+from ..validation.result import Validation
+from ..validation.sweep import Sweep, Work
+from ..worlds import KINDS
+from .lists import Lists, run_lists
+from .settings import RunSettings
 
 SCHEMA_VERSION = 1
 
@@ -60,7 +60,7 @@ RunResult = Validation | SweepSize | Collection | Replication | ListStabilityRes
 
 def load_study(name: PathLike) -> Study:
     """Return the study in a TOML file, or in the shipped config of that name."""
-    table, _ = read_table(name)
+    table, _ = read_toml_table(name)
     if table in KINDS:
         raise InputError(f"{name} is a world, not a study. Use it with: snrfloor simulate {table} --preset {name}")
     return read_config(name, STUDIES)

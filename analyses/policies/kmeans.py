@@ -15,8 +15,7 @@ from ...core.seeds import stream
 from ...serving.models import ClusterModel, nearest_centre
 from ..inference.folds import Folds
 from .base import Policy, Refit
-from .cell_means import fit_cell_means as fit_cell_means
-from .cell_means import prepare_cell_means
+from .cell_means import fit_cell_means, prepare_cell_means
 from .views import View
 
 #: More rows than this barely move the centres, so k-means runs on a sample.

@@ -1,0 +1,1 @@
+"""`snrfloor run`: the study that a config describes."""
