@@ -1,11 +1,15 @@
 """Cautions: signs that an answer may not hold, each with a code that programs can act on."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from .arrays import Ints
 from .cells import normalised
 from .errors import listing
-from .records import Record
+from .records import TRANSIENT, Record
+
+#: The codes of signs that could reverse a verdict, and not only blur it.
+REVERSING = frozenset({"repeats", "leak", "scale", "direction", "pairing", "scoring", "drift", "overlap"})
 
 
 @dataclass(frozen=True, repr=False)
@@ -16,11 +20,35 @@ class Caution(Record):
         code: the kind of sign, such as "repeats" or "leak". docs/cautions.md lists the codes.
         message: what was seen, and what to do about it.
         columns: the user's columns that it is about.
+        minor: whether this case was found too slight to reverse the verdict, whatever its code.
     """
 
     code: str
     message: str
     columns: tuple[str, ...] = ()
+    minor: bool = field(default=False, kw_only=True, metadata=TRANSIENT)
+
+    @property
+    def could_reverse(self) -> bool:
+        """Whether the verdict could be wrong for this reason. Reports then show the caution in the verdict's box."""
+        return self.code in REVERSING and not self.minor
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class SuspectedGroups(Caution):
+    """A `repeats` caution on a score table, with the grouping under which a study should check its answer.
+
+    Attributes:
+        groups: (n,) each row's suspected group as 0, 1, ..., in the order of the table that was checked. It joins
+            any groups that the table already has.
+    """
+
+    groups: Ints = field(metadata=TRANSIENT, compare=False)
+
+
+def in_doubt(cautions: Iterable[Caution]) -> bool:
+    """Return whether any of the cautions could reverse the verdict."""
+    return any(caution.could_reverse for caution in cautions)
 
 
 def messages(cautions: Iterable[Caution]) -> tuple[str, ...]:

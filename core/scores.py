@@ -1,10 +1,11 @@
 """The score table, which every design of study reduces to and every comparison of systems starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from .arrays import Floats, Ints
 from .errors import InputError
@@ -29,6 +30,7 @@ class ScoreTable(ExampleTable):
         signals: (n, k, any) what is known only after a system's call, such as its confidence. A router must
             not read these, and a cascade may read those of the systems that it has paid for.
         arrival: (n,) each example's place in the order that the examples came in.
+        unnamed: columns of the user's table that were given no part. Only the checks read them.
     """
 
     systems: tuple[str, ...]
@@ -37,6 +39,7 @@ class ScoreTable(ExampleTable):
     costs: Floats | None = None
     signals: Floats | None = None
     arrival: Ints
+    unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __post_init__(self) -> None:
         if self.scores.shape[1:] != (len(self.systems),) or not np.isfinite(self.scores).all():

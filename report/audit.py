@@ -6,8 +6,9 @@ from ..core.wording import count, number, p_text, signed, with_interval
 from ..studies.audit.result import AuditResult
 from .audit_figures import every_policy, overview
 from .controls import reward_control_blocks
-from .document import Block, Callout, Heading, Note, Picture, Table
+from .document import Block, Heading, Note, Picture, Table
 from .provenance import provenance_blocks
+from .verdict import verdict_blocks
 
 
 def overview_picture(result: AuditResult, truth: Sequence[float] | None = None) -> Picture:
@@ -113,8 +114,7 @@ def option_blocks(result: AuditResult) -> Iterator[Block]:
 
 def audit_blocks(result: AuditResult) -> Iterator[Block]:
     """Yield the whole report."""
-    yield Callout(result.verdict.summary, result.verdict.details)
-    yield from (Note(text, warning=True) for text in result.warnings)
+    yield from verdict_blocks(result.verdict.summary, result.verdict.details, result.warnings, result.cautions)
     if result.paper_verdict is not None:
         yield Note(f"By the paper's recipe: {result.paper_verdict}")
     yield overview_picture(result)

@@ -12,10 +12,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Callout:
-    """A verdict: one sentence, then its details."""
+    """A verdict: one sentence, then any `doubts` that could reverse it, then its details."""
 
     summary: str
     details: Sequence[str] = ()
+    doubts: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

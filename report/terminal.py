@@ -24,9 +24,10 @@ def show(blocks: Iterable[Block]) -> None:
     console.width = min(console.width, _WIDTH) if console.is_terminal else _WIDTH
     for block in blocks:
         match block:
-            case Callout(summary, details):
-                lines = Text("\n").join([_text(summary, "bold"), *map(_text, details)])
-                console.print(Panel(lines, border_style="cyan"))
+            case Callout(summary, details, doubts):
+                doubted = [_text(f"In doubt: {doubt}", "bold yellow") for doubt in doubts]
+                lines = Text("\n").join([_text(summary, "bold"), *doubted, *map(_text, details)])
+                console.print(Panel(lines, border_style="yellow" if doubts else "cyan"))
             case Heading(text, page_only=False):
                 console.print(Text("\n") + _text(text, "bold cyan"))
             case Note(text, warning, page_only=False):

@@ -1,7 +1,7 @@
 """From users' data to a `RewardTable`, a stage at a time: tables, columns, layout, examples, joined runs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from ...core.cautions import Caution
 from ...core.errors import InputError, listing
 from ...core.records import Source
 from ...core.rewards import RewardTable
+from ...core.scores import ScoreTable
 from ...core.settings import declared
 from ...core.values import pick, to_names
 from ..tables.files import Tabular, checksum, open_tables
@@ -36,6 +37,7 @@ class Loaded:
         dropped: the number of rows that were dropped, by reason.
         unused: the names of the columns that play no part.
         cautions: signs that an answer from this table may not hold.
+        unnamed: columns that play no part, row for row with `table`, for the checks.
     """
 
     table: RewardTable
@@ -44,6 +46,11 @@ class Loaded:
     dropped: Mapping[str, int]
     unused: tuple[str, ...]
     cautions: tuple[Caution, ...] = ()
+    unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def scores(self) -> ScoreTable:
+        """Return the score table, with the unnamed columns."""
+        return replace(self.table.to_scores(), unnamed=self.unnamed)
 
 
 def load_rewards(data: RewardTable | Tabular, columns: RewardColumns, command: str = "snrfloor audit") -> Loaded:

@@ -54,7 +54,7 @@ def run_audit(data: RewardTable | Tabular, settings: AuditSettings) -> AuditResu
         elif not settings.cheap:
             others = f" Unused columns: {listing(loaded.unused)}." if loaded.unused else ""
             warnings.append(f"To test routing, name what is known before the call with --features or --text.{others}")
-        sample = prepare_sample(loaded.table.to_scores(), settings)
+        sample = prepare_sample(loaded.scores(), settings)
         cautions = loaded.cautions
         dropped = loaded.dropped
         del loaded  # it holds a second copy of the table
