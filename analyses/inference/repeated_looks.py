@@ -1,8 +1,8 @@
 """Looking at a growing sample as often as you like, up to a size that was named in advance.
 
 With no effect, the running sum of the effects moves like Brownian motion, which by the end passes c standard
-deviations on one side with chance 2 (1 - Phi(c)): the reflection principle. One flat boundary on the sum therefore holds
-for any number of looks, and keeps no state. It is the continuous form of O'Brien and Fleming's (1979) test.
+deviations on one side with chance 2 (1 - Phi(c)): the reflection principle. One flat boundary on the sum therefore
+holds for any number of looks, and keeps no state. It is the continuous form of O'Brien and Fleming's (1979) test.
 
 `share_seen` is the sample's size so far over that final size. None stands for a single look.
 """
