@@ -134,6 +134,15 @@ class UtilityTensor:
         """Return the tensor with utilities no larger than `tolerance` set to zero."""
         return replace(self, runs=np.where(np.abs(self.runs) <= tolerance, 0.0, self.runs))
 
+    def negated(self) -> "UtilityTensor":
+        """Return the tensor with the sign of every score and utility changed, which turns losses into rewards."""
+        return replace(
+            self,
+            runs=0.0 - self.runs,  # a plain minus would turn 0.0 into -0.0
+            scores=None if self.scores is None else 0.0 - self.scores,
+            closed_book=None if self.closed_book is None else 0.0 - self.closed_book,
+        )
+
     def take(self, readers: Ints, queries: Ints, documents: Ints) -> "UtilityTensor":
         """Return the tensor of the readers, queries and documents at these places, in this order."""
         conditions = np.concatenate([[0], documents + 1])  # the baseline stays first

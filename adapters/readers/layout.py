@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from ...core.settings import Encoding, Names, Option, Settings, declared
+from ...core.settings import Encoding, LowerIsBetter, Names, Option, Settings, declared
 
 ReaderColumn = Annotated[str | None, Option("Names the reader. Default: reader, or each file's name.", "COL")]
 QueryColumn = Annotated[str | None, Option("Names the query. Default: query.", "COL")]
@@ -29,12 +29,13 @@ class ReaderLayout(Settings):
         Names, Option("Names the condition; of several, those a file has are joined. Default: condition.")
     ] = ()
     score: Annotated[str | None, Option("The score. Default: score.", "COL")] = None
+    lower_is_better: LowerIsBetter = False
     encoding: Encoding = None
 
     def given(self) -> dict[str, Any]:
         """Return the options of the layout that the user gave, by name."""
         values = {each.name: getattr(self, each.name) for each in declared(ReaderLayout)}
-        return {name: value for name, value in values.items() if value not in (None, ())}
+        return {name: value for name, value in values.items() if value not in (None, (), False)}
 
 
 @dataclass(frozen=True, kw_only=True)

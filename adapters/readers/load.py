@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,12 +25,16 @@ def load_readers(data: Any, layout: ReaderLayout) -> Loaded:
     """Return the tensor that `data` holds, with its sources, warnings and cautions.
 
     `data` is a long table (a DataFrame, a path or several), a (readers, queries, documents) array or a tensor.
+    Higher is better in the tensor: scores that `layout` calls lower-is-better have their signs changed.
     """
     columns = layout.part(ReaderColumns)
-    if not _is_table(data):
-        return _load_array(data, columns)
-    loaded = _load_table(data, columns)
-    release_memory()
+    if _is_table(data):
+        loaded = _load_table(data, columns)
+        release_memory()
+    else:
+        loaded = _load_array(data, columns)
+    if columns.lower_is_better:
+        return replace(loaded, tensor=loaded.tensor.negated())
     return loaded
 
 
@@ -47,7 +52,7 @@ def _is_table(data: Any) -> bool:
 
 def _load_array(data: Any, columns: ReaderColumns) -> Loaded:
     is_tensor = isinstance(data, UtilityTensor)
-    allowed = {"encoding"}  # other inputs of the same study may be files
+    allowed = {"lower_is_better", "encoding"}  # other inputs of the same study may be files
     if not is_tensor:
         allowed |= {"stratum", "evidence_type"}
     misplaced = [name for name in columns.given() if name not in allowed]

@@ -1,6 +1,6 @@
 """Reading everything that a stability study is given: the scores, transfer scores, a probe and a second arm."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...adapters.readers.extras import read_probe, read_transfer
@@ -52,6 +52,8 @@ def read_inputs(data: Any, settings: StabilitySettings) -> StabilityInputs:
     elif settings.transfer is not None:
         transfer, transfer_sources = read_transfer(settings.transfer, encoding=settings.encoding)
         sources += transfer_sources
+    if transfer is not None and settings.lower_is_better:
+        transfer = replace(transfer, scores=0.0 - transfer.scores)
 
     probe = None
     if settings.probe is not None:
