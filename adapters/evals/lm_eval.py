@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +52,10 @@ def _read(file: InputFile) -> Table:
         [only] = score_columns
         for _, example in examples.values():
             example["score"] = example.get(only)
-    return table_of_records(examples.values(), file.name, unit=unit, tool=_TOOL)
+    table = table_of_records(examples.values(), file.name, unit=unit, tool=_TOOL)
+    # Each task counts its documents from 0, so to the checks a `doc_id` would look like a repeat.
+    restating = {"doc_id", *score_columns, *(column.partition(",")[0] for column in score_columns)}
+    return replace(table, only_if_named=restating.union(table.only_if_named))
 
 
 def _filter_of(record: dict[str, Any]) -> str:

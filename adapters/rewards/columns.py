@@ -6,7 +6,7 @@ from typing import Annotated
 
 from ...core.cells import matches
 from ...core.errors import InputError, check_choice
-from ...core.settings import Encoding, Names, Option, Settings
+from ...core.settings import Encoding, LowerIsBetter, Names, Option, Settings
 from ..scoring import METRICS
 
 NEEDS_BOTH = "Every example needs both rewards: run both systems on the same examples."
@@ -24,6 +24,7 @@ class RewardLayout(Settings):
     system: Annotated[str | None, Option("In long form, holds the base and costly names.", "COL")] = None
     reference: Annotated[str | None, Option("Right answers, to score text answers by.", "COL")] = None
     metric: Annotated[str | None, Option("How answers are scored: match (exact; default), f1 or contains.")] = None
+    lower_is_better: LowerIsBetter = False
     repeat: Annotated[str | None, Option("Numbers an example's samples, to be averaged.", "COL")] = None
     drop: Annotated[bool, Option("Drop and count empty, repeated and unmatched rows.")] = False
     group: Annotated[str | None, Option("Rows that are not independent, such as one user's.", "COL")] = None

@@ -13,6 +13,7 @@ from ..tables.files import totals_row
 from ..tables.table import Column
 from .answers import right_answers, score_answers
 from .columns import NEEDS_BOTH, RewardColumns, given
+from .layout import columns_to_read
 from .log import ReadingLog
 
 REWARDS_ARE_NUMBERS = "Rewards are numbers, or True and False."
@@ -44,7 +45,7 @@ def to_examples(frame: pd.DataFrame, rewards: Sequence[str], columns: RewardColu
     _point_out_totals(rows, rewards, log)
     if columns.id is None or len(rows.frame) == 0:
         return rows
-    rows = _without_repeats(rows, columns.id, columns.repeat, log)
+    rows = _without_repeats(rows, columns.id, columns, log)
     if columns.repeat and len(rows.frame) > 0:
         return _averaged(rows, columns.id, columns, log)
     return rows
@@ -113,8 +114,9 @@ def _sums_up(row: Floats, above: Floats) -> bool:
     return any(np.allclose(row, summary, rtol=_TOTALS_TOLERANCE, atol=0) for summary in summaries)
 
 
-def _without_repeats(rows: Examples, id_column: str, repeat: str | None, log: ReadingLog) -> Examples:
+def _without_repeats(rows: Examples, id_column: str, columns: RewardColumns, log: ReadingLog) -> Examples:
     """Return the rows with each id once, or once for each sample that the column `repeat` numbers."""
+    repeat = columns.repeat
     keys = pd.DataFrame({at: to_names(rows.frame[name]) for at, name in enumerate(given(id_column, repeat))})
     faulty = keys.duplicated().to_numpy()
     if not faulty.any():
@@ -124,7 +126,7 @@ def _without_repeats(rows: Examples, id_column: str, repeat: str | None, log: Re
         f" If they only belong together, pass {listing([id_column])} as --group instead."
     )
     if log.may_drop:
-        faulty = _copies_and_conflicts(rows.frame, keys)
+        faulty = _copies_and_conflicts(rows.frame.filter(columns_to_read(columns)), keys)
         if np.sum(~faulty) < len(keys.drop_duplicates()) / 2:
             raise InputError(f"Most values of {id_column!r} name several different rows, so it is not an id. {remedy}")
     problem = "repeats an earlier id"

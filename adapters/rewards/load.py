@@ -19,11 +19,13 @@ from ..tables.table import release_memory
 from .advice import reward_advice
 from .columns import RewardColumns, check_not_rewards
 from .conversion import complete_numbers, to_feature, to_reward_table
+from .direction import negated
 from .examples import REWARDS_ARE_NUMBERS, Examples, to_examples
 from .join import join_runs
 from .layout import SELF_NAMING, Layout, columns_to_read, find_layout
 from .log import ReadingLog
 from .systems import RewardsNotNamed
+from .unnamed import unnamed_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,7 @@ class Loaded:
         unused: the names of the columns that play no part.
         cautions: signs that an answer from this table may not hold.
         unnamed: columns that play no part, row for row with `table`, for the checks.
+        lower_is_better: whether the user's scores were negated, so that `table` holds gains.
     """
 
     table: RewardTable
@@ -47,6 +50,7 @@ class Loaded:
     unused: tuple[str, ...]
     cautions: tuple[Caution, ...] = ()
     unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
+    lower_is_better: bool = False
 
     def scores(self) -> ScoreTable:
         """Return the score table, with the unnamed columns."""
@@ -81,6 +85,8 @@ def _from_tables(data: Tabular, columns: RewardColumns, command: str) -> Loaded:
     layout = _read_layout(data, columns, command, log)
     examples = _joined_examples(layout, log)
     log.sum_up_dropped()
+    if columns.lower_is_better:
+        examples = replace(examples, rewards=negated(examples.rewards))
     whole = layout.whole
     read_in_vain = [name for name in SELF_NAMING if name in whole.frame and name not in layout.columns.names]
     return Loaded(
@@ -90,6 +96,8 @@ def _from_tables(data: Tabular, columns: RewardColumns, command: str) -> Loaded:
         dropped=dict(log.dropped),
         unused=(*whole.others, *read_in_vain),
         cautions=tuple(log.cautions),
+        unnamed=unnamed_columns(examples.frame, layout.columns.names),
+        lower_is_better=columns.lower_is_better,
     )
 
 
@@ -100,7 +108,7 @@ def _read_layout(data: Tabular, columns: RewardColumns, command: str, log: Readi
     sheets = []
     for table in open_tables(data, names, encoding=columns.encoding):
         compared = () if table.tool is None else table.tool.must_agree
-        sheet = table.select([], [*names, *compared])
+        sheet = table.select([], [*names, *compared], unnamed=True)
         log.note(*sheet.warnings)
         log.caution(*sheet.cautions)
         tables.append(table)
@@ -121,17 +129,23 @@ def _joined_examples(layout: Layout, log: ReadingLog) -> Examples:
 
 
 def _from_reward_table(table: RewardTable, columns: RewardColumns) -> Loaded:
-    if named := [each.name for each in declared(RewardColumns) if getattr(columns, each.name)]:
+    options = [each.name for each in declared(RewardColumns) if each.name != "lower_is_better"]
+    if named := [name for name in options if getattr(columns, name)]:
         raise InputError(
             f"A RewardTable already knows its columns. Leave out {listing(named)}, or pass its to_frame() to choose "
             "others."
         )
     check_not_rewards(columns.extra, ["base", "costly", "delta"])
     frame = table.to_frame()
+    if columns.lower_is_better:
+        known = [name for name in ("base", "costly", "delta") if getattr(table, name) is not None]
+        gains: dict[str, Any] = {name: negated(getattr(table, name)) for name in known}
+        table = replace(table, **gains)
     return Loaded(
         table=replace(table, extra=pd.DataFrame({name: pick(frame, name) for name in columns.extra})),
         sources=(Source("RewardTable", len(table), checksum(frame)),),
         warnings=(),
         dropped={},
         unused=(),
+        lower_is_better=columns.lower_is_better,
     )

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from enum import Enum, auto
 
 from ...core.errors import InputError
 from ...core.values import try_numbers
-from .table import Column
+from .table import Body, Column
 
 _DECIMAL_COMMA = "[+\\-\N{MINUS SIGN}]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?[ \N{NO-BREAK SPACE}]*%?"
 _DECIMAL_POINT = r"-?[0-9]*\.[0-9]+%?"
@@ -30,6 +31,11 @@ def decimal_mark(sample: Iterable[str], separator: str) -> DecimalMark:
     if separator == ";" and not any(re.fullmatch(_DECIMAL_POINT, cell) for cell in telling):
         return DecimalMark.PROBABLY_COMMA
     return DecimalMark.POINT
+
+
+def reading_decimals(body: Body, mark: DecimalMark, name: str) -> Body:
+    """Return the body, set to turn decimal commas into points in the columns that play a part."""
+    return replace(body, tidied=lambda columns: with_decimal_points(body.tidied(columns), mark, name))
 
 
 def with_decimal_points(columns: dict[str, Column], mark: DecimalMark, name: str) -> dict[str, Column]:

@@ -3,12 +3,11 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 
 from ...core.errors import InputError
 from ...core.limits import limit
-from .decimals import decimal_mark, with_decimal_points
+from .decimals import decimal_mark, reading_decimals
 from .header import Header, find_header
 from .table import Body, Format, Line, Table, check_columns, gather, long_cell
 
@@ -28,7 +27,7 @@ def delimited_table(text: str, expected: Sequence[str], name: str) -> Table:
         read = gather(_rows_under(header, text, separator, name), places, name)
         first_rows = islice(_rows_under(header, text, separator, name), _ROWS_SAMPLED_FOR_DECIMALS)
         mark = decimal_mark((cell for _, cells in first_rows for cell in cells), separator)
-        return replace(read, columns=with_decimal_points(read.columns, mark, name))
+        return reading_decimals(read, mark, name)
 
     return Table(header=header.names, unit="line", body=body)
 

@@ -8,7 +8,7 @@ import hashlib
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,11 +23,13 @@ from ...core.storage import PathLike
 from ...core.values import LOCATED
 from .content import decompressed, display_name, file_bytes
 from .formats import parse, side_files
+from .hints import hinted
 from .table import EvalTool, InputFile, Table, check_columns, check_rows
 
 #: The column that holds each row's file name, without folder or ending, unless the file has its own.
 FILE_COLUMN = "file"
 _DATAFRAME = "DataFrame"
+_MOST_SPARE_COLUMNS = 24
 _BOOK_AND_SHEET = re.compile(r"(.+\.xls[xm])#(.+)", re.IGNORECASE)
 #: What a file's label leaves out: an ending such as .csv.gz, or the workbook before a sheet's name.
 _NOT_IN_LABEL = re.compile(r"\.\w+(\.gz)?$|.*\.xls[xm]#")
@@ -41,7 +43,7 @@ class Sheet:
 
     Attributes:
         frame: those columns, under the names that they were asked by. A file's index says where each row came from.
-        others: the names of the columns that were not read.
+        others: the names of the columns that were not asked for. With `unnamed=True`, `frame` has some of them too.
         sources: the files that were read.
         warnings: every remark on them, the cautions' messages included.
         tool: set if an evaluation tool wrote them.
@@ -81,18 +83,24 @@ class OpenFile:
     def tool(self) -> EvalTool | None:
         return self.table.tool
 
-    def select(self, wanted: Sequence[str], optional: Sequence[str] | None) -> Sheet:
-        """Return the `wanted` columns and the `optional` ones that are there. With None, all are optional."""
+    def select(self, wanted: Sequence[str], optional: Sequence[str] | None, *, unnamed: bool = False) -> Sheet:
+        """Return the `wanted` columns and the `optional` ones that are there. With None, all are optional.
+
+        With `unnamed`, the frame also has the other columns that the checks can use.
+        """
         header = self.table.header
         offered = header if matches(header, FILE_COLUMN) else [*header, FILE_COLUMN]
         places = locate_columns(offered, wanted, optional, self.name)
-        body = self.table.body({column: at for column, at in places.items() if at < len(header)})
+        named = {column: at for column, at in places.items() if at < len(header)}
+        spare = _spare_columns(header, places, self.table.only_if_named) if unnamed else {}
+        body = self.table.body(named | spare)
+        cells = body.columns | body.tidied({column: body.columns[column] for column in named})
         rows = len(body.numbers)
         if rows == 0:
             raise InputError(f"{self.name} has a header but no rows. It needs one row per example.")
         check_rows(rows, self.name)
         where = f"{self.name}, {self.table.unit}"
-        frame = pd.DataFrame({column: body.columns.get(column, self.label) for column in places}, pd.RangeIndex(rows))
+        frame = pd.DataFrame({column: cells.get(column, self.label) for column in places | spare}, pd.RangeIndex(rows))
         frame.index = pd.MultiIndex.from_product([[where], body.numbers], names=LOCATED)
         cautions = () if body.totals is None else (totals_row(f"{where} {body.totals}"),)
         return Sheet(
@@ -112,13 +120,21 @@ class OpenFrame:
     frame: pd.DataFrame
     tool: None = None
 
-    def select(self, wanted: Sequence[str], optional: Sequence[str] | None) -> Sheet:
-        """Return the `wanted` columns and the `optional` ones that are there. With None, all are optional."""
+    def select(self, wanted: Sequence[str], optional: Sequence[str] | None, *, unnamed: bool = False) -> Sheet:
+        """Return the columns that `OpenFile.select` would."""
         header = [str(name) for name in self.frame.columns]
         places = locate_columns(header, wanted, optional, _DATAFRAME)
-        frame = self.frame.iloc[:, list(places.values())].set_axis(list(places), axis="columns")
-        source = Source(_DATAFRAME, len(frame), checksum(frame))
-        return Sheet(frame=frame, others=_unread(header, places), sources=(source,))
+        spare = _spare_columns(header, places, self._bulky_columns()) if unnamed else {}
+        source = Source(_DATAFRAME, len(self.frame), checksum(self._columns_at(places)))
+        return Sheet(frame=self._columns_at(places | spare), others=_unread(header, places), sources=(source,))
+
+    def _columns_at(self, places: dict[str, int]) -> pd.DataFrame:
+        return self.frame.iloc[:, list(places.values())].set_axis(list(places), axis="columns")
+
+    def _bulky_columns(self) -> list[str]:
+        """Return the names of the columns that hold lists, bytes or other objects."""
+        kinds = {str(name): pd.api.types.infer_dtype(cells) for name, cells in self.frame.items()}
+        return [name for name, kind in kinds.items() if kind in ("mixed", "mixed-integer", "bytes", "unknown-array")]
 
 
 OpenTable = OpenFile | OpenFrame
@@ -226,6 +242,19 @@ def _open_file(path: str, label: str, expected: Sequence[str], encoding: str | N
     table = parse(file)
     check_columns(len(table.header), name)
     return OpenFile(name=name, label=label, sha256=digest.hexdigest(), table=table, warnings=tuple(file.warnings))
+
+
+def _spare_columns(header: Sequence[str], places: dict[str, int], passed_over: Collection[str]) -> dict[str, int]:
+    """Return the places of the columns to read for the checks alone.
+
+    A wide table gives only some: first those whose names suggest that they describe the example.
+    """
+    counts = Counter(header)
+    unread = set(_unread(header, places)).difference(passed_over, places)
+    usable = {name: at for at, name in enumerate(header) if name in unread and counts[name] == 1}
+    by_promise = list(dict.fromkeys([*hinted("example", list(usable)), *usable]))
+    chosen = set(by_promise[:_MOST_SPARE_COLUMNS])
+    return {name: at for name, at in usable.items() if name in chosen}
 
 
 def _unread(header: Sequence[str], places: dict[str, int]) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ _HINTS = {
     "query": r"query|question|(^|[ _.])q?id$",
     "document": r"doc|passage",
     "condition": r"condition|doc|passage",
+    "example": r"(^|[ _.])(q?id|uid|idx)$|(?-i:[a-z]I[dD]$)|hash|prompt|question|query|input|text|user|time|date|_at$",
     "utility": r"utility|gain|delta",
 }
 

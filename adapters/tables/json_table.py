@@ -29,7 +29,12 @@ def table_of_records(
         read = gather(lines, {column: at for at, column in enumerate(places)}, name)
         return replace(read, totals=None)  # people add totals to spreadsheets, not to JSON
 
-    return Table(header=list(map(as_text, keys)), unit=unit, body=body, tool=tool)
+    vectors = [as_text(key) for key, value in seen.items() if _is_vector(value)]
+    return Table(header=list(map(as_text, keys)), unit=unit, body=body, tool=tool, only_if_named=vectors)
+
+
+def _is_vector(value: Any) -> bool:
+    return isinstance(value, list) and len(value) > 0 and isinstance(value[0], int | float)
 
 
 def json_records(file: InputFile) -> tuple[str, list[Numbered]]:

@@ -42,7 +42,16 @@ def _read(file: InputFile) -> Table:
             raise InputError(f"{name} is damaged: its columns differ in length. Write or download it again.")
         return Body(range(1, stored.num_rows + 1), columns)
 
-    return Table(header=header, unit="row", body=body)
+    bulky = [field.name for field in stored.schema if not _is_plain(field.type)]
+    return Table(header=header, unit="row", body=body, only_if_named=bulky)
+
+
+def _is_plain(kind: Any) -> bool:
+    """Return whether an Arrow type holds numbers, times or text, and not lists or bytes."""
+    if pa.types.is_dictionary(kind):
+        return _is_plain(kind.value_type)
+    tests = (pa.types.is_primitive, pa.types.is_decimal, pa.types.is_string, pa.types.is_large_string)
+    return any(test(kind) for test in tests)
 
 
 def _arrow_table(content: bytes, name: str) -> Any:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any, TypeAlias
 
@@ -69,11 +69,20 @@ class InputFile:
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """The rows' `numbers`, and the `columns` by name. `totals` is the number of a row that looks like a summary."""
+    """Some of a table's columns.
+
+    Attributes:
+        numbers: each row's line or number.
+        columns: the columns by name.
+        totals: the number of a row that looks like a summary.
+        tidied: takes those of the columns that play a part, and returns them ready for use, as with points for decimal
+            commas. It may refuse them. The others are left as they are, so that they can never stop a run.
+    """
 
     numbers: Sequence[int]
     columns: dict[str, Column]
     totals: int | None = None
+    tidied: Callable[[dict[str, Column]], dict[str, Column]] = lambda columns: columns
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -99,12 +108,14 @@ class Table:
         unit: what the rows' numbers count, such as "line", for messages.
         body: takes each wanted name with its place in the header, and returns those columns.
         tool: set if an evaluation tool wrote the file.
+        only_if_named: the columns that are no use to the checks, such as vectors, and so are not read unasked.
     """
 
     header: list[str]
     unit: str
     body: Callable[[dict[str, int]], Body]
     tool: EvalTool | None = None
+    only_if_named: Collection[str] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,7 +140,6 @@ def gather(rows: Iterable[Line], places: dict[str, int], name: str) -> Body:
     Cells are packed into Arrow arrays a batch at a time, since as Python strings they take ten times the memory.
     """
     remaining = iter(rows)
-    longest = limit("cell_characters")
     numbers: list[int] = []
     last_rows: list[Line] = []
     chunks: dict[str, list[Any]] = {column: [] for column in places}
@@ -138,16 +148,21 @@ def gather(rows: Iterable[Line], places: dict[str, int], name: str) -> Body:
         check_rows(len(numbers), name)
         by_column = list(zip(*(cells for _, cells in batch), strict=False))
         for column, at in places.items():
-            packed = pa.array(by_column[at], pa.large_string(), memory_pool=_SYSTEM_POOL)
-            if packed.nbytes > longest and max(map(len, by_column[at])) > longest:
-                raise long_cell(f"{name}, column {column!r}")
-            chunks[column].append(packed)
+            chunks[column].append(pa.array(by_column[at], pa.large_string(), memory_pool=_SYSTEM_POOL))
         last_rows = (last_rows + batch)[-_TOTALS_WITHIN_LAST:]
     columns = {
         column: pd.Series(pa.chunked_array(parts, pa.large_string()), dtype="string")
         for column, parts in chunks.items()
     }
-    return Body(numbers, columns, totals=_labelled_total(last_rows))
+    return Body(numbers, columns, totals=_labelled_total(last_rows), tidied=partial(_without_long_cells, name))
+
+
+def _without_long_cells(name: str, columns: dict[str, Column]) -> dict[str, Column]:
+    """Return the columns of text as they are, or refuse a cell that is over the limit."""
+    for column, cells in columns.items():
+        if (cells.str.len() > limit("cell_characters")).any():
+            raise long_cell(f"{name}, column {column!r}")
+    return columns
 
 
 def _labelled_total(rows: Iterable[Line]) -> int | None:

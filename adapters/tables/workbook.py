@@ -6,12 +6,11 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from ...core.cells import matches
 from ...core.errors import InputError, listing
-from .decimals import DecimalMark, with_decimal_points
+from .decimals import DecimalMark, reading_decimals
 from .header import Header, find_header
 from .table import Body, Format, InputFile, Line, Table, check_rows, check_unpacked_size, gather
 
@@ -31,7 +30,7 @@ def _read(file: InputFile) -> Table:
         with _refusing_damage(name):
             rows = ((number, cells + padding) for number, cells in _rows(sheet, name) if number > header.line)
             read = gather(rows, places, name)
-        return replace(read, columns=with_decimal_points(read.columns, DecimalMark.POINT, name))
+        return reading_decimals(read, DecimalMark.POINT, name)
 
     return Table(header=header.names, unit=f"sheet {sheet.title!r}, row", body=body)
 
