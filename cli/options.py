@@ -84,4 +84,5 @@ def print_json(content: Mapping[str, Any]) -> None:
 
 def tell(message: str) -> None:
     """Print to standard error, which keeps standard output for results."""
+    sys.stdout.flush()  # results that cannot be written must fail before a message says that all went well
     print(printable(message), file=sys.stderr)

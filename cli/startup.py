@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import warnings
 from contextlib import suppress
 from importlib import metadata
 
@@ -21,6 +22,8 @@ def start_quickly() -> None:
         with suppress(*NO_CACHE):  # each run then compiles its own
             os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache_folder() / "kernels")
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    # A kernel that cannot be kept, as on a full disk, is compiled again, and the user need do nothing.
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
 
 
 def compile_quickly() -> None:

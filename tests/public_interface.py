@@ -5,7 +5,7 @@ import inspect
 from typer.main import get_command
 
 import snrfloor
-from snrfloor.cli.main import app
+from snrfloor.cli.app import app
 from snrfloor.core.records import Record
 from snrfloor.serving.router import Router
 from snrfloor.sim.rewards.draw import RewardTruth

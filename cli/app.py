@@ -1,0 +1,45 @@
+"""The tree of commands."""
+
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from . import config, data, plan
+from .audit import audit
+from .demo import demo
+from .repeated_options import refuse_repeated_options
+from .reproduce import reproduce
+from .route import route
+from .run import run
+from .simulate_readers import readers
+from .simulate_rewards import rewards
+from .stability import list_stability, stability
+from .validate import validate
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+simulate = typer.Typer(no_args_is_help=True, help="Write data from a world with known truth.")
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"snrfloor {metadata.version('snrfloor')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Does a costly model call help, can you learn when to make it, and are reader differences stable?"""
+
+
+for command in (demo, audit, route, stability, list_stability, validate, run, reproduce):
+    app.command()(command)
+simulate.command()(rewards)
+simulate.command()(readers)
+for name, group in {"plan": plan.app, "simulate": simulate, "config": config.app, "data": data.app}.items():
+    app.add_typer(group, name=name)
+refuse_repeated_options(app)
