@@ -75,7 +75,8 @@ class ExampleTable:
 
     def _content_order(self, costs: Sequence[Floats], effects: Sequence[Floats]) -> Ints:
         """Return (n,) the rows sorted by what is known before a call, with ties broken by `effects`."""
-        keys: list[Any] = [frame[name] for frame in (self.features, self.slices, self.extra) for name in frame.columns]
+        frames = (self.features, self.slices, self.extra)
+        keys: list[Any] = [frame[name] for frame in frames for name in by_name(frame)]
         if self.groups is not None:
             keys.append(self.groups)
         rank = _joint_rank([*keys, *costs], len(self))
@@ -84,6 +85,11 @@ class ExampleTable:
         levels = _joint_rank(map(_on_unit_scale, effects), len(self))
         order = np.lexsort([*effects, levels, rank])
         return np.asarray(order[scramble(levels[order], len(order))])
+
+
+def by_name(frame: pd.DataFrame) -> list[str]:
+    """Return the frame's columns in the order of their names, so that the order they were named in changes nothing."""
+    return sorted(frame.columns, key=str)
 
 
 def _on_unit_scale(effect: Floats) -> Floats:

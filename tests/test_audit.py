@@ -246,3 +246,26 @@ def test_bad_input_gets_a_message(frame, change, options, message):
     rows = frame.assign(a=frame["z"], b=frame["noise"])
     with pytest.raises(InputError, match=message):
         snrfloor.audit(change(rows) if change else rows, **{"base": "a", "costly": "b", **options})
+
+
+def test_the_order_of_features_changes_nothing(frame):
+    rows = frame.assign(kind=np.where(frame.index % 3, "a", "b"), size=np.where(frame.index % 7, "s", "l"))
+    names = ["z", "kind", "x", "size"]
+    options = {"policies": ["ridge", "kmeans-4", "regimes", "tree"]}
+    one, other = (run(rows, 0.2 * frame["x"], features=order, **options) for order in (names, names[::-1]))
+    assert (one.routing, one.verdict) == (other.routing, other.verdict)
+    assert np.array_equal(one.router.score(rows), other.router.score(rows))
+    tests = [snrfloor.routing_test(rows[order], rows["noise"], n_resamples=99) for order in (names, names[::-1])]
+    assert tests[0] == tests[1]
+
+
+def test_own_learners_get_the_features_in_the_order_named(frame):
+    class FirstColumn:
+        def fit(self, features, delta):
+            return self
+
+        def score(self, features):
+            return features[:, 0]
+
+    found = [run(frame, frame["z"], features=order, policies=[FirstColumn()]) for order in (["z", "x"], ["x", "z"])]
+    assert [each.routing.detected for each in found] == [True, False]

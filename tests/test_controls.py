@@ -34,7 +34,7 @@ def test_the_pooled_pipeline_gives_the_audits_own_statistics_and_p_values():
     statistics = pooled.refit(data.delta[None])[0]
     assert statistics[:, 0] == pytest.approx([test.statistic for test in tests[:2]], abs=1e-4)
     null = np.array([test.null_distribution for test in tests[:2]])
-    pooled = adjusted_p_values(statistics, null, pooled.sequential(data.delta[None]))
+    pooled = adjusted_p_values(statistics, null, pooled.sequential(data.delta[None]), pooled.weights)
     assert pooled[:, 0] == pytest.approx([test.adjusted_p_value for test in tests], abs=0.01)
 
 

@@ -21,6 +21,24 @@ def test_ties_count_against_undefined_draws_do_not_and_it_is_never_zero():
 def test_family_wise_p_values_on_a_table_worked_by_hand():
     draws = np.array([[3.0, 0, 1, 2], [0, 40, 0, 0], [0, 0, 0, 0]])
     standard = standardised(draws, draws)
-    assert family_wise_p_values(standard[:, :1], standard[:, 1:], np.empty((0, 1))).ravel().tolist() == [0.5, 1, 1]
-    with_another = family_wise_p_values(standard[:, :1], standard[:, 1:], np.array([[0.01]]))
+    observed, null = standard[:, :1], standard[:, 1:]
+    assert family_wise_p_values(observed, null, np.empty((0, 1)), np.ones(3)).ravel().tolist() == [0.5, 1, 1]
+    with_another = family_wise_p_values(observed, null, np.array([[0.01]]), np.ones(4))
     assert with_another.ravel() == pytest.approx([0.5 * 4 / 3, 1, 1, 0.04])
+
+
+def test_weights_give_sidaks_weighted_p_values_for_independent_normal_statistics(rng):
+    weights = np.array([8.0, 1, 1])
+    alone = np.array([0.03, 0.004, 0.02])
+    ours = family_wise_p_values(
+        stats.norm.isf(alone)[:, None], rng.normal(size=(3, 200_000)), np.empty((0, 1)), weights
+    )
+    exact = [1 - np.prod(1 - weights * ratio) for ratio in alone / weights]
+    assert ours.ravel() == pytest.approx(exact, abs=0.003)
+
+
+def test_policies_that_are_not_resampled_share_the_error_rate_by_weight():
+    none = np.empty((0, 1))
+    assert family_wise_p_values(none, none, np.full((2, 1), 0.01), np.array([4.0, 1])).ravel() == pytest.approx(
+        [0.0125, 0.05]
+    )

@@ -73,9 +73,12 @@ def array_table(features: Any, delta: Any, groups: Any = None) -> RewardTable:
     frame = pd.DataFrame(features).reset_index(drop=True)
     if frame.shape[1] == 0:
         raise InputError("There are no features to route on. Pass at least one column.")
+    names = [str(name) for name in frame.columns]
+    if len(set(names)) < len(names):
+        names = [f"{name} {at}" for at, name in enumerate(names)]
     return RewardTable(
         delta=complete_numbers(pd.Series(np.asarray(delta), name="delta"), REWARDS_ARE_NUMBERS),
-        features=pd.DataFrame({f"x{at}": to_feature(frame.iloc[:, at]) for at in range(frame.shape[1])}),
+        features=pd.DataFrame({name: to_feature(frame.iloc[:, at]) for at, name in enumerate(names)}),
         groups=None if groups is None else to_names(pd.Series(np.asarray(groups), name="groups")),
     )
 

@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils.extmath import randomized_svd
 
 from ...core.errors import InputError
+from ...core.examples import by_name
 from ...core.values import to_labels, to_numbers
 from ...serving.columns import CategoryColumn, CodeColumn, Column, NumberColumn, TextColumn
 from ...serving.text import TOKEN
@@ -77,7 +78,7 @@ def text_column(values: "pd.Series[Any]") -> TextColumn:
 def fit_columns(features: pd.DataFrame, text: Collection[str] = ()) -> tuple[Column, ...]:
     """Return an encoder for each column of `RewardTable.features`. `text` names those that hold free text."""
     columns: list[Column] = []
-    for name in features.columns:
+    for name in by_name(features):
         if name in text:
             columns.append(text_column(features[name]))
         elif pd.api.types.is_numeric_dtype(features[name]):

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from ...core.arrays import Floats
 
@@ -18,7 +19,8 @@ def resampling_p_values(observed: ArrayLike, null: Floats) -> Floats:
     """
     draws = np.sort(null[~np.isnan(null)])
     statistics = np.where(np.isnan(observed), -np.inf, observed)
-    as_large = len(draws) - np.searchsorted(draws, statistics - TIE)
+    rounding = TIE * np.clip(np.abs(statistics), 0.1, 1)  # a small statistic is rounded more finely
+    as_large = len(draws) - np.searchsorted(draws, statistics - rounding)
     return np.asarray((1 + as_large) / (1 + len(draws)))
 
 
@@ -39,20 +41,28 @@ def standardised(statistics: Floats, reference: Floats) -> Floats:
     return np.where(varies, centred / np.where(varies, spread, 1), -np.inf)
 
 
-def family_wise_p_values(observed: Floats, null: Floats, others: Floats) -> Floats:
+def family_wise_p_values(observed: Floats, null: Floats, others: Floats, weights: Floats) -> Floats:
     """Return (resampled + other policies, tables) p-values that allow for every policy tested.
 
-    The resampled policies are compared with the largest statistic of each null draw (Westfall and Young, 1993).
-    They and the others then share the error rate by Bonferroni's rule, equally for each policy.
+    The resampled policies are compared with the strongest evidence in each null draw (Westfall and Young, 1993).
+    They and the others then share the error rate by Bonferroni's rule, in proportion to their weights.
 
     Args:
         observed: (resampled, tables) the `standardised` statistics.
         null: (resampled, draws) the same on null draws, which the policies share.
         others: (other policies, tables) the p-values of the policies that were not resampled.
+        weights: (resampled + other policies,) fixed before any outcome is seen.
     """
-    policies = len(observed) + len(others)
-    adjusted = others * policies
+    resampled_weights, other_weights = np.split(weights, [len(observed)])
+    adjusted = others * weights.sum() / other_weights[:, None]
     if len(observed):
-        against_largest = resampling_p_values(observed, null.max(axis=0))
-        adjusted = np.vstack([against_largest * policies / len(observed), adjusted])
+        strongest = _evidence(null, resampled_weights).max(axis=0)
+        against_strongest = resampling_p_values(_evidence(observed, resampled_weights), strongest)
+        adjusted = np.vstack([against_strongest * weights.sum() / resampled_weights.sum(), adjusted])
     return np.minimum(adjusted, 1)
+
+
+def _evidence(statistics: Floats, weights: Floats) -> Floats:
+    """Return log(weight / p) for `statistics` (policies, any), with p from the normal tail. It only ranks them."""
+    evidence = np.log(weights)[:, None] - special.log_ndtr(-statistics)
+    return np.where(statistics == -np.inf, -np.inf, evidence)

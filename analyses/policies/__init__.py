@@ -24,6 +24,18 @@ POLICIES: dict[str, Policy] = {
     "tree": _module("tree").HonestTree(),
 }
 
+#: How a default audit shares its error rate among the policies. Any other one, such as a heuristic, weighs 1.
+#: Ridge gets the most, since nearly any pattern has a linear part. The clusterings are near-copies of one another.
+WEIGHTS = {
+    "ridge": 20.0,
+    "kmeans-4": 0.5,
+    "kmeans-8": 2.0,
+    "kmeans-16": 1.5,
+    "kmeans-64": 0.5,
+    "regimes": 4.0,
+    "tree": 2.0,
+}
+
 
 def as_policy(given: Any, seed: int = 0) -> Policy:
     """Return a built-in policy's name, a policy, or a user's own learner as a policy."""

@@ -1,15 +1,17 @@
 """The policies an audit tries, each paired with the columns it reads."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...serving.columns import encode
 from ..features.encoders import number_column
-from . import POLICIES, as_policy
+from . import POLICIES, WEIGHTS, as_policy
 from .base import Policy
 from .heuristic import Heuristic
 from .views import View, Views
@@ -20,11 +22,12 @@ ROWS_PER_CELL = 5
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A policy under the name that results give it, and the view that it learns from."""
+    """A policy under the name that results give it, the view that it learns from, and its weight in a family."""
 
     name: str
     policy: Policy
     view: View
+    weight: float = 1.0
 
     @property
     def contrasts(self) -> int | None:
@@ -32,10 +35,16 @@ class Candidate:
         return self.policy.contrasts(self.view)
 
 
+def weights_of(candidates: Iterable[Candidate]) -> Floats:
+    """Return (candidates,) their weights."""
+    return np.array([each.weight for each in candidates])
+
+
 def choose_candidates(views: Views, policies: Any, seed: int) -> tuple[list[Candidate], list[str]]:
     """Return the candidates, and the names of default policies left out because their cells would be too small.
 
     `policies` is one policy, a list or a dict of them, or None for every default one that suits the table.
+    Policies that are named weigh the same.
     """
     if policies is None:
         return _default_candidates(views)
@@ -59,7 +68,7 @@ def _default_candidates(views: Views) -> tuple[list[Candidate], list[str]]:
         if policy.cell_count(view) * ROWS_PER_CELL > len(view.matrix):
             too_fine.append(name)
         else:
-            chosen.append(Candidate(name, policy, view))
+            chosen.append(Candidate(name, policy, view, WEIGHTS.get(name, 1.0)))
     return chosen, too_fine
 
 

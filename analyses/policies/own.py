@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import clone
@@ -33,6 +33,8 @@ class OwnModel:
 @dataclass(frozen=True)
 class OwnPolicy(Policy):
     """Fits a fresh copy each time, so that nothing learned on one fold leaks into the next."""
+
+    reads_by_position: ClassVar[bool] = True
 
     learner: Any
     seed: int = 0

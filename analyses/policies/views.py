@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Floats
-from ...core.examples import ExampleTable
+from ...core.examples import ExampleTable, by_name
 from ...serving.columns import CategoryColumn, Column, encode
 from ..features.encoders import code_column, fit_columns
 from ..routing.allowance import span
@@ -26,6 +26,9 @@ class Reads(Enum):
 class _Reader(Protocol):
     @property
     def reads(self) -> Reads: ...
+
+    @property
+    def reads_by_position(self) -> bool: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +58,14 @@ class View:
 
 @dataclass(frozen=True, eq=False)
 class Views:
-    """What a table offers: its features, and its slices (or else its categorical features) as codes."""
+    """What a table offers: its features, and its slices (or else its categorical features) as codes.
+
+    Their columns are in the order of their names. `named` holds the features in the order that the user gave.
+    """
 
     features: View | None
     slices: View | None
+    named: pd.DataFrame | None = None
 
     @staticmethod
     def of(table: ExampleTable) -> "Views":
@@ -67,9 +74,16 @@ class Views:
         slices = table.slices
         if slices.columns.empty:
             slices = table.features[[column.name for column in columns if isinstance(column, CategoryColumn)]]
-        codes = [code_column(slices[name]) for name in slices.columns]
-        return Views(features=View.of(columns, table.features), slices=View.of(codes, slices))
+        codes = [code_column(slices[name]) for name in by_name(slices)]
+        return Views(View.of(columns, table.features), View.of(codes, slices), named=table.features)
 
     def for_policy(self, policy: _Reader) -> View | None:
         """Return the view that the policy reads, or None if the table lacks it."""
-        return self.slices if policy.reads is Reads.SLICES else self.features
+        return self.slices if policy.reads is Reads.SLICES else self.features_for(policy)
+
+    def features_for(self, policy: _Reader) -> View | None:
+        """Return the features, in the user's order if the policy picks them by their place."""
+        if self.features is None or self.named is None or not policy.reads_by_position:
+            return self.features
+        encoders = {column.name: column for column in self.features.columns}
+        return View.of([encoders[str(name)] for name in self.named.columns], self.named)

@@ -112,7 +112,7 @@ class _Planting:
         sets, n = deltas.shape
         statistics, scores = self.pooled.refit(np.resize(deltas, (batch, n)))  # one shape is compiled once
         statistics = statistics[:, :sets]
-        adjusted = adjusted_p_values(statistics, self.null, self.pooled.sequential(deltas))
+        adjusted = adjusted_p_values(statistics, self.null, self.pooled.sequential(deltas), self.pooled.weights)
         tie_breaks = np.zeros(adjusted.shape)
         if len(statistics):  # among equal p-values, the larger statistic leads
             tie_breaks[: len(statistics)] = 1e-9 * np.tanh(standardised(statistics, self.null) / 10)

@@ -12,7 +12,7 @@ from ...core.records import TRANSIENT, Record
 from ..inference.folds import Folds
 from ..inference.p_values import family_wise_p_values, resampling_p_value, standardised
 from ..policies.base import Batched, Refit
-from ..policies.candidates import Candidate
+from ..policies.candidates import Candidate, weights_of
 from .refit_test import prepare, refit_statistics
 from .sequential_folds import FoldPolicies, fit_in_sequence
 
@@ -109,8 +109,9 @@ def run_family(
 
     standard = standardised(draws, draws)  # the observed value takes part, which keeps the test exact
     others = np.array([p_value for _, p_value in sequential.values()]).reshape(-1, 1)
-    family_wise = family_wise_p_values(standard[:, :1], standard[:, 1:], others)
-    adjusted = dict(zip([*refits, *sequential], family_wise.ravel().tolist(), strict=True))
+    in_order = [*refits, *sequential]
+    family_wise = family_wise_p_values(standard[:, :1], standard[:, 1:], others, weights_of(in_order))
+    adjusted = dict(zip(in_order, family_wise.ravel().tolist(), strict=True))
 
     tests = {}
     for each, statistics in zip(refits, draws, strict=True):

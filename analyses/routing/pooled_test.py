@@ -16,7 +16,7 @@ from ...core.arrays import Floats
 from ..inference.folds import Folds
 from ..inference.p_values import family_wise_p_values, standardised
 from ..policies.base import Refit
-from ..policies.candidates import Candidate
+from ..policies.candidates import Candidate, weights_of
 from .refit_test import out_of_fold, statistic_of_refit, statistic_of_scores
 from .sequential_folds import fit_in_sequence
 
@@ -35,6 +35,11 @@ class PooledTest:
         return [*self.refits, *self._not_refitted]
 
     @property
+    def weights(self) -> Floats:
+        """(policies,) their weights in the family."""
+        return weights_of(self.order)
+
+    @property
     def _not_refitted(self) -> list[Candidate]:
         return [each for each in self.candidates if each not in self.refits]
 
@@ -47,10 +52,13 @@ class PooledTest:
     def refit(self, deltas: Floats) -> tuple[Floats, list[Floats]]:
         """Return the same statistics, and each refitted policy's scores (folds, width, sets)."""
         outcomes = self._outcomes(deltas)
-        statistic = statistic_of_scores(self.folds)
-        scores = [refit(outcomes) for refit in self.refits.values()]
-        values = np.array([statistic(each, outcomes) for each in scores], dtype=np.float64)
-        return values.reshape(len(scores), len(deltas)), [np.asarray(each) for each in scores]
+        values = np.empty((len(self.refits), len(deltas)))
+        all_scores = []
+        for at, refit in enumerate(self.refits.values()):
+            scores = refit(outcomes)
+            values[at] = statistic_of_scores(refit, self.folds)(scores, outcomes)
+            all_scores.append(np.asarray(scores))
+        return values, all_scores
 
     def sequential(self, deltas: Floats) -> Floats:
         """Return the p-values (other policies, sets) of the policies that are not refitted."""
@@ -77,15 +85,15 @@ class PooledTest:
         return jnp.asarray(self.folds.arrange(np.ascontiguousarray(standard.T, dtype=np.float32)))
 
 
-def adjusted_p_values(statistics: Floats, null: Floats, sequential: Floats) -> Floats:
+def adjusted_p_values(statistics: Floats, null: Floats, sequential: Floats, weights: Floats) -> Floats:
     """Return family-wise p-values (policies, sets) against the pooled `null` (refitted, draws).
 
-    `statistics` and `sequential` come from the methods of those names.
+    `statistics`, `sequential` and `weights` come from the members of `PooledTest` with those names.
     """
     if len(statistics):
         statistics = standardised(statistics, null)
         null = standardised(null, null)
-    return family_wise_p_values(statistics, null, sequential)
+    return family_wise_p_values(statistics, null, sequential, weights)
 
 
 def calls_within_folds(scores: Floats, folds: Folds, budget: float) -> Floats:

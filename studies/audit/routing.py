@@ -8,7 +8,7 @@ import numpy as np
 
 from ...analyses.effects.floors import floor_constant
 from ...analyses.inference.folds import make_folds
-from ...analyses.policies.candidates import ROWS_PER_CELL, Candidate, choose_candidates, heuristic
+from ...analyses.policies.candidates import ROWS_PER_CELL, Candidate, choose_candidates, heuristic, weights_of
 from ...analyses.policies.heuristic import Heuristic
 from ...analyses.policies.views import View, Views
 from ...analyses.routing import paper
@@ -139,14 +139,16 @@ class RoutingStage:
             fits=fits,
             refits=pooled.refits,
         )
-        alpha_each = self.settings.alpha / len(candidates)
+        alpha_per_weight = self.settings.alpha / weights_of(candidates).sum()
         results = []
         passed = []
         for candidate, test, fit in zip(candidates, tests, fits, strict=True):
             results.append(self._policy_result(candidate, test, fit))
             is_gate = not candidate.view.columns  # it is judged on its own, on all rows
             if test.adjusted_p_value <= self.settings.alpha and not is_gate:
-                value = router_value(candidate.name, fit, self.cap, alpha_each, self.gate_chance)
+                value = router_value(
+                    candidate.name, fit, self.cap, alpha_per_weight * candidate.weight, self.gate_chance
+                )
                 passed.append(PassedPolicy(candidate, fit, value))
         return tests, tuple(results), passed
 

@@ -5,14 +5,12 @@ from typing import Any
 import numpy as np
 
 from ...adapters.rewards.load import array_table
-from ...analyses.features.encoders import fit_columns
 from ...analyses.inference.folds import make_folds
 from ...analyses.policies import as_policy
 from ...analyses.policies.candidates import Candidate
-from ...analyses.policies.views import View
+from ...analyses.policies.views import Views
 from ...analyses.routing.family import METHODS, RoutingTest, check_varies, run_family, why_untestable
 from ...core.errors import InputError, check_choice, check_whole
-from ...serving.columns import encode
 
 
 def routing_test(
@@ -29,7 +27,7 @@ def routing_test(
 
     The policy is cross-fitted on ten folds, and refitted on each shuffle of the effects. With independent
     rows the test is exact when the effect is independent of the features, and approximate when only its
-    variance depends on them. Neither the mean effect nor the order of the rows changes the result.
+    variance depends on them. The mean effect, and the order of the rows and of named columns, change nothing.
 
     Args:
         features: (n, d) array or DataFrame of what is known before the call. Columns are standardised, and
@@ -52,9 +50,11 @@ def routing_test(
     if reason := why_untestable(len(table), codes):
         raise InputError(reason)
     check_varies(table.delta, float(np.abs(table.delta).max()))
-    columns = fit_columns(table.features)
     name = policy if isinstance(policy, str) else type(policy).__name__
-    candidate = Candidate(name, as_policy(policy, seed), View(columns, encode(columns, table.features)))
+    learner = as_policy(policy, seed)
+    view = Views.of(table).features_for(learner)
+    assert view is not None  # `array_table` refuses a table with no features
+    candidate = Candidate(name, learner, view)
     folds = make_folds(len(table), codes, seed=seed)
     (test,) = run_family([candidate], table.delta, folds, n_resamples=n_resamples, seed=seed, method=method)
     return test

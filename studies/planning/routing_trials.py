@@ -145,11 +145,12 @@ class PilotSource:
 
 
 class _TableTests(NamedTuple):
-    """The refitted policies' statistics (refitted, studies) and null draws, and the other policies' p-values."""
+    """The refitted policies' statistics (refitted, studies) and null draws, the others' p-values, and all weights."""
 
     statistics: Floats
     null: Floats
     sequential: Floats
+    weights: Floats
 
     @property
     def policy_counts(self) -> tuple[int, int]:
@@ -186,8 +187,14 @@ class RoutingTrials:
         tables = [each for each in tables if each.policy_counts == tables[0].policy_counts]
 
         def detected(kept: Bools) -> Simulated:
-            statistics, null, sequential = (np.hstack(part) for part in zip(*compress(tables, kept), strict=True))
-            return Simulated.rate(adjusted_p_values(statistics, null, sequential).min(axis=0) <= self.alpha)
+            some = list(compress(tables, kept))
+            p_values = adjusted_p_values(
+                statistics=np.hstack([each.statistics for each in some]),
+                null=np.hstack([each.null for each in some]),
+                sequential=np.hstack([each.sequential for each in some]),
+                weights=some[0].weights,
+            )
+            return Simulated.rate(p_values.min(axis=0) <= self.alpha)
 
         return pooled_rate(detected, len(tables))
 
@@ -233,7 +240,7 @@ class RoutingTrials:
         centred = deltas - deltas.mean(axis=1, keepdims=True)
         null_deltas = break_link(np.tile(centred, (_NULL_DRAWS, 1)), studies.groups, rng)
         statistics = pooled.statistics(np.vstack([deltas, null_deltas]))
-        return _TableTests(statistics[:, :count], statistics[:, count:], pooled.sequential(deltas))
+        return _TableTests(statistics[:, :count], statistics[:, count:], pooled.sequential(deltas), pooled.weights)
 
 
 def _table_numbers(attempt: int, count: int) -> range:
