@@ -17,11 +17,11 @@ import numpy as np
 from benchmarks.common import hardware, table
 from snrfloor import load_router
 from snrfloor.analyses.features.encoders import TEXT_DIMENSIONS, TEXT_VOCABULARY
-from snrfloor.serving.columns import TextColumn
+from snrfloor.serving.columns import PromptColumn
 from snrfloor.serving.cutoff import Cutoff
 from snrfloor.serving.models import ClusterModel, LinearModel, TreeModel
+from snrfloor.serving.prompts import Shape, terms
 from snrfloor.serving.router import LearnedRouter
-from snrfloor.serving.text import tokens
 
 PROCESSES = 9
 REQUESTS = 2000
@@ -32,6 +32,8 @@ PROMPT = (
     "Work out what the school owes under each reading, explain which is more usual in a sales contract, and draft a "
     "short, polite reply that the owner could send. Show your steps, and give the final amounts to the nearest cent."
 )
+#: As long as a Chinese prompt of 100 words, with no character twice.
+UNSPACED_PROMPT = "".join(chr(ord("\u4e00") + at) for at in range(160))
 LOAD = """
 import sys, time
 clock, cpu = time.perf_counter(), time.process_time()
@@ -44,18 +46,23 @@ print(time.perf_counter() - clock, time.process_time() - cpu)
 def routers():
     """Return routers of the largest size that an audit saves, by model. Every token of the prompt is a known term."""
     rng = np.random.default_rng(0)
-    known = sorted(set(tokens(PROMPT)))
-    column = TextColumn(
+    known = sorted({*terms(PROMPT), *terms(UNSPACED_PROMPT)})
+    measures = len(Shape._fields)
+    column = PromptColumn(
         name="prompt",
         terms=(*known, *(f"word{number}" for number in range(TEXT_VOCABULARY - len(known)))),
         idf=rng.uniform(1, 9, TEXT_VOCABULARY),
-        components=rng.normal(size=(TEXT_VOCABULARY, TEXT_DIMENSIONS)).round(5),
+        components=rng.normal(size=(TEXT_VOCABULARY, TEXT_DIMENSIONS)),
         centre=rng.normal(size=TEXT_DIMENSIONS),
+        shape_low=np.zeros(measures),
+        shape_high=np.full(measures, 10.0),
+        shape_centre=np.ones(measures),
+        shape_scale=np.ones(measures),
     )
     models = {
-        "ridge": LinearModel(rng.normal(size=TEXT_DIMENSIONS), 0.0),
-        "tree": TreeModel(rng.integers(TEXT_DIMENSIONS, size=7), rng.normal(size=7), rng.normal(size=8)),
-        "kmeans-64": ClusterModel(rng.normal(size=(64, TEXT_DIMENSIONS)), rng.normal(size=64)),
+        "ridge": LinearModel(rng.normal(size=column.width), 0.0),
+        "tree": TreeModel(rng.integers(column.width, size=7), rng.normal(size=7), rng.normal(size=8)),
+        "kmeans-64": ClusterModel(rng.normal(size=(64, column.width)), rng.normal(size=64)),
     }
     return {name: LearnedRouter({}, None, (column,), model, Cutoff(0.0, 0.0)) for name, model in models.items()}
 
@@ -65,10 +72,10 @@ def load_in_a_new_process(path):
     return [float(seconds) for seconds in printed.split()]
 
 
-def decide_one(router):
+def decide_one(router, prompt=PROMPT):
     clock = time.perf_counter()
     cpu = time.process_time()
-    router.decide({"prompt": PROMPT})
+    router.decide({"prompt": prompt})
     return time.perf_counter() - clock, time.process_time() - cpu
 
 
@@ -85,6 +92,8 @@ def rows(path):
         if name == "ridge":
             yield "Import and load", *milliseconds(partial(load_in_a_new_process, path), PROCESSES), 300
         yield f"One dict, {name}", *milliseconds(partial(decide_one, router), REQUESTS), 0.3
+    unspaced = partial(decide_one, router, UNSPACED_PROMPT)
+    yield f"One dict of {len(UNSPACED_PROMPT)} Chinese characters, {name}", *milliseconds(unspaced, REQUESTS), 0.3
     tied = replace(router, cutoff=Cutoff(router.score({"prompt": PROMPT}), 0.5))
     yield f"One dict that ties at the cutoff, {name}", *milliseconds(partial(decide_one, tied), REQUESTS), "none"
 

@@ -39,6 +39,8 @@ def to_label(cell: Any) -> str:
         return str(int(cell)) if float(cell).is_integer() else str(cell)
     if cell is None or type(cell).__name__ in _PANDAS_MISSING:
         return ""
+    if isinstance(cell, np.ndarray):
+        cell = cell.tolist()  # NumPy would print it rounded, without commas, and cut short
     text = str(cell).strip().replace("\r\n", "\n").replace("\r", "\n")
     if text.endswith(".0"):
         whole_part = text.removesuffix(".0")

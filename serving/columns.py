@@ -1,17 +1,19 @@
 """Fitted encoders, which turn the columns that are known before a call into a matrix."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 
-from ..core.arrays import Bools, Floats, Ints
+from ..core.arrays import Bools, Floats, Ints, Labels
 from ..core.limits import check_limit
 from ..core.values import look_up
+from . import prompts
 from .rows import ManyRows, Rows, as_rows
-from .stored import require, require_distinct, require_shape, require_table
+from .stored import LARGEST, Packed, read_field, read_part, require, require_distinct, require_shape, require_table
 from .text import project, tfidf, tokens
 
 #: Texts are encoded this many at a time, which bounds the memory that their tokens take.
@@ -23,6 +25,8 @@ class Column(ABC):
     """Encodes the column `name`. Subclasses' fields are a stored format."""
 
     name: str
+    #: Whether it projects on axes that were fitted to the audited rows, which suit those better than new ones.
+    projects: ClassVar[bool] = False
 
     @property
     @abstractmethod
@@ -67,7 +71,84 @@ class NumberColumn(Column):
         return np.zeros_like(missing) if self.flag_missing else missing
 
     def check(self) -> None:
-        require(self.scale > 0, f"the scale of {self.name!r} is not above zero")
+        _require_scale(self.name, self.scale)
+
+
+def _require_scale(name: str, scale: float | Floats) -> None:
+    require(np.all(scale > 1 / LARGEST), f"a scale of {name!r} is not above zero")
+
+
+@dataclass(frozen=True)
+class RangedNumberColumn(NumberColumn):
+    """Also knows that the audited numbers ran from `low` to `high`. Those beyond the far limits are unfamiliar."""
+
+    far_below: float
+    low: float
+    high: float
+    far_above: float
+
+    def unfamiliar(self, rows: Rows) -> Bools:
+        numbers = rows.numbers(self.name)
+        return super().unfamiliar(rows) | (numbers < self.far_below) | (numbers > self.far_above)
+
+    def check(self) -> None:
+        super().check()
+        in_order = self.far_below <= self.low <= self.high <= self.far_above
+        require(in_order, f"the range of {self.name!r} is out of order")
+
+
+@dataclass(frozen=True)
+class VectorColumn(Column):
+    """Standardises each number of a vector (d,). A missing vector becomes the mean.
+
+    A vector is unfamiliar if it is missing, or is further than `far` from the mean once it is standardised.
+    """
+
+    centre: Floats
+    scale: Floats
+    far: float
+
+    @property
+    def width(self) -> int:
+        return len(self.centre)
+
+    def _standard(self, rows: Rows) -> Floats:
+        return (rows.vectors(self.name, len(self.centre)) - self.centre) / self.scale
+
+    def encode(self, rows: Rows) -> Floats:
+        standard = self._standard(rows)
+        standard[np.isnan(standard)] = 0
+        return standard
+
+    def unfamiliar(self, rows: Rows) -> Bools:
+        distances = np.linalg.norm(self._standard(rows), axis=1)
+        return np.asarray(np.isnan(distances) | (distances > self.far))
+
+    def check(self) -> None:
+        require(self.centre.ndim == 1 and self.centre.size > 0, "'centre' is not a list of numbers")
+        require_shape("scale", self.scale, len(self.centre))
+        _require_scale(self.name, self.scale)
+        require(self.far >= 0, "'far' is negative")
+
+
+@dataclass(frozen=True)
+class LongVectorColumn(VectorColumn):
+    """Then projects the vector on `axes` (width, d)."""
+
+    axes: Packed
+    projects = True
+
+    @property
+    def width(self) -> int:
+        return len(self.axes)
+
+    def encode(self, rows: Rows) -> Floats:
+        # Not a matrix product: BLAS rounds a row by its position, which would split ties between equal rows.
+        return np.asarray(np.vecdot(super().encode(rows)[:, None], self.axes))
+
+    def check(self) -> None:
+        super().check()
+        require_shape("axes", self.axes, len(self.axes), len(self.centre))
 
 
 @dataclass(frozen=True)
@@ -117,6 +198,7 @@ class TextColumn(Column):
     idf: Floats
     components: Floats
     centre: Floats
+    projects = True
 
     @property
     def width(self) -> int:
@@ -126,27 +208,72 @@ class TextColumn(Column):
     def _vocabulary(self) -> dict[str, int]:
         return {term: at for at, term in enumerate(self.terms)}
 
+    def _tokens(self, text: str) -> list[str]:
+        return tokens(text)
+
     def encode(self, rows: Rows) -> Floats:
-        texts = rows.labels(self.name)
-        encoded = np.empty((len(texts), self.width))
+        return self._projected(rows.labels(self.name))[0]
+
+    def _projected(self, texts: Labels) -> tuple[Floats, Bools]:
+        """Return the texts' projections (n, d), and which of them (n,) have a known term."""
+        encoded = np.empty((len(texts), len(self.centre)))
+        known = np.zeros(len(texts), dtype=bool)
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             batch = texts[start : start + _TEXTS_AT_ONCE]
-            weights = tfidf(batch, self._vocabulary, self.idf)
+            weights = tfidf(map(self._tokens, batch), self._vocabulary, self.idf)
             encoded[start : start + len(batch)] = project(weights, self.components, self.centre, len(batch))
-        return encoded
+            known[start + weights.text] = True
+        return encoded, known
 
     def unfamiliar(self, rows: Rows) -> Bools:
         known = self._vocabulary.keys()
-        return np.array([known.isdisjoint(tokens(text)) for text in rows.labels(self.name)], dtype=bool)
+        return np.array([known.isdisjoint(self._tokens(text)) for text in rows.labels(self.name)], dtype=bool)
 
     def check(self) -> None:
         require_distinct("terms", self.terms)
         require_shape("idf", self.idf, len(self.terms))
-        require((self.idf > 0).all(), "an 'idf' is not above zero")
+        require((self.idf >= 1).all(), "an 'idf' is below one")
         require_table("components", self.components)
         dimensions = self.components.shape[1]
         require_shape("components", self.components, len(self.terms), dimensions)
         require_shape("centre", self.centre, dimensions)
+
+
+@dataclass(frozen=True)
+class PromptColumn(TextColumn):
+    """Projects the terms of a text in any script, and adds the measures of its shape, standardised.
+
+    Each measure is first held within its audited range, so that one huge prompt cannot outweigh its words. A text
+    with no known term gets the mean throughout, since weights on its shape hold only beside those on its words.
+    """
+
+    components: Packed
+    shape_low: Floats
+    shape_high: Floats
+    shape_centre: Floats
+    shape_scale: Floats
+
+    @property
+    def width(self) -> int:
+        return len(self.centre) + len(self.shape_centre)
+
+    def _tokens(self, text: str) -> list[str]:
+        return prompts.terms(text)
+
+    def encode(self, rows: Rows) -> Floats:
+        texts = rows.labels(self.name)
+        shapes = np.array([prompts.shape(text) for text in texts]).reshape(-1, len(self.shape_centre))
+        standard = (shapes.clip(self.shape_low, self.shape_high) - self.shape_centre) / self.shape_scale
+        projected, known = self._projected(texts)
+        standard[~known] = 0
+        return np.concatenate([projected, standard], axis=1)
+
+    def check(self) -> None:
+        super().check()
+        for name in ("shape_low", "shape_high", "shape_centre", "shape_scale"):
+            require_shape(name, getattr(self, name), len(prompts.Shape._fields))
+        require((self.shape_low <= self.shape_high).all(), f"the range of {self.name!r} is out of order")
+        _require_scale(self.name, self.shape_scale)
 
 
 #: Column encoders by the name that router files know them under.
@@ -155,7 +282,20 @@ COLUMNS: dict[str, type[Column]] = {
     "code": CodeColumn,
     "category": CategoryColumn,
     "text": TextColumn,
+    "ranged-number": RangedNumberColumn,
+    "prompt": PromptColumn,
+    "vector": VectorColumn,
+    "long-vector": LongVectorColumn,
 }
+
+
+def read_columns(stored: Mapping[str, Any]) -> tuple[Column, ...]:
+    """Return the checked encoders of a router's file."""
+    columns = tuple(read_part(column, COLUMNS) for column in read_field(stored, "columns", list))
+    require_distinct("columns", tuple(column.name for column in columns))
+    for column in columns:
+        column.check()
+    return columns
 
 
 def total_width(columns: Sequence[Column]) -> int:

@@ -46,7 +46,7 @@ class Gate:
         parser = _Parser()
         try:
             self._condition = parser.parse(expression)
-        except (SyntaxError, RecursionError, MemoryError, OverflowError):
+        except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError):
             raise InputError(f"Cannot read the gate {expression[:200]!r}. {_GRAMMAR}") from None
         self.expression = expression
         self.columns = parser.columns

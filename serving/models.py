@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from ..core.arrays import Floats, Ints
-from .stored import require, require_shape, require_table
+from .stored import Thresholds, require, require_shape, require_table
 
 #: BLAS rounds a product by the shape of the matrices. So rows meet the centres in blocks of this one size, and a row
 #: that lies between two centres gets the same one alone as in a batch. It is scikit-learn's size too.
@@ -159,7 +159,7 @@ class TreeModel(Stored):
     """
 
     columns: Ints
-    thresholds: Floats
+    thresholds: Thresholds
     means: Floats
 
     def leaves(self, features: Floats) -> Ints:

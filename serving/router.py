@@ -4,7 +4,7 @@ import copy
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -13,15 +13,16 @@ from numpy.typing import NDArray
 from ..core.arrays import Bools, Floats, Labels
 from ..core.errors import InputError, listing
 from ..core.storage import PathLike, check_version, read_bytes, to_json, write_whole
-from .columns import COLUMNS, Column, encode, total_width
+from .audited import Audited
+from .columns import COLUMNS, Column, encode, read_columns, total_width
 from .cutoff import Cutoff
 from .gates import Gate
 from .models import MODELS, Model
 from .rows import ManyRows, OneRow, Rows, as_rows
-from .stored import DamagedError, read_field, read_fields, read_part, require, write_fields, write_part
+from .stored import DamagedError, read_field, read_fields, read_optional, read_part, require, write_fields, write_part
 from .ties import lots
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 _FORMAT = "snrfloor-router"
 #: Why a router is not `storable`, and what to do about it.
 NOT_STORABLE = (
@@ -47,10 +48,14 @@ class Router(ABC):
     Attributes:
         about: the verdict and provenance of the audit that justified it, as JSON can hold them.
         id_column: the column that names rows, if the audit had one.
+        audited: what to expect of new rows that are like the audited ones. Format version 1 did not record it.
+        schema_version: the format version of its file. A router that was loaded keeps the one that it had.
     """
 
     about: Mapping[str, Any]
     id_column: str | None
+    audited: Audited | None = field(default=None, kw_only=True)
+    schema_version: int = field(default=SCHEMA_VERSION, kw_only=True)
 
     def __repr__(self) -> str:
         return f"Router(policy={self.about.get('policy')!r})"
@@ -115,7 +120,10 @@ class Router(ABC):
     @overload
     def unfamiliar(self, frame: ManyRows) -> Bools: ...
     def unfamiliar(self, frame: "OneRow | ManyRows") -> Any:
-        """Return True for a new category, a new gap, or text with no known word. The audit says nothing of these."""
+        """Return True for a new category or gap, a number far out of range, or text with no known word.
+
+        The audit says nothing of such rows, so their decisions are guesses.
+        """
         rows = as_rows(frame)
         marked = np.zeros(len(rows), dtype=bool)
         for cells in self.unfamiliar_cells(rows).values():
@@ -146,13 +154,16 @@ class Router(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the content of its file."""
-        return {
+        stored = {
             "format": _FORMAT,
-            "schema_version": SCHEMA_VERSION,
+            "schema_version": self.schema_version,
             "about": copy.deepcopy(dict(self.about)),
             "id_column": self.id_column,
             **self._stored_rule(),
         }
+        if self.schema_version > 1:
+            stored["audited"] = None if self.audited is None else write_fields(self.audited)
+        return stored
 
     def save(self, path: PathLike) -> None:
         """Write it as JSON, for `load_router` and `snrfloor route`."""
@@ -253,36 +264,75 @@ def load_router(path: PathLike) -> Router:
     remedy = "Use the router.json that `snrfloor audit --out` writes when its verdict is route or gate."
     content = read_bytes(path)
     try:
-        stored = json.loads(content, parse_constant=lambda name: None)  # NaN and Infinity count as gaps
-    except (ValueError, RecursionError):
-        raise InputError(f"{path} is not JSON, or is cut short. {remedy}") from None
-    if not isinstance(stored, dict) or stored.get("format") != _FORMAT:
-        raise InputError(f"{path} is not a router file. {remedy}")
-    check_version(stored.get("schema_version"), SCHEMA_VERSION, path)
-    try:
+        stored = _parsed(content)
+        if not isinstance(stored, dict) or stored.get("format") != _FORMAT:
+            raise InputError(f"{path} is not a router file, or is damaged. {remedy}")
+        version = stored.get("schema_version")
+        require(type(version) is int and version >= 1, "it has no valid 'schema_version'")
+        check_version(version, SCHEMA_VERSION, path)
         return _read_router(stored)
-    except (DamagedError, InputError) as error:  # the second is a gate that cannot be parsed
+    except DamagedError as error:
         raise InputError(f"{path} is damaged ({error}). {remedy}") from error
 
 
-def _read_router(stored: Mapping[str, Any]) -> Router:
-    about = read_field(stored, "about", dict)
-    require("id_column" in stored, "'id_column' is missing")
-    id_column = None if stored["id_column"] is None else read_field(stored, "id_column", str)
-    kind = read_field(stored, "kind", str)
-    if kind == "gate":
-        kept = read_field(stored, "kept", float)
-        require(0 <= kept <= 1, "'kept' is not a share from 0 to 1")
-        gate = Gate(read_field(stored, "expression", str))
-        return GateRouter(about=about, id_column=id_column, gate=gate, kept=kept)
-    require(kind == "learned", f"the kind {listing([kind])} is neither 'learned' nor 'gate'")
+def _parsed(content: bytes) -> Any:
+    """Return the JSON, in which NaN and Infinity count as gaps."""
+    try:
+        return json.loads(content, parse_constant=lambda name: None, object_pairs_hook=_without_repeated_keys)
+    except DamagedError:
+        raise
+    except (ValueError, RecursionError):
+        raise DamagedError("it is not JSON, or is cut short") from None
 
-    columns = tuple(read_part(column, COLUMNS) for column in read_field(stored, "columns", list))
-    require(columns, "it has no columns")
-    for column in columns:
-        column.check()
+
+def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    by_key = dict(pairs)
+    require(len(by_key) == len(pairs), "an object has the same key twice")
+    return by_key
+
+
+def _read_router(stored: Mapping[str, Any]) -> Router:
+    shared = {
+        "about": read_field(stored, "about", dict),
+        "id_column": read_optional(stored, "id_column", str),
+        "schema_version": stored["schema_version"],
+    }
+    kind = read_field(stored, "kind", str)
+    require(kind in _READERS, f"the kind {listing([kind])} is not one of {listing(_READERS)}")
+    return _READERS[kind](stored, shared)
+
+
+def _read_audited(stored: Mapping[str, Any], columns: int) -> Audited | None:
+    if stored["schema_version"] == 1:
+        require("audited" not in stored, "version 1 has no 'audited'")
+        return None
+    written = read_optional(stored, "audited", dict)
+    if written is None:
+        return None
+    audited = Audited(**read_fields(written, Audited))
+    audited.check(columns)
+    return audited
+
+
+def _read_gate(stored: Mapping[str, Any], shared: Mapping[str, Any]) -> Router:
+    kept = read_field(stored, "kept", float)
+    require(0 <= kept <= 1, "'kept' is not a share from 0 to 1")
+    try:
+        gate = Gate(read_field(stored, "expression", str))
+    except InputError:
+        raise DamagedError("its 'expression' is not a gate") from None
+    return GateRouter(**shared, audited=_read_audited(stored, 0), gate=gate, kept=kept)
+
+
+def _read_learned(stored: Mapping[str, Any], shared: Mapping[str, Any]) -> Router:
+    columns = read_columns(stored)
     model = read_part(read_field(stored, "model", dict), MODELS)
     model.check(total_width(columns))
     cutoff = Cutoff(**read_fields(read_field(stored, "cutoff", dict), Cutoff))
     require(0 <= cutoff.tie_share <= 1, "'tie_share' is not a share from 0 to 1")
-    return LearnedRouter(about=about, id_column=id_column, columns=columns, model=model, cutoff=cutoff)
+    audited = _read_audited(stored, len(columns))
+    return LearnedRouter(**shared, audited=audited, columns=columns, model=model, cutoff=cutoff)
+
+
+#: How each kind of router is read, given its file and the fields that all kinds share.
+_READERS = {"learned": _read_learned, "gate": _read_gate}

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..core import values
 from ..core.arrays import Bools, Floats, Labels
 from ..core.cells import matches, position, to_label
 from ..core.errors import InputError
+from ..core.vectors import to_vectors
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,6 +44,14 @@ class Rows(ABC):
         """Return the column's values (n,), with NaN for a missing cell. Text and infinities are refused."""
 
     @abstractmethod
+    def _cells(self, name: str) -> list[Any]:
+        """Return the column's cells as they were given."""
+
+    def vectors(self, name: str, length: int) -> Floats:
+        """Return the column's vectors (n, length), with NaN throughout a missing one. Other cells are refused."""
+        return to_vectors(self._cells(name), length, partial(self.refuse, name))
+
+    @abstractmethod
     def refuse(self, name: str, bad: Bools, problem: str, remedy: str) -> None:
         """Raise if any cell of the column is `bad` (n,), naming the first one's place and content."""
 
@@ -67,6 +77,9 @@ class FrameRows(Rows):
 
     def numbers(self, name: str, remedy: str = values.WRITE_A_NUMBER) -> Floats:
         return values.to_numbers(values.pick(self.frame, name), remedy)
+
+    def _cells(self, name: str) -> list[Any]:
+        return values.pick(self.frame, name).tolist()
 
     def refuse(self, name: str, bad: Bools, problem: str, remedy: str) -> None:
         values.refuse(values.pick(self.frame, name), bad, problem, remedy)
@@ -99,6 +112,9 @@ class DictRows(Rows):
         for fault in values.number_faults(numbers, unreadable, remedy):
             self.refuse(name, *fault)
         return numbers
+
+    def _cells(self, name: str) -> list[Any]:
+        return [self._cell(at, name) for at in range(len(self))]
 
     def refuse(self, name: str, bad: Bools, problem: str, remedy: str) -> None:
         if bad.any():

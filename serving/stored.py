@@ -3,9 +3,12 @@
 A part is a frozen dataclass. It is stored as its `kind` and its fields, which are read back by their declared types.
 """
 
+import base64
+import sys
+import zlib
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +17,13 @@ from ..core.arrays import Floats, Ints
 from ..core.errors import listing
 
 Part = TypeVar("Part")
+#: A large table of numbers that single precision holds exactly. It is stored as bytes, which load far faster.
+Packed = Annotated[Floats, "packed"]
+#: Numbers that are only compared with others, and so may be of any size.
+Thresholds = Annotated[Floats, "thresholds"]
+
+#: No audit stores another number beyond this, or a scale below its inverse. Within them, scores cannot overflow.
+LARGEST = 1e150
 
 _JSON_NAMES = {str: "text", bool: "true or false", list: "a list", dict: "an object"}
 
@@ -45,9 +55,13 @@ def require_distinct(name: str, labels: tuple[str, ...]) -> None:
 
 
 def read_field(stored: Mapping[str, Any], name: str, wanted: Any) -> Any:
-    """Return the field as the type `wanted`: Floats, Ints, float, tuple[str, ...], str, bool, list or dict."""
+    """Return the field as the type `wanted`: a kind of array, float, tuple[str, ...], str, bool, list or dict."""
     require(name in stored, f"{name!r} is missing")
     value = stored[name]
+    if wanted == Packed:
+        return _unpacked(name, read_field(stored, name, dict))
+    if wanted == Thresholds:
+        return _array(name, value, {int, float}, np.float64, largest=sys.float_info.max)
     if wanted == Floats:
         return _array(name, value, {int, float}, np.float64)
     if wanted == Ints:
@@ -62,15 +76,40 @@ def read_field(stored: Mapping[str, Any], name: str, wanted: Any) -> Any:
     return value
 
 
-def _array(name: str, value: Any, allowed: set[type], dtype: type) -> NDArray[Any]:
+def read_optional(stored: Mapping[str, Any], name: str, wanted: Any) -> Any:
+    """Return the field as `read_field` does, or None if it is null."""
+    require(name in stored, f"{name!r} is missing")
+    return None if stored[name] is None else read_field(stored, name, wanted)
+
+
+def _array(name: str, value: Any, allowed: set[type], dtype: type, largest: float = LARGEST) -> NDArray[Any]:
     cells = np.array(value, dtype=object)  # rows of unequal length stay lists here, and so are refused
-    require(set(map(type, cells.ravel())) <= allowed, f"{name!r} has a gap, or something of the wrong type")
+    require(set(map(type, cells.reshape(-1))) <= allowed, f"{name!r} has a gap, or something of the wrong type")
     try:
         array: NDArray[Any] = cells.astype(dtype)
     except OverflowError:
         raise DamagedError(f"{name!r} has a number that is too large") from None
-    require(np.isfinite(array).all(), f"{name!r} has a number that is too large")
+    require((np.abs(array) <= largest).all(), f"{name!r} has a number that is too large")
     return array
+
+
+def _packed(table: Floats) -> dict[str, Any]:
+    content = table.astype("<f4").tobytes()
+    return {"shape": list(table.shape), "crc32": zlib.crc32(content), "float32": base64.b64encode(content).decode()}
+
+
+def _unpacked(name: str, stored: Mapping[str, Any]) -> Floats:
+    shape = read_field(stored, "shape", Ints)
+    require(shape.shape == (2,) and (shape > 0).all(), f"{name!r} is not a table of numbers")
+    encoded = read_field(stored, "float32", str)
+    try:
+        content = base64.b64decode(encoded, validate=True)
+        table = np.frombuffer(content, dtype="<f4").reshape(shape)
+    except ValueError:
+        raise DamagedError(f"the bytes of {name!r} do not fit its shape") from None
+    require(zlib.crc32(content) == read_field(stored, "crc32", float), f"the bytes of {name!r} have changed")
+    require(np.isfinite(table).all(), f"{name!r} has a number that is too large")
+    return table.astype(np.float64)
 
 
 def read_fields(stored: Mapping[str, Any], part_type: Any) -> dict[str, Any]:
@@ -88,7 +127,7 @@ def read_part(stored: Any, kinds: Mapping[str, type[Part]]) -> Part:
 
 def write_fields(part: Any) -> dict[str, Any]:
     """Return the fields of a dataclass as JSON can hold them."""
-    return {field.name: _plain(getattr(part, field.name)) for field in fields(part)}
+    return {field.name: _plain(getattr(part, field.name), field.type) for field in fields(part)}
 
 
 def write_part(part: Any, kinds: Mapping[str, type]) -> dict[str, Any]:
@@ -97,7 +136,9 @@ def write_part(part: Any, kinds: Mapping[str, type]) -> dict[str, Any]:
     return {"kind": kind_of[type(part)], **write_fields(part)}
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, declared: Any) -> Any:
+    if declared == Packed:
+        return _packed(value)
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return list(value) if isinstance(value, tuple) else value

@@ -6,16 +6,16 @@ of an audited row. It also means that a text gets the same numbers alone as in a
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Floats, Ints, Labels
+from ..core.arrays import Floats, Ints
 
-#: Words and numbers; then single symbols such as = or $, and single Chinese or Japanese characters, since those
-#: scripts put no spaces between words. Saved routers depend on this pattern.
+#: The tokens of format version 1: words and numbers; then single symbols, and single Chinese or Japanese characters.
+#: Saved routers depend on this pattern. Newer ones use `prompts.terms`.
 TOKEN = re.compile(r"[^\W\u3040-\u30ff\u3400-\u9fff]+|\S")
 
 
@@ -32,16 +32,15 @@ def tokens(text: str) -> list[str]:
     return TOKEN.findall(text.lower())
 
 
-def tfidf(texts: Labels, vocabulary: Mapping[str, int], idf: Floats) -> TermWeights:
-    """Return (1 + log count) x idf of each known term of each text, scaled so that a text has length one."""
+def tfidf(texts: Iterable[list[str]], vocabulary: Mapping[str, int], idf: Floats) -> TermWeights:
+    """Return (1 + log count) x idf of each known token of each text, scaled so that a text has length one."""
     terms: list[int] = []
     lengths = []
-    for text in texts:
-        found = tokens(text)
+    for found in texts:
         terms.extend(map(vocabulary.get, found, repeat(-1)))
         lengths.append(len(found))
     token_term = np.array(terms, dtype=np.int64)
-    token_text = np.arange(len(texts)).repeat(lengths)
+    token_text = np.arange(len(lengths)).repeat(lengths)
 
     cells = (token_text * len(idf) + token_term)[token_term >= 0]
     distinct_cells, counts = np.unique(cells, return_counts=True)

@@ -61,23 +61,23 @@ def test_new_categories_and_words_are_marked_and_unknown_text_gets_the_mean(rng)
     assert abs(unknown) < 0.3 < min(hard, -easy)
 
 
-def test_text_without_spaces_is_split_into_characters():
-    assert text_column(pd.Series(["数学 x=1", "学数x = 1"])).terms == ("1", "=", "x", "学", "数")
+def test_text_without_spaces_is_split_into_pieces():
+    assert text_column(pd.Series(["数学 x=1", "学数学x = 1"])).terms == ("1", "=", "x", "学", "数", "数学")
 
 
 def test_text_encoding_spans_scikit_learns_tfidf(rng):
     prompts = rows(rng, 200)["prompt"]
     column = text_column(prompts)
     theirs = TfidfVectorizer(sublinear_tf=True).fit_transform(prompts) @ column.components
-    ours = encode([column], prompts.to_frame())
+    ours = encode([column], prompts.to_frame())[:, : len(column.centre)]
     assert ours == pytest.approx(theirs - theirs.mean(axis=0))
-    assert ours.std(axis=0) == pytest.approx(1, abs=1e-3)
+    assert ours.var(axis=0).mean() == pytest.approx(1, abs=1e-3)
 
 
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda stored: stored | {"schema_version": 2}, "Upgrade"),
+        (lambda stored: stored | {"schema_version": 3}, "Upgrade"),
         (lambda stored: stored | {"format": "other"}, "not a router file"),
         (lambda stored: stored | {"columns": stored["columns"][:1]}, "damaged"),
         (lambda stored: stored | {"model": stored["model"] | {"intercept": None}}, "damaged"),

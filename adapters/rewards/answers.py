@@ -34,6 +34,4 @@ def score_answers(answers: Column, reference: Column, metric: str, log: ReadingL
 
 def right_answers(reference: Column) -> list[list[str]]:
     """Return each row's right answers, of which there may be none."""
-    # As text, an array would be cut short and lose its commas.
-    printed = reference.map(lambda cell: repr(cell.tolist()) if isinstance(cell, np.ndarray) else cell)
-    return [[answer for answer in references(cell) if answer.strip()] for cell in to_labels(printed)]
+    return [[answer for answer in references(cell) if answer.strip()] for cell in to_labels(reference)]

@@ -1,6 +1,7 @@
 """Converting checked examples to a `RewardTable`, column by column."""
 
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,14 @@ from ...core.errors import InputError
 from ...core.limits import check_limit
 from ...core.rewards import RewardTable
 from ...core.values import refuse, to_labels, to_names, to_numbers, try_numbers
+from ...core.vectors import to_vectors, vector_length
 from ..tables.table import Column
 from .columns import RewardColumns
 from .examples import Examples
 
 #: A number as it is shown to people, such as $1,200 or (15%).
 _FORMATTED_NUMBER = re.compile(r"[-+($€£\s]*\d[\d.,'\s]*[)$€£%\s-]*")
+_LIST_OF_FRACTIONS = re.compile(r"(array\(|tensor\()?\[+\s*-?\d+\.[-+.,e\d\s]*\].{0,50}")
 #: So few labels are categories, however short the table is.
 _FEW_LABELS = 20
 
@@ -30,10 +33,11 @@ def to_reward_table(examples: Examples, columns: RewardColumns) -> RewardTable:
         base = costly = None
         [delta] = examples.rewards
     cost = None if columns.cost_col is None else _costs(frame[columns.cost_col])
-    always_labels = (*columns.categorical, *columns.text)
+    text = tuple(name for name in columns.text if not _holds_vectors(frame[name]))
+    always_labels = (*columns.categorical, *text)
     features = {
         name: to_labels(frame[name]) if name in always_labels else to_feature(frame[name])
-        for name in (*columns.features, *always_labels)
+        for name in (*columns.features, *columns.categorical, *columns.text)
     }
     return RewardTable(
         delta=delta,
@@ -43,7 +47,7 @@ def to_reward_table(examples: Examples, columns: RewardColumns) -> RewardTable:
         ids=None if columns.id is None else to_names(frame[columns.id]),
         groups=None if columns.group is None else to_names(frame[columns.group]),
         features=pd.DataFrame(features),
-        text=tuple(columns.text),
+        text=text,
         slices=pd.DataFrame({name: _slice_labels(frame[name]) for name in columns.slices}),
         extra=pd.DataFrame({name: to_labels(frame[name]) for name in columns.extra}, index=frame.index),
     )
@@ -57,17 +61,37 @@ def complete_numbers(column: Column, remedy: str) -> Floats:
 
 
 def to_feature(column: Column) -> Floats | Labels:
-    """Return numbers (n,) if the column is mostly numbers, and otherwise categories (n,)."""
+    """Return numbers (n,) if the column is mostly numbers, vectors as text (n,), or otherwise categories (n,)."""
     if _is_meant_as_numbers(column):
         return to_numbers(column, "Write it as a plain number, or pass the column as --categorical.")
     labels = to_labels(column)
+    if length := vector_length(labels):
+        return _printed_alike(to_vectors(labels.tolist(), length, partial(refuse, column)))
     distinct = len(set(labels))
     if distinct > max(len(labels) / 2, _FEW_LABELS):
+        if _holds_vectors(column):
+            raise InputError(
+                f"The lists in {column.name!r} differ in length, or were cut short when they were printed. A vector "
+                "needs all its numbers: save each with tolist(), or leave the column out."
+            )
         raise InputError(
             f"The feature {column.name!r} has {distinct:,} different values in {len(labels):,} rows, so it is "
             "not a category. If it is free text, pass it as --text; if it is an id, leave it out."
         )
     return labels
+
+
+def _printed_alike(vectors: Floats) -> Labels:
+    """Return each of the vectors (n, d) as a JSON list, so that the form in which they came changes no result."""
+    return np.array(["" if np.isnan(vector[0]) else str(vector.tolist()) for vector in vectors], dtype=object)
+
+
+def _holds_vectors(column: Column) -> bool:
+    """Return whether the column holds vectors, or lists of fractions that were meant as vectors."""
+    labels = to_labels(column)
+    if vector_length(labels):
+        return True
+    return sum(_LIST_OF_FRACTIONS.fullmatch(label) is not None for label in labels) > len(labels) / 2
 
 
 def _is_meant_as_numbers(column: Column) -> bool:

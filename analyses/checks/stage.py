@@ -9,6 +9,7 @@ from .leaks import leaks
 from .repeats import repeats
 from .scales import scales
 from .thin_data import thin_data
+from .vectors import with_vectors_as_numbers
 
 CHECKS: tuple[Callable[[ScoreTable], Iterable[Caution]], ...] = (
     thin_data,
@@ -22,4 +23,5 @@ CHECKS: tuple[Callable[[ScoreTable], Iterable[Caution]], ...] = (
 
 def check_scores(table: ScoreTable) -> tuple[Caution, ...]:
     """Return every caution that the table gives cause for."""
-    return tuple(caution for check in CHECKS for caution in check(table))
+    table, about_vectors = with_vectors_as_numbers(table)
+    return (*about_vectors, *(caution for check in CHECKS for caution in check(table)))

@@ -3,7 +3,9 @@
 The fitted encoders are in `serving.columns`, so an audit and a saved router encode with the same code.
 """
 
+import math
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,33 +13,62 @@ import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils.extmath import randomized_svd
 
+from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.examples import by_name
-from ...core.values import to_labels, to_numbers
-from ...serving.columns import CategoryColumn, CodeColumn, Column, NumberColumn, TextColumn
-from ...serving.text import TOKEN
+from ...core.values import refuse, to_labels, to_numbers
+from ...core.vectors import to_vectors, vector_length
+from ...serving import prompts
+from ...serving.columns import (
+    CategoryColumn,
+    CodeColumn,
+    Column,
+    LongVectorColumn,
+    PromptColumn,
+    RangedNumberColumn,
+    VectorColumn,
+)
 
 MOST_LEVELS = 200
 TEXT_DIMENSIONS = 64
 TEXT_VOCABULARY = 5000
+#: Longer vectors are projected on this many axes, since the policies' time grows with the square of the width.
+VECTOR_DIMENSIONS = 256
 #: A singular value (beside the largest) or a spread that is smaller than this is only rounding.
 _NEGLIGIBLE = 1e-8
-#: Text components are rounded to this many decimals, which keeps router files small.
-_STORED_DECIMALS = 5
+#: A number is far out once it passes the largest by this many lengths of the tail, or more if the tail is heavy.
+_TAILS_TO_FAR = 2.5
+_MOST_HEAVINESS = 100
 
 
-def number_column(values: "pd.Series[Any]") -> NumberColumn:
-    """Return the encoder that standardises these numbers."""
+def number_column(values: "pd.Series[Any]") -> RangedNumberColumn:
+    """Return the encoder that standardises these numbers, and knows their range."""
     numbers = to_numbers(values)
     present = numbers[~np.isnan(numbers)]
     if len(present) == 0:
         raise InputError(f"The column {values.name!r} is empty. Leave it out.")
-    return NumberColumn(
+    return RangedNumberColumn(
         name=str(values.name),
         centre=float(present.mean()),
         scale=float(present.std()) if np.ptp(present) > 0 else 1.0,
         flag_missing=len(present) < len(numbers),
+        far_below=-_far_above(-present, least_margin=np.ptp(present)),
+        low=float(present.min()),
+        high=float(present.max()),
+        far_above=_far_above(present, least_margin=np.ptp(present)),
     )
+
+
+def _far_above(values: Floats, *, least_margin: float) -> float:
+    """Return a limit that further draws from the population of `values` (n,) hardly ever pass.
+
+    For normal values it is about 13 standard deviations above the mean.
+    """
+    median, shoulder, largest = np.quantile(values, [0.5, 0.9, 1])
+    heaviness = _MOST_HEAVINESS
+    if shoulder > median:
+        heaviness = min((largest - median) / (shoulder - median), _MOST_HEAVINESS)
+    return float(largest + max(_TAILS_TO_FAR * heaviness * (largest - shoulder), least_margin))
 
 
 def code_column(values: "pd.Series[Any]") -> CodeColumn:
@@ -52,27 +83,71 @@ def category_column(values: "pd.Series[Any]") -> CategoryColumn:
     return CategoryColumn(name=str(values.name), levels=tuple(levels[np.sort(most_common)]))
 
 
-def text_column(values: "pd.Series[Any]") -> TextColumn:
-    """Return the encoder that projects TF-IDF on its leading singular vectors, each scaled to unit spread."""
-    vectoriser = TfidfVectorizer(token_pattern=TOKEN.pattern, sublinear_tf=True, min_df=2, max_features=TEXT_VOCABULARY)
+def text_column(values: "pd.Series[Any]") -> PromptColumn:
+    """Return the encoder that projects TF-IDF on its leading singular vectors, and measures each text's shape.
+
+    The projections share one scale, so that a policy gives most weight to the ways in which texts differ most.
+    """
+    texts = to_labels(values)
+    vectoriser = TfidfVectorizer(analyzer=prompts.terms, sublinear_tf=True, min_df=2, max_features=TEXT_VOCABULARY)
     try:
-        weights = vectoriser.fit_transform(to_labels(values))
+        weights = vectoriser.fit_transform(texts)
     except ValueError as error:
         raise InputError(
             f"No word of the text column {values.name!r} appears in two rows, so nothing can be learned "
             "from it. Name the column that holds the prompts."
         ) from error
-    _, singular_values, axes = randomized_svd(weights, min(TEXT_DIMENSIONS, *weights.shape), random_state=0)
-    components = axes[singular_values > _NEGLIGIBLE * singular_values[0]].T
-    spread = (weights @ components).std(axis=0)
-    components = (components / np.where(spread > _NEGLIGIBLE, spread, 1)).round(_STORED_DECIMALS)
-    return TextColumn(
+    axes = _leading_axes(weights, TEXT_DIMENSIONS)
+    components = _packable(axes.T / _common_spread(weights @ axes.T))
+    shapes = np.array([prompts.shape(text) for text in texts])
+    return PromptColumn(
         name=str(values.name),
         terms=tuple(vectoriser.get_feature_names_out()),
         idf=vectoriser.idf_,
-        components=np.ascontiguousarray(components),  # encoding fetches one term's row at a time
+        components=components,
         centre=(weights @ components).mean(axis=0),
+        shape_low=shapes.min(axis=0),
+        shape_high=shapes.max(axis=0),
+        shape_centre=shapes.mean(axis=0),
+        shape_scale=_spreads(shapes),
     )
+
+
+def vector_column(values: "pd.Series[Any]", length: int) -> VectorColumn:
+    """Return the encoder that standardises vectors of this length, and projects long ones on their leading axes."""
+    vectors = to_vectors(values.tolist(), length, partial(refuse, values))
+    vectors = vectors[~np.isnan(vectors[:, 0])]
+    centre = vectors.mean(axis=0)
+    scale = _spreads(vectors)
+    standard = (vectors - centre) / scale
+    far = _far_above(np.linalg.norm(standard, axis=1), least_margin=math.sqrt(length))
+    if length <= VECTOR_DIMENSIONS:
+        return VectorColumn(name=str(values.name), centre=centre, scale=scale, far=far)
+    axes = _leading_axes(standard, VECTOR_DIMENSIONS)
+    axes = _packable(axes / _common_spread(standard @ axes.T))
+    return LongVectorColumn(name=str(values.name), centre=centre, scale=scale, far=far, axes=axes)
+
+
+def _leading_axes(matrix: Any, most: int) -> Floats:
+    """Return up to `most` right singular vectors (axes, d) of a dense or sparse matrix (n, d)."""
+    _, singular_values, axes = randomized_svd(matrix, min(most, *matrix.shape), random_state=0)
+    return np.asarray(axes[singular_values > _NEGLIGIBLE * singular_values[0]])
+
+
+def _spreads(matrix: Floats) -> Floats:
+    """Return each column's standard deviation (d,), or 1 for a constant column."""
+    return np.where(np.ptp(matrix, axis=0) > 0, matrix.std(axis=0), 1.0)
+
+
+def _common_spread(matrix: Floats) -> float:
+    """Return the root of the columns' mean variance, or 1 if they are all constant."""
+    spread = math.sqrt(matrix.var(axis=0).mean())
+    return spread if spread > _NEGLIGIBLE else 1.0
+
+
+def _packable(table: Floats) -> Floats:
+    """Return the table rounded to single precision, as a file holds it, and laid out to be read a row at a time."""
+    return np.ascontiguousarray(table.astype(np.float32), dtype=np.float64)
 
 
 def fit_columns(features: pd.DataFrame, text: Collection[str] = ()) -> tuple[Column, ...]:
@@ -83,6 +158,8 @@ def fit_columns(features: pd.DataFrame, text: Collection[str] = ()) -> tuple[Col
             columns.append(text_column(features[name]))
         elif pd.api.types.is_numeric_dtype(features[name]):
             columns.append(number_column(features[name]))
+        elif length := vector_length(to_labels(features[name])):
+            columns.append(vector_column(features[name], length))
         else:
             columns.append(category_column(features[name]))
     return tuple(columns)

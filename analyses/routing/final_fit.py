@@ -1,55 +1,82 @@
-"""Fitting the model and the cutoff that a chosen router is deployed with."""
+"""Fitting the model and the cutoff that a chosen router is deployed with, and what it should do on new rows."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.scores import ScoreTable
-from ...serving.columns import TextColumn, encode
+from ...serving.audited import Audited
+from ...serving.columns import encode
 from ...serving.cutoff import Cutoff, cutoff
 from ...serving.models import Model, Stored
 from ..features.encoders import fit_columns
+from ..features.expected import expectations, score_cuts
 from ..inference.folds import make_folds
 from ..policies.candidates import Candidate
 from .sequential_folds import FoldPolicies
 
-#: Above this many rows a text encoding fits new rows about as well as its own.
+#: Above this many rows a projection fits new rows about as well as its own.
 _SMALL_CORPUS = 5000
 _SHARES_TRIED = np.linspace(0, 1, 201)
 
 
-def final_fit(
-    candidate: Candidate, fit: FoldPolicies, table: ScoreTable, cap: float, seed: int
-) -> tuple[Model, Cutoff]:
-    """Return the model to deploy, and the cutoff at which it calls on at most the share `cap` of new rows.
+class FinalFit(NamedTuple):
+    """The parts of a learned router that depend on the rewards."""
+
+    model: Model
+    cutoff: Cutoff
+    audited: Audited
+
+
+def final_fit(candidate: Candidate, fit: FoldPolicies, table: ScoreTable, cap: float, seed: int) -> FinalFit:
+    """Return the model to deploy, with the cutoff at which it calls on at most the share `cap` of new rows.
 
     A user's learner may score the rows it trained on quite unlike new ones, which would break the budget. So
     it is deployed as its last fold policy, with the cutoff taken from rows that it has not seen.
     """
     last = fit.steps[-1]
-    if not isinstance(last.model, Stored):
-        return last.model, cutoff(last.unseen_scores, cap, only_helpful=True)
-    model = candidate.policy.fit(candidate.view.matrix, table.net_effects[:, 0])
-    reads_text = any(isinstance(column, TextColumn) for column in candidate.view.columns)
-    if reads_text and cap < 1 and len(table) <= _SMALL_CORPUS:
-        cap = _share_for_new_text(candidate, table, cap, seed)
-    return model, cutoff(model.score(candidate.view.matrix), cap, only_helpful=True)
+    model = last.model
+    scores = last.unseen_scores
+    new_shares = _SHARES_TRIED
+    if isinstance(model, Stored):
+        model = candidate.policy.fit(candidate.view.matrix, table.net_effects[:, 0])
+        scores = model.score(candidate.view.matrix)
+        if any(column.projects for column in candidate.view.columns) and len(table) <= _SMALL_CORPUS:
+            new_shares = _shares_of_new_rows(candidate, table, seed)
+
+    audited_share = cap
+    if cap < 1 and new_shares is not _SHARES_TRIED:
+        audited_share = float(np.interp(cap, new_shares, _SHARES_TRIED))
+    chosen = cutoff(scores, audited_share, only_helpful=True)
+    cuts, shares_above = score_cuts(scores)
+    audited = expectations(
+        table,
+        candidate.view.columns,
+        budget=cap,
+        call_share=float(np.interp(chosen.calls(scores).mean(), _SHARES_TRIED, new_shares)),
+        cuts=cuts,
+        shares_above=np.interp(shares_above, _SHARES_TRIED, new_shares),
+    )
+    return FinalFit(model, chosen, audited)
 
 
-def _share_for_new_text(candidate: Candidate, table: ScoreTable, cap: float, seed: int) -> float:
-    """Return the share of the audited rows to call on, so that `cap` of new rows are.
+def _shares_of_new_rows(candidate: Candidate, table: ScoreTable, seed: int) -> Floats:
+    """Return the share of new rows that pass a cutoff, for each share of the audited rows in `_SHARES_TRIED`.
 
-    Text that the SVD has not seen projects with less spread, and fewer such rows pass a cutoff. Refitting the
+    Rows that the SVD has not seen project with less spread, and fewer such rows pass a high cutoff. Refitting the
     encoding on five folds measures by how much.
     """
     net = table.net_effects[:, 0]
     folds = make_folds(len(table), table.group_codes(), count=5, seed=seed)
-    reached = np.zeros(len(_SHARES_TRIED))
+    passed = np.zeros(len(_SHARES_TRIED))
     for fold in range(folds.count):
         held = folds.labels == fold
         try:
             matrix = encode(fit_columns(table.features[~held], table.text), table.features)
         except InputError:  # a column that is all but empty cannot be encoded from a part of the rows
-            return cap
+            return _SHARES_TRIED
         scores = candidate.policy.fit(matrix[~held], net[~held]).score(matrix)
-        reached += [cutoff(scores[~held], share).calls(scores[held]).sum() / len(table) for share in _SHARES_TRIED]
-    return float(np.interp(cap, reached, _SHARES_TRIED))
+        passed += [cutoff(scores[~held], share).calls(scores[held]).sum() for share in _SHARES_TRIED]
+    return passed / len(table)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ...analyses.features.expected import expectations
 from ...analyses.routing.final_fit import final_fit
 from ...core.records import Provenance
 from ...core.scores import ScoreTable
@@ -19,8 +20,9 @@ def router_to_deploy(
     about = {"policy": verdict.policy or GATE, "verdict": str(verdict), "provenance": provenance.to_dict()}
     if verdict.action == "route":
         chosen = next(each for each in passed if each.candidate.name == verdict.policy)
-        model, cutoff = final_fit(chosen.candidate, chosen.fit, table, evidence.cap, settings.seed)
-        return LearnedRouter(about, settings.id, chosen.candidate.view.columns, model, cutoff)
+        model, cutoff, audited = final_fit(chosen.candidate, chosen.fit, table, evidence.cap, settings.seed)
+        return LearnedRouter(about, settings.id, chosen.candidate.view.columns, model, cutoff, audited=audited)
     if verdict.action == "gate" and settings.gate_rule is not None and evidence.gate is not None:
-        return GateRouter(about, settings.id, settings.gate_rule, evidence.gate.kept)
+        audited = expectations(table, (), budget=settings.budget or 1.0, call_share=evidence.gate.share)
+        return GateRouter(about, settings.id, settings.gate_rule, evidence.gate.kept, audited=audited)
     return None
