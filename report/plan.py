@@ -10,9 +10,10 @@ import numpy as np
 
 from ..core.wording import count, money, number
 from ..studies.planning.result import Curve, Design, ReaderPlan, StudyPlan
-from .document import Block, Callout, Note, Picture, Table
+from .document import Block, Picture, Table
 from .provenance import provenance_blocks
 from .style import GREY, PALETTE, canvas, literal, tidy
+from .verdict import verdict_blocks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,9 +22,7 @@ if TYPE_CHECKING:
 
 def plan_blocks(plan: StudyPlan) -> Iterator[Block]:
     """Yield the report: the answer, its warnings, any designs that were compared, and the curves."""
-    yield Callout(plan.summary, plan.details)
-    for text in plan.warnings:
-        yield Note(text, warning=True)
+    yield from verdict_blocks(plan.summary, plan.details, plan.warnings, plan.cautions)
     if isinstance(plan, ReaderPlan) and len(plan.designs) > 1:
         rows = [_design_row(design) for design in plan.designs]
         yield Table(rows, ("Readers", "Queries", "Stability", "Power", "Calls", "Cost"))

@@ -34,6 +34,36 @@ def test_each_unknown_agrees_with_statsmodels(snr, alpha, power):
     assert reference.power(found, 40, alpha) == pytest.approx(power)
 
 
+def t_test_power(snr, n, alpha):
+    """By integrating over the sample's variance, with no noncentral distribution."""
+    critical = stats.t.isf(alpha / 2, n - 1)
+    sds = np.sqrt(stats.chi2.ppf((np.arange(100_000) + 0.5) / 100_000, n - 1) / (n - 1))
+    return np.mean(stats.norm.sf(critical * sds - snr * n**0.5) + stats.norm.cdf(-critical * sds - snr * n**0.5))
+
+
+@pytest.mark.parametrize(("snr", "alpha"), [(0.1, 1e-20), (0.1, 1e-16), (3, 1e-20), (1000, 1e-10), (0.1, 1e-100)])
+def test_an_extreme_error_rate_or_effect_gets_the_least_size_that_has_the_power(snr, alpha):
+    plan = snrfloor.plan_mean(snr, alpha=alpha)
+    assert t_test_power(snr, plan.n - 1, alpha) < 0.8 <= t_test_power(snr, plan.n, alpha)
+    assert plan.power == pytest.approx(t_test_power(snr, plan.n, alpha), abs=1e-4)
+
+
+@pytest.mark.parametrize(("n", "alpha"), [(2, 1e-6), (5, 1e-20), (1000, 1e-20)])
+def test_the_smallest_effect_at_an_extreme_error_rate_has_the_power(n, alpha):
+    assert t_test_power(snrfloor.plan_mean(n=n, alpha=alpha).effect, n, alpha) == pytest.approx(0.8, abs=1e-4)
+    assert t_test_power(snrfloor.floor(n, alpha, exact=True), n, alpha) == pytest.approx(0.8, abs=1e-4)
+
+
+def test_a_search_that_does_not_settle_claims_only_what_it_measured():
+    def measure(n, attempt):
+        """Rough points promise the target early, and precise ones never get past 60%."""
+        value = min(n / 200, 0.99) if attempt == 0 else 0.6
+        return Simulated.count(round(2400 * value), 2400)
+
+    found = search(measure, 0.8, 100, size_axis(30, 10**6))
+    assert (found.settled, found.reached(0.8), found.points[found.x]) == (False, 0.6, found.last)
+
+
 def test_the_papers_snr_with_a_price(cli):
     plan = cli("plan", "mean", "--snr", 0.048, "--price", 0.002, "--out", "out", "--json").json
     assert (plan["closed_form"], plan["n"], plan["calls"]) == (3407, 3409, 3409)
@@ -174,6 +204,8 @@ def test_a_reader_pilot_of_interchangeable_readers_fixes_no_size(cli):
         ("mean", {"snr": 0.1, "group_size": 5}, "both --group-size and --group-correlation"),
         ("mean", {"snr": 0.1, "power": 0.01}, "above alpha"),
         ("mean", {"snr": 0.1, "base": "a"}, "Pass --pilot"),
+        ("mean", {"snr": 0.1, "lower_is_better": True}, "--lower-is-better is about a pilot"),
+        ("mean", {"n": 2, "alpha": 1e-300}, "Raise --n"),
         ("mean", {"pilot": pd.DataFrame({"delta": [1, 2, 3]})}, "at least 10"),
         ("routing", {"heterogeneity": 0.1, "n": 10}, "at least 30"),
         ("routing", {"heterogeneity": 0.1, "world": "ramdocs"}, "another kind of world"),

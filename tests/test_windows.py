@@ -11,6 +11,7 @@ import pytest
 from snrfloor import InputError
 from snrfloor.adapters.recsys import rees46
 from snrfloor.adapters.recsys.amazon import read_amazon
+from snrfloor.adapters.recsys.clustered import cluster_hypotheses
 from snrfloor.adapters.recsys.cohort import Cohort
 from snrfloor.adapters.recsys.encoders import lsa
 from snrfloor.adapters.recsys.interactions import read_interactions
@@ -176,6 +177,15 @@ def test_changing_later_reviews_changes_no_feature_of_an_earlier_window(tmp_path
     slates = [tuple(row) for row in other.slate]
     same = [slates.index(tuple(row)) for row in one.slate]
     assert features_of(one, slice(None)) == pytest.approx(features_of(other, same), abs=1e-9)
+
+
+def test_the_last_bits_of_the_vectors_break_no_tie_between_clusters(tmp_path, rng):
+    windows = windows_of(read_amazon, logs.write_amazon(tmp_path / "a", logs.reviews(40), 2014))
+    titles = windows.items["text"].tolist()
+    vectors = lsa(titles)(titles)
+    exact = cluster_hypotheses(windows, vectors, 50)
+    jittered = cluster_hypotheses(windows, vectors + 1e-15 * rng.normal(size=vectors.shape), 50)
+    assert jittered.texts.tolist() == exact.texts.tolist()
 
 
 def test_reviews_of_the_targets_own_day_are_neither_history_nor_negatives(tmp_path):

@@ -6,6 +6,7 @@ to show that it adds anything.
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import pdist
 
 from ...core.arrays import Floats, Ints
 from ...core.windows import FACETS, Hypotheses, Windows
@@ -13,6 +14,8 @@ from .prompts import FALLBACK, STRONG_ABOVE, WEAK_BELOW, strength
 
 #: Titles in one hypothesis.
 _TITLES = 3
+#: Distances that agree to this many decimals are equal.
+_DECIMALS = 9
 #: The most confidence that a weak window gets, a step under what the boundary rule allows.
 _WEAK_CEILING = WEAK_BELOW - 0.05
 
@@ -22,16 +25,27 @@ def _clusters(vectors: Floats, most: int) -> list[Ints]:
 
     Each lists its rows from the most central.
     """
-    if len(vectors) == 1:
-        return [np.array([0])]
-    labels = fcluster(linkage(vectors, "ward"), most, "maxclust")
+    labels = _ward_labels(vectors, most)
     clusters = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     clusters.sort(key=lambda rows: (len(rows), rows[-1]), reverse=True)
     return [rows[_most_central_first(vectors[rows])] for rows in clusters]
 
 
+def _ward_labels(vectors: Floats, most: int) -> Ints:
+    """Return each row's cluster (events,), from cutting Ward's tree at the least height that leaves at most `most`.
+
+    Titles are often equally far apart. Distances are rounded, so that the last bits of the vectors, which differ
+    between machines and even between runs, cannot break those ties.
+    """
+    if len(vectors) <= most:
+        return np.arange(len(vectors))
+    tree = linkage(pdist(vectors).round(_DECIMALS), "ward")
+    heights = tree[:, 2]
+    return np.asarray(fcluster(tree, heights[-most], "distance"))  # "maxclust" differs between SciPy's releases
+
+
 def _most_central_first(vectors: Floats) -> Ints:
-    closeness = (vectors @ vectors.mean(axis=0)).round(9)  # rounded, so that equal titles tie
+    closeness = (vectors @ vectors.mean(axis=0)).round(_DECIMALS)  # rounded, so that equal titles tie
     return np.argsort(-closeness, kind="stable")
 
 

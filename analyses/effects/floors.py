@@ -3,9 +3,14 @@
 import math
 from collections.abc import Callable
 
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 from ...core.errors import check_levels, check_number, check_whole
+
+#: A search for a root gives up beyond this, where its square would soon overflow.
+_FURTHEST = 1e150
+#: Above this the noncentral F is slow, and the spread of its numerator no longer matters.
+_MOST_NONCENTRALITY = 1e5
 
 
 def floor_constant(alpha: float, power: float) -> float:
@@ -15,11 +20,14 @@ def floor_constant(alpha: float, power: float) -> float:
 
 
 def solve_rising(function: Callable[[float], float], target: float, low: float = 0.0) -> float:
-    """Return where a rising function reaches `target`, or `low` if it starts at or above it."""
+    """Return where a rising function reaches `target`: `low` if it starts there or above, and infinity if never."""
     if function(low) >= target:
         return low
     high = low + 1
     while function(high) < target:
+        if high > _FURTHEST:
+            return math.inf
+        low = high
         high *= 2
     return float(optimize.brentq(lambda x: function(x) - target, low, high, xtol=1e-12))
 
@@ -28,7 +36,23 @@ def f_power(noncentrality: float, contrasts: int, residual: float, alpha: float)
     """Return the power of the F test. With one contrast this is the two-sided t test."""
     if noncentrality == 0:
         return alpha
-    return float(stats.ncf.sf(stats.f.isf(alpha, contrasts, residual), contrasts, residual, noncentrality))
+    critical = _f_critical(contrasts, residual, alpha)
+    if noncentrality > _MOST_NONCENTRALITY:
+        mean_numerator = (noncentrality + contrasts) / contrasts
+        return float(stats.chi2.cdf(residual * mean_numerator / critical, residual))
+    return float(stats.ncf.sf(critical, contrasts, residual, noncentrality))
+
+
+def _f_critical(contrasts: int, residual: float, alpha: float) -> float:
+    """Return the value that F exceeds with chance `alpha`.
+
+    SciPy's `f.isf` works from 1 - alpha, so it is infinite below 1e-16. The beta quantiles keep their precision.
+    """
+    explained = float(special.betainccinv(contrasts / 2, residual / 2, alpha))
+    unexplained = float(special.betaincinv(residual / 2, contrasts / 2, alpha))
+    if unexplained == 0:
+        return math.inf
+    return (explained / contrasts) / (unexplained / residual)
 
 
 def floor(n: float, alpha: float = 0.05, power: float = 0.8, *, exact: bool = False) -> float:

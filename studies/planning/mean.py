@@ -11,7 +11,7 @@ from ...core.progress import showing
 from ...core.records import Provenance, version
 from ...core.settings import takes_settings
 from .mean_power import MeanTest
-from .mean_setup import MeanSetup, mean_setup
+from .mean_setup import MeanSetup, mean_setup, with_repeats_weighed
 from .pilots import range_sentence, resting_on_pilot, with_pilot_range
 from .question import Question, power_text
 from .result import Curve, MeanPlan
@@ -50,7 +50,7 @@ def run_mean_plan(settings: MeanPlanSettings) -> MeanPlan:
     if pilot is not None and rests_on_pilot:
         snr = pilot.seen.snr
     question = Question.of(settings, snr, "--snr (or --effect)")
-    plan = _solve(settings, setup, question)
+    plan = _solve(settings, with_repeats_weighed(setup, question), question)
 
     if pilot is not None and rests_on_pilot:
         seen = pilot.effect_range(setup.test, question)
@@ -83,6 +83,8 @@ def _solve(settings: MeanPlanSettings, setup: MeanSetup, question: Question) -> 
     if question.n is not None and question.n < 2 * test.group_size:
         raise InputError(f"{question.n:,} rows make fewer than two groups of this size. Raise --n.")
     answer = test.answer(question)
+    if question.solved_for == "effect" and math.isinf(answer):
+        raise InputError(f"At alpha {question.alpha:g}, {question.n:,} rows detect no effect at all. Raise --n.")
     closed_form = test.normal_answer(question)
     snr = answer if question.solved_for == "effect" else question.given_effect
     n = question.n
@@ -152,6 +154,9 @@ def _with_simulation(plan: MeanPlan, settings: MeanPlanSettings, setup: MeanSetu
     too_many_alarms = found.false_alarms.value > 1.2 * settings.alpha + 3 * found.false_alarms.se
     if weak or too_many_alarms:
         plan = replace(plan, warnings=(*plan.warnings, _FALLS_SHORT.message), cautions=(*plan.cautions, _FALLS_SHORT))
+    if weak:
+        shortfall = f"But with {found.noise} noise, simulation reaches only {power_text(found.power.value)}."
+        plan = replace(plan, summary=f"{plan.summary} {shortfall}")
     return replace(
         plan,
         details=(*plan.details, sentence),

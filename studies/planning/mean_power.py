@@ -27,7 +27,7 @@ class MeanTest:
     group_size: float = 1.0
 
     def answer(self, question: Question) -> float:
-        """Return the size, SNR or power that the question leaves out. A size out of reach is infinite."""
+        """Return the size, SNR or power that the question leaves out. What is out of reach is infinite."""
         if question.solved_for == "n":
             return self._rows(question.given_effect, question.given_power)
         if question.solved_for == "effect":
@@ -45,9 +45,9 @@ class MeanTest:
     def power(self, n: float, snr: float) -> float:
         """Return the chance that `n` rows detect a mean of `snr` standard deviations."""
         groups = n / self.group_size
-        noncentrality = n * snr**2 / self.design_effect
-        if groups > 1e6 or noncentrality > 1e5:  # the two agree here, and the noncentral F is slow
+        if groups > 1e6:  # the two agree here, and the noncentral F is slow
             return self._normal_power(n, snr)
+        noncentrality = n * snr**2 / self.design_effect
         return f_power(noncentrality, 1, max(groups - 1, 1), self.alpha)
 
     def _normal_power(self, n: float, snr: float) -> float:

@@ -7,17 +7,19 @@ import numpy as np
 from scipy import stats
 
 from ...analyses.effects.mean import MeanEffect, mean_effect
-from ...analyses.inference.intervals import FEW_GROUPS, effective_groups, few_changed, mean_interval
-from ...core.cautions import Caution
+from ...analyses.inference.intervals import FEW_GROUPS, effective_groups, mean_interval
+from ...core.arrays import Ints
+from ...core.cautions import Caution, SuspectedGroups
 from ...core.errors import InputError
 from ...core.rewards import RewardTable
 from .mean_power import MeanTest
 from .pilots import PilotNotes, read_reward_pilot
-from .question import Question
+from .question import Question, power_text
 from .result import PilotRange
 from .settings import MeanPlanSettings
 
-_THIN_PILOT = "The pilot has few independent rows that changed, so even its ranges are rough."
+#: Repeats that raise the design effect by less than this factor leave the plan about as it is.
+_MINOR_RATIO = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,13 +95,41 @@ def _from_pilot(settings: MeanPlanSettings) -> MeanSetup:
     table = replace(table, delta=settings.net(table.delta))
     groups = table.group_codes()
     seen = mean_effect(table.delta, groups, alpha=settings.alpha)
-    units = len(table) if groups is None else effective_groups(groups)
-    if units < FEW_GROUPS:
-        notes = notes.adding(Caution("small_sample" if groups is None else "few_groups", _THIN_PILOT))
-    elif few_changed(table.delta, groups) is not None:
-        notes = notes.adding(Caution("few_changes", _THIN_PILOT))
-    test = MeanTest(settings.alpha, design_effect=max(seen.design_effect, 1), group_size=len(table) / units)
+    if groups is None and len(table) < FEW_GROUPS:
+        notes = notes.adding(Caution("small_sample", "The pilot has so few rows that even its ranges are rough."))
+    test = _pilots_test(seen, groups, settings.alpha)
     return MeanSetup(test=test, sd=seen.sd, pilot=MeanPilot(table, seen), notes=notes)
+
+
+def _pilots_test(seen: MeanEffect, groups: Ints | None, alpha: float) -> MeanTest:
+    """Return the test of rows that come in groups like the pilot's `groups` (n,)."""
+    group_size = 1.0 if groups is None else len(groups) / effective_groups(groups)
+    return MeanTest(alpha, design_effect=max(seen.design_effect, 1), group_size=group_size)
+
+
+def with_repeats_weighed(setup: MeanSetup, question: Question) -> MeanSetup:
+    """Return the setup with each caution about a pilot's repeats saying what they do to the question's answer."""
+    notes = setup.notes
+    for caution in setup.notes.cautions:
+        if setup.pilot is None or not isinstance(caution, SuspectedGroups) or caution.groups.max() == 0:
+            continue
+        seen = mean_effect(setup.pilot.table.delta, caution.groups, alpha=question.alpha)
+        test = _pilots_test(seen, caution.groups, question.alpha)
+        ratio = test.design_effect / setup.test.design_effect
+        minor = ratio < _MINOR_RATIO and effective_groups(caution.groups) >= FEW_GROUPS
+        sentence = f"Counted as groups, they {_answer_phrase(test.answer(question), question)}."
+        notes = notes.reworded(caution, replace(caution, message=f"{caution.message} {sentence}", minor=minor))
+    return replace(setup, notes=notes)
+
+
+def _answer_phrase(answer: float, question: Question) -> str:
+    if question.solved_for == "power":
+        return f"leave a power of {power_text(answer)}"
+    if math.isinf(answer):
+        return "put the plan out of reach"
+    if question.solved_for == "effect":
+        return f"put the smallest SNR at {answer:.3g}"
+    return f"put the size at {answer:,.0f} examples"
 
 
 def _variance_factors(table: RewardTable, alpha: float) -> tuple[float, float]:

@@ -7,6 +7,7 @@ from typing import TypeVar
 from ...adapters.rewards.columns import RewardColumns
 from ...adapters.rewards.load import load_rewards
 from ...adapters.tables.files import read
+from ...analyses.checks.stage import check_scores
 from ...core.cautions import Caution, messages
 from ...core.errors import InputError
 from ...core.records import Source
@@ -31,6 +32,14 @@ class PilotNotes:
         """Return the notes with more cautions, and their messages among the warnings."""
         return replace(self, warnings=self.warnings + messages(cautions), cautions=self.cautions + cautions)
 
+    def reworded(self, old: Caution, new: Caution) -> "PilotNotes":
+        """Return the notes with one caution, and its message among the warnings, replaced by another."""
+        return replace(
+            self,
+            warnings=tuple(new.message if text == old.message else text for text in self.warnings),
+            cautions=tuple(new if caution is old else caution for caution in self.cautions),
+        )
+
 
 def holds_readers(path: str, encoding: str | None) -> bool:
     """Return whether a file has the columns reader and query, as a reader study's pilot does."""
@@ -39,7 +48,10 @@ def holds_readers(path: str, encoding: str | None) -> bool:
 
 
 def read_reward_pilot(settings: RewardPlanSettings) -> tuple[RewardTable, PilotNotes]:
-    """Return the pilot's rows, in an order fixed by their content. A pilot that can show no noise is refused."""
+    """Return the pilot's rows, in an order fixed by their content, with the cautions that an audit would give.
+
+    A pilot that can show no noise is refused.
+    """
     loaded = load_rewards(settings.pilot, _reward_columns(settings), command="snrfloor plan --pilot")
     table = loaded.table
     units = len(table) if table.groups is None else len(set(table.groups))
@@ -50,7 +62,10 @@ def read_reward_pilot(settings: RewardPlanSettings) -> tuple[RewardTable, PilotN
         )
     if table.delta.std() <= 1e-12 * abs(table.delta).max():
         raise InputError("The pilot's effect is the same on every row, so it shows no noise. Collect more rows.")
-    return table.sorted(), PilotNotes(sources=loaded.sources, warnings=loaded.warnings, cautions=loaded.cautions)
+    scores = loaded.scores()
+    order = scores.order()
+    notes = PilotNotes(sources=loaded.sources, warnings=loaded.warnings, cautions=loaded.cautions)
+    return table.take(order), notes.adding(*check_scores(scores.take(order)))
 
 
 def _reward_columns(settings: RewardPlanSettings) -> RewardColumns:

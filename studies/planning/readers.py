@@ -118,7 +118,7 @@ def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: Question) ->
         power = one_study.value
         power_se = one_study.se
     else:
-        power = simulated.last.value if question.power is None else question.power
+        power = simulated.reached(question.power)
         power_se = simulated.last.se
 
     if math.isfinite(setup.size_factor):
@@ -183,7 +183,9 @@ def _summary(panel: _Panel, goal: Goal, question: Question) -> str:
     found = panel.found
     if not found.points:
         return ""
-    wanted = goal.phrase(found.last.value if question.power is None else question.power)
+    if goal.on_average:
+        goal = replace(goal, level=round(found.reached(goal.level), 3))
+    wanted = goal.phrase(found.reached(question.power))
     if found.x is None:
         limit = f"{max(found.points):,.0f} queries" if question.solved_for == "n" else "full stability"
         reached = f"{found.last.value:.2f}" if goal.on_average else found.last.percent()

@@ -1,11 +1,11 @@
 """The records that study plans return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from ...analyses.inference.monte_carlo import Simulated
-from ...core.cautions import Caution
+from ...core.cautions import Caution, in_doubt
 from ...core.records import Provenance, Record
 
 SCHEMA_VERSION = 1
@@ -53,6 +53,7 @@ class StudyPlan(Record):
         power_se, answer_range: the Monte Carlo error of the power, and the 95% range that it gives the answer.
         cost: `calls` times the price, if one was given.
         cautions: signs that the answer may not hold. `warnings` has their messages, and remarks on what was run.
+        in_doubt: whether one of the cautions could make the answer far from right.
     """
 
     schema_version: int = SCHEMA_VERSION
@@ -71,8 +72,12 @@ class StudyPlan(Record):
     details: tuple[str, ...]
     warnings: tuple[str, ...]
     cautions: tuple[Caution, ...]
+    in_doubt: bool = field(init=False)
     curves: tuple[Curve, ...]
     provenance: Provenance
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "in_doubt", in_doubt(self.cautions))
 
     def to_frame(self) -> pd.DataFrame:
         """Return one row per point of each curve."""

@@ -146,7 +146,7 @@ def _with_answer(plan: RoutingPlan, setup: RoutingSetup, question: Question, fou
     if n is None and found.x is not None:
         n = int(found.x)
     heterogeneity = found.x if question.solved_for == "effect" else question.effect
-    power = found.last.value if question.power is None else question.power
+    power = found.reached(question.power)
     tester = "a default audit" if plan.policy == "all" else plan.policy
     axis = "heterogeneity" if question.solved_for == "effect" else "examples"
 
@@ -179,7 +179,7 @@ def _with_answer(plan: RoutingPlan, setup: RoutingSetup, question: Question, fou
 
 def _with_capture(plan: RoutingPlan, found: Found, share: float, budget: float) -> RoutingPlan:
     """Return the plan with the size at which the policy captures `share` of the best gain."""
-    goal = f"{share:.0%} of the best possible gain"
+    goal = f"{found.reached(share):.0%} of the best possible gain"
     if found.x is None:
         n = None
         sentence = (

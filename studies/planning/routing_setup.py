@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, field, replace
 
-from ...analyses.checks.stage import check_scores
 from ...analyses.inference.intervals import effective_groups
 from ...analyses.policies.views import Views
 from ...analyses.routing.allowance import as_heterogeneity, signal_size, span
@@ -126,7 +125,6 @@ def _from_pilot(settings: RoutingPlanSettings) -> RoutingSetup:
     sizes = signal_size(basis, table.delta, groups, settings.alpha / 2)
     estimate, high, low = (as_heterogeneity(size, table.delta) for size in sizes)
 
-    notes = notes.adding(*check_scores(table.to_scores()))
     enough_rows = _ROWS_PER_DIRECTION * directions
     if len(table) < max(100, enough_rows):
         message = "The pilot has few rows for its features. New rows will vary more, so expect to need more."

@@ -13,7 +13,7 @@ from .result import Curve
 #: `measure(x, attempt)`. Attempt `ROUGH` takes few trials. Each later one is precise, and independent of the others.
 Measure = Callable[[float, int], Simulated]
 ROUGH = 0
-UNSETTLED = "The search did not settle, so the answer is rough. Raise --trials."
+UNSETTLED = "The search did not settle on the target, so the answer is the last one that it tried. Raise --trials."
 _PRECISE_ATTEMPTS = 3
 #: A flatter slope, in probits per log unit, would send a correction too far.
 _LEAST_SLOPE = 0.05
@@ -32,7 +32,7 @@ class Found:
         x_range: the 95% range of `x` from Monte Carlo error.
         last: the precise value near `x`, or without one, the value at the axis's upper limit.
         points: everything that was measured, by its place on the axis.
-        settled: whether the last measurement was close enough to the target.
+        settled: whether the last measurement was close enough to the target. If not, `x` is where that was taken.
     """
 
     x: float | None = None
@@ -40,6 +40,12 @@ class Found:
     last: Simulated
     points: dict[float, Simulated]
     settled: bool = True
+
+    def reached(self, target: float | None) -> float:
+        """Return the value that a plan may claim: the target, unless there is none or the search missed it."""
+        if target is None or not self.settled:
+            return self.last.value
+        return target
 
     def curve(self, label: str, axis: str, measure: str, target: float | None) -> Curve:
         """Return the measured points as a curve."""
@@ -136,9 +142,12 @@ def search(measure: Measure, target: float, start: float, axis: Axis) -> Found:
         miss = goal - float(probit(last.value))
         least_is_enough = x == axis.low and miss < 0
         settled = abs(miss) <= max(3 * error, _NEAR_ENOUGH) or least_is_enough
+        measured_at = x
         x = axis.snap(x * math.exp(np.clip(miss / slope, -log_step, log_step)))
         if settled:
             break
+    if not settled:
+        x = measured_at
     margin = math.exp(min(1.96 * error / slope, _MOST_MARGIN))
     x_range = (axis.snap(x / margin), axis.snap(x * margin))
     return Found(x=x, x_range=x_range, last=last, points=points, settled=settled)

@@ -14,6 +14,8 @@ MOST_EXAMPLES = 10**12
 MOST_HETEROGENEITY = 100
 LEAST_QUERIES = 8
 MOST_QUERIES = 5000
+#: Floating point holds little below this.
+_LEAST_ALPHA = 1e-300
 #: Simulation cannot tell a higher rate from certainty.
 _MOST_TARGET = 0.99
 GROUPS_TAKE_BOTH = "Groups take both --group-size and --group-correlation. A --pilot with --group measures them."
@@ -69,7 +71,8 @@ class RewardPlanSettings(RewardLayout, StudyPlanSettings):
         if self.pilot is None:
             for name in self._column_options():
                 if getattr(self, name):
-                    raise InputError(f"--{name} names a column of a pilot. Pass --pilot FILE, or leave it out.")
+                    flag = "--" + name.replace("_", "-")
+                    raise InputError(f"{flag} is about a pilot's columns. Pass --pilot FILE, or leave it out.")
         super().check()
         if self.n is not None:
             check_whole("n", self.n, 2, MOST_EXAMPLES)
@@ -98,6 +101,7 @@ class MeanPlanSettings(RewardPlanSettings):
     def check(self) -> None:
         super().check()
         check_number("alpha", self.alpha, 0, 1, strict=True)
+        check_number("alpha", self.alpha, _LEAST_ALPHA)
         self._check_effect()
         self._check_simulation()
         self._check_groups()
