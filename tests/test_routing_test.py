@@ -35,7 +35,8 @@ def test_statistic_matches_scikit_learn_and_pandas(features, noise, grouped):
     terms = by_fold["score"].transform(stats.zscore) * (delta - by_fold["delta"].transform("mean"))
     sums = terms.groupby(groups).sum() if grouped else terms
     ours = refit_statistics([prepare(snrfloor.Ridge(3), features, folds)], delta, folds, 9, 0)
-    assert ours[0, 0] == pytest.approx(sums.sum() / np.sqrt((sums**2).sum()), abs=1e-4)
+    t, skew = sums.sum() / np.sqrt((sums**2).sum()), (sums**3).sum() / (sums**2).sum() ** 1.5
+    assert ours[0, 0] == pytest.approx(((1 + skew * t / 3) ** 3 - 1) / skew + skew / 6, abs=1e-4)  # Hall (1992)
 
 
 @pytest.mark.parametrize("grouped", [False, True])

@@ -27,10 +27,11 @@ POLICIES: dict[str, Policy] = {
 #: How a default audit shares its error rate among the policies. Any other one, such as a heuristic, weighs 1.
 #: Ridge gets the most, since nearly any pattern has a linear part. The clusterings are near-copies of one another.
 WEIGHTS = {
-    "ridge": 20.0,
+    "ridge": 24.0,
     "kmeans-4": 0.5,
     "kmeans-8": 2.0,
-    "kmeans-16": 1.5,
+    "kmeans-16": 1.0,
+    "kmeans-32": 1.0,
     "kmeans-64": 0.5,
     "regimes": 4.0,
     "tree": 2.0,

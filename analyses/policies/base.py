@@ -2,11 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import jax
-import jax.numpy as jnp
 
 from ...core.arrays import Floats
 from ...serving.models import Model
@@ -70,16 +68,6 @@ class Direct(Protocol):
     def statistic(self, delta: jax.Array) -> jax.Array:
         """Return the statistic (batch,) of outcomes (folds, width, batch)."""
         ...
-
-
-@dataclass(frozen=True, eq=False)
-class FixedScores:
-    """The `Refit` of a rule that learns nothing: the same `scores` (folds, width, 1) for all outcomes."""
-
-    scores: jax.Array
-
-    def __call__(self, delta: jax.Array) -> jax.Array:
-        return jnp.broadcast_to(self.scores, delta.shape)
 
 
 def spread_or_one(values: Floats) -> float:

@@ -9,7 +9,7 @@ from ...core.arrays import Floats
 from ...core.errors import check_whole
 from ...serving.models import LinearModel
 from ..inference.folds import Folds
-from .base import FixedScores, Policy, Refit, spread_or_one
+from .base import Policy, Refit, spread_or_one
 from .views import View
 
 #: The least slope, in standard deviations of the effect. It keeps the order even where the rewards disagree with it.
@@ -50,4 +50,5 @@ class Heuristic(Policy):
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
         priority, _ = self._priority(features)
-        return FixedScores(jnp.asarray(folds.arrange(priority)[..., None], jnp.float32))
+        scores = jnp.asarray(folds.arrange(priority)[..., None], jnp.float32)
+        return lambda delta: jnp.broadcast_to(scores, delta.shape)

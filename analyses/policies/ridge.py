@@ -16,6 +16,7 @@ from ...core.arrays import Floats
 from ...core.errors import check_number
 from ...serving.models import LinearModel
 from ..inference.folds import Folds
+from ..inference.studentised import studentised
 from .base import ArrayModule, Policy, Refit
 from .views import View
 
@@ -226,6 +227,5 @@ class _RidgeRefit:
         standard_weights = fits.weights * jnp.where(spread > _NEGLIGIBLE, 1 / spread, 0)
         standard_scores = einsum("kmd,kdb->kmb", self.design[..., :-1], standard_weights)
         terms = standard_scores * (delta - fits.fold_sums / self.fold_rows[..., None])
-        variance = (terms**2).sum(axis=(0, 1))
         covariance = (standard_weights * fits.fold_moments).sum(axis=(0, 1))
-        return covariance / jnp.sqrt(jnp.maximum(variance, _NEGLIGIBLE))
+        return studentised(covariance, (terms**2).sum(axis=(0, 1)), (terms**3).sum(axis=(0, 1)))

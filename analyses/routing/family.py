@@ -32,7 +32,8 @@ class RoutingTest(Record):
     Attributes:
         p_value: for this policy alone.
         adjusted_p_value: allowing for every policy tested with it.
-        statistic: the studentised covariance of the effects with its held-out scores.
+        statistic: the studentised covariance of the effects with its held-out scores. The refit test corrects
+            it for skew.
         method: "permutation", "sign-flip" (grouped rows) or "sequential".
         null_distribution: the statistic on each null draw; empty for the sequential test.
     """

@@ -52,13 +52,10 @@ class PooledTest:
     def refit(self, deltas: Floats) -> tuple[Floats, list[Floats]]:
         """Return the same statistics, and each refitted policy's scores (folds, width, sets)."""
         outcomes = self._outcomes(deltas)
-        values = np.empty((len(self.refits), len(deltas)))
-        all_scores = []
-        for at, refit in enumerate(self.refits.values()):
-            scores = refit(outcomes)
-            values[at] = statistic_of_scores(refit, self.folds)(scores, outcomes)
-            all_scores.append(np.asarray(scores))
-        return values, all_scores
+        statistic = statistic_of_scores(self.folds)
+        scores = [refit(outcomes) for refit in self.refits.values()]
+        values = np.array([statistic(each, outcomes) for each in scores], dtype=np.float64)
+        return values.reshape(len(scores), len(deltas)), [np.asarray(each) for each in scores]
 
     def sequential(self, deltas: Floats) -> Floats:
         """Return the p-values (other policies, sets) of the policies that are not refitted."""

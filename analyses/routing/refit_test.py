@@ -10,7 +10,8 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ..inference.folds import Folds
-from ..policies.base import Batched, Direct, FixedScores, Policy, Refit
+from ..inference.studentised import studentised
+from ..policies.base import Batched, Direct, Policy, Refit
 from .null_draws import batch_size, kept_orders, orders_are_kept, padded_standard, permuted, resampled
 
 #: Scores that vary less than this within a fold are constant, but for single precision's rounding.
@@ -62,30 +63,25 @@ def statistic_of_refit(refit: Refit, folds: Folds) -> Callable[[jax.Array], jax.
     """Return a function from outcomes (folds, width, batch) straight to their statistics (batch,)."""
     if isinstance(refit, Direct) and folds.groups is None:
         return refit.statistic
-    statistic = statistic_of_scores(refit, folds)
+    statistic = statistic_of_scores(folds)
     return lambda outcomes: statistic(refit(outcomes), outcomes)
 
 
-def statistic_of_scores(refit: Refit, folds: Folds) -> Callable[[jax.Array, jax.Array], jax.Array]:
-    """Return a function from the refit's scores and the outcomes, both (folds, width, batch), to statistics (batch,).
-
-    A fixed rule may single out the noisiest rows, and then its statistic takes on their skew, which no shuffle
-    reproduces. So it is corrected for skew. A learner's scores change with the noise, and need no correction.
-    """
-    fixed = isinstance(refit, FixedScores)
+def statistic_of_scores(folds: Folds) -> Callable[[jax.Array, jax.Array], jax.Array]:
+    """Return a function from scores and outcomes, both (folds, width, batch), to their statistics (batch,)."""
     mask = jnp.asarray(folds.mask)
     if folds.groups is None:
-        return partial(_studentised_covariance, fixed, 0, mask, None)
+        return partial(_studentised_covariance, 0, mask, None)
     groups = jnp.asarray(folds.arrange(folds.groups).ravel(), jnp.int32)
     group_count = folds.padded(int(folds.groups.max()) + 1)
-    return partial(_studentised_covariance, fixed, group_count, mask, groups)
+    return partial(_studentised_covariance, group_count, mask, groups)
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@partial(jax.jit, static_argnums=0)
 def _studentised_covariance(
-    correct_skew: bool, group_count: int, mask: jax.Array, groups: jax.Array | None, scores: jax.Array, delta: jax.Array
+    group_count: int, mask: jax.Array, groups: jax.Array | None, scores: jax.Array, delta: jax.Array
 ) -> jax.Array:
-    """Return (batch,) the sum of effects times scores, both centred by fold, over the root of its squared terms.
+    """Return (batch,) the `studentised` sum of effects times scores, both centred by fold.
 
     Scores are scaled within each fold, and terms are summed within each group. Means and sums are written as
     products, which XLA's CPU backend does faster.
@@ -105,16 +101,7 @@ def _studentised_covariance(
     terms = terms.reshape(-1, terms.shape[-1])
     if groups is not None:
         terms = jax.ops.segment_sum(terms, groups, num_segments=group_count)
-    root_of_squares = jnp.sqrt(jnp.maximum(total(terms**2), _LEAST_SPREAD))
-    statistic = total(terms) / root_of_squares
-    if correct_skew:
-        return _without_skew(statistic, skew=total(terms**3) / root_of_squares**3)
-    return statistic
-
-
-def _without_skew(t: jax.Array, skew: jax.Array) -> jax.Array:
-    """Return Hall's (1992) rising transformation of a studentised sum `t`, which takes out the sum's `skew`."""
-    return t + skew * t**2 / 3 + skew**2 * t**3 / 27 + skew / 6
+    return studentised(total(terms), total(terms**2), total(terms**3))
 
 
 @jax.jit

@@ -25,12 +25,17 @@ def on_every_core(work, items):
         return pool.map(work, items, chunksize=-(-len(items) // CORES))
 
 
+def _without_skew(total, squares, cubes):
+    t, skew = total / np.sqrt(squares), cubes / squares**1.5
+    return t + skew * t**2 / 3 + skew**2 * t**3 / 27 + skew / 6
+
+
 def studentised(scores, delta, folds):
     terms = [
         stats.zscore(scores[own]) * (delta[own] - delta[own].mean()) for own in (folds == np.unique(folds)[:, None])
     ]
     terms = np.nan_to_num(np.concatenate(terms))
-    return terms.sum() / np.sqrt(terms @ terms)
+    return _without_skew(terms.sum(), terms @ terms, np.sum(terms**3))
 
 
 def sklearn_ridge(features, delta, folds, draws=199):
@@ -48,7 +53,8 @@ def _ridge_study(orders, sizes, table):
     designs = [np.column_stack([part, np.ones(len(part))]) for part in parts]
     moments = [design.astype(np.float32).T @ own for design, own in zip(designs, outcomes, strict=True)]
     grams, penalty = [design.T @ design for design in designs], np.diag([PENALTY] * features.shape[1] + [0])
-    every, whole, top, bottom = sum(moments), sum(grams) + penalty, 0, 0
+    every, whole = sum(moments), sum(grams) + penalty
+    top = squares = cubes = 0
     for part, own, moment, gram in zip(parts, outcomes, moments, grams, strict=True):
         weights = np.linalg.inv(whole - gram)[:-1].astype(np.float32) @ (every - moment)
         centred = (part - part.mean(axis=0)).astype(np.float32)
@@ -56,8 +62,9 @@ def _ridge_study(orders, sizes, table):
         top += (weights * (moment[:-1] - part.mean(axis=0)[:, None] * moment[-1])).sum(axis=0)
         own -= moment[-1] / len(part)
         own *= centred @ weights
-        bottom += np.einsum("ij,ij->j", own, own)
-    statistics = top / np.sqrt(bottom)
+        squares += np.einsum("ij,ij->j", own, own)
+        cubes += np.einsum("ij,ij,ij->j", own, own, own)
+    statistics = _without_skew(top, squares, cubes)
     return np.mean(statistics >= statistics[0] - 1e-5)
 
 
