@@ -1,49 +1,179 @@
-"""Columns that could only be known after the call."""
+"""Columns that could only be known after the call: those that give away a score, an effect or the winner."""
 
+import re
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from sklearn.feature_extraction.text import CountVectorizer
 
-from ...core.arrays import Floats
+from ...core.arrays import Bools, Floats, Ints
 from ...core.cautions import Caution
 from ...core.scores import ScoreTable
-from ...core.values import to_labels, try_numbers
+from ...core.values import to_labels
+from .columns import GAP, Column, known_before, some_rows
 
-#: A column that correlates with a reward more than this is a copy of it.
-_COPY = 0.98
-#: With fewer rows than this in a category, its mean reward says nothing.
-_ROWS_PER_LEVEL = 10
+#: A column that explains this share of an outcome's variance gives it away. A correlation of 0.98 does.
+_GIVES_AWAY = 0.96
+#: The same, for a column that is named like an outcome.
+_GIVES_AWAY_IF_NAMED = 0.6
+_OUTCOME_NAME = re.compile(r"\b(winner|wins?|won|better|best|preferred|correct|judged?|verdict|outcome|passed)\b")
+_FORECAST_NAME = re.compile(r"\b(pred\w*|expected|est\w*|prior|past|prev\w*|hist\w*|rate|prob\w*|p)\b")
+_MOST_ROWS = 4000
+#: A match says nothing on fewer rows than this, or if fewer than `_LEAST_VARIED` differ from the usual outcome.
+_LEAST_ROWS = 20
+_LEAST_VARIED = 5
+#: A column with more values than this is no category.
+_MOST_LEVELS = 20
+#: Numbers that people write in place of a gap.
+_FILLERS = (-1, -99, -999, -9999)
+#: Words are read from this many texts, and from this many characters at each end of them.
+_MOST_TEXTS = 1000
+_TEXT_END = 300
+#: A word, or one character of a script that may have no spaces.
+_TOKEN = r"[^\W\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]+|[^\s!-/:-@]"
+
+
+@dataclass(frozen=True, eq=False)
+class _Outcomes:
+    """What is known only after the calls, on n rows.
+
+    Attributes:
+        names: what each of the m outcomes is called.
+        values: (n, m).
+        is_best: (n, k) whether no system scored higher.
+    """
+
+    names: list[str]
+    values: Floats
+    is_best: Bools
 
 
 def leaks(table: ScoreTable) -> Iterator[Caution]:
-    """Yield a caution for each column that is almost a copy of an effect or of a system's scores."""
-    outcomes = [("effect", effect) for effect in table.effects.T]
+    """Yield a caution for each column, of any type, that gives away an effect, a system's score or the winner."""
+    rows = some_rows(len(table), _MOST_ROWS)
+    if len(rows) < _LEAST_ROWS:
+        return
+    outcomes = _outcomes(table, rows)
+    for column in known_before(table):
+        given_away = _given_away(column.take(rows), outcomes, table)
+        if given_away is not None:
+            yield Caution(
+                "leak",
+                f"The column {column.name!r} gives away {given_away}. Unless it is truly known before the call, "
+                "leave it out: any router built on it is an illusion.",
+                (column.name,),
+            )
+
+
+def _outcomes(table: ScoreTable, rows: Ints) -> _Outcomes:
+    scores = table.scores[rows]
+    is_best = scores == scores.max(axis=1, keepdims=True)
+    named = [("the effect", effect) for effect in table.effects[rows].T]
     if not table.relative:
-        outcomes += [(f"{name} reward", scores) for name, scores in zip(table.systems, table.scores.T, strict=True)]
-    frames = (table.features, table.slices, table.extra)
-    columns = {str(name): column for frame in frames for name, column in frame.items() if name not in table.text}
-    for name, column in columns.items():
-        for role, outcome in outcomes:
-            if np.ptp(outcome) > 0 and _likeness(column, outcome) > _COPY:
-                yield Caution(
-                    "leak",
-                    f"The column {name!r} is almost a copy of the {role}. Unless it is truly known before the "
-                    "call, leave it out: any router built on it is an illusion.",
-                    (name,),
-                )
-                break
+        named += [(f"the score of {name!r}", own) for name, own in zip(table.systems, scores.T, strict=True)]
+    if _has_close_calls(scores):
+        is_alone = is_best.sum(axis=1) == 1
+        named += [("which system wins", own & is_alone) for own in is_best.T]
+    values = np.column_stack([outcome for _, outcome in named]).astype(np.float64)
+    return _Outcomes([name for name, _ in named], values, is_best)
 
 
-def _likeness(column: "pd.Series[Any]", outcome: Floats) -> float:
-    """Return the size of a column's correlation with the outcome. A category counts as its mean outcome."""
-    values = try_numbers(column)[0]
-    if not np.isfinite(values).all():
-        codes, levels = pd.factorize(to_labels(column))
-        if len(levels) > len(outcome) / _ROWS_PER_LEVEL:
-            return 0.0
-        values = (np.bincount(codes, outcome) / np.bincount(codes))[codes]
-    if np.ptp(values) == 0:
-        return 0.0
-    return float(abs(np.corrcoef(values, outcome)[0, 1]))
+def _has_close_calls(scores: Floats) -> bool:
+    """Return whether some rows are tied or nearly so. If none is, even an honest feature may tell every winner."""
+    runner_up, best = np.sort(scores, axis=1)[:, -2:].T
+    margin = best - runner_up
+    return bool(np.mean(margin <= margin.mean() / 4) > 0.05)
+
+
+def _given_away(column: Column, outcomes: _Outcomes, table: ScoreTable) -> str | None:
+    """Return the name of the outcome that the column gives away, if there is one."""
+    is_named = _OUTCOME_NAME.search(column.words) is not None and not _FORECAST_NAME.search(column.words)
+    explained = np.max(list(_explained(column, outcomes.values, is_text=column.name in table.text)), axis=0)
+    if explained.max() > (_GIVES_AWAY_IF_NAMED if is_named else _GIVES_AWAY):
+        return outcomes.names[int(explained.argmax())]
+    # Of two systems, an honest category can tell the winner wherever there is one, so that takes a name as well.
+    if (is_named or len(table.systems) > 2) and _picks_the_best(column.codes, outcomes.is_best):
+        return "which system wins"
+    return None
+
+
+def _explained(column: Column, outcomes: Floats, *, is_text: bool) -> Iterator[Floats]:
+    """Yield the share (m,) of each outcome's variance that is explained, for each way of reading the column."""
+    yield np.zeros(outcomes.shape[1])
+    filled = column.codes != GAP
+    if not filled.all():
+        yield _by_category(filled.astype(np.int64), outcomes)
+    levels = len(column.factorised[1])
+    if levels <= _MOST_LEVELS:
+        yield _by_category(column.codes[filled], outcomes[filled])
+        if not filled.all():
+            yield _by_category(column.codes, outcomes)
+    if is_text or not column.holds_numbers:
+        if levels > _MOST_LEVELS:
+            yield _by_words(column, outcomes)
+        return
+    known = ~np.isnan(column.numbers)
+    yield _by_number(column.numbers[known], outcomes[known])
+    if np.isin(column.numbers, _FILLERS).any():
+        known &= ~np.isin(column.numbers, _FILLERS)
+        yield _by_number(column.numbers[known], outcomes[known])
+
+
+def _share_explained(unexplained: Floats, outcomes: Floats) -> Floats:
+    """Return 1 - `unexplained` (m,) / variance, or 0 for an outcome (n, m) that varies too little to tell."""
+    varied = np.sum(outcomes != np.median(outcomes, axis=0), axis=0) >= _LEAST_VARIED
+    variance = outcomes.var(axis=0)
+    return 1 - np.divide(unexplained, variance, out=np.ones(len(variance)), where=varied & (variance > 0))
+
+
+def _by_category(codes: Ints, outcomes: Floats) -> Floats:
+    """Return the share (m,) of variance that the levels' means explain, allowing for their number."""
+    freedom = len(codes) - len(np.unique(codes))
+    if freedom < _LEAST_ROWS:
+        return np.zeros(outcomes.shape[1])
+    residuals = outcomes - pd.DataFrame(outcomes).groupby(codes).transform("mean").to_numpy()
+    return _share_explained(np.sum(residuals**2, axis=0) / freedom, outcomes)
+
+
+def _by_number(values: Floats, outcomes: Floats) -> Floats:
+    """Return the share (m,) of variance that a line explains, or any curve if the values are many."""
+    if len(values) < _LEAST_ROWS or np.ptp(values) == 0:
+        return np.zeros(outcomes.shape[1])
+    centred = (values - values.mean()) / np.ptp(values)
+    slopes = centred @ outcomes / (centred @ centred)
+    by_line = _share_explained((outcomes - np.outer(centred, slopes)).var(axis=0), outcomes)
+    # One row for each value, so that copies of a row do not explain each other.
+    _, in_order = np.unique(values, return_index=True)
+    if len(in_order) <= _MOST_LEVELS:
+        return by_line
+    steps = np.diff(outcomes[in_order], axis=0)
+    return np.maximum(by_line, _share_explained(np.mean(steps**2, axis=0) / 2, outcomes[in_order]))
+
+
+def _by_words(column: Column, outcomes: Floats) -> Floats:
+    """Return the share (m,) of variance that the presence of the most telling phrase explains."""
+    texts = to_labels(column.cells.iloc[:_MOST_TEXTS])
+    ends = [text if len(text) <= 2 * _TEXT_END else f"{text[:_TEXT_END]} {text[-_TEXT_END:]}" for text in texts]
+    outcomes = outcomes[:_MOST_TEXTS]
+    counter = CountVectorizer(token_pattern=_TOKEN, ngram_range=(1, 3), binary=True, min_df=_LEAST_VARIED)
+    try:
+        present = counter.fit_transform(ends)
+    except ValueError:  # no phrase is common enough
+        return np.zeros(outcomes.shape[1])
+    share = np.asarray(present.mean(axis=0)).reshape(-1, 1)
+    covariance = present.T @ (outcomes - outcomes.mean(axis=0)) / len(ends)
+    explained = covariance**2 / np.maximum(share * (1 - share), 1 / len(ends))
+    return _share_explained(outcomes.var(axis=0) - explained.max(axis=0), outcomes)
+
+
+def _picks_the_best(codes: Ints, is_best: Bools) -> bool:
+    """Return whether each level points to a system that is best on all but a few of its rows, however ties fell."""
+    filled = codes != GAP
+    misses = pd.DataFrame(~is_best[filled])
+    by_level = misses.groupby(codes[filled]).sum()
+    if len(by_level) > len(misses) / 10 or len(by_level) < 2:
+        return False
+    best_single = misses.sum().min()
+    return bool(best_single >= _LEAST_ROWS and by_level.min(axis=1).sum() <= 0.02 * best_single)

@@ -1,60 +1,74 @@
-"""Copies of one example. In different folds they let a policy recall the example, which looks like learning."""
+"""Copies of one example. They narrow intervals, and let a policy recall an example, which looks like learning."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from ...core.cautions import Caution
-from ...core.cells import normalised
+from ...core.arrays import Ints
+from ...core.cautions import SuspectedGroups
 from ...core.scores import ScoreTable
-from ...core.seeds import stream
+from .columns import GAP
+from .near_copies import components
+from .suspects import Suspect, alike_suspects, plain_suspects
 
-#: A feature with more fractional parts than this is too fine to repeat by chance.
-_FINE_LEVELS = 20
-#: Repeats of coarse features and the effect count once they pass chance by this many, and by this share of rows.
-_LEAST_EXCESS = 20
-_LEAST_EXCESS_SHARE = 0.05
-
-
-def repeats(table: ScoreTable) -> Iterator[Caution]:
-    """Yield a caution if rows that are not in one group repeat a text or, where there is none, the features."""
-    for name in table.text:
-        texts = table.features[[name]].astype(str).map(normalised)
-        yield from _caution(table, _count_repeats(table, texts), f"text in {name!r}", (name,))
-    if not table.text and not table.features.columns.empty:
-        yield from _repeated_features(table)
+#: Repeats that involve a smaller share of the rows are minor.
+_MINOR_SHARE = 0.02
+#: A suspect that finds this share of the most repeats that any finds is as good, so an id is named before a prompt.
+_AS_GOOD = 0.9
 
 
-def _repeated_features(table: ScoreTable) -> Iterator[Caution]:
-    """Coarse features repeat by chance. Fine ones hardly do, and nor do features together with the effect."""
-    features = table.features
-    names = tuple(map(str, features.columns))
-    numbers = features.select_dtypes("number")
-    fine = [name for name, column in numbers.items() if (column % 1).nunique() > _FINE_LEVELS]
-    if len(fine) > 1:
-        yield from _caution(table, _count_repeats(table, features), "features", names)
+@dataclass(frozen=True, eq=False)
+class _Found:
+    """A suspect, the number of rows that it involves, and how many of them repeat a row of another group."""
+
+    suspect: Suspect
+    involved: int
+    repeats: int
+
+
+def repeats(table: ScoreTable) -> Iterator[SuspectedGroups]:
+    """Yield one caution if rows that are not in one group look like the same example."""
+    units = table.group_codes()
+    if units is None:
+        units = np.arange(len(table))
+    least = _MINOR_SHARE * len(table)
+    found = _counted(plain_suspects(table), units)
+    if all(each.involved < len(table) / 2 for each in found):
+        found += [each for each in _counted(alike_suspects(table), units) if each.involved >= least]
+    if not found:
         return
-    shuffled = stream(0, "repeats").permutation(table.effects)
-    real = _count_repeats(table, pd.concat([features, pd.DataFrame(table.effects)], axis=1))
-    by_chance = _count_repeats(table, pd.concat([features, pd.DataFrame(shuffled)], axis=1))
-    if real - by_chance > max(_LEAST_EXCESS_SHARE * len(table), _LEAST_EXCESS):
-        yield from _caution(table, real, "features and effect", names)
+    most = max(each.repeats for each in found)
+    best = next(each for each in found if each.repeats >= _AS_GOOD * most)
+    groups = _joined(best.suspect.codes, units)
+    yield SuspectedGroups(
+        "repeats",
+        f"{best.involved:,} of {len(table):,} rows {best.suspect.sign}, so there may be only {groups.max() + 1:,} "
+        f"independent examples. {best.suspect.remedy}",
+        best.suspect.columns,
+        minor=best.involved < least,
+        groups=groups,
+    )
 
 
-def _count_repeats(table: ScoreTable, columns: pd.DataFrame) -> int:
-    """Return how many rows repeat the `columns` of a row in another group."""
-    units = np.arange(len(table)) if table.groups is None else table.groups
-    hashes = pd.util.hash_pandas_object(columns, index=False).to_numpy()
-    pairs = pd.DataFrame({"row": hashes, "unit": units}).drop_duplicates()
-    return len(pairs) - int(pairs["row"].nunique())
+def _counted(suspects: Iterable[Suspect], units: Ints) -> list[_Found]:
+    """Return the suspects that tie together some of the `units` (n,), which are the rows or the user's groups."""
+    found = []
+    for suspect in suspects:
+        known = suspect.codes != GAP
+        codes = suspect.codes[known]
+        is_new = ~pd.Series(codes * len(units) + units[known]).duplicated().to_numpy()
+        units_in_set = np.bincount(codes[is_new])
+        involved = int(np.sum(units_in_set[codes] > 1))
+        if involved:
+            found.append(_Found(suspect, involved, int(is_new.sum() - np.count_nonzero(units_in_set))))
+    return found
 
 
-def _caution(table: ScoreTable, count: int, what: str, columns: tuple[str, ...]) -> Iterator[Caution]:
-    if count:
-        yield Caution(
-            "repeats",
-            f"{count:,} of {len(table):,} rows repeat another row's {what}. If many are the same example again, the "
-            "evidence is overstated: pass a column that names the example as --group.",
-            columns,
-        )
+def _joined(codes: Ints, units: Ints) -> Ints:
+    """Return each row's group (n,) as 0, 1, ..., once units that share a code are joined."""
+    known = codes != GAP
+    unit_count = int(units.max()) + 1
+    component = components(units[known], unit_count + codes[known], unit_count + int(codes.max()) + 1)
+    return np.unique(component[units], return_inverse=True)[1]

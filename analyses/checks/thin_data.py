@@ -2,38 +2,71 @@
 
 from collections.abc import Iterator
 
-from scipy import stats
+import numpy as np
 
+from ...core.arrays import Floats, Ints
 from ...core.cautions import Caution
+from ...core.errors import listing
 from ...core.scores import ScoreTable
 from ..inference.intervals import FEW_GROUPS, effective_groups, few_changed
 
-#: Cochran's rule: the normal approximation needs this many rows for each unit of squared skewness.
-_ROWS_PER_SQUARED_SKEW = 25
+#: Unequal groups are too few when they weigh like fewer equal ones than this.
+_FEW_EQUAL_GROUPS = 15
+#: With fewer rows than this for each unit of squared skewness, one or two rows hold most of the variance.
+_ROWS_PER_SQUARED_SKEW = 3
+#: Few changed rows are first looked for among this many.
+_PROBED = 20_000
 
 
 def thin_data(table: ScoreTable) -> Iterator[Caution]:
     """Yield a caution for each way in which the table is too thin for the normal approximation."""
     groups = table.group_codes()
-    if groups is not None and effective_groups(groups) < FEW_GROUPS:
+    if groups is not None and (groups.max() + 1 < FEW_GROUPS or effective_groups(groups) < _FEW_EQUAL_GROUPS):
         yield Caution(
             "few_groups",
             f"The {groups.max() + 1:,} groups weigh like {effective_groups(groups):.0f} equal ones. With so few, "
             "intervals and p-values are rough.",
         )
-    for effect in table.effects.T:
-        changed = few_changed(effect, groups)
+    changes = {}
+    skews = {}
+    for system, effect in zip(table.systems[1:], table.effects.T, strict=True):
+        changed = _few_changed(effect, groups)
         if changed is not None:
-            yield Caution(
-                "few_changes",
-                f"Only {changed} {'rows' if groups is None else 'groups'} differ from the most common effect, so "
-                "intervals and p-values are rough. The verdict uses a wider interval for the mean.",
-            )
-            continue
-        skew = float(stats.skew(effect - effect.mean()))
-        if len(table) < _ROWS_PER_SQUARED_SKEW * skew**2:
-            yield Caution(
-                "skew",
-                f"The effects are skewed (skewness {skew:.1f}) for only {len(table):,} rows, so intervals may be too "
-                "narrow. Look for outliers.",
-            )
+            changes[system] = changed
+        elif len(table) < _ROWS_PER_SQUARED_SKEW * (skew := _skewness(effect)) ** 2:
+            skews[system] = skew
+    if changes:
+        yield Caution(
+            "few_changes",
+            f"Only {min(changes.values())} {'rows' if groups is None else 'groups'} differ from the most common "
+            f"effect{_of(table, list(changes))}, so intervals and p-values are rough. The verdict uses a wider "
+            "interval for the mean.",
+        )
+    if skews:
+        yield Caution(
+            "skew",
+            f"The effects{_of(table, list(skews))} are skewed (skewness {max(skews.values(), key=abs):.1f}) for only "
+            f"{len(table):,} rows, so intervals may be too narrow. Look for outliers.",
+        )
+
+
+def _few_changed(effect: Floats, groups: Ints | None) -> int | None:
+    """Return `few_changed`, without sorting a long table whose first rows already vary enough."""
+    if groups is None and len(effect) > _PROBED and few_changed(effect[:_PROBED], None) is None:
+        return None
+    return few_changed(effect, groups)
+
+
+def _skewness(effect: Floats) -> float:
+    if np.ptp(effect) == 0:
+        return 0.0
+    centred = (effect - effect.mean()) / np.ptp(effect)
+    squares = centred * centred
+    return float(squares @ centred / len(effect) / squares.mean() ** 1.5)
+
+
+def _of(table: ScoreTable, systems: list[str]) -> str:
+    """Return the words that say whose effects are meant, which two systems do not need."""
+    if len(table.systems) == 2:
+        return ""
+    return f" of {listing(systems, 4)} against {table.systems[0]!r}"

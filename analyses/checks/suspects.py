@@ -1,0 +1,233 @@
+"""The ways in which a table's rows may be one example again: by an id, a prompt, their features, or any column."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ...core.arrays import Ints
+from ...core.cells import normalised
+from ...core.scores import ScoreTable
+from ...core.seeds import stream
+from .columns import GAP, Column, columns_of, some_rows
+from .dependence import dependence
+from .near_copies import families
+
+_EXAMPLE = "question|prompt|query|doc|document|example|problem|instance|item|task|case|input|text|q"
+_EXAMPLE_ID = re.compile(rf"(.* )?({_EXAMPLE}) ?(id|hash|uid|uuid|key|idx|index|no|number)|id|uid|uuid|hash")
+_OTHER_ID = re.compile(r"(.* )?(id|uid|uuid|hash|user|session|conversation|customer|thread|patient)|userid")
+_PROMPT = re.compile(r"(.* )?(prompt|question|query|instruction|input|problem)s?( text)?|text|doc")
+_AFTER_THE_CALL = re.compile(
+    r"\b(answer|response|resp|reply|output|completion|generation|pred|prediction|target|reference|gold|label|reason"
+    r"|reasoning|explanation|error|status|score|reward|correct|delta)s?\b"
+)
+#: In a longer column, repeats are first looked for among this many cells.
+_PROBED = 20_000
+#: An unnamed column with fewer values than this is a category, whatever it is called.
+_LEAST_EXAMPLES = 10
+#: Text in a column of any name is compared as prompts are, if its cells typically have this many bytes.
+_PROSE_BYTES = 30
+#: Near-copies count without a likeness of effects if this share of the texts are in families this small.
+_PLAIN_SHARE = 0.2
+_SMALL_FAMILY = 12
+#: A feature with more fractional parts than this is a fine measurement.
+_FINE_LEVELS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Suspect:
+    """Sets of rows that may each be one example.
+
+    Attributes:
+        codes: (n,) each row's set, or `GAP`.
+        columns: the columns that show it.
+        sign: what such rows do, to follow "40 of 100 rows".
+        remedy: a sentence that names the option that mends it.
+    """
+
+    codes: Ints
+    columns: tuple[str, ...]
+    sign: str
+    remedy: str
+
+
+def plain_suspects(table: ScoreTable) -> list[Suspect]:
+    """Return the repeats of ids, of prompts and of features, in that order, which need no proof from the scores."""
+    unnamed = [column for column in columns_of(table.unnamed) if not column.named_like_category]
+    texts = columns_of(table.features[list(table.text)])
+    texts += [column for column in unnamed if _is_prompt(column) and _has_many_values(column)]
+    prompts = [_by_text(table, column) for column in texts]
+
+    ids = [column for column in columns_of(table.features) + unnamed if _EXAMPLE_ID.fullmatch(column.words)]
+    keys = [_by_value(column, column.codes) for column in ids if _has_many_values(column)]
+    if table.ids is not None:
+        codes = Column("id", pd.Series(table.ids, dtype=object)).codes
+        keys.append(Suspect(codes, (), "share an id with another row", "Pass the column of ids as --group."))
+
+    agreed = [each for each in keys + prompts if not any(_tells_apart(other.codes, each.codes) for other in prompts)]
+    return agreed if table.text else [*agreed, *_copied_features(table)]
+
+
+def alike_suspects(table: ScoreTable) -> Iterator[Suspect]:
+    """Yield each column whose repeated values mark rows with alike effects, as a user's rows or paraphrases have."""
+    numeric_features = table.features.select_dtypes("number")
+    for column in columns_of(table.unnamed, numeric_features):
+        if column.named_like_category or _AFTER_THE_CALL.search(column.words):
+            continue
+        if not column.holds_numbers and _is_prose(column):
+            suspect = _by_text(table, column)
+        elif _may_repeat(column):
+            suspect = _by_value(column, _ranks(column), " and have alike effects")
+        else:
+            continue
+        found = dependence(table, suspect.codes)
+        if _EXAMPLE_ID.fullmatch(column.words) or _OTHER_ID.fullmatch(column.words):
+            design_effect = 1 + (found.size - 1) * found.correlation
+            is_alike = found.sets >= _LEAST_EXAMPLES and design_effect > 1.1 and found.p_value < 1e-3
+        else:  # few or large sets are the levels of a category
+            is_alike = found.sets >= 20 and found.size <= 50 and found.correlation > 0.1 and found.p_value < 1e-4
+        if is_alike:
+            yield suspect
+
+
+def _is_prompt(column: Column) -> bool:
+    return _PROMPT.fullmatch(column.words) is not None and not column.holds_numbers
+
+
+def _is_prose(column: Column) -> bool:
+    """Return whether the cells are long and have spaces or another script, unlike hashes and timestamps."""
+    cells = column.glimpse
+    worded = [
+        len(cell.encode(errors="replace")) >= _PROSE_BYTES and (" " in cell or not cell.isascii()) for cell in cells
+    ]
+    return bool(np.mean(worded) > 0.5)
+
+
+def _has_many_values(column: Column) -> bool:
+    return len(column.factorised[1]) >= _LEAST_EXAMPLES
+
+
+def _may_repeat(column: Column) -> bool:
+    """Return False if a sample of the cells shows that repeats are too rare to matter."""
+    sample = column.take(some_rows(len(column.cells), _PROBED))
+    return _repeats_matter(sample.codes[sample.codes != GAP], len(column.cells))
+
+
+def _repeats_matter(sampled: Ints, count: int) -> bool:
+    """Return whether the codes of a sample of `count` things suggest that one in 200 of them repeats another."""
+    repeated = len(sampled) - len(np.unique(sampled))
+    # A pair is seen only if both of its halves are drawn.
+    return repeated > 0.005 * len(sampled) ** 2 / count
+
+
+def _ranks(column: Column) -> Ints:
+    """Return the column's codes (n,), in the order of its values."""
+    codes, values = column.factorised
+    distinct = Column(column.name, pd.Series(values))
+    order = np.argsort(distinct.numbers if column.holds_numbers else values.astype(str), kind="stable")
+    return np.append(np.argsort(order), GAP)[codes]
+
+
+def _by_value(column: Column, codes: Ints, evidence: str = "") -> Suspect:
+    sign = f"share their {column.name!r} with another row{evidence}"
+    return Suspect(codes, (column.name,), sign, f"Pass --group {shlex.quote(column.name)}.")
+
+
+def _by_text(table: ScoreTable, column: Column) -> Suspect:
+    """Return the sets of copies, or of near-copies where those are not the chance neighbours of a template."""
+    codes, texts = column.factorised
+    if len(texts) > _PROBED:
+        spelling, family = _spellings_and_families(texts[some_rows(len(texts), _PROBED)])
+        if not _repeats_matter(family[spelling], len(texts)):
+            return _by_value(column, codes)
+    spelling, family = _spellings_and_families(texts)
+    copies = np.append(spelling, GAP)[codes]
+    variants = np.append(family[spelling], GAP)[codes]
+
+    sizes = np.bincount(family)[family]
+    is_plain = np.mean((sizes > 1) & (sizes <= _SMALL_FAMILY)) >= _PLAIN_SHARE
+    one_of_each = np.where(pd.Series(copies).duplicated(), GAP, variants)
+    found = dependence(table, one_of_each)
+    if is_plain or (found.sets >= _LEAST_EXAMPLES and found.p_value < 1e-3):
+        sign = f"are copies or near-copies of another row's {column.name!r}"
+        return Suspect(
+            variants, (column.name,), sign, "Give the variants one label in a column, and pass it as --group."
+        )
+    if len(family) < 0.99 * len(texts):
+        sign = f"repeat another row's {column.name!r}, apart from letter case and spacing"
+        return Suspect(copies, (column.name,), sign, "Give the copies one label in a column, and pass it as --group.")
+    return _by_value(column, copies)
+
+
+def _spellings_and_families(texts: "pd.Index[str]") -> tuple[Ints, Ints]:
+    """Return each text's place among the distinct normalised texts, and each of those texts' family."""
+    cleaned = np.array([normalised(str(text)) for text in texts.tolist()], dtype=object)
+    spelling, distinct = pd.factorize(cleaned)
+    return spelling.astype(np.int64), families(distinct.tolist())
+
+
+def _tells_apart(prompts: Ints, codes: Ints) -> bool:
+    """Return whether most rows that repeat a code have a new prompt, as when each file numbers its rows from 0."""
+    known = (codes != GAP) & (prompts != GAP)
+    repeats = pd.Series(codes[known]).duplicated().sum()
+    with_same_prompt = pd.Series(codes[known] * len(codes) + prompts[known]).duplicated().sum()
+    return bool(with_same_prompt < repeats / 2)
+
+
+def _copied_features(table: ScoreTable) -> Iterator[Suspect]:
+    """Yield the rows with equal features, if chance cannot explain them, or else those with equal scores as well."""
+    if table.features.columns.empty:
+        return
+    names = tuple(map(str, table.features.columns))
+    remedy = "Pass a column that names the example as --group."
+    features = _row_codes(table.features)
+    distinct = features.max() + 1
+    if distinct == len(table):
+        return
+    if _too_fine_to_repeat(table.features, len(table) - distinct):
+        yield Suspect(features, names, "repeat another row's features", remedy)
+        return
+
+    scores = _row_codes(pd.DataFrame(table.scores))
+    together = _pair_codes(features, scores)
+    repeats = len(table) - (together.max() + 1)
+    by_chance = len(table) - (_pair_codes(features, stream(0, "repeats").permutation(scores)).max() + 1)
+    if repeats - by_chance <= max(0.05 * len(table), 20):
+        return
+    # A good feature also makes scores agree, but it neither multiplies the repeats nor leaves few rows that disagree.
+    most_possible = len(table) - distinct
+    if repeats > 3 * by_chance or repeats - by_chance > 0.8 * (most_possible - by_chance):
+        yield Suspect(together, names, "repeat another row's features and scores", remedy)
+
+
+def _too_fine_to_repeat(features: pd.DataFrame, repeats: int) -> bool:
+    """Return whether two unrelated features are so fine that chance cannot have made this many repeated rows."""
+    sample = features.iloc[some_rows(len(features), _PROBED)]
+    fine = [name for name, cells in sample.select_dtypes("number").items() if (cells % 1).nunique() > _FINE_LEVELS]
+    finest = sample[fine].nunique().nlargest(5).index
+    chance = _least_chance_of_a_match([sample[name] for name in finest])
+    expected = chance * len(features) ** 2 / 2
+    return repeats >= 0.01 * len(features) and repeats > stats.poisson.isf(1e-4, 3 * expected + 0.1)
+
+
+def _least_chance_of_a_match(columns: Sequence["pd.Series[float]"]) -> float:
+    """Return the chance that two rows agree on all the columns, counting only the first of any that are related."""
+    unrelated: list[pd.Series[float]] = []
+    for column in columns:
+        if all(abs(column.corr(other, method="spearman")) < 0.8 for other in unrelated):
+            unrelated.append(column)
+    if len(unrelated) < 2:
+        return 1.0
+    return float(np.prod([(column.value_counts(normalize=True, dropna=False) ** 2).sum() for column in unrelated]))
+
+
+def _row_codes(frame: pd.DataFrame) -> Ints:
+    return pd.factorize(pd.util.hash_pandas_object(frame, index=False, categorize=False))[0].astype(np.int64)
+
+
+def _pair_codes(first: Ints, second: Ints) -> Ints:
+    return pd.factorize(first * len(first) + second)[0].astype(np.int64)
