@@ -17,10 +17,11 @@ SELF_NAMING = ("id", "score", "system")
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """Rows that were scored together, and the names of their columns of rewards."""
+    """Rows that were scored together, the names of their columns of rewards, and the files that they came from."""
 
     frame: pd.DataFrame
     rewards: Sequence[str]
+    sheets: Sequence[Sheet]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,12 +66,12 @@ def find_layout(sheets: Sequence[Sheet], columns: RewardColumns, log: ReadingLog
             f"Name the column that says which rows are one example, with --id. It is one of {listing(whole.others)}."
         )
     if is_wide:
-        return Layout(runs=[Run(whole.frame, columns.rewards)], columns=columns, whole=whole)
+        return Layout(runs=[Run(whole.frame, columns.rewards, sheets)], columns=columns, whole=whole)
 
     if by_reward is None:
-        runs = [Run(frame, columns.rewards) for frame in split_by_system(sheets, whole, columns, log)]
+        runs = [Run(stack(own).frame, columns.rewards, own) for own in split_by_system(sheets, whole, columns, log)]
     else:
-        runs = [Run(stack(own).frame, [reward]) for reward, own in by_reward.items()]
+        runs = [Run(stack(own).frame, [reward], own) for reward, own in by_reward.items()]
     in_neither_run = [name for name in columns.about if not any(name in run.frame for run in runs)]
     for sheet in sheets:
         sheet.require(*in_neither_run)

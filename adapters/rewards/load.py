@@ -19,11 +19,14 @@ from ..tables.table import release_memory
 from .advice import reward_advice
 from .columns import RewardColumns, check_not_rewards
 from .conversion import complete_numbers, to_feature, to_reward_table
-from .direction import negated
+from .direction import negated, settle_direction, stated_direction
 from .examples import REWARDS_ARE_NUMBERS, Examples, to_examples
 from .join import join_runs
 from .layout import SELF_NAMING, Layout, columns_to_read, find_layout
 from .log import ReadingLog
+from .metrics import check_one_metric_an_example, metrics_of, note_mixed_metrics
+from .patterns import with_patterns_expanded
+from .rounding import without_rounding
 from .systems import RewardsNotNamed
 from .unnamed import unnamed_columns
 
@@ -88,8 +91,9 @@ def _from_tables(data: Tabular, columns: RewardColumns, command: str) -> Loaded:
     layout = _read_layout(data, columns, command, log)
     examples = _joined_examples(layout, log)
     log.sum_up_dropped()
-    if columns.lower_is_better:
-        examples = replace(examples, rewards=negated(examples.rewards))
+    lower_is_better = _read_meaning(layout, examples, log)
+    rewards = without_rounding(examples.rewards, log)
+    examples = replace(examples, rewards=negated(rewards) if lower_is_better else rewards)
     whole = layout.whole
     read_in_vain = [name for name in SELF_NAMING if name in whole.frame and name not in layout.columns.names]
     return Loaded(
@@ -100,21 +104,22 @@ def _from_tables(data: Tabular, columns: RewardColumns, command: str) -> Loaded:
         unused=(*whole.others, *read_in_vain),
         cautions=tuple(log.cautions),
         unnamed=unnamed_columns(examples.frame, layout.columns.names),
-        lower_is_better=columns.lower_is_better,
+        lower_is_better=lower_is_better,
     )
 
 
 def _read_layout(data: Tabular, columns: RewardColumns, command: str, log: ReadingLog) -> Layout:
     """Read the columns and find their layout. The tables are held until then, in case advice needs all columns."""
+    tables = list(open_tables(data, columns_to_read(columns), encoding=columns.encoding))
+    header = list(dict.fromkeys(name for table in tables for name in table.header))
+    columns = with_patterns_expanded(columns, header, SELF_NAMING, log)
     names = columns_to_read(columns)
-    tables = []
     sheets = []
-    for table in open_tables(data, names, encoding=columns.encoding):
+    for table in tables:
         compared = () if table.tool is None else table.tool.must_agree
         sheet = table.select([], [*names, *compared], unnamed=True)
         log.note(*sheet.warnings)
         log.caution(*sheet.cautions)
-        tables.append(table)
         sheets.append(sheet)
     try:
         return find_layout(sheets, columns, log)
@@ -124,11 +129,24 @@ def _read_layout(data: Tabular, columns: RewardColumns, command: str, log: Readi
 
 
 def _joined_examples(layout: Layout, log: ReadingLog) -> Examples:
+    for run in layout.runs:
+        check_one_metric_an_example(run.frame, layout.columns)
     runs = [to_examples(run.frame, run.rewards, layout.columns, log) for run in layout.runs]
     if len(runs) == 1:
         return runs[0]
     base, costly = runs
     return join_runs(base, costly, layout.columns, layout.whole.tool, log)
+
+
+def _read_meaning(layout: Layout, examples: Examples, log: ReadingLog) -> bool:
+    """Check what the files and the names say about the scores, and return whether lower is better."""
+    columns = layout.columns
+    if columns.reference is not None:  # the columns hold answers, and the scores are the package's own
+        return settle_direction([columns.metric or "exact match"], None, log, asked=columns.lower_is_better)
+    stated = stated_direction((sheet, name) for run in layout.runs for sheet in run.sheets for name in run.rewards)
+    metrics = metrics_of(examples.frame, columns)
+    note_mixed_metrics(columns.rewards, metrics, examples.rewards, log)
+    return settle_direction([*columns.rewards, *metrics], stated, log, asked=columns.lower_is_better)
 
 
 def _from_reward_table(table: RewardTable, columns: RewardColumns) -> Loaded:

@@ -1,10 +1,10 @@
 """Telling the base system's rows from the costly one's, where one column holds the rewards of both."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from ...core.arrays import Bools, Labels
 from ...core.cells import matches, to_label
@@ -27,8 +27,8 @@ class RewardsNotNamed(Exception):
 
 def split_by_system(
     sheets: Sequence[Sheet], whole: Sheet, columns: RewardColumns, log: ReadingLog
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the rows of the base system, and those of the costly one. `whole` is the sheets, stacked."""
+) -> tuple[list[Sheet], list[Sheet]]:
+    """Return the base system's part of each file, and the costly one's. `whole` is the sheets, stacked."""
     labels = _system_labels(sheets, whole, columns)
     file_names = np.array([str(Path(sheet.name)) for sheet in sheets], dtype=object)
     files = file_names.repeat([len(sheet.frame) for sheet in sheets])
@@ -89,8 +89,8 @@ def _rows_called(name: str, files: Labels, labels: Labels, tool: EvalTool | None
     return np.isin(labels, meant)
 
 
-def _rows_of(sheets: Sequence[Sheet], chosen: Bools) -> pd.DataFrame:
-    """Return the `chosen` rows (n,) of the stacked sheets, with every column that their own files share."""
+def _rows_of(sheets: Sequence[Sheet], chosen: Bools) -> list[Sheet]:
+    """Return each sheet that has any of the `chosen` rows (n,) of the stacked sheets, with only those rows."""
     starts = np.cumsum([len(sheet.frame) for sheet in sheets])[:-1]
-    parts = [sheet.frame[own] for sheet, own in zip(sheets, np.split(chosen, starts), strict=True) if own.any()]
-    return pd.concat(parts, join="inner")
+    by_sheet = zip(sheets, np.split(chosen, starts), strict=True)
+    return [replace(sheet, frame=sheet.frame[own]) for sheet, own in by_sheet if own.any()]

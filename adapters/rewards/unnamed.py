@@ -7,7 +7,7 @@ import pandas as pd
 from ..tables.files import FILE_COLUMN
 
 #: These tell one system's rows from another's, and say nothing about an example.
-_ABOUT_THE_RUN = (FILE_COLUMN, "system", "score", "filter")
+ABOUT_THE_RUN = (FILE_COLUMN, "system", "score", "filter", "metric")
 
 
 def unnamed_columns(frame: pd.DataFrame, named: Collection[str]) -> pd.DataFrame:
@@ -15,7 +15,7 @@ def unnamed_columns(frame: pd.DataFrame, named: Collection[str]) -> pd.DataFrame
 
     From a text file every column is text. `core.values` turns one into numbers or labels.
     """
-    names = [name for name in frame.columns if name not in named and name not in _ABOUT_THE_RUN]
+    names = [name for name in frame.columns if name not in named and name not in ABOUT_THE_RUN]
     if not names:
         return pd.DataFrame()
     return frame[names].reset_index(drop=True)

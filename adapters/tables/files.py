@@ -83,12 +83,16 @@ class OpenFile:
     def tool(self) -> EvalTool | None:
         return self.table.tool
 
+    @property
+    def header(self) -> list[str]:
+        return self.table.header
+
     def select(self, wanted: Sequence[str], optional: Sequence[str] | None, *, unnamed: bool = False) -> Sheet:
         """Return the `wanted` columns and the `optional` ones that are there. With None, all are optional.
 
         With `unnamed`, the frame also has the other columns that the checks can use.
         """
-        header = self.table.header
+        header = self.header
         offered = header if matches(header, FILE_COLUMN) else [*header, FILE_COLUMN]
         places = locate_columns(offered, wanted, optional, self.name)
         named = {column: at for column, at in places.items() if at < len(header)}
@@ -120,9 +124,13 @@ class OpenFrame:
     frame: pd.DataFrame
     tool: None = None
 
+    @property
+    def header(self) -> list[str]:
+        return [str(name) for name in self.frame.columns]
+
     def select(self, wanted: Sequence[str], optional: Sequence[str] | None, *, unnamed: bool = False) -> Sheet:
         """Return the columns that `OpenFile.select` would."""
-        header = [str(name) for name in self.frame.columns]
+        header = self.header
         places = locate_columns(header, wanted, optional, _DATAFRAME)
         spare = _spare_columns(header, places, self._bulky_columns()) if unnamed else {}
         source = Source(_DATAFRAME, len(self.frame), checksum(self._columns_at(places)))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 #: Words in the names of the columns that usually play each part.
 _HINTS = {
-    "id": r"(^|[ _.])(q?id|idx|index)$|^topic$|^unnamed: ",
+    "id": r"(^|[ _.])(q?id|uu?id|idx|index)$|(?-i:[a-z]I[dD]$)|^topic$|^unnamed: ",
     "score": r"^map$|score|reward|correct|match|^(acc|em|f1)([_,]|$)",
     "base": r"base|small|cheap|weak|without|before|closed|(^|[ _])no([ _-]|rag|retr)|^(0|false)$",
     "costly": r"costly|large|big|strong|with(?!out)|after|rag|retriev|oracle",
@@ -16,7 +16,16 @@ _HINTS = {
     "query": r"query|question|(^|[ _.])q?id$",
     "document": r"doc|passage",
     "condition": r"condition|doc|passage",
-    "example": r"(^|[ _.])(q?id|uid|idx)$|(?-i:[a-z]I[dD]$)|hash|prompt|question|query|input|text|user|time|date|_at$",
+    "example": (
+        r"(^|[ _.])(q?id|uid|idx)$|(?-i:[a-z]I[dD]$)|hash|prompt|question|query|input|text|user|time|date|_at$"
+        r"|subject|topic|category|domain|task|^metric$"
+    ),
+    "question": r"(^|\.)((question|problem|claim)([ _]text)?|(gold|reference|true|correct)[ _](answer|label)s?|gold)$",
+    "call": (
+        r"answer|pred|resp|output|completion|generat|conf|prob(?!lem)|entropy|margin|latency|cost|price|seed"
+        r"|time|date|_at$|duration|elapsed|status|error"
+    ),
+    "repeat": r"sample|repeat|trial|epoch|seed|attempt|^(rep|run)($|[ _])",
     "utility": r"utility|gain|delta",
 }
 

@@ -93,10 +93,14 @@ class EvalTool:
         must_agree: the columns that two runs must agree on, each with what a difference means.
         runs_called: takes the labels of the column `system` and a name that is none of them, and returns those that
             the name is short for.
+        scores: the columns of scores, each under its shortest name, where the file says which they are.
+        lower_is_better: the direction of each column of scores for which the tool states one.
     """
 
     must_agree: Mapping[str, str] = field(default_factory=dict)
     runs_called: Callable[[Sequence[str], str], list[str]] = lambda labels, name: []
+    scores: Sequence[str] = ()
+    lower_is_better: Mapping[str, bool] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
