@@ -1,18 +1,23 @@
 """Writing a command line from a settings record, for messages that suggest the next one to run."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from .settings import Declared, Settings, declared
 
 
 def command_line(command: str, files: Sequence[str], settings: Settings) -> str:
     """Return a shell command that runs `command`, such as "audit", on the `files` with these settings."""
-    words = ["snrfloor", *command.split(), *files]
+    return shlex.join(["snrfloor", *command.split(), *files, *option_words(settings)])
+
+
+def option_words(settings: Settings, leave_out: Collection[str] = ()) -> list[str]:
+    """Return what is typed to give these settings, but for those named in `leave_out`."""
+    words = []
     for setting in declared(type(settings)):
-        if not setting.option.python_only:
+        if not setting.option.python_only and setting.name not in leave_out:
             words += _words(setting, getattr(settings, setting.name))
-    return shlex.join(words)
+    return words
 
 
 def _words(setting: Declared, value: object) -> list[str]:

@@ -6,35 +6,57 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ...core.commands import option_words
 from ...core.errors import InputError, listing
+from ...core.score_names import looks_higher_is_better, looks_lower_is_better, metric_in
 from ...core.values import to_labels, try_numbers
 from ..tables.content import STDIN, STDIN_NAME
-from ..tables.files import FILE_COLUMN, Sheet
+from ..tables.files import DATAFRAME, FILE_COLUMN, Sheet
 from ..tables.hints import hinted
 from .columns import RewardColumns, given
+from .examples import sample_counter
 
-#: Stands in a suggested command for a column that cannot be guessed.
-_UNKNOWN = "COL"
+#: The settings to suggest, by name.
+Guess = dict[str, str]
 _MOST_SYSTEMS = 20
 #: In no more rows than this, numbers that rise by one may be chance.
 _SHORT_TABLE = 10
 _MOST_COLUMNS_SHOWN = 30
+_MOST_COMMANDS = 6
 
 
 def reward_advice(sheets: Sequence[Sheet], columns: RewardColumns, command: str) -> InputError:
     """Return an error that lists the columns and suggests a `command`. The `sheets` hold every column."""
     numbers, texts = _numbers_and_texts(sheets[0].frame)
-    found = ""
+    message = "No reward is named for each of the two systems."
     if numbers:
-        found += f" Columns of numbers: {listing(numbers, _MOST_COLUMNS_SHOWN)}."
+        message += f" Columns of numbers: {listing(numbers, _MOST_COLUMNS_SHOWN)}."
     if texts:
-        found += f" Columns of text: {listing(texts, _MOST_COLUMNS_SHOWN)}."
-    encoding = ["--encoding", columns.encoding] if columns.encoding else []
-    arguments = shlex.join([*_file_arguments(sheets, command), *encoding, *_options(sheets, columns)])
-    return InputError(
-        f"No reward is named for each of the two systems.{found} Check which is the base, and run something like:\n"
-        f"  {command} {arguments}"
-    )
+        message += f" Columns of text: {listing(texts, _MOST_COLUMNS_SHOWN)}."
+    guesses = _guesses(sheets, columns)
+    if not guesses:
+        return InputError(
+            f"{message} It takes both systems' rewards on the same examples: two columns, named by --base and "
+            "--costly, or a row or a file for each system, joined by --id."
+        )
+    start = []
+    if sheets[0].name == DATAFRAME:
+        request = "pass these options as keywords"
+    else:
+        start = [command, shlex.join(_file_arguments(sheets, command))]
+        request = "run something like" if len(guesses) == 1 else "run the command for the score that you want"
+    lines = [" ".join([" ", *start, shlex.join(_options(guess, sheets, columns))]) for guess in guesses]
+    return InputError("\n".join([f"{message} Check which is the base, and {request}:", *lines]))
+
+
+def _options(guess: Guess, sheets: Sequence[Sheet], columns: RewardColumns) -> list[str]:
+    """Return the words for the user's other options, and then for those that were guessed."""
+    words = option_words(columns, leave_out=guess)
+    rewards = [guess["score"]] if "score" in guess else [guess.get(part, "") for part in ("base", "costly", "delta")]
+    stated = any(sheet.tool and name in sheet.tool.lower_is_better for sheet in sheets for name in rewards)
+    if not (columns.lower_is_better or stated or "reference" in guess) and any(map(looks_lower_is_better, rewards)):
+        words.append("--lower-is-better")
+    return [*words, *(word for name, value in guess.items() for word in (f"--{name}", value))]
 
 
 def _file_arguments(sheets: Sequence[Sheet], command: str) -> list[str]:
@@ -53,62 +75,103 @@ def _numbers_and_texts(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
     for name in map(str, frame):
         values, is_text = try_numbers(frame[name])
         counts_rows = len(values) > _SHORT_TABLE and np.array_equal(values[1:], values[:-1] + 1)
-        if not (is_text.any() or counts_rows or hinted("id", [name])):
+        if not (is_text.any() or np.isnan(values).all() or counts_rows or hinted("id", [name])):
             numbers.append(name)
         elif name != FILE_COLUMN:
             texts.append(name)
     return numbers, texts
 
 
-def _first(*choices: Sequence[str]) -> str:
-    """Return the first name in the first list that has any."""
-    for names in choices:
-        if names:
-            return names[0]
-    return _UNKNOWN
+def _first(*choices: Sequence[str]) -> list[str]:
+    """Return the first list that has any names."""
+    return next((list(names) for names in choices if names), [])
 
 
-def _options(sheets: Sequence[Sheet], columns: RewardColumns) -> list[str]:
-    """Return the likeliest options, keeping those that were given."""
+def _likeliest_scores(numbers: Sequence[str], at_least: int) -> list[str]:
+    """Return the columns of `numbers` that are likeliest to be scores, going by their names."""
+    gains = [name for name in numbers if looks_higher_is_better(name) or hinted("score", [name])]
+    measures = [name for name in numbers if metric_in(name) or looks_lower_is_better(name)]
+    return _first(*(names for names in (gains, measures) if len(names) >= at_least))
+
+
+def _guesses(sheets: Sequence[Sheet], columns: RewardColumns) -> list[Guess]:
+    """Return the likeliest settings, keeping those that were given. An evaluation tool may have several scores."""
     frame = pd.concat([sheet.frame for sheet in sheets], join="inner")
     numbers, texts = _numbers_and_texts(frame)
-    id_column = _first(given(columns.id), hinted("id", texts), hinted("query", texts))
+    numbers = [name for name in numbers if name not in columns.about]
+    ids = [*given(columns.id), *hinted("id", texts), *hinted("query", texts), *hinted("example", texts)]
+    repeating = [name for name in ids if name in frame and frame[name].duplicated().any()]
     references = [*given(columns.reference), *hinted("reference", texts)]
-    reference = _first(references)
-    answers = [name for name in texts if name not in (reference, id_column)] if references else []
-    scores_answers = bool(answers) and (bool(columns.reference) or not numbers)
+    answers = [name for name in texts if name not in (*references[:1], *ids[:1])] if references else []
+    scoring = {"reference": references[0]} if answers and (columns.reference or not numbers) else {}
 
-    if id_column in frame and frame[id_column].duplicated().any():
-        if scores_answers:
-            score = _first(given(columns.score), hinted("answer", answers), answers)
-            scoring = ["--score", score, "--reference", reference]
-        else:
-            score = _first(given(columns.score), hinted("score", numbers), numbers[::-1])
-            scoring = ["--score", score]
-        labels = {name: list(dict.fromkeys(to_labels(frame[name]))) for name in (*texts, *numbers) if name != score}
-        candidates = [*given(columns.system), *hinted("system", texts)]
-        if len(sheets) == 1:  # any column of two labels that tells an id's rows apart
-            candidates += [n for n in labels if len(labels[n]) == 2 and not frame.duplicated([id_column, n]).any()]
-        for system in candidates:
-            if 1 < len(labels.get(system, ())) <= _MOST_SYSTEMS:
-                return ["--id", id_column, "--system", system, *scoring, *_base_and_costly(labels[system], columns)]
-        if len(sheets) > 1:
-            return ["--id", id_column, *scoring, *_base_and_costly([sheet.name for sheet in sheets], columns)]
+    if scoring:
+        scores = _first(given(columns.score), hinted("answer", answers), answers)[:1]
+    elif columns.score is None and (listed := _tool_scores(sheets, numbers)):
+        scores = listed
+    else:
+        scores = _first(given(columns.score), _likeliest_scores(numbers, 1), numbers[::-1])[:1]
+    if repeating and scores:
+        guesses = [_long_guess(sheets, frame, columns, repeating[0], {"score": score} | scoring) for score in scores]
+        if all(guesses):
+            return guesses
+    if len(sheets) == 2 and repeating:
+        base, costly = ([n for n in _numbers_and_texts(sheet.frame)[0] if n not in frame] for sheet in sheets)
+        if base and costly:
+            own = [_first(_likeliest_scores(names, 1), names)[0] for names in (base, costly)]
+            return [{"id": repeating[0]} | _base_and_costly(own, columns)]
 
-    if len(numbers) > 1 and not scores_answers:
-        scores = hinted("score", numbers)
-        return _base_and_costly(scores if len(scores) > 1 else numbers, columns)
+    if len(numbers) > 1 and not scoring:
+        return [_base_and_costly(_first(_likeliest_scores(numbers, 2), numbers), columns)]
     if len(answers) > 1:
-        return [*_base_and_costly(answers, columns), "--reference", reference]
-    if hinted("utility", numbers):
-        return ["--delta", *numbers]
-    return ["--base", _UNKNOWN, "--costly", _UNKNOWN]
+        return [_base_and_costly(answers, columns) | {"reference": references[0]}]
+    return [{"delta": name} for name in hinted("utility", numbers)[:1]]
 
 
-def _base_and_costly(names: Sequence[str], columns: RewardColumns) -> list[str]:
-    """Return --base and --costly as they were given, or else with the likeliest of `names`."""
+def _tool_scores(sheets: Sequence[Sheet], numbers: Sequence[str]) -> list[str]:
+    """Return the scores that every file of an evaluation tool has as `numbers`, and refuse files that share none."""
+    own = [sheet.tool.scores for sheet in sheets if sheet.tool is not None]
+    if not own or not all(own):
+        return []
+    shared = [name for name in dict.fromkeys(name for scores in own for name in scores) if name in numbers]
+    if not shared:
+        by_file = "; ".join(f"{sheet.name} has {listing(scores)}" for sheet, scores in zip(sheets, own, strict=False))
+        raise InputError(
+            f"The files share no metric that is one number for each example: {by_file}. Score both runs by the same "
+            "metric, and pass only the files that have it."
+        )
+    return shared[:_MOST_COMMANDS]
+
+
+def _long_guess(
+    sheets: Sequence[Sheet], frame: pd.DataFrame, columns: RewardColumns, id_column: str, scoring: Guess
+) -> Guess:
+    """Return the settings that tell apart the systems whose rows share an id, or none if nothing does."""
+    others = [name for name in map(str, frame) if name not in (id_column, FILE_COLUMN, *scoring.values())]
+    labels = {name: list(dict.fromkeys(to_labels(frame[name]))) for name in others}
+    candidates = [*given(columns.system), *hinted("system", _numbers_and_texts(frame)[1])]
+    if len(sheets) == 1:  # any column of two labels that tells an id's rows apart
+        candidates += [n for n in labels if len(labels[n]) == 2 and not frame.duplicated([id_column, n]).any()]
+    systems = [name for name in candidates if 1 < len(labels.get(name, ())) <= _MOST_SYSTEMS]
+    if systems:
+        guess = {"id": id_column, "system": systems[0]}
+        runs = labels[systems[0]]
+    elif len(sheets) > 1:
+        guess = {"id": id_column}
+        runs = [sheet.name for sheet in sheets]
+    else:
+        return {}
+    keys = [id_column, systems[0] if systems else FILE_COLUMN]
+    if columns.repeat is None and frame.duplicated(keys).any() and (counter := sample_counter(frame, keys)):
+        guess["repeat"] = counter
+    return guess | scoring | _base_and_costly(runs, columns)
+
+
+def _base_and_costly(names: Sequence[str], columns: RewardColumns) -> Guess:
+    """Return the base and the costly system as they were given, or else the likeliest of two or more `names`."""
     not_costly = [name for name in names if not hinted("costly", [name])]
-    base = _first(hinted("base", names), not_costly, names)
+    base = _first(given(columns.base), hinted("base", not_costly), hinted("base", names), not_costly, names)[0]
     rest = [name for name in names if name != base]
-    costly = _first(hinted("costly", rest), rest)
-    return ["--base", columns.base or base, "--costly", columns.costly or costly]
+    alike = [name for name in rest if metric_in(name) == metric_in(base)]
+    costly = _first(given(columns.costly), hinted("costly", alike), hinted("costly", rest), alike, rest)[0]
+    return {"base": base, "costly": costly}

@@ -1,5 +1,6 @@
 """From a run's rows to its examples: each with finite rewards, and each once."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Bools, Floats, Ints
-from ...core.errors import InputError, listing
+from ...core.errors import InputError
 from ...core.values import place_of, refuse, to_labels, to_names, to_numbers, try_numbers
 from ..tables.files import totals_row
+from ..tables.hints import hinted
 from ..tables.table import Column
 from .answers import right_answers, score_answers
 from .columns import NEEDS_BOTH, RewardColumns, given
@@ -121,20 +123,33 @@ def _without_repeats(rows: Examples, id_column: str, columns: RewardColumns, log
     faulty = keys.duplicated().to_numpy()
     if not faulty.any():
         return rows
-    remedy = (
-        "If these are samples of one example, number them in a column and pass it as --repeat."
-        f" If they only belong together, pass {listing([id_column])} as --group instead."
-    )
+    unusable = _copies_and_conflicts(rows.frame.filter(columns_to_read(columns)), keys)
+    remedy = "Remove it." if repeat else _remedy_for_repeated_ids(rows.frame, id_column, columns)
+    problem = f"repeats an earlier id with the same {repeat!r}" if repeat else "repeats an earlier id"
+    if np.sum(~unusable) < len(keys.drop_duplicates()) / 2:
+        not_an_id = f"Most values of {id_column!r} name several different rows, so it is not an id."
+        refuse(rows.frame[id_column], faulty, problem, f"{not_an_id} {remedy}")
     if log.may_drop:
-        faulty = _copies_and_conflicts(rows.frame.filter(columns_to_read(columns)), keys)
-        if np.sum(~faulty) < len(keys.drop_duplicates()) / 2:
-            raise InputError(f"Most values of {id_column!r} name several different rows, so it is not an id. {remedy}")
-    problem = "repeats an earlier id"
-    if repeat:
-        problem += f" with the same {repeat!r}"
-        remedy = "Remove it."
+        faulty = unusable
     kept = log.drop_or_refuse(rows.frame[id_column], faulty, problem=problem, remedy=remedy, counted_as="a repeated id")
     return rows.take(kept)
+
+
+def _remedy_for_repeated_ids(frame: pd.DataFrame, id_column: str, columns: RewardColumns) -> str:
+    if counter := sample_counter(frame, [id_column]):
+        return f"If these are samples of one example, pass --repeat {shlex.quote(counter)}."
+    remedy = "If these are samples of one example, number them in a column and pass it as --repeat."
+    if not columns.score and all(name in frame for name in columns.rewards):  # no runs are joined on the id
+        remedy += f" If they only belong together, pass --group {shlex.quote(id_column)}, and no --id."
+    return remedy
+
+
+def sample_counter(frame: pd.DataFrame, keys: Sequence[str]) -> str | None:
+    """Return a column that seems to number the rows which share their `keys`, or None."""
+    for name in hinted("repeat", list(map(str, frame))):
+        if name not in keys and not frame.duplicated([*keys, name]).any():
+            return name
+    return None
 
 
 def _copies_and_conflicts(frame: pd.DataFrame, keys: pd.DataFrame) -> Bools:

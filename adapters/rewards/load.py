@@ -24,7 +24,7 @@ from .examples import REWARDS_ARE_NUMBERS, Examples, to_examples
 from .join import join_runs
 from .layout import SELF_NAMING, Layout, columns_to_read, find_layout
 from .log import ReadingLog
-from .metrics import check_one_metric_an_example, metrics_of, note_mixed_metrics
+from .metrics import METRIC_COLUMN, check_one_metric_an_example, metrics_of, note_mixed_metrics
 from .patterns import with_patterns_expanded
 from .rounding import without_rounding
 from .systems import RewardsNotNamed
@@ -117,7 +117,7 @@ def _read_layout(data: Tabular, columns: RewardColumns, command: str, log: Readi
     sheets = []
     for table in tables:
         compared = () if table.tool is None else table.tool.must_agree
-        sheet = table.select([], [*names, *compared], unnamed=True)
+        sheet = table.select([], [*names, *compared, METRIC_COLUMN], unnamed=True)
         log.note(*sheet.warnings)
         log.caution(*sheet.cautions)
         sheets.append(sheet)

@@ -78,7 +78,7 @@ def _count_mismatched(base: Column, costly: Column, partners: Ints) -> int:
     """Return the number of joined rows that this column shows to be different examples."""
     name = str(base.name)
     joined = partners >= 0
-    if np.array_equal(base.array[joined].astype(str), costly.array[partners[joined]].astype(str)):
+    if base[joined].reset_index(drop=True).equals(costly.iloc[partners[joined]].reset_index(drop=True)):
         return 0
     in_base = to_labels(base)
     in_costly = to_labels(costly)

@@ -28,7 +28,8 @@ from .table import EvalTool, InputFile, Table, check_columns, check_rows
 
 #: The column that holds each row's file name, without folder or ending, unless the file has its own.
 FILE_COLUMN = "file"
-_DATAFRAME = "DataFrame"
+#: What messages call a table that came from no file.
+DATAFRAME = "DataFrame"
 _MOST_SPARE_COLUMNS = 24
 _BOOK_AND_SHEET = re.compile(r"(.+\.xls[xm])#(.+)", re.IGNORECASE)
 #: What a file's label leaves out: an ending such as .csv.gz, or the workbook before a sheet's name.
@@ -131,9 +132,9 @@ class OpenFrame:
     def select(self, wanted: Sequence[str], optional: Sequence[str] | None, *, unnamed: bool = False) -> Sheet:
         """Return the columns that `OpenFile.select` would."""
         header = self.header
-        places = locate_columns(header, wanted, optional, _DATAFRAME)
+        places = locate_columns(header, wanted, optional, DATAFRAME)
         spare = _spare_columns(header, places, self._bulky_columns()) if unnamed else {}
-        source = Source(_DATAFRAME, len(self.frame), checksum(self._columns_at(places)))
+        source = Source(DATAFRAME, len(self.frame), checksum(self._columns_at(places)))
         return Sheet(frame=self._columns_at(places | spare), others=_unread(header, places), sources=(source,))
 
     def _columns_at(self, places: dict[str, int]) -> pd.DataFrame:
@@ -204,7 +205,7 @@ def locate_columns(
     try:
         return {column: position(header, column) for column in (*wanted, *present)}
     except InputError as error:
-        raise InputError(str(error) if name == _DATAFRAME else f"{name}: {error}") from None
+        raise InputError(str(error) if name == DATAFRAME else f"{name}: {error}") from None
 
 
 def file_labels(paths: Sequence[str]) -> list[str]:

@@ -18,7 +18,7 @@ _HINTS = {
     "condition": r"condition|doc|passage",
     "example": (
         r"(^|[ _.])(q?id|uid|idx)$|(?-i:[a-z]I[dD]$)|hash|prompt|question|query|input|text|user|time|date|_at$"
-        r"|subject|topic|category|domain|task|^metric$"
+        r"|subject|topic|category|domain|task"
     ),
     "question": r"(^|\.)((question|problem|claim)([ _]text)?|(gold|reference|true|correct)[ _](answer|label)s?|gold)$",
     "call": (
