@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ...adapters.tables.files import Tabular, read
+from ...analyses.checks.new_rows import drift_cautions
 from ...core.arrays import Floats
-from ...core.cautions import Caution, messages
+from ...core.cautions import messages
 from ...core.storage import PathLike, check_free
 from ...core.table_files import check_writable_type
 from ...serving.router import load_router
@@ -29,19 +30,20 @@ def run_route(router_file: PathLike, data: Tabular, settings: RouteSettings) -> 
     n = len(sheet.frame)
 
     decided = router.decisions(sheet.frame)
-    unfamiliar = np.zeros(n, dtype=bool)
-    drifted_columns = []
-    for name, cells in router.unfamiliar_cells(sheet.frame).items():
-        if cells.any():
-            unfamiliar |= cells
-            drifted_columns.append(name)
+    unfamiliar_cells = router.unfamiliar_cells(sheet.frame)
+    unfamiliar = np.any([np.zeros(n, dtype=bool), *unfamiliar_cells.values()], axis=0)
     decisions = pd.DataFrame({"row": range(1, n + 1), **decided._asdict(), "unfamiliar": unfamiliar})
     ids = router.ids(sheet.frame)
     if ids is not None:
         decisions.insert(1, "id", ids)
 
-    drift = _drift(int(unfamiliar.sum()), drifted_columns)
+    drift = drift_cautions(router, sheet.frame, decided, unfamiliar_cells)
     warnings = [*sheet.warnings, *messages(drift)]
+    if unfamiliar.any() and not any(caution.columns for caution in drift):
+        warnings.append(
+            f"{unfamiliar.sum():,} rows hold something that no audited row did, so their decisions are guesses. The "
+            "column 'unfamiliar' marks them. So few are to be expected."
+        )
     if ids is None:
         warnings += _tie_warnings(decided.probability)
     return RouteResult(
@@ -51,16 +53,6 @@ def run_route(router_file: PathLike, data: Tabular, settings: RouteSettings) -> 
         cautions=(*sheet.cautions, *drift),
         decisions=decisions,
     )
-
-
-def _drift(unfamiliar_rows: int, columns: list[str]) -> list[Caution]:
-    if unfamiliar_rows == 0:
-        return []
-    message = (
-        f"{unfamiliar_rows:,} rows hold a category, gap or text unlike any audited row's, so their decisions are "
-        "guesses. The column 'unfamiliar' marks them."
-    )
-    return [Caution("drift", message, tuple(columns))]
 
 
 def _tie_warnings(probability: Floats) -> list[str]:
