@@ -52,7 +52,9 @@ def detection():
     def rate(code, make, n):
         rng = np.random.default_rng(n)
         tables = (make(rng, n) for _ in range(100))
-        return percent([code in {each.code for each in trials.cautions_of(rows, **options)} for rows, options in tables])
+        return percent(
+            [code in {each.code for each in trials.cautions_of(rows, **options)} for rows, options in tables]
+        )
 
     rows = ((name, f"`{code}`", *(rate(code, make, n) for n in sizes)) for name, (code, make) in trials.FAULTS.items())
     table("Percent of tables whose fault gets its code", ["Fault", "Code", *(f"N = {n:,}" for n in sizes)], rows)

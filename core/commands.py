@@ -1,5 +1,6 @@
 """Writing a command line from a settings record, for messages that suggest the next one to run."""
 
+import os
 import shlex
 from collections.abc import Collection, Sequence
 
@@ -9,6 +10,14 @@ from .settings import Declared, Settings, declared
 def command_line(command: str, files: Sequence[str], settings: Settings) -> str:
     """Return a shell command that runs `command`, such as "audit", on the `files` with these settings."""
     return shlex.join(["snrfloor", *command.split(), *files, *option_words(settings)])
+
+
+def typed_files(data: object) -> list[str] | None:
+    """Return the paths that `data` names, or None if it is held in memory."""
+    paths = data if isinstance(data, list | tuple) else [data]
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        return None
+    return [str(path) for path in paths]
 
 
 def option_words(settings: Settings, leave_out: Collection[str] = ()) -> list[str]:

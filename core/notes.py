@@ -31,3 +31,8 @@ class Notes:
         """Take over an earlier step's notes, whose `warnings` already hold its cautions' messages."""
         self.warnings += warnings
         self.cautions += cautions
+
+    def reword(self, old: Caution, new: Caution) -> None:
+        """Put one caution, and its message among the warnings, in the place of another."""
+        self.warnings[self.warnings.index(old.message)] = new.message
+        self.cautions[self.cautions.index(old)] = new

@@ -139,10 +139,7 @@ FAULTS = {
         "leak",
         _leaking(lambda rng, rows: pd.Series(templated(rng, len(rows))) + " kept: " + _winner(rows), "text"),
     ),
-    "Percentages against fractions": (
-        "scale",
-        lambda rng, n: (right_or_wrong(rng, n).eval("large = 100 * large"), {}),
-    ),
+    "Percentages against fractions": ("scale", lambda rng, n: (right_or_wrong(rng, n).eval("large = 100 * large"), {})),
     "1 to 5 against 0 to 1": ("scale", lambda rng, n: (ratings(rng, n).eval("small = small / 5"), {})),
     "-1 for 5% of both systems' scores": (
         "scale",

@@ -13,10 +13,8 @@ from snrfloor.analyses.effects.mean import mean_effect
 from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.policies import POLICIES
 from snrfloor.analyses.policies.candidates import choose_candidates, heuristic
-from snrfloor.analyses.policies.kmeans import cluster
 from snrfloor.analyses.policies.views import Views
 from snrfloor.analyses.routing import paper
-from snrfloor.analyses.routing.allowance import allowance, span
 from snrfloor.analyses.routing.family import prepare_family, run_family
 from snrfloor.analyses.routing.refit_test import out_of_fold
 from snrfloor.analyses.routing.sequential_folds import fit_in_sequence
@@ -124,13 +122,13 @@ def paper_false_alarms(world, trials):
     return Rate.of(hits)
 
 
-def allowance_coverage(world, trials, budget=0.2):
-    """How often the gain still allowed is at least the true oracle's, with linear and cluster patterns."""
-    best, hits = simulate_rewards(world)[1].best_gain(budget), []
-    for features, delta, _, groups in draws(world, trials):
-        cells = np.eye(16)[cluster(features, 16)]
-        bases = [("linear", span(features)), ("clusters", span(cells))]
-        hits.append(allowance(bases, delta, groups, budget, 0.05).gain >= best)
+def allowance_coverage(world, trials):
+    """How often an audit's gain still allowed is at least the true oracle's."""
+    hits = []
+    for replicate in range(trials):
+        table, truth = simulate_rewards(world, 0, replicate)
+        routing = snrfloor.audit(table, policies="ridge", n_resamples=19, controls=False, seed=replicate).routing
+        hits.append(routing.allowed.gain >= truth.best_gain(routing.budget))
     return Rate.of(hits)
 
 

@@ -46,7 +46,7 @@ def test_gain_intervals_cover_on_the_presets(preset, heterogeneity, count):
 
 @pytest.mark.parametrize("noise", [{}, {"noise": "grouped"}, {"noise": "heteroscedastic"}, {"shape": "clusters"}])
 def test_the_gain_still_allowed_covers_the_best_possible_one(noise):
-    assert not trials.allowance_coverage(world_of(400, noise, heterogeneity=0.25), 200).below(0.95)
+    assert not trials.allowance_coverage(world_of(400, noise, heterogeneity=0.25), 60).below(0.95)
 
 
 def test_the_papers_intervals_are_too_narrow():

@@ -38,6 +38,7 @@ def _mean(result: AuditResult) -> Iterator[Block]:
     yield Table(
         [
             ("Examples", f"{result.n:,}{groups}"),
+            *((f"Mean score of {each.name}", with_interval(each.score).replace("+", "")) for each in result.systems),
             ("The call helps / harms", f"{mean.helped:,} / {mean.harmed:,} of them"),
             ("Mean effect", f"{with_interval(mean)}, {p_text(mean.p_value)}"),
             ("SNR", f"{signed(mean.snr)} [{signed(mean.snr_ci[0])}, {signed(mean.snr_ci[1])}]"),
@@ -46,9 +47,9 @@ def _mean(result: AuditResult) -> Iterator[Block]:
             ("Smallest detectable effect", f"{mean.mde:.3g}"),
         ]
     )
-    yield Note(
-        f"Brackets are {100 - 100 * settings['alpha']:g}% intervals. Floors are for {settings['power']:.0%} power."
-    )
+    looks = f", which hold at every look up to {settings['up_to']:,} examples" if settings["up_to"] else ""
+    level = 100 - 100 * settings["alpha"]
+    yield Note(f"Brackets are {level:g}% intervals{looks}. Floors are for {settings['power']:.0%} power.")
 
 
 def _routing(result: AuditResult) -> Iterator[Block]:
@@ -114,7 +115,8 @@ def option_blocks(result: AuditResult) -> Iterator[Block]:
 
 def audit_blocks(result: AuditResult) -> Iterator[Block]:
     """Yield the whole report."""
-    yield from verdict_blocks(result.verdict.summary, result.verdict.details, result.warnings, result.cautions)
+    verdict = result.verdict
+    yield from verdict_blocks(verdict.summary, verdict.details, result.warnings, result.cautions, verdict.command)
     if result.paper_verdict is not None:
         yield Note(f"By the paper's recipe: {result.paper_verdict}")
     yield overview_picture(result)

@@ -37,6 +37,13 @@ class Note:
 
 
 @dataclass(frozen=True)
+class Command:
+    """A command to copy, which is never wrapped."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Table:
     """Rows of cells, or with no `header` a list of labelled values. On a page, a cell's later lines are set small."""
 
@@ -53,4 +60,4 @@ class Picture:
     caption: str
 
 
-Block = Callout | Heading | Note | Table | Picture
+Block = Callout | Command | Heading | Note | Table | Picture

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def plan_blocks(plan: StudyPlan) -> Iterator[Block]:
     """Yield the report: the answer, its warnings, any designs that were compared, and the curves."""
-    yield from verdict_blocks(plan.summary, plan.details, plan.warnings, plan.cautions)
+    yield from verdict_blocks(plan.summary, plan.details, plan.warnings, plan.cautions, plan.command)
     if isinstance(plan, ReaderPlan) and len(plan.designs) > 1:
         rows = [_design_row(design) for design in plan.designs]
         yield Table(rows, ("Readers", "Queries", "Stability", "Power", "Calls", "Cost"))

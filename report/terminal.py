@@ -9,7 +9,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from ..core.wording import printable
-from .document import Block, Callout, Heading, Note, Table
+from .document import Block, Callout, Command, Heading, Note, Table
 
 _WIDTH = 110
 
@@ -33,6 +33,8 @@ def _show_block(block: Block, console: Console) -> None:
             doubted = [_text(f"In doubt: {doubt}", "bold yellow") for doubt in doubts]
             lines = Text("\n").join([_text(summary, "bold"), *doubted, *map(_text, details)])
             console.print(Panel(lines, border_style="yellow" if doubts else "cyan"))
+        case Command(text):
+            console.print(_text(f"  {text}", "bold"), soft_wrap=True)
         case Heading(text, page_only=False):
             console.print(Text("\n") + _text(text, "bold cyan"))
         case Note(text, warning, page_only=False):

@@ -3,13 +3,19 @@
 from collections.abc import Iterator, Sequence
 
 from ..core.cautions import Caution
-from .document import Block, Callout, Note
+from .document import Block, Callout, Command, Note
 
 
 def verdict_blocks(
-    summary: str, details: Sequence[str], warnings: Sequence[str], cautions: Sequence[Caution]
+    summary: str,
+    details: Sequence[str],
+    warnings: Sequence[str],
+    cautions: Sequence[Caution],
+    command: str | None = None,
 ) -> Iterator[Block]:
-    """Yield the box, and then each warning that is not in it."""
+    """Yield the box, any command that it asks for, and then each warning that is not in it."""
     doubts = [caution.message for caution in cautions if caution.could_reverse]
     yield Callout(summary, details, doubts)
+    if command is not None:
+        yield Command(command)
     yield from (Note(text, warning=True) for text in warnings if text not in doubts)

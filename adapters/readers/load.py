@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,7 +14,11 @@ from ...core.errors import InputError, check_choice, listing
 from ...core.notes import Notes
 from ...core.readers import BASELINES, UtilityTensor
 from ...core.records import Source
-from ..tables.files import Sheet, file_labels, read
+from ...core.score_names import direction_cautions
+from ...core.values import to_labels
+from ..rewards.unnamed import unnamed_columns
+from ..tables.files import Sheet, file_labels, open_tables, stack
+from ..tables.hints import hinted
 from ..tables.table import release_memory
 from .advice import reader_advice
 from .layout import OPTIONAL_PARTS, ReaderColumns, ReaderLayout
@@ -68,10 +73,17 @@ def _load_table(data: Any, columns: ReaderColumns) -> Loaded:
     notes = Notes()
     sheets = []
     each_files_rows = []
+    each_files_unnamed = []
     for file, label in _labelled_files(data):
-        sheet = read(file, [], columns_to_read(columns, label), encoding=columns.encoding)
+        names = columns_to_read(columns, label)
+        sheet = stack(
+            [table.select([], names, unnamed=True) for table in open_tables(file, names, encoding=columns.encoding)]
+        )
+        unnamed = unnamed_columns(sheet.frame, names)
+        sheet = replace(sheet, frame=sheet.frame.filter(names))
         _check_required_columns(sheet, columns, label)
         each_files_rows.append(named_rows(sheet, columns, label))
+        each_files_unnamed.append(unnamed.set_axis(each_files_rows[-1]["query"]))
         sheets.append(sheet)
         notes.extend(sheet.warnings, sheet.cautions)
 
@@ -82,12 +94,31 @@ def _load_table(data: Any, columns: ReaderColumns) -> Loaded:
         if getattr(columns, part) is not None and part not in rows:
             raise InputError(f"There is no column {columns.column(part)!r}. Choose from {listing(sheets[0].others)}.")
     tensor = table_tensor(rows, columns, notes)
+    notes.add(direction_cautions([columns.column(columns.value_part)], lower_is_better=columns.lower_is_better))
+    about_queries = _about_queries(pd.concat(each_files_unnamed, join="inner"), notes)
     return Loaded(
         tensor=tensor,
         sources=tuple(sheet.sources[0] for sheet in sheets),
         warnings=tuple(notes.warnings),
         cautions=tuple(notes.cautions),
+        unnamed=about_queries,
     )
+
+
+def _about_queries(unnamed: pd.DataFrame, notes: Notes) -> pd.DataFrame:
+    """Return a row for each query, with the columns that have one value for it. Note a question that has several."""
+    labels = pd.DataFrame({name: to_labels(cells) for name, cells in unnamed.items()}, index=unnamed.index)
+    by_query = labels.groupby(level=0, sort=False)
+    varying = by_query.nunique() > 1
+    for name in hinted("question", list(labels)):
+        if varying[name].any():
+            notes.caution(
+                "pairing",
+                f"For {varying[name].sum():,} queries, such as {listing([varying[name].idxmax()])}, the rows disagree "
+                f"about {name!r}. If the readers numbered their queries differently, pass --query {shlex.quote(name)}.",
+                (name,),
+            )
+    return by_query.first().loc[:, ~varying.any()]
 
 
 def _labelled_files(data: Any) -> list[tuple[Any, str | None]]:

@@ -1,6 +1,6 @@
 """From named rows, or from an array, to a `UtilityTensor`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,12 +23,17 @@ _SHARED_LABELS = 2
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Loaded:
-    """A tensor, where it came from, and what was noticed in reading it. `warnings` repeat the cautions' messages."""
+    """A tensor, where it came from, and what was noticed in reading it.
+
+    `warnings` repeat the cautions' messages. `unnamed` has the columns that play no part and that describe a query,
+    indexed by query, for the checks.
+    """
 
     tensor: UtilityTensor
     sources: tuple[Source, ...]
     warnings: tuple[str, ...] = ()
     cautions: tuple[Caution, ...] = ()
+    unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 def table_tensor(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes) -> UtilityTensor:

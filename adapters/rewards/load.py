@@ -44,6 +44,7 @@ class Loaded:
         cautions: signs that an answer from this table may not hold.
         unnamed: columns that play no part, row for row with `table`, for the checks.
         lower_is_better: whether the user's scores were negated, so that `table` holds gains.
+        systems: the user's names for the base system and the costly one.
     """
 
     table: RewardTable
@@ -54,10 +55,11 @@ class Loaded:
     cautions: tuple[Caution, ...] = ()
     unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
     lower_is_better: bool = False
+    systems: tuple[str, str] = ("base", "costly")
 
     def scores(self) -> ScoreTable:
         """Return the score table, with the unnamed columns."""
-        return replace(self.table.to_scores(), unnamed=self.unnamed)
+        return replace(self.table.to_scores(), systems=self.systems, unnamed=self.unnamed)
 
 
 def load_rewards(data: RewardTable | Tabular, columns: RewardColumns, command: str = "snrfloor audit") -> Loaded:
@@ -105,7 +107,18 @@ def _from_tables(data: Tabular, columns: RewardColumns, command: str) -> Loaded:
         cautions=tuple(log.cautions),
         unnamed=unnamed_columns(examples.frame, layout.columns.names),
         lower_is_better=lower_is_better,
+        systems=_system_names(layout),
     )
+
+
+def _system_names(layout: Layout) -> tuple[str, str]:
+    columns = layout.columns
+    if columns.base is not None and columns.costly is not None:
+        return columns.base, columns.costly
+    if len(layout.runs) == 1:
+        return "base", "costly"
+    base, costly = (run.sheets[0].name for run in layout.runs)
+    return base, costly
 
 
 def _read_layout(data: Tabular, columns: RewardColumns, command: str, log: ReadingLog) -> Layout:

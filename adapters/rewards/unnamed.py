@@ -16,6 +16,4 @@ def unnamed_columns(frame: pd.DataFrame, named: Collection[str]) -> pd.DataFrame
     From a text file every column is text. `core.values` turns one into numbers or labels.
     """
     names = [name for name in frame.columns if name not in named and name not in ABOUT_THE_RUN]
-    if not names:
-        return pd.DataFrame()
     return frame[names].reset_index(drop=True)

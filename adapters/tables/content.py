@@ -4,18 +4,21 @@ import gzip
 import io
 import sys
 import zlib
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import IO, TextIO
 
 from ...core.errors import InputError
-from ...core.limits import check_limit
 from ...core.storage import PathLike, opened
+from .sizes import check_bytes, check_size
 
 STDIN = "-"
 STDIN_NAME = "standard input"
 GZIP_MAGIC = b"\x1f\x8b"
-_CHUNK_BYTES = 1 << 24
+_CHUNK_BYTES = 1 << 22
+_HELD_BYTES = 1 << 28
 
 
 def display_name(path: PathLike) -> str:
@@ -28,9 +31,12 @@ def file_bytes(path: PathLike) -> bytes:
     if str(path) == STDIN:
         return _piped_bytes(sys.stdin)
     with opened(path) as file:
-        size = Path(path).stat().st_size
-        check_limit("bytes", size, f"{path} holds {size:,} bytes", "Keep only what is needed")
-        return _read_within_limit(file, path)
+        if not Path(path).is_file():  # a pipe can be read only once
+            return _spooled(file, path)
+        check_bytes(Path(path).stat().st_size, path)
+        if file.read(len(GZIP_MAGIC)) != GZIP_MAGIC:
+            check_size(_chunks(_rewound(file)), path)
+        return _rewound(file).read()
 
 
 def decompressed(content: bytes, name: PathLike) -> bytes:
@@ -38,7 +44,8 @@ def decompressed(content: bytes, name: PathLike) -> bytes:
     if not content.startswith(GZIP_MAGIC):
         return content
     try:
-        return _read_within_limit(gzip.GzipFile(fileobj=io.BytesIO(content)), name)
+        check_size(_chunks(gzip.GzipFile(fileobj=io.BytesIO(content))), name)
+        return gzip.GzipFile(fileobj=io.BytesIO(content)).read()
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{name} is damaged or cut short ({error}). Download or write it again.") from error
 
@@ -48,13 +55,27 @@ def _piped_bytes(stream: TextIO | None) -> bytes:
     """Return all that is piped in. It is cached, since a command may look at its input twice."""
     if stream is None or stream.isatty():
         raise InputError("Nothing is piped to standard input. Pipe a table in, or name a file in place of -.")
-    return _read_within_limit(stream.buffer, "Standard input")
+    return _spooled(stream.buffer, "Standard input")
 
 
-def _read_within_limit(file: IO[bytes] | gzip.GzipFile, name: PathLike) -> bytes:
-    """Read to the end, refusing as soon as the size limit is passed."""
-    held = io.BytesIO()
+def _spooled(pipe: IO[bytes], name: PathLike) -> bytes:
+    """Return a pipe's bytes. Until they are known to be within the limits, most wait in a temporary file."""
+    with SpooledTemporaryFile(_HELD_BYTES) as spool:
+
+        def kept() -> Iterator[bytes]:
+            for chunk in _chunks(pipe):
+                spool.write(chunk)
+                yield chunk
+
+        check_size(kept(), name)
+        return _rewound(spool).read()
+
+
+def _chunks(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
     while chunk := file.read(_CHUNK_BYTES):
-        held.write(chunk)
-        check_limit("bytes", held.tell(), f"{name} holds {held.tell():,} bytes or more", "Keep only what is needed")
-    return held.getvalue()
+        yield chunk
+
+
+def _rewound(file: IO[bytes]) -> IO[bytes]:
+    file.seek(0)
+    return file

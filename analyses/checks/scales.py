@@ -18,11 +18,11 @@ _TOPS = (1, 5, 10)
 _MINOR_SHIFT = 0.5
 
 
-def scales(table: ScoreTable) -> Iterator[Caution]:
-    """Yield a caution for failure codes among the scores, and one for a mix of scales."""
+def scales(table: ScoreTable, remedy: str = "empty those cells and pass --drop") -> Iterator[Caution]:
+    """Yield a caution for failure codes among the scores, and one for a mix of scales. The codes get this `remedy`."""
     coded = failure_codes(table)
     if coded.any():
-        yield _about_codes(table, coded)
+        yield _about_codes(table, coded, remedy)
     if table.relative:
         return
     rows = some_rows(len(table), _MOST_ROWS)
@@ -33,7 +33,7 @@ def scales(table: ScoreTable) -> Iterator[Caution]:
         yield Caution("scale", message)
 
 
-def _about_codes(table: ScoreTable, coded: Bools) -> Caution:
+def _about_codes(table: ScoreTable, coded: Bools, remedy: str) -> Caution:
     failed = coded.any(axis=1)
     codes = table.scores[coded]
     systems = [name for name, has_some in zip(table.systems, coded.any(axis=0), strict=True) if has_some]
@@ -47,8 +47,7 @@ def _about_codes(table: ScoreTable, coded: Bools) -> Caution:
         )
     return Caution(
         "scale",
-        f"{seen}. If that marks a failed call, give it the score that a failure deserves, or empty those cells and "
-        "pass --drop.",
+        f"{seen}. If that marks a failed call, give it the score that a failure deserves, or {remedy}.",
         minor=_cannot_matter(table, coded),
     )
 

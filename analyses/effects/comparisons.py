@@ -17,12 +17,16 @@ _DECIMALS = 12
 
 
 class Comparisons:
-    """Compares plans on one table. Each plan must have been fixed without seeing the scores that it is judged on."""
+    """Compares plans on one table. Each plan must have been fixed without seeing the scores that it is judged on.
 
-    def __init__(self, table: ScoreTable) -> None:
+    If the table is the `share_seen` of a growing sample, the intervals hold at every look.
+    """
+
+    def __init__(self, table: ScoreTable, share_seen: float | None = None) -> None:
         # What all systems score alike cancels between plans. Taking it out first keeps small differences exact.
         self._table = replace(table, scores=table.scores - table.scores[:, :1], relative=True)
         self._groups = table.group_codes()
+        self._share_seen = share_seen
 
     def of_fixed(self, plan: Plan, rival: Plan, alpha: float, rows: Bools | None = None) -> Estimate:
         """Return the gain of a `plan` that was named in advance over its `rival`, on all examples or on `rows`.
@@ -35,7 +39,10 @@ class Comparisons:
         if rows is not None:
             gain = Outcomes(gain.score[rows], gain.cost[rows])
             groups = None if groups is None else groups[rows]
-        return cautious_interval(gain.net, groups, alpha, span=self._span(change), before_cost=gain.score)
+        span = self._span(change)
+        return cautious_interval(
+            gain.net, groups, alpha, span=span, before_cost=gain.score, share_seen=self._share_seen
+        )
 
     def of_learned(self, plan: Plan, rival: Plan, alpha: float) -> Estimate:
         """Return the gain of a `plan` that was learned on other rows over its `rival`.
@@ -57,7 +64,8 @@ class Comparisons:
         if table.costs is not None:
             weights = np.hstack([change.answers, -change.calls])
         equal_noise = float(np.sum(weights.T @ weights * self._covariance)) / len(table) ** 2
-        return mean_interval(outcomes(table, change).net, self._groups, alpha, least_variance=equal_noise)
+        gains = outcomes(table, change).net
+        return mean_interval(gains, self._groups, alpha, least_variance=equal_noise, share_seen=self._share_seen)
 
     def _span(self, change: Plan) -> float:
         """Return the range that one example's difference in score can have."""

@@ -38,7 +38,9 @@ class GateResult(Record):
     vs_always: Estimate
 
 
-def judge_gate(table: ScoreTable, expression: str, inside: Bools, budget: float, alpha: float) -> GateResult:
+def judge_gate(
+    table: ScoreTable, expression: str, inside: Bools, budget: float, alpha: float, share_seen: float | None = None
+) -> GateResult:
     """Return the worth of calling on the rows `inside` (n,) the gate, as far as the `budget` share of calls goes."""
     _check_sides(table, expression, inside)
     kept = min(budget / float(inside.mean()), 1.0)
@@ -48,7 +50,7 @@ def judge_gate(table: ScoreTable, expression: str, inside: Bools, budget: float,
     gate = costly_where(chance)
     never = single(table, BASE)
     always = single(table, COSTLY)
-    compare = Comparisons(table)
+    compare = Comparisons(table, share_seen)
     return GateResult(
         expression=expression,
         kept=kept,

@@ -40,14 +40,20 @@ class MeanEffect(Estimate):
 
 
 def mean_effect(
-    delta: Floats, groups: Ints | None = None, *, alpha: float = 0.05, power: float = 0.8, constant: float | None = None
+    delta: Floats,
+    groups: Ints | None = None,
+    *,
+    alpha: float = 0.05,
+    power: float = 0.8,
+    constant: float | None = None,
+    share_seen: float | None = None,
 ) -> MeanEffect:
     """Summarise the effects `delta` (n,), which must vary. `constant` replaces the floor's exact one."""
     n = len(delta)
     sd = float(delta.std(ddof=1))
-    mean = mean_interval(delta, groups, alpha)
+    mean = mean_interval(delta, groups, alpha, share_seen=share_seen)
     snr = mean.estimate / sd
-    low, high = _snr_interval(delta, groups, alpha)
+    low, high = _snr_interval(delta, groups, alpha, share_seen)
     design_effect = 1.0 if groups is None else max(mean.se**2 * n / sd**2, _NEGLIGIBLE)
     if constant is None:
         constant = floor_constant(alpha, power)
@@ -73,7 +79,7 @@ def mean_effect(
     )
 
 
-def _snr_interval(delta: Floats, groups: Ints | None, alpha: float) -> tuple[float, float]:
+def _snr_interval(delta: Floats, groups: Ints | None, alpha: float, share_seen: float | None) -> tuple[float, float]:
     """Return the delta-method interval for mean / sd.
 
     The SNR's influence function carries the skew and tails, which the noncentral t would assume away.
@@ -82,8 +88,8 @@ def _snr_interval(delta: Floats, groups: Ints | None, alpha: float) -> tuple[flo
     snr = float(delta.mean()) / sd
     standard = (delta - delta.mean()) / sd
     influence = standard - snr / 2 * (standard**2 - np.mean(standard**2))
-    low, high = mean_interval(snr + influence, groups, alpha).ci
+    low, high = mean_interval(snr + influence, groups, alpha, share_seen=share_seen).ci
     if few_changed(delta, groups) is None:
         return low, high
-    cautious = cautious_interval(delta, groups, alpha, span=float(np.ptp(delta))).times(1 / sd)
+    cautious = cautious_interval(delta, groups, alpha, span=float(np.ptp(delta)), share_seen=share_seen).times(1 / sd)
     return min(low, cautious.ci[0]), max(high, cautious.ci[1])

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ...core.arrays import Ints
@@ -13,6 +14,8 @@ from ...core.seeds import stream
 
 #: Ten folds detect a weak pattern more often than five, since each fit sees more of the data.
 FOLDS = 10
+#: Folds in order of arrival start at this many rows, and double.
+_FIRST_FOLD_ROWS = 20
 
 
 def bucket(size: int) -> int:
@@ -26,12 +29,14 @@ class Folds:
     """Each row's fold (n,), and its group (n,) if rows are grouped.
 
     Batched refits lay the rows out as (folds, width), where every fold is padded to one width. With `coarse`,
-    sizes are padded to powers of two, so that a search over N compiles once for each doubling.
+    sizes are padded to powers of two, so that a search over N compiles once for each doubling. `final_rows` is the
+    size that the sample may grow to, if the folds follow the order of arrival.
     """
 
     labels: Ints
     groups: Ints | None = None
     coarse: bool = False
+    final_rows: int | None = None
 
     def padded(self, size: int) -> int:
         """Return the size that an axis of this length is padded to."""
@@ -93,3 +98,19 @@ def make_folds(n: int, groups: Ints | None = None, *, count: int = FOLDS, seed: 
     fold_of_unit = np.empty(len(sizes), dtype=np.int64)
     fold_of_unit[largest_first] = rng.permutation(count)[seat]
     return Folds(fold_of_unit[units], groups)
+
+
+def folds_by_arrival(n: int, groups: Ints | None, final_rows: int) -> Folds:
+    """Cut rows, or whole groups, into folds in the order that they came. More rows change no earlier row's fold.
+
+    Folds double in size until they reach a tenth of `final_rows`, so that an early look has something to judge.
+    """
+    tenth = max(math.ceil(final_rows / FOLDS), _FIRST_FOLD_ROWS)
+    ends = [_FIRST_FOLD_ROWS]
+    while ends[-1] < n:
+        ends.append(ends[-1] + min(ends[-1], tenth))
+    units = np.arange(n) if groups is None else pd.factorize(groups)[0]
+    sizes = np.bincount(units)
+    rows_before = np.cumsum(sizes) - sizes
+    _, fold_of_unit = np.unique(np.searchsorted(ends, rows_before, side="right"), return_inverse=True)
+    return Folds(fold_of_unit[units], groups, final_rows=final_rows)

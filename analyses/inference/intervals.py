@@ -1,24 +1,31 @@
-"""Intervals for a mean, on independent rows or on groups. They take per-example values and know nothing else."""
+"""Intervals for a mean, on independent rows or on groups. They take per-example values and know nothing else.
+
+With `share_seen`, as in `repeated_looks.py`, an interval and its p-value hold at every look at a growing sample.
+"""
 
 import numpy as np
 from scipy import stats
 
 from ...core.arrays import Floats, Ints
 from ...core.records import Estimate
+from .repeated_looks import tail_and_widening
 
 FEW_GROUPS = 30
 #: With fewer rows or groups than this away from the most common value, the t interval is too narrow to act on.
 FEW_CHANGED = 30
 
 
-def mean_interval(values: Floats, groups: Ints | None, alpha: float, *, least_variance: float = 0.0) -> Estimate:
+def mean_interval(
+    values: Floats, groups: Ints | None, alpha: float, *, least_variance: float = 0.0, share_seen: float | None = None
+) -> Estimate:
     """Return the t interval and test for the mean of `values` (n,), whose variance is at least `least_variance`."""
     variance, freedom = _variance_of_mean(values, groups)
     mean = float(values.mean())
     se = float(np.sqrt(max(variance, least_variance)))
-    margin = float(stats.t.isf(alpha / 2, freedom)) * se
+    tail, widening = tail_and_widening(alpha, share_seen)
+    margin = float(stats.t.isf(tail, freedom)) * se * widening
     if se > 0:
-        p_value = float(2 * stats.t.sf(abs(mean) / se, freedom))
+        p_value = min(alpha / tail * float(stats.t.sf(abs(mean) / (se * widening), freedom)), 1.0)
     elif mean == 0:
         p_value = 1.0
     else:
@@ -27,7 +34,13 @@ def mean_interval(values: Floats, groups: Ints | None, alpha: float, *, least_va
 
 
 def cautious_interval(
-    values: Floats, groups: Ints | None, alpha: float, *, span: float, before_cost: Floats | None = None
+    values: Floats,
+    groups: Ints | None,
+    alpha: float,
+    *,
+    span: float,
+    before_cost: Floats | None = None,
+    share_seen: float | None = None,
 ) -> Estimate:
     """Return an interval for the mean of `values` (n,) that is safe to act on when few rows changed.
 
@@ -35,11 +48,12 @@ def cautious_interval(
     the variance gains two more rows (or groups) that move by `span`, the range that a value can have.
     If the values are net of a cost, `before_cost` (n,) says which rows changed.
     """
-    plain = mean_interval(values, groups, alpha)
+    plain = mean_interval(values, groups, alpha, share_seen=share_seen)
     if few_changed(values if before_cost is None else before_cost, groups) is None:
         return plain
     units = len(values) if groups is None else len(np.unique(groups))
-    return mean_interval(values, groups, alpha, least_variance=plain.se**2 + 2 * (span / units) ** 2)
+    variance = plain.se**2 + 2 * (span / units) ** 2
+    return mean_interval(values, groups, alpha, least_variance=variance, share_seen=share_seen)
 
 
 def few_changed(values: Floats, groups: Ints | None) -> int | None:

@@ -17,6 +17,7 @@ from ..effects.floors import solve_rising
 
 #: With fewer rows than this beyond a pattern's directions, nothing is ruled out.
 _LEAST_SPARE_ROWS = 10
+ANY_KIND = "of any kind"
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,6 +30,11 @@ class Allowance(Record):
     gain: float
     budget: float
     patterns: tuple[str, ...]
+
+    @property
+    def spread(self) -> float:
+        """The limit on the sd of the effect's predictable part, which `gain` follows from."""
+        return self.gain / math.sqrt(self.budget * (1 - self.budget))
 
 
 class SignalSize(NamedTuple):
@@ -117,3 +123,8 @@ def allowance(
     """
     limit = max(signal_size(basis, delta, groups, alpha).upper for _, basis in bases)
     return Allowance(limit * math.sqrt(budget * (1 - budget)), budget, tuple(name for name, _ in bases))
+
+
+def allowance_of_any_kind(delta: Floats, budget: float) -> Allowance:
+    """Return the limit that holds even if the features predict the whole effect."""
+    return Allowance(float(delta.std()) * math.sqrt(budget * (1 - budget)), budget, (ANY_KIND,))

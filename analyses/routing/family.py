@@ -74,7 +74,7 @@ def prepare_family(candidates: Sequence[Candidate], folds: Folds, method: str = 
     """Return the refit of each candidate that gets the refit test under `method`."""
     if method == "refit":
         refitted = list(candidates)
-    elif method == "auto" and len(folds.labels) <= MOST_REFIT_ROWS:
+    elif method == "auto" and len(folds.labels) <= MOST_REFIT_ROWS and folds.final_rows is None:
         refitted = [each for each in candidates if isinstance(each.policy, Batched)]
     else:
         refitted = []

@@ -41,12 +41,14 @@ class FoldPolicies:
     Attributes:
         rows: (judged,) the rows that the steps are judged on, step by step.
         delta, groups: (judged,) those rows' effects, net of cost, and their groups.
+        share_seen: the judged rows' share of all that will be judged, if the sample may still grow.
     """
 
     steps: tuple[Step, ...]
     rows: Ints
     delta: Floats
     groups: Ints | None
+    share_seen: float | None = None
 
     def table(self) -> ScoreTable:
         """Return the judged rows as a score table, for comparing plans on."""
@@ -73,7 +75,7 @@ class FoldPolicies:
 
     def gains(self, budgets: tuple[float, ...], alpha: float) -> tuple[Estimate, ...]:
         """Return, for each budget, the gain per example over spending the same number of calls at random."""
-        compare = Comparisons(self.table())
+        compare = Comparisons(self.table(), self.share_seen)
         return tuple(compare.over_random(*self.plans(budget), alpha) for budget in budgets)
 
     def gain(self, budget: float, alpha: float) -> Estimate:
@@ -86,7 +88,13 @@ class FoldPolicies:
         centred = self.delta - self.delta.mean()
         # As for gains, the variance is at least what equal noise on all rows would give.
         equal_noise = float(np.mean(scores**2) * centred.var(ddof=1) / len(centred))
-        covariance = mean_interval(scores * centred, self.groups, alpha=0.05, least_variance=equal_noise)
+        if not scores.any():
+            return 0.0, 1.0
+        share_seen = self.share_seen
+        if share_seen is not None:  # a fold whose scores are constant adds nothing to the sum's variance
+            share_seen = min(share_seen * float(np.mean(scores**2)), 1.0)
+        terms = scores * centred
+        covariance = mean_interval(terms, self.groups, alpha=0.05, least_variance=equal_noise, share_seen=share_seen)
         if covariance.se == 0:
             return 0.0, 1.0
         tail = max(covariance.p_value / 2, float(np.finfo(np.float64).tiny))
@@ -101,14 +109,21 @@ def _standardised(scores: Floats) -> Floats:
 
 
 def fit_in_sequence(policy: Policy, features: Floats, delta: Floats, folds: Folds) -> FoldPolicies:
-    """Fit `policy` to `features` (n, d) and effects (n,) before each fold. The first fifth of the folds only train."""
+    """Fit `policy` to `features` (n, d) and effects (n,) before each fold.
+
+    The first fifth of the folds only train. Of a sample that may grow, only the first fold does.
+    """
+    first_judged = max(1, folds.count // _TRAINING_ONLY) if folds.final_rows is None else 1
     steps = []
     judged = []
-    for fold in range(max(1, folds.count // _TRAINING_ONLY), folds.count):
+    for fold in range(first_judged, folds.count):
         seen = folds.labels < fold
         model = policy.fit(features[seen], delta[seen])
         steps.append(Step(model, model.score(features[~seen]), judged=folds.labels[~seen] == fold))
         judged.append(np.flatnonzero(folds.labels == fold))
     rows = np.concatenate(judged)
     groups = None if folds.groups is None else folds.groups[rows]
-    return FoldPolicies(tuple(steps), rows, delta[rows], groups)
+    share_seen = None
+    if folds.final_rows is not None:
+        share_seen = len(rows) / (len(rows) + folds.final_rows - len(delta))
+    return FoldPolicies(tuple(steps), rows, delta[rows], groups, share_seen)

@@ -4,20 +4,15 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ...core.arrays import Floats
 from ...core.records import Estimate, Record
 from ..effects.floors import routing_floor
-from ..policies.candidates import ROWS_PER_CELL
-from ..policies.kmeans import cluster
-from ..policies.views import Views
-from .allowance import Allowance, span
+from .allowance import Allowance
 from .controls import Control
 from .oracle import Reference
 from .paper import HeterogeneityCheck
-from .patterns import indicators, regimes
+from .router_value import RouterValue
 
 BUDGETS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-_ALLOWED_CLUSTERS = 16
 #: The F test behind a floor needs this many rows beyond its directions.
 _SPARE_ROWS = 4
 
@@ -55,6 +50,7 @@ class Routing(Record):
         floor: the second floor, for a linear pattern in `dimensions` encoded features.
         heterogeneity: the estimate to set against that floor, with the part due to noise taken out.
         allowed: the largest gain that the data still allow.
+        boosted: the worth of a boosted model, if it found a pattern. It checks the limits, and is never deployed.
         controls: what the same test does when a signal is laid over these features.
     """
 
@@ -70,6 +66,12 @@ class Routing(Record):
     allowed: Allowance | None = None
     heterogeneity_check: HeterogeneityCheck | None = None
     controls: tuple[Control, ...] = ()
+    boosted: RouterValue | None = None
+
+    @property
+    def pattern_found(self) -> bool:
+        """Whether a policy or the boosted model found that the features predict the effect."""
+        return self.detected or self.boosted is not None
 
     def to_frame(self) -> pd.DataFrame:
         """Return one row per policy and budget."""
@@ -101,17 +103,3 @@ def floor_for(rows: float, contrasts: int | None, alpha: float, power: float) ->
     if not contrasts or rows < contrasts + _SPARE_ROWS:
         return None
     return routing_floor(rows, contrasts, alpha, power, exact=True)
-
-
-def allowed_patterns(views: Views, n: int) -> list[tuple[str, Floats]]:
-    """Return the name and basis (n, rank) of each kind of pattern that the gain still allowed covers."""
-    patterns = []
-    if views.features is not None:
-        patterns.append(("linear in the features", views.features.basis))
-        if n >= _ALLOWED_CLUSTERS * ROWS_PER_CELL:
-            labels = cluster(views.features.matrix, _ALLOWED_CLUSTERS)
-            patterns.append((f"constant within {_ALLOWED_CLUSTERS} clusters", span(indicators(labels))))
-    regime_design = regimes(views, seed=0)
-    if regime_design is not None:
-        patterns.append(("constant within regimes", span(regime_design)))
-    return patterns

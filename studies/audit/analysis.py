@@ -1,13 +1,11 @@
-"""The audit of a prepared sample: checks, the mean, the gate, routing, and then the verdict."""
+"""The audit of a checked sample: the mean, the gate, routing, and then the verdict."""
 
 import numpy as np
 
-from ...analyses.checks.stage import check_scores
 from ...analyses.effects.comparisons import Comparisons
 from ...analyses.effects.gate import GateResult, judge_gate
 from ...analyses.effects.mean import MeanEffect, mean_effect
 from ...analyses.routing.summary import floor_for
-from ...core.cautions import messages
 from ...core.plans import single
 from ...core.records import Estimate, Provenance
 from ...core.scores import BASE, COSTLY
@@ -23,17 +21,17 @@ from .verdict import verdict_of
 
 
 def audit_sample(sample: Sample, settings: AuditSettings, provenance: Provenance) -> AuditResult:
-    """Return the whole audit of the sample."""
+    """Return the audit of the sample, without the cautions that its checks gave."""
     table = sample.table
-    cautions = check_scores(table)
-    mean = mean_effect(sample.delta, sample.groups, alpha=settings.alpha, power=settings.power)
-    always = Comparisons(table).of_fixed(single(table, COSTLY), single(table, BASE), settings.alpha)
+    share_seen = None if settings.up_to is None else len(table) / settings.up_to
+    mean = mean_effect(sample.delta, sample.groups, alpha=settings.alpha, power=settings.power, share_seen=share_seen)
+    always = Comparisons(table, share_seen).of_fixed(single(table, COSTLY), single(table, BASE), settings.alpha)
 
     gate = None
     gate_chance = None
     if settings.gate is not None and sample.inside_gate is not None:
         budget = 1.0 if settings.budget is None else settings.budget
-        gate = judge_gate(table, settings.gate, sample.inside_gate, budget, settings.alpha)
+        gate = judge_gate(table, settings.gate, sample.inside_gate, budget, settings.alpha, share_seen)
         gate_chance = np.where(sample.inside_gate, gate.kept, 0.0)
 
     priced = table.costs is not None
@@ -47,6 +45,7 @@ def audit_sample(sample: Sample, settings: AuditSettings, provenance: Provenance
     findings = stage.run()
     evidence = Evidence(
         n=len(table),
+        groups=None if sample.groups is None else int(sample.groups.max()) + 1,
         always=always,
         routing=findings.routing,
         routers=[each.value for each in findings.passed],
@@ -58,7 +57,7 @@ def audit_sample(sample: Sample, settings: AuditSettings, provenance: Provenance
     verdict = verdict_of(evidence)
     router = router_to_deploy(table, evidence, verdict, findings.passed, provenance)
 
-    warnings = [*messages(cautions), *findings.notes]
+    warnings = list(findings.notes)
     if router is not None and not router.storable:
         warnings.append(NOT_STORABLE)
     papers_conclusion = None
@@ -72,7 +71,7 @@ def audit_sample(sample: Sample, settings: AuditSettings, provenance: Provenance
         protocol=settings.protocol,
         verdict=verdict,
         warnings=tuple(warnings),
-        cautions=cautions,
+        cautions=(),
         mean_effect=mean,
         routing=findings.routing,
         cost=_mean_cost(sample, settings),

@@ -4,14 +4,17 @@ from dataclasses import replace
 
 from ...adapters.rewards.load import load_rewards
 from ...adapters.tables.files import Tabular
+from ...analyses.effects.systems import SystemSummary, system_summaries
+from ...core.cautions import in_doubt
+from ...core.commands import command_line, typed_files
 from ...core.errors import listing
 from ...core.progress import showing
 from ...core.records import Provenance, version
 from ...core.rewards import RewardTable
 from ...core.settings import takes_settings
-from .analysis import audit_sample
+from .checked import checked_audit
 from .result import AuditResult
-from .sample import prepare_sample
+from .sample import Sample, prepare_sample
 from .settings import AuditSettings
 
 
@@ -20,7 +23,7 @@ def audit(data: RewardTable | Tabular, settings: AuditSettings) -> AuditResult:
     """Say whether a costly call helps, whether you can learn when to make it, and what to do.
 
     `data` is a DataFrame, one or more paths (docs/input.md), or a `RewardTable`, which already knows its columns.
-    Rows from files also have the column `file`. Higher rewards are better. Without `system`, each file is one
+    Rows from files also have the column `file`. Without `system`, each file is one
     system, and of two files the first is the base.
 
     `policies` may be a list, or a dict by name, of built-in names, policies and scikit-learn regressors.
@@ -54,11 +57,39 @@ def run_audit(data: RewardTable | Tabular, settings: AuditSettings) -> AuditResu
         elif not settings.cheap:
             others = f" Unused columns: {listing(loaded.unused)}." if loaded.unused else ""
             warnings.append(f"To test routing, name what is known before the call with --features or --text.{others}")
+        if settings.up_to is not None and len(loaded.table) > settings.up_to:
+            warnings.append(
+                f"Only the first {settings.up_to:,} of {len(loaded.table):,} examples are used, since the error rates "
+                "hold up to the size that was named in advance."
+            )
         sample = prepare_sample(loaded.scores(), settings)
         cautions = loaded.cautions
         dropped = loaded.dropped
+        systems = _systems(sample, settings, lower_is_better=loaded.lower_is_better)
         del loaded  # it holds a second copy of the table
-        result = audit_sample(sample, settings, provenance)
+        result = checked_audit(sample, settings, provenance)
+    cautions += result.cautions
+    verdict = replace(result.verdict, in_doubt=in_doubt(cautions), command=_next_command(data, settings, result))
+    warnings += result.warnings
     return replace(
-        result, warnings=(*warnings, *result.warnings), cautions=(*cautions, *result.cautions), dropped=dropped
+        result, verdict=verdict, systems=systems, warnings=tuple(warnings), cautions=cautions, dropped=dropped
     )
+
+
+def _systems(sample: Sample, settings: AuditSettings, *, lower_is_better: bool) -> tuple[SystemSummary, ...]:
+    table = sample.table
+    if table.relative:
+        return ()
+    share_seen = None if settings.up_to is None else len(table) / settings.up_to
+    return system_summaries(table, settings.alpha, lower_is_better=lower_is_better, share_seen=share_seen)
+
+
+def _next_command(data: RewardTable | Tabular, settings: AuditSettings, result: AuditResult) -> str | None:
+    """Return the command to repeat while collecting, if there is one that can be typed."""
+    files = typed_files(data)
+    policies = settings.policies or []
+    can_be_typed = isinstance(policies, str | list | tuple) and all(isinstance(each, str) for each in policies)
+    if result.verdict.up_to is None or settings.up_to is not None or files is None or not can_be_typed:
+        return None
+    looking_again = replace(settings, up_to=result.verdict.up_to, controls=None, protocol="calibrated")
+    return command_line("audit", files, looking_again)

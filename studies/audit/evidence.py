@@ -1,5 +1,6 @@
 """What an audit found, and the rule that picks an action from it. docs/methods.md states the rule."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,12 +10,16 @@ from ...analyses.routing.summary import Routing
 from ...core.records import Estimate
 from .settings import AuditSettings
 
+#: An option that can gain no more than this share of the margin is as good as never calling.
+_NEGLIGIBLE_SHARE = 0.25
+
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
     """The findings that the verdict rests on. Every value is net of cost.
 
     Attributes:
+        groups: their number, if rows are grouped.
         always: the gain of always calling over never calling.
         routers: the worth of each policy that passed the family-wise test.
         priced: whether the call's cost is known.
@@ -22,6 +27,7 @@ class Evidence:
     """
 
     n: int
+    groups: int | None
     always: Estimate
     routing: Routing
     routers: Sequence[RouterValue]
@@ -32,7 +38,7 @@ class Evidence:
 
     @property
     def action(self) -> str:
-        """The action to take: "route", "gate", "always", "never" or "collect"."""
+        """The action to take: "route", "gate", "always", "never", "collect", or with `--up-to`, "stop"."""
         router = self.best_router
         gate_pays = self.gate is not None and self.justifies_gate(self.gate)
         if router is not None and self.justifies_router(router):
@@ -43,9 +49,42 @@ class Evidence:
             return "gate"
         if self.always.positive:
             return "always"
-        if self.always.negative:
+        if self.always.negative and self.routing_ruled_out:
             return "never"
-        return "collect"
+        return "stop" if self.n == self.settings.up_to else "collect"
+
+    @property
+    def margin(self) -> float:
+        """Half the width of the mean's interval: the size of gain that this sample can resolve."""
+        return self.always.estimate - self.always.ci[0]
+
+    @property
+    def routing_ruled_out(self) -> bool:
+        """Whether, where always calling loses, calling on some rows is ruled out too, or was not tested."""
+        if self.unsettled:
+            return False
+        return self.routing.pattern_found or self.room_for_a_router() <= self.margin
+
+    @property
+    def unsettled(self) -> list[RouterValue | GateResult]:
+        """The ways of picking rows that were found, and that may still be worth something over never calling."""
+        found: list[RouterValue | GateResult] = [*self.routers]
+        if self.routing.boosted is not None:
+            found.append(self.routing.boosted)
+        if self.gate is not None and self.gate.gain.positive:
+            found.append(self.gate)
+        return [each for each in found if each.vs_never.ci[1] > _NEGLIGIBLE_SHARE * self.margin]
+
+    def room_for_a_router(self, times_the_rows: float = 1.0) -> float:
+        """Return the most that a router could gain over the better of always and never calling.
+
+        With mean m and sd s, a predictable effect's positive part has a mean of at most (m + sqrt(m^2 + s^2)) / 2
+        (Scarf, 1958). The limit on s shrinks with the root of the sample's size.
+        """
+        if self.routing.allowed is None:
+            return 0.0
+        mean = abs(self.always.estimate)
+        return (math.hypot(mean, self.routing.allowed.spread / math.sqrt(times_the_rows)) - mean) / 2
 
     @property
     def best_router(self) -> RouterValue | None:

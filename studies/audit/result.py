@@ -7,6 +7,7 @@ import pandas as pd
 
 from ...analyses.effects.gate import GateResult
 from ...analyses.effects.mean import MeanEffect
+from ...analyses.effects.systems import SystemSummary
 from ...analyses.routing.router_value import RouterValue
 from ...analyses.routing.summary import Routing
 from ...core.cautions import Caution
@@ -43,6 +44,7 @@ class AuditResult(Record):
         dropped: the rows left out on request, by reason.
         warnings: remarks on what was run, and the message of each caution.
         cautions: signs in the data that the answer may not hold, each with a code.
+        systems: each system's own score and cost, where both scores are known.
         cost: the mean cost of a call in reward units, if one was given.
         options: never, always, random at the budget, and the best router and the gate where there are any.
         best_router: the best of the policies that passed the family-wise test, justified or not.
@@ -58,6 +60,7 @@ class AuditResult(Record):
     verdict: Verdict
     warnings: tuple[str, ...]
     cautions: tuple[Caution, ...]
+    systems: tuple[SystemSummary, ...] = ()
     mean_effect: MeanEffect
     routing: Routing
     cost: float | None

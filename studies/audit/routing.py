@@ -7,19 +7,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...analyses.effects.floors import floor_constant
-from ...analyses.inference.folds import make_folds
+from ...analyses.inference.folds import Folds, folds_by_arrival, make_folds
 from ...analyses.policies.candidates import ROWS_PER_CELL, Candidate, choose_candidates, heuristic, weights_of
 from ...analyses.policies.heuristic import Heuristic
 from ...analyses.policies.views import View, Views
 from ...analyses.routing import paper
-from ...analyses.routing.allowance import allowance, as_heterogeneity, signal_size
+from ...analyses.routing.allowance import as_heterogeneity, signal_size
 from ...analyses.routing.controls import Control, positive_controls
 from ...analyses.routing.family import MOST_REFIT_ROWS, RoutingTest, prepare_family, run_family, why_untestable
+from ...analyses.routing.limits import boosted_pattern, gain_allowed
 from ...analyses.routing.oracle import references
 from ...analyses.routing.pooled_test import PooledTest
 from ...analyses.routing.router_value import RouterValue, router_value
 from ...analyses.routing.sequential_folds import FoldPolicies, fit_in_sequence
-from ...analyses.routing.summary import BUDGETS, PolicyResult, Routing, allowed_patterns, floor_for
+from ...analyses.routing.summary import BUDGETS, PolicyResult, Routing, floor_for
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.progress import track
@@ -73,15 +74,19 @@ class RoutingStage:
         candidates, notes = self._candidates(views)
         if not candidates:
             return RoutingFindings(self._untested(), passed=(), notes=notes)
+        folds = self._folds()
+        if folds.count == 1:
+            return RoutingFindings(self._untested(), passed=(), notes=["No row is left to judge a router on yet."])
         if len(self.sample.table) > MOST_REFIT_ROWS:
             notes.append(f"Above {MOST_REFIT_ROWS:,} rows the sequential test is used, which needs no refits.")
 
-        folds = make_folds(len(self.sample.table), self.sample.groups, seed=self.settings.seed)
         pooled = PooledTest(candidates, folds, prepare_family(candidates, folds))
         tests, policies, passed = self._test(pooled)
         p_value = min(test.adjusted_p_value for test in tests)
         routing = replace(self._untested(), p_value=p_value, detected=p_value <= self.settings.alpha, policies=policies)
         routing = self._with_limits(routing, views)
+        if self.settings.up_to is not None:  # what follows holds for one look only
+            return RoutingFindings(routing, passed, notes)
 
         controls_by_default = self.settings.controls is None and not routing.detected
         all_refitted = len(pooled.refits) == len(candidates)
@@ -97,6 +102,12 @@ class RoutingStage:
     @property
     def _budgets(self) -> tuple[float, ...]:
         return tuple(sorted({*BUDGETS, self.settings.reported_budget}))
+
+    def _folds(self) -> Folds:
+        n = len(self.sample.table)
+        if self.settings.up_to is None:
+            return make_folds(n, self.sample.groups, seed=self.settings.seed)
+        return folds_by_arrival(n, self.sample.groups, self.settings.up_to)
 
     def _untested(self) -> Routing:
         """Return the record with only what needs no policy: the oracle and its placebo."""
@@ -146,11 +157,12 @@ class RoutingStage:
             results.append(self._policy_result(candidate, test, fit))
             is_gate = not candidate.view.columns  # it is judged on its own, on all rows
             if test.adjusted_p_value <= self.settings.alpha and not is_gate:
-                value = router_value(
-                    candidate.name, fit, self.cap, alpha_per_weight * candidate.weight, self.gate_chance
-                )
+                value = self._value(candidate.name, fit, alpha_per_weight * candidate.weight)
                 passed.append(PassedPolicy(candidate, fit, value))
         return tests, tuple(results), passed
+
+    def _value(self, name: str, fit: FoldPolicies, alpha: float) -> RouterValue:
+        return router_value(name, fit, self.sample.table, cap=self.cap, alpha=alpha, gate_chance=self.gate_chance)
 
     def _policy_result(self, candidate: Candidate, test: RoutingTest, fit: FoldPolicies) -> PolicyResult:
         settings = self.settings
@@ -173,8 +185,12 @@ class RoutingStage:
         net = self.sample.net
         groups = self.sample.groups
         alpha = self.settings.alpha
-        if patterns := allowed_patterns(views, len(net)):
-            routing = replace(routing, allowed=allowance(patterns, net, groups, routing.budget, alpha))
+        if not routing.detected or net.mean() < 0:  # otherwise no verdict rests on routing being ruled out
+            boosted = boosted_pattern(views, net, groups, alpha, self.settings.seed)
+            if boosted is not None:
+                routing = replace(routing, boosted=self._value("boosted", boosted, alpha))
+        allowed = gain_allowed(views, net, groups, routing.budget, alpha, pattern_found=routing.pattern_found)
+        routing = replace(routing, allowed=allowed)
         if views.features is None:
             return routing
         basis = views.features.basis

@@ -15,7 +15,10 @@ from .settings import AuditSettings
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A table of two systems in the order of its content, and (n,) where the gate holds, if there is one."""
+    """A table of two systems and (n,) where the gate holds, if there is one.
+
+    Rows are in the order of their content. With `--up-to` they stay in the order that they came.
+    """
 
     table: ScoreTable
     inside_gate: Bools | None
@@ -40,6 +43,8 @@ def prepare_sample(table: ScoreTable, settings: AuditSettings) -> Sample:
     """Return the sample to audit. `table.extra` holds every column that the gate and the heuristics read."""
     if len(table) < LEAST_ROWS:
         raise too_small(len(table))
+    if settings.up_to is not None and len(table) > settings.up_to:
+        table = table.take(np.arange(settings.up_to))
     if table.groups is not None and len(set(table.groups)) < 2:
         raise InputError("Every row is in the same group, so there is one observation. Check --group.")
     size = float(np.abs(table.scores).max())
@@ -49,7 +54,7 @@ def prepare_sample(table: ScoreTable, settings: AuditSettings) -> Sample:
     check_varies(table.effects[:, 0], size)
     check_varies(table.net_effects[:, 0], size)
 
-    order = table.order()
+    order = table.order() if settings.up_to is None else np.arange(len(table))
     inside_gate = None
     if settings.gate_rule is not None:  # it reads the unsorted rows, so that an error can name the line
         inside_gate = settings.gate_rule.holds(table.extra)[order]

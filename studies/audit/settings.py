@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
 
 from ...adapters.rewards.columns import RewardColumns
-from ...core.errors import check_choice, check_levels, check_number, check_whole
+from ...core.errors import InputError, check_choice, check_levels, check_number, check_whole
 from ...core.seeds import check_seed
 from ...core.settings import Alpha, Controls, Names, Option, Progress, Seed, as_names
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ...serving.gates import Gate
 
 DEFAULT_BUDGET = 0.2
+_LEAST_FINAL_ROWS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,9 @@ class AuditSettings(RewardColumns):
     policies: Annotated[Any, Option("Try only these, such as ridge,kmeans-8,tree.", typed_as=Names)] = None
     controls: Controls = None
     protocol: Annotated[str, Option("calibrated, or paper for the intervals of arXiv 2608.10441.")] = "calibrated"
+    up_to: Annotated[
+        int | None, Option("The most examples that you will collect. You may then look as often as you like.", "N")
+    ] = None
     alpha: Alpha = 0.05
     power: Annotated[float, Option("Power that the floors are set at.")] = 0.8
     n_resamples: Annotated[int, Option("Null draws of the routing test.")] = 999
@@ -43,11 +47,16 @@ class AuditSettings(RewardColumns):
         check_levels(self.alpha, self.power)
         check_seed(self.seed)
         check_choice("protocol", self.protocol, ("calibrated", "paper"))
-        check_whole(f"At alpha {self.alpha:g}, n_resamples", self.n_resamples, math.ceil(1 / self.alpha) - 1)
+        if self.up_to is None:  # with it, the routing test makes no draws
+            check_whole(f"At alpha {self.alpha:g}, n_resamples", self.n_resamples, math.ceil(1 / self.alpha) - 1)
         if self.budget is not None and self.budget != 1:
             check_number("budget, a share of the examples such as 0.2,", self.budget, 0, 1, strict=True)
         if self.cost is not None:
             check_number("cost", self.cost, 0)
+        if self.up_to is not None:
+            check_whole("up_to, the most examples that you will collect,", self.up_to, _LEAST_FINAL_ROWS)
+            if self.controls or self.protocol == "paper":
+                raise InputError("--controls and --protocol paper hold for one look only. Leave them out with --up-to.")
 
     @cached_property
     def gate_rule(self) -> "Gate | None":

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ...analyses.effects.gate import GateResult
+from ...analyses.inference.repeated_looks import final_size
 from ...analyses.routing.router_value import RouterValue
 from ...core.records import Record
 from ...core.wording import p_text, signed, with_interval
@@ -15,11 +16,16 @@ class Verdict(Record):
     """What to do.
 
     Attributes:
-        action: "always", "never", "route", "gate" or "collect".
+        action: "always", "never", "route", "gate" or "collect". With `up_to` it is "stop" if that many examples
+            have not decided.
         summary: one sentence to act on.
         details: the numbers behind it, and what the data leave open.
         policy: the router's policy, for "route".
         more_rows: about how many more examples to get, for "collect".
+        more_groups: how many more groups they should come from, if rows are grouped.
+        up_to: the size to name in advance, so that you can look as often as you like while you collect.
+        command: the command that does so.
+        in_doubt: whether one of the result's cautions could reverse the verdict.
     """
 
     action: str
@@ -27,9 +33,14 @@ class Verdict(Record):
     details: tuple[str, ...]
     policy: str | None = None
     more_rows: int | None = None
+    more_groups: int | None = None
+    up_to: int | None = None
+    command: str | None = None
+    in_doubt: bool = False
 
     def __str__(self) -> str:
-        return " ".join([self.summary, *self.details])
+        sentences = " ".join([self.summary, *self.details])
+        return sentences if self.command is None else f"{sentences}\n{self.command}"
 
 
 def verdict_of(evidence: Evidence) -> Verdict:
@@ -45,6 +56,8 @@ def verdict_of(evidence: Evidence) -> Verdict:
     if action == "never":
         reason = "on average it is not worth its cost" if evidence.priced else "it hurts on average"
         return Verdict("never", f"Never use the call: {reason}.", tuple(details))
+    if action == "stop":
+        return _stop(evidence, details)
     return _collect(evidence, details)
 
 
@@ -52,8 +65,17 @@ def _always(evidence: Evidence, details: list[str]) -> Verdict:
     scope = f", as far as your {evidence.cap:.0%} budget goes" if evidence.settings.limited else ""
     if evidence.priced:
         return Verdict("always", f"Use the call always{scope}: it is worth its cost.", tuple(details))
-    price = f"No cost was given: this holds if a call costs under {evidence.always.ci[0]:.3g} in reward units."
-    return Verdict("always", f"Use the call always{scope}: it helps on average.", (*details, price))
+    return Verdict("always", f"Use the call always{scope}: it helps on average.", (*details, _at_what_price(evidence)))
+
+
+def _at_what_price(evidence: Evidence) -> str:
+    """Return the price below which always calling is shown to beat every option that the audit knows of."""
+    gate = evidence.gate
+    sides = [] if gate is None else [gate.inside, gate.outside]
+    limit = min(each.ci[0] for each in (evidence.always, *sides))
+    if evidence.routing.pattern_found or limit <= 0:
+        return "No cost was given. At a price, it may pay to skip some calls: pass --cost to find out."
+    return f"No cost was given: this holds if a call costs under {limit:.3g} in reward units."
 
 
 def _route(evidence: Evidence, router: RouterValue) -> Verdict:
@@ -89,18 +111,46 @@ def _gate(evidence: Evidence, gate: GateResult) -> Verdict:
     return Verdict("gate", summary, tuple(details))
 
 
+def _open_question(evidence: Evidence) -> str:
+    if evidence.always.negative:
+        return "whether the call pays on some examples, though it loses on average"
+    return "whether the call is worth its cost" if evidence.priced else "whether the call helps"
+
+
 def _collect(evidence: Evidence, details: list[str]) -> Verdict:
+    n = evidence.n
+    question = _open_question(evidence)
+    up_to = evidence.settings.up_to
+    if up_to is not None:
+        summary = f"Keep collecting, up to {up_to - n:,} more examples: these {n:,} do not yet show {question}."
+        advice = f"Add rows at the end, and run the same command as often as you like. Keep --up-to at {up_to}."
+        return Verdict("collect", summary, (*details, advice), more_rows=up_to - n, up_to=up_to)
+
     more = what_to_collect(evidence)
-    question = "is worth its cost" if evidence.priced else "helps"
-    summary = (
-        f"Collect about {more.rows:,} more examples: these {evidence.n:,} do not show whether the call {question}."
+    summary = f"Collect about {more.rows:,} more examples: these {n:,} do not show {question}."
+    advice = [f"With the added examples you would {more.aim}."]
+    if more.groups is not None:
+        summary = f"Collect about {more.groups:,} more groups: these {evidence.groups:,} do not show {question}."
+        advice = [
+            f"That is about {more.rows:,} examples, if the groups are as large as these. More examples from the same "
+            f"groups would add less. With the added groups you would {more.aim}."
+        ]
+    if not evidence.always.negative:
+        advice.append(f"If a mean gain of at most {signed(evidence.always.ci[1])} is not worth having, skip the call.")
+    up_to = final_size(n + more.rows)
+    advice.append(
+        f"Plain audits of a growing file raise the risk of a false verdict. Add rows at the end and pass --up-to "
+        f"{up_to}, and you may look as often as you like."
     )
-    advice = (
-        f"With the added examples you would detect {more.measure} of {more.size:.3g} with "
-        f"{evidence.settings.power:.0%} power, and a smaller one needs more. If a mean gain of at most "
-        f"{signed(evidence.always.ci[1])} is not worth having, skip the call instead."
-    )
-    return Verdict("collect", summary, (*details, advice), more_rows=more.rows)
+    return Verdict("collect", summary, (*details, *advice), more_rows=more.rows, more_groups=more.groups, up_to=up_to)
+
+
+def _stop(evidence: Evidence, details: list[str]) -> Verdict:
+    low, high = evidence.always.ci
+    ruled_out = f"a mean effect above {signed(high)} or below {signed(low)}"
+    summary = f"Stop collecting: all {evidence.n:,} examples are in, and they rule out {ruled_out}."
+    advice = f"They do not show {_open_question(evidence)}. Unless what is still allowed matters to you, skip the call."
+    return Verdict("stop", summary, (*details, advice))
 
 
 def _average(evidence: Evidence) -> str:
@@ -138,10 +188,15 @@ def _why_no_router(evidence: Evidence) -> list[str]:
             f"beat {_unbeaten_rival(evidence, router)}.",
             _values(router),
         ]
-    if routing.detected:
-        return [f"Only the gate was detected to pick better than random {tested}."]
-    sentences = [f"No policy was detected to pick better than random {tested}."]
-    if routing.allowed is not None:
+    who = "Only the gate" if routing.detected else "No policy"
+    sentences = [f"{who} was detected to pick better than random {tested}."]
+    if routing.boosted is not None:
+        sentences.append(
+            "A boosted model does find a pattern on held-out rows, so routing is not ruled out. As a router it gains "
+            f"{with_interval(routing.boosted.vs_never)} per example over never calling. To try one of your own, pass "
+            "it in Python as `policies`."
+        )
+    elif routing.allowed is not None and not routing.detected:
         sentences.append(
             f"The data still allow a gain over random of up to {routing.allowed.gain:.3g} per example at a "
             f"{routing.allowed.budget:.0%} budget, for an effect that is {' or '.join(routing.allowed.patterns)}."

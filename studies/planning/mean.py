@@ -10,6 +10,7 @@ from ...core.errors import InputError
 from ...core.progress import showing
 from ...core.records import Provenance, version
 from ...core.settings import takes_settings
+from .looking import with_command
 from .mean_power import MeanTest
 from .mean_setup import MeanSetup, mean_setup, with_repeats_weighed
 from .pilots import range_sentence, resting_on_pilot, with_pilot_range
@@ -65,7 +66,7 @@ def run_mean_plan(settings: MeanPlanSettings) -> MeanPlan:
     if settings.simulate:
         with showing(settings.progress):
             plan = _with_simulation(plan, settings, setup)
-    return plan
+    return with_command(plan, settings, cost=settings.cost)
 
 
 def _chosen_snr(settings: MeanPlanSettings, sd: float | None) -> float | None:

@@ -52,7 +52,7 @@ def read_reward_pilot(settings: RewardPlanSettings) -> tuple[RewardTable, PilotN
 
     A pilot that can show no noise is refused.
     """
-    loaded = load_rewards(settings.pilot, _reward_columns(settings), command="snrfloor plan --pilot")
+    loaded = load_rewards(settings.pilot, reward_columns(settings), command="snrfloor plan --pilot")
     table = loaded.table
     units = len(table) if table.groups is None else len(set(table.groups))
     if units < LEAST_ROWS:
@@ -68,7 +68,7 @@ def read_reward_pilot(settings: RewardPlanSettings) -> tuple[RewardTable, PilotN
     return table.take(order), notes.adding(*check_scores(scores.take(order)))
 
 
-def _reward_columns(settings: RewardPlanSettings) -> RewardColumns:
+def reward_columns(settings: RewardPlanSettings) -> RewardColumns:
     """Return the columns to read. If no reward is named, they are those called base and costly, or delta."""
     named = settings.base or settings.costly or settings.delta or settings.score
     if named or isinstance(settings.pilot, RewardTable):

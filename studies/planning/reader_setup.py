@@ -9,6 +9,7 @@ import numpy as np
 from scipy import stats
 
 from ...adapters.readers.load import load_readers
+from ...analyses.checks.readers import check_readers
 from ...analyses.inference.monte_carlo import jackknife_se
 from ...analyses.readers.terms import query_terms
 from ...core.arrays import Floats
@@ -198,7 +199,8 @@ def _from_pilot(settings: ReaderPlanSettings, goal: Goal) -> ReaderSetup:
 def _read_pilot(settings: ReaderPlanSettings) -> tuple[UtilityTensor, PilotNotes]:
     loaded = load_readers(settings.pilot, settings)
     notes = PilotNotes(sources=loaded.sources, warnings=tuple(loaded.warnings), cautions=loaded.cautions)
-    return usable(loaded.tensor, TOLERANCE), notes.adding(*unscored_cautions(loaded.tensor))
+    tensor = usable(loaded.tensor, TOLERANCE)
+    return tensor, notes.adding(*unscored_cautions(loaded.tensor), *check_readers(tensor, loaded.unnamed))
 
 
 def _one_geometry(tensor: UtilityTensor, goal: Goal, assumed: float | None) -> _Structure:

@@ -54,6 +54,7 @@ class StudyPlan(Record):
         cost: `calls` times the price, if one was given.
         cautions: signs that the answer may not hold. `warnings` has their messages, and remarks on what was run.
         in_doubt: whether one of the cautions could make the answer far from right.
+        up_to, command: the size to name in advance so as to stop early, and the audit to repeat until then.
     """
 
     schema_version: int = SCHEMA_VERSION
@@ -73,6 +74,8 @@ class StudyPlan(Record):
     warnings: tuple[str, ...]
     cautions: tuple[Caution, ...]
     in_doubt: bool = field(init=False)
+    up_to: int | None = None
+    command: str | None = None
     curves: tuple[Curve, ...]
     provenance: Provenance
 

@@ -9,6 +9,7 @@ from ...core.errors import check_whole
 from ...core.progress import showing
 from ...core.records import Provenance, version
 from ...core.settings import takes_settings
+from .looking import with_command
 from .pilots import range_sentence, resting_on_pilot
 from .question import Question, power_text
 from .result import Capture, PilotRange, RoutingPlan
@@ -45,13 +46,22 @@ def run_routing_plan(settings: RoutingPlanSettings) -> RoutingPlan:
     """Return the plan that the settings ask for."""
     setup = routing_setup(settings)
     with showing(settings.progress):
-        if setup.pilot is not None and settings.heterogeneity is None and settings.n is None:
-            return _plan_for_estimate(settings, setup, setup.pilot)
-        heterogeneity = settings.heterogeneity
-        if heterogeneity is None and (settings.n is None or settings.power is None):
-            heterogeneity = setup.heterogeneity
-        question = Question.of(settings, heterogeneity, "--heterogeneity")
-        return _plan_for(settings, setup, question, settings.share_to_capture)
+        plan = _answer(settings, setup)
+    if not isinstance(settings.policy, str):  # a user's own learner cannot be typed
+        return plan
+    features = "x*" if settings.pilot is None else settings.features
+    policies = None if settings.policy == "all" else [settings.policy]
+    return with_command(plan, settings, features=features, policies=policies)
+
+
+def _answer(settings: RoutingPlanSettings, setup: RoutingSetup) -> RoutingPlan:
+    if setup.pilot is not None and settings.heterogeneity is None and settings.n is None:
+        return _plan_for_estimate(settings, setup, setup.pilot)
+    heterogeneity = settings.heterogeneity
+    if heterogeneity is None and (settings.n is None or settings.power is None):
+        heterogeneity = setup.heterogeneity
+    question = Question.of(settings, heterogeneity, "--heterogeneity")
+    return _plan_for(settings, setup, question, settings.share_to_capture)
 
 
 def _plan_for(

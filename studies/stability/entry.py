@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...analyses.readers.controls import reader_control
-from ...analyses.readers.decisions import DECISIONS, rule_gains
+from ...analyses.readers.decisions import DECISIONS
 from ...analyses.readers.geometry import geometry_result
 from ...analyses.readers.heterogeneity import heterogeneity
 from ...analyses.readers.nulls import STABLE_WORLDS, NullTest, stable_world, within_type
@@ -16,6 +16,7 @@ from ...analyses.readers.retest import retest
 from ...analyses.readers.splits import Halves
 from ...analyses.readers.terms import GEOMETRIES
 from ...analyses.readers.variance import interaction
+from ...core.cautions import in_doubt
 from ...core.notes import Notes
 from ...core.progress import showing
 from ...core.readers import UtilityTensor
@@ -23,6 +24,7 @@ from ...core.records import Provenance, version
 from ...core.settings import takes_settings
 from .arms import compare_arms
 from .cautions import is_binary, note_limits
+from .copies import judged_without_copies
 from .inputs import StabilityInputs, read_inputs
 from .result import StabilityResult
 from .settings import StabilitySettings
@@ -90,9 +92,11 @@ def _study(inputs: StabilityInputs, settings: StabilitySettings, splitting: Spli
     if inputs.transfer is not None:
         transfer = transfer_study(tensor, inputs.transfer, inputs.probe, splitting, notes)
     reader_query = interaction(tensor, settings.n_resamples, seed, paper=settings.paper)
-    gains = {decision: rule_gains(tensor, decision, alpha, seed) for decision in DECISIONS}
-    verdict = stability_verdict(gains, geometries, len(tensor.queries), alpha)
-    controlled = _decisions_to_control(tensor, verdict, settings.controls, notes)
+    judged = judged_without_copies(tensor, notes, alpha, seed)
+    gains = judged.gains
+    verdict = stability_verdict(gains, geometries, len(judged.tensor.queries), alpha)
+    controlled = _decisions_to_control(judged.tensor, verdict, settings.controls, notes)
+    controls = tuple(reader_control(judged.tensor, decision, gains[decision], alpha, seed) for decision in controlled)
     note_limits(tensor, geometries, reader_query, notes)
 
     return StabilityResult(
@@ -104,11 +108,11 @@ def _study(inputs: StabilityInputs, settings: StabilitySettings, splitting: Spli
         operator=tensor.operator,
         aggregate=splitting.aggregate,
         protocol=settings.protocol,
-        verdict=verdict,
+        verdict=replace(verdict, in_doubt=in_doubt(notes.cautions)),
         warnings=tuple(notes.warnings),
         cautions=tuple(notes.cautions),
         decisions=gains,
-        controls=tuple(reader_control(tensor, decision, gains[decision], alpha, seed) for decision in controlled),
+        controls=controls,
         geometries=geometries,
         ordinal_minus_signed=Spread.of(geometries["ordinal"].splits - geometries["signed"].splits),
         stable_world=_stable_worlds(tensor, halves, splitting, paper=settings.paper),

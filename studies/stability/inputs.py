@@ -6,6 +6,7 @@ from typing import Any
 from ...adapters.readers.extras import read_probe, read_transfer
 from ...adapters.readers.load import array_source, load_readers
 from ...adapters.readers.tensor import Loaded
+from ...analyses.checks.readers import check_readers
 from ...core.notes import Notes
 from ...core.readers import ProbeScores, TransferScores, UtilityTensor
 from ...core.records import Source
@@ -71,4 +72,6 @@ def read_inputs(data: Any, settings: StabilitySettings) -> StabilityInputs:
 def _arm(loaded: Loaded, tolerance: float) -> Arm:
     notes = Notes(list(loaded.warnings), list(loaded.cautions))
     notes.add(unscored_cautions(loaded.tensor))
-    return Arm(tensor=usable(loaded.tensor, tolerance), given_readers=loaded.tensor.readers, notes=notes)
+    tensor = usable(loaded.tensor, tolerance)
+    notes.add(check_readers(tensor, loaded.unnamed))
+    return Arm(tensor=tensor, given_readers=loaded.tensor.readers, notes=notes)

@@ -30,12 +30,16 @@ _CLAUSES = {
 
 @dataclass(frozen=True, repr=False)
 class StabilityVerdict(Record):
-    """`ranking` and `inclusion` are each "supported", "not supported" or "too thin"."""
+    """`ranking` and `inclusion` are each "supported", "not supported" or "too thin".
+
+    `in_doubt` says whether one of the result's cautions could reverse either.
+    """
 
     ranking: str
     inclusion: str
     summary: str
     details: tuple[str, ...]
+    in_doubt: bool = False
 
     def __str__(self) -> str:
         return " ".join([self.summary, *self.details])
@@ -76,6 +80,11 @@ def _judge(decision: str, gains: tuple[RuleGain, ...], queries: int) -> _Judgeme
     return _Judgement(NOT_SUPPORTED if share <= SMALL_GAIN else TOO_THIN, grounds)
 
 
+def statuses(gains: Mapping[str, tuple[RuleGain, ...]], queries: int) -> dict[str, str]:
+    """Return the answer for each decision."""
+    return {decision: _judge(decision, own, queries).status for decision, own in gains.items()}
+
+
 def _geometry_sentence(geometries: Mapping[str, GeometryResult], alpha: float) -> str:
     """Return the sentence on which geometries are more reliable than chance, by Bonferroni's rule."""
     p_values = {name: each.p_value for name, each in geometries.items() if each.p_value is not None}
@@ -99,18 +108,18 @@ def stability_verdict(
 ) -> StabilityVerdict:
     """Return the verdict on each decision's `gains`. The `geometries` are mentioned, and decide nothing."""
     judged = {decision: _judge(decision, own, queries) for decision, own in gains.items()}
-    statuses = {each.status for each in judged.values()}
-    if statuses == {TOO_THIN}:
+    answers = {each.status for each in judged.values()}
+    if answers == {TOO_THIN}:
         summary = "the data are too thin to say whether ranking or help/harm decisions should depend on the reader"
     else:
         summary = "; ".join(_CLAUSES[each.status].format(_SUBJECTS[decision]) for decision, each in judged.items())
 
     details = [each.grounds for each in judged.values()]
     details.append(_geometry_sentence(geometries, alpha))
-    if NOT_SUPPORTED in statuses:
+    if NOT_SUPPORTED in answers:
         bases = ", or from ".join(_PREDICTS_FROM.values())
         details.append(f"Only rules that predict from {bases} were tried. None sees text.")
-    if TOO_THIN in statuses:
+    if TOO_THIN in answers:
         details.append("Where the data are too thin, keep one pooled rule for all readers, or score more queries.")
     return StabilityVerdict(
         ranking=judged["ranking"].status,

@@ -14,11 +14,10 @@ from ...analyses.policies import POLICIES
 from ...analyses.policies.candidates import Candidate, choose_candidates
 from ...analyses.policies.views import Views
 from ...analyses.routing import paper
-from ...analyses.routing.allowance import allowance
 from ...analyses.routing.family import run_family
+from ...analyses.routing.limits import boosted_pattern, gain_allowed
 from ...analyses.routing.refit_test import out_of_fold
 from ...analyses.routing.sequential_folds import fit_in_sequence
-from ...analyses.routing.summary import allowed_patterns
 from ...core.arrays import Floats
 from ...core.extras import optional
 from ...core.rewards import RewardTable
@@ -134,9 +133,12 @@ def _family(policies: Any, method: str, case: Case) -> Outcome:
 
 
 def _allowed_gain(case: Case) -> Outcome:
-    patterns = allowed_patterns(Views.of(case.data), len(case.data))
-    limit = allowance(patterns, case.data.delta, case.data.group_codes(), case.budget, case.alpha).gain
-    return {"ci": (-np.inf, limit), "truth": case.truth.best_gain(case.budget)}
+    views = Views.of(case.data)
+    delta = case.data.delta
+    groups = case.data.group_codes()
+    found = boosted_pattern(views, delta, groups, case.alpha, case.seed) is not None
+    allowed = gain_allowed(views, delta, groups, case.budget, case.alpha, pattern_found=found)
+    return {"ci": (-np.inf, np.inf if allowed is None else allowed.gain), "truth": case.truth.best_gain(case.budget)}
 
 
 def _paper_gain(case: Case) -> Outcome:
