@@ -1,4 +1,4 @@
-"""Scoring an answer's text against reference answers."""
+"""The published exact match and F1, which replications use, and reading a cell of reference answers."""
 
 import ast
 import json

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import snrfloor
 from benchmarks.common import run_sections, table
+from property_tests import looking_trials as looking
 from property_tests import reward_trials as trials
 from property_tests.monte_carlo import Rate
 from property_tests.reward_trials import EXCHANGEABLE, HARSH, NOT_EXCHANGEABLE, world_of
@@ -39,12 +40,51 @@ def false_alarms():
     table("Percent rejected with nothing to learn, N = 600", header, map(row, worlds, worlds.values()))
 
 
+def family():
+    def row(name, settings):
+        world = RewardWorld(n=1263, features=8, **settings)
+        return name, trials.family_rate(world, 1000, 199, per_table=50)
+
+    worlds = {
+        "Linear, 0.109": {"heterogeneity": 0.109},
+        "Clusters, 0.16": {"heterogeneity": 0.16, "shape": "clusters"},
+        "Regimes, 0.13": {"heterogeneity": 0.13, "shape": "regimes"},
+    }
+    table("Percent detected by the default family", ["Signal", "Power"], map(row, worlds, worlds.values()))
+
+
+def looking_again():
+    def row(name, settings):
+        world = world_of(400, settings, snr=0)
+        of_mean = looking.stopping(world, 2000, looking.mean_is_shown)[0]
+        return name, of_mean, looking.stopping(world, 500, looking.routing_is_shown)[0]
+
+    worlds = EXCHANGEABLE | NOT_EXCHANGEABLE | HARSH
+    table("Percent of false verdicts, up to 400 rows", ["Noise", "Mean", "Routing"], map(row, worlds, worlds.values()))
+
+
+def stopping_early():
+    def row(name, plan, setting, trial_count, is_shown):
+        cells = []
+        for times in (1, 2):
+            world = RewardWorld(n=plan.up_to, **{setting: times * plan.effect})
+            power, used = looking.stopping(world, trial_count, is_shown)
+            cells += [power, f"{used / plan.n:.2f}"]
+        return name, plan.n, plan.up_to, *cells
+
+    rows = [
+        row("Mean, SNR 0.1", snrfloor.plan_mean(0.1), "snr", 4000, looking.mean_is_shown),
+        row("Ridge, 0.17", snrfloor.plan_routing(0.17, share=0), "heterogeneity", 1000, looking.routing_is_shown),
+    ]
+    header = ["Test", "Fixed size", "Up to", "Power", "Share of the fixed size used", "Power at twice", "Share used"]
+    table("Looking every 20 rows", header, rows)
+
+
 def power():
     world = RewardWorld(n=1263, features=8, heterogeneity=0.109)
     rows = [
         ("`routing_test`", trials.routing_rate(world, 2000, 999)),
         ("Sequential test", trials.routing_rate(world, 2000, 1, method="sequential")),
-        ("Family-wise, 9 policies", trials.family_rate(world, 500, 99, per_table=50)),
     ]
     table("Percent detected at N = 1,263, 8 features, heterogeneity 0.109", ["Test", "Power"], rows)
 
@@ -67,7 +107,7 @@ def allowance():
     worlds = {name: settings for name, settings in (EXCHANGEABLE | NOT_EXCHANGEABLE).items() if "," not in name}
     worlds |= {shape: {"shape": shape} for shape in ("clusters", "nonlinear")}
     rows = (
-        (name, *(trials.allowance_coverage(world_of(1263, settings, heterogeneity=h), 200) for h in (0.1, 0.2, 0.3)))
+        (name, *(trials.allowance_coverage(world_of(1263, settings, heterogeneity=h), 100) for h in (0.1, 0.2, 0.3)))
         for name, settings in worlds.items()
     )
     header = ["World", "Heterogeneity 0.1", "0.2", "0.3"]
@@ -94,4 +134,7 @@ def verdicts():
 
 
 if __name__ == "__main__":
-    run_sections([floors, false_alarms, power, coverage, allowance, verdicts], sys.argv[1:])
+    run_sections(
+        [floors, false_alarms, power, family, looking_again, stopping_early, coverage, allowance, verdicts],
+        sys.argv[1:],
+    )

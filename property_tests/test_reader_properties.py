@@ -84,7 +84,7 @@ def test_each_default_test_has_power(operator):
 @pytest.mark.parametrize("decision", ["ranking", "inclusion"])
 def test_rules_are_supported_for_lasting_differences_only(decision):
     for operator in ("loo", "single"):
-        assert not trials.support_rate(ReaderWorld(operator=operator, interaction=0.5), 60, decision).above(0.05)
+        assert not trials.support_rate(ReaderWorld(operator=operator, interaction=0.5), 300, decision).above(0.03)
     assert trials.support_rate(ReaderWorld(signed_stability=1, queries=600), 15, decision).value >= 0.8
 
 
@@ -92,11 +92,11 @@ def test_rules_are_supported_for_lasting_differences_only(decision):
 @pytest.mark.parametrize(("noise", "missing"), [([0.7] * 6, 0.4), ([0.1, 1.5, 1.5, 1.5], 0)])
 def test_missing_cells_and_noisier_readers_earn_no_rule(decision, noise, missing):
     rng, hits = np.random.default_rng(0), []
-    for seed in range(40):
+    for seed in range(300):
         own = rng.normal(size=(len(noise), 300, 4)) * np.reshape(noise, (-1, 1, 1))
         utility = np.where(rng.random(own.shape) < missing, np.nan, 0.5 + rng.normal(size=(300, 4)) + own)
         hits.append(any(each.gain.positive for each in rule_gains(array_tensor(utility), decision, 0.05, seed)))
-    assert not Rate.of(hits).above(0.05)
+    assert not Rate.of(hits).above(0.03)
 
 
 SMALL = ReaderWorld(

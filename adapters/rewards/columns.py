@@ -7,7 +7,7 @@ from typing import Annotated
 from ...core.cells import matches
 from ...core.errors import InputError, check_choice
 from ...core.settings import Encoding, LowerIsBetter, Names, Option, Settings
-from ..scoring import METRICS
+from ..answer_text import METRICS
 
 NEEDS_BOTH = "Every example needs both rewards: run both systems on the same examples."
 
