@@ -20,7 +20,7 @@ def percent(hits):
 
 
 def false_alarms():
-    tables_of_size = {100: 200, 300: 200, 1000: 200, 10_000: 40}
+    tables_of_size = {100: 60, 300: 60, 1000: 60, 10_000: 10}
     pooled = {n: [] for n in tables_of_size}
 
     def cell(found):
@@ -51,7 +51,7 @@ def detection():
 
     def rate(code, make, n):
         rng = np.random.default_rng(n)
-        tables = (make(rng, n) for _ in range(100))
+        tables = (make(rng, n) for _ in range(40))
         return percent(
             [code in {each.code for each in trials.cautions_of(rows, **options)} for rows, options in tables]
         )

@@ -32,25 +32,31 @@ def floors():
 def false_alarms():
     def row(name, settings):
         world = world_of(600, settings)
-        sequential = trials.routing_rate(world, 2000, 1, method="sequential")
-        return name, trials.routing_rate(world, 2000, 199), sequential, trials.family_rate(world, 2000, 39)
+        count = 3000 if "skewed left" in name else 1000
+        ridge, family = trials.ridge_and_family_rates(world, count, 39, per_table=100)
+        return name, ridge, trials.routing_rate(world, 1000, 1, method="sequential"), family
 
     worlds = EXCHANGEABLE | NOT_EXCHANGEABLE | HARSH
-    header = ["Noise", "`routing_test`", "Sequential test", "Family-wise, 9 policies"]
+    header = ["Noise", "Ridge alone", "Sequential test", "Family-wise, 9 policies"]
     table("Percent rejected with nothing to learn, N = 600", header, map(row, worlds, worlds.values()))
 
 
 def family():
     def row(name, settings):
         world = RewardWorld(n=1263, features=8, **settings)
-        return name, trials.family_rate(world, 1000, 199, per_table=50)
+        count = 1000 if "shape" not in settings else 400
+        return name, *(trials.family_rate(world, count, 99, 50, equal_weights=equal) for equal in (False, True))
 
     worlds = {
         "Linear, 0.109": {"heterogeneity": 0.109},
         "Clusters, 0.16": {"heterogeneity": 0.16, "shape": "clusters"},
         "Regimes, 0.13": {"heterogeneity": 0.13, "shape": "regimes"},
     }
-    table("Percent detected by the default family", ["Signal", "Power"], map(row, worlds, worlds.values()))
+    table(
+        "Percent detected by the default family",
+        ["Signal", "Default weights", "Equal weights"],
+        map(row, worlds, worlds.values()),
+    )
 
 
 def looking_again():
@@ -83,7 +89,7 @@ def stopping_early():
 def power():
     world = RewardWorld(n=1263, features=8, heterogeneity=0.109)
     rows = [
-        ("`routing_test`", trials.routing_rate(world, 2000, 999)),
+        ("`routing_test`", trials.routing_rate(world, 1000, 999)),
         ("Sequential test", trials.routing_rate(world, 2000, 1, method="sequential")),
     ]
     table("Percent detected at N = 1,263, 8 features, heterogeneity 0.109", ["Test", "Power"], rows)
@@ -104,7 +110,7 @@ def coverage():
 
 
 def allowance():
-    worlds = {name: settings for name, settings in (EXCHANGEABLE | NOT_EXCHANGEABLE).items() if "," not in name}
+    worlds = {"linear": {}, "linear, unequal groups": NOT_EXCHANGEABLE["unequal groups"]}
     worlds |= {shape: {"shape": shape} for shape in ("clusters", "nonlinear")}
     rows = (
         (name, *(trials.allowance_coverage(world_of(1263, settings, heterogeneity=h), 100) for h in (0.1, 0.2, 0.3)))

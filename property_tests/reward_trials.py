@@ -76,11 +76,11 @@ def routing_rate(world, trials, n_resamples, **options):
     return Rate.of([test.p_value <= 0.05 for test in tests])
 
 
-def family_rate(world, trials, n_resamples, per_table=100):
-    return ridge_and_family_rates(world, trials, n_resamples, per_table)[1]
+def family_rate(world, trials, n_resamples, per_table=100, *, equal_weights=False):
+    return ridge_and_family_rates(world, trials, n_resamples, per_table, equal_weights=equal_weights)[1]
 
 
-def ridge_and_family_rates(world, trials, n_resamples, per_table):
+def ridge_and_family_rates(world, trials, n_resamples, per_table, *, equal_weights=False):
     """Every default policy and a heuristic. Runs of trials share their features, and so their k-means fits."""
     found = []
     for start in range(0, trials, per_table):
@@ -88,6 +88,8 @@ def ridge_and_family_rates(world, trials, n_resamples, per_table):
         features = pd.DataFrame(drawn.features[0]).add_prefix("x")
         table = RewardTable(delta=drawn.delta[0], features=features, slices=named_slices(drawn.features[0]))
         candidates = [*choose_candidates(Views.of(table), None, 0)[0], heuristic(features["x0"], lowest=False)]
+        if equal_weights:
+            candidates = [replace(each, weight=1.0) for each in candidates]
         folds = make_folds(world.n, drawn.groups, seed=start)
         refits = prepare_family(candidates, folds)
         for seed, delta in enumerate(drawn.delta, start):

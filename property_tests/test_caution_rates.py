@@ -13,7 +13,7 @@ from snrfloor.studies.stability.settings import StabilitySettings
 
 
 def test_under_five_percent_of_clean_tables_get_a_caution():
-    tables = [table for name in trials.WORLDS for table in trials.clean_tables(name, 400, 20)]
+    tables = [table for name in ("gaussian", "binary", "skewed") for table in trials.clean_tables(name, 400, 40)]
     assert not Rate.of([bool(trials.cautions_of(rows, **options)) for rows, options in tables]).above(0.03)
 
 

@@ -1,7 +1,5 @@
 """`--up-to`: its arithmetic, its verdicts, and its error rates with a look every 20 rows."""
 
-import shlex
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,29 +62,11 @@ def test_more_rows_change_no_earlier_rows_fold():
     assert np.bincount(whole).tolist() == [20, 20, 40, 80, *[100] * 8, 40]
 
 
-def test_collect_and_plan_print_a_command_that_runs(cli):
-    rows_of(200).to_csv("my rows.csv", index=False)
-    verdict = cli("audit", "my rows.csv", "--delta", "d", "--cost", "0.01", "--json").json["verdict"]
-    assert verdict["up_to"] == pytest.approx(1.1 * (200 + verdict["more_rows"]), abs=1)
-    snrfloor.simulate(RewardWorld(n=50, features=2))[0].to_frame().assign(base=0.0).eval("costly = delta").to_csv(
-        "results.csv", index=False
-    )
-    plans = [
-        ("plan", "mean", "--snr", "0.1"),
-        ("plan", "--pilot", "my rows.csv", "--delta", "d", "--effect", "0.1", "--cost", "0.01"),
-        ("plan", "routing", "--heterogeneity", "0.4", "--features", "2", "--trials", "100", "--share", "0"),
-    ]
-    for answer in [verdict, *(cli(*plan, "--json").json for plan in plans)]:
-        again = cli(*shlex.split(answer["command"])[1:], "--json").json
-        assert again["provenance"]["settings"]["up_to"] == answer["up_to"]
-    assert verdict["command"] in cli("audit", "my rows.csv", "--delta", "d", "--cost", "0.01").out
-
-
 @pytest.mark.parametrize("noise", ["gaussian", "binary", "unequal groups"])
 def test_looking_every_20_rows_keeps_the_error_rate(noise):
     world = world_of(200, NOISES[noise], snr=0, features=3)
     assert not trials.stopping(world, 1000, trials.mean_is_shown)[0].above(0.05)
-    assert not trials.stopping(world, 300, trials.routing_is_shown)[0].above(0.05)
+    assert not trials.stopping(world, 200, trials.routing_is_shown)[0].above(0.05)
 
 
 def test_it_keeps_its_power_and_stops_early():

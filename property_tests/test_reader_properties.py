@@ -111,7 +111,7 @@ SMALL = ReaderWorld(
 
 
 def findings(result):
-    return {key: value for key, value in result.to_dict().items() if key not in ("provenance", "warnings")}
+    return {key: value for key, value in result.to_dict().items() if key not in ("provenance", "warnings", "cautions")}
 
 
 @settings(max_examples=10)

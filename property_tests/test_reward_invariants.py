@@ -26,7 +26,9 @@ def table(seed, **settings):
 
 
 def findings(result):
-    return {key: value for key, value in result.to_dict().items() if key != "provenance"}
+    """All but what names the input."""
+    found = result.to_dict()
+    return found | {"provenance": None, "verdict": found["verdict"] | {"command": None}}
 
 
 @settings(max_examples=8)

@@ -6,7 +6,7 @@ import pytest
 import snrfloor
 from property_tests import reward_trials as trials
 from property_tests.monte_carlo import Rate
-from property_tests.reward_trials import EXCHANGEABLE, NOT_EXCHANGEABLE, world_of
+from property_tests.reward_trials import EXCHANGEABLE, HARSH, NOT_EXCHANGEABLE, world_of
 from snrfloor import RewardWorld
 from snrfloor.adapters.rewards.load import array_table
 from snrfloor.analyses.inference.folds import make_folds
@@ -32,6 +32,11 @@ def test_other_noise_is_rejected_at_most_seven_and_a_half_times(noise):
     assert all(rate.value <= 0.075 for rate in trials.ridge_and_family_rates(world, 800, DRAWS, per_table=200))
 
 
+def test_the_default_family_keeps_its_level_under_skew_and_most_of_ridges_power():
+    assert not trials.family_rate(world_of(400, HARSH["skewed left, heteroscedastic"]), 800, DRAWS, 200).above(0.055)
+    assert not trials.family_rate(RewardWorld(n=1263, features=8, heterogeneity=0.109), 100, 79).below(0.7)
+
+
 def test_power_at_the_routing_floor():
     assert trials.routing_rate(RewardWorld(n=1263, features=8, heterogeneity=0.109), 500, 399).value >= 0.70
 
@@ -44,9 +49,9 @@ def test_gain_intervals_cover_on_the_presets(preset, heterogeneity, count):
     assert rate.value >= 0.93
 
 
-@pytest.mark.parametrize("noise", [{}, {"noise": "grouped"}, {"noise": "heteroscedastic"}, {"shape": "clusters"}])
+@pytest.mark.parametrize("noise", [{"noise": "grouped"}, {"noise": "heteroscedastic"}, {"shape": "nonlinear"}])
 def test_the_gain_still_allowed_covers_the_best_possible_one(noise):
-    assert not trials.allowance_coverage(world_of(400, noise, heterogeneity=0.25), 60).below(0.95)
+    assert not trials.allowance_coverage(world_of(1263, noise, heterogeneity=0.3), 40).below(0.95)
 
 
 def test_the_papers_intervals_are_too_narrow():

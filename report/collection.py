@@ -13,6 +13,7 @@ from .page import render
 from .provenance import provenance_blocks
 from .stability import reliability_picture, stability_blocks
 from .usage import dry_run_callout, priced, usage_blocks
+from .verdict import doubts
 
 _ARM_TITLES = {"open": "Open answers", "choice": "Forced choice", "verdict": "True or false"}
 
@@ -22,7 +23,7 @@ def _share(value: float | None) -> str:
 
 
 def _stability(title: str, found: StabilityResult) -> Iterator[Block]:
-    yield Callout(f"{title}: {found.verdict.summary}", found.verdict.details)
+    yield Callout(f"{title}: {found.verdict.summary}", found.verdict.details, doubts(found.cautions))
     rows = [(name, number(each.reliability), number(each.p_value)) for name, each in found.geometries.items()]
     yield Table(rows, ("Geometry", "Split-half reliability", "p"))
     if found.transfer is not None:

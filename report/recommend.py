@@ -15,6 +15,7 @@ from .document import Block, Callout, Heading, Note, Picture, Table
 from .page import render
 from .provenance import provenance_blocks
 from .usage import dry_run_callout, usage_blocks
+from .verdict import doubts
 
 _SHUFFLED = "Shuffled B is dealt to the wrong windows, and shows what the extra columns alone cost."
 _GAP = (
@@ -227,7 +228,9 @@ def _verdict(result: Replication, findings: Findings) -> Callout:
         lines.append(f"The model's hypotheses {verb} those made with no model: {with_interval(over_control)}.")
     if findings.audit is None:
         return Callout(f"The lift is {with_interval(lifts['B over the base'])}, and could not be audited.", lines)
-    return Callout(findings.audit.verdict.summary, [*lines, *findings.audit.verdict.details])
+    return Callout(
+        findings.audit.verdict.summary, [*lines, *findings.audit.verdict.details], doubts(findings.audit.cautions)
+    )
 
 
 def _warnings(texts: Sequence[str]) -> Iterator[Block]:

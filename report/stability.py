@@ -14,6 +14,7 @@ from .controls import reader_control_blocks
 from .document import Block, Callout, Heading, Note, Picture, Table
 from .provenance import provenance_blocks
 from .stability_figures import distance_figure, reliability_figure, variance_figure
+from .verdict import verdict_blocks
 
 Result = StabilityResult | ListStabilityResult
 
@@ -214,8 +215,7 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
 
 def stability_blocks(result: StabilityResult) -> Iterator[Block]:
     """Yield the report of `snrfloor stability`, verdict first."""
-    yield Callout(result.verdict.summary, result.verdict.details)
-    yield from (Note(text, warning=True) for text in result.warnings)
+    yield from verdict_blocks(result.verdict.summary, result.verdict.details, result.warnings, result.cautions)
     yield from _decisions(result)
     yield from reader_control_blocks(result.controls)
     yield from _geometries(result)

@@ -14,8 +14,13 @@ def verdict_blocks(
     command: str | None = None,
 ) -> Iterator[Block]:
     """Yield the box, any command that it asks for, and then each warning that is not in it."""
-    doubts = [caution.message for caution in cautions if caution.could_reverse]
-    yield Callout(summary, details, doubts)
+    in_box = doubts(cautions)
+    yield Callout(summary, details, in_box)
     if command is not None:
         yield Command(command)
-    yield from (Note(text, warning=True) for text in warnings if text not in doubts)
+    yield from (Note(text, warning=True) for text in warnings if text not in in_box)
+
+
+def doubts(cautions: Sequence[Caution]) -> list[str]:
+    """Return the messages of the cautions that could reverse a verdict."""
+    return [caution.message for caution in cautions if caution.could_reverse]

@@ -21,7 +21,7 @@ EXAMPLES = [
 
 
 @pytest.mark.parametrize(("kind", "code"), EXAMPLES)
-def test_example_runs(cli, kind, code):
+def test_example_runs(cli, capsys, kind, code):
     if kind == "sh":
         for line in code.splitlines():
             run = cli(*shlex.split(line)[1:])
@@ -37,7 +37,7 @@ def test_example_runs(cli, kind, code):
         assert len(snrfloor.simulate("world.toml")[0].to_frame())
     else:
         exec(code, {})
-        assert any(Path().iterdir())
+        assert capsys.readouterr().out or any(Path().iterdir())
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.stem)

@@ -18,17 +18,17 @@ def codes(result):
     return [caution["code"] for caution in result["cautions"]]
 
 
-def harness_run(name, metrics, task="task", higher_is_better=None, **same_on_every_line):
+def harness_run(name, columns, task="task", higher_is_better=None, **same_on_every_line):
     """Write one model's lm-eval log, with a column of scores for each metric, and return its path."""
     Path(name).mkdir(exist_ok=True)
     lines = []
-    for at, scores in enumerate(pd.DataFrame(metrics).to_dict("records")):
+    for at, scores in enumerate(pd.DataFrame(columns).to_dict("records")):
         about = {"doc_id": at, "doc": {"question": f"question {at}"}, "doc_hash": f"{at:064x}", "target": "x"}
         lines.append(json.dumps(about | {"resps": [["x"]], "filtered_resps": ["x"]} | same_on_every_line | scores))
     path = Path(name, f"samples_{task}_2025-01-01T00-00-00.000000.jsonl")
     path.write_text("\n".join(lines))
     if higher_is_better is not None:
-        summary = {"results": {task: {}}, "higher_is_better": {task: dict.fromkeys(metrics, higher_is_better)}}
+        summary = {"results": {task: {}}, "higher_is_better": {task: dict.fromkeys(columns, higher_is_better)}}
         Path(name, "results_2025-01-01T00-00-00.000000.json").write_text(json.dumps(summary))
     return path
 
@@ -84,8 +84,9 @@ def test_runs_that_number_their_questions_differently_are_paired_as_advised(cli,
 
 def test_tasks_that_share_documents_are_repeats(cli, rng):
     scores = rng.integers(2, size=(2, 80))
+    sizes = {"all": 80, "part": 50}
     runs = zip("ab", scores, strict=True)
-    files = [harness_run(name, {"acc": own}, task) for name, own in runs for task in ("all", "part")]
+    files = [harness_run(name, {"acc": own[:size]}, task) for name, own in runs for task, size in sizes.items()]
     result = cli("audit", *files, "--score", "acc", "--base", "a", "--costly", "b", "--json").json
     assert ("repeats" in codes(result), result["groups"]) == (True, 80)
 
@@ -156,3 +157,19 @@ def test_line_feeds_inside_quotes_are_no_rows(cli, monkeypatch):
     monkeypatch.setenv("SNRFLOOR_MAX_ROWS", "50")
     pd.DataFrame({"d": np.arange(40) % 3, "note": "line\n" * 100}).to_csv("rows.csv")
     assert cli("audit", "rows.csv", "--delta", "d", "--json").json["n"] == 40
+
+
+def test_collect_and_plan_print_a_command_that_runs(cli):
+    pd.DataFrame({"d": np.sin(np.arange(200))}).to_csv("my rows.csv", index=False)
+    verdict = cli("audit", "my rows.csv", "--delta", "d", "--cost", "0.01", "--json").json["verdict"]
+    assert verdict["up_to"] == pytest.approx(1.1 * (200 + verdict["more_rows"]), abs=1)
+    snrfloor.simulate(snrfloor.RewardWorld(n=50, features=2))[0].to_frame().to_csv("results.csv", index=False)
+    plans = [
+        ("plan", "mean", "--snr", "0.1"),
+        ("plan", "--pilot", "my rows.csv", "--delta", "d", "--effect", "0.1", "--cost", "0.01"),
+        ("plan", "routing", "--heterogeneity", "0.4", "--features", "2", "--trials", "100", "--share", "0"),
+    ]
+    for answer in [verdict, *(cli(*plan, "--json").json for plan in plans)]:
+        again = cli(*shlex.split(answer["command"])[1:], "--json").json
+        assert again["provenance"]["settings"]["up_to"] == answer["up_to"]
+    assert verdict["command"] in cli("audit", "my rows.csv", "--delta", "d", "--cost", "0.01").out

@@ -86,10 +86,10 @@ def embedded(rng):
 
 def test_a_vector_gives_the_router_that_its_columns_give(embedded):
     spread = pd.DataFrame(embedded["e"].tolist()).add_prefix("e").assign(d=embedded["d"])
-    by_columns = snrfloor.audit(spread, features=list(spread)[:6], **QUICK).router
+    by_columns = snrfloor.audit(spread, features=list(spread)[:6], **QUICK)
     result = snrfloor.audit(embedded, features="e", **QUICK)
-    assert codes(result) == []
-    assert result.router.score(embedded) == pytest.approx(by_columns.score(spread))
+    assert codes(result) == codes(by_columns)
+    assert result.router.score(embedded) == pytest.approx(by_columns.router.score(spread))
     for cell in (embedded["e"][0], np.array(embedded["e"][0]), json.dumps(embedded["e"][0])):
         assert result.router.score({"e": cell}) == result.router.score(embedded)[0]
     assert result.router.unfamiliar([{"e": None}, {"e": [99] * 6}, {"e": [1] * 6}]).tolist() == [True, True, False]

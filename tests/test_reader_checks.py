@@ -67,3 +67,9 @@ def test_utilities_on_another_scale_and_a_name_that_sounds_like_a_loss(utility):
     assert codes(snrfloor.stability(rows, utility="error", **QUICK)) == ["direction"]
     utility[3] *= 100
     assert codes(snrfloor.stability(utility, **QUICK)) == ["scale"]
+
+
+def test_the_caution_stands_in_the_verdicts_box(cli, utility):
+    utility[1] = utility[0]
+    array_tensor(utility).to_frame().to_csv("scores.csv")
+    assert "In doubt: Some readers" in cli("stability", "scores.csv", "--n-resamples", 19, "--no-controls").out

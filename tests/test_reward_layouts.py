@@ -290,21 +290,17 @@ def test_each_reader_may_have_a_file_of_its_own(cli):
 
 
 @pytest.mark.parametrize(
-    ("column", "role", "warning"),
+    ("column", "role", "code"),
     [
-        (np.arange(120) + 7, "features", "looks like an id"),
-        (
-            np.array(["lost", "tied", "won"])[np.tile(list(DELTA.values()), 10) + 1],
-            "features",
-            "almost a copy of the effect",
-        ),
-        ([f"{'Aa'[at // 60]} question {at % 60}" for at in range(120)], "text", "60 of 120 rows repeat"),
+        (np.arange(120) + 7, "features", "drift"),
+        (np.array(["lost", "tied", "won"])[np.tile(list(DELTA.values()), 10) + 1], "features", "leak"),
+        ([f"{'Aa'[at // 60]} question {at % 60}" for at in range(120)], "text", "repeats"),
     ],
 )
-def test_a_suspect_column_is_warned_of(column, role, warning):
+def test_a_suspect_column_is_warned_of(column, role, code):
     frame = pd.concat([WIDE[["small", "large"]]] * 10).assign(x=column)
     result = snrfloor.audit(frame, base="small", costly="large", policies=[], **{role: "x"})
-    assert any(warning in text for text in result.warnings)
+    assert (code, ("x",)) in [(each.code, each.columns) for each in result.cautions]
 
 
 def test_rewards_on_two_scales_are_warned_of():

@@ -162,3 +162,12 @@ def test_route_names_the_line_of_a_bad_cell(cli, rng):
     run = cli("route", "router.json", "new.csv")
     assert run.code == 2
     assert "new.csv, line 3, column 'length': 'long' is not a number" in run.err
+
+
+@pytest.mark.parametrize(("shift", "sign"), [(1.5, "over its budget"), (-1.5, "on a budget"), (1000, "audited range")])
+def test_route_cautions_when_the_share_of_calls_or_a_range_has_moved(cli, rng, shift, sign):
+    audited = pd.DataFrame(rng.normal(size=(600, 2)), columns=["x", "d"]).eval("d = d + x + 1")
+    snrfloor.audit(audited, delta="d", features="x", policies="ridge", n_resamples=19).router.save("router.json")
+    pd.DataFrame({"x": rng.normal(size=400) + shift}).to_csv("new.csv")
+    cautions = cli("route", "router.json", "new.csv", "--json").json["cautions"]
+    assert any(each["code"] == "drift" and sign in each["message"] for each in cautions)

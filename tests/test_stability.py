@@ -85,7 +85,7 @@ def test_what_is_undefined_is_explained_and_never_zero(noise):
     assert all(
         low <= each.estimate <= high for each in run(noise).heterogeneity.variance.values() for low, high in [each.ci]
     )
-    assert set(codes(same)) == {"undefined"}
+    assert set(codes(same)) == {"undefined", "repeats"}
     assert "geometry is constant" in same.geometries["signed"].note
 
     still = run(np.zeros(SHAPE))

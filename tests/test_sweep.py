@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from distributed import Client
 
-from snrfloor.adapters.configs import read_table, shipped
+from snrfloor.adapters.configs import read_toml_table, shipped
 from snrfloor.studies.run.entry import STUDIES, load_study
 from snrfloor.studies.validation import cluster
 from tests.processes import free_port, listens, running, wait_until
@@ -142,5 +142,5 @@ def test_every_shipped_config_is_listed_and_its_copy_is_the_same_study(cli):
     assert {each["name"] for each in cli("config", "list", "--json").json["configs"]} == set(shipped())
     for name in shipped():
         assert cli("config", "copy", name).code == 0
-        assert read_table(name)[0] not in STUDIES or load_study(f"{name}.toml") == load_study(name)
+        assert read_toml_table(name)[0] not in STUDIES or load_study(f"{name}.toml") == load_study(name)
     assert "already exists" in cli("config", "copy", "scorecard").err

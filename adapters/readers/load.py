@@ -110,7 +110,7 @@ def _about_queries(unnamed: pd.DataFrame, notes: Notes) -> pd.DataFrame:
     labels = pd.DataFrame({name: to_labels(cells) for name, cells in unnamed.items()}, index=unnamed.index)
     by_query = labels.groupby(level=0, sort=False)
     varying = by_query.nunique() > 1
-    for name in hinted("question", list(labels)):
+    for name in hinted("question", list(labels.columns)):
         if varying[name].any():
             notes.caution(
                 "pairing",

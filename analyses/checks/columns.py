@@ -52,6 +52,8 @@ class Column:
     @cached_property
     def holds_numbers(self) -> bool:
         """Whether most cells that are filled hold a number."""
+        if pd.api.types.is_numeric_dtype(self.cells):
+            return True
         values, unreadable = try_numbers(self.glimpse)
         return bool(np.isfinite(values).sum() >= unreadable.sum())
 

@@ -55,7 +55,7 @@ def _far_from_the_rest(scores: Floats) -> Bools:
         return nothing
     code = 10.0 ** round(math.log10(largest))
     sizes = np.abs(scores)
-    far = sizes > code / 10
+    far: Bools = sizes > code / 10
     if far.all() or not far.any() or np.ptp(scores[~far]) == 0:
         return nothing
     reach = sizes[~far].max()
@@ -70,7 +70,7 @@ def _zeros_among_ratings(scores: Floats) -> Bools:
     nothing = np.zeros(scores.shape, dtype=bool)
     if scores.min() != 0 or math.ceil(scores.max()) not in _RATING_TOPS:
         return nothing
-    zeros = scores == 0
+    zeros: Bools = scores == 0
     if ((scores > 0) & (scores < 1)).any() or scores.max(axis=0).min() <= 1:
         return nothing
     counts = np.array([np.bincount(np.rint(own).astype(np.int64), minlength=4)[:4] for own in scores.T])

@@ -125,7 +125,7 @@ def _share_explained(unexplained: Floats, outcomes: Floats) -> Floats:
     """Return 1 - `unexplained` (m,) / variance, or 0 for an outcome (n, m) that varies too little to tell."""
     varied = np.sum(outcomes != np.median(outcomes, axis=0), axis=0) >= _LEAST_VARIED
     variance = outcomes.var(axis=0)
-    return 1 - np.divide(unexplained, variance, out=np.ones(len(variance)), where=varied & (variance > 0))
+    return np.asarray(1 - np.divide(unexplained, variance, out=np.ones(len(variance)), where=varied & (variance > 0)))
 
 
 def _by_category(codes: Ints, outcomes: Floats) -> Floats:

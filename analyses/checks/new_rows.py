@@ -185,7 +185,7 @@ def _left_mean(samples: Samples, column: NumberColumn, numbers: Floats) -> str |
     standard = (numbers - column.centre) / column.scale
     was = f"the audited mean of {column.centre:.4g} (standard deviation {column.scale:.3g})"
     bound = math.sqrt(audited.rows)
-    if samples.too_many_unseen(np.sum(np.abs(standard) > 3 * bound)):
+    if samples.too_many_unseen(int(np.sum(np.abs(standard) > 3 * bound))):
         return f"numbers such as {numbers[np.argmax(np.abs(standard))]:.4g} lie far from {was}"
     standard = standard.clip(-3 * bound, 3 * bound)
     present_rows = samples.independent_new_rows * len(numbers) / samples.new_rows

@@ -68,7 +68,9 @@ def copied_queries(tensor: UtilityTensor, unnamed: pd.DataFrame) -> Iterator[Sus
     """Yield a caution if queries repeat: by name, by the `unnamed` columns (indexed by query), or by their scores."""
     utility = np.nan_to_num(tensor.utility)
     count = len(tensor.queries)
-    about = unnamed.reindex(list(tensor.queries)).reset_index(drop=True).assign(query=tensor.queries)
+    about = unnamed.reindex(list(tensor.queries)).reset_index(drop=True)
+    if all(" " in label or not label.isascii() for label in tensor.queries):  # the queries are named by their text
+        about = about.assign(query=tensor.queries)
     by_query = ScoreTable(
         systems=tensor.readers, scores=utility.mean(axis=2).T, arrival=np.arange(count), unnamed=about
     )
@@ -119,7 +121,7 @@ def _alike_in_scores(utility: Floats) -> Ints:
 
 
 def _linked_queries(utility: Floats) -> Ints:
-    """Join each query to its likest, if what sets their readers apart is nearly the same. Return the labels."""
+    """Join the queries in which what sets the readers apart is nearly the same, and return the labels."""
     count = utility.shape[1]
     apart = utility - utility.mean(axis=0)
     is_rich = np.sum(np.abs(apart) > 1e-9, axis=(0, 2)) >= _LEAST_CELLS
@@ -130,10 +132,8 @@ def _linked_queries(utility: Floats) -> Ints:
     vectors = apart[:, rich].transpose(1, 0, 2).reshape(len(rich), -1)
     vectors -= vectors.mean(axis=0)
     vectors = (vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)).astype(np.float32)
-    partners = np.arange(len(rich))
+    labels = np.arange(count)
     for start in range(0, len(rich), _QUERIES_AT_ONCE):
-        own = np.arange(start, min(start + _QUERIES_AT_ONCE, len(rich)))
-        likeness = vectors[own] @ vectors.T
-        likeness[own - start, own] = 0
-        partners[own] = np.where(likeness.max(axis=1) > _QUERY_CORRELATION, likeness.argmax(axis=1), own)
-    return components(rich, rich[partners], count)
+        own, other = np.nonzero(vectors[start : start + _QUERIES_AT_ONCE] @ vectors.T > _QUERY_CORRELATION)
+        labels = components(labels[rich[start + own]], labels[rich[other]], count)[labels]
+    return np.unique(labels, return_inverse=True)[1]

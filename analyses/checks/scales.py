@@ -36,7 +36,7 @@ def scales(table: ScoreTable, remedy: str = "empty those cells and pass --drop")
 def _about_codes(table: ScoreTable, coded: Bools, remedy: str) -> Caution:
     failed = coded.any(axis=1)
     codes = table.scores[coded]
-    systems = [name for name, has_some in zip(table.systems, coded.any(axis=0), strict=True) if has_some]
+    systems = [name for name, own in zip(table.systems, coded.T, strict=True) if own.any()]
     if table.relative:
         seen = f"{failed.sum():,} of {len(table):,} effects are near {codes[0]:.0f} in size, far from all the others"
     else:

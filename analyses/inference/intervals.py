@@ -4,7 +4,7 @@ With `share_seen`, as in `repeated_looks.py`, an interval and its p-value hold a
 """
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from ...core.arrays import Floats, Ints
 from ...core.records import Estimate
@@ -23,9 +23,9 @@ def mean_interval(
     mean = float(values.mean())
     se = float(np.sqrt(max(variance, least_variance)))
     tail, widening = tail_and_widening(alpha, share_seen)
-    margin = float(stats.t.isf(tail, freedom)) * se * widening
+    margin = -float(special.stdtrit(freedom, tail)) * se * widening
     if se > 0:
-        p_value = min(alpha / tail * float(stats.t.sf(abs(mean) / (se * widening), freedom)), 1.0)
+        p_value = min(alpha / tail * float(special.stdtr(freedom, -abs(mean) / (se * widening))), 1.0)
     elif mean == 0:
         p_value = 1.0
     else:

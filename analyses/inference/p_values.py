@@ -59,7 +59,7 @@ def family_wise_p_values(observed: Floats, null: Floats, others: Floats, weights
         strongest = _evidence(null, resampled_weights).max(axis=0)
         against_strongest = resampling_p_values(_evidence(observed, resampled_weights), strongest)
         adjusted = np.vstack([against_strongest * weights.sum() / resampled_weights.sum(), adjusted])
-    return np.minimum(adjusted, 1)
+    return np.asarray(np.minimum(adjusted, 1))
 
 
 def _evidence(statistics: Floats, weights: Floats) -> Floats:

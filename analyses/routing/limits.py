@@ -18,7 +18,7 @@ from .patterns import indicators, regimes
 from .sequential_folds import FoldPolicies, fit_in_sequence
 
 _CLUSTERS = 16
-_PROBE_FOLDS = 5
+_PROBE_FOLDS = 4
 #: The probe is tested at this share of alpha, since it comes on top of the family of policies.
 _PROBE_LEVEL = 0.2
 _MOST_TRAINING_ROWS = 20_000
@@ -31,7 +31,7 @@ class _Boosted(Policy):
     def fit(self, features: Floats, delta: Floats) -> OwnModel:
         step = math.ceil(len(delta) / _MOST_TRAINING_ROWS)
         learner = HistGradientBoostingRegressor(
-            max_iter=40, max_leaf_nodes=8, max_bins=32, early_stopping=False, random_state=self.seed
+            max_iter=24, learning_rate=0.15, max_leaf_nodes=8, max_bins=32, early_stopping=False, random_state=self.seed
         )
         return OwnModel(learner.fit(features[::step], delta[::step]))
 

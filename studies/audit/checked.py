@@ -11,6 +11,9 @@ from .result import AuditResult
 from .sample import Sample
 from .settings import AuditSettings
 
+#: Fewer distinct prompts than this may well be kinds of request that will recur, and not copies of examples.
+_LEAST_GROUPS = 10
+
 
 def checked_audit(sample: Sample, settings: AuditSettings, provenance: Provenance) -> AuditResult:
     """Return the audit of the sample, with the cautions of its checks."""
@@ -28,13 +31,14 @@ def _under_grouping(
     result: AuditResult, caution: SuspectedGroups, sample: Sample, settings: AuditSettings
 ) -> tuple[AuditResult, Caution]:
     """Return the audit to report, and the caution with a sentence on whether the verdict survives the grouping."""
+    too_few = _adding(caution, "Grouped that way, they are too few to check the verdict on.")
+    if caution.groups.max() + 1 < _LEAST_GROUPS:
+        return result, too_few
     grouped_sample = replace(sample, table=replace(sample.table, groups=caution.groups))
     try:
-        if caution.groups.max() == 0:
-            raise InputError("Every row would be in one group.")
         grouped = audit_sample(grouped_sample, replace(settings, controls=False), result.provenance)
-    except InputError:
-        return result, _adding(caution, "Grouped that way, they are too few for any verdict.")
+    except InputError:  # a side of the gate has too few groups
+        return result, too_few
 
     action = result.verdict.action
     if grouped.verdict.action == action and action not in ("collect", "stop"):

@@ -123,8 +123,8 @@ def _collect(evidence: Evidence, details: list[str]) -> Verdict:
     up_to = evidence.settings.up_to
     if up_to is not None:
         summary = f"Keep collecting, up to {up_to - n:,} more examples: these {n:,} do not yet show {question}."
-        advice = f"Add rows at the end, and run the same command as often as you like. Keep --up-to at {up_to}."
-        return Verdict("collect", summary, (*details, advice), more_rows=up_to - n, up_to=up_to)
+        how = f"Add rows at the end, and run the same command as often as you like. Keep --up-to at {up_to}."
+        return Verdict("collect", summary, (*details, how), more_rows=up_to - n, up_to=up_to)
 
     more = what_to_collect(evidence)
     summary = f"Collect about {more.rows:,} more examples: these {n:,} do not show {question}."

@@ -12,7 +12,7 @@ from ...analyses.effects.mean import mean_effect
 from ...analyses.inference.folds import make_folds
 from ...analyses.policies import POLICIES
 from ...analyses.policies.candidates import Candidate, choose_candidates
-from ...analyses.policies.views import Views
+from ...analyses.policies.views import Reads, Views
 from ...analyses.routing import paper
 from ...analyses.routing.family import run_family
 from ...analyses.routing.limits import boosted_pattern, gain_allowed
@@ -67,12 +67,12 @@ def _unseen(world: RewardWorld, budget: float) -> tuple[RewardTable, Floats]:
     return table, excess * truth.best_gain(budget) / _gain_over_random(excess, excess, budget)
 
 
-def _true_gain(case: Case, candidate: Candidate, views: Views) -> Callable[[Model], float]:
+def _true_gain(case: Case, candidate: Candidate) -> Callable[[Model], float]:
     """Return the function that gives a fitted policy's gain over random on unseen examples."""
     if no_pattern(case):
         return lambda model: 0.0
     table, excess = _unseen(case.world, case.budget)
-    matrix = encode(candidate.view.columns, table.features if candidate.view is views.features else table.slices)
+    matrix = encode(candidate.view.columns, table.slices if candidate.policy.reads is Reads.SLICES else table.features)
     return lambda model: _gain_over_random(model.score(matrix), excess, case.budget)
 
 
@@ -90,7 +90,7 @@ def _policy(policy: Any, case: Case) -> Outcome:
     (test,) = run_family([candidate], delta, folds, n_resamples=case.draws(DRAWS), seed=case.seed, fits=[fit])
     gain = fit.gain(case.budget, case.alpha)
 
-    gain_of = _true_gain(case, candidate, views)
+    gain_of = _true_gain(case, candidate)
     fold_policies_gain = sum(gain_of(step.model) * step.judged.sum() for step in fit.steps) / len(fit.rows)
     outcome = {"estimate": gain.estimate, "ci": gain.ci, "p_value": test.p_value, "truth": fold_policies_gain}
     if no_pattern(case):
@@ -150,7 +150,7 @@ def _paper_gain(case: Case) -> Outcome:
     scores = out_of_fold(ridge.policy, matrix, delta, folds)
     (gain,) = paper.pooled_gains(scores, delta, [case.budget], case.alpha, case.seed)
 
-    gain_of = _true_gain(case, ridge, views)
+    gain_of = _true_gain(case, ridge)
     training_sets = (folds.labels != fold for fold in range(folds.count))
     true_gains = [gain_of(ridge.policy.fit(matrix[rows], delta[rows])) for rows in training_sets]
     return vars(gain) | {"truth": np.mean(true_gains)}
