@@ -62,7 +62,7 @@ def test_more_rows_change_no_earlier_rows_fold():
     assert np.bincount(whole).tolist() == [20, 20, 40, 80, *[100] * 8, 40]
 
 
-@pytest.mark.parametrize("noise", ["gaussian", "binary", "unequal groups"])
+@pytest.mark.parametrize("noise", ["skewed", "binary", "unequal groups"])
 def test_looking_every_20_rows_keeps_the_error_rate(noise):
     world = world_of(200, NOISES[noise], snr=0, features=3)
     assert not trials.stopping(world, 1000, trials.mean_is_shown)[0].above(0.05)

@@ -8,7 +8,7 @@ from scipy import special
 
 from ...core.arrays import Floats, Ints
 from ...core.records import Estimate
-from .repeated_looks import tail_and_widening
+from .repeated_looks import skew_allowance, tail_and_widening
 
 FEW_GROUPS = 30
 #: With fewer rows or groups than this away from the most common value, the t interval is too narrow to act on.
@@ -23,14 +23,22 @@ def mean_interval(
     mean = float(values.mean())
     se = float(np.sqrt(max(variance, least_variance)))
     tail, widening = tail_and_widening(alpha, share_seen)
-    margin = -float(special.stdtrit(freedom, tail)) * se * widening
+    quantile = -float(special.stdtrit(freedom, tail))
+    below = widening
+    above = widening
+    if share_seen is not None:
+        skew = skew_allowance(values, groups, quantile * widening)
+        below *= 1 + max(-skew, 0)
+        above *= 1 + max(skew, 0)
     if se > 0:
-        p_value = min(alpha / tail * float(special.stdtr(freedom, -abs(mean) / (se * widening))), 1.0)
+        towards_zero = below if mean > 0 else above
+        p_value = min(alpha / tail * float(special.stdtr(freedom, -abs(mean) / (se * towards_zero))), 1.0)
     elif mean == 0:
         p_value = 1.0
     else:
         p_value = 0.0
-    return Estimate(estimate=mean, ci=(mean - margin, mean + margin), se=se, p_value=p_value)
+    ci = (mean - quantile * se * below, mean + quantile * se * above)
+    return Estimate(estimate=mean, ci=ci, se=se, p_value=p_value)
 
 
 def cautious_interval(

@@ -9,8 +9,13 @@ holds for any number of looks, and keeps no state. It is the continuous form of 
 
 import math
 
+import numpy as np
+
+from ...core.arrays import Floats, Ints
+
 #: A final size this many times that of a single look has about the same power.
 _SIZE_FACTOR = 1.1
+_NO_SPREAD = 1e-30
 
 
 def final_size(single_look: float) -> int:
@@ -23,3 +28,23 @@ def tail_and_widening(alpha: float, share_seen: float | None) -> tuple[float, fl
     if share_seen is None:
         return alpha / 2, 1.0
     return alpha / 4, 1 / math.sqrt(share_seen)
+
+
+def skew_allowance(values: Floats, groups: Ints | None, errors: float) -> float:
+    """Return the share by which an interval of so many standard `errors` grows on the side of the long tail.
+
+    Until a rare large value has come, both the mean and its error are too small, and many looks find that moment.
+    This is the Cornish-Fisher term of the t statistic, for the skewness beyond what normal values (n,) show by chance.
+    It is negative for a long left tail.
+    """
+    if np.ptp(values) == 0:
+        return 0.0
+    terms = (values - values.mean()) / np.ptp(values)
+    if groups is not None:
+        terms = np.bincount(groups, terms)[np.bincount(groups) > 0]
+    squares = float(np.mean(terms**2))
+    if squares < _NO_SPREAD:
+        return 0.0
+    skewness = float(np.mean(terms**3)) / squares**1.5
+    beyond_chance = max(abs(skewness) - 2 * math.sqrt(6 / len(terms)), 0)
+    return math.copysign(beyond_chance, skewness) * (2 * errors**2 + 1) / (6 * errors * math.sqrt(len(terms)))
