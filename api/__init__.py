@@ -16,11 +16,15 @@ if TYPE_CHECKING:
     from .core.readers import UtilityTensor
     from .core.rewards import RewardTable
     from .report.plot import plot
-    from .serving.router import load_router
+    from .serving.loading import load_router
     from .sim.readers.world import EvidenceType, ReaderWorld
     from .sim.rewards.world import RewardWorld
+    from .sim.systems.world import SystemWorld
     from .studies.audit.entry import audit
     from .studies.audit.routing_test import routing_test
+    from .studies.choose.entry import choose
+    from .studies.evaluate.entry import evaluate
+    from .studies.planning.choice import plan_choice
     from .studies.planning.mean import plan_mean
     from .studies.planning.readers import plan_readers
     from .studies.planning.routing import plan_routing
@@ -40,13 +44,17 @@ _HOMES = {
     "RewardTable": "core.rewards",
     "RewardWorld": "sim.rewards.world",
     "Ridge": "analyses.policies.ridge",
+    "SystemWorld": "sim.systems.world",
     "UtilityTensor": "core.readers",
     "audit": "studies.audit.entry",
+    "choose": "studies.choose.entry",
+    "evaluate": "studies.evaluate.entry",
     "floor": "analyses.effects.floors",
     "list_stability": "studies.stability.lists",
-    "load_router": "serving.router",
+    "load_router": "serving.loading",
     "load_world": "studies.worlds",
     "n_min": "analyses.effects.floors",
+    "plan_choice": "studies.planning.choice",
     "plan_mean": "studies.planning.mean",
     "plan_readers": "studies.planning.readers",
     "plan_routing": "studies.planning.routing",
@@ -69,13 +77,17 @@ __all__ = [
     "RewardTable",
     "RewardWorld",
     "Ridge",
+    "SystemWorld",
     "UtilityTensor",
     "audit",
+    "choose",
+    "evaluate",
     "floor",
     "list_stability",
     "load_router",
     "load_world",
     "n_min",
+    "plan_choice",
     "plan_mean",
     "plan_readers",
     "plan_routing",

@@ -7,6 +7,7 @@ import typer
 
 from . import config, data, plan
 from .audit import audit
+from .choose import choose
 from .demo import demo
 from .repeated_options import refuse_repeated_options
 from .reproduce import reproduce
@@ -36,7 +37,7 @@ def _root(
     """Does a costly model call help, can you learn when to make it, and are reader differences stable?"""
 
 
-for command in (demo, audit, route, stability, list_stability, validate, run, reproduce):
+for command in (demo, audit, choose, route, stability, list_stability, validate, run, reproduce):
     app.command()(command)
 simulate.command()(rewards)
 simulate.command()(readers)

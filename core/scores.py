@@ -26,7 +26,8 @@ class ScoreTable(ExampleTable):
         systems: the names of the k systems.
         scores: (n, k).
         relative: whether only differences between systems are known. The first system's scores are then zero.
-        costs: (n, k) what each call costs, in the scores' units. None if no cost is known.
+        costs: (n, k) what each call costs: in the scores' units for an audit, and in dollars for a choice among
+            systems. None if no cost is known.
         signals: (n, k, any) what is known only after a system's call, such as its confidence. A router must
             not read these, and a cascade may read those of the systems that it has paid for.
         arrival: (n,) each example's place in the order that the examples came in.
@@ -74,6 +75,19 @@ class ScoreTable(ExampleTable):
     def sorted(self) -> Self:
         """Return the table in that order, so that the order in which rows came changes no result."""
         return self.take(self.order())
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each example and system: id, system, score, cost, confidence, group and the features."""
+        n, k = self.scores.shape
+        ids = np.arange(n) if self.ids is None else self.ids
+        frame = pd.DataFrame({"id": ids.repeat(k), "system": np.tile(self.systems, n), "score": self.scores.ravel()})
+        if self.costs is not None:
+            frame["cost"] = self.costs.ravel()
+        if self.signals is not None:
+            frame["confidence"] = self.signals[..., 0].ravel()
+        if self.groups is not None:
+            frame["group"] = self.groups.repeat(k)
+        return frame.assign(**{str(name): column.to_numpy().repeat(k) for name, column in self.features.items()})
 
 
 def two_columns(base: Floats | float, costly: Floats) -> Floats:

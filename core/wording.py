@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -54,3 +55,9 @@ def rounded(value: float) -> int:
     digits = math.floor(math.log10(max(value, 1))) + 1
     step = 10 ** max(digits - 2, 0)
     return int(math.ceil(value / step) * step)
+
+
+def joined(parts: Sequence[str]) -> str:
+    """Return the parts as a list in a sentence, such as "a, b and c"."""
+    *others, last = parts
+    return f"{', '.join(others)} and {last}" if others else last

@@ -4,20 +4,22 @@ from matplotlib.figure import Figure
 
 from ..core.errors import InputError
 from ..studies.audit.result import AuditResult
+from ..studies.choose.result import ChoiceResult
 from ..studies.planning.result import StudyPlan
 from ..studies.stability.result import ListStabilityResult, StabilityResult
 from ..studies.validation.result import Validation
 from .audit_figures import overview
+from .choose_figures import frontier_figure
 from .plan import curves_figure
 from .stability_figures import reliability_figure
 from .validation import checks_figure
 
 
-def plot(result: AuditResult | StabilityResult | ListStabilityResult | StudyPlan | Validation) -> Figure:
+def plot(result: AuditResult | ChoiceResult | StabilityResult | ListStabilityResult | StudyPlan | Validation) -> Figure:
     """Return a result's main figure, as a Matplotlib `Figure`. Save it with its `savefig`.
 
-    An audit shows its floors and gains, a stability result its reliabilities, a plan its power curves, and a
-    validation its checks.
+    An audit shows its floors and gains, a choice its frontier, a stability result its reliabilities, a plan its power
+    curves, and a validation its checks.
 
     >>> import io, snrfloor
     >>> figure = plot(snrfloor.plan_mean(snr=0.1))
@@ -28,10 +30,14 @@ def plot(result: AuditResult | StabilityResult | ListStabilityResult | StudyPlan
     """
     if isinstance(result, AuditResult):
         return overview(result)
+    if isinstance(result, ChoiceResult):
+        return frontier_figure(result)
     if isinstance(result, StabilityResult | ListStabilityResult):
         return reliability_figure(result)
     if isinstance(result, StudyPlan):
         return curves_figure(result)
     if isinstance(result, Validation):
         return checks_figure(result)
-    raise InputError(f"Cannot plot a {type(result).__name__}. Pass the result of audit, stability, validate or a plan.")
+    raise InputError(
+        f"Cannot plot a {type(result).__name__}. Pass the result of audit, choose, stability, validate or a plan."
+    )

@@ -9,9 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..core.arrays import Bools, Floats, Ints, Labels
+from ..core.errors import InputError
 from ..core.limits import check_limit
 from ..core.values import look_up
 from . import prompts
+from .embedding import embed
 from .rows import ManyRows, Rows, as_rows
 from .stored import LARGEST, Packed, read_field, read_part, require, require_distinct, require_shape, require_table
 from .text import project, tfidf, tokens
@@ -27,6 +29,11 @@ class Column(ABC):
     name: str
     #: Whether it projects on axes that were fitted to the audited rows, which suit those better than new ones.
     projects: ClassVar[bool] = False
+
+    @property
+    def reads(self) -> str:
+        """The name of the user's column that it needs."""
+        return self.name
 
     @property
     @abstractmethod
@@ -149,6 +156,29 @@ class LongVectorColumn(VectorColumn):
     def check(self) -> None:
         super().check()
         require_shape("axes", self.axes, len(self.axes), len(self.centre))
+
+
+@dataclass(frozen=True)
+class EmbeddedColumn(LongVectorColumn):
+    """Encodes the sentence embedding that `model` gives the text in `source`.
+
+    Rows may bring that embedding under the column's own `name`, and then need no model.
+    """
+
+    source: str
+    model: str
+
+    @property
+    def reads(self) -> str:
+        return self.source
+
+    def _standard(self, rows: Rows) -> Floats:
+        if rows.has(self.name):
+            return super()._standard(rows)
+        vectors = embed(self.model, tuple(rows.labels(self.source)))
+        if vectors.shape[1] != len(self.centre):
+            raise InputError(f"{self.model} no longer gives embeddings of length {len(self.centre)}. Choose again.")
+        return (vectors - self.centre) / self.scale
 
 
 @dataclass(frozen=True)
@@ -286,6 +316,7 @@ COLUMNS: dict[str, type[Column]] = {
     "prompt": PromptColumn,
     "vector": VectorColumn,
     "long-vector": LongVectorColumn,
+    "embedded": EmbeddedColumn,
 }
 
 
@@ -309,4 +340,6 @@ def encode(columns: Sequence[Column], frame: ManyRows) -> Floats:
     width = total_width(columns)
     size = f"The features encode to {len(rows):,} x {width:,} cells"
     check_limit("array_cells", len(rows) * width, size, "Use fewer rows or categories")
+    if not columns:
+        return np.empty((len(rows), 0))
     return np.concatenate([column.encode(rows) for column in columns], axis=1)

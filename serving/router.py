@@ -1,7 +1,6 @@
 """Routers and gates that can be applied to new rows, and their JSON file."""
 
 import copy
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,19 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Bools, Floats, Labels
-from ..core.errors import InputError, listing
-from ..core.storage import PathLike, check_version, read_bytes, to_json, write_whole
+from ..core.errors import InputError
+from ..core.storage import PathLike, to_json, write_whole
 from .audited import Audited
-from .columns import COLUMNS, Column, encode, read_columns, total_width
+from .columns import COLUMNS, Column, encode
 from .cutoff import Cutoff
 from .gates import Gate
 from .models import MODELS, Model
 from .rows import ManyRows, OneRow, Rows, as_rows
-from .stored import DamagedError, read_field, read_fields, read_optional, read_part, require, write_fields, write_part
+from .stored import FORMAT, SCHEMA_VERSION, write_fields, write_part
 from .ties import lots
 
-SCHEMA_VERSION = 2
-_FORMAT = "snrfloor-router"
 #: Why a router is not `storable`, and what to do about it.
 NOT_STORABLE = (
     "This router uses your own learner, or another model that JSON cannot hold. Use it in this process, or audit "
@@ -155,7 +152,7 @@ class Router(ABC):
     def to_dict(self) -> dict[str, Any]:
         """Return the content of its file."""
         stored = {
-            "format": _FORMAT,
+            "format": FORMAT,
             "schema_version": self.schema_version,
             "about": copy.deepcopy(dict(self.about)),
             "id_column": self.id_column,
@@ -242,97 +239,3 @@ class LearnedRouter(Router):
             "columns": [write_part(column, COLUMNS) for column in self.columns],
             "model": write_part(self.model, MODELS),
         }
-
-
-def load_router(path: PathLike) -> Router:
-    """Read a router or gate that an audit saved. The file is plain data, and nothing in it is run.
-
-    Loading and deciding need only NumPy.
-
-    >>> import tempfile, pandas as pd, snrfloor
-    >>> length = np.arange(200)
-    >>> rows = pd.DataFrame({"length": length, "gain": length / 100 - 1 + np.sin(length)})
-    >>> audited = snrfloor.audit(rows, delta="gain", features="length", policies="ridge", n_resamples=99)
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     audited.router.save(f"{folder}/router.json")
-    ...     router = load_router(f"{folder}/router.json")
-    >>> router.decide({"length": 190})
-    True
-    >>> router.decide([{"length": 20}, {"length": 180}])
-    array([False,  True])
-    """
-    remedy = "Use the router.json that `snrfloor audit --out` writes when its verdict is route or gate."
-    content = read_bytes(path)
-    try:
-        stored = _parsed(content)
-        if not isinstance(stored, dict) or stored.get("format") != _FORMAT:
-            raise InputError(f"{path} is not a router file, or is damaged. {remedy}")
-        version = stored.get("schema_version")
-        require(type(version) is int and version >= 1, "it has no valid 'schema_version'")
-        check_version(version, SCHEMA_VERSION, path)
-        return _read_router(stored)
-    except DamagedError as error:
-        raise InputError(f"{path} is damaged ({error}). {remedy}") from error
-
-
-def _parsed(content: bytes) -> Any:
-    """Return the JSON, in which NaN and Infinity count as gaps."""
-    try:
-        return json.loads(content, parse_constant=lambda name: None, object_pairs_hook=_without_repeated_keys)
-    except DamagedError:
-        raise
-    except (ValueError, RecursionError):
-        raise DamagedError("it is not JSON, or is cut short") from None
-
-
-def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    by_key = dict(pairs)
-    require(len(by_key) == len(pairs), "an object has the same key twice")
-    return by_key
-
-
-def _read_router(stored: Mapping[str, Any]) -> Router:
-    shared = {
-        "about": read_field(stored, "about", dict),
-        "id_column": read_optional(stored, "id_column", str),
-        "schema_version": stored["schema_version"],
-    }
-    kind = read_field(stored, "kind", str)
-    require(kind in _READERS, f"the kind {listing([kind])} is not one of {listing(_READERS)}")
-    return _READERS[kind](stored, shared)
-
-
-def _read_audited(stored: Mapping[str, Any], columns: int) -> Audited | None:
-    if stored["schema_version"] == 1:
-        require("audited" not in stored, "version 1 has no 'audited'")
-        return None
-    written = read_optional(stored, "audited", dict)
-    if written is None:
-        return None
-    audited = Audited(**read_fields(written, Audited))
-    audited.check(columns)
-    return audited
-
-
-def _read_gate(stored: Mapping[str, Any], shared: Mapping[str, Any]) -> Router:
-    kept = read_field(stored, "kept", float)
-    require(0 <= kept <= 1, "'kept' is not a share from 0 to 1")
-    try:
-        gate = Gate(read_field(stored, "expression", str))
-    except InputError:
-        raise DamagedError("its 'expression' is not a gate") from None
-    return GateRouter(**shared, audited=_read_audited(stored, 0), gate=gate, kept=kept)
-
-
-def _read_learned(stored: Mapping[str, Any], shared: Mapping[str, Any]) -> Router:
-    columns = read_columns(stored)
-    model = read_part(read_field(stored, "model", dict), MODELS)
-    model.check(total_width(columns))
-    cutoff = Cutoff(**read_fields(read_field(stored, "cutoff", dict), Cutoff))
-    require(0 <= cutoff.tie_share <= 1, "'tie_share' is not a share from 0 to 1")
-    audited = _read_audited(stored, len(columns))
-    return LearnedRouter(**shared, audited=audited, columns=columns, model=model, cutoff=cutoff)
-
-
-#: How each kind of router is read, given its file and the fields that all kinds share.
-_READERS = {"learned": _read_learned, "gate": _read_gate}

@@ -32,6 +32,10 @@ class Rows(ABC):
         """Return the rows where `kept` (n,) holds."""
 
     @abstractmethod
+    def has(self, name: str) -> bool:
+        """Return whether every row has a column of exactly this name."""
+
+    @abstractmethod
     def labels(self, name: str) -> Labels:
         """Return the column as text (n,), with "" for a missing cell."""
 
@@ -68,6 +72,9 @@ class FrameRows(Rows):
     def take(self, kept: Bools) -> Rows:
         return FrameRows(self.frame[kept])
 
+    def has(self, name: str) -> bool:
+        return name in self.frame
+
     def labels(self, name: str) -> Labels:
         return values.to_labels(values.pick(self.frame, name))
 
@@ -96,6 +103,9 @@ class DictRows(Rows):
 
     def take(self, kept: Bools) -> Rows:
         return DictRows([self.dicts[at] for at in np.flatnonzero(kept).tolist()])
+
+    def has(self, name: str) -> bool:
+        return all(name in row for row in self.dicts)
 
     def labels(self, name: str) -> Labels:
         return np.array([to_label(self._cell(at, name)) for at in range(len(self))], dtype=object)

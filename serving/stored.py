@@ -16,6 +16,9 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats, Ints
 from ..core.errors import listing
 
+FORMAT = "snrfloor-router"
+SCHEMA_VERSION = 2
+
 Part = TypeVar("Part")
 #: A large table of numbers that single precision holds exactly. It is stored as bytes, which load far faster.
 Packed = Annotated[Floats, "packed"]

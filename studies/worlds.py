@@ -7,17 +7,21 @@ from ..adapters.configs import read_config
 from ..core.errors import InputError
 from ..core.readers import UtilityTensor
 from ..core.rewards import RewardTable
+from ..core.scores import ScoreTable
 from ..core.storage import PathLike
 from ..sim.readers.world import ReaderWorld
 from ..sim.rewards.draw import RewardTruth, simulate_rewards
 from ..sim.rewards.world import RewardWorld
+from ..sim.systems.world import SystemWorld
 from .reader_truth import ReaderTruth, simulate_readers
+from .system_truth import SystemTruth, simulate_systems
 
 World = TypeVar("World")
-KINDS: dict[str, type[RewardWorld | ReaderWorld]] = {"rewards": RewardWorld, "readers": ReaderWorld}
+AnyWorld = RewardWorld | ReaderWorld | SystemWorld
+KINDS: dict[str, type[AnyWorld]] = {"rewards": RewardWorld, "readers": ReaderWorld, "systems": SystemWorld}
 
 
-def load_world(name: PathLike) -> RewardWorld | ReaderWorld:
+def load_world(name: PathLike) -> AnyWorld:
     """Return a shipped world by name, such as "mind" or "ramdocs", or the world in a TOML file of the same form.
 
     `snrfloor config list` shows the names. Change a setting with `dataclasses.replace`.
@@ -44,12 +48,16 @@ def simulate(world: RewardWorld, seed: int = 0) -> tuple[RewardTable, RewardTrut
 @overload
 def simulate(world: ReaderWorld, seed: int = 0) -> tuple[UtilityTensor, ReaderTruth]: ...
 @overload
+def simulate(world: SystemWorld, seed: int = 0) -> tuple[ScoreTable, SystemTruth]: ...
+@overload
 def simulate(world: str, seed: int = 0) -> tuple[Any, Any]: ...
-def simulate(world: RewardWorld | ReaderWorld | str, seed: int = 0) -> tuple[Any, Any]:
+def simulate(world: AnyWorld | str, seed: int = 0) -> tuple[Any, Any]:
     """Draw one data set from a world or a preset's name. The truth comes beside it, never inside it.
 
-    A reward world gives a table for `audit`, and a reader world a tensor for `stability`. The same seed always gives
-    the same data. Here the best policy that calls on a fifth of the examples gains 0.055 over random calls:
+    A reward world gives a table for `audit`, a system world one for `choose`, and a reader world a tensor for
+    `stability`. The same seed always gives the same data.
+
+    Here the best policy that calls on a fifth of the examples gains 0.055 over random calls:
 
     >>> data, truth = simulate(RewardWorld(n=500, snr=0.1, heterogeneity=0.2))
     >>> len(data), round(truth.best_gain(0.2), 3)
@@ -61,4 +69,6 @@ def simulate(world: RewardWorld | ReaderWorld | str, seed: int = 0) -> tuple[Any
         return simulate_rewards(world, seed)
     if isinstance(world, ReaderWorld):
         return simulate_readers(world, seed)
+    if isinstance(world, SystemWorld):
+        return simulate_systems(world, seed)
     raise InputError(f"Cannot simulate a {type(world).__name__}. Pass a world or a preset's name.")

@@ -33,7 +33,7 @@ def to_reward_table(examples: Examples, columns: RewardColumns) -> RewardTable:
         base = costly = None
         [delta] = examples.rewards
     cost = None if columns.cost_col is None else _costs(frame[columns.cost_col])
-    text = tuple(name for name in columns.text if not _holds_vectors(frame[name]))
+    text = tuple(name for name in columns.text if not holds_vectors(frame[name]))
     always_labels = (*columns.categorical, *text)
     features = {
         name: to_labels(frame[name]) if name in always_labels else to_feature(frame[name])
@@ -69,7 +69,7 @@ def to_feature(column: Column) -> Floats | Labels:
         return _printed_alike(to_vectors(labels.tolist(), length, partial(refuse, column)))
     distinct = len(set(labels))
     if distinct > max(len(labels) / 2, _FEW_LABELS):
-        if _holds_vectors(column):
+        if holds_vectors(column):
             raise InputError(
                 f"The lists in {column.name!r} differ in length, or were cut short when they were printed. A vector "
                 "needs all its numbers: save each with tolist(), or leave the column out."
@@ -86,7 +86,7 @@ def _printed_alike(vectors: Floats) -> Labels:
     return np.array(["" if np.isnan(vector[0]) else str(vector.tolist()) for vector in vectors], dtype=object)
 
 
-def _holds_vectors(column: Column) -> bool:
+def holds_vectors(column: Column) -> bool:
     """Return whether the column holds vectors, or lists of fractions that were meant as vectors."""
     labels = to_labels(column)
     if vector_length(labels):

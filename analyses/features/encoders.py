@@ -23,17 +23,20 @@ from ...serving.columns import (
     CategoryColumn,
     CodeColumn,
     Column,
+    EmbeddedColumn,
     LongVectorColumn,
     PromptColumn,
     RangedNumberColumn,
     VectorColumn,
 )
+from ...serving.embedding import embed
 
 MOST_LEVELS = 200
 TEXT_DIMENSIONS = 64
 TEXT_VOCABULARY = 5000
 #: Longer vectors are projected on this many axes, since the policies' time grows with the square of the width.
 VECTOR_DIMENSIONS = 256
+_EMBEDDING_DIMENSIONS = 128
 #: A singular value (beside the largest) or a spread that is smaller than this is only rounding.
 _NEGLIGIBLE = 1e-8
 #: A number is far out once it passes the largest by this many lengths of the tail, or more if the tail is heavy.
@@ -126,6 +129,24 @@ def vector_column(values: "pd.Series[Any]", length: int) -> VectorColumn:
     axes = _leading_axes(standard, VECTOR_DIMENSIONS)
     axes = _packable(axes / _common_spread(standard @ axes.T))
     return LongVectorColumn(name=str(values.name), centre=centre, scale=scale, far=far, axes=axes)
+
+
+def embedded_column(values: "pd.Series[Any]", model: str) -> EmbeddedColumn:
+    """Return the encoder that projects the texts' sentence embeddings on their leading axes."""
+    vectors = embed(model, tuple(to_labels(values)))
+    centre = vectors.mean(axis=0)
+    scale = _spreads(vectors)
+    standard = (vectors - centre) / scale
+    axes = _leading_axes(standard, _EMBEDDING_DIMENSIONS)
+    return EmbeddedColumn(
+        name=f"{values.name} embedding",
+        centre=centre,
+        scale=scale,
+        far=_far_above(np.linalg.norm(standard, axis=1), least_margin=math.sqrt(len(centre))),
+        axes=_packable(axes / _common_spread(standard @ axes.T)),
+        source=str(values.name),
+        model=model,
+    )
 
 
 def _leading_axes(matrix: Any, most: int) -> Floats:

@@ -58,6 +58,8 @@ def _unfamiliar_share(column: Column, table: ExampleTable) -> float:
 
     Rows of rare levels stand in for those of levels that were never seen, as in Good and Turing's estimate.
     """
+    if column.reads != column.name:  # it is derived from a column whose own encoder judges the cells
+        return 1 / len(table)
     frames = (table.features, table.slices, table.extra)
     rows = FrameRows(next(frame for frame in frames if matches(list(map(str, frame.columns)), column.name)))
     unfamiliar = column.unfamiliar(rows)

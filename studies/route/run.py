@@ -11,7 +11,7 @@ from ...core.arrays import Floats
 from ...core.cautions import messages
 from ...core.storage import PathLike, check_free
 from ...core.table_files import check_writable_type
-from ...serving.router import load_router
+from ...serving.loading import load_router
 from .result import RouteResult
 from .settings import RouteSettings
 

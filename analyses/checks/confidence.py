@@ -1,0 +1,36 @@
+"""A confidence that runs the wrong way, as an entropy or a perplexity does."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import stats
+
+from ...core.cautions import Caution
+from ...core.errors import listing
+from ...core.scores import ScoreTable
+from .columns import some_rows
+
+_MOST_ROWS = 20_000
+_LEAST_ROWS = 20
+_LEVEL = 0.005
+
+
+def reversed_confidence(table: ScoreTable) -> Iterator[Caution]:
+    """Yield a caution if some systems' answers are clearly worse where their confidence is higher."""
+    if table.signals is None:
+        return
+    rows = some_rows(len(table), _MOST_ROWS)
+    backwards = []
+    for name, scores, confidence in zip(table.systems, table.scores[rows].T, table.signals[rows, :, 0].T, strict=True):
+        known = ~np.isnan(confidence)
+        if known.sum() < _LEAST_ROWS or np.ptp(scores[known]) == 0 or np.ptp(confidence[known]) == 0:
+            continue
+        test = stats.spearmanr(confidence[known], scores[known], alternative="less")
+        if test.pvalue < _LEVEL / len(table.systems) and test.statistic < -0.1:
+            backwards.append(name)
+    if backwards:
+        yield Caution(
+            "direction",
+            f"The answers of {listing(backwards, 4)} are worse where the confidence is higher. A cascade keeps the "
+            "answers with a high confidence, so if it measures doubt, change its sign.",
+        )

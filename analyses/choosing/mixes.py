@@ -1,0 +1,85 @@
+"""The best single system, and the best fixed mix, that is shown to meet a goal.
+
+Each system gets a lower limit for its margin, and the limits hold for all of them at once. A mix's margin is the mix
+of its systems' margins, so the limits then hold for every mix, however it was picked.
+"""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.records import Estimate
+from ..inference.intervals import mean_interval
+from .goals import Goal, lower_limit
+from .market import Market
+
+#: Shares are rounded, on the safe side, to so many parts.
+_PARTS = 100
+
+
+def contenders(market: Market, alpha: float) -> list[int]:
+    """Return the systems that are not shown to be worse than a fixed mix of the same cost."""
+    gains = [market.over_best_mix(market.alone(system)) for system in range(len(market.mean_costs))]
+    shown_worse = [mean_interval(gain, market.groups, alpha / len(gains)).negative for gain in gains]
+    return [system for system, worse in enumerate(shown_worse) if system in market.hull or not worse]
+
+
+def level_after_picking(market: Market, goal: Goal, alpha: float) -> float:
+    """Return the error rate of two-sided intervals whose lower ends hold for whichever contender is picked.
+
+    This is Bonferroni's rule on one side, and is never laxer than a plain interval.
+    """
+    rivals = set(contenders(market, alpha))
+    if goal.name == "keep":  # the reference cannot fail that goal
+        rivals.discard(goal.reference)
+    return 2 * alpha / max(len(rivals), 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Mixes:
+    """The fixed plans for a goal. `margins` has each system's own."""
+
+    market: Market
+    goal: Goal
+    margins: tuple[Estimate, ...]
+
+    @staticmethod
+    def of(market: Market, goal: Goal, alpha: float) -> "Mixes":
+        systems = range(len(market.mean_costs))
+        return Mixes(market, goal, tuple(goal.margin(market, market.alone(system), alpha) for system in systems))
+
+    def best_single(self, times_the_rows: float = 1.0) -> Floats | None:
+        """Return the shares (k,) of the best system that meets the goal alone, if any does."""
+        alone = np.eye(len(self.margins))
+        return self._best(list(alone[self._limits(times_the_rows) >= 0]))
+
+    def best_mix(self, times_the_rows: float = 1.0) -> Floats | None:
+        """Return the shares (k,) of the best mix of a system that meets the goal with one that does not."""
+        limits = self._limits(times_the_rows)
+        mixes = []
+        for safe, short in product(np.flatnonzero(limits > 0), np.flatnonzero(limits < 0)):
+            parts = math.floor(_PARTS * limits[safe] / (limits[safe] - limits[short]))
+            if 0 < parts < _PARTS:
+                shares = np.zeros(len(limits))
+                shares[short] = parts / _PARTS
+                shares[safe] = (_PARTS - parts) / _PARTS
+                mixes.append(shares)
+        return self._best(mixes)
+
+    def nearest(self) -> Floats:
+        """Return the shares (k,) of the one system that comes closest to the goal."""
+        return np.asarray(np.eye(len(self.margins))[np.argmax([margin.estimate for margin in self.margins])])
+
+    def _limits(self, times_the_rows: float) -> Floats:
+        return np.array([lower_limit(margin, times_the_rows) for margin in self.margins])
+
+    def _best(self, mixes: list[Floats]) -> Floats | None:
+        def standing(shares: Floats) -> tuple[float, float, float]:
+            score = float(self.market.mean_scores @ shares)
+            cost = float(self.market.mean_costs @ shares)
+            return self.goal.merit(score, cost), score, -cost
+
+        return max(mixes, key=standing, default=None)

@@ -1,0 +1,72 @@
+"""How the systems stand against each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.records import Estimate
+from ..effects.systems import SystemSummary, system_summaries
+from ..inference.intervals import cautious_interval, mean_interval
+from .goals import Goal
+from .market import Market
+
+
+@dataclass(frozen=True, repr=False)
+class Standing(SystemSummary):
+    """A system beside the others.
+
+    Attributes:
+        difference, cost_difference: its score and cost less the reference's, paired by example. The intervals hold for
+            all systems at once, and the p-values are for one comparison. The reference has None.
+        dominated_by: the best system that costs no more and scores no worse on these examples, if there is one.
+        shown_dominated: whether that system is shown to score better, allowing for all pairs.
+        on_frontier: whether some best fixed mix uses it.
+    """
+
+    difference: Estimate | None
+    cost_difference: Estimate | None
+    dominated_by: str | None
+    shown_dominated: bool
+    on_frontier: bool
+
+
+def standings(market: Market, goal: Goal, alpha: float, *, reference_was_named: bool) -> tuple[Standing, ...]:
+    """Return each system's standing, from the cheapest to the dearest."""
+    table = market.table
+    count = len(table.systems)
+    of_any_pair = alpha / (count * (count - 1) / 2)
+    # A reference that was picked for its score could have been any system, so every pair counts.
+    level = alpha / (count - 1) if reference_was_named else of_any_pair
+
+    def lead(system: int, other: int, error_rate: float) -> Estimate:
+        difference = table.scores[:, system] - table.scores[:, other]
+        return cautious_interval(difference, market.groups, error_rate, span=market.score_range)
+
+    found = []
+    summaries = system_summaries(table, alpha, lower_is_better=goal.lower_is_better)
+    for system in np.argsort(market.mean_costs, kind="stable").tolist():
+        difference = None
+        cost_difference = None
+        if system != goal.reference:
+            difference = lead(system, goal.reference, level).times(-1 if goal.lower_is_better else 1)
+            extra_cost = market.costs[:, system] - market.costs[:, goal.reference]
+            cost_difference = mean_interval(extra_cost, market.groups, level)
+        better = _dominating(market, system)
+        found.append(
+            Standing(
+                **vars(summaries[system]),
+                difference=difference,
+                cost_difference=cost_difference,
+                dominated_by=None if better is None else table.systems[better],
+                shown_dominated=better is not None and lead(better, system, of_any_pair).positive,
+                on_frontier=system in market.hull,
+            )
+        )
+    return tuple(found)
+
+
+def _dominating(market: Market, system: int) -> int | None:
+    extra_score = market.mean_scores - market.mean_scores[system]
+    extra_cost = market.mean_costs - market.mean_costs[system]
+    dominates = (extra_score >= 0) & (extra_cost <= 0) & ((extra_score > 0) | (extra_cost < 0))
+    return int(np.argmax(np.where(dominates, extra_score, -1))) if dominates.any() else None

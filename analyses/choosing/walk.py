@@ -1,0 +1,106 @@
+"""Finding how little a learned plan can spend and still be shown to meet the goal.
+
+The walk starts where the goal is safest, goes on towards better plans, and stops at the first that fails. Testing in
+a fixed sequence needs no allowance for the number of steps (Learn then Test, arXiv 2110.01052).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.plans import outcomes
+from ...core.progress import track
+from ...core.records import Estimate
+from ..inference.intervals import mean_interval
+from .goals import Goal, lower_limit
+from .learned import Family
+from .market import Market
+
+_SPENDS_BY_RATIO = 18
+_SPENDS_BY_DIFFERENCE = 12
+_HALVINGS = 3
+#: Each fold helps to fit the rules that judge the others. With nothing to learn, that doubles a gain's variance.
+_CROSS_FIT_VARIANCE = 2
+#: A gain below this share of the scores' range is rounding.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Step:
+    """What the plan that is tuned to `spend` does on held-out examples. `gain` is over a fixed mix of equal spend."""
+
+    spend: float
+    score: Estimate
+    cost: Estimate
+    gain: Estimate
+    margin: Estimate
+
+
+class Walk:
+    """A family's plans at many spends. The goal is tested at the error rate `level`, and the rest at `alpha`."""
+
+    def __init__(self, family: Family, market: Market, goal: Goal, *, alpha: float, level: float) -> None:
+        self.family = family
+        self._market = market
+        self._goal = goal
+        self._alpha = alpha
+        self._level = level
+        self.steps = [self._step(spend) for spend in track(_spends(market, goal).tolist(), f"Judging {family.kind}s")]
+        for _ in range(_HALVINGS):
+            self._refine()
+
+    def best(self, times_the_rows: float = 1.0) -> Step | None:
+        """Return the best step that the walk reaches, if any is shown to meet the goal."""
+        limits = [lower_limit(step.margin, times_the_rows) for step in self.steps]
+        safest = int(np.argmax(limits))
+        if limits[safest] < 0:
+            return None
+        failed = [-1, *(at for at, limit in enumerate(limits) if limit < 0), len(limits)]
+        start = max(at for at in failed if at < safest) + 1
+        end = min(at for at in failed if at > safest)
+        return max(self.steps[start:end], key=self.merit)
+
+    def merit(self, step: Step) -> float:
+        """Return how good the step's plan is, if it meets the goal."""
+        return self._goal.merit(step.score.estimate, step.cost.estimate)
+
+    def beats_the_mix(self, step: Step, times_the_rows: float = 1.0) -> bool:
+        """Return whether the step's plan is shown to score more than the best fixed mix of equal spend."""
+        return lower_limit(step.gain, times_the_rows) > _ROUNDING * self._market.score_range
+
+    def _step(self, spend: float) -> Step:
+        market = self._market
+        plan = outcomes(market.table, self.family.held_out(spend))
+        gains = market.over_best_mix(plan)
+        variance = _CROSS_FIT_VARIANCE * mean_interval(gains, market.groups, self._alpha).se ** 2
+        return Step(
+            spend=spend,
+            score=mean_interval(plan.score, market.groups, self._alpha),
+            cost=mean_interval(plan.cost, market.groups, self._alpha),
+            gain=mean_interval(gains, market.groups, self._alpha, least_variance=variance),
+            margin=self._goal.margin(market, plan, self._level),
+        )
+
+    def _refine(self) -> None:
+        """Add a step halfway between the best one and a better neighbour that fails."""
+        best = self.best()
+        if best is None:
+            return
+        at = self.steps.index(best)
+        for neighbour in self.steps[max(at - 1, 0) : at + 2]:
+            if neighbour.margin.ci[0] < 0 and self.merit(neighbour) > self.merit(best):
+                self.steps.append(self._step((best.spend + neighbour.spend) / 2))
+        self.steps.sort(key=lambda step: step.spend)
+
+
+def _spends(market: Market, goal: Goal) -> Floats:
+    """Return rising spends, from the cheapest system's cost to the best one's or the reference's."""
+    least = float(market.mean_costs.min())
+    most = float(max(market.mean_costs[market.best], market.mean_costs[goal.reference]))
+    if most <= least:  # the best system is also the cheapest, but a router may still gain by the others
+        most = float(market.mean_costs.max())
+    if most <= 0:
+        return np.zeros(1)
+    by_ratio = np.geomspace(max(least, most / 1000), most, _SPENDS_BY_RATIO + 2)[1:-1]
+    return np.unique(np.append(np.linspace(least, most, _SPENDS_BY_DIFFERENCE), by_ratio))

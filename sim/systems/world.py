@@ -1,0 +1,114 @@
+"""The settings of a world of many priced systems."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.errors import InputError, check_choice, check_number, check_whole
+
+NOISES = ("binary", "gaussian", "skewed")
+_CHEAPEST_PRICE = 1e-4
+#: Quality rises with the log of the price, and levels off: the curve is 1 - (1 - place) ** this.
+_LEVELLING = 2
+_DEFAULT_SNR = 0.7
+
+
+@dataclass(frozen=True, kw_only=True)
+class SystemWorld:
+    """Systems whose quality rises with their price, for `choose`. The cheapest costs $0.0001 a call.
+
+    With `heterogeneity`, `predictable_cost` and `confidence` at zero, nothing can beat a fixed mix.
+
+    Attributes:
+        n: examples in a table.
+        systems: their number. Their prices rise in equal ratios.
+        worst, best: the mean scores of the cheapest system and of the dearest.
+        price_ratio: the dearest system's price over the cheapest one's.
+        ties: how many neighbouring systems share each level of quality, though not a price.
+        noise: binary for right or wrong answers, gaussian, or skewed for rare large failures.
+        snr: best - worst, over the sd of the noise in their difference (0.7). Binary scores fix it themselves.
+        agreement: the correlation between the systems' luck on one example.
+        heterogeneity: how far the features move each system's shortfall from the best, as a share of it. At 1, all
+            systems are equal on the easiest examples, and twice as far apart on the hardest.
+        features: their number. The first two carry the difficulty, and the last any predictable cost.
+        confidence: the correlation of a system's confidence with its luck, or None for no confidence at all.
+        cost_spread: the sigma of the lognormal that a call's cost varies by.
+        predictable_cost: the share of that variance which the last feature predicts.
+        group_size: examples of one user, who share the share `group_correlation` of every variance.
+
+    >>> import snrfloor
+    >>> table, truth = snrfloor.simulate(SystemWorld(n=200, systems=3))
+    >>> truth.scores, round(truth.best_saving(0.98), 2)
+    ((0.6, 0.7875, 0.85), 0.22)
+    """
+
+    n: int = 2000
+    systems: int = 5
+    worst: float = 0.6
+    best: float = 0.85
+    price_ratio: float = 30.0
+    ties: int = 1
+    noise: str = "binary"
+    snr: float | None = None
+    agreement: float = 0.7
+    heterogeneity: float = 0.0
+    features: int = 4
+    confidence: float | None = None
+    cost_spread: float = 0.0
+    predictable_cost: float = 0.0
+    group_size: int = 1
+    group_correlation: float = 0.3
+
+    def __post_init__(self) -> None:
+        check_whole("n", self.n, 2)
+        check_whole("systems", self.systems, 2, 50)
+        check_number("best", self.best, 0, 1, strict=True)
+        check_number("worst", self.worst, 0, self.best)
+        check_number("price_ratio", self.price_ratio, 1, 1e6)
+        check_whole("ties", self.ties, 1, self.systems)
+        check_choice("noise", self.noise, NOISES)
+        check_number("agreement", self.agreement, 0, 0.99)
+        check_whole("features", self.features, 1, 1000)
+        check_number("cost_spread", self.cost_spread, 0, 2)
+        check_whole("group_size", self.group_size, 1, max(self.n // 2, 1))
+        for name in ("heterogeneity", "predictable_cost", "group_correlation"):
+            check_number(name, getattr(self, name), 0, 1)
+        if self.confidence is not None:
+            check_number("confidence", self.confidence, 0, 1)
+        if self.snr is not None:
+            check_number("snr", self.snr, 0, strict=True)
+        self._check_noise()
+
+    def _check_noise(self) -> None:
+        if self.noise != "binary":
+            if self.worst == self.best:
+                raise InputError("The SNR is that of the gap from worst to best. Give a gap, or use ties.")
+            return
+        if self.snr is not None:
+            raise InputError("Binary scores get their SNR from worst, best and agreement. Choose another noise.")
+        if self.worst < self.heterogeneity * (self.best - self.worst):
+            raise InputError("The worst system's chance would fall below zero. Raise worst, or lower heterogeneity.")
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The systems' names, from the cheapest to the dearest."""
+        return tuple(f"s{at}" for at in range(self.systems))
+
+    @property
+    def qualities(self) -> Floats:
+        """(k,) each system's mean score. Ties are counted from the dearest down."""
+        from_top = np.arange(self.systems)[::-1] // self.ties
+        shortfall = (from_top / max(from_top.max(), 1)) ** _LEVELLING
+        return np.asarray((self.best - shortfall * (self.best - self.worst)).round(12))
+
+    @property
+    def prices(self) -> Floats:
+        """(k,) each system's mean cost in dollars."""
+        return _CHEAPEST_PRICE * np.geomspace(1, self.price_ratio, self.systems)
+
+    @property
+    def noise_sd(self) -> float:
+        """The sd of a system's score around what the features predict, where the noise is not binary."""
+        snr = _DEFAULT_SNR if self.snr is None else self.snr
+        return float((self.best - self.worst) / snr / np.sqrt(2 * (1 - self.agreement)))

@@ -1,0 +1,221 @@
+"""Choosing on a checked table: the goal, the fixed and the learned plans, the pick, and what more data would add."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...analyses.choosing.cascades import Cascades
+from ...analyses.choosing.gap_recovered import GapRecovered, gap_recovered
+from ...analyses.choosing.goals import GOALS, Goal
+from ...analyses.choosing.learned import Family, Split, plan_of
+from ...analyses.choosing.market import Market
+from ...analyses.choosing.mixes import Mixes, level_after_picking
+from ...analyses.choosing.routers import Routers
+from ...analyses.choosing.selection import Pick, Selection
+from ...analyses.choosing.standings import standings
+from ...analyses.choosing.unseen import spread_of_new_rows
+from ...analyses.choosing.values import plan_value
+from ...analyses.choosing.walk import Walk
+from ...analyses.features.encoders import embedded_column, fit_columns
+from ...analyses.inference.intervals import mean_interval
+from ...analyses.routing.family import why_untestable
+from ...core.arrays import Floats
+from ...core.cells import matches
+from ...core.errors import InputError, unknown
+from ...core.plans import outcomes
+from ...core.records import Provenance
+from ...core.scores import ScoreTable
+from ...core.wording import rounded
+from ...serving.columns import Column, encode
+from ...serving.rules import Cascade, Mix, Rule
+from .deploy import chooser_for
+from .result import Choice, ChoiceResult, FrontierPoint, GoalAsked, Outlook
+from .settings import ChooseSettings
+from .verdict import Wording
+
+#: The outlook is given for samples of so many times the size.
+_LARGER_SAMPLES = (2, 4, 10, 30)
+_POINTS_BETWEEN_SYSTEMS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A table of priced systems, and what is asked of it. `layout` goes into the router's file."""
+
+    table: ScoreTable
+    settings: ChooseSettings
+    provenance: Provenance
+    layout: Mapping[str, Any]
+
+    def run(self) -> ChoiceResult:
+        """Return the whole result, without the cautions that its checks gave."""
+        market = self._market
+        goal = self._goal
+        settings = self.settings
+        families, notes = self._families()
+        walks = [Walk(family, market, goal, alpha=settings.alpha, level=self._level) for family in families]
+        selection = Selection(market, goal, Mixes.of(market, goal, self._level), walks)
+        pick = selection.pick()
+        rule = self._rule(pick)
+        choice = self._choice(pick, rule)
+        others = [self._choice(each, self._rule(each)) for each in selection.candidates() if each.kind != pick.kind]
+        alternatives = tuple(sorted([choice, *others], key=lambda each: -each.cost.estimate))
+        more_data = tuple(self._outlook(selection.pick(times), times) for times in _LARGER_SAMPLES)
+
+        asked = GoalAsked(goal.name, goal.target, self.table.systems[goal.reference], goal.lower_is_better)
+        frontier = (*self._mix_frontier(), *(point for walk in walks for point in self._learned_frontier(walk)))
+        verdict = Wording(asked, settings.volume, choice, alternatives, frontier, more_data).verdict()
+        about = {"policy": choice.kind, "verdict": str(verdict), "provenance": self.provenance.to_dict()}
+        columns = self._columns if pick.kind == "router" else ()
+        return ChoiceResult(
+            n=len(self.table),
+            groups=None if market.groups is None else int(market.groups.max()) + 1,
+            goal=asked,
+            volume=settings.volume,
+            verdict=verdict,
+            warnings=tuple(notes),
+            choice=choice,
+            alternatives=alternatives,
+            systems=standings(market, goal, settings.alpha, reference_was_named=settings.of is not None),
+            frontier=frontier,
+            more_data=more_data,
+            gap_recovered=self._gap_recovered(families),
+            provenance=self.provenance,
+            router=chooser_for(self.table, rule, columns, asked=asked, choice=choice, about=about, layout=self.layout),
+        )
+
+    @cached_property
+    def _market(self) -> Market:
+        return Market(self.table)
+
+    @cached_property
+    def _goal(self) -> Goal:
+        settings = self.settings
+        name, target = settings.goal
+        reference = self._market.best
+        if settings.of is not None:
+            found = matches(list(self.table.systems), settings.of)
+            if len(found) != 1:
+                raise unknown("system", settings.of, self.table.systems)
+            reference = found[0]
+        score = self._in_users_sign(float(self._market.mean_scores[reference]))
+        if name == "keep" and score <= 0:
+            raise InputError(
+                f"{self.table.systems[reference]!r} has a mean score of {score:.3g}, and a share of that means nothing. "
+                "Give the goal as --quality, --spend or --worth."
+            )
+        return GOALS[name](target, reference, settings.lower_is_better)
+
+    @cached_property
+    def _level(self) -> float:
+        return level_after_picking(self._market, self._goal, self.settings.alpha)
+
+    @cached_property
+    def _split(self) -> Split:
+        return Split.of(self._market, self.settings.seed)
+
+    @cached_property
+    def _columns(self) -> tuple[Column, ...]:
+        columns = fit_columns(self.table.features, self.table.text)
+        model = self.settings.embed
+        if model is None:
+            return columns
+        return (*columns, *(embedded_column(self.table.features[name], model) for name in sorted(self.table.text)))
+
+    @cached_property
+    def _features(self) -> Floats:
+        return encode(self._columns, self.table.features)
+
+    def _in_users_sign(self, score: float) -> float:
+        return 0.0 - score if self.settings.lower_is_better else score
+
+    def _families(self) -> tuple[list[Family], list[str]]:
+        """Return the kinds of learned plan that can be tried, and remarks on what cannot."""
+        table = self.table
+        notes = []
+        spend = self.settings.spend
+        if spend is not None and spend > 10 * self._market.mean_costs.max():
+            notes.append(f"--spend is in dollars a request, and {spend:g} is far more than any system costs.")
+        has_features = not table.features.columns.empty
+        if not has_features and table.signals is None:
+            return [], notes
+        if reason := why_untestable(len(table), self._market.groups):
+            return [], [*notes, reason]
+        families: list[Family] = []
+        if has_features:
+            families.append(Routers(self._market, self._features, self._split))
+        if table.signals is not None:
+            cascades = Cascades(self._market, self._split)
+            if cascades.exist:
+                families.append(cascades)
+            else:
+                notes.append("No cascade was tried, since no system that could go first has a confidence that varies.")
+        return families, notes
+
+    def _rule(self, pick: Pick) -> Rule:
+        if pick.shares is not None:
+            return Mix(pick.shares)
+        assert pick.walk is not None
+        assert pick.step is not None
+        family = pick.walk.family
+        if isinstance(family, Routers):
+            return family.final(pick.step.spend, spread_of_new_rows(family, self._columns))
+        return family.final(pick.step.spend)
+
+    def _choice(self, pick: Pick, rule: Rule) -> Choice:
+        table = self.table
+        plan = pick.plan(self._market)
+        calls = plan.calls.mean(axis=0)
+        order = np.argsort(self._market.mean_costs, kind="stable")
+        if isinstance(rule, Cascade):  # the folds may have had other steps
+            calls = plan_of(rule, table, np.empty((len(table), 0))).calls.mean(axis=0)
+            order = rule.steps
+        return Choice(
+            **vars(plan_value(self._market, self._goal, outcomes(table, plan), self._level)),
+            kind=pick.kind,
+            meets_goal=pick.meets_goal,
+            calls={table.systems[at]: round(float(calls[at]), 9) for at in order.tolist() if calls[at] > 0},
+            gain=None if pick.step is None else pick.step.gain,
+        )
+
+    def _outlook(self, pick: Pick, times_the_rows: int) -> Outlook:
+        reference_cost = float(self._market.mean_costs[self._goal.reference])
+        return Outlook(
+            more_rows=rounded(len(self.table) * (times_the_rows - 1)),
+            kind=pick.kind,
+            meets_goal=pick.meets_goal,
+            score=self._in_users_sign(pick.score),
+            saving=1 - pick.cost / reference_cost if reference_cost > 0 else None,
+        )
+
+    def _mix_frontier(self) -> list[FrontierPoint]:
+        market = self._market
+        corners = market.mean_costs[market.hull]
+        places = np.arange((len(corners) - 1) * _POINTS_BETWEEN_SYSTEMS + 1) / _POINTS_BETWEEN_SYSTEMS
+        points = []
+        for spend in np.interp(places, np.arange(len(corners)), corners):
+            mix = market.mixed(market.best_mix(spend)[0])
+            score, cost = (mean_interval(each, market.groups, self.settings.alpha) for each in (mix.score, mix.cost))
+            points.append(self._point(FrontierPoint("mix", score, cost, gain=None)))
+        return points
+
+    def _learned_frontier(self, walk: Walk) -> list[FrontierPoint]:
+        distinct = {step.cost.estimate: step for step in walk.steps}
+        steps = [distinct[cost] for cost in sorted(distinct)]
+        return [self._point(FrontierPoint(walk.family.kind, step.score, step.cost, step.gain)) for step in steps]
+
+    def _point(self, point: FrontierPoint) -> FrontierPoint:
+        return replace(point, score=point.score.times(self._in_users_sign(1.0)))
+
+    def _gap_recovered(self, families: list[Family]) -> tuple[GapRecovered, ...]:
+        if len(self.table.systems) != 2:
+            return ()
+        alpha = self.settings.alpha
+        found = [
+            gap_recovered(self._market, each.kind, each.priority(), self._split.folds.labels, alpha)
+            for each in families
+        ]
+        return tuple(each for each in found if each is not None)

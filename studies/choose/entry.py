@@ -1,0 +1,85 @@
+"""`snrfloor.choose`: reads the data, checks it, and chooses."""
+
+from dataclasses import replace
+
+from ...adapters.systems.load import load_systems
+from ...adapters.tables.files import Tabular
+from ...analyses.checks.confidence import reversed_confidence
+from ...analyses.checks.stage import check_scores
+from ...core.cautions import Caution, SuspectedGroups, in_doubt, messages
+from ...core.errors import InputError
+from ...core.progress import showing
+from ...core.records import Provenance, version
+from ...core.rewards import LEAST_ROWS, too_small
+from ...core.scores import ScoreTable
+from ...core.settings import takes_settings
+from .analysis import Study
+from .result import ChoiceResult
+from .settings import ChooseSettings
+
+
+@takes_settings(ChooseSettings)
+def choose(data: ScoreTable | Tabular, settings: ChooseSettings) -> ChoiceResult:
+    """Find the simplest way to use 2 to 50 priced systems that is shown to meet a goal, and say what it saves.
+
+    `data` is a DataFrame or paths, long or wide (docs/choose.md), or a table from `simulate`. `price` may be a dict by
+    system, and `prices` a dict of (input, output) prices. The result's `router` serves the plan.
+
+    Here the small model is as good as the large one on easy prompts:
+
+    >>> import numpy as np, pandas as pd
+    >>> rng = np.random.default_rng(0)
+    >>> hard = rng.random(2000) < 0.3
+    >>> large = rng.random(2000) < 0.9
+    >>> rows = pd.DataFrame({"hard": hard, "small": large & ~hard, "large": large})
+    >>> result = choose(rows, systems=["small", "large"], price={"small": 0.001, "large": 0.01}, features="hard")
+    >>> result.choice.kind, round(result.choice.saving.estimate, 1)
+    ('router', 0.6)
+    >>> result.router.decide({"hard": False})
+    'small'
+    """
+    return run_choose(data, settings)
+
+
+def run_choose(data: ScoreTable | Tabular, settings: ChooseSettings) -> ChoiceResult:
+    """Read `data`, choose a plan, and add what reading and checking it showed to the result."""
+    with showing(settings.progress):
+        loaded = load_systems(data, settings)
+        provenance = Provenance(version(), settings.seed, settings.recorded(), loaded.sources)
+        table = loaded.table
+        if len(table) < LEAST_ROWS:
+            raise too_small(len(table))
+        if table.groups is not None and len(set(table.groups)) < 2:
+            raise InputError("Every example is in the same group, so there is one observation. Check --group.")
+        table = table.sorted()
+        loaded = replace(loaded, table=table)
+        # The checks would take dollars for units of score.
+        checks = [*check_scores(replace(table, costs=None)), *reversed_confidence(table)]
+
+        study = Study(
+            table, replace(settings, lower_is_better=loaded.columns.lower_is_better), provenance, loaded.layout
+        )
+        result = study.run()
+        for at, caution in enumerate(checks):
+            if isinstance(caution, SuspectedGroups) and not caution.minor:
+                result, checks[at] = _under_grouping(study, result, caution)
+    cautions = (*loaded.cautions, *checks)
+    return replace(
+        result,
+        verdict=replace(result.verdict, in_doubt=in_doubt(cautions)),
+        warnings=(*loaded.warnings, *messages(checks), *result.warnings),
+        cautions=cautions,
+        dropped=loaded.dropped,
+    )
+
+
+def _under_grouping(study: Study, result: ChoiceResult, suspected: SuspectedGroups) -> tuple[ChoiceResult, Caution]:
+    """Return the choice under the suspected grouping, on which a promise is safer, and say whether that changed it."""
+    outcome = "Grouped that way, they are too few for any verdict."
+    survives = False
+    if suspected.groups.max() > 0:
+        grouped = replace(study, table=replace(study.table, groups=suspected.groups)).run()
+        survives = grouped.choice.kind == result.choice.kind and set(grouped.choice.calls) == set(result.choice.calls)
+        outcome = f"These figures group them. Taken as independent, they would give {'the same' if survives else 'another'} kind of plan."
+        result = grouped
+    return result, Caution(suspected.code, f"{suspected.message} {outcome}", suspected.columns, minor=survives)

@@ -1,0 +1,124 @@
+"""What `choose` returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from ...analyses.choosing.gap_recovered import GapRecovered
+from ...analyses.choosing.standings import Standing
+from ...analyses.choosing.values import PlanValue
+from ...core.cautions import Caution
+from ...core.records import TRANSIENT, Estimate, Provenance, Record
+from ...serving.chooser import Chooser
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True, repr=False)
+class GoalAsked(Record):
+    """The goal's `name` (keep, quality, spend or worth), its `target`, and the `reference` system."""
+
+    name: str
+    target: float
+    reference: str
+    lower_is_better: bool
+
+
+@dataclass(frozen=True, repr=False)
+class FrontierPoint(Record):
+    """A plan of one `kind`: "mix", "router" or "cascade". A learned one has its `gain` over a mix of equal spend."""
+
+    kind: str
+    score: Estimate
+    cost: Estimate
+    gain: Estimate | None
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Choice(PlanValue):
+    """A plan and its value. The intervals allow for having picked its systems.
+
+    Attributes:
+        kind: "single", "mix", "router" or "cascade".
+        meets_goal: whether it is shown to.
+        calls: the share of requests on which each system is called. A cascade's are in the order of its steps.
+        gain: what a learned plan scores over the best fixed mix of equal spend.
+    """
+
+    kind: str
+    meets_goal: bool
+    calls: Mapping[str, float]
+    gain: Estimate | None
+
+
+@dataclass(frozen=True, repr=False)
+class Outlook(Record):
+    """The plan that so many `more_rows` would justify, if every estimate stayed as it is."""
+
+    more_rows: int
+    kind: str
+    meets_goal: bool
+    score: float
+    saving: float | None
+
+
+@dataclass(frozen=True, repr=False)
+class ChoiceVerdict(Record):
+    """What to do.
+
+    Attributes:
+        action: the chosen plan's kind. If no plan is shown to meet the goal, it is "collect" where more examples
+            could show that, and otherwise "unreachable".
+        more_rows: how many more examples would justify a clearly better plan, if any number would.
+        in_doubt: whether one of the result's cautions could reverse the verdict.
+    """
+
+    action: str
+    summary: str
+    details: tuple[str, ...]
+    more_rows: int | None = None
+    in_doubt: bool = False
+
+    def __str__(self) -> str:
+        return " ".join([self.summary, *self.details])
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class ChoiceResult(Record):
+    """The systems, the frontier of cost and quality, and the plan to use. Costs are dollars a request.
+
+    Attributes:
+        volume: the number of requests that the verdict gives dollars for.
+        choice: the simplest plan that is shown to meet the goal.
+        alternatives: the best plan of each kind that is shown to meet it, the chosen one included.
+        more_data: what larger samples would justify.
+        gap_recovered: APGR and CPT of each learned kind, if there are two systems.
+        router: the chosen plan, ready to serve.
+    """
+
+    schema_version: int = SCHEMA_VERSION
+    n: int
+    groups: int | None
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    goal: GoalAsked
+    volume: float
+    verdict: ChoiceVerdict
+    warnings: tuple[str, ...]
+    cautions: tuple[Caution, ...] = ()
+    choice: Choice
+    alternatives: tuple[Choice, ...]
+    systems: tuple[Standing, ...]
+    frontier: tuple[FrontierPoint, ...]
+    more_data: tuple[Outlook, ...]
+    gap_recovered: tuple[GapRecovered, ...]
+    provenance: Provenance
+    router: Chooser = field(metadata=TRANSIENT, compare=False)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the frontier: one row per point."""
+        rows = [(each.kind, each.cost.estimate, each.score.estimate, *each.score.ci) for each in self.frontier]
+        return pd.DataFrame(rows, columns=["kind", "cost", "score", "low", "high"])
+
+    def __repr__(self) -> str:
+        return f"ChoiceResult(n={self.n}, systems={len(self.systems)}, verdict={self.verdict.summary!r})"
