@@ -27,29 +27,35 @@ def contenders(market: Market, alpha: float) -> list[int]:
     return [system for system, worse in enumerate(shown_worse) if system in market.hull or not worse]
 
 
-def level_after_picking(market: Market, goal: Goal, alpha: float) -> float:
-    """Return the error rate of two-sided intervals whose lower ends hold for whichever contender is picked.
+def rivals(market: Market, goal: Goal, alpha: float) -> int:
+    """Return the number of systems whose luck could make a plan seem to meet the goal."""
+    found = set(contenders(market, alpha))
+    if goal.name == "keep":  # the reference cannot fail that goal
+        found.discard(goal.reference)
+    return len(found)
+
+
+def level_after_picking(alpha: float, among: float) -> float:
+    """Return the error rate of two-sided intervals whose lower ends hold for whichever of so many is picked.
 
     This is Bonferroni's rule on one side, and is never laxer than a plain interval.
     """
-    rivals = set(contenders(market, alpha))
-    if goal.name == "keep":  # the reference cannot fail that goal
-        rivals.discard(goal.reference)
-    return 2 * alpha / max(len(rivals), 2)
+    return 2 * alpha / max(among, 2)
 
 
 @dataclass(frozen=True, eq=False)
 class Mixes:
-    """The fixed plans for a goal. `margins` has each system's own."""
+    """The fixed plans for a goal. `margins` has each system's own, at the error rate `level`."""
 
     market: Market
     goal: Goal
+    level: float
     margins: tuple[Estimate, ...]
 
     @staticmethod
-    def of(market: Market, goal: Goal, alpha: float) -> "Mixes":
+    def of(market: Market, goal: Goal, level: float) -> "Mixes":
         systems = range(len(market.mean_costs))
-        return Mixes(market, goal, tuple(goal.margin(market, market.alone(system), alpha) for system in systems))
+        return Mixes(market, goal, level, tuple(goal.margin(market, market.alone(at), level) for at in systems))
 
     def best_single(self, times_the_rows: float = 1.0) -> Floats | None:
         """Return the shares (k,) of the best system that meets the goal alone, if any does."""

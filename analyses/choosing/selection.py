@@ -1,14 +1,19 @@
 """Picking the simplest plan that is shown to meet the goal. docs/choose-methods.md states the rule."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...core.arrays import Floats
 from ...core.plans import Plan, fixed_mix
 from .goals import Goal
+from .learned import Family
 from .market import Market
-from .mixes import Mixes
+from .mixes import Mixes, level_after_picking, rivals
 from .walk import Step, Walk
+
+#: Judging on held-out folds takes out some of the luck of the systems that are picked, but not all of it.
+_RIVALS_LEFT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +70,10 @@ class Selection:
                 chosen = more_complex
         return chosen
 
+    def level(self, pick: Pick) -> float:
+        """Return the error rate at which the plan was tested."""
+        return self.mixes.level if pick.walk is None else pick.walk.level
+
     def merit(self, pick: Pick) -> float:
         """Return how good the plan is, if it meets the goal."""
         return self.goal.merit(pick.score, pick.cost)
@@ -72,3 +81,13 @@ class Selection:
     def _fixed(self, kind: str, shares: Floats, *, meets_goal: bool = True) -> Pick:
         score = float(self.market.mean_scores @ shares)
         return Pick(kind, score, float(self.market.mean_costs @ shares), meets_goal, shares)
+
+
+def select(market: Market, goal: Goal, families: Sequence[Family], alpha: float) -> Selection:
+    """Judge the fixed plans, and then each family of learned ones."""
+    among = rivals(market, goal, alpha)
+    fixed = Selection(market, goal, Mixes.of(market, goal, level_after_picking(alpha, among)), walks=())
+    to_beat = max(map(fixed.merit, fixed.candidates()), default=-math.inf)
+    level = level_after_picking(alpha, _RIVALS_LEFT * among)
+    walks = [Walk(family, market, goal, alpha=alpha, level=level, to_beat=to_beat) for family in families]
+    return replace(fixed, walks=walks)

@@ -1,7 +1,8 @@
 """Finding how little a learned plan can spend and still be shown to meet the goal.
 
-The walk starts where the goal is safest, goes on towards better plans, and stops at the first that fails. Testing in
-a fixed sequence needs no allowance for the number of steps (Learn then Test, arXiv 2110.01052).
+Of the plans that would improve on the best fixed one, the walk starts at the safest. It goes on towards better plans,
+and stops at the first that fails. Testing in a fixed sequence needs no allowance for the number of steps (Learn
+then Test, arXiv 2110.01052).
 """
 
 from dataclasses import dataclass
@@ -38,14 +39,20 @@ class Step:
 
 
 class Walk:
-    """A family's plans at many spends. The goal is tested at the error rate `level`, and the rest at `alpha`."""
+    """A family's plans at many spends. The goal is tested at the error rate `level`, and the rest at `alpha`.
 
-    def __init__(self, family: Family, market: Market, goal: Goal, *, alpha: float, level: float) -> None:
+    `to_beat` is the merit of the best fixed plan that meets the goal.
+    """
+
+    def __init__(
+        self, family: Family, market: Market, goal: Goal, *, alpha: float, level: float, to_beat: float
+    ) -> None:
         self.family = family
         self._market = market
         self._goal = goal
         self._alpha = alpha
-        self._level = level
+        self.level = level
+        self._to_beat = to_beat
         self.steps = [self._step(spend) for spend in track(_spends(market, goal).tolist(), f"Judging {family.kind}s")]
         for _ in range(_HALVINGS):
             self._refine()
@@ -53,9 +60,10 @@ class Walk:
     def best(self, times_the_rows: float = 1.0) -> Step | None:
         """Return the best step that the walk reaches, if any is shown to meet the goal."""
         limits = [lower_limit(step.margin, times_the_rows) for step in self.steps]
-        safest = int(np.argmax(limits))
-        if limits[safest] < 0:
+        useful = [at for at, step in enumerate(self.steps) if limits[at] >= 0 and self.merit(step) > self._to_beat]
+        if not useful:
             return None
+        safest = max(useful, key=lambda at: limits[at])
         failed = [-1, *(at for at, limit in enumerate(limits) if limit < 0), len(limits)]
         start = max(at for at in failed if at < safest) + 1
         end = min(at for at in failed if at > safest)
@@ -79,7 +87,7 @@ class Walk:
             score=mean_interval(plan.score, market.groups, self._alpha),
             cost=mean_interval(plan.cost, market.groups, self._alpha),
             gain=mean_interval(gains, market.groups, self._alpha, least_variance=variance),
-            margin=self._goal.margin(market, plan, self._level),
+            margin=self._goal.margin(market, plan, self.level),
         )
 
     def _refine(self) -> None:

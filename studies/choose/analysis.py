@@ -12,9 +12,8 @@ from ...analyses.choosing.gap_recovered import GapRecovered, gap_recovered
 from ...analyses.choosing.goals import GOALS, Goal
 from ...analyses.choosing.learned import Family, Split, plan_of
 from ...analyses.choosing.market import Market
-from ...analyses.choosing.mixes import Mixes, level_after_picking
 from ...analyses.choosing.routers import Routers
-from ...analyses.choosing.selection import Pick, Selection
+from ...analyses.choosing.selection import Pick, Selection, select
 from ...analyses.choosing.standings import standings
 from ...analyses.choosing.unseen import spread_of_new_rows
 from ...analyses.choosing.values import plan_value
@@ -56,17 +55,19 @@ class Study:
         goal = self._goal
         settings = self.settings
         families, notes = self._families()
-        walks = [Walk(family, market, goal, alpha=settings.alpha, level=self._level) for family in families]
-        selection = Selection(market, goal, Mixes.of(market, goal, self._level), walks)
+        selection = select(market, goal, families, settings.alpha)
         pick = selection.pick()
         rule = self._rule(pick)
-        choice = self._choice(pick, rule)
-        others = [self._choice(each, self._rule(each)) for each in selection.candidates() if each.kind != pick.kind]
+        choice = self._choice(selection, pick)
+        others = [self._choice(selection, each) for each in selection.candidates() if each.kind != pick.kind]
         alternatives = tuple(sorted([choice, *others], key=lambda each: -each.cost.estimate))
         more_data = tuple(self._outlook(selection.pick(times), times) for times in _LARGER_SAMPLES)
 
         asked = GoalAsked(goal.name, goal.target, self.table.systems[goal.reference], goal.lower_is_better)
-        frontier = (*self._mix_frontier(), *(point for walk in walks for point in self._learned_frontier(walk)))
+        frontier = (
+            *self._mix_frontier(),
+            *(point for walk in selection.walks for point in self._learned_frontier(walk)),
+        )
         verdict = Wording(asked, settings.volume, choice, alternatives, frontier, more_data).verdict()
         about = {"policy": choice.kind, "verdict": str(verdict), "provenance": self.provenance.to_dict()}
         columns = self._columns if pick.kind == "router" else ()
@@ -108,10 +109,6 @@ class Study:
                 "Give the goal as --quality, --spend or --worth."
             )
         return GOALS[name](target, reference, settings.lower_is_better)
-
-    @cached_property
-    def _level(self) -> float:
-        return level_after_picking(self._market, self._goal, self.settings.alpha)
 
     @cached_property
     def _split(self) -> Split:
@@ -165,16 +162,17 @@ class Study:
             return family.final(pick.step.spend, spread_of_new_rows(family, self._columns))
         return family.final(pick.step.spend)
 
-    def _choice(self, pick: Pick, rule: Rule) -> Choice:
+    def _choice(self, selection: Selection, pick: Pick) -> Choice:
         table = self.table
         plan = pick.plan(self._market)
         calls = plan.calls.mean(axis=0)
         order = np.argsort(self._market.mean_costs, kind="stable")
+        rule = self._rule(pick) if pick.kind == "cascade" else None
         if isinstance(rule, Cascade):  # the folds may have had other steps
             calls = plan_of(rule, table, np.empty((len(table), 0))).calls.mean(axis=0)
             order = rule.steps
         return Choice(
-            **vars(plan_value(self._market, self._goal, outcomes(table, plan), self._level)),
+            **vars(plan_value(self._market, self._goal, outcomes(table, plan), selection.level(pick))),
             kind=pick.kind,
             meets_goal=pick.meets_goal,
             calls={table.systems[at]: round(float(calls[at]), 9) for at in order.tolist() if calls[at] > 0},
