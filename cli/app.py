@@ -9,12 +9,14 @@ from . import config, data, plan
 from .audit import audit
 from .choose import choose
 from .demo import demo
+from .evaluate import evaluate
 from .repeated_options import refuse_repeated_options
 from .reproduce import reproduce
 from .route import route
 from .run import run
 from .simulate_readers import readers
 from .simulate_rewards import rewards
+from .simulate_systems import systems
 from .stability import list_stability, stability
 from .validate import validate
 
@@ -34,12 +36,13 @@ def _root(
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Does a costly model call help, can you learn when to make it, and are reader differences stable?"""
+    """Does a costly model call help, which mix of models is cheapest, and are reader differences stable?"""
 
 
-for command in (demo, audit, choose, route, stability, list_stability, validate, run, reproduce):
+for command in (demo, audit, choose, route, evaluate, stability, list_stability, validate, run, reproduce):
     app.command()(command)
 simulate.command()(rewards)
+simulate.command()(systems)
 simulate.command()(readers)
 for name, group in {"plan": plan.app, "simulate": simulate, "config": config.app, "data": data.app}.items():
     app.add_typer(group, name=name)

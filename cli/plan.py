@@ -1,4 +1,4 @@
-"""snrfloor plan mean|routing|readers"""
+"""snrfloor plan mean|routing|choice|readers"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from ..core.errors import InputError
+from ..studies.planning.choice_settings import ChoicePlanSettings
 from ..studies.planning.settings import MeanPlanSettings, ReaderPlanSettings, RoutingPlanSettings
 from .options import Force, Json, Out, with_options
 from .outputs import output_paths, present
@@ -20,6 +21,7 @@ Kind = TypeVar("Kind")
 
 #: Options that only one kind of plan has.
 _OWN_OPTIONS = {
+    "choice": ("keep",),
     "readers": ("operator", "reliability", "detect", "stability", "geometry", "readers", "assume", "reader-from"),
     "routing": ("features", "text", "heterogeneity", "policy", "slices", "categorical"),
 }
@@ -99,6 +101,15 @@ def routing(settings: RoutingPlanSettings, out: Out = None, force: Force = False
         if typed.isdecimal():
             settings = replace(settings, features=int(typed))
     _plan_and_show(run_routing_plan, settings, out, force=force, json=json)
+
+
+@app.command()
+@with_options(ChoicePlanSettings)
+def choice(settings: ChoicePlanSettings, out: Out = None, force: Force = False, json: Json = False) -> None:
+    """How many examples does choose need to find most of the saving, in a world of many systems?"""
+    from ..studies.planning.choice import run_choice_plan
+
+    _plan_and_show(run_choice_plan, settings, out, force=force, json=json)
 
 
 @app.command()

@@ -10,7 +10,7 @@ from ..studies.route.settings import RouteSettings
 from .options import Force, Json, print_json, tell, with_options
 from .outputs import save
 
-RouterFile = Annotated[Path, typer.Argument(help="A router.json from audit --out.", metavar="ROUTER.json")]
+RouterFile = Annotated[Path, typer.Argument(help="A router.json from choose or audit.", metavar="ROUTER.json")]
 Files = Annotated[list[Path], typer.Argument(help="New rows, with the cheap columns.", metavar="FILE...")]
 Out = Annotated[Path | None, typer.Option(help="Write the decisions to this .csv or .parquet.")]
 
@@ -19,13 +19,13 @@ Out = Annotated[Path | None, typer.Option(help="Write the decisions to this .csv
 def route(
     router: RouterFile, files: Files, settings: RouteSettings, out: Out = None, force: Force = False, json: Json = False
 ) -> None:
-    """Decide, for each new row, whether to make the call. Prints CSV in the order of the rows."""
+    """Decide, for each new row, which system to call. Prints CSV in the order of the rows."""
     from ..studies.route.run import check_output, run_route
 
     if out is not None:
         check_output(out, force=force)
     result = run_route(router, files, settings)
-    summary = f"Call on {result.calls:,} of {result.n:,} rows ({result.calls / result.n:.1%})."
+    summary = result.summary
     if out is not None:
         save({out: result.file_content(out)}, force=force)
         summary += f" Wrote {out}."

@@ -24,6 +24,7 @@ Names = Sequence[str]
 
 Data = TypeVar("Data")
 Kind = TypeVar("Kind", bound="Settings")
+First = TypeVar("First")
 Options = ParamSpec("Options")
 Result = TypeVar("Result")
 
@@ -134,7 +135,7 @@ def _options_section(settings: Iterable[Declared]) -> str:
 
 
 class takes_settings(Generic[Options, Kind]):
-    """Decorate `function(settings)` or `function(data, settings)`, so that callers pass the record's fields.
+    """Decorate a function whose last argument is a settings record, so that callers pass the record's fields.
 
     The fields appear in the function's signature, and their help in its docstring.
     """
@@ -147,6 +148,11 @@ class takes_settings(Generic[Options, Kind]):
 
     @overload
     def __call__(self, function: Callable[[Data, Kind], Result]) -> Callable[Concatenate[Data, Options], Result]: ...
+
+    @overload
+    def __call__(
+        self, function: Callable[[First, Data, Kind], Result]
+    ) -> Callable[Concatenate[First, Data, Options], Result]: ...
 
     def __call__(self, function: Callable[..., Result]) -> Callable[..., Result]:
         own = inspect.signature(function)

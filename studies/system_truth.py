@@ -15,7 +15,6 @@ from ..core.plans import outcomes
 from ..core.records import TRANSIENT, Record
 from ..core.scores import ScoreTable
 from ..serving.chooser import Chooser
-from ..serving.columns import encode
 from ..serving.rules import Cascade, Mix
 from ..sim.systems.draw import Drawn, draw_systems
 from ..sim.systems.world import SystemWorld
@@ -90,7 +89,7 @@ def _true_means(world: SystemWorld, router: Chooser) -> tuple[float, float]:
         return float(router.rule.shares @ world.qualities), float(router.rule.shares @ world.prices)
     population = _population(world)
     table = population.table
-    plan = plan_of(router.rule, table, encode(router.columns, table.features))
+    plan = plan_of(router.rule, table, router.columns)
     if not isinstance(router.rule, Cascade):  # a router sees no luck, so the luck is left out
         table = replace(table, scores=population.scores, costs=population.costs)
     found = outcomes(table, plan)

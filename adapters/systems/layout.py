@@ -60,7 +60,7 @@ class Layout:
 def columns_to_read(columns: SystemColumns) -> list[str]:
     """Return the names of the columns that any layout could use."""
     per_call = [*(columns.priced_by or ["cost"]), *given(columns.confidence)]
-    wide = [name for system in columns.systems for part in per_call for name in _spellings(part, system)]
+    wide = [name for system in columns.systems for part in per_call for name in spellings(part, system)]
     named = given(columns.id, columns.system, columns.score, columns.repeat)
     return list(dict.fromkeys([*named, *columns.systems, *columns.about, *per_call, *wide, *_SELF_NAMING, FILE_COLUMN]))
 
@@ -99,7 +99,7 @@ def _with_cost(columns: SystemColumns, *, has_cost_column: bool) -> SystemColumn
     )
 
 
-def _spellings(part: str, system: str) -> list[str]:
+def spellings(part: str, system: str) -> list[str]:
     """Return the names that a wide table could give to a system's column for `part`, such as its cost."""
     if SYSTEM in part:
         return [part.replace(SYSTEM, system)]
@@ -108,7 +108,7 @@ def _spellings(part: str, system: str) -> list[str]:
 
 def _wide(sheets: Sequence[Sheet], whole: Sheet, columns: SystemColumns) -> Layout:
     def own_column(part: str, system: str) -> str | None:
-        return next((name for name in _spellings(part, system) if name in whole.frame), None)
+        return next((name for name in spellings(part, system) if name in whole.frame), None)
 
     def required(part: str, system: str) -> str:
         if name := own_column(part, system):
@@ -117,7 +117,7 @@ def _wide(sheets: Sequence[Sheet], whole: Sheet, columns: SystemColumns) -> Layo
             return part
         raise InputError(
             f"There is no column of {part!r} for {system!r}. A wide table needs one for each system, with a name such "
-            f"as {_spellings(part, system)[0]!r}. For other names, give a pattern such as 'usd_{SYSTEM}'."
+            f"as {spellings(part, system)[0]!r}. For other names, give a pattern such as 'usd_{SYSTEM}'."
         )
 
     for sheet in sheets:

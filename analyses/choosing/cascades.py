@@ -1,10 +1,11 @@
 """Cascades of two or three steps, which pass on the answers that a system is least sure of, and pay for every call."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations
 
 import numpy as np
+from scipy import stats
 
 from ...core.arrays import Floats, Ints
 from ...core.plans import Plan
@@ -19,8 +20,9 @@ _FIRST_SHARES = np.array([0.01, 0.025, *np.linspace(0.05, 0.95, 19)])
 #: A second step passes on the answers that would be among this share of its least sure.
 _SECOND_SHARES = (0.1, 0.2, 0.35)
 _MOST_SYSTEMS = 8
+_BENDS = (0.0, 0.6)
 #: A third step must add this many standard errors of a typical difference between two systems.
-_THIRD_STEP_PENALTY = 0.25
+_THIRD_STEP_PENALTY = 0.1
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,16 @@ def _likeliest_systems(market: Market, has_confidence: Ints) -> list[int]:
     return sorted(nearest.tolist(), key=lambda system: market.mean_costs[system])
 
 
+def _smoothed(scores: Floats, doubts: Floats) -> Floats:
+    """Return the scores (n, k) that the doubts (n, m) lead one to expect, by a bent line in each doubt's rank.
+
+    A cascade reads only the doubts, so the rest of a score is luck, which a search of many chains would chase.
+    """
+    ranks = stats.rankdata(doubts, axis=0) / len(doubts)
+    design = np.hstack([np.ones((len(ranks), 1)), *(np.maximum(ranks - bend, 0) for bend in _BENDS)])
+    return np.asarray(design @ np.linalg.lstsq(design, scores)[0])
+
+
 def _catalogue(table: ScoreTable, has_confidence: Ints) -> _Catalogue:
     """Return what every chain of the likeliest systems, from cheap to dear, does on the table."""
     assert table.signals is not None
@@ -81,7 +93,9 @@ def _catalogue(table: ScoreTable, has_confidence: Ints) -> _Catalogue:
     doubts = doubt(table.signals[..., 0])
     systems = _likeliest_systems(market, has_confidence)
     penalty = _THIRD_STEP_PENALTY * float(table.effects.std(axis=0).mean()) / len(table) ** 0.5
+    table = replace(table, scores=_smoothed(table.scores, doubts[:, systems]))
 
+    @cache
     def passed_on(system: int, share: float) -> Floats:
         return cutoff(doubts[:, system], share).calls(doubts[:, system])
 
@@ -129,6 +143,8 @@ class Cascades:
     market: Market
     split: Split
     kind = "cascade"
+    #: The confidence ranks the examples, and no fold is needed to learn that.
+    variance_factor = 1.0
 
     def _part(self, rows: Ints) -> ScoreTable:
         table = self.market.table
@@ -165,7 +181,7 @@ class Cascades:
         answers = np.empty(self.market.costs.shape)
         calls = np.empty(self.market.costs.shape)
         for table, catalogue in self._by_fold:
-            own = plan_of(catalogue.at(spend), table, np.empty((len(table), 0)))
+            own = plan_of(catalogue.at(spend), table)
             answers[table.arrival] = own.answers
             calls[table.arrival] = own.calls
         return Plan(answers=answers, calls=calls)

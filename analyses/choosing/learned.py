@@ -1,5 +1,6 @@
 """What routers and cascades have in common: a plan for every spend, judged on examples that it did not learn from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,6 +10,7 @@ from ...core.arrays import Floats, Ints
 from ...core.plans import Plan, cascade, router
 from ...core.scores import ScoreTable
 from ...core.seeds import stream
+from ...serving.columns import Column, encode
 from ...serving.rules import Cascade, Rule
 from ..inference.folds import Folds, make_folds
 from .market import Market
@@ -23,6 +25,10 @@ class Family(Protocol):
 
     @property
     def kind(self) -> str: ...
+
+    @property
+    def variance_factor(self) -> float:
+        """How many times larger a held-out gain's variance can be, with nothing to learn, than it appears."""
 
     def held_out(self, spend: float) -> Plan:
         """Return the plan in which each fold follows a rule that was learned on the others."""
@@ -61,9 +67,10 @@ class Split:
         return np.asarray(self.tuning_rows[self.folds.labels[self.tuning_rows] != fold])
 
 
-def plan_of(rule: Rule, table: ScoreTable, features: Floats) -> Plan:
-    """Return the plan that a rule makes for the table's examples, whose encoded features are (n, d)."""
+def plan_of(rule: Rule, table: ScoreTable, columns: Sequence[Column] = ()) -> Plan:
+    """Return the plan that a rule makes for the table's examples. A router needs its encoders."""
     if not isinstance(rule, Cascade):
+        features = encode(columns, table.features) if columns else np.empty((len(table), 0))
         return router(rule.first_call(features, len(table.systems)))
     assert table.signals is not None
     steps = rule.steps.tolist()

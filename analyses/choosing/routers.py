@@ -91,6 +91,8 @@ class Routers:
     features: Floats
     split: Split
     kind = "router"
+    #: Any two folds each help to fit the ranking that judges the other, so each chance pattern counts twice.
+    variance_factor = 2.0
 
     @cached_property
     def targets(self) -> _Targets:

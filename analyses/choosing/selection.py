@@ -13,7 +13,7 @@ from .mixes import Mixes, level_after_picking, rivals
 from .walk import Step, Walk
 
 #: Judging on held-out folds takes out some of the luck of the systems that are picked, but not all of it.
-_RIVALS_LEFT = 0.5
+_RIVALS_LEFT = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,8 +21,6 @@ from .market import Market
 _SPENDS_BY_RATIO = 18
 _SPENDS_BY_DIFFERENCE = 12
 _HALVINGS = 3
-#: Each fold helps to fit the rules that judge the others. With nothing to learn, that doubles a gain's variance.
-_CROSS_FIT_VARIANCE = 2
 #: A gain below this share of the scores' range is rounding.
 _ROUNDING = 1e-9
 
@@ -81,7 +79,7 @@ class Walk:
         market = self._market
         plan = outcomes(market.table, self.family.held_out(spend))
         gains = market.over_best_mix(plan)
-        variance = _CROSS_FIT_VARIANCE * mean_interval(gains, market.groups, self._alpha).se ** 2
+        variance = self.family.variance_factor * mean_interval(gains, market.groups, self._alpha).se ** 2
         return Step(
             spend=spend,
             score=mean_interval(plan.score, market.groups, self._alpha),

@@ -169,7 +169,7 @@ class Study:
         order = np.argsort(self._market.mean_costs, kind="stable")
         rule = self._rule(pick) if pick.kind == "cascade" else None
         if isinstance(rule, Cascade):  # the folds may have had other steps
-            calls = plan_of(rule, table, np.empty((len(table), 0))).calls.mean(axis=0)
+            calls = plan_of(rule, table).calls.mean(axis=0)
             order = rule.steps
         return Choice(
             **vars(plan_value(self._market, self._goal, outcomes(table, plan), selection.level(pick))),

@@ -1,0 +1,1 @@
+"""`snrfloor evaluate`: a saved router against its promise, on new scored rows."""

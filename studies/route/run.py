@@ -9,9 +9,12 @@ from ...adapters.tables.files import Tabular, read
 from ...analyses.checks.new_rows import drift_cautions
 from ...core.arrays import Floats
 from ...core.cautions import messages
+from ...core.errors import InputError
 from ...core.storage import PathLike, check_free
 from ...core.table_files import check_writable_type
+from ...serving.chooser import Chooser
 from ...serving.loading import load_router
+from .chosen import route_requests
 from .result import RouteResult
 from .settings import RouteSettings
 
@@ -25,6 +28,10 @@ def check_output(path: Path, *, force: bool) -> None:
 def run_route(router_file: PathLike, data: Tabular, settings: RouteSettings) -> RouteResult:
     """Return the router's decision on each row of `data`, in the order of the rows."""
     router = load_router(router_file)
+    if isinstance(router, Chooser):
+        return route_requests(router, router_file, data, settings)
+    if settings.examples is not None:
+        raise InputError("--examples is for a plan from choose. Give an audit's router the file that has its columns.")
     id_columns = [router.id_column] if router.id_column else []
     sheet = read(data, router.needs, optional=id_columns, encoding=settings.encoding)
     n = len(sheet.frame)

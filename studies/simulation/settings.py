@@ -62,6 +62,28 @@ class RewardSimulationSettings(SimulationSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SystemSimulationSettings(SimulationSettings):
+    """What to change in a `SystemWorld`."""
+
+    n: Annotated[int | None, Option("Examples. Default: 2000.")] = None
+    systems: Annotated[int | None, Option("From 2 to 50. Default: 5.")] = None
+    worst: Annotated[float | None, Option("The cheapest system's mean score. Default: 0.6.")] = None
+    best: Annotated[float | None, Option("The dearest system's mean score. Default: 0.85.")] = None
+    price_ratio: Annotated[float | None, Option("The dearest price over the cheapest. Default: 30.")] = None
+    ties: Annotated[int | None, Option("Systems that share each level of quality. Default: 1.")] = None
+    noise: Annotated[str | None, Option("binary (default), gaussian or skewed.")] = None
+    snr: Annotated[float | None, Option("best - worst over its noise's sd, unless binary. Default: 0.7.")] = None
+    agreement: Annotated[float | None, Option("Correlation of the systems' luck. Default: 0.7.")] = None
+    heterogeneity: Annotated[float | None, Option("From 0 (default) to 1: how far features move the gaps.")] = None
+    features: Annotated[int | None, Option("Default: 4.")] = None
+    confidence: Annotated[float | None, Option("Its correlation with a system's luck. Default: no confidence.")] = None
+    cost_spread: Annotated[float | None, Option("Lognormal sigma of a call's cost. Default: 0.")] = None
+    predictable_cost: Annotated[float | None, Option("Share of that which a feature predicts. Default: 0.")] = None
+    group_size: Annotated[int | None, Option("Examples per user. Default: 1.")] = None
+    group_correlation: Annotated[float | None, Option("Correlation within users. Default: 0.3.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class ReaderSimulationSettings(SimulationSettings):
     """What to change in a `ReaderWorld`, and which further tables to write."""
 

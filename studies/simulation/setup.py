@@ -1,4 +1,4 @@
-"""What comes before either kind of simulation: checking the outputs, and building the world."""
+"""What comes before any kind of simulation: checking the outputs, and building the world."""
 
 from dataclasses import fields, replace
 from typing import Any, TypeVar
@@ -8,10 +8,11 @@ from ...core.storage import check_free
 from ...core.table_files import check_writable_type
 from ...sim.readers.world import ReaderWorld
 from ...sim.rewards.world import RewardWorld
+from ...sim.systems.world import SystemWorld
 from ..worlds import world_of
 from .settings import SimulationSettings
 
-World = TypeVar("World", RewardWorld, ReaderWorld)
+World = TypeVar("World", RewardWorld, ReaderWorld, SystemWorld)
 
 
 def check_outputs(settings: SimulationSettings, *, force: bool) -> None:

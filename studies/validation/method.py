@@ -7,10 +7,12 @@ from typing import Any
 from ...sim.readers.world import ReaderWorld
 from ...sim.rewards.draw import as_table, as_truth, replicates
 from ...sim.rewards.world import RewardWorld
+from ...sim.systems.world import SystemWorld
 from ..reader_truth import simulate_readers
+from ..system_truth import simulate_systems
 from .settings import PROMISES
 
-World = RewardWorld | ReaderWorld
+World = RewardWorld | ReaderWorld | SystemWorld
 #: One case's result: any of estimate, ci, p_value and truth, `truth_se` for a truth that is itself simulated,
 #: and for a policy true_gain and regret.
 Outcome = Mapping[str, Any]
@@ -86,6 +88,8 @@ def chunk_size(world: World) -> int:
         if world.noise == "ndcg":
             per_row += 2 * (_ASSUMED_SLATE if world.slate is None else world.slate)
         numbers = world.n * per_row
+    elif isinstance(world, SystemWorld):
+        numbers = world.n * (world.features + 3 * world.systems)
     else:
         numbers = world.readers * world.queries * world.width * world.repeats
     return max(min(_MOST_CASES_PER_CHUNK, _MOST_NUMBERS_PER_CHUNK // numbers), 1)
@@ -97,6 +101,8 @@ def draw_cases(world: World, start: int, count: int, seed: int, alpha: float, bu
     if isinstance(world, RewardWorld):
         drawn = replicates(world, range(start, start + chunk_size(world)), seed=seed)  # a last chunk compiles no more
         simulated = [(as_table(world, drawn, at), as_truth(world, drawn.effect[at])) for at in range(count)]
+    elif isinstance(world, SystemWorld):
+        simulated = [simulate_systems(world, seed, start + at) for at in range(count)]
     else:
         simulated = [simulate_readers(world, seed, start + at) for at in range(count)]
     return [

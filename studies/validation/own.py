@@ -12,6 +12,7 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.rewards import RewardTable
+from ...core.scores import ScoreTable
 from .method import Case, Method, Outcome, World, attempt
 from .targets import Target
 
@@ -48,6 +49,17 @@ class ReaderArrays:
     utility: Any
     runs: Any
     scores: Any
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class SystemArrays:
+    """A table of many systems as a JAX estimator sees it: `scores` and `costs` are (n, systems)."""
+
+    scores: Any
+    costs: Any
+    signals: Any
+    features: Any
 
 
 def own_method(estimator: Callable[[Any, Any], Any], target: Target, source: str = "") -> Method:
@@ -135,7 +147,9 @@ class _Runner:
         return True
 
 
-def _arrays(data: Any) -> RewardArrays | ReaderArrays:
+def _arrays(data: Any) -> RewardArrays | SystemArrays | ReaderArrays:
+    if isinstance(data, ScoreTable):
+        return SystemArrays(data.scores, data.costs, data.signals, data.features.to_numpy())
     if isinstance(data, RewardTable):
         return RewardArrays(
             delta=data.delta,

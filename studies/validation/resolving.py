@@ -5,20 +5,25 @@ from dataclasses import replace
 from typing import Any
 
 from ...core.errors import InputError, check_choice
+from ...sim.readers.world import ReaderWorld
+from ...sim.rewards.world import RewardWorld
+from ...sim.systems.world import SystemWorld
 from .loading import load
-from .method import Case, Method, Outcome
+from .method import Case, Method, Outcome, World
 from .own import own_method
 from .reader_methods import READER_METHODS
 from .reward_methods import REWARD_METHODS, policy_method
+from .system_methods import SYSTEM_METHODS
 from .targets import TARGETS, Target
 
-METHODS = REWARD_METHODS | READER_METHODS
+METHODS = REWARD_METHODS | SYSTEM_METHODS | READER_METHODS
+_DEFAULT_TARGETS = {RewardWorld: "mean", SystemWorld: "best_saving", ReaderWorld: "signed"}
 
 
-def resolve(given: Any, target: Any, *, for_readers: bool) -> Method:
+def resolve(given: Any, target: Any, kind: type[World]) -> Method:
     """Return the method for a built-in name, `module:name`, a policy or an estimator.
 
-    `for_readers` says that it will run on reader worlds, which sets an estimator's default target.
+    The `kind` of world that it will run on sets an estimator's default target.
     """
     if isinstance(given, str) and ":" not in given:
         check_choice("built-in method (your own is module:name)", given, METHODS)
@@ -27,7 +32,7 @@ def resolve(given: Any, target: Any, *, for_readers: bool) -> Method:
     if hasattr(given, "fit"):
         return replace(policy_method(_instance(given)), source=source)
     target, target_source = _loaded(target)
-    return own_method(given, _target(target, for_readers=for_readers), source + target_source)
+    return own_method(given, _target(target, kind), source + target_source)
 
 
 def _loaded(given: Any) -> tuple[Any, str]:
@@ -47,8 +52,8 @@ def _instance(policy: Any) -> Any:
         raise InputError(f"{policy.__name__} needs arguments ({error}). Name an instance of it.") from error
 
 
-def _target(given: Any, *, for_readers: bool) -> Target:
-    default = TARGETS["signed" if for_readers else "mean"]
+def _target(given: Any, kind: type[World]) -> Target:
+    default = TARGETS[_DEFAULT_TARGETS[kind]]
     if given is None:
         return default
     if callable(given):

@@ -15,7 +15,6 @@ from ...core.progress import showing, track
 from ...core.records import Provenance, version
 from ...core.settings import Option, takes_settings
 from ...core.store import Store, open_store
-from ...sim.readers.world import ReaderWorld
 from ...sim.rewards.world import RewardWorld
 from ..worlds import load_world
 from .cluster import on_cluster
@@ -110,8 +109,8 @@ class Work:
 
     def _cells_of(self, given: Any) -> list[_CellWork]:
         sweep = self.sweep
-        for_readers = bool(self._given_worlds) and isinstance(self._given_worlds[0], ReaderWorld)
-        method = resolve(given, sweep.target, for_readers=for_readers)
+        kind = type(self._given_worlds[0]) if self._given_worlds else RewardWorld
+        method = resolve(given, sweep.target, kind)
         if sweep.promised is not None:
             method = replace(method, promises=sweep.promised)
         points = grid_points(
@@ -208,8 +207,8 @@ def validate(estimator: Any, settings: ValidateSettings) -> Validation:
     {"snr": [0, 0.1], "n": [100, 1000]}.
 
     For rewards, `target` is "mean" (the default), "snr", "heterogeneity" or "best_gain". For readers it is "signed"
-    (the default), "ordinal" or "activity" reliability, "sign_conflict" or "activity_asymmetry". It can also be a
-    function of the truth. A test's null is that the target is zero.
+    (the default), "ordinal" or "activity" reliability, "sign_conflict" or "activity_asymmetry". For many systems it is
+    "best_saving". It can also be a function of the truth. A test's null is that the target is zero.
 
     >>> def too_high(data, seed):
     ...     return data.delta.mean() + 0.1
@@ -230,7 +229,7 @@ def _as_worlds(given: Any) -> list[World]:
         return []
     several = given if isinstance(given, list | tuple) else [given]
     worlds = [load_world(each) if isinstance(each, str) else each for each in several]
-    if not all(isinstance(each, RewardWorld | ReaderWorld) for each in worlds):
+    if not all(isinstance(each, World) for each in worlds):
         raise InputError("The second argument is a world, a preset's name, or a list of them.")
     return worlds
 

@@ -13,6 +13,7 @@ from ...core.arrays import Floats
 from ...core.readers import pair_counts
 from ...sim.readers.world import STABILITIES, ReaderWorld
 from ...sim.rewards.world import RewardWorld
+from ...sim.systems.world import SystemWorld
 from ..reader_truth import POPULATION_QUERIES, expected_reliability, fresh_utility
 from .method import Case, Outcome, World
 
@@ -36,6 +37,13 @@ READER_WORLDS = {
     "interchangeable, graded": ReaderWorld(),
     "stability 0.6": ReaderWorld(activity_stability=0.6, ordinal_stability=0.6, signed_stability=0.6),
 }
+_SYSTEMS = SystemWorld(n=1000, confidence=0.0, cost_spread=0.5)
+SYSTEM_WORLDS = {
+    "nothing to learn": _SYSTEMS,
+    "useful features and confidence": replace(_SYSTEMS, heterogeneity=0.8, confidence=0.6),
+}
+#: The share of the best system's score that plans are held to.
+KEEP = 0.95
 SHARES = ("sign_conflict", "activity_asymmetry")
 
 
@@ -64,6 +72,12 @@ def no_mean(case: Case) -> bool:
 def no_pattern(case: Case) -> bool:
     """Return whether the features predict nothing of the effect."""
     return bool(case.world.heterogeneity == 0)
+
+
+def nothing_to_learn(case: Case) -> bool:
+    """Return whether no router or cascade can beat a fixed mix of the systems."""
+    world: SystemWorld = case.world
+    return not (world.heterogeneity or world.confidence or (world.cost_spread and world.predictable_cost))
 
 
 def no_test(case: Case) -> None:
@@ -126,6 +140,13 @@ TARGETS = {
     "snr": _mean_target("the SNR", lambda case: case.truth.snr),
     "heterogeneity": _routing_target("the heterogeneity", lambda case: case.truth.heterogeneity),
     "best_gain": _routing_target("the best gain over random", lambda case: case.truth.best_gain(case.budget)),
+    "best_saving": Target(
+        about=f"the best saving that keeps {KEEP:.0%} of the best score",
+        kind=SystemWorld,
+        truth=lambda case: {"truth": case.truth.best_saving(KEEP)},
+        null=no_test,
+        worlds=SYSTEM_WORLDS,
+    ),
     **{
         name: _reader_target(about=f"{name} reliability", truth=partial(true_reliability, name), null=interchangeable)
         for name in GEOMETRIES

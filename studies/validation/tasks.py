@@ -13,7 +13,6 @@ import sklearn
 
 from ...core.errors import InputError
 from ...core.store import digest
-from ...sim.readers.world import ReaderWorld
 from .method import Method, World, draw_cases
 from .resolving import resolve
 from .tally import Tally
@@ -76,14 +75,14 @@ def _as_float(value: Any) -> Any:
 
 
 @cache
-def _worker_method(name: str, target: str | None, *, for_readers: bool) -> Method:
+def _worker_method(name: str, target: str | None, kind: type[World]) -> Method:
     """Return the method, which a worker keeps between tasks with whatever JAX has compiled for it."""
-    return resolve(name, target, for_readers=for_readers)
+    return resolve(name, target, kind)
 
 
 def run_remotely(task: Task) -> Tally:
     """Run a task on a worker, which must have the same code as the machine that sent it."""
-    method = _worker_method(task.method, task.target, for_readers=isinstance(task.world, ReaderWorld))
+    method = _worker_method(task.method, task.target, type(task.world))
     if code_digest(method) != task.code:
         raise InputError(
             "A worker has other code than this machine: snrfloor, JAX, NumPy, SciPy, scikit-learn or your own module. "

@@ -1,0 +1,37 @@
+"""snrfloor evaluate"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..studies.evaluate.settings import EvaluateSettings
+from .options import Force, Json, Out, with_options
+from .outputs import output_paths, present
+
+RouterFile = Annotated[Path, typer.Argument(help="A router.json from choose or audit.", metavar="ROUTER.json")]
+Files = Annotated[list[Path], typer.Argument(help="New scored rows, laid out like the old.", metavar="FILE...")]
+Strict = Annotated[bool, typer.Option("--strict", help="Exit with 1 if the promise is shown to be broken.")]
+
+
+@with_options(EvaluateSettings)
+def evaluate(
+    router: RouterFile,
+    files: Files,
+    settings: EvaluateSettings,
+    *,
+    strict: Strict = False,
+    out: Out = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Judge a saved router on new scored rows: does it still do what was promised?"""
+    outputs = output_paths(out, ["result"], force=force) if out else None
+
+    from ..report.evaluate import evaluation_blocks
+    from ..studies.evaluate.entry import run_evaluation
+
+    result = run_evaluation(router, files, settings)
+    present(result, list(evaluation_blocks(result)), "Evaluation of a router", outputs, json=json)
+    if strict and not result.holds:
+        raise typer.Exit(1)

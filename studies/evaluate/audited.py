@@ -1,0 +1,141 @@
+"""Judging a router or a gate that `audit` saved."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+
+from ...adapters.rewards.columns import RewardColumns, RewardLayout
+from ...adapters.rewards.load import load_rewards
+from ...adapters.tables.files import Tabular
+from ...analyses.checks.first_format import inferred_audited
+from ...analyses.checks.new_rows import Samples, drift_cautions
+from ...analyses.choosing.goals import Worth
+from ...analyses.choosing.market import Market
+from ...analyses.choosing.values import PlanValue
+from ...analyses.effects.comparisons import Comparisons
+from ...core.cautions import Caution
+from ...core.errors import InputError
+from ...core.plans import Plan, costly_where, single
+from ...core.records import Estimate
+from ...core.scores import BASE, COSTLY, two_columns
+from ...core.settings import Names, Option, declared
+from ...core.wording import with_interval
+from ...serving.audited import Audited
+from ...serving.chooser import Chooser
+from ...serving.router import Router
+from .result import Check
+from .settings import EvaluateSettings
+from .trial import Trial, status
+
+#: A budget is broken only if the share of calls passes it by this part of it, and by more than chance.
+_BUDGET_SLACK = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class _SavedRewardColumns(RewardColumns):
+    wanted: Annotated[Names, Option("The columns that the routers read.")] = ()
+
+    @property
+    def extra(self) -> tuple[str, ...]:
+        return tuple(self.wanted)
+
+
+@dataclass(frozen=True, eq=False)
+class _Pair(Market):
+    """Two systems, whose fixed mix of equal spend is as many random calls, even if the costly one is the worse."""
+
+    @cached_property
+    def hull(self) -> list[int]:
+        return [BASE, COSTLY]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AuditedTrial(Trial):
+    """New rows for the `router`, which promised to beat random calls and never calling, within its budget."""
+
+    router: Router
+
+    def plan(self, router: Router | Chooser) -> Plan:
+        if not isinstance(router, Router):
+            raise InputError("One router is from audit and the other from choose. Compare two of a kind.")
+        return costly_where(router.probability(self.market.table.extra))
+
+    def checks(self, plan: Plan, value: PlanValue, gain: Estimate, alpha: float) -> list[Check]:
+        table = self.market.table
+        if self.cost_unit == "calls":
+            table = replace(table, costs=None)
+        vs_never = Comparisons(table).of_fixed(plan, single(table, BASE), alpha)
+        checks = [
+            Check("beat random calls of equal spend", with_interval(gain), status(gain)),
+            Check("beat never calling", with_interval(vs_never), status(vs_never)),
+        ]
+        budget = self._audited.budget
+        if budget < 1:
+            share = float(plan.calls[:, COSTLY].mean())
+            state = "kept"
+            if share > (1 + _BUDGET_SLACK) * budget:
+                state = "broken" if Samples(self._audited, len(table)).differ(budget, share) else "open"
+            checks.append(Check(f"call on about {budget:.0%} of requests at most", f"{share:.1%}", state))
+        return checks
+
+    def drift(self, plan: Plan) -> list[Caution]:
+        frame = self.market.table.extra
+        return drift_cautions(self.router, frame, self.router.decisions(frame), self.router.unfamiliar_cells(frame))
+
+    @property
+    def expected_calls(self) -> Sequence[float | None]:
+        share = self._audited.call_share
+        return [None, None] if math.isnan(share) else [1 - share, share]
+
+    @property
+    def _audited(self) -> Audited:
+        return self.router.audited or inferred_audited(self.router, 0)
+
+
+def audited_trial(
+    router: Router, name: str, data: Tabular, settings: EvaluateSettings, wanted: Sequence[str]
+) -> AuditedTrial:
+    """Read `data` with the options that the audit had, and the `wanted` columns."""
+    if settings.examples is not None:
+        raise InputError(
+            "--examples is for a plan from choose. An audit's router reads its columns beside the rewards."
+        )
+    saved = _saved_settings(router, name)
+    layout = {each.name: saved.get(each.name) for each in declared(RewardLayout)}
+    if not any(layout[part] for part in ("base", "delta", "score")) and not _came_from_files(router):
+        layout |= {"base": "base", "costly": "costly"}  # as a RewardTable's `to_frame` names them
+    layout |= {"drop": settings.drop, "encoding": settings.encoding}
+    loaded = load_rewards(data, _SavedRewardColumns(**layout, cost_col=saved.get("cost_col"), wanted=wanted))
+
+    table = loaded.scores()
+    cost_unit = "reward"
+    if table.costs is None or not table.costs.any():
+        cost = saved.get("cost")
+        cost_unit = "reward" if cost else "calls"
+        table = replace(table, costs=two_columns(0, np.full(len(table), cost or 1.0)))
+    return AuditedTrial(
+        router=router,
+        market=_Pair(table),
+        goal=Worth(1.0, COSTLY, loaded.lower_is_better),
+        cost_unit=cost_unit,
+        sources=loaded.sources,
+        warnings=loaded.warnings,
+        cautions=loaded.cautions,
+        dropped=loaded.dropped,
+    )
+
+
+def _saved_settings(router: Router, name: str) -> Mapping[str, Any]:
+    provenance = router.about.get("provenance")
+    saved = provenance.get("settings") if isinstance(provenance, dict) else None
+    if not isinstance(saved, dict) or not isinstance(saved.get("cost") or 0, int | float):
+        raise InputError(f"{name} is damaged (it has lost its audit's settings), so it cannot be judged. Audit again.")
+    return saved
+
+
+def _came_from_files(router: Router) -> bool:
+    return "RewardTable" not in str(router.about["provenance"].get("inputs"))

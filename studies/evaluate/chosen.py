@@ -1,0 +1,141 @@
+"""Judging a plan that `choose` saved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...adapters.systems.load import load_systems
+from ...adapters.systems.requests import SavedColumns, present_systems
+from ...adapters.tables.files import Tabular
+from ...analyses.checks.new_requests import request_drift
+from ...analyses.choosing.goals import GOALS
+from ...analyses.choosing.learned import plan_of
+from ...analyses.choosing.market import Market
+from ...analyses.choosing.values import PlanValue
+from ...core.amounts import dollars_between, percent_between, score_between
+from ...core.arrays import Floats
+from ...core.cautions import Caution
+from ...core.errors import InputError, listing
+from ...core.plans import Plan, outcomes
+from ...core.records import Estimate
+from ...core.scores import ScoreTable
+from ...core.wording import with_interval
+from ...serving.chooser import Chooser
+from ...serving.router import Router
+from ...serving.rules import Cascade, Mix
+from ..choose.result import GoalAsked
+from ..choose.verdict import goal_in_words
+from .result import Check
+from .settings import EvaluateSettings
+from .trial import Trial, status
+
+#: A saving may fall short of the lower end of its promised interval by this share of the reference's cost.
+_SAVING_SLACK = 0.01
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ChosenTrial(Trial):
+    """New rows for the `router`. They need only the systems that it calls, and its reference."""
+
+    router: Chooser
+
+    def plan(self, router: Router | Chooser) -> Plan:
+        if not isinstance(router, Chooser):
+            raise InputError("One router is from choose and the other from audit. Compare two of a kind.")
+        table = self.market.table
+        places = [table.systems.index(name) if name in table.systems else None for name in router.systems]
+        moves = np.array([np.arange(len(table.systems)) == place for place in places], dtype=np.float64)
+        in_its_order = ScoreTable(
+            systems=router.systems,
+            scores=table.scores @ moves.T,
+            signals=None if table.signals is None else table.signals[:, [place or 0 for place in places]],
+            features=table.extra,
+            arrival=table.arrival,
+        )
+        plan = plan_of(router.rule, in_its_order, router.columns)
+        used = zip(router.systems, plan.calls.T, strict=True)
+        if lacking := [name for name, calls in used if calls.any() and name not in table.systems]:
+            raise InputError(f"The plan calls {listing(lacking)}, which these rows have no scores for. Add them.")
+        return Plan(answers=plan.answers @ moves, calls=plan.calls @ moves)
+
+    def checks(self, plan: Plan, value: PlanValue, gain: Estimate, alpha: float) -> list[Check]:
+        goal = self.goal
+        promise = self.router.promise
+        if goal.name == "worth":
+            return (
+                []
+                if isinstance(self.router.rule, Mix)
+                else [Check("beat a fixed mix", with_interval(gain), status(gain))]
+            )
+        found = score_between(value.score)
+        if goal.name == "spend":
+            found = dollars_between(value.cost)
+        elif goal.name == "keep" and value.kept is not None:
+            found = percent_between(value.kept)
+        in_words = goal_in_words(GoalAsked(goal.name, goal.target, promise.reference, goal.lower_is_better))
+        checks = [Check(in_words, found, status(goal.margin(self.market, outcomes(self.market.table, plan), alpha)))]
+
+        least_saving = promise.saving[1] - _SAVING_SLACK
+        if goal.name != "spend" and value.saving is not None and least_saving > 0:
+            low, high = (end - least_saving for end in value.saving.ci)
+            about = f"save about {promise.saving[0]:.0%} of {promise.reference}'s cost"
+            checks.append(Check(about, percent_between(value.saving), status(replace(value.saving, ci=(low, high)))))
+        return checks
+
+    def drift(self, plan: Plan) -> list[Caution]:
+        table = self.market.table
+        shares = dict(zip(table.systems, plan.calls.mean(axis=0), strict=True))
+        calls: Floats = np.array([shares.get(name, 0.0) for name in self.router.systems])
+        return list(request_drift(self.router, table.extra.reindex(range(len(table))), calls))
+
+    @property
+    def expected_calls(self) -> Sequence[float | None]:
+        promised = dict(zip(self.router.systems, self.router.promise.calls.tolist(), strict=True))
+        return [promised[name] for name in self.market.table.systems]
+
+    @property
+    def promised(self) -> dict[str, tuple[float, ...]]:
+        return {name: tuple(getattr(self.router.promise, name).tolist()) for name in ("score", "cost", "saving")}
+
+
+def chosen_trial(
+    router: Chooser,
+    name: str,
+    data: Tabular,
+    settings: EvaluateSettings,
+    *,
+    rival: Router | Chooser | None,
+    wanted: Sequence[str],
+) -> ChosenTrial:
+    """Read `data` in the router's layout, with the `wanted` columns, and any confidence that a cascade needs."""
+    cascades = [each for each in (router, rival) if isinstance(each, Chooser) and isinstance(each.rule, Cascade)]
+    columns = SavedColumns.of(
+        router.layout,
+        name,
+        wanted=wanted,
+        confidence=cascades[0].layout.get("confidence") if cascades else None,
+        examples=settings.examples,
+        drop=settings.drop,
+        encoding=settings.encoding,
+    )
+    present = present_systems(data, columns)
+    promise = router.promise
+    if promise.reference not in present or len(present) < 2:
+        raise InputError(
+            f"The new rows need the scores of the reference, {promise.reference!r}, and of another of "
+            f"{listing(router.systems)}. They have {listing(present) or 'none'}. Lay them out as the plan's file was."
+        )
+    loaded = load_systems(data, replace(columns, systems=present))
+    table = replace(loaded.table, systems=tuple(present))
+    goal = GOALS[promise.goal](promise.target, present.index(promise.reference), loaded.columns.lower_is_better)
+    return ChosenTrial(
+        router=router,
+        market=Market(table),
+        goal=goal,
+        cost_unit="dollars",
+        sources=loaded.sources,
+        warnings=loaded.warnings,
+        cautions=loaded.cautions,
+        dropped=loaded.dropped,
+    )

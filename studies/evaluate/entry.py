@@ -1,0 +1,183 @@
+"""`snrfloor.evaluate`: reads new scored rows, and holds a router to its promise."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ...adapters.tables.files import Tabular
+from ...analyses.checks.stage import check_scores
+from ...analyses.choosing.values import plan_value
+from ...analyses.inference.intervals import mean_interval
+from ...core.cautions import Caution, SuspectedGroups, in_doubt, messages
+from ...core.plans import Outcomes, outcomes
+from ...core.records import Estimate, Provenance, version
+from ...core.rewards import LEAST_ROWS, too_small
+from ...core.scores import ScoreTable
+from ...core.settings import takes_settings
+from ...core.storage import PathLike
+from ...core.wording import joined, with_interval
+from ...serving.chooser import Chooser
+from ...serving.loading import load_router
+from ...serving.router import Router
+from .audited import audited_trial
+from .chosen import chosen_trial
+from .result import CallShare, Check, Evaluation, EvaluationVerdict, Rivalry
+from .rivals import plan_in_column, rivalry
+from .settings import EvaluateSettings
+from .trial import Trial
+
+AnyRouter = Router | Chooser
+
+
+@takes_settings(EvaluateSettings)
+def evaluate(router: AnyRouter | PathLike, data: Any, settings: EvaluateSettings) -> Evaluation:
+    """Judge a router from `choose` or `audit` on new scored rows: does it do what was promised?
+
+    `router` is the object or its file. `data` is a DataFrame or paths, laid out like the rows that it was fitted on.
+    The result's `holds` is False only if the promise is shown to be broken.
+
+    >>> import snrfloor
+    >>> world = snrfloor.SystemWorld(n=1000, systems=3, features=1)
+    >>> router = snrfloor.choose(snrfloor.simulate(world)[0], keep=0.9).router
+    >>> new_rows = snrfloor.simulate(world, seed=1)[0].to_frame()
+    >>> evaluate(router, new_rows).holds
+    True
+    >>> new_rows.loc[new_rows["system"] != "s2", "score"] *= 0.5
+    >>> evaluate(router, new_rows).holds
+    False
+    """
+    return run_evaluation(router, data, settings)
+
+
+def run_evaluation(given: AnyRouter | PathLike, data: Any, settings: EvaluateSettings) -> Evaluation:
+    """Return the evaluation of the router on `data`."""
+    router, name = _loaded(given, "The router")
+    rival, rival_name = (None, "") if settings.against is None else _loaded(settings.against, "the other router")
+    trial = _trial(router, name, data.to_frame() if hasattr(data, "group_codes") else data, settings, rival)
+    if len(trial.market.table) < LEAST_ROWS:
+        raise too_small(len(trial.market.table))
+    trial, checked = _checked(trial)
+
+    market = trial.market
+    alpha = settings.alpha
+    plan = trial.plan(router)
+    ours = outcomes(market.table, plan)
+    value = plan_value(market, trial.goal, ours, alpha)
+    gain = mean_interval(market.over_best_mix(ours), market.groups, alpha)
+    checks = trial.checks(plan, value, gain, alpha)
+    against = _against(trial, ours, rival, rival_name, settings)
+
+    # These rows are scored, so what they show stands however unlike the old ones they are.
+    drift = [replace(caution, minor=True) for caution in trial.drift(plan)]
+    cautions = (*trial.cautions, *checked, *drift)
+    verdict = _verdict(checks, gain, against, cautions, len(market.table))
+    shares = zip(market.table.systems, plan.calls.mean(axis=0).tolist(), trial.expected_calls, strict=True)
+    return Evaluation(
+        **vars(value),
+        n=len(market.table),
+        groups=None if market.groups is None else int(market.groups.max()) + 1,
+        dropped=trial.dropped,
+        holds=verdict.action != "broken",
+        verdict=verdict,
+        warnings=(*trial.warnings, *messages([*checked, *drift])),
+        cautions=cautions,
+        reference=market.table.systems[trial.goal.reference],
+        cost_unit=trial.cost_unit,
+        gain=gain,
+        promised=trial.promised,
+        checks=tuple(checks),
+        calls=tuple(CallShare(system, share, expected) for system, share, expected in shares if share or expected),
+        against=against,
+        provenance=Provenance(version(), 0, settings.recorded(), trial.sources),
+    )
+
+
+def _loaded(given: AnyRouter | PathLike, name: str) -> tuple[AnyRouter, str]:
+    """Return the router, and what messages call it."""
+    if isinstance(given, Router | Chooser):
+        return given, name
+    return load_router(given), str(given)
+
+
+def _trial(router: AnyRouter, name: str, data: Tabular, settings: EvaluateSettings, rival: AnyRouter | None) -> Trial:
+    wanted = [*router.needs, *(() if rival is None else rival.needs)]
+    if settings.against_col is not None:
+        wanted.append(settings.against_col)
+    if isinstance(router, Chooser):
+        trial: Trial = chosen_trial(router, name, data, settings, rival=rival, wanted=wanted)
+    else:
+        trial = audited_trial(router, name, data, settings, wanted)
+    if {source.sha256 for source in trial.sources} <= _fitted_on(router):
+        message = "These are the rows that the router was fitted on, so they flatter it. Judge it on new ones."
+        trial = replace(
+            trial, warnings=(*trial.warnings, message), cautions=(*trial.cautions, Caution("leak", message))
+        )
+    return trial
+
+
+def _fitted_on(router: AnyRouter) -> set[str]:
+    """Return the checksums of the files that the router was fitted on, as far as its `about` still has them."""
+    try:
+        return {source["sha256"] for source in router.about["provenance"]["inputs"]}
+    except (KeyError, TypeError):
+        return set()
+
+
+def _checked(trial: Trial) -> tuple[Trial, list[Caution]]:
+    """Return the trial with any suspected copies grouped, and the cautions that its scores give cause for."""
+    table: ScoreTable = trial.market.table
+    unnamed = table.unnamed.reindex(range(len(table))).assign(
+        **{str(name): cells.to_numpy() for name, cells in table.extra.items()}
+    )
+    cautions = list(check_scores(replace(table, costs=None, extra=table.features, unnamed=unnamed)))
+    for at, caution in enumerate(cautions):
+        if isinstance(caution, SuspectedGroups) and not caution.minor and caution.groups.max() >= LEAST_ROWS:
+            trial = replace(trial, market=replace(trial.market, table=replace(table, groups=caution.groups)))
+            cautions[at] = Caution(
+                caution.code, f"{caution.message} These figures group them.", caution.columns, minor=True
+            )
+    return trial, cautions
+
+
+def _against(
+    trial: Trial, ours: Outcomes, rival: AnyRouter | None, name: str, settings: EvaluateSettings
+) -> Rivalry | None:
+    market = trial.market
+    if rival is not None:
+        plan = trial.plan(rival)
+    elif settings.against_col is not None:
+        name = settings.against_col
+        plan = plan_in_column(market, market.table.extra[name], float(ours.cost.mean()))
+    else:
+        return None
+    theirs = outcomes(market.table, plan)
+    return rivalry(market, ours, theirs, name, settings.alpha, lower_is_better=trial.goal.lower_is_better)
+
+
+def _verdict(
+    checks: Sequence[Check], gain: Estimate, against: Rivalry | None, cautions: Sequence[Caution], n: int
+) -> EvaluationVerdict:
+    def those(status: str) -> list[str]:
+        return [f"{check.promise} (found: {check.found})" for check in checks if check.status == status]
+
+    action = "kept"
+    summary = f"The promise holds on these {n:,} examples."
+    details = [f"It is shown to {joined(those('kept'))}."] if those("kept") else []
+    if those("broken"):
+        action = "broken"
+        summary = f"The promise is broken: the router fails to {joined(those('broken'))}."
+        details.append("Fit it again, on rows like these.")
+    elif those("open"):
+        action = "open"
+        summary = f"The promise is not shown to be broken, but these {n:,} examples do not confirm it either."
+        details.insert(0, f"They leave open whether it can {joined(those('open'))}.")
+    details.append(f"At equal spend it {_standing(gain)} the best fixed mix: {with_interval(gain)} in score.")
+    if against is not None:
+        details.append(f"At equal spend it {_standing(against.gain)} {against.name}: {with_interval(against.gain)}.")
+    return EvaluationVerdict(action, summary, tuple(details), in_doubt(cautions))
+
+
+def _standing(gain: Estimate) -> str:
+    if gain.positive:
+        return "beats"
+    return "loses to" if gain.negative else "is not shown to differ from"

@@ -1,0 +1,89 @@
+"""What `evaluate` returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ...analyses.choosing.values import PlanValue
+from ...core.cautions import Caution
+from ...core.records import Estimate, Provenance, Record
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True, repr=False)
+class Check(Record):
+    """One part of a promise, in words. It is "kept" or "broken" where that is shown, and otherwise "open"."""
+
+    promise: str
+    found: str
+    status: str
+
+
+@dataclass(frozen=True, repr=False)
+class CallShare(Record):
+    """The share of requests on which a system is called, beside the share that was `expected`, if that is known."""
+
+    name: str
+    share: float
+    expected: float | None
+
+
+@dataclass(frozen=True, repr=False)
+class Rivalry(Record):
+    """The router less a rival, paired by example.
+
+    Attributes:
+        gain: the difference in score at equal spend, which is positive if the router is the better.
+        score, cost: the plain differences, each at its own spend.
+    """
+
+    name: str
+    gain: Estimate
+    score: Estimate
+    cost: Estimate
+
+
+@dataclass(frozen=True, repr=False)
+class EvaluationVerdict(Record):
+    """`action` is "broken" if a check is, "kept" if all are, and otherwise "open"."""
+
+    action: str
+    summary: str
+    details: tuple[str, ...]
+    in_doubt: bool
+
+    def __str__(self) -> str:
+        return " ".join([self.summary, *self.details])
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Evaluation(PlanValue):
+    """What a router does on new rows, per request.
+
+    Attributes:
+        holds: False if the promise is shown to be broken.
+        reference: the system that `kept` and `saving` refer to. For an audit's router it is the costly one.
+        cost_unit: "dollars"; or for an audit's router, "reward" if it had a cost and otherwise "calls".
+        gain: over the best fixed mix of equal spend.
+        promised: the score, cost and saving that were found when the plan was chosen, each with its interval's ends.
+    """
+
+    schema_version: int = SCHEMA_VERSION
+    n: int
+    groups: int | None
+    dropped: Mapping[str, int]
+    holds: bool
+    verdict: EvaluationVerdict
+    warnings: tuple[str, ...]
+    cautions: tuple[Caution, ...]
+    reference: str
+    cost_unit: str
+    gain: Estimate
+    promised: Mapping[str, tuple[float, ...]]
+    checks: tuple[Check, ...]
+    calls: tuple[CallShare, ...]
+    against: Rivalry | None
+    provenance: Provenance
+
+    def __repr__(self) -> str:
+        return f"Evaluation(n={self.n}, holds={self.holds}, verdict={self.verdict.summary!r})"

@@ -1,0 +1,147 @@
+"""How many examples `choose` needs to find most of the saving that a world of many systems allows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...analyses.inference.monte_carlo import Simulated
+from ...core.errors import InputError
+from ...core.progress import showing, track
+from ...core.records import Provenance, version
+from ...core.settings import takes_settings
+from ...core.wording import money, rounded
+from ...sim.systems.world import SystemWorld
+from ..choose.entry import choose
+from ..system_truth import simulate_systems
+from ..worlds import world_of
+from .choice_settings import ChoicePlanSettings
+from .question import power_text
+from .result import Curve, StudyPlan
+
+_FIRST_SIZE = 250
+_MOST_SIZE = 64_000
+#: A smaller saving than this share of the best system's cost is not worth planning for.
+_LEAST_SAVING = 0.01
+
+
+@dataclass(frozen=True)
+class _Trials:
+    """At `n` examples: the `chance` of finding the wanted share of the best saving, and the mean `share` found."""
+
+    n: int
+    chance: Simulated
+    share: Simulated
+
+
+@takes_settings(ChoicePlanSettings)
+def plan_choice(settings: ChoicePlanSettings) -> StudyPlan:
+    """Plan a study for `choose`: how many examples find most of the saving that a world allows?
+
+    It runs `choose` on simulated tables of doubling size. With `n`, it gives the chance at that size. For your own
+    data, run `choose` on a pilot: its verdict says how much more saving more examples would unlock.
+
+    >>> plan = plan_choice(SystemWorld(systems=3, features=1), keep=0.9, share=0.5, n=1000, trials=10)
+    >>> plan.power, plan.calls
+    (1.0, 3000)
+    """
+    return run_choice_plan(settings)
+
+
+def run_choice_plan(settings: ChoicePlanSettings) -> StudyPlan:
+    """Return the plan that the settings ask for. Its `effect` is the best saving that the world allows."""
+    world = world_of(SystemWorld, settings.world)
+    best = simulate_systems(world)[1].best_saving(settings.keep)
+    if best < _LEAST_SAVING:
+        raise InputError(f"In this world no plan saves anything while it keeps {settings.keep:g}. Lower --keep.")
+    with showing(settings.progress):
+        tried = _search(world, best, settings)
+    last = tried[-1]
+    n = settings.n or _size_reached(tried, settings.power)
+    aim = f"{settings.share:.0%} of the best saving, which is {best:.0%} of the best system's cost"
+
+    power = None
+    summary = f"Unreachable: {last.n:,} examples have only a {last.chance.value:.0%} chance of finding {aim}."
+    details = [f"At {last.n:,} examples, choose finds {last.share.value:.0%} of that saving on average."]
+    cost = None
+    if n is not None:
+        power = (
+            last.chance.value
+            if settings.n
+            else max(
+                settings.power, float(np.interp(n, [each.n for each in tried], [each.chance.value for each in tried]))
+            )
+        )
+        start = f"{n:,} examples have" if settings.n else f"Score about {n:,} examples with every system, for"
+        summary = f"{start} a chance of {power_text(power)} of finding {aim}."
+        cost = n * float(world.prices.sum())
+        details.append(f"That is {n * world.systems:,} calls, which cost ${money(cost)} at this world's prices.")
+    details.append(
+        f"Each size had {settings.trials} simulated studies, all keeping {settings.keep:g} of the best score."
+    )
+    return StudyPlan(
+        kind="choice",
+        solved_for="power" if settings.n else "n",
+        reachable=n is not None,
+        n=n,
+        effect=best,
+        power=power,
+        power_se=last.chance.se,
+        calls=None if n is None else n * world.systems,
+        cost=cost,
+        summary=summary,
+        details=tuple(details),
+        warnings=(),
+        cautions=(),
+        curves=_curves(tried, n, settings),
+        provenance=Provenance(version(), settings.seed, settings.recorded(), ()),
+    )
+
+
+def _search(world: SystemWorld, best: float, settings: ChoicePlanSettings) -> list[_Trials]:
+    """Return the trials at the given size, or at doubling sizes until the wanted chance is reached."""
+    tried = [_trials(replace(world, n=settings.n or max(_FIRST_SIZE, 10 * world.group_size)), best, settings)]
+    while settings.n is None and tried[-1].chance.value < settings.power and tried[-1].n < _MOST_SIZE:
+        tried.append(_trials(replace(world, n=2 * tried[-1].n), best, settings))
+    return tried
+
+
+def _trials(world: SystemWorld, best: float, settings: ChoicePlanSettings) -> _Trials:
+    shares = []
+    for number in track(range(settings.trials), f"Studies of {world.n:,} examples"):
+        table, truth = simulate_systems(world, settings.seed, number)
+        router = choose(table, keep=settings.keep, alpha=settings.alpha, seed=settings.seed).router
+        shares.append((1 - truth.value(router).cost / truth.costs[-1]) / best)
+    found = np.array(shares)
+    mean = Simulated(value=float(found.mean()), se=float(found.std(ddof=1) / len(found) ** 0.5), trials=len(found))
+    return _Trials(world.n, Simulated.count(int(np.sum(found >= settings.share)), len(found)), mean)
+
+
+def _size_reached(tried: list[_Trials], power: float) -> int | None:
+    """Return the size at which the chance reaches `power`, between the last two that were tried."""
+    if tried[-1].chance.value < power:
+        return None
+    around = tried[-2:]
+    return rounded(float(np.interp(power, [each.chance.value for each in around], [each.n for each in around])))
+
+
+def _curves(tried: list[_Trials], n: int | None, settings: ChoicePlanSettings) -> tuple[Curve, ...]:
+    def curve(measure: str, values: list[Simulated], target: float) -> Curve:
+        return Curve(
+            label="choose",
+            axis="examples",
+            measure=measure,
+            x=tuple(each.n for each in tried),
+            value=tuple(each.value for each in values),
+            se=tuple(each.se for each in values),
+            target=target,
+            answer=n,
+        )
+
+    return (
+        curve(
+            f"chance of finding {settings.share:.0%} of the best saving",
+            [each.chance for each in tried],
+            settings.power,
+        ),
+        curve("mean share of the best saving", [each.share for each in tried], settings.share),
+    )
