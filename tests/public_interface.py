@@ -7,9 +7,11 @@ from typer.main import get_command
 import snrfloor
 from snrfloor.cli.app import app
 from snrfloor.core.records import Record
+from snrfloor.serving.chooser import Chooser
 from snrfloor.serving.router import Router
 from snrfloor.sim.rewards.draw import RewardTruth
 from snrfloor.studies.reader_truth import ReaderTruth
+from snrfloor.studies.system_truth import SystemTruth
 
 #: The methods and properties that docs/python.md promises, beside each class's constructor and fields.
 MEMBERS = {
@@ -20,6 +22,8 @@ MEMBERS = {
     snrfloor.HonestTree: ("fit",),
     Record: ("to_dict", "to_frame"),
     Router: ("decide", "probability", "score", "unfamiliar", "save", "to_dict"),
+    Chooser: ("decide", "next_system", "save", "to_dict"),
+    SystemTruth: ("frontier", "best_saving", "value"),
     RewardTruth: ("best_gain",),
     ReaderTruth: ("geometry", "reliability", "score", "transfer", "lists"),
 }

@@ -1,4 +1,4 @@
-"""Reading files that are laid out like the one that a plan was chosen on, where some systems or scores may be absent."""
+"""Reading files in the layout that a plan was chosen on, though some systems or scores may be absent."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -107,8 +107,8 @@ def _wide_confidence(sheet: Sheet, confidence: str, system: str) -> Floats:
         if name in sheet.frame:
             return to_numbers(sheet.frame[name])
     raise InputError(
-        f"The cascade goes on by the {confidence!r} of {system!r}, which {sheet.name} lacks. Add it as in the file that "
-        "the plan was chosen on. To step through a cascade as the calls are made, use load_router in Python."
+        f"The cascade goes on by the {confidence!r} of {system!r}, which {sheet.name} lacks. Add it as in the file "
+        "that the plan was chosen on. To step through a cascade as the calls are made, use load_router in Python."
     )
 
 

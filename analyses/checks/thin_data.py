@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Floats
 from ...core.cautions import Caution
 from ...core.errors import listing
 from ...core.scores import ScoreTable
@@ -14,8 +14,6 @@ from ..inference.intervals import FEW_GROUPS, effective_groups, few_changed
 _FEW_EQUAL_GROUPS = 15
 #: With fewer rows than this for each unit of squared skewness, one or two rows hold most of the variance.
 _ROWS_PER_SQUARED_SKEW = 3
-#: Few changed rows are first looked for among this many.
-_PROBED = 20_000
 
 
 def thin_data(table: ScoreTable) -> Iterator[Caution]:
@@ -30,7 +28,7 @@ def thin_data(table: ScoreTable) -> Iterator[Caution]:
     changes = {}
     skews = {}
     for system, effect in zip(table.systems[1:], table.effects.T, strict=True):
-        changed = _few_changed(effect, groups)
+        changed = few_changed(effect, groups)
         if changed is not None:
             changes[system] = changed
         elif len(table) < _ROWS_PER_SQUARED_SKEW * (skew := _skewness(effect)) ** 2:
@@ -48,13 +46,6 @@ def thin_data(table: ScoreTable) -> Iterator[Caution]:
             f"The effects{_of(table, list(skews))} are skewed (skewness {max(skews.values(), key=abs):.1f}) for only "
             f"{len(table):,} rows, so intervals may be too narrow. Look for outliers.",
         )
-
-
-def _few_changed(effect: Floats, groups: Ints | None) -> int | None:
-    """Return `few_changed`, without sorting a long table whose first rows already vary enough."""
-    if groups is None and len(effect) > _PROBED and few_changed(effect[:_PROBED], None) is None:
-        return None
-    return few_changed(effect, groups)
 
 
 def _skewness(effect: Floats) -> float:

@@ -103,7 +103,7 @@ class Routers:
         return np.ascontiguousarray(scores), np.maximum(costs, _LEAST_COST * self.market.mean_costs)
 
     @cached_property
-    def _held_out_predictions(self) -> Floats:
+    def held_out_predictions(self) -> Floats:
         """(n, m) each example's targets, as the other folds predict them. All folds and targets are one JAX batch."""
         folds = self.split.folds
         refit = Ridge().prepare(self.features, folds)
@@ -113,7 +113,7 @@ class Routers:
     @cached_property
     def _by_fold(self) -> list[tuple[Floats, Floats, Dial]]:
         """Each fold's predicted scores and costs, and its dial, which sees no score or cost of that fold."""
-        predicted = self._held_out_predictions
+        predicted = self.held_out_predictions
         by_fold = []
         for fold, rows in enumerate(self.split.members):
             dial = Dial.of(*self._scores_and_costs(predicted[self.split.tuning_inside(fold)]))
@@ -127,7 +127,7 @@ class Routers:
         return router(chances)
 
     def priority(self) -> Floats:
-        scores, _ = self._scores_and_costs(self._held_out_predictions)
+        scores, _ = self._scores_and_costs(self.held_out_predictions)
         return scores[:, 1] - scores[:, 0]
 
     def final(self, spend: float, spread_of_new_rows: Floats | float = 1.0) -> PricedRouter:

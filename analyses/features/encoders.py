@@ -87,7 +87,12 @@ def category_column(values: "pd.Series[Any]") -> CategoryColumn:
 
 
 def text_column(values: "pd.Series[Any]") -> PromptColumn:
-    """Return the encoder that projects TF-IDF on its leading singular vectors, and measures each text's shape.
+    """Return the encoder that projects TF-IDF on its leading singular vectors, and measures each text's shape."""
+    return encoded_text(values, TEXT_DIMENSIONS)[0]
+
+
+def encoded_text(values: "pd.Series[Any]", dimensions: int) -> tuple[PromptColumn, Floats]:
+    """Return that encoder with so many projections, and what it makes of these texts (n, d), but for rounding.
 
     The projections share one scale, so that a policy gives most weight to the ways in which texts differ most.
     """
@@ -100,20 +105,24 @@ def text_column(values: "pd.Series[Any]") -> PromptColumn:
             f"No word of the text column {values.name!r} appears in two rows, so nothing can be learned "
             "from it. Name the column that holds the prompts."
         ) from error
-    axes = _leading_axes(weights, TEXT_DIMENSIONS)
+    axes = _leading_axes(weights, dimensions)
     components = _packable(axes.T / _common_spread(weights @ axes.T))
     shapes = np.array([prompts.shape(text) for text in texts])
-    return PromptColumn(
+    projected = weights @ components
+    column = PromptColumn(
         name=str(values.name),
         terms=tuple(vectoriser.get_feature_names_out()),
         idf=vectoriser.idf_,
         components=components,
-        centre=(weights @ components).mean(axis=0),
+        centre=projected.mean(axis=0),
         shape_low=shapes.min(axis=0),
         shape_high=shapes.max(axis=0),
         shape_centre=shapes.mean(axis=0),
         shape_scale=_spreads(shapes),
     )
+    matrix = np.hstack([projected - column.centre, (shapes - column.shape_centre) / column.shape_scale])
+    matrix[weights.getnnz(axis=1) == 0] = 0
+    return column, matrix
 
 
 def vector_column(values: "pd.Series[Any]", length: int) -> VectorColumn:

@@ -13,6 +13,7 @@ from .repeated_looks import skew_allowance, tail_and_widening
 FEW_GROUPS = 30
 #: With fewer rows or groups than this away from the most common value, the t interval is too narrow to act on.
 FEW_CHANGED = 30
+_PROBED = 1000
 
 
 def mean_interval(
@@ -66,6 +67,8 @@ def cautious_interval(
 
 def few_changed(values: Floats, groups: Ints | None) -> int | None:
     """Return how many rows, or groups, differ from the most common of `values` (n,). None if they are not few."""
+    if groups is None and len(values) > _PROBED and few_changed(values[:_PROBED], None) is None:
+        return None  # the first rows already vary enough, which saves sorting them all
     units = np.arange(len(values)) if groups is None else groups
     distinct, counts = np.unique(values, return_counts=True)
     most_common = distinct[counts.argmax()]

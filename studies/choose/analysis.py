@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...analyses.choosing.cascades import Cascades
+from ...analyses.choosing.features import spread_of_new_rows
 from ...analyses.choosing.gap_recovered import GapRecovered, gap_recovered
 from ...analyses.choosing.goals import GOALS, Goal
 from ...analyses.choosing.learned import Family, Split, plan_of
@@ -15,20 +16,17 @@ from ...analyses.choosing.market import Market
 from ...analyses.choosing.routers import Routers
 from ...analyses.choosing.selection import Pick, Selection, select
 from ...analyses.choosing.standings import standings
-from ...analyses.choosing.unseen import spread_of_new_rows
 from ...analyses.choosing.values import plan_value
 from ...analyses.choosing.walk import Walk
-from ...analyses.features.encoders import embedded_column, fit_columns
 from ...analyses.inference.intervals import mean_interval
+from ...analyses.policies.views import View
 from ...analyses.routing.family import why_untestable
-from ...core.arrays import Floats
 from ...core.cells import matches
 from ...core.errors import InputError, unknown
 from ...core.plans import outcomes
 from ...core.records import Provenance
 from ...core.scores import ScoreTable
 from ...core.wording import rounded
-from ...serving.columns import Column, encode
 from ...serving.rules import Cascade, Mix, Rule
 from .deploy import chooser_for
 from .result import Choice, ChoiceResult, FrontierPoint, GoalAsked, Outlook
@@ -45,6 +43,7 @@ class Study:
     """A table of priced systems, and what is asked of it. `layout` goes into the router's file."""
 
     table: ScoreTable
+    features: View | None
     settings: ChooseSettings
     provenance: Provenance
     layout: Mapping[str, Any]
@@ -70,7 +69,7 @@ class Study:
         )
         verdict = Wording(asked, settings.volume, choice, alternatives, frontier, more_data).verdict()
         about = {"policy": choice.kind, "verdict": str(verdict), "provenance": self.provenance.to_dict()}
-        columns = self._columns if pick.kind == "router" else ()
+        columns = self.features.columns if self.features and pick.kind == "router" else ()
         return ChoiceResult(
             n=len(self.table),
             groups=None if market.groups is None else int(market.groups.max()) + 1,
@@ -114,18 +113,6 @@ class Study:
     def _split(self) -> Split:
         return Split.of(self._market, self.settings.seed)
 
-    @cached_property
-    def _columns(self) -> tuple[Column, ...]:
-        columns = fit_columns(self.table.features, self.table.text)
-        model = self.settings.embed
-        if model is None:
-            return columns
-        return (*columns, *(embedded_column(self.table.features[name], model) for name in sorted(self.table.text)))
-
-    @cached_property
-    def _features(self) -> Floats:
-        return encode(self._columns, self.table.features)
-
     def _in_users_sign(self, score: float) -> float:
         return 0.0 - score if self.settings.lower_is_better else score
 
@@ -136,14 +123,13 @@ class Study:
         spend = self.settings.spend
         if spend is not None and spend > 10 * self._market.mean_costs.max():
             notes.append(f"--spend is in dollars a request, and {spend:g} is far more than any system costs.")
-        has_features = not table.features.columns.empty
-        if not has_features and table.signals is None:
+        if self.features is None and table.signals is None:
             return [], notes
         if reason := why_untestable(len(table), self._market.groups):
             return [], [*notes, reason]
         families: list[Family] = []
-        if has_features:
-            families.append(Routers(self._market, self._features, self._split))
+        if self.features is not None:
+            families.append(Routers(self._market, self.features.matrix, self._split))
         if table.signals is not None:
             cascades = Cascades(self._market, self._split)
             if cascades.exist:
@@ -158,8 +144,8 @@ class Study:
         assert pick.walk is not None
         assert pick.step is not None
         family = pick.walk.family
-        if isinstance(family, Routers):
-            return family.final(pick.step.spend, spread_of_new_rows(family, self._columns))
+        if isinstance(family, Routers) and self.features is not None:
+            return family.final(pick.step.spend, spread_of_new_rows(family, self.features))
         return family.final(pick.step.spend)
 
     def _choice(self, selection: Selection, pick: Pick) -> Choice:

@@ -6,6 +6,7 @@ from ...adapters.systems.load import load_systems
 from ...adapters.tables.files import Tabular
 from ...analyses.checks.confidence import reversed_confidence
 from ...analyses.checks.stage import check_scores
+from ...analyses.choosing.features import router_features
 from ...core.cautions import Caution, SuspectedGroups, in_doubt, messages
 from ...core.errors import InputError
 from ...core.progress import showing
@@ -56,9 +57,8 @@ def run_choose(data: ScoreTable | Tabular, settings: ChooseSettings) -> ChoiceRe
         # The checks would take dollars for units of score.
         checks = [*check_scores(replace(table, costs=None)), *reversed_confidence(table)]
 
-        study = Study(
-            table, replace(settings, lower_is_better=loaded.columns.lower_is_better), provenance, loaded.layout
-        )
+        settings = replace(settings, lower_is_better=loaded.columns.lower_is_better)
+        study = Study(table, router_features(table, settings.embed), settings, provenance, loaded.layout)
         result = study.run()
         for at, caution in enumerate(checks):
             if isinstance(caution, SuspectedGroups) and not caution.minor:

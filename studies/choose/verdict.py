@@ -9,7 +9,7 @@ from .result import Choice, ChoiceVerdict, FrontierPoint, GoalAsked, Outlook
 
 _LEARNED = {"router": "--features or --text", "cascade": "--confidence"}
 #: More data are worth mentioning if they would add this share of the reference's cost to the saving.
-_LEAST_UNLOCKED = 0.01
+_LEAST_UNLOCKED = 0.02
 #: A system that gets a smaller share of a router's requests is not named in its sentence.
 _LEAST_NAMED = 0.005
 
