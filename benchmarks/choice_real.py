@@ -1,4 +1,7 @@
-"""The real figures of docs/choose-methods.md. Run: SNRFLOOR_DATA=FOLDER python -m benchmarks.choice_real [SECTION...]"""
+"""The real figures of docs/choose-methods.md.
+
+Run: SNRFLOOR_DATA=FOLDER python -m benchmarks.choice_real [SECTION...]
+"""
 
 import os
 import sys

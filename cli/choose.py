@@ -27,8 +27,7 @@ def choose(files: Files, settings: ChooseSettings, out: Out = None, force: Force
     router = to_json(result.router.to_dict(), indent=None) if outputs else None
     present(result, list(choice_blocks(result)), "Choice among models", outputs, json=json, router=router)
     if outputs:
-        tell(
-            f"Check the plan on new rows with: snrfloor evaluate {shlex.quote(str(outputs.paths['router']))} NEW_ROWS.csv"
-        )
+        saved = shlex.quote(str(outputs.paths["router"]))
+        tell(f"Check the plan on new rows with: snrfloor evaluate {saved} NEW_ROWS.csv")
     else:
         tell("To save the plan as a router, with a report, run again with --out FOLDER.")

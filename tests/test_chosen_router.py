@@ -226,4 +226,4 @@ def test_embeddings_let_a_router_read_words_that_it_never_saw(cli, rng):
     gaps = [router.columns[-1].encode(as_rows(each)) for each in requests]
     weights = router.rule.weights[-gaps[0].shape[1] :] @ [-1, 1, 0, 0]
     assert gaps[0] @ weights > 0 > gaps[1] @ weights
-    assert router.decide([{"prompt": "Question 7 about calculus"}]).tolist() == ["large"]
+    assert np.mean((router.decide(rows) == "large") == np.isin(topics, hard)) > 0.9

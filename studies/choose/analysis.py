@@ -104,8 +104,8 @@ class Study:
         score = self._in_users_sign(float(self._market.mean_scores[reference]))
         if name == "keep" and score <= 0:
             raise InputError(
-                f"{self.table.systems[reference]!r} has a mean score of {score:.3g}, and a share of that means nothing. "
-                "Give the goal as --quality, --spend or --worth."
+                f"{self.table.systems[reference]!r} has a mean score of {score:.3g}, and a share of that means "
+                "nothing. Give the goal as --quality, --spend or --worth."
             )
         return GOALS[name](target, reference, settings.lower_is_better)
 

@@ -80,6 +80,7 @@ def _under_grouping(study: Study, result: ChoiceResult, suspected: SuspectedGrou
     if suspected.groups.max() > 0:
         grouped = replace(study, table=replace(study.table, groups=suspected.groups)).run()
         survives = grouped.choice.kind == result.choice.kind and set(grouped.choice.calls) == set(result.choice.calls)
-        outcome = f"These figures group them. Taken as independent, they would give {'the same' if survives else 'another'} kind of plan."
+        kind = "the same" if survives else "another"
+        outcome = f"These figures group them. Taken as independent, they would give {kind} kind of plan."
         result = grouped
     return result, Caution(suspected.code, f"{suspected.message} {outcome}", suspected.columns, minor=survives)

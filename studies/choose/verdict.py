@@ -81,7 +81,8 @@ class Wording:
             return f"On held-out examples the {kind} {gain}."
         cheapest = min(each.cost.estimate for each in fixed)
         extra = dollars((cheapest - self.choice.cost.estimate) * self.volume)
-        return f"On held-out examples the {kind} {gain}. With no learning, the goal would cost {extra} more {requests(self.volume)}."
+        without = f"With no learning, the goal would cost {extra} more {requests(self.volume)}."
+        return f"On held-out examples the {kind} {gain}. {without}"
 
     def _unlocked(self, outlook: Outlook) -> float:
         saving = self.choice.saving

@@ -17,7 +17,7 @@ from .result import Check
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Trial(ABC):
-    """A router's new scored rows, with the columns that it reads in the table's `extra`, and what reading them showed."""
+    """A router's new scored rows, and what reading them showed. The table's `extra` has the columns it reads."""
 
     market: Market
     goal: Goal
