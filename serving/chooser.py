@@ -114,7 +114,7 @@ class Chooser:
         except (TypeError, ValueError):
             raise InputError(f"A confidence is a number or None, not {confidences[step]!r}.") from None
         if self.goes_on(step, np.array([confidence]), self._ids(as_rows(request))).item():
-            return self.systems[self.rule.steps[step + 1]]
+            return self.systems[int(self.rule.steps[step + 1])]
         return None
 
     def drawn(self, chances: Floats, ids: Labels | None) -> Ints:

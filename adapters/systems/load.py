@@ -124,7 +124,7 @@ def _from_tables(
     layout = find_layout(sheets, columns, log)
     columns = _with_direction(_with_prices(layout.columns), layout, sheets, log)
     examples_file = _examples_file(examples, columns, log)
-    joined_in = [] if examples_file is None else [name for name in examples_file.frame if name != FILE_COLUMN]
+    joined_in = [] if examples_file is None else [name for name in examples_file.frame.columns if name != FILE_COLUMN]
     about_in_runs = [name for name in columns.about if name not in joined_in]
     for name in about_in_runs:
         if examples_file is not None and name not in layout.whole.frame:
@@ -234,7 +234,7 @@ def _from_score_table(
         score="score",
         cost_col="cost",
         systems=table.systems,
-        features=[name for name in table.features if name not in table.text],
+        features=[name for name in table.features.columns if name not in table.text],
         text=table.text,
         confidence=None if table.signals is None else "confidence",
         group=None if table.groups is None else "group",

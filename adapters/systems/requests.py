@@ -52,7 +52,7 @@ class Requests:
 def present_systems(data: Tabular, columns: SystemColumns) -> list[str]:
     """Return those of the layout's systems that the data have scores for."""
     if columns.system is None:
-        found = list(read(data, [], columns.systems, encoding=columns.encoding).frame)
+        found = list(read(data, [], columns.systems, encoding=columns.encoding).frame.columns)
     else:
         found = list(set(to_names(read(data, [columns.system], encoding=columns.encoding).frame[columns.system])))
     return [system for system in columns.systems if matches(found, system)]
@@ -93,12 +93,12 @@ def _long_confidences(sheet: Sheet, columns: SavedColumns, confident: Sequence[s
     repeated = pd.MultiIndex.from_arrays([ids, systems]).duplicated()
     refuse(frame[columns.id], repeated, "repeats an earlier id of the same system", "Keep one row for each.")
     labels = list(set(systems))
-    confidences = {}
+    confidences: dict[str, Floats] = {}
     for system in confident:
         own = np.isin(systems, [labels[at] for at in matches(labels, system)])
         if not own.any():
             raise InputError(f"The cascade needs the confidence of {system!r}, and no row is that system's. Add them.")
-        confidences[system] = pd.Series(values[own], index=ids[own]).reindex(pd.unique(ids)).to_numpy()
+        confidences[system] = pd.Series(values[own], index=ids[own]).reindex(pd.unique(ids)).to_numpy(np.float64)
     return confidences
 
 

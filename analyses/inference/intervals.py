@@ -28,7 +28,7 @@ def mean_interval(
     below = widening
     above = widening
     if share_seen is not None:
-        skew = skew_allowance(values, groups, quantile * widening)
+        skew = skew_allowance(values, freedom + 1, quantile * widening)
         below *= 1 + max(-skew, 0)
         above *= 1 + max(skew, 0)
     if se > 0:

@@ -11,11 +11,12 @@ import math
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Floats
 
 #: A final size this many times that of a single look has about the same power.
 _SIZE_FACTOR = 1.1
-_NO_SPREAD = 1e-30
+#: A sample that lacks the rare large values also shows too little skew, by about this factor.
+_UNSEEN_SKEW = 1.5
 
 
 def final_size(single_look: float) -> int:
@@ -30,7 +31,7 @@ def tail_and_widening(alpha: float, share_seen: float | None) -> tuple[float, fl
     return alpha / 4, 1 / math.sqrt(share_seen)
 
 
-def skew_allowance(values: Floats, groups: Ints | None, errors: float) -> float:
+def skew_allowance(values: Floats, independent_rows: float, errors: float) -> float:
     """Return the share by which an interval of so many standard `errors` grows on the side of the long tail.
 
     Until a rare large value has come, both the mean and its error are too small, and many looks find that moment.
@@ -39,12 +40,7 @@ def skew_allowance(values: Floats, groups: Ints | None, errors: float) -> float:
     """
     if np.ptp(values) == 0:
         return 0.0
-    terms = (values - values.mean()) / np.ptp(values)
-    if groups is not None:
-        terms = np.bincount(groups, terms)[np.bincount(groups) > 0]
-    squares = float(np.mean(terms**2))
-    if squares < _NO_SPREAD:
-        return 0.0
-    skewness = float(np.mean(terms**3)) / squares**1.5
-    beyond_chance = max(abs(skewness) - 2 * math.sqrt(6 / len(terms)), 0)
-    return math.copysign(beyond_chance, skewness) * (2 * errors**2 + 1) / (6 * errors * math.sqrt(len(terms)))
+    centred = (values - values.mean()) / np.ptp(values)
+    skewness = float(np.mean(centred**3) / np.mean(centred**2) ** 1.5)
+    beyond_chance = math.copysign(max(abs(skewness) - 2 * math.sqrt(6 / len(values)), 0), skewness)
+    return _UNSEEN_SKEW * beyond_chance * (2 * errors**2 + 1) / (6 * errors * math.sqrt(independent_rows))

@@ -32,10 +32,11 @@ class Drawn:
 @partial(jax.jit, static_argnames=("n", "width", "group_size"))
 def _normals(key: jax.Array, correlation: float, n: int, width: int, group_size: int) -> jax.Array:
     """Return (n, width) standard normals, which runs of `group_size` rows have this `correlation` in."""
-    of_rows, of_groups = jax.random.normal(as_key(key), (2, n, width), jnp.float32)
+    drawn = jax.random.normal(as_key(key), (2, n, width), jnp.float32)
     if group_size == 1:
-        return of_rows
-    return jnp.sqrt(correlation) * of_groups[jnp.arange(n) // group_size] + jnp.sqrt(1 - correlation) * of_rows
+        return drawn[0]
+    of_groups = drawn[1][jnp.arange(n) // group_size]
+    return jnp.sqrt(correlation) * of_groups + jnp.sqrt(1 - correlation) * drawn[0]
 
 
 def _blend(shared: Floats, own: Floats, share: float) -> Floats:

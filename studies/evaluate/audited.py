@@ -105,7 +105,7 @@ def audited_trial(
             "--examples is for a plan from choose. An audit's router reads its columns beside the rewards."
         )
     saved = _saved_settings(router, name)
-    layout = {each.name: saved.get(each.name) for each in declared(RewardLayout)}
+    layout: dict[str, Any] = {each.name: saved.get(each.name) for each in declared(RewardLayout)}
     if not any(layout[part] for part in ("base", "delta", "score")) and not _came_from_files(router):
         layout |= {"base": "base", "costly": "costly"}  # as a RewardTable's `to_frame` names them
     layout |= {"drop": settings.drop, "encoding": settings.encoding}

@@ -13,6 +13,7 @@ import sklearn
 
 from ...core.errors import InputError
 from ...core.store import digest
+from ..worlds import KINDS
 from .method import Method, World, draw_cases
 from .resolving import resolve
 from .tally import Tally
@@ -75,14 +76,15 @@ def _as_float(value: Any) -> Any:
 
 
 @cache
-def _worker_method(name: str, target: str | None, kind: type[World]) -> Method:
+def _worker_method(name: str, target: str | None, kind: str) -> Method:
     """Return the method, which a worker keeps between tasks with whatever JAX has compiled for it."""
-    return resolve(name, target, kind)
+    return resolve(name, target, KINDS[kind])
 
 
 def run_remotely(task: Task) -> Tally:
     """Run a task on a worker, which must have the same code as the machine that sent it."""
-    method = _worker_method(task.method, task.target, type(task.world))
+    (kind,) = (name for name, each in KINDS.items() if isinstance(task.world, each))
+    method = _worker_method(task.method, task.target, kind)
     if code_digest(method) != task.code:
         raise InputError(
             "A worker has other code than this machine: snrfloor, JAX, NumPy, SciPy, scikit-learn or your own module. "
