@@ -97,3 +97,20 @@ def test_the_ledger_still_has_its_columns_and_claims(cli):
     now = pd.read_csv("out/ledger.csv")
     assert list(now.columns[: then.shape[1]]) == list(then.columns)
     pd.testing.assert_frame_equal(now[["id", "measured", "status"]], then[["id", "measured", "status"]])
+
+
+@pytest.mark.parametrize("kind", ["mix", "router", "cascade"])
+def test_a_stored_choice_calls_as_it_did_and_can_be_evaluated(cli, kind):
+    path = STORED / "v2" / f"choice-{kind}.json"
+    runs = STORED / "v2" / "runs.csv"
+    calls = [row["calls"] for row in cli("route", path, runs, "--json").json["decisions"]]
+    assert calls == pd.read_csv(STORED / "v2" / "calls.csv")[kind].tolist()
+    assert snrfloor.load_router(path).to_dict() == json.loads(path.read_text())
+    assert snrfloor.evaluate(path, runs).n == 40
+
+
+def test_a_stored_router_of_version_2_decides_as_it_did():
+    rows = pd.read_csv(STORED / "v2" / "learned-rows.csv")
+    router = snrfloor.load_router(STORED / "v2" / "learned.json")
+    assert router.score(rows) == pytest.approx(rows["score"].to_numpy())
+    assert router.decide(rows).tolist() == rows["call"].tolist()
