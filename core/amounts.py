@@ -12,7 +12,7 @@ def dollars(amount: float) -> str:
     """Return an amount such as $1,200, $4.50 or $0.00031."""
     sign = "-" if amount < 0 else ""
     size = abs(amount)
-    if size >= 20 or size == round(size):
+    if size >= 10 or size == round(size):
         return f"{sign}${size:,.0f}"
     return f"{sign}${size:.{max(2, 2 - math.floor(math.log10(size)))}f}"
 

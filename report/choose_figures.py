@@ -18,12 +18,14 @@ if TYPE_CHECKING:
 
 _KINDS = {"mix": ("best fixed mix", GREY), "router": ("router", BLUE), "cascade": ("cascade", GREEN)}
 #: Costs that span more than this ratio get a logarithmic axis.
-_LINEAR_RATIO = 30
+_LINEAR_RATIO = 10
 _MOST_NAMED = 12
 
 
 def frontier_figure(result: ChoiceResult) -> Figure:
     """Return the frontiers, and beside them the learned plans' gains over a fixed mix."""
+    from matplotlib.ticker import LogLocator
+
     has_learned = any(point.gain is not None for point in result.frontier)
     figure = canvas(10 if has_learned else 7, 4.4)
     panels = figure.subplots(1, 2, width_ratios=[3, 2]) if has_learned else [figure.subplots()]
@@ -43,16 +45,26 @@ def frontier_figure(result: ChoiceResult) -> Figure:
     tidy(panels[0], "What does each spend buy?", cost_label, score_label)
     if has_learned:
         panels[1].axhline(0, color=GREY, lw=0.8)
+        _zoom_on_zero(panels[1], [point.gain for point in result.frontier if point.gain is not None])
         tidy(panels[1], "What does learning add at equal spend?", cost_label, "gain over the best fixed mix")
     costs = [each.cost.estimate for each in result.systems if each.cost is not None]
     for axes in panels:
         if min(costs) > 0 and max(costs) > _LINEAR_RATIO * min(costs):
             axes.set_xscale("log")
+            axes.set_xticks([], minor=True)
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if max(costs) < 300 * min(costs) else (1,)))
         axes.xaxis.set_major_formatter(lambda x, _: f"{x:,.0f}" if abs(x) >= 10 else f"{x:.3g}")
     figure.legend(
         *panels[0].get_legend_handles_labels(), fontsize=8, frameon=False, loc="outside lower center", ncols=5
     )
     return figure
+
+
+def _zoom_on_zero(axes: Axes, gains: Sequence[Estimate]) -> None:
+    """Cut off the deep losses of cascades that can afford only one call, which would flatten the rest."""
+    reach = max(max(gain.ci[1] for gain in gains), 3 * float(np.median([abs(gain.ci[0]) for gain in gains])))
+    if reach > 0:
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], -reach))
 
 
 def _band(axes: Axes, costs: Sequence[float], values: Sequence[Estimate], label: str, colour: str) -> None:

@@ -268,3 +268,12 @@ def test_alpacaeval_has_its_published_means_and_errors(real_data):
     systems = snrfloor.choose(real_data / "alpacaeval" / "scores.csv.gz", **options).systems
     assert {each.name: 100 * each.score.estimate for each in systems} == pytest.approx(published["win_rate"].to_dict())
     assert {each.name: 100 * each.score.se for each in systems} == pytest.approx(published["standard_error"].to_dict())
+
+
+def test_drift_puts_the_verdict_in_doubt_only_if_it_breaks_the_promise(long):
+    late = long["id"] > 650
+    breaking = long.assign(score=long["score"].mask(late & (long["system"] != "s3") & (long["id"] % 3 == 0), 0))
+    harmless = long.assign(score=long["score"].mask(late & (long["system"] == "s0"), 0))
+    results = [snrfloor.choose(rows, keep=0.95) for rows in (breaking, harmless)]
+    assert [[each.code for each in result.cautions] for result in results] == [["drift"], ["drift"]]
+    assert [result.verdict.in_doubt for result in results] == [True, False]

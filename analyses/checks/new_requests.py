@@ -28,6 +28,6 @@ def request_drift(router: Chooser, frame: pd.DataFrame, calls: Floats) -> Iterat
         yield Caution(
             "drift",
             f"The plan calls {name!r} on {share:.1%} of these requests, against {promised:.1%} of those that it was "
-            "chosen on. So its quality and its cost may have moved too. Score a sample of them, and choose again.",
+            "chosen on. So its quality and its cost may have moved too. Choose again on requests like these.",
         )
     yield from column_drift(samples, router.columns, as_rows(frame), router.unfamiliar_cells(frame))

@@ -27,6 +27,7 @@ from ...core.plans import outcomes
 from ...core.records import Provenance
 from ...core.scores import ScoreTable
 from ...core.wording import rounded
+from ...serving.chooser import Chooser
 from ...serving.rules import Cascade, Mix, Rule
 from .deploy import chooser_for
 from .result import Choice, ChoiceResult, FrontierPoint, GoalAsked, Outlook
@@ -86,6 +87,17 @@ class Study:
             provenance=self.provenance,
             router=chooser_for(self.table, rule, columns, asked=asked, choice=choice, about=about, layout=self.layout),
         )
+
+    def holds_at_both_ends(self, router: Chooser) -> bool:
+        """Return whether neither the first third of the examples to arrive, nor the last, shows the goal to be missed."""
+        in_order = np.argsort(self.table.arrival)
+        third = len(in_order) // 3
+        for rows in (in_order[:third], in_order[-third:]):
+            part = self.table.take(rows)
+            plan = outcomes(part, plan_of(router.rule, part, router.columns))
+            if self._goal.margin(Market(part), plan, self.settings.alpha).negative:
+                return False
+        return True
 
     @cached_property
     def _market(self) -> Market:

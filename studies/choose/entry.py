@@ -63,6 +63,8 @@ def run_choose(data: ScoreTable | Tabular, settings: ChooseSettings) -> ChoiceRe
         for at, caution in enumerate(checks):
             if isinstance(caution, SuspectedGroups) and not caution.minor:
                 result, checks[at] = _under_grouping(study, result, caution)
+            elif caution.code == "drift" and not caution.columns:
+                checks[at] = _under_drift(study, result, caution)
     cautions = (*loaded.cautions, *checks)
     return replace(
         result,
@@ -84,3 +86,14 @@ def _under_grouping(study: Study, result: ChoiceResult, suspected: SuspectedGrou
         outcome = f"These figures group them. Taken as independent, they would give {kind} kind of plan."
         result = grouped
     return result, Caution(suspected.code, f"{suspected.message} {outcome}", suspected.columns, minor=survives)
+
+
+def _under_drift(study: Study, result: ChoiceResult, drift: Caution) -> Caution:
+    """Return the caution on drift down the rows. Among many systems it matters only if it touches the chosen plan."""
+    if study.settings.goal[0] == "worth":
+        return drift
+    if study.holds_at_both_ends(result.router):
+        outcome = "The plan is not shown to miss its goal on the first or the last third of the rows."
+        return replace(drift, message=f"{drift.message} {outcome}", minor=True)
+    outcome = "The plan misses its goal on the first or the last third of the rows."
+    return replace(drift, message=f"{drift.message} {outcome}", minor=False)

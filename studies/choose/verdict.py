@@ -30,7 +30,8 @@ class Wording:
         if not self.choice.meets_goal:
             return self._unmet()
         outlook = self._worthwhile_outlook()
-        details = [self._goal_sentence(), *map(self._about_learning, _LEARNED), self._about_more_data(outlook)]
+        kinds = sorted(_LEARNED, key=lambda kind: kind != self.choice.kind)
+        details = [self._goal_sentence(), *map(self._about_learning, kinds), self._about_more_data(outlook)]
         summary = f"{instruction(self.choice)}: {self._outcome()}."
         return ChoiceVerdict(self.choice.kind, summary, tuple(details), None if outlook is None else outlook.more_rows)
 
