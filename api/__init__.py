@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .core.readers import UtilityTensor
     from .core.rewards import RewardTable
     from .report.plot import plot
+    from .running import run
     from .serving.loading import load_router
     from .sim.readers.world import EvidenceType, ReaderWorld
     from .sim.rewards.world import RewardWorld
@@ -23,12 +24,15 @@ if TYPE_CHECKING:
     from .studies.audit.entry import audit
     from .studies.audit.routing_test import routing_test
     from .studies.choose.entry import choose
+    from .studies.data.entry import load_dataset
     from .studies.evaluate.entry import evaluate
+    from .studies.like.entry import world_like
     from .studies.planning.choice import plan_choice
     from .studies.planning.mean import plan_mean
     from .studies.planning.readers import plan_readers
     from .studies.planning.routing import plan_routing
     from .studies.reader_truth import with_reliability
+    from .studies.reproduction.entry import reproduce
     from .studies.stability.entry import stability
     from .studies.stability.lists import list_stability
     from .studies.stability.splitting import split_half
@@ -51,6 +55,7 @@ _HOMES = {
     "evaluate": "studies.evaluate.entry",
     "floor": "analyses.effects.floors",
     "list_stability": "studies.stability.lists",
+    "load_dataset": "studies.data.entry",
     "load_router": "serving.loading",
     "load_world": "studies.worlds",
     "n_min": "analyses.effects.floors",
@@ -59,13 +64,16 @@ _HOMES = {
     "plan_readers": "studies.planning.readers",
     "plan_routing": "studies.planning.routing",
     "plot": "report.plot",
+    "reproduce": "studies.reproduction.entry",
     "routing_floor": "analyses.effects.floors",
     "routing_test": "studies.audit.routing_test",
+    "run": "running",
     "simulate": "studies.worlds",
     "split_half": "studies.stability.splitting",
     "stability": "studies.stability.entry",
     "validate": "studies.validation.sweep",
     "with_reliability": "studies.reader_truth",
+    "world_like": "studies.like.entry",
 }
 
 __all__ = [
@@ -84,6 +92,7 @@ __all__ = [
     "evaluate",
     "floor",
     "list_stability",
+    "load_dataset",
     "load_router",
     "load_world",
     "n_min",
@@ -92,13 +101,16 @@ __all__ = [
     "plan_readers",
     "plan_routing",
     "plot",
+    "reproduce",
     "routing_floor",
     "routing_test",
+    "run",
     "simulate",
     "split_half",
     "stability",
     "validate",
     "with_reliability",
+    "world_like",
 ]
 
 

@@ -54,6 +54,8 @@ def _flag(setting: Declared) -> inspect.Parameter:
     kind = setting.option.typed_as or setting.kind
     metavar = setting.option.metavar
     flags = [setting.option.flag] if setting.option.flag else []
+    if setting.option.alias:
+        flags = [setting.option.flag or "--" + setting.name.replace("_", "-"), setting.option.alias]
     if kind == Names:
         kind = list[str] | None
         metavar = metavar or "A,B"

@@ -1,6 +1,6 @@
 """Showing a result, and where `--out` puts its report and the files that go with it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,12 +24,13 @@ class Outputs(NamedTuple):
 def output_paths(out: Path, others: list[str], *, force: bool) -> Outputs:
     """Return the paths of the report and the `others`, refusing to replace files unasked.
 
-    `out` is a folder, or the report's own name if it ends in .html.
+    `out` is a folder, or the report's own name if it ends in .html. A name with no ending is that of a JSON file.
     """
+    file_names = {name: name if "." in name else f"{name}.json" for name in others}
     if out.suffix.lower() in (".html", ".htm"):
-        paths = {"report": out} | {name: out.with_suffix(f".{name}.json") for name in others}
+        paths = {"report": out} | {name: out.with_suffix(f".{file}") for name, file in file_names.items()}
     else:
-        paths = {"report": out / "report.html"} | {name: out / f"{name}.json" for name in others}
+        paths = {"report": out / "report.html"} | {name: out / file for name, file in file_names.items()}
     check_free(paths.values(), force=force)
     return Outputs(paths, force)
 
@@ -57,18 +58,26 @@ def present(
     *,
     json: bool,
     router: str | None = None,
+    others: Callable[[], Mapping[str, str | bytes]] = dict,
 ) -> None:
-    """Write the files that `out` has a place for, and print the result even if that fails."""
+    """Write the files that `out` has a place for, and print the result even if that fails.
+
+    `others` makes the files for a paper, by name.
+    """
     try:
         if out:
             from ..report import page
 
             files = {"report": page.render(title, blocks), "result": to_json(result.to_dict()), "router": router}
-            save({path: files[name] for name, path in out.paths.items()}, force=out.force)
+            for_a_paper = others()
+            save({path: {**files, **for_a_paper}.get(name) for name, path in out.paths.items()}, force=out.force)
     finally:
         _print(result, blocks, json=json)
     if out:
-        tell(f"Wrote {' and '.join(str(path) for name, path in out.paths.items() if name != 'router')}.")
+        message = f"Wrote {' and '.join(str(out.paths[name]) for name in ('report', 'result') if name in out.paths)}."
+        if for_a_paper:
+            message += f" Beside them, for a paper: {', '.join(out.paths[name].name for name in for_a_paper)}."
+        tell(message)
 
 
 def present_run(
@@ -76,17 +85,15 @@ def present_run(
     blocks: "Sequence[Block]",
     title: str,
     out: Path,
-    others: "Mapping[str, pd.DataFrame | str]",
+    others: "Mapping[str, pd.DataFrame | str | bytes]",
     *,
     json: bool,
 ) -> None:
     """Write a run's folder and print its result. Earlier results that would change move to `earlier/` first."""
-    from ..core.table_files import to_csv
-    from ..report import page
+    from ..report.folders import run_files
 
     try:
-        files = {"report.html": page.render(title, blocks), "result.json": to_json(result.to_dict())}
-        files |= {name: each if isinstance(each, str) else to_csv(each) for name, each in others.items()}
+        files = run_files(result, title, blocks, others)
         save({out / name: content for name, content in files.items()}, force=False)
     finally:
         _print(result, blocks, json=json)

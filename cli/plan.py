@@ -23,7 +23,7 @@ Kind = TypeVar("Kind")
 _OWN_OPTIONS = {
     "choice": ("keep",),
     "readers": ("operator", "reliability", "detect", "stability", "geometry", "readers", "assume", "reader-from"),
-    "routing": ("features", "text", "heterogeneity", "policy", "slices", "categorical"),
+    "routing": ("features", "text", "gain", "dollars", "heterogeneity", "policy", "slices", "categorical"),
 }
 #: Options that show a pilot to hold rewards, without reading it.
 _REWARD_FLAGS = {"--base", "--costly", "--delta", "--id"}
@@ -42,9 +42,9 @@ def _guess_subcommand(arguments: list[str]) -> str:
     for kind, names in _OWN_OPTIONS.items():
         if any(f"--{name}" in words for name in names):
             return kind
-    pilot = _value_of("--pilot", words)
+    pilot = _value_of("--pilot", words) or _value_of("--like", words)
     if pilot is not None and _REWARD_FLAGS.isdisjoint(words):
-        from ..studies.planning.pilots import holds_readers
+        from ..studies.usual_columns import holds_readers
 
         if holds_readers(pilot, _value_of("--encoding", words)):
             return "readers"
@@ -59,7 +59,7 @@ class _GuessingGroup(TyperGroup):
             args = [_guess_subcommand(args), *args]
         flags = {argument.partition("=")[0] for argument in args}
         if "--effect" in flags and args[0] == "routing":
-            raise InputError("A routing plan's effect is --heterogeneity. For a mean --effect, leave out the features.")
+            raise InputError("A routing plan's effect is --gain. For a mean --effect, leave out the features.")
         return super().parse_args(ctx, args)
 
 
@@ -74,11 +74,12 @@ app = typer.Typer(
 def _plan_and_show(
     run: Callable[[Kind], "StudyPlan"], settings: Kind, out: Path | None, *, force: bool, json: bool
 ) -> None:
+    from ..report.paper import PLAN_FILES, plan_files
     from ..report.plan import plan_blocks
 
-    outputs = output_paths(out, ["result"], force=force) if out else None
+    outputs = output_paths(out, ["result", *PLAN_FILES], force=force) if out else None
     plan = run(settings)
-    present(plan, list(plan_blocks(plan)), "Plan of a study", outputs, json=json)
+    present(plan, list(plan_blocks(plan)), "Plan of a study", outputs, json=json, others=lambda: plan_files(plan))
 
 
 @app.command()
@@ -115,7 +116,7 @@ def choice(settings: ChoicePlanSettings, out: Out = None, force: Force = False, 
 @app.command()
 @with_options(ReaderPlanSettings, inherited_last=True)
 def readers(settings: ReaderPlanSettings, out: Out = None, force: Force = False, json: Json = False) -> None:
-    """How many queries and readers reach a reliability, or detect stable structure or a gap?"""
+    """How many queries and readers settle whether a reader-specific rule pays, or show a stable geometry?"""
     from ..studies.planning.readers import run_reader_plan
 
     if settings.readers is not None:

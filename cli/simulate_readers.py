@@ -5,7 +5,7 @@ from .options import Force, Json, with_options
 from .simulate import write_and_show
 
 
-@with_options(ReaderSimulationSettings)
+@with_options(ReaderSimulationSettings, inherited_last=True)
 def readers(settings: ReaderSimulationSettings, force: Force = False, json: Json = False) -> None:
     """Write readers' scores under evidence conditions, from a world with known truth."""
     from ..studies.simulation.readers import run_reader_simulation

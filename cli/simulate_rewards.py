@@ -5,7 +5,7 @@ from .options import Force, Json, with_options
 from .simulate import write_and_show
 
 
-@with_options(RewardSimulationSettings)
+@with_options(RewardSimulationSettings, inherited_last=True)
 def rewards(settings: RewardSimulationSettings, force: Force = False, json: Json = False) -> None:
     """Write a table of rewards with and without a costly call, from a world with known truth."""
     from ..studies.simulation.rewards import run_reward_simulation

@@ -8,11 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from ..core.errors import InputError
-from ..studies.validation.settings import ValidateSettings
+from ..studies.like.settings import LikeSettings
+from ..studies.validation.settings import ValidateCommandSettings
 from .options import Force, Json, Out, split, tell, with_options
 from .outputs import output_paths, present
-
-_DEFAULT_METHODS = ("mean", "ridge")
 
 Estimators = Annotated[
     list[str] | None,
@@ -42,34 +41,40 @@ def _parse_grid(typed: list[str]) -> dict[str, list[Any]]:
     return grid
 
 
-@with_options(ValidateSettings)
+@with_options(ValidateCommandSettings)
 def validate(
     estimators: Estimators = None,
     *,
-    settings: ValidateSettings,
+    settings: ValidateCommandSettings,
     strict: Strict = False,
     out: Out = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
     """Run an estimator or a policy on worlds with known truth, and judge it against its promises."""
-    outputs = output_paths(out, ["result"], force=force) if out else None
+    from ..report.paper import VALIDATION_FILES, validation_files
+
+    outputs = output_paths(out, ["result", *VALIDATION_FILES], force=force) if out else None
 
     from ..core.store import open_store
     from ..report.validation import validation_blocks
-    from ..studies.validation.resolving import METHODS
+    from ..studies.like.entry import make_world_like
+    from ..studies.validation.resolving import METHODS, default_methods
     from ..studies.validation.sweep import Sweep, Work
 
+    worlds = [] if settings.like is None else [make_world_like(settings.like, settings.part(LikeSettings))]
     sweep = settings.part(
         Sweep,
-        methods=tuple(estimators or _DEFAULT_METHODS),
+        methods=tuple(estimators or default_methods(worlds)),
         preset=settings.world,
         world={},
         grid=_parse_grid(settings.grid or []),
     )
     with open_store(None) as store, redirect_stdout(sys.stderr):  # an estimator may print
-        result = Work(sweep).run(store)
-    present(result, list(validation_blocks(result)), "Validation on simulated worlds", outputs, json=json)
+        result = Work(sweep, worlds).run(store)
+    blocks = list(validation_blocks(result))
+    title = "Validation on simulated worlds"
+    present(result, blocks, title, outputs, json=json, others=lambda: validation_files(result))
     if not estimators:
         tell(f"The built-in methods are: {', '.join(METHODS)}.")
     if strict and not result.passed:

@@ -37,6 +37,7 @@ class Option:
         help: what it does, for `--help` and the function's docstring.
         metavar: what stands for its value in `--help`, such as COL.
         flag: its flag, where that is not its name.
+        alias: a second flag for the same.
         typed_as: its type on the command line, where Python accepts more than can be typed.
         python_only: whether it has no flag.
         recorded: whether a result's provenance lists it among the settings.
@@ -45,6 +46,7 @@ class Option:
     help: str
     metavar: str | None = None
     flag: str | None = None
+    alias: str | None = None
     typed_as: Any = None
     python_only: bool = False
     recorded: bool = True

@@ -24,14 +24,23 @@ def plan_blocks(plan: StudyPlan) -> Iterator[Block]:
     """Yield the report: the answer, its warnings, any designs that were compared, and the curves."""
     yield from verdict_blocks(plan.summary, plan.details, plan.warnings, plan.cautions, plan.command)
     if isinstance(plan, ReaderPlan) and len(plan.designs) > 1:
-        rows = [_design_row(design) for design in plan.designs]
-        yield Table(rows, ("Readers", "Queries", "Stability", "Power", "Calls", "Cost"))
+        yield designs_table(plan)
     if plan.curves:
-        yield Picture(
-            lambda: curves_figure(plan),
-            "Points are simulated, with 95% Monte Carlo bands. A dashed line is the target, a dotted one the plan.",
-        )
+        yield Picture(lambda: curves_figure(plan), _caption(plan))
     yield from provenance_blocks(plan.provenance)
+
+
+def _caption(plan: StudyPlan) -> str:
+    caption = "A dashed line is the target, and a dotted one the plan."
+    if any(curve.points for curve in plan.curves):
+        caption += " Points are simulated. The curve through them is fitted, and has a 95% Monte Carlo band."
+    return caption
+
+
+def designs_table(plan: ReaderPlan) -> Table:
+    """Return a row for each number of readers that was planned for."""
+    header = ("Readers", "Queries", "Stability", "Power", "8 in 10 panels", "Calls", "Cost")
+    return Table([_design_row(design) for design in plan.designs], header)
 
 
 def _design_row(design: Design) -> tuple[str, ...]:
@@ -41,6 +50,7 @@ def _design_row(design: Design) -> tuple[str, ...]:
         "unreachable" if design.n is None else count(design.n),
         number(design.effect),
         f"{design.power:.0%}" if reached else "",
+        "{:.0%} to {:.0%}".format(*design.panel_range) if reached and design.panel_range else "",
         "" if design.calls is None else count(design.calls),
         "" if design.cost is None else money(design.cost),
     )
@@ -62,7 +72,7 @@ def _draw_panel(axes: Axes, curves: Sequence[Curve]) -> None:
     lowest = 0.0
     for curve, colour in zip(curves, cycle(PALETTE)):
         _draw_curve(axes, curve, colour)
-        lowest = min(lowest, *curve.value)
+        lowest = min([lowest, *(value for _, value, _ in curve.points)])
     if curves:
         tidy(axes, curves[0].measure.capitalize(), curves[0].axis)
         axes.legend(fontsize=8, frameon=False, loc="best")
@@ -75,8 +85,9 @@ def _draw_panel(axes: Axes, curves: Sequence[Curve]) -> None:
 def _draw_curve(axes: Axes, curve: Curve, colour: str) -> None:
     value = np.array(curve.value)
     margin = 1.96 * np.array(curve.se)
-    axes.plot(curve.x, value, "o-" if margin.any() else "-", ms=3, color=colour, label=literal(curve.label))
-    axes.fill_between(curve.x, value - margin, value + margin, color=colour, alpha=0.2, lw=0)
+    axes.plot(curve.x, value, color=colour, label=literal(curve.label))
+    axes.fill_between(curve.x, (value - margin).clip(0, 1), (value + margin).clip(0, 1), color=colour, alpha=0.2, lw=0)
+    axes.plot([x for x, _, _ in curve.points], [value for _, value, _ in curve.points], "o", ms=3, color=colour)
     if curve.answer is not None:
         axes.axvline(curve.answer, color=colour, lw=0.8, ls=":")
     if curve.target is not None:

@@ -1,5 +1,6 @@
 """What `snrfloor run` shows and writes for each kind of study."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
@@ -10,6 +11,7 @@ from ..studies.stability.result import ListStabilityResult
 from ..studies.validation.result import Validation
 from .collection import collection_blocks, collection_pages
 from .document import Block
+from .paper import validation_files
 from .recommend import replication_blocks, replication_pages
 from .stability import list_blocks
 from .validation import validation_blocks
@@ -21,7 +23,7 @@ class RunReport:
 
     title: str
     blocks: list[Block]
-    files: dict[str, pd.DataFrame | str]
+    files: Mapping[str, pd.DataFrame | str | bytes]
 
 
 def run_report(result: Validation | Collection | Replication | ListStabilityResult) -> RunReport:
@@ -29,7 +31,7 @@ def run_report(result: Validation | Collection | Replication | ListStabilityResu
     match result:
         case Validation():
             blocks = validation_blocks(result)
-            return RunReport("Sweep over simulated worlds", list(blocks), {"cells.csv": result.to_frame()})
+            return RunReport("Sweep over simulated worlds", list(blocks), validation_files(result))
         case Collection():
             blocks = collection_blocks(result)
             return RunReport("Readers' scores", list(blocks), {**result.tables, **collection_pages(result)})

@@ -45,8 +45,9 @@ def validation_blocks(result: Validation) -> Iterator[Block]:
         else:
             yield Callout(judgement.summary)
         yield from _method_tables([cell for cell in result.cells if cell.method == judgement.method])
+    yield from (Note(warning, warning=True) for warning in result.warnings)
     yield Note("Every figure is simulated, and ± is its Monte Carlo standard error.")
-    yield from _pictures(result)
+    yield from pictures(result).values()
     yield from provenance_blocks(result.provenance)
 
 
@@ -92,18 +93,29 @@ def _cells_table(cells: Sequence[Cell], names: Sequence[str]) -> Table:
     return Table(rows, ("World", *(COLUMNS[name] for name in names)))
 
 
-def _pictures(result: Validation) -> Iterator[Picture]:
+def all_cells_table(result: Validation) -> Table:
+    """Return a row for each method and world, with every figure that any of them has."""
+    names = [name for name in COLUMNS if _any_has(result.cells, name)]
+    table = _cells_table(result.cells, names)
+    return Table(
+        [(cell.method, *row) for cell, row in zip(result.cells, table.rows, strict=True)], ("Method", *table.header)
+    )
+
+
+def pictures(result: Validation) -> dict[str, Picture]:
+    """Return the checks, after the curves if a setting of the grid has enough values for them, each by its name."""
+    found = {}
     grid = result.provenance.settings["grid"]
     axis = _curve_axis(grid)
     if axis is not None:
         lines = _rejection_lines(result.cells, grid, axis)
         if 0 < len(lines) <= _MOST_LINES:
             caption = "The share of significant results, with 95% Monte Carlo bands."
-            yield Picture(lambda: _curves_figure(axis, lines), caption)
+            found["curves"] = Picture(lambda: _curves_figure(axis, lines), caption)
     caption = "Bars are 95% Monte Carlo intervals, and a dashed line is what is promised. Red breaks the promise."
     if len(result.cells) > _MOST_DRAWN:
         caption += f" Only the first {_MOST_DRAWN} cells are drawn."
-    yield Picture(lambda: checks_figure(result), caption)
+    return found | {"checks": Picture(lambda: checks_figure(result), caption)}
 
 
 class _Check(NamedTuple):

@@ -17,6 +17,9 @@ from ..core.readers import PreferenceLists, TransferScores, UtilityTensor, pair_
 from ..core.records import TRANSIENT, Estimate, Record
 from ..sim.readers.draw import Panel, draw_panel
 from ..sim.readers.world import ReaderWorld
+from .like.readers import ReadersLike
+
+AnyReaders = ReaderWorld | ReadersLike
 
 POPULATION_QUERIES = 20_000
 #: An expected reliability is the mean over as many data sets as these queries fill, within the two limits below.
@@ -30,14 +33,16 @@ _ROUNDS = 4
 _GUESSES = 10
 
 
-def fresh_utility(world: ReaderWorld, queries: int, use: str) -> Floats:
+def fresh_utility(world: AnyReaders, queries: int, use: str) -> Floats:
     """Return (readers, queries, documents) the utilities on queries that no data set of this world holds."""
+    if isinstance(world, ReadersLike):
+        return replace(world, queries=queries).draw(0, use).utility
     panel = draw_panel(replace(world, queries=queries, repeats=1), use=use)
     return panel.tensor().without_rounding().utility
 
 
 @lru_cache(maxsize=1)
-def _shared_sample(world: ReaderWorld, queries: int, number: int) -> Floats:
+def _shared_sample(world: AnyReaders, queries: int, number: int) -> Floats:
     """Return fresh utilities, kept because the three geometries are usually asked for in turn."""
     return fresh_utility(world, queries, f"halves {number}")
 
@@ -56,7 +61,7 @@ def half_correlations(utility: Floats, half: int, geometry: str, aggregate: str)
 
 
 @lru_cache(maxsize=256)
-def expected_reliability(world: ReaderWorld, geometry: str, aggregate: str) -> Estimate:
+def expected_reliability(world: AnyReaders, geometry: str, aggregate: str) -> Estimate:
     """Return the mean correlation between the geometries of two independent halves, with its Monte Carlo interval."""
     check_choice("geometry", geometry, GEOMETRIES)
     check_choice("aggregate", aggregate, AGGREGATES)
@@ -81,8 +86,19 @@ class ReaderTruth(Record):
     Population figures come from 20,000 fresh queries, drawn when first asked for.
     """
 
-    world: ReaderWorld = field(metadata=TRANSIENT)
-    _panel: Panel = field(metadata=TRANSIENT)
+    world: AnyReaders = field(metadata=TRANSIENT)
+    _drawn: Panel | None = field(metadata=TRANSIENT)
+
+    @property
+    def interchangeable(self) -> bool:
+        """Whether the readers differ in nothing that lasts."""
+        return self.world.interchangeable
+
+    @property
+    def _panel(self) -> Panel:
+        if self._drawn is None:
+            raise InputError("A world like real data has only the scores that were collected. Use a ReaderWorld.")
+        return self._drawn
 
     @cached_property
     def _population(self) -> Floats:
@@ -120,7 +136,7 @@ class ReaderTruth(Record):
 
         (sets, documents) asks the same of every query. A set that the tensor already holds scores the same.
         """
-        world = self.world
+        world = self._panel.world
         flags = np.asarray(sets, dtype=bool)
         if world.scores == "direct":
             raise InputError("A world of direct utilities has no scores. Use graded or binary scores.")
@@ -156,8 +172,10 @@ class ReaderTruth(Record):
         return pd.DataFrame([{"geometry": name, **self.reliability(name).to_dict()} for name in GEOMETRIES])
 
 
-def simulate_readers(world: ReaderWorld, seed: int = 0, number: int = 0) -> tuple[UtilityTensor, ReaderTruth]:
+def simulate_readers(world: AnyReaders, seed: int = 0, number: int = 0) -> tuple[UtilityTensor, ReaderTruth]:
     """Draw the replicate with this number, and return its tensor and its truth."""
+    if isinstance(world, ReadersLike):
+        return world.draw(seed, str(number)), ReaderTruth(world, None)
     panel = draw_panel(world, seed, str(number))
     return panel.tensor(), ReaderTruth(world, panel)
 

@@ -130,9 +130,9 @@ def test_dropped_rows_are_a_caution_and_what_was_done_is_only_a_warning(runs):
     assert (cautions(loaded), len(loaded.warnings)) == ([("dropped",)], 2)
 
 
-@pytest.mark.parametrize(("gold", "expected"), [("-1.5", [("scoring", "gold")]), ("15", [])])
-def test_references_that_the_metric_would_spoil_are_a_caution(gold, expected):
-    loaded = load(WIDE.assign(gold=gold), {"base": "small", "costly": "large", "reference": "gold"})
+@pytest.mark.parametrize(("answer", "expected"), [("It is -1.5", [("scoring", "large")]), ("-1.5", [])])
+def test_answers_that_the_metric_would_spoil_are_a_caution(answer, expected):
+    loaded = load(WIDE.assign(gold="-1.5", large=answer), {"base": "small", "costly": "large", "reference": "gold"})
     assert cautions(loaded) == expected
 
 
@@ -225,7 +225,7 @@ def test_answers_are_scored_as_text_and_never_run(tmp_path):
     exact, f1 = (load(tmp_path / "answers.csv", roles | {"metric": metric}) for metric in (None, "f1"))
     assert (exact.table.base.tolist(), exact.table.costly.tolist()) == ([1, 0, 0, 0], [1, 1, 0, 0])
     assert f1.table.base[2] == pytest.approx(2 / 3)
-    assert cautions(exact) == [("missing", "a")]
+    assert cautions(exact) == [("missing", "a"), ("scoring", "a")]
     assert "1 answers" in exact.warnings[0]
     assert not (tmp_path / "ran").exists()
 

@@ -126,7 +126,7 @@ def test_each_built_in_method_gives_a_result_that_can_be_judged(name):
     method = METHODS[name]
     world = RewardWorld(n=400, slices=True) if method.kind is RewardWorld else next(iter(method.worlds.values()))
     (case,) = draw_cases(world, 0, 1, 0, 0.05, 0.2)
-    tally = Tally.of([method.measure(case)], method.null(case), 0.05)
+    tally = Tally.of([method.measure(case)], [method.null(case)], 0.05)
     assert tally.first_failure is None
     assert {"coverage", "false_alarms"} & set(tally.sums)
 

@@ -98,7 +98,8 @@ def _long_confidences(sheet: Sheet, columns: SavedColumns, confident: Sequence[s
         own = np.isin(systems, [labels[at] for at in matches(labels, system)])
         if not own.any():
             raise InputError(f"The cascade needs the confidence of {system!r}, and no row is that system's. Add them.")
-        confidences[system] = pd.Series(values[own], index=ids[own]).reindex(pd.unique(ids)).to_numpy(np.float64)
+        by_id = pd.Series(values[own], index=ids[own])
+        confidences[system] = np.asarray(by_id.reindex(pd.unique(ids)), dtype=np.float64)
     return confidences
 
 

@@ -116,7 +116,7 @@ class Panel:
 
 def draw_panel(world: ReaderWorld, seed: int = 0, use: str = "0") -> Panel:
     """Draw a panel's queries. `use` names the replicate, and panels with different names are independent."""
-    own_sign = _solve_own_sign(replace(world, queries=_TUNING_QUERIES, repeats=1))
+    own_sign = _solve_own_sign(replace(world, queries=_TUNING_QUERIES, repeats=1, panel=0))
     return _draw_with_own_sign(world, own_sign, seed, use)
 
 

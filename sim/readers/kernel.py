@@ -14,6 +14,7 @@ from jax.scipy.special import ndtr
 from scipy import stats
 
 from ...core.arrays import Floats
+from ...core.seeds import stream
 from ..keys import as_key
 from .world import STABILITIES, ReaderWorld
 
@@ -61,12 +62,19 @@ def _on_circle(turns: Floats) -> Floats:
     return np.stack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)], axis=-1)
 
 
+def _trait_turns(world: ReaderWorld) -> Floats:
+    """Return (properties, readers) where each trait lies on the circle. More readers leave the first ones in place."""
+    if world.panel == 0:
+        return np.outer(_TURNS, np.arange(world.readers))
+    return stream(world.panel, "traits").random((world.readers, len(STABILITIES))).T
+
+
 def knobs_of(world: ReaderWorld, own_sign: float) -> Knobs:
     """Return the world as arrays. `own_sign` is the share of a document's direction that is the reader's own."""
     reader_rates = np.broadcast_to(world.activity, world.readers)
     rates = reader_rates[:, None] * [kind.activity for kind in world.position_types]
     knobs = Knobs(
-        traits=_on_circle(_TURNS[:, None] * np.arange(world.readers)),
+        traits=_on_circle(_trait_turns(world)),
         positions=2**0.5 * _on_circle(np.arange(world.width) / world.width),
         stability=[world.stability(name) for name in STABILITIES],
         threshold=stats.norm.isf(np.minimum(rates, 1)),

@@ -83,6 +83,7 @@ class ReaderWorld:
         decoding_noise: the chance that a call returns an unrelated score, drawn afresh in each run.
         repeats: runs of every call.
         missing: the chance that a call fails.
+        panel: which readers. Panel 0 has traits that are spread evenly, and every other number a random set.
 
     >>> import snrfloor
     >>> tensor, truth = snrfloor.simulate(ReaderWorld(readers=4, queries=50, documents=3, signed_stability=0.8))
@@ -111,11 +112,13 @@ class ReaderWorld:
     decoding_noise: float = 0.05
     repeats: int = 1
     missing: float = 0.0
+    panel: int = 0
 
     def __post_init__(self) -> None:
         check_whole("readers", self.readers, 2, 200)
         check_whole("queries", self.queries, 2)
         check_whole("strata", self.strata, 1)
+        check_whole("panel", self.panel, 0, 2**32 - 1)
         check_whole("repeats", self.repeats, 1, 100)
         check_choice("operator", self.operator, BASELINES)
         check_choice("kind of scores", self.scores, SCORES)
@@ -157,6 +160,12 @@ class ReaderWorld:
         if self.evidence:
             return sum(kind.documents for kind in self.evidence)
         return _DEFAULT_DOCUMENTS if self.documents is None else self.documents
+
+    @property
+    def interchangeable(self) -> bool:
+        """Whether the readers differ in nothing that lasts: taste, skill or activity."""
+        lasting_taste = any(self.stability(name).any() for name in STABILITIES)
+        return bool(not lasting_taste and self.skill_spread == 0 and np.ptp(self.activity) == 0)
 
     @property
     def position_types(self) -> list[EvidenceType]:

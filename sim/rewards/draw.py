@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import stats
 
 from ...core.arrays import Floats, Ints
@@ -12,11 +14,21 @@ from ...core.errors import check_number
 from ...core.records import TRANSIENT, Record
 from ...core.rewards import RewardTable
 from ..keys import key_data
-from .kernel import Effects, Layout, draw_batch
+from .kernel import Effects, Layout, draw_batch, draw_rewards
 from .noise import expected_effect, noise_sd, single_precision
+from .own_parts import FeatureMatrix, one_number_a_row
+from .population import Population
 from .shapes import SLICES
-from .tuning import NOISES, TunedWorld, tune
+from .tuning import TunedWorld, tune
 from .world import RewardWorld
+
+
+def best_gain(effects: Floats, budget: float) -> float:
+    """Return the gain over random calls from calling on the highest `effects` (examples,), up to that share."""
+    excess_best_first = np.sort(effects - effects.mean())[::-1]
+    gains = np.concatenate([[0], np.cumsum(excess_best_first)]) / len(effects)
+    shares = np.linspace(0, 1, len(gains))
+    return max(float(np.interp(budget, shares, gains)), 0.0)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,11 +45,7 @@ class RewardTruth(Record):
     def best_gain(self, budget: float) -> float:
         """Return the true oracle's gain: the most that any policy gains over random by calling on that share."""
         check_number("budget", budget, 0, 1)
-        effects = self._population_effects
-        excess_best_first = np.sort(effects - effects.mean())[::-1]
-        gains = np.concatenate([[0], np.cumsum(excess_best_first)]) / len(effects)
-        shares = np.linspace(0, 1, len(gains))
-        return max(float(np.interp(budget, shares, gains)), 0.0)
+        return best_gain(self._population_effects, budget)
 
     def to_frame(self) -> pd.DataFrame:
         """Return each example's expected effect."""
@@ -77,17 +85,23 @@ def replicates(world: RewardWorld, numbers: Sequence[int], *, seed: int = 0, sam
     layout = Layout(
         n=world.n,
         users=0 if users is None else int(users[-1]) + 1,
-        features=world.features,
+        features=world.feature_count,
         useless=world.useless,
         cells=world.cells,
-        shape=world.shape,
-        noise=NOISES[world.noise].draw,
+        shape="none" if callable(world.shape) else world.shape,
+        noise=tuned.noise.draw,
         spares=tuned.spares,
     )
     feature_keys = key_data(seed, "features", numbers[:1] if same_features else numbers)
     noise_keys = key_data(seed, "noise", numbers)
-    drawn = draw_batch(feature_keys, noise_keys, users, _effects(world, tuned), single_precision(tuning.knobs), layout)
-    features, signal, base, costly = (np.asarray(part, dtype=np.float64) for part in drawn)
+    arguments = (users, _effects(world, tuned), single_precision(tuning.knobs), layout)
+    features, signal, base, costly = _in_double(draw_batch(feature_keys, noise_keys, *arguments))
+    if callable(world.shape) or isinstance(world.features, FeatureMatrix):
+        features, first_feature, signal = _own_examples(world, tuned.population, features, feature_keys)
+        in_single = (first_feature.astype(np.float32), signal.astype(np.float32))
+        base, costly = _in_double(draw_rewards(noise_keys, *in_single, *arguments))
+    if tuned.own_noise_sd is not None:
+        costly = costly + _own_noise(world, features, noise_keys) * noise_sd(world, 1) / tuned.own_noise_sd
     effect = expected_effect(world, tuning.sd, signal).clip(*tuning.effect_limits) * tuning.scale
     return Replicates(
         features=np.broadcast_to(features, (len(numbers), *features.shape[1:])),
@@ -96,6 +110,30 @@ def replicates(world: RewardWorld, numbers: Sequence[int], *, seed: int = 0, sam
         effect=np.broadcast_to(effect, base.shape),
         groups=users,
     )
+
+
+def _in_double(arrays: Sequence[Any]) -> list[Floats]:
+    return [np.asarray(each, dtype=np.float64) for each in arrays]
+
+
+def _own_examples(
+    world: RewardWorld, population: Population, normals: Floats, keys: NDArray[np.uint32]
+) -> tuple[Floats, Floats, Floats]:
+    """Return the features (f, n, d), and the first feature and the signal (f, n), under a user's matrix or shape."""
+    useful, useless = np.split(normals, [world.feature_count], axis=2)
+    if isinstance(world.features, FeatureMatrix):
+        rows = np.array([np.random.default_rng(key).integers(len(population.signal), size=world.n) for key in keys])
+        features = np.concatenate([population.features[rows], useless], axis=2)
+        return features, population.first_feature[rows], population.signal[rows]
+    raw = np.array([one_number_a_row("shape", world.shape(each), world.n) for each in useful])
+    return normals, normals[..., 0], (raw - population.raw_mean) / population.raw_sd
+
+
+def _own_noise(world: RewardWorld, features: Floats, keys: NDArray[np.uint32]) -> Floats:
+    """Return (r, n) what a user's noise gives for each key, on the features (f, n, d) that carry the signal."""
+    useful = np.broadcast_to(features[..., : world.feature_count], (len(keys), world.n, world.feature_count))
+    drawn = (world.noise(np.random.default_rng(key), each) for key, each in zip(keys, useful, strict=True))
+    return np.array([one_number_a_row("noise", values, world.n) for values in drawn])
 
 
 def _users(world: RewardWorld, group_size: float) -> Ints:
@@ -139,8 +177,8 @@ def as_table(world: RewardWorld, drawn: Replicates, at: int = 0) -> RewardTable:
         delta=drawn.costly[at] - drawn.base[at],
         base=drawn.base[at],
         costly=drawn.costly[at],
-        features=pd.DataFrame(features.copy(), columns=[f"x{i}" for i in range(features.shape[1])]),
-        slices=named_slices(features[:, : world.features]) if has_slices else pd.DataFrame(),
+        features=pd.DataFrame(features.copy(), columns=world.feature_names),
+        slices=named_slices(features[:, : world.feature_count]) if has_slices else pd.DataFrame(),
         groups=None if drawn.groups is None else np.array([f"u{user}" for user in drawn.groups], dtype=object),
         ids=np.arange(world.n).astype(str).astype(object),
     )

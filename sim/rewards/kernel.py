@@ -36,6 +36,19 @@ class Effects(NamedTuple):
     group_correlation: Any
 
 
+def _normals(
+    key: jax.Array, count: int, users: jax.Array | None, effects: Effects, layout: Layout
+) -> tuple[jax.Array, jax.Array]:
+    """Return (count, n) standard normals twice: correlated within users, and independent."""
+    drawn = jax.random.normal(as_key(key), (count, layout.n + layout.users), jnp.float32)
+    of_rows = drawn[:, : layout.n]
+    if users is None:
+        return of_rows, of_rows
+    of_users = drawn[:, layout.n :]
+    share = effects.group_correlation
+    return jnp.sqrt(share) * of_users[:, users] + jnp.sqrt(1 - share) * of_rows, of_rows
+
+
 @partial(jax.jit, static_argnames="layout")
 def draw_batch(
     feature_keys: jax.Array,
@@ -53,31 +66,35 @@ def draw_batch(
         users: (n,) each row's user, or None if rows are independent.
     """
 
-    def normals(key: jax.Array, count: int) -> tuple[jax.Array, jax.Array]:
-        """Return (count, n) standard normals twice: correlated within users, and independent."""
-        drawn = jax.random.normal(as_key(key), (count, layout.n + layout.users), jnp.float32)
-        of_rows = drawn[:, : layout.n]
-        if users is None:
-            return of_rows, of_rows
-        of_users = drawn[:, layout.n :]
-        share = effects.group_correlation
-        return jnp.sqrt(share) * of_users[:, users] + jnp.sqrt(1 - share) * of_rows, of_rows
-
     def draw_examples(key: jax.Array) -> tuple[jax.Array, jax.Array]:
-        correlated, _ = normals(key, 1 + layout.features + layout.useless)
+        correlated, _ = _normals(key, 1 + layout.features + layout.useless, users, effects, layout)
         for_shape, useless = jnp.split(correlated.T, [1 + layout.features], axis=1)
         useful, raw_signal = SHAPES[layout.shape](for_shape, layout.cells)
         features = jnp.concatenate([useful, useless], axis=1)
         return features, (raw_signal - effects.raw_signal_mean) / effects.raw_signal_sd
 
-    def draw_rewards(key: jax.Array, first_feature: jax.Array, signal: jax.Array) -> Rewards:
-        correlated, independent = normals(key, 1 + layout.spares)
+    features, signal = jax.vmap(draw_examples)(feature_keys)
+    base, costly = draw_rewards(noise_keys, features[:, :, 0], signal, users, effects, noise_knobs, layout)
+    return features, signal, base, costly
+
+
+@partial(jax.jit, static_argnames="layout", inline=True)
+def draw_rewards(
+    noise_keys: jax.Array,
+    first_feature: jax.Array,
+    signal: jax.Array,
+    users: jax.Array | None,
+    effects: Effects,
+    noise_knobs: Knobs,
+    layout: Layout,
+) -> Rewards:
+    """Return the base and costly rewards (r, n) of examples with this first feature and signal, each (f, n)."""
+
+    def draw(key: jax.Array, first_feature: jax.Array, signal: jax.Array) -> Rewards:
+        correlated, independent = _normals(key, 1 + layout.spares, users, effects, layout)
         effect = jnp.clip(effects.mean + effects.predictable_sd * signal, *effects.limits)
         draws = Draws(normal=correlated[0], spare=independent[1:], effect=effect, first_feature=first_feature)
         return layout.noise(draws, noise_knobs)
 
-    features, signal = jax.vmap(draw_examples)(feature_keys)
-    batch_shape = (len(noise_keys), layout.n)
-    first_feature = jnp.broadcast_to(features[:, :, 0], batch_shape)
-    base, costly = jax.vmap(draw_rewards)(noise_keys, first_feature, jnp.broadcast_to(signal, batch_shape))
-    return features, signal, base, costly
+    shape = (len(noise_keys), layout.n)
+    return jax.vmap(draw)(noise_keys, jnp.broadcast_to(first_feature, shape), jnp.broadcast_to(signal, shape))

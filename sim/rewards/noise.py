@@ -101,7 +101,7 @@ def _rewards_apart_by(delta: jax.Array, draws: Draws) -> Rewards:
 
 def tune_additive(world: RewardWorld, settings: NoiseSettings, population: Population) -> Tuning:
     """Solve for the size of the noise, whose sd is proportional to exp(slope * first feature)."""
-    slope = settings["variance_slope"]
+    slope = settings.get("variance_slope", 0.0)
     size = noise_sd(world, 1) / np.sqrt(np.mean(np.exp(2 * slope * population.first_feature)))
     return Tuning(sd=1.0, scale=settings["sd"], knobs={"size": size, "slope": slope, "skew": settings.get("skew", 0.0)})
 
@@ -110,6 +110,11 @@ def _additive(unit_noise: jax.Array, draws: Draws, knobs: Knobs) -> Rewards:
     """Add `unit_noise` (n,), of mean 0 and variance 1, to the expected effect at the tuned size."""
     sd = knobs["size"] * jnp.exp(knobs["slope"] * draws.first_feature)
     return _rewards_apart_by(draws.effect + sd * unit_noise, draws)
+
+
+def none(draws: Draws, knobs: Knobs) -> Rewards:
+    """Draw rewards that differ by exactly the expected effect."""
+    return _rewards_apart_by(draws.effect, draws)
 
 
 def gaussian(draws: Draws, knobs: Knobs) -> Rewards:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from ...core.errors import InputError, check_choice, listing
 from . import noise, slates
 from .noise import Noise, NoiseSettings, Tuning, Unreachable
+from .own_parts import noise_spread
 from .population import Population, population_of
 from .shapes import SHAPES
 from .world import NOISE_SETTINGS, RewardWorld
@@ -23,12 +24,19 @@ NOISES = {
     "ndcg": Noise(slates.tune_ndcg, slates.ndcg, {"sd": 0.2, "base_mean": 0.45, "slate": 40}, spares=slates.spares),
     "grouped": Noise(noise.tune_additive, noise.gaussian, _ADDITIVE | {"group_size": 8.0}),
 }
+#: A user's own noise is added afterwards, to rewards that are drawn with none.
+_NO_NOISE_YET = Noise(noise.tune_additive, noise.none, {"sd": 1.0})
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TunedWorld:
-    """What drawing from a world takes, beside its settings. `group_size` is 1 where rows are independent."""
+    """What drawing from a world takes, beside its settings.
 
+    `group_size` is 1 where rows are independent. `own_noise_sd` is the raw sd of a user's own noise, if there is one.
+    """
+
+    noise: Noise
+    own_noise_sd: float | None
     tuning: Tuning
     population: Population
     group_size: float
@@ -45,8 +53,10 @@ def tune(world: RewardWorld) -> TunedWorld:
 
 @lru_cache(maxsize=256)
 def _tune_for_any_size(world: RewardWorld) -> TunedWorld:
-    check_choice("shape", world.shape, SHAPES)
-    check_choice("noise", world.noise, NOISES)
+    if not callable(world.shape):
+        check_choice("shape", world.shape, SHAPES)
+    if not callable(world.noise):
+        check_choice("noise", world.noise, NOISES)
     try:
         return _solve(world)
     except Unreachable as error:
@@ -58,10 +68,14 @@ def _tune_for_any_size(world: RewardWorld) -> TunedWorld:
 
 def _solve(world: RewardWorld) -> TunedWorld:
     """Run the noise's tune step, which may raise `Unreachable`."""
-    noise_type = NOISES[world.noise]
-    settings = _noise_settings(world)
+    noise_type = _NO_NOISE_YET if callable(world.noise) else NOISES[world.noise]
+    settings = _noise_settings(world, noise_type)
     population = population_of(world.shape, world.features, world.cells)
+    if world.heterogeneity > 0 and not population.signal.any():
+        raise InputError("The shape is the same on every row, so it reaches only heterogeneity 0. Choose another.")
     return TunedWorld(
+        noise=noise_type,
+        own_noise_sd=noise_spread(world.noise, population.features) if callable(world.noise) else None,
         tuning=noise_type.tune(world, settings, population),
         population=population,
         group_size=settings["group_size"],
@@ -69,15 +83,15 @@ def _solve(world: RewardWorld) -> TunedWorld:
     )
 
 
-def _noise_settings(world: RewardWorld) -> NoiseSettings:
+def _noise_settings(world: RewardWorld, noise_type: Noise) -> NoiseSettings:
     """Return the noise's defaults under the world's own values, refusing a setting that this noise does not read."""
-    settings = {"group_size": 1.0, **NOISES[world.noise].defaults}
+    settings = {"group_size": 1.0, **noise_type.defaults}
     for name in NOISE_SETTINGS:
         value = getattr(world, name)
         if value is None:
             continue
         if name not in settings:
-            others = listing(other for other, noise_type in NOISES.items() if name in noise_type.defaults)
+            others = listing(other for other, its_type in NOISES.items() if name in its_type.defaults)
             raise InputError(f"The noise {world.noise!r} has no {name}. Leave it out, or use {others}.")
         settings[name] = value
     return settings

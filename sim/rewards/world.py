@@ -2,9 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ...core.errors import InputError, check_number, check_whole
+from .own_parts import FeatureMatrix
 
 
 class _Range(NamedTuple):
@@ -37,9 +40,10 @@ class RewardWorld:
         n: rows in a table.
         snr: mean effect / sd of the effect.
         heterogeneity: sd of the effect that the features predict / sd of the rest.
-        shape: none, linear, clusters, regimes or nonlinear.
-        noise: gaussian, heavy, skewed, sparse, heteroscedastic, binary, ndcg or grouped.
-        features: features that the shape lays out.
+        shape: none, linear, clusters, regimes or nonlinear. Or your function from features (n, d) to a signal (n,).
+        noise: gaussian, heavy, skewed, sparse, heteroscedastic, binary, ndcg or grouped. Or your function from a NumPy
+            generator and features (n, d) to noise (n,) of mean zero. The world scales your signal and your noise.
+        features: how many the shape lays out, or a matrix or DataFrame of real ones to draw rows from.
         useless: further features, unrelated to everything.
         cells: number of clusters, for that shape.
         slices: add the named slices to the table. The regimes shape always does.
@@ -65,9 +69,9 @@ class RewardWorld:
     n: int = 1000
     snr: float = 0.0
     heterogeneity: float = 0.0
-    shape: str = "linear"
-    noise: str = "gaussian"
-    features: int = 8
+    shape: Any = "linear"
+    noise: Any = "gaussian"
+    features: Any = 8
     useless: int = 0
     cells: int = 8
     slices: bool = False
@@ -86,7 +90,8 @@ class RewardWorld:
         check_whole("n", self.n, 2)
         check_number("snr", self.snr)
         check_number("heterogeneity", self.heterogeneity, 0)
-        check_whole("features", self.features, 1, 1000)
+        self._check_own_parts()
+        check_whole("features", self.feature_count, 1, 1000)
         check_whole("useless", self.useless, 0, 1000)
         check_whole("cells", self.cells, 2, 1024)
         check_number("group_spread", self.group_spread, 0, 3)
@@ -99,3 +104,32 @@ class RewardWorld:
                 check_number(name, value, allowed.low, allowed.high, strict=allowed.ends_excluded)
         if self.shape == "none" and self.heterogeneity > 0:
             raise InputError("The shape 'none' reaches only heterogeneity 0. Choose another, such as 'linear'.")
+
+    def _check_own_parts(self) -> None:
+        """Check what a user may bring, and keep a matrix in a form that lets the world key a cache."""
+        for name in ("shape", "noise"):
+            value = getattr(self, name)
+            if not (isinstance(value, str) or callable(value)):
+                raise InputError(f"{name} must be a name or a function, not {value!r}.")
+        if np.ndim(self.features) == 2:
+            object.__setattr__(self, "features", FeatureMatrix.of(self.features))
+        if isinstance(self.features, FeatureMatrix) and (self.slices or self.shape in ("clusters", "regimes")):
+            raise InputError(
+                "Clusters, regimes and slices lay out features of their own. Over a real matrix, give the shape as a "
+                "function, or use world_like."
+            )
+        if callable(self.noise) and self.group_size is not None:
+            raise InputError("Your noise cannot see the groups. Leave out group_size, or write the whole world.")
+
+    @property
+    def feature_count(self) -> int:
+        """How many features carry the signal."""
+        count: int = len(self.features.names) if isinstance(self.features, FeatureMatrix) else self.features
+        return count
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The names of a table's features, with the useless ones last."""
+        if isinstance(self.features, FeatureMatrix):
+            return [*self.features.names, *(f"useless{at}" for at in range(self.useless))]
+        return [f"x{at}" for at in range(self.features + self.useless)]

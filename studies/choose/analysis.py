@@ -89,7 +89,7 @@ class Study:
         )
 
     def holds_at_both_ends(self, router: Chooser) -> bool:
-        """Return whether neither the first third of the examples to arrive, nor the last, shows the goal to be missed."""
+        """Return whether neither the first third of the examples nor the last shows the goal to be missed."""
         in_order = np.argsort(self.table.arrival)
         third = len(in_order) // 3
         for rows in (in_order[:third], in_order[-third:]):

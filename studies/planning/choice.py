@@ -17,6 +17,7 @@ from ..worlds import world_of
 from .choice_settings import ChoicePlanSettings
 from .question import power_text
 from .result import Curve, StudyPlan
+from .search import Found
 
 _FIRST_SIZE = 250
 _MOST_SIZE = 64_000
@@ -125,23 +126,17 @@ def _size_reached(tried: list[_Trials], power: float) -> int | None:
 
 
 def _curves(tried: list[_Trials], n: int | None, settings: ChoicePlanSettings) -> tuple[Curve, ...]:
-    def curve(measure: str, values: list[Simulated], target: float) -> Curve:
-        return Curve(
-            label="choose",
-            axis="examples",
-            measure=measure,
-            x=tuple(each.n for each in tried),
-            value=tuple(each.value for each in values),
-            se=tuple(each.se for each in values),
-            target=target,
-            answer=n,
-        )
+    def curve(measure: str, values: list[Simulated], target: float, answer: int | None) -> Curve:
+        points = {float(each.n): value for each, value in zip(tried, values, strict=True)}
+        found = Found(x=answer, last=values[-1], points=points, at_limit=len(tried) == 1)
+        return found.curve("choose", "examples", measure, target)
 
     return (
         curve(
             f"chance of finding {settings.share:.0%} of the best saving",
             [each.chance for each in tried],
             settings.power,
+            n,
         ),
-        curve("mean share of the best saving", [each.share for each in tried], settings.share),
+        curve("mean share of the best saving", [each.share for each in tried], settings.share, None),
     )

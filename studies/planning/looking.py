@@ -8,7 +8,7 @@ from ...analyses.inference.repeated_looks import final_size
 from ...core.commands import command_line, typed_files
 from ...core.rewards import LEAST_ROWS
 from ..audit.settings import AuditSettings
-from .pilots import reward_columns
+from ..usual_columns import reward_columns
 from .result import StudyPlan
 from .settings import RewardPlanSettings
 
@@ -25,7 +25,7 @@ def with_command(plan: SomePlan, settings: RewardPlanSettings, **options: Any) -
         return plan
     up_to = max(final_size(plan.n), LEAST_ROWS)
     files = typed_files(settings.pilot) or [_FILE_TO_COME]
-    columns = _COLUMNS_TO_COME if settings.pilot is None else reward_columns(settings)
+    columns = _COLUMNS_TO_COME if settings.pilot is None else reward_columns(settings.pilot, settings)
     audit = columns.part(AuditSettings, up_to=up_to, alpha=settings.alpha, **options)
     sentence = (
         f"To stop as soon as you know, allow for {up_to:,} examples, and run this audit as often as you like while "

@@ -31,7 +31,8 @@ def plan_mean(settings: MeanPlanSettings) -> MeanPlan:
     """Plan the test of whether a call helps on average. Of effect, `n` and `power`, it solves for the one left out.
 
     A pilot is a DataFrame, paths or a `RewardTable`, with its columns named as in `audit`. It gives the noise, and
-    the effect too if neither that nor `n` is given.
+    the effect too if neither that nor `n` is given. A `world` gives both: it is a `RewardWorld`, a preset, a
+    `world_like`, or your function from a seed to (data, truth).
 
     >>> plan = plan_mean(0.048)
     >>> plan.n, plan.closed_form
@@ -50,6 +51,8 @@ def run_mean_plan(settings: MeanPlanSettings) -> MeanPlan:
     rests_on_pilot = snr is None and settings.n is None
     if pilot is not None and rests_on_pilot:
         snr = pilot.seen.snr
+    if snr is None and setup.mean is not None and (settings.n is None or settings.power is None):
+        snr = settings.net(setup.mean) / setup.sd
     question = Question.of(settings, snr, "--snr (or --effect)")
     plan = _solve(settings, with_repeats_weighed(setup, question), question)
 

@@ -2,24 +2,23 @@
 
 import math
 from dataclasses import dataclass, field, replace
-
-import numpy as np
-from scipy import stats
+from typing import Any
 
 from ...analyses.effects.mean import MeanEffect, mean_effect
-from ...analyses.inference.intervals import FEW_GROUPS, effective_groups, mean_interval
+from ...analyses.inference.intervals import FEW_GROUPS, effective_groups
 from ...core.arrays import Ints
 from ...core.cautions import Caution, SuspectedGroups
 from ...core.errors import InputError
 from ...core.rewards import RewardTable
 from .mean_power import MeanTest
-from .pilots import PilotNotes, read_reward_pilot
+from .pilots import PilotNotes, read_reward_pilot, variance_factors
 from .question import Question, power_text
 from .result import PilotRange
 from .settings import MeanPlanSettings
 
 #: Repeats that raise the design effect by less than this factor leave the plan about as it is.
 _MINOR_RATIO = 1.1
+_MEASURED_ROWS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +40,7 @@ class MeanPilot:
 
     def noise_range(self, test: MeanTest, question: Question) -> PilotRange:
         """Return the answers at the two ends of the noise's interval, which is what a chosen effect leaves open."""
-        factors = _variance_factors(self.table, question.alpha)
+        factors = variance_factors(self.table, question.alpha)
         tests = [replace(test, design_effect=test.design_effect * factor) for factor in factors]
         units = self.seen.sd if question.solved_for == "effect" else 1.0  # an effect is shown in the reward's units
         least, most = sorted(units * each.answer(question) for each in tests)
@@ -57,16 +56,23 @@ class MeanPilot:
 
 @dataclass(frozen=True, kw_only=True)
 class MeanSetup:
-    """The test that the study will run, and the sd of the per-example effect if that is known."""
+    """The test that the study will run, and the sd of the per-example effect if that is known.
+
+    With a `world`, `mean` is its own effect.
+    """
 
     test: MeanTest
     sd: float | None
     pilot: MeanPilot | None = None
+    world: Any = None
+    mean: float | None = None
     notes: PilotNotes = field(default_factory=PilotNotes)
 
 
 def mean_setup(settings: MeanPlanSettings) -> MeanSetup:
     """Return what is known of the noise, from the pilot if there is one."""
+    if settings.world is not None:
+        return _from_world(settings)
     test = _described_test(settings)
     if settings.pilot is None:
         return MeanSetup(test=test, sd=settings.sd)
@@ -101,6 +107,34 @@ def _from_pilot(settings: MeanPlanSettings) -> MeanSetup:
     return MeanSetup(test=test, sd=seen.sd, pilot=MeanPilot(table, seen), notes=notes)
 
 
+def _from_world(settings: MeanPlanSettings) -> MeanSetup:
+    """Measure a world's noise on many of its rows. What its truth states is taken from there."""
+    from ...sim.rewards.world import RewardWorld  # these load JAX
+    from ..like.rewards import RewardsLike
+    from ..own_world import OwnWorld, stated
+    from ..sized import JOINED, joined_rewards, sets_its_size
+    from ..worlds import real_data, simulate, world_of
+
+    world = world_of(RewardWorld, settings.world, RewardsLike, OwnWorld)
+    table, _ = joined_rewards(world, _MEASURED_ROWS, settings.seed, number=0)
+    seen = mean_effect(table.delta, table.group_codes(), alpha=settings.alpha)
+    _, truth = simulate(world)
+    mean = stated(truth, "mean")
+    sources, notes = real_data(world)
+    if mean is None:
+        mean = seen.estimate
+        notes.remark(f"The world's truth states no mean, so it was measured as {mean:.3g} ± {seen.se:.2g}.")
+    if settings.simulate and not sets_its_size(world, "n"):
+        notes.remark(JOINED.format("n"))
+    return MeanSetup(
+        test=_pilots_test(seen, table.group_codes(), settings.alpha),
+        sd=truth.sd if hasattr(truth, "sd") else seen.sd,
+        world=world,
+        mean=float(mean),
+        notes=PilotNotes.of(sources, notes),
+    )
+
+
 def _pilots_test(seen: MeanEffect, groups: Ints | None, alpha: float) -> MeanTest:
     """Return the test of rows that come in groups like the pilot's `groups` (n,)."""
     group_size = 1.0 if groups is None else len(groups) / effective_groups(groups)
@@ -130,21 +164,3 @@ def _answer_phrase(answer: float, question: Question) -> str:
     if question.solved_for == "effect":
         return f"put the smallest SNR at {answer:.3g}"
     return f"put the size at {answer:,.0f} examples"
-
-
-def _variance_factors(table: RewardTable, alpha: float) -> tuple[float, float]:
-    """Return the interval of the mean's variance, as factors on its estimate.
-
-    At each end it is the wider of two: the chi-squared one for normal noise, and one from the squares' own spread.
-    """
-    residuals = table.delta - table.delta.mean()
-    groups = table.group_codes()
-    totals = residuals if groups is None else np.bincount(groups, residuals)
-    squares = np.asarray(totals, dtype=np.float64) ** 2
-    degrees = len(squares) - 1
-    normal_low, normal_high = degrees / stats.chi2.ppf([1 - alpha / 2, alpha / 2], degrees)
-    mean_square = mean_interval(squares, None, alpha)
-    factor = 1.0
-    if mean_square.estimate > 0:
-        factor = math.exp((mean_square.ci[1] - mean_square.estimate) / mean_square.estimate)
-    return min(1 / factor, float(normal_low)), max(factor, float(normal_high))

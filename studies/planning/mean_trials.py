@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +18,11 @@ from ...core.rewards import RewardTable
 from ...core.seeds import stream
 from ...sim.rewards.draw import as_truth, replicates
 from ...sim.rewards.world import RewardWorld
+from ..sized import joined_rewards
 from .mean_setup import MeanSetup
 from .resampling import resample_rows
 from .result import Curve
+from .search import Found
 from .settings import MeanPlanSettings
 
 _POOL_ROWS = 2**19
@@ -32,7 +34,7 @@ _LEAST_BLOCKS = 8
 _BLOCKS_AT_ONCE = 2**16
 _MOST_ROWS = 2_000_000
 _MOST_GROUPED_ROWS = 200_000
-#: Groups are simulated row by row, so they get this many times fewer trials.
+#: Groups and whole worlds are simulated row by row, so they get this many times fewer trials.
 _GROUPED_SLOWDOWN = 10
 _GROUPED_ROWS_AT_ONCE = 1_000_000
 #: The curve's sizes, as multiples of the planned one.
@@ -114,11 +116,16 @@ class Noise(Protocol):
     def least_rows(self) -> int:
         """The smallest study that can be drawn."""
 
+    def studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[Study]:
+        """Return a study of `n` rows, with any groups, for each of `numbers`."""
+
+
+@runtime_checkable
+class Pooled(Protocol):
+    """A noise whose independent rows can be pooled, which is far quicker than drawing each study."""
+
     def pool(self, snr: float) -> Pool:
         """Return independent effects whose mean is `snr` standard deviations."""
-
-    def grouped_studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[Study]:
-        """Return a study of `n` rows in groups for each of `numbers`."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +143,7 @@ class WorldNoise:
     def pool(self, snr: float) -> Pool:
         return world_pool(replace(self.world, snr=snr), self.seed)
 
-    def grouped_studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[Study]:
+    def studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[Study]:
         drawn = replicates(replace(self.world, n=n, snr=snr), numbers, seed=self.seed)
         return [(delta, drawn.groups) for delta in drawn.delta]
 
@@ -154,12 +161,28 @@ class PilotNoise:
         delta = self.table.delta
         return Pool(noise=stream(self.seed, "pilot pool").choice(delta / delta.std(), _POOL_ROWS), mean=snr)
 
-    def grouped_studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[Study]:
+    def studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[Study]:
         delta = self.table.delta
         effects = snr + (delta - delta.mean()) / delta.std()
         pilot_groups = self.table.group_codes()
         drawn = (resample_rows(pilot_groups, len(delta), n, rng) for _ in numbers)
         return [(effects[rows], groups) for rows, groups in drawn]
+
+
+@dataclass(frozen=True)
+class DrawnNoise:
+    """Whole tables of a world whose effects have this `mean` and `sd`, so that any dependence in them counts."""
+
+    world: Any
+    mean: float
+    sd: float
+    seed: int
+    least_rows: int
+    name = "the world's"
+
+    def studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[Study]:
+        tables = (joined_rewards(self.world, n, self.seed, number)[0] for number in numbers)
+        return [(snr + (table.delta - self.mean) / self.sd, table.group_codes()) for table in tables]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -174,31 +197,34 @@ class MeanSimulation:
 
 def simulate_mean_test(settings: MeanPlanSettings, setup: MeanSetup, n: int, snr: float) -> MeanSimulation:
     """Run the test on simulated studies of about `n` rows, with a mean of `snr` and with none."""
-    grouped = setup.test.group_size > 1
-    most_rows = _MOST_GROUPED_ROWS if grouped else _MOST_ROWS
+    noise = _noise(settings, setup, n)
+    pooled = noise if isinstance(noise, Pooled) and setup.test.group_size == 1 else None
+    most_rows = _MOST_GROUPED_ROWS if pooled is None else _MOST_ROWS
     if n > most_rows:
         raise InputError(f"--simulate goes up to {most_rows:,} rows. At {n:,} the closed form holds: leave it out.")
-    noise = _world_noise(settings, n) if setup.pilot is None else PilotNoise(setup.pilot.table, settings.seed)
 
     def rejections(true_snr: float, sizes: list[int]) -> list[Simulated]:
-        if grouped:
-            return [_grouped_power(noise, true_snr, size, settings) for size in sizes]
-        pool = noise.pool(true_snr)
+        if pooled is None:
+            return [_power_study_by_study(noise, true_snr, size, settings) for size in sizes]
+        pool = pooled.pool(true_snr)
         return [pool.power(size, settings.alpha, settings.trials, settings.seed) for size in sizes]
 
     least = min(n, noise.least_rows)
     sizes = sorted({max(round(n * factor), least) for factor in _CURVE_SIZES})
     powers = rejections(snr, sizes)
     (false_alarms,) = rejections(0.0, [n])
-    curve = Curve(
-        label="simulated",
-        axis="examples",
-        measure="power",
-        x=tuple(sizes),
-        value=tuple(each.value for each in powers),
-        se=tuple(each.se for each in powers),
-    )
-    return MeanSimulation(noise=noise.name, power=powers[sizes.index(n)], false_alarms=false_alarms, curve=curve)
+    power = powers[sizes.index(n)]
+    found = Found(x=n, last=power, points=dict(zip(sizes, powers, strict=True)))
+    curve = found.curve("simulated", "examples", "power", target=None)
+    return MeanSimulation(noise=noise.name, power=power, false_alarms=false_alarms, curve=curve)
+
+
+def _noise(settings: MeanPlanSettings, setup: MeanSetup, n: int) -> Noise:
+    if setup.pilot is not None:
+        return PilotNoise(setup.pilot.table, settings.seed)
+    if setup.mean is None or setup.sd is None:
+        return _world_noise(settings, n)
+    return DrawnNoise(setup.world, setup.mean, setup.sd, settings.seed, math.ceil(2 * setup.test.group_size))
 
 
 def _world_noise(settings: MeanPlanSettings, n: int) -> Noise:
@@ -215,13 +241,13 @@ def _world_noise(settings: MeanPlanSettings, n: int) -> Noise:
     return WorldNoise(world, name, settings.seed)
 
 
-def _grouped_power(noise: Noise, snr: float, n: int, settings: MeanPlanSettings) -> Simulated:
+def _power_study_by_study(noise: Noise, snr: float, n: int, settings: MeanPlanSettings) -> Simulated:
     """Return how often the audit's own cluster-robust test rejects, in studies of `n` rows."""
     rng = stream(settings.seed, f"grouped mean test at {n}")
     trials = max(settings.trials // _GROUPED_SLOWDOWN, 100)
     batch = max(min(100, _GROUPED_ROWS_AT_ONCE // n), 1)
     p_values = []
     for start in track(range(0, trials, batch), "Simulating"):
-        studies = noise.grouped_studies(snr, n, range(start, start + batch), rng)
+        studies = noise.studies(snr, n, range(start, start + batch), rng)
         p_values += [mean_interval(delta, groups, settings.alpha).p_value for delta, groups in studies]
     return Simulated.rate(np.array(p_values) <= settings.alpha)

@@ -4,15 +4,19 @@ import math
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from ...adapters.rewards.columns import RewardColumns
+import numpy as np
+from scipy import stats
+
 from ...adapters.rewards.load import load_rewards
-from ...adapters.tables.files import read
 from ...analyses.checks.stage import check_scores
+from ...analyses.inference.intervals import mean_interval
 from ...core.cautions import Caution, messages
 from ...core.errors import InputError
+from ...core.notes import Notes
 from ...core.records import Source
 from ...core.rewards import LEAST_ROWS, RewardTable
 from ...core.wording import count, money
+from ..usual_columns import reward_columns
 from .question import Question
 from .result import PilotRange, StudyPlan
 from .settings import RewardPlanSettings
@@ -28,6 +32,11 @@ class PilotNotes:
     warnings: tuple[str, ...] = ()
     cautions: tuple[Caution, ...] = ()
 
+    @staticmethod
+    def of(sources: tuple[Source, ...], notes: Notes) -> "PilotNotes":
+        """Return the notes of the real data behind a world."""
+        return PilotNotes(sources=sources, warnings=tuple(notes.warnings), cautions=tuple(notes.cautions))
+
     def adding(self, *cautions: Caution) -> "PilotNotes":
         """Return the notes with more cautions, and their messages among the warnings."""
         return replace(self, warnings=self.warnings + messages(cautions), cautions=self.cautions + cautions)
@@ -41,18 +50,12 @@ class PilotNotes:
         )
 
 
-def holds_readers(path: str, encoding: str | None) -> bool:
-    """Return whether a file has the columns reader and query, as a reader study's pilot does."""
-    found = read(path, [], ["reader", "query"], encoding=encoding).frame.columns
-    return len(found) == 2
-
-
 def read_reward_pilot(settings: RewardPlanSettings) -> tuple[RewardTable, PilotNotes]:
     """Return the pilot's rows, in an order fixed by their content, with the cautions that an audit would give.
 
     A pilot that can show no noise is refused.
     """
-    loaded = load_rewards(settings.pilot, reward_columns(settings), command="snrfloor plan --pilot")
+    loaded = load_rewards(settings.pilot, reward_columns(settings.pilot, settings), command="snrfloor plan --pilot")
     table = loaded.table
     units = len(table) if table.groups is None else len(set(table.groups))
     if units < LEAST_ROWS:
@@ -68,17 +71,22 @@ def read_reward_pilot(settings: RewardPlanSettings) -> tuple[RewardTable, PilotN
     return table.take(order), notes.adding(*check_scores(scores.take(order)))
 
 
-def reward_columns(settings: RewardPlanSettings) -> RewardColumns:
-    """Return the columns to read. If no reward is named, they are those called base and costly, or delta."""
-    named = settings.base or settings.costly or settings.delta or settings.score
-    if named or isinstance(settings.pilot, RewardTable):
-        return settings.part(RewardColumns)
-    found = read(settings.pilot, [], ["base", "costly", "delta"], encoding=settings.encoding).frame.columns
-    if "base" in found and "costly" in found:
-        return settings.part(RewardColumns, base="base", costly="costly")
-    if "delta" in found:
-        return settings.part(RewardColumns, delta="delta")
-    return settings.part(RewardColumns)
+def variance_factors(table: RewardTable, alpha: float) -> tuple[float, float]:
+    """Return the interval of the mean's variance, as factors on its estimate.
+
+    At each end it is the wider of two: the chi-squared one for normal noise, and one from the squares' own spread.
+    """
+    residuals = table.delta - table.delta.mean()
+    groups = table.group_codes()
+    totals = residuals if groups is None else np.bincount(groups, residuals)
+    squares = np.asarray(totals, dtype=np.float64) ** 2
+    degrees = len(squares) - 1
+    normal_low, normal_high = degrees / stats.chi2.ppf([1 - alpha / 2, alpha / 2], degrees)
+    mean_square = mean_interval(squares, None, alpha)
+    factor = 1.0
+    if mean_square.estimate > 0:
+        factor = math.exp((mean_square.ci[1] - mean_square.estimate) / mean_square.estimate)
+    return min(1 / factor, float(normal_low)), max(factor, float(normal_high))
 
 
 def with_pilot_range(plan: SomePlan, pilot: PilotRange, range_text: str) -> SomePlan:

@@ -6,11 +6,12 @@ from ...analyses.readers.terms import GEOMETRIES
 from ...core.errors import check_choice
 from ..stability.splitting import Splitting
 from .question import power_text
-from .settings import ReaderPlanSettings
+from .settings import RULE_GOALS, ReaderPlanSettings
 
 _SPLITS = 100
 #: A gap is judged by a tail of the splits, which takes more of them.
 _GAP_SPLITS = 400
+_GEOMETRY_BEHIND = {"gap": "ordinal", "ranking": "ordinal", "inclusion": "signed"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,14 +19,17 @@ class Goal:
     """What a reader study is to show, and how it will split its queries.
 
     Attributes:
-        name: "reliability", "structure" or "gap".
-        geometry: the one whose stability is the plan's effect. For a gap it is "ordinal".
+        name: "reliability", "structure", "gap" or one of `RULE_GOALS`.
+        geometry: the one whose stability is the plan's effect.
+        decision, rule_pays: for a goal about the verdict, which decision, and whether it is to be "supported".
         level: what a study's statistic must exceed: the reliability to reach, and otherwise zero.
         on_average: whether the expected reliability is to reach `level`. Otherwise the goal is met with a power.
     """
 
     name: str
     geometry: str
+    decision: str | None
+    rule_pays: bool
     level: float
     on_average: bool
     splitting: Splitting
@@ -41,9 +45,12 @@ class Goal:
             name = "reliability"
             level = settings.reliability
         splits = _GAP_SPLITS if name == "gap" else _SPLITS
+        decision, rule_pays = RULE_GOALS.get(name, (None, False))
         return Goal(
             name=name,
-            geometry="ordinal" if name == "gap" else settings.geometry,
+            geometry=_GEOMETRY_BEHIND.get(decision or name, settings.geometry),
+            decision=decision,
+            rule_pays=rule_pays,
             level=level,
             on_average=name == "reliability" and settings.n is None and settings.power is None,
             splitting=Splitting(
@@ -51,13 +58,13 @@ class Goal:
             ),
         )
 
-    @property
-    def geometries(self) -> tuple[str, ...]:
-        """The geometries that a study has to measure."""
-        return ("ordinal", "signed") if self.name == "gap" else (self.geometry,)
-
     def phrase(self, power: float) -> str:
         """Return the goal as words that follow "to", such as "detect an ordinal-signed gap with 80% power"."""
+        if self.decision is not None:
+            claim = f"reader-specific {self.decision} pays"
+            if not self.rule_pays:
+                claim = f"one {self.decision} rule does about as well as reader-specific ones"
+            return f"show with {power_text(power)} power that {claim}"
         if self.name == "gap":
             return f"detect an ordinal-signed gap with {power_text(power)} power"
         if self.name == "structure":

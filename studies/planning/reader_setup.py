@@ -1,61 +1,30 @@
 """What a reader plan simulates: a world, or more queries like a pilot's."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from ...adapters.readers.load import load_readers
 from ...analyses.checks.readers import check_readers
-from ...analyses.inference.monte_carlo import jackknife_se
-from ...analyses.readers.terms import query_terms
-from ...core.arrays import Floats
 from ...core.errors import InputError, check_whole
+from ...core.notes import Notes
 from ...core.readers import TOLERANCE, UtilityTensor
-from ...sim.readers.world import ReaderWorld
-from ..stability.splitting import LEAST_READERS, Splitting, unscored_cautions, usable
+from ...sim.readers.world import STABILITIES, ReaderWorld
+from ..like.readers import ReadersLike, RealReaders
+from ..own_world import OwnWorld, as_readers
+from ..sized import JOINED, sets_its_size
+from ..stability.splitting import LEAST_READERS, scored_part, unscored_cautions, usable
 from ..worlds import world_of
 from .pilots import PilotNotes
 from .reader_goal import Goal
-from .reader_trials import PilotSource, Source, WorldSource, split_correlations
-from .result import PilotRange
-from .settings import LEAST_QUERIES, MOST_QUERIES, ReaderPlanSettings
+from .reader_pilot import ReaderPilot, structure_of
+from .reader_sources import OwnSource, PilotSource, RealSource, Source, WorldSource
+from .settings import ReaderPlanSettings
 
 DEFAULT_WORLD = "leave-one-out"
 _MOST_READERS = 30
-_LEAST_PILOT_QUERIES = 20
-_PILOT_SPLITS = 1000
-_JACKKNIFE_GROUPS = 20
-#: A pilot whose reliability is lower is simulated at this one, and the answer is scaled.
-_LEAST_SIMULATED = 0.1
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReaderPilot:
-    """What a pilot measured, with its interval.
-
-    Attributes:
-        size_factors: what to multiply a simulated size by if the truth is at the interval's upper and lower end.
-    """
-
-    queries: int
-    measured: str
-    estimate: float
-    ci: tuple[float, float]
-    size_factors: tuple[float, float]
-
-    def size_range(self, simulated_size: float | None) -> PilotRange:
-        """Return the sizes at the interval's two ends. `simulated_size` is None if no size was enough."""
-        size = MOST_QUERIES if simulated_size is None else simulated_size
-        least, most = (float(max(np.ceil(size * factor), LEAST_QUERIES)) for factor in self.size_factors)
-        if simulated_size is None:
-            most = math.inf
-        return PilotRange(
-            rows=self.queries, measured=self.measured, estimate=self.estimate, ci=self.ci, answer=(least, most)
-        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,42 +33,67 @@ class ReaderSetup:
 
     Attributes:
         sources: by number of readers.
+        one_run: the same with every call run once, if the plan has repeats that could be left out.
         about: that in words.
         queries: the world's or the pilot's own number, where a search starts.
-        stability: the world's own, and None for a pilot.
+        stability: the world's own, and None where the readers' differences cannot be set.
+        random_panels: whether each simulated study has other readers.
         size_factor: what to multiply a size that was found on the sources by.
         pilot: what a pilot measured, if the plan rests on that.
     """
 
     sources: Mapping[int, Source]
+    one_run: Mapping[int, Source] = field(default_factory=dict)
     about: str
     documents: int
     queries: int
+    repeats: int = 1
     stability: float | None = None
+    random_panels: bool = False
     size_factor: float = 1.0
     pilot: ReaderPilot | None = None
     notes: PilotNotes = field(default_factory=PilotNotes)
 
     def calls_per_query(self, readers: int) -> int:
-        """Return the calls that one query takes: for each reader, one per document and one for the baseline."""
-        return readers * (self.documents + 1)
+        """Return the calls that one query takes: in every run, each reader's baseline and one for each document."""
+        return self.repeats * readers * (self.documents + 1)
 
 
 def reader_setup(settings: ReaderPlanSettings, goal: Goal) -> ReaderSetup:
     """Return what to simulate: queries like the pilot's if there is one, and otherwise the world's."""
-    return _from_world(settings, goal.geometry) if settings.pilot is None else _from_pilot(settings, goal)
-
-
-def _from_world(settings: ReaderPlanSettings, geometry: str) -> ReaderSetup:
+    if settings.pilot is not None:
+        return _from_pilot(settings, goal)
     given = DEFAULT_WORLD if settings.world is None else settings.world
-    world = world_of(ReaderWorld, given)
+    world: ReaderWorld | ReadersLike | OwnWorld = world_of(ReaderWorld, given, ReadersLike, OwnWorld)
+    if isinstance(world, ReaderWorld):
+        return _from_world(world, "your world" if given is world else given, settings, goal)
+    if settings.readers is not None or settings.repeats is not None:
+        raise InputError("This world brings its own readers and runs. Leave out --readers and --repeats.")
+    return _from_function(world, settings) if isinstance(world, OwnWorld) else _from_real(world)
+
+
+def _from_world(world: ReaderWorld, name: str, settings: ReaderPlanSettings, goal: Goal) -> ReaderSetup:
+    if settings.world is None and goal.decision is not None and not goal.rule_pays:
+        world = replace(world, activity=float(np.mean(world.activity)), skill_spread=0.0)
+        world = replace(world, **dict.fromkeys(STABILITIES, 0.0))  # type: ignore[arg-type]
+        name += ", with its readers made alike"
+    repeats = world.repeats if settings.repeats is None else settings.repeats
     counts = _reader_counts(world.readers if settings.readers is None else settings.readers)
+
+    def sources(runs: int) -> dict[int, Source]:
+        return {
+            count: WorldSource(replace(_with_readers(world, count), repeats=runs), goal.geometry) for count in counts
+        }
+
     return ReaderSetup(
-        sources={count: WorldSource(_with_readers(world, count), geometry) for count in counts},
-        about="Simulated from your world" if isinstance(given, ReaderWorld) else f"Simulated from {given}",
+        sources=sources(1 if goal.decision is None else repeats),  # a geometry reads only the first run
+        one_run=sources(1) if repeats > 1 else {},
+        about=f"Simulated from {name}",
         documents=world.width,
         queries=world.queries,
-        stability=getattr(world, f"{geometry}_stability"),
+        repeats=repeats,
+        stability=getattr(world, f"{goal.geometry}_stability"),
+        random_panels=True,
     )
 
 
@@ -114,65 +108,59 @@ def _reader_counts(given: Any) -> list[int]:
 
 
 def _with_readers(world: ReaderWorld, count: int) -> ReaderWorld:
-    """Return the world with `count` readers. Rates of activity that are given by reader are repeated or cut to fit."""
-    activity = world.activity if np.ndim(world.activity) == 0 else tuple(np.resize(world.activity, count))
-    return replace(world, readers=count, activity=activity)
+    """Return the world with `count` readers. Rates of activity that are given by reader keep their distribution."""
+    if np.ndim(world.activity) == 0 or count == world.readers:
+        return replace(world, readers=count)
+    rates = np.quantile(world.activity, (np.arange(count) + 0.5) / count, method="hazen")
+    return replace(world, readers=count, activity=tuple(rates))
 
 
-@dataclass(frozen=True, eq=False)
-class Measured:
-    """A figure from all the queries, and its values (groups,) with each group of queries left out."""
-
-    estimate: float
-    left_out: Floats
-
-    def ci(self, alpha: float) -> tuple[float, float]:
-        """Return the jackknife interval, within -1 and 1."""
-        margin = float(stats.t.isf(alpha / 2, _JACKKNIFE_GROUPS - 1)) * jackknife_se(self.left_out)
-        return max(self.estimate - margin, -1.0), min(self.estimate + margin, 1.0)
-
-
-def measured_reliability(tensor: UtilityTensor, geometry: str, splitting: Splitting) -> Measured:
-    """Return the mean reliability over splits.
-
-    The range of the splits is no confidence interval, so this jackknifes the queries.
-    """
-    queries = len(tensor.queries)
-    halves, _ = replace(splitting, n_splits=_PILOT_SPLITS).halves(len(tensor.readers), queries, tensor.strata)
-    if queries < _LEAST_PILOT_QUERIES:
-        raise InputError(
-            f"The pilot has {queries} queries, and a plan takes at least {_LEAST_PILOT_QUERIES}. Score more."
-        )
-    terms = query_terms(tensor.utility, geometry)
-    whole = split_correlations(terms, halves, splitting.aggregate)
-    if np.isnan(whole).mean() > 0.5:
-        raise InputError(
-            f"The pilot's {geometry} reliability is undefined: too few documents move its readers. Choose another "
-            "--geometry, or score more queries."
-        )
-    group = np.arange(queries) % _JACKKNIFE_GROUPS
-    left_out = [split_correlations(terms, halves, splitting.aggregate, group != at) for at in range(_JACKKNIFE_GROUPS)]
-    return Measured(float(np.nan_to_num(whole).mean()), np.nan_to_num(left_out).mean(axis=1))
+def _from_real(world: ReadersLike) -> ReaderSetup:
+    return ReaderSetup(
+        sources={world.readers: RealSource(world)},
+        about="Simulated by dealing your readers' scores out again on each query",
+        documents=world.width,
+        queries=world.queries,
+        repeats=world.repeats,
+        stability=world.stability,
+        notes=PilotNotes.of(world.real.sources, world.real.notes),
+    )
 
 
-class _Structure(NamedTuple):
-    """What a pilot shows of a goal, and how that is simulated.
-
-    Attributes:
-        lasting_shares: by geometry, the share of the pilot's own that the simulation keeps.
-        size_factor: from a true value of what was measured, to what a simulated size is multiplied by.
-    """
-
-    name: str
-    seen: Measured
-    lasting_shares: dict[str, float]
-    size_factor: Callable[[float], float]
+def _from_function(world: OwnWorld, settings: ReaderPlanSettings) -> ReaderSetup:
+    if settings.stability is not None or (settings.n is not None and settings.power is not None):
+        raise InputError(f"The readers of {world} differ in a way of their own. Give --n or --power alone.")
+    tensor = as_readers(world.simulate(0)[0])
+    return ReaderSetup(
+        sources={len(tensor.readers): OwnSource(world)},
+        about=f"Simulated from your world {world}",
+        documents=len(tensor.documents),
+        queries=len(tensor.queries),
+        repeats=len(tensor.runs),
+        notes=PilotNotes(warnings=() if sets_its_size(world, "queries") else (JOINED.format("queries"),)),
+    )
 
 
 def _from_pilot(settings: ReaderPlanSettings, goal: Goal) -> ReaderSetup:
-    tensor, notes = _read_pilot(settings)
+    loaded = load_readers(settings.pilot, settings)
+    tensor = usable(loaded.tensor, TOLERANCE)
+    notes = PilotNotes(sources=loaded.sources, warnings=tuple(loaded.warnings), cautions=loaded.cautions)
+    notes = notes.adding(*unscored_cautions(loaded.tensor), *check_readers(tensor, loaded.unnamed))
+    if not settings.plants_in_pilot:
+        return replace(_resampling(tensor, settings, goal), notes=notes)
+    if goal.rule_pays and settings.stability is None and (settings.n is None or settings.power is None):
+        raise InputError(
+            "Say how lasting the differences are that you want to find, with --stability from 0 to 1. For the queries "
+            "that would settle the pilot's own, see the verdict of snrfloor stability."
+        )
+    real = RealReaders(scored_part(loaded.tensor).without_rounding(), loaded.sources, Notes())
+    return replace(_from_real(ReadersLike(real=real, queries=len(tensor.queries))), notes=notes)
+
+
+def _resampling(tensor: UtilityTensor, settings: ReaderPlanSettings, goal: Goal) -> ReaderSetup:
+    """Return the setup for the geometry that the pilot itself shows, or for one that is assumed in its place."""
     queries = len(tensor.queries)
-    structure = _gap(tensor, goal.splitting) if goal.name == "gap" else _one_geometry(tensor, goal, settings.assume)
+    structure = structure_of(tensor, goal, settings.assume)
     low, high = structure.seen.ci(settings.alpha)
     about = "Simulated by resampling the pilot's queries, with its luck taken out"
     if settings.assume is None:
@@ -192,54 +180,4 @@ def _from_pilot(settings: ReaderPlanSettings, goal: Goal) -> ReaderSetup:
         queries=queries,
         size_factor=structure.size_factor(truth),
         pilot=pilot,
-        notes=notes,
     )
-
-
-def _read_pilot(settings: ReaderPlanSettings) -> tuple[UtilityTensor, PilotNotes]:
-    loaded = load_readers(settings.pilot, settings)
-    notes = PilotNotes(sources=loaded.sources, warnings=tuple(loaded.warnings), cautions=loaded.cautions)
-    tensor = usable(loaded.tensor, TOLERANCE)
-    return tensor, notes.adding(*unscored_cautions(loaded.tensor), *check_readers(tensor, loaded.unnamed))
-
-
-def _one_geometry(tensor: UtilityTensor, goal: Goal, assumed: float | None) -> _Structure:
-    seen = measured_reliability(tensor, goal.geometry, goal.splitting)
-    simulated = max(seen.estimate, _LEAST_SIMULATED) if assumed is None else assumed
-    share, simulated_odds = _lasting(seen.estimate, simulated)
-
-    def size_factor(reliability: float) -> float:
-        return simulated_odds / _odds(reliability) if reliability > 0 else math.inf
-
-    return _Structure(f"{goal.geometry} reliability", seen, {goal.geometry: share}, size_factor)
-
-
-def _gap(tensor: UtilityTensor, splitting: Splitting) -> _Structure:
-    ordinal = measured_reliability(tensor, "ordinal", splitting)
-    signed = measured_reliability(tensor, "signed", splitting)
-    seen = Measured(ordinal.estimate - signed.estimate, ordinal.left_out - signed.left_out)
-    shares = {
-        "ordinal": _lasting(ordinal.estimate, ordinal.estimate)[0],
-        "signed": _lasting(signed.estimate, signed.estimate)[0],
-    }
-
-    def size_factor(gap: float) -> float:
-        return (seen.estimate / gap) ** 2 if gap > 0 and seen.estimate > 0 else math.inf
-
-    return _Structure("the gap", seen, shares, size_factor)
-
-
-def _odds(reliability: float) -> float:
-    """Return lasting over chance variance in a half's geometry. It grows in step with the number of queries."""
-    bounded = min(max(reliability, -0.5), 0.98)
-    return bounded / (1 - bounded)
-
-
-def _lasting(measured: float, wanted: float) -> tuple[float, float]:
-    """Return the share of the pilot's own geometry to keep as lasting, and the odds that this gives.
-
-    In units of its chance variance, the pilot's geometry varies by 1 + 2 odds, and the wanted one by 2 odds.
-    """
-    whole = 1 + 2 * _odds(measured)
-    odds = min(_odds(max(wanted, 0)), whole / 2)
-    return 2 * odds / whole, odds

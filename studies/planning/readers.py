@@ -12,8 +12,9 @@ from ..stability.verdict import LEAST_QUERIES as VERDICT_QUERIES
 from .pilots import range_sentence, resting_on_pilot
 from .question import Question
 from .reader_goal import Goal
+from .reader_repeats import repeats_text, weigh_repeats
 from .reader_setup import ReaderSetup, reader_setup
-from .reader_trials import ReaderTrials
+from .reader_trials import PanelPower, ReaderTrials
 from .result import Curve, Design, PilotRange, ReaderPlan
 from .search import ROUGH, UNSETTLED, Found, effect_axis, measure_at, search, size_axis
 from .settings import LEAST_QUERIES, MOST_QUERIES, ReaderPlanSettings
@@ -34,9 +35,13 @@ class _Panel:
 def plan_readers(settings: ReaderPlanSettings) -> ReaderPlan:
     """Plan a reader study by simulation. It solves for `n`; given that, for `power`; given both, for `stability`.
 
-    `world` is a `ReaderWorld`, preset or TOML file, and by default the preset "leave-one-out". To detect "structure"
-    is to pass the geometry's own test in `stability`. A "gap" is detected where 97.5% of splits have ordinal above
-    signed reliability. A pilot holds scores or utilities as `stability` takes them, and its plan always solves for `n`.
+    `world` is a `ReaderWorld`, preset or TOML file, and by default the preset "leave-one-out". Power is then the mean
+    over random panels of its readers. It may also be a `world_like`, or your function from a seed to (data, truth).
+    A pilot holds scores or utilities as `stability` takes them.
+
+    To detect "ranking" or "inclusion" is to get the verdict "supported" from `stability`, and "pooled-ranking" or
+    "pooled-inclusion" is to get "not supported". To detect "structure" is to pass the geometry's own test. A "gap" is
+    detected where 97.5% of splits have ordinal above signed reliability.
 
     >>> from snrfloor import ReaderWorld
     >>> world = ReaderWorld(readers=6, documents=4, scores="direct", activity=0.8, signed_stability=0.9)
@@ -57,7 +62,11 @@ def run_reader_plan(settings: ReaderPlanSettings) -> ReaderPlan:
         for readers, source in setup.sources.items():
             trials = ReaderTrials(source=source, goal=goal, readers=readers, trials=settings.trials)
             panels.append(_plan_panel(setup, trials, question))
-    best = min(panels, key=lambda panel: _rank(panel, question))
+        best = min(panels, key=lambda panel: _rank(panel, question))
+        weighed = weigh_repeats(best.design, setup, goal, settings.trials)
+    details = _details(best, setup, goal, question)
+    if weighed is not None:
+        details.append(repeats_text(weighed, best.design, setup.repeats, goal))
 
     warnings = list(setup.notes.warnings)
     if settings.world is None and settings.pilot is None:
@@ -70,21 +79,23 @@ def run_reader_plan(settings: ReaderPlanSettings) -> ReaderPlan:
         solved_for=question.solved_for,
         reachable=best.found.x is not None,
         summary=_summary(best, goal, question),
-        details=tuple(_details(best, setup, goal, question)),
+        details=tuple(details),
         warnings=tuple(warnings),
         cautions=setup.notes.cautions,
         curves=_curves(panels, goal, question),
         provenance=Provenance(version(), settings.seed, settings.recorded(), setup.notes.sources),
         goal=goal.name,
         designs=tuple(panel.design for panel in panels),
+        repeats=setup.repeats,
+        repeats_weighed=weighed,
     )
     return plan if best.pilot is None else _resting_on_pilot(plan, best.pilot, setup, question)
 
 
 def _stability(settings: ReaderPlanSettings, setup: ReaderSetup) -> float | None:
     """Return the stability to plan for, or None if it is to be solved for."""
-    if settings.pilot is not None:
-        return 0.0  # a pilot's queries bring their own, so this only marks it as given
+    if setup.stability is None:
+        return 0.0  # the queries bring their own, so this only marks it as given
     if settings.stability is None and (settings.n is None or settings.power is None):
         return setup.stability
     return settings.stability
@@ -105,7 +116,7 @@ def _search(trials: ReaderTrials, question: Question, start: int) -> Found:
     def at_size(queries: float, attempt: int) -> Simulated:
         return measure(queries, question.given_effect, attempt)
 
-    sizes = size_axis(LEAST_QUERIES, MOST_QUERIES)
+    sizes = size_axis(LEAST_QUERIES if goal.decision is None else VERDICT_QUERIES, MOST_QUERIES)
     if question.solved_for == "power":
         return measure_at(at_size, question.given_n, sizes)
     return search(at_size, goal.level if goal.on_average else question.given_power, start, sizes)
@@ -113,13 +124,11 @@ def _search(trials: ReaderTrials, question: Question, start: int) -> Found:
 
 def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: Question) -> _Panel:
     simulated = _search(trials, question, setup.queries)
+    measured = simulated.last
+    power = simulated.reached(question.power)
     if trials.goal.on_average and simulated.x is not None:
-        one_study = trials.power(simulated.x, question.given_effect, ROUGH)
-        power = one_study.value
-        power_se = one_study.se
-    else:
-        power = simulated.reached(question.power)
-        power_se = simulated.last.se
+        measured = trials.power(simulated.x, question.given_effect, ROUGH)
+        power = measured.value
 
     if math.isfinite(setup.size_factor):
         found = simulated.scaled(setup.size_factor)
@@ -136,10 +145,11 @@ def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: Question) ->
         n=queries,
         effect=None if setup.stability is None else stability,
         power=power,
-        power_se=power_se,
+        power_se=measured.se,
         answer_range=found.x_range,
         calls=calls,
         cost=question.cost(calls),
+        panel_range=measured.panel_range if setup.random_panels and isinstance(measured, PanelPower) else None,
     )
     pilot = None if setup.pilot is None else setup.pilot.size_range(simulated.x)
     return _Panel(design=design, found=found, pilot=pilot)
@@ -199,21 +209,27 @@ def _summary(panel: _Panel, goal: Goal, question: Question) -> str:
 
 def _details(panel: _Panel, setup: ReaderSetup, goal: Goal, question: Question) -> list[str]:
     design = panel.design
-    from_world = setup.stability is not None
     about = setup.about
-    if from_world and question.effect:
-        about += f", with {goal.geometry} stability {question.effect:g}"
+    if setup.stability is not None and question.effect:
+        about += f", with {f'{goal.geometry} ' if setup.random_panels else ''}stability {question.effect:g}"
     details = [f"{about}. {panel.found.error_text(question.solved_for)}".strip()]
     if goal.on_average and panel.found.x:
         details.append(f"One study shows that much with a chance of {design.power:.0%}. For a surer one, give --power.")
-    details.append(
-        f"This plans the geometry's figure. A verdict on reader-specific rules takes {VERDICT_QUERIES} queries at the "
-        "least, and usually far more."
-    )
+    if design.panel_range is not None and panel.found.x is not None:
+        low, high = design.panel_range
+        details.append(
+            f"That is the mean over random panels of such readers. Your own panel will have one power, and for 8 in 10 "
+            f"panels it lies between {low:.0%} and {high:.0%}."
+        )
+    if goal.decision is None:
+        details.append(
+            "This study shows whether distances between readers carry over to new queries. To show that a "
+            "reader-specific rule pays, plan with --detect ranking or --detect inclusion."
+        )
     if design.cost is not None:
         details += question.bill(design.calls)
     elif design.calls is not None:
         details.append(f"That is {design.calls:,} reader calls.")
-    if from_world and len(setup.sources) == 1:
+    if setup.random_panels and len(setup.sources) == 1:
         details.append("To weigh more readers against more queries, pass several numbers, such as --readers 6,9,13.")
     return details

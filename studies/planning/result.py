@@ -17,6 +17,7 @@ class Curve(Record):
 
     Attributes:
         se: each value's Monte Carlo error, which is zero for a closed form.
+        points: what was simulated, each as (x, value, se), where the curve is fitted to that.
         target: the value that the plan is to reach.
         answer: the plan's place on the axis.
     """
@@ -29,6 +30,7 @@ class Curve(Record):
     se: tuple[float, ...]
     target: float | None = None
     answer: float | None = None
+    points: tuple[tuple[float, float, float], ...] = ()
 
 
 @dataclass(frozen=True, repr=False)
@@ -117,16 +119,25 @@ class Capture(Record):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class RoutingPlan(StudyPlan):
-    """A plan for a policy's routing test, by simulation. `floor` is its answer by the second floor."""
+    """A plan for a routing test, by simulation.
+
+    Attributes:
+        floor: its answer by the second floor.
+        gain: what the best policy would gain over random calls at the budget, if the scores' units are known.
+    """
 
     policy: str
+    gain: float | None = None
     floor: float | None
     capture: Capture | None = None
 
 
 @dataclass(frozen=True, repr=False)
 class Design(Record):
-    """The plan for one number of readers."""
+    """The plan for one number of readers.
+
+    `power` is the mean over panels of readers, and `panel_range` is the power that 8 in 10 panels lie within.
+    """
 
     readers: int
     n: int | None
@@ -136,6 +147,16 @@ class Design(Record):
     answer_range: tuple[float, float] | None
     calls: int | None
     cost: float | None
+    panel_range: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class RepeatsWeighed(Record):
+    """The power with the planned repeats, with one run of the same queries, and with one run of as many calls."""
+
+    planned: Simulated
+    same_queries: Simulated
+    same_calls: Simulated
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -145,3 +166,6 @@ class ReaderPlan(StudyPlan):
     goal: str
     readers: int
     designs: tuple[Design, ...]
+    panel_range: tuple[float, float] | None = None
+    repeats: int = 1
+    repeats_weighed: RepeatsWeighed | None = None

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 from ...analyses.routing.family import MOST_REFIT_ROWS
 from ...core.cautions import Caution
-from ...core.errors import check_whole
+from ...core.errors import InputError, check_whole
 from ...core.progress import showing
 from ...core.records import Provenance, version
 from ...core.settings import takes_settings
 from .looking import with_command
-from .pilots import range_sentence, resting_on_pilot
+from .pilots import range_sentence, resting_on_pilot, variance_factors, with_pilot_range
 from .question import Question, power_text
 from .result import Capture, PilotRange, RoutingPlan
+from .routing_gain import gain_text
 from .routing_search import floor_answer, search_capture, searched_sizes, simulated_answer
 from .routing_setup import RoutingPilot, RoutingSetup, routing_setup
 from .routing_trials import RoutingTrials
@@ -22,7 +23,7 @@ from .settings import MOST_HETEROGENEITY, RoutingPlanSettings
 #: Less heterogeneity than this counts as none.
 _LEAST_HETEROGENEITY = 1e-4
 _ROWS_RECUR = Caution(
-    "small_sample", "The pilot's rows recur in the simulation, which flatters cells and trees. Allow for more."
+    "small_sample", "The real rows recur in the simulation, which flatters cells and trees. Allow for more."
 )
 
 
@@ -30,12 +31,13 @@ _ROWS_RECUR = Caution(
 def plan_routing(settings: RoutingPlanSettings) -> RoutingPlan:
     """Plan the test of whether you can learn when to call, by simulating the test that `audit` runs.
 
-    Of `heterogeneity`, `n` and `power`, it solves for the one left out. `policy` is a built-in policy or its name,
-    or your own. `world` is a `RewardWorld`, preset or TOML file, which `features`, `shape`, `noise` and the group
-    options override. A pilot is a DataFrame, paths or a `RewardTable`, with its columns named as in `audit`. It gives
-    the features and the noise, and the heterogeneity too if neither that nor `n` is given.
+    Of the effect, `n` and `power`, it solves for the one left out. The effect is the `gain` that is worth having, its
+    `dollars`, or a `heterogeneity`. `policy` is a built-in policy or its name, or your own. A pilot is a DataFrame,
+    paths or a `RewardTable`, with its columns named as in `audit`. It gives the features and the noise, and the effect
+    too if neither that nor `n` is given. In its place, `world` is a `RewardWorld`, preset or TOML file, which
+    `features`, `shape`, `noise` and the group options override; a `world_like`; or your function of a seed.
 
-    >>> plan = plan_routing(0.8, n=40, features=2, share=None, trials=100)
+    >>> plan = plan_routing(gain=0.09, sd=0.5, n=40, features=2, policy="ridge", share=None, trials=100)
     >>> plan.solved_for, plan.power > 0.8
     ('power', True)
     """
@@ -55,13 +57,41 @@ def run_routing_plan(settings: RoutingPlanSettings) -> RoutingPlan:
 
 
 def _answer(settings: RoutingPlanSettings, setup: RoutingSetup) -> RoutingPlan:
-    if setup.pilot is not None and settings.heterogeneity is None and settings.n is None:
+    heterogeneity = _chosen_heterogeneity(settings, setup)
+    if setup.pilot is not None and heterogeneity is None and settings.n is None:
         return _plan_for_estimate(settings, setup, setup.pilot)
-    heterogeneity = settings.heterogeneity
     if heterogeneity is None and (settings.n is None or settings.power is None):
         heterogeneity = setup.heterogeneity
-    question = Question.of(settings, heterogeneity, "--heterogeneity")
-    return _plan_for(settings, setup, question, settings.share_to_capture)
+    question = Question.of(settings, heterogeneity, settings.effect_flag or "--gain (or --heterogeneity)")
+    plan = _plan_for(settings, setup, question, settings.share_to_capture)
+    if setup.pilot is None or settings.wanted_gain is None or question.solved_for != "n" or plan.n is None:
+        return plan
+    seen = _noise_range(setup.pilot, plan.n, settings.alpha)
+    return with_pilot_range(plan, seen, range_sentence(seen, question))
+
+
+def _chosen_heterogeneity(settings: RoutingPlanSettings, setup: RoutingSetup) -> float | None:
+    """Return the heterogeneity that the user gave, in any units, or None if they gave none."""
+    if settings.wanted_gain is None:
+        return settings.heterogeneity
+    if setup.scale is None:
+        raise InputError(
+            f"{settings.effect_flag} needs the size of the per-example differences. Pass --pilot FILE, or their --sd."
+        )
+    return setup.scale.heterogeneity(settings.wanted_gain)
+
+
+def _noise_range(pilot: RoutingPilot, n: int, alpha: float) -> PilotRange:
+    """Return the sizes at the two ends of the interval of the pilot's noise. For a given gain they go as its square."""
+    low, high = variance_factors(pilot.table, alpha)
+    sd = float(pilot.table.delta.std())
+    return PilotRange(
+        rows=len(pilot.table),
+        measured="the sd",
+        estimate=sd,
+        ci=(sd * low**0.5, sd * high**0.5),
+        answer=(math.ceil(n * low), math.ceil(n * high)),
+    )
 
 
 def _plan_for(
@@ -77,19 +107,18 @@ def _plan_for(
     if question.effect is not None and question.effect < _LEAST_HETEROGENEITY:
         return unsolved
 
-    default_audit = settings.policy_name == "all"
     trials = RoutingTrials(
         source=setup.source,
-        policies=None if default_audit else [settings.policy],
+        policies=None if settings.policy_name == "all" else [settings.policy],
         most_rows=setup.most_rows,
         trials=settings.trials,
         alpha=settings.alpha,
         seed=settings.seed,
     )
-    plan = _with_answer(unsolved, setup, question, simulated_answer(setup, trials, question))
-    if share is None or default_audit or plan.n is None or plan.effect is None:
+    plan = _with_answer(unsolved, settings, setup, question, simulated_answer(setup, trials, question))
+    if share is None or setup.with_effects is None or plan.n is None or plan.effect is None:
         return plan
-    found = search_capture(setup, trials, plan.effect, share, settings.budget)
+    found = search_capture(setup, setup.with_effects, trials, plan.effect, share, settings.budget)
     return _with_capture(plan, found, share, settings.budget)
 
 
@@ -111,9 +140,9 @@ def _plan_for_estimate(settings: RoutingPlanSettings, setup: RoutingSetup, pilot
         return max(math.ceil(n * (planned_for / heterogeneity) ** 2), setup.least_rows)
 
     if planned_for != estimate:
-        plan = replace(plan, n=None, effect=estimate, floor=None, curves=())
+        plan = replace(plan, n=None, effect=estimate, gain=None, floor=None, curves=())
     seen = PilotRange(
-        rows=pilot.rows,
+        rows=len(pilot.table),
         measured="the heterogeneity",
         estimate=estimate,
         ci=(low, high),
@@ -124,7 +153,7 @@ def _plan_for_estimate(settings: RoutingPlanSettings, setup: RoutingSetup, pilot
         seen,
         range_sentence(seen, question),
         doubt="there is nothing to route on",
-        remedy="the smallest --heterogeneity worth finding",
+        remedy="the --gain that would be worth having",
     )
 
 
@@ -146,11 +175,13 @@ def _nothing_to_detect(settings: RoutingPlanSettings, setup: RoutingSetup, quest
         curves=(),
         provenance=Provenance(version(), settings.seed, settings.recorded(), setup.notes.sources),
         policy=settings.policy_name,
-        floor=floor_answer(setup, question),
+        floor=None if setup.is_fixed else floor_answer(setup, question),
     )
 
 
-def _with_answer(plan: RoutingPlan, setup: RoutingSetup, question: Question, found: Found) -> RoutingPlan:
+def _with_answer(
+    plan: RoutingPlan, settings: RoutingPlanSettings, setup: RoutingSetup, question: Question, found: Found
+) -> RoutingPlan:
     """Return the plan with what the simulation found."""
     n = question.n
     if n is None and found.x is not None:
@@ -159,13 +190,23 @@ def _with_answer(plan: RoutingPlan, setup: RoutingSetup, question: Question, fou
     power = found.reached(question.power)
     tester = "a default audit" if plan.policy == "all" else plan.policy
     axis = "heterogeneity" if question.solved_for == "effect" else "examples"
+    gain = None if setup.scale is None or heterogeneity is None else setup.scale.gain(heterogeneity)
+    details = _method_sentences(setup, question, found, plan.policy, n)
+    signal = "" if heterogeneity is None else f"a heterogeneity of {heterogeneity:.3g}"
+    if setup.is_fixed:
+        signal = "your world's pattern"
+    elif gain is not None and settings.heterogeneity is not None:
+        details.insert(0, f"The best policy would then have {gain_text(gain, settings)}.")
+    elif gain is not None:
+        details.insert(0, f"That is what the best policy would gain. It means {signal}.")
+        signal = gain_text(gain, settings)
 
     warnings = list(plan.warnings)
     cautions = list(plan.cautions)
     if not found.settled:
         warnings.append(UNSETTLED)
-    rows_recur = setup.pilot is not None and n is not None and n > 2 * setup.pilot.rows
-    if rows_recur and plan.policy != "ridge":
+    rows_recur = setup.real_rows is not None and n is not None and n > 2 * setup.real_rows
+    if rows_recur and plan.policy not in ("ridge", "all"):  # a default audit leans on ridge
         warnings.append(_ROWS_RECUR.message)
         cautions.append(_ROWS_RECUR)
 
@@ -173,14 +214,15 @@ def _with_answer(plan: RoutingPlan, setup: RoutingSetup, question: Question, fou
         plan,
         reachable=found.x is not None,
         n=n,
-        effect=heterogeneity,
+        effect=None if setup.is_fixed else heterogeneity,
+        gain=gain,
         power=power,
         power_se=found.last.se,
         answer_range=found.x_range,
         calls=n,
         cost=question.cost(n),
-        summary=_summary(question, found, tester, n, heterogeneity, power),
-        details=(*_method_sentences(setup, question, found, plan.policy, n), *question.bill(n)),
+        summary=_summary(question, found, tester, n, signal, power),
+        details=(*details, *question.bill(n)),
         warnings=tuple(warnings),
         cautions=tuple(cautions),
         curves=(found.curve(tester, axis, "power", question.power),),
@@ -190,14 +232,14 @@ def _with_answer(plan: RoutingPlan, setup: RoutingSetup, question: Question, fou
 def _with_capture(plan: RoutingPlan, found: Found, share: float, budget: float) -> RoutingPlan:
     """Return the plan with the size at which the policy captures `share` of the best gain."""
     goal = f"{found.reached(share):.0%} of the best possible gain"
+    learner = "ridge" if plan.policy == "all" else "it"
     if found.x is None:
         n = None
-        sentence = (
-            f"Capturing {goal} is unreachable within {max(found.points):,.0f} examples: it gets {found.last.percent()}."
-        )
+        limit = f"{max(found.points):,.0f} examples"
+        sentence = f"Capturing {goal} is unreachable within {limit}: {learner} gets {found.last.percent()}."
     else:
         n = int(found.x)
-        sentence = f"To capture {goal} at a {budget:.0%} budget, it needs about {n:,} examples."
+        sentence = f"To capture {goal} at a {budget:.0%} budget, {learner} needs about {n:,} examples."
     return replace(
         plan,
         capture=Capture(share=share, budget=budget, n=n, n_range=found.x_range),
@@ -206,11 +248,9 @@ def _with_capture(plan: RoutingPlan, found: Found, share: float, budget: float) 
     )
 
 
-def _summary(
-    question: Question, found: Found, tester: str, n: int | None, heterogeneity: float | None, power: float
-) -> str:
+def _summary(question: Question, found: Found, tester: str, n: int | None, signal: str, power: float) -> str:
     chance = power_text(power)
-    if n is None or heterogeneity is None:
+    if n is None or found.x is None:
         furthest = max(found.points)
         limit = f"{furthest:,.0f} examples" if n is None else f"a heterogeneity of {furthest:.3g}"
         sentence = (
@@ -219,11 +259,10 @@ def _summary(
         if found.last.value < 0.5:
             sentence += " Try a policy that suits the signal."
         return sentence
-    signal = f"a heterogeneity of {heterogeneity:.3g}"
     if question.solved_for == "n":
         return f"Collect about {n:,} examples for {tester} to detect {signal} with {chance} power."
     if question.solved_for == "effect":
-        return f"On {n:,} examples, {tester} detects {signal} or more with {chance} power."
+        return f"On {n:,} examples, {tester} detects {signal}, or more, with {chance} power."
     return f"On {n:,} examples, {tester} detects {signal} with {chance} power."
 
 
@@ -231,16 +270,15 @@ def _method_sentences(setup: RoutingSetup, question: Question, found: Found, pol
     """Return the sentences that say how the answer was found, and what it holds for."""
     floor = floor_answer(setup, question)
     floor_text = {"n": f"{floor:,.0f} examples", "effect": f"{floor:.3g}", "power": f"{floor:.0%}"}[question.solved_for]
-    sentences = [
-        f"Simulated with {setup.about}. {found.error_text(question.solved_for)}",
-        f"The second floor, an ideal test of {setup.directions} directions on independent rows, gives {floor_text}.",
-    ]
+    sentences = [f"Simulated with {setup.about}. {found.error_text(question.solved_for)}"]
+    if not setup.is_fixed:
+        sentences.append(
+            f"The second floor, an ideal test of {setup.directions} directions on independent rows, gives {floor_text}."
+        )
     if n is not None and n > setup.most_rows:
         sentences.append(_stand_in_sentence(setup, question, n))
     if policy != "all":
-        sentences.append(
-            f"That holds for an audit of {policy} alone. A default audit tries more: plan it with --policy all."
-        )
+        sentences.append(f"That holds for an audit of {policy} alone. For a default audit, leave out --policy.")
     return sentences
 
 

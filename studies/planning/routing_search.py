@@ -11,6 +11,7 @@ from ...analyses.routing.family import MOST_REFIT_ROWS
 from ...core.errors import InputError
 from .question import DEFAULT_POWER, Question
 from .routing_setup import RoutingSetup
+from .routing_sources import KnowsEffects
 from .routing_trials import RoutingTrials
 from .search import Axis, Found, effect_axis, measure_at, search, size_axis
 
@@ -46,12 +47,12 @@ def simulated_answer(setup: RoutingSetup, trials: RoutingTrials, question: Quest
 
 
 def search_capture(
-    setup: RoutingSetup, trials: RoutingTrials, heterogeneity: float, share: float, budget: float
+    setup: RoutingSetup, source: KnowsEffects, trials: RoutingTrials, heterogeneity: float, share: float, budget: float
 ) -> Found:
     """Return the size at which the policy captures `share` of the best possible gain at `budget`."""
 
     def captured(n: float, attempt: int) -> Simulated:
-        return trials.captured(n, heterogeneity, attempt, budget)
+        return trials.captured(source, n, heterogeneity, attempt, budget)
 
     floor = (routing_floor(1, setup.directions) / heterogeneity) ** 2
     return search(captured, share, floor, _sizes_around(setup, heterogeneity, floor))
@@ -65,6 +66,8 @@ def searched_sizes(setup: RoutingSetup, question: Question) -> Axis:
 
 def _sizes_around(setup: RoutingSetup, heterogeneity: float, floor: float) -> Axis:
     worth_trying = max(_MOST_FLOORS * floor, 10 * setup.least_rows)
+    if setup.is_fixed:
+        return size_axis(setup.least_rows, min(worth_trying, setup.most_rows))
     can_stand_in_for = setup.most_rows * max(_MOST_RAISED / heterogeneity, 1) ** 2
     return size_axis(setup.least_rows, min(worth_trying, can_stand_in_for))
 
@@ -85,7 +88,7 @@ def _search_size(setup: RoutingSetup, trials: RoutingTrials, question: Question)
 
     floor = floor_answer(setup, question)
     sizes = searched_sizes(setup, question)
-    if floor <= MOST_REFIT_ROWS:
+    if floor <= MOST_REFIT_ROWS or setup.is_fixed:
         found = search_with("auto", floor * _REFIT_FLOORS, replace(sizes, high=min(sizes.high, MOST_REFIT_ROWS)))
         if found.x is not None or sizes.high <= MOST_REFIT_ROWS:
             return found

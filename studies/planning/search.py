@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from ...analyses.inference.monte_carlo import Simulated, crossing, probit
+from .curves import fitted
 from .result import Curve
 
 #: `measure(x, attempt)`. Attempt `ROUGH` takes few trials. Each later one is precise, and independent of the others.
@@ -33,6 +34,7 @@ class Found:
         last: the precise value near `x`, or without one, the value at the axis's upper limit.
         points: everything that was measured, by its place on the axis.
         settled: whether the last measurement was close enough to the target. If not, `x` is where that was taken.
+        at_limit: whether the target is already passed at the axis's lower limit.
     """
 
     x: float | None = None
@@ -40,6 +42,7 @@ class Found:
     last: Simulated
     points: dict[float, Simulated]
     settled: bool = True
+    at_limit: bool = False
 
     def reached(self, target: float | None) -> float:
         """Return the value that a plan may claim: the target, unless there is none or the search missed it."""
@@ -48,17 +51,20 @@ class Found:
         return target
 
     def curve(self, label: str, axis: str, measure: str, target: float | None) -> Curve:
-        """Return the measured points as a curve."""
-        places = sorted(self.points)
+        """Return a curve that is fitted to the measured points, and passes through the answer."""
+        anchor = max(self.points) if self.x is None else self.x
+        value = self.last.value if self.x is None or self.at_limit else self.reached(target)
+        x, values, errors = fitted(self.points, anchor, value, self.last.se)
         return Curve(
             label=label,
             axis=axis,
             measure=measure,
-            x=tuple(places),
-            value=tuple(self.points[x].value for x in places),
-            se=tuple(self.points[x].se for x in places),
+            x=tuple(x.tolist()),
+            value=tuple(values.tolist()),
+            se=tuple(errors.tolist()),
             target=target,
             answer=self.x,
+            points=tuple((place, point.value, point.se) for place, point in sorted(self.points.items())),
         )
 
     def error_text(self, solved_for: str) -> str:
@@ -150,7 +156,7 @@ def search(measure: Measure, target: float, start: float, axis: Axis) -> Found:
         x = measured_at
     margin = math.exp(min(1.96 * error / slope, _MOST_MARGIN))
     x_range = (axis.snap(x / margin), axis.snap(x * margin))
-    return Found(x=x, x_range=x_range, last=last, points=points, settled=settled)
+    return Found(x=x, x_range=x_range, last=last, points=points, settled=settled, at_limit=least_is_enough)
 
 
 def _bracket(measure: Measure, target: float, start: float, axis: Axis) -> dict[float, Simulated]:

@@ -14,6 +14,13 @@ MOST_EXAMPLES = 10**12
 MOST_HETEROGENEITY = 100
 LEAST_QUERIES = 8
 MOST_QUERIES = 5000
+#: The goals that are about the verdict of `stability`, each with its decision and whether a specific rule is to pay.
+RULE_GOALS = {
+    "ranking": ("ranking", True),
+    "inclusion": ("inclusion", True),
+    "pooled-ranking": ("ranking", False),
+    "pooled-inclusion": ("inclusion", False),
+}
 #: Floating point holds little below this.
 _LEAST_ALPHA = 1e-300
 #: Simulation cannot tell a higher rate from certainty.
@@ -22,7 +29,13 @@ GROUPS_TAKE_BOTH = "Groups take both --group-size and --group-correlation. A --p
 
 Trials = Annotated[int, Option("Simulated studies behind the answer. Other points of a curve have a quarter as many.")]
 World = Annotated[
-    Any, Option("The world to simulate: a preset, a world file or an object.", flag="--preset", typed_as=str | None)
+    Any,
+    Option(
+        "The world to simulate: a preset, a world file or module:name.",
+        flag="--preset",
+        alias="--world",
+        typed_as=str | None,
+    ),
 ]
 
 
@@ -43,6 +56,7 @@ class StudyPlanSettings(Settings):
         Option(
             "Your own data so far, as audit or stability takes it. The flag can be repeated.",
             metavar="FILE",
+            alias="--like",
             typed_as=list[Path] | None,
             recorded=False,
         ),
@@ -96,6 +110,7 @@ class MeanPlanSettings(RewardPlanSettings):
         None
     )
     simulate: Annotated[bool, Option("Check the answer under the chosen noise, or the pilot's.")] = False
+    world: World = None
     trials: Annotated[int, Option("Simulated studies behind that check.")] = 20_000
 
     def check(self) -> None:
@@ -105,6 +120,12 @@ class MeanPlanSettings(RewardPlanSettings):
         self._check_effect()
         self._check_simulation()
         self._check_groups()
+        of_noise = (self.pilot, self.sd, self.noise, self.design_effect, self.group_size)
+        if self.world is not None and any(each is not None for each in of_noise):
+            raise InputError("A world gives the noise and the groups. Leave out the options and pilot that do too.")
+
+    def recorded(self) -> dict[str, Any]:
+        return super().recorded() | {"world": _described(self.world)}
 
     def _check_effect(self) -> None:
         for name, value in (("snr", self.snr), ("effect", self.effect)):
@@ -114,7 +135,7 @@ class MeanPlanSettings(RewardPlanSettings):
             check_number("sd", self.sd, 0, strict=True)
         if self.cost is not None:
             check_number("cost", self.cost, 0)
-            if self.effect is None and (self.snr is not None or self.pilot is None):
+            if self.effect is None and (self.snr is not None or (self.pilot is None and self.world is None)):
                 raise InputError(
                     "--cost is in the reward's units. Give --effect with --sd, or a pilot, in place of --snr."
                 )
@@ -157,15 +178,22 @@ class RoutingPlanSettings(RewardPlanSettings):
         float | None, Option("The sd of the effect that the features predict, over the sd of the rest.")
     ] = None
     _: KW_ONLY
+    gain: Annotated[
+        float | None, Option("In its place, the gain over random calls that is worth having, in score an example.")
+    ] = None
+    dollars: Annotated[float | None, Option("Or that gain in dollars, on --volume requests. It needs --worth.")] = None
+    worth: Annotated[float | None, Option("What one unit of score is worth, in dollars.", "USD")] = None
+    volume: Annotated[int, Option("The number of requests that dollars are for.")] = 1_000_000
+    sd: Annotated[float | None, Option("The sd of the per-example difference, if there is no pilot.")] = None
     features: Annotated[Any, Option("How many there are (default: 8), or the pilot's columns.", typed_as=Names)] = None
     categorical: Annotated[Names, Option("The pilot's features that are category codes.")] = ()
     text: Annotated[Names, Option("The pilot's feature of free text.", "COL")] = ()
     slices: Annotated[Names, Option("The pilot's categories to cross into regimes.")] = ()
-    policy: Annotated[Any, Option("A policy, or all for those that a default audit tries.", typed_as=str)] = "ridge"
+    policy: Annotated[Any, Option("One policy, or all that a default audit tries.", typed_as=str)] = "all"
     share: Annotated[
         float | None, Option("Also find the size that captures this share of the best gain; 0 skips that.")
     ] = 0.8
-    budget: Annotated[float, Option("Share of examples called on, for that gain.")] = 0.2
+    budget: Annotated[float, Option("Share of examples that may get the call.")] = 0.2
     world: World = None
     shape: Annotated[str | None, Option("The signal: linear (default), clusters, regimes or nonlinear.")] = None
     trials: Trials = 2400
@@ -174,12 +202,36 @@ class RoutingPlanSettings(RewardPlanSettings):
         super().check()
         if self.heterogeneity is not None:
             check_number("heterogeneity", self.heterogeneity, 0, MOST_HETEROGENEITY)
+        self._check_gain()
         _check_simulated_rates(self.alpha, budget=self.budget, share=self.share_to_capture, power=self.power)
         check_whole("trials", self.trials, 100)
-        about_world = (self.world, self.noise, self.group_size, self.group_correlation)
+        about_world = (self.world, self.sd, self.noise, self.group_size, self.group_correlation)
         describes_world = isinstance(self.features, int) or any(each is not None for each in about_world)
         if self.pilot is not None and describes_world:
             raise InputError("A pilot gives the features, noise and groups. Name its columns, and leave the rest out.")
+
+    def _check_gain(self) -> None:
+        for name in ("gain", "dollars", "worth", "sd"):
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name), 0, strict=True)
+        check_whole("volume", self.volume, 1)
+        if sum(each is not None for each in (self.heterogeneity, self.gain, self.dollars)) > 1:
+            raise InputError("Give the effect once: as --gain, --dollars or --heterogeneity.")
+        if self.dollars is not None and self.worth is None:
+            raise InputError("--dollars needs --worth: what one unit of score, such as a right answer, is worth.")
+
+    @property
+    def effect_flag(self) -> str | None:
+        """The flag that gave the effect, or None if none did."""
+        given = (name for name in ("heterogeneity", "gain", "dollars") if getattr(self, name) is not None)
+        return next((f"--{name}" for name in given), None)
+
+    @property
+    def wanted_gain(self) -> float | None:
+        """The gain that is worth having, in score an example, if it was given in those units or in dollars."""
+        if self.dollars is not None and self.worth is not None:
+            return self.dollars / self.worth / self.volume
+        return self.gain
 
     def _column_options(self) -> list[str]:
         return [*super()._column_options(), "categorical", "text", "slices"]
@@ -209,15 +261,20 @@ class ReaderPlanSettings(ReaderLayout, StudyPlanSettings):
         float | None, Option("Split-half reliability to reach: on average, or with the power if that is given.")
     ] = None
     detect: Annotated[
-        str | None, Option("In its place: structure (default), or a gap between ordinal and signed reliability.")
+        str | None,
+        Option(
+            "In its place: structure (default); a gap between ordinal and signed reliability; that a reader-specific "
+            "ranking or inclusion pays; or that it does not, as pooled-ranking or pooled-inclusion."
+        ),
     ] = None
     geometry: Annotated[str, Option("signed, ordinal or activity.")] = "signed"
     stability: Annotated[
-        float | None, Option("The geometry's stability (for a gap, ordinal), from 0 to 1. Default: the world's.")
+        float | None, Option("How lasting the readers' differences are, from 0 to 1. Default: the world's.")
     ] = None
     readers: Annotated[
         Any, Option("How many. Of several numbers, it takes the one with the fewest calls.", "6,9,13", typed_as=Names)
     ] = None
+    repeats: Annotated[int | None, Option("Runs of every call. Default: the world's, or 1.")] = None
     aggregate: Annotated[str, Option("pooled or median.")] = "pooled"
     assume: Annotated[float | None, Option("Reliability to assume at the pilot's size, in place of its own.")] = None
     trials: Trials = 400
@@ -225,7 +282,9 @@ class ReaderPlanSettings(ReaderLayout, StudyPlanSettings):
     def check(self) -> None:
         super().check()
         if self.detect:
-            check_choice("thing to detect called", self.detect, ("structure", "gap"))
+            check_choice("thing to detect called", self.detect, ("structure", "gap", *RULE_GOALS))
+        if self.repeats is not None:
+            check_whole("repeats", self.repeats, 1, 100)
         if self.stability is not None:
             check_number("stability", self.stability, 0, 1)
         _check_simulated_rates(self.alpha, reliability=self.reliability, assume=self.assume, power=self.power)
@@ -239,6 +298,11 @@ class ReaderPlanSettings(ReaderLayout, StudyPlanSettings):
         else:
             self._check_with_pilot()
 
+    @property
+    def plants_in_pilot(self) -> bool:
+        """Whether a pilot gives only its noise, and the readers' differences are planted in that."""
+        return self.pilot is not None and (self.stability is not None or self.detect in RULE_GOALS)
+
     def _check_without_pilot(self) -> None:
         about_pilot = list(self.given())
         if self.assume is not None:
@@ -247,10 +311,12 @@ class ReaderPlanSettings(ReaderLayout, StudyPlanSettings):
             raise InputError(f"--{about_pilot[0].replace('_', '-')} is about a pilot. Pass --pilot FILE, or drop it.")
 
     def _check_with_pilot(self) -> None:
-        if any(each is not None for each in (self.world, self.readers, self.stability)):
-            raise InputError(
-                "A pilot brings its own readers. Leave out --preset, --readers and --stability; see --assume."
-            )
+        if any(each is not None for each in (self.world, self.readers, self.repeats)):
+            raise InputError("A pilot brings its own readers and runs. Leave out --preset, --readers and --repeats.")
+        if self.plants_in_pilot:
+            if self.assume is not None:
+                raise InputError("--assume is for a geometry's goal, in place of --stability. Leave it out.")
+            return
         if self.n is not None:
             raise InputError(
                 "Power at a pilot's own estimate is no evidence. Leave out --n: the curve shows each size."
@@ -272,4 +338,4 @@ def _check_simulated_rates(alpha: float, **targets: float | None) -> None:
 
 def _described(world: Any) -> str | None:
     """Return the world as text, which JSON can hold."""
-    return None if world is None else str(world)
+    return None if world is None else getattr(world, "__name__", str(world))

@@ -9,6 +9,7 @@ from ...core.cautions import messages
 from ...core.errors import unknown
 from ...core.progress import track
 from ...core.records import Provenance, version
+from ...core.settings import takes_settings
 from . import paper_a, paper_b, statuses
 from .evidence import Evidence
 from .ledger import cautions_of, check_claim
@@ -19,6 +20,17 @@ EXHIBITS = (*paper_a.EXHIBITS, *paper_b.EXHIBITS)
 #: The report draws the floor over at least this range of sizes.
 _FLOOR_FROM = 50
 _FLOOR_TO = 5000
+
+
+@takes_settings(ReproductionSettings)
+def reproduce(settings: ReproductionSettings) -> Reproduction:
+    """Check the figures of both papers, offline. The result's `to_frame` is the ledger, with a row for each claim.
+
+    >>> ledger = reproduce(only="a-floor-constant").to_frame()
+    >>> len(ledger), round(float(ledger["measured"][0]), 2)
+    (1, 2.8)
+    """
+    return run_reproduction(settings)
 
 
 def run_reproduction(settings: ReproductionSettings) -> Reproduction:

@@ -1,23 +1,30 @@
 """`snrfloor simulate readers`."""
 
-from dataclasses import asdict
+from dataclasses import replace
+from typing import Any
 
+from ...adapters.readers.layout import ReaderLayout
 from ...analyses.readers.terms import GEOMETRIES
 from ...core.errors import InputError, check_choice
 from ...core.readers import UtilityTensor
 from ...core.table_files import table_file
 from ...core.wording import number
 from ...sim.readers.world import EvidenceType, ReaderWorld
+from ..like.entry import make_world_like
+from ..like.readers import ReadersLike
+from ..like.settings import refuse_columns
 from ..reader_truth import simulate_readers, with_reliability
+from ..worlds import described, real_data, world_of
 from .result import Simulation
 from .settings import ReaderSimulationSettings, Words
-from .setup import build_world
+from .setup import build_world, like_settings
 
 
 def run_reader_simulation(settings: ReaderSimulationSettings) -> Simulation:
     """Draw readers' scores, and return their tables with their truth, ready to be written."""
     world = _world(settings)
     tensor, truth = simulate_readers(world, settings.seed)
+    _, notes = real_data(world)
     frames = {settings.out: tensor.to_frame()}
     if settings.transfer is not None:
         frames[settings.transfer] = truth.transfer().to_frame()
@@ -27,10 +34,13 @@ def run_reader_simulation(settings: ReaderSimulationSettings) -> Simulation:
     return Simulation(
         seed=settings.seed,
         file=str(settings.out),
-        world=asdict(world),
+        world=described(world),
+        warnings=tuple(notes.warnings),
+        cautions=tuple(notes.cautions),
         truth=truth.to_dict(),
         tables={path: table_file(frame, path) for path, frame in frames.items()},
         summary=(
+            *notes.warnings,
             f"Wrote {world.readers} x {world.queries:,} x {world.width} simulated cells to {settings.out}.",
             f"Truth, in {settings.truth_path}: expected split-half reliability {reliabilities}.",
         ),
@@ -38,8 +48,16 @@ def run_reader_simulation(settings: ReaderSimulationSettings) -> Simulation:
     )
 
 
-def _world(settings: ReaderSimulationSettings) -> ReaderWorld:
+def _world(settings: ReaderSimulationSettings) -> Any:
     """Return the world that the options describe, with its stabilities solved for any reliabilities asked for."""
+    if settings.like is not None:
+        if settings.reliability:
+            raise InputError("With --like, set the readers' differences by --stability, and leave out --reliability.")
+        asked = like_settings(ReaderWorld, settings, usable=("queries", "operator"))
+        return world_of(ReadersLike, make_world_like(settings.like, replace(asked, n=settings.queries)))
+    refuse_columns(settings, ReaderLayout, but=("operator",))
+    if settings.stability is not None:
+        raise InputError("--stability is for a --like file. Here, set --signed-stability or one of the other two.")
     activity = _parse_activity(settings.activity)
     evidence = tuple(map(_parse_evidence_type, settings.evidence)) if settings.evidence else None
     targets = _parse_reliabilities(settings.reliability)

@@ -19,7 +19,7 @@ class Simulation(Record):
         file: the main table's path.
         world: the world's settings.
         truth: what is true of that world, as JSON.
-        warnings, cautions: as in every result. They are empty, since no data of the user's are read.
+        warnings, cautions: what reading the data showed, for a world like real data.
         tables: the content of each table to write, by its path.
         summary: sentences on what was drawn and what is true of it.
         next_command: the words of a command that analyses the tables.

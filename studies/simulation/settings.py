@@ -6,9 +6,12 @@ default world.
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+from ...adapters.readers.layout import ReaderLayout
+from ...adapters.rewards.columns import RewardLayout
 from ...core.settings import Names, Option, Seed, Settings
+from ..like.settings import Like
 
 #: Words that were typed with commas between. Unlike `Names`, they may repeat.
 Words = tuple[str, ...] | None
@@ -35,9 +38,12 @@ class SimulationSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RewardSimulationSettings(SimulationSettings):
-    """What to change in a `RewardWorld`."""
+class RewardSimulationSettings(RewardLayout, SimulationSettings):
+    """What to change in a `RewardWorld`, or what to plant in real rewards, whose columns are as in `audit`."""
 
+    like: Like = None
+    categorical: Annotated[Names, Option("With --like, the features that are category codes.")] = ()
+    text: Annotated[Names, Option("With --like, a feature of free text.", "COL")] = ()
     n: Annotated[int | None, Option("Rows. Default: 1000.")] = None
     snr: Annotated[float | None, Option("Mean effect / its sd. Default: 0.")] = None
     heterogeneity: Annotated[float | None, Option("Predictable sd / noise sd. Default: 0.")] = None
@@ -45,7 +51,7 @@ class RewardSimulationSettings(SimulationSettings):
     noise: Annotated[
         str | None, Option("gaussian (default), heavy, skewed, sparse, heteroscedastic, binary, ndcg, grouped.")
     ] = None
-    features: Annotated[int | None, Option("Features that the shape lays out. Default: 8.")] = None
+    features: Annotated[Any, Option("How many (default: 8), or with --like, their columns.", typed_as=Names)] = None
     useless: Annotated[int | None, Option("Further features, unrelated to everything.")] = None
     cells: Annotated[int | None, Option("Number of clusters. Default: 8.")] = None
     slices: Annotated[bool | None, Option("Add the named slices as columns.")] = None
@@ -84,9 +90,11 @@ class SystemSimulationSettings(SimulationSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReaderSimulationSettings(SimulationSettings):
-    """What to change in a `ReaderWorld`, and which further tables to write."""
+class ReaderSimulationSettings(ReaderLayout, SimulationSettings):
+    """What to change in a `ReaderWorld`, or what to plant in real scores, and which further tables to write."""
 
+    like: Like = None
+    stability: Annotated[float | None, Option("With --like, from 0 (interchangeable, default) to 1.")] = None
     readers: Annotated[int | None, Option("Default: 9.")] = None
     queries: Annotated[int | None, Option("Default: 100.")] = None
     documents: Annotated[int | None, Option("Per query. Default: 8.")] = None

@@ -1,14 +1,17 @@
 """What comes before any kind of simulation: checking the outputs, and building the world."""
 
+from collections.abc import Collection
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from ...core.errors import InputError
+from ...core.settings import declared
 from ...core.storage import check_free
 from ...core.table_files import check_writable_type
 from ...sim.readers.world import ReaderWorld
 from ...sim.rewards.world import RewardWorld
 from ...sim.systems.world import SystemWorld
+from ..like.settings import LikeSettings, flag
 from ..worlds import world_of
 from .settings import SimulationSettings
 
@@ -30,6 +33,15 @@ def build_world(kind: type[World], settings: SimulationSettings, **parsed: Any) 
 
     `parsed` holds the values of the options that were typed as text.
     """
-    options = {field.name: getattr(settings, field.name) for field in fields(kind)} | parsed
+    options = {field.name: getattr(settings, field.name, None) for field in fields(kind)} | parsed
     given = {name: value for name, value in options.items() if value is not None}
     return replace(world_of(kind, settings.preset), **given)
+
+
+def like_settings(kind: type[World], settings: SimulationSettings, usable: Collection[str]) -> LikeSettings:
+    """Return what to make of a --like file. Of the options that describe a world, only the `usable` ones apply."""
+    for name in ("preset", *(field.name for field in fields(kind))):
+        if name not in usable and getattr(settings, name, None) is not None:
+            raise InputError(f"With --like, the file gives what {flag(name)} would set. Leave it out.")
+    names = (each.name for each in declared(LikeSettings) if each.name != "seed")
+    return LikeSettings(**{name: value for name in names if (value := getattr(settings, name, None)) is not None})

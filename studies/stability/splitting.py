@@ -89,13 +89,18 @@ def unscored_cautions(tensor: UtilityTensor) -> list[Caution]:
     return cautions
 
 
-def usable(tensor: UtilityTensor, tolerance: float) -> UtilityTensor:
-    """Return the tensor without rounding noise or anything that has no cell, in an order fixed by its content."""
-    check_number("tolerance", tolerance, 0)
+def scored_part(tensor: UtilityTensor) -> UtilityTensor:
+    """Return the tensor without the readers, queries and documents that have no cell."""
     scored = _scored(tensor)
     if not len(scored["readers"]):
         raise InputError("No cell has a utility. Check that scores and baselines name the same readers and queries.")
-    return tensor.take(**scored).without_rounding(tolerance).sorted()
+    return tensor.take(**scored)
+
+
+def usable(tensor: UtilityTensor, tolerance: float) -> UtilityTensor:
+    """Return the tensor's `scored_part` without rounding noise, in an order fixed by its content."""
+    check_number("tolerance", tolerance, 0)
+    return scored_part(tensor).without_rounding(tolerance).sorted()
 
 
 def split_half(

@@ -1,6 +1,6 @@
 """From held-out gains to what a RAG researcher should do. docs/stability.md states the rule."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -80,9 +80,19 @@ def _judge(decision: str, gains: tuple[RuleGain, ...], queries: int) -> _Judgeme
     return _Judgement(NOT_SUPPORTED if share <= SMALL_GAIN else TOO_THIN, grounds)
 
 
+def status(gains: Iterable[RuleGain], queries: int) -> str:
+    """Return the answer for one decision. It asks for no further gain once one is shown."""
+    seen: list[RuleGain] = []
+    for each in gains:
+        seen.append(each)
+        if each.gain.positive:
+            break
+    return _judge("", tuple(seen), queries).status
+
+
 def statuses(gains: Mapping[str, tuple[RuleGain, ...]], queries: int) -> dict[str, str]:
     """Return the answer for each decision."""
-    return {decision: _judge(decision, own, queries).status for decision, own in gains.items()}
+    return {decision: status(own, queries) for decision, own in gains.items()}
 
 
 def _geometry_sentence(geometries: Mapping[str, GeometryResult], alpha: float) -> str:

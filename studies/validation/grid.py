@@ -1,16 +1,12 @@
 """The worlds that a sweep runs a method on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from itertools import product
 from typing import Any, NamedTuple
 
-from ...adapters.configs import build
 from ...core.errors import InputError
-from ...core.records import plain
-from ...sim.rewards.tuning import tune
-from ...sim.rewards.world import RewardWorld
-from .method import Method, World
+from ..worlds import World, changed, described, settings_of
+from .method import Method
 
 
 class GridPoint(NamedTuple):
@@ -36,20 +32,21 @@ def grid_points(
     """
     if not (given or overrides or grid):
         return [GridPoint(label, {}, world) for label, world in method.worlds.items()]
-    if not all(isinstance(world, method.kind) for world in given):
+    if not all(method.runs_on(world) for world in given):
         raise InputError(f"This method needs a {method.kind.__name__}. Give one, or set the target to suit yours.")
     if not given:
         own = list(method.worlds.values())
         given = [own[0], own[-1]]
-    bases = [asdict(world) | dict(overrides) for world in given]
-    differing = [name for name, value in bases[0].items() if any(base[name] != value for base in bases)]
+    bases = [settings_of(world) | dict(overrides) for world in given]
+    names = dict.fromkeys(name for base in bases for name in base)
+    differing = [name for name in names if any(base.get(name) != bases[0].get(name) for base in bases)]
 
     points: dict[World, GridPoint] = {}  # a grid can make two bases the same world
-    for base, values in product(bases, product(*grid.values())):
-        varied = {name: base[name] for name in differing if name not in grid} | dict(zip(grid, values, strict=True))
-        world = build(method.kind, plain(base | varied))
-        if isinstance(world, RewardWorld):
-            tune(world)  # an impossible world is refused before any work
+    for (start, base), values in product(zip(given, bases, strict=True), product(*grid.values())):
+        on_grid = dict(zip(grid, values, strict=True))
+        world = changed(start, {**overrides, **on_grid})
+        of_base = {name: base.get(name) for name in differing if name not in grid}
+        varied = {name: described(value) for name, value in (of_base | on_grid).items()}
         label = ", ".join(f"{name} = {value}" for name, value in varied.items() if value is not None)
         points[world] = GridPoint(label or lone_label, varied, world)
     return list(points.values())

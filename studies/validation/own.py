@@ -11,9 +11,11 @@ import jax
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.readers import UtilityTensor
 from ...core.rewards import RewardTable
 from ...core.scores import ScoreTable
-from .method import Case, Method, Outcome, World, attempt
+from ..worlds import World
+from .method import Case, Method, Outcome, attempt
 from .targets import Target
 
 #: What a result may call each part, and the validator's name for it.
@@ -147,7 +149,8 @@ class _Runner:
         return True
 
 
-def _arrays(data: Any) -> RewardArrays | SystemArrays | ReaderArrays:
+def _arrays(data: Any) -> Any:
+    """Return the data as JAX can take them. Those of a user's own form are left as they are."""
     if isinstance(data, ScoreTable):
         return SystemArrays(data.scores, data.costs, data.signals, data.features.to_numpy())
     if isinstance(data, RewardTable):
@@ -158,7 +161,9 @@ def _arrays(data: Any) -> RewardArrays | SystemArrays | ReaderArrays:
             features=data.features.to_numpy(),
             groups=data.group_codes(),
         )
-    return ReaderArrays(utility=data.utility, runs=data.runs, scores=data.scores)
+    if isinstance(data, UtilityTensor):
+        return ReaderArrays(utility=data.utility, runs=data.runs, scores=data.scores)
+    return data
 
 
 def _parts(result: Any) -> dict[str, Any]:

@@ -14,9 +14,19 @@ from ...analyses.readers.transfer import own_set_advantage
 from ...analyses.readers.variance import repeat_test, shuffle_test
 from ...core.arrays import Bools, Floats
 from ...sim.readers.world import ReaderWorld
+from ..own_world import as_readers
 from ..stability.splitting import Splitting
 from .method import Case, Method, Outcome
-from .targets import READER_WORLDS, SHARES, interchangeable, no_test, share_counts, true_reliability, true_share
+from .targets import (
+    READER_WORLDS,
+    SHARES,
+    built_in_world,
+    interchangeable,
+    no_test,
+    share_counts,
+    true_reliability,
+    true_share,
+)
 
 #: Null draws of each test. Few, since each is run on every case; a level of 5% is still exact.
 DRAWS = 39
@@ -34,7 +44,7 @@ def _utility(case: Case) -> Floats:
 def _halves(case: Case) -> tuple[Bools, Bools]:
     """Return all the splits (queries, splits), and the first few, which null draws are compared on."""
     splitting = Splitting(n_splits=_SPLITS, seed=case.seed)
-    return splitting.halves(case.world.readers, case.world.queries, case.data.strata)
+    return splitting.halves(len(case.data.readers), len(case.data.queries), case.data.strata)
 
 
 def _split_half(case: Case, geometry: str) -> Reliability:
@@ -99,13 +109,13 @@ def _own_set(case: Case) -> Outcome:
 
 def _only_noise(case: Case) -> bool:
     """Return whether readers' true effects are the same on every query."""
-    world = case.world
+    world = built_in_world(case, ReaderWorld)
     same_signs = world.leans().min() > _DECISIVE_LEAN
     return bool(interchangeable(case) and world.overlap == 1 and same_signs and world.interaction == 0)
 
 
 def _signs_last(case: Case) -> bool:
-    return bool(case.world.stability("signed_stability").min() == 1)
+    return bool(built_in_world(case, ReaderWorld).stability("signed_stability").min() == 1)
 
 
 _RIGHT_OR_WRONG = READER_WORLDS["interchangeable, right/wrong"]
@@ -116,7 +126,13 @@ _INTERACTION_WORLDS = {
     "reader x query effects": ReaderWorld(interaction=0.9, lean=0.0, activity=0.9, conflict=0.45),
 }
 _reader_method = partial(
-    Method, kind=ReaderWorld, null=interchangeable, worlds=_GRADED_WORLDS, promises=("coverage", "level"), trials=200
+    Method,
+    kind=ReaderWorld,
+    reads=as_readers,
+    null=interchangeable,
+    worlds=_GRADED_WORLDS,
+    promises=("coverage", "level"),
+    trials=200,
 )
 
 READER_METHODS = {

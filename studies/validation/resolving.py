@@ -1,15 +1,25 @@
 """From whatever names a method, to the `Method` that the validator runs."""
 
-from collections.abc import Callable
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from ...core.errors import InputError, check_choice
+from ...adapters.own_code import load
+from ...core.errors import InputError, check_choice, listing
 from ...sim.readers.world import ReaderWorld
+from ...sim.rewards.draw import RewardTruth
 from ...sim.rewards.world import RewardWorld
 from ...sim.systems.world import SystemWorld
-from .loading import load
-from .method import Case, Method, Outcome, World
+from ..like.readers import ReadersLike
+from ..like.rewards import RewardsLike
+from ..own_world import OwnWorld, WrongWorld, fact
+from ..reader_truth import ReaderTruth
+from ..system_truth import SystemTruth
+from ..worlds import World
+from .method import Case, Method, Outcome, kind_of
 from .own import own_method
 from .reader_methods import READER_METHODS
 from .reward_methods import REWARD_METHODS, policy_method
@@ -17,10 +27,35 @@ from .system_methods import SYSTEM_METHODS
 from .targets import TARGETS, Target
 
 METHODS = REWARD_METHODS | SYSTEM_METHODS | READER_METHODS
-_DEFAULT_TARGETS = {RewardWorld: "mean", SystemWorld: "best_saving", ReaderWorld: "signed"}
+_DEFAULT_TARGETS: dict[type, str] = {RewardWorld: "mean", SystemWorld: "best_saving", ReaderWorld: "signed"}
+_KINDS_OF_TRUTH: dict[type, type] = {RewardTruth: RewardWorld, SystemTruth: SystemWorld, ReaderTruth: ReaderWorld}
 
 
-def resolve(given: Any, target: Any, kind: type[World]) -> Method:
+def default_methods(worlds: Sequence[World]) -> tuple[str, ...]:
+    """Return the methods to validate where none is named."""
+    if worlds and isinstance(worlds[0], ReadersLike):
+        return ("split-half-signed", "inclusion-rule")
+    if worlds and isinstance(worlds[0], RewardsLike) and worlds[0].real.views.features is None:
+        return ("mean",)
+    return ("mean", "ridge")
+
+
+def target_kind(worlds: Sequence[World]) -> type:
+    """Return the kind of world whose targets an estimator has. It is `OwnWorld` if a user states the truth."""
+    if not worlds:
+        return RewardWorld
+    first = worlds[0]
+    if not isinstance(first, OwnWorld):
+        return kind_of(first)
+    data, truth = first.simulate(0)
+    other_data, _ = first.simulate(1)
+    with suppress(pickle.PicklingError, TypeError, AttributeError):  # such data cannot be compared
+        if pickle.dumps(data) == pickle.dumps(other_data):
+            raise WrongWorld(f"The world {first} gives the same data for the seeds 0 and 1. Draw them from its seed.")
+    return _KINDS_OF_TRUTH.get(type(truth), OwnWorld)
+
+
+def resolve(given: Any, target: Any, kind: type) -> Method:
     """Return the method for a built-in name, `module:name`, a policy or an estimator.
 
     The `kind` of world that it will run on sets an estimator's default target.
@@ -52,14 +87,30 @@ def _instance(policy: Any) -> Any:
         raise InputError(f"{policy.__name__} needs arguments ({error}). Name an instance of it.") from error
 
 
-def _target(given: Any, kind: type[World]) -> Target:
-    default = TARGETS[_DEFAULT_TARGETS[kind]]
+def _target(given: Any, kind: type) -> Target:
+    if kind is OwnWorld and not callable(given):
+        about = "the world's truth" if given is None else f"the truth's {given}"
+        return replace(_own_target(partial(_stated_target, given), TARGETS["mean"]), about=about)
+    default = TARGETS[_DEFAULT_TARGETS.get(kind, "mean")]
     if given is None:
         return default
     if callable(given):
         return _own_target(given, default)
     check_choice("target", given, TARGETS)
     return TARGETS[given]
+
+
+def _stated_target(name: str | None, truth: Any) -> float:
+    """Return the value that a user's truth gives the target. Unnamed, that is its only entry, or else its mean."""
+    if name is None and isinstance(truth, Mapping):
+        if len(truth) != 1 and "mean" not in truth:
+            raise WrongWorld(f"The world's truth has {listing(truth)}. Say which is estimated, with --target.")
+        name = "mean" if "mean" in truth else next(iter(truth))
+    value = fact(truth, name or "mean")
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        raise WrongWorld(f"The truth's {name} is {repr(value)[:80]}. Make it one number.") from None
 
 
 def _own_target(value_of: Callable[[Any], float], like: Target) -> Target:

@@ -60,7 +60,7 @@ class Validation(Record):
 
     Attributes:
         passed: whether a promise was checked and no method broke one.
-        warnings, cautions: as in every result. They are empty, since a validation reads no data of the user's.
+        warnings, cautions: what reading the data showed, for a world like real data.
     """
 
     schema_version: int = SCHEMA_VERSION

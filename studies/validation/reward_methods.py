@@ -1,8 +1,7 @@
 """The built-in methods for rewards, those of arXiv 2608.10441, and EconML's Qini test, as the validator runs them."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,8 @@ from scipy import stats
 from ...analyses.effects.mean import mean_effect
 from ...analyses.inference.folds import make_folds
 from ...analyses.policies import POLICIES
-from ...analyses.policies.candidates import Candidate, choose_candidates
-from ...analyses.policies.views import Reads, Views
+from ...analyses.policies.candidates import choose_candidates
+from ...analyses.policies.views import Views
 from ...analyses.routing import paper
 from ...analyses.routing.family import run_family
 from ...analyses.routing.limits import boosted_pattern, gain_allowed
@@ -20,60 +19,29 @@ from ...analyses.routing.refit_test import out_of_fold
 from ...analyses.routing.sequential_folds import fit_in_sequence
 from ...core.arrays import Floats
 from ...core.extras import optional
-from ...core.rewards import RewardTable
-from ...serving.columns import encode
-from ...serving.cutoff import top_share
-from ...serving.models import Model
-from ...sim.rewards.draw import simulate_rewards
 from ...sim.rewards.world import RewardWorld
+from ..own_world import as_rewards, fact
 from .method import Case, Method, Outcome
-from .targets import MEAN_WORLDS, ROUTING_WORLDS, no_mean, no_pattern, no_test
+from .targets import MEAN_WORLDS, ROUTING_WORLDS, no_mean, no_pattern, no_test, true_best_gain
+from .true_gains import best_on_unseen, true_gain
 
 #: Null draws of a refit test. With these, a level of 5% or 1% is exact.
 DRAWS = 199
-_UNSEEN_ROWS = 10_000
-#: A replicate's number that no case reaches.
-_UNSEEN_NUMBER = 2**40
 
 
 def _mean(case: Case) -> Outcome:
     effect = mean_effect(case.data.delta, case.data.group_codes(), alpha=case.alpha)
-    return vars(effect) | {"truth": case.truth.mean}
+    return vars(effect) | {"truth": fact(case.truth, "mean")}
 
 
 def _snr(case: Case) -> Outcome:
     effect = mean_effect(case.data.delta, case.data.group_codes(), alpha=case.alpha)
-    return {"estimate": effect.snr, "ci": effect.snr_ci, "truth": case.truth.snr}
+    return {"estimate": effect.snr, "ci": effect.snr_ci, "truth": fact(case.truth, "snr")}
 
 
 def _paper_mean(case: Case) -> Outcome:
     (mean,) = paper.bootstrap_means(case.data.delta[None], case.alpha, case.seed)
-    return vars(mean) | {"truth": case.truth.mean}
-
-
-def _gain_over_random(scores: Floats, excess: Floats, budget: float) -> float:
-    """Return the gain per example from calling on the best `scores` (n,), whose effects less the mean are `excess`."""
-    return float(np.mean(top_share(scores, budget) * excess))
-
-
-@lru_cache(maxsize=2)
-def _unseen(world: RewardWorld, budget: float) -> tuple[RewardTable, Floats]:
-    """Return examples that no case holds, and their expected effects less the mean (examples,).
-
-    These are scaled so that the best gain on them is the population's, which takes out most of the sample's luck.
-    """
-    table, truth = simulate_rewards(replace(world, n=max(_UNSEEN_ROWS, world.n // 10)), number=_UNSEEN_NUMBER)
-    excess = truth.effect - truth.effect.mean()
-    return table, excess * truth.best_gain(budget) / _gain_over_random(excess, excess, budget)
-
-
-def _true_gain(case: Case, candidate: Candidate) -> Callable[[Model], float]:
-    """Return the function that gives a fitted policy's gain over random on unseen examples."""
-    if no_pattern(case):
-        return lambda model: 0.0
-    table, excess = _unseen(case.world, case.budget)
-    matrix = encode(candidate.view.columns, table.slices if candidate.policy.reads is Reads.SLICES else table.features)
-    return lambda model: _gain_over_random(model.score(matrix), excess, case.budget)
+    return vars(mean) | {"truth": fact(case.truth, "mean")}
 
 
 def _policy(policy: Any, case: Case) -> Outcome:
@@ -90,14 +58,15 @@ def _policy(policy: Any, case: Case) -> Outcome:
     (test,) = run_family([candidate], delta, folds, n_resamples=case.draws(DRAWS), seed=case.seed, fits=[fit])
     gain = fit.gain(case.budget, case.alpha)
 
-    gain_of = _true_gain(case, candidate)
+    gain_of = true_gain(case, candidate)
+    if gain_of is None:
+        return {"p_value": test.p_value}
     fold_policies_gain = sum(gain_of(step.model) * step.judged.sum() for step in fit.steps) / len(fit.rows)
     outcome = {"estimate": gain.estimate, "ci": gain.ci, "p_value": test.p_value, "truth": fold_policies_gain}
     if no_pattern(case):
         return outcome | {"true_gain": 0.0, "regret": 0.0}
-    _, excess = _unseen(case.world, case.budget)
     deployed = gain_of(candidate.policy.fit(candidate.view.matrix, delta))
-    return outcome | {"true_gain": deployed, "regret": _gain_over_random(excess, excess, case.budget) - deployed}
+    return outcome | {"true_gain": deployed, "regret": best_on_unseen(case) - deployed}
 
 
 def policy_method(policy: Any) -> Method:
@@ -138,7 +107,7 @@ def _allowed_gain(case: Case) -> Outcome:
     groups = case.data.group_codes()
     found = boosted_pattern(views, delta, groups, case.alpha, case.seed) is not None
     allowed = gain_allowed(views, delta, groups, case.budget, case.alpha, pattern_found=found)
-    return {"ci": (-np.inf, np.inf if allowed is None else allowed.gain), "truth": case.truth.best_gain(case.budget)}
+    return {"ci": (-np.inf, np.inf if allowed is None else allowed.gain), "truth": true_best_gain(case)}
 
 
 def _paper_gain(case: Case) -> Outcome:
@@ -150,15 +119,26 @@ def _paper_gain(case: Case) -> Outcome:
     scores = out_of_fold(ridge.policy, matrix, delta, folds)
     (gain,) = paper.pooled_gains(scores, delta, [case.budget], case.alpha, case.seed)
 
-    gain_of = _true_gain(case, ridge)
+    gain_of = true_gain(case, ridge)
+    if gain_of is None:
+        return {"p_value": gain.p_value}
     training_sets = (folds.labels != fold for fold in range(folds.count))
     true_gains = [gain_of(ridge.policy.fit(matrix[rows], delta[rows])) for rows in training_sets]
     return vars(gain) | {"truth": np.mean(true_gains)}
 
 
+def _matrix(case: Case) -> Floats:
+    """Return the features (n, d): as they are if all are numbers, and otherwise encoded."""
+    features = case.data.features
+    if all(dtype.kind == "f" for dtype in features.dtypes) and features.notna().all(axis=None):
+        return np.asarray(features)
+    (ridge,) = choose_candidates(Views.of(case.data), ["ridge"], 0)[0]
+    return ridge.view.matrix
+
+
 def _paper_heterogeneity(case: Case) -> Outcome:
     folds = make_folds(len(case.data), count=paper.FOLDS, seed=case.seed)
-    check = paper.heterogeneity_check(case.data.features.to_numpy(), case.data.delta, folds, case.seed)
+    check = paper.heterogeneity_check(_matrix(case), case.data.delta, folds, case.seed)
     return {"p_value": check.correlation.p_value}
 
 
@@ -167,7 +147,7 @@ def _qini(case: Case, *, signed: bool) -> Outcome:
 
     Both rewards are known, so the effects stand in for doubly robust outcomes.
     """
-    features = case.data.features.to_numpy()
+    features = _matrix(case)
     delta = case.data.delta
     train = make_folds(len(delta), case.data.group_codes(), count=2, seed=case.seed).labels == 0
     scores = POLICIES["ridge"].fit(features[train], delta[train]).score(features)
@@ -178,8 +158,8 @@ def _qini(case: Case, *, signed: bool) -> Outcome:
     return {"p_value": stats.norm.sf(z if signed else abs(z))}
 
 
-_mean_method = partial(Method, kind=RewardWorld, null=no_mean, worlds=MEAN_WORLDS, trials=1000)
-_routing_method = partial(Method, kind=RewardWorld, null=no_pattern, worlds=ROUTING_WORLDS)
+_mean_method = partial(Method, kind=RewardWorld, reads=as_rewards, null=no_mean, worlds=MEAN_WORLDS, trials=1000)
+_routing_method = partial(Method, kind=RewardWorld, reads=as_rewards, null=no_pattern, worlds=ROUTING_WORLDS)
 
 REWARD_METHODS = {
     "mean": _mean_method(about="the mean effect's t interval and test", measure=_mean),

@@ -3,9 +3,10 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any
 
-from ...core.errors import check_choice, check_number, check_whole
+from ...core.errors import InputError, check_choice, check_number, check_whole
 from ...core.seeds import check_seed
 from ...core.settings import Names, Option, Progress, Seed, Settings
+from ..like.settings import Like, LikeColumns, refuse_columns
 
 PROMISES = ("unbiased", "coverage", "level")
 
@@ -50,10 +51,30 @@ class ValidateSettings(TrialSettings):
     """The worlds that `validate` runs a method on."""
 
     world: Annotated[
-        Any, Option("A preset or world file. Default: a few worlds that suit it.", flag="--preset", typed_as=str | None)
+        Any,
+        Option(
+            "A preset, a world file or module:name. Default: a few worlds that suit it.",
+            flag="--preset",
+            alias="--world",
+            typed_as=str | None,
+        ),
     ] = None
     _: KW_ONLY
     grid: Annotated[
         Any, Option("World settings to vary. The flag can be repeated.", metavar="snr=0,0.1", typed_as=list[str] | None)
     ] = None
     progress: Progress = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidateCommandSettings(LikeColumns, ValidateSettings):
+    """What the command adds: real data to make the world from, where Python has `world_like`."""
+
+    like: Like = None
+
+    def check(self) -> None:
+        if self.like is None:
+            refuse_columns(self, LikeColumns)
+        elif self.world is not None:
+            raise InputError("Give the world once: either --like or --preset.")
+        super().check()

@@ -5,22 +5,24 @@ from array import array
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
 
 from ...core.errors import InputError
 from ...core.limits import check_limit
+from ...core.notes import Notes
 from ...core.progress import showing, track
-from ...core.records import Provenance, version
+from ...core.records import Provenance, Source, version
 from ...core.settings import Option, takes_settings
 from ...core.store import Store, open_store
-from ...sim.rewards.world import RewardWorld
-from ..worlds import load_world
+from ..own_world import OwnWorld, name_of
+from ..worlds import World, as_world, described, load_world, real_data
 from .cluster import on_cluster
 from .grid import GridPoint, grid_points
-from .method import Method, World, chunk_size
-from .resolving import METHODS, resolve
+from .method import Method, chunk_size
+from .resolving import METHODS, resolve, target_kind
 from .result import Cell, Validation
 from .settings import TrialSettings, ValidateSettings
 from .tally import Tally
@@ -33,7 +35,7 @@ class Sweep(TrialSettings):
     """Several methods over a grid of worlds, as a `[sweep]` config describes them."""
 
     methods: Annotated[tuple[Any, ...], Option("Built-in names, module:name, or all.")]
-    preset: Annotated[str | None, Option("A preset or world file.")] = None
+    preset: Annotated[str | None, Option("A preset, a world file or module:name.")] = None
     world: Annotated[dict[str, Any], Option("Settings laid over the worlds.")] = field(default_factory=dict)
     grid: Annotated[dict[str, list[Any]], Option("Settings with the values to cross.")] = field(default_factory=dict)
 
@@ -61,24 +63,31 @@ class _CellWork:
     sweep: Sweep
     given: Any
     method: Method
+    kind: type
     point: GridPoint
 
     @property
     def trials(self) -> int:
         return self.method.trials if self.sweep.trials is None else self.sweep.trials
 
+    @cached_property
+    def code(self) -> str:
+        return code_digest(self.method, self.sweep.preset)
+
     def task(self, start: int) -> Task:
         """Return the chunk of trials that begins with the trial numbered `start`."""
         return Task(
             method=self.given,
             target=self.sweep.target,
+            kind=self.kind,
+            preset=self.sweep.preset,
             world=self.point.world,
             start=start,
             count=min(chunk_size(self.point.world), self.trials - start),
             alpha=self.sweep.alpha,
             budget=self.sweep.budget,
             seed=self.sweep.seed,
-            code=code_digest(self.method),
+            code=self.code,
         )
 
     def tasks(self) -> Iterator[Task]:
@@ -102,15 +111,15 @@ class Work:
     def __init__(self, sweep: Sweep, worlds: Sequence[World] = ()) -> None:
         self.sweep = sweep
         self._given_worlds = [load_world(sweep.preset)] if sweep.preset else list(worlds)
-        self._cells = {_name(given): self._cells_of(given) for given in _with_all_spelt_out(sweep.methods)}
+        self._kind = target_kind(self._given_worlds)
+        self._cells = {name_of(given): self._cells_of(given) for given in _with_all_spelt_out(sweep.methods)}
         self._backlogs: dict[Store, _Backlog] = {}
         if sweep.target is not None and not any(cells[0].method.takes_target for cells in self._cells.values()):
             raise InputError("Only your own estimator takes a target. Built-in methods and policies know theirs.")
 
     def _cells_of(self, given: Any) -> list[_CellWork]:
         sweep = self.sweep
-        kind = type(self._given_worlds[0]) if self._given_worlds else RewardWorld
-        method = resolve(given, sweep.target, kind)
+        method = resolve(given, sweep.target, self._kind)
         if sweep.promised is not None:
             method = replace(method, promises=sweep.promised)
         points = grid_points(
@@ -118,9 +127,9 @@ class Work:
             self._given_worlds,
             overrides=sweep.world,
             grid=sweep.grid,
-            lone_label=sweep.preset or "the given world",
+            lone_label=sweep.preset or _lone_label(self._given_worlds),
         )
-        return [_CellWork(sweep=sweep, given=given, method=method, point=point) for point in points]
+        return [_CellWork(sweep=sweep, given=given, method=method, kind=self._kind, point=point) for point in points]
 
     def _backlog(self, store: Store) -> _Backlog:
         """Return what the store lacks. It is looked up once, and kept as plain numbers since it can be long."""
@@ -152,12 +161,24 @@ class Work:
             judgements.append(judgement)
             judged_cells += judged
         verdicts = [each.passed for each in judgements]
-        resolved = {"methods": list(self._cells), "worlds": [asdict(world) for world in self._given_worlds]}
+        resolved = {
+            "methods": list(self._cells),
+            "worlds": described(self._given_worlds),
+            "grid": {name: described(values) for name, values in self.sweep.grid.items()},
+        }
+        sources: list[Source] = []
+        notes = Notes()
+        for its_sources, its_notes in map(real_data, self._given_worlds):
+            if not set(its_sources) <= set(sources):
+                sources += its_sources
+                notes.extend(its_notes.warnings, its_notes.cautions)
         return Validation(
             passed=True in verdicts and False not in verdicts,
             methods=tuple(judgements),
             cells=tuple(judged_cells),
-            provenance=Provenance(version(), self.sweep.seed, self.sweep.recorded() | resolved, ()),
+            warnings=tuple(notes.warnings),
+            cautions=tuple(notes.cautions),
+            provenance=Provenance(version(), self.sweep.seed, self.sweep.recorded() | resolved, tuple(sources)),
         )
 
     def _fill(self, store: Store, scheduler: str | None) -> None:
@@ -191,9 +212,8 @@ def _with_all_spelt_out(methods: Sequence[Any]) -> Iterator[Any]:
             yield given
 
 
-def _name(given: Any) -> str:
-    """Return what results call a method."""
-    return given if isinstance(given, str) else getattr(given, "__name__", type(given).__name__)
+def _lone_label(worlds: Sequence[World]) -> str:
+    return str(worlds[0]) if worlds and isinstance(worlds[0], OwnWorld) else "the given world"
 
 
 @takes_settings(ValidateSettings)
@@ -203,13 +223,15 @@ def validate(estimator: Any, settings: ValidateSettings) -> Validation:
     `estimator` is a function of (data, seed) that returns a number, or a dict or object with any of `estimate`, `ci`
     and `p_value`; a policy or a scikit-learn regressor; a built-in method's name; or "module:name".
 
-    `world` is a world, a preset, or a list of them. `grid` maps world settings to the values to try, such as
-    {"snr": [0, 0.1], "n": [100, 1000]}.
+    `world` is a world, a preset, your own function from a seed to (data, truth), or a list of them. `grid` maps world
+    settings, or your function's keyword arguments, to the values to try, such as {"snr": [0, 0.1], "n": [100, 1000]}.
 
     For rewards, `target` is "mean" (the default), "snr", "heterogeneity" or "best_gain". For readers it is "signed"
     (the default), "ordinal" or "activity" reliability, "sign_conflict" or "activity_asymmetry". For many systems it is
-    "best_saving". It can also be a function of the truth. A test's null is that the target is zero.
+    "best_saving". It can also be a function of the truth, or any key of a truth that is a dict. A test's null is that
+    the target is zero.
 
+    >>> from snrfloor import RewardWorld
     >>> def too_high(data, seed):
     ...     return data.delta.mean() + 0.1
     >>> result = validate(too_high, RewardWorld(n=400, features=1), trials=50)
@@ -228,10 +250,7 @@ def _as_worlds(given: Any) -> list[World]:
     if given is None:
         return []
     several = given if isinstance(given, list | tuple) else [given]
-    worlds = [load_world(each) if isinstance(each, str) else each for each in several]
-    if not all(isinstance(each, World) for each in worlds):
-        raise InputError("The second argument is a world, a preset's name, or a list of them.")
-    return worlds
+    return [as_world(each) for each in several]
 
 
 def _as_list(values: Any) -> list[Any]:

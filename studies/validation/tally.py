@@ -24,13 +24,13 @@ class Tally:
     first_failure: str | None = None
 
     @staticmethod
-    def of(outcomes: Iterable[Outcome | Exception], null: bool | None, alpha: float) -> "Tally":
+    def of(outcomes: Iterable[Outcome | Exception], nulls: Iterable[bool | None], alpha: float) -> "Tally":
         """Return the sums over outcomes. A failed replicate is counted, and takes no part in any other figure.
 
-        `null` says whether a significant result is a false alarm, and is None for a method that tests nothing.
+        `nulls` say of each whether a significant result is a false alarm, or are None if nothing is tested.
         """
         tally = Tally()
-        for outcome in outcomes:
+        for outcome, null in zip(outcomes, nulls, strict=True):
             if isinstance(outcome, Exception):
                 tally._count_failure(outcome)
                 continue

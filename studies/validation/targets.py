@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
-import numpy as np
-
 from ...analyses.inference.intervals import mean_interval
 from ...analyses.readers.terms import GEOMETRIES
 from ...core.arrays import Floats
 from ...core.readers import pair_counts
-from ...sim.readers.world import STABILITIES, ReaderWorld
+from ...sim.readers.world import ReaderWorld
 from ...sim.rewards.world import RewardWorld
 from ...sim.systems.world import SystemWorld
-from ..reader_truth import POPULATION_QUERIES, expected_reliability, fresh_utility
-from .method import Case, Outcome, World
+from ..own_world import WrongWorld, fact, stated
+from ..reader_truth import POPULATION_QUERIES, AnyReaders, ReaderTruth, fresh_utility
+from ..worlds import World
+from .method import Case, Outcome
 
 _MEAN = RewardWorld(n=400, features=1)
 #: In each set of worlds, the first has nothing to find and the last has a signal.
@@ -58,25 +58,39 @@ class Target:
     """
 
     about: str
-    kind: type[World]
+    kind: type
     truth: Callable[[Case], Outcome]
     null: Callable[[Case], bool | None]
     worlds: Mapping[str, World]
 
 
+def built_in_world(case: Case, kind: type) -> Any:
+    """Return the case's world, for a method whose null depends on that world's settings."""
+    world = getattr(case.truth, "world", None)
+    if not isinstance(world, kind):
+        raise WrongWorld(f"This method reads the settings of a {kind.__name__}. Give one, or choose another method.")
+    return world
+
+
+def true_best_gain(case: Case) -> float:
+    """Return the most that a policy can gain over random at the case's budget."""
+    best = fact(case.truth, "best_gain")
+    return float(best(case.budget) if callable(best) else best)
+
+
 def no_mean(case: Case) -> bool:
     """Return whether the call has no effect on average."""
-    return bool(case.world.snr == 0)
+    return bool(fact(case.truth, "mean") == 0)
 
 
 def no_pattern(case: Case) -> bool:
     """Return whether the features predict nothing of the effect."""
-    return bool(case.world.heterogeneity == 0)
+    return bool(fact(case.truth, "heterogeneity") == 0)
 
 
 def nothing_to_learn(case: Case) -> bool:
     """Return whether no router or cascade can beat a fixed mix of the systems."""
-    world: SystemWorld = case.world
+    world: SystemWorld = built_in_world(case, SystemWorld)
     return not (world.heterogeneity or world.confidence or (world.cost_spread and world.predictable_cost))
 
 
@@ -87,16 +101,17 @@ def no_test(case: Case) -> None:
 
 def interchangeable(case: Case) -> bool:
     """Return whether the readers differ in nothing that lasts: taste, skill or activity."""
-    world: ReaderWorld = case.world
-    lasting_taste = any(world.stability(name).any() for name in STABILITIES)
-    return bool(not lasting_taste and world.skill_spread == 0 and np.ptp(world.activity) == 0)
+    return bool(fact(case.truth, "interchangeable"))
 
 
 def true_reliability(geometry: str, case: Case) -> Outcome:
-    """Return the expected split-half reliability of a geometry, as a truth."""
+    """Return the expected split-half reliability of a geometry, as a truth. A user's world need not state it."""
     if interchangeable(case):
         return {"truth": 0.0}
-    expected = expected_reliability(case.world, geometry, "pooled")
+    if not isinstance(case.truth, ReaderTruth):
+        value = stated(case.truth, geometry)
+        return {} if value is None else {"truth": value}
+    expected = case.truth.reliability(geometry)
     return {"truth": expected.estimate, "truth_se": expected.se}
 
 
@@ -108,11 +123,13 @@ def share_counts(utility: Floats) -> dict[str, tuple[Any, Any]]:
 
 def true_share(name: str, case: Case) -> Outcome:
     """Return one of `SHARES` among very many queries, as a truth."""
-    return _population_shares(case.world)[name]
+    if not isinstance(case.truth, ReaderTruth):
+        return {"truth": fact(case.truth, name)}
+    return _population_shares(case.truth.world)[name]
 
 
 @lru_cache(maxsize=64)
-def _population_shares(world: ReaderWorld) -> dict[str, Outcome]:
+def _population_shares(world: AnyReaders) -> dict[str, Outcome]:
     truths: dict[str, Outcome] = {}
     for name, (part, whole) in share_counts(fresh_utility(world, POPULATION_QUERIES, "population")).items():
         share = part.sum() / max(whole.sum(), 1)
@@ -139,7 +156,7 @@ TARGETS = {
     "mean": _mean_target("the mean effect", lambda case: case.truth.mean),
     "snr": _mean_target("the SNR", lambda case: case.truth.snr),
     "heterogeneity": _routing_target("the heterogeneity", lambda case: case.truth.heterogeneity),
-    "best_gain": _routing_target("the best gain over random", lambda case: case.truth.best_gain(case.budget)),
+    "best_gain": _routing_target("the best gain over random", true_best_gain),
     "best_saving": Target(
         about=f"the best saving that keeps {KEEP:.0%} of the best score",
         kind=SystemWorld,

@@ -1,7 +1,7 @@
 """A sweep's unit of work: one method on one chunk of one world's replicates."""
 
 import hashlib
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,17 @@ import numpy as np
 import scipy
 import sklearn
 
+from ...adapters.own_code import is_reference, load
 from ...core.errors import InputError
 from ...core.store import digest
-from ..worlds import KINDS
-from .method import Method, World, draw_cases
+from ..own_world import WrongWorld
+from ..worlds import World, described
+from .method import Method, draw_cases
 from .resolving import resolve
 from .tally import Tally
+
+#: Settings that release 1's worlds lacked, with their defaults. At those, a seed gives the data that it gave then.
+_LATER_SETTINGS = {"panel": 0}
 
 
 @cache
@@ -29,17 +34,23 @@ def _our_code() -> str:
     return digest([hashlib.sha256(sources).hexdigest(), *versions])
 
 
-def code_digest(method: Method) -> str:
-    """Return a digest of all the code that the method's tallies depend on, the user's included."""
-    return _our_code() + method.source
+def code_digest(method: Method, preset: str | None) -> str:
+    """Return a digest of all the code that the method's tallies depend on, with the user's method and world."""
+    of_world = load(str(preset))[1] if is_reference(preset) else ""
+    return _our_code() + method.source + of_world
 
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    """`count` trials from the one numbered `start`. With its method and target as names, it is all a worker needs."""
+    """`count` trials from the one numbered `start`. With its method and target as names, it is all a worker needs.
+
+    `kind` is the kind of world that sets an estimator's default target, and `preset` is what the user called the world.
+    """
 
     method: Any
     target: Any
+    kind: type
+    preset: str | None
     world: World
     start: int
     count: int
@@ -51,22 +62,26 @@ class Task:
     @property
     def key(self) -> str:
         """What its tally is stored under."""
-        as_json = {"method": str(self.method), "target": str(self.target), "world": asdict(self.world)}
-        return digest(vars(self) | as_json)
+        as_text = {name: str(getattr(self, name)) for name in ("method", "target", "kind")}
+        return digest(vars(self) | as_text | {"world": described(self.world)})
 
     def run(self, method: Method) -> Tally:
         """Draw the chunk's data sets, run the method on them, and return the sums."""
         cases = draw_cases(self.world, self.start, self.count, self._data_seed(), self.alpha, self.budget)
+        cases = [replace(case, data=method.reads(case.data)) for case in cases]
         outcomes = method.outcomes(cases)
         for outcome in outcomes:
+            if isinstance(outcome, WrongWorld):
+                raise outcome
             # A missing extra is no failure of the method, and would recur on every case.
             if isinstance(outcome, InputError) and isinstance(outcome.__cause__, ModuleNotFoundError):
                 raise outcome
-        return Tally.of(outcomes, method.null(cases[0]), self.alpha)
+        return Tally.of(outcomes, map(method.null, cases), self.alpha)
 
     def _data_seed(self) -> int:
         """Return a seed that depends on the sweep's seed and the world alone, so that all methods see the same data."""
-        settings = {name: _as_float(value) for name, value in asdict(self.world).items()}
+        named = described(self.world).items()
+        settings = {name: _as_float(value) for name, value in named if (name, value) not in _LATER_SETTINGS.items()}
         return int(digest([self.seed, settings])[:8], 16)
 
 
@@ -76,16 +91,15 @@ def _as_float(value: Any) -> Any:
 
 
 @cache
-def _worker_method(name: str, target: str | None, kind: str) -> Method:
+def _worker_method(name: str, target: str | None, kind: type) -> Method:
     """Return the method, which a worker keeps between tasks with whatever JAX has compiled for it."""
-    return resolve(name, target, KINDS[kind])
+    return resolve(name, target, kind)
 
 
 def run_remotely(task: Task) -> Tally:
     """Run a task on a worker, which must have the same code as the machine that sent it."""
-    (kind,) = (name for name, each in KINDS.items() if isinstance(task.world, each))
-    method = _worker_method(task.method, task.target, kind)
-    if code_digest(method) != task.code:
+    method = _worker_method(task.method, task.target, task.kind)
+    if code_digest(method, task.preset) != task.code:
         raise InputError(
             "A worker has other code than this machine: snrfloor, JAX, NumPy, SciPy, scikit-learn or your own module. "
             "Install the same everywhere, and restart the workers."

@@ -3,16 +3,22 @@
 import ast
 import hashlib
 import importlib
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ...core.errors import InputError
+from ..core.errors import InputError
 
 #: Digests as of each module's import. Its file may change afterwards, and the code that runs does not.
 _digests: dict[ModuleType, str] = {}
+
+
+def is_reference(given: object) -> bool:
+    """Return whether `given` has the form `module:name` or `file.py:name`."""
+    return isinstance(given, str) and re.fullmatch(r".+:\w+", given) is not None
 
 
 def load(reference: str) -> tuple[Any, str]:

@@ -1,0 +1,133 @@
+"""What a world keeps of a real table of rewards: its rows, its noise, and how alike the rows of a group are."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import optimize, special
+
+from ...analyses.inference.folds import make_folds
+from ...analyses.policies.ridge import Ridge
+from ...analyses.policies.views import Views
+from ...analyses.routing.family import check_varies
+from ...analyses.routing.patterns import PATTERNS
+from ...analyses.routing.refit_test import out_of_fold
+from ...core.arrays import Floats, Ints
+from ...core.errors import InputError
+from ...core.notes import Notes
+from ...core.records import Source
+from ...core.rewards import RewardTable
+from ...core.seeds import stream
+from ...sim.rewards.real_noise import RealNoise, Reweighted, Shifted
+
+_MOST_LEVELS = 8
+_ROWS_PER_LEVEL = 150
+#: Scores count as continuous if fewer than this share of rows tie, and the differences take more values than this.
+_FEW_TIES = 0.01
+_MANY_VALUES = 50
+_TUNING_DRAWS = 200_000
+_MOST_CORRELATION = 0.999
+
+
+def correlated_uniforms(tables: int, n: int, groups: Ints | None, share: float, rng: np.random.Generator) -> Floats:
+    """Return (tables, n) uniform draws, behind which a group's rows have this `share` of their variance in common."""
+    normals = rng.normal(size=(tables, n))
+    if groups is not None:
+        of_groups = rng.normal(size=(tables, groups.max() + 1))
+        normals = share**0.5 * of_groups[:, groups] + (1 - share) ** 0.5 * normals
+    return np.asarray(special.ndtr(normals))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RealRewards:
+    """A real `table` with its encoded `views`, and its `noise`. It was read from `sources`, with `notes`."""
+
+    table: RewardTable
+    views: Views
+    noise: Reweighted | Shifted
+    sources: tuple[Source, ...]
+    notes: Notes
+    _designs: dict[str, Floats] = field(default_factory=dict)
+
+    @staticmethod
+    def of(table: RewardTable, sources: tuple[Source, ...], notes: Notes) -> "RealRewards":
+        """Measure the table's noise. Scores that tie, or take few values, are kept exactly as they are."""
+        scores = table.to_scores().scores
+        check_varies(table.delta, float(np.abs(scores).max()))
+        views = Views.of(table)
+        is_continuous = np.mean(table.delta == 0) < _FEW_TIES and len(np.unique(table.delta)) > _MANY_VALUES
+        noise = (Shifted if is_continuous else Reweighted)(scores, _levels_of_noise(table, views))
+        return RealRewards(table=table, views=views, noise=noise, sources=sources, notes=notes)
+
+    def __repr__(self) -> str:
+        return ", ".join(f"{source.name} ({source.sha256[:12]})" for source in self.sources)
+
+    def design(self, shape: str) -> Floats:
+        """Return (rows, any) the columns of which a signal of this shape is a weighting."""
+        if shape not in self._designs:
+            design = PATTERNS[shape](self.views, 0)
+            if design is None or not np.ptp(design, axis=0).any():
+                needed = "--features or --text that vary"
+                if shape == "regimes":
+                    needed = "--slices with at least five rows a regime"
+                raise InputError(f"The table gives nothing to lay a {shape} signal over. That takes {needed}.")
+            self._designs[shape] = design
+        return self._designs[shape]
+
+    @cached_property
+    def groups(self) -> Ints | None:
+        """(rows,) each row's group, or None if rows are independent."""
+        return self.table.group_codes()
+
+    @cached_property
+    def unbounded(self) -> "RealRewards":
+        """The same with noise that is added to the effect, and so can carry any effect."""
+        return replace(self, noise=Shifted(self.noise.pairs, self.noise.levels))
+
+    @cached_property
+    def group_share(self) -> float:
+        """The share for `correlated_uniforms` that makes a group's drawn effects as alike as its real ones."""
+        groups = self.groups
+        if groups is None:
+            return 0.0
+        wanted = _correlation_within(self.table.delta[None], groups)
+
+        def excess(share: float) -> float:
+            return _correlation_within(_null_effects(self.noise, groups, share), groups) - wanted
+
+        if excess(0.0) >= 0:
+            return 0.0
+        if excess(_MOST_CORRELATION) <= 0:
+            return _MOST_CORRELATION
+        return float(optimize.brentq(excess, 0, _MOST_CORRELATION, xtol=1e-3))
+
+
+def _levels_of_noise(table: RewardTable, views: Views) -> Ints:
+    """Return (rows,) each row's level, by the size of the noise that the other folds lead one to expect there."""
+    count = min(len(table) // _ROWS_PER_LEVEL, _MOST_LEVELS)
+    groups = table.group_codes()
+    if views.features is None or count < 2 or (groups is not None and groups.max() == 0):
+        return np.zeros(len(table), dtype=np.int64)
+    matrix = views.features.matrix
+    folds = make_folds(len(table), groups, count=5)
+    size = np.abs(table.delta - out_of_fold(Ridge(), matrix, table.delta, folds))
+    with_distances = np.hstack([matrix, np.abs(matrix - matrix.mean(axis=0))])  # noise may grow towards both ends
+    expected = out_of_fold(Ridge(), with_distances, size, folds)
+    ranks = np.argsort(np.argsort(expected, kind="stable"))
+    return np.asarray(ranks * count // len(table))
+
+
+def _null_effects(noise: RealNoise, groups: Ints, share: float) -> Floats:
+    """Return (tables, rows) effects with nothing planted. The draws are fixed, so they vary smoothly with `share`."""
+    rows = len(groups)
+    uniform = correlated_uniforms(max(_TUNING_DRAWS // rows, 1), rows, groups, share, stream(0, "groups"))
+    return np.asarray(np.diff(noise.draw(np.arange(rows), np.zeros(rows), uniform))[..., 0])
+
+
+def _correlation_within(effects: Floats, groups: Ints) -> float:
+    """Return the correlation of two rows of one group, over tables of `effects` (tables, rows)."""
+    centred = effects - effects.mean()
+    sizes = np.bincount(groups)
+    squared_totals = np.mean([np.sum(np.bincount(groups, each) ** 2) for each in centred])
+    variance = np.mean(centred**2)
+    return float((squared_totals - len(groups) * variance) / np.sum(sizes * (sizes - 1)) / variance)
