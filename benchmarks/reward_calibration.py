@@ -80,7 +80,13 @@ def stopping_early():
 
     rows = [
         row("Mean, SNR 0.1", snrfloor.plan_mean(0.1), "snr", 4000, looking.mean_is_shown),
-        row("Ridge, 0.17", snrfloor.plan_routing(0.17, share=0), "heterogeneity", 1000, looking.routing_is_shown),
+        row(
+            "Ridge, 0.17",
+            snrfloor.plan_routing(0.17, policy="ridge", share=0),
+            "heterogeneity",
+            1000,
+            looking.routing_is_shown,
+        ),
     ]
     header = ["Test", "Fixed size", "Up to", "Power", "Share of the fixed size used", "Power at twice", "Share used"]
     table("Looking every 20 rows", header, rows)

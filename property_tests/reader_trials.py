@@ -17,6 +17,13 @@ def tensors(world, trials):
     return ((number, simulate_readers(world, 0, number)[0].without_rounding()) for number in range(trials))
 
 
+def of_random_panels(world, trials):
+    return (
+        (number, simulate_readers(replace(world, panel=1 + number), 0, number)[0].without_rounding())
+        for number in range(trials)
+    )
+
+
 def halves_for(world, splits, seed):
     return draw_halves(np.arange(world.queries) % world.strata, splits, seed)
 

@@ -167,7 +167,20 @@ def test_collect_and_plan_print_a_command_that_runs(cli):
     plans = [
         ("plan", "mean", "--snr", "0.1"),
         ("plan", "--pilot", "my rows.csv", "--delta", "d", "--effect", "0.1", "--cost", "0.01"),
-        ("plan", "routing", "--heterogeneity", "0.4", "--features", "2", "--trials", "100", "--share", "0"),
+        (
+            "plan",
+            "routing",
+            "--heterogeneity",
+            "0.4",
+            "--features",
+            "2",
+            "--policy",
+            "ridge",
+            "--trials",
+            "100",
+            "--share",
+            "0",
+        ),
     ]
     for answer in [verdict, *(cli(*plan, "--json").json for plan in plans)]:
         again = cli(*shlex.split(answer["command"])[1:], "--json").json

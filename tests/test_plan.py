@@ -124,7 +124,7 @@ def test_what_cannot_be_reached_is_called_unreachable():
     plans = [
         snrfloor.plan_mean(0.0),
         snrfloor.plan_routing(0.0),
-        snrfloor.plan_routing(0.5, shape="nonlinear", features=2, share=None, trials=100),
+        snrfloor.plan_routing(0.5, shape="nonlinear", policy="ridge", features=2, share=None, trials=100),
         snrfloor.plan_readers(ReaderWorld(readers=6, documents=4, queries=2000), reliability=0.5, trials=40),
     ]
     for plan in plans:
@@ -178,7 +178,20 @@ def test_a_pilot_is_read_in_the_encoding_that_is_named(cli, pilot):
 
 def test_a_routing_pilot_carries_its_uncertainty(cli, pilot):
     pilot.assign(strong=pilot["noise"] + 0.3 * pilot["x"]).to_csv("pilot.csv", index=False)
-    options = ("plan", "--pilot", "pilot.csv", "--features", "x,z", "--trials", 320, "--share", 0, "--json")
+    options = (
+        "plan",
+        "--pilot",
+        "pilot.csv",
+        "--features",
+        "x,z",
+        "--policy",
+        "ridge",
+        "--trials",
+        320,
+        "--share",
+        0,
+        "--json",
+    )
     strong, blank = (cli(*options, "--delta", column).json for column in ("strong", "noise"))
     assert strong["pilot"]["answer"][0] < strong["n"] < strong["pilot"]["answer"][1]
     assert strong["n"] == pytest.approx(strong["floor"] * 1.2, rel=0.3)
@@ -209,6 +222,10 @@ def test_a_reader_pilot_of_interchangeable_readers_fixes_no_size(cli):
         ("mean", {"pilot": pd.DataFrame({"delta": [1, 2, 3]})}, "at least 10"),
         ("routing", {"heterogeneity": 0.1, "n": 10}, "at least 30"),
         ("routing", {"heterogeneity": 0.1, "world": "ramdocs"}, "another kind of world"),
+        ("routing", {"gain": 0.01}, "Pass --pilot FILE, or their --sd"),
+        ("routing", {"gain": 1, "sd": 0.5}, "the most is about 0.14"),
+        ("routing", {"dollars": 100, "sd": 0.5}, "needs --worth"),
+        ("routing", {"gain": 0.01, "heterogeneity": 0.1}, "Give the effect once"),
         ("readers", {"reliability": 0.5, "detect": "gap"}, "one goal"),
         ("readers", {"readers": 2}, "from 3 to 30"),
         ("readers", {"readers": []}, "one or more"),
@@ -233,3 +250,46 @@ def test_four_wins_and_no_loss_fix_no_size_in_a_plan_or_an_audit():
     audit = snrfloor.audit(pilot, delta="delta")
     assert (snrfloor.plan_mean(pilot=pilot).n, audit.verdict.action) == (None, "collect")
     assert audit.mean_effect.n_min_ci[1] == np.inf
+
+
+def test_a_gain_in_points_or_dollars_is_the_heterogeneity_that_earns_it(pilot):
+    options = {"features": 2, "policy": "ridge", "n": 100, "share": None, "trials": 100, "budget": 0.3}
+    plan = snrfloor.plan_routing(gain=0.04, sd=0.5, **options)
+    truth = snrfloor.simulate(RewardWorld(features=2, sd=0.5, heterogeneity=plan.effect))[1]
+    assert (plan.gain, truth.best_gain(0.3)) == pytest.approx((0.04, 0.04))
+    in_dollars = snrfloor.plan_routing(dollars=800, worth=0.2, volume=100_000, sd=0.5, **options)
+    assert (in_dollars.effect, "$800.00" in in_dollars.summary) == (pytest.approx(plan.effect), True)
+    rows = pilot.assign(delta=0.5 * pilot["noise"] / pilot["noise"].std())
+    from_pilot = snrfloor.plan_routing(gain=0.04, pilot=rows, **options | {"features": ["x", "z"]})
+    assert from_pilot.effect == pytest.approx(plan.effect, rel=0.05)
+
+
+def test_repeats_are_counted_and_weighed_against_more_queries():
+    noisy = ReaderWorld(readers=4, documents=3, signed_stability=0.9, lean=0, decoding_noise=0.4, position_share=0.8)
+    geometry, rule = (
+        snrfloor.plan_readers(noisy, detect=goal, n=40, repeats=4, trials=40) for goal in ("structure", "inclusion")
+    )
+    assert geometry.calls == rule.calls == 4 * 40 * 4 * (3 + 1)
+    assert geometry.repeats_weighed.planned == geometry.repeats_weighed.same_queries
+    assert rule.repeats_weighed.planned.value > rule.repeats_weighed.same_queries.value
+
+
+def test_a_plan_can_be_for_showing_that_one_rule_is_enough():
+    alike = ReaderWorld(readers=4, documents=3, lean=0)
+    few, many = (snrfloor.plan_readers(alike, detect="pooled-ranking", n=n, trials=40).power for n in (20, 400))
+    assert few < 0.3 < many
+
+
+@pytest.mark.parametrize("start", [40, 3000, 10**5])
+def test_a_curve_rises_within_bounds_through_its_answer_and_near_the_truth(rng, start):
+    def power(n):
+        return stats.norm.cdf(0.048 * np.sqrt(n) - 1.96)
+
+    def measure(n, attempt):
+        trials = 400 if attempt else 100
+        return Simulated.count(rng.binomial(trials, power(n)), trials)
+
+    curve = search(measure, 0.8, start, size_axis(30, 10**6)).curve("t", "examples", "power", 0.8)
+    assert np.all(np.diff([0, *curve.value, 1]) >= 0)
+    assert curve.value[curve.x.index(curve.answer)] == pytest.approx(0.8)
+    assert np.all(np.abs(curve.value - power(curve.x)) <= SLACK * np.array(curve.se) + 0.01)

@@ -83,6 +83,31 @@ def test_only_cells_that_a_change_leaves_alone_are_reused(cli, module):
     assert cli("run", "study.toml", "--out", "out", "--json").json["cells"][0]["bias"]["value"] > 0.9
 
 
+OWN_WORLD = """
+import numpy as np
+
+def draw(seed, mean=0.0):
+    return np.random.default_rng(seed).normal(mean, size=30), {"mean": mean}
+"""
+OWN_STUDY = """
+schema_version = 1
+[sweep]
+methods = ["mean"]
+preset = "own_world:draw"
+trials = 40
+grid = { mean = [0.0, 0.5] }
+"""
+
+
+def test_a_change_to_a_users_world_is_run_again(cli):
+    Path("edited_world.py").write_text(OWN_WORLD)
+    Path("own.toml").write_text(OWN_STUDY.replace("own_world", "edited_world"))
+    assert cli("run", "own.toml", "--json").json["passed"]
+    edit("edited_world.py", "normal(mean", "normal(mean + 1")
+    del sys.modules["edited_world"]
+    assert not cli("run", "own.toml", "--json").json["passed"]
+
+
 def test_a_cluster_that_loses_a_worker_gives_the_in_process_results(cli, module):
     local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
     address = f"tcp://127.0.0.1:{(port := free_port())}"
@@ -100,6 +125,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_in_process_results(cli, module)
         remote = cli("run", "study.toml", "--scheduler", address, "--out", "remote", "--json").json
         killer.result()
         assert victim.wait() < 0
+        Path("own_world.py").write_text(OWN_WORLD)
+        Path("own.toml").write_text(OWN_STUDY)
+        own = cli("run", "own.toml", "--scheduler", address, "--out", "own", "--json").json
+    assert (own["passed"], own) == (True, cli("run", "own.toml", "--out", "own_here", "--json").json)
     assert calls() == 310
     assert remote == cli("run", "study.toml", "--out", "local", "--json").json
 

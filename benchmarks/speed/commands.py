@@ -40,7 +40,7 @@ def interactive(folder):
         "`plan mean --snr 0.048`": ("plan", "mean", "--snr", 0.048),
         "`audit`, 2,000 rows x 8, no signal": audit,
         "The same with `--no-controls`": (*audit, "--no-controls"),
-        "`plan routing --heterogeneity 0.1`": ("plan", "routing", "--heterogeneity", 0.1),
+        "`plan routing --policy ridge`": ("plan", "routing", "--heterogeneity", 0.1, "--policy", "ridge"),
     }
     for at, (name, arguments) in enumerate(commands.items()):
         own = Path(folder, str(at))

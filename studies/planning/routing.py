@@ -198,7 +198,7 @@ def _with_answer(
     elif gain is not None and settings.heterogeneity is not None:
         details.insert(0, f"The best policy would then have {gain_text(gain, settings)}.")
     elif gain is not None:
-        details.insert(0, f"That is what the best policy would gain. It means {signal}.")
+        details.insert(0, f"The gain is that of the best possible policy, and means {signal}.")
         signal = gain_text(gain, settings)
 
     warnings = list(plan.warnings)

@@ -1,0 +1,77 @@
+"""The audit and the reader study on worlds made from real scores, for docs/calibration.md.
+
+Run: SNRFLOOR_DATA=FOLDER python -m benchmarks.real_noise [rewards] [readers]
+"""
+
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+import snrfloor
+from benchmarks.common import run_sections, table
+
+RESULTS = Path(__file__).parent.parent / "results"
+SLICES = ["sparse", "long", "multi_intent", "determinate", "diverse"]
+
+
+def _worlds():
+    files = sorted(Path(os.environ["SNRFLOOR_DATA"], "routellm").glob("mmlu/**/*.csv"))
+    systems = {"base": "mistralai/Mixtral-8x7B-Instruct-v0.1", "costly": "gpt-4-1106-preview"}
+    yield "MMLU", snrfloor.world_like(files, **systems, text="prompt", n=600)
+    for name in ("MIND", "Amazon", "REES46"):
+        rows = pd.read_csv(RESULTS / f"{name.lower()}-no-model" / "rewards.csv")
+        features = [column for column in rows.columns[5:] if column not in SLICES]
+        yield name, snrfloor.world_like(rows, features=features, slices=SLICES[::2], group="group", n=600)
+    scores = snrfloor.world_like(RESULTS / "ramdocs" / "scores-open.csv", operator="single").real.tensor
+    yield "RAMDocs, one reader", snrfloor.world_like(scores.to_rewards(scores.readers[0]), n=600)
+
+
+def _cell(method, world, trials, **planted):
+    (cell,) = snrfloor.validate(method, replace(world, **planted), trials=trials).cells
+    assert cell.failures.value == 0, cell.first_failure
+    return cell
+
+
+def _percent(*rates):
+    return (rate.percent().replace("%", "") for rate in rates)
+
+
+def rewards():
+    def of_mean(name, world):
+        null = _cell("mean", world, 2000)
+        at_floor = _cell("mean", world, 1000, snr=snrfloor.floor(600, exact=True))
+        return name, *_percent(null.false_alarms, at_floor.power, at_floor.coverage)
+
+    def of_routing(name, world):
+        null = _cell("ridge", world, 500)
+        signal = _cell("ridge", world, 200, heterogeneity=0.2)
+        family = _cell("family", world, 200)
+        return name, *_percent(null.false_alarms, family.false_alarms, signal.power, null.coverage, signal.coverage)
+
+    worlds = dict(_worlds())
+    table(
+        "The mean, N = 600",
+        ["Scores", "False alarms", "Power at the floor", "Coverage"],
+        map(of_mean, worlds, worlds.values()),
+    )
+    header = ["Scores", "False alarms: ridge", "Default audit", "Power at 0.2", "Gain covered: no pattern", "At 0.2"]
+    table("Routing, N = 600", header, map(of_routing, worlds, worlds.values()))
+
+
+def readers():
+    world = snrfloor.world_like(RESULTS / "ramdocs" / "scores-open.csv", operator="single")
+
+    def row(method):
+        null = _cell(method, world, 400)
+        signal = _cell(method, world, 100, stability=0.5)
+        return f"`{method}`", *_percent(null.false_alarms, signal.power)
+
+    methods = ["split-half-activity", "split-half-ordinal", "ranking-rule", "inclusion-rule"]
+    table("RAMDocs' readers, dealt out again", ["Method", "False alarms", "Power at stability 0.5"], map(row, methods))
+
+
+if __name__ == "__main__":
+    run_sections([rewards, readers], sys.argv[1:])
