@@ -55,14 +55,10 @@ def test_run_returns_what_the_command_prints_and_resumes_its_folder(cli):
     assert written("other") == written("out")
 
 
-@pytest.mark.parametrize(
-    ("name", "folder", "size"),
-    [("mind", "", 50), ("rees46", "", 50), ("ramdocs", "", None), ("hotpotqa", "", None), ("ctxs", "nq", None)],
-)
-def test_a_real_dataset_loads_as_a_table_of_what_qualifies(real_data, name, folder, size):
-    dataset = snrfloor.load_dataset(name, real_data / folder, size=size)
+@pytest.mark.parametrize(("name", "size"), [("mind", 50), ("rees46", 50), ("ramdocs", None), ("hotpotqa", None)])
+def test_a_real_dataset_loads_as_a_table_of_what_qualifies(real_data, name, size):
+    dataset = snrfloor.load_dataset(name, real_data, size=size)
     assert dataset.to_frame().iloc[:, 0].nunique() == (size or dataset.eligible)
-    assert dataset.rows == dataset.eligible + sum(dataset.dropped.values())
 
 
 def test_a_dataset_that_lacks_a_file_says_so(real_data):

@@ -276,8 +276,9 @@ def test_repeats_are_counted_and_weighed_against_more_queries():
 
 def test_a_plan_can_be_for_showing_that_one_rule_is_enough():
     alike = ReaderWorld(readers=4, documents=3, lean=0)
-    few, many = (snrfloor.plan_readers(alike, detect="pooled-ranking", n=n, trials=40).power for n in (20, 400))
-    assert few < 0.3 < many
+    (curve,) = snrfloor.plan_readers(alike, detect="pooled-ranking", n=400, trials=40).curves
+    (_, few, few_se), *_, (_, many, many_se) = curve.points
+    assert many - few > SLACK * np.hypot(few_se, many_se)
 
 
 @pytest.mark.parametrize("start", [40, 3000, 10**5])

@@ -16,6 +16,7 @@ _STEEPEST = 20.0
 _LEAST_BEND = -1.0
 _MOST_BEND = 2.0
 _USUAL_BEND = 0.5
+_BEND_SD = 0.3
 _LEAST_ERROR = 1e-3
 
 
@@ -36,7 +37,7 @@ def fitted(points: Mapping[float, Simulated], anchor: float, value: float, se: f
 
     def misses(shape: Floats) -> Floats:
         """Return the points' misses in standard errors, and a mild pull that settles the bend when they cannot."""
-        return np.append((curve(places, shape) - measured) / errors, shape[1] - _USUAL_BEND)
+        return np.append((curve(places, shape) - measured) / errors, (shape[1] - _USUAL_BEND) / _BEND_SD)
 
     fit = optimize.least_squares(misses, [1.0, _USUAL_BEND], bounds=([0, _LEAST_BEND], [_STEEPEST, _MOST_BEND]))
     grid = np.unique(np.append(np.geomspace(min(*places, anchor), max(*places, anchor), _GRID), anchor))

@@ -158,8 +158,6 @@ def _group_size(groups: Ints | None) -> float:
 def _from_real(world: RewardsLike, settings: RoutingPlanSettings, *, any_pattern: bool = False) -> RoutingSetup:
     """Return the setup of a world like real data. With `any_pattern`, power is averaged over signals of its shape."""
     real = world.real
-    patterns = range(_PATTERNS) if any_pattern else [world.pattern]
-    per_sd = np.mean([best_gain(replace(world, pattern=each).signal, settings.budget) for each in patterns])
     source = RealSource(world, any_pattern)
     return RoutingSetup(
         source=source,
@@ -168,10 +166,19 @@ def _from_real(world: RewardsLike, settings: RoutingPlanSettings, *, any_pattern
         directions=span(real.design("linear" if callable(world.shape) else world.shape)).shape[1],
         group_size=_group_size(real.groups),
         heterogeneity=world.heterogeneity if world.heterogeneity > 0 else None,
-        scale=GainScale(float(per_sd * (real.table.delta.std() if any_pattern else world.truth.sd)), settings.budget),
+        scale=GainScale(_most_gain(world, settings.budget, any_pattern=any_pattern), settings.budget),
         real_rows=len(real.table),
         notes=PilotNotes.of(real.sources, real.notes),
     )
+
+
+def _most_gain(world: RewardsLike, budget: float, *, any_pattern: bool) -> float:
+    """Return the best gain if the pattern were all of the effect. A world's own pattern counts as scores clip it."""
+    if any_pattern:
+        per_sd = np.mean([best_gain(replace(world, pattern=each).signal, budget) for each in range(_PATTERNS)])
+        return float(per_sd * world.real.table.delta.std())
+    signal = world.truth.effect if world.heterogeneity > 0 else world.signal
+    return float(world.truth.sd * best_gain(signal / signal.std(), budget))
 
 
 def _from_pilot(settings: RoutingPlanSettings) -> RoutingSetup:
