@@ -8,6 +8,7 @@ import string
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
+from fractions import Fraction
 from itertools import groupby, pairwise
 
 from ..core.scripts import UNSPACED, UNSPACED_LETTERS
@@ -26,6 +27,17 @@ _LONE_LETTER = re.compile(r"(?<![A-Za-z0-9'\u2019])(?<![A-Za-z]\.)[A-Za-z](?![A-
 #: After "A" or "I", a word shows it to be an article or a pronoun, unless it is one of these.
 _AS_A_WORD = re.compile(r" +(?!(is|was|seems|and|or|because|since|as)\b)[a-z]")
 _SENTENCE_START = re.compile(r"(^|[.!?\n])[\s\"'*]*$")
+#: "The answer is B", "Answer: (b)" or a boxed letter. A capital that starts a phrase, or one of two, is not that.
+_DECLARED_OPTION = re.compile(
+    r"(?:(?i:answer)(?i: is)?[\s:*]+(?i:option )?|\\boxed\{)(\([A-Za-z]\)|[A-Z](?![\w']| (?!because|since)[a-z]))"
+)
+_LEADING_OPTION = re.compile(r"\W*([A-Z])[.):](?=\s|$|\*)")
+_ANSWER_MARK = re.compile(r"####|\\boxed\{|(?i:answer)(?: is|\W*:)")
+_LATEX_FRACTION = re.compile(r"\\d?frac\{(\d+)\}\{(\d+)\}")
+_NUMBER = re.compile(
+    r"(?:(?<![\w)])-)?[$€£]?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d{0,99}\.?\d{1,99})(?:e[-+]?\d\d?\b|/[1-9]\d{0,20})?",
+    re.ASCII,
+)
 
 
 def words(text: str) -> list[str]:
@@ -115,4 +127,61 @@ def _counted(found: list[str]) -> Counter[str]:
     return counts
 
 
-METRICS: dict[str, Callable[[str, str], float]] = {"match": exact, "contains": contains, "f1": token_f1}
+def chosen_option(answer: str) -> str | None:
+    """Return the letter that the answer settles on: the last one that it declares, or else the only one that it names.
+
+    >>> chosen_option("A is tempting, and so is (C). The answer is **B**.")
+    'B'
+    """
+    if declared := _DECLARED_OPTION.findall(unicodedata.normalize("NFKC", answer)):
+        return str(declared[-1]).strip("()").upper()
+    if leading := _LEADING_OPTION.match(answer):
+        return leading[1]
+    named = options_named(answer)
+    return named.pop() if len(named) == 1 else None
+
+
+def choice(answer: str, gold: str) -> float:
+    """Return 1 if the answer settles on the option whose letter is `gold`, and otherwise 0."""
+    letter = option_letter(gold)
+    return 1.0 if letter is not None and chosen_option(answer) == letter else 0.0
+
+
+def final_number(text: str) -> Fraction | None:
+    """Return the first number after the last mark of an answer, or else the last number, or None if there is none.
+
+    >>> float(final_number("3 boxes of 400 make $1,200.50."))
+    1200.5
+    """
+    plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").replace("\N{FRACTION SLASH}", "/")
+    plain = _LATEX_FRACTION.sub(r"\1/\2", plain.replace("{,}", ","))
+    *before, after_mark = _ANSWER_MARK.split(plain)
+    marked = _NUMBER.findall(after_mark) if before else []
+    found = marked[:1] or _NUMBER.findall(plain)[-1:]
+    if not found:
+        return None
+    top, _, bottom = re.sub(r"[,$€£]", "", found[0]).partition("/")
+    return Fraction(top) / Fraction(bottom or 1)
+
+
+def is_number(text: str) -> bool:
+    """Return whether the text is one number, or a worked answer that ends on "####" and one."""
+    return _NUMBER.fullmatch(text.rpartition("####")[2].strip().removesuffix("%")) is not None
+
+
+def number(answer: str, gold: str) -> float:
+    """Return 1 if the two end on the same number, to within a millionth of it, and otherwise 0."""
+    said = final_number(answer)
+    wanted = final_number(gold)
+    if said is None or wanted is None:
+        return 0.0
+    return 1.0 if abs(said - wanted) <= abs(wanted) / 10**6 else 0.0
+
+
+METRICS: dict[str, Callable[[str, str], float]] = {
+    "match": exact,
+    "contains": contains,
+    "f1": token_f1,
+    "choice": choice,
+    "number": number,
+}

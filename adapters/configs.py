@@ -40,8 +40,8 @@ def read_config(name: PathLike, kinds: Mapping[str, type[T]]) -> T:
         raise InputError(f"{name}: {error}") from None
 
 
-def read_toml_table(name: PathLike) -> tuple[str, dict[str, Any]]:
-    """Return the name and the content of the one table in a shipped config, or in the file at that path."""
+def read_toml(name: PathLike) -> dict[str, Any]:
+    """Return what a shipped config or a file holds, but for its `schema_version`, which is checked."""
     text = decode(_config_bytes(name), name)
     try:
         tables = tomllib.loads(text)
@@ -50,6 +50,12 @@ def read_toml_table(name: PathLike) -> tuple[str, dict[str, Any]]:
     except ValueError as error:
         raise InputError(f"{name} is not valid TOML: {error}. Correct that line.") from error
     check_version(tables.pop("schema_version", None), SCHEMA_VERSION, name)
+    return tables
+
+
+def read_toml_table(name: PathLike) -> tuple[str, dict[str, Any]]:
+    """Return the name and the content of the one table in a shipped config, or in the file at that path."""
+    tables = read_toml(name)
     if len(tables) != 1 or not all(isinstance(table, dict) for table in tables.values()):
         raise InputError(
             f"{name}: It needs exactly one table, such as [rewards] or [sweep], and it has "

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .core.readers import UtilityTensor
     from .core.rewards import RewardTable
     from .report.plot import plot
-    from .running import run
+    from .running import collect, run
     from .serving.loading import load_router
     from .sim.readers.world import EvidenceType, ReaderWorld
     from .sim.rewards.world import RewardWorld
@@ -52,6 +52,7 @@ _HOMES = {
     "UtilityTensor": "core.readers",
     "audit": "studies.audit.entry",
     "choose": "studies.choose.entry",
+    "collect": "running",
     "evaluate": "studies.evaluate.entry",
     "floor": "analyses.effects.floors",
     "list_stability": "studies.stability.lists",
@@ -89,6 +90,7 @@ __all__ = [
     "UtilityTensor",
     "audit",
     "choose",
+    "collect",
     "evaluate",
     "floor",
     "list_stability",

@@ -1,11 +1,16 @@
-"""`snrfloor.run`, which both runs a study and writes its folder."""
+"""`snrfloor.run` and `snrfloor.collect`, which both run a study and write its folder."""
 
 import os
 
+from .adapters.tables.files import Tabular
 from .core.settings import takes_settings
 from .core.storage import PathLike, write_together
 from .report.folders import run_files
+from .report.questions import TITLE, collected_blocks, collected_files
 from .report.run import run_report
+from .studies.questions.entry import run_collect
+from .studies.questions.result import Collected
+from .studies.questions.settings import CollectSettings
 from .studies.run.entry import RunResult, SweepSize, run_study
 from .studies.run.settings import RunSettings
 
@@ -28,4 +33,27 @@ def run(config: PathLike, settings: RunSettings) -> RunResult:
         report = run_report(result)
         files = run_files(result, report.title, report.blocks, report.files)
         write_together({settings.out_folder(name) / path: content for path, content in files.items()}, force=False)
+    return result
+
+
+@takes_settings(CollectSettings)
+def collect(questions: Tabular, settings: CollectSettings) -> Collected:
+    """Put a DataFrame or a file of questions to any systems, score the answers, and decide among the systems.
+
+    Each of `model` is a name, or a dict of a system's settings (docs/collect.md), and so is `judge`. `scorer` may be a
+    function. It writes the same folder as the command does, and the same call resumes it.
+
+    A dry run calls nothing:
+
+    >>> import pandas as pd
+    >>> rows = pd.DataFrame({"question": ["2 + 2?", "3 + 4?"], "answer": [4, 7]})
+    >>> brief = {"model": "m", "name": "brief", "system": "Be brief."}
+    >>> options = {"text": "question", "reference": "answer", "base_url": "http://localhost:8000/v1"}
+    >>> collect(rows, model=["m", brief], dry_run=True, **options).calls
+    4
+    """
+    result = run_collect(questions, settings)
+    if not settings.dry_run:
+        files = run_files(result, TITLE, list(collected_blocks(result)), collected_files(result))
+        write_together({settings.out_folder(questions) / path: each for path, each in files.items()}, force=False)
     return result

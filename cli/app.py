@@ -8,6 +8,7 @@ import typer
 from . import config, data, plan
 from .audit import audit
 from .choose import choose
+from .collect import collect
 from .demo import demo
 from .evaluate import evaluate
 from .repeated_options import refuse_repeated_options
@@ -39,7 +40,7 @@ def _root(
     """Does a costly model call help, which mix of models is cheapest, and are reader differences stable?"""
 
 
-for command in (demo, audit, choose, route, evaluate, stability, list_stability, validate, run, reproduce):
+for command in (demo, collect, audit, choose, route, evaluate, stability, list_stability, validate, run, reproduce):
     app.command()(command)
 simulate.command()(rewards)
 simulate.command()(systems)

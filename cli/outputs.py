@@ -85,7 +85,7 @@ def present_run(
     blocks: "Sequence[Block]",
     title: str,
     out: Path,
-    others: "Mapping[str, pd.DataFrame | str | bytes]",
+    others: "Mapping[str, pd.DataFrame | str | bytes | None]",
     *,
     json: bool,
 ) -> None:
@@ -97,5 +97,7 @@ def present_run(
         save({out / name: content for name, content in files.items()}, force=False)
     finally:
         _print(result, blocks, json=json)
-    beside = [name for name in files if "/" not in name and name != "report.html"]
+    beside = [
+        name for name, content in files.items() if content is not None and "/" not in name and name != "report.html"
+    ]
     tell(f"Wrote {out / 'report.html'}, and beside it {', '.join(beside)}.")

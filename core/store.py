@@ -106,3 +106,9 @@ def open_store(path: Path | None) -> Iterator[Store]:
             f"{path} is damaged, or is another kind of file ({error}). Move it away to start afresh, or save what is "
             "left of it with the .recover command of sqlite3."
         ) from error
+
+
+def cache_file(out: Path, cache: Path | None, *, dry_run: bool) -> Path | None:
+    """Return a run's cache, or None for a dry run that has none yet, since a dry run creates no file."""
+    file = out / "cache.sqlite" if cache is None else cache
+    return None if dry_run and not file.exists() else file

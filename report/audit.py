@@ -119,9 +119,14 @@ def audit_blocks(result: AuditResult) -> Iterator[Block]:
     yield from verdict_blocks(verdict.summary, verdict.details, result.warnings, result.cautions, verdict.command)
     if result.paper_verdict is not None:
         yield Note(f"By the paper's recipe: {result.paper_verdict}")
+    yield from audit_sections(result)
+    yield from provenance_blocks(result.provenance)
+
+
+def audit_sections(result: AuditResult) -> Iterator[Block]:
+    """Yield the evidence behind the verdict."""
     yield overview_picture(result)
     yield from _mean(result)
     yield from _routing(result)
     yield from reward_control_blocks(result.routing.controls, result.provenance.settings["power"])
     yield from option_blocks(result)
-    yield from provenance_blocks(result.provenance)

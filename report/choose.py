@@ -15,6 +15,12 @@ from .verdict import verdict_blocks
 def choice_blocks(result: ChoiceResult) -> Iterator[Block]:
     """Yield the whole report."""
     yield from verdict_blocks(result.verdict.summary, result.verdict.details, result.warnings, result.cautions)
+    yield from choice_sections(result)
+    yield from provenance_blocks(result.provenance)
+
+
+def choice_sections(result: ChoiceResult) -> Iterator[Block]:
+    """Yield what stands behind the verdict."""
     yield Picture(
         lambda: frontier_figure(result),
         "Left: what each spend buys, with pointwise bands. Routers and cascades are judged on held-out examples. "
@@ -24,7 +30,6 @@ def choice_blocks(result: ChoiceResult) -> Iterator[Block]:
     yield from _systems(result)
     yield from _gap_recovered(result)
     yield from _more_data(result)
-    yield from provenance_blocks(result.provenance)
 
 
 def _plans(result: ChoiceResult) -> Iterator[Block]:

@@ -12,10 +12,10 @@ from .document import Block
 
 
 def run_files(
-    result: Record, title: str, blocks: Sequence[Block], others: Mapping[str, pd.DataFrame | str | bytes]
-) -> dict[str, str | bytes]:
+    result: Record, title: str, blocks: Sequence[Block], others: Mapping[str, pd.DataFrame | str | bytes | None]
+) -> dict[str, str | bytes | None]:
     """Return the content of the report, the result and the `others`, each by its path in the folder."""
-    files: dict[str, str | bytes] = {
+    files: dict[str, str | bytes | None] = {
         "report.html": page.render(title, blocks),
         "result.json": to_json(result.to_dict()),
     }

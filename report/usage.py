@@ -5,6 +5,7 @@ from itertools import islice
 
 from ..core.wording import money
 from ..studies.collection.result import Collection
+from ..studies.questions.result import Collected
 from ..studies.recommend.result import Replication
 from .document import Block, Callout, Note, Table
 
@@ -17,18 +18,21 @@ def priced(cost: float | None) -> str:
     return "an unknown cost (a model has no price)" if cost is None else f"a cost of {money(cost)}"
 
 
-def dry_run_callout(result: Collection | Replication) -> Callout:
+def dry_run_callout(result: Collection | Replication | Collected) -> Callout:
     """Return the verdict of a dry run: the calls that are left to make, and what they would take."""
     tokens = sum(each.tokens_in + each.tokens_out for each in result.usage)
-    summary = f"Dry run. Calls to make: at most {result.calls:,}, of about {tokens:,} tokens, at {priced(result.cost)}."
+    cost = result.cost
+    if isinstance(result, Collected) and cost is not None and result.judge_cost is not None:
+        cost += result.judge_cost
+    summary = f"Dry run. Calls to make: at most {result.calls:,}, of about {tokens:,} tokens, at {priced(cost)}."
     details = ["Tokens are guessed at four bytes each, with every reply at its full length. Nothing was called."]
-    spent_by_the_end = result.spent if result.cost is None else result.spent + result.cost
+    spent_by_the_end = result.spent if cost is None else result.spent + cost
     if result.max_spend is not None and spent_by_the_end > result.max_spend:
         details.append("That is over the spending cap, so the run may stop early.")
     return Callout(summary, details)
 
 
-def usage_blocks(result: Collection | Replication) -> Iterator[Block]:
+def usage_blocks(result: Collection | Replication | Collected) -> Iterator[Block]:
     """Yield a table with a row for each model, why calls failed, and how much of the spending cap is used."""
     usage = result.usage
     columns = {

@@ -24,15 +24,16 @@ def error(status, message, code=None):
 
 
 def prompt(body):
-    return body["messages"][0]["content"]
+    return body["messages"][-1]["content"]
 
 
 @dataclass
 class Endpoint:
-    """`script(body)` answers each request; for a GET, the body is its path."""
+    """`script(body)` answers each request; for a GET, the body is its path. `models` answers for the list of models."""
 
     url: str = ""
     script: object = None
+    models: Response = field(default_factory=lambda: Response({}, 404))
     bodies: list = field(default_factory=list)
     headers: list = field(default_factory=list)
 
@@ -45,7 +46,9 @@ def serving():
         def reply(self, body):
             endpoint.bodies.append(body)
             endpoint.headers.append({name.lower(): value for name, value in self.headers.items()})
-            response = endpoint.script(body)
+            self.send(endpoint.script(body))
+
+        def send(self, response):
             content = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
             headers = {"Content-Type": "application/json", "Content-Length": len(content)} | response.headers
             with suppress(OSError):  # the client may have given up
@@ -60,7 +63,10 @@ def serving():
             self.reply(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
 
         def do_GET(self):
-            self.reply(self.path)
+            if self.path.endswith("/models"):
+                self.send(endpoint.models)
+            else:
+                self.reply(self.path)
 
         def log_message(self, *arguments):
             pass

@@ -50,6 +50,8 @@ class Dataset:
 _TYPED_DOCUMENTS = "queries with two supporting, one misleading and one noise document"
 _EIGHT_PASSAGES = "questions with eight distinct passages, one of them supporting"
 _SNAP = "https://snap.stanford.edu/data/amazon/productGraph/categoryFiles"
+_HOTPOTQA_REVISION = "1908d6afbbead072334abe2965f91bd2709910ab"
+_HOTPOTQA_FILE = "validation-00000-of-00001.parquet"
 _NEXT_ITEM = "users with two earlier events, and a last item that others had chosen before"
 
 #: The datasets that give windows. Each reader takes a path, a cohort and a seed.
@@ -113,9 +115,8 @@ DATASETS = {
         home="https://hotpotqa.github.io/",
         rule=_EIGHT_PASSAGES,
         read=read_hotpotqa,
-        files={
-            "hotpot_dev_distractor_v1.json": "http://curtis.ml.cmu.edu/datasets/hotpot/hotpot_dev_distractor_v1.json"
-        },
+        files={_HOTPOTQA_FILE: f"{_HUB}/hotpotqa/hotpot_qa/resolve/{_HOTPOTQA_REVISION}/distractor/{_HOTPOTQA_FILE}"},
+        checksums={_HOTPOTQA_FILE: "c20b638ca82b21d04fe12e14ff417ad05153d4d215a65de54497fca4e972f7c6"},
     ),
     "ctxs": Dataset(
         about="Natural Questions (Kwiatkowski et al., TACL 2019) with passages retrieved by DPR, or any file like it",

@@ -155,4 +155,9 @@ _TOOL = EvalTool(
     },
     runs_called=_runs_called,
 )
-FORMAT = Format(recognises=_recognises, read=_read, side_files=_summaries)
+FORMAT = Format(
+    recognises=_recognises,
+    read=_read,
+    side_files=_summaries,
+    is_log=lambda path: bool(_SAMPLES_NAME.fullmatch(path.name)),
+)

@@ -1,14 +1,17 @@
 """Getting replies: from the cache where they are stored, and otherwise by calling, within a spending cap."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 import numpy as np
 
 from ...core.arrays import Floats
+from ...core.cautions import Caution
 from ...core.errors import InputError
+from ...core.notes import Notes
 from ...core.progress import track
-from ...core.store import Store, digest
+from ...core.store import Store, cache_file, digest, open_store
 from .dispatch import Dispatch
 from .hosted import HostedChat, HostedEmbeddings
 from .local import LocalEmbeddings
@@ -49,6 +52,27 @@ class Caller:
     def is_stored(self, backend: Backend, request: Request) -> bool:
         return self._store.get(cache_key(backend, request)) is not None
 
+    def check_ready(self, backend: Backend, requests: Iterable[Request] | None, notes: Notes) -> bool:
+        """Refuse now what would stop this model later, before any other is paid. A dry run only remarks on it.
+
+        It returns whether there are calls to make, since stored answers need no key. None stands for `requests`
+        that are not known yet.
+        """
+        self.spending.check_priced(backend)
+        if requests is not None and all(self.is_stored(backend, request) for request in requests):
+            return False
+        try:
+            notes.warnings += backend.check_ready(online=not self.dry_run)
+        except InputError as error:
+            if not self.dry_run:
+                raise
+            notes.remark(str(error))
+        return True
+
+    def cautions(self) -> list[Caution]:
+        """Return the signs that some replies are not what they seem."""
+        return [caution for log in self._logs.values() for caution in log.cautions()]
+
     def ask(self, backend: Backend, requests: Sequence[Request]) -> list[Reply]:
         """Return one reply for each request. Equal requests share one call.
 
@@ -61,10 +85,11 @@ class Caller:
         log.made += len(unanswered)
         if self.dry_run:
             for key, request in unanswered.items():
-                tokens_in = likely_tokens(request.text)
+                tokens_in = likely_tokens(backend.model.prompt_text(request))
                 log.replies[key] = Reply(FAILED, tokens_in=tokens_in, tokens_out=backend.max_reply_tokens)
         elif unanswered:
-            self._call(Dispatch(backend, log, keys, self._store, self.spending), list(unanswered.values()))
+            self._call(Dispatch(backend, log, keys, self._store, self.spending), log, list(unanswered.values()))
+        log.note_cut_prompts({key: backend.model.prompt_text(request) for request, key in keys.items()})
         return [log.replies[keys[request]] for request in requests]
 
     def _load_stored(self, keys: Mapping[Request, str], log: ReplyLog) -> dict[str, Request]:
@@ -80,9 +105,9 @@ class Caller:
                 log.replies[key] = Reply(**stored)
         return unanswered
 
-    def _call(self, dispatch: Dispatch, requests: list[Request]) -> None:
+    def _call(self, dispatch: Dispatch, log: ReplyLog, requests: list[Request]) -> None:
         backend = dispatch.backend
-        backend.open()
+        backend.open(log.replies.values())
         try:
             with closing(backend), closing(dispatch.replies(requests)) as replies:
                 for _ in track(requests, f"Asking {backend.model.name}"):
@@ -108,3 +133,12 @@ class Caller:
     def usage(self) -> tuple[Usage, ...]:
         """Return each model's totals, in the order that they were first asked."""
         return tuple(log.usage(dry_run=self.dry_run) for log in self._logs.values())
+
+
+@contextmanager
+def caller_for(out: Path, cache: Path | None, max_spend: float | None, dry_run: bool) -> Iterator[Caller]:
+    """Open a run's cache for model calls. One outside its folder may be shared, so spending is kept by folder."""
+    file = cache_file(out, cache, dry_run=dry_run)
+    shared = file is not None and file.resolve().parent != out.resolve()
+    with open_store(file) as store:
+        yield Caller(store, str(out.resolve()) if shared else "", max_spend, dry_run=dry_run)

@@ -56,6 +56,7 @@ class Dispatch:
                         yield from self._give_up_waiting()
                     yield from replies
             finally:
+                self.backend.stop_waiting()
                 self._receive_all()
 
     def _send_while_allowed(self, pool: ThreadPoolExecutor) -> None:

@@ -2,11 +2,15 @@
 
 import json
 import math
-from collections.abc import Sequence
+import re
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from .endpoint import Endpoint
-from .model import CUT_OFF, OK, REFUSED, Model, Reply, Request, likely_tokens, most_tokens
+from .model import CUT_OFF, FAILED, OK, REFUSED, Answered, Model, Reply, Request, likely_tokens, most_tokens
+from .rejections import Rejection
 
 # OpenAI's limits on one request for embeddings.
 _MOST_INPUTS = 2048
@@ -14,6 +18,12 @@ _MOST_REQUEST_TOKENS = 300_000
 _MOST_INPUT_TOKENS = 8192
 #: A local server's key may be an ordinary word, which an answer is free to contain. A longer key is hidden.
 _LONGEST_WORD = 12
+# What providers call each way for a reply to end.
+_FINISHED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
+_OUT_OF_TOKENS = ("length", "model_length", "max_tokens", "model_context_window_exceeded")
+_FILTERED = re.compile(r"content_filter|refusal|safety|recitation", re.IGNORECASE)
+#: JSON has no infinity, so the log-probability of an impossible reply is stored as this.
+_LEAST_LOG_PROBABILITY = -1e9
 
 
 def _reported_tokens(body: Any, name: str, otherwise: int) -> float:
@@ -25,18 +35,38 @@ def _reported_tokens(body: Any, name: str, otherwise: int) -> float:
     return otherwise
 
 
-def _chat_status(choice: Any) -> str:
-    """Return how a completion ended, or raise ValueError if it holds no answer."""
-    message = choice["message"]
-    reason = choice.get("finish_reason")
-    if message.get("refusal") or reason == "content_filter":
-        return REFUSED
-    if reason == "length":
-        return CUT_OFF
-    text = message.get("content")
-    if not isinstance(text, str) or reason in ("error", "abort"):
-        raise ValueError("no answer")
-    return OK if text.strip() else REFUSED
+def _text_of(message: Any) -> str | None:
+    """Return a message's text, or None if it has none. A list of parts is joined, without any reasoning."""
+    content = message.get("content")
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part.get("type") == "text")
+    return content if isinstance(content, str) else None
+
+
+def _chat_reply(choice: Any) -> Reply:
+    """Return how a completion ended, with its text. Only the reasons for ending that are known to be good pass."""
+    message = choice.get("message") or {}
+    reason = str(choice.get("finish_reason") or "stop")
+    text = _text_of(message)
+    if message.get("refusal") or _FILTERED.match(reason):
+        return Reply(REFUSED, text or "")
+    if reason.lower() in _OUT_OF_TOKENS:
+        return Reply(CUT_OFF, text or "")
+    if reason.lower() not in _FINISHED:
+        error = choice.get("error") or {}
+        return Reply(FAILED, f"the reply ended with {reason[:60]!r} {str(error.get('message', ''))[:200]}".strip())
+    if text is None:
+        return Reply(FAILED, "the reply had no text")
+    return Reply(OK if text.strip() else REFUSED, text)
+
+
+def _log_probability(choice: Any) -> float | None:
+    """Return the sum of the reply's log-probabilities, or None if the server gives none."""
+    try:
+        total = sum(float(token["logprob"]) for token in choice["logprobs"]["content"])
+    except (LookupError, TypeError, ValueError):
+        return None
+    return None if math.isnan(total) or not choice["logprobs"]["content"] else max(total, _LEAST_LOG_PROBABILITY)
 
 
 class HostedChat(Endpoint):
@@ -45,6 +75,9 @@ class HostedChat(Endpoint):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self.max_reply_tokens = model.max_tokens
+        self._gives_confidence = not model.reasoning
+        self._provider: str | None = None
+        self._first_call = threading.Lock()
 
     def identity(self, request: Request) -> Any:
         return ["chat", self.url, self._body(request), request.repeat]
@@ -52,14 +85,23 @@ class HostedChat(Endpoint):
     def batches(self, requests: Sequence[Request]) -> list[list[Request]]:
         return [[request] for request in requests]
 
+    def open(self, earlier: Iterable[Reply]) -> None:
+        super().open(earlier)
+        self._provider = next((reply.provider for reply in earlier if reply.provider), None)
+
+    def call(self, batch: Sequence[Request]) -> Answered:
+        if self.model.served_by == "openrouter":
+            with self._first_call:  # the first reply picks the provider for all the others
+                if self._provider is None:
+                    return super().call(batch)
+        return super().call(batch)
+
     def _body(self, request: Request) -> dict[str, Any]:
-        """Return the arguments of the request, which are also part of its cache key."""
+        """Return the arguments of the request that are part of its cache key."""
         model = self.model
-        body: dict[str, Any] = {"model": model.model, "messages": [{"role": "user", "content": request.text}]}
-        if model.reasoning:
-            body["max_completion_tokens"] = model.max_tokens
-        else:
-            body["max_tokens"] = model.max_tokens
+        body: dict[str, Any] = {"model": model.model, "messages": model.turns(request)}
+        body["max_completion_tokens" if model.reasoning else "max_tokens"] = model.max_tokens
+        if model.temperature or not model.reasoning:
             body["temperature"] = float(model.temperature)
         if request.schema and model.send_schema:
             shape = {"name": "reply", "strict": True, "schema": json.loads(request.schema)}
@@ -68,27 +110,50 @@ class HostedChat(Endpoint):
             body["stop"] = list(model.stop)
         if model.reasoning_effort:
             body["reasoning_effort"] = model.reasoning_effort
-        if model.extra:
-            body["extra_body"] = model.extra
+        extra = _pinned_to(model.provider) | model.extra
+        if extra:
+            body["extra_body"] = extra
         return body
 
     def _send(self, batch: Sequence[Request]) -> Any:
-        return self._client.chat.completions.with_raw_response.create(**self._body(batch[0]))
+        model = self.model
+        body = self._body(batch[0])
+        body["extra_body"] = _pinned_to(self._provider) | body.get("extra_body", {})
+        if model.takes_temperature:
+            body["temperature"] = float(model.temperature)
+        if model.served_by == "ollama":  # it ignores max_completion_tokens
+            body["max_tokens"] = model.max_tokens
+        self._this_thread.asked_for_confidence = batch[0].wants_confidence and self._gives_confidence
+        if self._this_thread.asked_for_confidence:
+            body["logprobs"] = True
+        return self._client.chat.completions.with_raw_response.create(**body)
+
+    def _can_try_again(self, rejection: Rejection) -> bool:
+        if self._this_thread.asked_for_confidence and rejection.is_about("logprob"):
+            self._gives_confidence = False
+            return True
+        return super()._can_try_again(rejection)
 
     def _read(self, body: Any, batch: Sequence[Request]) -> list[Reply]:
         choice = body["choices"][0]
-        status = _chat_status(choice)
-        text = choice["message"].get("content")
-        if not isinstance(text, str):
-            text = ""
+        reply = _chat_reply(choice)
         if len(self._key) > _LONGEST_WORD:
-            text = text.replace(self._key, "[key]")
+            reply = replace(reply, text=reply.text.replace(self._key, "[key]"))
+        provider = body["provider"] if isinstance(body.get("provider"), str) else ""
+        if provider and self._provider is None and reply.status != FAILED:
+            self._provider = provider
         # A server that reports no usage is taken to have used the most that it could.
-        tokens_in = _reported_tokens(body, "prompt_tokens", most_tokens(batch[0].text))
+        tokens_in = _reported_tokens(body, "prompt_tokens", most_tokens(self.model.prompt_text(batch[0])))
         tokens_out = _reported_tokens(body, "completion_tokens", self.max_reply_tokens)
         # Some servers count reasoning tokens in the total only.
         tokens_out = max(tokens_out, _reported_tokens(body, "total_tokens", 0) - tokens_in)
-        return [Reply(status, text, tokens_in=tokens_in, tokens_out=tokens_out)]
+        confidence = _log_probability(choice)
+        return [replace(reply, tokens_in=tokens_in, tokens_out=tokens_out, confidence=confidence, provider=provider)]
+
+
+def _pinned_to(provider: str | None) -> dict[str, Any]:
+    """Return the fields that keep OpenRouter to one provider, or none."""
+    return {} if provider is None else {"provider": {"order": [provider], "allow_fallbacks": False}}
 
 
 class HostedEmbeddings(Endpoint):
@@ -123,7 +188,9 @@ class HostedEmbeddings(Endpoint):
 
     def _read(self, body: Any, batch: Sequence[Request]) -> list[Reply]:
         """Return the vectors in the batch's order. The batch's tokens are shared out by the texts' lengths."""
-        vectors = {row["index"]: [float(value) for value in row["embedding"]] for row in body["data"]}
+        # Some servers leave out the index, or only that of the first row.
+        rows = {row.get("index", at): row for at, row in enumerate(body["data"])}
+        vectors = {at: [float(value) for value in row["embedding"]] for at, row in rows.items()}
         if not all(vector and all(map(math.isfinite, vector)) for vector in vectors.values()):
             raise ValueError("no vector")
         tokens = _reported_tokens(body, "prompt_tokens", sum(most_tokens(request.text) for request in batch))

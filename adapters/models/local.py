@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -64,11 +64,15 @@ class LocalModel(ABC):
         size = self.model.batch
         return [ordered[start : start + size] for start in range(0, len(ordered), size)]
 
-    def check(self) -> None:
+    def check_ready(self, *, online: bool) -> list[str]:
         self._torch = optional("torch", "local")
+        return []
 
-    def open(self) -> None:
-        self.check()
+    def stop_waiting(self) -> None:  # noqa: B027 (nothing here waits)
+        """Do nothing."""
+
+    def open(self, earlier: Iterable[Reply]) -> None:
+        self.check_ready(online=False)
         transformers = optional("transformers", "local")
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()

@@ -1,6 +1,5 @@
 """Hugging Face readers in this process: causal, sequence-to-sequence and extractive."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum
@@ -34,6 +33,24 @@ class _Written(NamedTuple):
     ended: bool
 
 
+class _LogProbabilities:
+    """Keeps the log-probability of each token that is written, and leaves the scores as they are."""
+
+    def __init__(self) -> None:
+        self._of_written: list[Any] = []
+        self._of_next: Any = None
+
+    def __call__(self, ids: Any, scores: Any) -> Any:
+        if self._of_next is not None:
+            self._of_written.append(self._of_next.gather(1, ids[:, -1:]))
+        self._of_next = scores.float().log_softmax(dim=-1)
+        return scores
+
+    def of_row(self, row: int, output: Any) -> list[float]:
+        """Return those of one prompt's tokens, given the whole `output` (prompts, tokens)."""
+        return [float(each[row]) for each in self._of_written] + [float(self._of_next[row, output[row, -1]])]
+
+
 def _kind_of(config: Any) -> _Kind:
     if any(name.endswith("ForQuestionAnswering") for name in config.architectures or ()):
         return _Kind.EXTRACTIVE
@@ -58,7 +75,9 @@ class LocalReader(LocalModel):
     def identity(self, request: Request) -> Any:
         model = self.model
         decoding = [float(model.temperature), model.max_tokens, model.stop, model.template, self.dtype]
-        return ["local", model.model, self.revision, decoding, vars(request)]
+        if model.system is not None or model.reasoning:
+            decoding += [model.system, model.reasoning]
+        return ["local", model.model, self.revision, decoding, request.identity]
 
     def _load(self, transformers: Any, device: Any, dtype: Any) -> Any:
         name = self.model.model
@@ -94,16 +113,20 @@ class LocalReader(LocalModel):
         tokeniser = self._tokeniser
         if self._kind is _Kind.EXTRACTIVE:
             return tokeniser(request.question, request.context, return_offsets_mapping=True)
-        text = request.text
-        if self.model.template:
-            text = re.sub(r"\{(question|context)\}", lambda part: getattr(request, part[1]), self.model.template)
         if self._kind is _Kind.CAUSAL and tokeniser.chat_template:
-            turns = [{"role": "user", "content": text}]
-            chat = tokeniser.apply_chat_template(turns, tokenize=False, add_generation_prompt=True)
-            return tokeniser(chat + request.cue, add_special_tokens=False)
-        if self.model.template:
-            return tokeniser(text)
-        return tokeniser(f"{text}\n{request.cue}".rstrip())
+            chat = tokeniser.apply_chat_template(
+                self.model.turns(request),
+                tokenize=False,
+                add_generation_prompt=True,
+                enable_thinking=self.model.reasoning,
+            )
+            return tokeniser(chat + self._cue(request), add_special_tokens=False)
+        text = self.model.prompt_text(request)
+        return tokeniser(text if self.model.template else f"{text}\n{request.cue}".rstrip())
+
+    def _cue(self, request: Request) -> str:
+        """Return how the reply is made to start. A model that reasons first is left to start as it likes."""
+        return "" if self.model.reasoning else request.cue
 
     def _run(self, batch: Sequence[Request]) -> list[Reply]:
         if batch[0].schema and self._kind is not _Kind.CAUSAL:
@@ -119,7 +142,7 @@ class LocalReader(LocalModel):
         if to_run:
             answers = self._answer([batch[at] for at in to_run], [encoded[at] for at in to_run])
             for at, answer in zip(to_run, answers, strict=True):
-                text = f"{batch[at].cue} {answer.text.strip()}".strip()
+                text = f"{self._cue(batch[at])} {answer.text.strip()}".strip()
                 replies[at] = replace(answer, text=text, tokens_in=len(encoded[at]["input_ids"]))
         return [replies[at] for at in range(len(batch))]
 
@@ -183,13 +206,19 @@ class LocalReader(LocalModel):
         # A causal model's output begins with the prompt, and any other's with one start token.
         reply_start = inputs["input_ids"].shape[1] if self._kind is _Kind.CAUSAL else 1
         decoding = self._decoding(requests, reply_start)
-        seed = int(digest([vars(request) for request in requests])[:15], 16)
+        chances = _LogProbabilities()
+        if requests[0].wants_confidence:
+            decoding["logits_processor"] = [chances, *decoding.get("logits_processor", [])]
+        seed = int(digest([request.identity for request in requests])[:15], 16)
         with self._torch.random.fork_rng():
             self._torch.manual_seed(seed)
             output = self._network.generate(**inputs, **decoding)
         replies = []
-        for ids in output[:, reply_start:].tolist():
+        for at, ids in enumerate(output[:, reply_start:].tolist()):
             written = self._written(ids)
             tokens_out = sum(token != self._tokeniser.pad_token_id for token in ids)
-            replies.append(Reply(OK if written.ended else CUT_OFF, written.text, tokens_out=tokens_out))
+            reply = Reply(OK if written.ended else CUT_OFF, written.text, tokens_out=tokens_out)
+            if requests[0].wants_confidence:
+                reply = replace(reply, confidence=sum(chances.of_row(at, output)[:tokens_out]))
+            replies.append(reply)
         return replies

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 from urllib.parse import urlsplit
@@ -22,8 +22,11 @@ _TOKENS_PER_PRICE = 1e6
 _BYTES_PER_TOKEN = 4
 #: Room for the text that a server wraps a prompt in.
 _WRAPPING_TOKENS = 200
-_HOSTED_ONLY = ("key_env", "reasoning", "reasoning_effort", "extra", "price_in", "price_out")
-_LOCAL_ONLY = ("revision", "dtype", "template")
+_HOSTED_ONLY = ("key_env", "reasoning_effort", "extra", "price_in", "price_out", "server", "provider")
+_LOCAL_ONLY = ("revision", "dtype")
+#: The servers that need requests of their own, each with what its usual address holds.
+_SERVERS = {"ollama": re.compile(r":11434\b|//ollama\b"), "openrouter": re.compile(r"//openrouter\.ai\b")}
+_LATER_FIELDS = ("system", "wants_confidence")
 #: Parts of a request that `extra` may not set, because the spending cap or the parsing rests on them.
 _RESERVED = ("model", "messages", "input", "max_tokens", "max_completion_tokens", "n", "stream")
 
@@ -55,6 +58,11 @@ class Model:
     dtype: str | None = None
     template: str | None = None
     batch: int = 16
+    system: str | None = None
+    server: str | None = None
+    provider: str | None = None
+    patience: float = 300.0
+    check: bool = True
 
     def __post_init__(self) -> None:
         last_part = self.model.rstrip("/").rpartition("/")[2]
@@ -72,6 +80,9 @@ class Model:
         check_whole("concurrency", self.concurrency, 1, 256)
         check_whole("retries", self.retries, 0, 10)
         check_whole("batch", self.batch, 1)
+        check_number("patience", self.patience, 0)
+        if self.server is not None:
+            check_choice("server", self.server, _SERVERS)
         check_choice("dtype", self.dtype or DEFAULT_DTYPE, ("float32", "bfloat16", "float16"))
         if self.price_in is not None:
             check_number("price_in", self.price_in, 0)
@@ -85,7 +96,7 @@ class Model:
         for name in _HOSTED_ONLY:
             if not self.hosted and getattr(self, name):
                 raise InputError(f"{self.name}: {name} is a setting of hosted models. Add a base_url, or leave it out.")
-        if self.reasoning and self.temperature:
+        if self.temperature and not self.takes_temperature:
             raise InputError(f"{self.name}: a reasoning model sets its own temperature. Leave it out.")
         for name in _RESERVED:
             if name in self.extra:
@@ -107,10 +118,34 @@ class Model:
     def hosted(self) -> bool:
         return bool(self.base_url)
 
+    @property
+    def served_by(self) -> str | None:
+        """The kind of server, if it is one that needs requests of its own."""
+        recognised = (name for name, address in _SERVERS.items() if address.search(self.base_url or ""))
+        return self.server or next(recognised, None)
+
+    @property
+    def takes_temperature(self) -> bool:
+        """Whether a temperature may be set. Hosted models reject one while they reason, but Ollama's need it."""
+        return not (self.hosted and self.reasoning) or self.reasoning_effort == "none" or self.served_by == "ollama"
+
+    def turns(self, request: "Request") -> list[dict[str, str]]:
+        """Return the chat that puts the request, with this model's own system prompt and template if it has them."""
+        text = request.text
+        if self.template:
+            text = re.sub(r"\{(question|context)\}", lambda part: getattr(request, part[1]), self.template)
+        system = request.system if self.system is None else self.system
+        opening = [{"role": "system", "content": system}] if system else []
+        return [*opening, {"role": "user", "content": text}]
+
+    def prompt_text(self, request: "Request") -> str:
+        """Return all the text that is sent for the request, to count its tokens by."""
+        return "\n".join(turn["content"] for turn in self.turns(request))
+
     def at(self, base_url: str | None, key_env: str | None = None) -> "Model":
         """Return the same model on another endpoint, or itself if none is given.
 
-        Its key stays behind unless the scheme, host and port are the same.
+        Its key stays behind unless the scheme, host and port are the same, and so does a local model's template.
         """
         if base_url is None:
             if key_env is not None:
@@ -118,7 +153,8 @@ class Model:
             return self
         if key_env is None and self.base_url is not None and _origin(self.base_url) == _origin(base_url):
             key_env = self.key_env
-        return replace(self, base_url=base_url, key_env=key_env, revision=None, dtype=None, template=None)
+        template = self.template if self.hosted else None
+        return replace(self, base_url=base_url, key_env=key_env, revision=None, dtype=None, template=template)
 
     def cost(self, tokens_in: float, tokens_out: float) -> float | None:
         """Return what the tokens cost in the prices' currency, or None if a price that is needed is not set."""
@@ -146,6 +182,8 @@ class Request:
         cue: how the reply should start. A local model is made to start so.
         repeat: numbers calls that are otherwise the same, so that each is made afresh.
         schema: the JSON Schema of the reply. A local model is held to it, and an endpoint is asked to keep to it.
+        system: the system turn, if there is one.
+        wants_confidence: whether to ask for the reply's log-probability.
     """
 
     text: str
@@ -154,11 +192,21 @@ class Request:
     cue: str = ""
     repeat: int = 0
     schema: str = ""
+    system: str = ""
+    wants_confidence: bool = False
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The fields, without those that release 1 lacked if they are unused, so that its caches still answer."""
+        return {name: value for name, value in vars(self).items() if value or name not in _LATER_FIELDS}
 
 
 @dataclass(frozen=True)
 class Reply:
-    """What one call gave. The fields are a stored format. For a failure, `text` says what went wrong."""
+    """What one call gave. The fields are a stored format. For a failure, `text` says what went wrong.
+
+    `confidence` is the reply's log-probability, and `provider` is who served it, where those are known.
+    """
 
     status: str
     text: str = ""
@@ -166,6 +214,8 @@ class Reply:
     tokens_in: float = 0
     tokens_out: float = 0
     seconds: float = 0.0
+    confidence: float | None = None
+    provider: str = ""
 
 
 @dataclass(frozen=True)
@@ -203,12 +253,16 @@ class Backend(Protocol):
         """Group the requests into those that go in one call."""
         ...
 
-    def check(self) -> None:
-        """Refuse if a key or a library is missing."""
+    def check_ready(self, *, online: bool) -> list[str]:
+        """Refuse if a key or a library is missing, or `online`, if the model is gone. Return any remarks."""
         ...
 
-    def open(self) -> None:
-        """Connect, or load the weights."""
+    def open(self, earlier: Iterable[Reply]) -> None:
+        """Connect, or load the weights. `earlier` are the replies that the model has given so far."""
+        ...
+
+    def stop_waiting(self) -> None:
+        """Make any call that is waiting out a rate limit return at once."""
         ...
 
     def call(self, batch: Sequence[Request]) -> Answered:
@@ -226,3 +280,9 @@ def likely_tokens(text: str) -> int:
 def most_tokens(text: str) -> int:
     """Return an upper bound on a prompt's tokens, since no token is shorter than a byte."""
     return len(text.encode(errors="replace")) + _WRAPPING_TOKENS
+
+
+def without_thinking(text: str) -> str:
+    """Return a reply without the reasoning before it. A reply that never stops reasoning gives nothing."""
+    after = text.rpartition("</think>")[2]
+    return "" if after.lstrip().startswith("<think>") else after.strip()

@@ -28,8 +28,8 @@ class Spending:
         """Refuse a model whose calls could not be counted against the cap."""
         if self.cap is not None and backend.model.cost(1, backend.max_reply_tokens) is None:
             raise InputError(
-                f"A spending cap needs the price of {backend.model.name}. Give it its own entry in the config, with "
-                "price_in and price_out per million tokens (0 if it is free), or use a config with no max_spend."
+                f"A spending cap needs the price of {backend.model.name}. Give its price_in and price_out per million "
+                "tokens (0 if it is free), in its own entry of a config or with --prices. Or leave out the cap."
             )
 
     def reserve(self, backend: Backend, batch: Sequence[Request]) -> bool:
@@ -53,5 +53,5 @@ def _charge(model: Model, tokens_in: float, tokens_out: float) -> float:
 
 
 def _most_per_attempt(backend: Backend, batch: Sequence[Request]) -> float:
-    tokens_in = sum(most_tokens(request.text) for request in batch)
+    tokens_in = sum(most_tokens(backend.model.prompt_text(request)) for request in batch)
     return _charge(backend.model, tokens_in, backend.max_reply_tokens * len(batch))

@@ -1,11 +1,15 @@
 """The replies that each model has given in a run, and what they took."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from ...core.cautions import Caution
 from ...core.records import Record
-from .model import FAILED, Backend, Reply
+from .model import FAILED, Backend, Reply, likely_tokens
+
+_LONG_PROMPT = 1000
+_USUAL_CONTEXTS = (2048, 4096, 8192, 16_384, 32_768)
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,6 +22,7 @@ class Usage(Record):
         cost: None if the model has no price. In a dry run, of the calls to make, at four bytes a token and with
             every reply at full length.
         errors: why calls failed, with counts.
+        providers: who served the replies, with counts, where a router of providers says so.
     """
 
     name: str
@@ -30,6 +35,7 @@ class Usage(Record):
     seconds: float
     cost: float | None
     errors: dict[str, int]
+    providers: dict[str, int] = field(default_factory=dict)
 
 
 def total_cost(usage: Iterable[Usage]) -> float | None:
@@ -49,6 +55,34 @@ class ReplyLog:
     backend: Backend
     replies: dict[str, Reply] = field(default_factory=dict)
     made: int = 0
+    _cut_prompts: set[str] = field(default_factory=set)
+
+    @property
+    def providers(self) -> dict[str, int]:
+        """How many replies each provider served."""
+        return dict(Counter(reply.provider for reply in self.replies.values() if reply.provider))
+
+    def note_cut_prompts(self, prompts: Mapping[str, str]) -> None:
+        """Remember which of the prompts, by key, the server counted far fewer tokens of than they hold."""
+        if self.backend.model.hosted and self.backend.max_reply_tokens:
+            self._cut_prompts.update(key for key, text in prompts.items() if _seems_cut(text, self.replies[key]))
+
+    def cautions(self) -> Iterator[Caution]:
+        """Yield the signs that the model did not see whole prompts, or was not always the same model."""
+        name = self.backend.model.name
+        if self._cut_prompts:
+            yield Caution(
+                "truncated",
+                f"The server of {name} counted far fewer tokens than {len(self._cut_prompts):,} prompts hold, so it "
+                "may have cut them. Raise its context length (for Ollama, OLLAMA_CONTEXT_LENGTH), and use a new cache.",
+            )
+        if len(self.providers) > 1:
+            counts = ", ".join(f"{provider} {count:,}" for provider, count in self.providers.items())
+            yield Caution(
+                "providers",
+                f"The replies of {name} came from several providers ({counts}), which may run it differently. Name "
+                "one as its provider.",
+            )
 
     def count(self, status: str) -> int:
         return sum(reply.status == status for reply in self.replies.values())
@@ -71,4 +105,13 @@ class ReplyLog:
             seconds=sum(reply.seconds for reply in counted),
             cost=model.cost(tokens_in, tokens_out),
             errors=dict(Counter(reply.text for reply in failed if reply.text)),
+            providers=self.providers,
         )
+
+
+def _seems_cut(prompt: str, reply: Reply) -> bool:
+    """Return whether a long prompt was counted at under half its likely tokens, or at just a usual context length."""
+    likely = likely_tokens(prompt)
+    if reply.status == FAILED or likely < _LONG_PROMPT or not 0 < reply.tokens_in < likely:
+        return False
+    return reply.tokens_in < likely / 2 or any(abs(reply.tokens_in - size) <= 2 for size in _USUAL_CONTEXTS)

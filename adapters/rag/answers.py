@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ..models.model import without_thinking
 from ..scoring import contains, exact, normalise
 
 #: "Answer: Oslo", also under Markdown marks or as "Final answer:".
@@ -28,8 +29,7 @@ class Parsed(NamedTuple):
 
 def _lines(reply: str) -> list[str]:
     """Return the lines that are not empty, after any reasoning."""
-    after_reasoning = reply.rpartition("</think>")[2]
-    return [line.strip() for line in after_reasoning.splitlines() if line.strip()]
+    return [line.strip() for line in without_thinking(reply).splitlines() if line.strip()]
 
 
 def parse_open(reply: str) -> Parsed:

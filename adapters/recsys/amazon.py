@@ -30,6 +30,8 @@ _ITEM = ("parent_asin", "asin")
 _TIME = ("unixReviewTime", "timestamp", "sort_timestamp")
 _PYTHON_DICT = re.compile(r"\s*\{\s*'")
 _HTML_TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
+_RATING = re.compile(r'"?([^,"]+)"?,"?([^,"]+)"?,"?[0-5](?:\.0)?"?,"?\d+"?\s*$')
+_ROWS_LOOKED_AT = 100
 #: A later time than this is in milliseconds.
 _LAST_SECOND = 1e11
 
@@ -45,17 +47,31 @@ def _records(file: Stream) -> Iterator[Row]:
 
 
 def _ratings(file: Stream) -> Iterator[Row]:
-    """Yield the rows of the ratings table of 2023 as records."""
+    """Yield the rows of a ratings table as records."""
     names = (*_USER, *_ITEM, *_TIME)
-    with file.text() as text:
-        table = delimited_table(text.read(), names, str(file))
+    with file.text() as opened:
+        text = opened.read()
+    header = _missing_header(text)
+    table = delimited_table(header + text, names, str(file))
     found = locate_columns(table.header, (), names, str(file))
     for choices in (_USER, _ITEM, _TIME):
         if found.keys().isdisjoint(choices):
             raise Row(None, str(file)).refuse(f"none of {listing(choices)} is among {listing(table.header)}")
     body = table.body(found)
     for line, *cells in zip(body.numbers, *body.columns.values(), strict=True):
-        yield Row(dict(zip(body.columns, cells, strict=True)), f"{file}, line {line}")
+        yield Row(dict(zip(body.columns, cells, strict=True)), f"{file}, line {line - len(header.splitlines())}")
+
+
+def _missing_header(text: str) -> str:
+    """Return the header line that a ratings table lacks, or "" if it has one.
+
+    That of 2014 starts with the user, and that of 2018 with the product. A product's id is the shorter one.
+    """
+    rows = [_RATING.match(line) for line in text.lstrip().split("\n", _ROWS_LOOKED_AT)[:_ROWS_LOOKED_AT]]
+    if rows[0] is None:
+        return ""
+    starts_with_product = sum(len(row[1]) - len(row[2]) for row in rows if row) < 0
+    return f"{'asin,user_id' if starts_with_product else 'user_id,asin'},rating,timestamp\n"
 
 
 def _review(row: Row) -> Event:

@@ -9,10 +9,10 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.records import Record
-from ...core.windows import Hypotheses, Windows
+from ...core.windows import Hypotheses
 from ..models.caller import Caller
 from ..models.model import CUT_OFF, OK, Backend, Model, Reply, Request
-from .prompts import HYPOTHESES_SCHEME, SUMMARY_SCHEME, prompt, schema
+from .prompts import HYPOTHESES_SCHEME, SUMMARY_SCHEME, Asking
 from .replies import Invalid, parse_guesses, parse_summary
 
 #: Each scheme is tried on this many windows first, so that little is spent on a model that cannot answer.
@@ -77,7 +77,8 @@ class _Round(Generic[Answer]):
     def _with_hint(self, window: int, retry: int) -> Request:
         request = self._requests[window]
         hint = f"An earlier reply was of no use: {self._last_problems[window]}. Keep to the format, and be brief."
-        return replace(request, text=f"{request.text}\n\n{hint}", repeat=retry)
+        question = f"{request.question}\n\n{hint}" if request.question else ""  # a template shows this, not the text
+        return replace(request, text=f"{request.text}\n\n{hint}", question=question, repeat=retry)
 
     @property
     def problems(self) -> dict[str, int]:
@@ -103,20 +104,17 @@ class _Round(Generic[Answer]):
 
 
 def ask_hypotheses(
-    windows: Windows, caller: Caller, backend: Backend, *, shown: int, words: int, retries: int
+    asking: Asking, caller: Caller, backend: Backend, *, retries: int
 ) -> tuple[Hypotheses, tuple[Generation, ...]]:
-    """Return the model's hypotheses about each window's latest `shown` events, and the calls of schemes A and B.
+    """Return the model's hypotheses about each window, and the calls of schemes A and B.
 
     A window is valid only if it has an answer under both schemes, so that they are compared on the same windows.
     """
-    hypotheses = Hypotheses.blank(windows, shown)
-    places = [np.flatnonzero(row) for row in hypotheses.shown]
+    hypotheses = Hypotheses.blank(asking.windows, asking.shown)
+    places = asking.places
 
     def ask(scheme: str, parse: Callable[[Reply, int], Answer]) -> tuple[dict[int, Answer], Generation]:
-        requests = [
-            Request(prompt(windows, window, own, scheme, words), schema=schema(scheme, len(own), words))
-            for window, own in enumerate(places)
-        ]
+        requests = asking.requests(scheme)
         trial = _Round(requests[:_TRIAL_WINDOWS], parse)
         trial.run(caller, backend, retries)
         if len(requests) >= _TRIAL_WINDOWS and not trial.answers and not caller.dry_run:
@@ -131,7 +129,7 @@ def ask_hypotheses(
     # The harder scheme goes first, since a model that cannot answer it is of no use.
     guesses, calls_for_guesses = ask(HYPOTHESES_SCHEME, lambda reply, at: parse_guesses(reply, len(places[at])))
     summaries, calls_for_summaries = ask(SUMMARY_SCHEME, lambda reply, _: parse_summary(reply))
-    for window in range(len(windows)):
+    for window in range(len(places)):
         hypotheses.valid[window] = window in guesses and window in summaries
         hypotheses.summary[window] = summaries.get(window, "")
         for rank, guess in enumerate(guesses.get(window, [])):

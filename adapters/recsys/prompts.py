@@ -1,13 +1,15 @@
 """What a model is asked about a window, the shape of its answer, and the boundary rules."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Bools, Ints
 from ...core.windows import FACETS, NEWS, PADDING, SHOPPING, Hypotheses, Windows
+from ..models.model import Request
 
 # The two ways of asking: for one summary, or for three hypotheses with their confidence and evidence.
 SUMMARY_SCHEME = "A"
@@ -70,19 +72,49 @@ def _instructions(domain: str, scheme: str, words: int) -> str:
     )
 
 
-def prompt(windows: Windows, window: int, places: Ints, scheme: str, words: int) -> str:
-    """Return the prompt that shows the events at `places` of one window's history. It is part of the cache key.
+@dataclass(frozen=True, kw_only=True)
+class Asking:
+    """How to ask about each window's latest `shown` events, for texts of at most `words` words.
 
-    The instructions come first, so that a server can reuse them from call to call.
+    `with_parts` also gives the instructions as {question} and the events as {context}, for a model's own template.
     """
-    lines = []
-    for number, place in enumerate(places, 1):
-        item = windows.history[window, place]
-        text = " ".join(str(windows.items["text"].iloc[item]).split()[:_MOST_TITLE_WORDS])
-        lead = windows.items["category"].iloc[item] if windows.domain == NEWS else windows.actions[window, place]
-        lines.append(f"[{number}] {lead}: {text}")
-    question = f"Which {_WORDING[windows.domain].aim} do these lines show an interest in? Start with the keywords."
-    return "\n".join([_instructions(windows.domain, scheme, words), "", *lines, "", question])
+
+    windows: Windows
+    shown: int
+    words: int
+    with_parts: bool = False
+
+    @cached_property
+    def places(self) -> list[Ints]:
+        """For each window, the places in its history of the events that are shown."""
+        return [np.flatnonzero(row) for row in Hypotheses.blank(self.windows, self.shown).shown]
+
+    def requests(self, scheme: str) -> list[Request]:
+        """Return a request for each window. Its text is part of the cache key.
+
+        The instructions come first, so that a server can reuse them from call to call.
+        """
+        domain = self.windows.domain
+        instructions = _instructions(domain, scheme, self.words)
+        question = f"Which {_WORDING[domain].aim} do these lines show an interest in? Start with the keywords."
+        requests = []
+        for window, places in enumerate(self.places):
+            events = self._events(window)
+            request = Request(
+                f"{instructions}\n\n{events}\n\n{question}", schema=schema(scheme, len(places), self.words)
+            )
+            requests.append(replace(request, question=instructions, context=events) if self.with_parts else request)
+        return requests
+
+    def _events(self, window: int) -> str:
+        windows = self.windows
+        lines = []
+        for number, place in enumerate(self.places[window], 1):
+            item = windows.history[window, place]
+            text = " ".join(str(windows.items["text"].iloc[item]).split()[:_MOST_TITLE_WORDS])
+            lead = windows.items["category"].iloc[item] if windows.domain == NEWS else windows.actions[window, place]
+            lines.append(f"[{number}] {lead}: {text}")
+        return "\n".join(lines)
 
 
 def _object(**properties: Any) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from ...core.windows import FACETS
-from ..models.model import CUT_OFF, OK, Reply
+from ..models.model import CUT_OFF, OK, Reply, without_thinking
 from .prompts import FALLBACK
 
 _CODE_FENCE = re.compile(r"^```(json)?|```$")
@@ -42,7 +42,7 @@ def _json_object(reply: Reply) -> dict[str, Any]:
     if reply.status != OK:
         raise Invalid(f"the call's status was {reply.status}")
     try:
-        content = json.loads(_CODE_FENCE.sub("", reply.text.strip()), strict=False)
+        content = json.loads(_CODE_FENCE.sub("", without_thinking(reply.text)), strict=False)
     except (ValueError, RecursionError):
         content = None
     if not isinstance(content, dict):

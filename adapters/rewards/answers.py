@@ -5,7 +5,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.cautions import Caution
 from ...core.values import to_labels
-from ..answer_text import METRICS, contains, exact, option_letter, options_named
+from ..answer_text import METRICS, contains, exact, final_number, option_letter, options_named
 from ..scoring import references
 from ..tables.table import Column
 from .log import ReadingLog
@@ -24,13 +24,13 @@ def score_answers(answers: Column, reference: Column, metric: str, log: ReadingL
         message = f"{empty:,} answers in {answers.name!r} are empty, and score 0. Remove any that are failed calls."
         log.caution(Caution("missing", message, (str(answers.name),)))
     step = max(len(texts) // _SAMPLED, 1)
-    if problem := _misread(list(zip(texts[::step], rights[::step], strict=True)), metric):
+    if problem := misread(list(zip(texts[::step], rights[::step], strict=True)), metric):
         log.caution(Caution("scoring", f"In {answers.name!r}, {problem}", (str(answers.name),)))
     score = METRICS[metric]
     return np.array([max(score(text, right) for right in own) for text, own in zip(texts, rights, strict=True)])
 
 
-def _misread(rows: list[tuple[str, list[str]]], metric: str) -> str | None:
+def misread(rows: list[tuple[str, list[str]]], metric: str) -> str | None:
     """Return how the metric fails these answers, each with its right ones, if it fails many."""
     most = _MISREAD_SHARE * len(rows)
     if metric == "match":
@@ -40,6 +40,11 @@ def _misread(rows: list[tuple[str, list[str]]], metric: str) -> str | None:
                 f"{len(wordy) / len(rows):.0%} of the answers hold the right one among other words, and score 0. If "
                 "they should count, pass --metric contains."
             )
+        return None
+    if metric in ("choice", "number"):
+        read = option_letter if metric == "choice" else final_number
+        if unfit := [own[0] for _, own in rows if all(read(right) is None for right in own)]:
+            return f"--metric {metric} cannot read right answers such as {unfit[0][:40]!r}. Choose another metric."
         return None
     hedged = [text for text, own in rows if option_letter(own[0]) and len(options_named(text)) > 1]
     if len(hedged) > most:

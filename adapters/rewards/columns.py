@@ -23,7 +23,9 @@ class RewardLayout(Settings):
     score: Annotated[str | None, Option("The reward, in long form or in each run's file.", "COL")] = None
     system: Annotated[str | None, Option("In long form, holds the base and costly names.", "COL")] = None
     reference: Annotated[str | None, Option("Right answers, to score text answers by.", "COL")] = None
-    metric: Annotated[str | None, Option("How answers are scored: match (exact; default), f1 or contains.")] = None
+    metric: Annotated[
+        str | None, Option("How answers are scored: match (exact; default), f1, contains, choice or number.")
+    ] = None
     lower_is_better: LowerIsBetter = False
     repeat: Annotated[str | None, Option("Numbers an example's samples, to be averaged.", "COL")] = None
     drop: Annotated[bool, Option("Drop and count empty, repeated and unmatched rows.")] = False

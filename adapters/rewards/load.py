@@ -14,7 +14,7 @@ from ...core.rewards import RewardTable
 from ...core.scores import ScoreTable
 from ...core.settings import declared
 from ...core.values import pick, to_names
-from ..tables.files import Tabular, checksum, open_tables
+from ..tables.files import Tabular, checksum, open_tables, stated_repeat
 from ..tables.table import release_memory
 from .advice import reward_advice
 from .columns import RewardColumns, check_not_rewards
@@ -29,6 +29,7 @@ from .patterns import with_patterns_expanded
 from .rounding import without_rounding
 from .systems import RewardsNotNamed
 from .unnamed import unnamed_columns
+from .unscored import STATUS, scored_frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +103,7 @@ def _from_tables(data: Tabular, columns: RewardColumns, command: str) -> Loaded:
         table=to_reward_table(examples, layout.columns),
         sources=whole.sources,
         warnings=tuple(log.warnings),
-        dropped=dict(log.dropped),
+        dropped=log.left_out,
         unused=(*whole.others, *read_in_vain),
         cautions=tuple(log.cautions),
         unnamed=unnamed_columns(examples.frame, layout.columns.names),
@@ -117,6 +118,10 @@ def _system_names(layout: Layout) -> tuple[str, str]:
         return columns.base, columns.costly
     if len(layout.runs) == 1:
         return "base", "costly"
+    if all("system" in run.frame for run in layout.runs):
+        base, costly = (str(run.frame["system"].iloc[0]) for run in layout.runs)
+        if base != costly:
+            return base, costly
     base, costly = (run.sheets[0].name for run in layout.runs)
     return base, costly
 
@@ -126,11 +131,12 @@ def _read_layout(data: Tabular, columns: RewardColumns, command: str, log: Readi
     tables = list(open_tables(data, columns_to_read(columns), encoding=columns.encoding))
     header = list(dict.fromkeys(name for table in tables for name in table.header))
     columns = with_patterns_expanded(columns, header, SELF_NAMING, log)
+    columns = replace(columns, repeat=columns.repeat or stated_repeat(tables))
     names = columns_to_read(columns)
     sheets = []
     for table in tables:
         compared = () if table.tool is None else table.tool.must_agree
-        sheet = table.select([], [*names, *compared, METRIC_COLUMN], unnamed=True)
+        sheet = table.select([], [*names, *compared, METRIC_COLUMN, STATUS], unnamed=True)
         log.note(*sheet.warnings)
         log.caution(*sheet.cautions)
         sheets.append(sheet)
@@ -144,7 +150,11 @@ def _read_layout(data: Tabular, columns: RewardColumns, command: str, log: Readi
 def _joined_examples(layout: Layout, log: ReadingLog) -> Examples:
     for run in layout.runs:
         check_one_metric_an_example(run.frame, layout.columns)
-    runs = [to_examples(run.frame, run.rewards, layout.columns, log) for run in layout.runs]
+    columns = layout.columns
+    frames = [run.frame for run in layout.runs]
+    if columns.score is not None and columns.reference is None:
+        frames = scored_frames(frames, columns.score, str(columns.id), log, from_tool=layout.whole.tool is not None)
+    runs = [to_examples(frame, run.rewards, columns, log) for frame, run in zip(frames, layout.runs, strict=True)]
     if len(runs) == 1:
         return runs[0]
     base, costly = runs

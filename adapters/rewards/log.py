@@ -21,6 +21,12 @@ class ReadingLog:
         self.warnings: list[str] = []
         self.cautions: list[Caution] = []
         self.dropped: Counter[str] = Counter()
+        self.unscored: Counter[str] = Counter()
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        """The rows that were dropped or that had no score, by reason."""
+        return dict(self.dropped + self.unscored)
 
     def note(self, *sentences: str) -> None:
         """Add remarks on what was done."""

@@ -15,6 +15,7 @@ from ..tables.files import FILE_COLUMN, Sheet
 from ..tables.table import EvalTool
 from .columns import RewardColumns
 from .log import ReadingLog
+from .unscored import STATUS
 
 
 class RewardsNotNamed(Exception):
@@ -40,6 +41,10 @@ def split_by_system(
         is_base = in_first_file
         is_costly = ~in_first_file
         log.note(f"The first file ({labels[0]}) is taken as the base, and the second ({labels[-1]}) as costly.")
+    elif len(set(labels)) == 2 and STATUS in whole.frame and "system" in whole.frame:  # as tools and collect write it
+        is_base = labels == labels[0]
+        is_costly = ~is_base
+        log.note(f"The first system ({labels[0]}) is taken as the base, and {labels[is_costly][0]} as costly.")
     else:
         check_enough_examples(whole, str(columns.id))
         raise RewardsNotNamed(columns)

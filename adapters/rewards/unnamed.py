@@ -7,7 +7,7 @@ import pandas as pd
 from ..tables.files import FILE_COLUMN
 
 #: These tell one system's rows from another's, and say nothing about an example.
-ABOUT_THE_RUN = (FILE_COLUMN, "system", "score", "filter", "metric")
+ABOUT_THE_RUN = (FILE_COLUMN, "system", "score", "filter", "metric", "status")
 
 
 def unnamed_columns(frame: pd.DataFrame, named: Collection[str]) -> pd.DataFrame:

@@ -29,8 +29,12 @@ class SystemColumns(Settings):
     prices: Annotated[
         Any, Option("A price list: system, input, output, in dollars a million tokens.", "FILE", typed_as=str | None)
     ] = None
-    tokens_in: Annotated[str | None, Option("Each call's input tokens, for --prices.", "COL")] = None
-    tokens_out: Annotated[str | None, Option("Each call's output tokens, for --prices.", "COL")] = None
+    tokens_in: Annotated[str | None, Option("Each call's input tokens, for --prices. Default: tokens_in.", "COL")] = (
+        None
+    )
+    tokens_out: Annotated[
+        str | None, Option("Each call's output tokens, for --prices. Default: tokens_out.", "COL")
+    ] = None
     features: Annotated[Names, Option("Known before any call, for a router to learn from.")] = ()
     categorical: Annotated[Names, Option("Features whose numbers are category codes.")] = ()
     text: Annotated[Names, Option("A feature of free text, such as the prompt.", "COL")] = ()
@@ -43,10 +47,13 @@ class SystemColumns(Settings):
 
     def check(self) -> None:
         super().check()
-        object.__setattr__(self, "price", _prices_a_call(self.price))
+        object.__setattr__(self, "price", prices_a_call(self.price))
         ways = [self.cost_col is not None, self.price is not None, self.prices is not None]
         if sum(ways) > 1:
             raise InputError("Give the cost once: as --cost-col, as --price, or as --prices with the token counts.")
+        if self.prices is not None and self.tokens_in is None and self.tokens_out is None:
+            object.__setattr__(self, "tokens_in", "tokens_in")
+            object.__setattr__(self, "tokens_out", "tokens_out")
         if (self.prices is None) != (self.tokens_in is None) or (self.prices is None) != (self.tokens_out is None):
             raise InputError("--prices, --tokens-in and --tokens-out go together. Pass all three.")
         if self.repeat and self.confidence:
@@ -83,7 +90,7 @@ class SystemColumns(Settings):
         return given(self.cost_col, self.tokens_in, self.tokens_out)
 
 
-def _prices_a_call(price: Any) -> dict[str, float] | None:
+def prices_a_call(price: Any) -> dict[str, float] | None:
     """Return the prices by system, from a mapping or from texts such as "small=0.001"."""
     if price is None:
         return None

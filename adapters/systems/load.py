@@ -21,7 +21,8 @@ from ..rewards.examples import Examples
 from ..rewards.log import ReadingLog
 from ..rewards.patterns import expanded
 from ..rewards.unnamed import unnamed_columns
-from ..tables.files import FILE_COLUMN, OpenTable, Sheet, Tabular, checksum, open_tables, stack
+from ..rewards.unscored import STATUS, scored_frames
+from ..tables.files import FILE_COLUMN, OpenTable, Sheet, Tabular, checksum, open_tables, stack, stated_repeat
 from ..tables.table import release_memory
 from .columns import SystemColumns
 from .join import aligned, checked_examples, examples_rows, measures_of, shared_columns
@@ -77,7 +78,7 @@ def load_systems(data: ScoreTable | Tabular, columns: SystemColumns) -> LoadedSy
         sources=sources,
         warnings=tuple(log.warnings),
         cautions=tuple(log.cautions),
-        dropped=dict(log.dropped),
+        dropped=log.left_out,
     )
 
 
@@ -102,7 +103,7 @@ def _selected(tables: Sequence[OpenTable], names: Sequence[str], log: ReadingLog
     sheets = []
     for table in tables:
         compared = () if table.tool is None else table.tool.must_agree
-        sheet = table.select([], [*names, *compared], unnamed=True)
+        sheet = table.select([], [*names, *compared, STATUS], unnamed=True)
         log.note(*sheet.warnings)
         log.caution(*sheet.cautions)
         sheets.append(sheet)
@@ -119,10 +120,12 @@ def _from_tables(
         else list(open_tables(columns.examples, [*given(columns.id), *columns.about], encoding=columns.encoding))
     )
     columns = _with_patterns_expanded(columns, [*tables, *examples], log)
+    columns = replace(columns, repeat=columns.repeat or stated_repeat(tables))
     sheets = _selected(tables, columns_to_read(columns), log)
     del tables  # they hold the files' whole text
     layout = find_layout(sheets, columns, log)
     columns = _with_direction(_with_prices(layout.columns), layout, sheets, log)
+    layout = _with_scores_only(layout, log)
     examples_file = _examples_file(examples, columns, log)
     joined_in = [] if examples_file is None else [name for name in examples_file.frame.columns if name != FILE_COLUMN]
     about_in_runs = [name for name in columns.about if name not in joined_in]
@@ -146,6 +149,15 @@ def _from_tables(
         about = {name: column.iloc[kept] for name, column in about.items()} | {name: rows[name] for name in joined_in}
         sources += examples_file.sources
     return _score_table(layout, runs, about, columns), columns, sources
+
+
+def _with_scores_only(layout: Layout, log: ReadingLog) -> Layout:
+    columns = layout.columns
+    if columns.score is None:
+        return layout
+    frames = [run.frame for run in layout.runs]
+    frames = scored_frames(frames, columns.score, str(columns.id), log, from_tool=layout.whole.tool is not None)
+    return replace(layout, runs=[replace(run, frame=frame) for run, frame in zip(layout.runs, frames, strict=True)])
 
 
 def _with_prices(columns: SystemColumns) -> SystemColumns:

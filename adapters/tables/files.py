@@ -22,7 +22,7 @@ from ...core.records import Source
 from ...core.storage import PathLike
 from ...core.values import LOCATED
 from .content import decompressed, display_name, file_bytes
-from .formats import parse, side_files
+from .formats import logs_in, parse, side_files
 from .hints import hinted
 from .table import EvalTool, InputFile, Table, check_columns, check_rows
 
@@ -180,6 +180,11 @@ def open_tables(data: Tabular, expected: Sequence[str], *, encoding: str | None 
         yield file
 
 
+def stated_repeat(tables: Sequence[OpenTable]) -> str | None:
+    """Return the column that a tool says numbers an example's samples, or None."""
+    return next((table.tool.repeat for table in tables if table.tool and table.tool.repeat), None)
+
+
 def stack(sheets: Sequence[Sheet]) -> Sheet:
     """Return the rows of all the sheets, in the columns that all of them have."""
     check_rows(sum(len(sheet.frame) for sheet in sheets), "The input")
@@ -227,11 +232,13 @@ def totals_row(place: str, columns: Sequence[str] = ()) -> Caution:
 
 
 def _table_paths(data: PathLike | Sequence[PathLike]) -> list[str]:
-    """Return the paths that were given, without those of files that only accompany a table."""
+    """Return the paths that were given or the logs in those folders, without files that only accompany a table."""
     given = [data] if isinstance(data, str | os.PathLike) else data
     if not isinstance(given, Sequence) or not given or not all(isinstance(p, str | os.PathLike) for p in given):
         raise InputError(f"Cannot read a {type(data).__name__}. Pass a DataFrame, a path or a list of paths.")
-    paths = list(map(str, given))
+    paths = []
+    for path in map(str, given):  # a folder with no logs stays, to be refused
+        paths += (logs_in(Path(path)) if os.path.isdir(path) else []) or [path]
     passed_over = side_files(paths)
     return [path for path in paths if Path(path).name not in passed_over]
 

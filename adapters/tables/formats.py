@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 from .table import Format, InputFile, Table
 
@@ -9,9 +10,13 @@ from .table import Format, InputFile, Table
 _MODULES = [
     # Binary formats come first, since a file that is not text is refused once its text is asked for.
     "tables.parquet",
+    "evals.inspect_archive",
     "tables.workbook",
     "tables.unsupported",
     # Text formats, from the most particular to the most general.
+    "evals.inspect_json",
+    "evals.helm",
+    "evals.promptfoo",
     "evals.lm_eval",
     "tables.json_table",
     "evals.trec_eval",
@@ -28,3 +33,9 @@ def parse(file: InputFile) -> Table:
 def side_files(paths: Sequence[str]) -> set[str]:
     """Return the names of the files that accompany these tables, and are not tables themselves."""
     return {name for each in FORMATS for name in each.side_files(paths)}
+
+
+def logs_in(folder: Path) -> list[str]:
+    """Return the evaluation tools' logs at any depth of a folder, in the order of their paths."""
+    files = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    return [str(path) for path in files if any(each.is_log(path) for each in FORMATS)]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import islice
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -12,6 +13,7 @@ import pyarrow as pa
 
 from ...core.errors import InputError
 from ...core.limits import check_limit, limit, over_limit
+from ...core.storage import opened
 from .json_text import Numbered, json_values, looks_like_json
 from .text import decode, detect_encoding, remarks_on_guess
 
@@ -20,6 +22,8 @@ Line = tuple[int, list[str]]
 Column: TypeAlias = "pd.Series[Any]"
 _TOTALS_WITHIN_LAST = 8
 _ROWS_AT_ONCE = 2000
+_BYTES_LOOKED_AT = 500
+ZIP_MAGIC = b"PK\x03\x04"
 #: Arrow's own pool keeps what it frees to itself, where the analysis that follows could not use it.
 _SYSTEM_POOL = pa.system_memory_pool()
 _TOTALS = re.compile(r"\s*((grand |sub)?totals?|sum|mean|average|avg|overall)( score| \(.*\))?\s*:?\s*", re.IGNORECASE)
@@ -95,12 +99,14 @@ class EvalTool:
             the name is short for.
         scores: the columns of scores, each under its shortest name, where the file says which they are.
         lower_is_better: the direction of each column of scores for which the tool states one.
+        repeat: the column that numbers an example's samples, if there are several.
     """
 
     must_agree: Mapping[str, str] = field(default_factory=dict)
     runs_called: Callable[[Sequence[str], str], list[str]] = lambda labels, name: []
     scores: Sequence[str] = ()
     lower_is_better: Mapping[str, bool] = field(default_factory=dict)
+    repeat: str | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -131,11 +137,20 @@ class Format:
         read: returns the table of a file that was recognised.
         side_files: takes all the paths given, and returns the names of files that the tool writes beside its tables.
             A pattern such as * picks those up, and they are passed over.
+        is_log: says whether a file in a folder is one of the tool's logs, by its name or its first bytes.
     """
 
     recognises: Callable[[InputFile], bool]
     read: Callable[[InputFile], Table]
     side_files: Callable[[Sequence[str]], Collection[str]] = lambda paths: ()
+    is_log: Callable[[Path], bool] = lambda path: False
+
+
+def starts_like(path: Path, *marks: bytes) -> bool:
+    """Return whether the file's first bytes hold all the marks."""
+    with opened(path) as file:
+        start = file.read(_BYTES_LOOKED_AT)
+    return all(mark in start for mark in marks)
 
 
 def gather(rows: Iterable[Line], places: dict[str, int], name: str) -> Body:

@@ -12,9 +12,8 @@ from ...core.cells import matches
 from ...core.errors import InputError, listing
 from .decimals import DecimalMark, reading_decimals
 from .header import Header, find_header
-from .table import Body, Format, InputFile, Line, Table, check_rows, check_unpacked_size, gather
+from .table import ZIP_MAGIC, Body, Format, InputFile, Line, Table, check_rows, check_unpacked_size, gather
 
-_ZIP_MAGIC = b"PK\x03\x04"
 #: Excel keeps fifteen digits of a number.
 _EXACT_BELOW = 1e15
 _ROWS_BETWEEN_CHECKS = 10_000
@@ -104,4 +103,4 @@ def _refusing_damage(name: str) -> Iterator[None]:
         ) from error
 
 
-FORMAT = Format(recognises=lambda file: file.content.startswith(_ZIP_MAGIC), read=_read)
+FORMAT = Format(recognises=lambda file: file.content.startswith(ZIP_MAGIC), read=_read)

@@ -1,6 +1,5 @@
 """A whole collection: questions, calls, score tables and analyses."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -8,9 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from ...adapters.models.caller import Caller, cache_key, reader_backend
-from ...adapters.models.model import CUT_OFF, FAILED, REFUSED, TOO_LONG, Backend, Request
+from ...adapters.models.model import Backend, Request
 from ...adapters.models.usage import total_cost
 from ...adapters.rag.prompts import CUE
+from ...adapters.scorers import ByMetric, check_all_ready, missing_cautions, own_scorer
+from ...adapters.scoring import METRICS as PUBLISHED_METRICS
 from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.records import Provenance, version
@@ -25,13 +26,6 @@ SMOKE_TEST = (
 )
 #: The name of the transfer experiment's scores, beside those of the arms.
 _TRANSFER = "transfer"
-#: For each status that leaves a cell missing, what happened and what to do.
-_MISSING = {
-    FAILED: ("calls failed", "Run again to retry only those."),
-    CUT_OFF: ("replies were cut off", "Raise max_tokens, or set stop."),
-    TOO_LONG: ("prompts were too long", "Lower passage_words."),
-    REFUSED: ("readers refused or said nothing", "Refusals may not fall at random."),
-}
 
 
 def collect(config: Collect, data: Path, caller: Caller) -> Collection:
@@ -45,11 +39,13 @@ def collect(config: Collect, data: Path, caller: Caller) -> Collection:
     questions = prepare_questions(config, data, caller, notes)
     scores = _ask_readers(readers, questions, config, caller, notes)
     _note_local_readers(config, notes)
+    notes.add(caller.cautions())
 
     arms: dict[str, Arm] = {}
     tables: dict[str, pd.DataFrame] = {}
     if not caller.dry_run:
-        _note_missing_cells(scores, notes)
+        cells = pd.concat(scores.values())
+        notes.add(missing_cautions(cells["reader"], cells["status"], shorten="Lower passage_words."))
         arms, tables = _analyse(scores, questions, config, notes)
     usage = caller.usage()
     return Collection(
@@ -83,18 +79,6 @@ def _readers(config: Collect, caller: Caller) -> list[Backend]:
     return readers
 
 
-def _check_ready(caller: Caller, readers: Sequence[Backend], requests: Sequence[Request], notes: Notes) -> None:
-    """Refuse now what would stop the run at a later reader, before any is paid. Stored answers need no key."""
-    for reader in readers:
-        try:
-            if not all(caller.is_stored(reader, request) for request in requests):
-                reader.check()
-        except InputError as error:
-            if not caller.dry_run:
-                raise
-            notes.remark(str(error))
-
-
 def _ask_readers(
     readers: Sequence[Backend], questions: Questions, config: Collect, caller: Caller, notes: Notes
 ) -> dict[str, pd.DataFrame]:
@@ -103,12 +87,16 @@ def _ask_readers(
     for arm in config.arms:
         if not jobs[arm]:
             raise InputError(f"No question can be run in the arm {arm!r}. Take it out of arms.")
-    _check_ready(caller, readers, [job.request(arm) for arm in config.arms for job in jobs[arm]], notes)
-    scores = {arm: ask(caller, readers, jobs[arm], arm, config.score) for arm in config.arms}
+    scorer = own_scorer(config.scorer, config.judge, config.rubric, caller, notes)
+    requests = [job.request(arm) for arm in config.arms for job in jobs[arm]]
+    check_all_ready(caller, dict.fromkeys(readers, requests), scorer, notes)
+    if scorer is None and config.score not in PUBLISHED_METRICS:
+        scorer = ByMetric(config.score)
+    scores = {arm: ask(caller, readers, jobs[arm], arm, config.score, scorer) for arm in config.arms}
     if questions.for_transfer:
         chosen_sets = transfer_jobs(questions.for_transfer, scores["open"], config, dry_run=caller.dry_run)
         if chosen_sets:
-            scores[_TRANSFER] = ask(caller, readers, chosen_sets, "open", config.score)
+            scores[_TRANSFER] = ask(caller, readers, chosen_sets, "open", config.score, scorer)
     return scores
 
 
@@ -121,14 +109,6 @@ def _note_local_readers(config: Collect, notes: Notes) -> None:
         )
     if config.repeats > 1 and any(model.temperature == 0 for model in local):
         notes.remark("A local reader at temperature 0 repeats itself, so its repeated runs show no noise.")
-
-
-def _note_missing_cells(scores: Mapping[str, pd.DataFrame], notes: Notes) -> None:
-    cells = pd.concat(scores.values())
-    for status, (what, remedy) in _MISSING.items():
-        if counts := Counter(cells["reader"][cells["status"] == status]):
-            who = ", ".join(f"{name} {count:,}" for name, count in counts.items())
-            notes.caution("missing", f"Cells are missing where {what}: {who}. {remedy}")
 
 
 def _analyse(

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from ...adapters.answer_text import METRICS
 from ...adapters.models.model import Model
 from ...adapters.rag.open_qa import DOCUMENTS
-from ...adapters.scoring import METRICS
 from ...core.errors import InputError, check_choice, check_number, check_whole, listing
 from ...core.seeds import check_seed
 
@@ -63,6 +63,9 @@ class Collect:
     label: str = ""
     arms: tuple[str, ...] = ()
     score: str = "f1"
+    scorer: str | None = None
+    judge: Model | None = None
+    rubric: str | None = None
     documents: int = DOCUMENTS
     passage_words: int | None = None
     encoder: Model | None = None

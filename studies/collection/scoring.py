@@ -12,6 +12,7 @@ from ...adapters.models.model import FAILED, OK, Backend, Reply, Request
 from ...adapters.rag.answers import Parsed
 from ...adapters.rag.prompts import grade, request
 from ...adapters.rag.questions import TYPED_DESIGN, Question
+from ...adapters.scorers import Asked, Scorer, score_replies
 from ...adapters.scoring import METRICS
 from ...analyses.readers.transfer import preference_sets
 from ...core.readers import BASELINES
@@ -35,6 +36,13 @@ class Job(NamedTuple):
     shown: tuple[int, ...]
     columns: dict[str, str | int]
     repeat: int = 0
+
+    @property
+    def asked(self) -> Asked:
+        """The question as a user's scorer sees it."""
+        question = self.question
+        row = {"id": question.id, "question": question.text, "references": list(question.gold)}
+        return Asked(question.text, question.gold, row)
 
     def request(self, arm: str) -> Request:
         return request(self.question, self.shown, choice=arm == "choice", repeat=self.repeat)
@@ -130,17 +138,23 @@ def _graded(job: Job, reply: Reply, arm: str, metric: str) -> dict[str, float | 
     scores = dict.fromkeys(METRICS, np.nan)
     if reply.status == OK:
         parsed, scores = grade(job.question, reply.text, choice=arm == "choice")
-    columns: dict[str, float | str] = {"score": scores[metric]}
+    columns: dict[str, float | str] = {"score": scores.get(metric, scores["match"])}
     if arm == "open":  # in the other arms every metric gives the same score
         columns |= scores
     return columns | {"status": reply.status, "fallback": int(parsed.fallback), "answer": parsed.answer}
 
 
-def ask(caller: Caller, readers: Sequence[Backend], jobs: Sequence[Job], arm: str, metric: str) -> pd.DataFrame:
-    """Ask every reader every job, and return a row for each pair."""
+def ask(
+    caller: Caller, readers: Sequence[Backend], jobs: Sequence[Job], arm: str, metric: str, scorer: Scorer | None
+) -> pd.DataFrame:
+    """Ask every reader every job, and return a row for each pair. A user's `scorer` scores the open answers."""
     requests = [job.request(arm) for job in jobs]
     rows = []
     for reader in readers:
-        for job, reply in zip(jobs, caller.ask(reader, requests), strict=True):
-            rows.append({"reader": reader.model.name, **job.columns, **_graded(job, reply, arm, metric)})
+        replies = caller.ask(reader, requests)
+        graded = [_graded(job, reply, arm, metric) for job, reply in zip(jobs, replies, strict=True)]
+        if scorer is not None and arm == "open":
+            for own, scored in zip(graded, score_replies(scorer, [job.asked for job in jobs], replies), strict=True):
+                own |= {"score": scored.score, "status": scored.status}
+        rows += [{"reader": reader.model.name, **job.columns, **own} for job, own in zip(jobs, graded, strict=True)]
     return pd.DataFrame(rows)

@@ -12,10 +12,12 @@ from ...adapters.models.model import Request
 from ...adapters.recsys.clustered import cluster_hypotheses
 from ...adapters.recsys.encoders import Encoder, from_model, lsa
 from ...adapters.recsys.language import Generation, ask_hypotheses
+from ...adapters.recsys.prompts import HYPOTHESES_SCHEME, Asking
 from ...analyses.she.blocks import Embedded, Space
 from ...analyses.she.heads import window_folds
 from ...core.arrays import Floats, Ints
 from ...core.errors import InputError
+from ...core.notes import Notes
 from ...core.seeds import stream
 from ...core.windows import FACETS, PADDING, Hypotheses, Windows
 from .config import Recommend
@@ -52,15 +54,23 @@ def read_windows(config: Recommend, data: Path) -> Reading[Windows]:
     return reading
 
 
-def ask(config: Recommend, windows: Windows, caller: Caller) -> tuple[Hypotheses | None, tuple[Generation, ...]]:
+def ask(
+    config: Recommend, windows: Windows, caller: Caller, notes: Notes
+) -> tuple[Hypotheses | None, tuple[Generation, ...]]:
     """Return the generator's hypotheses and its calls, or None and no calls if the study has no language model."""
     if config.generator is None:
         return None, ()
-    if config.encoder is not None and not caller.dry_run:  # so that a fault in it shows before the generator is paid
-        first_title = str(windows.items["text"].iloc[windows.history[0, 0]])
-        caller.ask(embedding_backend(config.encoder), [Request(first_title)])
     backend = reader_backend(config.generator)
-    return ask_hypotheses(windows, caller, backend, shown=config.shown, words=config.words, retries=config.retries)
+    asking = Asking(
+        windows=windows, shown=config.shown, words=config.words, with_parts=backend.model.template is not None
+    )
+    caller.check_ready(backend, asking.requests(HYPOTHESES_SCHEME), notes)
+    if config.encoder is not None and not caller.dry_run:  # so that a fault in it shows before the generator is paid
+        encoder = embedding_backend(config.encoder)
+        first_title = [Request(str(windows.items["text"].iloc[windows.history[0, 0]]))]
+        caller.check_ready(encoder, first_title, notes)
+        caller.ask(encoder, first_title)
+    return ask_hypotheses(asking, caller, backend, retries=config.retries)
 
 
 def encoder_for(config: Recommend, windows: Windows, caller: Caller) -> Encoder:

@@ -54,7 +54,7 @@ def replicate(config: Recommend, data: Path, caller: Caller) -> Replication:
     if config.cohort.size is not None and cohort_size < config.cohort.size:
         notes.remark(f"The cohort's size is {config.cohort.size:,}, and only {cohort_size:,} windows qualify.")
     encode = encoder_for(config, windows, caller)
-    written, generation = ask(config, windows, caller)
+    written, generation = ask(config, windows, caller, notes)
 
     findings = None
     if caller.dry_run:
@@ -67,6 +67,7 @@ def replicate(config: Recommend, data: Path, caller: Caller) -> Replication:
         findings = analyse(embed(windows, written, encode, config.shown), config, notes)
 
     left_out = {"outside the cohort": reading.eligible - cohort_size, _UNANSWERED: cohort_size - len(windows)}
+    notes.add(caller.cautions())
     usage = caller.usage()
     return Replication(
         label=_label(config),

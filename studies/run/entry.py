@@ -1,17 +1,16 @@
 """The kinds of study that a config can hold, and running one."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from ...adapters.configs import read_config, read_toml_table
-from ...adapters.models.caller import Caller
+from ...adapters.models.caller import caller_for
 from ...core.errors import InputError
 from ...core.records import Record
 from ...core.storage import PathLike
-from ...core.store import open_store
+from ...core.store import cache_file, open_store
 from ..collection.collect import collect
 from ..collection.config import Collect
 from ..collection.result import Collection
@@ -78,11 +77,11 @@ def run_study(config: str, settings: RunSettings, announce: Callable[[str], None
             return _run_sweep(study, settings, out, announce)
         case Collect():
             study = _with_model_options(study, settings)
-            with _caller(study.max_spend, settings, out) as caller:
+            with caller_for(out, settings.cache, study.max_spend, settings.dry_run) as caller:
                 return collect(study, settings.data_folder, caller)
         case Recommend():
             study = _with_model_options(study, settings)
-            with _caller(study.max_spend, settings, out) as caller:
+            with caller_for(out, settings.cache, study.max_spend, settings.dry_run) as caller:
                 return replicate(study, settings.data_folder, caller)
         case Lists():
             if settings.dry_run:
@@ -105,29 +104,11 @@ def _with_model_options(study: CallsModels, settings: RunSettings) -> CallsModel
     return study.pointed_at(settings.base_url, settings.model or [], settings.key_env)
 
 
-def _cache_file(settings: RunSettings, out: Path) -> Path | None:
-    """Return the cache to open, or None for a dry run that has none yet, since a dry run creates no file."""
-    cache = out / "cache.sqlite" if settings.cache is None else settings.cache
-    if settings.dry_run and not cache.exists():
-        return None
-    return cache
-
-
-@contextmanager
-def _caller(max_spend: float | None, settings: RunSettings, out: Path) -> Iterator[Caller]:
-    """Open the cache for model calls. One outside the run's folder may be shared, so spending is kept by folder."""
-    cache = _cache_file(settings, out)
-    shared = cache is not None and cache.resolve().parent != out.resolve()
-    account = str(out.resolve()) if shared else ""
-    with open_store(cache) as store:
-        yield Caller(store, account, max_spend, dry_run=settings.dry_run)
-
-
 def _run_sweep(
     study: Sweep, settings: RunSettings, out: Path, announce: Callable[[str], None]
 ) -> Validation | SweepSize:
     work = Work(study)
-    with open_store(_cache_file(settings, out)) as store:
+    with open_store(cache_file(out, settings.cache, dry_run=settings.dry_run)) as store:
         counts = work.size(store)
         size = SweepSize(cells=counts["cells"], trials=counts["trials"], to_run=counts["to_run"])
         announce(f"{size.cells:,} cells and {size.trials:,} trials, of which {size.to_run:,} are to run.")

@@ -1,0 +1,29 @@
+"""snrfloor collect"""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..studies.questions.settings import CollectSettings
+from .options import Json, with_options
+from .outputs import present, present_run
+
+Questions = Annotated[Path, typer.Argument(help="A table with a row for each question.")]
+
+
+@with_options(CollectSettings)
+def collect(questions: Questions, settings: CollectSettings, json: Json = False) -> None:
+    """Put your questions to any models, score the answers, and decide. The same command resumes it."""
+    from ..report.questions import TITLE, collected_blocks, collected_files
+    from ..studies.questions.entry import run_collect
+
+    with redirect_stdout(sys.stderr):  # a user's scorer may print
+        result = run_collect(questions, settings)
+    blocks = list(collected_blocks(result))
+    if settings.dry_run:
+        present(result, blocks, TITLE, None, json=json)
+    else:
+        present_run(result, blocks, TITLE, settings.out_folder(questions), collected_files(result), json=json)

@@ -1,0 +1,1 @@
+"""`snrfloor collect`: users' own questions, put to any systems, scored and judged."""

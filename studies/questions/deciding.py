@@ -1,0 +1,130 @@
+"""From the scores so far to a verdict: that of `choose` where there are prices, and otherwise that of `audit`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...core.amounts import dollars, requests
+from ...core.errors import InputError
+from ...core.rewards import LEAST_ROWS
+from ..audit.entry import run_audit
+from ..audit.result import AuditResult
+from ..audit.settings import AuditSettings
+from ..audit.verdict import Verdict
+from ..choose.entry import run_choose
+from ..choose.result import ChoiceResult, ChoiceVerdict
+from .settings import CollectSettings
+from .systems import System
+
+SETTLED = ("always", "never", "route", "gate")
+#: One system wins every question by the same margin. That settles it from so many, at any usual error rate.
+_UNANIMOUS = 20
+
+
+class Decision(NamedTuple):
+    """A verdict, with the analysis that gave it if there was one."""
+
+    verdict: Verdict | ChoiceVerdict
+    audit: AuditResult | None = None
+    choice: ChoiceResult | None = None
+
+    @staticmethod
+    def none(reason: str) -> "Decision":
+        return Decision(Verdict("none", f"No verdict. {reason}", ()))
+
+
+@dataclass(frozen=True)
+class Decider:
+    """Decides among the `systems`. `up_to` is the most questions that will be asked, if it may look before that."""
+
+    systems: Sequence[System]
+    settings: CollectSettings
+    up_to: int | None
+
+    @property
+    def is_priced(self) -> bool:
+        return all(system.is_priced for system in self.systems)
+
+    def decide(self, scores: pd.DataFrame, *, is_last: bool) -> Decision:
+        """Return the decision. Scores that allow none get a verdict that says why, since they have been paid for.
+
+        `is_last` says that no more questions will be asked.
+        """
+        if len(self.systems) == 1:
+            return Decision.none("There is one system, and so nothing to compare. Add another --model.")
+        described = [name for name in (self.settings.text, *self.settings.features, self.settings.group) if name]
+        table = scores[list(dict.fromkeys(["id", "system", "score", "cost", "status", "confidence", *described]))]
+        try:
+            if self.is_priced and self.up_to is None:
+                return self._choose(table)
+            return self._audit(table.drop(columns="confidence"), is_last=is_last)
+        except InputError as error:
+            return Decision.none(str(error))
+
+    def _choose(self, table: pd.DataFrame) -> Decision:
+        settings = self.settings
+        asked = replace(
+            settings.goal,
+            text=settings.text,
+            features=settings.features,
+            group=settings.group,
+            confidence="confidence" if table["confidence"].notna().any() else None,
+        )
+        result = run_choose(table, asked)
+        return Decision(result.verdict, choice=result)
+
+    def _audit(self, table: pd.DataFrame, *, is_last: bool) -> Decision:
+        """Audit the last system against the first. Under --up-to the prompt is no feature, unless it is named one."""
+        settings = self.settings
+        base = self.systems[0].name
+        costly = self.systems[-1].name
+        by_system = table.pivot(index="id", columns="system", values=["score", "cost"])
+        effects = (by_system["score", costly] - by_system["score", base]).dropna().to_numpy()
+        extra_cost = float((by_system["cost", costly] - by_system["cost", base]).mean())
+        cost_in_score = max(extra_cost, 0) / settings.worth if settings.worth else None
+        if len(effects) >= _UNANIMOUS and np.ptp(effects) == 0:
+            return self._unanimous(float(effects[0]), len(effects), cost_in_score or 0.0)
+
+        reads_text = self.up_to is None or settings.text in settings.features
+        asked = AuditSettings(
+            id="id",
+            system="system",
+            score="score",
+            base=base,
+            costly=costly,
+            text=settings.text if reads_text else None,
+            features=[name for name in settings.features if name != settings.text],
+            group=settings.group,
+            cost=cost_in_score,
+            up_to=self._up_to(len(effects), is_last=is_last),
+            alpha=settings.alpha,
+            seed=settings.seed,
+        )
+        result = run_audit(table.drop(columns="cost"), asked)
+        details = [f"The call is {costly}, in place of {base}."]
+        if self.is_priced:
+            more = extra_cost * settings.volume
+            details.append(
+                f"It costs {dollars(abs(more))} {'more' if more >= 0 else 'less'} {requests(settings.volume)}."
+            )
+        verdict = replace(result.verdict, details=(*details, *result.verdict.details))
+        return Decision(verdict, audit=replace(result, verdict=verdict))
+
+    def _up_to(self, scored: int, *, is_last: bool) -> int | None:
+        """Return the audit's final size. At the last look it is what was scored, so that it asks for no more."""
+        return max(scored, LEAST_ROWS) if is_last and self.up_to is not None else self.up_to
+
+    def _unanimous(self, effect: float, questions: int, cost: float) -> Decision:
+        base = self.systems[0].name
+        costly = self.systems[-1].name
+        if effect == 0:
+            return Decision.none(f"{base} and {costly} score the same on each of {questions:,} questions.")
+        if 0 < effect <= cost:
+            summary = f"Use {base}: {costly} scores {effect:g} more on every question, which is not worth its cost."
+            return Decision(Verdict("never", summary, ()))
+        winner, loser = (costly, base) if effect > 0 else (base, costly)
+        summary = f"Use {winner}: it scores {abs(effect):g} more than {loser} on every one of {questions:,} questions."
+        return Decision(Verdict("always" if effect > 0 else "never", summary, ()))
