@@ -49,7 +49,9 @@ def read_toml(name: PathLike) -> dict[str, Any]:
         raise InputError(f"{name} is too deeply nested to be a config. Check that it is the right file.") from None
     except ValueError as error:
         raise InputError(f"{name} is not valid TOML: {error}. Correct that line.") from error
-    check_version(tables.pop("schema_version", None), SCHEMA_VERSION, name)
+    if "schema_version" not in tables:
+        raise InputError(f"{name} has no schema_version. Start it with the line: schema_version = {SCHEMA_VERSION}")
+    check_version(tables.pop("schema_version"), SCHEMA_VERSION, name)
     return tables
 
 

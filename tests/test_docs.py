@@ -52,7 +52,7 @@ def test_every_link_within_the_project_leads_somewhere(page):
 
 
 def test_the_readmes_commands_run(cli, rng):
-    """The other two need a download and a minute. `make release-check` runs the second."""
+    """The other three need a model, a download or a minute. `make release-check` runs the last."""
     hard = rng.random(300) < 0.5
     rows = pd.DataFrame(
         {"prompt": np.where(hard, "prove it", "greet me"), "small": ~hard, "large": rng.random(300) < 0.8}
@@ -63,7 +63,7 @@ def test_the_readmes_commands_run(cli, rng):
     for seed, name in enumerate(("runs.csv", "new_runs.csv")):
         snrfloor.simulate(snrfloor.SystemWorld(n=300), seed)[0].to_frame().to_csv(name)
     Path("my_module.py").write_text("def my_estimator(data, seed):\n    return data.delta.mean()\n")
-    commands = re.findall(r"\| `snrfloor (?!data|reproduce)(.*?)`", (ROOT / "README.md").read_text())
+    commands = re.findall(r"\| `snrfloor (?!collect|data|reproduce)(.*?)`", (ROOT / "README.md").read_text())
     assert len(commands) == 7
     for command in commands:
         run = cli(*command.split())

@@ -53,17 +53,47 @@ def test_local_embeddings_put_a_paraphrase_nearest():
     assert vectors[0] @ vectors[1] > 0.5 > vectors[0] @ vectors[2]
 
 
-def test_the_openai_path_against_a_real_server(cli):
+@pytest.fixture(scope="module")
+def server_url():
+    serve = ("serve", "--host", "127.0.0.1", "--port", port := free_port(), "--dtype", "float32")
+    with running("transformers.cli.transformers", *serve) as server:
+        wait_until(lambda: listens(port), server)
+        yield f"http://127.0.0.1:{port}/v1"
+
+
+def test_a_file_of_questions_comes_to_a_priced_verdict_through_a_real_server(cli, server_url):
+    sums = [(left, right) for left in range(10) for right in range(10)]
+    rows = [{"question": f"{left} + {right} =", "answer": left + right} for left, right in sums]
+    pd.DataFrame(rows).to_csv("sums.csv", index=False)
+    prompts = {"bare": "{question}", "asked": "Give only the number. {question}"}
+    Path("systems.toml").write_text(
+        "schema_version = 1\n"
+        + "".join(
+            f'[[systems]]\nmodel = "{CAUSAL}"\nname = "{name}"\ntemplate = "{template}"\nsystem = "Be brief."\n'
+            "price_in = 1.0\nprice_out = 2.0\nconcurrency = 1\n"
+            for name, template in prompts.items()
+        )
+    )
+    command = ("collect", "sums.csv", "--text", "question", "--reference", "answer", "--systems", "systems.toml")
+    command += ("--base-url", server_url, "--max-tokens", 24, "--out", "out", "--json")
+    result = cli(*command).json
+    scores = pd.read_csv("out/scores.csv")
+    assert (result["calls"], len(scores)) == (200, 200)
+    assert scores["cost"].tolist() == pytest.approx((scores["tokens_in"] + 2 * scores["tokens_out"]) / 1e6)
+    assert result["choice"] is not None
+    assert "$" in result["verdict"]["summary"]
+    again = cli(*command).json
+    assert (again["calls"], again["verdict"]) == (0, result["verdict"])
+
+
+def test_the_openai_path_against_a_real_server(cli, server_url):
     write_lines(Path("data/r.jsonl"), [ramdocs_row(0)])
     Path("study.toml").write_text(
         'schema_version = 1\n[collect]\narms = ["open"]\n[[collect.datasets]]\nname = "ramdocs"\n'
         f'[[collect.readers]]\nmodel = "{CAUSAL}"\nmax_tokens = 16\n'
     )
-    serve = ("serve", "--host", "127.0.0.1", "--port", port := free_port(), "--dtype", "float32")
-    command = ("run", "study.toml", "--base-url", f"http://127.0.0.1:{port}/v1", "--out", "out", "--json")
-    with running("transformers.cli.transformers", *serve) as server:
-        wait_until(lambda: listens(port), server)
-        (usage,) = cli(*command).json["usage"]
+    command = ("run", "study.toml", "--base-url", server_url, "--out", "out", "--json")
+    (usage,) = cli(*command).json["usage"]
     assert (usage["made"], usage["errors"]) == (5, {})
     assert usage["tokens_in"] > 200
     assert 5 <= usage["tokens_out"] <= 5 * 16

@@ -196,6 +196,17 @@ def test_reviews_of_the_targets_own_day_are_neither_history_nor_negatives(tmp_pa
     assert windows.popularity[..., 0].max() == 1
 
 
+@pytest.mark.parametrize("line", ["{user},{item:04},5.0,{time}", "{item:04},{user},5.0,{time}"])
+def test_amazons_ratings_without_a_header_are_read_in_the_order_of_2014_or_2018(tmp_path, line):
+    rows = [(f"A00000{user}", item, day) for user, item, day in logs.reviews(40)]
+    folder = logs.write_amazon(tmp_path / "a", rows, 2014)
+    expected = windows_of(read_amazon, folder)
+    lines = [line.format(user=user, item=item, time=86400 * (16000 + day)) for user, item, day in rows]
+    (folder / "reviews_Beauty.json").unlink()
+    (folder / "ratings_Beauty.csv").write_text("\n".join(lines))
+    assert_same(windows_of(read_amazon, folder), expected)
+
+
 @pytest.mark.parametrize(("separator", "above"), [(",", ""), (";", "Beauty ratings\n\n")])
 def test_amazons_ratings_table_reads_as_any_table_does(tmp_path, separator, above):
     rows = logs.reviews(40)

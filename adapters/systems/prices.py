@@ -39,13 +39,19 @@ def token_prices(source: Any, systems: Sequence[str], encoding: str | None) -> T
 def for_systems(prices: Mapping[str, Price], systems: Sequence[str], remedy: str) -> dict[str, Price]:
     """Return each system's entry in `prices`, refusing a system that has none."""
     names = list(prices)
-    lacking = [system for system in systems if len(matches(names, system)) != 1]
+    places = {system: matches(names, system) or matches(names, _without_provider(system)) for system in systems}
+    lacking = [system for system, found in places.items() if len(found) != 1]
     if lacking:
         raise InputError(
             f"There is no price for {listing(lacking)}, only for {listing(names)}. {remedy}, or name the systems to "
             "keep with --systems."
         )
-    return {system: prices[names[matches(names, system)[0]]] for system in systems}
+    return {system: prices[names[found[0]]] for system, found in places.items()}
+
+
+def _without_provider(system: str) -> str:
+    """Return a name as a price list has it, where a log puts its provider first: openai/NAME or openai:NAME."""
+    return re.split(r"[/:]", system, maxsplit=1)[-1]
 
 
 def _entries(source: Any, encoding: str | None) -> Mapping[str, Any]:

@@ -68,7 +68,7 @@ class Decider:
         settings = self.settings
         asked = replace(
             settings.goal,
-            text=settings.text,
+            text=[str(settings.text)],
             features=settings.features,
             group=settings.group,
             confidence="confidence" if table["confidence"].notna().any() else None,
@@ -95,7 +95,7 @@ class Decider:
             score="score",
             base=base,
             costly=costly,
-            text=settings.text if reads_text else None,
+            text=[str(settings.text)] if reads_text else [],
             features=[name for name in settings.features if name != settings.text],
             group=settings.group,
             cost=cost_in_score,

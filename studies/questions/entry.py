@@ -96,10 +96,10 @@ def _carried(settings: CollectSettings) -> list[str]:
     """Return the file's columns that the verdict needs."""
     names = list(dict.fromkeys(name for name in (settings.text, *settings.features, settings.group) if name))
     for name in names:
-        if matches(COLUMNS, name):
-            raise InputError(f"scores.csv has a column {name!r} of its own. Rename yours.")
         if name == settings.reference:
             raise InputError(f"{name!r} holds the right answers, which are not known before a call. Name another.")
+        if matches(COLUMNS, name):
+            raise InputError(f"scores.csv has a column {name!r} of its own. Rename yours.")
     return names
 
 
@@ -149,12 +149,17 @@ def _scorer(
         raise InputError(f"--metric {settings.metric} cannot read the right answer {unfit[0][:40]!r}. Choose another.")
     if settings.metric is not None:
         return ByMetric(settings.metric)
-    if all(map(option_letter, rights)):
-        metric = "choice"
-    else:
-        metric = "number" if all(map(is_number, rights)) else "contains"
+    metric = _suitable_metric(rights)
     notes.remark(f"Answers are scored by the metric {metric}, which suits the right ones. For another, pass --metric.")
     return ByMetric(metric)
+
+
+def _suitable_metric(rights: Sequence[str]) -> str:
+    if all(map(option_letter, rights)):
+        return "choice"
+    if all(map(is_number, rights)):
+        return "number"
+    return "contains"
 
 
 def _ask_until_settled(asker: Asker, decider: Decider, order: Sequence[int]) -> tuple[pd.DataFrame, Decision]:
