@@ -71,17 +71,11 @@ def routellm():
     files = sorted((DATA / "routellm").glob("mmlu/**/*.csv"))
     prices = {"mistralai/Mixtral-8x7B-Instruct-v0.1": 1.0, "gpt-4-1106-preview": 10.0}
 
-    def row(name, **options):
-        result = snrfloor.choose(files, systems=list(prices), price=prices, text="prompt", **options)
-        (found,) = result.gap_recovered
-        low, high = found.apgr.ci
-        return name, f"{found.apgr.estimate:.3f} [{low:.3f}, {high:.3f}]", f"{found.cpt_50:.0%}", f"{found.cpt_80:.0%}"
-
-    def rows():
-        yield row("The prompt's words and shape")
-        yield row("With MiniLM embeddings", embed="Xenova/all-MiniLM-L6-v2")
-
-    table("Held-out ranking on RouteLLM's MMLU", ["Features", "APGR", "CPT(50%)", "CPT(80%)"], rows())
+    result = snrfloor.choose(files, systems=list(prices), price=prices, text="prompt")
+    (found,) = result.gap_recovered
+    low, high = found.apgr.ci
+    row = f"{found.apgr.estimate:.3f} [{low:.3f}, {high:.3f}]", f"{found.cpt_50:.0%}", f"{found.cpt_80:.0%}"
+    table("Held-out ranking on RouteLLM's MMLU", ["APGR", "CPT(50%)", "CPT(80%)"], [row])
 
 
 if __name__ == "__main__":
