@@ -13,8 +13,6 @@ from property_tests import reader_trials as trials
 from property_tests.monte_carlo import Rate
 from snrfloor import ReaderWorld
 from snrfloor.analyses.readers import nulls, transfer, variance
-from snrfloor.analyses.readers.heterogeneity import ratio, recentred, resample_counts
-from snrfloor.core.readers import pair_counts
 from snrfloor.studies.reader_truth import fresh_utility, simulate_readers
 
 FLAT = snrfloor.load_world("exchangeable")
@@ -157,20 +155,10 @@ def limits():
 
 def coverage():
     world = snrfloor.load_world("leave-one-out")
-    population = fresh_utility(world, 40_000, "population")
-    truth = [measure("sign conflict", population, 100), measure("activity asymmetry", population, 100)]
-    truth.append(variance.variance_shares(population, np.ones((1, 40_000)))[0, variance.TERMS.index("reader_query")])
-    hits = []
-    for seed, tensor in trials.tensors(world, 300):
-        (conflict, both, one), counts = pair_counts(tensor.utility), resample_counts(100, seed)
-        shares = recentred(variance.variance_shares(tensor.utility, counts))[1:, variance.TERMS.index("reader_query")]
-        ends = [ratio(conflict, both, counts, 0.05).ci, ratio(one, one + both, counts, 0.05).ci]
-        ends.append(np.quantile(shares, [0.025, 0.975]))
-        hits.append([low <= value <= high for (low, high), value in zip(ends, truth, strict=True)])
     rows = list(
         zip(
             ("Sign conflict", "Activity asymmetry", "Reader x query share"),
-            map(Rate.of, np.transpose(hits)),
+            trials.share_coverage(world, 2000),
             strict=True,
         )
     )

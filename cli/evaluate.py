@@ -9,7 +9,9 @@ from ..studies.evaluate.settings import EvaluateSettings
 from .options import Force, Json, Out, with_options
 from .outputs import output_paths, present
 
-RouterFile = Annotated[Path, typer.Argument(help="A router.json from choose or audit.", metavar="ROUTER.json")]
+RouterFile = Annotated[
+    Path, typer.Argument(help="A router.json from choose, audit or stability.", metavar="ROUTER.json")
+]
 Files = Annotated[list[Path], typer.Argument(help="New scored rows, laid out like the old.", metavar="FILE...")]
 Strict = Annotated[bool, typer.Option("--strict", help="Exit with 1 if the promise is shown to be broken.")]
 

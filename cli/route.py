@@ -10,7 +10,9 @@ from ..studies.route.settings import RouteSettings
 from .options import Force, Json, print_json, tell, with_options
 from .outputs import save
 
-RouterFile = Annotated[Path, typer.Argument(help="A router.json from choose or audit.", metavar="ROUTER.json")]
+RouterFile = Annotated[
+    Path, typer.Argument(help="A router.json from choose, audit or stability.", metavar="ROUTER.json")
+]
 Files = Annotated[list[Path], typer.Argument(help="New rows, with the cheap columns.", metavar="FILE...")]
 Out = Annotated[Path | None, typer.Option(help="Write the decisions to this .csv or .parquet.")]
 

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+from ..core.storage import to_json
 from ..studies.stability.settings import ListStabilitySettings, StabilitySettings
-from .options import Force, Json, Out, with_options
+from .options import Force, Json, Out, tell, with_options
 from .outputs import output_paths, present
 
 Files = Annotated[list[Path], typer.Argument(help="Long tables; - is standard input.", metavar="FILE...")]
@@ -17,13 +18,17 @@ def stability(
     files: Files, settings: StabilitySettings, out: Out = None, force: Force = False, json: Json = False
 ) -> None:
     """Say which differences between readers carry over to new queries, and which decisions that supports."""
-    outputs = output_paths(out, ["result"], force=force) if out else None
+    outputs = output_paths(out, ["result", "router"], force=force) if out else None
 
     from ..report.stability import stability_blocks
     from ..studies.stability.entry import run_stability
 
     result = run_stability(files, settings)
-    present(result, list(stability_blocks(result)), "Stability of reader differences", outputs, json=json)
+    router = None if result.router is None else to_json(result.router.to_dict(), indent=None)
+    blocks = list(stability_blocks(result))
+    present(result, blocks, "Stability of reader differences", outputs, json=json, router=router)
+    if outputs and router:
+        tell(f"Rank new documents with: snrfloor route {outputs.paths['router']} CANDIDATES.csv")
 
 
 @with_options(ListStabilitySettings)

@@ -69,6 +69,8 @@ class UtilityTensor:
             behind the utilities, baseline first, when they are known.
         closed_book: (readers, queries) scores with no evidence, when known for leave-one-out data.
         answers: the answers' text, shaped like `scores` (or like `runs` without them).
+        features: what rules may learn from, with a row for each query and document, a query's rows together.
+        text: names of the features that hold free text.
 
     >>> tensor = UtilityTensor(
     ...     runs=np.array([[[[0.5, 0.0]], [[-0.5, np.nan]]]]),
@@ -96,6 +98,8 @@ class UtilityTensor:
     scores: Floats | None = None
     closed_book: Floats | None = None
     answers: Labels | None = None
+    features: pd.DataFrame | None = None
+    text: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         runs = len(self.runs)
@@ -113,6 +117,8 @@ class UtilityTensor:
             part = getattr(self, name)
             if part is not None and np.shape(part) != shape:
                 raise InputError(f"{name} has shape {np.shape(part)}, where the labels call for {shape}.")
+        if self.features is not None and len(self.features) != queries * documents:
+            raise InputError(f"features needs a row for each query and document, {queries * documents:,} in all.")
         if np.isinf(self.runs).any():
             raise InputError("A utility is infinite. Use NaN for a missing cell.")
         if self.scores is not None:
@@ -151,6 +157,7 @@ class UtilityTensor:
             items = documents if part.shape[-1] == len(self.documents) else conditions
             return part.take(readers, axis=1).take(queries, axis=2).take(items, axis=3)
 
+        feature_rows = (queries[:, None] * len(self.documents) + documents).ravel()
         return UtilityTensor(
             runs=cells(self.runs),
             readers=tuple(self.readers[at] for at in readers),
@@ -162,6 +169,8 @@ class UtilityTensor:
             scores=None if self.scores is None else cells(self.scores),
             closed_book=None if self.closed_book is None else self.closed_book[readers][:, queries],
             answers=None if self.answers is None else cells(self.answers),
+            features=None if self.features is None else self.features.iloc[feature_rows].reset_index(drop=True),
+            text=self.text,
         )
 
     def sorted(self) -> "UtilityTensor":
@@ -210,6 +219,9 @@ class UtilityTensor:
             frame = pd.concat([frame, closed_book], ignore_index=True)
         if self.strata is not None:
             frame["stratum"] = frame["query"].map(dict(zip(self.queries, self.strata, strict=True)))
+        if self.features is not None:
+            cells = pd.MultiIndex.from_product([self.queries, self.documents])
+            frame = frame.join(self.features.set_axis(cells), on=["query", item_column])
         return frame if len(self.runs) > 1 else frame.drop(columns="repeat")
 
     def to_rewards(self, reader: str) -> RewardTable:

@@ -5,12 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from property_tests.monte_carlo import Rate
+from snrfloor.adapters.readers.tensor import array_tensor
 from snrfloor.analyses.readers import nulls, variance
 from snrfloor.analyses.readers.arms import arm_difference
-from snrfloor.analyses.readers.decisions import rule_gains
+from snrfloor.analyses.readers.decisions import DECISIONS, each_rule_gain, rule_gains
+from snrfloor.analyses.readers.heterogeneity import heterogeneity
 from snrfloor.analyses.readers.splits import draw_halves
 from snrfloor.analyses.readers.terms import GEOMETRIES, query_terms
+from snrfloor.core.readers import pair_counts
 from snrfloor.studies.reader_truth import simulate_readers
+from snrfloor.studies.stability.verdict import TOO_THIN, stability_verdict, status
 
 
 def tensors(world, trials):
@@ -74,3 +78,42 @@ def all_gains(world, trials, decision):
 
 def support_rate(world, trials, decision):
     return Rate.of([any(each.gain.positive for each in gains) for gains in all_gains(world, trials, decision)])
+
+
+def share_coverage(world, trials):
+    """How often the intervals of sign conflict, activity asymmetry and the reader x query share cover the truth."""
+    population = simulate_readers(replace(world, queries=world.queries * trials), 0, 0)[0].without_rounding()
+
+    def shares(tensor, seed):
+        found = heterogeneity(tensor, None, 0.05, seed, paper=False)
+        return found.sign_conflict, found.activity_asymmetry, found.variance["reader_query"]
+
+    conflict, both_move, one_moves = (each.sum() for each in pair_counts(population.utility))
+    whole = variance.variance_shares(population.utility, np.ones((1, len(population.queries))))[0]
+    truth = (conflict / both_move, one_moves / (one_moves + both_move), whole[variance.TERMS.index("reader_query")])
+    hits = []
+    for seed, queries in enumerate(np.split(np.arange(len(population.queries)), trials)):
+        tensor = array_tensor(population.runs[0][:, queries])
+        hits.append([each.ci[0] <= true <= each.ci[1] for each, true in zip(shares(tensor, seed), truth, strict=True)])
+    return [Rate.of(column) for column in np.transpose(hits)]
+
+
+def settling(world, trials, decision, most_queries=20_000):
+    """Of the studies that are too thin, how often the advised queries settle it, and the median advice.
+
+    A study whose advice is beyond `most_queries` is given only that many, which can only lower the rate.
+    """
+
+    def verdict(tensor, seed):
+        return stability_verdict({each: rule_gains(tensor, each, 0.05, seed) for each in DECISIONS}, {}, tensor, 0.05)
+
+    settled = []
+    advised = []
+    for seed, first in of_random_panels(world, trials):
+        more = verdict(first, seed).to_settle.get(decision)
+        if more is not None:
+            queries = min(world.queries + more.queries, most_queries)
+            grown = simulate_readers(replace(world, panel=1 + seed, queries=queries), 0, seed)[0].without_rounding()
+            settled.append(status(each_rule_gain(grown, decision, 0.05, seed), queries) != TOO_THIN)
+            advised.append(more.queries)
+    return Rate.of(settled), float(np.median(advised))

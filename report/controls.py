@@ -18,9 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_CAPTION = (
-    "Planted signal on real data, with 95% Monte Carlo bands. Triangles mark the strength that the real data show."
-)
+_CAPTION = "Planted signal on real data, with 95% Monte Carlo bands."
+_TRIANGLES = "Triangles mark the strength that the real data show."
 
 
 def _draw_curve(axes: Axes, strengths: Sequence[float], points: Sequence[Simulated], colour: str, name: str) -> None:
@@ -39,7 +38,7 @@ def _figure(controls: Mapping[str, Control | ReaderControl], axis: str, power: f
         strengths = [step.strength for step in control.steps]
         _draw_curve(left, strengths, [step.recovered for step in control.steps], colour, name)
         _draw_curve(right, strengths, [step.captured for step in control.steps], colour, name)
-        if control.real is not None and np.isfinite(control.real):
+        if isinstance(control, Control) and control.real is not None and np.isfinite(control.real):
             left.plot(control.real, 0.02, "^", color=colour, ms=8, alpha=0.8, clip_on=False)
     left.axhline(power, color=GREY, lw=0.8, ls="--")
     for axes, title in ((left, "How often it is detected"), (right, "Share of the true oracle's gain captured")):
@@ -86,7 +85,10 @@ def reward_control_blocks(controls: Sequence[Control], power: float) -> Iterator
     ]
     found = f"Found {power:.0%} of the time from"
     yield Table(rows, ("Pattern", found, "Oracle's gain captured", "Your data", "Uncorrected (noise alone)"))
-    yield Picture(lambda: _figure({each.pattern: each for each in controls}, "sd(signal) / sd(noise)", power), _CAPTION)
+    yield Picture(
+        lambda: _figure({each.pattern: each for each in controls}, "sd(signal) / sd(noise)", power),
+        f"{_CAPTION} {_TRIANGLES}",
+    )
 
 
 def reader_control_blocks(controls: Sequence[ReaderControl]) -> Iterator[Block]:
@@ -99,16 +101,7 @@ def reader_control_blocks(controls: Sequence[ReaderControl]) -> Iterator[Block]:
         f"{controls[0].steps[0].recovered.trials} times at each strength, and the same rules were run. Strength is "
         "the share of nonzero cells that follow the taste."
     )
-    rows = [
-        (
-            each.decision,
-            *_found(each.threshold, each.steps),
-            "above all tried" if each.real is None else f"{each.real:.2f}",
-        )
-        for each in controls
-    ]
-    yield Table(
-        rows, ("Decision", f"Found {POWER:.0%} of the time from", "Oracle's gain captured", "Your data gain like")
-    )
+    rows = [(each.decision, *_found(each.threshold, each.steps)) for each in controls]
+    yield Table(rows, ("Decision", f"Found {POWER:.0%} of the time from", "Oracle's gain captured"))
     axis = "share of nonzero cells that follow the planted taste"
     yield Picture(lambda: _figure({each.decision: each for each in controls}, axis, POWER), _CAPTION)

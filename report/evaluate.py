@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ..core.amounts import dollars, dollars_between, percent_between, score_between
 from ..core.wording import with_interval
+from ..studies.evaluate.ranked import RankerEvaluation
 from ..studies.evaluate.result import Evaluation
 from .document import Block, Heading, Note, Table
 from .provenance import provenance_blocks
@@ -12,12 +13,20 @@ from .verdict import verdict_blocks
 _MILLION = 1e6
 
 
-def evaluation_blocks(result: Evaluation) -> Iterator[Block]:
+def evaluation_blocks(result: Evaluation | RankerEvaluation) -> Iterator[Block]:
     """Yield the whole report."""
     yield from verdict_blocks(result.verdict.summary, result.verdict.details, result.warnings, result.cautions)
     if result.checks:
         yield Heading("What was promised?")
         yield Table([(each.promise, each.found, each.status) for each in result.checks], ("To", "Found", "Status"))
+    if isinstance(result, RankerEvaluation):
+        yield Note(f"Gains are in utility per document, on {result.n:,} queries.")
+    else:
+        yield from _on_these_rows(result)
+    yield from provenance_blocks(result.provenance)
+
+
+def _on_these_rows(result: Evaluation) -> Iterator[Block]:
     yield Heading("What does it do on these rows?")
     yield Table([*_figures(result), *_calls(result)], ("Measure", "Now", "When it was fitted"))
     groups = f" in {result.groups:,} groups" if result.groups else ""
@@ -34,7 +43,6 @@ def evaluation_blocks(result: Evaluation) -> Iterator[Block]:
                 (_cost_label(result), cost),
             ]
         )
-    yield from provenance_blocks(result.provenance)
 
 
 def _cost_label(result: Evaluation) -> str:

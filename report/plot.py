@@ -11,7 +11,7 @@ from ..studies.validation.result import Validation
 from .audit_figures import overview
 from .choose_figures import frontier_figure
 from .plan import curves_figure
-from .stability_figures import reliability_figure
+from .stability_figures import gains_figure, reliability_figure
 from .validation import checks_figure
 
 
@@ -32,6 +32,8 @@ def plot(result: AuditResult | ChoiceResult | StabilityResult | ListStabilityRes
         return overview(result)
     if isinstance(result, ChoiceResult):
         return frontier_figure(result)
+    if isinstance(result, StabilityResult) and not result.geometries:
+        return gains_figure(result)
     if isinstance(result, StabilityResult | ListStabilityResult):
         return reliability_figure(result)
     if isinstance(result, StudyPlan):

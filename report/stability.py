@@ -8,12 +8,13 @@ from ..analyses.readers.nulls import NullTest
 from ..analyses.readers.reliability import Reliability, Spread
 from ..analyses.readers.retest import Retest
 from ..analyses.readers.transfer import Transfer
+from ..core.errors import listing
 from ..core.wording import number, p_text, with_interval
 from ..studies.stability.result import Comparison, ListStabilityResult, StabilityResult
 from .controls import reader_control_blocks
 from .document import Block, Callout, Heading, Note, Picture, Table
 from .provenance import provenance_blocks
-from .stability_figures import distance_figure, reliability_figure, variance_figure
+from .stability_figures import distance_figure, gains_figure, judged_gains, reliability_figure, variance_figure
 from .verdict import verdict_blocks
 
 Result = StabilityResult | ListStabilityResult
@@ -122,13 +123,19 @@ def _decisions(result: StabilityResult) -> Iterator[Block]:
     yield Heading("Does a reader-specific rule beat a pooled one?")
     rows = [
         (decision, each.basis, with_interval(each.gain), number(each.allowed), number(each.headroom))
-        for decision, gains in result.decisions.items()
-        for each in gains
+        for decision, each in judged_gains(result)
     ]
     yield Table(rows, ("Decision", "Basis", "Held-out gain", "Still allowed", "With perfect knowledge"))
     yield Note(
-        "Utility per document. Profile: from position, type and stratum. Peers: from other readers on the same query."
+        "Utility per document. Profile: from position, type, stratum and any features. Peers: from other readers on "
+        "the same query."
     )
+    yield Picture(lambda: gains_figure(result), "A rule is supported where its interval lies above zero.")
+    if (router := result.router) is not None:
+        kinds = {False: "pooled", True: "reader-specific"}
+        needs = f" It reads {listing(router.needs)}." if router.needs else ""
+        ranking = f"ranking is {kinds[router.ranking.is_specific]} and " if result.documents > 1 else ""
+        yield Note(f"In the rule to serve, {ranking}inclusion is {kinds[router.inclusion.is_specific]}.{needs}")
 
 
 def _heterogeneity(result: StabilityResult) -> Iterator[Block]:
@@ -152,7 +159,7 @@ def _heterogeneity(result: StabilityResult) -> Iterator[Block]:
         yield Note("A small p says the interaction recurs when the same query is run again, not that it carries over.")
     yield Picture(
         lambda: variance_figure(result),
-        "Lines are query-bootstrap intervals. Noise alone fills the reader terms: the diamonds show how far.",
+        "Lines are intervals over queries. Noise alone fills the reader terms: the diamonds show how far.",
     )
     rows = [
         (each.reader, f"{each.cells:,}", f"{each.nonzero_rate:.1%}", number(each.gain))
@@ -218,9 +225,10 @@ def stability_blocks(result: StabilityResult) -> Iterator[Block]:
     yield from verdict_blocks(result.verdict.summary, result.verdict.details, result.warnings, result.cautions)
     yield from _decisions(result)
     yield from reader_control_blocks(result.controls)
-    yield from _geometries(result)
-    yield from _breakdowns(result)
-    yield from _paper_nulls(result)
+    if result.geometries:
+        yield from _geometries(result)
+        yield from _breakdowns(result)
+        yield from _paper_nulls(result)
     yield from _heterogeneity(result)
     if result.retest is not None:
         yield from _retest(result.retest)

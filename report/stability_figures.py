@@ -1,4 +1,4 @@
-"""The stability figures: reliability against its nulls, distance heatmaps, and the variance split."""
+"""The stability figures: the rules' gains, reliability against its nulls, distance heatmaps, and the variance split."""
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from ..analyses.readers.decisions import RuleGain
 from ..analyses.readers.nulls import NullTest
 from ..analyses.readers.reliability import Reliability
 from ..studies.stability.result import ListStabilityResult, StabilityResult
@@ -27,6 +28,28 @@ _INTERCHANGEABLE = "readers interchangeable"
 #: How far apart a geometry's dot and the bands of its nulls are, in rows.
 _BAND_STEP = 0.2
 _NO_DISTANCE = "#e8ecf1"
+
+
+def judged_gains(result: StabilityResult) -> list[tuple[str, RuleGain]]:
+    """Return each decision with each of its rules' gains. One document has no ranking."""
+    decisions = [decision for decision in result.decisions if decision != "ranking" or result.documents > 1]
+    return [(decision, each) for decision in decisions for each in result.decisions[decision]]
+
+
+def gains_figure(result: StabilityResult) -> Figure:
+    """Draw what each reader-specific rule gains over the pooled one, with its interval."""
+    gains = judged_gains(result)
+    figure = canvas(9, 1 + 0.4 * len(gains))
+    axes = figure.subplots()
+    for row, (_, each) in enumerate(gains):
+        colour = BLUE if each.gain.positive else GREY
+        axes.plot(each.gain.ci, [row, row], color=colour, lw=1.5)
+        axes.plot(each.gain.estimate, row, "o", color=colour)
+    axes.axvline(0, color=GREY, lw=0.8, ls="--")
+    axes.set_yticks(range(len(gains)), [f"{decision}, {each.basis}" for decision, each in gains])
+    axes.set_ylim(len(gains) - 0.5, -0.5)
+    tidy(axes, "Reader-specific over pooled, on held-out queries", "utility per document")
+    return figure
 
 
 def _nulls(result: StabilityResult | ListStabilityResult) -> dict[str, dict[str, NullTest]]:

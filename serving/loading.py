@@ -12,6 +12,7 @@ from .columns import read_columns, total_width
 from .cutoff import Cutoff
 from .gates import Gate
 from .models import MODELS
+from .ranker import NAMED_PARTS, Kinds, Ranker, UtilityRule
 from .router import GateRouter, LearnedRouter, Router
 from .rules import RULES
 from .stored import (
@@ -27,8 +28,8 @@ from .stored import (
 )
 
 
-def load_router(path: PathLike) -> Router | Chooser:
-    """Read the plan that `audit` or `choose` saved. The file is plain data, and nothing in it is run.
+def load_router(path: PathLike) -> Router | Chooser | Ranker:
+    """Read the plan that `audit`, `choose` or `stability` saved. The file is plain data, and nothing in it is run.
 
     Loading and deciding need only NumPy.
 
@@ -44,7 +45,7 @@ def load_router(path: PathLike) -> Router | Chooser:
     >>> router.decide([{"length": 20}, {"length": 180}])
     array([False,  True])
     """
-    remedy = "Use the router.json that choose writes with --out, or that audit writes for a verdict of route or gate."
+    remedy = "Use the router.json that --out gives from choose, from stability, or from an audit that routes or gates."
     content = read_bytes(path)
     try:
         stored = _parsed(content)
@@ -74,7 +75,7 @@ def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return by_key
 
 
-def _read_router(stored: Mapping[str, Any]) -> Router | Chooser:
+def _read_router(stored: Mapping[str, Any]) -> Router | Chooser | Ranker:
     shared = {
         "about": read_field(stored, "about", dict),
         "id_column": read_optional(stored, "id_column", str),
@@ -140,9 +141,27 @@ def _read_chooser(stored: Mapping[str, Any], shared: Mapping[str, Any]) -> Choos
     )
 
 
+def _read_ranker(stored: Mapping[str, Any], shared: Mapping[str, Any]) -> Ranker:
+    require(stored["schema_version"] > 1, "version 1 has no such kind")
+    labels = {name: read_field(stored, name, tuple[str, ...]) for name in ("readers", "documents", "label_columns")}
+    for name, own in labels.items():
+        require_distinct(name, own)
+    kinds = Kinds(**read_fields(read_field(stored, "kinds", dict), Kinds))
+    require(len(kinds) == len(kinds.types) == len(kinds.strata) > 0, "the lists in 'kinds' differ in length")
+    columns = read_columns(stored) if read_field(stored, "columns", list) else ()
+    rules = {}
+    for decision in ("ranking", "inclusion"):
+        rules[decision] = UtilityRule(**read_fields(read_field(stored, decision, dict), UtilityRule))
+        rules[decision].check(len(labels["readers"]), len(kinds), total_width(columns))
+    names = {part: read_field(read_field(stored, "names", dict), part, str) for part in NAMED_PARTS}
+    layout = read_field(stored, "layout", dict)
+    return Ranker(about=shared["about"], kinds=kinds, columns=columns, names=names, layout=layout, ranking=rules["ranking"], inclusion=rules["inclusion"], **labels)
+
+
 #: How each kind of router is read, given its file and the fields that all kinds share.
-_READERS: dict[str, Callable[[Mapping[str, Any], Mapping[str, Any]], Router | Chooser]] = {
+_READERS: dict[str, Callable[[Mapping[str, Any], Mapping[str, Any]], Router | Chooser | Ranker]] = {
     "learned": _read_learned,
     "gate": _read_gate,
     "choice": _read_chooser,
+    "ranker": _read_ranker,
 }

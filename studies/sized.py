@@ -79,6 +79,7 @@ def joined_readers(world: World, queries: int, seed: int, number: int) -> Utilit
         parts = [getattr(each, name) for each in tensors]
         return None if parts[0] is None else np.concatenate(parts)[:queries]
 
+    features = [each.features for each in tensors if each.features is not None]
     return UtilityTensor(
         runs=np.concatenate([each.runs for each in tensors], axis=2)[:, :, :queries],
         readers=tensors[0].readers,
@@ -86,4 +87,6 @@ def joined_readers(world: World, queries: int, seed: int, number: int) -> Utilit
         documents=tensors[0].documents,
         strata=by_query("strata"),
         evidence_types=by_query("evidence_types"),
+        features=pd.concat(features, ignore_index=True)[: queries * len(tensors[0].documents)] if features else None,
+        text=tensors[0].text,
     )

@@ -13,7 +13,8 @@ from snrfloor.adapters.readers.tensor import array_tensor
 from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.readers import decisions, nulls, rules, transfer, variance
 from snrfloor.analyses.readers.arms import arm_difference
-from snrfloor.analyses.readers.heterogeneity import ratio, resample_counts
+from snrfloor.analyses.readers.heterogeneity import Resampling, resample_counts
+from snrfloor.analyses.readers.known import Known
 from snrfloor.analyses.readers.lists import list_terms
 from snrfloor.analyses.readers.reliability import balanced_reliability, split_reliability
 from snrfloor.analyses.readers.retest import retest
@@ -141,7 +142,7 @@ def test_conflict_and_asymmetry_match_counting_and_scipys_bootstrap(utility, rng
     product, moved = cells[0] * cells[1], np.abs(cells).sum(axis=0)
     counted = [(product < 0).sum(axis=1), (moved == 2).sum(axis=1), (moved == 1).sum(axis=1)]
     assert np.array_equal(pair_counts(utility), counted)
-    ours = ratio(counted[0], counted[1], resample_counts(21, 0), 0.05)
+    ours = Resampling.of(21, 0.05, 0, paper=True).ratio(counted[0], counted[1])
     theirs = stats.bootstrap(counted[:2], lambda a, b: a.sum() / b.sum(), paired=True, method="percentile", rng=rng)
     assert ours.estimate == counted[0].sum() / counted[1].sum()
     assert ours.ci == pytest.approx(tuple(theirs.confidence_interval), abs=0.35 * theirs.standard_error)
@@ -235,7 +236,7 @@ def test_rule_values_match_scikit_learns_dcg_and_a_sum(utility, rng):
 
 def test_unshrunk_rules_match_plain_means_and_least_squares(rng):
     utility, train = rng.normal(size=(4, 21, 3)), np.arange(21) < 15
-    kinds = rules.layers_of(array_tensor(utility))
+    kinds = Known.of(array_tensor(utility))
     pooled, specific = rules.profile(utility, kinds, train, shrink=False)
     assert pooled[2, 20] == pytest.approx(utility[:, train].mean(axis=(0, 1)))
     assert specific[:, 20] == pytest.approx(utility[:, train].mean(axis=1))
@@ -262,7 +263,7 @@ def test_consensus_is_the_normal_conditional_mean(rng):
 
 
 def test_no_rule_sees_the_cell_it_predicts(utility):
-    kinds, train = rules.layers_of(array_tensor(utility)), make_folds(21).labels < 6
+    kinds, train = Known.of(array_tensor(utility)), make_folds(21).labels < 6
     changed = utility.copy()
     changed[0, ~train] += 5
     for predict in rules.BASES.values():

@@ -29,6 +29,9 @@ class ReaderLayout(Settings):
         Names, Option("Names the condition; of several, those a file has are joined. Default: condition.")
     ] = ()
     score: Annotated[str | None, Option("The score. Default: score.", "COL")] = None
+    features: Annotated[Names, Option("What a rule may learn from: columns about the query or the document.")] = ()
+    text: Annotated[Names, Option("A feature of free text, such as the question or the passage.", "COL")] = ()
+    drop: Annotated[bool, Option("Drop and count rows with an empty name, and cells that stand twice.")] = False
     lower_is_better: LowerIsBetter = False
     encoding: Encoding = None
 
@@ -61,6 +64,11 @@ class ReaderColumns(ReaderLayout):
         """Return the name of the column that plays `part`, such as "query". By default it is the part's own."""
         name: str | None = getattr(self, part)
         return part if name is None else name
+
+    @property
+    def feature_columns(self) -> Names:
+        """The features and the texts."""
+        return tuple(dict.fromkeys([*self.features, *self.text]))
 
     @property
     def item_part(self) -> str:

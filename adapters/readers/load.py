@@ -16,6 +16,7 @@ from ...core.readers import BASELINES, UtilityTensor
 from ...core.records import Source
 from ...core.score_names import direction_cautions
 from ...core.values import to_labels
+from ..rewards.log import ReadingLog
 from ..rewards.unnamed import unnamed_columns
 from ..tables.files import Sheet, file_labels, open_tables, stack
 from ..tables.hints import hinted
@@ -71,6 +72,7 @@ def _load_table(data: Any, columns: ReaderColumns) -> Loaded:
     """Read the files one by one, so that baselines may come apart and in other columns."""
     _check_table_options(columns)
     notes = Notes()
+    log = ReadingLog(may_drop=columns.drop)
     sheets = []
     each_files_rows = []
     each_files_unnamed = []
@@ -82,8 +84,8 @@ def _load_table(data: Any, columns: ReaderColumns) -> Loaded:
         unnamed = unnamed_columns(sheet.frame, names)
         sheet = replace(sheet, frame=sheet.frame.filter(names))
         _check_required_columns(sheet, columns, label)
-        each_files_rows.append(named_rows(sheet, columns, label))
-        each_files_unnamed.append(unnamed.set_axis(each_files_rows[-1]["query"]))
+        each_files_rows.append(named_rows(sheet, columns, label, log))
+        each_files_unnamed.append(unnamed.set_axis(to_labels(sheet.frame[columns.column("query")])))
         sheets.append(sheet)
         notes.extend(sheet.warnings, sheet.cautions)
 
@@ -93,7 +95,9 @@ def _load_table(data: Any, columns: ReaderColumns) -> Loaded:
     for part in OPTIONAL_PARTS:
         if getattr(columns, part) is not None and part not in rows:
             raise InputError(f"There is no column {columns.column(part)!r}. Choose from {listing(sheets[0].others)}.")
-    tensor = table_tensor(rows, columns, notes)
+    tensor = table_tensor(rows, columns, notes, log)
+    log.sum_up_dropped()
+    notes.add(log.cautions)
     notes.add(direction_cautions([columns.column(columns.value_part)], lower_is_better=columns.lower_is_better))
     about_queries = _about_queries(pd.concat(each_files_unnamed, join="inner"), notes)
     return Loaded(
@@ -102,6 +106,7 @@ def _load_table(data: Any, columns: ReaderColumns) -> Loaded:
         warnings=tuple(notes.warnings),
         cautions=tuple(notes.cautions),
         unnamed=about_queries,
+        dropped=log.left_out,
     )
 
 
@@ -134,6 +139,8 @@ def _check_table_options(columns: ReaderColumns) -> None:
     not_names = [part for part in ("evidence_type", "stratum") if not isinstance(getattr(columns, part), str | None)]
     if not_names:
         raise InputError(f"With a table, {listing(not_names)} must be the name of a column.")
+    if columns.column(columns.value_part) in columns.feature_columns:
+        raise InputError(f"{columns.column(columns.value_part)!r} is known only after a call, so it is no feature.")
     if columns.operator is not None:
         check_choice("operator", columns.operator, BASELINES)
     elif columns.baseline is not None or columns.score is not None:

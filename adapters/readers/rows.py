@@ -7,7 +7,9 @@ import pandas as pd
 
 from ...core.errors import InputError, listing
 from ...core.values import to_labels, to_names, to_numbers
+from ..rewards.log import ReadingLog
 from ..tables.files import Sheet
+from .features import feature_key
 from .layout import OPTIONAL_PARTS, ReaderColumns
 
 
@@ -30,13 +32,19 @@ def columns_to_read(columns: ReaderColumns, file_label: str | None) -> list[str]
     parts = [*key_parts(columns, file_label), columns.value_part, *OPTIONAL_PARTS]
     if _label_is_default_reader(columns, file_label):
         parts.append("reader")
-    return [*map(columns.column, parts), *columns.item_columns]
+    return [*map(columns.column, parts), *columns.item_columns, *columns.feature_columns]
 
 
-def named_rows(sheet: Sheet, columns: ReaderColumns, file_label: str | None) -> pd.DataFrame:
+def named_rows(sheet: Sheet, columns: ReaderColumns, file_label: str | None, log: ReadingLog) -> pd.DataFrame:
     """Return a file's rows, with the columns reader, query, condition or document, value and any optional parts."""
     frame = sheet.frame
     item_columns = _present_item_columns(sheet, columns)
+    for name in (*map(columns.column, key_parts(columns, file_label)), *item_columns):
+        is_empty = to_labels(frame[name]) == ""
+        kept = log.drop_or_refuse(
+            frame[name], is_empty, problem="is empty", remedy="Name it.", counted_as="an empty name"
+        )
+        frame = frame.iloc[kept]
     keys = {part: to_names(frame[columns.column(part)]) for part in key_parts(columns, file_label)}
     rows = pd.DataFrame(keys, index=frame.index, dtype=object)
     if columns.reader_from:
@@ -55,6 +63,9 @@ def named_rows(sheet: Sheet, columns: ReaderColumns, file_label: str | None) -> 
         name = columns.column(part)
         if name in frame:
             rows[part] = to_names(frame[name]) if part == "repeat" else to_labels(frame[name])
+    for name in columns.feature_columns:
+        if name in frame:
+            rows[feature_key(name)] = to_labels(frame[name])
     return rows
 
 

@@ -1,5 +1,6 @@
 """From named rows, or from an array, to a `UtilityTensor`."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +15,8 @@ from ...core.notes import Notes
 from ...core.readers import BASELINES, UtilityTensor, apply_operator, numbered
 from ...core.records import Source
 from ...core.values import to_labels
+from ..rewards.log import ReadingLog
+from .features import cell_features
 from .layout import OPTIONAL_PARTS, ReaderColumns
 from .long_tables import Axis, axis_of, check_unique, label_of_each, to_array
 
@@ -34,12 +37,13 @@ class Loaded:
     warnings: tuple[str, ...] = ()
     cautions: tuple[Caution, ...] = ()
     unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
+    dropped: dict[str, int] = field(default_factory=dict)
 
 
-def table_tensor(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes) -> UtilityTensor:
+def table_tensor(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes, log: ReadingLog) -> UtilityTensor:
     """Return the tensor that the `named_rows` of all files hold, and add what is noticed on the way to `notes`."""
     operator = columns.operator
-    rows = _checked(rows, columns, notes)
+    rows = _checked(rows, columns, notes, log)
     runs = axis_of(rows["repeat"])
     readers = axis_of(rows["reader"])
     queries = axis_of(rows["query"])
@@ -71,6 +75,11 @@ def table_tensor(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes) -> Ut
     answers = None
     if "answer" in rows:
         answers = to_array(rows["answer"].to_numpy(dtype=object)[kept], places, shape, fill="")
+    features = None
+    if columns.feature_columns:
+        cell_of_row = queries.places[is_document] * documents.size + documents.places
+        cell_count = queries.size * documents.size
+        features = cell_features(rows[is_document], cell_of_row, cell_count, columns.feature_columns, columns.text)
     closed_book = None
     if operator == "loo":
         closed_book = _closed_book(rows, is_other_baseline & (runs.places == 0), readers, queries)
@@ -90,10 +99,12 @@ def table_tensor(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes) -> Ut
         scores=values if operator else None,
         closed_book=closed_book,
         answers=answers,
+        features=features,
+        text=tuple(columns.text),
     )
 
 
-def _checked(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes) -> pd.DataFrame:
+def _checked(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes, log: ReadingLog) -> pd.DataFrame:
     """Return the rows with a run for each, and "" for a label that a file lacks. A cell given twice is refused."""
     keys = ["reader", "query", columns.item_part]
     if "repeat" in rows:
@@ -101,13 +112,26 @@ def _checked(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes) -> pd.Dat
             raise InputError(f"Only some files have the column {columns.column('repeat')!r}. Add it to the others.")
         keys.insert(0, "repeat")
     rows = rows.fillna({part: "" for part in OPTIONAL_PARTS if part in rows})
-    check_unique(rows, keys, "Remove it, or if it is a repeated run, number the runs in a column and pass --repeat.")
+    if log.may_drop:
+        rows = _without_repeated_cells(rows, keys, log)
+    check_unique(rows, keys, "Remove it, or pass --drop. If it is a repeated run, number the runs and pass --repeat.")
     for part in ("reader", "query", columns.item_part, "evidence_type", "stratum"):
         name = part if part == columns.item_part else columns.column(part)
         notes.add(lookalike_labels(name, rows.get(part, ())))
     if "repeat" not in rows:
         rows["repeat"] = pd.Series("1", index=rows.index, dtype=object)
     return rows
+
+
+def _without_repeated_cells(rows: pd.DataFrame, keys: list[str], log: ReadingLog) -> pd.DataFrame:
+    """Return the rows with one of each set of exact copies, and with no cell whose rows disagree."""
+    is_copy = rows.duplicated([*keys, "value"]).to_numpy()
+    distinct = rows[~is_copy]
+    disagrees = distinct.duplicated(keys, keep=False).to_numpy()
+    log.dropped += Counter({"an earlier copy": int(is_copy.sum()), "a cell in dispute": int(disagrees.sum())})
+    if disagrees.all():
+        raise InputError("Every cell has rows that disagree. If they are repeated runs, number them and pass --repeat.")
+    return distinct[~disagrees].copy()
 
 
 def _baseline_rows(rows: pd.DataFrame, columns: ReaderColumns) -> tuple[Bools, Bools]:

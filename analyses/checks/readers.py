@@ -9,6 +9,7 @@ from ...core.cautions import Caution
 from ...core.errors import listing
 from ...core.readers import UtilityTensor
 from ...core.scores import ScoreTable
+from .leaks import leaks
 from .reader_copies import copied_queries, copied_readers
 from .scales import scales
 
@@ -21,7 +22,19 @@ _LEAST_MOVED_CELLS = 10
 
 def check_readers(tensor: UtilityTensor, unnamed: pd.DataFrame) -> list[Caution]:
     """Return every caution that the tensor gives cause for. `unnamed` has further columns, indexed by query."""
-    return [*copied_readers(tensor), *copied_queries(tensor, unnamed), *_scales(tensor)]
+    return [*copied_readers(tensor), *copied_queries(tensor, unnamed), *_scales(tensor), *_leaks(tensor)]
+
+
+def _leaks(tensor: UtilityTensor) -> Iterator[Caution]:
+    """Yield a caution for each feature that gives away the utilities, on the cells that all readers have."""
+    if tensor.features is None:
+        return
+    cells = tensor.utility.reshape(len(tensor.readers), -1).T
+    whole = np.flatnonzero(~np.isnan(cells).any(axis=1))
+    features = tensor.features.iloc[whole].reset_index(drop=True)
+    yield from leaks(
+        ScoreTable(systems=tensor.readers, scores=cells[whole], features=features, text=tensor.text, arrival=whole)
+    )
 
 
 def _scales(tensor: UtilityTensor) -> list[Caution]:

@@ -14,6 +14,7 @@ from ...core.seeds import stream
 from ..inference.monte_carlo import Simulated, crossing, jackknife_se
 from ..routing.controls import ControlStep, threshold
 from .decisions import DECISIONS, RuleGain, each_rule_gain
+from .known import Known
 from .nulls import shuffles
 
 TRIALS = 20
@@ -29,8 +30,9 @@ class ReaderControl(Record):
 
     Attributes:
         threshold: the strength at which the rule is supported four times in five; None if none is.
-        real: the strength at which the rule from positions gains what it does on the real data.
-            None if they gain more than any tried.
+        real: the strength at which the rule from positions gains what it does on the real data. It is rough,
+            since weak tastes gain nothing either. It is 0 if they gain nothing, and None if they gain more than
+            any tried.
     """
 
     decision: str
@@ -83,7 +85,7 @@ def plant(utility: Floats, strength: float, rng: np.random.Generator) -> tuple[F
 
 
 def _try_strength(
-    tensor: UtilityTensor, decision: str, strength: float, *, alpha: float, seed: int, trials: int
+    tensor: UtilityTensor, decision: str, strength: float, *, known: Known, alpha: float, seed: int, trials: int
 ) -> _Tried:
     """Plant tastes `trials` times, and set the rules against an oracle that knows them."""
     rng = stream(seed, f"control: {decision} at {strength}")
@@ -93,7 +95,7 @@ def _try_strength(
     oracle_gain = np.zeros(trials)
     for trial in track(range(trials), f"Positive control ({decision}, {strength:g})"):
         planted, expected = plant(tensor.utility, strength, rng)
-        gains = each_rule_gain(replace(tensor, runs=planted[None], scores=None), decision, alpha, seed)
+        gains = each_rule_gain(replace(tensor, runs=planted[None], scores=None), decision, alpha, seed, known)
         from_positions = next(gains).gain  # the slower bases are fitted only if this one finds nothing
         supported[trial] = from_positions.positive or any(each.gain.positive for each in gains)
         rule_gain[trial] = from_positions.estimate
@@ -116,13 +118,22 @@ def _captured(rule_gain: Floats, oracle_gain: Floats) -> Simulated:
 
 
 def reader_control(
-    tensor: UtilityTensor, decision: str, real: tuple[RuleGain, ...], alpha: float, seed: int, trials: int = TRIALS
+    tensor: UtilityTensor,
+    decision: str,
+    real: tuple[RuleGain, ...],
+    alpha: float,
+    seed: int,
+    trials: int = TRIALS,
+    *,
+    known: Known | None = None,
 ) -> ReaderControl:
     """Return how strong planted tastes must be for `decision` to be supported, and where the `real` gains stand.
 
     Strengths rise until recovery is sure. If it leaps from one to the next, one between them is tried too.
     """
-    try_strength = partial(_try_strength, tensor, decision, alpha=alpha, seed=seed, trials=trials)
+    try_strength = partial(
+        _try_strength, tensor, decision, known=known or Known.of(tensor), alpha=alpha, seed=seed, trials=trials
+    )
     tried: list[_Tried] = []
     for strength in _STRENGTHS:
         tried.append(try_strength(strength))
@@ -136,7 +147,8 @@ def reader_control(
         tried.insert(-1, try_strength(between))
 
     steps = tuple(each.step for each in tried)
-    like_real = crossing(
-        [0.0, *(step.strength for step in steps)], [0.0, *(each.gain for each in tried)], real[0].gain.estimate
-    )
+    like_real: float | None = 0.0
+    if real[0].gain.estimate > 0:
+        gains = [0.0, *(each.gain for each in tried)]
+        like_real = crossing([0.0, *(step.strength for step in steps)], gains, real[0].gain.estimate)
     return ReaderControl(decision=decision, threshold=threshold(steps, POWER), real=like_real, steps=steps)

@@ -3,7 +3,7 @@
 A rule predicts each cell's utility (see `rules`), then ranks a query's documents or includes those predicted to help.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,13 +13,17 @@ from ...core.readers import UtilityTensor, largest_size
 from ...core.records import Estimate, Record
 from ..inference.folds import make_folds
 from ..inference.intervals import cautious_interval, mean_interval
+from .known import Known
 from .missing import mean_or_zero
-from .rules import BASES, Layer, Predictor, layers_of
+from .rules import BASES, Predictor
 
 #: Utilities are scaled to one, and differences beyond this many decimals are rounding.
 _DECIMALS = 12
 #: The first one in this many folds are only learned from, and never judged.
 _WARM_UP = 5
+JUDGED_SHARE = 1 - 1 / _WARM_UP
+#: As a prediction, this ties all documents and includes them all.
+NO_RULE = np.ones(1)
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,12 +35,14 @@ class RuleGain(Record):
         allowed: an upper limit on what the best rule of this kind could gain. It is the unshrunk rule's gain on
             the very queries it was fitted to, plus its margin of error, so it errs high.
         headroom: what knowing every cell's utility would gain over the pooled rule.
+        in_sample_se: the standard error of that unshrunk gain.
     """
 
     basis: str
     gain: Estimate
     allowed: float
     headroom: float
+    in_sample_se: float = 0.0
 
 
 def ranking_value(predicted: Floats, utility: Floats) -> Floats:
@@ -72,44 +78,69 @@ Value = Callable[[Floats, Floats], Floats]
 DECISIONS: dict[str, Value] = {"ranking": ranking_value, "inclusion": inclusion_value}
 
 
-def rule_gains(tensor: UtilityTensor, decision: str, alpha: float, seed: int) -> tuple[RuleGain, ...]:
-    """Return the gain of the reader-specific rule on each of the `BASES`, for one of the `DECISIONS`."""
-    return tuple(each_rule_gain(tensor, decision, alpha, seed))
+def gain_by_query(differences: Floats, alpha: float) -> Estimate:
+    """Return the mean of one rule's value less another's (queries,), with an interval that is safe to act on."""
+    differences = differences.round(_DECIMALS)
+    return cautious_interval(differences, None, alpha, span=float(np.ptp(differences)))
 
 
-def each_rule_gain(tensor: UtilityTensor, decision: str, alpha: float, seed: int) -> Iterator[RuleGain]:
-    """Yield the `rule_gains`, fitting each only when it is asked for."""
-    over_runs = mean_or_zero(tensor.runs, axis=0)[0]  # averaging repeated runs only removes noise
-    utility = np.where(np.isnan(tensor.utility), np.nan, over_runs)
+def mean_utility(tensor: UtilityTensor) -> Floats:
+    """Return the utilities (readers, queries, documents) averaged over runs, which only removes noise."""
+    return np.where(np.isnan(tensor.utility), np.nan, mean_or_zero(tensor.runs, axis=0)[0])
+
+
+def prepared(tensor: UtilityTensor, known: Known, decision: str) -> tuple[Floats, Known, float]:
+    """Return the utilities and features as a rule for this decision learns them, and what they were divided by."""
+    utility = mean_utility(tensor)
     scale = largest_size(utility)
     utility = utility / scale
     if decision == "ranking":  # a reader's level on a query, and so its baseline's noise, changes no order
-        utility = utility - mean_or_zero(utility, axis=2)
+        return utility - mean_or_zero(utility, axis=2), known.within_queries(), scale
+    return utility, known, scale
+
+
+def rule_gains(
+    tensor: UtilityTensor, decision: str, alpha: float, seed: int, known: Known | None = None
+) -> tuple[RuleGain, ...]:
+    """Return the gain of the reader-specific rule on each of the `BASES`, for one of the `DECISIONS`.
+
+    `known` saves encoding the tensor's features again.
+    """
+    return tuple(each_rule_gain(tensor, decision, alpha, seed, known))
+
+
+def each_rule_gain(
+    tensor: UtilityTensor, decision: str, alpha: float, seed: int, known: Known | None = None
+) -> Iterator[RuleGain]:
+    """Yield the `rule_gains`, fitting each only when it is asked for."""
+    utility, known, scale = prepared(tensor, known or Known.of(tensor), decision)
     value = DECISIONS[decision]
-    layers = layers_of(tensor)
     every_query = np.ones(len(tensor.queries), dtype=bool)
     alpha_each = alpha / len(BASES)
 
     for basis, predict in BASES.items():
-        differences = _held_out_differences(utility, layers, predict, value, seed)
-        gain = cautious_interval(differences, None, alpha_each, span=float(np.ptp(differences)))
-        unshrunk = predict(utility, layers, every_query, shrink=False)
+        gain = gain_by_query(_held_out_differences(utility, known, predict, value, seed), alpha_each)
+        unshrunk = predict(utility, known, every_query, shrink=False)
         pooled_value = value(unshrunk.pooled, utility)
         in_sample = mean_interval(value(unshrunk.specific, utility) - pooled_value, None, alpha_each)
         allowed = max(in_sample.ci[1], gain.ci[1], 0)
         headroom = max(round(float(np.mean(value(utility, utility) - pooled_value)), _DECIMALS), 0)
-        yield RuleGain(basis=basis, gain=gain.times(scale), allowed=allowed * scale, headroom=headroom * scale)
+        yield RuleGain(
+            basis=basis,
+            gain=gain.times(scale),
+            allowed=allowed * scale,
+            headroom=headroom * scale,
+            in_sample_se=in_sample.se * scale,
+        )
 
 
-def _held_out_differences(
-    utility: Floats, layers: Sequence[Layer], predict: Predictor, value: Value, seed: int
-) -> Floats:
+def _held_out_differences(utility: Floats, known: Known, predict: Predictor, value: Value, seed: int) -> Floats:
     """Return the specific rule's value less the pooled one's on each judged query, learning from earlier folds."""
     folds = make_folds(utility.shape[1], seed=seed)
     differences = []
     for fold in range(max(1, folds.count // _WARM_UP), folds.count):
         judged = folds.labels == fold
-        pooled, specific = predict(utility, layers, folds.labels < fold, shrink=True)
+        pooled, specific = predict(utility, known, folds.labels < fold, shrink=True)
         held_out = utility[:, judged]
         differences.append(value(specific[:, judged], held_out) - value(pooled[:, judged], held_out))
-    return np.concatenate(differences).round(_DECIMALS)
+    return np.concatenate(differences)

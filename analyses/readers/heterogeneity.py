@@ -4,31 +4,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from ...core.arrays import Floats
 from ...core.readers import UtilityTensor, pair_counts
 from ...core.records import Record
 from ...core.seeds import stream
-from .missing import median_of_defined
 from .variance import TERMS, Interaction, variance_shares
 
 BOOTSTRAPS = 1000
+_MOST_BLOCKS = 200
+_NO_VARIANCE = 1e-24
 
 
 @dataclass(frozen=True, repr=False)
 class Share(Record):
-    """A share and its query-bootstrap interval. None if there is nothing to take a share of."""
+    """A share and its interval over queries. None if there is nothing to take a share of."""
 
     estimate: float | None
     ci: tuple[float, float] | None
-
-    @staticmethod
-    def of(values: Floats, alpha: float) -> "Share":
-        """Summarise `values` (1 + resamples,), which holds the estimate and then its resamples."""
-        if np.isnan(values[0]):
-            return Share(None, None)
-        low, high = np.nanquantile(values[1:], [alpha / 2, 1 - alpha / 2]).tolist()
-        return Share(float(values[0]), (low, high))
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,22 +66,55 @@ def resample_counts(queries: int, seed: int) -> Floats:
     return np.vstack([np.ones(queries), drawn])
 
 
-def ratio(part: Floats, whole: Floats, counts: Floats, alpha: float) -> Ratio:
-    """Return the total of `part` over that of `whole`, both (queries,), with an interval from `resample_counts`."""
-    totals = counts @ whole
-    share = Share.of(np.where(totals > 0, counts @ part / np.maximum(totals, 1), np.nan), alpha)
-    return Ratio(estimate=share.estimate, ci=share.ci, cells=int(part.sum()), out_of=int(whole.sum()))
+def jackknife_counts(queries: int, seed: int) -> Floats:
+    """Return the data themselves, and then the data without each query or block of queries, (1 + blocks, queries)."""
+    blocks = min(queries, _MOST_BLOCKS)
+    block_of_query = stream(seed, "query jackknife").permutation(queries) % blocks
+    return np.vstack([np.ones(queries), block_of_query != np.arange(blocks)[:, None]])
 
 
-def recentred(shares: Floats) -> Floats:
-    """Return `shares` (1 + resamples, terms) with the resamples moved onto the estimate, which is the first row.
+@dataclass(frozen=True, eq=False)
+class Resampling:
+    """How shares get their intervals: by the jackknife over queries, or by the `paper`'s percentile bootstrap."""
 
-    Resampling adds a term's noise a second time, so a small share's plain interval can lie wholly above it.
-    """
-    estimate = shares[0]
-    resamples = shares[1:]
-    moved = resamples - median_of_defined(resamples.T) + estimate
-    return np.vstack([estimate, np.clip(moved, 0, 1)])
+    counts: Floats
+    alpha: float
+    paper: bool
+
+    @staticmethod
+    def of(queries: int, alpha: float, seed: int, *, paper: bool = False) -> "Resampling":
+        return Resampling((resample_counts if paper else jackknife_counts)(queries, seed), alpha, paper)
+
+    def share(self, values: Floats) -> Share:
+        """Summarise `values`, which has one for each row of the `counts`."""
+        if np.isnan(values[0]):
+            return Share(None, None)
+        estimate = float(values[0])
+        if self.paper:
+            low, high = np.nanquantile(values[1:], [self.alpha / 2, 1 - self.alpha / 2]).tolist()
+            return Share(estimate, (low, high))
+        margin = _jackknife_margin(values[1:], self.alpha)
+        return Share(estimate, (max(estimate - margin, 0.0), min(estimate + margin, 1.0)))
+
+    def ratio(self, part: Floats, whole: Floats) -> Ratio:
+        """Return the total of `part` over that of `whole`, both (queries,)."""
+        totals = self.counts @ whole
+        share = self.share(np.where(totals > 0, self.counts @ part / np.maximum(totals, 1), np.nan))
+        return Ratio(estimate=share.estimate, ci=share.ci, cells=int(part.sum()), out_of=int(whole.sum()))
+
+
+def _jackknife_margin(left_out: Floats, alpha: float) -> float:
+    """Return a t interval's half-width. Where a few queries make most of the variance, its freedom is small."""
+    if np.isnan(left_out).any():  # one query holds every cell
+        return 1.0
+    blocks = len(left_out)
+    deviations = left_out - left_out.mean()
+    variance = float(np.mean(deviations**2))
+    if variance < _NO_VARIANCE:
+        return 0.0
+    kurtosis = float(np.mean(deviations**4)) / variance**2
+    freedom = min(2 * blocks / max(kurtosis - 1, 1), blocks - 1)
+    return float(-special.stdtrit(freedom, alpha / 2) * np.sqrt((blocks - 1) * variance))
 
 
 def _gains_over_closed_book(tensor: UtilityTensor) -> Floats:
@@ -114,17 +141,15 @@ def _per_reader(tensor: UtilityTensor) -> tuple[ReaderSummary, ...]:
 def heterogeneity(
     tensor: UtilityTensor, reader_query: Interaction, alpha: float, seed: int, *, paper: bool
 ) -> Heterogeneity:
-    """Return how much the readers differ on the same cells. The `paper` does not recentre its intervals."""
+    """Return how much the readers differ on the same cells."""
     utility = tensor.utility
-    counts = resample_counts(len(tensor.queries), seed)
+    resampling = Resampling.of(len(tensor.queries), alpha, seed, paper=paper)
     conflict, both_move, one_moves = pair_counts(utility)
-    shares = variance_shares(utility, counts)
-    if not paper:
-        shares = recentred(shares)
+    shares = variance_shares(utility, resampling.counts)
     return Heterogeneity(
-        sign_conflict=ratio(conflict, both_move, counts, alpha),
-        activity_asymmetry=ratio(one_moves, one_moves + both_move, counts, alpha),
+        sign_conflict=resampling.ratio(conflict, both_move),
+        activity_asymmetry=resampling.ratio(one_moves, one_moves + both_move),
         reader_query=reader_query,
-        variance={term: Share.of(column, alpha) for term, column in zip(TERMS, shares.T, strict=True)},
+        variance={term: resampling.share(column) for term, column in zip(TERMS, shares.T, strict=True)},
         per_reader=_per_reader(tensor),
     )

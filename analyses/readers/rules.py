@@ -1,10 +1,10 @@
 """Pooled and reader-specific predictions of each cell's utility.
 
 A rule predicts from one of two bases:
-- profile: the document's position and evidence type and the query's stratum, which are known for any new query;
+- profile: the document's position, evidence type and features and the query's stratum, known for any new query;
 - peers: also the other readers' utilities on that query, which is what a stable geometry could be used for.
 
-Each takes the utilities (readers, queries, documents), the `layers_of` their tensor, which queries to learn from
+Each takes the utilities (readers, queries, documents), what is `Known` of them, which queries to learn from
 (queries,), and whether to shrink what it learns about single readers.
 """
 
@@ -12,27 +12,19 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
-import pandas as pd
 
-from ...core.arrays import Bools, Floats, Ints, Labels
-from ...core.readers import UtilityTensor
+from ...core.arrays import Bools, Floats, Ints
 from ..policies.cell_means import fit_cell_means
 from ..policies.ridge import Ridge
+from .content import feature_weights
+from .known import Known, Layer
 from .missing import mean_or_zero
 
-_QUERIES_PER_STRATUM = 20
 #: These keep the consensus finite where readers share nothing, or where one has no noise of its own.
 _LEAST_COMMON_VARIANCE = 1e-12
 _LEAST_NOISE_SHARE = 0.01
 #: A ridge penalty that only keeps the fit defined.
 _NO_SHRINKAGE = 1e-6
-
-
-class Layer(NamedTuple):
-    """Codes of the strata (queries,), and of the kinds of document (queries, documents) within them."""
-
-    strata: Ints
-    kinds: Ints
 
 
 class Predictions(NamedTuple):
@@ -45,28 +37,7 @@ class Predictions(NamedTuple):
 class Predictor(Protocol):
     """A basis's way of predicting."""
 
-    def __call__(self, utility: Floats, layers: Sequence[Layer], train: Bools, *, shrink: bool) -> Predictions: ...
-
-
-def _crossed(labels: Labels, codes: Ints) -> Ints:
-    """Return a code from 0 for each combination of `codes` (queries, documents) and `labels`, which broadcast."""
-    label_codes, _ = pd.factorize(labels.ravel())
-    joint = label_codes.reshape(labels.shape) * (codes.max() + 1) + codes
-    _, crossed = np.unique(joint, return_inverse=True)
-    return crossed.reshape(codes.shape)
-
-
-def layers_of(tensor: UtilityTensor) -> list[Layer]:
-    """Return position and evidence type, then those within each stratum if strata are large enough to learn from."""
-    queries = len(tensor.queries)
-    kinds = np.tile(np.arange(len(tensor.documents)), (queries, 1))
-    if tensor.evidence_types is not None:
-        kinds = _crossed(tensor.evidence_types, kinds)
-    layers = [Layer(strata=np.zeros(queries, dtype=np.int64), kinds=kinds)]
-    if tensor.strata is not None and 1 < len(set(tensor.strata)) <= queries / _QUERIES_PER_STRATUM:
-        strata, _ = pd.factorize(tensor.strata)
-        layers.append(Layer(strata=strata, kinds=_crossed(tensor.strata[:, None], kinds)))
-    return layers
+    def __call__(self, utility: Floats, known: Known, train: Bools, *, shrink: bool) -> Predictions: ...
 
 
 def _group_means(values: Floats, groups: Ints, train: Bools, *, shrink: bool) -> Floats:
@@ -86,7 +57,7 @@ def _usual_utility(utility: Floats, layers: Sequence[Layer], train: Bools) -> Fl
     return _group_means(utility, layers[-1].kinds[None], train, shrink=False)
 
 
-def profile(utility: Floats, layers: Sequence[Layer], train: Bools, *, shrink: bool) -> Predictions:
+def _by_kind(utility: Floats, layers: Sequence[Layer], train: Bools, *, shrink: bool) -> Predictions:
     """Predict from a reader's level in each stratum, and its taste for each kind of document.
 
     Each layer explains what the coarser ones left.
@@ -107,6 +78,34 @@ def profile(utility: Floats, layers: Sequence[Layer], train: Bools, *, shrink: b
         taste = taste - by_taste
         specific = specific + by_level + by_taste
     return Predictions(pooled, specific)
+
+
+class Profile(NamedTuple):
+    """What the kinds of document predict, and the features' pooled `weights` (1, d) and `own_weights` (readers, d)."""
+
+    by_kind: Predictions
+    weights: Floats
+    own_weights: Floats
+
+
+def fit_profile(utility: Floats, known: Known, train: Bools, *, shrink: bool) -> Profile:
+    """Fit the kinds, and then the features to what the kinds leave: of the readers' mean, and of each reader."""
+    by_kind = _by_kind(utility, known.layers, train, shrink=shrink)
+    if not known.columns:
+        return Profile(by_kind, np.empty((1, 0)), np.empty((len(utility), 0)))
+    features = known.features[train]
+    shared = mean_or_zero((utility - by_kind.pooled)[:, train], axis=0)
+    own = (utility - by_kind.specific)[:, train] - shared
+    return Profile(
+        by_kind, feature_weights(features, shared, shrink=True), feature_weights(features, own, shrink=shrink)
+    )
+
+
+def profile(utility: Floats, known: Known, train: Bools, *, shrink: bool) -> Predictions:
+    """Predict from what is known before any call. Where readers are alike, their own parts shrink to nothing."""
+    by_kind, weights, own_weights = fit_profile(utility, known, train, shrink=shrink)
+    shared = np.inner(weights, known.features)
+    return Predictions(by_kind.pooled + shared, by_kind.specific + shared + np.inner(own_weights, known.features))
 
 
 def consensus(excess: Floats, train: Bools) -> Floats:
@@ -163,13 +162,13 @@ def _pooled_from_peers(excess: Floats, train: Bools) -> Floats:
     return np.array([design_for(reader) @ weights for reader in range(readers)])
 
 
-def peers(utility: Floats, layers: Sequence[Layer], train: Bools, *, shrink: bool) -> Predictions:
+def peers(utility: Floats, known: Known, train: Bools, *, shrink: bool) -> Predictions:
     """Predict from the other readers' utilities on the same cell.
 
     The pooled rule already allows for missing, noisy and biased sources. What is left for the specific rule is only
     who resembles whom, and a reader's own level and scale.
     """
-    usual = _usual_utility(utility, layers, train)
+    usual = _usual_utility(utility, known.layers, train)
     excess = utility - usual
     pooled = usual + _pooled_from_peers(excess, train)
     specific = pooled.copy()

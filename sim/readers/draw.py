@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import optimize
 
@@ -20,6 +21,7 @@ _TUNING_QUERIES = 40 * BLOCK
 _STRATA_SPAN = 0.3
 #: The share of a document's direction that is the reader's own, where no conflict rate is asked for.
 _DEFAULT_OWN_SIGN = 0.5
+_FEATURES = ["relevance", "style1", "style2", "style3", "style4"]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -96,7 +98,17 @@ class Panel:
             operator=None if scores is None else world.operator,
             scores=scores,
             closed_book=closed_book,
+            features=self._features() if world.content else None,
         )
+
+    def _features(self) -> pd.DataFrame:
+        """Return each query's and document's content, as far as it shows."""
+        world = self.world
+        content = np.concatenate([block.content for block in self.blocks], axis=1)[:, : world.queries]
+        content = content.reshape(len(_FEATURES), -1).T
+        noise = stream(self.seed, f"{self.use}, features").standard_normal(content.shape)
+        shown = world.content**0.5 * content + (1 - world.content) ** 0.5 * noise
+        return pd.DataFrame(shown.round(4), columns=_FEATURES)
 
     def lists(self) -> PreferenceLists:
         """Return each reader's documents from the best liked down: as many as move it, and at least one."""
@@ -116,7 +128,7 @@ class Panel:
 
 def draw_panel(world: ReaderWorld, seed: int = 0, use: str = "0") -> Panel:
     """Draw a panel's queries. `use` names the replicate, and panels with different names are independent."""
-    own_sign = _solve_own_sign(replace(world, queries=_TUNING_QUERIES, repeats=1, panel=0))
+    own_sign = _solve_own_sign(replace(world, queries=_TUNING_QUERIES, repeats=1, panel=0, content=0.0))
     return _draw_with_own_sign(world, own_sign, seed, use)
 
 

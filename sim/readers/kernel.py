@@ -50,11 +50,16 @@ class Knobs(NamedTuple):
 
 
 class Latent(NamedTuple):
-    """Each document's effect on each reader, how much the reader likes it, and (readers, queries) baselines."""
+    """Each document's effect on each reader, how much the reader likes it, and (readers, queries) baselines.
+
+    `content` (5, queries, documents) is what the readers share of a document's direction, and then what their traits
+    respond to in it, apart from its position.
+    """
 
     effect: Any
     liking: Any
     baseline: Any
+    content: Any
 
 
 def _on_circle(turns: Floats) -> Floats:
@@ -143,7 +148,9 @@ def draw_latent(key: jax.Array, shift: jax.Array, knobs: Knobs) -> Latent:
     own_share = knobs.interaction * (1 - knobs.shared[_SIGNED])
     level = _mix(own_share, query_own, query_draws[_SHARED])[..., 0]
     baseline = 0.5 + knobs.baseline_sign * _BASELINE_SD * level + knobs.skill[:, None] + shift[None, :]
-    return Latent(effect=effect, liking=liking, baseline=baseline)
+    of_traits = (document_draws[which, _TRAIT_FEATURES] for which in (_SIGNED, _ORDINAL))
+    content = jnp.concatenate([document_draws[_SIGNED, _SHARED], *of_traits])
+    return Latent(effect=effect, liking=liking, baseline=baseline, content=content)
 
 
 def _luck_of_calls(key: jax.Array, sets: jax.Array, readers: int) -> jax.Array:

@@ -83,6 +83,8 @@ class ReaderWorld:
         decoding_noise: the chance that a call returns an unrelated score, drawn afresh in each run.
         repeats: runs of every call.
         missing: the chance that a call fails.
+        content: how much of what the readers respond to in a document its features show. At 0 it has none. They
+            are `relevance`, on which all readers agree, and `style1` to `style4`, for which their traits differ.
         panel: which readers. Panel 0 has traits that are spread evenly, and every other number a random set.
 
     >>> import snrfloor
@@ -113,6 +115,7 @@ class ReaderWorld:
     repeats: int = 1
     missing: float = 0.0
     panel: int = 0
+    content: float = 0.0
 
     def __post_init__(self) -> None:
         check_whole("readers", self.readers, 2, 200)
@@ -122,7 +125,7 @@ class ReaderWorld:
         check_whole("repeats", self.repeats, 1, 100)
         check_choice("operator", self.operator, BASELINES)
         check_choice("kind of scores", self.scores, SCORES)
-        shares = ("attention", "overlap", "interaction", "position_share", "decoding_noise", "missing")
+        shares = ("attention", "overlap", "interaction", "position_share", "decoding_noise", "missing", "content")
         for name in (*STABILITIES, *shares):
             check_number(name, getattr(self, name), 0, 1)
         check_number("lean", self.lean)

@@ -18,6 +18,7 @@ from ..audit.result import AuditResult
 from ..stability.entry import stability
 from ..stability.result import StabilityResult
 from ..stability.splitting import LEAST_READERS
+from ..stability.verdict import READERS_FOR_A_RULE
 from .config import Collect
 from .result import Arm, ReaderQuality
 from .scoring import CLOSED_BOOK, FULL_CONTEXT
@@ -131,10 +132,12 @@ def _stability_among(
 ) -> StabilityResult | None:
     """Return the stability of these readers' differences, or note why there is none."""
     lacking = f"{arm.name}: no stability analysis of {title}."
-    if len(readers) < LEAST_READERS:
-        notes.remark(f"{lacking} That takes {LEAST_READERS} readers, not {len(readers)}.")
+    if len(readers) < READERS_FOR_A_RULE:
+        notes.remark(f"{lacking} That takes {READERS_FOR_A_RULE} readers, not {len(readers)}.")
         return None
-    transfer = arm.transfer
+    has_geometry = len(readers) >= LEAST_READERS
+    transfer = arm.transfer if has_geometry else None
+    compare = arm.compare if has_geometry else None
     if transfer is not None:
         transfer = transfer[transfer["source"].isin(readers) & transfer["target"].isin(readers)]
     try:
@@ -142,7 +145,7 @@ def _stability_among(
             _of_readers(arm.scores, readers),
             operator=config.operator,
             transfer=transfer,
-            compare=None if arm.compare is None else _of_readers(arm.compare, readers),
+            compare=None if compare is None else _of_readers(compare, readers),
             n_resamples=config.n_resamples,
             seed=config.seed,
         )

@@ -9,29 +9,35 @@ from ...analyses.checks.stage import check_scores
 from ...analyses.choosing.values import plan_value
 from ...analyses.inference.intervals import mean_interval
 from ...core.cautions import Caution, SuspectedGroups, in_doubt, messages
+from ...core.errors import InputError
 from ...core.plans import Outcomes, outcomes
 from ...core.records import Estimate, Provenance, version
 from ...core.rewards import LEAST_ROWS, too_small
 from ...core.scores import ScoreTable
 from ...core.settings import takes_settings
 from ...core.storage import PathLike
-from ...core.wording import joined, with_interval
+from ...core.wording import with_interval
 from ...serving.chooser import Chooser
 from ...serving.loading import load_router
+from ...serving.ranker import Ranker
 from ...serving.router import Router
 from .audited import audited_trial
 from .chosen import chosen_trial
+from .ranked import RankerEvaluation, evaluate_ranker
 from .result import CallShare, Check, Evaluation, EvaluationVerdict, Rivalry
 from .rivals import plan_in_column, rivalry
 from .settings import EvaluateSettings
 from .trial import Trial
+from .verdict import on_fitted_rows, promise_verdict
 
 AnyRouter = Router | Chooser
 
 
 @takes_settings(EvaluateSettings)
-def evaluate(router: AnyRouter | PathLike, data: Any, settings: EvaluateSettings) -> Evaluation:
-    """Judge a router from `choose` or `audit` on new scored rows: does it do what was promised?
+def evaluate(
+    router: AnyRouter | Ranker | PathLike, data: Any, settings: EvaluateSettings
+) -> Evaluation | RankerEvaluation:
+    """Judge a router from `choose`, `audit` or `stability` on new scored rows: does it do what was promised?
 
     `router` is the object or its file. `data` is a DataFrame or paths, laid out like the rows that it was fitted on.
     The result's `holds` is False only if the promise is shown to be broken.
@@ -49,10 +55,18 @@ def evaluate(router: AnyRouter | PathLike, data: Any, settings: EvaluateSettings
     return run_evaluation(router, data, settings)
 
 
-def run_evaluation(given: AnyRouter | PathLike, data: Any, settings: EvaluateSettings) -> Evaluation:
+def run_evaluation(
+    given: AnyRouter | Ranker | PathLike, data: Any, settings: EvaluateSettings
+) -> Evaluation | RankerEvaluation:
     """Return the evaluation of the router on `data`."""
     router, name = _loaded(given, "The router")
+    if isinstance(router, Ranker):
+        return evaluate_ranker(router, data, settings)
     rival, rival_name = (None, "") if settings.against is None else _loaded(settings.against, "the other router")
+    if isinstance(rival, Ranker):
+        raise InputError(
+            f"{rival_name} ranks documents, and picks no system. Compare with a router from choose or audit."
+        )
     trial = _trial(router, name, data.to_frame() if hasattr(data, "group_codes") else data, settings, rival)
     if len(trial.market.table) < LEAST_ROWS:
         raise too_small(len(trial.market.table))
@@ -92,9 +106,9 @@ def run_evaluation(given: AnyRouter | PathLike, data: Any, settings: EvaluateSet
     )
 
 
-def _loaded(given: AnyRouter | PathLike, name: str) -> tuple[AnyRouter, str]:
+def _loaded(given: AnyRouter | Ranker | PathLike, name: str) -> tuple[AnyRouter | Ranker, str]:
     """Return the router, and what messages call it."""
-    if isinstance(given, Router | Chooser):
+    if isinstance(given, Router | Chooser | Ranker):
         return given, name
     return load_router(given), str(given)
 
@@ -107,20 +121,8 @@ def _trial(router: AnyRouter, name: str, data: Tabular, settings: EvaluateSettin
         trial: Trial = chosen_trial(router, name, data, settings, rival=rival, wanted=wanted)
     else:
         trial = audited_trial(router, name, data, settings, wanted)
-    if {source.sha256 for source in trial.sources} <= _fitted_on(router):
-        message = "These are the rows that the router was fitted on, so they flatter it. Judge it on new ones."
-        trial = replace(
-            trial, warnings=(*trial.warnings, message), cautions=(*trial.cautions, Caution("leak", message))
-        )
-    return trial
-
-
-def _fitted_on(router: AnyRouter) -> set[str]:
-    """Return the checksums of the files that the router was fitted on, as far as its `about` still has them."""
-    try:
-        return {source["sha256"] for source in router.about["provenance"]["inputs"]}
-    except (KeyError, TypeError):
-        return set()
+    leak = on_fitted_rows(router.about, trial.sources)
+    return replace(trial, warnings=(*trial.warnings, *messages(leak)), cautions=(*trial.cautions, *leak))
 
 
 def _checked(trial: Trial) -> tuple[Trial, list[Caution]]:
@@ -157,20 +159,7 @@ def _against(
 def _verdict(
     checks: Sequence[Check], gain: Estimate, against: Rivalry | None, cautions: Sequence[Caution], n: int
 ) -> EvaluationVerdict:
-    def those(status: str) -> list[str]:
-        return [f"{check.promise} (found: {check.found})" for check in checks if check.status == status]
-
-    action = "kept"
-    summary = f"The promise holds on these {n:,} examples."
-    details = [f"It is shown to {joined(those('kept'))}."] if those("kept") else []
-    if those("broken"):
-        action = "broken"
-        summary = f"The promise is broken: the router fails to {joined(those('broken'))}."
-        details.append("Fit it again, on rows like these.")
-    elif those("open"):
-        action = "open"
-        summary = f"The promise is not shown to be broken, but these {n:,} examples do not confirm it either."
-        details.insert(0, f"They leave open whether it can {joined(those('open'))}.")
+    action, summary, details = promise_verdict(checks, f"{n:,} examples")
     details.append(f"At equal spend it {_standing(gain)} the best fixed mix: {with_interval(gain)} in score.")
     if against is not None:
         details.append(f"At equal spend it {_standing(against.gain)} {against.name}: {with_interval(against.gain)}.")

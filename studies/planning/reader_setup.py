@@ -16,6 +16,7 @@ from ..like.readers import ReadersLike, RealReaders
 from ..own_world import OwnWorld, as_readers
 from ..sized import JOINED, sets_its_size
 from ..stability.splitting import LEAST_READERS, scored_part, unscored_cautions, usable
+from ..stability.verdict import READERS_FOR_A_RULE
 from ..worlds import world_of
 from .pilots import PilotNotes
 from .reader_goal import Goal
@@ -78,7 +79,7 @@ def _from_world(world: ReaderWorld, name: str, settings: ReaderPlanSettings, goa
         world = replace(world, **dict.fromkeys(STABILITIES, 0.0))  # type: ignore[arg-type]
         name += ", with its readers made alike"
     repeats = world.repeats if settings.repeats is None else settings.repeats
-    counts = _reader_counts(world.readers if settings.readers is None else settings.readers)
+    counts = _reader_counts(world.readers if settings.readers is None else settings.readers, goal)
 
     def sources(runs: int) -> dict[int, Source]:
         return {
@@ -97,13 +98,13 @@ def _from_world(world: ReaderWorld, name: str, settings: ReaderPlanSettings, goa
     )
 
 
-def _reader_counts(given: Any) -> list[int]:
+def _reader_counts(given: Any, goal: Goal) -> list[int]:
     """Return one number of readers, or several, as a list."""
     counts: list[int] = np.ravel(given).tolist()
     if not counts:
         raise InputError("readers must list one or more numbers, such as [6, 9, 13].")
     for count in counts:
-        check_whole("readers", count, LEAST_READERS, _MOST_READERS)
+        check_whole("readers", count, LEAST_READERS if goal.decision is None else READERS_FOR_A_RULE, _MOST_READERS)
     return counts
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -82,7 +83,10 @@ class ReaderTrials:
         wanted = SUPPORTED if goal.rule_pays else NOT_SUPPORTED
         reached = []
         for number, study in enumerate(self._studies(queries, stability, attempt)):
-            gains = each_rule_gain(study[goal.geometry], goal.decision, goal.splitting.alpha, number)
+            tensor = study[goal.geometry]
+            gains = each_rule_gain(tensor, goal.decision, goal.splitting.alpha, number)
+            if goal.rule_pays and tensor.features is not None:  # the plan is then for the rule that reads them
+                gains = islice(gains, 1)
             reached.append(status(gains, queries) == wanted)
         return np.array(reached)
 

@@ -24,7 +24,8 @@ class RouteResult(Record):
         calls: how many of them get the call, or the number of calls to all systems.
         shares: for a plan from `choose`, the share of the rows that each system is called on.
         decisions: a line per row, with `row`, `id` (if known), `score`, `probability`, `call` and `unfamiliar`. For a
-            plan from `choose`, a line per example with `id`, `system` and `calls`.
+            plan from `choose`, a line per example with `id`, `system` and `calls`. For a rule from `stability`, a line
+            per candidate with `rank`, `include` and `utility`, and `calls` counts those to include.
     """
 
     schema_version: int = SCHEMA_VERSION
@@ -38,6 +39,8 @@ class RouteResult(Record):
     @property
     def summary(self) -> str:
         """The decisions in one sentence."""
+        if "include" in self.decisions:
+            return f"Ranked {self.n:,} candidates, of which to include {self.calls:,}."
         if not self.shares:
             return f"Call on {self.calls:,} of {self.n:,} rows ({self.calls / self.n:.1%})."
         shares = joined([f"{name} on {share:.1%}" for name, share in self.shares.items()])

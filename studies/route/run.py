@@ -14,7 +14,9 @@ from ...core.storage import PathLike, check_free
 from ...core.table_files import check_writable_type
 from ...serving.chooser import Chooser
 from ...serving.loading import load_router
+from ...serving.ranker import Ranker
 from .chosen import route_requests
+from .ranked import route_candidates
 from .result import RouteResult
 from .settings import RouteSettings
 
@@ -31,7 +33,9 @@ def run_route(router_file: PathLike, data: Tabular, settings: RouteSettings) -> 
     if isinstance(router, Chooser):
         return route_requests(router, router_file, data, settings)
     if settings.examples is not None:
-        raise InputError("--examples is for a plan from choose. Give an audit's router the file that has its columns.")
+        raise InputError("--examples is for a plan from choose. Give any other router the file that has its columns.")
+    if isinstance(router, Ranker):
+        return route_candidates(router, data, settings)
     id_columns = [router.id_column] if router.id_column else []
     sheet = read(data, router.needs, optional=id_columns, encoding=settings.encoding)
     n = len(sheet.frame)

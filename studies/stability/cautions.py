@@ -31,11 +31,12 @@ def note_limits(
     tensor: UtilityTensor, geometries: Mapping[str, GeometryResult], interaction: Interaction, notes: Notes
 ) -> None:
     """Add to `notes` what limits the analysis of these data."""
-    notes.add(_few_readers(len(tensor.readers)))
+    if geometries:
+        notes.add(_few_readers(len(tensor.readers)))
     for name, geometry in geometries.items():
         notes.add(_undefined(name, geometry, tensor.readers))
     notes.add(_unmoved_readers(tensor))
-    if is_binary(tensor):
+    if geometries and is_binary(tensor):
         notes.caution(
             "binary",
             "With right/wrong scores, the baseline fixes the sign of every nonzero utility on a query. The signed "

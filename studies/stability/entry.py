@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...adapters.readers.layout import ReaderColumns
 from ...analyses.readers.controls import reader_control
 from ...analyses.readers.decisions import DECISIONS
 from ...analyses.readers.geometry import geometry_result
@@ -17,6 +18,7 @@ from ...analyses.readers.splits import Halves
 from ...analyses.readers.terms import GEOMETRIES
 from ...analyses.readers.variance import interaction
 from ...core.cautions import in_doubt
+from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.progress import showing
 from ...core.readers import UtilityTensor
@@ -25,12 +27,13 @@ from ...core.settings import takes_settings
 from .arms import compare_arms
 from .cautions import is_binary, note_limits
 from .copies import judged_without_copies
+from .deploy import fit_ranker
 from .inputs import StabilityInputs, read_inputs
 from .result import StabilityResult
 from .settings import StabilitySettings
-from .splitting import Splitting
+from .splitting import LEAST_READERS, Splitting
 from .transfer import transfer_study
-from .verdict import LEAST_QUERIES, SUPPORTED, StabilityVerdict, stability_verdict
+from .verdict import LEAST_QUERIES, NOT_APPLICABLE, READERS_FOR_A_RULE, SUPPORTED, StabilityVerdict, stability_verdict
 
 #: The paper's stable-world null for each operator, and its number of draws.
 _PAPER_NULLS = {"loo": ("pair", 5000), "single": ("pair x position", 2000)}
@@ -61,6 +64,8 @@ def stability(data: Any, settings: StabilitySettings) -> StabilityResult:
     >>> result = stability(utility, n_splits=50, n_resamples=99)
     >>> result.verdict.ranking, result.verdict.inclusion
     ('supported', 'supported')
+    >>> result.router.decide([{}, {}, {}, {}], reader="r5").rank[[0, 3]]
+    array([4, 1])
     """
     return run_stability(data, settings)
 
@@ -79,25 +84,34 @@ def _study(inputs: StabilityInputs, settings: StabilitySettings, splitting: Spli
     notes = inputs.first.notes
     alpha = settings.alpha
     seed = settings.seed
-    halves = splitting.halves(len(tensor.readers), len(tensor.queries), tensor.strata)
+    halves = _halves(inputs, splitting, notes)
 
     comparison = None
     if inputs.second is not None:
         comparison = compare_arms(tensor, inputs.second, splitting, notes)
-    geometries = {
-        name: geometry_result(tensor, name, halves, splitting.aggregate, settings.n_resamples, seed)
-        for name in GEOMETRIES
-    }
+    geometries = {}
+    ordinal_minus_signed = Spread.of(np.empty(0))
+    if halves is not None:
+        for name in GEOMETRIES:
+            geometries[name] = geometry_result(tensor, name, halves, splitting.aggregate, settings.n_resamples, seed)
+        ordinal_minus_signed = Spread.of(geometries["ordinal"].splits - geometries["signed"].splits)
     transfer = None
     if inputs.transfer is not None:
         transfer = transfer_study(tensor, inputs.transfer, inputs.probe, splitting, notes)
     reader_query = interaction(tensor, settings.n_resamples, seed, paper=settings.paper)
-    judged = judged_without_copies(tensor, notes, alpha, seed)
-    gains = judged.gains
-    verdict = stability_verdict(gains, geometries, len(judged.tensor.queries), alpha)
-    controlled = _decisions_to_control(judged.tensor, verdict, settings.controls, notes)
-    controls = tuple(reader_control(judged.tensor, decision, gains[decision], alpha, seed) for decision in controlled)
+    judged = judged_without_copies(tensor, notes, settings)
+    verdict = stability_verdict(judged.gains, geometries, judged.tensor, alpha)
+    controls = tuple(
+        reader_control(judged.tensor, decision, judged.gains[decision], alpha, seed, known=judged.known)
+        for decision in _decisions_to_control(judged.tensor, verdict, settings.controls, notes)
+    )
     note_limits(tensor, geometries, reader_query, notes)
+    verdict = replace(verdict, in_doubt=in_doubt(notes.cautions))
+    provenance = Provenance(version(), seed, settings.recorded(), inputs.sources)
+    router = None
+    if len(judged.tensor.queries) >= LEAST_QUERIES:
+        about = {"verdict": verdict.summary, "provenance": provenance}
+        router = fit_ranker(judged, settings.part(ReaderColumns), inputs.first.given_documents, about)
 
     return StabilityResult(
         readers=len(tensor.readers),
@@ -108,34 +122,52 @@ def _study(inputs: StabilityInputs, settings: StabilitySettings, splitting: Spli
         operator=tensor.operator,
         aggregate=splitting.aggregate,
         protocol=settings.protocol,
-        verdict=replace(verdict, in_doubt=in_doubt(notes.cautions)),
+        verdict=verdict,
         warnings=tuple(notes.warnings),
         cautions=tuple(notes.cautions),
-        decisions=gains,
+        decisions=judged.gains,
         controls=controls,
         geometries=geometries,
-        ordinal_minus_signed=Spread.of(geometries["ordinal"].splits - geometries["signed"].splits),
-        stable_world=_stable_worlds(tensor, halves, splitting, paper=settings.paper),
-        within_type=_within_type(tensor, halves, splitting),
+        ordinal_minus_signed=ordinal_minus_signed,
+        stable_world={} if halves is None else _stable_worlds(tensor, halves, splitting, paper=settings.paper),
+        within_type=None if halves is None else _within_type(tensor, halves, splitting),
         heterogeneity=heterogeneity(tensor, reader_query, alpha, seed, paper=settings.paper),
-        retest=retest(tensor, geometries["signed"].reliability),
+        retest=retest(tensor, geometries["signed"].reliability if geometries else None),
         transfer=transfer,
         comparison=comparison,
-        provenance=Provenance(version(), seed, settings.recorded(), inputs.sources),
+        provenance=provenance,
+        dropped=inputs.first.dropped,
+        router=router,
     )
+
+
+def _halves(inputs: StabilityInputs, splitting: Splitting, notes: Notes) -> Halves | None:
+    """Return the splits of the queries, or None for two readers, who have rules but no geometry."""
+    tensor = inputs.first.tensor
+    readers = len(tensor.readers)
+    if readers < READERS_FOR_A_RULE:
+        raise InputError("Too few readers: there is one, and it takes two. To judge its retrieval, use snrfloor audit.")
+    only_rules = readers < LEAST_READERS and inputs.second is None and inputs.transfer is None
+    halves = splitting.halves(LEAST_READERS if only_rules else readers, len(tensor.queries), tensor.strata)
+    if only_rules:
+        notes.remark(f"Geometries compare pairs of readers, and so take {LEAST_READERS}. Two give only the decisions.")
+        return None
+    return halves
 
 
 def _decisions_to_control(
     tensor: UtilityTensor, verdict: StabilityVerdict, asked: bool | None, notes: Notes
 ) -> list[str]:
     """Return the decisions that get a positive control: as `asked`, or by default those that are not supported."""
+    applicable = [decision for decision in DECISIONS if getattr(verdict, decision) != NOT_APPLICABLE]
+    unsupported = [decision for decision in applicable if getattr(verdict, decision) != SUPPORTED]
     decisions = []
     if asked:
-        decisions = list(DECISIONS)
-    elif asked is None and tensor.utility.size > _CONTROL_CELLS:
+        decisions = applicable
+    elif asked is None and unsupported and tensor.utility.size > _CONTROL_CELLS:
         notes.remark(f"The positive controls are slow above {_CONTROL_CELLS:,} cells. To run them, pass --controls.")
     elif asked is None and len(tensor.queries) >= LEAST_QUERIES:
-        decisions = [decision for decision in DECISIONS if getattr(verdict, decision) != SUPPORTED]
+        decisions = unsupported
     if decisions and is_binary(tensor):
         notes.remark(
             "The controls plant both signs within a query, which right/wrong scores cannot have. Read their "

@@ -20,12 +20,14 @@ class Arm:
 
     Attributes:
         tensor: as `usable` returns it.
-        given_readers: the readers in the order that they were given, which is not the tensor's.
+        given_readers, given_documents: in the order that they were given, which is not the tensor's.
         notes: what was noticed in reading it.
     """
 
     tensor: UtilityTensor
     given_readers: tuple[str, ...]
+    given_documents: tuple[str, ...]
+    dropped: dict[str, int]
     notes: Notes
 
 
@@ -74,4 +76,10 @@ def _arm(loaded: Loaded, tolerance: float) -> Arm:
     notes.add(unscored_cautions(loaded.tensor))
     tensor = usable(loaded.tensor, tolerance)
     notes.add(check_readers(tensor, loaded.unnamed))
-    return Arm(tensor=tensor, given_readers=loaded.tensor.readers, notes=notes)
+    return Arm(
+        tensor=tensor,
+        given_readers=loaded.tensor.readers,
+        given_documents=loaded.tensor.documents,
+        dropped=loaded.dropped,
+        notes=notes,
+    )

@@ -1,7 +1,7 @@
 """What the stability studies return."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -16,7 +16,8 @@ from ...analyses.readers.reliability import Spread
 from ...analyses.readers.retest import Retest
 from ...analyses.readers.transfer import Transfer
 from ...core.cautions import Caution
-from ...core.records import Provenance, Record
+from ...core.records import TRANSIENT, Provenance, Record
+from ...serving.ranker import Ranker
 from .verdict import StabilityVerdict
 
 SCHEMA_VERSION = 1
@@ -52,6 +53,7 @@ class StabilityResult(Record):
         ordinal_minus_signed: paired over the same splits.
         stable_world: the paper's nulls for the signed geometry, by variant.
         within_type: the paper's null for the ordinal geometry, if an evidence type has several documents.
+        router: the best rule that is justified, pooled or reader-specific. Too few queries give none.
     """
 
     schema_version: int = SCHEMA_VERSION
@@ -77,6 +79,8 @@ class StabilityResult(Record):
     transfer: Transfer | None
     comparison: Comparison | None
     provenance: Provenance
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    router: Ranker | None = field(default=None, metadata=TRANSIENT, compare=False)
 
     def to_frame(self) -> pd.DataFrame:
         """Return one row per geometry."""

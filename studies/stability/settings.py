@@ -21,6 +21,7 @@ class StabilitySettings(ReaderColumns):
     transfer: Annotated[Any, Option("Table of source, target, query, score.", typed_as=Path | None)] = None
     probe: Annotated[Any, Option("Table of reader, item, score, to set against transfer.", typed_as=Path | None)] = None
     compare: Annotated[Any, Option("A second arm's file. Repeat it for several.", typed_as=list[Path] | None)] = None
+    embed: Annotated[str | None, Option("Add this model's sentence embeddings of --text.", "MODEL")] = None
     aggregate: Annotated[str | None, Option("pooled (default) or median.")] = None
     controls: Controls = None
     protocol: Annotated[str, Option("calibrated, or paper for arXiv 2608.17781's.")] = "calibrated"
@@ -34,6 +35,8 @@ class StabilitySettings(ReaderColumns):
     def check(self) -> None:
         super().check()
         check_choice("protocol", self.protocol, ("calibrated", "paper"))
+        if self.embed is not None and not self.text:
+            raise InputError("--embed needs a text to embed. Name its column with --text.")
         if self.probe is not None and self.transfer is None:
             raise InputError("A probe's distances are set against transfer regret. Pass the transfer scores too.")
 
@@ -52,7 +55,7 @@ class StabilitySettings(ReaderColumns):
     def recorded(self) -> dict[str, Any]:
         """Return the columns that were named, and the analysis's settings. Further data are listed as inputs."""
         columns = {name: np.asarray(value).tolist() for name, value in self.given().items()}
-        names = ("n_splits", "n_resamples", "alpha", "controls", "protocol", "tolerance")
+        names = ("n_splits", "n_resamples", "alpha", "controls", "protocol", "tolerance", "embed")
         return columns | {"aggregate": self.used_aggregate} | {name: getattr(self, name) for name in names}
 
 

@@ -1,26 +1,27 @@
 """From held-out gains to what a RAG researcher should do. docs/stability.md states the rule."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...analyses.readers.decisions import RuleGain
 from ...analyses.readers.geometry import GeometryResult
+from ...core.readers import UtilityTensor
 from ...core.records import Record
-from ...core.wording import p_text, with_interval
+from ...core.wording import joined, p_text, rounded, with_interval
+from .settling import queries_to_settle
 
 SUPPORTED = "supported"
 NOT_SUPPORTED = "not supported"
 TOO_THIN = "too thin"
+NOT_APPLICABLE = "not applicable"
 #: "Not supported" needs the gain to be shown below this share of what knowing every utility would gain.
 SMALL_GAIN = 0.05
 LEAST_QUERIES = 20
+READERS_FOR_A_RULE = 2
 
 _SUBJECTS = {"ranking": "reader-specific ranking", "inclusion": "reader-specific help/harm decisions"}
-_PREDICTS_FROM = {
-    "profile": "position, evidence type and stratum",
-    "peers": "similar readers' scores on the same query",
-}
+_FROM_PEERS = "similar readers' scores on the same query"
 _CLAUSES = {
     SUPPORTED: "the data support {}",
     NOT_SUPPORTED: "a pooled rule does about as well as {}",
@@ -29,10 +30,22 @@ _CLAUSES = {
 
 
 @dataclass(frozen=True, repr=False)
-class StabilityVerdict(Record):
-    """`ranking` and `inclusion` are each "supported", "not supported" or "too thin".
+class MoreData(Record):
+    """About how many more `queries` would settle a decision, and the `calls` that they take."""
 
-    `in_doubt` says whether one of the result's cautions could reverse either.
+    queries: int
+    calls: int
+
+
+@dataclass(frozen=True, repr=False)
+class StabilityVerdict(Record):
+    """`ranking` and `inclusion` are "supported", "not supported" or "too thin". With one document, ranking is
+    "not applicable".
+
+    Attributes:
+        in_doubt: whether one of the result's cautions could reverse either.
+        to_settle: what each decision that is too thin would take, if any number of queries would do.
+        more_queries: enough to settle all of those.
     """
 
     ranking: str
@@ -40,6 +53,8 @@ class StabilityVerdict(Record):
     summary: str
     details: tuple[str, ...]
     in_doubt: bool = False
+    more_queries: int | None = None
+    to_settle: Mapping[str, MoreData] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return " ".join([self.summary, *self.details])
@@ -52,7 +67,9 @@ class _Judgement(NamedTuple):
     grounds: str
 
 
-def _judge(decision: str, gains: tuple[RuleGain, ...], queries: int) -> _Judgement:
+def _judge(decision: str, gains: tuple[RuleGain, ...], queries: int, profile: str = "") -> _Judgement:
+    """`profile` says, in words, what that basis predicts from."""
+    predicts_from = {"profile": profile, "peers": _FROM_PEERS}
     title = decision.capitalize()
     if queries < LEAST_QUERIES:
         grounds = f"{title}: {queries} queries are too few to judge a rule. It takes at least {LEAST_QUERIES}."
@@ -60,7 +77,7 @@ def _judge(decision: str, gains: tuple[RuleGain, ...], queries: int) -> _Judgeme
 
     winners = [each for each in gains if each.gain.positive]
     if winners:
-        found = ", and ".join(f"{with_interval(each.gain)} from {_PREDICTS_FROM[each.basis]}" for each in winners)
+        found = ", and ".join(f"{with_interval(each.gain)} from {predicts_from[each.basis]}" for each in winners)
         grounds = f"{title}: on held-out queries a reader-specific rule gains {found}."
         if all(each.basis == "peers" for each in winners):
             grounds += " That rule needs other readers to be run on each new query."
@@ -113,27 +130,70 @@ def _geometry_sentence(geometries: Mapping[str, GeometryResult], alpha: float) -
     )
 
 
-def stability_verdict(
-    gains: Mapping[str, tuple[RuleGain, ...]], geometries: Mapping[str, GeometryResult], queries: int, alpha: float
-) -> StabilityVerdict:
-    """Return the verdict on each decision's `gains`. The `geometries` are mentioned, and decide nothing."""
-    judged = {decision: _judge(decision, own, queries) for decision, own in gains.items()}
-    answers = {each.status for each in judged.values()}
-    if answers == {TOO_THIN}:
-        summary = "the data are too thin to say whether ranking or help/harm decisions should depend on the reader"
-    else:
-        summary = "; ".join(_CLAUSES[each.status].format(_SUBJECTS[decision]) for decision, each in judged.items())
+def _profile_words(tensor: UtilityTensor) -> str:
+    """Return what the profile basis predicts from in these data."""
+    parts = ["position"] if len(tensor.documents) > 1 else []
+    if tensor.evidence_types is not None:
+        parts.append("evidence type")
+    if tensor.strata is not None:
+        parts.append("stratum")
+    if tensor.features is not None:
+        parts.append("your features")
+    return joined(parts) if parts else "each reader's mean"
 
-    details = [each.grounds for each in judged.values()]
-    details.append(_geometry_sentence(geometries, alpha))
+
+def _to_settle(gains: tuple[RuleGain, ...], tensor: UtilityTensor, alpha: float) -> MoreData | None:
+    """Return what more is needed. In every run, a query takes each reader's baseline and a call for each document."""
+    runs, readers, queries, documents = tensor.runs.shape
+    needed = queries_to_settle(gains, queries, SMALL_GAIN, alpha)
+    if needed is None or not any(each.headroom for each in gains):
+        return None
+    more = rounded(max(needed, LEAST_QUERIES) - queries)
+    return MoreData(queries=more, calls=more * runs * readers * (documents + 1))
+
+
+def _summary(judged: Mapping[str, _Judgement]) -> str:
+    if [each.status for each in judged.values()] == [TOO_THIN, TOO_THIN]:
+        return "The data are too thin to say whether ranking or help/harm decisions should depend on the reader."
+    clauses = (_CLAUSES[each.status].format(_SUBJECTS[decision]) for decision, each in judged.items())
+    return f"{'; '.join(clauses).capitalize()}."
+
+
+def stability_verdict(
+    gains: Mapping[str, tuple[RuleGain, ...]],
+    geometries: Mapping[str, GeometryResult],
+    tensor: UtilityTensor,
+    alpha: float,
+) -> StabilityVerdict:
+    """Return the verdict on each decision's `gains` in the `tensor`. The `geometries` decide nothing."""
+    profile = _profile_words(tensor)
+    decisions = [decision for decision in gains if decision != "ranking" or len(tensor.documents) > 1]
+    judged = {decision: _judge(decision, gains[decision], len(tensor.queries), profile) for decision in decisions}
+    details = []
+    to_settle = {}
+    for decision, each in judged.items():
+        more = _to_settle(gains[decision], tensor, alpha) if each.status == TOO_THIN else None
+        if more is None:
+            details.append(each.grounds)
+        else:
+            to_settle[decision] = more
+            details.append(
+                f"{each.grounds} About {more.queries:,} more queries ({more.calls:,} calls) would settle it."
+            )
+
+    answers = {each.status for each in judged.values()}
+    if geometries:
+        details.append(_geometry_sentence(geometries, alpha))
     if NOT_SUPPORTED in answers:
-        bases = ", or from ".join(_PREDICTS_FROM.values())
-        details.append(f"Only rules that predict from {bases} were tried. None sees text.")
+        unseen = " To try their content, pass --features or --text." if tensor.features is None else ""
+        details.append(f"Only rules that predict from {profile}, or from {_FROM_PEERS}, were tried.{unseen}")
     if TOO_THIN in answers:
-        details.append("Where the data are too thin, keep one pooled rule for all readers, or score more queries.")
+        details.append("Where the data are too thin, keep one pooled rule for all readers.")
     return StabilityVerdict(
-        ranking=judged["ranking"].status,
+        ranking=judged["ranking"].status if "ranking" in judged else NOT_APPLICABLE,
         inclusion=judged["inclusion"].status,
-        summary=f"{summary.capitalize()}.",
+        summary=_summary(judged),
         details=tuple(details),
+        more_queries=max((each.queries for each in to_settle.values()), default=None),
+        to_settle=to_settle,
     )

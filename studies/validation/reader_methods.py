@@ -7,7 +7,7 @@ import numpy as np
 
 from ...analyses.readers import nulls
 from ...analyses.readers.decisions import DECISIONS, rule_gains
-from ...analyses.readers.heterogeneity import ratio, resample_counts
+from ...analyses.readers.heterogeneity import Resampling
 from ...analyses.readers.reliability import Reliability, Spread, split_reliability
 from ...analyses.readers.terms import GEOMETRIES, query_terms
 from ...analyses.readers.transfer import own_set_advantage
@@ -79,7 +79,7 @@ def _gap(case: Case) -> Outcome:
 
 def _share(name: str, case: Case) -> Outcome:
     part, whole = share_counts(_utility(case))[name]
-    share = ratio(part, whole, resample_counts(len(whole), case.seed), case.alpha)
+    share = Resampling.of(len(whole), case.alpha, case.seed).ratio(part, whole)
     return {**vars(share), **true_share(name, case)}
 
 

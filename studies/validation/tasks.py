@@ -21,7 +21,7 @@ from .resolving import resolve
 from .tally import Tally
 
 #: Settings that release 1's worlds lacked, with their defaults. At those, a seed gives the data that it gave then.
-_LATER_SETTINGS = {"panel": 0}
+_LATER_SETTINGS = {"panel": 0, "content": 0}
 
 
 @cache

@@ -1,0 +1,133 @@
+"""Judging a rule that `stability` saved, on new scored queries."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...adapters.readers.layout import ReaderColumns
+from ...adapters.readers.load import load_readers
+from ...analyses.checks.readers import check_readers
+from ...analyses.readers.decisions import DECISIONS, NO_RULE, gain_by_query, mean_utility
+from ...core.arrays import Floats
+from ...core.cautions import Caution, in_doubt
+from ...core.errors import InputError, listing
+from ...core.notes import Notes
+from ...core.readers import UtilityTensor
+from ...core.records import Estimate, Provenance, Record, version
+from ...core.settings import declared
+from ...core.wording import with_interval
+from ...serving.ranker import POOLED, Ranker
+from ...serving.rows import as_rows
+from ..stability.splitting import scored_part, unscored_cautions
+from ..stability.verdict import LEAST_QUERIES
+from .result import SCHEMA_VERSION, Check, EvaluationVerdict
+from .settings import EvaluateSettings
+from .verdict import on_fitted_rows, promise_verdict
+
+_WITHOUT_A_RULE = {"ranking": "a random order", "inclusion": "including everything"}
+
+
+@dataclass(frozen=True, repr=False)
+class RuleValue(Record):
+    """What one decision's rule gains in utility per document. `over_pooled` is None if it is itself the pooled one."""
+
+    over_no_rule: Estimate
+    over_pooled: Estimate | None
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class RankerEvaluation(Record):
+    """What a saved reader rule does on `n` new queries. `holds` is False if it is shown to do worse than promised."""
+
+    schema_version: int = SCHEMA_VERSION
+    n: int
+    holds: bool
+    verdict: EvaluationVerdict
+    warnings: tuple[str, ...]
+    cautions: tuple[Caution, ...]
+    decisions: Mapping[str, RuleValue]
+    checks: tuple[Check, ...]
+    provenance: Provenance
+
+
+def evaluate_ranker(ranker: Ranker, data: Any, settings: EvaluateSettings) -> RankerEvaluation:
+    """Return the evaluation on a table laid out like the study's, or on a tensor."""
+    if any(each is not None for each in (settings.against, settings.against_col, settings.examples)):
+        raise InputError("A rule from stability is judged alone. Leave out --against, --against-col and --examples.")
+    loaded = load_readers(data, _columns(ranker, data, settings))
+    tensor = scored_part(loaded.tensor).without_rounding()
+    if len(tensor.queries) < LEAST_QUERIES:
+        raise InputError(f"{len(tensor.queries)} queries are too few to judge a rule. Bring {LEAST_QUERIES} or more.")
+    notes = Notes(list(loaded.warnings), list(loaded.cautions))
+    notes.add([*unscored_cautions(loaded.tensor), *check_readers(tensor, loaded.unnamed)])
+    notes.add(on_fitted_rows(ranker.about, loaded.sources))
+    if unseen := sorted(set(tensor.readers) - set(ranker.readers)):
+        notes.remark(f"The study did not have the readers {listing(unseen)}, so they get its pooled rule.")
+
+    judged = [decision for decision in DECISIONS if decision != "ranking" or len(tensor.documents) > 1]
+    values = {decision: _value(ranker, tensor, decision, settings.alpha) for decision in judged}
+    checks = tuple(check for decision, value in values.items() for check in _checks(decision, value))
+    action, summary, details = promise_verdict(checks, f"{len(tensor.queries):,} queries")
+    return RankerEvaluation(
+        n=len(tensor.queries),
+        holds=action != "broken",
+        verdict=EvaluationVerdict(action, summary, tuple(details), in_doubt(notes.cautions)),
+        warnings=tuple(notes.warnings),
+        cautions=tuple(notes.cautions),
+        decisions=values,
+        checks=checks,
+        provenance=Provenance(version(), 0, settings.recorded(), loaded.sources),
+    )
+
+
+def _columns(ranker: Ranker, data: Any, settings: EvaluateSettings) -> ReaderColumns:
+    if isinstance(data, UtilityTensor | np.ndarray):
+        return ReaderColumns(lower_is_better=ranker.layout.get("lower_is_better", False))
+    options = {each.name for each in declared(ReaderColumns)}
+    if strange := sorted(set(ranker.layout) - options):
+        raise InputError(f"The rule's layout is damaged: it has {listing(strange)}. Save it again.")
+    return ReaderColumns(**{**ranker.layout, "drop": settings.drop, "encoding": settings.encoding})
+
+
+def _candidates(ranker: Ranker, tensor: UtilityTensor) -> pd.DataFrame:
+    """Return a row for each query and document, with the columns that the rule reads."""
+    documents = len(tensor.documents)
+    frame = pd.DataFrame(index=range(len(tensor.queries) * documents)) if tensor.features is None else tensor.features
+    if tensor.evidence_types is not None:
+        frame = frame.assign(**{ranker.names["evidence_type"]: tensor.evidence_types.ravel()})
+    if tensor.strata is not None:
+        frame = frame.assign(**{ranker.names["stratum"]: tensor.strata.repeat(documents)})
+    return frame
+
+
+def _value(ranker: Ranker, tensor: UtilityTensor, decision: str, alpha: float) -> RuleValue:
+    rule = getattr(ranker, decision)
+    utility = mean_utility(tensor)
+    positions = np.tile(np.array(tensor.documents, dtype=object), len(tensor.queries))
+    by_row = ranker.utilities(rule, as_rows(_candidates(ranker, tensor)), positions).reshape(-1, *utility.shape[1:])
+
+    def value_of(predicted: Floats) -> Floats:
+        return DECISIONS[decision](np.broadcast_to(predicted, utility.shape), utility)
+
+    served = value_of(by_row[ranker.rows_for(rule, np.array(tensor.readers, dtype=object))])
+    return RuleValue(
+        over_no_rule=gain_by_query(served - value_of(NO_RULE), alpha),
+        over_pooled=gain_by_query(served - value_of(by_row[POOLED]), alpha) if rule.is_specific else None,
+    )
+
+
+def _checks(decision: str, value: RuleValue) -> Iterator[Check]:
+    yield _check(
+        f"do as well as {_WITHOUT_A_RULE[decision]}", value.over_no_rule, is_kept=value.over_no_rule.ci[0] >= 0
+    )
+    if value.over_pooled is not None:
+        yield _check(f"beat the pooled {decision} rule", value.over_pooled, is_kept=value.over_pooled.positive)
+
+
+def _check(promise: str, gain: Estimate, *, is_kept: bool) -> Check:
+    if gain.negative:
+        return Check(promise, with_interval(gain), "broken")
+    return Check(promise, with_interval(gain), "kept" if is_kept else "open")
