@@ -82,6 +82,40 @@ def tests():
     table("Percent rejected, 9 x 100 x 8", header, rows())
 
 
+def content():
+    tastes = snrfloor.load_world("content-tastes")
+    alike = replace(tastes, ordinal_stability=0, signed_stability=0, interaction=0.5)
+
+    def row(decision):
+        size = snrfloor.plan_readers(tastes, detect=decision).n
+        return (
+            decision,
+            size,
+            trials.feature_rule_rate(replace(tastes, queries=size), 400, decision),
+            trials.support_rate(alike, 400, decision),
+        )
+
+    header = ["Decision", "Planned queries", "Supported there, by features", "Supported with nothing lasting"]
+    table("Readers who prefer different content", header, map(row, ("ranking", "inclusion")))
+
+
+def settling():
+    tastes = replace(snrfloor.load_world("content-tastes"), queries=100)
+    worlds = {
+        "Tastes for content": tastes,
+        "Weak tastes": replace(tastes, ordinal_stability=0.1, signed_stability=0.1),
+        "Nothing lasting, no features": replace(tastes, ordinal_stability=0, signed_stability=0, content=0, lean=0.7),
+    }
+
+    def rows():
+        for name, world in worlds.items():
+            for decision in ("ranking", "inclusion"):
+                settled, advised = trials.settling(world, 60, decision)
+                yield name, decision, settled.trials, f"{advised:,.0f}", settled
+
+    table("From 100 queries", ["World", "Decision", "Too thin, of 60", "Median advice", "Settled"], rows())
+
+
 def interaction():
     worlds = {
         "`exchangeable` preset": FLAT,
@@ -173,4 +207,4 @@ def coverage():
 
 
 if __name__ == "__main__":
-    run_sections([presets, published, tests, interaction, limits, coverage], sys.argv[1:])
+    run_sections([presets, published, tests, content, settling, interaction, limits, coverage], sys.argv[1:])

@@ -117,3 +117,9 @@ def settling(world, trials, decision, most_queries=20_000):
             settled.append(status(each_rule_gain(grown, decision, 0.05, seed), queries) != TOO_THIN)
             advised.append(more.queries)
     return Rate.of(settled), float(np.median(advised))
+
+
+def feature_rule_rate(world, trials, decision):
+    """How often the rule that can be served is supported, over random panels."""
+    panels = of_random_panels(world, trials)
+    return Rate.of([next(each_rule_gain(tensor, decision, 0.05, seed)).gain.positive for seed, tensor in panels])

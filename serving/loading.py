@@ -155,7 +155,16 @@ def _read_ranker(stored: Mapping[str, Any], shared: Mapping[str, Any]) -> Ranker
         rules[decision].check(len(labels["readers"]), len(kinds), total_width(columns))
     names = {part: read_field(read_field(stored, "names", dict), part, str) for part in NAMED_PARTS}
     layout = read_field(stored, "layout", dict)
-    return Ranker(about=shared["about"], kinds=kinds, columns=columns, names=names, layout=layout, ranking=rules["ranking"], inclusion=rules["inclusion"], **labels)
+    return Ranker(
+        about=shared["about"],
+        kinds=kinds,
+        columns=columns,
+        names=names,
+        layout=layout,
+        ranking=rules["ranking"],
+        inclusion=rules["inclusion"],
+        **labels,
+    )
 
 
 #: How each kind of router is read, given its file and the fields that all kinds share.
