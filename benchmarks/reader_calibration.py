@@ -131,7 +131,7 @@ def interaction():
     rows = (row(name, replace(world, operator=op)) for name, world in worlds.items() for op in ("loo", "single"))
     table("Percent rejected", ["World", "Operator", "Cell shuffle (paper)", "Score shuffle", "Repeated runs"], rows)
     data = [tensor.utility for _, tensor in trials.tensors(FLAT, 50)]
-    shares = [variance.shuffle_test(each, None, 39, 0) for each in data]
+    shares = [variance.shuffle_tests(each, None, 39, 0)["reader_query"] for each in data]
     rows = [
         ("reader x query", mean([each.observed for each in shares])),
         ("its null", mean([each.null_median for each in shares])),

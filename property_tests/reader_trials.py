@@ -55,7 +55,12 @@ def shuffle_rate(world, trials, *, scores):
     inputs = (
         (t.scores[0], t.operator, seed) if scores else (t.utility, None, seed) for seed, t in tensors(world, trials)
     )
-    return rejected([variance.shuffle_test(values, operator, 39, seed).p_value for values, operator, seed in inputs])
+    return rejected(
+        [
+            variance.shuffle_tests(values, operator, 39, seed)["reader_query"].p_value
+            for values, operator, seed in inputs
+        ]
+    )
 
 
 def repeat_rate(world, trials):

@@ -144,3 +144,23 @@ def test_a_tensor_written_shuffled_and_loaded_gives_identical_results(tmp_path_f
     write_whole(path, table_file(data.to_frame().sample(frac=1, random_state=seed), path))
     loaded = snrfloor.stability(path, operator=data.operator, **QUICK)
     assert findings(loaded) == findings(snrfloor.stability(data, **QUICK))
+
+
+TASTES = snrfloor.load_world("content-tastes")
+
+
+@pytest.mark.parametrize("decision", ["ranking", "inclusion"])
+def test_features_earn_no_rule_where_nothing_lasts(decision):
+    alike = replace(TASTES, queries=128, ordinal_stability=0, signed_stability=0, interaction=0.5)
+    assert not trials.feature_rule_rate(alike, 200, decision).above(0.025)
+
+
+def test_the_advised_queries_settle_a_decision():
+    settled, _ = trials.settling(replace(TASTES, queries=100, readers=3, documents=3), 20, "ranking")
+    assert settled.trials >= 10
+    assert settled.value >= 0.7
+
+
+def test_the_intervals_of_shares_cover():
+    for rate in trials.share_coverage(snrfloor.load_world("leave-one-out"), 400):
+        assert rate.matches(0.95)

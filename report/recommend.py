@@ -43,7 +43,7 @@ def _lifts(lifts: Sequence[Lift], first_column: str = "Comparison") -> Iterator[
 def _experiment(findings: Findings, name: str, title: str, caption: str) -> Iterator[Block]:
     """Yield the section of the experiment called `name`, if it was run."""
     if lifts := findings.experiments.get(name):
-        unit = "AUC" if name == "auc" else findings.reward
+        unit = {"auc": "AUC", "recall": "Recall@10", "mrr": "MRR"}.get(name, findings.reward)
         yield Heading(title)
         yield Picture(lambda: figures.lifts_figure(lifts, unit), caption)
         yield from _lifts(lifts)
@@ -80,6 +80,7 @@ def _quality_cells(quality: Quality) -> dict[str, str]:
     """Return one generator's figures, by the name of the measure."""
     return {
         "Faithfulness": f"{_measured(quality.faithfulness)} in {quality.faithfulness_windows:,} windows",
+        "The same by category, as in the paper": _measured(quality.category_faithfulness),
         "Distinctiveness": _measured(quality.distinctiveness),
         "No word known to the encoder": f"{quality.unknown_words:.1%}",
         "ECE raw / isotonic": f"{quality.raw.ece:.3f} / {quality.isotonic.ece:.3f}",
@@ -262,10 +263,13 @@ def replication_blocks(result: Replication) -> Iterator[Block]:
     yield from _quality(result, findings)
     yield from _experiment(findings, "ladder", "The baseline ladder", "The lift from SHE over each base.")
     yield from _experiment(findings, "schemes", "One summary (A) against three hypotheses (B)", _SHUFFLED)
+    yield from _experiment(findings, "recall", "The same in Recall@10", "The share of chosen items in the top ten.")
+    yield from _experiment(findings, "mrr", "The same in MRR", "One over the place of the best chosen item.")
     yield from _experiment(findings, "auc", "AUC of the purchase probe", "Paired differences of out-of-fold AUC.")
     noise = findings.experiments["degradation"]
     yield Heading("Degrading the base")
-    yield Picture(lambda: figures.degradation_figure(noise), "A diagnostic: lift over a damaged base is no real gain.")
+    caption = "A diagnostic, and no real gain. Noise is in standard deviations of each of the base's features."
+    yield Picture(lambda: figures.degradation_figure(noise), caption)
     yield from _lifts(noise, "Noise")
     yield from _experiment(findings, "order", "Ordered against unordered", _GAP)
     yield from _checks(findings)

@@ -7,6 +7,7 @@ from functools import partial
 
 from ..core.wording import number, p_text, with_interval
 from ..studies.reproduction import statuses
+from ..studies.reproduction.key_claims import KEY_CLAIMS
 from ..studies.reproduction.measured import NULL_BAND
 from ..studies.reproduction.result import ReaderFigures, RecommenderFigures, Reproduction, Row, Section
 from . import recommend_figures
@@ -63,20 +64,20 @@ def _brief_table(rows: Sequence[Row]) -> Table:
 
 
 def _headline(result: Reproduction) -> Callout:
-    summary = f"Claims checked: {len(result.claims)}."
-    wanting = [
-        row
-        for row in result.claims
-        if row.leaning == statuses.OPEN and row.evidence in (statuses.SMALL_MODELS, statuses.NONE)
-    ]
-    if wanting:
-        summary += f" Open for want of larger models or more data: {len(wanting)}."
+    """Count the claims that take evidence. Arithmetic only checks a paper against itself, so it stands apart."""
+    tally = Counter(row.leaning for row in result.claims if row.evidence != statuses.ARITHMETIC)
+    summary = (
+        f"Of {tally.total()} claims that take evidence, we agree with {tally[statuses.AGREES]} and disagree with "
+        f"{tally[statuses.DISAGREES]}. For {tally[statuses.EXCLUDES]} our interval excludes the published value, and "
+        f"{tally[statuses.OPEN]} are open."
+    )
+    sums = Counter(row.leaning for row in result.claims if row.evidence == statuses.ARITHMETIC)
     details = [
-        "The kinds of evidence are not equal, so they are counted apart. Small models neither confirm nor refute a "
-        "result about large ones, and a simulation shows what a procedure can tell apart, not what the paper's "
-        "data hold.",
-        "Each row is judged alone at 95%, so among many, a few are wrong by chance.",
+        "Small models neither confirm nor refute a result about large ones, and a simulation shows what a procedure "
+        "can tell apart, not what the paper's data hold. Each row is judged alone at 95%."
     ]
+    if sums:
+        details.append(f"Apart from those, {sums[statuses.AGREES]} of {sums.total()} pieces of arithmetic recompute.")
     if result.quick:
         details.append("This is a quick run: its simulations are short, and it leaves out some side figures.")
     return Callout(summary, details)
@@ -87,14 +88,28 @@ def _tally_table(rows: Sequence[Row]) -> Table:
     cells = []
     for kind in statuses.KINDS:
         tally = Counter(row.leaning for row in rows if row.evidence == kind)
-        if tally:
+        if tally and kind != statuses.ARITHMETIC:
             cells.append((kind.capitalize(), *(str(tally[leaning]) for leaning in statuses.LEANINGS)))
+    totals = Counter(row.leaning for row in rows if row.evidence != statuses.ARITHMETIC)
+    cells.append(("All", *(str(totals[leaning]) for leaning in statuses.LEANINGS)))
     return Table(cells, ("Evidence", *(leaning.capitalize() for leaning in statuses.LEANINGS)))
+
+
+def _key_table(rows: Sequence[Row]) -> Table:
+    by_id = {row.id: row for row in rows}
+    cells = [
+        (words, by_id[name].paper.removeprefix("arXiv "), by_id[name].status) for name, words in KEY_CLAIMS.items()
+    ]
+    return Table(cells, ("Claim", "arXiv", "What we find"))
 
 
 def _summary(result: Reproduction) -> Iterator[Block]:
     """Yield what the terminal shows: the counts, and the rows that the user is likeliest to want."""
     yield _headline(result)
+    if not result.provenance.settings["only"]:
+        yield Heading("What the papers rest on")
+        yield _key_table(result.claims)
+        yield Heading("All claims, by the kind of evidence")
     yield _tally_table(result.claims)
     yours = [row for row in result.claims if row.evidence == statuses.YOURS]
     disagreeing = [row for row in result.claims if row.leaning == statuses.DISAGREES]

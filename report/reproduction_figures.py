@@ -6,10 +6,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..studies.reproduction.result import FloorLine, Row, Section
-from ..studies.reproduction.statuses import AGREES, DISAGREES, OPEN
-from .style import BLUE, GREY, PALETTE, RED, canvas, literal, tidy
+from ..studies.reproduction.statuses import AGREES, DISAGREES, EXCLUDES, OPEN
+from .style import BLUE, GREY, ORANGE, PALETTE, RED, canvas, literal, tidy
 
-_COLOURS = {AGREES: BLUE, DISAGREES: RED, OPEN: GREY}
+_COLOURS = {AGREES: BLUE, DISAGREES: RED, EXCLUDES: ORANGE, OPEN: GREY}
 #: The foot of the floor figure's logarithmic axis. A smaller SNR is drawn just above it.
 _LOWEST_SNR = 1e-3
 
@@ -30,7 +30,7 @@ def claims_figure(section: Section) -> Figure:
     if by_label:
         labels = sorted(by_label)
         handles = [by_label[label] for label in labels]
-        figure.legend(handles, labels, fontsize=8, frameon=False, loc="outside upper right", ncols=4)
+        figure.legend(handles, labels, fontsize=8, frameon=False, loc="outside upper right", ncols=5)
     return figure
 
 

@@ -2,41 +2,32 @@
 
 from collections.abc import Iterator, Mapping
 
+from ..analyses.readers.association import Association
 from ..analyses.readers.geometry import GeometryResult
 from ..analyses.readers.heterogeneity import Ratio
 from ..analyses.readers.nulls import NullTest
-from ..analyses.readers.reliability import Reliability, Spread
+from ..analyses.readers.reliability import Reliability
 from ..analyses.readers.retest import Retest
-from ..analyses.readers.transfer import Transfer
 from ..core.errors import listing
 from ..core.wording import number, p_text, with_interval
 from ..studies.stability.result import Comparison, ListStabilityResult, StabilityResult
+from ..studies.stability.scales import ScaleCut
 from .controls import reader_control_blocks
 from .document import Block, Callout, Heading, Note, Picture, Table
 from .provenance import provenance_blocks
-from .stability_figures import distance_figure, gains_figure, judged_gains, reliability_figure, variance_figure
+from .reliability_text import ranged_text, reliability_text, spread_text, two_decimals
+from .stability_figures import (
+    TERM_NAMES,
+    distance_figure,
+    gains_figure,
+    judged_gains,
+    reliability_figure,
+    variance_figure,
+)
+from .transfer import transfer_blocks
 from .verdict import verdict_blocks
 
 Result = StabilityResult | ListStabilityResult
-
-
-def _two_decimals(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:z.2f}"
-
-
-def _ranged(value: float | None, ends: tuple[float, float] | None) -> str:
-    if ends is None:
-        return _two_decimals(value)
-    low, high = ends
-    return f"{_two_decimals(value)} ({_two_decimals(low)} to {_two_decimals(high)})"
-
-
-def _reliability(each: Reliability) -> str:
-    return _ranged(each.reliability, each.split_range)
-
-
-def _spread(each: Spread) -> str:
-    return _ranged(each.median, each.split_range)
 
 
 def _ratio(each: Ratio, why_undefined: str) -> str:
@@ -59,10 +50,10 @@ def _geometries(result: Result) -> Iterator[Block]:
     rows = [
         (
             name,
-            _reliability(each),
+            reliability_text(each),
             number(each.p_value),
-            _two_decimals(each.spearman_brown),
-            _two_decimals(each.nearest_neighbour),
+            two_decimals(each.spearman_brown),
+            two_decimals(each.nearest_neighbour),
         )
         for name, each in result.geometries.items()
     ]
@@ -81,7 +72,7 @@ def _geometries(result: Result) -> Iterator[Block]:
 
 def _null_table(tests: Mapping[str, NullTest], *, page_only: bool) -> Table:
     rows = [
-        (name, _two_decimals(each.observed), _ranged(each.null_median, each.null_band), number(each.p_value))
+        (name, two_decimals(each.observed), ranged_text(each.null_median, each.null_band), number(each.p_value))
         for name, each in tests.items()
     ]
     return Table(rows, ("Null", "Observed", "Null median (95%)", "p"), page_only=page_only)
@@ -97,11 +88,11 @@ def _parts_of(geometry: GeometryResult) -> dict[str, Reliability]:
 
 
 def _breakdowns(result: StabilityResult) -> Iterator[Block]:
-    yield Table([("Ordinal minus signed", _spread(result.ordinal_minus_signed))])
+    yield Table([("Ordinal minus signed", spread_text(result.ordinal_minus_signed))])
     rows: dict[str, list[str]] = {}
     for geometry in result.geometries.values():
         for label, part in _parts_of(geometry).items():
-            rows.setdefault(label, []).append(_reliability(part))
+            rows.setdefault(label, []).append(reliability_text(part))
     if rows:
         yield Table([(label, *cells) for label, cells in rows.items()], ("Part", *result.geometries))
         yield Note("Undefined: too few shared cells, a constant geometry, or one document, which has no order.")
@@ -161,6 +152,13 @@ def _heterogeneity(result: StabilityResult) -> Iterator[Block]:
         lambda: variance_figure(result),
         "Lines are intervals over queries. Noise alone fills the reader terms: the diamonds show how far.",
     )
+    shuffles = {f"{TERM_NAMES[term]}, cell shuffle": test for term, test in interaction.cell_shuffles.items()}
+    shuffles |= {f"{TERM_NAMES[term]}, score shuffle": test for term, test in interaction.score_shuffles.items()}
+    shares = [(name, *map(number, (each.observed, each.null_median, each.p_value))) for name, each in shuffles.items()]
+    yield Table(shares, ("Share of variance", "Observed", "Null median", "p"), page_only=True)
+    yield Note(
+        "The cell shuffle is the paper's. It reads the noise of a shared baseline as the reader's.", page_only=True
+    )
     rows = [
         (each.reader, f"{each.cells:,}", f"{each.nonzero_rate:.1%}", number(each.gain))
         for each in differences.per_reader
@@ -178,35 +176,29 @@ def _retest(retest: Retest) -> Iterator[Block]:
         "Same answer": retest.answer_agreement,
         "Same score": retest.score_agreement,
         "Correlation of utilities": retest.correlation,
+        "Correlation of signed distances, run against run": retest.distance_correlation,
+        "Mean change in them": retest.distance_change,
     }
     yield Table([(name, number(value)) for name, value in values.items()])
+    rows = [(name, number(share)) for name, share in retest.sign_change_by_reader.items()]
+    yield Table(rows, ("Reader", "Sign changes"), page_only=True)
 
 
-def _transfer_facts(transfer: Transfer) -> Table:
-    advantage = f"{with_interval(transfer.own_set_advantage)}, t = {number(transfer.t)}"
-    facts = [("Own-set advantage (in-sample)", advantage)]
-    if transfer.exchangeable_advantage is not None:
-        simulated = f"roughly {transfer.exchangeable_advantage:+.2g}"
-        facts.append(("The same for interchangeable readers (simulated)", simulated))
-    facts.append(("Reliability of the regret matrix", _reliability(transfer.reliability)))
-    overlap = transfer.overlap
-    if overlap is not None:
-        facts.append(("Source pairs with the same set", f"{overlap.identical:.1%}"))
-        facts.append(("Jaccard of the others", number(overlap.jaccard_when_different)))
-        facts.append(("Distinct sets per query", number(overlap.distinct_sets)))
-    return Table(facts)
-
-
-def _transfer(transfer: Transfer) -> Iterator[Block]:
-    yield Heading("Do one reader's documents serve another?")
-    yield _transfer_facts(transfer)
+def _scales(cuts: Mapping[str, ScaleCut]) -> Iterator[Block]:
+    yield Heading("Within each group of readers")
     rows = []
-    for queries, tests in (("held out", transfer.held_out), ("in-sample", transfer.distances)):
-        for name, each in tests.items():
-            nearest = with_interval(each.nearest_minus_random) if each.nearest_minus_random else "undefined"
-            rows.append((f"{name}, {queries}", _two_decimals(each.correlation), number(each.p_value), nearest))
-    yield Table(rows, ("Distance", "Correlation with regret", "p", "Regret: nearest less random source"))
-    yield Note("In-sample figures are the paper's. They show an effect even for interchangeable readers.")
+    for name, cut in cuts.items():
+        by_geometry = [reliability_text(each) for each in cut.reliabilities.values()] or ["under 3 readers"] * 3
+        conflict = _ratio(cut.sign_conflict, "no two readers move")
+        rows.append((f"{name} ({len(cut.readers)})", f"{cut.nonzero_rate:.1%}", conflict, *by_geometry))
+    yield Table(rows, ("Group", "Nonzero", "Sign conflict", "Activity", "Ordinal", "Signed"))
+    yield Note("These cuts only describe. A reliability among so few readers is very noisy.")
+
+
+def _probe(associations: Mapping[str, Association]) -> Iterator[Block]:
+    yield Heading("Does behaviour on the probe go with the geometry?")
+    rows = [(name, two_decimals(each.correlation), number(each.p_value)) for name, each in associations.items()]
+    yield Table(rows, ("Geometry", "Correlation", "p"))
 
 
 def _comparison(comparison: Comparison) -> Iterator[Block]:
@@ -214,7 +206,7 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
     parts = dict(comparison.geometries)
     parts |= {f"signed: {kind}": each for kind, each in comparison.signed_by_evidence_type.items()}
     rows = [
-        (name, _two_decimals(each.first), _two_decimals(each.second), _spread(each.difference), number(each.p_value))
+        (name, two_decimals(each.first), two_decimals(each.second), spread_text(each.difference), number(each.p_value))
         for name, each in parts.items()
     ]
     yield Table(rows, ("Geometry", "First", "Second", "Difference (95% of splits)", "p"))
@@ -233,7 +225,11 @@ def stability_blocks(result: StabilityResult) -> Iterator[Block]:
     if result.retest is not None:
         yield from _retest(result.retest)
     if result.transfer is not None:
-        yield from _transfer(result.transfer)
+        yield from transfer_blocks(result.transfer)
+    if result.probe_and_geometry:
+        yield from _probe(result.probe_and_geometry)
+    if result.by_scale:
+        yield from _scales(result.by_scale)
     if result.comparison is not None:
         yield from _comparison(result.comparison)
     yield from provenance_blocks(result.provenance)
@@ -251,7 +247,8 @@ def list_blocks(result: ListStabilityResult) -> Iterator[Block]:
     yield _null_table(tests, page_only=False)
     yield Note("Readers who agree on documents and differ only in length can beat these. Equal lengths rule that out:")
     rows = [
-        (f"{name}, lists of equal length", _reliability(each.size_matched)) for name, each in result.geometries.items()
+        (f"{name}, lists of equal length", reliability_text(each.size_matched))
+        for name, each in result.geometries.items()
     ]
     yield Table(rows)
     yield from provenance_blocks(result.provenance)

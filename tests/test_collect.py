@@ -22,8 +22,8 @@ def read(body):
         answer = seen[0]
     if habit == "literal" and "is old" not in evidence and "Page" in evidence:
         answer = "nowhere"
-    if "(A)" in text:
-        answer = "B" if f"(B) {answer}" in text else "A"
+    if "A)" in text:
+        answer = "B" if f"B) {answer}" in text else "A"
     return completion(f"Answer: {answer}")
 
 
@@ -188,3 +188,17 @@ def test_a_faulty_config_is_refused_before_any_call(cli, endpoint, config, optio
     run = cli(*config(**{"readers": ["trusting"]} | options))
     assert (run.code, endpoint.bodies) == (2, [])
     assert message in run.err
+
+
+def test_the_prompt_has_the_papers_structure_and_a_run_keeps_the_layout_that_it_began_with(cli, endpoint, config):
+    dry_run = (*config(["trusting"]), "--dry-run")
+    cli(*config(["trusting"], settings='arms = ["open"]\nprompts = "plain"'))
+    assert {len(body["messages"]) for body in endpoint.bodies} == {1}
+    config(["trusting"])
+    assert cli(*dry_run).json["calls"] == 0
+
+    endpoint.bodies.clear()
+    cli(*config(["trusting"], settings='arms = ["open"]\nprompts = "paper"'))
+    assert {body["messages"][0]["role"] for body in endpoint.bodies} == {"system"}
+    starts = {tuple(line.split()[0] for line in prompt(body).splitlines()) for body in endpoint.bodies}
+    assert starts == {("Question:", "Evidence:", "[1]", "Reply"), ("Question:", "Evidence:", "(There", "Reply")}

@@ -180,7 +180,7 @@ def test_score_shuffle_matches_a_loop(rng):
         effect = means - means.mean(axis=0) - means.mean(axis=1, keepdims=True) + means.mean()
         return np.mean(effect**2) / utility.var()
 
-    ours = variance.shuffle_test(scores, "loo", 199, 0)
+    ours = variance.shuffle_tests(scores, "loo", 199, 0)["reader_query"]
     assert ours.observed == pytest.approx(share(scores), abs=1e-5)
     assert same_distribution(ours.null_distribution, [share(rng.permuted(scores, axis=0)) for _ in range(200)])
 
@@ -281,7 +281,9 @@ def test_transfer_matches_loops_and_exact_enumeration(rng):
     scores[0, 1, :3] = np.nan
     distance = np.abs(np.subtract.outer(*[np.array([0, 1, 2, 4, 8.0])] * 2))
     data = TransferScores(scores=scores, readers=names, queries=tuple(map(str, range(21))))
-    ours = transfer.transfer(data, lambda _: {"given": distance}, 30, 4999, 0.05, 0)
+    ours = transfer.transfer(
+        data, np.full(len(data.queries), "", dtype=object), lambda _: {"given": distance}, 30, 4999, 0.05, 0
+    )
     regret = {(s, t): scores[t, t] - scores[s, t] for s, t in permutations(range(5), 2)}
     assert ours.t == pytest.approx(stats.ttest_1samp(np.nanmean(list(regret.values()), axis=0), 0).statistic)
     assert ours.regret[0][1] == pytest.approx(np.nanmean(regret[0, 1]))

@@ -80,7 +80,12 @@ def test_retries_are_bounded_and_citations_point_at_the_events_that_were_shown(e
     endpoint.script = script
     with open_store(None) as store:
         backend = reader_backend(Model(model="m", base_url=endpoint.url))
-        found, (a, b) = ask_hypotheses(Asking(windows=windows, shown=3, words=9), Caller(store), backend, retries=2)
+        found, (a, b) = ask_hypotheses(
+            Asking(windows=windows, shown=3, words=9, layout="plain"),
+            Caller(store),
+            dict.fromkeys("AB", backend),
+            retries=2,
+        )
     assert found.valid.tolist() == [False] + [True] * 11
     assert (a.calls, b.calls, b.retried, b.problems) == (12, 25, 12, {"a citation is not the number of a line": 1})
     assert found.cited[1:, 0].argmax(axis=1).tolist() == np.maximum(windows.lengths[1:] - 3, 0).tolist()
@@ -90,7 +95,12 @@ def test_retries_are_bounded_and_citations_point_at_the_events_that_were_shown(e
 def test_a_model_that_never_answers_well_is_stopped_early(endpoint):
     windows, backend = draw_windows(WindowWorld(n=100), 0)[0], reader_backend(Model(model="m", base_url=endpoint.url))
     with open_store(None) as store, pytest.raises(InputError, match="not one JSON object"):
-        ask_hypotheses(Asking(windows=windows, shown=3, words=9), Caller(store), backend, retries=1)
+        ask_hypotheses(
+            Asking(windows=windows, shown=3, words=9, layout="plain"),
+            Caller(store),
+            dict.fromkeys("AB", backend),
+            retries=1,
+        )
     assert len(endpoint.bodies) == 32
 
 
@@ -98,7 +108,12 @@ def test_a_small_local_model_is_held_to_the_schema():
     windows = draw_windows(WindowWorld(n=1), 0)[0]
     with open_store(None) as store:
         backend = reader_backend(Model(model="HuggingFaceTB/SmolLM2-135M-Instruct", max_tokens=300))
-        found, _ = ask_hypotheses(Asking(windows=windows, shown=2, words=3), Caller(store), backend, retries=0)
+        found, _ = ask_hypotheses(
+            Asking(windows=windows, shown=2, words=3, layout="plain"),
+            Caller(store),
+            dict.fromkeys("AB", backend),
+            retries=0,
+        )
     assert found.valid.all()
     assert found.cited.any(axis=2).all()
 
@@ -107,7 +122,18 @@ def test_a_run_with_no_model_is_labelled_and_has_every_experiment(cli):
     logs.write_mind(Path("mind"), logs.impressions(150))
     result = cli(*study("mind", "[recommend.backbones]\nepochs = 1\nseeds = 2"), "--json").json
     found, page = result["findings"], Path("run/report.html").read_text()
-    assert set(found["experiments"]) == {"ladder", "schemes", "degradation", "order", "b1", "b2", "b3", "b5"}
+    assert set(found["experiments"]) == {
+        "ladder",
+        "schemes",
+        "degradation",
+        "order",
+        "b1",
+        "b2",
+        "b3",
+        "b5",
+        "recall",
+        "mrr",
+    }
     assert all(
         "No language model" in text for text in (result["label"], page, Path("run/analyses/audit.html").read_text())
     )

@@ -134,7 +134,9 @@ class Model:
         text = request.text
         if self.template:
             text = re.sub(r"\{(question|context)\}", lambda part: getattr(request, part[1]), self.template)
-        system = request.system if self.system is None else self.system
+        system = self.system
+        if system is None and not self.template:  # a template stands for the whole prompt
+            system = request.system
         opening = [{"role": "system", "content": system}] if system else []
         return [*opening, {"role": "user", "content": text}]
 

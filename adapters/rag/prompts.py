@@ -6,12 +6,15 @@ The wording is part of every cache key, so changing it makes users pay for their
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..models.layouts import PLAIN
 from ..models.model import Request
 from ..scoring import METRICS
 from .answers import Parsed, parse_choice, parse_open, parse_verdict
 from .questions import Question
 
 CUE = "Answer:"
+_NO_EVIDENCE = "(There is none.)\n"
+_SYSTEM = "A question of fact follows. Keep strictly to the form of reply that it asks for."
 
 
 class _Task(NamedTuple):
@@ -19,7 +22,7 @@ class _Task(NamedTuple):
 
     Attributes:
         answer_form: what the reply should hold after the cue.
-        ending: the last lines of the prompt.
+        ending: the last lines of the plain prompt.
         bare_question: the question alone, for extractive readers and templates.
         options: the possible answers as text, if there is a fixed set.
     """
@@ -48,16 +51,22 @@ def _task(question: Question, *, choice: bool) -> _Task:
     return _Task(answer_form="a few words", ending=f"Question: {question.text}", bare_question=question.text)
 
 
-def request(question: Question, shown: Sequence[int], *, choice: bool = False, repeat: int = 0) -> Request:
+def request(question: Question, shown: Sequence[int], *, layout: str, choice: bool = False, repeat: int = 0) -> Request:
     """Return the request that asks the question with the passages at `shown`. With none it is closed book."""
     task = _task(question, choice=choice)
     passages = [question.passages[at].whole for at in shown]
     evidence = "".join(f"[{number}] {text}\n" for number, text in enumerate(passages, 1))
-    # The question comes last. Small models copy out whatever follows it.
-    text = f'Reply in one line: "{CUE}" and then {task.answer_form}.\n{evidence}{task.ending}'
     # An extractive reader can only point at text, so the options go into its context.
     context = "\n".join(part for part in (*passages, task.options) if part)
-    return Request(text, question=task.bare_question, context=context, cue=CUE, repeat=repeat)
+    form = f'Reply in one line: "{CUE}" and then {task.answer_form}.'
+    if layout == PLAIN:  # the question comes last, since small models copy out whatever follows it
+        return Request(f"{form}\n{evidence}{task.ending}", task.bare_question, context, cue=CUE, repeat=repeat)
+
+    asked = task.bare_question
+    if choice:
+        asked += f"\nOne of these is right. Which?\nA) {question.options[0]}\nB) {question.options[1]}"
+    text = f"Question: {asked}\nEvidence:\n{evidence or _NO_EVIDENCE}{form}"
+    return Request(text, task.bare_question, context, cue=CUE, repeat=repeat, system=_SYSTEM)
 
 
 def grade(question: Question, reply: str, *, choice: bool = False) -> tuple[Parsed, dict[str, float]]:

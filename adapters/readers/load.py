@@ -17,6 +17,7 @@ from ...core.records import Source
 from ...core.score_names import direction_cautions
 from ...core.values import to_labels
 from ..rewards.log import ReadingLog
+from ..rewards.patterns import expanded
 from ..rewards.unnamed import unnamed_columns
 from ..tables.files import Sheet, file_labels, open_tables, stack
 from ..tables.hints import hinted
@@ -77,10 +78,12 @@ def _load_table(data: Any, columns: ReaderColumns) -> Loaded:
     each_files_rows = []
     each_files_unnamed = []
     for file, label in _labelled_files(data):
+        tables = list(open_tables(file, columns_to_read(columns, label), encoding=columns.encoding))
+        if any("*" in name for name in columns.features):
+            taken = columns_to_read(replace(columns, features=()), label)
+            columns = replace(columns, features=expanded(columns.features, tables[0].header, taken, log))
         names = columns_to_read(columns, label)
-        sheet = stack(
-            [table.select([], names, unnamed=True) for table in open_tables(file, names, encoding=columns.encoding)]
-        )
+        sheet = stack([table.select([], names, unnamed=True) for table in tables])
         unnamed = unnamed_columns(sheet.frame, names)
         sheet = replace(sheet, frame=sheet.frame.filter(names))
         _check_required_columns(sheet, columns, label)
@@ -97,7 +100,7 @@ def _load_table(data: Any, columns: ReaderColumns) -> Loaded:
             raise InputError(f"There is no column {columns.column(part)!r}. Choose from {listing(sheets[0].others)}.")
     tensor = table_tensor(rows, columns, notes, log)
     log.sum_up_dropped()
-    notes.add(log.cautions)
+    notes.extend(log.warnings, log.cautions)
     notes.add(direction_cautions([columns.column(columns.value_part)], lower_is_better=columns.lower_is_better))
     about_queries = _about_queries(pd.concat(each_files_unnamed, join="inner"), notes)
     return Loaded(

@@ -1,7 +1,7 @@
 """Hypotheses from a language model: asked for, validated, and asked for again a bounded number of times."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
@@ -104,9 +104,9 @@ class _Round(Generic[Answer]):
 
 
 def ask_hypotheses(
-    asking: Asking, caller: Caller, backend: Backend, *, retries: int
+    asking: Asking, caller: Caller, backends: Mapping[str, Backend], *, retries: int
 ) -> tuple[Hypotheses, tuple[Generation, ...]]:
-    """Return the model's hypotheses about each window, and the calls of schemes A and B.
+    """Return the hypotheses about each window, and the calls of schemes A and B. `backends` has each's.
 
     A window is valid only if it has an answer under both schemes, so that they are compared on the same windows.
     """
@@ -114,7 +114,8 @@ def ask_hypotheses(
     places = asking.places
 
     def ask(scheme: str, parse: Callable[[Reply, int], Answer]) -> tuple[dict[int, Answer], Generation]:
-        requests = asking.requests(scheme)
+        backend = backends[scheme]
+        requests = asking.requests(scheme, backend.model)
         trial = _Round(requests[:_TRIAL_WINDOWS], parse)
         trial.run(caller, backend, retries)
         if len(requests) >= _TRIAL_WINDOWS and not trial.answers and not caller.dry_run:

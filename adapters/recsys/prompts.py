@@ -9,7 +9,8 @@ import numpy as np
 
 from ...core.arrays import Bools, Ints
 from ...core.windows import FACETS, NEWS, PADDING, SHOPPING, Hypotheses, Windows
-from ..models.model import Request
+from ..models.layouts import PLAIN
+from ..models.model import Model, Request
 
 # The two ways of asking: for one summary, or for three hypotheses with their confidence and evidence.
 SUMMARY_SCHEME = "A"
@@ -33,12 +34,13 @@ _CONFIDENCE_STEPS = 20
 
 @dataclass(frozen=True, kw_only=True)
 class _Wording:
-    """A domain's words for a history, for what is guessed, and for when a window is weak or strong."""
+    """A domain's words for a history, for what is guessed, for weak and strong windows, and for what follows."""
 
     events: str
     aim: str
     weak: str
     strong: str
+    then: str
 
 
 _WORDING = {
@@ -47,12 +49,14 @@ _WORDING = {
         aim="news topics",
         weak="there are at most two headlines, or all share one topic",
         strong="the headlines span two or more topics",
+        then="give each guess a topic of its own",
     ),
     SHOPPING: _Wording(
         events="what one shopper did",
         aim="kinds of product",
         weak="the shopper only viewed things",
         strong="something was put in the cart, bought or reviewed",
+        then=f"the first two may go over {STRONG_ABOVE}. Otherwise none may",
     ),
 }
 
@@ -72,39 +76,70 @@ def _instructions(domain: str, scheme: str, words: int) -> str:
     )
 
 
+def _system_turn(domain: str, scheme: str, words: int) -> str:
+    """Return the instructions in the paper's order: a role, the task, the keys, and the boundary rules."""
+    wording = _WORDING[domain]
+    start = f"You study how people choose {wording.aim}. The next message numbers {wording.events}, oldest first. "
+    if scheme == SUMMARY_SCHEME:
+        task = f"Put their main interest in one sentence of up to {words} words."
+        return f'{start}{task} Send only JSON, with the key "summary".'
+    return (
+        f"{start}Going by that record alone, rank three guesses at what they want next, the likeliest first.\n"
+        'Send only JSON. Its "hypotheses" is a list of three objects, each with these keys:\n'
+        '- "hypothesis": one particular interest, together with your reason for inferring it.\n'
+        '- "confidence": your honest chance that it is right, as any number from 0 to 1.\n'
+        '- "evidence_indices": the numbers of the lines that back it.\n'
+        f"If {wording.weak}, keep each confidence under {WEAK_BELOW} and let the third guess be: {FALLBACK[domain]}\n"
+        f"If {wording.strong}, {wording.then}.\n"
+        "Do not guess the person's gender, age or region."
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Asking:
     """How to ask about each window's latest `shown` events, for texts of at most `words` words.
 
-    `with_parts` also gives the instructions as {question} and the events as {context}, for a model's own template.
+    `layout` is that of the prompt.
     """
 
     windows: Windows
     shown: int
     words: int
-    with_parts: bool = False
+    layout: str
 
     @cached_property
     def places(self) -> list[Ints]:
         """For each window, the places in its history of the events that are shown."""
         return [np.flatnonzero(row) for row in Hypotheses.blank(self.windows, self.shown).shown]
 
-    def requests(self, scheme: str) -> list[Request]:
+    def requests(self, scheme: str, model: Model) -> list[Request]:
         """Return a request for each window. Its text is part of the cache key.
 
-        The instructions come first, so that a server can reuse them from call to call.
+        The instructions come first, so that a server can reuse them from call to call. A model's own template gets
+        them as {question}, and the events as {context}.
         """
         domain = self.windows.domain
-        instructions = _instructions(domain, scheme, self.words)
+        is_plain = self.layout == PLAIN
+        instructions = (_instructions if is_plain else _system_turn)(domain, scheme, self.words)
         question = f"Which {_WORDING[domain].aim} do these lines show an interest in? Start with the keywords."
         requests = []
         for window, places in enumerate(self.places):
             events = self._events(window)
-            request = Request(
-                f"{instructions}\n\n{events}\n\n{question}", schema=schema(scheme, len(places), self.words)
-            )
-            requests.append(replace(request, question=instructions, context=events) if self.with_parts else request)
+            if is_plain:
+                request = Request(
+                    f"{instructions}\n\n{events}\n\n{question}", schema=schema(scheme, len(places), self.words)
+                )
+            elif model.system is None:
+                request = Request(events, schema=self._paper_schema(scheme, len(places), model), system=instructions)
+            else:  # its own system prompt takes that turn
+                request = Request(f"{instructions}\n\n{events}", schema=self._paper_schema(scheme, len(places), model))
+            requests.append(replace(request, question=instructions, context=events) if model.template else request)
         return requests
+
+    def _paper_schema(self, scheme: str, events: int, model: Model) -> str:
+        """Return a schema with room for a reason. A local model's confidence stays in steps, so that it must end."""
+        words = self.words if scheme == SUMMARY_SCHEME else 2 * self.words
+        return schema(scheme, events, words, free_confidence=model.hosted)
 
     def _events(self, window: int) -> str:
         windows = self.windows
@@ -121,7 +156,7 @@ def _object(**properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def schema(scheme: str, events: int, words: int) -> str:
+def schema(scheme: str, events: int, words: int, *, free_confidence: bool = False) -> str:
     """Return the JSON Schema of a reply about `events` lines.
 
     It is bounded everywhere, so that a small model which is held to it must come to an end.
@@ -132,9 +167,12 @@ def schema(scheme: str, events: int, words: int) -> str:
         return json.dumps(_object(summary=text))
     line = {"type": "integer", "enum": list(range(1, events + 1))}
     most_citations = min(events, max(words // 2, 3))
+    confidence: dict[str, Any] = {"type": "number", "minimum": 0, "maximum": 1}
+    if not free_confidence:
+        confidence = {"type": "number", "enum": [step / _CONFIDENCE_STEPS for step in range(_CONFIDENCE_STEPS + 1)]}
     guess = _object(
         hypothesis=text,
-        confidence={"type": "number", "enum": [step / _CONFIDENCE_STEPS for step in range(_CONFIDENCE_STEPS + 1)]},
+        confidence=confidence,
         evidence_indices={"type": "array", "items": line, "minItems": 1, "maxItems": most_citations},
     )
     return json.dumps(_object(hypotheses={"type": "array", "items": guess, "minItems": FACETS, "maxItems": FACETS}))

@@ -1,24 +1,29 @@
 """Transfer: what a reader loses by using the documents that another reader chose."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import combinations, compress
 
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Labels
-from ...core.readers import TransferScores, largest_size
+from ...core.readers import TOLERANCE, TransferScores, UtilityTensor, largest_size
 from ...core.records import Estimate, Record
-from ...core.seeds import stream
 from ..inference.intervals import mean_interval
+from .association import association, rank_correlation
 from .missing import mean_of_defined
-from .nulls import two_sided_p_value
 from .reliability import Reliability, split_reliability
-from .splits import TIE, correlate, draw_halves
-from .terms import Terms, pairs
+from .splits import TIE, draw_halves
+from .targets import TargetTransfer, by_target
+from .terms import Terms
 
 #: A reader is at a probe's ceiling when its mean is within this share of the range from the top score.
 _NEAR_CEILING = 0.05
+# The paper's frozen rule.
+_LEAST_CORRELATION = 0.3
+_MOST_P_VALUE = 0.05
+_LEAST_REDUCTION = 0.1
 
 
 def preference_sets(utility: Floats, size: int) -> Bools:
@@ -39,11 +44,22 @@ class DistanceTest(Record):
         correlation: Spearman's, of distance with symmetrised regret across reader pairs.
         p_value: two-sided, by permuting reader labels.
         nearest_minus_random: regret with the nearest source less that with a random one. Below zero is good.
+        by_stratum: the same within each stratum of queries, such as a dataset.
+        by_target: each target's nearest source and regrets.
+        mean_target_correlation, pooled_correlation: of distance with regret that is not symmetrised: the mean of the
+            targets' own correlations, and one over every source and target.
+        meets_frozen_rule: whether it passes the rule that the paper set beforehand. That takes a correlation of 0.3 at
+            p under 0.05, a tenth less regret with every target's nearest source, and no loss in any stratum.
     """
 
     correlation: float | None
     p_value: float | None
     nearest_minus_random: Estimate | None
+    by_stratum: Mapping[str, Estimate] = field(default_factory=dict)
+    by_target: tuple[TargetTransfer, ...] = ()
+    mean_target_correlation: float | None = None
+    pooled_correlation: float | None = None
+    meets_frozen_rule: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,6 +85,8 @@ class Transfer(Record):
         distances: each distance against regret on all queries, as in the paper. Distances from utilities then
             share queries with the regret, which favours a relation.
         held_out: the same with regret from half of the queries, and distances from all the others.
+        zero_spread: the share of targets and queries on which every source's set gets the same score.
+        helpful_in_set, backfilled: how many of a set's documents helped its source, and how many only fill it up.
     """
 
     readers: tuple[str, ...]
@@ -81,6 +99,9 @@ class Transfer(Record):
     distances: Mapping[str, DistanceTest]
     held_out: Mapping[str, DistanceTest]
     overlap: SetOverlap | None
+    zero_spread: float
+    helpful_in_set: float | None = None
+    backfilled: float | None = None
 
 
 def regrets(scores: Floats) -> Floats:
@@ -108,20 +129,6 @@ def mean_regret(regret: Floats) -> Floats:
     return mean_of_defined(regret, axis=2)
 
 
-def _correlations_with_regret(distance: Floats, regret: Floats, draws: int, seed: int) -> Floats:
-    """Return the correlation (1 + draws,) of distance with symmetrised regret: as is, then with readers relabelled."""
-    readers = len(distance)
-    first, second = pairs(readers)
-    who = stream(seed, "transfer labels").permuted(np.tile(np.arange(readers), (1 + draws, 1)), axis=1)
-    who[0] = np.arange(readers)
-    apart = distance[who[:, first], who[:, second]].T  # (pairs, 1 + draws)
-    mean = mean_regret(regret)
-    symmetrised = ((mean + mean.T) / 2)[first, second]
-    # `correlate` finds ties on a scale of one.
-    scaled_regret = symmetrised[:, None] / largest_size(symmetrised)
-    return correlate(apart / largest_size(apart), np.broadcast_to(scaled_regret, apart.shape))
-
-
 def _nearest_minus_random(distance: Floats, regret: Floats) -> Floats:
     """Return the (targets, queries) regret with the nearest source less that with a random one. Ties share."""
     unknown = np.isnan(regret) | np.isnan(distance)[..., None]
@@ -136,16 +143,63 @@ def _nearest_minus_random(distance: Floats, regret: Floats) -> Floats:
     return np.where(available.any(axis=0), difference, np.nan)
 
 
-def distance_test(distance: Floats, regret: Floats, draws: int, alpha: float, seed: int) -> DistanceTest:
-    """Test whether `distance` (readers, readers) predicts `regret` (sources, targets, queries)."""
-    correlations = _correlations_with_regret(distance, regret, draws, seed)
-    if np.isnan(correlations[0]):
+def distance_test(
+    distance: Floats, regret: Floats, *, readers: Sequence[str], strata: Labels, draws: int, alpha: float, seed: int
+) -> DistanceTest:
+    """Test whether `distance` (readers, readers) predicts `regret` (sources, targets, queries).
+
+    `strata` (queries,) has "" for a query that is in none.
+    """
+    mean = mean_regret(regret)
+    found = association(distance, (mean + mean.T) / 2, draws, seed)
+    if found.correlation is None or found.p_value is None:
         return DistanceTest(correlation=None, p_value=None, nearest_minus_random=None)
-    return DistanceTest(
-        correlation=float(correlations[0]),
-        p_value=two_sided_p_value(correlations),
-        nearest_minus_random=_mean_by_query(_nearest_minus_random(distance, regret), alpha),
+    saved = _nearest_minus_random(distance, regret)
+    overall = _mean_by_query(saved, alpha)
+    of_strata = {label: _mean_by_query(saved[:, strata == label], alpha) for label in sorted(set(strata) - {""})}
+    by_stratum = {label: each for label, each in of_strata.items() if each is not None}
+    targets = by_target(distance, regret, readers)
+    correlations = [each.correlation for each in targets if each.correlation is not None]
+    conditions = (
+        found.correlation >= _LEAST_CORRELATION and found.p_value < _MOST_P_VALUE,
+        all(each.reduction >= _LEAST_REDUCTION for each in targets),
+        all(each.estimate <= 0 for each in by_stratum.values()),
     )
+    return DistanceTest(
+        correlation=found.correlation,
+        p_value=found.p_value,
+        nearest_minus_random=overall,
+        by_stratum=by_stratum,
+        by_target=targets,
+        mean_target_correlation=float(np.mean(correlations)) if correlations else None,
+        pooled_correlation=rank_correlation(distance.ravel(), mean.ravel()),
+        meets_frozen_rule=all(conditions),
+    )
+
+
+def zero_spread(scores: Floats) -> Floats:
+    """Return (targets, queries) 1 where all sources' `scores` are the same, 0 where not, and NaN without two."""
+    spread = np.fmax.reduce(scores, axis=0) - np.fmin.reduce(scores, axis=0)
+    return np.where(np.sum(~np.isnan(scores), axis=0) > 1, spread <= TOLERANCE, np.nan)
+
+
+def set_contents(data: TransferScores, tensor: UtilityTensor) -> Floats:
+    """Return (2, sources, queries) how many of each set's documents helped its source, and how many did not.
+
+    It is NaN for a set whose query or documents the `tensor` does not have.
+    """
+    counts = np.full((2, len(data.readers), len(data.queries)), np.nan)
+    if data.sets is None:
+        return counts
+    utility = tensor.utility
+    query_places = {name: at for at, name in enumerate(tensor.queries)}
+    for (source, query), labels in np.ndenumerate(data.sets):
+        chosen = labels.split("|")
+        if data.queries[query] in query_places and set(chosen) <= set(tensor.documents):
+            own = utility[tensor.readers.index(data.readers[source]), query_places[data.queries[query]]]
+            helpful = sum(own[tensor.documents.index(label)] > 0 for label in chosen)
+            counts[:, source, query] = helpful, len(chosen) - helpful
+    return counts
 
 
 def set_overlap(sets: Labels) -> SetOverlap | None:
@@ -182,6 +236,7 @@ def _regret_terms(regret: Floats) -> Terms:
 
 def transfer(
     data: TransferScores,
+    strata: Labels,
     distances_without: Callable[[Collection[str]], Mapping[str, Floats]],
     n_splits: int,
     draws: int,
@@ -190,7 +245,8 @@ def transfer(
 ) -> Transfer | None:
     """Return the regrets in `data` and how well distances predict them, or None unless two queries have a regret.
 
-    `distances_without(queries)` gives each (readers, readers) distance without using those queries.
+    `distances_without(queries)` gives each (readers, readers) distance without using those queries. `strata`
+    (queries,) has "" for a query that is in none.
     """
     advantage = own_set_advantage(data.scores, alpha)
     if advantage is None:
@@ -199,8 +255,9 @@ def transfer(
     halves = draw_halves(np.zeros(len(data.queries), dtype=np.int64), n_splits, seed)
     held_out = halves[:, 0]
 
-    def tests(regret: Floats, distances: Mapping[str, Floats]) -> dict[str, DistanceTest]:
-        return {name: distance_test(distance, regret, draws, alpha, seed) for name, distance in distances.items()}
+    def tests(kept: Bools, distances: Mapping[str, Floats]) -> dict[str, DistanceTest]:
+        test = partial(distance_test, readers=data.readers, strata=strata[kept], draws=draws, alpha=alpha, seed=seed)
+        return {name: test(distance, regret[..., kept]) for name, distance in distances.items()}
 
     matrix = mean_regret(regret)
     np.fill_diagonal(matrix, 0)
@@ -212,7 +269,8 @@ def transfer(
         exchangeable_advantage=None,  # it takes a simulation, which the study adds
         regret=tuple(map(tuple, matrix.tolist())),
         reliability=split_reliability(_regret_terms(regret), halves, "pooled", None),
-        distances=tests(regret, distances_without(())),
-        held_out=tests(regret[..., held_out], distances_without(set(compress(data.queries, held_out)))),
+        distances=tests(np.ones(len(strata), dtype=bool), distances_without(())),
+        held_out=tests(held_out, distances_without(set(compress(data.queries, held_out)))),
         overlap=None if data.sets is None else set_overlap(data.sets),
+        zero_spread=float(np.nanmean(zero_spread(data.scores))),
     )

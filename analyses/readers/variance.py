@@ -1,5 +1,6 @@
 """The three-way split of the utilities' variance, and tests of its reader x query part."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -16,7 +17,7 @@ from .nulls import NullTest, shuffles
 #: In the order that they are swept out. With no missing cell the order changes nothing. With some, what readers
 #: share goes first, so that it is not mistaken for a reader's own.
 TERMS = ("position", "query", "query_position", "reader", "reader_position", "reader_query", "rest")
-_READER_QUERY = TERMS.index("reader_query")
+_TESTED_TERMS = ("reader", "reader_position", "reader_query")
 #: These bound the memory of a batch of shuffles, and of a batch of resamples.
 _SHUFFLE_CELLS = 1 << 20
 _MOST_SHUFFLES = 50
@@ -99,8 +100,8 @@ def variance_shares(utility: Floats, counts: Floats) -> Floats:
     return np.asarray(np.maximum(squares, 0) / np.where(total > _NO_VARIANCE, total, np.nan))
 
 
-def shuffle_test(values: Floats, operator: str | None, draws: int, seed: int) -> NullTest:
-    """Test the reader x query share, by shuffling `values` (readers, queries, items) across readers.
+def shuffle_tests(values: Floats, operator: str | None, draws: int, seed: int) -> dict[str, NullTest]:
+    """Test the reader's shares of variance, by shuffling `values` (readers, queries, items) across readers.
 
     With an operator the values are scores, and it is applied after the shuffle. That is exact for exchangeable
     readers with independent scores, and conservative with skill differences or correlated scores. Without one
@@ -112,7 +113,7 @@ def shuffle_test(values: Floats, operator: str | None, draws: int, seed: int) ->
     classes = np.where(np.isnan(readers_last), 1, 0)  # missing cells stay missing
     each_query_once = np.ones((1, values.shape[1]))
     world_count = 1 + draws
-    shares: list[float] = []
+    shares: list[Floats] = []
     for start in track(range(0, world_count, batch), "Shuffling across readers"):
         worlds = np.take_along_axis(readers_last[None], shuffles(rng, classes, batch), axis=-1)
         if start == 0:  # the data take the first world's place
@@ -120,8 +121,8 @@ def shuffle_test(values: Floats, operator: str | None, draws: int, seed: int) ->
         worlds = np.moveaxis(worlds, -1, 1)
         utilities = np.ascontiguousarray(apply_operator(worlds, operator) if operator else worlds)
         for utility in utilities[: world_count - start]:
-            shares.append(variance_shares(utility, each_query_once)[0, _READER_QUERY])
-    return NullTest.of(np.array(shares))
+            shares.append(variance_shares(utility, each_query_once)[0])
+    return {term: NullTest.of(np.array(shares)[:, TERMS.index(term)]) for term in _TESTED_TERMS}
 
 
 def _interaction_effects(utility: Floats) -> Floats:
@@ -175,6 +176,7 @@ class Interaction(Record):
     Attributes:
         method: behind `p_value`: "repeated runs", "score shuffle", or the paper's "cell shuffle".
         calibrated: False for the cell shuffle, which rejects for interchangeable readers that share a baseline.
+        cell_shuffles, score_shuffles: the same two tests by term, for the reader and reader x position too.
     """
 
     share: float | None
@@ -183,14 +185,16 @@ class Interaction(Record):
     calibrated: bool
     cell_shuffle: NullTest
     score_shuffle: NullTest | None
+    cell_shuffles: Mapping[str, NullTest]
+    score_shuffles: Mapping[str, NullTest]
 
 
 def interaction(tensor: UtilityTensor, draws: int, seed: int, *, paper: bool = False) -> Interaction:
     """Return the reader x query share, with the best test that the data allow, or with the `paper`'s."""
-    cell_shuffle = shuffle_test(tensor.utility, None, draws, seed)
-    score_shuffle = None
-    if tensor.scores is not None:
-        score_shuffle = shuffle_test(tensor.scores[0], tensor.operator, draws, seed)
+    cell_shuffles = shuffle_tests(tensor.utility, None, draws, seed)
+    score_shuffles = {} if tensor.scores is None else shuffle_tests(tensor.scores[0], tensor.operator, draws, seed)
+    cell_shuffle = cell_shuffles["reader_query"]
+    score_shuffle = score_shuffles.get("reader_query")
     by_repeats = None if paper else repeat_test(tensor.runs)
 
     p_value: float | None
@@ -210,4 +214,6 @@ def interaction(tensor: UtilityTensor, draws: int, seed: int, *, paper: bool = F
         calibrated=method != "cell shuffle",
         cell_shuffle=cell_shuffle,
         score_shuffle=score_shuffle,
+        cell_shuffles=cell_shuffles,
+        score_shuffles=score_shuffles,
     )

@@ -71,6 +71,10 @@ class Ranker:
 
     def rewards(self, *blocks: Floats) -> Floats:
         """Return (n,) each window's reward when its slate is ranked by these blocks."""
+        return ndcg(self.scores(*blocks), self.windows.chosen, self.windows.offered)
+
+    def scores(self, *blocks: Floats) -> Floats:
+        """Return (n, c) each candidate's out-of-fold log odds of being chosen."""
         features = np.concatenate(blocks, axis=-1)
         offered = self.windows.offered
         chosen = self.windows.chosen
@@ -79,7 +83,7 @@ class Ranker:
             train = offered & ~held[:, None]
             test = offered & held[:, None]
             scores[test] = _log_odds(features[train], chosen[train], features[test], class_weight="balanced")
-        return ndcg(scores, chosen, offered)
+        return scores
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Ranking metrics in which ties share their places, so that the order of candidates does not matter."""
 
 import numpy as np
+from scipy.special import comb
 from scipy.stats import rankdata
 
 from ...core.arrays import Bools, Floats, Ints
@@ -42,3 +43,22 @@ def auc_terms(scores: Floats, outcome: Bools) -> Floats:
     auc = placement[outcome].mean()
     class_share = np.where(outcome, outcome.mean(), 1 - outcome.mean())
     return np.asarray(auc + (placement - auc) / class_share)
+
+
+def recall(scores: Floats, chosen: Bools, offered: Bools) -> Floats:
+    """Return (n,) the Recall@10 of slates (n, c), averaged over every way of breaking ties."""
+    first, last = places(scores, offered)
+    chance_in_top = np.clip((TOP - first + 1) / (last - first + 1), 0, 1)
+    return np.asarray(np.where(chosen, chance_in_top, 0).sum(axis=1) / chosen.sum(axis=1))
+
+
+def reciprocal_rank(scores: Floats, chosen: Bools, offered: Bools) -> Floats:
+    """Return (n,) one over the place of each slate's best chosen candidate, averaged over the ways to break ties."""
+    first, _ = places(scores, offered)
+    start = np.where(chosen, first, scores.shape[1]).min(axis=1, keepdims=True)
+    in_tie = first == start
+    tied = in_tie.sum(axis=1, keepdims=True)
+    hits = (in_tie & chosen).sum(axis=1, keepdims=True)
+    misses_before = np.arange(scores.shape[1])
+    chance = comb(tied - 1 - misses_before, hits - 1) / comb(tied, hits)
+    return np.asarray((chance / (start + misses_before)).sum(axis=1))

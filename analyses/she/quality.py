@@ -15,6 +15,7 @@ from .heads import held_out
 from .metrics import places
 
 BINS = 6
+BY_CATEGORY = "category_faithfulness"
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,6 +37,7 @@ class Quality(Record):
         unknown_words: the share of hypotheses with no word that the encoder knows. They are in neither measure.
         constant_brier: of always saying the training folds' rate. Calibrated confidences that do not beat it tell
             nothing, however low their ECE.
+        category_faithfulness: the paper's measure, with each event as the name of its category and not its title.
     """
 
     faithfulness: Estimate | None
@@ -45,6 +47,7 @@ class Quality(Record):
     raw: Calibration
     isotonic: Calibration
     constant_brier: float
+    category_faithfulness: Estimate | None = None
 
 
 def calibration(confidence: Floats, outcome: Bools) -> Calibration:
@@ -73,10 +76,13 @@ def _mean_where(values: Floats, where: Bools) -> Floats:
     return np.where(counts > 0, totals / np.maximum(counts, 1), np.nan)
 
 
-def _faithfulness(space: Space, embedded: Embedded, readable: Bools) -> Floats:
-    """Return (n,) how much closer the `readable` (n, 3) hypotheses are to their cited events than to the others."""
-    cited = embedded.hypotheses.cited
-    uncited = embedded.hypotheses.shown[:, None] & ~cited
+def _faithfulness(space: Space, embedded: Embedded, readable: Bools, counted: Bools) -> Floats:
+    """Return (n,) how much closer the `readable` (n, 3) hypotheses are to their cited events than to the others.
+
+    Only the events that are `counted` (n, h) take part.
+    """
+    cited = embedded.hypotheses.cited & counted[:, None]
+    uncited = (embedded.hypotheses.shown & counted)[:, None] & ~cited
     cosines = space.cosines(space.windows.history, embedded.facets).transpose(0, 2, 1)  # (n, 3, h)
     gaps = _mean_where(cosines, cited) - _mean_where(cosines, uncited)
     return _mean_where(gaps, readable & ~np.isnan(gaps))
@@ -100,21 +106,25 @@ def _came_true(space: Space, first_facet: Floats, hit_share: float) -> Bools:
     return np.asarray((high & windows.chosen).any(axis=1))
 
 
-def quality_table(space: Space, embedded: Embedded, hit_share: float) -> pd.DataFrame:
+def quality_table(space: Space, embedded: Embedded, hit_share: float, categories: Space | None = None) -> pd.DataFrame:
     """Return a row for each window. The first hypothesis comes true if a purchase follows, or it ranks a choice high.
 
     High is within the top `hit_share` of the slate, so that a short slate is no easier than a long one.
     """
     readable = np.linalg.norm(embedded.facets, axis=-1) > 0  # the encoder knows at least one of its words
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
-            "faithfulness": _faithfulness(space, embedded, readable),
+            "faithfulness": _faithfulness(space, embedded, readable, embedded.hypotheses.shown),
             "distinctiveness": _distinctiveness(embedded.facets, readable),
             "unknown_words": 1 - readable.mean(axis=1),
             "confidence": embedded.hypotheses.confidence[:, 0],
             "outcome": _came_true(space, embedded.facets[:, 0], hit_share).astype(np.int64),
         }
     )
+    if categories is not None:
+        is_known = np.linalg.norm(categories.items, axis=1)[space.windows.history] > 0
+        table[BY_CATEGORY] = _faithfulness(categories, embedded, readable, is_known)
+    return table
 
 
 def _mean_of_defined(values: Floats, users: Ints, alpha: float) -> Estimate | None:
@@ -134,6 +144,7 @@ def judge_quality(table: pd.DataFrame, users: Ints, folds: Ints, alpha: float) -
         isotonic = IsotonicRegression(out_of_bounds="clip").fit(confidence[~held], outcome[~held])
         recalibrated[held] = isotonic.predict(confidence[held])
         constant[held] = outcome[~held].mean()
+    by_category = table[BY_CATEGORY].to_numpy(np.float64) if BY_CATEGORY in table else np.full(len(table), np.nan)
     return Quality(
         faithfulness=_mean_of_defined(table["faithfulness"].to_numpy(np.float64), users, alpha),
         faithfulness_windows=int(table["faithfulness"].count()),
@@ -142,4 +153,5 @@ def judge_quality(table: pd.DataFrame, users: Ints, folds: Ints, alpha: float) -
         raw=calibration(confidence, outcome),
         isotonic=calibration(recalibrated, outcome),
         constant_brier=_brier(constant, outcome),
+        category_faithfulness=_mean_of_defined(by_category, users, alpha),
     )

@@ -146,6 +146,7 @@ def _stability_among(
             operator=config.operator,
             transfer=transfer,
             compare=None if compare is None else _of_readers(compare, readers),
+            scale={name: group for name, group in config.scales.items() if name in readers},
             n_resamples=config.n_resamples,
             seed=config.seed,
         )

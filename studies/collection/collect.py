@@ -1,12 +1,14 @@
 """A whole collection: questions, calls, score tables and analyses."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
 
 from ...adapters.models.caller import Caller, cache_key, reader_backend
+from ...adapters.models.layouts import layout_to_use
 from ...adapters.models.model import Backend, Request
 from ...adapters.models.usage import total_cost
 from ...adapters.rag.prompts import CUE
@@ -37,6 +39,7 @@ def collect(config: Collect, data: Path, caller: Caller) -> Collection:
         label = f"Smoke test. {label}"
     readers = _readers(config, caller)
     questions = prepare_questions(config, data, caller, notes)
+    config = replace(config, prompts=_layout(readers, questions, config, caller, notes))
     scores = _ask_readers(readers, questions, config, caller, notes)
     _note_local_readers(config, notes)
     notes.add(caller.cautions())
@@ -79,6 +82,17 @@ def _readers(config: Collect, caller: Caller) -> list[Backend]:
     return readers
 
 
+def _layout(readers: Sequence[Backend], questions: Questions, config: Collect, caller: Caller, notes: Notes) -> str:
+    def calls(layout: str) -> Iterable[tuple[Backend, Request]]:
+        requests = [
+            job.request(arm, layout) for arm in config.arms for job in condition_jobs(questions.items, arm, config)
+        ]
+        # A hosted reader's template makes the same prompt under either layout.
+        return product([each for each in readers if not (each.model.hosted and each.model.template)], requests)
+
+    return layout_to_use(config.prompts, calls, caller, notes)
+
+
 def _ask_readers(
     readers: Sequence[Backend], questions: Questions, config: Collect, caller: Caller, notes: Notes
 ) -> dict[str, pd.DataFrame]:
@@ -88,15 +102,15 @@ def _ask_readers(
         if not jobs[arm]:
             raise InputError(f"No question can be run in the arm {arm!r}. Take it out of arms.")
     scorer = own_scorer(config.scorer, config.judge, config.rubric, caller, notes)
-    requests = [job.request(arm) for arm in config.arms for job in jobs[arm]]
+    requests = [job.request(arm, str(config.prompts)) for arm in config.arms for job in jobs[arm]]
     check_all_ready(caller, dict.fromkeys(readers, requests), scorer, notes)
     if scorer is None and config.score not in PUBLISHED_METRICS:
         scorer = ByMetric(config.score)
-    scores = {arm: ask(caller, readers, jobs[arm], arm, config.score, scorer) for arm in config.arms}
+    scores = {arm: ask(caller, readers, jobs[arm], arm, config, scorer) for arm in config.arms}
     if questions.for_transfer:
         chosen_sets = transfer_jobs(questions.for_transfer, scores["open"], config, dry_run=caller.dry_run)
         if chosen_sets:
-            scores[_TRANSFER] = ask(caller, readers, chosen_sets, "open", config.score, scorer)
+            scores[_TRANSFER] = ask(caller, readers, chosen_sets, "open", config, scorer)
     return scores
 
 

@@ -1,10 +1,11 @@
 """The `[collect]` table of a config, and the command-line options that override it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ...adapters.answer_text import METRICS
+from ...adapters.models.layouts import LAYOUTS
 from ...adapters.models.model import Model
 from ...adapters.rag.open_qa import DOCUMENTS
 from ...core.errors import InputError, check_choice, check_number, check_whole, listing
@@ -62,6 +63,8 @@ class Collect:
     readers: tuple[Model, ...]
     label: str = ""
     arms: tuple[str, ...] = ()
+    prompts: str | None = None
+    scales: dict[str, str] = field(default_factory=dict)
     score: str = "f1"
     scorer: str | None = None
     judge: Model | None = None
@@ -90,6 +93,10 @@ class Collect:
         self._check_conflicts()
 
     def _check_ranges(self) -> None:
+        if self.prompts is not None:
+            check_choice("prompts", self.prompts, LAYOUTS)
+        for name in self.scales:
+            check_choice("reader in scales called", name, [model.name for model in self.readers])
         check_choice("score", self.score, METRICS)
         check_whole("documents", self.documents, 2, 30)
         check_whole("repeats", self.repeats, 1, 100)
@@ -127,7 +134,8 @@ class Collect:
     def pointed_at(self, base_url: str | None, models: Sequence[str], key_env: str | None) -> "Collect":
         """Return the config with other readers, or with its readers on another endpoint."""
         readers = [self._reader_called(name) for name in models] if models else self.readers
-        return replace(self, readers=tuple(reader.at(base_url, key_env) for reader in readers))
+        scales = {each.name: self.scales[each.name] for each in readers if each.name in self.scales}
+        return replace(self, scales=scales, readers=tuple(reader.at(base_url, key_env) for reader in readers))
 
     def _reader_called(self, name: str) -> Model:
         """Return the config's reader of this name or model. Any other gets the first one's endpoint, and no price."""

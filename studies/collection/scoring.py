@@ -44,8 +44,8 @@ class Job(NamedTuple):
         row = {"id": question.id, "question": question.text, "references": list(question.gold)}
         return Asked(question.text, question.gold, row)
 
-    def request(self, arm: str) -> Request:
-        return request(self.question, self.shown, choice=arm == "choice", repeat=self.repeat)
+    def request(self, arm: str, layout: str) -> Request:
+        return request(self.question, self.shown, layout=layout, choice=arm == "choice", repeat=self.repeat)
 
 
 class _Condition(NamedTuple):
@@ -145,14 +145,14 @@ def _graded(job: Job, reply: Reply, arm: str, metric: str) -> dict[str, float | 
 
 
 def ask(
-    caller: Caller, readers: Sequence[Backend], jobs: Sequence[Job], arm: str, metric: str, scorer: Scorer | None
+    caller: Caller, readers: Sequence[Backend], jobs: Sequence[Job], arm: str, config: Collect, scorer: Scorer | None
 ) -> pd.DataFrame:
     """Ask every reader every job, and return a row for each pair. A user's `scorer` scores the open answers."""
-    requests = [job.request(arm) for job in jobs]
+    requests = [job.request(arm, str(config.prompts)) for job in jobs]
     rows = []
     for reader in readers:
         replies = caller.ask(reader, requests)
-        graded = [_graded(job, reply, arm, metric) for job, reply in zip(jobs, replies, strict=True)]
+        graded = [_graded(job, reply, arm, config.score) for job, reply in zip(jobs, replies, strict=True)]
         if scorer is not None and arm == "open":
             for own, scored in zip(graded, score_replies(scorer, [job.asked for job in jobs], replies), strict=True):
                 own |= {"score": scored.score, "status": scored.status}

@@ -36,15 +36,16 @@ def analyse(material: Material, config: Recommend, notes: Notes) -> Findings:
     arms = Arms(material, features, folds, config.seed)
     rewards = _rewards_file(windows, arms.rewards, features, slices)
     compare = comparer(rewards)
+    other_metrics = arms.other_metrics(compare) if windows.ranked else {}
     explained = _add_backbones(arms, compare, config, notes) if windows.ranked else {}
-    lifts = experiments(arms.rewards, compare)
+    lifts = experiments(arms.rewards, compare) | other_metrics
     if not windows.ranked:
         lifts = {"auc": tuple(arms.auc(compare)), **lifts}
 
-    quality = quality_table(space, material.embedded, config.hit_share)
+    quality = quality_table(space, material.embedded, config.hit_share, material.categories)
     control_quality = None
     if material.control is not None:
-        control = quality_table(space, material.control, config.hit_share)
+        control = quality_table(space, material.control, config.hit_share, material.categories)
         control_quality = judge_quality(control, windows.users, folds, ALPHA)
     calibrated_audit, paper_audit = _audits(rewards, config, notes)
     ids_and_folds = pd.DataFrame({"id": windows.ids, "fold": folds})

@@ -11,7 +11,7 @@ from ...analyses.inference.intervals import mean_interval
 from ...analyses.she.blocks import Embedded, id_pair, popularity, she_block
 from ...analyses.she.heads import Probe, Ranker
 from ...analyses.she.lifts import ALL, Comparer, Lift
-from ...analyses.she.metrics import auc_terms
+from ...analyses.she.metrics import auc_terms, recall, reciprocal_rank
 from ...analyses.she.sequence import Fitted, fit_backbone, latest, shuffled, unexplained
 from ...analyses.she.training import Training
 from ...core.arrays import Floats, Ints
@@ -49,6 +49,7 @@ class Arms:
 
     def __init__(self, material: Material, features: pd.DataFrame, folds: Ints, seed: int) -> None:
         self._space = material.space
+        self._for_backbones = material.for_backbones
         self._windows = material.space.windows
         self._folds = folds
         self._seed = seed
@@ -107,6 +108,19 @@ class Arms:
             if level > 0:
                 self._add_pair(names.noisy(level), self._base + level * noise)
 
+    def other_metrics(self, compare: Comparer) -> dict[str, tuple[Lift, ...]]:
+        """Return what each scheme adds to the base's Recall@10 and MRR."""
+        ranker = Ranker(self._windows, self._folds)
+        base = ranker.scores(self._base)
+        schemes = {"A": ranker.scores(self._base, *self._own.summary), "B": ranker.scores(self._base, *self._own.she)}
+        lifts: dict[str, tuple[Lift, ...]] = {"recall": (), "mrr": ()}
+        for name, metric in (("recall", recall), ("mrr", reciprocal_rank)):
+            without = metric(base, self._windows.chosen, self._windows.offered)
+            for scheme, scores in schemes.items():
+                with_it = metric(scores, self._windows.chosen, self._windows.offered)
+                lifts[name] += tuple(compare.by_slice(f"{scheme} over the base", without, with_it))
+        return lifts
+
     def auc(self, compare: Comparer) -> Iterator[Lift]:
         """Yield what each scheme adds to the AUC of the purchase probe."""
         probe = Probe(self._windows, self._folds)
@@ -127,7 +141,14 @@ class Arms:
             )
 
     def add_backbones(self, training: Training, compare: Comparer) -> dict[str, float]:
-        """Train the ordered backbones. Return check B4: the share of the SHE block that the GRU explains, by slice."""
+        """Train the ordered backbones. Return check B4: the share of the SHE block that the GRU explains, by slice.
+
+        It is the last step, since it moves to the backbones' own space if they have one.
+        """
+        if self._for_backbones is not None:
+            self._space = self._for_backbones.space
+            self._own = self._blocks(self._for_backbones.embedded)
+            self._add_pair(names.POOLED, self._space.match(self._space.pooled))
         fits = self._train_backbones(training)
         for name, fit in fits.items():
             self._add_pair(name, fit.scores)

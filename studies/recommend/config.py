@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ...adapters.datasets.register import WINDOW_READERS
+from ...adapters.models.layouts import LAYOUTS
 from ...adapters.models.model import Model
 from ...adapters.recsys.cohort import Cohort
 from ...adapters.recsys.rees46 import KNOWN
@@ -31,7 +32,10 @@ class Recommend:
     label: str = ""
     cohort: Cohort = field(default_factory=Cohort)
     generator: Model | None = None
+    summary_generator: Model | None = None
+    prompts: str | None = None
     encoder: Model | None = None
+    lsa_backbones: bool = False
     shown: int = 50
     words: int = 30
     retries: int = 2
@@ -61,8 +65,13 @@ class Recommend:
             check_number("max_spend", self.max_spend, 0)
         if self.generator and self.generator.max_tokens < self.least_tokens:
             raise InputError(f"Three hypotheses may not fit the generator's max_tokens. Set it to {self.least_tokens}.")
-        if self.generator and self.encoder and self.generator.name == self.encoder.name:
-            raise InputError("The generator and the encoder have the same name. Give each its own.")
+        if self.prompts is not None:
+            check_choice("prompts", self.prompts, LAYOUTS)
+        if self.summary_generator and not self.generator:
+            raise InputError("A summary_generator serves scheme A only. Add a generator for the hypotheses.")
+        names = [model.name for model in (self.generator, self.summary_generator, self.encoder) if model]
+        if len(set(names)) < len(names):
+            raise InputError("Two of the generators and the encoder have the same name. Give each its own.")
         self._check_cohort()
 
     def _check_gate(self) -> None:
@@ -96,10 +105,17 @@ class Recommend:
             if base_url or key_env:
                 raise InputError("This config has no generator to send there. Name one with --model.")
             return config
-        encoder = config.encoder
-        if encoder and encoder.hosted and encoder.base_url == generator.base_url:  # one endpoint serves both
-            encoder = encoder.at(base_url, key_env)
-        return replace(config, generator=generator.at(base_url, key_env), encoder=encoder)
+
+        def following(other: Model | None) -> Model | None:
+            shares_endpoint = other is not None and other.hosted and other.base_url == generator.base_url
+            return other.at(base_url, key_env) if other is not None and shares_endpoint else other
+
+        return replace(
+            config,
+            generator=generator.at(base_url, key_env),
+            summary_generator=following(config.summary_generator),
+            encoder=following(config.encoder),
+        )
 
     def _with_generator(self, name: str) -> "Recommend":
         """Return the config with this generator. A new one takes the old one's endpoint, and not its label."""
@@ -109,4 +125,4 @@ class Recommend:
         new = Model(model=name, max_tokens=self.least_tokens)
         if old is not None:
             new = replace(new, base_url=old.base_url, key_env=old.key_env)
-        return replace(self, generator=new, label="")
+        return replace(self, generator=new, summary_generator=None, label="")

@@ -1,6 +1,6 @@
 """What hypotheses add: the ladder, the schemes, the noise sweep and order, all from the arms' rewards."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 
 import pandas as pd
 
@@ -26,6 +26,8 @@ CONTROL = "base + no-model SHE"
 SHORT = f"GRU on the last {TRUNCATED}"
 SHUFFLED = "GRU shuffled"
 RESIDUAL = "GRU + residual SHE"
+#: Mean-pool in the backbones' own space, if they have one. Otherwise the base is that.
+POOLED = "mean-pool in LSA"
 
 #: Each arm's (n,) rewards, by its name.
 Rewards = Mapping[str, Floats]
@@ -46,9 +48,14 @@ def gru(seed: int) -> str:
     return "GRU" if seed == 1 else f"GRU seed {seed}"
 
 
+def mean_pool(arms: Container[str]) -> str:
+    """Return the name of the arm that the ordered backbones are compared with."""
+    return POOLED if POOLED in arms else BASE
+
+
 def every_arm() -> list[str]:
     """Return the names of all the arms that a run may have."""
-    paired = [*RUNGS, *map(noisy, NOISE_LEVELS), *map(gru, range(1, MOST_SEEDS + 1)), SHORT, SHUFFLED, "SASRec"]
+    paired = [*RUNGS, *map(noisy, NOISE_LEVELS), *map(gru, range(1, MOST_SEEDS + 1)), SHORT, SHUFFLED, "SASRec", POOLED]
     return [*paired, *map(with_she, paired), SUMMARY, PLACEBO, CONTROL, RESIDUAL]
 
 
@@ -95,7 +102,7 @@ def _degradation(arms: Rewards, compare: Comparer) -> Iterator[Lift]:
 
 def _two_by_two(arms: Rewards, compare: Comparer, backbone: str) -> Iterator[Lift]:
     """Yield the lifts among mean-pool and an ordered backbone, each without and with the hypotheses."""
-    plain, plain_she = _pair(arms, BASE)
+    plain, plain_she = _pair(arms, mean_pool(arms))
     ordered, ordered_she = _pair(arms, backbone)
     yield from compare.by_slice("SHE over mean-pool", plain, plain_she)
     yield from compare.by_slice(f"SHE over {backbone}", ordered, ordered_she)
@@ -118,7 +125,7 @@ def _over_seeds(arms: Rewards, compare: Comparer) -> Iterator[Lift]:
 def _with_less_order(arms: Rewards, compare: Comparer) -> Iterator[Lift]:
     for name in ("GRU", SHORT, SHUFFLED):
         yield compare.overall(name, *_pair(arms, name))
-    yield compare.overall("Mean-pool", *_pair(arms, BASE))
+    yield compare.overall("Mean-pool", *_pair(arms, mean_pool(arms)))
 
 
 def _residual(arms: Rewards, compare: Comparer) -> Iterator[Lift]:

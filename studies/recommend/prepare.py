@@ -1,5 +1,6 @@
 """From files to windows and hypotheses in one space. Every model call of a study is made here."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,11 +9,12 @@ import numpy as np
 from ...adapters.datasets.reading import Reading
 from ...adapters.datasets.register import WINDOW_READERS, locate
 from ...adapters.models.caller import Caller, embedding_backend, reader_backend
-from ...adapters.models.model import Request
+from ...adapters.models.layouts import PLAIN, layout_to_use
+from ...adapters.models.model import Backend, Request
 from ...adapters.recsys.clustered import cluster_hypotheses
 from ...adapters.recsys.encoders import Encoder, from_model, lsa
 from ...adapters.recsys.language import Generation, ask_hypotheses
-from ...adapters.recsys.prompts import HYPOTHESES_SCHEME, Asking
+from ...adapters.recsys.prompts import HYPOTHESES_SCHEME, SUMMARY_SCHEME, Asking
 from ...analyses.she.blocks import Embedded, Space
 from ...analyses.she.heads import window_folds
 from ...core.arrays import Floats, Ints
@@ -33,12 +35,16 @@ class Material:
         catalogue: (items, d) a sample of all items.
         embedded: the hypotheses under study.
         control: those made with no model, where the ones under study are a model's.
+        categories: the items as the embeddings of their categories' names, if those were made.
+        for_backbones: the same windows and hypotheses in another space, if the backbones have their own.
     """
 
     space: Space
     catalogue: Floats
     embedded: Embedded
     control: Embedded | None
+    categories: Space | None = None
+    for_backbones: "Material | None" = None
 
 
 def read_windows(config: Recommend, data: Path) -> Reading[Windows]:
@@ -54,23 +60,41 @@ def read_windows(config: Recommend, data: Path) -> Reading[Windows]:
     return reading
 
 
+def _backends(config: Recommend) -> dict[str, Backend]:
+    """Return the generator of each scheme, or nothing if the study has no language model."""
+    if config.generator is None:
+        return {}
+    for_summaries = config.summary_generator or config.generator
+    return {HYPOTHESES_SCHEME: reader_backend(config.generator), SUMMARY_SCHEME: reader_backend(for_summaries)}
+
+
+def with_layout(config: Recommend, windows: Windows, caller: Caller, notes: Notes) -> Recommend:
+    """Return the config with the layout of its prompts settled."""
+
+    def calls(layout: str) -> Iterator[tuple[Backend, Request]]:
+        asking = Asking(windows=windows, shown=config.shown, words=config.words, layout=layout)
+        for scheme, backend in _backends(config).items():
+            yield from ((backend, request) for request in asking.requests(scheme, backend.model))
+
+    return replace(config, prompts=layout_to_use(config.prompts, calls, caller, notes))
+
+
 def ask(
     config: Recommend, windows: Windows, caller: Caller, notes: Notes
 ) -> tuple[Hypotheses | None, tuple[Generation, ...]]:
     """Return the generator's hypotheses and its calls, or None and no calls if the study has no language model."""
-    if config.generator is None:
+    backends = _backends(config)
+    if not backends:
         return None, ()
-    backend = reader_backend(config.generator)
-    asking = Asking(
-        windows=windows, shown=config.shown, words=config.words, with_parts=backend.model.template is not None
-    )
-    caller.check_ready(backend, asking.requests(HYPOTHESES_SCHEME), notes)
+    asking = Asking(windows=windows, shown=config.shown, words=config.words, layout=str(config.prompts))
+    for scheme, backend in backends.items():
+        caller.check_ready(backend, asking.requests(scheme, backend.model), notes)
     if config.encoder is not None and not caller.dry_run:  # so that a fault in it shows before the generator is paid
         encoder = embedding_backend(config.encoder)
         first_title = [Request(str(windows.items["text"].iloc[windows.history[0, 0]]))]
         caller.check_ready(encoder, first_title, notes)
         caller.ask(encoder, first_title)
-    return ask_hypotheses(asking, caller, backend, retries=config.retries)
+    return ask_hypotheses(asking, caller, backends, retries=config.retries)
 
 
 def encoder_for(config: Recommend, windows: Windows, caller: Caller) -> Encoder:
@@ -111,3 +135,16 @@ def embed(windows: Windows, written: Hypotheses | None, encode: Encoder, shown: 
     if written is None:
         return Material(space, catalogue, embedded=clustered, control=None)
     return Material(space, catalogue, embedded=_embedded(written, encode), control=clustered)
+
+
+def material_for(config: Recommend, windows: Windows, written: Hypotheses | None, encode: Encoder) -> Material:
+    """Return all that the config's experiments need. A run with the plain prompts embeds no categories."""
+    material = embed(windows, written, encode, config.shown)
+    if config.prompts != PLAIN:
+        kept = material.space.windows
+        names, name_of_item = np.unique(kept.items["category"].to_numpy(str), return_inverse=True)
+        material = replace(material, categories=Space(kept, encode(names.tolist())[name_of_item]))
+    if config.lsa_backbones and config.encoder is not None:
+        in_lsa = embed(windows, written, lsa(windows.items["text"].tolist()), config.shown)
+        material = replace(material, for_backbones=in_lsa)
+    return material

@@ -13,7 +13,7 @@ from ...core.records import Provenance, version
 from ...core.windows import Hypotheses, Windows
 from .analysis import analyse
 from .config import Recommend
-from .prepare import ask, embed, encoder_for, read_windows
+from .prepare import ask, encoder_for, material_for, read_windows, with_layout
 from .result import Replication
 
 NO_MODEL = "No language model: the hypotheses are clusters of each history's own titles."
@@ -53,18 +53,19 @@ def replicate(config: Recommend, data: Path, caller: Caller) -> Replication:
     cohort_size = len(windows)
     if config.cohort.size is not None and cohort_size < config.cohort.size:
         notes.remark(f"The cohort's size is {config.cohort.size:,}, and only {cohort_size:,} windows qualify.")
+    config = with_layout(config, windows, caller, notes)
     encode = encoder_for(config, windows, caller)
     written, generation = ask(config, windows, caller, notes)
 
     findings = None
     if caller.dry_run:
         if config.encoder is not None:
-            embed(windows, None, encode, config.shown)  # only so that the caller counts its calls
+            material_for(config, windows, None, encode)  # only so that the caller counts its calls
         notes.remark("The estimate leaves out retries, and the embedding of hypotheses that are not yet written.")
     else:
         if written is not None:
             windows, written = _only_answered(windows, written, generation, notes)
-        findings = analyse(embed(windows, written, encode, config.shown), config, notes)
+        findings = analyse(material_for(config, windows, written, encode), config, notes)
 
     left_out = {"outside the cohort": reading.eligible - cohort_size, _UNANSWERED: cohort_size - len(windows)}
     notes.add(caller.cautions())

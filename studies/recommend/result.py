@@ -46,7 +46,8 @@ class Findings(Record):
     """Everything that is computed from windows and hypotheses, whether simulated or real.
 
     Attributes:
-        experiments: by name, of ladder, schemes, auc, degradation, order, b1, b2, b3 and b5, where they apply.
+        experiments: by name, of ladder, schemes, auc, recall, mrr, degradation, order, b1, b2, b3 and b5, where they
+            apply.
         explained: check B4, by slice.
         audit, paper_audit: of the base against the base with SHE, under each protocol. None if no reward changed.
         tables: rows by window, under the names of their files.

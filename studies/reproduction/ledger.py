@@ -12,7 +12,7 @@ from ...core.wording import number
 from . import statuses
 from .claims import Claim, Needs
 from .evidence import PAPER_DATASETS, Evidence
-from .measured import Measured
+from .measured import NULL_BAND, Measured
 from .result import Row
 from .rules import Outcome
 from .runs import Run
@@ -45,6 +45,11 @@ def check_claim(claim: Claim, exhibit: int, evidence: Evidence, settings: Reprod
     finding = _find(claim, evidence, settings)
     judgement = _judge(claim, finding)
     status = statuses.status(finding.evidence, claim.rule, judgement.outcome)
+    if judgement.outcome is Outcome.OPEN and _excludes_published(claim, finding):
+        status = statuses.excluded(finding.evidence)
+        why = statuses.WHY_NO_REFUTATION[finding.evidence]
+        note = f"This may not refute the claim: {why}, and the published value has an error of its own."
+        judgement = replace(judgement, note=f"{judgement.note} {note}".strip())
     measured = finding.measured or Measured(math.nan)
     interval = measured.interval
     return Row(
@@ -140,9 +145,22 @@ def _judge(claim: Claim, finding: _Finding) -> _Judgement:
     if outcome is not claim.rule.judge(measured, full_size=True):
         note = "It agrees, but that says little in a run this much smaller than the paper's."
         return _Judgement(outcome, note, caution_code="small_sample")
+    if outcome is Outcome.HOLDS and measured.against:
+        return _Judgement(Outcome.OPEN, measured.against)
     if outcome is Outcome.OPEN:
         return _Judgement(outcome, claim.rule.note_if_open(measured))
     return _Judgement(outcome)
+
+
+def _excludes_published(claim: Claim, finding: _Finding) -> bool:
+    """Return whether a run's own interval for the published figure leaves it out."""
+    measured = finding.measured
+    published = _number_or_words(claim.published)
+    if not finding.runs or measured is None or measured.interval is None or isinstance(published, str):
+        return False
+    if measured.doubt or measured.uncertainty in (NULL_BAND, "exact"):
+        return False
+    return not measured.interval[0] <= published <= measured.interval[1]
 
 
 def _how_to_fill(claim: Claim) -> str:

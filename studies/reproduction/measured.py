@@ -16,7 +16,6 @@ from ...core.seeds import stream
 
 #: What an interval can be.
 INTERVAL = "95% interval"
-BOOTSTRAP = "95% bootstrap interval"
 JACKKNIFE = "95% jackknife interval"
 MONTE_CARLO = "95% Monte Carlo interval"
 SPLITS = "middle 95% of splits"
@@ -36,6 +35,7 @@ class Measured(Record):
         p_value: of the test that the claim rests on, if it rests on one.
         doubt: why this figure can decide nothing, if it cannot.
         undersized: it rests on a part of its run that is much smaller than the paper's.
+        against: what speaks against the claim although this figure fits it, if anything does.
     """
 
     value: float
@@ -44,6 +44,7 @@ class Measured(Record):
     p_value: float | None = None
     doubt: str = ""
     undersized: bool = False
+    against: str = ""
 
 
 UNDEFINED = Measured(math.nan, doubt="It is undefined on these data.")

@@ -35,6 +35,8 @@ class _Settings(BaseModel):
     dataset: str | None = None
     datasets: list[_Dataset] = []
     generator: _Model | None = None
+    encoder: _Model | None = None
+    lsa_backbones: bool = False
     readers: list[_Model] = []
     gate: str = ""
     smoke_test: bool = False

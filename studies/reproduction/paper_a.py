@@ -4,7 +4,7 @@ SHE is the paper's costly call: hypotheses about a user, written by a language m
 """
 
 from functools import partial
-from operator import add, attrgetter, itemgetter, sub, truediv
+from operator import add, attrgetter, sub, truediv
 
 import numpy as np
 import pandas as pd
@@ -206,15 +206,15 @@ _DATA = (
     mind_data("a-gate-share", "Appendix L", "MIND windows that are sparse or multi-intent, by the rules of table 6",
         published="0.864", rule=near_share(0.864), measure=lambda run: run.mean(_gated_on_mind)),
     mind_data("a-ndcg-mind-pool", "Section 5.2", "NDCG@10 of mean-pool on MIND",
-        published="0.3701", rule=_near_ndcg(0.3701), measure=lambda run: run.mean(itemgetter("base"))),
+        published="0.3701", rule=_near_ndcg(0.3701), measure=lambda run: run.backbone(None, gru_leads=True)),
     mind_data("a-ndcg-mind-gru", "Section 5.2", "NDCG@10 of the GRU on MIND",
-        published="0.3992", rule=_near_ndcg(0.3992), measure=lambda run: run.mean(itemgetter("GRU"))),
+        published="0.3992", rule=_near_ndcg(0.3992), measure=lambda run: run.backbone("GRU", gru_leads=True)),
     mind_data("a-ndcg-mind-sasrec", "Section 5.2, B5", "NDCG@10 of SASRec on MIND",
-        published="0.3713", rule=_near_ndcg(0.3713), measure=lambda run: run.mean(itemgetter("SASRec"))),
+        published="0.3713", rule=_near_ndcg(0.3713), measure=lambda run: run.backbone("SASRec")),
     amazon_slates("a-ndcg-amazon-pool", "Appendix E", "NDCG@10 of mean-pool on Amazon's slates of 20",
-        published="0.4777", rule=_near_ndcg(0.4777), measure=lambda run: run.mean(itemgetter("base"))),
+        published="0.4777", rule=_near_ndcg(0.4777), measure=lambda run: run.backbone(None, gru_leads=False)),
     amazon_slates("a-ndcg-amazon-gru", "Appendix E", "NDCG@10 of the GRU on Amazon's slates of 20",
-        published="0.4104", rule=_near_ndcg(0.4104), measure=lambda run: run.mean(itemgetter("GRU"))),
+        published="0.4104", rule=_near_ndcg(0.4104), measure=lambda run: run.backbone("GRU", gru_leads=False)),
 )
 
 _QUALITY = (

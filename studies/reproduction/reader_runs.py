@@ -15,15 +15,15 @@ from ...analyses.inference.intervals import mean_interval
 from ...analyses.readers.nulls import NullTest
 from ...analyses.readers.reliability import Reliability, Spread
 from ...analyses.readers.retest import retest
-from ...analyses.readers.transfer import mean_regret, regrets, set_overlap
-from ...core.arrays import Bools
+from ...analyses.readers.transfer import mean_regret, regrets, set_contents, set_overlap, zero_spread
+from ...core.arrays import Bools, Floats
 from ...core.errors import InputError
 from ...core.readers import UtilityTensor
 from ..collection.analysis import reader_quality
 from ..stability.entry import stability
 from ..stability.result import StabilityResult
 from ..stability.splitting import LEAST_READERS
-from .measured import BOOTSTRAP, NULL_BAND, SPLITS, UNDEFINED, Measured, estimated, jackknifed, ranged
+from .measured import JACKKNIFE, NULL_BAND, SPLITS, UNDEFINED, Measured, estimated, jackknifed, ranged
 from .origin import Origin
 from .result import ReaderFigures
 from .rules import ALPHA
@@ -69,6 +69,14 @@ def _field_or_nan(record: object, name: str) -> float:
     """Return a field of a record, or NaN where the data define neither."""
     value = None if record is None else getattr(record, name)
     return np.nan if value is None else float(value)
+
+
+def _mean_over_queries(values: Floats) -> Measured:
+    """Return the mean of `values` (readers, queries) where they are known."""
+    known = ~np.isnan(values).all(axis=0)
+    if known.sum() < 2:
+        return UNDEFINED
+    return estimated(mean_interval(np.nanmean(values[:, known], axis=0), None, ALPHA))
 
 
 class ReaderArm:
@@ -195,20 +203,25 @@ class ReaderArm:
         """Return the reader x query share of variance under the paper's cell shuffle, without its p-value."""
         return replace(_of_null(self.result.heterogeneity.reader_query.cell_shuffle), p_value=None)
 
+    def shuffled_share(self, term: str) -> Measured:
+        """Return a term's share of variance, with the p-value of the score shuffle, which holds its level."""
+        test = self.result.heterogeneity.reader_query.score_shuffles[term]
+        return replace(self.variance_share(term), p_value=test.p_value)
+
     def sign_conflict(self) -> Measured:
         """Return how often two readers that a document moves are moved in opposite directions."""
         share = self.result.heterogeneity.sign_conflict
-        return ranged(share.estimate, share.ci, BOOTSTRAP)
+        return ranged(share.estimate, share.ci, JACKKNIFE)
 
     def activity_asymmetry(self) -> Measured:
         """Return how often a document that moves either of two readers moves only one."""
         share = self.result.heterogeneity.activity_asymmetry
-        return ranged(share.estimate, share.ci, BOOTSTRAP)
+        return ranged(share.estimate, share.ci, JACKKNIFE)
 
     def variance_share(self, term: str) -> Measured:
         """Return one term's share of the utilities' variance."""
         share = self.result.heterogeneity.variance[term]
-        return ranged(share.estimate, share.ci, BOOTSTRAP)
+        return ranged(share.estimate, share.ci, JACKKNIFE)
 
     def interaction(self) -> Measured:
         """Return the reader x query share with a calibrated p-value. The paper's test rejects for like readers."""
@@ -233,7 +246,7 @@ class ReaderArm:
         return estimated(min(estimates, key=lambda estimate: estimate.ci[0], default=None))
 
     def retest(self, figure: str) -> Measured | None:
-        """Return "sign_change" or "correlation" between two runs of the same calls."""
+        """Return a field of `Retest`, such as "sign_change", between two runs of the same calls."""
         if self.result.retest is None:
             return None
         readers, queries, documents = map(np.arange, self._tensor.utility.shape)
@@ -242,6 +255,25 @@ class ReaderArm:
             return _field_or_nan(retest(self._tensor.take(readers, queries[kept], documents), None), figure)
 
         return jackknifed(on_queries, queries)
+
+    def most_sign_changes(self) -> Measured | None:
+        """Return f for the reader whose signs change most between runs. It has no interval."""
+        if self.result.retest is None:
+            return None
+        return ranged(max(self.result.retest.sign_change_by_reader.values(), default=None), None, "")
+
+    def zero_spread(self) -> Measured | None:
+        """Return the share of targets and queries on which every source's set scores the same."""
+        if self._transfer is None:
+            return None
+        return _mean_over_queries(zero_spread(read_transfer(self._transfer)[0].scores))
+
+    def in_a_set(self, part: str) -> Measured | None:
+        """Return how many of a set's documents are "helpful", or are "backfilled"."""
+        if self._transfer is None:
+            return None
+        helpful, backfilled = set_contents(read_transfer(self._transfer)[0], self._tensor)
+        return _mean_over_queries(helpful if part == "helpful" else backfilled)
 
     def own_set_advantage(self) -> Measured | None:
         """Return how much better a reader does with its own choice of documents than with another's."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from ...analyses.routing.patterns import PATTERNS
 from ...analyses.she.cheap import FEATURES, SLATE_FEATURES, TASTES
 from ...analyses.she.heads import FEW_OUTCOMES
 from ...analyses.she.lifts import ALL
-from ...analyses.she.quality import Quality, judge_quality
+from ...analyses.she.quality import BY_CATEGORY, Quality, judge_quality
 from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import InputError
 from ...core.records import Estimate
@@ -27,7 +28,7 @@ from ...core.rewards import RewardTable
 from ..audit.result import AuditResult
 from ..audit.settings import DEFAULT_BUDGET
 from ..recommend.acquisition import OUTCOMES, SLICES, audit_windows, reward_table
-from ..recommend.experiments import BASE, comparer, every_arm, experiments, gru, with_she
+from ..recommend.experiments import BASE, comparer, every_arm, experiments, gru, mean_pool, with_she
 from .measured import INTERVAL, NULL_BAND, UNDEFINED, Z_95, Measured, estimated, jackknifed, ranged
 from .origin import Origin
 from .result import RecommenderFigures
@@ -68,7 +69,7 @@ class RecommenderRun(Run):
         folder = origin.folder
         self._windows = folder.table("rewards", *OUTCOMES, *SLICES, *FEATURES, optional=_OPTIONAL_FEATURES, whole=True)
         self._arms = folder.table("arms", "id", BASE, with_she(BASE), optional=every_arm(), whole=True)
-        self._quality = folder.table("quality", *_QUALITY_COLUMNS, optional=())
+        self._quality = folder.table("quality", *_QUALITY_COLUMNS, optional=(BY_CATEGORY,))
         self._check_tables_agree()
         self._compare = comparer(self._windows)
         rewards_by_arm = {str(name): column.to_numpy() for name, column in self._arms.items()}
@@ -121,6 +122,24 @@ class RecommenderRun(Run):
             return None
         return estimated(mean_interval(np.asarray(per_window, dtype=np.float64), self._users, ALPHA))
 
+    def backbone(self, name: str | None, *, gru_leads: bool | None = None) -> Measured | None:
+        """Return the NDCG of an ordered backbone, or with no name that of mean-pool.
+
+        `gru_leads` says which of the GRU and mean-pool the paper has ahead. Both sizes can fit, in the other order.
+        """
+        pooled = mean_pool(self._arms)
+        measured = self.mean(itemgetter(name or pooled))
+        if measured is None:
+            return None
+        settings = self.origin.about.settings
+        if settings.encoder is not None and not settings.lsa_backbones:
+            return replace(measured, doubt="The paper's backbones are in LSA, and these are not. Set lsa_backbones.")
+        if gru_leads is None or "GRU" not in self._arms:
+            return measured
+        if gru_leads == (self._arms["GRU"].mean() > self._arms[pooled].mean()):
+            return measured
+        return replace(measured, against="The size is similar, but the GRU and mean-pool are in the other order.")
+
     def has_slates_of(self, size: int) -> bool:
         """Return whether its largest slate has this many candidates."""
         return "candidates" in self._windows and bool(self._windows["candidates"].max() == size)
@@ -171,11 +190,9 @@ class RecommenderRun(Run):
 
     def weakest_gru(self) -> Measured | None:
         """Return the GRU's lead over mean-pool, for the seed where it is least sure."""
-        mean_pool = self._arms[BASE].to_numpy()
+        pooled = self._arms[mean_pool(self._arms)].to_numpy()
         seeds = range(1, len(self.experiments.get("b1", ())) + 1)
-        return _least_sure(
-            [self._compare.overall("", mean_pool, self._arms[gru(seed)].to_numpy()).lift for seed in seeds]
-        )
+        return _least_sure([self._compare.overall("", pooled, self._arms[gru(seed)].to_numpy()).lift for seed in seeds])
 
     def explained(self) -> Measured | None:
         """Return the largest share of SHE's signal that the GRU explains in any slice."""
@@ -201,8 +218,11 @@ class RecommenderRun(Run):
         return self._quality_of(np.ones(len(self._users), dtype=bool))
 
     def faithfulness(self) -> Measured:
-        """Return how much nearer hypotheses are to the events that they cite than to the others."""
-        return estimated(self.quality.faithfulness)
+        """Return how much nearer hypotheses are to the events that they cite than to the others.
+
+        Events count as their categories, as in the paper, if the run measured that, and otherwise as their titles.
+        """
+        return estimated(self.quality.category_faithfulness or self.quality.faithfulness)
 
     def distinctiveness(self) -> Measured:
         """Return how far a window's hypotheses are from each other."""

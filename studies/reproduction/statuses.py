@@ -16,8 +16,9 @@ KINDS = (ARITHMETIC, SIMULATION, NO_MODEL, SMALL_MODELS, YOURS, NONE)
 #: Which way a status leans, for counting and colouring rows.
 AGREES = "agrees"
 DISAGREES = "disagrees"
+EXCLUDES = "excludes its value"
 OPEN = "open"
-LEANINGS = (AGREES, DISAGREES, OPEN)
+LEANINGS = (AGREES, DISAGREES, EXCLUDES, OPEN)
 
 LACKING = "needs hosted models or data we lack"
 
@@ -61,3 +62,16 @@ def status(evidence: str, rule: Rule, outcome: Outcome) -> Status:
         return _SIMULATED[outcome]
     on_run = _SIZE[outcome] if rule.subject is Subject.SIZE else _DIRECTION[outcome]
     return Status(f"{on_run.text} on {evidence}", on_run.leaning)
+
+
+#: Why an interval that leaves out the published value may not refute the claim, by the kind of evidence.
+WHY_NO_REFUTATION = {
+    NO_MODEL: "our sample, encoder and training are not the paper's",
+    SMALL_MODELS: "small models need not behave like the paper's",
+    YOURS: "your models and sample are not the paper's",
+}
+
+
+def excluded(evidence: str) -> Status:
+    """Return the status of a claim that a run leaves open, though its interval leaves out the published value."""
+    return Status(f"published value excluded on {evidence}", EXCLUDES)

@@ -107,6 +107,8 @@ def _stability_command(tensor: UtilityTensor, settings: ReaderSimulationSettings
     words = ["snrfloor", "stability", str(settings.out)]
     if tensor.operator is not None:
         words += ["--operator", tensor.operator]
+    if tensor.features is not None:
+        words += ["--features", ",".join(tensor.features.columns)]
     if settings.transfer is not None:
         words += ["--transfer", str(settings.transfer)]
     return tuple(words)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...adapters.readers.layout import ReaderColumns
+from ...analyses.readers.association import association
 from ...analyses.readers.controls import reader_control
 from ...analyses.readers.decisions import DECISIONS
 from ...analyses.readers.geometry import geometry_result
@@ -30,9 +31,10 @@ from .copies import judged_without_copies
 from .deploy import fit_ranker
 from .inputs import StabilityInputs, read_inputs
 from .result import StabilityResult
+from .scales import cuts_by_scale
 from .settings import StabilitySettings
 from .splitting import LEAST_READERS, Splitting
-from .transfer import transfer_study
+from .transfer import probe_matrix, transfer_study
 from .verdict import LEAST_QUERIES, NOT_APPLICABLE, READERS_FOR_A_RULE, SUPPORTED, StabilityVerdict, stability_verdict
 
 #: The paper's stable-world null for each operator, and its number of draws.
@@ -95,9 +97,16 @@ def _study(inputs: StabilityInputs, settings: StabilitySettings, splitting: Spli
         for name in GEOMETRIES:
             geometries[name] = geometry_result(tensor, name, halves, splitting.aggregate, settings.n_resamples, seed)
         ordinal_minus_signed = Spread.of(geometries["ordinal"].splits - geometries["signed"].splits)
+    probe = None
+    probe_and_geometry = {}
+    if inputs.probe is not None:
+        probe = probe_matrix(inputs.probe, tensor.readers, notes)
+        for name, geometry in geometries.items():
+            probe_and_geometry[name] = association(probe, np.array(geometry.distances), settings.n_resamples, seed)
     transfer = None
     if inputs.transfer is not None:
-        transfer = transfer_study(tensor, inputs.transfer, inputs.probe, splitting, notes)
+        transfer = transfer_study(tensor, inputs.transfer, probe, splitting, notes)
+    by_scale = cuts_by_scale(tensor, settings.scale, splitting)
     reader_query = interaction(tensor, settings.n_resamples, seed, paper=settings.paper)
     judged = judged_without_copies(tensor, notes, settings)
     verdict = stability_verdict(judged.gains, geometries, judged.tensor, alpha)
@@ -136,6 +145,8 @@ def _study(inputs: StabilityInputs, settings: StabilitySettings, splitting: Spli
         transfer=transfer,
         comparison=comparison,
         provenance=provenance,
+        probe_and_geometry=probe_and_geometry,
+        by_scale=by_scale,
         dropped=inputs.first.dropped,
         router=router,
     )
@@ -147,7 +158,9 @@ def _halves(inputs: StabilityInputs, splitting: Splitting, notes: Notes) -> Halv
     readers = len(tensor.readers)
     if readers < READERS_FOR_A_RULE:
         raise InputError("Too few readers: there is one, and it takes two. To judge its retrieval, use snrfloor audit.")
-    only_rules = readers < LEAST_READERS and inputs.second is None and inputs.transfer is None
+    only_rules = readers < LEAST_READERS and all(
+        each is None for each in (inputs.second, inputs.transfer, inputs.probe)
+    )
     halves = splitting.halves(LEAST_READERS if only_rules else readers, len(tensor.queries), tensor.strata)
     if only_rules:
         notes.remark(f"Geometries compare pairs of readers, and so take {LEAST_READERS}. Two give only the decisions.")

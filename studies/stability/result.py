@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from ...analyses.readers.arms import ArmDifference
+from ...analyses.readers.association import Association
 from ...analyses.readers.controls import ReaderControl
 from ...analyses.readers.decisions import RuleGain
 from ...analyses.readers.geometry import GeometryResult
@@ -18,6 +19,7 @@ from ...analyses.readers.transfer import Transfer
 from ...core.cautions import Caution
 from ...core.records import TRANSIENT, Provenance, Record
 from ...serving.ranker import Ranker
+from .scales import ScaleCut
 from .verdict import StabilityVerdict
 
 SCHEMA_VERSION = 1
@@ -53,6 +55,8 @@ class StabilityResult(Record):
         ordinal_minus_signed: paired over the same splits.
         stable_world: the paper's nulls for the signed geometry, by variant.
         within_type: the paper's null for the ordinal geometry, if an evidence type has several documents.
+        probe_and_geometry: whether readers that a probe finds alike are near in each geometry.
+        by_scale: figures within each group of readers that was named.
         router: the best rule that is justified, pooled or reader-specific. Too few queries give none.
     """
 
@@ -79,6 +83,8 @@ class StabilityResult(Record):
     transfer: Transfer | None
     comparison: Comparison | None
     provenance: Provenance
+    probe_and_geometry: Mapping[str, Association] = field(default_factory=dict)
+    by_scale: Mapping[str, ScaleCut] = field(default_factory=dict)
     dropped: Mapping[str, int] = field(default_factory=dict)
     router: Ranker | None = field(default=None, metadata=TRANSIENT, compare=False)
 

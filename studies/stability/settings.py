@@ -8,7 +8,7 @@ import numpy as np
 
 from ...adapters.readers.layout import QueryColumn, ReaderColumn, ReaderColumns
 from ...core.errors import InputError, check_choice
-from ...core.settings import Alpha, Controls, Encoding, Option, Progress, Seed, Settings
+from ...core.settings import Alpha, Controls, Encoding, Names, Option, Progress, Seed, Settings
 
 Splits = Annotated[int, Option("Splits of the queries into halves.")]
 Draws = Annotated[int, Option("Draws of each null.")]
@@ -19,8 +19,13 @@ class StabilitySettings(ReaderColumns):
     """Which columns to read, which further data to set beside them, and how to split and test."""
 
     transfer: Annotated[Any, Option("Table of source, target, query, score.", typed_as=Path | None)] = None
-    probe: Annotated[Any, Option("Table of reader, item, score, to set against transfer.", typed_as=Path | None)] = None
+    probe: Annotated[
+        Any, Option("Table of reader, item, score, of behaviour on other items.", typed_as=Path | None)
+    ] = None
     compare: Annotated[Any, Option("A second arm's file. Repeat it for several.", typed_as=list[Path] | None)] = None
+    scale: Annotated[
+        Any, Option("A reader's group, for figures by group. Repeat it.", "READER=GROUP", typed_as=Names)
+    ] = None
     embed: Annotated[str | None, Option("Add this model's sentence embeddings of --text.", "MODEL")] = None
     aggregate: Annotated[str | None, Option("pooled (default) or median.")] = None
     controls: Controls = None
@@ -37,8 +42,6 @@ class StabilitySettings(ReaderColumns):
         check_choice("protocol", self.protocol, ("calibrated", "paper"))
         if self.embed is not None and not self.text:
             raise InputError("--embed needs a text to embed. Name its column with --text.")
-        if self.probe is not None and self.transfer is None:
-            raise InputError("A probe's distances are set against transfer regret. Pass the transfer scores too.")
 
     @property
     def paper(self) -> bool:
@@ -55,7 +58,7 @@ class StabilitySettings(ReaderColumns):
     def recorded(self) -> dict[str, Any]:
         """Return the columns that were named, and the analysis's settings. Further data are listed as inputs."""
         columns = {name: np.asarray(value).tolist() for name, value in self.given().items()}
-        names = ("n_splits", "n_resamples", "alpha", "controls", "protocol", "tolerance", "embed")
+        names = ("n_splits", "n_resamples", "alpha", "controls", "protocol", "tolerance", "embed", "scale")
         return columns | {"aggregate": self.used_aggregate} | {name: getattr(self, name) for name in names}
 
 

@@ -11,7 +11,7 @@ from ...analyses.readers.heterogeneity import Resampling
 from ...analyses.readers.reliability import Reliability, Spread, split_reliability
 from ...analyses.readers.terms import GEOMETRIES, query_terms
 from ...analyses.readers.transfer import own_set_advantage
-from ...analyses.readers.variance import repeat_test, shuffle_test
+from ...analyses.readers.variance import repeat_test, shuffle_tests
 from ...core.arrays import Bools, Floats
 from ...sim.readers.world import ReaderWorld
 from ..own_world import as_readers
@@ -84,11 +84,15 @@ def _share(name: str, case: Case) -> Outcome:
 
 
 def _score_shuffle(case: Case) -> Outcome:
-    return {"p_value": shuffle_test(case.data.scores[0], case.data.operator, case.draws(DRAWS), case.seed).p_value}
+    return {
+        "p_value": shuffle_tests(case.data.scores[0], case.data.operator, case.draws(DRAWS), case.seed)[
+            "reader_query"
+        ].p_value
+    }
 
 
 def _cell_shuffle(case: Case) -> Outcome:
-    return {"p_value": shuffle_test(case.data.utility, None, case.draws(DRAWS), case.seed).p_value}
+    return {"p_value": shuffle_tests(case.data.utility, None, case.draws(DRAWS), case.seed)["reader_query"].p_value}
 
 
 def _rule(decision: str, case: Case) -> Outcome:
