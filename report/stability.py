@@ -36,8 +36,17 @@ def _ratio(each: Ratio, why_undefined: str) -> str:
     return f"{each.estimate:.1%} [{each.ci[0]:.1%}, {each.ci[1]:.1%}], {each.cells:,} of {each.out_of:,} cells"
 
 
+def _gains_picture(result: StabilityResult) -> Picture:
+    return Picture(lambda: gains_figure(result), "A rule is supported where its interval lies above zero.")
+
+
 def reliability_picture(result: Result, truth: Mapping[str, float] | None = None) -> Picture:
-    """Return the reliability figure with its caption. `truth` holds a simulated world's reliabilities."""
+    """Return the reliability figure with its caption. `truth` holds a simulated world's reliabilities.
+
+    Two readers have none, and get the figure of their rules' gains.
+    """
+    if isinstance(result, StabilityResult) and not result.geometries:
+        return _gains_picture(result)
     return Picture(
         lambda: reliability_figure(result, truth),
         "Each dot is the median over splits of the queries, and its line covers splits of this one data set: it is "
@@ -121,7 +130,7 @@ def _decisions(result: StabilityResult) -> Iterator[Block]:
         "Utility per document. Profile: from position, type, stratum and any features. Peers: from other readers on "
         "the same query."
     )
-    yield Picture(lambda: gains_figure(result), "A rule is supported where its interval lies above zero.")
+    yield _gains_picture(result)
     if (router := result.router) is not None:
         kinds = {False: "pooled", True: "reader-specific"}
         needs = f" It reads {listing(router.needs)}." if router.needs else ""

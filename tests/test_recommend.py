@@ -40,7 +40,9 @@ def scripted(body):
         vectors = [[text.count(topic) + 0.1 for topic in logs.TOPICS] for text in body["input"]]
         return Response({"data": [{"index": at, "embedding": each} for at, each in enumerate(vectors)]})
     first = re.search(r"\[1\] \w+: (.*)", prompt(body))[1]
-    return completion(json.dumps({"summary": first}) if '"summary"' in prompt(body) else guesses(hypothesis=first))
+    return completion(
+        json.dumps({"summary": first}) if '"summary"' in body["messages"][0]["content"] else guesses(hypothesis=first)
+    )
 
 
 @pytest.mark.parametrize(
@@ -137,13 +139,36 @@ def test_a_run_with_no_model_is_labelled_and_has_every_experiment(cli):
     assert all(
         "No language model" in text for text in (result["label"], page, Path("run/analyses/audit.html").read_text())
     )
-    assert page.count("<img") == 10
+    assert page.count("<img") == 12
     arms, lifts = pd.read_csv("run/arms.csv"), pd.read_csv("run/lifts.csv").query("slice == 'all'").set_index("name")
     gap = (arms["base + SHE"] - arms["base"]) - (arms["GRU + SHE"] - arms["GRU"])
     assert lifts.query("experiment == 'order'")["lift"]["Redundancy gap"] == pytest.approx(gap.mean())
     again = cli("audit", "run/rewards.csv", "--base", "base", "--costly", "costly", "--group", "group", "--json").json
     assert again["mean_effect"]["ci"] == pytest.approx(found["audit"]["mean_effect"]["ci"])
     assert found["paper_audit"]["protocol"] == "paper"
+
+
+def test_each_scheme_has_its_generator_and_the_backbones_their_own_space(cli, endpoint):
+    endpoint.script = scripted
+    logs.write_mind(Path("mind"), logs.impressions(80))
+    models = {"generator": "careful", "summary_generator": "quick", "encoder": "e"}
+    tables = [
+        f'[recommend.{part}]\nmodel = "{name}"\nbase_url = "{endpoint.url}"\nmax_tokens = 500\n'
+        for part, name in models.items()
+    ]
+    more = f"lsa_backbones = true\n{''.join(tables)}[recommend.backbones]\nepochs = 1\nseeds = 1"
+    found = cli(*study("mind", more), "--json").json["findings"]
+    chats = {body["model"]: body for body in endpoint.bodies if "messages" in body}
+    assert [turn["role"] for turn in chats["careful"]["messages"]] == ["system", "user"]
+    shapes = {name: body["response_format"]["json_schema"]["schema"]["properties"] for name, body in chats.items()}
+    assert (list(shapes["careful"]), list(shapes["quick"])) == (["hypotheses"], ["summary"])
+    assert "enum" not in shapes["careful"]["hypotheses"]["items"]["properties"]["confidence"]
+    assert found["quality"]["category_faithfulness"]["ci"][0] > 0
+
+    cli(*study("mind", "[recommend.backbones]\nseeds = 0")[:-1], "in-lsa")
+    arms = pd.read_csv("run/arms.csv")
+    assert arms["mean-pool in LSA"].tolist() == pytest.approx(pd.read_csv("in-lsa/arms.csv")["base"].tolist())
+    assert found["experiments"]["order"][0]["without"] == pytest.approx(arms["mean-pool in LSA"].mean(), abs=1e-5)
 
 
 def test_a_hosted_run_is_estimated_then_made_once_beside_its_control(cli, endpoint):

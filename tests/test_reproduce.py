@@ -15,6 +15,7 @@ from snrfloor.adapters.runs import packaged
 from snrfloor.studies.reproduction import entry, simulations
 from snrfloor.studies.reproduction.claims import Exhibit, Needs, arithmetic
 from snrfloor.studies.reproduction.evidence import PAPER_DATASETS
+from snrfloor.studies.reproduction.key_claims import KEY_CLAIMS
 from snrfloor.studies.reproduction.measured import Measured, jackknifed
 from snrfloor.studies.reproduction.origin import origin_of
 from snrfloor.studies.reproduction.rules import DETECTED, POSITIVE, UNDETECTED, Between, Outcome, near_share
@@ -264,3 +265,15 @@ def test_two_runs_of_one_setting_and_an_unknown_claim_are_refused(cli):
     folders = [part for name in "ab" for part in ("--results", own_copy("mind-local", name))]
     assert "both runs of mind" in cli("reproduce", *folders).err
     assert "Did you mean 'a-floor-mind'" in cli("reproduce", "--only", "a-flor-mind").err
+
+
+def test_an_interval_that_leaves_out_the_published_value_says_so_and_arithmetic_stands_apart(cli):
+    run = cli("reproduce", "--quick", "--only", "a-gru-amazon,a-ndcg-amazon,a-floor,a-gru-mind", "--out", "out")
+    statuses = pd.read_csv("out/ledger.csv").set_index("id")["status"]
+    excluded = ["a-gru-amazon", "a-ndcg-amazon-pool", "a-ndcg-amazon-gru"]
+    assert set(statuses[excluded]) == {"published value excluded on real data with no model"}
+    assert "Of 4 claims that take evidence" in run.out
+
+
+def test_every_key_claim_has_its_row():
+    assert set(KEY_CLAIMS) <= {claim.id for exhibit in EXHIBITS for claim in exhibit.claims}

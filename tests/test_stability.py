@@ -187,7 +187,7 @@ def test_a_table_with_none_of_the_expected_columns_gets_advice(tmp_path, ending)
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (lambda f: f[f["reader"] < "r2"], {}, "Too few readers"),
+        (lambda f: f[f["reader"] < "r1"], {}, "Too few readers"),
         (lambda f: f[f["query"].isin(["q1", "q2"])], {}, "Too few queries"),
         (lambda f: pd.concat([f, f[7:8]]), {}, "duplicate: the cell 'r0', 'q1', 'd1'.*--repeat"),
         (lambda f: f[f["condition"] != "closed_book"], {}, "No row has the baseline"),
@@ -253,7 +253,7 @@ def test_simulate_then_every_part_of_the_command(cli):
     assert result["transfer"]["exchangeable_advantage"] > 0
     assert result["comparison"]["geometries"]["ordinal"]["difference"]["median"] == 0
     assert "5 of 6 readers" in {each["code"]: each["message"] for each in result["cautions"]}["ceiling"]
-    assert Path("out/report.html").read_text().count("data:image/svg") == 4
+    assert Path("out/report.html").read_text().count("data:image/svg") == 5
     assert "lengths only" in cli("list-stability", "l.csv", *FLAGS, "--out", "lists.html").out
 
 
