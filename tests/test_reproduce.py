@@ -14,6 +14,7 @@ from property_tests.monte_carlo import SLACK
 from snrfloor.adapters.runs import packaged
 from snrfloor.studies.reproduction import entry, simulations
 from snrfloor.studies.reproduction.claims import Exhibit, Needs, arithmetic
+from snrfloor.studies.reproduction.entry import EXHIBITS
 from snrfloor.studies.reproduction.evidence import PAPER_DATASETS
 from snrfloor.studies.reproduction.key_claims import KEY_CLAIMS
 from snrfloor.studies.reproduction.measured import Measured, jackknifed
