@@ -20,7 +20,7 @@ from .answer_text import option_letter
 from .rewards.answers import right_answers
 from .rewards.log import ReadingLog
 from .scorers import Asked
-from .tables.files import Tabular, open_tables, stack
+from .tables.files import Tabular, read_whole
 
 #: {name} stands for a column, and {{name}} for itself in single braces. Other braces, as in JSON, are plain text.
 _PLACEHOLDER = re.compile(r"\{\{([\w .-]+)\}\}|\{([^\W\d][\w .-]*)\}")
@@ -49,7 +49,7 @@ def read_questions(
 ) -> QuestionFile:
     """Read every column as text. `others` are further columns that must be there."""
     named = [name for name in (text, reference, *choices, id_column, *others) if name is not None]
-    sheet = stack([table.select(named, None) for table in open_tables(data, named, encoding=encoding)])
+    sheet = read_whole(data, named, encoding=encoding)
     log.note(*sheet.warnings)
     log.caution(*sheet.cautions)
     frame = sheet.frame

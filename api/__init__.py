@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from .studies.evaluate.entry import evaluate
     from .studies.like.entry import world_like
     from .studies.planning.choice import plan_choice
+    from .studies.planning.labels import plan_labels
     from .studies.planning.mean import plan_mean
     from .studies.planning.readers import plan_readers
     from .studies.planning.routing import plan_routing
@@ -61,6 +62,7 @@ _HOMES = {
     "load_world": "studies.worlds",
     "n_min": "analyses.effects.floors",
     "plan_choice": "studies.planning.choice",
+    "plan_labels": "studies.planning.labels",
     "plan_mean": "studies.planning.mean",
     "plan_readers": "studies.planning.readers",
     "plan_routing": "studies.planning.routing",
@@ -99,6 +101,7 @@ __all__ = [
     "load_world",
     "n_min",
     "plan_choice",
+    "plan_labels",
     "plan_mean",
     "plan_readers",
     "plan_routing",

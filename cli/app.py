@@ -10,6 +10,7 @@ from .audit import audit
 from .choose import choose
 from .collect import collect
 from .demo import demo
+from .draw_labels import draw_labels
 from .evaluate import evaluate
 from .repeated_options import refuse_repeated_options
 from .reproduce import reproduce
@@ -40,7 +41,20 @@ def _root(
     """Does a costly model call help, which mix of models is cheapest, and are reader differences stable?"""
 
 
-for command in (demo, collect, audit, choose, route, evaluate, stability, list_stability, validate, run, reproduce):
+for command in (
+    demo,
+    collect,
+    audit,
+    choose,
+    route,
+    evaluate,
+    stability,
+    list_stability,
+    draw_labels,
+    validate,
+    run,
+    reproduce,
+):
     app.command()(command)
 simulate.command()(rewards)
 simulate.command()(systems)

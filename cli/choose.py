@@ -24,10 +24,10 @@ def choose(files: Files, settings: ChooseSettings, out: Out = None, force: Force
     from ..studies.choose.entry import run_choose
 
     result = run_choose(files, settings)
-    router = to_json(result.router.to_dict(), indent=None) if outputs else None
+    router = to_json(result.router.to_dict(), indent=None) if outputs and result.router else None
     present(result, list(choice_blocks(result)), "Choice among models", outputs, json=json, router=router)
-    if outputs:
+    if outputs and router:
         saved = shlex.quote(str(outputs.paths["router"]))
         tell(f"Check the plan on new rows with: snrfloor evaluate {saved} NEW_ROWS.csv")
-    else:
+    elif result.router is not None:
         tell("To save the plan as a router, with a report, run again with --out FOLDER.")

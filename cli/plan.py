@@ -1,4 +1,4 @@
-"""snrfloor plan mean|routing|choice|readers"""
+"""snrfloor plan mean|routing|choice|labels|readers"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from ..core.errors import InputError
+from ..studies.designs.settings import LabelPlanSettings
 from ..studies.planning.choice_settings import ChoicePlanSettings
 from ..studies.planning.settings import MeanPlanSettings, ReaderPlanSettings, RoutingPlanSettings
 from .options import Force, Json, Out, with_options
@@ -21,6 +22,7 @@ Kind = TypeVar("Kind")
 
 #: Options that only one kind of plan has.
 _OWN_OPTIONS = {
+    "labels": ("label-price",),
     "choice": ("keep",),
     "readers": ("operator", "reliability", "detect", "stability", "geometry", "readers", "assume", "reader-from"),
     "routing": ("features", "text", "gain", "dollars", "heterogeneity", "policy", "slices", "categorical"),
@@ -111,6 +113,15 @@ def choice(settings: ChoicePlanSettings, out: Out = None, force: Force = False, 
     from ..studies.planning.choice import run_choice_plan
 
     _plan_and_show(run_choice_plan, settings, out, force=force, json=json)
+
+
+@app.command()
+@with_options(LabelPlanSettings, inherited_last=True)
+def labels(settings: LabelPlanSettings, out: Out = None, force: Force = False, json: Json = False) -> None:
+    """How many trusted labels should you buy, beside a judge's scores?"""
+    from ..studies.planning.labels import run_label_plan
+
+    _plan_and_show(run_label_plan, settings, out, force=force, json=json)
 
 
 @app.command()

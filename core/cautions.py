@@ -9,7 +9,7 @@ from .errors import listing
 from .records import TRANSIENT, Record
 
 #: The codes of signs that could reverse a verdict, and not only blur it.
-REVERSING = frozenset({"repeats", "leak", "scale", "direction", "pairing", "scoring", "drift", "overlap"})
+REVERSING = frozenset({"repeats", "leak", "scale", "direction", "pairing", "scoring", "drift", "overlap", "sampling"})
 
 
 @dataclass(frozen=True, repr=False)

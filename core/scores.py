@@ -26,6 +26,7 @@ class ScoreTable(ExampleTable):
         systems: the names of the k systems.
         scores: (n, k).
         relative: whether only differences between systems are known. The first system's scores are then zero.
+        estimated: whether the cells were filled in from a log or from a few labels. Only their means are then real.
         costs: (n, k) what each call costs: in the scores' units for an audit, and in dollars for a choice among
             systems. None if no cost is known.
         signals: (n, k, any) what is known only after a system's call, such as its confidence. A router must
@@ -37,6 +38,7 @@ class ScoreTable(ExampleTable):
     systems: tuple[str, ...]
     scores: Floats
     relative: bool = False
+    estimated: bool = False
     costs: Floats | None = None
     signals: Floats | None = None
     arrival: Ints

@@ -6,6 +6,7 @@ from ..core.wording import count, number, p_text, signed, with_interval
 from ..studies.audit.result import AuditResult
 from .audit_figures import every_policy, overview
 from .controls import reward_control_blocks
+from .designs import design_blocks
 from .document import Block, Heading, Note, Picture, Table
 from .provenance import provenance_blocks
 from .verdict import verdict_blocks
@@ -39,7 +40,7 @@ def _mean(result: AuditResult) -> Iterator[Block]:
         [
             ("Examples", f"{result.n:,}{groups}"),
             *((f"Mean score of {each.name}", with_interval(each.score).replace("+", "")) for each in result.systems),
-            ("The call helps / harms", f"{mean.helped:,} / {mean.harmed:,} of them"),
+            ("The call helps / harms", "not known" if result.design else f"{mean.helped:,} / {mean.harmed:,} of them"),
             ("Mean effect", f"{with_interval(mean)}, {p_text(mean.p_value)}"),
             ("SNR", f"{signed(mean.snr)} [{signed(mean.snr_ci[0])}, {signed(mean.snr_ci[1])}]"),
             ("Mean floor", f"{mean.floor:.3g} (|SNR| is {side} it)"),
@@ -126,6 +127,7 @@ def audit_blocks(result: AuditResult) -> Iterator[Block]:
 def audit_sections(result: AuditResult) -> Iterator[Block]:
     """Yield the evidence behind the verdict."""
     yield overview_picture(result)
+    yield from design_blocks(result.design)
     yield from _mean(result)
     yield from _routing(result)
     yield from reward_control_blocks(result.routing.controls, result.provenance.settings["power"])

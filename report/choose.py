@@ -7,6 +7,7 @@ from ..core.amounts import dollars, dollars_between, percent_between, requests, 
 from ..core.wording import with_interval
 from ..studies.choose.result import Choice, ChoiceResult
 from .choose_figures import frontier_figure
+from .designs import design_blocks
 from .document import Block, Heading, Note, Picture, Table
 from .provenance import provenance_blocks
 from .verdict import verdict_blocks
@@ -26,6 +27,7 @@ def choice_sections(result: ChoiceResult) -> Iterator[Block]:
         "Left: what each spend buys, with pointwise bands. Routers and cascades are judged on held-out examples. "
         "Right, if any was tried: what they add to the best fixed mix of equal spend.",
     )
+    yield from design_blocks(result.design)
     yield from _plans(result)
     yield from _systems(result)
     yield from _gap_recovered(result)

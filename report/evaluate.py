@@ -6,6 +6,7 @@ from ..core.amounts import dollars, dollars_between, percent_between, score_betw
 from ..core.wording import with_interval
 from ..studies.evaluate.ranked import RankerEvaluation
 from ..studies.evaluate.result import Evaluation
+from .designs import design_blocks
 from .document import Block, Heading, Note, Table
 from .provenance import provenance_blocks
 from .verdict import verdict_blocks
@@ -23,6 +24,7 @@ def evaluation_blocks(result: Evaluation | RankerEvaluation) -> Iterator[Block]:
         yield Note(f"Gains are in utility per document, on {result.n:,} queries.")
     else:
         yield from _on_these_rows(result)
+        yield from design_blocks(result.design)
     yield from provenance_blocks(result.provenance)
 
 

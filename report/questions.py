@@ -48,7 +48,7 @@ def _row(system: SystemRun) -> tuple[str, ...]:
 def collected_files(result: Collected) -> dict[str, pd.DataFrame | str | None]:
     """Return the scores, and the router if the verdict has one. None removes that of an earlier run."""
     router = None
-    if result.choice is not None:
+    if result.choice is not None and result.choice.router is not None:
         router = to_json(result.choice.router.to_dict(), indent=None)
     elif result.audit is not None and result.audit.router is not None:
         router = to_json(result.audit.router.to_dict(), indent=None)

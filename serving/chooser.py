@@ -13,10 +13,10 @@ from ..core.errors import InputError
 from ..core.storage import PathLike, to_json, write_whole
 from .audited import Audited
 from .columns import COLUMNS, Column, encode
+from .exploring import Explored, draw_by_id, explore, lots_by_id
 from .rows import ManyRows, OneRow, Rows, as_rows
 from .rules import RULES, Cascade, Rule
 from .stored import FORMAT, SCHEMA_VERSION, require, require_shape, write_fields, write_part
-from .ties import row_hashes
 
 GOALS = ("keep", "quality", "spend", "worth")
 
@@ -99,6 +99,18 @@ class Chooser:
         names = np.array(self.systems, dtype=object)[self.drawn(self.chances(rows), self._ids(rows))]
         return names.item() if isinstance(frame, Mapping) else names
 
+    def explore(self, frame: "OneRow | ManyRows", share: float) -> Explored:
+        """Decide, but pick any system at random for this `share` of requests. Return the chance of each pick too."""
+        self.check_can_explore()
+        rows = as_rows(frame)
+        places, chances = explore(self.chances(rows), share, self._ids(rows))
+        names = np.array(self.systems, dtype=object)[places]
+        return Explored(names.item(), chances.item()) if isinstance(frame, Mapping) else Explored(names, chances)
+
+    def check_can_explore(self) -> None:
+        if isinstance(self.rule, Cascade):
+            raise InputError("A cascade calls several systems in turn, and a log can judge only one call a request.")
+
     def next_system(self, request: OneRow, confidences: Sequence[float | None] = ()) -> str | None:
         """Return the system to call next, given the confidence of each answer so far, or None to use the last answer.
 
@@ -121,10 +133,7 @@ class Chooser:
         """Return (n,) the place of the system that each request gets first, from its `chances` (n, k)."""
         if chances.max(axis=1).min(initial=1) >= 1:
             return np.asarray(chances.argmax(axis=1))
-        passed = (
-            chances.cumsum(axis=1) / chances.sum(axis=1, keepdims=True) > _lots(ids, len(chances), "first")[:, None]
-        )
-        return np.asarray(passed.argmax(axis=1))
+        return draw_by_id(chances, ids, "first")
 
     def goes_on(self, step: int, confidence: Floats, ids: Labels | None) -> Bools:
         """Return (n,) which requests a cascade passes on after this step, given that step's confidence (n,)."""
@@ -132,7 +141,7 @@ class Chooser:
         chance = self.rule.passes_on(step, confidence)
         if ((chance == 0) | (chance == 1)).all():
             return np.asarray(chance == 1)
-        return _lots(ids, len(chance), f"step {step}") < chance
+        return lots_by_id(ids, len(chance), f"step {step}") < chance
 
     def _ids(self, rows: Rows) -> Labels | None:
         return None if self.id_column is None else rows.optional_labels(self.id_column)
@@ -161,12 +170,3 @@ class Chooser:
     def save(self, path: PathLike) -> None:
         """Write it as JSON, for `load_router`, `snrfloor route` and `snrfloor evaluate`."""
         write_whole(path, to_json(self.to_dict(), indent=None))
-
-
-def _lots(ids: Labels | None, count: int, use: str) -> Floats:
-    """Return a number in [0, 1) for each request: from a hash of its id and the `use`, or at random if it has none."""
-    at_random = np.random.default_rng().random(count)
-    if ids is None:
-        return at_random
-    hashes = row_hashes([ids, np.full(count, use, dtype=object)])
-    return np.where(ids == "", at_random, (hashes >> 11) / 2.0**53)

@@ -15,6 +15,7 @@ from ..core.storage import PathLike, to_json, write_whole
 from .audited import Audited
 from .columns import COLUMNS, Column, encode
 from .cutoff import Cutoff
+from .exploring import Explored, explore
 from .gates import Gate
 from .models import MODELS, Model
 from .rows import ManyRows, OneRow, Rows, as_rows
@@ -126,6 +127,13 @@ class Router(ABC):
         for cells in self.unfamiliar_cells(rows).values():
             marked |= cells
         return _shaped_like(frame, marked)
+
+    def explore(self, frame: "OneRow | ManyRows", share: float) -> Explored:
+        """Decide, but toss a coin for this `share` of requests. Return the chance of each decision too."""
+        rows = as_rows(frame)
+        call = self._chances(self._scores(rows))
+        places, chances = explore(np.column_stack([1 - call, call]), share, self.ids(rows))
+        return Explored(_shaped_like(frame, places == 1), _shaped_like(frame, chances))
 
     def decisions(self, frame: ManyRows) -> Decisions:
         """Return the scores, chances and calls together, for the work of one."""

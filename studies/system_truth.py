@@ -10,12 +10,15 @@ from ..analyses.choosing.learned import plan_of
 from ..analyses.choosing.market import upper_hull
 from ..analyses.choosing.routers import Dial
 from ..core.arrays import Floats
+from ..core.designs import PartialScores
 from ..core.errors import check_number
 from ..core.plans import outcomes
 from ..core.records import TRANSIENT, Record
 from ..core.scores import ScoreTable
+from ..core.seeds import stream
 from ..serving.chooser import Chooser
 from ..serving.rules import Cascade, Mix
+from ..sim.systems.designs import judged, logged
 from ..sim.systems.draw import Drawn, draw_systems
 from ..sim.systems.world import SystemWorld
 
@@ -62,10 +65,17 @@ class SystemTruth(Record):
         return TrueValue(score, cost, kept=score / self.scores[reference], saving=1 - cost / self.costs[reference])
 
 
-def simulate_systems(world: SystemWorld, seed: int = 0, number: int = 0) -> tuple[ScoreTable, SystemTruth]:
+def simulate_systems(
+    world: SystemWorld, seed: int = 0, number: int = 0
+) -> tuple[ScoreTable | PartialScores, SystemTruth]:
     """Draw the replicate with this number, and return its table and its truth."""
     truth = SystemTruth(world.names, tuple(world.qualities.tolist()), tuple(world.prices.tolist()), world)
-    return draw_systems(world, seed, number).table, truth
+    table = draw_systems(world, seed, number).table
+    if world.logging is not None:
+        return logged(table, world, stream(seed, f"log {number}")), truth
+    if world.labelled is not None:
+        return judged(table, world, stream(seed, f"judge {number}")), truth
+    return table, truth
 
 
 @lru_cache(maxsize=2)

@@ -6,14 +6,15 @@ from typing import Annotated
 
 from ...core.cells import matches
 from ...core.errors import InputError, check_choice
-from ...core.settings import Encoding, LowerIsBetter, Names, Option, Settings
+from ...core.settings import Encoding, LowerIsBetter, Names, Option
 from ..answer_text import METRICS
+from ..designs import DesignOptions
 
 NEEDS_BOTH = "Every example needs both rewards: run both systems on the same examples."
 
 
 @dataclass(frozen=True, kw_only=True)
-class RewardLayout(Settings):
+class RewardLayout(DesignOptions):
     """Where a table keeps each example's rewards. An audit and a pilot share these options."""
 
     base: Annotated[str | None, Option("Reward without the call; in long form, that system.", "COL")] = None
@@ -49,7 +50,7 @@ class RewardLayout(Settings):
     @property
     def rewards(self) -> list[str]:
         """The columns that hold rewards."""
-        if self.score or self.system:
+        if self.score or self.system or self.is_partial:
             return [self.score or "score"]
         return [name for name in (self.base, self.costly, self.delta) if name is not None]
 

@@ -9,6 +9,7 @@ from ...core.arrays import Bools, Ints
 from ...core.cautions import Caution
 from ...core.errors import InputError, listing
 from ...core.values import refuse, to_labels
+from ..designs import LOG_HINT
 from ..tables.hints import hinted
 from ..tables.table import EvalTool
 from .answers import right_answers
@@ -63,7 +64,7 @@ def _partners(
         remedy = better_id(base, costly, describing_columns(base, costly, other_parts))
         raise InputError(
             f"The two runs share no id: one has {listing(base_ids, 3)}, and the other {listing(costly_ids, 3)}. "
-            + (remedy or "Check --id, and that both spell ids alike, leading zeros included.")
+            f"{LOG_HINT} If not: " + (remedy or "Check --id, and that both spell ids alike, leading zeros included.")
         )
 
     def check_partnered(run: pd.DataFrame, is_alone: Bools, other_run: str) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.cautions import Caution
+from ...core.designs import Design
 from ...core.errors import InputError, listing
 from ...core.records import Source
 from ...core.rewards import RewardTable
@@ -46,6 +47,7 @@ class Loaded:
         unnamed: columns that play no part, row for row with `table`, for the checks.
         lower_is_better: whether the user's scores were negated, so that `table` holds gains.
         systems: the user's names for the base system and the costly one.
+        design: how the rewards were estimated, if they were.
     """
 
     table: RewardTable
@@ -57,14 +59,19 @@ class Loaded:
     unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
     lower_is_better: bool = False
     systems: tuple[str, str] = ("base", "costly")
+    design: Design | None = None
 
     def scores(self) -> ScoreTable:
         """Return the score table, with the unnamed columns."""
-        return replace(self.table.to_scores(), systems=self.systems, unnamed=self.unnamed)
+        return replace(
+            self.table.to_scores(), systems=self.systems, unnamed=self.unnamed, estimated=self.design is not None
+        )
 
 
 def load_rewards(data: RewardTable | Tabular, columns: RewardColumns, command: str = "snrfloor audit") -> Loaded:
     """Read the `columns` of users' data. `command` starts any command that a message suggests."""
+    if columns.is_partial:
+        raise InputError("This needs both systems' real scores on every example. Leave out --logged and --label.")
     if isinstance(data, RewardTable):
         return _from_reward_table(data, columns)
     loaded = _from_tables(data, columns, command)

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 from ...core.cells import matches, to_number
 from ...core.errors import InputError, check_number
-from ...core.settings import Encoding, LowerIsBetter, Names, Option, Settings, as_names
+from ...core.settings import Encoding, LowerIsBetter, Names, Option, as_names
+from ..designs import DesignOptions
 from ..rewards.columns import given
 
 #: In a wide table, this stands for each system's name in the name of a column.
@@ -14,7 +15,7 @@ SYSTEM = "{system}"
 
 
 @dataclass(frozen=True, kw_only=True)
-class SystemColumns(Settings):
+class SystemColumns(DesignOptions):
     """Where a table keeps each system's scores and costs, and what it says about each example."""
 
     id: Annotated[str | None, Option("Names the example. Systems' rows are joined on it.", "COL")] = None

@@ -8,6 +8,7 @@ import pandas as pd
 from ...core.arrays import Ints
 from ...core.errors import InputError, listing
 from ...core.values import refuse, to_labels, to_names, try_numbers
+from ..designs import LOG_HINT
 from ..rewards.columns import RewardColumns
 from ..rewards.examples import Examples, to_examples
 from ..rewards.log import ReadingLog
@@ -73,7 +74,7 @@ def _incomplete(lacking: Mapping[str, "pd.Index[str]"], *, complete: int, total:
     worst = max(lacking, key=lambda system: len(lacking[system]))
     remedy = "Run it on them, leave it out with --systems, or pass --drop to leave these examples out."
     if complete == 0:
-        remedy = "Check --id, and that all systems spell ids alike. Or name the systems to keep with --systems."
+        remedy = f"{LOG_HINT} If not: check --id and that all systems spell ids alike, or keep fewer --systems."
     return InputError(
         f"{total - complete:,} of {total:,} examples lack some system. {worst!r} lacks the most: "
         f"{len(lacking[worst]):,}, such as {listing(lacking[worst][:3])}. {remedy}"

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ...core.arrays import Floats
 from ...core.cautions import Caution
+from ...core.designs import Design
 from ...core.errors import InputError, listing
 from ...core.records import Source, plain
 from ...core.scores import ScoreTable
@@ -45,6 +46,7 @@ class LoadedSystems:
         warnings: every remark on them, the cautions' messages included.
         cautions: signs that an answer from this table may not hold.
         dropped: the number of rows that were dropped, by reason.
+        design: how the scores were estimated, if they were.
     """
 
     table: ScoreTable
@@ -53,6 +55,7 @@ class LoadedSystems:
     warnings: tuple[str, ...]
     cautions: tuple[Caution, ...]
     dropped: Mapping[str, int]
+    design: Design | None = None
 
     @property
     def layout(self) -> dict[str, Any]:
@@ -124,7 +127,7 @@ def _from_tables(
     sheets = _selected(tables, columns_to_read(columns), log)
     del tables  # they hold the files' whole text
     layout = find_layout(sheets, columns, log)
-    columns = _with_direction(_with_prices(layout.columns), layout, sheets, log)
+    columns = _with_direction(with_prices(layout.columns), layout, sheets, log)
     layout = _with_scores_only(layout, log)
     examples_file = _examples_file(examples, columns, log)
     joined_in = [] if examples_file is None else [name for name in examples_file.frame.columns if name != FILE_COLUMN]
@@ -160,7 +163,7 @@ def _with_scores_only(layout: Layout, log: ReadingLog) -> Layout:
     return replace(layout, runs=[replace(run, frame=frame) for run, frame in zip(layout.runs, frames, strict=True)])
 
 
-def _with_prices(columns: SystemColumns) -> SystemColumns:
+def with_prices(columns: SystemColumns) -> SystemColumns:
     """Return the options with a price for each system, and for no other."""
     if columns.price is not None:
         return replace(columns, price=for_systems(columns.price, columns.systems, "Add --price NAME=USD"))
@@ -190,7 +193,7 @@ def _score_table(
         measures = dict(zip(measures_of(run), examples.rewards, strict=True))
         for system, calls in run.calls.items():
             scores.append(measures[calls.score])
-            costs.append(_dollars(system, [measures[name] for name in calls.priced_by], columns, n))
+            costs.append(dollars_of(system, [measures[name] for name in calls.priced_by], columns, n))
             if calls.confidence is not None:
                 confidences.append(to_numbers(examples.frame[calls.confidence]))
             elif columns.confidence is not None:
@@ -219,7 +222,7 @@ def _score_table(
     )
 
 
-def _dollars(system: str, priced_by: Sequence[Floats], columns: SystemColumns, n: int) -> Floats:
+def dollars_of(system: str, priced_by: Sequence[Floats], columns: SystemColumns, n: int) -> Floats:
     """Return (n,) what the system's calls cost. `priced_by` holds the column of costs, or both counts of tokens."""
     if columns.price is not None:
         return np.full(n, columns.price[system])

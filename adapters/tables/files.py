@@ -276,3 +276,8 @@ def _spare_columns(header: Sequence[str], places: dict[str, int], passed_over: C
 def _unread(header: Sequence[str], places: dict[str, int]) -> tuple[str, ...]:
     taken = set(places.values())
     return tuple(name for at, name in enumerate(header) if name and at not in taken)
+
+
+def read_whole(data: Tabular, required: Sequence[str], *, encoding: str | None = None) -> Sheet:
+    """Return every column of the data, which must have the `required` ones."""
+    return stack([table.select(required, None) for table in open_tables(data, required, encoding=encoding)])

@@ -27,8 +27,13 @@ def scales(table: ScoreTable, remedy: str = "empty those cells and pass --drop")
         return
     rows = some_rows(len(table), _MOST_ROWS)
     real = {name: table.scores[rows, at][~coded[rows, at]] for at, name in enumerate(table.systems)}
-    real = {name: scores for name, scores in real.items() if len(scores) and scores.max() > 0}
-    message = _between_systems(real) or _between_rows(real)
+    yield from mixed_scales(real)
+
+
+def mixed_scales(scores: dict[str, Floats]) -> Iterator[Caution]:
+    """Yield a caution if these systems' scores, or one system's rows, are on different scales."""
+    scores = {name: own for name, own in scores.items() if len(own) and own.max() > 0}
+    message = _between_systems(scores) or _between_rows(scores)
     if message is not None:
         yield Caution("scale", message)
 

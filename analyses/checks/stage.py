@@ -14,12 +14,14 @@ from .thin_data import thin_data
 from .vectors import with_vectors_as_numbers
 
 CHECKS: tuple[Callable[[ScoreTable], Iterable[Caution]], ...] = (thin_data, repeats, leaks, scales, ragged_features)
+_NEED_REAL_SCORES = (leaks, scales)
 
 
 def check_scores(table: ScoreTable) -> tuple[Caution, ...]:
     """Return every caution that the table gives cause for."""
     table, cautions = with_vectors_as_numbers(table)
-    cautions += [caution for check in CHECKS for caution in check(table)]
+    checks = [check for check in CHECKS if not (table.estimated and check in _NEED_REAL_SCORES)]
+    cautions += [caution for check in checks for caution in check(table)]
     # Copies that stand together make runs of like effects, which are no drift.
     for caution in cautions:
         if isinstance(caution, SuspectedGroups):

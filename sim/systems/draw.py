@@ -54,7 +54,7 @@ def draw_systems(world: SystemWorld, seed: int, number: int = 0, use: str = "sys
 
     carriers = features[:, :2]
     difficulty = 2 * special.ndtr(carriers.sum(axis=1, keepdims=True) / np.sqrt(carriers.shape[1])) - 1
-    expected = world.qualities - world.heterogeneity * (world.best - world.qualities) * difficulty
+    expected = world.qualities - (world.difficulty + world.heterogeneity * (world.best - world.qualities)) * difficulty
     luck = _blend(common_luck, own_luck, world.agreement)
 
     spread = world.cost_spread

@@ -36,6 +36,13 @@ class SystemWorld:
         cost_spread: the sigma of the lognormal that a call's cost varies by.
         predictable_cost: the share of that variance which the last feature predicts.
         group_size: examples of one user, who share the share `group_correlation` of every variance.
+        difficulty: how far every system's mean score falls on the hardest examples, and rises on the easiest.
+        logging: makes the data a log of one system a request. It says how strongly hard requests go to dear systems.
+        exploration: in a log, the share of requests that go to any system at random.
+        labelled: makes the scores a judge's, with trusted labels for this share of the examples or groups.
+        judge_bias: how far the judge flatters the dearest system on average, which is more as the first feature rises.
+            It does not flatter the cheapest. For binary scores it is a chance of passing a wrong answer.
+        judge_noise: the sd of the judge's error, or for binary scores its chance of erring.
 
     >>> import snrfloor
     >>> table, truth = snrfloor.simulate(SystemWorld(n=200, systems=3))
@@ -59,6 +66,12 @@ class SystemWorld:
     predictable_cost: float = 0.0
     group_size: int = 1
     group_correlation: float = 0.3
+    difficulty: float = 0.0
+    logging: float | None = None
+    exploration: float = 0.2
+    labelled: float | None = None
+    judge_bias: float = 0.2
+    judge_noise: float = 0.05
 
     def __post_init__(self) -> None:
         check_whole("n", self.n, 2)
@@ -79,6 +92,20 @@ class SystemWorld:
         if self.snr is not None:
             check_number("snr", self.snr, 0, strict=True)
         self._check_noise()
+        self._check_design()
+
+    def _check_design(self) -> None:
+        for name in ("difficulty", "exploration", "judge_bias", "judge_noise"):
+            check_number(name, getattr(self, name), 0, 1)
+        if self.logging is not None:
+            check_number("logging", self.logging, 0)
+        if self.labelled is not None:
+            check_number("labelled", self.labelled, 0, 1)
+        if self.logging is not None and self.labelled is not None:
+            raise InputError("A world is a log or is judged. Set logging or labelled, and not both.")
+        lowest = self.worst - self.heterogeneity * (self.best - self.worst)
+        if self.noise == "binary" and self.difficulty > min(lowest, 1 - self.best) + 1e-12:
+            raise InputError("Some chance of a right answer would leave the range from 0 to 1. Lower difficulty.")
 
     def _check_noise(self) -> None:
         if self.noise != "binary":

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from ...adapters.rewards.load import load_rewards
 from ...adapters.tables.files import Tabular
 from ...analyses.effects.systems import SystemSummary, system_summaries
 from ...core.cautions import in_doubt
@@ -12,10 +11,13 @@ from ...core.progress import showing
 from ...core.records import Provenance, version
 from ...core.rewards import RewardTable
 from ...core.settings import takes_settings
+from ..designs.loading import as_table, rewards_of
+from ..designs.wording import NO_FIRM_VERDICT, design_sentences
 from .checked import checked_audit
 from .result import AuditResult
 from .sample import Sample, prepare_sample
 from .settings import AuditSettings
+from .verdict import Verdict
 
 
 @takes_settings(AuditSettings)
@@ -49,8 +51,13 @@ def audit(data: RewardTable | Tabular, settings: AuditSettings) -> AuditResult:
 def run_audit(data: RewardTable | Tabular, settings: AuditSettings) -> AuditResult:
     """Read `data`, audit it, and add what reading it showed to the result."""
     with showing(settings.progress):
-        loaded = load_rewards(data, settings)
+        data, settings = as_table(data, settings)
+        loaded = rewards_of(data, settings, settings.alpha)
         provenance = Provenance(version(), settings.seed, settings.recorded(), loaded.sources)
+        design = loaded.design
+        asked = settings
+        if design is not None:
+            settings = replace(settings, alpha=design.alpha)
         warnings = list(loaded.warnings)
         if isinstance(data, RewardTable):
             settings = replace(settings, id=None if data.ids is None else "id")  # as `to_frame` names it
@@ -69,10 +76,20 @@ def run_audit(data: RewardTable | Tabular, settings: AuditSettings) -> AuditResu
         del loaded  # it holds a second copy of the table
         result = checked_audit(sample, settings, provenance)
     cautions += result.cautions
-    verdict = replace(result.verdict, in_doubt=in_doubt(cautions), command=_next_command(data, settings, result))
+    verdict = replace(result.verdict, in_doubt=in_doubt(cautions), command=_next_command(data, asked, result))
+    verdict = replace(verdict, details=(*verdict.details, *design_sentences(design)))
+    if design is not None and not design.is_sound:
+        verdict = Verdict("collect", NO_FIRM_VERDICT, design_sentences(design), in_doubt=True)
+        result = replace(result, router=None)
     warnings += result.warnings
     return replace(
-        result, verdict=verdict, systems=systems, warnings=tuple(warnings), cautions=cautions, dropped=dropped
+        result,
+        verdict=verdict,
+        systems=systems,
+        warnings=tuple(warnings),
+        cautions=cautions,
+        dropped=dropped,
+        design=design,
     )
 
 

@@ -11,6 +11,7 @@ from ...analyses.effects.systems import SystemSummary
 from ...analyses.routing.router_value import RouterValue
 from ...analyses.routing.summary import Routing
 from ...core.cautions import Caution
+from ...core.designs import Design
 from ...core.records import TRANSIENT, Estimate, Provenance, Record
 from ...serving.router import Router
 from .verdict import Verdict
@@ -45,6 +46,7 @@ class AuditResult(Record):
         warnings: remarks on what was run, and the message of each caution.
         cautions: signs in the data that the answer may not hold, each with a code.
         systems: each system's own score and cost, where both scores are known.
+        design: how scores were estimated from a log or a judge, if they were.
         cost: the mean cost of a call in reward units, if one was given.
         options: never, always, random at the budget, and the best router and the gate where there are any.
         best_router: the best of the policies that passed the family-wise test, justified or not.
@@ -61,6 +63,7 @@ class AuditResult(Record):
     warnings: tuple[str, ...]
     cautions: tuple[Caution, ...]
     systems: tuple[SystemSummary, ...] = ()
+    design: Design | None = None
     mean_effect: MeanEffect
     routing: Routing
     cost: float | None

@@ -80,7 +80,9 @@ class RoutingStage:
         if len(self.sample.table) > MOST_REFIT_ROWS:
             notes.append(f"Above {MOST_REFIT_ROWS:,} rows the sequential test is used, which needs no refits.")
 
-        pooled = PooledTest(candidates, folds, prepare_family(candidates, folds))
+        # Estimated scores have unequal variances, under which permuting them is no test.
+        method = "sequential" if self.sample.table.estimated else "auto"
+        pooled = PooledTest(candidates, folds, prepare_family(candidates, folds, method))
         tests, policies, passed = self._test(pooled)
         p_value = min(test.adjusted_p_value for test in tests)
         routing = replace(self._untested(), p_value=p_value, detected=p_value <= self.settings.alpha, policies=policies)
@@ -217,7 +219,7 @@ class RoutingStage:
 
     def _heterogeneity_check(self, views: Views) -> paper.HeterogeneityCheck | None:
         net = self.sample.net
-        if views.features is None or len(net) > MOST_REFIT_ROWS:
+        if views.features is None or len(net) > MOST_REFIT_ROWS or self.sample.table.estimated:
             return None
         folds = make_folds(len(net), self.sample.groups, count=paper.FOLDS, seed=self.settings.seed)
         return paper.heterogeneity_check(views.features.matrix, net, folds, self.settings.seed)

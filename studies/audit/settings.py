@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ...serving.gates import Gate
 
 DEFAULT_BUDGET = 0.2
-_LEAST_FINAL_ROWS = 10
+LEAST_FINAL_ROWS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,14 +47,16 @@ class AuditSettings(RewardColumns):
         check_levels(self.alpha, self.power)
         check_seed(self.seed)
         check_choice("protocol", self.protocol, ("calibrated", "paper"))
-        if self.up_to is None:  # with it, the routing test makes no draws
+        if self.is_partial and self.protocol == "paper":
+            raise InputError("The paper's protocol needs both real scores of every example. Leave it out.")
+        if self.up_to is None and not self.is_partial:  # otherwise the routing test makes no draws
             check_whole(f"At alpha {self.alpha:g}, n_resamples", self.n_resamples, math.ceil(1 / self.alpha) - 1)
         if self.budget is not None and self.budget != 1:
             check_number("budget, a share of the examples such as 0.2,", self.budget, 0, 1, strict=True)
         if self.cost is not None:
             check_number("cost", self.cost, 0)
         if self.up_to is not None:
-            check_whole("up_to, the most examples that you will collect,", self.up_to, _LEAST_FINAL_ROWS)
+            check_whole("up_to, the most examples that you will collect,", self.up_to, LEAST_FINAL_ROWS)
             if self.controls or self.protocol == "paper":
                 raise InputError("--controls and --protocol paper hold for one look only. Leave them out with --up-to.")
 

@@ -2,25 +2,27 @@
 
 from dataclasses import replace
 
-from ...adapters.systems.load import load_systems
 from ...adapters.tables.files import Tabular
 from ...analyses.checks.confidence import reversed_confidence
 from ...analyses.checks.stage import check_scores
 from ...analyses.choosing.features import router_features
 from ...core.cautions import Caution, SuspectedGroups, in_doubt, messages
+from ...core.designs import Design, PartialScores
 from ...core.errors import InputError
 from ...core.progress import showing
 from ...core.records import Provenance, version
 from ...core.rewards import LEAST_ROWS, too_small
 from ...core.scores import ScoreTable
 from ...core.settings import takes_settings
+from ..designs.loading import as_table, systems_of
+from ..designs.wording import NO_FIRM_VERDICT, design_sentences
 from .analysis import Study
-from .result import ChoiceResult
+from .result import ChoiceResult, ChoiceVerdict
 from .settings import ChooseSettings
 
 
 @takes_settings(ChooseSettings)
-def choose(data: ScoreTable | Tabular, settings: ChooseSettings) -> ChoiceResult:
+def choose(data: ScoreTable | PartialScores | Tabular, settings: ChooseSettings) -> ChoiceResult:
     """Find the simplest way to use 2 to 50 priced systems that is shown to meet a goal, and say what it saves.
 
     `data` is a DataFrame or paths, long or wide (docs/choose.md), or a table from `simulate`. `price` may be a dict by
@@ -42,10 +44,11 @@ def choose(data: ScoreTable | Tabular, settings: ChooseSettings) -> ChoiceResult
     return run_choose(data, settings)
 
 
-def run_choose(data: ScoreTable | Tabular, settings: ChooseSettings) -> ChoiceResult:
+def run_choose(data: ScoreTable | PartialScores | Tabular, settings: ChooseSettings) -> ChoiceResult:
     """Read `data`, choose a plan, and add what reading and checking it showed to the result."""
     with showing(settings.progress):
-        loaded = load_systems(data, settings)
+        data, settings = as_table(data, settings)
+        loaded = systems_of(data, settings, settings.alpha)
         provenance = Provenance(version(), settings.seed, settings.recorded(), loaded.sources)
         table = loaded.table
         if len(table) < LEAST_ROWS:
@@ -58,6 +61,8 @@ def run_choose(data: ScoreTable | Tabular, settings: ChooseSettings) -> ChoiceRe
         checks = [*check_scores(replace(table, costs=None)), *reversed_confidence(table)]
 
         settings = replace(settings, lower_is_better=loaded.columns.lower_is_better)
+        if loaded.design is not None:
+            settings = replace(settings, alpha=loaded.design.alpha)
         study = Study(table, router_features(table, settings.embed), settings, provenance, loaded.layout)
         result = study.run()
         for at, caution in enumerate(checks):
@@ -66,6 +71,7 @@ def run_choose(data: ScoreTable | Tabular, settings: ChooseSettings) -> ChoiceRe
             elif caution.code == "drift" and not caution.columns:
                 checks[at] = _under_drift(study, result, caution)
     cautions = (*loaded.cautions, *checks)
+    result = _under_design(result, loaded.design)
     return replace(
         result,
         verdict=replace(result.verdict, in_doubt=in_doubt(cautions)),
@@ -73,6 +79,18 @@ def run_choose(data: ScoreTable | Tabular, settings: ChooseSettings) -> ChoiceRe
         cautions=cautions,
         dropped=loaded.dropped,
     )
+
+
+def _under_design(result: ChoiceResult, design: Design | None) -> ChoiceResult:
+    """Return the result with what it rests on. A log that is not sound gets no plan."""
+    if design is not None and not design.is_sound:
+        verdict = ChoiceVerdict("collect", NO_FIRM_VERDICT, design_sentences(design))
+        choice = replace(result.choice, meets_goal=False)
+        return replace(
+            result, design=design, verdict=verdict, choice=choice, alternatives=(), more_data=(), router=None
+        )
+    verdict = replace(result.verdict, details=(*result.verdict.details, *design_sentences(design)))
+    return replace(result, design=design, verdict=verdict)
 
 
 def _under_grouping(study: Study, result: ChoiceResult, suspected: SuspectedGroups) -> tuple[ChoiceResult, Caution]:
@@ -90,7 +108,7 @@ def _under_grouping(study: Study, result: ChoiceResult, suspected: SuspectedGrou
 
 def _under_drift(study: Study, result: ChoiceResult, drift: Caution) -> Caution:
     """Return the caution on drift down the rows. Among many systems it matters only if it touches the chosen plan."""
-    if study.settings.goal[0] == "worth":
+    if study.settings.goal[0] == "worth" or result.router is None:
         return drift
     if study.holds_at_both_ends(result.router):
         outcome = "The plan is not shown to miss its goal on the first or the last third of the rows."

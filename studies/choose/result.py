@@ -9,6 +9,7 @@ from ...analyses.choosing.gap_recovered import GapRecovered
 from ...analyses.choosing.standings import Standing
 from ...analyses.choosing.values import PlanValue
 from ...core.cautions import Caution
+from ...core.designs import Design
 from ...core.records import TRANSIENT, Estimate, Provenance, Record
 from ...serving.chooser import Chooser
 
@@ -94,7 +95,8 @@ class ChoiceResult(Record):
         alternatives: the best plan of each kind that is shown to meet it, the chosen one included.
         more_data: what larger samples would justify.
         gap_recovered: APGR and CPT of each learned kind, if there are two systems.
-        router: the chosen plan, ready to serve.
+        design: how scores were estimated from a log or a judge, if they were.
+        router: the chosen plan, ready to serve. A log that can bear no verdict gives none.
     """
 
     schema_version: int = SCHEMA_VERSION
@@ -113,7 +115,8 @@ class ChoiceResult(Record):
     more_data: tuple[Outlook, ...]
     gap_recovered: tuple[GapRecovered, ...]
     provenance: Provenance
-    router: Chooser = field(metadata=TRANSIENT, compare=False)
+    design: Design | None = None
+    router: Chooser | None = field(metadata=TRANSIENT, compare=False)
 
     def to_frame(self) -> pd.DataFrame:
         """Return the frontier: one row per point."""

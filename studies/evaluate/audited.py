@@ -9,7 +9,6 @@ from typing import Annotated, Any
 import numpy as np
 
 from ...adapters.rewards.columns import RewardColumns, RewardLayout
-from ...adapters.rewards.load import load_rewards
 from ...adapters.tables.files import Tabular
 from ...analyses.checks.first_format import inferred_audited
 from ...analyses.checks.new_rows import Samples, drift_cautions
@@ -27,9 +26,10 @@ from ...core.wording import with_interval
 from ...serving.audited import Audited
 from ...serving.chooser import Chooser
 from ...serving.router import Router
+from ..designs.loading import rewards_of
 from .result import Check
 from .settings import EvaluateSettings
-from .trial import Trial, status
+from .trial import Trial, features_of, status
 
 #: A budget is broken only if the share of calls passes it by this part of it, and by more than chance.
 _BUDGET_SLACK = 0.1
@@ -108,8 +108,11 @@ def audited_trial(
     layout: dict[str, Any] = {each.name: saved.get(each.name) for each in declared(RewardLayout)}
     if not any(layout[part] for part in ("base", "delta", "score")) and not _came_from_files(router):
         layout |= {"base": "base", "costly": "costly"}  # as a RewardTable's `to_frame` names them
-    layout |= {"drop": settings.drop, "encoding": settings.encoding}
-    loaded = load_rewards(data, _SavedRewardColumns(**layout, cost_col=saved.get("cost_col"), wanted=wanted))
+    layout |= {"drop": settings.drop, "encoding": settings.encoding, **settings.design}
+    columns = _SavedRewardColumns(**layout, cost_col=saved.get("cost_col"), wanted=wanted)
+    if columns.is_partial:
+        columns = replace(columns, **features_of(router))
+    loaded = rewards_of(data, columns, settings.alpha)
 
     table = loaded.scores()
     cost_unit = "reward"
@@ -126,6 +129,7 @@ def audited_trial(
         warnings=loaded.warnings,
         cautions=loaded.cautions,
         dropped=loaded.dropped,
+        design=loaded.design,
     )
 
 

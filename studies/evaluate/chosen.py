@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...adapters.systems.load import load_systems
 from ...adapters.systems.requests import SavedColumns, present_systems
 from ...adapters.tables.files import Tabular
 from ...analyses.checks.new_requests import request_drift
@@ -26,9 +25,10 @@ from ...serving.router import Router
 from ...serving.rules import Cascade, Mix
 from ..choose.result import GoalAsked
 from ..choose.verdict import goal_in_words
+from ..designs.loading import systems_of
 from .result import Check
 from .settings import EvaluateSettings
-from .trial import Trial, status
+from .trial import Trial, features_of, status
 
 #: A saving may fall short of the lower end of its promised interval by this share of the reference's cost.
 _SAVING_SLACK = 0.01
@@ -118,7 +118,10 @@ def chosen_trial(
         examples=settings.examples,
         drop=settings.drop,
         encoding=settings.encoding,
+        **settings.design,
     )
+    if columns.is_partial:
+        columns = replace(columns, system=columns.system or "system", **features_of(router))
     present = present_systems(data, columns)
     promise = router.promise
     if promise.reference not in present or len(present) < 2:
@@ -126,7 +129,7 @@ def chosen_trial(
             f"The new rows need the scores of the reference, {promise.reference!r}, and of another of "
             f"{listing(router.systems)}. They have {listing(present) or 'none'}. Lay them out as the plan's file was."
         )
-    loaded = load_systems(data, replace(columns, systems=present))
+    loaded = systems_of(data, replace(columns, systems=present), settings.alpha)
     table = replace(loaded.table, systems=tuple(present))
     goal = GOALS[promise.goal](promise.target, present.index(promise.reference), loaded.columns.lower_is_better)
     return ChosenTrial(
@@ -138,4 +141,5 @@ def chosen_trial(
         warnings=loaded.warnings,
         cautions=loaded.cautions,
         dropped=loaded.dropped,
+        design=loaded.design,
     )

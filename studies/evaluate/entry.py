@@ -9,10 +9,11 @@ from ...analyses.checks.stage import check_scores
 from ...analyses.choosing.values import plan_value
 from ...analyses.inference.intervals import mean_interval
 from ...core.cautions import Caution, SuspectedGroups, in_doubt, messages
+from ...core.designs import PartialScores
 from ...core.errors import InputError
 from ...core.plans import Outcomes, outcomes
 from ...core.records import Estimate, Provenance, version
-from ...core.rewards import LEAST_ROWS, too_small
+from ...core.rewards import LEAST_ROWS, RewardTable, too_small
 from ...core.scores import ScoreTable
 from ...core.settings import takes_settings
 from ...core.storage import PathLike
@@ -21,6 +22,7 @@ from ...serving.chooser import Chooser
 from ...serving.loading import load_router
 from ...serving.ranker import Ranker
 from ...serving.router import Router
+from ..designs.wording import NO_FIRM_VERDICT, design_sentences
 from .audited import audited_trial
 from .chosen import chosen_trial
 from .ranked import RankerEvaluation, evaluate_ranker
@@ -67,24 +69,35 @@ def run_evaluation(
         raise InputError(
             f"{rival_name} ranks documents, and picks no system. Compare with a router from choose or audit."
         )
-    trial = _trial(router, name, data.to_frame() if hasattr(data, "group_codes") else data, settings, rival)
+    trial = _trial(
+        router,
+        name,
+        data.to_frame() if isinstance(data, RewardTable | ScoreTable | PartialScores) else data,
+        settings,
+        rival,
+    )
     if len(trial.market.table) < LEAST_ROWS:
         raise too_small(len(trial.market.table))
     trial, checked = _checked(trial)
 
     market = trial.market
-    alpha = settings.alpha
+    alpha = settings.alpha if trial.design is None else trial.design.alpha
     plan = trial.plan(router)
     ours = outcomes(market.table, plan)
     value = plan_value(market, trial.goal, ours, alpha)
     gain = mean_interval(market.over_best_mix(ours), market.groups, alpha)
     checks = trial.checks(plan, value, gain, alpha)
-    against = _against(trial, ours, rival, rival_name, settings)
+    if trial.design is not None and not trial.design.is_sound:
+        checks = [replace(check, status="open") for check in checks]
+    against = _against(trial, ours, rival, rival_name, replace(settings, alpha=alpha))
 
     # These rows are scored, so what they show stands however unlike the old ones they are.
     drift = [replace(caution, minor=True) for caution in trial.drift(plan)]
     cautions = (*trial.cautions, *checked, *drift)
     verdict = _verdict(checks, gain, against, cautions, len(market.table))
+    verdict = replace(verdict, details=(*verdict.details, *design_sentences(trial.design)))
+    if trial.design is not None and not trial.design.is_sound:
+        verdict = EvaluationVerdict("open", NO_FIRM_VERDICT, design_sentences(trial.design), in_doubt=True)
     shares = zip(market.table.systems, plan.calls.mean(axis=0).tolist(), trial.expected_calls, strict=True)
     return Evaluation(
         **vars(value),
@@ -102,6 +115,7 @@ def run_evaluation(
         checks=tuple(checks),
         calls=tuple(CallShare(system, share, expected) for system, share, expected in shares if share or expected),
         against=against,
+        design=trial.design,
         provenance=Provenance(version(), 0, settings.recorded(), trial.sources),
     )
 

@@ -55,8 +55,10 @@ class RankerEvaluation(Record):
 
 def evaluate_ranker(ranker: Ranker, data: Any, settings: EvaluateSettings) -> RankerEvaluation:
     """Return the evaluation on a table laid out like the study's, or on a tensor."""
-    if any(each is not None for each in (settings.against, settings.against_col, settings.examples)):
-        raise InputError("A rule from stability is judged alone. Leave out --against, --against-col and --examples.")
+    if settings.design or any(each is not None for each in (settings.against, settings.against_col, settings.examples)):
+        raise InputError(
+            "A rule from stability is judged alone, on a table like its study's. Leave out the other options."
+        )
     loaded = load_readers(data, _columns(ranker, data, settings))
     tensor = scored_part(loaded.tensor).without_rounding()
     if len(tensor.queries) < LEAST_QUERIES:

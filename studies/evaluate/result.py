@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ...analyses.choosing.values import PlanValue
 from ...core.cautions import Caution
+from ...core.designs import Design
 from ...core.records import Estimate, Provenance, Record
 
 SCHEMA_VERSION = 1
@@ -83,6 +84,7 @@ class Evaluation(PlanValue):
     checks: tuple[Check, ...]
     calls: tuple[CallShare, ...]
     against: Rivalry | None
+    design: Design | None
     provenance: Provenance
 
     def __repr__(self) -> str:

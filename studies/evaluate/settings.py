@@ -20,6 +20,9 @@ class EvaluateSettings(Settings):
     examples: Annotated[
         Any, Option("A table with a row per example, joined on the id.", "FILE", typed_as=str | None, recorded=False)
     ] = None
+    logged: Annotated[bool | None, Option("Whether the new rows are a log. Default: as the old ones were.")] = None
+    propensity: Annotated[str | None, Option("In a log, the chance of the system that ran.", "COL")] = None
+    label: Annotated[str | None, Option("Trusted scores of a random few of the new rows.", "COL")] = None
     drop: Annotated[bool, Option("Drop and count examples that lack a system, and repeated rows.")] = False
     alpha: Alpha = 0.05
     encoding: Encoding = None
@@ -29,3 +32,11 @@ class EvaluateSettings(Settings):
         check_number("alpha", self.alpha, 0, 0.5, strict=True)
         if self.against is not None and self.against_col is not None:
             raise InputError("Compare with one thing at a time: --against or --against-col.")
+
+    @property
+    def design(self) -> dict[str, Any]:
+        """The options of the new rows' design, or none if it is that of the rows that the router was fitted on."""
+        if self.logged is None and self.propensity is None and self.label is None:
+            return {}
+        logged = self.propensity is not None if self.logged is None else self.logged
+        return {"logged": logged, "propensity": self.propensity, "label": self.label}

@@ -3,14 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ...analyses.choosing.goals import Goal
 from ...analyses.choosing.market import Market
 from ...analyses.choosing.values import PlanValue
 from ...core.cautions import Caution
+from ...core.designs import Design
 from ...core.plans import Plan
 from ...core.records import Estimate, Source
 from ...serving.chooser import Chooser
+from ...serving.columns import CodeColumn, EmbeddedColumn, TextColumn
 from ...serving.router import Router
 from .result import Check
 
@@ -26,6 +29,7 @@ class Trial(ABC):
     warnings: tuple[str, ...]
     cautions: tuple[Caution, ...]
     dropped: Mapping[str, int]
+    design: Design | None
 
     @abstractmethod
     def plan(self, router: Router | Chooser) -> Plan:
@@ -55,3 +59,12 @@ def status(margin: Estimate) -> str:
     if margin.ci[0] >= 0:
         return "kept"
     return "broken" if margin.negative else "open"
+
+
+def features_of(router: Router | Chooser) -> dict[str, Any]:
+    """Return the options that read the router's columns as features, which estimating unseen scores takes."""
+    columns = getattr(router, "columns", ())
+    texts = [each.reads for each in columns if isinstance(each, TextColumn | EmbeddedColumn)]
+    categories = [each.reads for each in columns if isinstance(each, CodeColumn)]
+    others = [name for name in router.needs if name not in (*texts, *categories)]
+    return {"features": others, "categorical": categories, "text": texts}

@@ -111,7 +111,8 @@ def _trials(world: SystemWorld, best: float, settings: ChoicePlanSettings) -> _T
     for number in track(range(settings.trials), f"Studies of {world.n:,} examples"):
         table, truth = simulate_systems(world, settings.seed, number)
         router = choose(table, keep=settings.keep, alpha=settings.alpha, seed=settings.seed).router
-        shares.append((1 - truth.value(router).cost / truth.costs[-1]) / best)
+        saving = 0.0 if router is None else 1 - truth.value(router).cost / truth.costs[-1]
+        shares.append(saving / best)
     found = np.array(shares)
     mean = Simulated(value=float(found.mean()), se=float(found.std(ddof=1) / len(found) ** 0.5), trials=len(found))
     return _Trials(world.n, Simulated.count(int(np.sum(found >= settings.share)), len(found)), mean)

@@ -7,7 +7,6 @@ from typing import TypeVar
 import numpy as np
 from scipy import stats
 
-from ...adapters.rewards.load import load_rewards
 from ...analyses.checks.stage import check_scores
 from ...analyses.inference.intervals import mean_interval
 from ...core.cautions import Caution, messages
@@ -16,6 +15,7 @@ from ...core.notes import Notes
 from ...core.records import Source
 from ...core.rewards import LEAST_ROWS, RewardTable
 from ...core.wording import count, money
+from ..designs.loading import rewards_of
 from ..usual_columns import reward_columns
 from .question import Question
 from .result import PilotRange, StudyPlan
@@ -55,7 +55,9 @@ def read_reward_pilot(settings: RewardPlanSettings) -> tuple[RewardTable, PilotN
 
     A pilot that can show no noise is refused.
     """
-    loaded = load_rewards(settings.pilot, reward_columns(settings.pilot, settings), command="snrfloor plan --pilot")
+    loaded = rewards_of(
+        settings.pilot, reward_columns(settings.pilot, settings), settings.alpha, "snrfloor plan --pilot"
+    )
     table = loaded.table
     units = len(table) if table.groups is None else len(set(table.groups))
     if units < LEAST_ROWS:

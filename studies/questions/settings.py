@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from ...adapters.answer_text import METRICS
 from ...adapters.systems.columns import prices_a_call
 from ...core.errors import InputError, check_choice, check_number, check_whole
-from ...core.rewards import LEAST_ROWS
 from ...core.settings import Alpha, Encoding, Names, Option, Progress, Seed, Settings
+from ..audit.settings import LEAST_FINAL_ROWS
 from ..choose.settings import ChooseSettings
 
 
@@ -82,7 +82,7 @@ class CollectSettings(Settings):
             if self.scorer is not None or self.judge is not None:
                 raise InputError("Score in one way: by --metric, --scorer or --judge.")
         if self.up_to is not None:
-            check_whole("up_to, the most questions to ask,", self.up_to, LEAST_ROWS)
+            check_whole("up_to, the most questions to ask,", self.up_to, LEAST_FINAL_ROWS)
         if self.max_spend is not None:
             check_number("max_spend", self.max_spend, 0)
         _ = self.goal  # a wrong one is refused before anything is paid

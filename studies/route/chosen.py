@@ -10,6 +10,7 @@ from ...analyses.checks.new_requests import request_drift
 from ...core.arrays import Bools, Ints
 from ...core.storage import PathLike
 from ...serving.chooser import Chooser
+from ...serving.exploring import explore
 from ...serving.rules import Cascade
 from .result import RouteResult
 from .settings import RouteSettings
@@ -25,7 +26,13 @@ def route_requests(router: Chooser, name: PathLike, data: Tabular, settings: Rou
     requests = load_requests(data, columns, [router.systems[step] for step in steps[:-1]], log)
 
     names = np.array(router.systems, dtype=object)
-    answering = router.drawn(router.chances(requests.frame), requests.ids)
+    chances = router.chances(requests.frame)
+    answering = router.drawn(chances, requests.ids)
+    expected_calls = np.bincount(answering, minlength=len(names)) / len(answering)
+    logged = {}
+    if settings.explore is not None:
+        router.check_can_explore()
+        answering, logged["propensity"] = explore(chances, settings.explore, requests.ids)
     called: Bools = answering[:, None] == np.arange(len(names))
     calls = names[answering]
     for step, system in enumerate(steps[1:].tolist()):
@@ -35,14 +42,14 @@ def route_requests(router: Chooser, name: PathLike, data: Tabular, settings: Rou
         calls[goes_on] += f"|{names[system]}"
 
     shares = called.mean(axis=0)
-    log.caution(*request_drift(router, requests.frame, shares))
+    log.caution(*request_drift(router, requests.frame, expected_calls if logged else shares))
     return RouteResult(
         n=len(calls),
         calls=int(called.sum()),
         shares={system: float(share) for system, share in zip(router.systems, shares, strict=True) if share > 0},
         warnings=tuple(log.warnings),
         cautions=tuple(log.cautions),
-        decisions=pd.DataFrame({"id": requests.ids, "system": names[answering], "calls": calls}),
+        decisions=pd.DataFrame({"id": requests.ids, "system": names[answering], "calls": calls, **logged}),
     )
 
 

@@ -35,6 +35,8 @@ def run_route(router_file: PathLike, data: Tabular, settings: RouteSettings) -> 
     if settings.examples is not None:
         raise InputError("--examples is for a plan from choose. Give any other router the file that has its columns.")
     if isinstance(router, Ranker):
+        if settings.explore is not None:
+            raise InputError("A rule from stability picks no system, so it cannot explore. Leave out --explore.")
         return route_candidates(router, data, settings)
     id_columns = [router.id_column] if router.id_column else []
     sheet = read(data, router.needs, optional=id_columns, encoding=settings.encoding)
@@ -44,6 +46,8 @@ def run_route(router_file: PathLike, data: Tabular, settings: RouteSettings) -> 
     unfamiliar_cells = router.unfamiliar_cells(sheet.frame)
     unfamiliar = np.any([np.zeros(n, dtype=bool), *unfamiliar_cells.values()], axis=0)
     decisions = pd.DataFrame({"row": range(1, n + 1), **decided._asdict(), "unfamiliar": unfamiliar})
+    if settings.explore is not None:
+        decisions["call"], decisions["propensity"] = router.explore(sheet.frame, settings.explore)
     ids = router.ids(sheet.frame)
     if ids is not None:
         decisions.insert(1, "id", ids)
@@ -59,7 +63,7 @@ def run_route(router_file: PathLike, data: Tabular, settings: RouteSettings) -> 
         warnings += _tie_warnings(decided.probability)
     return RouteResult(
         n=n,
-        calls=int(decided.call.sum()),
+        calls=int(decisions["call"].sum()),
         warnings=tuple(warnings),
         cautions=(*sheet.cautions, *drift),
         decisions=decisions,

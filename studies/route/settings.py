@@ -13,4 +13,7 @@ class RouteSettings(Settings):
     examples: Annotated[
         Any, Option("A table with a row per example, joined on the id.", "FILE", typed_as=str | None)
     ] = None
+    explore: Annotated[
+        float | None, Option("Pick at random for this share of requests, and write each pick's propensity.", "SHARE")
+    ] = None
     encoding: Encoding = None

@@ -87,6 +87,12 @@ class SystemSimulationSettings(SimulationSettings):
     predictable_cost: Annotated[float | None, Option("Share of that which a feature predicts. Default: 0.")] = None
     group_size: Annotated[int | None, Option("Examples per user. Default: 1.")] = None
     group_correlation: Annotated[float | None, Option("Correlation within users. Default: 0.3.")] = None
+    difficulty: Annotated[float | None, Option("How far features move every system's score. Default: 0.")] = None
+    logging: Annotated[float | None, Option("Write a log. How strongly hard requests go to dear systems.")] = None
+    exploration: Annotated[float | None, Option("A log's share of random picks. Default: 0.2.")] = None
+    labelled: Annotated[float | None, Option("Write a judge's scores, with labels for this share.")] = None
+    judge_bias: Annotated[float | None, Option("How far it flatters the dearest system. Default: 0.2.")] = None
+    judge_noise: Annotated[float | None, Option("Its error's sd, or its chance of erring. Default: 0.05.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)

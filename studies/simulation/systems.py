@@ -20,9 +20,13 @@ def run_system_simulation(settings: SystemSimulationSettings) -> Simulation:
     frontier = [{"cost": cost, "score": score} for cost, score in truth.frontier()]
     savings = [{"keep": keep, "saving": truth.best_saving(keep)} for keep in _SHARES_KEPT]
     command = ["snrfloor", "choose", str(settings.out), "--features", "x*"]
-    if table.signals is not None:
+    if world.logging is not None:
+        command += ["--logged", "--propensity", "propensity"]
+    elif world.confidence is not None:
         command += ["--confidence", "confidence"]
-    if table.groups is not None:
+    if world.labelled is not None:
+        command += ["--label", "label"]
+    if world.group_size > 1:
         command += ["--group", "group"]
     return Simulation(
         seed=settings.seed,

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from ...core.errors import InputError
 from ...core.records import Estimate
 from ...sim.systems.world import SystemWorld
 from ..choose.entry import choose
@@ -15,7 +16,10 @@ _ROUNDING = 1e-9
 
 
 def _run(measure: Callable[[ChoiceResult, Case], Outcome], case: Case) -> Outcome:
-    return measure(choose(case.data, keep=KEEP, alpha=case.alpha, seed=case.seed), case)
+    result = choose(case.data, keep=KEEP, alpha=case.alpha, seed=case.seed)
+    if result.router is None:
+        raise InputError(result.verdict.summary)
+    return measure(result, case)
 
 
 def _promise(result: ChoiceResult, case: Case) -> Outcome:

@@ -1,0 +1,1 @@
+"""Reducing logs and judged scores to the score table."""

@@ -1,0 +1,138 @@
+"""A judge's scores of every example, with trusted labels of a random few."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.arrays import Bools, Floats, Ints
+from ...core.designs import JudgedDesign, JudgedSystem, PartialScores
+from ...core.errors import InputError
+from ...core.notes import Notes
+from ...core.scores import ScoreTable
+from ..inference.intervals import effective_groups, mean_interval
+from ..policies.ridge import Ridge
+from .randomness import follows, follows_order
+from .reduction import Predictor, alpha_with, filled_in
+
+#: Each system needs labels on so many examples, or groups.
+LEAST_LABELS = 15
+#: With fewer disagreements than this, the labels cannot show how seldom the judge errs.
+_FEW_DISAGREEMENTS = 5
+_UNSEEN_DISAGREEMENTS = 4
+_TRUSTS = np.linspace(1, 0, 21)
+
+
+def reduce_judged(judged: PartialScores, alpha: float, notes: Notes) -> tuple[ScoreTable, JudgedDesign]:
+    """Return every cell's estimated trusted score, and what the labels show of the judge."""
+    table = judged.table
+    groups = table.group_codes()
+    alpha_of_labels = alpha_with(_independent_labels(judged, groups) - 1, alpha)
+    predictor = Predictor(judged)
+    _note_unrandom_labels(judged, predictor, groups, notes)
+
+    by_judge = _from_judge(judged, predictor.folds)
+    predicted = by_judge + predictor.from_features(judged.seen - by_judge)
+    predicted = np.column_stack([_trusted_as_shown(judged, predicted, system) for system in range(len(table.systems))])
+    share = judged.is_seen.mean(axis=0)
+    scores = filled_in(judged.seen, share, predicted)
+    from_labels_alone = filled_in(judged.seen, share, np.nanmean(judged.seen, axis=0))
+
+    def variance_of_effect(values: Floats) -> float:
+        return mean_interval(values[:, -1] - values[:, 0], groups, alpha).se ** 2
+
+    labels = int(judged.is_seen.any(axis=1).sum())
+    variance = variance_of_effect(scores)
+    of_correction = variance_of_effect(scores - predicted)
+    systems = [
+        JudgedSystem(
+            name=name,
+            labels=int(judged.is_seen[:, at].sum()),
+            judge_score=mean_interval(table.scores[:, at], groups, alpha),
+            bias=mean_interval(table.scores[:, at] - scores[:, at], groups, alpha_of_labels),
+        )
+        for at, name in enumerate(table.systems)
+    ]
+    design = JudgedDesign(
+        kind="judged",
+        is_sound=True,
+        alpha=alpha_of_labels,
+        systems=tuple(systems),
+        judge_effect=mean_interval(table.effects[:, -1], groups, alpha),
+        labels=labels,
+        worth_in_labels=labels * variance_of_effect(from_labels_alone) / variance if variance > 0 else labels,
+        example_variance=len(table) * max(variance - of_correction, 0),
+        label_variance=labels * of_correction,
+    )
+    return replace(table, scores=scores, estimated=True), design
+
+
+def _independent_labels(judged: PartialScores, groups: Ints | None) -> float:
+    """Return how many independent labels the system with the fewest has. Too few are refused."""
+    units = np.arange(len(judged)) if groups is None else groups
+    for name, is_seen in zip(judged.table.systems, judged.is_seen.T, strict=True):
+        count = len(np.unique(units[is_seen]))
+        if count < LEAST_LABELS:
+            raise InputError(
+                f"Too few labels: {name!r} has them on {count} {'examples' if groups is None else 'groups'}, and it "
+                f"takes at least {LEAST_LABELS}. To draw more at random, see: snrfloor draw-labels --help"
+            )
+    return min(effective_groups(units[is_seen]) for is_seen in judged.is_seen.T)
+
+
+def _note_unrandom_labels(judged: PartialScores, predictor: Predictor, groups: Ints | None, notes: Notes) -> None:
+    is_seen = judged.is_seen
+    remedy = "Estimates hold only for a random sample: draw one with snrfloor draw-labels."
+    scores = judged.table.scores
+    of_judge = np.column_stack([scores.mean(axis=1), np.ptp(scores, axis=1), scores[:, -1] - scores[:, 0]])
+    for what, known in (("the judge's scores", of_judge), ("the features", predictor.features)):
+        if follows(is_seen, known, groups):
+            notes.caution("sampling", f"The labelled rows are not a random sample: {what} predict them. {remedy}")
+            return
+    if follows_order(is_seen, groups):
+        notes.caution(
+            "sampling", f"The labelled rows cluster in one part of the file. Unless it was shuffled: {remedy}"
+        )
+
+
+def _from_judge(judged: PartialScores, folds: Ints) -> Floats:
+    """Return (n, k) each label as the judge's score of that cell and its mean on the example predict it.
+
+    The systems share the two slopes, since labels are few. Each has its own level.
+    """
+    scores = judged.table.scores
+    of_example = np.broadcast_to(scores.mean(axis=1, keepdims=True), scores.shape)
+    inputs = np.dstack([scores - of_example, of_example]) / (scores.std() or 1)
+    predicted = np.zeros(scores.shape)
+    for fold in np.unique(folds):
+        held = folds == fold
+        known = judged.is_seen & ~held[:, None]
+        level = _means_where(judged.seen[..., None], known)[:, 0]
+        centred = inputs - _means_where(inputs, known)
+        model = Ridge().fit(centred[known], (judged.seen - level)[known])
+        predicted[held] = level + centred[held] @ model.weights
+    return predicted
+
+
+def _means_where(values: Floats, known: Bools) -> Floats:
+    """Return (k, m) each system's mean of `values` (n, k, m) over its `known` cells (n, k)."""
+    return np.asarray(np.where(known[..., None], values, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)[:, None])
+
+
+def _trusted_as_shown(judged: PartialScores, predicted: Floats, system: int) -> Floats:
+    """Return one system's predictions (n,), drawn towards their mean if the judge all but never disagrees with a label.
+
+    Thirty agreements leave room for a judge that errs one time in ten. Leaning on it less keeps the estimate unbiased,
+    and gives its interval the width that a few more disagreements would.
+    """
+    own = predicted[:, system]
+    is_seen = judged.is_seen[:, system]
+    labels = judged.seen[is_seen, system]
+    disagreements = np.count_nonzero(labels != judged.table.scores[is_seen, system])
+    if disagreements >= _FEW_DISAGREEMENTS or is_seen.all():
+        return own
+    least_squares = (disagreements + _UNSEEN_DISAGREEMENTS) * np.ptp(labels) ** 2
+    for trust in _TRUSTS:
+        drawn_in = own.mean() + trust * (own - own.mean())
+        if np.sum((labels - drawn_in[is_seen]) ** 2) >= least_squares:
+            break
+    return np.asarray(drawn_in)

@@ -1,0 +1,157 @@
+"""A production log, in which each request went to one system."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.cautions import Caution, in_doubt
+from ...core.designs import LoggedDesign, LoggedSystem, PartialScores
+from ...core.errors import listing
+from ...core.notes import Notes
+from ...core.scores import ScoreTable
+from ..inference.intervals import effective_groups, mean_interval
+from .randomness import follows, follows_order
+from .reduction import Predictor, alpha_with, filled_in
+
+#: A system is judged only on so many effective rows, of which so many are expected to have other than the usual score.
+_LEAST_EFFECTIVE_ROWS = 30
+_LEAST_EVENTS = 10
+#: A mean weight is wrong if it is this far from 1, and the distance is shown at this rate.
+_WEIGHT_SLACK = 0.05
+_WEIGHT_LEVEL = 0.001
+#: A request had no chance of another system above this propensity. So small a share of them is let pass.
+_CERTAIN = 0.999
+_FEW_CERTAIN = 0.01
+
+
+def reduce_log(log: PartialScores, alpha: float, notes: Notes) -> tuple[ScoreTable, LoggedDesign]:
+    """Return every system's estimated score and cost on every request, and how well the log supports them."""
+    predictor = Predictor(log)
+    chance = log.is_seen.mean(axis=0) if log.propensity is None else log.propensity[:, None]
+    weights = log.is_seen / chance
+    table = log.table
+    table = replace(
+        table,
+        scores=filled_in(log.seen, chance, predictor.from_features(log.seen)),
+        costs=None if table.costs is None else _costs(table.costs, chance, predictor),
+        estimated=True,
+    )
+    groups = table.group_codes()
+    systems = tuple(
+        LoggedSystem(name, int(np.count_nonzero(own)), _effective_rows(own), float(own.mean()))
+        for name, own in zip(table.systems, weights.T, strict=True)
+    )
+    faults = [*_too_thin(log, systems), *_without_overlap(log, weights), *_not_randomised(log, predictor, notes)]
+    notes.add(faults)
+
+    independent = [each.effective_rows for each in systems]
+    if groups is not None:
+        independent += [effective_groups(groups[own > 0]) for own in weights.T]
+    effective_rows = _effective_rows(weights.sum(axis=1))
+    design = LoggedDesign(
+        kind="logged",
+        is_sound=not in_doubt(faults),
+        alpha=alpha_with(max(min(independent), _LEAST_EFFECTIVE_ROWS) - 1, alpha),
+        systems=systems,
+        effective_rows=effective_rows,
+        uniform=mean_interval(table.scores.mean(axis=1), groups, alpha_with(effective_rows - 1, alpha)),
+    )
+    return table, design
+
+
+def _costs(costs: Floats, chance: Floats, predictor: Predictor) -> Floats:
+    """Return the filled costs (n, k). A system whose calls all cost the same simply has that price."""
+    price = np.nanmax(costs, axis=0)
+    is_fixed = price == np.nanmin(costs, axis=0)
+    if is_fixed.all():
+        return np.tile(price, (len(costs), 1))
+    return np.where(is_fixed, price, filled_in(costs, chance, predictor.from_features(costs)))
+
+
+def _effective_rows(weights: Floats) -> float:
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def _remedy(log: PartialScores) -> str:
+    """Say how much exploration gives every system enough rows, which it does whatever the rest of the policy is."""
+    systems = len(log.table.systems)
+    random_requests = math.ceil(systems * _rows_needed(log))
+    if random_requests > len(log):
+        return f"Send about {random_requests:,} requests to a system picked at random, and log that chance."
+    share = math.ceil(100 * random_requests / len(log))
+    return f"Picking the system at random for at least {share}% of {len(log):,} new requests would mend it."
+
+
+def _rows_needed(log: PartialScores) -> float:
+    """Return the effective rows that one system takes. Where nearly all scores are alike, as clicks are, it is more."""
+    _, counts = np.unique(log.seen[log.is_seen], return_counts=True)
+    unusual_share = max(counts.sum() - counts.max(), 1) / counts.sum()
+    return float(max(_LEAST_EFFECTIVE_ROWS, _LEAST_EVENTS / unusual_share))
+
+
+def _too_thin(log: PartialScores, systems: Sequence[LoggedSystem]) -> Iterator[Caution]:
+    needed = _rows_needed(log)
+    thin = sorted((each for each in systems if each.effective_rows < needed), key=lambda each: each.effective_rows)
+    if thin:
+        yield Caution(
+            "overlap",
+            f"The log cannot judge {listing([each.name for each in thin], 5)}. The rows of {thin[0].name!r} are worth "
+            f"only {thin[0].effective_rows:.3g} evenly drawn ones, and it takes {needed:,.0f}. {_remedy(log)}",
+        )
+
+
+def _without_overlap(log: PartialScores, weights: Floats) -> Iterator[Caution]:
+    """Yield the signs that some requests had no chance of some system, or that the propensities are wrong."""
+    if log.propensity is None:
+        return
+    certain = np.flatnonzero(log.propensity > _CERTAIN)
+    if len(certain):
+        names = certain + 1 if log.table.ids is None else log.table.ids[certain]
+        yield Caution(
+            "overlap",
+            f"{len(certain):,} of {len(log):,} requests, such as {listing(names[:3].tolist())}, could have gone to "
+            f"only one system, so the log says nothing of the others there. {_remedy(log)}",
+            minor=len(certain) <= _FEW_CERTAIN * len(log),
+        )
+    level = _WEIGHT_LEVEL / weights.shape[1]
+    errors = [mean_interval(own - 1, log.table.group_codes(), level) for own in weights.T]
+    wrong = {
+        name: 1 + error.estimate
+        for name, error in zip(log.table.systems, errors, strict=True)
+        if error.p_value < level and abs(error.estimate) > _WEIGHT_SLACK
+    }
+    if wrong:
+        name, mean = next(iter(wrong.items()))
+        cause = "The propensity may not be the chance of the system that ran."
+        if mean < 1:
+            cause = f"About {1 - mean:.0%} of requests may never get it, unless the propensities are wrong."
+        seen = f"The weights of {listing(wrong, 5)} should average 1, and those of {name!r} average {mean:.2f}."
+        yield Caution("overlap", f"{seen} {cause} {_remedy(log)}")
+
+
+def _not_randomised(log: PartialScores, predictor: Predictor, notes: Notes) -> Iterator[Caution]:
+    """Without propensities, yield the signs that the systems were not picked at random in fixed shares."""
+    if log.propensity is not None:
+        return
+    groups = log.table.group_codes()
+    remedy = f"Pass the chance of each pick as --propensity. If there was none: {_remedy(log)}"
+    if follows(log.is_seen, predictor.features, groups):
+        yield Caution("overlap", f"The log is not randomised: the features predict which system ran. {remedy}")
+    elif _is_in_blocks(log):
+        notes.caution(
+            "drift",
+            "Each system's rows stand together. If the file is only sorted, that is harmless. If the systems ran at "
+            "different times, the log is not randomised, and time may explain any difference.",
+        )
+    elif follows_order(log.is_seen, groups):
+        yield Caution("overlap", f"The log is not randomised in fixed shares: they change down the rows. {remedy}")
+    elif predictor.features.shape[1] == 0:
+        notes.remark("Systems are taken to have been picked at random in fixed shares. Name --features to test that.")
+
+
+def _is_in_blocks(log: PartialScores) -> bool:
+    spans = (np.flatnonzero(own) for own in log.is_seen.T)
+    return all(rows[-1] - rows[0] + 1 == len(rows) for rows in spans)

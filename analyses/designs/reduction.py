@@ -1,0 +1,74 @@
+"""The one formula that fills in unseen scores, and the predictions that it takes.
+
+A filled cell is unbiased whenever its chance of being seen is right, however bad the prediction. These are doubly
+robust scores (Robins, Rotnitzky and Zhao, 1994), and for a judge, prediction-powered inference (arXiv 2311.01453).
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from ...core.arrays import Floats, Ints
+from ...core.designs import PartialScores
+from ...core.scores import ScoreTable
+from ...serving.columns import encode
+from ..features.encoders import fit_columns
+from ..inference.folds import make_folds
+from ..policies.ridge import Ridge
+
+#: Features are used only for a system with so many seen rows to learn from.
+_LEAST_ROWS = 20
+
+
+def filled_in(seen: Floats, chance: Floats, predicted: Floats) -> Floats:
+    """Return prediction + seen / chance x (score - prediction), where `seen` has NaN for an unseen score."""
+    return np.where(np.isnan(seen), predicted, predicted + (seen - predicted) / chance)
+
+
+def alpha_with(freedom: float, alpha: float) -> float:
+    """Return the rate at which a normal interval is as wide as the t interval with these degrees of freedom."""
+    return float(2 * special.ndtr(special.stdtrit(max(freedom, 1), alpha / 2)))
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Predicts each cell from other folds' rows, so that its own score takes no part."""
+
+    partial: PartialScores
+
+    @cached_property
+    def features(self) -> Floats:
+        """(n, d) the encoded features. There may be none."""
+        table = self.partial.table
+        if table.features.columns.empty:
+            return np.empty((len(table), 0))
+        return encode(fit_columns(table.features, table.text), table.features)
+
+    @cached_property
+    def folds(self) -> Ints:
+        """(n,) each row's fold, whatever order the rows came in. Groups stay whole."""
+        table = self.partial.table
+        content = np.hstack(
+            [np.zeros((len(table), 1)), table.scores, np.nan_to_num(self.partial.seen), self.partial.is_seen]
+        )
+        names = tuple(map(str, range(content.shape[1])))
+        order = ScoreTable(systems=names, scores=content, features=table.features, arrival=table.arrival).order()
+        groups = table.group_codes()
+        labels = np.empty(len(table), dtype=np.int64)
+        labels[order] = make_folds(len(table), None if groups is None else groups[order]).labels
+        return labels
+
+    def from_features(self, seen: Floats) -> Floats:
+        """Return (n, k) each column of `seen` as its mean and a ridge regression on the features predict it."""
+        predicted = np.zeros(seen.shape)
+        for fold in np.unique(self.folds):
+            held = self.folds == fold
+            for system, own in enumerate(seen.T):
+                known = ~held & ~np.isnan(own)
+                if known.sum() >= _LEAST_ROWS and self.features.shape[1] > 0:
+                    predicted[held, system] = Ridge().fit(self.features[known], own[known]).score(self.features[held])
+                elif known.any():
+                    predicted[held, system] = own[known].mean()
+        return predicted

@@ -1,0 +1,1 @@
+"""Reading data of any design into the tables that commands work on."""
