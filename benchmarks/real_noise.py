@@ -1,11 +1,12 @@
 """The audit and the reader study on worlds made from real scores, for docs/calibration.md.
 
-Run: SNRFLOOR_DATA=FOLDER python -m benchmarks.real_noise [rewards] [readers]
+Run: SNRFLOOR_DATA=FOLDER python -m benchmarks.real_noise [mean] [routing] [readers]
 """
 
 import os
 import sys
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 
 import pandas as pd
@@ -39,26 +40,23 @@ def _percent(*rates):
     return (rate.percent().replace("%", "") for rate in rates)
 
 
-def rewards():
-    def of_mean(name, world):
+def mean():
+    def row(name, world):
         null = _cell("mean", world, 2000)
         at_floor = _cell("mean", world, 1000, snr=snrfloor.floor(600, exact=True))
         return name, *_percent(null.false_alarms, at_floor.power, at_floor.coverage)
 
-    def of_routing(name, world):
-        null = _cell("ridge", world, 500)
-        signal = _cell("ridge", world, 200, heterogeneity=0.2)
-        family = _cell("family", world, 200)
-        return name, *_percent(null.false_alarms, family.false_alarms, signal.power, null.coverage, signal.coverage)
+    table("The mean, N = 600", ["Scores", "False alarms", "Power at the floor", "Coverage"], starmap(row, _worlds()))
 
-    worlds = dict(_worlds())
-    table(
-        "The mean, N = 600",
-        ["Scores", "False alarms", "Power at the floor", "Coverage"],
-        map(of_mean, worlds, worlds.values()),
-    )
-    header = ["Scores", "False alarms: ridge", "Default audit", "Power at 0.2", "Gain covered: no pattern", "At 0.2"]
-    table("Routing, N = 600", header, map(of_routing, worlds, worlds.values()))
+
+def routing():
+    def row(name, world):
+        null = _cell("ridge", world, 400)
+        signal = _cell("ridge", world, 150, heterogeneity=0.2)
+        return name, *_percent(null.false_alarms, signal.power, null.coverage, signal.coverage)
+
+    header = ["Scores", "False alarms", "Power at 0.2", "Gain covered: no pattern", "At 0.2"]
+    table("Routing by ridge, N = 600", header, starmap(row, _worlds()))
 
 
 def readers():
@@ -74,4 +72,4 @@ def readers():
 
 
 if __name__ == "__main__":
-    run_sections([rewards, readers], sys.argv[1:])
+    run_sections([mean, routing, readers], sys.argv[1:])

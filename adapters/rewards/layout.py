@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from ...core.errors import InputError, listing
+from ..designs import LOG_HINT
 from ..tables.files import FILE_COLUMN, Sheet, stack
 from .columns import RewardColumns, given
 from .log import ReadingLog
@@ -64,6 +65,7 @@ def find_layout(sheets: Sequence[Sheet], columns: RewardColumns, log: ReadingLog
             raise RewardsNotNamed(columns)
         raise InputError(
             f"Name the column that says which rows are one example, with --id. It is one of {listing(whole.others)}."
+            + (f" {LOG_HINT}" if columns.system else "")
         )
     if is_wide:
         return Layout(runs=[Run(whole.frame, columns.rewards, sheets)], columns=columns, whole=whole)

@@ -10,6 +10,7 @@ from ...core.cautions import lookalike_labels
 from ...core.cells import matches
 from ...core.errors import InputError, listing, unknown
 from ...core.values import to_names
+from ..designs import LOG_HINT
 from ..rewards.columns import given
 from ..rewards.log import ReadingLog
 from ..tables.files import FILE_COLUMN, Sheet, stack
@@ -181,5 +182,6 @@ def _layout_advice(sheet: Sheet, columns: SystemColumns) -> InputError:
         options.append(f"--{part} {likeliest[0]}")
     return InputError(
         f"The systems' scores are not named. With a row for each example and system, pass {' '.join(options)}. With a "
-        f"column of scores for each system, pass --systems A,B,C. The columns are {listing(header, 30)}."
+        f"column of scores for each system, pass --systems A,B,C. {LOG_HINT} "
+        f"The columns are {listing(header, 30)}."
     )
