@@ -151,6 +151,12 @@ def partial_scores(calls: Calls, costs: Floats | None, confidence: Floats | None
     if columns.label is None:
         return PartialScores(table=table, seen=scores, is_log=True, propensity=_propensities(calls, rows))
     labels = to_numbers(calls.column(columns.label), "Write a number, or leave it empty if the row has no label.")
+    share_labelled = by_cell(np.where(np.isnan(labels), 0.0, 1.0))
+    if partly := int(np.sum((share_labelled > 0) & (share_labelled < 1))):
+        raise InputError(
+            f"{partly:,} examples have labels on only some of a system's samples. Label all samples of an example or "
+            "none, or keep one sample of each and leave out --repeat."
+        )
     return PartialScores(
         table=table, seen=by_cell(0.0 - labels if calls.loaded.lower_is_better else labels), is_log=False
     )

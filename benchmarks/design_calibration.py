@@ -20,9 +20,10 @@ JUDGES = ["gpt-4o", "gpt-4o-mini", "gemini_pro", "gemini_flash", "llama-31", "mi
 
 
 def audits():
-    rows = ((name, *trials.audits(world, 600)) for name, world in trials.WORLDS.items())
-    header = ["World", "Covered", "False verdict", "False routing", "Naive interval covered", "Any caution"]
-    table("Percent of 600 audits of two equal systems on 1,000 examples", header, rows)
+    found = ((name, trials.audits(world, 400)) for name, world in trials.WORLDS.items())
+    rows = ((name, 400 - rates.covered.trials, *rates) for name, rates in found)
+    header = ["World", "Refused", "Covered", "False verdict", "False routing", "Naive interval covered", "Any caution"]
+    table("Percent of 400 audits of two equal systems on 1,000 examples", header, rows)
 
 
 def promises():

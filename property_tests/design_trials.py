@@ -45,7 +45,10 @@ def audits(world, trials):
     found = []
     for number in range(trials):
         partial, _ = simulate_systems(world, 0, number)
-        result = snrfloor.audit(partial, base="s0", costly="s1", policies="ridge", seed=number)
+        try:
+            result = snrfloor.audit(partial, base="s0", costly="s1", policies="ridge", seed=number)
+        except snrfloor.InputError:  # the labels can bound nothing. `trials` of each rate counts the others
+            continue
         low, high = result.mean_effect.ci
         naive_low, naive_high = naive_interval(partial)
         is_firm = result.verdict.action != "collect"

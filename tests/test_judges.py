@@ -123,3 +123,30 @@ def test_summeval_intervals_cover_the_experts_where_the_judges_do_not(real_data)
     ours, alone = np.mean(covered, axis=0)
     assert ours >= 0.95 - 3.5 * (0.95 * 0.05 / 40) ** 0.5
     assert alone < 0.5
+
+
+@pytest.mark.parametrize("as_judged", ["score", "0.05 + 0.9 * score"])
+def test_a_judge_that_was_never_seen_to_err_may_still_do_so(as_judged):
+    rows = judged(labelled=0.01, judge_noise=0, judge_bias=0).eval(f"score = {as_judged}")
+    low, high = snrfloor.audit(rows, **PAIR).mean_effect.ci
+    assert (high - low) / 2 > 3 / 30  # the rule of three, for 30 labels
+
+
+def test_errors_that_both_systems_share_do_not_vouch_for_their_difference(rng):
+    truth = rng.random(2000) < 0.7
+    shown = truth ^ (rng.random(2000) < 0.3)
+    rows = pd.DataFrame(
+        {"id": range(2000), "score": shown, "label": np.where(np.arange(2000) % 50 == 0, truth, np.nan)}
+    )
+    both = pd.concat([rows.assign(system="s0"), rows.assign(system="s1", score=shown ^ (np.arange(2000) % 50 == 7))])
+    with pytest.raises(snrfloor.InputError, match="Label more examples"):
+        snrfloor.audit(both, **PAIR)
+
+
+def test_labels_that_are_all_alike_or_that_cover_only_some_samples_are_refused():
+    rows = judged()
+    with pytest.raises(snrfloor.InputError, match="hardly ever differ"):
+        snrfloor.choose(rows.eval("label = 1 + 0 * label"), label="label")
+    twice = pd.concat([rows.assign(sample=1), rows.assign(sample=2, label=np.nan)])
+    with pytest.raises(snrfloor.InputError, match="only some"):
+        snrfloor.audit(twice, repeat="sample", **PAIR)

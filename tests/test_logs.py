@@ -161,3 +161,16 @@ def test_open_bandit_logs(real_data):
     assert by_sampling.effective_rows == pytest.approx(656, abs=1)
     women = chosen("bts-women")
     assert ("overlap" in codes(women), women.verdict.action, women.router) == (True, "collect", None)
+
+
+def test_a_ramp_is_seen_among_returning_users():
+    rows = log(logging=0).query("(system == 's1') == (id % 10 < id / 300)")
+    result = snrfloor.audit(rows.assign(user=rows["id"] % 97), group="user", **PAIR)
+    assert (result.verdict.action, "overlap" in codes(result)) == ("collect", True)
+
+
+def test_a_few_requests_that_one_system_never_gets_are_noticed(rng):
+    is_long = rng.random(200_000) < 0.04
+    system = np.where(is_long, rng.choice(["s0", "s2"], 200_000), rng.choice(["s0", "s1", "s2"], 200_000))
+    rows = pd.DataFrame({"system": system, "score": rng.random(200_000), "propensity": np.where(is_long, 1 / 2, 1 / 3)})
+    assert not snrfloor.audit(rows, base="s0", costly="s1", logged=True, propensity="propensity").design.is_sound

@@ -12,29 +12,34 @@ from ...core.scores import ScoreTable
 from ..inference.intervals import effective_groups, mean_interval
 from ..policies.ridge import Ridge
 from .randomness import follows, follows_order
+from .rare_errors import widening
 from .reduction import Predictor, alpha_with, filled_in
 
 #: Each system needs labels on so many examples, or groups.
 LEAST_LABELS = 15
-#: With fewer disagreements than this, the labels cannot show how seldom the judge errs.
-_FEW_DISAGREEMENTS = 5
-_UNSEEN_DISAGREEMENTS = 4
-_TRUSTS = np.linspace(1, 0, 21)
+#: Intervals that would need a smaller rate than this bound nothing.
+_LEAST_ALPHA = 1e-100
 
 
 def reduce_judged(judged: PartialScores, alpha: float, notes: Notes) -> tuple[ScoreTable, JudgedDesign]:
     """Return every cell's estimated trusted score, and what the labels show of the judge."""
     table = judged.table
     groups = table.group_codes()
-    alpha_of_labels = alpha_with(_independent_labels(judged, groups) - 1, alpha)
+    independent_labels = _independent_labels(judged, groups)
     predictor = Predictor(judged)
     _note_unrandom_labels(judged, predictor, groups, notes)
 
     by_judge = _from_judge(judged, predictor.folds)
     predicted = by_judge + predictor.from_features(judged.seen - by_judge)
-    predicted = np.column_stack([_trusted_as_shown(judged, predicted, system) for system in range(len(table.systems))])
     share = judged.is_seen.mean(axis=0)
     scores = filled_in(judged.seen, share, predicted)
+    units = len(table) if groups is None else int(groups.max()) + 1
+    alpha_of_labels = alpha_with(independent_labels - 1, alpha, units - 1, widening(judged, predicted, scores, groups))
+    if alpha_of_labels < _LEAST_ALPHA:
+        raise InputError(
+            "Too few labels: they hardly ever differ from each other or from the judge's scores, so they cannot show "
+            "how often it errs. Label more examples, and leave out any system that is a copy of another."
+        )
     from_labels_alone = filled_in(judged.seen, share, np.nanmean(judged.seen, axis=0))
 
     def variance_of_effect(values: Floats) -> float:
@@ -116,23 +121,3 @@ def _from_judge(judged: PartialScores, folds: Ints) -> Floats:
 def _means_where(values: Floats, known: Bools) -> Floats:
     """Return (k, m) each system's mean of `values` (n, k, m) over its `known` cells (n, k)."""
     return np.asarray(np.where(known[..., None], values, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)[:, None])
-
-
-def _trusted_as_shown(judged: PartialScores, predicted: Floats, system: int) -> Floats:
-    """Return one system's predictions (n,), drawn towards their mean if the judge all but never disagrees with a label.
-
-    Thirty agreements leave room for a judge that errs one time in ten. Leaning on it less keeps the estimate unbiased,
-    and gives its interval the width that a few more disagreements would.
-    """
-    own = predicted[:, system]
-    is_seen = judged.is_seen[:, system]
-    labels = judged.seen[is_seen, system]
-    disagreements = np.count_nonzero(labels != judged.table.scores[is_seen, system])
-    if disagreements >= _FEW_DISAGREEMENTS or is_seen.all():
-        return own
-    least_squares = (disagreements + _UNSEEN_DISAGREEMENTS) * np.ptp(labels) ** 2
-    for trust in _TRUSTS:
-        drawn_in = own.mean() + trust * (own - own.mean())
-        if np.sum((labels - drawn_in[is_seen]) ** 2) >= least_squares:
-            break
-    return np.asarray(drawn_in)

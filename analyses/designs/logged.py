@@ -19,8 +19,8 @@ from .reduction import Predictor, alpha_with, filled_in
 #: A system is judged only on so many effective rows, of which so many are expected to have other than the usual score.
 _LEAST_EFFECTIVE_ROWS = 30
 _LEAST_EVENTS = 10
-#: A mean weight is wrong if it is this far from 1, and the distance is shown at this rate.
-_WEIGHT_SLACK = 0.05
+#: A mean weight is wrong if its distance from 1 is shown at the second of these. Rounding may explain the first.
+_WEIGHT_SLACK = 0.02
 _WEIGHT_LEVEL = 0.001
 #: A request had no chance of another system above this propensity. So small a share of them is let pass.
 _CERTAIN = 0.999
@@ -119,17 +119,15 @@ def _without_overlap(log: PartialScores, weights: Floats) -> Iterator[Caution]:
     level = _WEIGHT_LEVEL / weights.shape[1]
     errors = [mean_interval(own - 1, log.table.group_codes(), level) for own in weights.T]
     wrong = {
-        name: 1 + error.estimate
-        for name, error in zip(log.table.systems, errors, strict=True)
-        if error.p_value < level and abs(error.estimate) > _WEIGHT_SLACK
+        name: 1 + error.estimate for name, error in zip(log.table.systems, errors, strict=True) if error.p_value < level
     }
     if wrong:
-        name, mean = next(iter(wrong.items()))
+        name, mean = max(wrong.items(), key=lambda each: abs(each[1] - 1))
         cause = "The propensity may not be the chance of the system that ran."
         if mean < 1:
             cause = f"About {1 - mean:.0%} of requests may never get it, unless the propensities are wrong."
         seen = f"The weights of {listing(wrong, 5)} should average 1, and those of {name!r} average {mean:.2f}."
-        yield Caution("overlap", f"{seen} {cause} {_remedy(log)}")
+        yield Caution("overlap", f"{seen} {cause} {_remedy(log)}", minor=abs(mean - 1) <= _WEIGHT_SLACK)
 
 
 def _not_randomised(log: PartialScores, predictor: Predictor, notes: Notes) -> Iterator[Caution]:

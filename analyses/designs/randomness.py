@@ -1,7 +1,7 @@
 """Whether the cells that were seen look like a random draw."""
 
 import numpy as np
-from scipy import stats
+from scipy import sparse, stats
 
 from ...core.arrays import Bools, Floats, Ints
 from ..routing.allowance import span
@@ -17,13 +17,11 @@ _PERIODS = 5
 def follows(is_seen: Bools, known: Floats, groups: Ints | None) -> bool:
     """Return whether the columns of `known` (n, d) predict which cells (n, k) were seen.
 
-    It is Pillai's test, on one row of each group.
+    It is Pillai's test, with Rao and Scott's correction for groups.
     """
-    rows = np.arange(len(known)) if groups is None else np.unique(groups, return_index=True)[1]
-    known = known[rows]
     numbers = known[:, :_MOST_CUT]
     quarters = [numbers > edge for edge in np.quantile(numbers, _QUARTILES, axis=0)]
-    return any(_is_predicted(is_seen[rows], each) for each in (known, np.hstack([known, *quarters])))
+    return any(_is_predicted(is_seen, each, groups) for each in (known, np.hstack([known, *quarters])))
 
 
 def follows_order(is_seen: Bools, groups: Ints | None) -> bool:
@@ -32,7 +30,7 @@ def follows_order(is_seen: Bools, groups: Ints | None) -> bool:
     return follows(is_seen, np.eye(_PERIODS)[period], groups)
 
 
-def _is_predicted(is_seen: Bools, known: Floats) -> bool:
+def _is_predicted(is_seen: Bools, known: Floats, groups: Ints | None) -> bool:
     if known.shape[1] == 0:
         return False
     outcomes = span(is_seen.astype(np.float64))
@@ -41,4 +39,14 @@ def _is_predicted(is_seen: Bools, known: Floats) -> bool:
     if freedom == 0:
         return False
     statistic = (len(known) - 1) * np.sum((predictors.T @ outcomes) ** 2)
+    if groups is not None:
+        statistic /= _design_effect(predictors, outcomes, groups)
     return bool(stats.chi2.sf(statistic, freedom) < _LEVEL)
+
+
+def _design_effect(predictors: Floats, outcomes: Floats, groups: Ints) -> float:
+    """Return how much more the products of `predictors` (n, p) and `outcomes` (n, m) vary for coming in groups."""
+    members = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    of_groups = sum(np.sum((members @ (predictors * each[:, None])) ** 2) for each in outcomes.T)
+    of_rows = np.sum(predictors**2, axis=1) @ np.sum(outcomes**2, axis=1)
+    return max(float(of_groups / of_rows), 1.0)

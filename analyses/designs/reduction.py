@@ -27,9 +27,13 @@ def filled_in(seen: Floats, chance: Floats, predicted: Floats) -> Floats:
     return np.where(np.isnan(seen), predicted, predicted + (seen - predicted) / chance)
 
 
-def alpha_with(freedom: float, alpha: float) -> float:
-    """Return the rate at which a normal interval is as wide as the t interval with these degrees of freedom."""
-    return float(2 * special.ndtr(special.stdtrit(max(freedom, 1), alpha / 2)))
+def alpha_with(freedom: float, alpha: float, taken_for: float = 1e9, widening: float = 1.0) -> float:
+    """Return the rate at which an interval is as wide as it would be with so few degrees of `freedom`, and wider still.
+
+    `taken_for` is the degrees of freedom that the interval itself will assume.
+    """
+    quantile = special.stdtrit(max(freedom, 1), alpha / 2)
+    return float(2 * special.stdtr(taken_for, widening * quantile))
 
 
 @dataclass(frozen=True, eq=False)
