@@ -31,8 +31,10 @@ _SENTENCE_START = re.compile(r"(^|[.!?\n])[\s\"'*]*$")
 _DECLARED_OPTION = re.compile(
     r"(?:(?i:answer)(?i: is)?[\s:*]+(?i:option )?|\\boxed\{)(\([A-Za-z]\)|[A-Z](?![\w']| (?!because|since)[a-z]))"
 )
-_LEADING_OPTION = re.compile(r"\W*([A-Z])[.):](?=\s|$|\*)")
+_LEADING_OPTION = re.compile(r"\W*([A-Z])(?:[.):](?=\s|$|\*)|\**\s+[(\-\u2013\u2014])")
 _ANSWER_MARK = re.compile(r"####|\\boxed\{|(?i:answer)(?: is|\W*:)")
+#: The "1 + 1 =" of "1 + 1 = 2".
+_WORKING = re.compile(r"^(?:[^A-Za-z\n]|x|\\times|\\cdot|\\div)*=")
 _LATEX_FRACTION = re.compile(r"\\d?frac\{(\d+)\}\{(\d+)\}")
 _NUMBER = re.compile(
     r"(?:(?<![\w)])-)?[$€£]?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d{0,99}\.?\d{1,99})(?:e[-+]?\d\d?\b|/[1-9]\d{0,20})?",
@@ -156,7 +158,7 @@ def final_number(text: str) -> Fraction | None:
     plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").replace("\N{FRACTION SLASH}", "/")
     plain = _LATEX_FRACTION.sub(r"\1/\2", plain.replace("{,}", ","))
     *before, after_mark = _ANSWER_MARK.split(plain)
-    marked = _NUMBER.findall(after_mark) if before else []
+    marked = _NUMBER.findall(_WORKING.sub("", after_mark)) if before else []
     found = marked[:1] or _NUMBER.findall(plain)[-1:]
     if not found:
         return None

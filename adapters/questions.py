@@ -81,7 +81,7 @@ def read_questions(
             frame[choices[0]],
             np.array([not 1 < len(own) <= 26 for own in options]),
             "does not give 2 to 26 options",
-            "",
+            'Write them as a JSON list, such as ["Rome", "Paris"], or as Rome|Paris.',
         )
         texts = [_with_options(question, own) for question, own in zip(texts, options, strict=True)]
         if reference is not None:
@@ -138,6 +138,8 @@ def filled(template: str, question: Asked) -> str:
     def value(placeholder: re.Match[str]) -> str:
         if placeholder[1] is not None:
             return f"{{{placeholder[1]}}}"
+        if matches(["question"], placeholder[2]):
+            return question.text
         found = matches(list(values), placeholder[2])
         if not found:
             hint = f"To keep the braces, write {{{placeholder[0]}}}."

@@ -14,7 +14,7 @@ from .answer_text import METRICS
 from .models.caller import Caller, reader_backend
 from .models.model import CUT_OFF, FAILED, OK, REFUSED, TOO_LONG, Backend, Model, Reply, Request, without_thinking
 from .own_code import load
-from .rag.answers import parse_open
+from .rag.answers import final_answer
 
 #: The status of a whole reply that its scorer or judge gave no score.
 UNSCORED = "unscored"
@@ -56,12 +56,6 @@ def score_replies(scorer: Scorer, asked: Sequence[Asked], replies: Sequence[Repl
     for at, own in zip(whole, scorer.score([asked[at] for at in whole], answers), strict=True):
         scored[at] = own
     return scored
-
-
-def final_answer(reply: str) -> str:
-    """Return a reply's last line that starts with "Answer:", or all of it if it has none."""
-    parsed = parse_open(reply)
-    return reply if parsed.fallback else parsed.answer
 
 
 @dataclass(frozen=True)

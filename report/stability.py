@@ -125,7 +125,7 @@ def _decisions(result: StabilityResult) -> Iterator[Block]:
         (decision, each.basis, with_interval(each.gain), number(each.allowed), number(each.headroom))
         for decision, each in judged_gains(result)
     ]
-    yield Table(rows, ("Decision", "Basis", "Held-out gain", "Still allowed", "With perfect knowledge"))
+    yield Table(rows, ("Decision", "Basis", "Held-out gain", "Still allowed", "At best, on these data"))
     yield Note(
         "Utility per document. Profile: from position, type, stratum and any features. Peers: from other readers on "
         "the same query."
@@ -150,7 +150,7 @@ def _heterogeneity(result: StabilityResult) -> Iterator[Block]:
             ("Sign conflict", _ratio(differences.sign_conflict, "no document moves two readers")),
             ("Activity asymmetry", _ratio(differences.activity_asymmetry, "no document moves any reader")),
             ("Reader x query", share),
-            ("Missing cells", f"{result.missing_share:.1%}"),
+            ("Missing cells, with short lists' gaps", f"{result.missing_share:.1%}"),
         ]
     )
     if interaction.method == "score shuffle":

@@ -62,9 +62,11 @@ def test_the_readmes_commands_run(cli, rng):
     snrfloor.simulate(snrfloor.ReaderWorld(queries=16))[0].to_frame().to_csv("scores.csv")
     for seed, name in enumerate(("runs.csv", "new_runs.csv")):
         snrfloor.simulate(snrfloor.SystemWorld(n=300), seed)[0].to_frame().to_csv(name)
+    for name, design in (("log.csv", {"logging": 1}), ("judged.csv", {"labelled": 0.2})):
+        snrfloor.simulate(snrfloor.SystemWorld(n=1000, systems=2, **design))[0].to_frame().to_csv(name)
     Path("my_module.py").write_text("def my_estimator(data, seed):\n    return data.delta.mean()\n")
     commands = re.findall(r"\| `snrfloor (?!collect|data|reproduce)(.*?)`", (ROOT / "README.md").read_text())
-    assert len(commands) == 7
+    assert len(commands) == 9
     for command in commands:
         run = cli(*command.split())
         assert run.code == 0, run.err

@@ -210,3 +210,53 @@ def test_a_prompt_that_shows_the_right_answer_puts_the_verdict_in_doubt(collect)
     result = collect("--template", "{question} ({answer})").json
     assert "leak" in codes(result)
     assert result["verdict"]["in_doubt"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "right"),
+    [
+        ("Take 7 from 9.\n**Final Answer:**\n\\[\n\\boxed{2}\n\\]", "2"),
+        ("The answer is 1 + 1 = 2.", "2"),
+        ("The answer is 2, as 1 + 2 = 3.", "2"),
+        ("Answer: B (Vitamin C)", "B"),
+        ("Answer: **B** - Vitamin C", "B"),
+    ],
+)
+def test_right_answers_score_in_the_forms_that_models_write(collect, endpoint, reply, right):
+    Path("questions.csv").write_text(f"question,answer\nWhich?,{right}\n")
+    endpoint.script = lambda body: completion(reply)
+    assert collect(models=["small"]).json["systems"][0]["score"] == 1
+
+
+@pytest.mark.parametrize(
+    ("rights", "reply"),
+    [(["yes", "no"], "Yes and no."), (["x > 5", "C++"], "x < 5"), (["3", "4"], "three"), (["A", "B"], "Rome")],
+)
+def test_answers_that_the_metric_cannot_judge_put_the_verdict_in_doubt(collect, endpoint, rights, reply):
+    pd.DataFrame({"question": ["One?", "Two?"], "answer": rights}).to_csv("questions.csv", index=False)
+    endpoint.script = lambda body: completion(reply)
+    result = collect(models=["small"]).json
+    assert "scoring" in codes(result)
+    assert result["verdict"]["in_doubt"]
+
+
+def test_many_replies_without_a_score_put_the_verdict_in_doubt(collect, endpoint):
+    def script(body):
+        response = add_one(body)
+        if body["model"] == "large" and "What is 1" in prompt(body):
+            response.body["choices"][0]["finish_reason"] = "length"
+        return response
+
+    endpoint.script = script
+    result = collect().json
+    assert result["verdict"]["in_doubt"]
+    assert any("large has no score on 18%" in warning for warning in result["warnings"])
+    assert not any("--cost" in detail for detail in result["verdict"]["details"])
+
+
+def test_the_question_keeps_its_options_in_any_letter_case(collect, endpoint):
+    Path("questions.csv").write_text("Question,options,answer\nItaly?,Rome|Paris,A\n")
+    endpoint.script = lambda body: completion("A")
+    columns = ("--text", "Question", "--reference", "answer", "--choices", "options")
+    collect("--template", "Quiz: {Question}", models=["small"], columns=columns)
+    assert "(A) Rome" in prompt(endpoint.bodies[0])

@@ -83,6 +83,9 @@ def test_a_rule_is_saved_routed_and_held_to_its_promise(cli):
     new, ranked = two_tastes(1), pd.read_csv("ranked.csv")
     assert (ranked["include"] == ((new["form"] == "table") == (new["reader"] == "ada"))).all()
     assert set(ranked.groupby(["reader", "query"])["rank"].sum()) == {6}
+    new.assign(form="poem").to_csv("poems.csv", index=False)
+    for name, expected in (("new.csv", []), ("poems.csv", ["drift"])):
+        assert [each["code"] for each in cli("route", "out/router.json", name, "--json").json["cautions"]] == expected
 
     kept = cli("evaluate", "out/router.json", "new.csv", "--json").json
     by_hand = (new["utility"] * ranked["include"]).mean() - new["utility"].mean()

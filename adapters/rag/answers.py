@@ -44,6 +44,15 @@ def parse_open(reply: str) -> Parsed:
     return Parsed(lines[-1] if lines else "", fallback=True)
 
 
+def final_answer(reply: str) -> str:
+    """Return what follows a reply's last "Answer:", on that line or else below it. Without one, return all of it."""
+    lines = _lines(reply)
+    for at in reversed(range(len(lines))):
+        if match := _ANSWER_LINE.fullmatch(lines[at]):
+            return match[1] or "\n".join(lines[at + 1 :])
+    return reply
+
+
 def parse_choice(reply: str, options: Sequence[str]) -> Parsed:
     """Read which of two options was chosen, and return its text.
 

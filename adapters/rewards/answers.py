@@ -1,11 +1,13 @@
 """Turning a column of text answers into rewards, against a column of right answers."""
 
+import re
+
 import numpy as np
 
 from ...core.arrays import Floats
 from ...core.cautions import Caution
 from ...core.values import to_labels
-from ..answer_text import METRICS, contains, exact, final_number, option_letter, options_named
+from ..answer_text import METRICS, chosen_option, contains, exact, final_number, option_letter, options_named, words
 from ..scoring import references
 from ..tables.table import Column
 from .log import ReadingLog
@@ -14,6 +16,10 @@ from .log import ReadingLog
 _MISREAD_SHARE = 0.2
 #: That is judged from so many answers.
 _SAMPLED = 500
+#: With at most so many different right answers, as with yes and no, they are the options of every question.
+_MOST_LABELS = 10
+#: Marks of formulas and code, which the metrics over words ignore.
+_SYMBOL = re.compile(r"[<>=+#^*|\\]")
 
 
 def score_answers(answers: Column, reference: Column, metric: str, log: ReadingLog) -> Floats:
@@ -32,26 +38,55 @@ def score_answers(answers: Column, reference: Column, metric: str, log: ReadingL
 
 def misread(rows: list[tuple[str, list[str]]], metric: str) -> str | None:
     """Return how the metric fails these answers, each with its right ones, if it fails many."""
-    most = _MISREAD_SHARE * len(rows)
-    if metric == "match":
-        wordy = [text for text, own in rows if any(contains(text, right) and not exact(text, right) for right in own)]
-        if len(wordy) > most:
-            return (
-                f"{len(wordy) / len(rows):.0%} of the answers hold the right one among other words, and score 0. If "
-                "they should count, pass --metric contains."
-            )
-        return None
     if metric in ("choice", "number"):
-        read = option_letter if metric == "choice" else final_number
-        if unfit := [own[0] for _, own in rows if all(read(right) is None for right in own)]:
-            return f"--metric {metric} cannot read right answers such as {unfit[0][:40]!r}. Choose another metric."
-        return None
-    hedged = [text for text, own in rows if option_letter(own[0]) and len(options_named(text)) > 1]
-    if len(hedged) > most:
+        return _unreadable(rows, metric)
+    return _symbols_ignored(rows) or (_wordy(rows) if metric == "match" else _hedged(rows))
+
+
+def _share_if_many(found: list[str], rows: list[tuple[str, list[str]]]) -> str | None:
+    return f"{len(found) / len(rows):.0%}" if len(found) > _MISREAD_SHARE * len(rows) else None
+
+
+def _unreadable(rows: list[tuple[str, list[str]]], metric: str) -> str | None:
+    read_right = option_letter if metric == "choice" else final_number
+    if unfit := [own[0] for _, own in rows if all(read_right(right) is None for right in own)]:
+        return f"--metric {metric} cannot read right answers such as {unfit[0][:40]!r}. Choose another metric."
+    read, what = (chosen_option, "settle on no one option") if metric == "choice" else (final_number, "hold no number")
+    if share := _share_if_many([text for text, _ in rows if text and read(text) is None], rows):
+        return f"{share} of the answers {what}, and score 0. Read some, and ask for the form that you want."
+    return None
+
+
+def _symbols_ignored(rows: list[tuple[str, list[str]]]) -> str | None:
+    formulas = [own[0] for _, own in rows if _SYMBOL.search(own[0])]
+    if share := _share_if_many(formulas, rows):
         return (
-            f"{len(hedged) / len(rows):.0%} of the answers name several options, and any of them counts. Put the "
-            "chosen letter in a column of its own."
+            f"{share} of the right answers hold symbols that the metric ignores, as {formulas[0][:40]!r} does. Score "
+            "them with a function of your own, or with a judge."
         )
+    return None
+
+
+def _wordy(rows: list[tuple[str, list[str]]]) -> str | None:
+    wordy = [text for text, own in rows if any(contains(text, right) and not exact(text, right) for right in own)]
+    if share := _share_if_many(wordy, rows):
+        return (
+            f"{share} of the answers hold the right one among other words, and score 0. If they should count, pass "
+            "--metric contains."
+        )
+    return None
+
+
+def _hedged(rows: list[tuple[str, list[str]]]) -> str | None:
+    labels = {" ".join(words(own[0])) for _, own in rows}
+
+    def names_several(text: str, right: str) -> bool:
+        if option_letter(right):
+            return len(options_named(text)) > 1
+        return len(labels) <= _MOST_LABELS and sum(contains(text, label) for label in labels) > 1
+
+    if share := _share_if_many([text for text, own in rows if names_several(text, own[0])], rows):
+        return f"{share} of the answers name several options, and any of them counts. Score the chosen one alone."
     return None
 
 

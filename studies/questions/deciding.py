@@ -1,5 +1,6 @@
 """From the scores so far to a verdict: that of `choose` where there are prices, and otherwise that of `audit`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -22,6 +23,8 @@ from .systems import System
 SETTLED = ("always", "never", "route", "gate")
 #: One system wins every question by the same margin. That settles it from so many, at any usual error rate.
 _UNANIMOUS = 20
+#: An audit's advice on its option --cost, which `collect` works out from prices and --worth.
+_ABOUT_AUDITS_COST = re.compile(r"--cost\b|^No cost was given")
 
 
 class Decision(NamedTuple):
@@ -110,7 +113,11 @@ class Decider:
             details.append(
                 f"It costs {dollars(abs(more))} {'more' if more >= 0 else 'less'} {requests(settings.volume)}."
             )
-        verdict = replace(result.verdict, details=(*details, *result.verdict.details))
+        details += [each for each in result.verdict.details if not _ABOUT_AUDITS_COST.search(each)]
+        if settings.worth is None:
+            needed = "--worth" if self.is_priced else "prices and --worth"
+            details.append(f"Only the scores were compared. To weigh them against the cost, pass {needed}.")
+        verdict = replace(result.verdict, details=tuple(details))
         return Decision(verdict, audit=replace(result, verdict=verdict))
 
     def _up_to(self, scored: int, *, is_last: bool) -> int | None:
@@ -126,5 +133,7 @@ class Decider:
             summary = f"Use {base}: {costly} scores {effect:g} more on every question, which is not worth its cost."
             return Decision(Verdict("never", summary, ()))
         winner, loser = (costly, base) if effect > 0 else (base, costly)
-        summary = f"Use {winner}: it scores {abs(effect):g} more than {loser} on every one of {questions:,} questions."
+        summary = (
+            f"Use {winner}: it scores {abs(effect):g} more than {loser} on each of {questions:,} scored questions."
+        )
         return Decision(Verdict("always" if effect > 0 else "never", summary, ()))

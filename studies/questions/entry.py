@@ -11,9 +11,10 @@ from ...adapters.models.caller import Caller, caller_for
 from ...adapters.models.model import OK, Model
 from ...adapters.models.usage import total_cost
 from ...adapters.questions import QuestionFile, columns_in, read_questions
+from ...adapters.rag.answers import final_answer
 from ...adapters.rewards.answers import misread
 from ...adapters.rewards.log import ReadingLog
-from ...adapters.scorers import ByJudge, ByMetric, Scorer, final_answer, missing_cautions, own_scorer
+from ...adapters.scorers import ByJudge, ByMetric, Scorer, missing_cautions, own_scorer
 from ...adapters.tables.files import Tabular
 from ...core.cautions import in_doubt
 from ...core.cells import matches
@@ -31,6 +32,8 @@ from .systems import System, systems_of
 #: Under --up-to the first look is at so many questions. Each later one adds as many, or this share if that is more.
 _BATCH = 20
 _GROWTH = 0.1
+#: With no score for more than this share of a system's replies, the rest do not stand for the file.
+_MOST_UNSCORED = 0.1
 
 
 def run_collect(data: Tabular, settings: CollectSettings) -> Collected:
@@ -150,7 +153,7 @@ def _scorer(
     if settings.metric is not None:
         return ByMetric(settings.metric)
     metric = _suitable_metric(rights)
-    notes.remark(f"Answers are scored by the metric {metric}, which suits the right ones. For another, pass --metric.")
+    notes.remark(f"Answers are scored by the metric {metric}. Check a few in scores.csv, or pass --metric.")
     return ByMetric(metric)
 
 
@@ -189,6 +192,10 @@ def _next_look(asker: Asker, group: str | None, order: Sequence[int], asked: int
 def _note_answers(scores: pd.DataFrame, questions: QuestionFile, scorer: Scorer, notes: Notes) -> None:
     """Note the replies that have no score, and those that the metric does not suit."""
     notes.add(missing_cautions(scores["system"], scores["status"], shorten="Shorten them."))
+    for name, share in (scores["status"] != OK).groupby(scores["system"], sort=False).mean().items():
+        if share > _MOST_UNSCORED:
+            message = f"{name} has no score on {share:.0%} of the questions. They may be its hardest, and are left out."
+            notes.caution("scoring", message)
     if not isinstance(scorer, ByMetric):
         return
     rights = {name: list(each.references) for name, each in zip(questions.ids, questions.asked, strict=True)}

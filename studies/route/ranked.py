@@ -13,6 +13,8 @@ from ...serving.rows import as_rows
 from .result import RouteResult
 from .settings import RouteSettings
 
+_MOST_UNFAMILIAR = 0.05
+
 
 def route_candidates(ranker: Ranker, data: Tabular, settings: RouteSettings) -> RouteResult:
     """Return each candidate's rank within its reader and query, and whether to include it."""
@@ -36,6 +38,12 @@ def route_candidates(ranker: Ranker, data: Tabular, settings: RouteSettings) -> 
             notes.caution(
                 "drift", f"The study did not have the readers {listing(unseen)}, so they get its pooled rule."
             )
+    for column in ranker.columns:
+        if len(frame) and (share := column.unfamiliar(as_rows(frame)).mean()) > _MOST_UNFAMILIAR:
+            message = (
+                f"In {share:.0%} of the rows, {column.name!r} is unlike any in the study. Their ranks are guesses."
+            )
+            notes.caution("drift", message, (column.name,))
     named = {name: to_labels(frame[name]) for name in labels if name in frame}
     decisions = pd.DataFrame({"row": 1 + np.flatnonzero(~is_baseline), **named, **ranked._asdict()})
     return RouteResult(
