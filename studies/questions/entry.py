@@ -194,7 +194,9 @@ def _note_answers(scores: pd.DataFrame, questions: QuestionFile, scorer: Scorer,
     notes.add(missing_cautions(scores["system"], scores["status"], shorten="Shorten them."))
     for name, share in (scores["status"] != OK).groupby(scores["system"], sort=False).mean().items():
         if share > _MOST_UNSCORED:
-            message = f"{name} has no score on {share:.0%} of the questions. They may be its hardest, and are left out."
+            message = (
+                f"{name!s} has no score on {share:.0%} of the questions. They may be its hardest, and are left out."
+            )
             notes.caution("scoring", message)
     if not isinstance(scorer, ByMetric):
         return
