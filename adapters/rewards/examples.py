@@ -81,15 +81,16 @@ def _check_some_row_has_both(rows: Examples, names: Sequence[str]) -> None:
         counts = present.sum(axis=1)
         raise InputError(
             f"No row has both rewards: {names[0]!r} has {counts[0]:,} and {names[1]!r} has {counts[1]:,}. A log "
-            f"of only the system that ran cannot be audited. {NEEDS_BOTH}"
+            "of only the system that ran takes --logged, as a long table. Otherwise run both on the same examples."
         )
 
 
 def _with_finite_rewards(rows: Examples, names: Sequence[str], log: ReadingLog) -> Examples:
+    remedy = NEEDS_BOTH if len(names) == 2 else "Give every row its score."
     for at, name in enumerate(names):
         missing = np.isnan(rows.rewards[at])
         kept = log.drop_or_refuse(
-            rows.frame[name], missing, problem="is missing", remedy=NEEDS_BOTH, counted_as="an empty reward"
+            rows.frame[name], missing, problem="is missing", remedy=remedy, counted_as="an empty reward"
         )
         rows = rows.take(kept)
         infinite = np.isinf(rows.rewards[at])
