@@ -7,7 +7,7 @@ from ...core.amounts import dollars, dollars_between, percent_between, requests,
 from ...core.wording import joined, with_interval
 from .result import Choice, ChoiceVerdict, FrontierPoint, GoalAsked, Outlook
 
-_LEARNED = {"router": "--features or --text", "cascade": "--confidence"}
+_LEARNED = {"router": "--features or --text", "cascade": "every system's confidence on every example (--confidence)"}
 #: More data are worth mentioning if they would add this share of the reference's cost to the saving.
 _LEAST_UNLOCKED = 0.02
 #: A system that gets a smaller share of a router's requests is not named in its sentence.
