@@ -204,7 +204,7 @@ def _note_answers(scores: pd.DataFrame, questions: QuestionFile, scorer: Scorer,
     for name, own in scores[scores["status"] == OK].groupby("system", sort=False):
         answers = list(zip(map(final_answer, own["answer"]), own["id"].map(rights), strict=True))
         if problem := misread(answers, scorer.metric):
-            notes.caution("scoring", f"For {name}, {problem}")
+            notes.caution("scoring", f"For {name!s}, {problem}")
 
 
 def _summary(system: System, rows: pd.DataFrame) -> SystemRun:
