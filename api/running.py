@@ -40,8 +40,8 @@ def run(config: PathLike, settings: RunSettings) -> RunResult:
 def collect(questions: Tabular, settings: CollectSettings) -> Collected:
     """Put a DataFrame or a file of questions to any systems, score the answers, and decide among the systems.
 
-    Each of `model` is a name, or a dict of a system's settings (docs/collect.md), and so is `judge`. `scorer` may be a
-    function. It writes the same folder as the command does, and the same call resumes it.
+    Each of `model` is a name, or a dict of a system's settings (docs/how-to/collect.md), and so is `judge`. `scorer`
+    may be a function. It writes the same folder as the command does, and the same call resumes it.
 
     A dry run calls nothing:
 

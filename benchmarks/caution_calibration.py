@@ -1,4 +1,4 @@
-"""The simulated figures of docs/cautions.md. Run: python -m benchmarks.caution_calibration [SECTION...]"""
+"""The simulated figures of docs/reference/cautions.md. Run: python -m benchmarks.caution_calibration [SECTION...]"""
 
 import sys
 import time

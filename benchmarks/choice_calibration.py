@@ -1,4 +1,4 @@
-"""The simulated figures of docs/choose-methods.md. Run: python -m benchmarks.choice_calibration [SECTION...]"""
+"""The simulated figures of docs/methods/choose.md. Run: python -m benchmarks.choice_calibration [SECTION...]"""
 
 import sys
 from dataclasses import replace

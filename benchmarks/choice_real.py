@@ -1,4 +1,4 @@
-"""The real figures of docs/choose-methods.md.
+"""The real figures of docs/methods/choose.md.
 
 Run: SNRFLOOR_DATA=FOLDER python -m benchmarks.choice_real [SECTION...]
 """

@@ -1,4 +1,7 @@
-"""The simulated figures of docs/reader-calibration.md. Run: python -m benchmarks.reader_calibration [SECTION...]"""
+"""The simulated figures of docs/methods/reader-calibration.md.
+
+Run: python -m benchmarks.reader_calibration [SECTION...]
+"""
 
 import sys
 from dataclasses import replace

@@ -1,4 +1,7 @@
-"""The simulated figures of docs/calibration.md. Run: python -m benchmarks.reward_calibration [SECTION...]"""
+"""The simulated figures of docs/methods/audit-calibration.md.
+
+Run: python -m benchmarks.reward_calibration [SECTION...]
+"""
 
 import sys
 from dataclasses import replace

@@ -17,7 +17,7 @@ class Caution(Record):
     """A sign that an answer may not hold. A result's `warnings` repeat each caution's message.
 
     Attributes:
-        code: the kind of sign, such as "repeats" or "leak". docs/cautions.md lists the codes.
+        code: the kind of sign, such as "repeats" or "leak". docs/reference/cautions.md lists the codes.
         message: what was seen, and what to do about it.
         columns: the user's columns that it is about.
         minor: whether this case was found too slight to reverse the verdict, whatever its code.

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from .errors import InputError
 
-#: docs/input.md gives the same list.
+#: docs/reference/input.md gives the same list.
 LIMITS = {
     "bytes": 4_000_000_000,
     "rows": 20_000_000,

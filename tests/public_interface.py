@@ -13,7 +13,7 @@ from snrfloor.sim.rewards.draw import RewardTruth
 from snrfloor.studies.reader_truth import ReaderTruth
 from snrfloor.studies.system_truth import SystemTruth
 
-#: The methods and properties that docs/python.md promises, beside each class's constructor and fields.
+#: The methods and properties that docs/reference/python.md promises, beside each class's constructor and fields.
 MEMBERS = {
     snrfloor.RewardTable: ("to_frame",),
     snrfloor.UtilityTensor: ("utility", "to_frame", "to_rewards"),

@@ -108,7 +108,7 @@ def test_the_manuals_handler_steps_a_cascade_through_the_openai_client(cli, rout
     router = routers["cascade"]
     router.save("router.json")
     names = {}
-    exec(re.search(r"```py\n(.*?)```", (DOCS / "serving.md").read_text(), re.DOTALL)[1], names)
+    exec(re.search(r"```py\n(.*?)```", (DOCS / "how-to/serving.md").read_text(), re.DOTALL)[1], names)
     steps = [router.systems[step] for step in router.rule.steps]
     assert (names["answer"]("easy"), names["answer"]("hard")) == (f"from {steps[0]}", f"from {steps[-1]}")
     assert [body["model"] for body in endpoint.bodies] == [steps[0], *steps]

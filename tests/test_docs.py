@@ -12,7 +12,7 @@ import snrfloor
 from snrfloor.studies.run.entry import STUDIES, load_study
 
 ROOT = Path(__file__).parent.parent
-PAGES = sorted((ROOT / "docs").glob("*.md"))
+PAGES = sorted((ROOT / "docs").rglob("*.md"))
 EXAMPLES = [
     pytest.param(kind, code, id=f"{page.stem}-{kind}")
     for page in PAGES

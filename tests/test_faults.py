@@ -234,5 +234,5 @@ def test_past_a_limit_the_message_says_how_to_raise_it_and_that_works(cli, monke
 
 
 def test_the_manual_states_every_limit():
-    manual = (Path(__file__).parent.parent / "docs" / "input.md").read_text()
+    manual = (Path(__file__).parent.parent / "docs/reference/input.md").read_text()
     assert all(f"`SNRFLOOR_MAX_{name.upper()}` | {most:,} |" in manual for name, most in LIMITS.items())

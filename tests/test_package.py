@@ -66,7 +66,7 @@ def test_importing_changes_no_jax_setting():
 def test_each_public_name_is_documented_with_an_example_that_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     public = getattr(snrfloor, name)
-    assert f"`{name}" in (ROOT / "docs" / "python.md").read_text()
+    assert f"`{name}" in (ROOT / "docs/reference/python.md").read_text()
     names = dict(vars(inspect.getmodule(public)))
     example = doctest.DocTestParser().get_doctest(inspect.getdoc(public), names, name, None, None)
     failed, attempted = doctest.DocTestRunner().run(example)

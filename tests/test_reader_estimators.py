@@ -132,7 +132,7 @@ def test_beta_fit_recovers_a_planted_one(rng):
 
 @pytest.mark.parametrize(("queries", "published"), [(20, 0.104), (100, 0.373), (200, 0.548)])
 def test_stable_world_curve_is_near_the_published_one(queries, published):
-    """The paper reused its own sparsity mask, which is unpublished. docs/reader-calibration.md has both."""
+    """The paper reused its own sparsity mask, which is unpublished. docs/methods/reader-calibration.md has both."""
     ours = nulls.stable_world_expectation(queries, (21.0, 42.1), 32.06, 36, 400)
     assert ours.mean() == pytest.approx(published, abs=3.5 * 2**0.5 * stats.sem(ours))
 

@@ -35,7 +35,7 @@ _RESERVED = ("model", "messages", "input", "max_tokens", "max_completion_tokens"
 class Model:
     """A model under fixed settings. With a `base_url` it is hosted, and without one it runs in this process.
 
-    docs/models.md describes each setting.
+    docs/reference/models.md describes each setting.
     """
 
     model: str

@@ -12,7 +12,7 @@ _MOST_ITEMS = 1000
 
 @dataclass(frozen=True, kw_only=True)
 class Cohort:
-    """The `[recommend.cohort]` table, which docs/recommenders.md describes. None takes the dataset's default."""
+    """The `[recommend.cohort]` table, which docs/how-to/recommenders.md describes. None takes the dataset's default."""
 
     size: int | None = None
     stride: int = 1

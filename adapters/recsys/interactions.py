@@ -46,7 +46,8 @@ def _read_table(folder: Path, layout: _Layout, cohort: Cohort, notes: Notes) -> 
     files = sorted(file for file in folder.glob("*") if file.name.lower().startswith(f"{layout.name}."))
     if len(files) != 1:
         raise InputError(
-            f"{folder} needs one file named like {layout.name}.csv, and it has {len(files)}. See docs/recommenders.md."
+            f"{folder} needs one file named like {layout.name}.csv, and it has {len(files)}. "
+            "See docs/how-to/recommenders.md."
         )
     names = {role: cohort.columns.get(role, role) for role in (*layout.needed, *layout.optional)}
     # An optional column is needed too once the user has said what it is called.

@@ -1,4 +1,4 @@
-"""The one place where bytes become text. docs/input.md says what the detection cannot tell apart."""
+"""The one place where bytes become text. docs/reference/input.md says what the detection cannot tell apart."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Picking the simplest plan that is shown to meet the goal. docs/choose-methods.md states the rule."""
+"""Picking the simplest plan that is shown to meet the goal. docs/methods/choose.md states the rule."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The procedures of arXiv 2608.10441 as published. docs/methods.md says why they are not the default."""
+"""The procedures of arXiv 2608.10441 as published. docs/methods/audit.md says why they are not the default."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

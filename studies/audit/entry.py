@@ -24,8 +24,8 @@ from .verdict import Verdict
 def audit(data: RewardTable | Tabular, settings: AuditSettings) -> AuditResult:
     """Say whether a costly call helps, whether you can learn when to make it, and what to do.
 
-    `data` is a DataFrame, one or more paths (docs/input.md), or a `RewardTable`, which already knows its columns.
-    Rows from files also have the column `file`. Without `system`, each file is one
+    `data` is a DataFrame, one or more paths (docs/reference/input.md), or a `RewardTable`, which already knows
+    its columns. Rows from files also have the column `file`. Without `system`, each file is one
     system, and of two files the first is the base.
 
     `policies` may be a list, or a dict by name, of built-in names, policies and scikit-learn regressors.

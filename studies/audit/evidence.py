@@ -1,4 +1,4 @@
-"""What an audit found, and the rule that picks an action from it. docs/methods.md states the rule."""
+"""What an audit found, and the rule that picks an action from it. docs/methods/audit.md states the rule."""
 
 import math
 from collections.abc import Sequence

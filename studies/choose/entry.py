@@ -25,8 +25,8 @@ from .settings import ChooseSettings
 def choose(data: ScoreTable | PartialScores | Tabular, settings: ChooseSettings) -> ChoiceResult:
     """Find the simplest way to use 2 to 50 priced systems that is shown to meet a goal, and say what it saves.
 
-    `data` is a DataFrame or paths, long or wide (docs/choose.md), or a table from `simulate`. `price` may be a dict by
-    system, and `prices` a dict of (input, output) prices. The result's `router` serves the plan.
+    `data` is a DataFrame or paths, long or wide (docs/how-to/choose.md), or a table from `simulate`. `price` may be
+    a dict by system, and `prices` a dict of (input, output) prices. The result's `router` serves the plan.
 
     Here the small model is as good as the large one on easy prompts:
 

@@ -57,7 +57,7 @@ class DatasetChoice:
 
 @dataclass(frozen=True, kw_only=True)
 class Collect:
-    """Which questions to put to which readers. docs/collecting.md describes each setting."""
+    """Which questions to put to which readers. docs/how-to/reader-studies.md describes each setting."""
 
     datasets: tuple[DatasetChoice, ...]
     readers: tuple[Model, ...]

@@ -24,7 +24,7 @@ _TOKENS_PER_WORD = 10
 class Recommend:
     """Which windows to study, and with which models. With no `generator` no language model is used.
 
-    docs/recommenders.md describes each setting.
+    docs/how-to/recommenders.md describes each setting.
     """
 
     dataset: str

@@ -17,7 +17,7 @@ SCHEMA_VERSION = 1
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Row(Record):
-    """One claim. docs/reproducing.md describes each field, and they are the columns of ledger.csv.
+    """One claim. docs/how-to/reproducing.md describes each field, and they are the columns of ledger.csv.
 
     Attributes that are not columns:
         printed: the published figure, as the report prints it.
