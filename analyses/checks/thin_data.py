@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from ...core.arrays import Floats
 from ...core.cautions import Caution
 from ...core.errors import listing
+from ...core.score_columns import ScoreColumns
 from ...core.scores import ScoreTable
-from ..inference.intervals import FEW_GROUPS, effective_groups, few_changed
+from ..inference.intervals import FEW_GROUPS, few_changed
 
 #: Unequal groups are too few when they weigh like fewer equal ones than this.
 _FEW_EQUAL_GROUPS = 15
@@ -16,23 +14,24 @@ _FEW_EQUAL_GROUPS = 15
 _ROWS_PER_SQUARED_SKEW = 3
 
 
-def thin_data(table: ScoreTable) -> Iterator[Caution]:
+def thin_data(scores: ScoreTable | ScoreColumns) -> Iterator[Caution]:
     """Yield a caution for each way in which the table is too thin for the normal approximation."""
-    groups = table.group_codes()
-    if groups is not None and (groups.max() + 1 < FEW_GROUPS or effective_groups(groups) < _FEW_EQUAL_GROUPS):
+    table = ScoreColumns.of(scores)
+    groups = table.groups
+    if groups is not None and (groups < FEW_GROUPS or table.parts.equal_groups < _FEW_EQUAL_GROUPS):
         yield Caution(
             "few_groups",
-            f"The {groups.max() + 1:,} groups weigh like {effective_groups(groups):.0f} equal ones. With so few, "
+            f"The {groups:,} groups weigh like {table.parts.equal_groups:.0f} equal ones. With so few, "
             "intervals and p-values are rough.",
         )
     changes = {}
     skews = {}
-    for system, effect in zip(table.systems[1:], table.effects.T, strict=True):
-        changed = few_changed(effect, groups)
+    for system, effect in zip(table.systems[1:], table.effects, strict=True):
+        changed = few_changed(effect, None)
         if changed is not None:
             changes[system] = changed
-        elif len(table) < _ROWS_PER_SQUARED_SKEW * (skew := _skewness(effect)) ** 2:
-            skews[system] = skew
+        elif len(table) < _ROWS_PER_SQUARED_SKEW * effect.skewness**2:
+            skews[system] = effect.skewness
     if changes:
         yield Caution(
             "few_changes",
@@ -48,15 +47,7 @@ def thin_data(table: ScoreTable) -> Iterator[Caution]:
         )
 
 
-def _skewness(effect: Floats) -> float:
-    if np.ptp(effect) == 0:
-        return 0.0
-    centred = (effect - effect.mean()) / np.ptp(effect)
-    squares = centred * centred
-    return float(squares @ centred / len(effect) / squares.mean() ** 1.5)
-
-
-def _of(table: ScoreTable, systems: list[str]) -> str:
+def _of(table: ScoreColumns, systems: list[str]) -> str:
     """Return the words that say whose effects are meant, which two systems do not need."""
     if len(table.systems) == 2:
         return ""

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.plans import Outcomes
 from ...core.records import Estimate
+from ...core.score_columns import OutcomeValues
 from ..inference.intervals import cautious_interval, mean_interval
 from .market import Market
 
@@ -29,9 +30,14 @@ class Goal(ABC):
     reference: int
     lower_is_better: bool = False
 
-    @abstractmethod
     def margin(self, market: Market, plan: Outcomes, alpha: float) -> Estimate:
         """Return by how much the plan meets the goal. It is shown to, if the interval reaches no lower than zero."""
+        reference = market.values(market.alone(self.reference))
+        return self.margin_beside(market.values(plan), reference, market.score_range, alpha)
+
+    @abstractmethod
+    def margin_beside(self, plan: OutcomeValues, reference: OutcomeValues, span: float, alpha: float) -> Estimate:
+        """Return that margin from the plan's and the reference's outcomes. `span` is the range of all scores."""
 
     def merit(self, score: float, cost: float) -> float:
         """Return how good a plan is that meets the goal with this mean score and cost."""
@@ -48,14 +54,13 @@ class Keep(Goal):
 
     name = "keep"
 
-    def margin(self, market: Market, plan: Outcomes, alpha: float) -> Estimate:
-        reference = market.alone(self.reference)
+    def margin_beside(self, plan: OutcomeValues, reference: OutcomeValues, span: float, alpha: float) -> Estimate:
         share = 1 / self.target if self.lower_is_better else self.target
-        values = plan.score - share * reference.score
+        values = plan.score - reference.score * share
         change = plan.score - reference.score
-        if not change.any() and np.array_equal(plan.cost, reference.cost):  # the reference keeps all of its own score
-            return Estimate(float(values.mean()), (float(values.mean()),) * 2, se=0.0, p_value=0.0)
-        return cautious_interval(values, market.groups, alpha, span=market.score_range, before_cost=change)
+        if change.size == 0 and (plan.cost - reference.cost).size == 0:  # the reference keeps all of its own score
+            return Estimate(values.mean, (values.mean, values.mean), se=0.0, p_value=0.0)
+        return cautious_interval(values, None, alpha, span=span, before_cost=change)
 
 
 @dataclass(frozen=True)
@@ -64,9 +69,9 @@ class Quality(Goal):
 
     name = "quality"
 
-    def margin(self, market: Market, plan: Outcomes, alpha: float) -> Estimate:
+    def margin_beside(self, plan: OutcomeValues, reference: OutcomeValues, span: float, alpha: float) -> Estimate:
         least = -self.target if self.lower_is_better else self.target
-        return cautious_interval(plan.score - least, market.groups, alpha, span=market.score_range)
+        return cautious_interval(plan.score - least, None, alpha, span=span)
 
 
 @dataclass(frozen=True)
@@ -75,8 +80,8 @@ class Spend(Goal):
 
     name = "spend"
 
-    def margin(self, market: Market, plan: Outcomes, alpha: float) -> Estimate:
-        return mean_interval(self.target - plan.cost, market.groups, alpha)
+    def margin_beside(self, plan: OutcomeValues, reference: OutcomeValues, span: float, alpha: float) -> Estimate:
+        return mean_interval(-plan.cost + self.target, None, alpha)
 
     def merit(self, score: float, cost: float) -> float:
         return score
@@ -91,7 +96,7 @@ class Worth(Goal):
 
     name = "worth"
 
-    def margin(self, market: Market, plan: Outcomes, alpha: float) -> Estimate:
+    def margin_beside(self, plan: OutcomeValues, reference: OutcomeValues, span: float, alpha: float) -> Estimate:
         return _CERTAIN
 
     def merit(self, score: float, cost: float) -> float:

@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from ...core.arrays import Floats, Ints
+from ...core.parts import Parts
 from ...core.plans import Outcomes
+from ...core.score_columns import OutcomeValues
 from ...core.scores import ScoreTable
 
 
@@ -55,6 +57,14 @@ class Market:
     def alone(self, system: int) -> Outcomes:
         """Return what one system scores and costs on each example."""
         return Outcomes(self.table.scores[:, system], self.costs[:, system])
+
+    def values(self, plan: Outcomes) -> OutcomeValues:
+        """Return a plan's outcomes with their groups, as intervals take them."""
+        return OutcomeValues.held(self._parts, plan)
+
+    @cached_property
+    def _parts(self) -> Parts:
+        return Parts.whole(len(self.table), self.groups)
 
     def mixed(self, shares: Floats) -> Outcomes:
         """Return the same for a fixed mix with these shares (k,)."""

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from ...core.arrays import Floats, Ints
+from ...core.parts import Values
 from ...core.plans import Outcomes
 from ...core.records import Estimate, Record
+from ...core.score_columns import OutcomeValues
 from ..inference.intervals import mean_interval
 from .goals import Goal
 from .market import Market
@@ -30,26 +32,32 @@ class PlanValue(Record):
 
 def plan_value(market: Market, goal: Goal, plan: Outcomes, alpha: float) -> PlanValue:
     """Return the value of a plan, from what it scores and costs on each example."""
-    groups = market.groups
-    reference = market.alone(goal.reference)
-    score = plan.score
-    kept = ratio(plan.score, reference.score, groups, alpha)
+    return value_beside(market.values(plan), market.values(market.alone(goal.reference)), goal, alpha)
+
+
+def value_beside(plan: OutcomeValues, reference: OutcomeValues, goal: Goal, alpha: float) -> PlanValue:
+    """Return the value of a plan, beside the goal's `reference` system on the same examples."""
     if goal.lower_is_better:
-        score = 0.0 - plan.score
-        kept = ratio(-reference.score, score, groups, alpha)
+        score = -plan.score
+        kept = ratio(-reference.score, score, None, alpha)
+    else:
+        score = plan.score
+        kept = ratio(score, reference.score, None, alpha)
     saved = reference.cost - plan.cost
     return PlanValue(
-        score=mean_interval(score, groups, alpha),
-        cost=mean_interval(plan.cost, groups, alpha),
+        score=mean_interval(score, None, alpha),
+        cost=mean_interval(plan.cost, None, alpha),
         kept=kept,
-        saving=ratio(saved, reference.cost, groups, alpha),
-        dollars_saved=mean_interval(saved, groups, alpha),
+        saving=ratio(saved, reference.cost, None, alpha),
+        dollars_saved=mean_interval(saved, None, alpha),
     )
 
 
-def ratio(part: Floats, whole: Floats, groups: Ints | None, alpha: float) -> Estimate | None:
+def ratio(part: Floats | Values, whole: Floats | Values, groups: Ints | None, alpha: float) -> Estimate | None:
     """Return the ratio of two means (n,) by the delta method, or None if the second is not above zero."""
-    if whole.mean() <= 0:
+    part = Values.of(part, groups)
+    whole = Values.of(whole, groups)
+    if whole.mean <= 0:
         return None
-    share = float(part.mean() / whole.mean())
-    return mean_interval(share + (part - share * whole) / whole.mean(), groups, alpha)
+    share = part.mean / whole.mean
+    return mean_interval((part - whole * share) / whole.mean + share, None, alpha)

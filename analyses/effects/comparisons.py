@@ -7,9 +7,11 @@ from itertools import combinations
 import numpy as np
 
 from ...core.arrays import Bools, Floats
+from ...core.parts import Values
 from ...core.plans import Outcomes, Plan, outcomes
 from ...core.records import Estimate
-from ...core.scores import ScoreTable
+from ...core.score_columns import ScoreColumns
+from ...core.scores import COSTLY, ScoreTable
 from ..inference.intervals import cautious_interval, mean_interval
 
 #: Chances that agree to this many decimals are the same. Rounding must not pass for a difference between plans.
@@ -86,6 +88,23 @@ class Comparisons:
         table = self._table
         columns = table.scores if table.costs is None else np.hstack([table.scores, table.costs])
         return np.asarray(np.cov(columns, rowvar=False))
+
+
+def over_never(columns: ScoreColumns, chance: Values | None, alpha: float, share_seen: float | None = None) -> Estimate:
+    """Return the gain over the base system, net of cost, of making the costly call with `chance`, or else always.
+
+    It is what `Comparisons.of_fixed` gives for those plans, on columns that need not be in memory.
+    """
+    (gain,) = columns.effects
+    span = gain.span
+    cost = None if columns.costs is None else columns.costs[COSTLY]
+    if chance is not None:
+        chance = chance.map(lambda part: part.round(_DECIMALS))
+        gain = gain * chance
+        span *= chance.size
+        cost = None if cost is None else cost * chance
+    net = gain if cost is None else gain - cost
+    return cautious_interval(net, None, alpha, span=span, before_cost=gain, share_seen=share_seen)
 
 
 def _difference(plan: Plan, rival: Plan) -> Plan:

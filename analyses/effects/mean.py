@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Floats, Ints
+from ...core.parts import Values
 from ...core.records import Estimate
 from ..inference.intervals import cautious_interval, few_changed, mean_interval
 from .floors import floor_constant
@@ -40,7 +41,7 @@ class MeanEffect(Estimate):
 
 
 def mean_effect(
-    delta: Floats,
+    delta: Floats | Values,
     groups: Ints | None = None,
     *,
     alpha: float = 0.05,
@@ -49,12 +50,13 @@ def mean_effect(
     share_seen: float | None = None,
 ) -> MeanEffect:
     """Summarise the effects `delta` (n,), which must vary. `constant` replaces the floor's exact one."""
+    delta = Values.of(delta, groups)
     n = len(delta)
-    sd = float(delta.std(ddof=1))
-    mean = mean_interval(delta, groups, alpha, share_seen=share_seen)
+    sd = delta.sd
+    mean = mean_interval(delta, None, alpha, share_seen=share_seen)
     snr = mean.estimate / sd
-    low, high = _snr_interval(delta, groups, alpha, share_seen)
-    design_effect = 1.0 if groups is None else max(mean.se**2 * n / sd**2, _NEGLIGIBLE)
+    low, high = _snr_interval(delta, alpha, share_seen)
+    design_effect = max(mean.se**2 * n / sd**2, _NEGLIGIBLE) if delta.parts.grouped else 1.0
     if constant is None:
         constant = floor_constant(alpha, power)
     floor = constant * math.sqrt(design_effect / n)
@@ -74,22 +76,22 @@ def mean_effect(
         n_min_ci=(rows_needed(largest), rows_needed(smallest)),
         mde=floor * sd,
         design_effect=design_effect,
-        helped=int(np.sum(delta > 0)),
-        harmed=int(np.sum(delta < 0)),
+        helped=int(delta.total(lambda part: np.count_nonzero(part > 0))),
+        harmed=int(delta.total(lambda part: np.count_nonzero(part < 0))),
     )
 
 
-def _snr_interval(delta: Floats, groups: Ints | None, alpha: float, share_seen: float | None) -> tuple[float, float]:
+def _snr_interval(delta: Values, alpha: float, share_seen: float | None) -> tuple[float, float]:
     """Return the delta-method interval for mean / sd.
 
     The SNR's influence function carries the skew and tails, which the noncentral t would assume away.
     """
-    sd = float(delta.std(ddof=1))
-    snr = float(delta.mean()) / sd
-    standard = (delta - delta.mean()) / sd
-    influence = standard - snr / 2 * (standard**2 - np.mean(standard**2))
-    low, high = mean_interval(snr + influence, groups, alpha, share_seen=share_seen).ci
-    if few_changed(delta, groups) is None:
+    sd = delta.sd
+    snr = delta.mean / sd
+    mean_square = (len(delta) - 1) / len(delta)
+    influence = ((delta - delta.mean) / sd).map(lambda standard: standard - snr / 2 * (standard**2 - mean_square))
+    low, high = mean_interval(influence + snr, None, alpha, share_seen=share_seen).ci
+    if few_changed(delta, None) is None:
         return low, high
-    cautious = cautious_interval(delta, groups, alpha, span=float(np.ptp(delta)), share_seen=share_seen).times(1 / sd)
+    cautious = cautious_interval(delta, None, alpha, span=delta.span, share_seen=share_seen).times(1 / sd)
     return min(low, cautious.ci[0]), max(high, cautious.ci[1])

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from ...core.arrays import Floats
+from ...core.parts import Values
 from ...core.records import Estimate, Record
+from ...core.score_columns import ScoreColumns
 from ...core.scores import ScoreTable
 from ..inference.intervals import cautious_interval
 
@@ -20,16 +19,16 @@ class SystemSummary(Record):
 
 
 def system_summaries(
-    table: ScoreTable, alpha: float, *, lower_is_better: bool = False, share_seen: float | None = None
+    table: ScoreTable | ScoreColumns, alpha: float, *, lower_is_better: bool = False, share_seen: float | None = None
 ) -> tuple[SystemSummary, ...]:
     """Return a summary of each system. If `lower_is_better`, the table's scores get their users' sign back."""
-    groups = table.group_codes()
+    columns = ScoreColumns.of(table)
 
-    def mean(values: Floats) -> Estimate:
-        return cautious_interval(values, groups, alpha, span=float(np.ptp(values)), share_seen=share_seen)
+    def mean(values: Values) -> Estimate:
+        return cautious_interval(values, None, alpha, span=values.span, share_seen=share_seen)
 
-    scores = 0.0 - table.scores if lower_is_better else table.scores
+    scores = [-each for each in columns.scores] if lower_is_better else columns.scores
     return tuple(
-        SystemSummary(name, mean(scores[:, at]), None if table.costs is None else mean(table.costs[:, at]))
-        for at, name in enumerate(table.systems)
+        SystemSummary(name, mean(scores[at]), None if columns.costs is None else mean(columns.costs[at]))
+        for at, name in enumerate(columns.systems)
     )
