@@ -1,10 +1,13 @@
 """Time and peak memory of building windows from a generated month of REES46-format events.
 
-Run: python -m benchmarks.rees46_scale [ROWS]. 40 million rows need about 8 GB in the temporary folder.
+Beside it is a bare DuckDB scan and sort of the same file, which checks nothing and builds no window.
+
+Run: python -m benchmarks.rees46_scale [ROWS | FILE.csv]. 40 million rows need about 10 GB in the temporary folder.
 """
 
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import duckdb
@@ -26,6 +29,9 @@ FROM (SELECT range AS place, hash(range) AS luck,
     range * 10 // 46 + (hash(range, 1) % 200)::BIGINT AS visit FROM range($rows))
 ) TO $path
 """
+_SCAN_AND_SORT = """
+CREATE TABLE sorted AS SELECT user_session, event_time, event_type FROM read_csv($path) ORDER BY 1, 2
+"""
 
 
 def generate(path, rows):
@@ -33,18 +39,40 @@ def generate(path, rows):
     duckdb.execute(_EVENTS, {"path": str(path), "rows": rows})
 
 
-def build(path, size):
-    seconds, reading = timed(lambda: read_rees46(path, Cohort(size=size)))
-    counts = reading.rows, reading.eligible + sum(reading.dropped.values()), reading.eligible, len(reading.items[0])
-    return *(f"{each:,}" for each in counts), f"{seconds:.0f}", f"{peak():.2f}"
+def build(path):
+    reading = read_rees46(path, Cohort(size=100_000))
+    sessions = reading.eligible + sum(reading.dropped.values())
+    return f"{reading.rows:,} rows, {sessions:,} sessions, {reading.eligible:,} windows, {len(reading.items[0]):,} kept"
 
 
-def main(rows=40_000_000):
+def scan_and_sort(path):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        duckdb.connect(config={"memory_limit": "2GB", "temp_directory": folder}) as database,
+    ):
+        database.execute("SET enable_progress_bar = false")
+        (rows,) = database.execute(_SCAN_AND_SORT, {"path": str(path)}).fetchone()
+    return f"{rows:,} rows, by session and time"
+
+
+def measured(work, path):
+    start = time.process_time()
+    seconds, found = timed(lambda: work(path))
+    return found, f"{seconds:.0f}", f"{time.process_time() - start:.0f}", f"{peak():.2f}"
+
+
+def main(source="40000000"):
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "events.csv"
-        apart(generate, path, int(rows))
-        header = ("Rows", "Sessions", "Windows", "Cohort", "Seconds", "Peak GB")
-        table(f"{path.stat().st_size / 1e9:.1f} GB of events; {hardware()}", header, [apart(build, path, 100_000)])
+        path = Path(source)
+        if source.isdigit():
+            path = Path(folder) / "events.csv"
+            apart(generate, path, int(source))
+        works = {"snrfloor": build, "A bare scan and sort": scan_and_sort}
+        table(
+            f"{path.stat().st_size / 1e9:.1f} GB of events; {hardware()}",
+            ("Work", "Result", "Seconds", "Core-seconds", "Peak GB"),
+            ((name, *apart(measured, work, path)) for name, work in works.items()),
+        )
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ class Section(NamedTuple):
 class GroupSizes(NamedTuple):
     """Sums over the groups, where a group of m examples has m (m - 1) ordered pairs."""
 
-    count: int
+    groups: int
     pairs: float
     squared_sizes: float
     sizes_by_pairs: float
@@ -57,7 +57,7 @@ class Parts:
     @property
     def units(self) -> int:
         """The number of independent examples or groups."""
-        return self.group_sizes.count if self.grouped else self.n
+        return self.group_sizes.groups if self.grouped else self.n
 
     def by_group(self, weights: Callable[[int], Any]) -> Iterator[tuple[Floats, Floats]]:
         """Yield the sizes of a section's groups, and each group's sum of the `weights` of its part's examples."""
@@ -77,7 +77,7 @@ class Parts:
         totals = np.zeros(len(GroupSizes._fields))
         for sizes, _ in self.by_group(lambda part: None):
             pairs = sizes * (sizes - 1)
-            totals += (len(sizes), pairs.sum(), sizes @ sizes, sizes @ pairs, pairs @ pairs)
+            totals += np.array([len(sizes), pairs.sum(), sizes @ sizes, sizes @ pairs, pairs @ pairs])
         return GroupSizes(int(totals[0]), *totals[1:].tolist())
 
     @property

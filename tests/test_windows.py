@@ -1,7 +1,9 @@
 """From raw logs to windows."""
 
 import gzip
+import hashlib
 import shutil
+from collections import Counter
 from dataclasses import fields
 
 import numpy as np
@@ -129,12 +131,55 @@ def test_rees46_agrees_with_pandas_however_the_file_is_ordered_split_and_stored(
     expected = sorted((each.count("cart"), "purchase" in each) for each in kinds if len(each) >= 3)
     assert sorted(zip(every.known[:, 0], every.chosen[:, 0], strict=True)) == expected
     monkeypatch.setattr(rees46, "_ROWS_AT_ONCE", 70)
-    monkeypatch.setattr(rees46, "_CHUNK_CHARACTERS", 5000)
+    monkeypatch.setattr(rees46, "_BLOCK_CHARACTERS", 300)
     awkward = tmp_path / "it's [all] *'); DROP TABLE events; --.csv.gz"
     awkward.write_bytes(
         gzip.compress(b"A title\n" + logs.write_rees46(path, [*rng.permutation(rows), " ", ",,,,,,,,"]).read_bytes())
     )
     assert_same(windows_of(read_rees46, awkward, size=50), wanted)
+
+
+def sorted_sessions(path, seed):
+    """Each session's lot and its distinct events in order, with the sessions in the order of their lots."""
+    events = pd.read_csv(path, dtype={"product_id": str}).drop_duplicates()
+    events["time"] = (pd.to_datetime(events["event_time"]) - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    events["action"] = events["event_type"].map(["view", "cart", "purchase"].index)
+    events["lot"] = [hashlib.md5(f"{seed} {name}".encode()).digest()[:7:-1].hex() for name in events["user_session"]]
+    return [(int(lot, 16), own) for lot, own in events.sort_values(["time", "action", "product_id"]).groupby("lot")]
+
+
+@pytest.mark.parametrize(("length", "stride"), [(3, 1), (2, 2)])
+def test_rees46_agrees_with_sorting_every_session_among_ties_and_repeats(tmp_path, monkeypatch, rng, length, stride):
+    actions = rng.choice(["view", "cart", "purchase"], 900, p=[0.7, 0.2, 0.1])
+    rows = [event(rng.integers(150), 100 * rng.integers(5), action, rng.choice([2, 9, 10])) for action in actions]
+    path = logs.write_rees46(tmp_path / "log.csv", rows)
+    sessions = sorted_sessions(path, seed=7)
+    last = max(own["time"].max() for _, own in sessions)
+    reasons = Counter()
+    expected = []
+    for lot, own in sessions:
+        window = own[:length]
+        ends = window["time"].max()
+        bought = own["time"][own["event_type"] == "purchase"].min()
+        if (lot >> 16) % stride:
+            reasons["skipped by the stride"] += 1
+        elif len(own) < length:
+            reasons["the session is too short"] += 1
+        elif bought <= ends:
+            reasons["a purchase falls inside the window"] += 1
+        elif ends + 120 > last:
+            reasons["the file ends before the horizon does"] += 1
+        else:
+            expected.append((window["event_type"].tolist(), window["product_id"].nunique(), bought <= ends + 120))
+
+    monkeypatch.setattr(rees46, "_ROWS_AT_ONCE", 300)
+    monkeypatch.setattr(rees46, "_BLOCK_CHARACTERS", 2000)
+    reading = read_rees46(path, Cohort(size=30, shortest=length, stride=stride, horizon_minutes=2), seed=7)
+    windows = reading.items[0]
+    assert (reading.eligible, reading.dropped) == (len(expected), reasons)
+    assert f"{len(rows) - len(set(rows))} rows repeat" in reading.notes[0]
+    found = zip(windows.actions.tolist(), windows.known[:, 1], windows.chosen[:, 0], strict=True)
+    assert list(found) == expected[:30]
 
 
 @pytest.mark.parametrize(

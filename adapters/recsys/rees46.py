@@ -1,14 +1,14 @@
 """REES46: the first events of each shopping session, and whether a purchase follows soon after.
 
-A month does not fit in memory. Events go to a DuckDB file, which works through the sessions a share at a time.
+A month does not fit in memory. Events go to DuckDB, which spills to disk and judges a share of the sessions at a time.
 Every value from the file reaches it as data, never as part of a query.
 """
 
-import io
 import math
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from itertools import islice
 from pathlib import Path
@@ -41,58 +41,76 @@ _COLUMNS = (
     "user_id",
     "user_session",
 )
+_LABELS = ("event_type", "product_id", "category_id", "category_code", "user_session")
 #: Events of one second are taken in this order. The queries number them from 1, so 2 is a cart and 4 a purchase.
 _ACTIONS = ("view", "cart", "remove_from_cart", "purchase")
 #: The numbers that are known when a window ends, in the order of the last columns of `_COHORT`.
 KNOWN = ("carts", "products", "log_price", "log_seconds")
-_CHUNK_CHARACTERS = 2**25
-_ARROW_BLOCK_BYTES = 2**22
-_ROWS_AT_ONCE = 2_000_000
-_MEMORY = "2GB"
+_BLOCK_CHARACTERS = 2**21
+_BLOCKS_IN_CHUNK = 16
+_ROWS_AT_ONCE = 4_000_000
+_MEMORY = "1500MB"
+_HASHES = 2**64
 
-#: A chunk's text as typed columns. A session becomes a seeded hash, so ordering by it gives a random order.
-_PARSED = """
-CREATE OR REPLACE TEMP TABLE parsed AS SELECT
-    md5_number_lower($seed || nullif(trim(user_session), '')) AS session,
-    epoch(try_cast(replace(event_time, ' UTC', '') AS TIMESTAMP)) AS time,
-    list_position($actions, lower(trim(event_type)))::TINYINT AS action,
-    trim(category_id) AS category, trim(category_code) AS code,
-    try_cast(replace(price, ',', '.') AS DOUBLE) AS price, hash(user_id) AS shopper, trim(product_id) AS name
-FROM chunk
+#: A category's id and code are most of a row, so events keep their hash, and `categories` says what each stands for.
+#: `details` is a hash of all that tells an event from another of its session, time and action.
+_TABLES = """
+CREATE TABLE events (
+    session UBIGINT, time DOUBLE, action TINYINT, price DOUBLE, shopper UBIGINT, name VARCHAR, category_hash UBIGINT,
+    details UBIGINT, CHECK (coalesce(isfinite(time + action + price), false)));
+CREATE TABLE categories (category_hash UBIGINT, category VARCHAR, code VARCHAR);
+CREATE TABLE eligible (session UBIGINT, bought BOOLEAN);
+CREATE MACRO time_in(cell) AS
+    epoch(coalesce(try_cast(cell AS TIMESTAMP), try_cast(replace(cell, ' UTC', '') AS TIMESTAMP)));
+CREATE MACRO action_in(cell, actions) AS coalesce(list_position(actions, cell), list_position(actions, lower(cell)));
+CREATE MACRO price_in(cell) AS coalesce(try_cast(cell AS DOUBLE), try_cast(replace(cell, ',', '.') AS DOUBLE));
 """
-#: The first row of the chunk with a cell that did not parse, and that cell's column.
+#: A session becomes a seeded hash, so ordering by it gives a random order. That hash is slow, so each is made once.
+_ADD_EVENTS = """
+INSERT INTO events SELECT *, hash(amount, shopper, product_id, category_hash) FROM (
+    SELECT session, time_in(event_time), action_in(event_type, $actions), price_in(price) AS amount,
+        hash(user_id) AS shopper, product_id, hash(category_id, category_code) AS category_hash
+    FROM chunk JOIN (SELECT user_session, md5_number_lower($seed || nullif(user_session, '')) AS session
+                     FROM (SELECT DISTINCT user_session FROM chunk)) USING (user_session))
+"""
+_ADD_CATEGORIES = """
+INSERT INTO categories SELECT hash(category_id, category_code), category_id, category_code
+FROM (SELECT DISTINCT category_id, category_code FROM chunk)
+"""
+#: The first row of the chunk with a cell that does not parse, and that cell's column.
 _UNREADABLE = """
-SELECT rowid, CASE WHEN time IS NULL THEN 'event_time' WHEN action IS NULL THEN 'event_type' ELSE 'price' END
-FROM parsed WHERE NOT coalesce(isfinite(time + action + price), false) ORDER BY rowid LIMIT 1
+SELECT row, CASE WHEN time IS NULL THEN 'event_time' WHEN action IS NULL THEN 'event_type' ELSE 'price' END
+FROM (SELECT row_number() OVER () - 1 AS row, time_in(event_time) AS time, action_in(event_type, $actions) AS action,
+      price_in(price) AS amount FROM chunk)
+WHERE NOT coalesce(isfinite(time + action + amount), false) ORDER BY row LIMIT 1
 """
-#: The distinct events of one share of the sessions, each with its place in its session.
-_NUMBERED = """
-CREATE OR REPLACE TEMP TABLE numbered AS
-SELECT *, row_number() OVER (PARTITION BY session ORDER BY time, action, name, price, category, code) AS place
-FROM (SELECT DISTINCT * FROM events WHERE session % $shares = $share)
-"""
-#: Whether each of those sessions buys within the horizon, and the reason if it is not eligible.
+#: For one share of the sessions: their distinct events, whether they buy within the horizon, and any reason that they
+#: are not eligible. That takes only the time at which a window ends, so no session is sorted.
 _SESSIONS = """
-CREATE OR REPLACE TEMP TABLE sessions AS SELECT session, bought <= ends + $horizon AS bought, CASE
-    WHEN (session >> 16) % $stride > 0 THEN 'skipped by the stride'
+CREATE OR REPLACE TABLE sessions AS SELECT session, events, coalesce(bought <= ends + $horizon, false) AS bought, CASE
+    WHEN (session >> 16) % $stride::UBIGINT > 0 THEN 'skipped by the stride'
     WHEN ends IS NULL THEN 'the session is too short'
     WHEN bought <= ends THEN 'a purchase falls inside the window'
     WHEN ends + $horizon > $last THEN 'the file ends before the horizon does' END AS reason
-FROM (SELECT session, max(time) FILTER (place = $length) AS ends, min(time) FILTER (action = 4) AS bought
-      FROM numbered GROUP BY session)
+FROM (SELECT session, count(*) AS events, min(time, $length)[$length] AS ends, min(time) FILTER (action = 4) AS bought
+      FROM (SELECT DISTINCT session, time, action, details FROM events
+            WHERE session BETWEEN $low::UBIGINT AND $high::UBIGINT) GROUP BY session)
 """
-#: The opening events of the share's first eligible sessions, of which the cohort needs at most `size`.
+_COUNT_SESSIONS = "SELECT reason, count(*), sum(events) FROM sessions GROUP BY reason"
+_ADD_ELIGIBLE = "INSERT INTO eligible SELECT session, bought FROM sessions WHERE reason IS NULL ORDER BY 1 LIMIT $size"
+#: The opening events of the first `size` eligible sessions, each with its place in its session.
 _KEPT = """
-INSERT INTO kept SELECT numbered.*, coalesce(bought, false) FROM numbered
-JOIN (SELECT * FROM sessions WHERE reason IS NULL ORDER BY session LIMIT $size) USING (session) WHERE place <= $length
+CREATE TABLE kept AS
+SELECT *, row_number() OVER (PARTITION BY session ORDER BY time, action, name, price, category, code) AS place
+FROM (SELECT DISTINCT * FROM events JOIN (FROM eligible ORDER BY session LIMIT $size) USING (session))
+JOIN (SELECT DISTINCT * FROM categories) USING (category_hash) QUALIFY place <= $length
 """
 #: One row for each session of the cohort.
 _COHORT = """
 SELECT session, any_value(shopper ORDER BY place), any_value(bought), list([category, code] ORDER BY place),
     list(action ORDER BY place), count(*) FILTER (action = 2), count(DISTINCT name),
     ln(1 + greatest(avg(price ORDER BY place), 0)), ln(1 + max(time) - min(time))
-FROM kept WHERE session IN (SELECT DISTINCT session FROM kept ORDER BY session LIMIT $size)
-GROUP BY session ORDER BY session
+FROM kept GROUP BY session ORDER BY session
 """
 
 
@@ -120,7 +138,7 @@ def _skip_if_blank(row: Any) -> str:
     return "error" if row.text.strip(" \t,;") else "skip"
 
 
-def _chunks(file: Stream) -> Iterator[Any]:
+def _blocks(file: Stream) -> Iterator[Any]:
     """Yield Arrow tables of the wanted columns, as text: a category's id has more digits than a float holds."""
     with file.text() as text:
         opening = islice(iter(text.readline, ""), _HEADER_WITHIN_LINES)
@@ -135,33 +153,58 @@ def _chunks(file: Stream) -> Iterator[Any]:
             wanted = [positions[position(header, name)] for name in _COLUMNS]
         except InputError as error:
             raise InputError(f"{file} is not a REES46 event log. {error}") from None
-        reading = csv.ReadOptions(column_names=positions, block_size=_ARROW_BLOCK_BYTES)
+        reading = csv.ReadOptions(column_names=positions, block_size=4 * _BLOCK_CHARACTERS, use_threads=False)
         parsing = csv.ParseOptions(delimiter=separator, invalid_row_handler=_skip_if_blank)
-        converting = csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string()))
-        while whole_lines := text.read(_CHUNK_CHARACTERS) + text.readline():
+        as_text = dict.fromkeys(wanted, pa.string())
+        converting = csv.ConvertOptions(include_columns=wanted, column_types=as_text, check_utf8=False)
+        while whole_lines := text.read(_BLOCK_CHARACTERS) + text.readline():
             try:
-                table = csv.read_csv(io.BytesIO(whole_lines.encode()), reading, parsing, converting)
+                table = csv.read_csv(pa.BufferReader(whole_lines.encode()), reading, parsing, converting)
             except pa.ArrowInvalid as error:
                 raise InputError(
                     f"{file}: {str(error)[:300]!r}. Complete or remove that row; a last one may have been cut off."
                 ) from error
-            blank = reduce(compute.and_, (compute.equal(column, "") for column in table.columns))
-            yield table.filter(compute.invert(blank)).rename_columns(list(_COLUMNS))
+            yield _tidied(table.rename_columns(list(_COLUMNS)))
+
+
+def _tidied(table: Any) -> Any:
+    """Return the table without its blank rows, and without spaces around its labels."""
+    blank = reduce(compute.and_, (compute.equal(column, "") for column in table.columns))
+    if compute.any(blank).as_py():
+        table = table.filter(compute.invert(blank))
+    labels = {name: compute.utf8_trim_whitespace(table[name]) for name in _LABELS}
+    return pa.table({name: table[name] for name in _COLUMNS} | labels)
+
+
+def _chunks(file: Stream) -> Iterator[Any]:
+    """Yield the same rows in larger tables. Each is parsed on another thread while the one before it is in use."""
+    blocks = _blocks(file)
+
+    def next_blocks() -> list[Any]:
+        return list(islice(blocks, _BLOCKS_IN_CHUNK))
+
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next_blocks)
+        while tables := coming.result():
+            coming = reader.submit(next_blocks)
+            yield pa.concat_tables(tables)
 
 
 def _load_events(database: Any, file: Stream, seed: int) -> int:
     """Fill the table `events` from the file, and return the number of rows."""
+    database.execute(_TABLES)
     rows = 0
     for chunk in _chunks(file):
         database.register("chunk", chunk)
-        database.execute(_PARSED, {"seed": f"{seed} ", "actions": list(_ACTIONS)})
-        if unreadable := database.execute(_UNREADABLE).fetchone():
-            row, column = unreadable
+        try:
+            database.execute(_ADD_EVENTS, {"seed": f"{seed} ", "actions": list(_ACTIONS)})
+        except duckdb.ConstraintException:
+            row, column = database.execute(_UNREADABLE, {"actions": list(_ACTIONS)}).fetchone()
             raise InputError(
                 f"{file}, row {rows + row + 1:,}, column {column!r}: {listing([chunk[column][row]])} cannot be "
                 f"read. Times are like 2019-10-01 00:00:00 UTC, prices are numbers, and events are {listing(_ACTIONS)}."
-            )
-        database.execute("INSERT INTO events FROM parsed" if rows else "CREATE OR REPLACE TABLE events AS FROM parsed")
+            ) from None
+        database.execute(_ADD_CATEGORIES)
         rows += len(chunk)
     if not rows:
         raise InputError(f"{file} has a header but no events. Download it again.")
@@ -171,7 +214,6 @@ def _load_events(database: Any, file: Stream, seed: int) -> int:
 def _choose_sessions(database: Any, cohort: Cohort, rows: int) -> tuple[list[_Session], _Counts]:
     """Judge every session among the `rows` events, and return those of the cohort with the counts of all."""
     last_time, rows_in_sessions = database.execute("SELECT max(time), count(session) FROM events").fetchone()
-    database.execute("CREATE TABLE kept AS SELECT *, 0 AS place, false AS bought FROM events LIMIT 0")
     length = SHORTEST if cohort.shortest is None else cohort.shortest
     size = rows if cohort.size is None else cohort.size
     rule = {"horizon": 60 * cohort.horizon_minutes, "last": last_time, "length": length, "stride": cohort.stride}
@@ -179,14 +221,17 @@ def _choose_sessions(database: Any, cohort: Cohort, rows: int) -> tuple[list[_Se
     distinct_rows = 0
     by_reason = Counter[str | None]()
     for share in track(range(shares), "Finding sessions"):
-        (numbered,) = database.execute(_NUMBERED, {"shares": shares, "share": share}).fetchone()
-        distinct_rows += numbered
-        database.execute(_SESSIONS, rule)
-        by_reason.update(dict(database.execute("SELECT reason, count(*) FROM sessions GROUP BY 1").fetchall()))
-        database.execute(_KEPT, {"size": size, "length": length})
+        low = _HASHES * share // shares
+        high = _HASHES * (share + 1) // shares - 1
+        database.execute(_SESSIONS, rule | {"low": low, "high": high})
+        for reason, count, events in database.execute(_COUNT_SESSIONS).fetchall():
+            by_reason[reason] += count
+            distinct_rows += events
+        database.execute(_ADD_ELIGIBLE, {"size": size})
+    database.execute(_KEPT, {"size": size, "length": length})
     sessions = [
         _Session(shopper, bought, [tuple(category) for category in categories], actions, known)
-        for _, shopper, bought, categories, actions, *known in database.execute(_COHORT, {"size": size}).fetchall()
+        for _, shopper, bought, categories, actions, *known in database.execute(_COHORT).fetchall()
     ]
     dropped = dict(sorted((reason, count) for reason, count in by_reason.items() if reason is not None))
     return sessions, _Counts(rows_in_sessions, distinct_rows, eligible=by_reason[None], dropped=dropped)
@@ -238,7 +283,7 @@ def read_rees46(path: Path, cohort: Cohort, seed: int = 0) -> Reading[Windows]:
     file = first_of(logs, "CSV file of events", path, notes.warnings)
     with tempfile.TemporaryDirectory(prefix="snrfloor-") as folder:
         try:
-            with duckdb.connect(Path(folder) / "events.duckdb", config={"memory_limit": _MEMORY}) as database:
+            with duckdb.connect(config={"memory_limit": _MEMORY, "temp_directory": folder}) as database:
                 database.execute("SET enable_progress_bar = false")
                 rows = _load_events(database, file, seed)
                 sessions, counts = _choose_sessions(database, cohort, rows)

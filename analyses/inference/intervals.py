@@ -80,11 +80,11 @@ def few_changed(values: Floats | Values, groups: Ints | None) -> int | None:
     most_common = _most_common(values)
     differs = values.map(lambda part: part != most_common)
     if values.parts.grouped:
-        changed = sum(np.count_nonzero(counts) for _, counts in values.parts.by_group(differs.part))
+        changed = sum(int(np.count_nonzero(counts)) for _, counts in values.parts.by_group(differs.part))
     else:
         changed = int(differs.total(np.count_nonzero))
     if changed < FEW_CHANGED and changed < values.parts.units / 2:
-        return int(changed)
+        return changed
     return None
 
 
@@ -144,6 +144,6 @@ def _variance_of_mean(values: Values) -> tuple[float, float]:
         groups.squared_sizes + 2 * correlation * groups.sizes_by_pairs + correlation**2 * groups.squared_pairs
     )
     freedom = shares**2 / squared_shares - 1
-    if groups.count < FEW_GROUPS:  # a few groups can agree by luck, which is no reason to trust them more than rows
+    if parts.units < FEW_GROUPS:  # a few groups can agree by luck, which is no reason to trust them more than rows
         between = max(between, squares * n / (n - 1))
     return between / n**2, max(freedom, 1.0)
