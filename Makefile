@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCE := adapters analyses cli configs core report results serving sim studies
 
-.PHONY: install demo test lint release-check
+.PHONY: install demo test lint docs release-check
 
 install: .venv/installed
 
@@ -12,11 +12,15 @@ $(BIN)/python:
 
 .venv/installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --editable '.[dev]'
-	touch $@
+	touch $@ .venv/docs
 
 # The demo needs no extra, and PyTorch is large.
 .venv/base: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --editable .
+	touch $@
+
+.venv/docs: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --editable '.[docs]'
 	touch $@
 
 demo: .venv/base
@@ -32,6 +36,9 @@ lint: install
 	rm -rf build/view && mkdir -p build/view/snrfloor
 	ln -s $(addprefix ../../../,$(wildcard api/*.py) $(SOURCE)) build/view/snrfloor/
 	MYPYPATH=build/view $(BIN)/mypy --strict -p snrfloor
+
+docs: .venv/docs
+	$(BIN)/mkdocs build --strict
 
 release-check:
 	PYTHON=$(PYTHON) .ci/release-check

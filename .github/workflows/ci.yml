@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, test, release-check]
+        target: [lint, docs, test, release-check]
     env:
       PIP_FLAGS: --constraint constraints.txt
       SNRFLOOR_BROWSER: /usr/bin/google-chrome
@@ -28,7 +28,7 @@ jobs:
           cache: pip
           cache-dependency-path: constraints.txt
       - name: Install the small CPU build of PyTorch
-        if: matrix.target != 'release-check'
+        if: matrix.target == 'lint' || matrix.target == 'test'
         run: |
           make .venv/bin/python
           .venv/bin/python -m pip install torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu

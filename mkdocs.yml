@@ -1,0 +1,57 @@
+site_name: snrfloor
+site_description: Which model calls are worth paying for, and how sure that is.
+site_dir: build/site
+use_directory_urls: false  # so that the built pages also open straight from disk
+exclude_docs: tools/
+hooks: [docs/tools/reference.py]
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false  # the theme's fonts would be fetched from another site
+  features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true}
+
+nav:
+  - Start: index.md
+  - How-to guides:
+      - how-to/planning.md
+      - how-to/collect.md
+      - how-to/choose.md
+      - how-to/audit.md
+      - how-to/logs-and-judges.md
+      - how-to/serving.md
+      - how-to/stability.md
+      - how-to/validating.md
+      - how-to/reader-studies.md
+      - how-to/recommenders.md
+      - how-to/reproducing.md
+  - Methods:
+      - methods/choose.md
+      - methods/audit.md
+      - methods/audit-calibration.md
+      - methods/reader-calibration.md
+      - methods/scorecard.md
+      - speed.md
+      - methods/real-readers.md
+      - methods/real-recommenders.md
+      - methods/differences.md
+  - Reference:
+      - reference/commands.md
+      - reference/python.md
+      - reference/input.md
+      - reference/cautions.md
+      - reference/models.md
+      - reference/worlds.md
+      - reference/datasets.md
+      - reference/formats.md
+      - reference/architecture.md
