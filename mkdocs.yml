@@ -1,7 +1,7 @@
 site_name: snrfloor
 site_description: Which model calls are worth paying for, and how sure that is.
 site_dir: build/site
-use_directory_urls: false  # so that the built pages also open straight from disk
+use_directory_urls: false  # so that the pages also open straight from disk, though their search needs a server
 exclude_docs: tools/
 hooks: [docs/tools/reference.py]
 
@@ -38,14 +38,21 @@ nav:
   - Methods:
       - methods/choose.md
       - methods/audit.md
+      - methods/logs-and-judges.md
+      - methods/readers.md
+      - methods/planning.md
       - methods/audit-calibration.md
       - methods/reader-calibration.md
-      - methods/scorecard.md
       - speed.md
-      - methods/real-readers.md
-      - methods/real-recommenders.md
-      - methods/differences.md
+      - The two papers:
+          - methods/ledger.md
+          - methods/differences.md
+          - methods/scorecard.md
+          - methods/recommenders.md
+          - methods/real-recommenders.md
+          - methods/real-readers.md
   - Reference:
+      - reference/glossary.md
       - reference/commands.md
       - reference/python.md
       - reference/input.md
@@ -55,3 +62,4 @@ nav:
       - reference/datasets.md
       - reference/formats.md
       - reference/architecture.md
+      - upgrading.md

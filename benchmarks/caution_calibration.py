@@ -1,4 +1,4 @@
-"""The simulated figures of docs/reference/cautions.md. Run: python -m benchmarks.caution_calibration [SECTION...]"""
+"""How often the cautions are given, on simulated tables. Run: python -m benchmarks.caution_calibration [SECTION...]"""
 
 import sys
 import time

@@ -1,4 +1,4 @@
-"""The figures of docs/how-to/logs-and-judges.md.
+"""The figures of docs/methods/logs-and-judges.md.
 
 Run: SNRFLOOR_DATA=FOLDER python -m benchmarks.design_calibration [audits] [promises] [summeval]
 """

@@ -1,4 +1,4 @@
-"""The audit and the reader study on worlds made from real scores, for docs/methods/audit-calibration.md.
+"""The audit and the reader study on worlds made from real scores, for the calibration pages.
 
 Run: SNRFLOOR_DATA=FOLDER python -m benchmarks.real_noise [mean] [routing] [readers]
 """

@@ -1,4 +1,4 @@
-"""The tables of docs/methods/scorecard.md, from results/scorecard. Run: python -m benchmarks.scorecard"""
+"""Every cell of results/scorecard, for docs/methods/scorecard.md. Run: python -m benchmarks.scorecard"""
 
 from benchmarks.common import table
 from snrfloor.adapters.runs import packaged

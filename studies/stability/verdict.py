@@ -1,4 +1,4 @@
-"""From held-out gains to what a RAG researcher should do. docs/how-to/stability.md states the rule."""
+"""From held-out gains to what a RAG researcher should do. docs/methods/readers.md states the rule."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
