@@ -23,6 +23,10 @@ markdown_extensions:
 
 nav:
   - Start: index.md
+  - Tutorials:
+      - tutorials/cut-a-model-bill.md
+      - tutorials/plan-and-validate.md
+      - tutorials/compare-rag-readers.md
   - How-to guides:
       - how-to/planning.md
       - how-to/collect.md

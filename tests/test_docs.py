@@ -16,6 +16,7 @@ PAGES = sorted((ROOT / "docs").rglob("*.md"))
 EXAMPLES = [
     pytest.param(kind, code, id=f"{page.stem}-{kind}")
     for page in PAGES
+    if page.parent.name != "tutorials"  # their steps build on one another, so test_tutorials.py runs them
     for kind, code in re.findall(r"```(sh|python|toml)\n(.*?)```", page.read_text(), re.DOTALL)
 ]
 
