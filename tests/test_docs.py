@@ -4,8 +4,6 @@ import re
 import shlex
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
 
 import snrfloor
@@ -48,26 +46,17 @@ def test_every_link_within_the_project_leads_somewhere(page):
         target = page.parent / file if file else page
         headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor and target.exists() else []
         anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-        broken += [f"{file}#{anchor}"] * (not target.exists() or bool(anchor and anchor not in anchors))
+        if not target.exists() or (anchor and anchor not in anchors):
+            broken.append(f"{file}#{anchor}")
     assert broken == []
 
 
-def test_the_readmes_commands_run(cli, rng):
-    """The other three need a model, a download or a minute. `make release-check` runs the last."""
-    hard = rng.random(300) < 0.5
-    rows = pd.DataFrame(
-        {"prompt": np.where(hard, "prove it", "greet me"), "small": ~hard, "large": rng.random(300) < 0.8}
-    )
-    rows.to_csv("results.csv")
-    rows.to_csv("new_rows.csv")
-    snrfloor.simulate(snrfloor.ReaderWorld(queries=16))[0].to_frame().to_csv("scores.csv")
+def test_the_readmes_commands_run(cli):
+    """`collect` is left out, since it needs models."""
     for seed, name in enumerate(("runs.csv", "new_runs.csv")):
         snrfloor.simulate(snrfloor.SystemWorld(n=300), seed)[0].to_frame().to_csv(name)
-    for name, design in (("log.csv", {"logging": 1}), ("judged.csv", {"labelled": 0.2})):
-        snrfloor.simulate(snrfloor.SystemWorld(n=1000, systems=2, **design))[0].to_frame().to_csv(name)
-    Path("my_module.py").write_text("def my_estimator(data, seed):\n    return data.delta.mean()\n")
-    commands = re.findall(r"\| `snrfloor (?!collect|data|reproduce)(.*?)`", (ROOT / "README.md").read_text())
-    assert len(commands) == 9
+    commands = re.findall(r"\| `snrfloor (?!collect)(.*?)`", (ROOT / "README.md").read_text())
+    assert len(commands) == 3
     for command in commands:
         run = cli(*command.split())
         assert run.code == 0, run.err
