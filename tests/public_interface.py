@@ -8,6 +8,7 @@ import snrfloor
 from snrfloor.cli.app import app
 from snrfloor.core.records import Record
 from snrfloor.serving.chooser import Chooser
+from snrfloor.serving.ranker import Ranker
 from snrfloor.serving.router import Router
 from snrfloor.sim.rewards.draw import RewardTruth
 from snrfloor.studies.reader_truth import ReaderTruth
@@ -21,8 +22,9 @@ MEMBERS = {
     snrfloor.KMeansCells: ("fit",),
     snrfloor.HonestTree: ("fit",),
     Record: ("to_dict", "to_frame"),
-    Router: ("decide", "probability", "score", "unfamiliar", "save", "to_dict"),
-    Chooser: ("decide", "next_system", "save", "to_dict"),
+    Router: ("decide", "probability", "score", "unfamiliar", "explore", "save", "to_dict"),
+    Chooser: ("decide", "next_system", "explore", "save", "to_dict"),
+    Ranker: ("decide", "needs", "save"),
     SystemTruth: ("frontier", "best_saving", "value"),
     RewardTruth: ("best_gain",),
     ReaderTruth: ("geometry", "reliability", "score", "transfer", "lists"),
