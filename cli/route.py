@@ -22,19 +22,24 @@ def route(
     router: RouterFile, files: Files, settings: RouteSettings, out: Out = None, force: Force = False, json: Json = False
 ) -> None:
     """Decide, for each new row, which system to call. Prints CSV in the order of the rows."""
+    from ..core.table_files import write_tables
     from ..studies.route.run import check_output, run_route
 
     if out is not None:
         check_output(out, force=force)
-    result = run_route(router, files, settings)
+    result = run_route(router, files, settings, as_json=json)
     summary = result.summary
     if out is not None:
-        save({out: result.file_content(out)}, force=force)
+        if result.streamed is None:
+            save({out: result.file_content(out)}, force=force)
+        else:
+            check_output(out, force=force)  # another run may have written it meanwhile
+            write_tables(result.streamed(), out)
         summary += f" Wrote {out}."
     if json:
         print_json(result.to_dict())
     elif out is None:
-        sys.stdout.write(result.to_csv())
+        sys.stdout.writelines(result.csv_pieces())
     for warning in result.warnings:
         tell(f"Warning: {warning}")
     tell(summary)

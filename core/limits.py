@@ -9,6 +9,8 @@ from .errors import InputError
 LIMITS = {
     "bytes": 4_000_000_000,
     "rows": 20_000_000,
+    "held_rows": 5_000_000,
+    "streamed_rows": 1_000_000_000,
     "columns": 20_000,
     "cell_characters": 10_000_000,
     "nesting": 100,

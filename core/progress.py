@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -26,7 +26,7 @@ def showing(enabled: bool = True) -> Iterator[None]:
         _shown.reset(token)
 
 
-def track(steps: Sequence[T], label: str) -> Iterator[T]:
+def track(steps: Sequence[T], label: str) -> Generator[T, None, None]:
     """Yield each step. Of nested loops, only the outermost is shown."""
     if not _shown.get() or _busy.get():
         yield from steps

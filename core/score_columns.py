@@ -7,7 +7,7 @@ from functools import cached_property, reduce
 
 from .arrays import Floats
 from .parts import Parts, Values
-from .plans import Outcomes
+from .plans import Outcomes, Plan
 from .scores import ScoreTable
 
 
@@ -21,6 +21,18 @@ class OutcomeValues:
     @staticmethod
     def held(parts: Parts, plan: Outcomes) -> "OutcomeValues":
         return OutcomeValues(Values.held(parts, plan.score), Values.held(parts, plan.cost))
+
+
+@dataclass(frozen=True, eq=False)
+class PlanColumns:
+    """Each system's chance of answering each example, and of being called, as in a `Plan`."""
+
+    answers: Sequence[Values]
+    calls: Sequence[Values]
+
+    @staticmethod
+    def held(parts: Parts, plan: Plan) -> "PlanColumns":
+        return PlanColumns(held_columns(parts, plan.answers), held_columns(parts, plan.calls))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

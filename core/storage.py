@@ -63,9 +63,16 @@ def replacing(target: Path) -> Iterator[BinaryIO]:
         partial.replace(target)
 
 
-def write_whole(path: PathLike, content: str | bytes) -> None:
-    """Write one file, replacing any that is there. If that fails, the old one stays."""
+@contextmanager
+def writing_whole(path: PathLike) -> Iterator[BinaryIO]:
+    """Yield a file to write, which replaces any that is there. If that fails, the old one stays."""
     with _refusing_unwritable(Path(path)), replacing(Path(path)) as file:
+        yield file
+
+
+def write_whole(path: PathLike, content: str | bytes) -> None:
+    """Write one file in that way."""
+    with writing_whole(path) as file:
         file.write(_encoded(content))
 
 

@@ -1,21 +1,33 @@
 """Writing a table as CSV or Parquet."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from .errors import InputError
+from .storage import writing_whole
 
 #: How text begins that a spreadsheet would run as a formula. A plain signed number is safe.
 _FORMULA_START = re.compile(r"[\t\r]|\s*([=@]|[+-](?![\d.]+$))")
+_LINES_AT_ONCE = 100_000
 
 
-def to_csv(frame: pd.DataFrame) -> str:
+def to_csv(frame: pd.DataFrame, *, header: bool = True) -> str:
     """Return the frame as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     text_columns = frame.select_dtypes(exclude=["number", "bool"]).columns
     safe = frame.assign(**{name: frame[name].map(_not_a_formula) for name in text_columns})
-    return safe.rename(columns=_not_a_formula).to_csv(index=False, lineterminator="\n")
+    return safe.rename(columns=_not_a_formula).to_csv(index=False, header=header, lineterminator="\n")
+
+
+def csv_lines(tables: Iterable[Any]) -> Iterator[str]:
+    """Yield the rows of Arrow tables as CSV without a header, some lines at a time."""
+    for table in tables:
+        for batch in table.to_batches(_LINES_AT_ONCE):
+            yield to_csv(batch.to_pandas(), header=False)
 
 
 def _not_a_formula(cell: object) -> object:
@@ -34,3 +46,19 @@ def table_file(frame: pd.DataFrame, path: Path) -> str | bytes:
     """Return the content of a file that holds the frame, in the format that the name's ending asks for."""
     check_writable_type(path)
     return frame.to_parquet(index=False) if path.suffix.lower() == ".parquet" else to_csv(frame)
+
+
+def write_tables(tables: Iterator[Any], path: Path) -> None:
+    """Write one or more Arrow tables with the same columns as one such file, holding only one of them at a time."""
+    import pyarrow.parquet as pq
+
+    check_writable_type(path)
+    first = next(tables)
+    with writing_whole(path) as file:
+        if path.suffix.lower() == ".parquet":
+            with pq.ParquetWriter(file, first.schema) as writer:
+                for table in chain([first], tables):
+                    writer.write_table(table)
+        else:
+            for lines in chain([to_csv(first[:0].to_pandas())], csv_lines(chain([first], tables))):
+                file.write(lines.encode(errors="replace"))

@@ -6,6 +6,7 @@ Only a column's own methods are called, and pandas is not imported, so that `ser
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,31 @@ _FIRST_INEXACT_FLOAT = 2**53
 _NUMERIC_KINDS = ("b", "i", "u", "f")
 
 
+@dataclass(frozen=True)
+class BadCells:
+    """The `count` cells of a column that have a `problem`. The first is `cell`, at `place`."""
+
+    place: str
+    column: object
+    cell: Any
+    problem: str
+    remedy: str
+    count: int
+
+
+class CellError(InputError):
+    """A refusal of some `cells`."""
+
+    cells: BadCells
+
+    @staticmethod
+    def of(cells: BadCells) -> "CellError":
+        fault = describe_bad_cell(cells.cell, cells.problem, cells.count)
+        error = CellError(f"{cells.place}, column {cells.column!r}: {fault}. {cells.remedy}")
+        error.cells = cells
+        return error
+
+
 def pick(frame: "pd.DataFrame", name: str) -> "pd.Series[Any]":
     """Return the one column of that name."""
     return frame.iloc[:, position([str(column) for column in frame.columns], str(name))]
@@ -37,6 +63,11 @@ def pick(frame: "pd.DataFrame", name: str) -> "pd.Series[Any]":
 
 def _holds_strings(column: "pd.Series[Any]") -> bool:
     return type(column.dtype).__name__ == "StringDtype"
+
+
+def _holds_whole_numbers(column: "pd.Series[Any]") -> bool:
+    """Return whether the column is of one of NumPy's types of integers, which have no missing value."""
+    return isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu"
 
 
 def _coded_labels(column: "pd.Series[Any]") -> tuple[Ints, Labels]:
@@ -48,6 +79,8 @@ def _coded_labels(column: "pd.Series[Any]") -> tuple[Ints, Labels]:
 
 def to_labels(column: "pd.Series[Any]") -> Labels:
     """Return every cell as text (n,), with "" for a missing one. 3 and 3.0 are one label, as are TRUE and True."""
+    if _holds_whole_numbers(column):
+        return np.fromiter(map(str, column.tolist()), dtype=object, count=len(column))
     if not _holds_strings(column):
         return np.array([to_label(cell) for cell in column.tolist()], dtype=object)
     codes, labels = _coded_labels(column)
@@ -57,14 +90,25 @@ def to_labels(column: "pd.Series[Any]") -> Labels:
 def to_names(column: "pd.Series[Any]") -> Labels:
     """Return the labels (n,) of a column that names things, refusing an empty one or a rounded id."""
     labels = to_labels(column)
+    if _holds_whole_numbers(column):
+        return labels
     refuse(column, labels == "", "is empty", "Give every row one.")
     if column.dtype.kind == "f":
         rounded = np.abs(column.to_numpy(dtype=np.float64)) >= _FIRST_INEXACT_FLOAT
     else:
-        rounded_labels = set(filter(_ROUNDED.fullmatch, set(labels)))
-        rounded = np.array([label in rounded_labels for label in labels], dtype=bool)
+        rounded = np.zeros(len(labels), dtype=bool)
+        if "+" in "".join(labels):  # one search spares most columns a pattern for each label
+            rounded_labels = set(filter(_ROUNDED.fullmatch, set(labels)))
+            rounded = np.array([label in rounded_labels for label in labels], dtype=bool)
     refuse(column, rounded, "is a long number that has lost digits", "Export the column again, as text.")
     return labels
+
+
+def are_distinct_names(column: "pd.Series[Any]") -> bool:
+    """Return whether no two of the names in a column are the same. It refuses what `to_names` does."""
+    if _holds_whole_numbers(column):
+        return column.is_unique
+    return len(set(to_names(column))) == len(column)
 
 
 def look_up(labels: Labels, codes: Mapping[str, int]) -> Ints:
@@ -134,5 +178,5 @@ def refuse(column: "pd.Series[Any]", bad: Bools, problem: str, remedy: str) -> N
     if not bad.any():
         return
     first = int(np.argmax(bad))
-    fault = describe_bad_cell(column.iloc[first], problem, int(bad.sum()))
-    raise InputError(f"{place_of(column.index, first)}, column {column.name!r}: {fault}. {remedy}")
+    place = place_of(column.index, first)
+    raise CellError.of(BadCells(place, column.name, column.iloc[first], problem, remedy, int(bad.sum())))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from ...core.cells import matches
 from ...core.errors import InputError, check_choice
@@ -64,6 +64,9 @@ class RewardColumns(RewardLayout):
     text: Annotated[Names, Option("A feature of free text, such as the prompt.", "COL")] = ()
     slices: Annotated[Names, Option("Categories to cross into named regimes. Default: categorical features.")] = ()
     cost_col: Annotated[str | None, Option("Each call's cost, in the reward's units.", "COL")] = None
+
+    #: Whether numbers among the `extra` columns stay numbers. Otherwise they become labels, as from a text file.
+    keeps_numbers: ClassVar[bool] = False
 
     def check(self) -> None:
         super().check()

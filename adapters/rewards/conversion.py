@@ -39,6 +39,7 @@ def to_reward_table(examples: Examples, columns: RewardColumns) -> RewardTable:
         name: to_labels(frame[name]) if name in always_labels else to_feature(frame[name])
         for name in (*columns.features, *columns.categorical, *columns.text)
     }
+    read_extra = numbers_or_labels if columns.keeps_numbers else to_labels
     return RewardTable(
         delta=delta,
         base=base,
@@ -49,8 +50,15 @@ def to_reward_table(examples: Examples, columns: RewardColumns) -> RewardTable:
         features=pd.DataFrame(features),
         text=text,
         slices=pd.DataFrame({name: _slice_labels(frame[name]) for name in columns.slices}),
-        extra=pd.DataFrame({name: to_labels(frame[name]) for name in columns.extra}, index=frame.index),
+        extra=pd.DataFrame({name: read_extra(frame[name]) for name in columns.extra}, index=frame.index),
     )
+
+
+def numbers_or_labels(column: Column) -> Floats | Labels:
+    """Return the column (n,) as it is if its type is one of plain numbers, and otherwise as labels."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+        return column.to_numpy()
+    return to_labels(column)
 
 
 def complete_numbers(column: Column, remedy: str) -> Floats:

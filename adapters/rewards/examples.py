@@ -3,13 +3,14 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import InputError
-from ...core.values import place_of, refuse, to_labels, to_names, to_numbers, try_numbers
+from ...core.values import are_distinct_names, place_of, refuse, to_labels, to_names, to_numbers, try_numbers
 from ..tables.files import totals_row
 from ..tables.hints import hinted
 from ..tables.table import Column
@@ -21,7 +22,7 @@ from .log import ReadingLog
 REWARDS_ARE_NUMBERS = "Rewards are numbers, or True and False."
 _LARGEST_REWARD = 1e100
 #: A row of totals is looked for among this many last rows, and needs as many above it.
-_LAST_ROWS = 8
+LAST_ROWS = 8
 _TOTALS_TOLERANCE = 1e-4
 
 
@@ -42,9 +43,10 @@ def to_examples(frame: pd.DataFrame, rewards: Sequence[str], columns: RewardColu
         rows = Examples(frame, np.array([_reward_numbers(frame[name]) for name in rewards]))
     else:
         rows = _scored(frame, rewards, columns.reference, columns.metric or "match", log)
-    _check_some_row_has_both(rows, rewards)
+    _check_some_row_has_both(rows, rewards, log)
     rows = _with_finite_rewards(rows, rewards, log)
-    _point_out_totals(rows, rewards, log)
+    if not log.of_part:
+        _point_out_totals(rows, rewards, log)
     if columns.id is None or len(rows.frame) == 0:
         return rows
     rows = _without_repeats(rows, columns.id, columns, log)
@@ -75,10 +77,14 @@ def _scored(frame: pd.DataFrame, answers: Sequence[str], reference: str, metric:
     return Examples(frame, np.array([score_answers(frame[name], frame[reference], metric, log) for name in answers]))
 
 
-def _check_some_row_has_both(rows: Examples, names: Sequence[str]) -> None:
-    present = ~np.isnan(rows.rewards)
-    if len(names) == 2 and len(rows.frame) > 0 and not present.all(axis=0).any():
-        counts = present.sum(axis=1)
+def _check_some_row_has_both(rows: Examples, names: Sequence[str], log: ReadingLog) -> None:
+    if len(names) == 2 and len(rows.frame) > 0:
+        present = ~np.isnan(rows.rewards)
+        log.tally("rows with both", partial(_require_both, names), present.all(axis=0).sum(), present.sum(axis=1))
+
+
+def _require_both(names: Sequence[str], log: ReadingLog, with_both: int, counts: Ints) -> None:
+    if with_both == 0:
         raise InputError(
             f"No row has both rewards: {names[0]!r} has {counts[0]:,} and {names[1]!r} has {counts[1]:,}. A log "
             "of only the system that ran takes --logged, as a long table. Otherwise run both on the same examples."
@@ -103,7 +109,7 @@ def _with_finite_rewards(rows: Examples, names: Sequence[str], log: ReadingLog) 
 
 def _point_out_totals(rows: Examples, names: Sequence[str], log: ReadingLog) -> None:
     count = len(rows.frame)
-    for at in range(max(count - _LAST_ROWS, _LAST_ROWS), count):
+    for at in range(max(count - LAST_ROWS, LAST_ROWS), count):
         if _sums_up(rows.rewards[:, at], rows.rewards[:, :at]):
             log.caution(totals_row(place_of(rows.frame.index, at), names))
 
@@ -113,13 +119,19 @@ def _sums_up(row: Floats, above: Floats) -> bool:
     seen_above = (above == row[:, None]).any(axis=1)
     if seen_above.all():
         return False
-    summaries = (above.sum(axis=1), above.mean(axis=1))
-    return any(np.allclose(row, summary, rtol=_TOTALS_TOLERANCE, atol=0) for summary in summaries)
+    return is_sum_or_mean(row, above.sum(axis=1), above.shape[1])
+
+
+def is_sum_or_mean(row: Floats, sums: Floats, count: int) -> bool:
+    """Return whether rewards (k,) are the `sums` (k,) of so many other rows, or their means."""
+    return any(np.allclose(row, summary, rtol=_TOTALS_TOLERANCE, atol=0) for summary in (sums, sums / count))
 
 
 def _without_repeats(rows: Examples, id_column: str, columns: RewardColumns, log: ReadingLog) -> Examples:
     """Return the rows with each id once, or once for each sample that the column `repeat` numbers."""
     repeat = columns.repeat
+    if repeat is None and are_distinct_names(rows.frame[id_column]):
+        return rows
     keys = pd.DataFrame({at: to_names(rows.frame[name]) for at, name in enumerate(given(id_column, repeat))})
     faulty = keys.duplicated().to_numpy()
     if not faulty.any():

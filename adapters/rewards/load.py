@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ...core.rewards import RewardTable
 from ...core.scores import ScoreTable
 from ...core.settings import declared
 from ...core.values import pick, to_names
-from ..tables.files import Tabular, checksum, open_tables, stated_repeat
+from ..tables.files import Part, Tabular, checksum, open_tables, stated_repeat
 from ..tables.table import release_memory
 from .advice import reward_advice
 from .columns import RewardColumns, check_not_rewards
@@ -38,7 +39,8 @@ class Loaded:
     """A table of rewards, and what reading it showed.
 
     Attributes:
-        table: the rewards, with the columns that describe each example.
+        table: the rewards, with the columns that describe each example. From files, the index of its `extra` says
+            where each row came from.
         sources: the files that were read.
         warnings: every remark on them, the cautions' messages included.
         dropped: the number of rows that were dropped, by reason.
@@ -74,7 +76,7 @@ def load_rewards(data: RewardTable | Tabular, columns: RewardColumns, command: s
         raise InputError("This needs both systems' real scores on every example. Leave out --logged and --label.")
     if isinstance(data, RewardTable):
         return _from_reward_table(data, columns)
-    loaded = _from_tables(data, columns, command)
+    loaded = read_rewards(data, columns, ReadingLog(may_drop=columns.drop), command)
     release_memory()
     return loaded
 
@@ -96,13 +98,15 @@ def array_table(features: Any, delta: Any, groups: Any = None) -> RewardTable:
     )
 
 
-def _from_tables(data: Tabular, columns: RewardColumns, command: str) -> Loaded:
-    log = ReadingLog(may_drop=columns.drop)
+def read_rewards(
+    data: Tabular | Part, columns: RewardColumns, log: ReadingLog, command: str = "snrfloor audit"
+) -> Loaded:
+    """Read files, a DataFrame or a part of a streamed input. In a part, rounding is left for the whole to settle."""
     layout = _read_layout(data, columns, command, log)
     examples = _joined_examples(layout, log)
     log.sum_up_dropped()
     lower_is_better = _read_meaning(layout, examples, log)
-    rewards = without_rounding(examples.rewards, log)
+    rewards = examples.rewards if log.of_part else without_rounding(examples.rewards, log)
     examples = replace(examples, rewards=negated(rewards) if lower_is_better else rewards)
     whole = layout.whole
     read_in_vain = [name for name in SELF_NAMING if name in whole.frame and name not in layout.columns.names]
@@ -133,7 +137,7 @@ def _system_names(layout: Layout) -> tuple[str, str]:
     return base, costly
 
 
-def _read_layout(data: Tabular, columns: RewardColumns, command: str, log: ReadingLog) -> Layout:
+def _read_layout(data: Tabular | Part, columns: RewardColumns, command: str, log: ReadingLog) -> Layout:
     """Read the columns and find their layout. The tables are held until then, in case advice needs all columns."""
     tables = list(open_tables(data, columns_to_read(columns), encoding=columns.encoding))
     header = list(dict.fromkeys(name for table in tables for name in table.header))
@@ -175,8 +179,17 @@ def _read_meaning(layout: Layout, examples: Examples, log: ReadingLog) -> bool:
         return settle_direction([columns.metric or "exact match"], None, log, asked=columns.lower_is_better)
     stated = stated_direction((sheet, name) for run in layout.runs for sheet in run.sheets for name in run.rewards)
     metrics = metrics_of(examples.frame, columns)
-    note_mixed_metrics(columns.rewards, metrics, examples.rewards, log)
-    return settle_direction([*columns.rewards, *metrics], stated, log, asked=columns.lower_is_better)
+    beyond_shares = np.count_nonzero((examples.rewards < 0) | (examples.rewards > 1))
+    log.tally("meaning", partial(_check_meaning, columns, stated), metrics, beyond_shares)
+    return columns.lower_is_better or bool(stated)
+
+
+def _check_meaning(
+    columns: RewardColumns, stated: bool | None, log: ReadingLog, metrics: list[str], beyond_shares: int
+) -> None:
+    metrics = list(dict.fromkeys(metrics))
+    note_mixed_metrics(columns.rewards, metrics, log, are_shares=beyond_shares == 0)
+    settle_direction([*columns.rewards, *metrics], stated, log, asked=columns.lower_is_better)
 
 
 def _from_reward_table(table: RewardTable, columns: RewardColumns) -> Loaded:

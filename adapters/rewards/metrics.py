@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ...core.arrays import Floats
 from ...core.cautions import Caution
 from ...core.errors import InputError, listing
 from ...core.score_names import looks_higher_is_better, looks_lower_is_better, metric_in
@@ -50,10 +49,10 @@ def check_same_metric(base: pd.DataFrame, costly: pd.DataFrame, columns: RewardC
         refuse(costly[METRIC_COLUMN], differs, problem, "Score both runs by the same metric.")
 
 
-def note_mixed_metrics(columns: Sequence[str], metrics: Sequence[str], rewards: Floats, log: ReadingLog) -> None:
-    """Caution if the `columns` of `rewards` (k, n) are named for different metrics, or the rows have several.
+def note_mixed_metrics(columns: Sequence[str], metrics: Sequence[str], log: ReadingLog, *, are_shares: bool) -> None:
+    """Caution if the `columns` of rewards are named for different metrics, or the rows have several.
 
-    Rows whose `metrics` run in opposite directions are refused.
+    Rows whose `metrics` run in opposite directions are refused. A mix is minor if all rewards `are_shares`.
     """
     named_for = {metric_in(name) for name in columns} - {None}
     if len(named_for) > 1:
@@ -65,6 +64,5 @@ def note_mixed_metrics(columns: Sequence[str], metrics: Sequence[str], rewards: 
                 f"The rows mix the metrics {listing(metrics)}, and lower is better for only some of them. Keep only "
                 "the rows or files of one metric."
             )
-        are_shares = bool(((rewards >= 0) & (rewards <= 1)).all())
         message = f"The rows mix the metrics {listing(metrics)}, which are averaged as if they were one."
         log.caution(Caution("scale", message, (METRIC_COLUMN,), minor=are_shares))

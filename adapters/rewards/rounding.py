@@ -57,26 +57,66 @@ def without_rounding(rewards: Floats, log: ReadingLog) -> Floats:
     """Return the rewards (2, n) made equal wherever they differ only by rounding. Refuse if no difference is left."""
     if len(rewards) != 2 or np.array_equal(*rewards):
         return rewards
-    spread = float(np.ptp(rewards))
-    noise = np.minimum(_FLOAT32_NOISE * np.abs(rewards).max(axis=0), _NEGLIGIBLE * spread)
-    evened = _evened(rewards, np.abs(rewards[1] - rewards[0]) <= noise, kept=0)
-    cause = "floating-point numbers"
-    if precision := _likeliest_precision(evened, spread):
-        is_rounded = precision.explains(evened)
-        if _is_fine_and_even(precision, evened[:, is_rounded], spread):
-            evened = _evened(evened, is_rounded, kept=1 - precision.side)
-            cause = str(precision)
-        elif np.array_equal(is_rounded, evened[0] != evened[1]):
-            message = f"Every difference could come from the rounding of {precision}. Save both with the same digits."
-            log.caution(Caution("scale", message))
-    if np.array_equal(*evened):
-        raise InputError(
-            f"There is no difference between the two systems: their scores are the same on every row, but for the "
-            f"rounding of {cause}. Check that they come from different systems."
-        )
-    if count := int((evened != rewards).any(axis=0).sum()):
-        log.note(f"In {count:,} rows the scores differ only by the rounding of {cause}, and count as equal.")
+    rounding = Rounding.shown_by(rewards, float(np.ptp(rewards)))
+    evened = rounding.evened(rewards)
+    rounding.report(log, *rounding.counts(rewards, evened))
     return evened
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """How two systems' scores were rounded, where they lie within a `spread`.
+
+    Attributes:
+        undone: a precision whose errors are fine and even, and so count as no difference.
+        suspected: one that explains differences, but is too coarse or too one-sided to be sure of.
+    """
+
+    spread: float
+    undone: _Precision | None = None
+    suspected: _Precision | None = None
+
+    @staticmethod
+    def shown_by(rewards: Floats, spread: float) -> "Rounding":
+        """Return the rounding that rewards (2, n) show. Only the rows in which they differ matter."""
+        evened = Rounding(spread).evened(rewards)
+        precision = _likeliest_precision(evened, spread)
+        if precision is None:
+            return Rounding(spread)
+        if _is_fine_and_even(precision, evened[:, precision.explains(evened)], spread):
+            return Rounding(spread, undone=precision)
+        return Rounding(spread, suspected=precision)
+
+    def evened(self, rewards: Floats) -> Floats:
+        """Return the rewards (2, n) made equal wherever they differ only by this rounding."""
+        noise = np.minimum(_FLOAT32_NOISE * np.abs(rewards).max(axis=0), _NEGLIGIBLE * self.spread)
+        evened = _evened(rewards, np.abs(rewards[1] - rewards[0]) <= noise, kept=0)
+        if self.undone is None:
+            return evened
+        return _evened(evened, self.undone.explains(evened), kept=1 - self.undone.side)
+
+    def counts(self, rewards: Floats, evened: Floats) -> tuple[int, int, int]:
+        """Return in how many rows the rewards (2, n) were `evened`, still differ, and differ as is suspected."""
+        changed = np.count_nonzero((evened != rewards).any(axis=0))
+        differing = np.count_nonzero(evened[0] != evened[1])
+        explained = 0 if self.suspected is None else np.count_nonzero(self.suspected.explains(evened))
+        return int(changed), int(differing), int(explained)
+
+    def report(self, log: ReadingLog, changed: int, differing: int, explained: int) -> None:
+        """Remark on those counts, or refuse if no difference is left."""
+        cause = "floating-point numbers" if self.undone is None else str(self.undone)
+        if differing == 0:
+            raise InputError(
+                f"There is no difference between the two systems: their scores are the same on every row, but for the "
+                f"rounding of {cause}. Check that they come from different systems."
+            )
+        if explained == differing:
+            message = (
+                f"Every difference could come from the rounding of {self.suspected}. Save both with the same digits."
+            )
+            log.caution(Caution("scale", message))
+        if changed:
+            log.note(f"In {changed:,} rows the scores differ only by the rounding of {cause}, and count as equal.")
 
 
 def _evened(rewards: Floats, rows: Bools, *, kept: int) -> Floats:

@@ -50,8 +50,7 @@ def split_by_system(
         raise RewardsNotNamed(columns)
     if (is_base & is_costly).any():
         raise InputError(f"--base and --costly name the same rows. Choose two of {listing(dict.fromkeys(labels))}.")
-    if left_out := int(np.sum(~is_base & ~is_costly)):
-        log.note(f"{left_out:,} rows are of other systems, and take no part.")
+    log.count_other_systems(int(np.sum(~is_base & ~is_costly)))
     return _rows_of(sheets, is_base), _rows_of(sheets, is_costly)
 
 

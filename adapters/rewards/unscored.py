@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -37,14 +38,18 @@ def scored_frames(
         ids = to_labels(frame[id_column])
         lost |= set(ids[unscored]) - set(ids[~unscored])
         scored.append(frame[~unscored])
-    if not reasons:
-        return scored
-
-    counts = ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in reasons.most_common())
-    kept = [frame[~pd.Index(to_labels(frame[id_column])).isin(lost)] for frame in scored]
-    if any(frame.empty for frame in kept):
-        raise InputError(f"No example has a score from every system. Samples without one: {counts}. Run them again.")
+    if reasons:
+        scored = [frame[~pd.Index(to_labels(frame[id_column])).isin(lost)] for frame in scored]
     log.unscored += reasons
-    message = f"Samples with no score: {counts}. {len(lost):,} examples thus lack a system, and are left out for all."
+    log.tally("unscored", partial(_report, score), reasons, len(lost), min(map(len, scored)))
+    return scored
+
+
+def _report(score: str, log: ReadingLog, reasons: Counter[str], lost: int, kept: int) -> None:
+    if not reasons:
+        return
+    counts = ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in reasons.most_common())
+    if kept == 0:
+        raise InputError(f"No example has a score from every system. Samples without one: {counts}. Run them again.")
+    message = f"Samples with no score: {counts}. {lost:,} examples thus lack a system, and are left out for all."
     log.caution(Caution("missing", f"{message} If hard ones fail more often, the rest are biased.", (score,)))
-    return kept

@@ -1,5 +1,6 @@
 """From each system's rows to examples that every system has, with what is known about each before any call."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -17,6 +18,7 @@ from .columns import SystemColumns
 from .layout import Run
 
 _LACKS_A_SYSTEM = "an example that lacks a system"
+_IDS_SHOWN = 3
 
 
 def measures_of(run: Run) -> list[str]:
@@ -54,30 +56,42 @@ def checked_examples(run: Run, columns: SystemColumns, log: ReadingLog) -> Examp
 
 def aligned(runs: Mapping[str, Examples], id_column: str, log: ReadingLog) -> list[Examples]:
     """Return each system's examples in one order, leaving out or refusing those that some system lacks."""
+    first_ids, *other_ids = (run.frame[id_column].reset_index(drop=True) for run in runs.values())
+    if all(first_ids.equals(other) for other in other_ids):
+        log.tally("incomplete", _report_incomplete, len(first_ids), len(first_ids), Counter(), [])
+        return list(runs.values())
     ids = {system: pd.Index(to_labels(run.frame[id_column])) for system, run in runs.items()}
     first, *others = ids.values()
-    if all(first.equals(other) for other in others):
-        return list(runs.values())
     every_id = first.append(others).unique()
     places = {system: own.get_indexer(every_id) for system, own in ids.items()}
-    complete = np.all([place >= 0 for place in places.values()], axis=0)
+    is_complete = np.all([place >= 0 for place in places.values()], axis=0)
+    complete = int(is_complete.sum())
     lacking = {system: every_id[place < 0] for system, place in places.items() if (place < 0).any()}
-    if lacking and not (log.may_drop and complete.any()):
-        raise _incomplete(lacking, complete=int(complete.sum()), total=len(every_id))
+    counts = Counter({system: len(own) for system, own in lacking.items()})
+    such_as = [(system, name) for system, own in lacking.items() for name in own[:_IDS_SHOWN]]
+    log.tally("incomplete", _report_incomplete, complete, len(every_id), counts, such_as)
     if lacking:
-        log.dropped[_LACKS_A_SYSTEM] += sum(len(own) - int(complete.sum()) for own in ids.values())
-        log.note(f"{np.sum(~complete):,} of {len(every_id):,} examples lack some system, and were left out.")
-    return [run.take(places[system][complete]) for system, run in runs.items()]
+        log.dropped[_LACKS_A_SYSTEM] += sum(len(own) - complete for own in ids.values())
+    return [run.take(places[system][is_complete]) for system, run in runs.items()]
 
 
-def _incomplete(lacking: Mapping[str, "pd.Index[str]"], *, complete: int, total: int) -> InputError:
-    worst = max(lacking, key=lambda system: len(lacking[system]))
+def _report_incomplete(
+    log: ReadingLog, complete: int, total: int, lacking: Counter[str], such_as: Sequence[tuple[str, str]]
+) -> None:
+    """Remark on the examples that lack a system, or refuse them. `such_as` has some of each system's missing ids."""
+    if complete == total:
+        return
+    if log.may_drop and complete > 0:
+        log.note(f"{total - complete:,} of {total:,} examples lack some system, and were left out.")
+        return
+    [(worst, most)] = lacking.most_common(1)
+    shown = [name for system, name in such_as if system == worst][:_IDS_SHOWN]
     remedy = "Run it on them, leave it out with --systems, or pass --drop to leave these examples out."
     if complete == 0:
         remedy = f"{LOG_HINT} If not: check --id and that all systems spell ids alike, or keep fewer --systems."
-    return InputError(
+    raise InputError(
         f"{total - complete:,} of {total:,} examples lack some system. {worst!r} lacks the most: "
-        f"{len(lacking[worst]):,}, such as {listing(lacking[worst][:3])}. {remedy}"
+        f"{most:,}, such as {listing(shown)}. {remedy}"
     )
 
 

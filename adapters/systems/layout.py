@@ -153,8 +153,7 @@ def _long(sheets: Sequence[Sheet], whole: Sheet, columns: SystemColumns, log: Re
     log.caution(*lookalike_labels(system, known[: MOST_SYSTEMS + 1]))
     kept = [_code_of(name, known) for name in columns.systems] or list(range(len(known)))
     _check_count([known[code] for code in kept])
-    if left_out := int(np.sum(~np.isin(codes, kept))):
-        log.note(f"{left_out:,} rows are of other systems, and take no part.")
+    log.count_other_systems(int(np.sum(~np.isin(codes, kept))))
     runs = [Run(frame[codes == code], {known[code]: calls}) for code in dict.fromkeys(kept)]
     return Layout(runs, replace(columns, systems=[known[code] for code in kept]), whole)
 

@@ -16,14 +16,14 @@ from ...core.scores import ScoreTable
 from ...core.settings import declared
 from ...core.values import to_labels, to_names, to_numbers
 from ..rewards.columns import given
-from ..rewards.conversion import holds_vectors, to_feature
+from ..rewards.conversion import holds_vectors, numbers_or_labels, to_feature
 from ..rewards.direction import negated, settle_direction, stated_direction
 from ..rewards.examples import Examples
 from ..rewards.log import ReadingLog
 from ..rewards.patterns import expanded
 from ..rewards.unnamed import unnamed_columns
 from ..rewards.unscored import STATUS, scored_frames
-from ..tables.files import FILE_COLUMN, OpenTable, Sheet, Tabular, checksum, open_tables, stack, stated_repeat
+from ..tables.files import FILE_COLUMN, OpenTable, Part, Sheet, Tabular, checksum, open_tables, stack, stated_repeat
 from ..tables.table import release_memory
 from .columns import SystemColumns
 from .join import aligned, checked_examples, examples_rows, measures_of, shared_columns
@@ -40,7 +40,8 @@ class LoadedSystems:
 
     Attributes:
         table: the scores, with costs in dollars. If lower scores are better, they have been negated. Its `signals`
-            are (n, k, 1) confidences, with NaN where a system gave none.
+            are (n, k, 1) confidences, with NaN where a system gave none. From files, the index of its `extra`
+            says where each row came from.
         columns: the user's options, with the systems, any self-naming columns and the price list filled in.
         sources: the files that were read.
         warnings: every remark on them, the cautions' messages included.
@@ -66,12 +67,17 @@ class LoadedSystems:
 
 def load_systems(data: ScoreTable | Tabular, columns: SystemColumns) -> LoadedSystems:
     """Read the `columns` of users' data. A `ScoreTable` already knows its columns."""
-    log = ReadingLog(may_drop=columns.drop)
+    loaded = read_systems(data, columns, ReadingLog(may_drop=columns.drop))
+    release_memory()
+    return loaded
+
+
+def read_systems(data: ScoreTable | Tabular | Part, columns: SystemColumns, log: ReadingLog) -> LoadedSystems:
+    """Read any of users' data, or a part of a streamed input, and note what it shows in `log`."""
     if isinstance(data, ScoreTable):
         table, columns, sources = _from_score_table(data, columns)
     else:
         table, columns, sources = _from_tables(data, columns, log)
-        release_memory()
     if columns.lower_is_better:
         table = replace(table, scores=negated(table.scores))
     log.sum_up_dropped()
@@ -114,7 +120,7 @@ def _selected(tables: Sequence[OpenTable], names: Sequence[str], log: ReadingLog
 
 
 def _from_tables(
-    data: Tabular, columns: SystemColumns, log: ReadingLog
+    data: Tabular | Part, columns: SystemColumns, log: ReadingLog
 ) -> tuple[ScoreTable, SystemColumns, tuple[Source, ...]]:
     tables = list(open_tables(data, columns_to_read(columns), encoding=columns.encoding))
     examples = (
@@ -214,7 +220,7 @@ def _score_table(
         signals=np.column_stack(confidences)[..., None] if confidences else None,
         features=pd.DataFrame(features),
         text=text,
-        extra=pd.DataFrame({name: to_labels(about[name]) for name in columns.extra}),
+        extra=pd.DataFrame({name: numbers_or_labels(about[name]) for name in columns.extra}, runs[0].frame.index),
         ids=None if columns.id is None else to_names(about[columns.id]),
         groups=None if columns.group is None else to_names(about[columns.group]),
         arrival=np.arange(n),

@@ -2,19 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 
-from ...core.arrays import Floats, Labels
+from ...core.arrays import Floats, Ints, Labels
 from ...core.cells import matches
 from ...core.errors import InputError
 from ...core.settings import Names, Option
 from ...core.values import refuse, to_names, to_numbers
 from ..rewards.columns import given
 from ..rewards.log import ReadingLog
-from ..tables.files import Sheet, Tabular, read
+from ..tables.files import Part, Sheet, Tabular, read, row_numbers
 from .columns import SystemColumns
 from .join import examples_rows
 from .layout import spellings
@@ -42,14 +43,18 @@ class SavedColumns(SystemColumns):
 
 @dataclass(frozen=True, eq=False)
 class Requests:
-    """New examples: their `ids` (n,), the wanted columns, and each system's confidence (n,) with NaN for none."""
+    """New examples: their `ids` (n,), the wanted columns, and each system's confidence (n,) with NaN for none.
+
+    `rows` (n,) has each one's first row in the input, from 0.
+    """
 
     ids: Labels
+    rows: Ints
     frame: pd.DataFrame
     confidences: Mapping[str, Floats]
 
 
-def present_systems(data: Tabular, columns: SystemColumns) -> list[str]:
+def present_systems(data: Tabular | Part, columns: SystemColumns) -> list[str]:
     """Return those of the layout's systems that the data have scores for."""
     if columns.system is None:
         found = list(read(data, [], columns.systems, encoding=columns.encoding).frame.columns)
@@ -58,7 +63,7 @@ def present_systems(data: Tabular, columns: SystemColumns) -> list[str]:
     return [system for system in columns.systems if matches(found, system)]
 
 
-def load_requests(data: Tabular, columns: SavedColumns, confident: Sequence[str], log: ReadingLog) -> Requests:
+def load_requests(data: Tabular | Part, columns: SavedColumns, confident: Sequence[str], log: ReadingLog) -> Requests:
     """Read each example once, with the confidence of the `confident` systems. No score or cost is needed."""
     confidence = str(columns.confidence)
     names = [*given(columns.id, columns.system), *columns.wanted]
@@ -70,20 +75,22 @@ def load_requests(data: Tabular, columns: SavedColumns, confident: Sequence[str]
 
     frame = sheet.frame
     is_long = columns.system is not None and columns.system in frame and columns.id in frame
-    ids = (
-        to_names(frame[columns.id]) if columns.id in frame else np.arange(1, len(frame) + 1).astype(str).astype(object)
-    )
+    rows = row_numbers(data, frame.index)
+    ids = to_names(frame[columns.id] if columns.id in frame else pd.Series(rows + 1))
     if is_long:
         is_first = ~pd.Index(ids).duplicated()
         frame = frame[is_first]
-        confidences = _long_confidences(sheet, columns, confident, ids)
+        confidences = _long_confidences(sheet, columns, confident, ids, log)
         ids = ids[is_first]
+        rows = rows[is_first]
     else:
         confidences = {system: _wide_confidence(sheet, confidence, system) for system in confident}
-    return Requests(ids, _with_examples(frame, sheet, columns, log), confidences)
+    return Requests(ids, rows, _with_examples(frame, sheet, columns, log), confidences)
 
 
-def _long_confidences(sheet: Sheet, columns: SavedColumns, confident: Sequence[str], ids: Labels) -> dict[str, Floats]:
+def _long_confidences(
+    sheet: Sheet, columns: SavedColumns, confident: Sequence[str], ids: Labels, log: ReadingLog
+) -> dict[str, Floats]:
     if not confident:
         return {}
     frame = sheet.frame
@@ -96,11 +103,15 @@ def _long_confidences(sheet: Sheet, columns: SavedColumns, confident: Sequence[s
     confidences: dict[str, Floats] = {}
     for system in confident:
         own = np.isin(systems, [labels[at] for at in matches(labels, system)])
-        if not own.any():
-            raise InputError(f"The cascade needs the confidence of {system!r}, and no row is that system's. Add them.")
+        log.tally(f"rows of {system}", partial(_require_rows, system), int(own.sum()))
         by_id = pd.Series(values[own], index=ids[own])
         confidences[system] = np.asarray(by_id.reindex(pd.unique(ids)), dtype=np.float64)
     return confidences
+
+
+def _require_rows(system: str, log: ReadingLog, rows: int) -> None:
+    if rows == 0:
+        raise InputError(f"The cascade needs the confidence of {system!r}, and no row is that system's. Add them.")
 
 
 def _wide_confidence(sheet: Sheet, confidence: str, system: str) -> Floats:

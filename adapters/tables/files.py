@@ -12,8 +12,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from ...core.arrays import Ints
 from ...core.cautions import Caution, messages
 from ...core.cells import matches, position
 from ...core.errors import InputError, listing
@@ -88,6 +90,11 @@ class OpenFile:
     def header(self) -> list[str]:
         return self.table.header
 
+    @property
+    def where(self) -> str:
+        """What a row's number follows in a message, such as "a.csv, line"."""
+        return f"{self.name}, {self.table.unit}"
+
     def select(self, wanted: Sequence[str], optional: Sequence[str] | None, *, unnamed: bool = False) -> Sheet:
         """Return the `wanted` columns and the `optional` ones that are there. With None, all are optional.
 
@@ -102,12 +109,11 @@ class OpenFile:
         cells = body.columns | body.tidied({column: body.columns[column] for column in named})
         rows = len(body.numbers)
         if rows == 0:
-            raise InputError(f"{self.name} has a header but no rows. It needs one row per example.")
+            raise no_rows(self.name)
         check_rows(rows, self.name)
-        where = f"{self.name}, {self.table.unit}"
         frame = pd.DataFrame({column: cells.get(column, self.label) for column in places | spare}, pd.RangeIndex(rows))
-        frame.index = pd.MultiIndex.from_product([[where], body.numbers], names=LOCATED)
-        cautions = () if body.totals is None else (totals_row(f"{where} {body.totals}"),)
+        frame.index = pd.MultiIndex.from_product([[self.where], body.numbers], names=LOCATED)
+        cautions = () if body.totals is None else (totals_row(f"{self.where} {body.totals}"),)
         return Sheet(
             frame=frame,
             others=_unread(header, places),
@@ -149,35 +155,70 @@ class OpenFrame:
 OpenTable = OpenFile | OpenFrame
 
 
-def read(data: Tabular, wanted: Sequence[str], optional: Sequence[str] = (), *, encoding: str | None = None) -> Sheet:
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Some rows of each of these `files`, from an input that is streamed. So many rows of it precede each: `starts`."""
+
+    files: Sequence[OpenFile]
+    starts: Sequence[int]
+
+    def row_numbers(self, places: "pd.Index[int]") -> Ints:
+        """Return (n,) the rows of the whole input, from 0, that the index of a frame of this part stands for."""
+        assert isinstance(places, pd.MultiIndex)
+        start_of = {file.where: start for file, start in zip(self.files, self.starts, strict=True)}
+        starts = np.array([start_of[where] for where in places.levels[0]], dtype=np.int64)
+        return np.asarray(starts[places.codes[0]] + places.get_level_values(1).to_numpy() - 1)
+
+
+def row_numbers(data: Tabular | Part, places: "pd.Index[int]") -> Ints:
+    """Return (n,) the rows of the whole input, from 0, of a frame that has all the rows of `data` at these `places`."""
+    return data.row_numbers(places) if isinstance(data, Part) else np.arange(len(places))
+
+
+def read(
+    data: Tabular | Part, wanted: Sequence[str], optional: Sequence[str] = (), *, encoding: str | None = None
+) -> Sheet:
     """Return the `wanted` columns, and the `optional` ones where present. Several files are stacked."""
     return stack(read_each(data, wanted, optional, encoding=encoding))
 
 
 def read_each(
-    data: Tabular, wanted: Sequence[str], optional: Sequence[str] | None = (), *, encoding: str | None = None
+    data: Tabular | Part, wanted: Sequence[str], optional: Sequence[str] | None = (), *, encoding: str | None = None
 ) -> list[Sheet]:
     """Return each file's `wanted` columns, and the `optional` ones that it has. With None, all are optional."""
     expected = [*dict.fromkeys(wanted), *(optional or ())]
     return [table.select(wanted, optional) for table in open_tables(data, expected, encoding=encoding)]
 
 
-def open_tables(data: Tabular, expected: Sequence[str], *, encoding: str | None = None) -> Iterator[OpenTable]:
+def open_tables(data: Tabular | Part, expected: Sequence[str], *, encoding: str | None = None) -> Iterator[OpenTable]:
     """Yield each table of `data` in turn. The `expected` column names help to find a header, and need not be there."""
     if isinstance(data, pd.DataFrame):
         yield OpenFrame(data)
+        return
+    if isinstance(data, Part):
+        yield from data.files
         return
     paths = _table_paths(data)
     name_by_checksum: dict[str, str] = {}
     for path, label in track(list(zip(paths, file_labels(paths), strict=True)), "Reading files"):
         file = _open_file(path, label, expected, encoding)
-        if file.sha256 in name_by_checksum:
-            raise InputError(
-                f"{listing([name_by_checksum[file.sha256]])} and {listing([file.name])} hold the same rows, which "
-                "would count twice. Name only one."
-            )
-        name_by_checksum[file.sha256] = file.name
+        check_distinct(file.name, file.sha256, name_by_checksum)
         yield file
+
+
+def check_distinct(name: str, sha256: str, name_by_checksum: dict[str, str]) -> None:
+    """Refuse a file that has the checksum of an earlier one, and otherwise add it to those."""
+    if sha256 in name_by_checksum:
+        raise InputError(
+            f"{listing([name_by_checksum[sha256]])} and {listing([name])} hold the same rows, which would count "
+            "twice. Name only one."
+        )
+    name_by_checksum[sha256] = name
+
+
+def no_rows(name: str) -> InputError:
+    """Return the error for a file that has only a header."""
+    return InputError(f"{name} has a header but no rows. It needs one row per example.")
 
 
 def stated_repeat(tables: Sequence[OpenTable]) -> str | None:

@@ -18,7 +18,7 @@ MAGIC = b"PAR1"
 
 def parquet_records(content: bytes, name: str) -> list[Any]:
     """Return the file's rows as dicts, with nested values as they are."""
-    with _refusing_damage(name):
+    with refusing_damage(name):
         return list(_arrow_table(content, name).to_pylist())
 
 
@@ -29,21 +29,35 @@ def _recognises(file: InputFile) -> bool:
 
 def _read(file: InputFile) -> Table:
     name = file.name
-    with _refusing_damage(name):
-        stored = _arrow_table(file.content, name)
-        while any(pa.types.is_struct(field.type) for field in stored.schema):
-            stored = stored.flatten()
+    with refusing_damage(name):
+        stored = flattened(_arrow_table(file.content, name))
         header = stored.column_names
 
     def body(places: dict[str, int]) -> Body:
-        with _refusing_damage(name):
-            columns = {column: _to_pandas(stored.column(at)) for column, at in places.items()}
+        with refusing_damage(name):
+            columns = {column: to_pandas(stored.column(at)) for column, at in places.items()}
         if any(len(cells) != stored.num_rows for cells in columns.values()):
             raise InputError(f"{name} is damaged: its columns differ in length. Write or download it again.")
         return Body(range(1, stored.num_rows + 1), columns)
 
-    bulky = [field.name for field in stored.schema if not _is_plain(field.type)]
-    return Table(header=header, unit="row", body=body, only_if_named=bulky)
+    return Table(header=header, unit="row", body=body, only_if_named=bulky_columns(stored.schema))
+
+
+def flattened(table: Any) -> Any:
+    """Return an Arrow table with each struct's fields as columns, which have dotted names."""
+    while any(pa.types.is_struct(field.type) for field in table.schema):
+        table = table.flatten()
+    return table
+
+
+def bulky_columns(schema: Any) -> list[str]:
+    """Return the names of the columns that hold lists or bytes."""
+    return [field.name for field in schema if not _is_plain(field.type)]
+
+
+def unpacked_size(footer: Any) -> int:
+    """Return the bytes that a file's footer says it unpacks to."""
+    return sum(footer.row_group(at).total_byte_size for at in range(footer.num_row_groups))
 
 
 def _is_plain(kind: Any) -> bool:
@@ -59,12 +73,11 @@ def _arrow_table(content: bytes, name: str) -> Any:
     footer = file.metadata
     check_rows(footer.num_rows, name)
     check_columns(footer.num_columns, name)
-    size = sum(footer.row_group(at).total_byte_size for at in range(footer.num_row_groups))
-    check_unpacked_size(size, name, "Keep only what is needed")
+    check_unpacked_size(unpacked_size(footer), name, "Keep only what is needed")
     return file.read()
 
 
-def _to_pandas(cells: Any) -> Column:
+def to_pandas(cells: Any) -> Column:
     """Return an Arrow column as a Series. Lists become their JSON text."""
     cells.validate(full=True)
     if pa.types.is_nested(cells.type):
@@ -73,7 +86,8 @@ def _to_pandas(cells: Any) -> Column:
 
 
 @contextmanager
-def _refusing_damage(name: str) -> Iterator[None]:
+def refusing_damage(name: str) -> Iterator[None]:
+    """Turn Arrow's errors inside the block into the refusal of a damaged file."""
     try:
         yield
     except InputError:

@@ -1,6 +1,6 @@
 """The one stage of checks that a score table goes through before any analysis."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ...core.cautions import Caution, SuspectedGroups
@@ -13,14 +13,15 @@ from .scales import scales
 from .thin_data import thin_data
 from .vectors import with_vectors_as_numbers
 
-CHECKS: tuple[Callable[[ScoreTable], Iterable[Caution]], ...] = (thin_data, repeats, leaks, scales, ragged_features)
+Check = Callable[[ScoreTable], Iterable[Caution]]
+CHECKS: tuple[Check, ...] = (thin_data, repeats, leaks, scales, ragged_features)
 _NEED_REAL_SCORES = (leaks, scales)
 
 
-def check_scores(table: ScoreTable) -> tuple[Caution, ...]:
-    """Return every caution that the table gives cause for."""
+def check_scores(table: ScoreTable, checks: Sequence[Check] = CHECKS) -> tuple[Caution, ...]:
+    """Return every caution that the table gives cause for, from these `checks` and from that of drift."""
     table, cautions = with_vectors_as_numbers(table)
-    checks = [check for check in CHECKS if not (table.estimated and check in _NEED_REAL_SCORES)]
+    checks = [check for check in checks if not (table.estimated and check in _NEED_REAL_SCORES)]
     cautions += [caution for check in checks for caution in check(table)]
     # Copies that stand together make runs of like effects, which are no drift.
     for caution in cautions:

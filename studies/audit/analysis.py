@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from ...analyses.effects.comparisons import Comparisons
+from ...analyses.effects.comparisons import over_never
 from ...analyses.effects.gate import GateResult, judge_gate
 from ...analyses.effects.mean import MeanEffect, mean_effect
 from ...analyses.routing.summary import floor_for
-from ...core.plans import single
 from ...core.records import Estimate, Provenance
-from ...core.scores import BASE, COSTLY
+from ...core.scores import COSTLY
 from ...serving.router import NOT_STORABLE
 from .deploy import router_to_deploy
 from .evidence import Evidence
@@ -23,9 +22,11 @@ from .verdict import verdict_of
 def audit_sample(sample: Sample, settings: AuditSettings, provenance: Provenance) -> AuditResult:
     """Return the audit of the sample, without the cautions that its checks gave."""
     table = sample.table
-    share_seen = None if settings.up_to is None else len(table) / settings.up_to
-    mean = mean_effect(sample.delta, sample.groups, alpha=settings.alpha, power=settings.power, share_seen=share_seen)
-    always = Comparisons(table, share_seen).of_fixed(single(table, COSTLY), single(table, BASE), settings.alpha)
+    columns = sample.columns
+    n = len(columns)
+    share_seen = None if settings.up_to is None else n / settings.up_to
+    mean = mean_effect(columns.effects[0], alpha=settings.alpha, power=settings.power, share_seen=share_seen)
+    always = over_never(columns, None, settings.alpha, share_seen)
 
     gate = None
     gate_chance = None
@@ -38,14 +39,14 @@ def audit_sample(sample: Sample, settings: AuditSettings, provenance: Provenance
     stage = RoutingStage(
         sample=sample,
         settings=settings,
-        independent_rows=len(table) / max(mean.design_effect, 1),
+        independent_rows=n / max(mean.design_effect, 1),
         cap=_cap(settings, gate, priced=priced),
         gate_chance=gate_chance,
     )
     findings = stage.run()
     evidence = Evidence(
-        n=len(table),
-        groups=None if sample.groups is None else int(sample.groups.max()) + 1,
+        n=n,
+        groups=columns.groups,
         always=always,
         routing=findings.routing,
         routers=[each.value for each in findings.passed],
@@ -63,11 +64,11 @@ def audit_sample(sample: Sample, settings: AuditSettings, provenance: Provenance
     papers_conclusion = None
     if settings.protocol == "paper":
         mean = paper_mean(sample, settings)
-        papers_conclusion = paper_verdict(len(table), mean, findings.routing, gate)
+        papers_conclusion = paper_verdict(n, mean, findings.routing, gate)
         warnings.append(PAPER_NOTE)
     return AuditResult(
-        n=len(table),
-        groups=None if table.groups is None else len(set(table.groups)),
+        n=n,
+        groups=sample.named_groups,
         protocol=settings.protocol,
         verdict=verdict,
         warnings=tuple(warnings),
@@ -97,9 +98,10 @@ def _cap(settings: AuditSettings, gate: GateResult | None, *, priced: bool) -> f
 
 
 def _mean_cost(sample: Sample, settings: AuditSettings) -> float | None:
-    if settings.cost is not None or sample.table.costs is None:
+    costs = sample.columns.costs
+    if settings.cost is not None or costs is None:
         return settings.cost
-    return float(sample.table.costs[:, COSTLY].mean())
+    return costs[COSTLY].mean
 
 
 def _options(evidence: Evidence) -> tuple[Option, ...]:

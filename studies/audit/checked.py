@@ -6,6 +6,7 @@ from ...analyses.checks.stage import check_scores
 from ...core.cautions import Caution, SuspectedGroups, messages
 from ...core.errors import InputError
 from ...core.records import Provenance
+from ..streaming.checks import check_streamed
 from .analysis import audit_sample
 from .result import AuditResult
 from .sample import Sample
@@ -17,7 +18,7 @@ _LEAST_GROUPS = 10
 
 def checked_audit(sample: Sample, settings: AuditSettings, provenance: Provenance) -> AuditResult:
     """Return the audit of the sample, with the cautions of its checks."""
-    checks = check_scores(sample.table)
+    checks = check_scores(sample.table) if sample.streamed is None else check_streamed(sample.streamed)
     result = audit_sample(sample, settings, provenance)
     cautions = []
     for caution in checks:

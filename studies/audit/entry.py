@@ -1,7 +1,10 @@
 """`snrfloor.audit`: reads the data and runs the audit."""
 
 from dataclasses import replace
+from functools import partial
 
+from ...adapters.rewards.load import Loaded
+from ...adapters.streaming.choice import stream_if_large
 from ...adapters.tables.files import Tabular
 from ...analyses.effects.systems import SystemSummary, system_summaries
 from ...core.cautions import in_doubt
@@ -17,6 +20,7 @@ from .checked import checked_audit
 from .result import AuditResult
 from .sample import Sample, prepare_sample
 from .settings import AuditSettings
+from .streamed import stream_for_audit, streamed_sample
 from .verdict import Verdict
 
 
@@ -52,7 +56,8 @@ def run_audit(data: RewardTable | Tabular, settings: AuditSettings) -> AuditResu
     """Read `data`, audit it, and add what reading it showed to the result."""
     with showing(settings.progress):
         data, settings = as_table(data, settings)
-        loaded = rewards_of(data, settings, settings.alpha)
+        streamed = stream_if_large(data, partial(stream_for_audit, settings))
+        loaded = streamed or rewards_of(data, settings, settings.alpha)
         provenance = Provenance(version(), settings.seed, settings.recorded(), loaded.sources)
         design = loaded.design
         asked = settings
@@ -64,12 +69,16 @@ def run_audit(data: RewardTable | Tabular, settings: AuditSettings) -> AuditResu
         elif not settings.cheap:
             others = f" Unused columns: {listing(loaded.unused)}." if loaded.unused else ""
             warnings.append(f"To test routing, name what is known before the call with --features or --text.{others}")
-        if settings.up_to is not None and len(loaded.table) > settings.up_to:
+        if isinstance(loaded, Loaded) and settings.up_to is not None and len(loaded.table) > settings.up_to:
             warnings.append(
                 f"Only the first {settings.up_to:,} of {len(loaded.table):,} examples are used, since the error rates "
                 "hold up to the size that was named in advance."
             )
-        sample = prepare_sample(loaded.scores(), settings)
+        sample = (
+            prepare_sample(loaded.scores(), settings)
+            if isinstance(loaded, Loaded)
+            else streamed_sample(loaded, settings)
+        )
         cautions = loaded.cautions
         dropped = loaded.dropped
         systems = _systems(sample, settings, lower_is_better=loaded.lower_is_better)
@@ -94,7 +103,7 @@ def run_audit(data: RewardTable | Tabular, settings: AuditSettings) -> AuditResu
 
 
 def _systems(sample: Sample, settings: AuditSettings, *, lower_is_better: bool) -> tuple[SystemSummary, ...]:
-    table = sample.table
+    table = sample.columns
     if table.relative:
         return ()
     share_seen = None if settings.up_to is None else len(table) / settings.up_to

@@ -5,23 +5,42 @@ from functools import cached_property
 
 import numpy as np
 
+from ...adapters.streaming.scores import StreamedScores
 from ...analyses.routing.family import check_varies
 from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import InputError
 from ...core.rewards import LEAST_ROWS, too_small
+from ...core.score_columns import ScoreColumns
 from ...core.scores import ScoreTable, two_columns
 from .settings import AuditSettings
+
+ONE_GROUP = "Every row is in the same group, so there is one observation. Check --group."
+COST_GIVEN_TWICE = "Give the cost once: either --cost or --cost-col."
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     """A table of two systems and (n,) where the gate holds, if there is one.
 
-    Rows are in the order of their content. With `--up-to` they stay in the order that they came.
+    Rows are in the order of their content. With `--up-to` they stay in the order that they came. Of a `streamed`
+    input the table is only a random sample, and `columns` has every row.
     """
 
     table: ScoreTable
     inside_gate: Bools | None
+    streamed: StreamedScores | None = None
+
+    @cached_property
+    def columns(self) -> ScoreColumns:
+        """Every example's scores and costs."""
+        return ScoreColumns.of(self.table) if self.streamed is None else self.streamed.columns
+
+    @property
+    def named_groups(self) -> int | None:
+        """The number of different labels of groups, if the rows have any."""
+        if self.streamed is not None:
+            return self.streamed.groups
+        return None if self.table.groups is None else len(set(self.table.groups))
 
     @property
     def delta(self) -> Floats:
@@ -46,11 +65,11 @@ def prepare_sample(table: ScoreTable, settings: AuditSettings) -> Sample:
     if settings.up_to is not None and len(table) > settings.up_to:
         table = table.take(np.arange(settings.up_to))
     if table.groups is not None and len(set(table.groups)) < 2:
-        raise InputError("Every row is in the same group, so there is one observation. Check --group.")
+        raise InputError(ONE_GROUP)
     size = float(np.abs(table.scores).max())
     if table.costs is not None:
         size = max(size, float(np.abs(table.costs).max()))
-    table = _priced(table, settings.cost)
+    table = priced(table, settings.cost)
     check_varies(table.effects[:, 0], size)
     check_varies(table.net_effects[:, 0], size)
 
@@ -61,10 +80,10 @@ def prepare_sample(table: ScoreTable, settings: AuditSettings) -> Sample:
     return Sample(table.take(order), inside_gate)
 
 
-def _priced(table: ScoreTable, cost: float | None) -> ScoreTable:
+def priced(table: ScoreTable, cost: float | None) -> ScoreTable:
     """Return the table with one `cost` for every costly call, if that was given."""
     if cost is None:
         return table
     if table.costs is not None:
-        raise InputError("Give the cost once: either --cost or --cost-col.")
+        raise InputError(COST_GIVEN_TWICE)
     return replace(table, costs=two_columns(0, np.full(len(table), cost)))

@@ -9,18 +9,22 @@ from typing import Annotated, Any
 import numpy as np
 
 from ...adapters.rewards.columns import RewardColumns, RewardLayout
+from ...adapters.rewards.load import Loaded
+from ...adapters.streaming.choice import stream_if_large
+from ...adapters.streaming.rewards import stream_rewards
 from ...adapters.tables.files import Tabular
 from ...analyses.checks.first_format import inferred_audited
 from ...analyses.checks.new_rows import Samples, drift_cautions
 from ...analyses.choosing.goals import Worth
-from ...analyses.choosing.market import Market
+from ...analyses.choosing.market import ColumnMarket
 from ...analyses.choosing.values import PlanValue
-from ...analyses.effects.comparisons import Comparisons
+from ...analyses.effects.comparisons import over_never
 from ...core.cautions import Caution
 from ...core.errors import InputError
-from ...core.plans import Plan, costly_where, single
+from ...core.plans import Plan, costly_where
 from ...core.records import Estimate
-from ...core.scores import BASE, COSTLY, two_columns
+from ...core.score_columns import OutcomeValues, PlanColumns, ScoreColumns
+from ...core.scores import BASE, COSTLY, ScoreTable, two_columns
 from ...core.settings import Names, Option, declared
 from ...core.wording import with_interval
 from ...serving.audited import Audited
@@ -29,6 +33,7 @@ from ...serving.router import Router
 from ..designs.loading import rewards_of
 from .result import Check
 from .settings import EvaluateSettings
+from .streamed import keeping_plans
 from .trial import Trial, features_of, status
 
 #: A budget is broken only if the share of calls passes it by this part of it, and by more than chance.
@@ -39,13 +44,15 @@ _BUDGET_SLACK = 0.1
 class _SavedRewardColumns(RewardColumns):
     wanted: Annotated[Names, Option("The columns that the routers read.")] = ()
 
+    keeps_numbers = True
+
     @property
     def extra(self) -> tuple[str, ...]:
         return tuple(self.wanted)
 
 
 @dataclass(frozen=True, eq=False)
-class _Pair(Market):
+class _Pair(ColumnMarket):
     """Two systems, whose fixed mix of equal spend is as many random calls, even if the costly one is the worse."""
 
     @cached_property
@@ -60,30 +67,30 @@ class AuditedTrial(Trial):
     router: Router
 
     def plan(self, router: Router | Chooser) -> Plan:
-        if not isinstance(router, Router):
-            raise InputError("One router is from audit and the other from choose. Compare two of a kind.")
-        return costly_where(router.probability(self.market.table.extra))
+        return _plan_on(self.table, router)
 
-    def checks(self, plan: Plan, value: PlanValue, gain: Estimate, alpha: float) -> list[Check]:
-        table = self.market.table
+    def checks(
+        self, plan: PlanColumns, ours: OutcomeValues, value: PlanValue, gain: Estimate, alpha: float
+    ) -> list[Check]:
+        columns = self.market.columns
         if self.cost_unit == "calls":
-            table = replace(table, costs=None)
-        vs_never = Comparisons(table).of_fixed(plan, single(table, BASE), alpha)
+            columns = replace(columns, costs=None)
+        vs_never = over_never(columns, plan.calls[COSTLY], alpha)
         checks = [
             Check("beat random calls of equal spend", with_interval(gain), status(gain)),
             Check("beat never calling", with_interval(vs_never), status(vs_never)),
         ]
         budget = self._audited.budget
         if budget < 1:
-            share = float(plan.calls[:, COSTLY].mean())
+            share = plan.calls[COSTLY].mean
             state = "kept"
             if share > (1 + _BUDGET_SLACK) * budget:
-                state = "broken" if Samples(self._audited, len(table)).differ(budget, share) else "open"
+                state = "broken" if Samples(self._audited, len(columns)).differ(budget, share) else "open"
             checks.append(Check(f"call on about {budget:.0%} of requests at most", f"{share:.1%}", state))
         return checks
 
-    def drift(self, plan: Plan) -> list[Caution]:
-        frame = self.market.table.extra
+    def drift(self, plan: PlanColumns) -> list[Caution]:
+        frame = self.table.extra
         return drift_cautions(self.router, frame, self.router.decisions(frame), self.router.unfamiliar_cells(frame))
 
     @property
@@ -96,8 +103,20 @@ class AuditedTrial(Trial):
         return self.router.audited or inferred_audited(self.router, 0)
 
 
+def _plan_on(table: ScoreTable, router: Router | Chooser) -> Plan:
+    if not isinstance(router, Router):
+        raise InputError("One router is from audit and the other from choose. Compare two of a kind.")
+    return costly_where(router.probability(table.extra))
+
+
 def audited_trial(
-    router: Router, name: str, data: Tabular, settings: EvaluateSettings, wanted: Sequence[str]
+    router: Router,
+    name: str,
+    data: Tabular,
+    settings: EvaluateSettings,
+    *,
+    rival: Router | Chooser | None,
+    wanted: Sequence[str],
 ) -> AuditedTrial:
     """Read `data` with the options that the audit had, and the `wanted` columns."""
     if settings.examples is not None:
@@ -112,17 +131,24 @@ def audited_trial(
     columns = _SavedRewardColumns(**layout, cost_col=saved.get("cost_col"), wanted=wanted)
     if columns.is_partial:
         columns = replace(columns, **features_of(router))
-    loaded = rewards_of(data, columns, settings.alpha)
+    streamed = stream_if_large(
+        data, lambda large: stream_rewards(large, columns, keeping_plans(router, rival, _plan_on, settings))
+    )
+    loaded = streamed or rewards_of(data, columns, settings.alpha)
 
-    table = loaded.scores()
+    table = loaded.scores() if isinstance(loaded, Loaded) else loaded.sample
+    scores = ScoreColumns.of(table) if streamed is None else streamed.columns
     cost_unit = "reward"
-    if table.costs is None or not table.costs.any():
+    if scores.costs is None or scores.costs[COSTLY].size == 0:
         cost = saved.get("cost")
         cost_unit = "reward" if cost else "calls"
+        scores = scores.with_cost(cost or 1.0)
         table = replace(table, costs=two_columns(0, np.full(len(table), cost or 1.0)))
     return AuditedTrial(
         router=router,
-        market=_Pair(table),
+        table=table,
+        market=_Pair(scores),
+        streamed=streamed,
         goal=Worth(1.0, COSTLY, loaded.lower_is_better),
         cost_unit=cost_unit,
         sources=loaded.sources,

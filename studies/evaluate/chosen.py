@@ -5,19 +5,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...adapters.streaming.choice import stream_if_large
+from ...adapters.streaming.files import LargeInput
+from ...adapters.streaming.scores import StreamedScores
+from ...adapters.streaming.systems import stream_systems, systems_in
+from ...adapters.systems.load import LoadedSystems
 from ...adapters.systems.requests import SavedColumns, present_systems
 from ...adapters.tables.files import Tabular
 from ...analyses.checks.new_requests import request_drift
 from ...analyses.choosing.goals import GOALS
 from ...analyses.choosing.learned import plan_of
-from ...analyses.choosing.market import Market
+from ...analyses.choosing.market import ColumnMarket
 from ...analyses.choosing.values import PlanValue
 from ...core.amounts import dollars_between, percent_between, score_between
 from ...core.arrays import Floats
 from ...core.cautions import Caution
 from ...core.errors import InputError, listing
-from ...core.plans import Plan, outcomes
+from ...core.plans import Plan
 from ...core.records import Estimate
+from ...core.score_columns import OutcomeValues, PlanColumns, ScoreColumns
 from ...core.scores import ScoreTable
 from ...core.wording import with_interval
 from ...serving.chooser import Chooser
@@ -28,6 +34,7 @@ from ..choose.verdict import goal_in_words
 from ..designs.loading import systems_of
 from .result import Check
 from .settings import EvaluateSettings
+from .streamed import keeping_plans
 from .trial import Trial, features_of, status
 
 #: A saving may fall short of the lower end of its promised interval by this share of the reference's cost.
@@ -41,25 +48,11 @@ class ChosenTrial(Trial):
     router: Chooser
 
     def plan(self, router: Router | Chooser) -> Plan:
-        if not isinstance(router, Chooser):
-            raise InputError("One router is from choose and the other from audit. Compare two of a kind.")
-        table = self.market.table
-        places = [table.systems.index(name) if name in table.systems else None for name in router.systems]
-        moves = np.array([np.arange(len(table.systems)) == place for place in places], dtype=np.float64)
-        in_its_order = ScoreTable(
-            systems=router.systems,
-            scores=table.scores @ moves.T,
-            signals=None if table.signals is None else table.signals[:, [place or 0 for place in places]],
-            features=table.extra,
-            arrival=table.arrival,
-        )
-        plan = plan_of(router.rule, in_its_order, router.columns)
-        used = zip(router.systems, plan.calls.T, strict=True)
-        if lacking := [name for name, calls in used if calls.any() and name not in table.systems]:
-            raise InputError(f"The plan calls {listing(lacking)}, which these rows have no scores for. Add them.")
-        return Plan(answers=plan.answers @ moves, calls=plan.calls @ moves)
+        return _plan_on(self.table, router)
 
-    def checks(self, plan: Plan, value: PlanValue, gain: Estimate, alpha: float) -> list[Check]:
+    def checks(
+        self, plan: PlanColumns, ours: OutcomeValues, value: PlanValue, gain: Estimate, alpha: float
+    ) -> list[Check]:
         goal = self.goal
         promise = self.router.promise
         if goal.name == "worth":
@@ -74,7 +67,9 @@ class ChosenTrial(Trial):
         elif goal.name == "keep" and value.kept is not None:
             found = percent_between(value.kept)
         in_words = goal_in_words(GoalAsked(goal.name, goal.target, promise.reference, goal.lower_is_better))
-        checks = [Check(in_words, found, status(goal.margin(self.market, outcomes(self.market.table, plan), alpha)))]
+        columns = self.market.columns
+        margin = goal.margin_beside(ours, columns.alone(goal.reference), columns.score_range, alpha)
+        checks = [Check(in_words, found, status(margin))]
 
         least_saving = promise.saving[1] - _SAVING_SLACK
         if goal.name != "spend" and value.saving is not None and least_saving > 0:
@@ -83,20 +78,39 @@ class ChosenTrial(Trial):
             checks.append(Check(about, percent_between(value.saving), status(replace(value.saving, ci=(low, high)))))
         return checks
 
-    def drift(self, plan: Plan) -> list[Caution]:
-        table = self.market.table
-        shares = dict(zip(table.systems, plan.calls.mean(axis=0), strict=True))
+    def drift(self, plan: PlanColumns) -> list[Caution]:
+        table = self.table
+        shares = {name: calls.mean for name, calls in zip(table.systems, plan.calls, strict=True)}
         calls: Floats = np.array([shares.get(name, 0.0) for name in self.router.systems])
-        return list(request_drift(self.router, table.extra.reindex(range(len(table))), calls))
+        return list(request_drift(self.router, table.extra.reset_index(drop=True).reindex(range(len(table))), calls))
 
     @property
     def expected_calls(self) -> Sequence[float | None]:
         promised = dict(zip(self.router.systems, self.router.promise.calls.tolist(), strict=True))
-        return [promised[name] for name in self.market.table.systems]
+        return [promised[name] for name in self.table.systems]
 
     @property
     def promised(self) -> dict[str, tuple[float, ...]]:
         return {name: tuple(getattr(self.router.promise, name).tolist()) for name in ("score", "cost", "saving")}
+
+
+def _plan_on(table: ScoreTable, router: Router | Chooser) -> Plan:
+    if not isinstance(router, Chooser):
+        raise InputError("One router is from choose and the other from audit. Compare two of a kind.")
+    places = [table.systems.index(name) if name in table.systems else None for name in router.systems]
+    moves = np.array([np.arange(len(table.systems)) == place for place in places], dtype=np.float64)
+    in_its_order = ScoreTable(
+        systems=router.systems,
+        scores=table.scores @ moves.T,
+        signals=None if table.signals is None else table.signals[:, [place or 0 for place in places]],
+        features=table.extra,
+        arrival=table.arrival,
+    )
+    plan = plan_of(router.rule, in_its_order, router.columns)
+    used = zip(router.systems, plan.calls.T, strict=True)
+    if lacking := [name for name, calls in used if calls.any() and name not in table.systems]:
+        raise InputError(f"The plan calls {listing(lacking)}, which these rows have no scores for. Add them.")
+    return Plan(answers=plan.answers @ moves, calls=plan.calls @ moves)
 
 
 def chosen_trial(
@@ -122,19 +136,31 @@ def chosen_trial(
     )
     if columns.is_partial:
         columns = replace(columns, system=columns.system or "system", **features_of(router))
-    present = present_systems(data, columns)
+
+    def stream(large: LargeInput) -> StreamedScores:
+        asked = keeping_plans(router, rival, _plan_on, settings)
+        return stream_systems(large, _with_systems(columns, systems_in(large, columns), router), asked)
+
+    streamed = stream_if_large(data, stream)
+    loaded: LoadedSystems | StreamedScores
+    if streamed is None:
+        columns = _with_systems(columns, present_systems(data, columns), router)
+        loaded = systems_of(data, columns, settings.alpha)
+        table = replace(loaded.table, systems=tuple(columns.systems))
+        scores = ScoreColumns.of(table)
+        lower_is_better = loaded.columns.lower_is_better
+    else:
+        loaded = streamed
+        table = streamed.sample
+        scores = streamed.columns
+        lower_is_better = streamed.lower_is_better
     promise = router.promise
-    if promise.reference not in present or len(present) < 2:
-        raise InputError(
-            f"The new rows need the scores of the reference, {promise.reference!r}, and of another of "
-            f"{listing(router.systems)}. They have {listing(present) or 'none'}. Lay them out as the plan's file was."
-        )
-    loaded = systems_of(data, replace(columns, systems=present), settings.alpha)
-    table = replace(loaded.table, systems=tuple(present))
-    goal = GOALS[promise.goal](promise.target, present.index(promise.reference), loaded.columns.lower_is_better)
+    goal = GOALS[promise.goal](promise.target, table.systems.index(promise.reference), lower_is_better)
     return ChosenTrial(
         router=router,
-        market=Market(table),
+        table=table,
+        market=ColumnMarket(scores),
+        streamed=streamed,
         goal=goal,
         cost_unit="dollars",
         sources=loaded.sources,
@@ -143,3 +169,14 @@ def chosen_trial(
         dropped=loaded.dropped,
         design=loaded.design,
     )
+
+
+def _with_systems(columns: SavedColumns, present: Sequence[str], router: Chooser) -> SavedColumns:
+    """Return the options that read the systems that are `present`, or refuse if those cannot judge the router."""
+    reference = router.promise.reference
+    if reference not in present or len(present) < 2:
+        raise InputError(
+            f"The new rows need the scores of the reference, {reference!r}, and of another of "
+            f"{listing(router.systems)}. They have {listing(present) or 'none'}. Lay them out as the plan's file was."
+        )
+    return replace(columns, systems=present)

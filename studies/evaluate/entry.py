@@ -6,14 +6,15 @@ from typing import Any
 
 from ...adapters.tables.files import Tabular
 from ...analyses.checks.stage import check_scores
-from ...analyses.choosing.values import plan_value
+from ...analyses.choosing.values import value_beside
 from ...analyses.inference.intervals import mean_interval
 from ...core.cautions import Caution, SuspectedGroups, in_doubt, messages
 from ...core.designs import PartialScores
 from ...core.errors import InputError
-from ...core.plans import Outcomes, outcomes
+from ...core.plans import outcomes
 from ...core.records import Estimate, Provenance, version
 from ...core.rewards import LEAST_ROWS, RewardTable, too_small
+from ...core.score_columns import OutcomeValues, ScoreColumns
 from ...core.scores import ScoreTable
 from ...core.settings import takes_settings
 from ...core.storage import PathLike
@@ -23,12 +24,14 @@ from ...serving.loading import load_router
 from ...serving.ranker import Ranker
 from ...serving.router import Router
 from ..designs.wording import NO_FIRM_VERDICT, design_sentences
+from ..streaming.checks import check_streamed, from_sample, streaming_note
 from .audited import audited_trial
 from .chosen import chosen_trial
 from .ranked import RankerEvaluation, evaluate_ranker
 from .result import CallShare, Check, Evaluation, EvaluationVerdict, Rivalry
 from .rivals import plan_in_column, rivalry
 from .settings import EvaluateSettings
+from .streamed import OURS, RIVAL
 from .trial import Trial
 from .verdict import on_fitted_rows, promise_verdict
 
@@ -76,39 +79,41 @@ def run_evaluation(
         settings,
         rival,
     )
-    if len(trial.market.table) < LEAST_ROWS:
-        raise too_small(len(trial.market.table))
+    n = len(trial.market.columns)
+    if n < LEAST_ROWS:
+        raise too_small(n)
     trial, checked = _checked(trial)
 
     market = trial.market
     alpha = settings.alpha if trial.design is None else trial.design.alpha
-    plan = trial.plan(router)
-    ours = outcomes(market.table, plan)
-    value = plan_value(market, trial.goal, ours, alpha)
-    gain = mean_interval(market.over_best_mix(ours), market.groups, alpha)
-    checks = trial.checks(plan, value, gain, alpha)
+    plan, ours = trial.followed(router, OURS)
+    value = value_beside(ours, market.columns.alone(trial.goal.reference), trial.goal, alpha)
+    gain = mean_interval(market.over_best_mix(ours), None, alpha)
+    checks = trial.checks(plan, ours, value, gain, alpha)
     if trial.design is not None and not trial.design.is_sound:
         checks = [replace(check, status="open") for check in checks]
     against = _against(trial, ours, rival, rival_name, replace(settings, alpha=alpha))
 
     # These rows are scored, so what they show stands however unlike the old ones they are.
     drift = [replace(caution, minor=True) for caution in trial.drift(plan)]
+    if len(trial.table) < n:
+        drift = [from_sample(caution) for caution in drift]
     cautions = (*trial.cautions, *checked, *drift)
-    verdict = _verdict(checks, gain, against, cautions, len(market.table))
+    verdict = _verdict(checks, gain, against, cautions, n)
     verdict = replace(verdict, details=(*verdict.details, *design_sentences(trial.design)))
     if trial.design is not None and not trial.design.is_sound:
         verdict = EvaluationVerdict("open", NO_FIRM_VERDICT, design_sentences(trial.design), in_doubt=True)
-    shares = zip(market.table.systems, plan.calls.mean(axis=0).tolist(), trial.expected_calls, strict=True)
+    shares = zip(trial.table.systems, [calls.mean for calls in plan.calls], trial.expected_calls, strict=True)
     return Evaluation(
         **vars(value),
-        n=len(market.table),
-        groups=None if market.groups is None else int(market.groups.max()) + 1,
+        n=n,
+        groups=market.columns.groups,
         dropped=trial.dropped,
         holds=verdict.action != "broken",
         verdict=verdict,
         warnings=(*trial.warnings, *messages([*checked, *drift])),
         cautions=cautions,
-        reference=market.table.systems[trial.goal.reference],
+        reference=trial.table.systems[trial.goal.reference],
         cost_unit=trial.cost_unit,
         gain=gain,
         promised=trial.promised,
@@ -134,21 +139,27 @@ def _trial(router: AnyRouter, name: str, data: Tabular, settings: EvaluateSettin
     if isinstance(router, Chooser):
         trial: Trial = chosen_trial(router, name, data, settings, rival=rival, wanted=wanted)
     else:
-        trial = audited_trial(router, name, data, settings, wanted)
+        trial = audited_trial(router, name, data, settings, rival=rival, wanted=wanted)
+    if trial.streamed is not None:
+        note = streaming_note(len(trial.market.columns), len(trial.table), "the checks for repeats, scales and drift")
+        trial = replace(trial, warnings=(*trial.warnings, note))
     leak = on_fitted_rows(router.about, trial.sources)
     return replace(trial, warnings=(*trial.warnings, *messages(leak)), cautions=(*trial.cautions, *leak))
 
 
 def _checked(trial: Trial) -> tuple[Trial, list[Caution]]:
     """Return the trial with any suspected copies grouped, and the cautions that its scores give cause for."""
-    table: ScoreTable = trial.market.table
+    table = trial.table
+    if trial.streamed is not None:
+        return trial, list(check_streamed(replace(trial.streamed, sample=replace(table, costs=None))))
     unnamed = table.unnamed.reindex(range(len(table))).assign(
         **{str(name): cells.to_numpy() for name, cells in table.extra.items()}
     )
     cautions = list(check_scores(replace(table, costs=None, extra=table.features, unnamed=unnamed)))
     for at, caution in enumerate(cautions):
         if isinstance(caution, SuspectedGroups) and not caution.minor and caution.groups.max() >= LEAST_ROWS:
-            trial = replace(trial, market=replace(trial.market, table=replace(table, groups=caution.groups)))
+            grouped = ScoreColumns.of(replace(table, groups=caution.groups))
+            trial = replace(trial, market=replace(trial.market, columns=grouped))
             cautions[at] = Caution(
                 caution.code, f"{caution.message} These figures group them.", caution.columns, minor=True
             )
@@ -156,17 +167,19 @@ def _checked(trial: Trial) -> tuple[Trial, list[Caution]]:
 
 
 def _against(
-    trial: Trial, ours: Outcomes, rival: AnyRouter | None, name: str, settings: EvaluateSettings
+    trial: Trial, ours: OutcomeValues, rival: AnyRouter | None, name: str, settings: EvaluateSettings
 ) -> Rivalry | None:
     market = trial.market
     if rival is not None:
-        plan = trial.plan(rival)
+        _, theirs = trial.followed(rival, RIVAL)
     elif settings.against_col is not None:
         name = settings.against_col
-        plan = plan_in_column(market, market.table.extra[name], float(ours.cost.mean()))
+        table = trial.table
+        assert table.costs is not None
+        plan = plan_in_column(market, table.costs, table.extra[name], ours.cost.mean)
+        theirs = OutcomeValues.held(market.columns.parts, outcomes(table, plan))
     else:
         return None
-    theirs = outcomes(market.table, plan)
     return rivalry(market, ours, theirs, name, settings.alpha, lower_is_better=trial.goal.lower_is_better)
 
 

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from ...analyses.choosing.market import Market
+from ...analyses.choosing.market import ColumnMarket
 from ...analyses.inference.intervals import mean_interval
 from ...core.arrays import Floats
 from ...core.cells import matches
-from ...core.plans import Outcomes, Plan, router
+from ...core.plans import Plan, router
+from ...core.score_columns import OutcomeValues
 from ...core.values import refuse, to_labels, try_numbers
 from ...serving.cutoff import top_share
 from .result import Rivalry
@@ -16,24 +17,24 @@ _HALVINGS = 40
 
 
 def rivalry(
-    market: Market, ours: Outcomes, theirs: Outcomes, name: str, alpha: float, *, lower_is_better: bool
+    market: ColumnMarket, ours: OutcomeValues, theirs: OutcomeValues, name: str, alpha: float, *, lower_is_better: bool
 ) -> Rivalry:
     """Return the paired differences. Each plan is first set against the best fixed mix of its own spend."""
     gain = market.over_best_mix(ours) - market.over_best_mix(theirs)
     return Rivalry(
         name=name,
-        gain=mean_interval(gain, market.groups, alpha),
-        score=mean_interval(ours.score - theirs.score, market.groups, alpha).times(-1 if lower_is_better else 1),
-        cost=mean_interval(ours.cost - theirs.cost, market.groups, alpha),
+        gain=mean_interval(gain, None, alpha),
+        score=mean_interval(ours.score - theirs.score, None, alpha).times(-1 if lower_is_better else 1),
+        cost=mean_interval(ours.cost - theirs.cost, None, alpha),
     )
 
 
-def plan_in_column(market: Market, column: "pd.Series[str]", spend: float) -> Plan:
+def plan_in_column(market: ColumnMarket, costs: Floats, column: "pd.Series[str]", spend: float) -> Plan:
     """Return the plan in a column of systems' names, or of scores that are higher where the dearer system is wanted.
 
-    Of two systems, true and false, or 1 and 0, are choices of the dearer and of the cheaper.
+    Of two systems, true and false, or 1 and 0, are choices of the dearer and of the cheaper. `costs` are (n, k).
     """
-    systems = list(market.table.systems)
+    systems = list(market.columns.systems)
     labels = to_labels(column)
     places = {label: matches(systems, label) for label in set(labels)}
     is_name = np.array([len(places[label]) == 1 for label in labels])
@@ -45,14 +46,14 @@ def plan_in_column(market: Market, column: "pd.Series[str]", spend: float) -> Pl
 
     cheap, dear = _pair_around(market, spend)
     is_choice = len(systems) == 2 and np.isin(numbers, (0, 1)).all()
-    wants_dear = numbers if is_choice else _top_within(numbers, market.costs[:, cheap], market.costs[:, dear], spend)
-    chances = np.zeros(market.costs.shape)
+    wants_dear = numbers if is_choice else _top_within(numbers, costs[:, cheap], costs[:, dear], spend)
+    chances = np.zeros(costs.shape)
     chances[:, cheap] = 1 - wants_dear
     chances[:, dear] += wants_dear
     return router(chances)
 
 
-def _pair_around(market: Market, spend: float) -> tuple[int, int]:
+def _pair_around(market: ColumnMarket, spend: float) -> tuple[int, int]:
     """Return the cheaper and the dearer system that the best fixed mix of this spend is between."""
     hull = market.hull
     if len(market.mean_costs) == 2 or len(hull) == 1:

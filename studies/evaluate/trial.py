@@ -5,24 +5,36 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...adapters.streaming.scores import StreamedScores
+from ...adapters.streaming.spool import stored
 from ...analyses.choosing.goals import Goal
-from ...analyses.choosing.market import Market
+from ...analyses.choosing.market import ColumnMarket
 from ...analyses.choosing.values import PlanValue
 from ...core.cautions import Caution
 from ...core.designs import Design
 from ...core.plans import Plan
 from ...core.records import Estimate, Source
+from ...core.score_columns import OutcomeValues, PlanColumns
+from ...core.scores import ScoreTable
 from ...serving.chooser import Chooser
 from ...serving.columns import CodeColumn, EmbeddedColumn, TextColumn
 from ...serving.router import Router
 from .result import Check
+from .streamed import kept_plan
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Trial(ABC):
-    """A router's new scored rows, and what reading them showed. The table's `extra` has the columns it reads."""
+    """A router's new scored rows, and what reading them showed.
 
-    market: Market
+    Attributes:
+        table: the rows, with the columns that the routers read as its `extra`. If they are `streamed`, a random sample.
+        market: every row's scores and costs.
+    """
+
+    table: ScoreTable
+    market: ColumnMarket
+    streamed: StreamedScores | None
     goal: Goal
     cost_unit: str
     sources: tuple[Source, ...]
@@ -33,15 +45,27 @@ class Trial(ABC):
 
     @abstractmethod
     def plan(self, router: Router | Chooser) -> Plan:
-        """Return what this router, or a rival of its kind, does on the rows."""
+        """Return what this router, or a rival of its kind, does on the table."""
 
     @abstractmethod
-    def checks(self, plan: Plan, value: PlanValue, gain: Estimate, alpha: float) -> list[Check]:
+    def checks(
+        self, plan: PlanColumns, ours: OutcomeValues, value: PlanValue, gain: Estimate, alpha: float
+    ) -> list[Check]:
         """Return each part of the promise, beside what the plan does."""
 
     @abstractmethod
-    def drift(self, plan: Plan) -> list[Caution]:
+    def drift(self, plan: PlanColumns) -> list[Caution]:
         """Return the signs that the rows are unlike those that the router was fitted on."""
+
+    def followed(self, router: Router | Chooser, role: str) -> tuple[PlanColumns, OutcomeValues]:
+        """Return the plan on every row of the router that has this `role`, and what it scores and costs."""
+        columns = self.market.columns
+        if self.streamed is None:
+            plan = PlanColumns.held(columns.parts, self.plan(router))
+        else:
+            plan = kept_plan(self.streamed, role)
+        found = columns.outcomes(plan.answers, plan.calls)
+        return plan, OutcomeValues(stored(found.score), stored(found.cost))
 
     @property
     @abstractmethod

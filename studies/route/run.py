@@ -2,23 +2,26 @@
 
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
-from ...adapters.tables.files import Tabular, read
-from ...analyses.checks.new_rows import drift_cautions
-from ...core.arrays import Floats
-from ...core.cautions import messages
+from ...adapters.rewards.log import ReadingLog
+from ...adapters.streaming.choice import stream_if_large
+from ...adapters.streaming.files import CannotStream, LargeInput
+from ...adapters.streaming.systems import example_column
+from ...adapters.systems.requests import SavedColumns
+from ...adapters.tables.files import Tabular
 from ...core.errors import InputError
 from ...core.storage import PathLike, check_free
 from ...core.table_files import check_writable_type
 from ...serving.chooser import Chooser
 from ...serving.loading import load_router
 from ...serving.ranker import Ranker
-from .chosen import route_requests
+from ..streaming.routers import width_of
+from .audited import AuditedRouting
+from .chosen import ChosenRouting
+from .decided import Routing
 from .ranked import route_candidates
 from .result import RouteResult
 from .settings import RouteSettings
+from .streamed import route_streamed
 
 
 def check_output(path: Path, *, force: bool) -> None:
@@ -27,54 +30,37 @@ def check_output(path: Path, *, force: bool) -> None:
     check_free([path], force=force)
 
 
-def run_route(router_file: PathLike, data: Tabular, settings: RouteSettings) -> RouteResult:
-    """Return the router's decision on each row of `data`, in the order of the rows."""
+def run_route(router_file: PathLike, data: Tabular, settings: RouteSettings, *, as_json: bool = False) -> RouteResult:
+    """Return the router's decision on each row of `data`, in the order of the rows.
+
+    A result that is wanted `as_json` must hold all its decisions, so it is never streamed.
+    """
     router = load_router(router_file)
-    if isinstance(router, Chooser):
-        return route_requests(router, router_file, data, settings)
-    if settings.examples is not None:
+    if not isinstance(router, Chooser) and settings.examples is not None:
         raise InputError("--examples is for a plan from choose. Give any other router the file that has its columns.")
     if isinstance(router, Ranker):
         if settings.explore is not None:
             raise InputError("A rule from stability picks no system, so it cannot explore. Leave out --explore.")
         return route_candidates(router, data, settings)
-    id_columns = [router.id_column] if router.id_column else []
-    sheet = read(data, router.needs, optional=id_columns, encoding=settings.encoding)
-    n = len(sheet.frame)
-
-    decided = router.decisions(sheet.frame)
-    unfamiliar_cells = router.unfamiliar_cells(sheet.frame)
-    unfamiliar = np.any([np.zeros(n, dtype=bool), *unfamiliar_cells.values()], axis=0)
-    decisions = pd.DataFrame({"row": range(1, n + 1), **decided._asdict(), "unfamiliar": unfamiliar})
-    if settings.explore is not None:
-        decisions["call"], decisions["propensity"] = router.explore(sheet.frame, settings.explore)
-    ids = router.ids(sheet.frame)
-    if ids is not None:
-        decisions.insert(1, "id", ids)
-
-    drift = drift_cautions(router, sheet.frame, decided, unfamiliar_cells)
-    warnings = [*sheet.warnings, *messages(drift)]
-    if unfamiliar.any() and not any(caution.columns for caution in drift):
-        warnings.append(
-            f"{unfamiliar.sum():,} rows hold something that no audited row did, so their decisions are guesses. The "
-            "column 'unfamiliar' marks them. So few are to be expected."
+    routing: Routing
+    if isinstance(router, Chooser):
+        columns = SavedColumns.of(
+            router.layout, router_file, wanted=router.needs, examples=settings.examples, encoding=settings.encoding
         )
-    if ids is None:
-        warnings += _tie_warnings(decided.probability)
-    return RouteResult(
-        n=n,
-        calls=int(decisions["call"].sum()),
-        warnings=tuple(warnings),
-        cautions=(*sheet.cautions, *drift),
-        decisions=decisions,
-    )
+        routing = ChosenRouting(router, columns, settings)
+    else:
+        routing = AuditedRouting(router, settings)
+
+    def stream(large: LargeInput) -> RouteResult:
+        if as_json:
+            raise CannotStream("--json lists every decision", "Leave it out, and pass --out with a .parquet file")
+        by = example_column(large, columns) if isinstance(router, Chooser) else None
+        return route_streamed(routing, large, width=width_of(router), by=by)
+
+    return stream_if_large(data, stream) or _route_held(routing, data)
 
 
-def _tie_warnings(probability: Floats) -> list[str]:
-    tied_rows = int(np.sum((probability > 0) & (probability < 1)))
-    if tied_rows == 0:
-        return []
-    return [
-        f"{tied_rows:,} rows tie at the cutoff, and share the budget within this batch. To keep the budget across "
-        "small batches, audit with --id and include that column, or draw against 'probability'."
-    ]
+def _route_held(routing: Routing, data: Tabular) -> RouteResult:
+    log = ReadingLog(may_drop=False)
+    decided = routing.decide(data, log)
+    return routing.result(decided, routing.drift(decided), log)

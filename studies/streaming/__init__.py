@@ -1,0 +1,1 @@
+"""What `audit`, `evaluate` and `route` have in common when their input is streamed."""
