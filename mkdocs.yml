@@ -34,6 +34,7 @@ nav:
       - how-to/audit.md
       - how-to/logs-and-judges.md
       - how-to/serving.md
+      - how-to/large-files.md
       - how-to/stability.md
       - how-to/validating.md
       - how-to/reader-studies.md
