@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from ..studies.evaluate.settings import EvaluateSettings
-from .options import Force, Json, Out, with_options
-from .outputs import output_paths, present
+from .options import Details, Force, Json, Out, with_options
+from .outputs import as_typed, output_paths, present
 
 RouterFile = Annotated[
     Path, typer.Argument(help="A router.json from choose, audit or stability.", metavar="ROUTER.json")
@@ -25,6 +25,7 @@ def evaluate(
     strict: Strict = False,
     out: Out = None,
     force: Force = False,
+    details: Details = False,
     json: Json = False,
 ) -> None:
     """Judge a saved router on new scored rows: does it still do what was promised?"""
@@ -34,6 +35,7 @@ def evaluate(
     from ..studies.evaluate.entry import run_evaluation
 
     result = run_evaluation(router, files, settings)
-    present(result, list(evaluation_blocks(result)), "Evaluation of a router", outputs, json=json)
+    blocks = list(evaluation_blocks(result, as_typed("evaluate", files, settings, router)))
+    present(result, blocks, "Does the router keep its promise?", outputs, json=json, details=details)
     if strict and not result.holds:
         raise typer.Exit(1)

@@ -14,6 +14,7 @@ from ..core.storage import to_json
 from ..core.wording import printable
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the summary.")]
+Details = Annotated[bool, typer.Option("--details", help="Print the evidence too, below the verdict.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace output files that already exist.")]
 Out = Annotated[Path | None, typer.Option(help="Folder for report.html and result.json, or NAME.html.")]
 

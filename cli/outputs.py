@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..core.commands import typed_files
+from ..core.settings import Settings
 from ..core.storage import check_free, to_json, write_together
 from .options import print_json, tell
 
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
 
     from ..core.records import Record
     from ..report.document import Block
+    from ..report.next_steps import Typed
 
 
 class Outputs(NamedTuple):
@@ -35,19 +38,26 @@ def output_paths(out: Path, others: list[str], *, force: bool) -> Outputs:
     return Outputs(paths, force)
 
 
+def as_typed(name: str, files: Sequence[Path], settings: Settings, router: Path | None = None) -> "Typed":
+    """Return the running command, from which a report works out the next one."""
+    from ..report.next_steps import Typed
+
+    return Typed(name, typed_files(files) or [], settings, router)
+
+
 def save(files: Mapping[Path, str | bytes | None], *, force: bool) -> None:
     """Write the files together. Any that another run has written meanwhile are set aside, and named."""
     if aside := write_together(files, force=force):
         tell(f"The earlier results are kept in {aside}.")
 
 
-def _print(result: "Record", blocks: "Sequence[Block]", *, json: bool) -> None:
+def _print(result: "Record", blocks: "Sequence[Block]", *, json: bool, details: bool) -> None:
     from ..report import terminal
 
     if json:
         print_json(result.to_dict())
     else:
-        terminal.show(blocks)
+        terminal.show(blocks, details=details)
 
 
 def present(
@@ -57,6 +67,7 @@ def present(
     out: Outputs | None,
     *,
     json: bool,
+    details: bool = False,
     router: str | None = None,
     others: Callable[[], Mapping[str, str | bytes]] = dict,
 ) -> None:
@@ -72,7 +83,7 @@ def present(
             for_a_paper = others()
             save({path: {**files, **for_a_paper}.get(name) for name, path in out.paths.items()}, force=out.force)
     finally:
-        _print(result, blocks, json=json)
+        _print(result, blocks, json=json, details=details)
     if out:
         message = f"Wrote {' and '.join(str(out.paths[name]) for name in ('report', 'result') if name in out.paths)}."
         if for_a_paper:
@@ -88,6 +99,7 @@ def present_run(
     others: "Mapping[str, pd.DataFrame | str | bytes | None]",
     *,
     json: bool,
+    details: bool = False,
 ) -> None:
     """Write a run's folder and print its result. Earlier results that would change move to `earlier/` first."""
     from ..report.folders import run_files
@@ -96,7 +108,7 @@ def present_run(
         files = run_files(result, title, blocks, others)
         save({out / name: content for name, content in files.items()}, force=False)
     finally:
-        _print(result, blocks, json=json)
+        _print(result, blocks, json=json, details=details)
     beside = [
         name for name, content in files.items() if content is not None and "/" not in name and name != "report.html"
     ]

@@ -9,16 +9,17 @@ import typer
 from typer.core import TyperGroup
 
 from ..core.errors import InputError
+from ..core.settings import Settings
 from ..studies.designs.settings import LabelPlanSettings
 from ..studies.planning.choice_settings import ChoicePlanSettings
 from ..studies.planning.settings import MeanPlanSettings, ReaderPlanSettings, RoutingPlanSettings
-from .options import Force, Json, Out, with_options
-from .outputs import output_paths, present
+from .options import Details, Force, Json, Out, with_options
+from .outputs import as_typed, output_paths, present
 
 if TYPE_CHECKING:
     from ..studies.planning.result import StudyPlan
 
-Kind = TypeVar("Kind")
+Kind = TypeVar("Kind", bound=Settings)
 
 #: Options that only one kind of plan has.
 _OWN_OPTIONS = {
@@ -74,28 +75,46 @@ app = typer.Typer(
 
 
 def _plan_and_show(
-    run: Callable[[Kind], "StudyPlan"], settings: Kind, out: Path | None, *, force: bool, json: bool
+    run: Callable[[Kind], "StudyPlan"], settings: Kind, out: Path | None, *, force: bool, details: bool, json: bool
 ) -> None:
     from ..report.paper import PLAN_FILES, plan_files
     from ..report.plan import plan_blocks
 
     outputs = output_paths(out, ["result", *PLAN_FILES], force=force) if out else None
     plan = run(settings)
-    present(plan, list(plan_blocks(plan)), "Plan of a study", outputs, json=json, others=lambda: plan_files(plan))
+    blocks = list(plan_blocks(plan, as_typed(f"plan {plan.kind}", [], settings)))
+    present(
+        plan,
+        blocks,
+        "How large a study do you need?",
+        outputs,
+        json=json,
+        details=details,
+        others=lambda: plan_files(plan),
+    )
 
 
 @app.command()
 @with_options(MeanPlanSettings, inherited_last=True)
-def mean(settings: MeanPlanSettings, out: Out = None, force: Force = False, json: Json = False) -> None:
+def mean(
+    settings: MeanPlanSettings, *, out: Out = None, force: Force = False, details: Details = False, json: Json = False
+) -> None:
     """How many examples show whether the call helps on average?"""
     from ..studies.planning.mean import run_mean_plan
 
-    _plan_and_show(run_mean_plan, settings, out, force=force, json=json)
+    _plan_and_show(run_mean_plan, settings, out, force=force, details=details, json=json)
 
 
 @app.command()
 @with_options(RoutingPlanSettings, inherited_last=True)
-def routing(settings: RoutingPlanSettings, out: Out = None, force: Force = False, json: Json = False) -> None:
+def routing(
+    settings: RoutingPlanSettings,
+    *,
+    out: Out = None,
+    force: Force = False,
+    details: Details = False,
+    json: Json = False,
+) -> None:
     """How many examples does a policy need to learn when to call?"""
     from ..studies.planning.routing import run_routing_plan
 
@@ -103,30 +122,36 @@ def routing(settings: RoutingPlanSettings, out: Out = None, force: Force = False
         typed = ",".join(settings.features)
         if typed.isdecimal():
             settings = replace(settings, features=int(typed))
-    _plan_and_show(run_routing_plan, settings, out, force=force, json=json)
+    _plan_and_show(run_routing_plan, settings, out, force=force, details=details, json=json)
 
 
 @app.command()
 @with_options(ChoicePlanSettings)
-def choice(settings: ChoicePlanSettings, out: Out = None, force: Force = False, json: Json = False) -> None:
+def choice(
+    settings: ChoicePlanSettings, *, out: Out = None, force: Force = False, details: Details = False, json: Json = False
+) -> None:
     """How many examples does choose need to find most of the saving, in a world of many systems?"""
     from ..studies.planning.choice import run_choice_plan
 
-    _plan_and_show(run_choice_plan, settings, out, force=force, json=json)
+    _plan_and_show(run_choice_plan, settings, out, force=force, details=details, json=json)
 
 
 @app.command()
 @with_options(LabelPlanSettings, inherited_last=True)
-def labels(settings: LabelPlanSettings, out: Out = None, force: Force = False, json: Json = False) -> None:
+def labels(
+    settings: LabelPlanSettings, *, out: Out = None, force: Force = False, details: Details = False, json: Json = False
+) -> None:
     """How many trusted labels should you buy, beside a judge's scores?"""
     from ..studies.planning.labels import run_label_plan
 
-    _plan_and_show(run_label_plan, settings, out, force=force, json=json)
+    _plan_and_show(run_label_plan, settings, out, force=force, details=details, json=json)
 
 
 @app.command()
 @with_options(ReaderPlanSettings, inherited_last=True)
-def readers(settings: ReaderPlanSettings, out: Out = None, force: Force = False, json: Json = False) -> None:
+def readers(
+    settings: ReaderPlanSettings, *, out: Out = None, force: Force = False, details: Details = False, json: Json = False
+) -> None:
     """How many queries and readers settle whether a reader-specific rule pays, or show a stable geometry?"""
     from ..studies.planning.readers import run_reader_plan
 
@@ -134,4 +159,4 @@ def readers(settings: ReaderPlanSettings, out: Out = None, force: Force = False,
         if not all(typed.isdecimal() for typed in settings.readers):
             raise InputError("--readers takes whole numbers, such as 6,9,13.")
         settings = replace(settings, readers=[int(typed) for typed in settings.readers])
-    _plan_and_show(run_reader_plan, settings, out, force=force, json=json)
+    _plan_and_show(run_reader_plan, settings, out, force=force, details=details, json=json)

@@ -7,15 +7,21 @@ import typer
 
 from ..core.storage import to_json
 from ..studies.stability.settings import ListStabilitySettings, StabilitySettings
-from .options import Force, Json, Out, tell, with_options
-from .outputs import output_paths, present
+from .options import Details, Force, Json, Out, with_options
+from .outputs import as_typed, output_paths, present
 
 Files = Annotated[list[Path], typer.Argument(help="Long tables; - is standard input.", metavar="FILE...")]
 
 
 @with_options(StabilitySettings)
 def stability(
-    files: Files, settings: StabilitySettings, out: Out = None, force: Force = False, json: Json = False
+    files: Files,
+    settings: StabilitySettings,
+    *,
+    out: Out = None,
+    force: Force = False,
+    details: Details = False,
+    json: Json = False,
 ) -> None:
     """Say which differences between readers carry over to new queries, and which decisions that supports."""
     outputs = output_paths(out, ["result", "router"], force=force) if out else None
@@ -25,10 +31,9 @@ def stability(
 
     result = run_stability(files, settings)
     router = None if result.router is None else to_json(result.router.to_dict(), indent=None)
-    blocks = list(stability_blocks(result))
-    present(result, blocks, "Stability of reader differences", outputs, json=json, router=router)
-    if outputs and router:
-        tell(f"Rank new documents with: snrfloor route {outputs.paths['router']} CANDIDATES.csv")
+    typed = as_typed("stability", files, settings, outputs.paths["router"] if outputs else None)
+    blocks = list(stability_blocks(result, typed))
+    present(result, blocks, "Do your readers need their own rules?", outputs, json=json, details=details, router=router)
 
 
 @with_options(ListStabilitySettings)

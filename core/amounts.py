@@ -1,8 +1,10 @@
 """Dollars, shares and scores with their intervals, rounded to what the interval supports."""
 
 import math
+from collections.abc import Callable
 
 from .records import Estimate
+from .wording import signed
 
 #: An interval that is narrower than this share of its estimate is rounding, and is not shown.
 _EXACT = 1e-9
@@ -14,7 +16,8 @@ def dollars(amount: float) -> str:
     size = abs(amount)
     if size >= 10 or size == round(size):
         return f"{sign}${size:,.0f}"
-    return f"{sign}${size:.{max(2, 2 - math.floor(math.log10(size)))}f}"
+    whole, _, decimals = f"{size:.{max(2, 2 - math.floor(math.log10(size)))}f}".partition(".")
+    return f"{sign}${whole}.{decimals.rstrip('0'):0<2}"
 
 
 def dollars_between(value: Estimate) -> str:
@@ -27,12 +30,12 @@ def dollars_between(value: Estimate) -> str:
     return f"${_between(value, decimals)}".replace("$-", "-$")
 
 
-def percent_between(value: Estimate) -> str:
-    """Return a share with its interval, such as "97% [95, 99]"."""
+def percent_between(value: Estimate, decimals: int = 0) -> str:
+    """Return a share with its interval, such as "97% [95, 99]", to at least so many `decimals`."""
     percent = value.times(100)
     if _is_exact(value):
         return f"{percent.estimate:.3g}%"
-    return _between(percent, min(max(_decimals(percent), 0), 1), unit="%")
+    return _between(percent, max(min(_decimals(percent), 1), decimals), unit="%")
 
 
 def score_between(value: Estimate) -> str:
@@ -42,11 +45,32 @@ def score_between(value: Estimate) -> str:
     return _between(value, _decimals(value) + 1)
 
 
+def change_between(value: Estimate, unit: str = "", decimals: int | None = None) -> str:
+    """Return a difference with its interval, such as "+0.025 [-0.008, +0.058]", to at least so many `decimals`.
+
+    Up to two more are given where rounding would hide which side of zero the interval ends on.
+    """
+    if not all(map(math.isfinite, value.ci)):
+        return f"{value.estimate:+.3g}{unit} [unbounded]"
+    if _is_exact(value):
+        return f"{signed(value.estimate)}{unit}"
+    places = _decimals(value) + 1 if decimals is None else max(decimals, _decimals(value))
+    for _ in range(2):
+        if any(end != 0 and round(end, places) == 0 for end in value.ci):
+            places += 1
+    return _between(value, places, unit, sign="+")
+
+
+def roughly(value: Estimate, between: Callable[[Estimate], str] = score_between) -> str:
+    """Return the estimate alone, as `between` writes and rounds it."""
+    return between(value).partition(" [")[0]
+
+
 def requests(volume: float) -> str:
     """Return the words that say how many requests an amount is for."""
     if volume == 1:
         return "a request"
-    return "a million requests" if volume == 1e6 else f"on {volume:,.0f} requests"
+    return "per million requests" if volume == 1e6 else f"on {volume:,.0f} requests"
 
 
 def _is_exact(value: Estimate) -> bool:
@@ -60,6 +84,7 @@ def _decimals(value: Estimate) -> int:
     return -math.floor(math.log10((high - low) / 2))
 
 
-def _between(value: Estimate, decimals: int, unit: str = "") -> str:
-    estimate, low, high = (f"{round(each, decimals) + 0:,.{max(decimals, 0)}f}" for each in (value.estimate, *value.ci))
+def _between(value: Estimate, decimals: int, unit: str = "", sign: str = "") -> str:
+    form = f"{sign}z,.{max(decimals, 0)}f"
+    estimate, low, high = (format(round(each, decimals), form) for each in (value.estimate, *value.ci))
     return f"{estimate}{unit} [{low}, {high}]"

@@ -2,9 +2,13 @@
 
 import os
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 
 from .settings import Declared, Settings, declared
+
+#: The types of the options whose flag is repeated for each value.
+_REPEATED = (list[str] | None, list[Path] | None)
 
 
 def command_line(command: str, files: Sequence[str], settings: Settings) -> str:
@@ -17,7 +21,7 @@ def typed_files(data: object) -> list[str] | None:
     paths = data if isinstance(data, list | tuple) else [data]
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         return None
-    return [str(path) for path in paths]
+    return [f"./{name}" if name.startswith("-") and name != "-" else name for name in map(str, paths)]
 
 
 def option_words(settings: Settings, leave_out: Collection[str] = ()) -> list[str]:
@@ -38,6 +42,12 @@ def _words(setting: Declared, value: object) -> list[str]:
         return [flag]
     if value is False:
         return [flag.replace("--", "--no-", 1)]
+    if isinstance(value, Mapping):
+        return [word for name, each in value.items() for word in (flag, f"{name}={each}")]
+    if isinstance(value, list | tuple) and setting.option.typed_as in _REPEATED:
+        return [word for each in value for word in (flag, str(each))]
     if isinstance(value, list | tuple):
         return [flag, ",".join(map(str, value))] if value else []
+    if isinstance(value, float):
+        return [flag, str(value).removesuffix(".0")]
     return [flag, str(value)]

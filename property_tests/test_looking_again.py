@@ -45,7 +45,7 @@ def test_it_asks_for_more_until_the_named_size_and_then_says_what_is_ruled_out()
     early, last, late = (snrfloor.audit(rows[:n], delta="d", features="x", up_to=400) for n in (100, 400, 500))
     assert (early.verdict.action, early.verdict.more_rows) == ("collect", 300)
     assert (last.verdict.action, last.verdict.more_rows) == ("stop", None)
-    assert f"rule out a mean effect above {last.mean_effect.ci[1]:+.3g}" in last.verdict.summary
+    assert f"rule out a mean effect above {last.mean_effect.ci[1]:.3g}" in str(last.verdict)
     assert (late.n, late.verdict) == (400, last.verdict)
     assert "first 400 of 500" in late.warnings[0]
 

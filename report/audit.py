@@ -2,23 +2,96 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..core.wording import count, number, p_text, signed, with_interval
+from ..core.wording import count, number, p_text, signed
 from ..studies.audit.result import AuditResult
-from .audit_figures import every_policy, overview
+from ..studies.audit.verdict import comparisons
+from .audit_figures import every_policy, floors_figure, hindsight_figure
+from .audit_options import options_picture
 from .controls import reward_control_blocks
 from .designs import design_blocks
-from .document import Block, Heading, Note, Picture, Table
-from .provenance import provenance_blocks
-from .verdict import verdict_blocks
+from .document import Block, Callout, Command, Fact, FirstScreen, Heading, Note, Picture, Table
+from .next_steps import Typed
+from .verdict import doubts, level, sample_sentence, verdict_report
 
 
-def overview_picture(result: AuditResult, truth: Sequence[float] | None = None) -> Picture:
-    """Return the main figure with its caption. `truth` is the true oracle's gain at each budget, if known."""
+def audit_blocks(result: AuditResult, typed: Typed | None = None) -> Iterator[Block]:
+    """Yield the whole report. With the command that was `typed`, it says which one to run next."""
+    return verdict_report(
+        audit_screen(result, _next_command(result, typed)),
+        reasons=result.verdict.details,
+        warnings=result.warnings,
+        evidence=audit_sections(result),
+        provenance=result.provenance,
+    )
+
+
+def audit_screen(result: AuditResult, command: Command | None) -> FirstScreen:
+    """Return the first screen."""
+    verdict = result.verdict
+    lines = [*verdict.caveats, sample_sentence(result.n, result.groups, result.provenance, result.design)]
+    callout = Callout(verdict.summary, lines, doubts(result.cautions), _facts(result))
+    return FirstScreen(callout, options_picture(result), command)
+
+
+def _facts(result: AuditResult) -> list[Fact]:
+    terms = result.terms
+    net = "" if result.cost is None else ", after cost"
+    advised = {"route": result.best_router, "gate": result.gate}.get(result.verdict.action)
+    if advised is not None:
+        return [Fact(f"{rival}{net}", gain) for rival, gain in comparisons(terms, advised).items()]
+    measure = "loss" if terms.lower_is_better else "score"
+    names = (terms.base, terms.costly)
+    scores = zip(names, result.systems, strict=False)  # a file of differences has no scores
+    _, always, *_ = result.options
+    return [
+        *(Fact(f"Mean {measure} of {name}", terms.score(system.score)) for name, system in scores),
+        Fact(f"Gain from {terms.costly}{net}", terms.gain(always.value)),
+    ]
+
+
+def _next_command(result: AuditResult, typed: Typed | None) -> Command | None:
+    verdict = result.verdict
+    if verdict.command is not None:
+        return Command("Add the new rows at the end, and run this as often as you like.", verdict.command)
+    if typed is None:
+        return None
+    if verdict.action == "collect":
+        return typed.again("Add the new rows at the end, and run the same command.")
+    if result.router is not None and result.router.storable:
+        return typed.serving("gate" if verdict.action == "gate" else "router")
+    return typed.settled()
+
+
+def audit_sections(result: AuditResult) -> Iterator[Block]:
+    """Yield the evidence behind the verdict."""
+    yield from design_blocks(result.design)
+    yield from option_blocks(result)
+    yield from _mean(result)
+    yield from _routing(result)
+    yield Heading("How small an effect could these data show?")
+    yield from _floors(result)
+    yield floors_picture(result)
+    yield from reward_control_blocks(result.routing.controls, result.provenance.settings["power"])
+    yield Heading("What would hindsight gain? The oracle and its placebo")
+    yield from _hindsight(result)
+    yield hindsight_picture(result)
+    yield Heading("What do the paper's own checks say?", page_only=result.paper_verdict is None)
+    if result.paper_verdict is not None:
+        yield Note(f"By the paper's recipe: {result.paper_verdict}")
+    yield from heterogeneity_blocks(result)
+
+
+def floors_picture(result: AuditResult) -> Picture:
+    """Return the figure of the floors, with its caption."""
+    return Picture(lambda: floors_figure(result), "A study of each size is likely to miss an effect below its floor.")
+
+
+def hindsight_picture(result: AuditResult, truth: Sequence[float] | None = None) -> Picture:
+    """Return the figure of the oracle. `truth` is the true oracle's gain at each budget, if the world is simulated."""
     return Picture(
-        lambda: overview(result, truth),
-        "Top: the weakest mean effect and the weakest linear pattern that a study of each size would detect. "
-        "Bottom: gain per example over calling at random, with pointwise intervals. The oracle picks rows by "
-        "their realised effect, so it gains even on pure noise (the placebo).",
+        lambda: hindsight_figure(result, truth),
+        "Gain per example over calling at random. The oracle picks examples by how they turned out, so it gains even "
+        "on pure noise, which is the placebo.",
     )
 
 
@@ -32,50 +105,79 @@ def _policies_picture(result: AuditResult) -> Picture:
 
 def _mean(result: AuditResult) -> Iterator[Block]:
     mean = result.mean_effect
-    settings = result.provenance.settings
+    terms = result.terms
     groups = f" in {result.groups:,} groups (design effect {mean.design_effect:.2f})" if result.groups else ""
-    side = "above" if abs(mean.snr) >= mean.floor else "below"
-    yield Heading("Does the call help on average?")
+    yield Heading(f"Does {terms.costly} help on average?")
     yield Table(
         [
             ("Examples", f"{result.n:,}{groups}"),
-            *((f"Mean score of {each.name}", with_interval(each.score).replace("+", "")) for each in result.systems),
+            *((f"Mean score of {each.name}", terms.score(each.score)) for each in result.systems),
             ("The call helps / harms", "not known" if result.design else f"{mean.helped:,} / {mean.harmed:,} of them"),
-            ("Mean effect", f"{with_interval(mean)}, {p_text(mean.p_value)}"),
-            ("SNR", f"{signed(mean.snr)} [{signed(mean.snr_ci[0])}, {signed(mean.snr_ci[1])}]"),
-            ("Mean floor", f"{mean.floor:.3g} (|SNR| is {side} it)"),
-            ("Examples needed (N_min)", f"{count(mean.n_min)} [{' to '.join(map(count, mean.n_min_ci))}]"),
-            ("Smallest detectable effect", f"{mean.mde:.3g}"),
+            ("Mean effect", f"{terms.gain(mean)}, {p_text(mean.p_value)}"),
         ]
     )
-    looks = f", which hold at every look up to {settings['up_to']:,} examples" if settings["up_to"] else ""
-    level = 100 - 100 * settings["alpha"]
-    yield Note(f"Brackets are {level:g}% intervals{looks}. Floors are for {settings['power']:.0%} power.")
+    up_to = result.provenance.settings["up_to"]
+    looks = f", which hold at every look up to {up_to:,} examples" if up_to else ""
+    yield Note(f"Brackets are {level(result.provenance)} intervals{looks}.")
+
+
+def _floors(result: AuditResult) -> Iterator[Block]:
+    mean = result.mean_effect
+    routing = result.routing
+    side = "above" if abs(mean.snr) >= mean.floor else "below"
+    rows = [
+        ("Smallest detectable effect", result.terms.amount(mean.mde)),
+        ("SNR", f"{signed(mean.snr)} [{signed(mean.snr_ci[0])}, {signed(mean.snr_ci[1])}]"),
+        ("Mean floor", f"{mean.floor:.3g} (|SNR| is {side} it)"),
+        ("Examples needed (N_min)", f"{count(mean.n_min)} [{' to '.join(map(count, mean.n_min_ci))}]"),
+    ]
+    meaning = (
+        f"A floor is the weakest signal that this many examples detect {result.provenance.settings['power']:.0%} of "
+        "the time. The SNR is the mean effect divided by its standard deviation."
+    )
+    if routing.heterogeneity is not None:
+        rows.append(("Linear heterogeneity", number(routing.heterogeneity)))
+        rows.append(("Routing floor", f"{number(routing.floor)} for {routing.dimensions} encoded features"))
+        meaning += " Heterogeneity is the spread of the effect that the features predict, divided by that of the rest."
+    yield Table(rows)
+    yield Note(meaning)
 
 
 def _routing(result: AuditResult) -> Iterator[Block]:
     routing = result.routing
+    terms = result.terms
     if not routing.policies:
         return
-    yield Heading("Can you learn when to make it?")
-    facts = [("Family-wise p-value", f"{number(routing.p_value)}, over all policies below and all budgets")]
-    if routing.heterogeneity is not None:
-        facts.append(("Linear heterogeneity", number(routing.heterogeneity)))
-        facts.append(("Routing floor", f"{number(routing.floor)} for {routing.dimensions} encoded features"))
-    yield Table(facts)
+    yield Heading("Can you learn when to call it?")
     rows = [
-        (p.name, with_interval(p.gain), number(p.mde), number(p.p_value), number(p.adjusted_p_value), p.method)
+        (p.name, terms.gain(p.gain), terms.amount(p.mde), number(p.p_value), number(p.adjusted_p_value), p.method)
         for p in routing.policies
     ]
-    rows += [(r.name, f"{signed(r.gain)} (not deployable)", "", "", "", "") for r in routing.references]
     gain = f"Gain over random at {routing.budget:.0%}"
     yield Table(rows, ("Policy", gain, "Detectable gain", "p", "Adjusted p", "Test"))
     yield Note(
-        "The oracle picks rows by their realised effect. The placebo is the same on Gaussian noise of that spread, and "
-        "may be the larger. Neither says what can be learned."
+        "A policy is a way to learn which requests to call on. Over all of these policies and all budgets at once, "
+        f"the family-wise test gives {p_text(routing.p_value)}."
     )
     yield _policies_picture(result)
-    yield from heterogeneity_blocks(result)
+
+
+def _hindsight(result: AuditResult) -> Iterator[Block]:
+    routing = result.routing
+    oracle, placebo = routing.references
+    rows = [(each.name, f"{result.terms.amount(each.gain)} (not deployable)") for each in routing.references]
+    yield Table(rows, ("In hindsight", f"Gain over random at {routing.budget:.0%}"))
+    yield Note(
+        "The oracle calls on the examples that turned out best, which nobody can know beforehand. The placebo does "
+        "the same on bell-shaped noise of the same spread, where there is nothing to learn. So an oracle's gain does "
+        "not show that a router could gain anything, and the verdict uses neither."
+    )
+    if placebo.gain > oracle.gain:
+        yield Note(
+            "Here the placebo beats the oracle. Their gains depend only on the shape of the effects, and a bell curve "
+            "offers more to pick than one with many ties or a few large values. It is no sign of a fault, and says "
+            "nothing against a router."
+        )
 
 
 def heterogeneity_blocks(result: AuditResult) -> Iterator[Block]:
@@ -95,40 +197,23 @@ def heterogeneity_blocks(result: AuditResult) -> Iterator[Block]:
 
 def option_blocks(result: AuditResult) -> Iterator[Block]:
     """Yield what never, always, random calls, the best router and the gate are each worth."""
+    terms = result.terms
     yield Heading("What is each option worth?")
-    value = "Reward over never calling" if result.cost is None else f"Net of a cost of {result.cost:.3g} a call"
+    names = {"never": f"{terms.base} alone", "always": f"{terms.costly} alone", "random": "a split at random"}
     rows = [
-        (each.name, f"{each.share:.0%}", with_interval(each.value) if each.value.se else "0") for each in result.options
+        (names.get(each.name, each.name), f"{each.share:.0%}", terms.gain(each.value) if each.share else "0")
+        for each in result.options
     ]
-    yield Table(rows, ("Option", "Calls", value))
+    net = "" if result.cost is None else f", after a cost of {terms.amount(result.cost)} a call"
+    yield Table(rows, ("Option", "Costly calls", f"Gain over {terms.base}{net}"))
     if result.best_router is not None:
         yield Note("The router's intervals are widened to allow for picking the best of the policies.")
     if (gate := result.gate) is not None:
         yield Table(
             [
                 ("Gate", gate.expression),
-                ("Effect inside", with_interval(gate.inside)),
-                ("Effect outside", with_interval(gate.outside)),
-                ("Against always calling", f"{with_interval(gate.vs_always)}, saving {gate.calls_saved:.0%} of calls"),
+                ("Effect inside", terms.gain(gate.inside)),
+                ("Effect outside", terms.gain(gate.outside)),
+                ("Against always calling", f"{terms.gain(gate.vs_always)}, saving {gate.calls_saved:.0%} of calls"),
             ]
         )
-
-
-def audit_blocks(result: AuditResult) -> Iterator[Block]:
-    """Yield the whole report."""
-    verdict = result.verdict
-    yield from verdict_blocks(verdict.summary, verdict.details, result.warnings, result.cautions, verdict.command)
-    if result.paper_verdict is not None:
-        yield Note(f"By the paper's recipe: {result.paper_verdict}")
-    yield from audit_sections(result)
-    yield from provenance_blocks(result.provenance)
-
-
-def audit_sections(result: AuditResult) -> Iterator[Block]:
-    """Yield the evidence behind the verdict."""
-    yield overview_picture(result)
-    yield from design_blocks(result.design)
-    yield from _mean(result)
-    yield from _routing(result)
-    yield from reward_control_blocks(result.routing.controls, result.provenance.settings["power"])
-    yield from option_blocks(result)

@@ -1,4 +1,4 @@
-"""The audit's figures: both floors, and the gain curves."""
+"""The figures of an audit's evidence: the floors, the oracle and its placebo, and each policy's gains."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..analyses.routing.summary import PolicyResult
 from ..studies.audit.result import AuditResult
+from .audit_options import leading_policy
 from .style import BLUE, GREEN, GREY, ORANGE, RED, canvas, literal, tidy
 
 if TYPE_CHECKING:
@@ -29,24 +30,27 @@ def _floor(axes: Axes, sizes: Sequence[int], floors: Sequence[float], n: int, va
     axes.legend(fontsize=8, frameon=False, loc="upper right")
 
 
-def _untested(axes: Axes, reason: str) -> None:
-    axes.text(0.5, 0.5, reason, ha="center", color=GREY, transform=axes.transAxes)
-    axes.set(xticks=[], yticks=[])
+def _mean_floor(axes: Axes, result: AuditResult) -> None:
+    _floor(axes, result.floors.n, result.floors.mean, result.n, abs(result.mean_effect.snr))
+    tidy(axes, "Mean floor: does it help on average?", "examples", "|mean / sd| of the effect")
 
 
-def draw_floors(left: Axes, right: Axes, result: AuditResult) -> None:
-    """Draw the mean floor on the left, and the routing floor on the right."""
+def floors_figure(result: AuditResult) -> Figure:
+    """Return the mean floor, and beside it the routing floor if features were tested."""
     curves = result.floors
-    routing = result.routing
-    _floor(left, curves.n, curves.mean, result.n, abs(result.mean_effect.snr))
-    tidy(left, "Mean floor: does it help on average?", "examples", "|mean / sd| of the effect")
+    heterogeneity = result.routing.heterogeneity
     known = [(size, floor) for size, floor in zip(curves.n, curves.routing, strict=True) if floor]
-    if known and routing.heterogeneity is not None:
-        sizes, floors = zip(*known, strict=True)
-        _floor(right, sizes, floors, result.n, min(routing.heterogeneity, 100))
-    else:
-        _untested(right, "No features were tested")
+    if not known or heterogeneity is None:
+        figure = canvas(5, 3.3)
+        _mean_floor(figure.subplots(), result)
+        return figure
+    figure = canvas(10, 3.3)
+    left, right = figure.subplots(1, 2)
+    _mean_floor(left, result)
+    sizes, floors = zip(*known, strict=True)
+    _floor(right, sizes, floors, result.n, min(heterogeneity, 100))
     tidy(right, "Routing floor: can you learn when?", "examples", "linear heterogeneity")
+    return figure
 
 
 def _curve(axes: Axes, budgets: Sequence[float], gains: Sequence[float], **style: object) -> None:
@@ -69,42 +73,20 @@ def _budget_axes(axes: Axes, result: AuditResult) -> None:
     axes.xaxis.set_major_formatter("{x:.0%}")
 
 
-def _leading_policy(result: AuditResult) -> PolicyResult | None:
-    """Return the best router's policy, or else the one with the smallest p-value."""
-    policies = result.routing.policies
-    if result.best_router is not None:
-        return next(policy for policy in policies if policy.name == result.best_router.policy)
-    return min(policies, key=lambda policy: policy.adjusted_p_value, default=None)
-
-
-def draw_gains(left: Axes, right: Axes, result: AuditResult, truth: Sequence[float] | None = None) -> None:
-    """Draw the leading policy beside the true oracle, if known, and beside what cannot be deployed."""
+def hindsight_figure(result: AuditResult, truth: Sequence[float] | None = None) -> Figure:
+    """Return the oracle and the placebo, above any leading policy and the `truth` of a simulated world."""
     routing = result.routing
-    leader = _leading_policy(result)
-    for axes in (left, right):
-        if leader is not None:
-            _policy(axes, result, leader, " " + literal(leader.name))  # a leading _ would hide the label
-        _budget_axes(axes, result)
-    if truth is not None:
-        _curve(left, routing.budgets, truth, color=GREEN, ls="--", label="true oracle (not deployable)")
+    figure = canvas(7, 3.3)
+    axes = figure.subplots()
     for each, colour in zip(routing.references, (RED, ORANGE), strict=True):
-        _curve(right, routing.budgets, each.curve, color=colour, ls="--", label=f"{each.name} (not deployable)")
-    if leader is None:
-        _untested(left, "No policy was tested")
-    for axes, title in ((left, "Leading policy"), (right, "Beside the in-sample oracle")):
-        tidy(axes, title, "share of examples called", "gain over random")
-        if axes.get_legend_handles_labels()[0]:
-            low, high = axes.get_ylim()
-            axes.set_ylim(low, high + 0.3 * (high - low))
-            axes.legend(fontsize=8, frameon=False, loc="upper right")
-
-
-def overview(result: AuditResult, truth: Sequence[float] | None = None) -> Figure:
-    """Return the audit's main figure: both floors above, and the gain curves below."""
-    figure = canvas(10, 6.6)
-    axes = figure.subplots(2, 2)
-    draw_floors(axes[0, 0], axes[0, 1], result)
-    draw_gains(axes[1, 0], axes[1, 1], result, truth)
+        _curve(axes, routing.budgets, each.curve, color=colour, ls="--", label=f"{each.name} (not deployable)")
+    if truth is not None:
+        _curve(axes, routing.budgets, truth, color=GREEN, ls="--", label="true oracle (not deployable)")
+    if leader := leading_policy(result):
+        _policy(axes, result, leader, " " + literal(leader.name))  # a leading _ would hide the label
+    _budget_axes(axes, result)
+    tidy(axes, "", "share of examples called", "gain over random")
+    figure.legend(fontsize=8, frameon=False, loc="outside right center")
     return figure
 
 

@@ -4,32 +4,106 @@ from collections.abc import Iterator
 
 from ..analyses.choosing.standings import Standing
 from ..core.amounts import dollars, dollars_between, percent_between, requests, score_between
-from ..core.wording import with_interval
+from ..core.records import Estimate
 from ..studies.choose.result import Choice, ChoiceResult
-from .choose_figures import frontier_figure
+from ..studies.choose.settings import DEFAULT_KEEP
+from .choose_figures import frontier_figure, learning_figure, named_systems
+from .choose_slider import quality_slider
 from .designs import design_blocks
-from .document import Block, Heading, Note, Picture, Table
-from .provenance import provenance_blocks
-from .verdict import verdict_blocks
+from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Note, Picture, Sketch, Table
+from .next_steps import Typed
+from .verdict import doubts, sample_sentence, verdict_report
+
+#: A terminal's sketch has room for so many systems.
+_MOST_SKETCHED = 5
 
 
-def choice_blocks(result: ChoiceResult) -> Iterator[Block]:
-    """Yield the whole report."""
-    yield from verdict_blocks(result.verdict.summary, result.verdict.details, result.warnings, result.cautions)
-    yield from choice_sections(result)
-    yield from provenance_blocks(result.provenance)
+def choice_blocks(result: ChoiceResult, typed: Typed | None = None) -> Iterator[Block]:
+    """Yield the whole report. With the command that was `typed`, it says which one to run next."""
+    return verdict_report(
+        choice_screen(result, None if typed is None else _next_command(result, typed)),
+        reasons=result.verdict.details,
+        warnings=result.warnings,
+        evidence=choice_sections(result),
+        provenance=result.provenance,
+    )
+
+
+def choice_screen(result: ChoiceResult, command: Command | None) -> FirstScreen:
+    """Return the first screen."""
+    verdict = result.verdict
+    facts = [] if result.router is None else _facts(result)
+    lines = list(verdict.caveats)
+    if facts:
+        lines.append(sample_sentence(result.n, result.groups, result.provenance, result.design))
+    picture = Picture(
+        lambda: frontier_figure(result),
+        "Quality against cost. Each dot is one system alone, and is hollow if others give as much for less. Each line "
+        "is the best plan of one kind, with a band for its uncertainty.",
+        _sketch(result),
+    )
+    callout = Callout(verdict.summary, lines, doubts(result.cautions), facts)
+    return FirstScreen(callout, picture, command, quality_slider(result))
+
+
+def _measure(result: ChoiceResult) -> str:
+    return "Mean loss" if result.goal.lower_is_better else "Mean score"
+
+
+def _facts(result: ChoiceResult) -> list[Fact]:
+    choice = result.choice
+    reference = result.goal.reference
+    quality = Fact(_measure(result), score_between(choice.score))
+    cost = Fact(f"Cost {requests(result.volume)}", dollars_between(choice.cost.times(result.volume)))
+    if list(choice.calls) == [reference] or not choice.meets_goal:
+        (alone,) = choice.calls
+        return [Fact(f"{quality.label} of {alone}", quality.value), cost]
+    if result.goal.name == "keep" and choice.kept is not None:
+        quality = Fact(f"Quality kept, of {reference}'s", percent_between(choice.kept))
+    if choice.saving is None:
+        return [quality, cost]
+    if choice.saving.estimate < 0:
+        return [quality, cost, Fact(f"Extra cost over {reference} alone", percent_between(choice.saving.times(-1)))]
+    return [quality, cost, Fact(f"Saving against {reference} alone", percent_between(choice.saving))]
+
+
+def _sketch(result: ChoiceResult) -> Sketch:
+    def bar(name: str, score: Estimate, cost: Estimate, *, is_chosen: bool) -> Bar:
+        bill = cost.estimate * result.volume
+        return Bar((name, f"{score.estimate:#.3g}".rstrip(".")), bill, dollars(bill), is_chosen)
+
+    choice = result.choice
+    alone = list(choice.calls) if choice.meets_goal and len(choice.calls) == 1 else []
+    bars = [
+        bar(each.name, each.score, each.cost, is_chosen=each.name in alone)
+        for each in named_systems(result, _MOST_SKETCHED)
+        if each.cost is not None
+    ]
+    if choice.meets_goal and not alone:
+        bars.append(bar("this plan", choice.score, choice.cost, is_chosen=True))
+    shown = f"{_MOST_SKETCHED} of {len(result.systems)} systems" if len(result.systems) > _MOST_SKETCHED else ""
+    header = (shown, _measure(result), f"Cost {requests(result.volume)}")
+    return Sketch(header, sorted(bars, key=lambda each: each.length))
+
+
+def _next_command(result: ChoiceResult, typed: Typed) -> Command:
+    action = result.verdict.action
+    if action == "collect":
+        return typed.again("Add the new examples, and run the same command.")
+    if action == "unreachable":
+        purpose = f"See what it costs to keep {DEFAULT_KEEP:.0%} of {result.goal.reference}'s quality."
+        return typed.again(purpose, keep=None, quality=None, spend=None, worth=None)
+    return typed.serving()
 
 
 def choice_sections(result: ChoiceResult) -> Iterator[Block]:
     """Yield what stands behind the verdict."""
-    yield Picture(
-        lambda: frontier_figure(result),
-        "Left: what each spend buys, with pointwise bands. Routers and cascades are judged on held-out examples. "
-        "Right, if any was tried: what they add to the best fixed mix of equal spend.",
-    )
     yield from design_blocks(result.design)
     yield from _plans(result)
     yield from _systems(result)
+    if any(point.gain is not None for point in result.frontier):
+        yield Heading("What does learning add at equal spend?", page_only=True)
+        yield Picture(lambda: learning_figure(result), "Learned plans are judged on examples they were not fitted to.")
     yield from _gap_recovered(result)
     yield from _more_data(result)
 
@@ -86,7 +160,7 @@ def _gap_recovered(result: ChoiceResult) -> Iterator[Block]:
     if not result.gap_recovered:
         return
     rows = [
-        (each.kind, with_interval(each.apgr).replace("+", ""), f"{each.cpt_50:.0%}", f"{each.cpt_80:.0%}")
+        (each.kind, score_between(each.apgr), f"{each.cpt_50:.0%}", f"{each.cpt_80:.0%}")
         for each in result.gap_recovered
     ]
     yield Heading("How well are the examples ranked?")
@@ -98,6 +172,8 @@ def _gap_recovered(result: ChoiceResult) -> Iterator[Block]:
 
 
 def _more_data(result: ChoiceResult) -> Iterator[Block]:
+    if not result.more_data:
+        return
     rows = [
         (
             f"{each.more_rows:,}",

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..analyses.choosing.standings import Standing
 from ..core.amounts import requests
 from ..core.records import Estimate
-from ..studies.choose.result import ChoiceResult
-from .style import BLUE, GREEN, GREY, RED, canvas, literal, tidy
+from ..studies.choose.result import ChoiceResult, FrontierPoint
+from .labels import Label, name_points
+from .style import BLUE, FIRST_SIZE, GREEN, GREY, RED, canvas, legend_below, literal, tidy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,44 +22,64 @@ _KINDS = {"mix": ("best fixed mix", GREY), "router": ("router", BLUE), "cascade"
 #: Costs that span more than this ratio get a logarithmic axis.
 _LINEAR_RATIO = 10
 _MOST_NAMED = 12
+_LEAST_SHARE = 0.005
 
 
 def frontier_figure(result: ChoiceResult) -> Figure:
-    """Return the frontiers, and beside them the learned plans' gains over a fixed mix."""
-    from matplotlib.ticker import LogLocator
+    """Return quality against cost: the systems, each kind of plan's frontier, the goal and the chosen plan."""
+    figure = canvas(*FIRST_SIZE)
+    axes = figure.subplots()
+    for kind, (label, colour) in _KINDS.items():
+        if points := [point for point in result.frontier if point.kind == kind]:
+            _band(axes, _costs(result, points), [point.score for point in points], label, colour)
+    places = _draw_systems(axes, result)
+    labels = [Label(literal(each.name), places[each.name]) for each in named_systems(result, _MOST_NAMED)]
+    marks = list(places.values())
+    _draw_goal(axes, result)
+    choice = result.choice
+    if choice.meets_goal:
+        place = (choice.cost.estimate * result.volume, choice.score.estimate)
+        axes.plot(*place, "*", ms=15, color=RED, label="chosen plan")
+        marks.append(place)
+    _cost_axis(axes, result, "mean loss (lower is better)" if result.goal.lower_is_better else "mean score")
+    axes.margins(y=0.14)
+    legend_below(figure, axes)
+    name_points(axes, labels, marks)
+    return figure
 
-    has_learned = any(point.gain is not None for point in result.frontier)
-    figure = canvas(10 if has_learned else 7, 4.4)
-    panels = figure.subplots(1, 2, width_ratios=[3, 2]) if has_learned else [figure.subplots()]
+
+def learning_figure(result: ChoiceResult) -> Figure:
+    """Return what each kind of learned plan gains over the best fixed mix of equal spend."""
+    figure = canvas(6, 3.6)
+    axes = figure.subplots()
     for kind, (label, colour) in _KINDS.items():
         points = [point for point in result.frontier if point.kind == kind]
-        costs = [point.cost.estimate * result.volume for point in points]
-        gains = [point.gain for point in points if point.gain is not None]
-        if points:
-            _band(panels[0], costs, [point.score for point in points], label, colour)
-        if gains:
-            _band(panels[1], costs, gains, label, colour)
-    _draw_systems(panels[0], result)
-    _draw_goal(panels[0], result)
-
-    cost_label = f"dollars {requests(result.volume)}"
-    score_label = "mean score (lower is better)" if result.goal.lower_is_better else "mean score"
-    tidy(panels[0], "What does each spend buy?", cost_label, score_label)
-    if has_learned:
-        panels[1].axhline(0, color=GREY, lw=0.8)
-        _zoom_on_zero(panels[1], [point.gain for point in result.frontier if point.gain is not None])
-        tidy(panels[1], "What does learning add at equal spend?", cost_label, "gain over the best fixed mix")
-    costs = [each.cost.estimate for each in result.systems if each.cost is not None]
-    for axes in panels:
-        if min(costs) > 0 and max(costs) > _LINEAR_RATIO * min(costs):
-            axes.set_xscale("log")
-            axes.set_xticks([], minor=True)
-            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if max(costs) < 300 * min(costs) else (1,)))
-        axes.xaxis.set_major_formatter(lambda x, _: f"{x:,.0f}" if abs(x) >= 10 else f"{x:.3g}")
-    figure.legend(
-        *panels[0].get_legend_handles_labels(), fontsize=8, frameon=False, loc="outside lower center", ncols=5
-    )
+        if gains := [point.gain for point in points if point.gain is not None]:
+            _band(axes, _costs(result, points), gains, label, colour)
+    axes.axhline(0, color=GREY, lw=0.8, label="best fixed mix")
+    _zoom_on_zero(axes, [point.gain for point in result.frontier if point.gain is not None])
+    _cost_axis(axes, result, "gain over the best fixed mix")
+    legend_below(figure, axes)
     return figure
+
+
+def _costs(result: ChoiceResult, points: Sequence[FrontierPoint]) -> list[float]:
+    return [point.cost.estimate * result.volume for point in points]
+
+
+def _cost_axis(axes: Axes, result: ChoiceResult, measure: str) -> None:
+    """Label the axes, and set out the dollars."""
+    from matplotlib.ticker import LogLocator
+
+    costs = [each.cost.estimate for each in result.systems if each.cost is not None]
+    scale = ""
+    if min(costs) > 0 and max(costs) > _LINEAR_RATIO * min(costs):
+        scale = " (log scale)"
+        axes.set_xscale("log")
+        axes.set_xticks([], minor=True)
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if max(costs) < 300 * min(costs) else (1,)))
+    axes.xaxis.set_major_formatter(lambda x, _: f"{x:,.0f}" if abs(x) >= 10 else f"{x:.3g}")
+    tidy(axes, "", f"dollars {requests(result.volume)}{scale}", measure)
 
 
 def _zoom_on_zero(axes: Axes, gains: Sequence[Estimate]) -> None:
@@ -69,32 +91,42 @@ def _zoom_on_zero(axes: Axes, gains: Sequence[Estimate]) -> None:
 
 def _band(axes: Axes, costs: Sequence[float], values: Sequence[Estimate], label: str, colour: str) -> None:
     low, high = np.transpose([value.ci for value in values])
-    axes.plot(costs, [value.estimate for value in values], color=colour, lw=1.5, label=label)
-    axes.fill_between(costs, low, high, color=colour, alpha=0.13, lw=0)
+    scores = [value.estimate for value in values]
+    if len(values) == 1:  # one point makes neither a line nor a band
+        axes.errorbar(costs, scores, [scores - low, high - scores], fmt="s", ms=4, color=colour, label=label)
+    else:
+        axes.plot(costs, scores, color=colour, lw=1.5, label=label)
+        axes.fill_between(costs, low, high, color=colour, alpha=0.13, lw=0)
 
 
-def _draw_systems(axes: Axes, result: ChoiceResult) -> None:
-    """Mark every system, and name those that can be named without crowding."""
-    places = [(each.cost.estimate * result.volume, each.score.estimate) for each in result.systems if each.cost]
-    dearest = max(cost for cost, _ in places)
-    for system, place in zip(result.systems, places, strict=True):
-        axes.plot(*place, "o", ms=4, color="black", mfc="black" if system.on_frontier else "white")
-        if len(places) <= _MOST_NAMED or system.on_frontier:
-            on_right = place[0] > 0.75 * dearest
-            offset = (-4 if on_right else 4, 5 if system.on_frontier and on_right else -9)
-            side = "right" if on_right else "left"
-            axes.annotate(literal(system.name), place, offset, textcoords="offset points", fontsize=7, ha=side)
+def named_systems(result: ChoiceResult, most: int) -> list[Standing]:
+    """Return the systems, or if they are over `most`, the reference, those that the plan calls, and the best others."""
+
+    def rank(system: Standing) -> tuple[bool, bool]:
+        is_mentioned = system is result.reference or result.choice.calls.get(system.name, 0) >= _LEAST_SHARE
+        return not is_mentioned, not system.on_frontier
+
+    by_score = sorted(result.systems, key=lambda each: each.score.estimate, reverse=not result.goal.lower_is_better)
+    return sorted(by_score, key=rank)[:most]
+
+
+def _draw_systems(axes: Axes, result: ChoiceResult) -> dict[str, tuple[float, float]]:
+    """Mark every system, and return the place of each by its name."""
+    places = {
+        each.name: (each.cost.estimate * result.volume, each.score.estimate) for each in result.systems if each.cost
+    }
+    for system in result.systems:
+        axes.plot(*places[system.name], "o", ms=5, color="black", mfc="black" if system.on_frontier else "white")
+    return places
 
 
 def _draw_goal(axes: Axes, result: ChoiceResult) -> None:
     goal = result.goal
     style = {"color": RED, "lw": 0.8, "ls": "--", "label": "goal"}
-    reference = next(each for each in result.systems if each.name == goal.reference)
+    reference = result.reference
     if goal.name == "keep":
         axes.axhline(reference.score.estimate * (1 / goal.target if goal.lower_is_better else goal.target), **style)  # type: ignore[arg-type]
     elif goal.name == "quality":
         axes.axhline(goal.target, **style)  # type: ignore[arg-type]
     elif goal.name == "spend":
         axes.axvline(goal.target * result.volume, **style)  # type: ignore[arg-type]
-    choice = result.choice
-    axes.plot(choice.cost.estimate * result.volume, choice.score.estimate, "*", ms=12, color=RED, label="chosen plan")

@@ -36,7 +36,7 @@ def _stability(title: str, found: StabilityResult) -> Iterator[Block]:
 
 def _when_to_retrieve(audit: AuditResult) -> str:
     """Return the audit's action, or its verdict's own first words where "route" alone would say too much."""
-    opening = audit.verdict.summary.partition(":")[0]
+    opening, _, _ = audit.verdict.summary.partition(":")
     return opening.lower() if audit.verdict.action == "route" else audit.verdict.action
 
 

@@ -71,8 +71,9 @@ def reward_control_blocks(controls: Sequence[Control], power: float) -> Iterator
         return
     yield Heading("Would a real pattern have been found?")
     yield Note(
-        f"Signal was laid over these features, folds and noise, {controls[0].steps[0].recovered.trials} times at each "
-        "strength, and the same test was run. Strength is sd(signal) / sd(noise): for cells, the cluster-SNR."
+        "To see what this test can find, we added patterns of known size to your features and noise, "
+        f"{controls[0].steps[0].recovered.trials} times at each size, and ran it again. A pattern's size is its spread "
+        "divided by that of the noise. For cells, that is the cluster-SNR."
     )
     rows = [
         (
@@ -97,9 +98,9 @@ def reader_control_blocks(controls: Sequence[ReaderControl]) -> Iterator[Block]:
         return
     yield Heading("Would lasting differences have been found?")
     yield Note(
-        f"Two camps with opposite tastes were planted in these missing and zero cells, "
-        f"{controls[0].steps[0].recovered.trials} times at each strength, and the same rules were run. Strength is "
-        "the share of nonzero cells that follow the taste."
+        "To see what these rules can find, we added differences of known size to your data, "
+        f"{controls[0].steps[0].recovered.trials} times at each size, and ran them again. We split the readers into "
+        "two groups with opposite tastes, and the size is the share of their nonzero utilities that follow the taste."
     )
     rows = [(each.decision, *_found(each.threshold, each.steps)) for each in controls]
     yield Table(rows, ("Decision", f"Found {POWER:.0%} of the time from", "Oracle's gain captured"))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..core.wording import number, signed, with_interval
 from ..studies.demo.result import Demo, DemoPanel, DemoReal, DemoWorld
-from .audit import overview_picture
+from .audit import hindsight_picture
 from .controls import reward_control_blocks
 from .document import Block, Callout, Heading, Note, Table
 from .stability import reliability_picture
@@ -31,7 +31,7 @@ def _world(world: DemoWorld) -> Iterator[Block]:
         header=("", "Truth", f"Audit of {result.n:,} rows"),
     )
     yield Callout(result.verdict.summary, result.verdict.details)
-    yield overview_picture(result, world.best_curve)
+    yield hindsight_picture(result, world.best_curve)
 
 
 def _panel(panel: DemoPanel) -> Iterator[Block]:

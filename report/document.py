@@ -1,4 +1,4 @@
-"""A report's content, written once and shown either in a terminal or as a page."""
+"""A report's content, written once and shown in a terminal, as a page or in a notebook."""
 
 from __future__ import annotations
 
@@ -11,12 +11,21 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class Fact:
+    """A number that supports a verdict, with the words that say what it is."""
+
+    label: str
+    value: str
+
+
+@dataclass(frozen=True)
 class Callout:
-    """A verdict: one sentence, then any `doubts` that could reverse it, then its details."""
+    """A verdict: one sentence, then any `doubts` that could reverse it, any `facts`, and its `details`."""
 
     summary: str
     details: Sequence[str] = ()
     doubts: Sequence[str] = ()
+    facts: Sequence[Fact] = ()
 
 
 @dataclass(frozen=True)
@@ -38,8 +47,9 @@ class Note:
 
 @dataclass(frozen=True)
 class Command:
-    """A command to copy, which is never wrapped."""
+    """A command to copy, which is never wrapped, after the sentence that gives its `purpose`."""
 
+    purpose: str
     text: str
 
 
@@ -53,11 +63,68 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Bar:
+    """A row of a sketch: some cells, and then a bar of this `length` with its `label`."""
+
+    cells: Sequence[str]
+    length: float
+    label: str
+    stressed: bool = False
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """A bar chart in characters. The `header` names the bars' cells, and then what their length measures."""
+
+    header: Sequence[str]
+    bars: Sequence[Bar]
+
+
+@dataclass(frozen=True)
 class Picture:
-    """A figure, which is drawn only when a page is written."""
+    """A figure, which is drawn only when a page is written. A terminal shows its `sketch`, if it has one."""
 
     draw: Callable[[], Figure]
     caption: str
+    sketch: Sketch | None = None
 
 
-Block = Callout | Command | Heading | Note | Table | Picture
+@dataclass(frozen=True)
+class Stop:
+    """A position of a slider: its `level`, its plan, and its `place` in the units of the picture's first axes."""
+
+    level: str
+    plan: str
+    outcome: str
+    standing: str
+    place: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Slider:
+    """A control that moves a ring along a picture. It begins at the stop with the index `start`."""
+
+    label: str
+    stops: Sequence[Stop]
+    start: int
+
+
+@dataclass(frozen=True)
+class FirstScreen:
+    """All that a reader needs in order to act."""
+
+    callout: Callout
+    picture: Picture | None = None
+    command: Command | None = None
+    slider: Slider | None = None
+
+
+@dataclass(frozen=True)
+class Section:
+    """Evidence that is folded on a page, and that a terminal shows only under `--details`."""
+
+    heading: Heading
+    blocks: Sequence[Block]
+
+
+Block = Callout | Command | FirstScreen | Heading | Note | Picture | Section | Table

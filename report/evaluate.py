@@ -1,56 +1,123 @@
 """What the report on a saved router's new rows says."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from ..core.amounts import dollars, dollars_between, percent_between, score_between
-from ..core.wording import with_interval
+from ..core.amounts import change_between, dollars, dollars_between, percent_between, score_between
 from ..studies.evaluate.ranked import RankerEvaluation
+from ..studies.evaluate.refit import fitting_command
 from ..studies.evaluate.result import Evaluation
+from ..studies.evaluate.settings import EvaluateSettings
 from .designs import design_blocks
-from .document import Block, Heading, Note, Table
-from .provenance import provenance_blocks
-from .verdict import verdict_blocks
+from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Picture, Sketch, Table
+from .next_steps import Typed
+from .strips import Strip, strips_figure
+from .style import BLUE, GREY, RED
+from .verdict import doubts, sample_sentence, verdict_report
 
 _MILLION = 1e6
+#: The colour of each status of a promise, from the most to the least pressing.
+_COLOURS = {"broken": RED, "open": GREY, "kept": BLUE}
+
+Result = Evaluation | RankerEvaluation
 
 
-def evaluation_blocks(result: Evaluation | RankerEvaluation) -> Iterator[Block]:
-    """Yield the whole report."""
-    yield from verdict_blocks(result.verdict.summary, result.verdict.details, result.warnings, result.cautions)
-    if result.checks:
-        yield Heading("What was promised?")
-        yield Table([(each.promise, each.found, each.status) for each in result.checks], ("To", "Found", "Status"))
+def evaluation_blocks(result: Result, typed: Typed | None = None) -> Iterator[Block]:
+    """Yield the whole report. `typed` has the new rows as its files, and the path of the router."""
+    verdict = result.verdict
     if isinstance(result, RankerEvaluation):
-        yield Note(f"Gains are in utility per document, on {result.n:,} queries.")
+        lines = ["Gains are in score per document.", sample_sentence(result.n, None, result.provenance, unit="queries")]
     else:
-        yield from _on_these_rows(result)
-        yield from design_blocks(result.design)
-    yield from provenance_blocks(result.provenance)
+        lines = [sample_sentence(result.n, result.groups, result.provenance, result.design)]
+    callout = Callout(verdict.summary, lines, doubts(result.cautions), _facts(result)[:3])
+    return verdict_report(
+        FirstScreen(callout, _picture(result), None if typed is None else _next_command(result, typed)),
+        reasons=verdict.details,
+        warnings=result.warnings,
+        evidence=()
+        if isinstance(result, RankerEvaluation)
+        else [*_on_these_rows(result), *design_blocks(result.design)],
+        provenance=result.provenance,
+    )
+
+
+def _facts(result: Result) -> list[Fact]:
+    """Return what was found of each promise, and then of any rival and of the money."""
+    checks = sorted(result.checks, key=lambda check: list(_COLOURS).index(check.status))
+    facts = [Fact(f"To {check.promise}", f"{check.found}: {check.status}") for check in checks]
+    if isinstance(result, RankerEvaluation):
+        return facts
+    if result.against is not None:
+        facts.insert(2, Fact(f"Gain over {result.against.name} at equal spend", change_between(result.against.gain)))
+    if result.cost_unit != "dollars":
+        return [*facts, Fact("Costly calls saved", f"{1 - _costly_share(result):.0%}")]
+    saved = dollars_between(result.dollars_saved.times(_MILLION))
+    return [
+        *facts,
+        Fact(f"Saved per million requests, against {result.reference}", saved),
+        Fact("Mean score", score_between(result.score)),
+    ]
+
+
+def _costly_share(result: Evaluation) -> float:
+    return sum(each.share for each in result.calls if each.name == result.reference)
+
+
+def _picture(result: Result) -> Picture:
+    strips = [
+        Strip(
+            title=f"To {check.promise}: {check.status}",
+            value=check.measured.estimate,
+            ci=check.measured.ci,
+            line=check.line,
+            colour=_COLOURS[check.status],
+            is_share=check.is_share,
+        )
+        for check in result.checks
+    ]
+    caption = "What these rows show, with its interval. Each dashed line is the limit that was promised."
+    if isinstance(result, RankerEvaluation):
+        return Picture(lambda: strips_figure(strips), caption)
+    if not strips:
+        strips = [Strip("Mean score", result.score.estimate, result.score.ci, result.promised["score"][0], GREY)]
+        caption = "What these rows show, with its interval. The dashed line is what the plan scored when it was chosen."
+    bars = [
+        Bar((each.name, "" if each.expected is None else f"{each.expected:.0%}"), each.share, f"{each.share:.0%}")
+        for each in result.calls
+    ]
+    return Picture(lambda: strips_figure(strips), caption, Sketch(("", "Calls expected", "Calls now"), bars))
+
+
+def _next_command(result: Result, typed: Typed) -> Command:
+    assert typed.router is not None
+    assert isinstance(typed.settings, EvaluateSettings)
+    if result.verdict.action == "kept":
+        return typed.serving("router")
+    if result.verdict.action == "broken" and (fitting := fitting_command(typed.router, typed.settings)):
+        name, settings = fitting
+        return Typed(name, typed.files, settings).saving("Fit a new one on these rows.")
+    return replace(typed, files=[str(typed.router), *typed.files]).again("Add more rows, and run the same command.")
 
 
 def _on_these_rows(result: Evaluation) -> Iterator[Block]:
     yield Heading("What does it do on these rows?")
     yield Table([*_figures(result), *_calls(result)], ("Measure", "Now", "When it was fitted"))
-    groups = f" in {result.groups:,} groups" if result.groups else ""
-    level = 100 - 100 * result.provenance.settings["alpha"]
-    yield Note(f"From {result.n:,} examples{groups}. Brackets are {level:g}% intervals.")
     if (against := result.against) is not None:
         in_dollars = result.cost_unit == "dollars"
-        cost = dollars_between(against.cost.times(_MILLION)) if in_dollars else with_interval(against.cost)
+        cost = dollars_between(against.cost.times(_MILLION)) if in_dollars else change_between(against.cost)
         yield Heading(f"The router less {against.name}")
         yield Table(
             [
-                ("Gain at equal spend", with_interval(against.gain)),
-                ("Score, each at its own spend", with_interval(against.score)),
+                ("Gain at equal spend", change_between(against.gain)),
+                ("Score, each at its own spend", change_between(against.score)),
                 (_cost_label(result), cost),
             ]
         )
 
 
 def _cost_label(result: Evaluation) -> str:
-    return {"dollars": "Cost a million requests", "reward": "Cost in reward units", "calls": "Calls a request"}[
-        result.cost_unit
-    ]
+    labels = {"dollars": "Cost per million requests", "reward": "Cost in reward units", "calls": "Calls a request"}
+    return labels[result.cost_unit]
 
 
 def _figures(result: Evaluation) -> Iterator[tuple[str, str, str]]:

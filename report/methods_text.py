@@ -34,6 +34,13 @@ _WORKS = {
         2026,
         "arXiv:2608.17781",
     ),
+    "angelopoulos2023": _Work(
+        "Angelopoulos et al. (2023)",
+        "Anastasios N. Angelopoulos and Stephen Bates and Clara Fannjiang and Michael I. Jordan and Tijana Zrnic",
+        "Prediction-Powered Inference",
+        2023,
+        "arXiv:2301.09633",
+    ),
     "morris2019": _Work(
         "Morris, White and Crowther (2019)",
         "Tim P. Morris and Ian R. White and Michael J. Crowther",
@@ -55,6 +62,7 @@ _PLANS = {
     "routing": ("a cross-fitted test of whether a policy picks better than random, by simulation", "yuan2026"),
     "readers": ("a study of lasting differences between readers, by simulation", "zhou2026"),
     "choice": ("a choice among priced systems against their best fixed mix, by simulation", "hu2024"),
+    "labels": ("a comparison by a judge whose bias is measured on randomly drawn trusted labels", "angelopoulos2023"),
 }
 _SPOKEN_FOR = ("methods", "worlds", "world", "grid", "preset", "alpha", "trials")
 

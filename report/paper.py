@@ -44,7 +44,8 @@ def plan_files(plan: StudyPlan) -> Files:
 
     from ..studies.planning.result import ReaderPlan
     from .methods_text import plan_methods
-    from .plan import curves_figure, designs_table
+    from .plan import designs_table
+    from .plan_figures import curves_figure
 
     answer = ("kind", "solved_for", "n", "effect", "gain", "power", "power_se", "calls", "cost")
     frame = pd.DataFrame([{name: getattr(plan, name) for name in answer if hasattr(plan, name)}])

@@ -8,9 +8,9 @@ from ..studies.choose.result import ChoiceResult
 from ..studies.planning.result import StudyPlan
 from ..studies.stability.result import ListStabilityResult, StabilityResult
 from ..studies.validation.result import Validation
-from .audit_figures import overview
+from .audit_options import options_figure
 from .choose_figures import frontier_figure
-from .plan import curves_figure
+from .plan_figures import curves_figure
 from .stability_figures import gains_figure, reliability_figure
 from .validation import checks_figure
 
@@ -18,8 +18,8 @@ from .validation import checks_figure
 def plot(result: AuditResult | ChoiceResult | StabilityResult | ListStabilityResult | StudyPlan | Validation) -> Figure:
     """Return a result's main figure, as a Matplotlib `Figure`. Save it with its `savefig`.
 
-    An audit shows its floors and gains, a choice its frontier, a stability result its reliabilities, a plan its power
-    curves, and a validation its checks.
+    An audit and a choice show quality against cost, a stability result its reliabilities, a plan its power curves,
+    and a validation its checks.
 
     >>> import io, snrfloor
     >>> figure = plot(snrfloor.plan_mean(snr=0.1))
@@ -29,7 +29,7 @@ def plot(result: AuditResult | ChoiceResult | StabilityResult | ListStabilityRes
     b'PNG'
     """
     if isinstance(result, AuditResult):
-        return overview(result)
+        return options_figure(result)
     if isinstance(result, ChoiceResult):
         return frontier_figure(result)
     if isinstance(result, StabilityResult) and not result.geometries:

@@ -9,7 +9,7 @@ from ..core.wording import count, money, number, signed, with_interval
 from ..studies.audit.result import AuditResult
 from ..studies.recommend.result import Findings, Replication
 from . import recommend_figures as figures
-from .audit import audit_blocks, heterogeneity_blocks, option_blocks, overview_picture
+from .audit import audit_blocks, floors_picture, heterogeneity_blocks, hindsight_picture, option_blocks
 from .controls import reward_control_blocks
 from .document import Block, Callout, Heading, Note, Picture, Table
 from .page import render
@@ -161,7 +161,8 @@ def _acquisition(audit: AuditResult, paper: AuditResult) -> Iterator[Block]:
         ("By the paper's recipe", paper.paper_verdict or ""),
     ]
     yield Table(facts)
-    yield overview_picture(audit)
+    yield floors_picture(audit)
+    yield hindsight_picture(audit)
     if routing.policies:
         yield from _policies(audit, paper)
     yield from heterogeneity_blocks(audit)

@@ -3,20 +3,25 @@
 from collections.abc import Iterator, Mapping
 
 from ..analyses.readers.association import Association
+from ..analyses.readers.decisions import RuleGain
 from ..analyses.readers.geometry import GeometryResult
 from ..analyses.readers.heterogeneity import Ratio
 from ..analyses.readers.nulls import NullTest
 from ..analyses.readers.reliability import Reliability
 from ..analyses.readers.retest import Retest
+from ..core.amounts import change_between, roughly
 from ..core.errors import listing
-from ..core.wording import number, p_text, with_interval
+from ..core.wording import number, p_text
 from ..studies.stability.result import Comparison, ListStabilityResult, StabilityResult
 from ..studies.stability.scales import ScaleCut
+from ..studies.stability.verdict import DECISION_NAMES, SUPPORTED
 from .controls import reader_control_blocks
-from .document import Block, Callout, Heading, Note, Picture, Table
+from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Note, Picture, Sketch, Table
+from .next_steps import Typed
 from .provenance import provenance_blocks
 from .reliability_text import ranged_text, reliability_text, spread_text, two_decimals
 from .stability_figures import (
+    BASES,
     TERM_NAMES,
     distance_figure,
     gains_figure,
@@ -25,7 +30,7 @@ from .stability_figures import (
     variance_figure,
 )
 from .transfer import transfer_blocks
-from .verdict import verdict_blocks
+from .verdict import doubts, sample_sentence, verdict_report
 
 Result = StabilityResult | ListStabilityResult
 
@@ -37,7 +42,19 @@ def _ratio(each: Ratio, why_undefined: str) -> str:
 
 
 def _gains_picture(result: StabilityResult) -> Picture:
-    return Picture(lambda: gains_figure(result), "A rule is supported where its interval lies above zero.")
+    bars = []
+    for decision, each in judged_gains(result):
+        cells = (DECISION_NAMES[decision], BASES[each.basis])
+        if each.gain.positive:
+            bars.append(Bar(cells, each.gain.estimate, roughly(each.gain, change_between), stressed=True))
+        else:
+            bars.append(Bar(cells, 0, "not detected"))
+    return Picture(
+        lambda: gains_figure(result),
+        "What a rule for each reader gains over one rule for all, on queries that it was not fitted to. It is shown to "
+        "pay where its interval lies above zero.",
+        Sketch(("A rule per reader, for", "Learned", "Gain"), bars),
+    )
 
 
 def reliability_picture(result: Result, truth: Mapping[str, float] | None = None) -> Picture:
@@ -67,6 +84,10 @@ def _geometries(result: Result) -> Iterator[Block]:
         for name, each in result.geometries.items()
     ]
     yield Table(rows, ("Geometry", "Reliability (95% of splits)", "p", "On all queries", "Nearest reader kept"))
+    yield Note(
+        "A geometry is one way to measure how far apart two readers are. Its reliability is the correlation between "
+        "those distances on one half of the queries and on the other."
+    )
     yield Note(
         f"{result.readers} readers, {result.queries:,} queries, {result.aggregate} distances. Each p tests whether the "
         "readers are interchangeable."
@@ -122,7 +143,7 @@ def _paper_nulls(result: StabilityResult) -> Iterator[Block]:
 def _decisions(result: StabilityResult) -> Iterator[Block]:
     yield Heading("Does a reader-specific rule beat a pooled one?")
     rows = [
-        (decision, each.basis, with_interval(each.gain), number(each.allowed), number(each.headroom))
+        (decision, each.basis, change_between(each.gain), number(each.allowed), number(each.headroom))
         for decision, each in judged_gains(result)
     ]
     yield Table(rows, ("Decision", "Basis", "Held-out gain", "Still allowed", "At best, on these data"))
@@ -130,7 +151,6 @@ def _decisions(result: StabilityResult) -> Iterator[Block]:
         "Utility per document. Profile: from position, type, stratum and any features. Peers: from other readers on "
         "the same query."
     )
-    yield _gains_picture(result)
     if (router := result.router) is not None:
         kinds = {False: "pooled", True: "reader-specific"}
         needs = f" It reads {listing(router.needs)}." if router.needs else ""
@@ -221,9 +241,42 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
     yield Table(rows, ("Geometry", "First", "Second", "Difference (95% of splits)", "p"))
 
 
-def stability_blocks(result: StabilityResult) -> Iterator[Block]:
-    """Yield the report of `snrfloor stability`, verdict first."""
-    yield from verdict_blocks(result.verdict.summary, result.verdict.details, result.warnings, result.cautions)
+def stability_blocks(result: StabilityResult, typed: Typed | None = None) -> Iterator[Block]:
+    """Yield the report of `snrfloor stability`. With the command that was `typed`, it says which one to run next."""
+    return verdict_report(
+        _first_screen(result, typed),
+        reasons=result.verdict.details,
+        warnings=result.warnings,
+        evidence=_evidence(result),
+        provenance=result.provenance,
+    )
+
+
+def _first_screen(result: StabilityResult, typed: Typed | None) -> FirstScreen:
+    verdict = result.verdict
+    best: dict[str, RuleGain] = {}
+    for decision, each in judged_gains(result):
+        if decision not in best or each.gain.ci[0] > best[decision].gain.ci[0]:
+            best[decision] = each
+    facts = [
+        Fact(f"Gain from a rule per reader, in {DECISION_NAMES[decision]}", change_between(each.gain))
+        for decision, each in best.items()
+    ]
+    sample = sample_sentence(result.queries, None, result.provenance, unit=f"queries and {result.readers} readers")
+    lines = [*verdict.caveats, f"Gains are in score per document, over one rule for all. {sample}"]
+    callout = Callout(verdict.summary, lines, doubts(result.cautions), facts)
+    return FirstScreen(callout, _gains_picture(result), None if typed is None else _next_command(result, typed))
+
+
+def _next_command(result: StabilityResult, typed: Typed) -> Command:
+    verdict = result.verdict
+    is_supported = SUPPORTED in (verdict.ranking, verdict.inclusion)
+    if result.router is None or (verdict.more_queries is not None and not is_supported):
+        return typed.again("Add the scores of more queries, and run the same command.")
+    return typed.serving("rule", "documents")
+
+
+def _evidence(result: StabilityResult) -> Iterator[Block]:
     yield from _decisions(result)
     yield from reader_control_blocks(result.controls)
     if result.geometries:
@@ -241,7 +294,6 @@ def stability_blocks(result: StabilityResult) -> Iterator[Block]:
         yield from _scales(result.by_scale)
     if result.comparison is not None:
         yield from _comparison(result.comparison)
-    yield from provenance_blocks(result.provenance)
 
 
 def list_blocks(result: ListStabilityResult) -> Iterator[Block]:

@@ -13,7 +13,8 @@ from ..analyses.readers.decisions import RuleGain
 from ..analyses.readers.nulls import NullTest
 from ..analyses.readers.reliability import Reliability
 from ..studies.stability.result import ListStabilityResult, StabilityResult
-from .style import BLUE, GREEN, GREY, ORANGE, PURPLE, canvas, literal, tidy
+from ..studies.stability.verdict import DECISION_NAMES
+from .style import BLUE, FIRST_SIZE, GREEN, GREY, ORANGE, PURPLE, canvas, literal, tidy
 
 TERM_NAMES = {
     "reader": "reader",
@@ -24,6 +25,7 @@ TERM_NAMES = {
     "query_position": "query x position",
     "rest": "rest",
 }
+BASES = {"profile": "from the reader's own record", "peers": "from similar readers' scores"}
 _INTERCHANGEABLE = "readers interchangeable"
 #: How far apart a geometry's dot and the bands of its nulls are, in rows.
 _BAND_STEP = 0.2
@@ -39,16 +41,19 @@ def judged_gains(result: StabilityResult) -> list[tuple[str, RuleGain]]:
 def gains_figure(result: StabilityResult) -> Figure:
     """Draw what each reader-specific rule gains over the pooled one, with its interval."""
     gains = judged_gains(result)
-    figure = canvas(9, 1 + 0.4 * len(gains))
+    figure = canvas(FIRST_SIZE[0], 1 + 0.55 * len(gains))
     axes = figure.subplots()
     for row, (_, each) in enumerate(gains):
         colour = BLUE if each.gain.positive else GREY
         axes.plot(each.gain.ci, [row, row], color=colour, lw=1.5)
         axes.plot(each.gain.estimate, row, "o", color=colour)
     axes.axvline(0, color=GREY, lw=0.8, ls="--")
-    axes.set_yticks(range(len(gains)), [f"{decision}, {each.basis}" for decision, each in gains])
+    axes.set_yticks(
+        range(len(gains)), [f"{DECISION_NAMES[decision]},\n{BASES[each.basis]}" for decision, each in gains]
+    )
     axes.set_ylim(len(gains) - 0.5, -0.5)
-    tidy(axes, "Reader-specific over pooled, on held-out queries", "utility per document")
+    axes.locator_params(axis="x", nbins=5)
+    tidy(axes, "", "gain in score per document")
     return figure
 
 

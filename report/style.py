@@ -16,6 +16,8 @@ RED = "#d55e00"
 PURPLE = "#cc79a7"
 GREY = "#6b7684"
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, RED, GREY)
+#: The size in inches of a first screen's picture, whose labels can still be read on a phone.
+FIRST_SIZE = (5.2, 4.0)
 
 
 def canvas(width: float, height: float) -> Figure:
@@ -40,3 +42,10 @@ def tidy(axes: Axes, title: str, x: str = "", y: str = "") -> None:
     axes.set_ylabel(y, fontsize=9)
     axes.tick_params(labelsize=8)
     axes.spines[["top", "right"]].set_visible(False)
+
+
+def legend_below(figure: Figure, axes: Axes) -> None:
+    """Put the legend of the axes under the figure, where it covers nothing."""
+    handles, labels = axes.get_legend_handles_labels()
+    columns = 3 if max(map(len, labels)) < 20 else 2
+    figure.legend(handles, labels, fontsize=9, frameon=False, loc="outside lower center", ncols=columns)

@@ -32,7 +32,7 @@ def dry_run_callout(result: Collection | Replication | Collected) -> Callout:
     return Callout(summary, details)
 
 
-def usage_blocks(result: Collection | Replication | Collected) -> Iterator[Block]:
+def usage_blocks(result: Collection | Replication | Collected, *, with_failures: bool = True) -> Iterator[Block]:
     """Yield a table with a row for each model, why calls failed, and how much of the spending cap is used."""
     usage = result.usage
     columns = {
@@ -47,8 +47,14 @@ def usage_blocks(result: Collection | Replication | Collected) -> Iterator[Block
     if result.dry_run:
         del columns["Seconds"]
     yield Table(list(zip(*columns.values(), strict=True)), tuple(columns))
-    for each in usage:
-        for reason, count in islice(each.errors.items(), _MOST_ERRORS):
-            yield Note(f"{each.name}: {count:,} failed: {reason}", warning=True)
+    if with_failures:
+        yield from failure_notes(result)
     if result.max_spend is not None:
         yield Note(f"{money(result.spent)} of the spending cap of {money(result.max_spend)} is used.")
+
+
+def failure_notes(result: Collection | Replication | Collected) -> Iterator[Note]:
+    """Yield a warning for each of the commonest reasons why a model's calls failed."""
+    for each in result.usage:
+        for reason, count in islice(each.errors.items(), _MOST_ERRORS):
+            yield Note(f"{each.name}: {count:,} failed: {reason}", warning=True)

@@ -183,7 +183,7 @@ def test_result_is_a_frozen_record(frame):
     assert stored["provenance"]["inputs"] != run(frame, 0.1, seed=3).to_dict()["provenance"]["inputs"]
     assert len(result.to_frame()) == 3 * 9
     assert "Collect about" in repr(result)
-    assert len(snrfloor.plot(result).axes) == 4
+    assert len(snrfloor.plot(result).axes) == 1
     with pytest.raises(dataclasses.FrozenInstanceError):
         result.n = 1
 

@@ -19,7 +19,7 @@ def test_simulate_audit_route(cli):
     assert (result["n"], result["verdict"]["action"]) == (1000, "route")
     assert {"estimate", "ci", "p_value", "snr", "floor", "n_min"} <= set(result["mean_effect"])
     page = Path("out/report.html").read_text()
-    assert page.count('src="data:image/svg+xml') == page.count("src=") == 2
+    assert page.count('src="data:image/svg+xml') == page.count("src=") == 4
 
     truth = cli("simulate", "rewards", "--heterogeneity", 0.6, "--seed", 1, "--out", "b.parquet", "--json").json
     calls = pd.read_csv(io.StringIO(cli("route", "out/router.json", "b.parquet").out))["call"]
@@ -38,7 +38,7 @@ def test_file_names_and_true_false_rewards(cli, rng):
         pd.DataFrame({"small": rng.random(200) < 0.4, "large": rng.random(200) < chance}).to_csv(f"{name}.csv")
     arguments = ("audit", "easy.csv", "hard.csv", "--base", "small", "--costly", "large", *QUICK)
     assert (
-        "Gate: make the call only where file == 'hard'"
+        "Gate: use large only where file == 'hard'"
         in cli(*arguments, "--features", "file", "--gate", "file == 'hard'", "--out", "r.html").out
     )
     assert cli("route", "r.router.json", "easy.csv", "hard.csv", "--out", "calls.csv").code == 0
@@ -50,7 +50,7 @@ def test_users_text_stays_text(cli, rng):
     pd.DataFrame({"d": rng.normal(size=100), name: rng.normal(size=100)}).to_csv("a.csv")
     assert name in cli("audit", "a.csv", "--delta", "d", "--highest", name, "--out", "out").out
     page = Path("out/report.html").read_text()
-    assert "<b>" not in page
+    assert "<b>[red]" not in page
     assert b"[red]$x^$" in base64.b64decode(re.findall(r'base64,([^"]+)', page)[0])
 
 

@@ -1,5 +1,6 @@
 """`choose` against independent references, and on tables whose best plan is known."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -125,7 +126,9 @@ def test_learning_is_chosen_where_it_pays_and_truly_keeps_its_promise(rich, opti
     assert (result.choice.kind, result.verdict.action) == (kind, kind)
     assert true.kept >= 0.97
     assert true.saving == pytest.approx(result.choice.saving.estimate, abs=max(3.5 * result.choice.saving.se, 1e-9))
-    assert f"you keep {100 * result.choice.kept.estimate:.0f}"[:10] in result.verdict.summary
+    assert float(re.search(r"you keep about ([\d.]+)%", result.verdict.summary)[1]) == pytest.approx(
+        100 * result.choice.kept.estimate, abs=0.5
+    )
 
 
 def test_with_nothing_to_learn_it_says_so():

@@ -54,7 +54,7 @@ def test_a_disk_that_fills_at_the_second_file_changes_nothing(audit, monkeypatch
 
     monkeypatch.setattr(os, "fsync", sync)
     run = audit("--out", "out", "--force", "--seed", "1")
-    assert (run.code, "No space left" in run.err, "Mean effect" in run.out) == (2, True, True)
+    assert (run.code, "No space left" in run.err, "Gain from" in run.out) == (2, True, True)
     assert contents("out") == before
 
 

@@ -38,7 +38,7 @@ def test_a_report_of_labels_full_of_markup_shows_them_and_runs_nothing(cli, brow
     tab, requests = browser.new_page(bypass_csp=True), []
     tab.on("request", lambda request: requests.append(request.url))
     tab.goto(address := Path("out/report.html").resolve().as_uri())
-    assert all(label in tab.inner_text("body") for label in (*labels, "<b>scores.csv"))
+    assert all(label in tab.text_content("body") for label in (*labels, "<b>scores.csv"))
     assert tab.evaluate("[typeof ran, document.scripts.length]") == ["undefined", 0]
     assert ([url for url in requests if not url.startswith("data:")], endpoint.bodies) == ([address], [])
     images = tab.evaluate("[...document.images].map(image => [image.naturalWidth, image.src])")

@@ -142,7 +142,7 @@ def pilot(rng):
 def test_a_pilot_that_allows_zero_fixes_no_size(cli, pilot):
     pilot.assign(delta=pilot["noise"] + 0.05).to_csv("pilot.csv", index=False)
     plan = cli("plan", "--pilot", "pilot.csv", "--json").json
-    assert "cannot fix a size" in plan["summary"]
+    assert "too small to tell" in plan["summary"]
     assert (plan["n"], plan["calls"], plan["pilot"]["answer"][1]) == (None, None, None)
     chosen = cli("plan", "--pilot", "pilot.csv", "--effect", 0.1, "--json").json
     assert chosen["n"] == snrfloor.plan_mean(effect=0.1, sd=pilot["noise"].std()).n
@@ -196,7 +196,7 @@ def test_a_routing_pilot_carries_its_uncertainty(cli, pilot):
     assert strong["pilot"]["answer"][0] < strong["n"] < strong["pilot"]["answer"][1]
     assert strong["n"] == pytest.approx(strong["floor"] * 1.2, rel=0.3)
     assert (blank["n"], blank["pilot"]["answer"][1]) == (None, None)
-    assert "cannot fix a size" in blank["summary"]
+    assert "too small to tell" in blank["summary"]
 
 
 def test_a_reader_pilot_of_interchangeable_readers_fixes_no_size(cli):

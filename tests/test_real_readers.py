@@ -39,6 +39,6 @@ def test_a_router_whose_gain_is_not_shown_displaces_always_only_under_a_budget()
     rewards = packaged("ramdocs").table("rewards-open").query("reader == 't5-small'")
     free = audit_retrieval(rewards, 0)
     assert (free.verdict.action, free.routing.detected, free.best_router.gain.positive) == ("always", True, False)
-    assert "not shown to beat as many random calls" in str(free.verdict)
+    assert "not shown to beat the same split at random" in str(free.verdict)
     limited = snrfloor.audit(rewards, base="closed_book", costly="with_evidence", features=FEATURES, budget=0.2).verdict
-    assert (limited.action, "a gain is not shown" in str(limited)) == ("route", True)
+    assert (limited.action, "a gain over a random split is not shown" in str(limited)) == ("route", True)

@@ -71,7 +71,7 @@ def test_tastes_that_depend_on_the_stratum_are_found(noise):
 
 
 def test_noise_is_too_thin_until_there_is_much_of_it(noise, rng):
-    assert "too thin" in run(noise).verdict.summary
+    assert "until more queries show" in run(noise).verdict.summary
     tensor = array_tensor(rng.normal(size=(6, 6000, 4)) + np.array([1, 0.5, -0.5, -1]))
     verdict = stability_verdict({k: rule_gains(tensor, k, 0.05, 0) for k in ("ranking", "inclusion")}, {}, tensor, 0.05)
     assert (verdict.ranking, verdict.inclusion) == ("not supported", "not supported")

@@ -27,13 +27,17 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Step:
-    """What the plan that is tuned to `spend` does on held-out examples. `gain` is over a fixed mix of equal spend."""
+    """What the plan that is tuned to `spend` does on held-out examples. `gain` is over a fixed mix of equal spend.
+
+    `calls` has the share of examples on which each system is called.
+    """
 
     spend: float
     score: Estimate
     cost: Estimate
     gain: Estimate
     margin: Estimate
+    calls: tuple[float, ...]
 
 
 class Walk:
@@ -77,7 +81,8 @@ class Walk:
 
     def _step(self, spend: float) -> Step:
         market = self._market
-        plan = outcomes(market.table, self.family.held_out(spend))
+        held_out = self.family.held_out(spend)
+        plan = outcomes(market.table, held_out)
         gains = market.over_best_mix(plan)
         variance = self.family.variance_factor * mean_interval(gains, market.groups, self._alpha).se ** 2
         return Step(
@@ -86,6 +91,7 @@ class Walk:
             cost=mean_interval(plan.cost, market.groups, self._alpha),
             gain=mean_interval(gains, market.groups, self._alpha, least_variance=variance),
             margin=self._goal.margin(market, plan, self.level),
+            calls=tuple(held_out.calls.mean(axis=0).tolist()),
         )
 
     def _refine(self) -> None:

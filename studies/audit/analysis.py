@@ -16,6 +16,7 @@ from .result import AuditResult, FloorCurves, Option
 from .routing import GATE, RoutingStage
 from .sample import Sample
 from .settings import DEFAULT_BUDGET, AuditSettings
+from .terms import Terms
 from .verdict import verdict_of
 
 
@@ -54,6 +55,7 @@ def audit_sample(sample: Sample, settings: AuditSettings, provenance: Provenance
         priced=priced,
         cap=stage.cap,
         settings=settings,
+        terms=Terms.of(table, lower_is_better=settings.lower_is_better),
     )
     verdict = verdict_of(evidence)
     router = router_to_deploy(table, evidence, verdict, findings.passed, provenance)
@@ -83,6 +85,7 @@ def audit_sample(sample: Sample, settings: AuditSettings, provenance: Provenance
         paper_verdict=papers_conclusion,
         provenance=provenance,
         router=router,
+        terms=evidence.terms,
     )
 
 

@@ -61,6 +61,7 @@ def run_audit(data: RewardTable | Tabular, settings: AuditSettings) -> AuditResu
         provenance = Provenance(version(), settings.seed, settings.recorded(), loaded.sources)
         design = loaded.design
         asked = settings
+        settings = replace(settings, lower_is_better=loaded.lower_is_better)
         if design is not None:
             settings = replace(settings, alpha=design.alpha)
         warnings = list(loaded.warnings)

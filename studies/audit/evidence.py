@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...analyses.effects.gate import GateResult
 from ...analyses.routing.router_value import RouterValue
 from ...analyses.routing.summary import Routing
 from ...core.records import Estimate
 from .settings import AuditSettings
+from .terms import Terms
 
 #: An option that can gain no more than this share of the margin is as good as never calling.
 _NEGLIGIBLE_SHARE = 0.25
@@ -35,6 +36,7 @@ class Evidence:
     priced: bool
     cap: float
     settings: AuditSettings
+    terms: Terms = field(default_factory=Terms)
 
     @property
     def action(self) -> str:

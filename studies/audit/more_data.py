@@ -63,5 +63,7 @@ def _to_detect(evidence: Evidence, measure: str, value: Estimate, alpha: float) 
     size = max(abs(value.estimate), value.se)
     errors = size / value.se if value.se > 0 else 1.0
     power = evidence.settings.power
-    aim = f"detect {measure} of {size:.3g} with {power:.0%} power, and a smaller one needs more"
+    aim = (
+        f"detect {measure} of {evidence.terms.amount(size)} with a chance of {power:.0%}, and a smaller one needs more"
+    )
     return _Need((floor_constant(alpha, power) / errors) ** 2, aim)

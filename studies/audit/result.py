@@ -12,8 +12,9 @@ from ...analyses.routing.router_value import RouterValue
 from ...analyses.routing.summary import Routing
 from ...core.cautions import Caution
 from ...core.designs import Design
-from ...core.records import TRANSIENT, Estimate, Provenance, Record
+from ...core.records import TRANSIENT, Estimate, Provenance, Record, Reported
 from ...serving.router import Router
+from .terms import Terms
 from .verdict import Verdict
 
 SCHEMA_VERSION = 1
@@ -38,7 +39,7 @@ class FloorCurves(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class AuditResult(Record):
+class AuditResult(Record, Reported):
     """Whether the call helps (`mean_effect`), whether you can learn when (`routing`), and what to do.
 
     Attributes:
@@ -52,6 +53,7 @@ class AuditResult(Record):
         best_router: the best of the policies that passed the family-wise test, justified or not.
         paper_verdict: what the paper's recipe concludes, under that protocol. `verdict` never rests on it.
         router: the router or gate to deploy, if the verdict is route or gate.
+        terms: the systems' names and the units that reports use.
     """
 
     schema_version: int = SCHEMA_VERSION
@@ -74,6 +76,7 @@ class AuditResult(Record):
     paper_verdict: str | None
     provenance: Provenance
     router: Router | None = field(metadata=TRANSIENT, compare=False)
+    terms: Terms = field(default_factory=Terms, metadata=TRANSIENT, compare=False)
 
     def to_frame(self) -> pd.DataFrame:
         """Return the gain curves: one row per policy and budget."""

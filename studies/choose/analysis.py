@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...analyses.choosing.cascades import Cascades
 from ...analyses.choosing.features import spread_of_new_rows
@@ -36,7 +37,9 @@ from .verdict import Wording
 
 #: The outlook is given for samples of so many times the size.
 _LARGER_SAMPLES = (2, 4, 10, 30)
+#: The frontier of fixed mixes has so many points from one system to the next, or more to reach this many in all.
 _POINTS_BETWEEN_SYSTEMS = 4
+_LEAST_MIXES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +167,7 @@ class Study:
         table = self.table
         plan = pick.plan(self._market)
         calls = plan.calls.mean(axis=0)
-        order = np.argsort(self._market.mean_costs, kind="stable")
+        order = None
         rule = self._rule(pick) if pick.kind == "cascade" else None
         if isinstance(rule, Cascade):  # the folds may have had other steps
             calls = plan_of(rule, table).calls.mean(axis=0)
@@ -173,7 +176,7 @@ class Study:
             **vars(plan_value(self._market, self._goal, outcomes(table, plan), selection.level(pick))),
             kind=pick.kind,
             meets_goal=pick.meets_goal,
-            calls={table.systems[at]: round(float(calls[at]), 9) for at in order.tolist() if calls[at] > 0},
+            calls=self._by_name(calls, order),
             gain=None if pick.step is None else pick.step.gain,
         )
 
@@ -190,18 +193,31 @@ class Study:
     def _mix_frontier(self) -> list[FrontierPoint]:
         market = self._market
         corners = market.mean_costs[market.hull]
-        places = np.arange((len(corners) - 1) * _POINTS_BETWEEN_SYSTEMS + 1) / _POINTS_BETWEEN_SYSTEMS
+        stretches = len(corners) - 1
+        between = max(_POINTS_BETWEEN_SYSTEMS, _LEAST_MIXES // max(stretches, 1))
+        places = np.arange(stretches * between + 1) / between
         points = []
         for spend in np.interp(places, np.arange(len(corners)), corners):
-            mix = market.mixed(market.best_mix(spend)[0])
+            shares, _ = market.best_mix(spend)
+            mix = market.mixed(shares)
             score, cost = (mean_interval(each, market.groups, self.settings.alpha) for each in (mix.score, mix.cost))
-            points.append(self._point(FrontierPoint("mix", score, cost, gain=None)))
+            points.append(self._point(FrontierPoint("mix", score, cost, gain=None, calls=self._by_name(shares))))
         return points
 
     def _learned_frontier(self, walk: Walk) -> list[FrontierPoint]:
         distinct = {step.cost.estimate: step for step in walk.steps}
         steps = [distinct[cost] for cost in sorted(distinct)]
-        return [self._point(FrontierPoint(walk.family.kind, step.score, step.cost, step.gain)) for step in steps]
+        kind = walk.family.kind
+        return [
+            self._point(FrontierPoint(kind, step.score, step.cost, step.gain, self._by_name(step.calls)))
+            for step in steps
+        ]
+
+    def _by_name(self, calls: ArrayLike, order: ArrayLike | None = None) -> dict[str, float]:
+        """Return the shares (k,) of the systems that are called, in this `order`, or else from the cheapest up."""
+        shares = np.asarray(calls)
+        places = np.argsort(self._market.mean_costs, kind="stable") if order is None else np.asarray(order)
+        return {self.table.systems[at]: round(float(shares[at]), 9) for at in places.tolist() if shares[at] > 0}
 
     def _point(self, point: FrontierPoint) -> FrontierPoint:
         return replace(point, score=point.score.times(self._in_users_sign(1.0)))

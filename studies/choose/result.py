@@ -10,7 +10,7 @@ from ...analyses.choosing.standings import Standing
 from ...analyses.choosing.values import PlanValue
 from ...core.cautions import Caution
 from ...core.designs import Design
-from ...core.records import TRANSIENT, Estimate, Provenance, Record
+from ...core.records import TRANSIENT, Estimate, Provenance, Record, Reported
 from ...serving.chooser import Chooser
 
 SCHEMA_VERSION = 1
@@ -28,12 +28,16 @@ class GoalAsked(Record):
 
 @dataclass(frozen=True, repr=False)
 class FrontierPoint(Record):
-    """A plan of one `kind`: "mix", "router" or "cascade". A learned one has its `gain` over a mix of equal spend."""
+    """A plan of one `kind`: "mix", "router" or "cascade". A learned one has its `gain` over a mix of equal spend.
+
+    `calls` has the share of requests on which each system is called, from the cheapest system to the dearest.
+    """
 
     kind: str
     score: Estimate
     cost: Estimate
     gain: Estimate | None
+    calls: Mapping[str, float]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -73,6 +77,7 @@ class ChoiceVerdict(Record):
             could show that, and otherwise "unreachable".
         more_rows: how many more examples would justify a clearly better plan, if any number would.
         in_doubt: whether one of the result's cautions could reverse the verdict.
+        caveats: those of the details that nobody should act without, which a report puts on its first screen.
     """
 
     action: str
@@ -80,13 +85,14 @@ class ChoiceVerdict(Record):
     details: tuple[str, ...]
     more_rows: int | None = None
     in_doubt: bool = False
+    caveats: tuple[str, ...] = field(default=(), metadata=TRANSIENT)
 
     def __str__(self) -> str:
         return " ".join([self.summary, *self.details])
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class ChoiceResult(Record):
+class ChoiceResult(Record, Reported):
     """The systems, the frontier of cost and quality, and the plan to use. Costs are dollars a request.
 
     Attributes:
@@ -117,6 +123,11 @@ class ChoiceResult(Record):
     provenance: Provenance
     design: Design | None = None
     router: Chooser | None = field(metadata=TRANSIENT, compare=False)
+
+    @property
+    def reference(self) -> Standing:
+        """The system that the kept quality and the saving refer to."""
+        return next(each for each in self.systems if each.name == self.goal.reference)
 
     def to_frame(self) -> pd.DataFrame:
         """Return the frontier: one row per point."""

@@ -1,13 +1,16 @@
 """A choice in words: what to do, what it keeps and saves, why nothing else is better, and what more data would add."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ...core.amounts import dollars, dollars_between, percent_between, requests, score_between
-from ...core.wording import joined, with_interval
+from ...core.amounts import change_between, dollars, dollars_between, percent_between, requests, roughly, score_between
+from ...core.records import Estimate
+from ...core.wording import joined
 from .result import Choice, ChoiceVerdict, FrontierPoint, GoalAsked, Outlook
 
-_LEARNED = {"router": "--features or --text", "cascade": "every system's confidence on every example (--confidence)"}
+NO_CASCADE = "No cascade was tried. That takes every system's confidence on every example (--confidence)."
+#: Each kind of learned plan, and what is said where it could not be tried.
+_LEARNED = {"router": "No router was tried. That takes --features or --text.", "cascade": NO_CASCADE}
 #: More data are worth mentioning if they would add this share of the reference's cost to the saving.
 _LEAST_UNLOCKED = 0.02
 #: A system that gets a smaller share of a router's requests is not named in its sentence.
@@ -31,50 +34,66 @@ class Wording:
             return self._unmet()
         outlook = self._worthwhile_outlook()
         kinds = sorted(_LEARNED, key=lambda kind: kind != self.choice.kind)
-        details = [self._goal_sentence(), *map(self._about_learning, kinds), self._about_more_data(outlook)]
-        summary = f"{instruction(self.choice)}: {self._outcome()}."
-        return ChoiceVerdict(self.choice.kind, summary, tuple(details), None if outlook is None else outlook.more_rows)
+        promise = self._promise()
+        with_more_data = self._about_more_data(outlook)
+        details = (promise, self._figures(), *map(self._about_learning, kinds), with_more_data)
+        could_save_later = outlook is not None and list(self.choice.calls) == [self.goal.reference]
+        return ChoiceVerdict(
+            self.choice.kind,
+            f"{instruction(self.choice.kind, self.choice.calls)}: {self._outcome()}.",
+            details,
+            more_rows=None if outlook is None else outlook.more_rows,
+            caveats=(with_more_data if could_save_later else promise,),
+        )
 
     def _outcome(self) -> str:
         choice = self.choice
         reference = self.goal.reference
-        bill = f"{dollars_between(choice.cost.times(self.volume))} {requests(self.volume)}"
         measure = "loss" if self.goal.lower_is_better else "score"
-        score = f"your mean {measure} is {score_between(choice.score)}"
-        if list(choice.calls) == [reference]:
-            if self.goal.name in ("keep", "quality"):
-                return f"no cheaper plan is shown to meet your goal. It costs {bill}, and {score}"
-            return f"{score}, for {bill}"
+        score = f"your mean {measure} is about {roughly(choice.score)}"
+        is_reference = list(choice.calls) == [reference]
+        if is_reference and self.goal.name in ("keep", "quality"):
+            return "no cheaper plan is shown to meet your goal"
+        if is_reference or self.goal.name == "spend":
+            return f"{score}, for {self._bill(choice.cost)}"
         if self.goal.name == "keep" and choice.kept is not None:
             whose = f"{reference}'s quality" if self.goal.lower_is_better else f"{reference}'s score"
-            return f"you keep {percent_between(choice.kept)} of {whose} and {self._saving()}"
-        if self.goal.name == "spend":
-            return f"{score}, for {bill}"
+            return f"you keep about {roughly(choice.kept, percent_between)} of {whose} and {self._saving()}"
         return f"{score}, and against {reference} you {self._saving()}"
 
-    def _saving(self) -> str:
-        saved = self.choice.dollars_saved.times(self.volume)
-        if saved.estimate < 0:
-            return f"pay {dollars_between(saved.times(-1))} more {requests(self.volume)}"
-        return f"save {dollars_between(saved)} {requests(self.volume)}"
+    def _bill(self, cost: Estimate) -> str:
+        return f"{roughly(cost.times(self.volume), dollars_between)} {requests(self.volume)}"
 
-    def _goal_sentence(self) -> str:
-        saving = self.choice.saving
-        share = ""
-        if saving is not None and saving.estimate > 0:
-            share = f" It saves {percent_between(saving)} of what {self.goal.reference} alone would cost."
+    def _saving(self) -> str:
+        saved = self.choice.dollars_saved
+        if saved.estimate < 0:
+            return f"pay an extra {self._bill(saved.times(-1))}"
+        return f"save {self._bill(saved)}"
+
+    def _promise(self) -> str:
         if self.goal.name == "worth":
-            return f"It earns the most if a unit of score is worth {dollars(self.goal.target)}.{share}"
-        return f"The goal was to {goal_in_words(self.goal)}.{share}"
+            return (
+                f"Of the plans tried, it earns the most if a unit of score is worth {dollars(self.goal.target)}. That "
+                "is an estimate, and no promise."
+            )
+        return f"It is shown to meet your goal, to {goal_in_words(self.goal)}, on requests like these."
+
+    def _figures(self) -> str:
+        choice = self.choice
+        bill = f"{dollars_between(choice.cost.times(self.volume))} {requests(self.volume)}"
+        sentence = f"Its mean score is {score_between(choice.score)}, and it costs {bill}."
+        if choice.saving is None or choice.saving.estimate <= 0:
+            return sentence
+        return f"{sentence} That saves {percent_between(choice.saving)} of what {self.goal.reference} alone would cost."
 
     def _about_learning(self, kind: str) -> str:
         points = [point for point in self.frontier if point.kind == kind]
         own = next((each for each in self.alternatives if each.kind == kind), None)
         if not points:
-            return f"No {kind} was tried. That takes {_LEARNED[kind]}."
+            return _LEARNED[kind]
         if own is None or own.gain is None:
             return f"No {kind} is shown both to meet the goal and to beat a fixed mix of models at equal spend."
-        gain = f"beats the best fixed mix of equal spend by {with_interval(own.gain)} in score"
+        gain = f"beats the best fixed mix of equal spend by {change_between(own.gain)} in score"
         if own is not self.choice:
             return f"A {kind} also {gain}, but it is not clearly better for this goal."
         fixed = [each for each in self.alternatives if each.kind not in _LEARNED]
@@ -113,16 +132,13 @@ class Wording:
     def _unmet(self) -> ChoiceVerdict:
         choice = self.choice
         (nearest,) = choice.calls
-        summary = (
-            f"No plan is shown to {goal_in_words(self.goal)}. The nearest is {nearest} alone, with a mean score of "
-            f"{score_between(choice.score)} for {dollars_between(choice.cost.times(self.volume))} "
-            f"{requests(self.volume)}."
-        )
+        finding = f"no plan is shown to {goal_in_words(self.goal)}, and the nearest is {nearest} alone"
         enough = next((each for each in self.more_data if each.meets_goal), None)
         if enough is None:
-            return ChoiceVerdict("unreachable", summary, ("Ease the goal, or add another system.",))
-        advice = f"If the estimates hold, about {enough.more_rows:,} more examples would show that a plan does."
-        return ChoiceVerdict("collect", summary, (advice,), enough.more_rows)
+            return ChoiceVerdict("unreachable", f"Ease the goal, or add another system: {finding}.", (self._figures(),))
+        advice = "If the estimates hold, that many more would show that a plan meets the goal."
+        summary = f"Collect about {enough.more_rows:,} more examples: {finding}."
+        return ChoiceVerdict("collect", summary, (advice, self._figures()), enough.more_rows, caveats=(advice,))
 
 
 def goal_in_words(goal: GoalAsked) -> str:
@@ -138,17 +154,17 @@ def goal_in_words(goal: GoalAsked) -> str:
     return f"earn the most at {dollars(goal.target)} a unit of score"
 
 
-def instruction(plan: Choice) -> str:
-    """Return what to do, as the start of a sentence."""
-    first, *later = plan.calls
-    if plan.kind == "single":
+def instruction(kind: str, calls: Mapping[str, float]) -> str:
+    """Return how to follow a plan with these shares of `calls`, as the start of a sentence."""
+    first, *later = calls
+    if not later:
         return f"Use {first} alone"
-    if plan.kind == "cascade":
-        second, *third = (f"{plan.calls[name]:.0%} on to {name}" for name in later)
+    if kind == "cascade":
+        second, *third = (f"{calls[name]:.0%} on to {name}" for name in later)
         if third:
             return f"Ask {first} first, pass {second}, and pass {third[0].replace(' on ', ' of all requests on ', 1)}"
-        return f"Ask {first} first, and pass {second}"
-    shares = joined([f"{share:.0%} to {name}" for name, share in plan.calls.items() if share >= _LEAST_NAMED])
-    if plan.kind == "mix":
+        return f"Ask {first} first, and pass the least sure {second}"
+    shares = joined([f"{share:.0%} to {name}" for name, share in calls.items() if share >= _LEAST_NAMED])
+    if kind == "mix":
         return f"Split requests at random, {shares}"
-    return f"Let the router pick a model for each request, about {shares}"
+    return f"Let the router send about {shares}"

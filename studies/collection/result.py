@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...adapters.models.usage import Usage
 from ...core.cautions import Caution
-from ...core.records import TRANSIENT, Provenance, Record
+from ...core.records import TRANSIENT, Provenance, Record, Reported
 from ..audit.result import AuditResult
 from ..stability.result import StabilityResult
 
@@ -52,7 +52,7 @@ class Arm(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Collection(Record):
+class Collection(Record, Reported):
     """The result of a `[collect]` study. A dry run has `usage` and no `arms`.
 
     Attributes:

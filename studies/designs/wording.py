@@ -1,7 +1,7 @@
 """What a verdict says of the design behind it."""
 
+from ...core.amounts import change_between
 from ...core.designs import Design, JudgedDesign, LoggedDesign
-from ...core.wording import with_interval
 
 NO_FIRM_VERDICT = "No verdict: this log cannot support one. Mend what the cautions name, and collect it again."
 
@@ -19,7 +19,7 @@ def design_sentences(design: Design | None) -> tuple[str, ...]:
         last = design.systems[-1].name
         return (
             f"These figures are about the trusted score. By the judge alone, {last} gains "
-            f"{with_interval(design.judge_effect)} over {first}. With it, {design.labels:,} labelled examples are "
+            f"{change_between(design.judge_effect)} over {first}. With it, {design.labels:,} labelled examples are "
             f"worth {design.worth_in_labels:,.0f}.",
         )
     return ()

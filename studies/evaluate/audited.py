@@ -26,10 +26,10 @@ from ...core.records import Estimate
 from ...core.score_columns import OutcomeValues, PlanColumns, ScoreColumns
 from ...core.scores import BASE, COSTLY, ScoreTable, two_columns
 from ...core.settings import Names, Option, declared
-from ...core.wording import with_interval
 from ...serving.audited import Audited
 from ...serving.chooser import Chooser
 from ...serving.router import Router
+from ..audit.terms import Terms
 from ..designs.loading import rewards_of
 from .result import Check
 from .settings import EvaluateSettings
@@ -76,9 +76,12 @@ class AuditedTrial(Trial):
         if self.cost_unit == "calls":
             columns = replace(columns, costs=None)
         vs_never = over_never(columns, plan.calls[COSTLY], alpha)
+        terms = Terms.of(self.table, lower_is_better=self.goal.lower_is_better)
         checks = [
-            Check("beat random calls of equal spend", with_interval(gain), status(gain)),
-            Check("beat never calling", with_interval(vs_never), status(vs_never)),
+            Check("beat the same split at random", terms.gain(gain), status(gain), gain, is_share=terms.in_points),
+            Check(
+                f"beat {terms.base} alone", terms.gain(vs_never), status(vs_never), vs_never, is_share=terms.in_points
+            ),
         ]
         budget = self._audited.budget
         if budget < 1:
@@ -86,7 +89,9 @@ class AuditedTrial(Trial):
             state = "kept"
             if share > (1 + _BUDGET_SLACK) * budget:
                 state = "broken" if Samples(self._audited, len(columns)).differ(budget, share) else "open"
-            checks.append(Check(f"call on about {budget:.0%} of requests at most", f"{share:.1%}", state))
+            promise = f"call {terms.costly} on about {budget:.0%} of requests at most"
+            counted = Estimate(share, (share, share), se=0.0, p_value=0.0)
+            checks.append(Check(promise, f"{share:.1%}", state, counted, budget, is_share=True))
         return checks
 
     def drift(self, plan: PlanColumns) -> list[Caution]:

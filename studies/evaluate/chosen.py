@@ -1,5 +1,6 @@
 """Judging a plan that `choose` saved."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -17,7 +18,7 @@ from ...analyses.choosing.goals import GOALS
 from ...analyses.choosing.learned import plan_of
 from ...analyses.choosing.market import ColumnMarket
 from ...analyses.choosing.values import PlanValue
-from ...core.amounts import dollars_between, percent_between, score_between
+from ...core.amounts import change_between, dollars_between, percent_between, score_between
 from ...core.arrays import Floats
 from ...core.cautions import Caution
 from ...core.errors import InputError, listing
@@ -25,7 +26,6 @@ from ...core.plans import Plan
 from ...core.records import Estimate
 from ...core.score_columns import OutcomeValues, PlanColumns, ScoreColumns
 from ...core.scores import ScoreTable
-from ...core.wording import with_interval
 from ...serving.chooser import Chooser
 from ...serving.router import Router
 from ...serving.rules import Cascade, Mix
@@ -56,26 +56,26 @@ class ChosenTrial(Trial):
         goal = self.goal
         promise = self.router.promise
         if goal.name == "worth":
-            return (
-                []
-                if isinstance(self.router.rule, Mix)
-                else [Check("beat a fixed mix", with_interval(gain), status(gain))]
-            )
-        found = score_between(value.score)
-        if goal.name == "spend":
-            found = dollars_between(value.cost)
-        elif goal.name == "keep" and value.kept is not None:
-            found = percent_between(value.kept)
+            if isinstance(self.router.rule, Mix):
+                return []
+            return [Check("beat a fixed mix", change_between(gain), status(gain), gain)]
         in_words = goal_in_words(GoalAsked(goal.name, goal.target, promise.reference, goal.lower_is_better))
         columns = self.market.columns
-        margin = goal.margin_beside(ours, columns.alone(goal.reference), columns.score_range, alpha)
-        checks = [Check(in_words, found, status(margin))]
+        state = status(goal.margin_beside(ours, columns.alone(goal.reference), columns.score_range, alpha))
+        if goal.name == "spend":
+            checks = [Check(in_words, dollars_between(value.cost), state, value.cost, goal.target)]
+        elif goal.name == "keep" and value.kept is not None:
+            checks = [Check(in_words, percent_between(value.kept), state, value.kept, goal.target, is_share=True)]
+        else:
+            least = goal.target if goal.name == "quality" else math.nan  # no share of a score below zero can be drawn
+            checks = [Check(in_words, score_between(value.score), state, value.score, least)]
 
         least_saving = promise.saving[1] - _SAVING_SLACK
         if goal.name != "spend" and value.saving is not None and least_saving > 0:
             low, high = (end - least_saving for end in value.saving.ci)
             about = f"save about {promise.saving[0]:.0%} of {promise.reference}'s cost"
-            checks.append(Check(about, percent_between(value.saving), status(replace(value.saving, ci=(low, high)))))
+            state = status(replace(value.saving, ci=(low, high)))
+            checks.append(Check(about, percent_between(value.saving), state, value.saving, least_saving, is_share=True))
         return checks
 
     def drift(self, plan: PlanColumns) -> list[Caution]:

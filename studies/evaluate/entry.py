@@ -8,6 +8,7 @@ from ...adapters.tables.files import Tabular
 from ...analyses.checks.stage import check_scores
 from ...analyses.choosing.values import value_beside
 from ...analyses.inference.intervals import mean_interval
+from ...core.amounts import change_between
 from ...core.cautions import Caution, SuspectedGroups, in_doubt, messages
 from ...core.designs import PartialScores
 from ...core.errors import InputError
@@ -18,7 +19,6 @@ from ...core.score_columns import OutcomeValues, ScoreColumns
 from ...core.scores import ScoreTable
 from ...core.settings import takes_settings
 from ...core.storage import PathLike
-from ...core.wording import with_interval
 from ...serving.chooser import Chooser
 from ...serving.loading import load_router
 from ...serving.ranker import Ranker
@@ -187,9 +187,9 @@ def _verdict(
     checks: Sequence[Check], gain: Estimate, against: Rivalry | None, cautions: Sequence[Caution], n: int
 ) -> EvaluationVerdict:
     action, summary, details = promise_verdict(checks, f"{n:,} examples")
-    details.append(f"At equal spend it {_standing(gain)} the best fixed mix: {with_interval(gain)} in score.")
+    details.append(f"At equal spend it {_standing(gain)} the best fixed mix: {change_between(gain)} in score.")
     if against is not None:
-        details.append(f"At equal spend it {_standing(against.gain)} {against.name}: {with_interval(against.gain)}.")
+        details.append(f"At equal spend it {_standing(against.gain)} {against.name}: {change_between(against.gain)}.")
     return EvaluationVerdict(action, summary, tuple(details), in_doubt(cautions))
 
 

@@ -11,14 +11,14 @@ from ...adapters.readers.layout import ReaderColumns
 from ...adapters.readers.load import load_readers
 from ...analyses.checks.readers import check_readers
 from ...analyses.readers.decisions import DECISIONS, NO_RULE, gain_by_query, mean_utility
+from ...core.amounts import change_between
 from ...core.arrays import Floats
 from ...core.cautions import Caution, in_doubt
 from ...core.errors import InputError, listing
 from ...core.notes import Notes
 from ...core.readers import UtilityTensor
-from ...core.records import Estimate, Provenance, Record, version
+from ...core.records import Estimate, Provenance, Record, Reported, version
 from ...core.settings import declared
-from ...core.wording import with_interval
 from ...serving.ranker import POOLED, Ranker
 from ...serving.rows import as_rows
 from ..stability.splitting import scored_part, unscored_cautions
@@ -39,7 +39,7 @@ class RuleValue(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class RankerEvaluation(Record):
+class RankerEvaluation(Record, Reported):
     """What a saved reader rule does on `n` new queries. `holds` is False if it is shown to do worse than promised."""
 
     schema_version: int = SCHEMA_VERSION
@@ -131,5 +131,5 @@ def _checks(decision: str, value: RuleValue) -> Iterator[Check]:
 
 def _check(promise: str, gain: Estimate, *, is_kept: bool) -> Check:
     if gain.negative:
-        return Check(promise, with_interval(gain), "broken")
-    return Check(promise, with_interval(gain), "kept" if is_kept else "open")
+        return Check(promise, change_between(gain), "broken", gain)
+    return Check(promise, change_between(gain), "kept" if is_kept else "open", gain)

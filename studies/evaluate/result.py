@@ -1,23 +1,29 @@
 """What `evaluate` returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...analyses.choosing.values import PlanValue
 from ...core.cautions import Caution
 from ...core.designs import Design
-from ...core.records import Estimate, Provenance, Record
+from ...core.records import TRANSIENT, Estimate, Provenance, Record, Reported
 
 SCHEMA_VERSION = 1
 
 
 @dataclass(frozen=True, repr=False)
 class Check(Record):
-    """One part of a promise, in words. It is "kept" or "broken" where that is shown, and otherwise "open"."""
+    """One part of a promise, in words. It is "kept" or "broken" where that is shown, and otherwise "open".
+
+    A report draws what was `measured` beside the `line` that it has to clear.
+    """
 
     promise: str
     found: str
     status: str
+    measured: Estimate = field(metadata=TRANSIENT)
+    line: float = field(default=0.0, metadata=TRANSIENT)
+    is_share: bool = field(default=False, metadata=TRANSIENT)
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,7 +64,7 @@ class EvaluationVerdict(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Evaluation(PlanValue):
+class Evaluation(PlanValue, Reported):
     """What a router does on new rows, per request.
 
     Attributes:

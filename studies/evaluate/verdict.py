@@ -13,16 +13,20 @@ def promise_verdict(checks: Sequence[Check], sample: str) -> tuple[str, str, lis
     """Return the action, the summary and the details. `sample` says what was judged, such as "500 examples"."""
 
     def those(status: str) -> list[str]:
-        return [f"{check.promise} (found: {check.found})" for check in checks if check.status == status]
+        return [check.promise for check in checks if check.status == status]
 
-    shown = [f"It is shown to {joined(those('kept'))}."] if those("kept") else []
-    if those("broken"):
-        summary = f"The promise is broken: the router fails to {joined(those('broken'))}."
-        return "broken", summary, [*shown, "Fit it again, on rows like these."]
-    if those("open"):
-        summary = f"The promise is not shown to be broken, but these {sample} do not confirm it either."
-        return "open", summary, [f"They leave open whether it can {joined(those('open'))}.", *shown]
-    return "kept", f"The promise holds on these {sample}.", shown
+    details = [f"Its promise to {check.promise} is {check.status} (found: {check.found})." for check in checks]
+    if broken := those("broken"):
+        return "broken", f"Fit the router again: on these {sample} it fails to {joined(broken)}.", details
+    if unsettled := those("open"):
+        summary = (
+            f"Score more rows before you rely on the router: these {sample} show no broken promise, but leave open "
+            f"whether it can {joined(unsettled)}."
+        )
+        return "open", summary, details
+    if not checks:
+        return "kept", f"Compare these {sample} with what you expected: this plan made no promise to check.", details
+    return "kept", f"Keep using the router: on these {sample} it is shown to {joined(those('kept'))}.", details
 
 
 def on_fitted_rows(about: Mapping[str, Any], sources: Sequence[Source]) -> list[Caution]:

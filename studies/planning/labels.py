@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from ...analyses.designs.judged import LEAST_LABELS
 from ...analyses.designs.reduction import alpha_with
 from ...analyses.effects.floors import floor_constant
+from ...core.amounts import dollars
 from ...core.designs import JudgedDesign
 from ...core.records import Provenance, version
 from ...core.settings import takes_settings
-from ...core.wording import money
 from ..designs.loading import rewards_of
 from ..designs.settings import LabelPlanSettings
 from .result import StudyPlan
@@ -66,9 +66,9 @@ def run_label_plan(settings: LabelPlanSettings) -> LabelPlan:
     summary = f"Unreachable: even with every one labelled, {n:,} examples cannot find {aim}. Leave out --n."
     if labels is not None:
         cost = n * settings.price + labels * settings.label_price
-        summary = f"Judge {n:,} examples and label {labels:,} of them, for {money(cost)} in all, to find {aim}."
+        summary = f"Judge {n:,} examples and label {labels:,} of them, for {dollars(cost)} in all, to find {aim}."
     details = (
-        f"Labels alone would take {alone:,}, for {money(alone * (settings.price + settings.label_price))}.",
+        f"Labels alone would take {alone:,}, for {dollars(alone * (settings.price + settings.label_price))}.",
         f"The plan rests on the pilot's {design.labels:,} labelled examples, which count towards it if they are among "
         "those that you judge. Draw the rest with snrfloor draw-labels.",
     )

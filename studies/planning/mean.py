@@ -58,9 +58,9 @@ def run_mean_plan(settings: MeanPlanSettings) -> MeanPlan:
 
     if pilot is not None and rests_on_pilot:
         seen = pilot.effect_range(setup.test, question)
-        doubt = "the call only breaks even" if settings.cost else "the call changes nothing"
-        remedy = "the smallest --effect worth finding"
-        plan = resting_on_pilot(plan, seen, range_sentence(seen, question), doubt=doubt, remedy=remedy)
+        still_open = "whether the call is worth its cost" if settings.cost else "whether the call changes anything"
+        remedy = "the smallest effect that is worth finding, with --effect"
+        plan = resting_on_pilot(plan, seen, range_sentence(seen, question), question=still_open, remedy=remedy)
     elif pilot is not None and (settings.snr is None or pilot.table.groups is not None):
         # Only a chosen SNR on independent rows takes nothing from the pilot's noise.
         seen = pilot.noise_range(setup.test, question)
@@ -99,6 +99,8 @@ def _solve(settings: MeanPlanSettings, setup: MeanSetup, question: Question) -> 
     details = []
     if n is not None:
         details.append(_test_sentence(question, closed_form))
+    if setup.sd is not None:
+        details.append(f"That is an SNR, or mean effect divided by its sd, of {abs(snr):.3g}.")
     if test.design_effect > 1:
         details.append(f"Rows in a group overlap: the design effect is {test.design_effect:.3g}.")
     details += question.bill(n)
@@ -172,7 +174,7 @@ def _with_simulation(plan: MeanPlan, settings: MeanPlanSettings, setup: MeanSetu
 
 def _summary(question: Question, n: int | None, snr: float, power: float, sd: float | None) -> str:
     size = abs(snr)
-    effect = f"an SNR of {size:.3g}" if sd is None else f"a mean effect of {size * sd:.3g} (SNR {size:.3g})"
+    effect = f"an SNR of {size:.3g}" if sd is None else f"a mean effect of {size * sd:.3g}"
     chance = power_text(power if question.power is None else question.power)
     if n is None:
         return f"Unreachable: no study of up to a trillion examples detects {effect} with {chance} power."

@@ -9,12 +9,13 @@ from scipy import stats
 
 from ...analyses.checks.stage import check_scores
 from ...analyses.inference.intervals import mean_interval
+from ...core.amounts import dollars
 from ...core.cautions import Caution, messages
 from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.records import Source
 from ...core.rewards import LEAST_ROWS, RewardTable
-from ...core.wording import count, money
+from ...core.wording import count
 from ..designs.loading import rewards_of
 from ..usual_columns import reward_columns
 from .question import Question
@@ -96,11 +97,11 @@ def with_pilot_range(plan: SomePlan, pilot: PilotRange, range_text: str) -> Some
     return replace(plan, pilot=pilot, details=(range_text, *plan.details))
 
 
-def resting_on_pilot(plan: SomePlan, pilot: PilotRange, range_text: str, *, doubt: str, remedy: str) -> SomePlan:
+def resting_on_pilot(plan: SomePlan, pilot: PilotRange, range_text: str, *, question: str, remedy: str) -> SomePlan:
     """Return a plan for the pilot's own effect, saying that it is one.
 
-    If the pilot's interval holds zero, the plan names no size and no cost. `doubt` is what the interval then fails
-    to rule out, and `remedy` is what to give in its place.
+    If the pilot's interval holds zero, the plan names no size and no cost. `question` is what the pilot then leaves
+    open, and `remedy` is what to name in its place.
     """
     low, high = pilot.ci
     if low > 0 or high < 0:
@@ -117,7 +118,7 @@ def resting_on_pilot(plan: SomePlan, pilot: PilotRange, range_text: str, *, doub
         cost=None,
         answer_range=None,
         pilot=pilot,
-        summary=f"The pilot cannot fix a size: it does not rule out that {doubt}. Give {remedy}.",
+        summary=f"This pilot is too small to tell {question}. To get a size, name {remedy}.",
         details=tuple(details),
     )
 
@@ -126,8 +127,7 @@ def range_sentence(pilot: PilotRange, question: Question, unit: str = "examples"
     """Return the sentence that says what the pilot's uncertainty does to the answer."""
     low, high = pilot.answer
     seen = (
-        f"The pilot's {pilot.rows:,} {unit} put {pilot.measured} at {pilot.estimate:.3g} "
-        f"[{pilot.ci[0]:.3g}, {pilot.ci[1]:.3g}]"
+        f"By the pilot's {pilot.rows:,} {unit}, {pilot.measured} lies between {pilot.ci[0]:.2g} and {pilot.ci[1]:.2g}"
     )
     if question.solved_for == "power":
         return f"{seen}, so the power may be anywhere from {low:.0%} to {high:.0%}."
@@ -137,7 +137,7 @@ def range_sentence(pilot: PilotRange, question: Question, unit: str = "examples"
         return f"{seen}. No size is known to be enough."
     cost = _cost_range(low * calls_per_unit, high * calls_per_unit, question.price)
     if math.isinf(high):
-        return f"{seen}, so you need at least {count(low)} {unit}{cost}, and perhaps no number is enough."
+        return f"{seen}, so even at best you need {count(low)} {unit}{cost}."
     return f"{seen}, so you may need anywhere from {count(low)} to {count(high)} {unit}{cost}."
 
 
@@ -146,5 +146,5 @@ def _cost_range(least_calls: float, most_calls: float, price: float | None) -> s
     if price is None:
         return ""
     if math.isinf(most_calls):
-        return f" (cost {money(least_calls * price)} or more)"
-    return f" (cost {money(least_calls * price)} to {money(most_calls * price)})"
+        return f" ({dollars(least_calls * price)} or more)"
+    return f" ({dollars(least_calls * price)} to {dollars(most_calls * price)})"

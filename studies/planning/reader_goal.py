@@ -11,6 +11,11 @@ from .settings import RULE_GOALS, ReaderPlanSettings
 _SPLITS = 100
 #: A gap is judged by a tail of the splits, which takes more of them.
 _GAP_SPLITS = 400
+_DIFFERENCES = {
+    "activity": "which documents move them",
+    "ordinal": "how they rank documents",
+    "signed": "which documents help or harm them",
+}
 _GEOMETRY_BEHIND = {"gap": "ordinal", "ranking": "ordinal", "inclusion": "signed"}
 
 
@@ -68,7 +73,7 @@ class Goal:
         if self.name == "gap":
             return f"detect an ordinal-signed gap with {power_text(power)} power"
         if self.name == "structure":
-            return f"detect stable {self.geometry} structure with {power_text(power)} power"
+            return f"detect lasting differences in {_DIFFERENCES[self.geometry]}, with {power_text(power)} power"
         reliability = f"{self.geometry} reliability of {self.level:g}"
         if self.on_average:
             return f"reach an expected {reliability}"

@@ -182,9 +182,12 @@ def _curves(panels: Sequence[_Panel], goal: Goal, question: Question) -> tuple[C
 def _resting_on_pilot(plan: ReaderPlan, seen: PilotRange, setup: ReaderSetup, question: Question) -> ReaderPlan:
     sentence = range_sentence(seen, question, unit="queries", calls_per_unit=setup.calls_per_query(plan.readers))
     if plan.goal == "gap":
-        plan = resting_on_pilot(plan, seen, sentence, doubt="there is no gap", remedy="a --preset")
+        plan = resting_on_pilot(
+            plan, seen, sentence, question="whether there is a gap", remedy="a world, with --preset"
+        )
     else:
-        plan = resting_on_pilot(plan, seen, sentence, doubt="nothing lasts", remedy="a reliability to --assume")
+        remedy = "a reliability to plan for, with --assume"
+        plan = resting_on_pilot(plan, seen, sentence, question="whether the readers' differences last", remedy=remedy)
     return plan if plan.reachable else replace(plan, designs=())
 
 

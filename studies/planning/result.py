@@ -6,7 +6,7 @@ import pandas as pd
 
 from ...analyses.inference.monte_carlo import Simulated
 from ...core.cautions import Caution, in_doubt
-from ...core.records import Provenance, Record
+from ...core.records import Provenance, Record, Reported
 
 SCHEMA_VERSION = 1
 
@@ -45,7 +45,7 @@ class PilotRange(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class StudyPlan(Record):
+class StudyPlan(Record, Reported):
     """A study's size, the effect that it is to find, and its chance of finding it.
 
     Attributes:

@@ -152,8 +152,8 @@ def _plan_for_estimate(settings: RoutingPlanSettings, setup: RoutingSetup, pilot
         plan,
         seen,
         range_sentence(seen, question),
-        doubt="there is nothing to route on",
-        remedy="the --gain that would be worth having",
+        question="whether routing works",
+        remedy="the gain that would be worth having, with --gain",
     )
 
 

@@ -17,6 +17,7 @@ from ..audit.settings import AuditSettings
 from ..audit.verdict import Verdict
 from ..choose.entry import run_choose
 from ..choose.result import ChoiceResult, ChoiceVerdict
+from ..choose.verdict import NO_CASCADE
 from .settings import CollectSettings
 from .systems import System
 
@@ -25,6 +26,7 @@ SETTLED = ("always", "never", "route", "gate")
 _UNANIMOUS = 20
 #: An audit's advice on its option --cost, which `collect` works out from prices and --worth.
 _ABOUT_AUDITS_COST = re.compile(r"--cost\b|^No cost was given")
+_NO_CONFIDENCE = "No cascade was tried. That takes the probability of every answer, which these models did not give."
 
 
 class Decision(NamedTuple):
@@ -77,7 +79,9 @@ class Decider:
             confidence="confidence" if table["confidence"].notna().any() else None,
         )
         result = run_choose(table, asked)
-        return Decision(result.verdict, choice=result)
+        details = tuple(_NO_CONFIDENCE if each == NO_CASCADE else each for each in result.verdict.details)
+        verdict = replace(result.verdict, details=details)
+        return Decision(verdict, choice=replace(result, verdict=verdict))
 
     def _audit(self, table: pd.DataFrame, *, is_last: bool) -> Decision:
         """Audit the last system against the first. Under --up-to the prompt is no feature, unless it is named one."""
@@ -107,17 +111,20 @@ class Decider:
             seed=settings.seed,
         )
         result = run_audit(table.drop(columns="cost"), asked)
-        details = [f"The call is {costly}, in place of {base}."]
+        about_cost = []
         if self.is_priced:
             more = extra_cost * settings.volume
-            details.append(
-                f"It costs {dollars(abs(more))} {'more' if more >= 0 else 'less'} {requests(settings.volume)}."
-            )
-        details += [each for each in result.verdict.details if not _ABOUT_AUDITS_COST.search(each)]
+            side = "more" if more >= 0 else "less"
+            about_cost.append(f"{costly} costs {dollars(abs(more))} {side} than {base} {requests(settings.volume)}.")
         if settings.worth is None:
             needed = "--worth" if self.is_priced else "prices and --worth"
-            details.append(f"Only the scores were compared. To weigh them against the cost, pass {needed}.")
-        verdict = replace(result.verdict, details=tuple(details))
+            about_cost.append(f"Only the scores were compared. To weigh them against the cost, pass {needed}.")
+
+        def reworded(sentences: Sequence[str]) -> tuple[str, ...]:
+            return (*(each for each in sentences if not _ABOUT_AUDITS_COST.search(each)), *about_cost)
+
+        found = result.verdict
+        verdict = replace(found, details=reworded(found.details), caveats=reworded(found.caveats))
         return Decision(verdict, audit=replace(result, verdict=verdict))
 
     def _up_to(self, scored: int, *, is_last: bool) -> int | None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...adapters.models.usage import Usage
 from ...core.cautions import Caution
-from ...core.records import TRANSIENT, Provenance, Record
+from ...core.records import TRANSIENT, Provenance, Record, Reported
 from ..audit.result import AuditResult
 from ..audit.verdict import Verdict
 from ..choose.result import ChoiceResult, ChoiceVerdict
@@ -29,7 +29,7 @@ class SystemRun(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Collected(Record):
+class Collected(Record, Reported):
     """The answers to a file of questions, and the verdict on them.
 
     Attributes:

@@ -11,7 +11,7 @@ from ...adapters.recsys.rules import Rule
 from ...analyses.she.lifts import Lift
 from ...analyses.she.quality import Quality
 from ...core.cautions import Caution
-from ...core.records import TRANSIENT, Provenance, Record
+from ...core.records import TRANSIENT, Provenance, Record, Reported
 from ..audit.result import AuditResult
 
 SCHEMA_VERSION = 1
@@ -66,7 +66,7 @@ class Findings(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Replication(Record):
+class Replication(Record, Reported):
     """The result of a `[recommend]` study. A dry run has no `findings`.
 
     Attributes:

@@ -8,7 +8,7 @@ import pandas as pd
 from ...analyses.she.lifts import Lift
 from ...analyses.she.quality import Quality
 from ...core.cautions import Caution
-from ...core.records import TRANSIENT, Provenance, Record
+from ...core.records import TRANSIENT, Provenance, Record, Reported
 from ..audit.result import AuditResult
 from ..stability.result import StabilityResult
 
@@ -93,7 +93,7 @@ class FloorLine:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Reproduction(Record):
+class Reproduction(Record, Reported):
     """The ledger, and what its report draws. With `--only`, there are no `runs`, `floor_line` or `scorecard`.
 
     Attributes:

@@ -17,7 +17,7 @@ from ...analyses.readers.reliability import Spread
 from ...analyses.readers.retest import Retest
 from ...analyses.readers.transfer import Transfer
 from ...core.cautions import Caution
-from ...core.records import TRANSIENT, Provenance, Record
+from ...core.records import TRANSIENT, Provenance, Record, Reported
 from ...serving.ranker import Ranker
 from .scales import ScaleCut
 from .verdict import StabilityVerdict
@@ -44,7 +44,7 @@ class Comparison(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class StabilityResult(Record):
+class StabilityResult(Record, Reported):
     """Which differences between readers carry over to new queries, and which decisions that supports.
 
     Attributes:
@@ -97,7 +97,7 @@ class StabilityResult(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class ListStabilityResult(Record):
+class ListStabilityResult(Record, Reported):
     """The stability of preference lists, by rank-biased overlap ("rbo") and "jaccard"."""
 
     schema_version: int = SCHEMA_VERSION

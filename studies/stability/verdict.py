@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from ...analyses.readers.decisions import RuleGain
 from ...analyses.readers.geometry import GeometryResult
+from ...core.amounts import change_between
 from ...core.readers import UtilityTensor
-from ...core.records import Record
-from ...core.wording import joined, p_text, rounded, with_interval
+from ...core.records import TRANSIENT, Record
+from ...core.wording import joined, p_text, rounded
 from .settling import queries_to_settle
 
 SUPPORTED = "supported"
@@ -20,12 +21,12 @@ SMALL_GAIN = 0.05
 LEAST_QUERIES = 20
 READERS_FOR_A_RULE = 2
 
-_SUBJECTS = {"ranking": "reader-specific ranking", "inclusion": "reader-specific help/harm decisions"}
+DECISION_NAMES = {"ranking": "ranking documents", "inclusion": "leaving documents out"}
 _FROM_PEERS = "similar readers' scores on the same query"
 _CLAUSES = {
-    SUPPORTED: "the data support {}",
-    NOT_SUPPORTED: "a pooled rule does about as well as {}",
-    TOO_THIN: "the data are too thin to judge {}",
+    SUPPORTED: "give each reader its own rule for {}",
+    NOT_SUPPORTED: "use one rule for all readers for {}, since a rule for each could add little",
+    TOO_THIN: "keep one rule for all readers for {}, until more queries show whether a rule for each pays",
 }
 
 
@@ -46,6 +47,7 @@ class StabilityVerdict(Record):
         in_doubt: whether one of the result's cautions could reverse either.
         to_settle: what each decision that is too thin would take, if any number of queries would do.
         more_queries: enough to settle all of those.
+        caveats: what nobody should act without, which a report puts on its first screen.
     """
 
     ranking: str
@@ -55,6 +57,7 @@ class StabilityVerdict(Record):
     in_doubt: bool = False
     more_queries: int | None = None
     to_settle: Mapping[str, MoreData] = field(default_factory=dict)
+    caveats: tuple[str, ...] = field(default=(), metadata=TRANSIENT)
 
     def __str__(self) -> str:
         return " ".join([self.summary, *self.details])
@@ -77,7 +80,7 @@ def _judge(decision: str, gains: tuple[RuleGain, ...], queries: int, profile: st
 
     winners = [each for each in gains if each.gain.positive]
     if winners:
-        found = ", and ".join(f"{with_interval(each.gain)} from {predicts_from[each.basis]}" for each in winners)
+        found = ", and ".join(f"{change_between(each.gain)} from {predicts_from[each.basis]}" for each in winners)
         grounds = f"{title}: on held-out queries a reader-specific rule gains {found}."
         if all(each.basis == "peers" for each in winners):
             grounds += " That rule needs other readers to be run on each new query."
@@ -153,10 +156,26 @@ def _to_settle(gains: tuple[RuleGain, ...], tensor: UtilityTensor, alpha: float)
 
 
 def _summary(judged: Mapping[str, _Judgement]) -> str:
-    if [each.status for each in judged.values()] == [TOO_THIN, TOO_THIN]:
-        return "The data are too thin to say whether ranking or help/harm decisions should depend on the reader."
-    clauses = (_CLAUSES[each.status].format(_SUBJECTS[decision]) for decision, each in judged.items())
+    subjects: dict[str, list[str]] = {}
+    for decision, each in judged.items():
+        subjects.setdefault(each.status, []).append(DECISION_NAMES[decision])
+    clauses = (_CLAUSES[answer].format(" and for ".join(names)) for answer, names in subjects.items())
     return f"{'; '.join(clauses).capitalize()}."
+
+
+def _caveats(
+    gains: Mapping[str, tuple[RuleGain, ...]], judged: Mapping[str, _Judgement], to_settle: Mapping[str, MoreData]
+) -> list[str]:
+    """Return what a rule takes that is easily overlooked, and what would settle a decision that is still open."""
+    caveats = [
+        f"The rule for {DECISION_NAMES[decision]} needs other readers to be run on each new query."
+        for decision, each in judged.items()
+        if each.status == SUPPORTED and all(own.basis == "peers" for own in gains[decision] if own.gain.positive)
+    ]
+    if to_settle:
+        most = max(to_settle.values(), key=lambda more: more.queries)
+        caveats.append(f"About {most.queries:,} more queries ({most.calls:,} calls) would settle what is still open.")
+    return caveats
 
 
 def stability_verdict(
@@ -181,14 +200,16 @@ def stability_verdict(
                 f"{each.grounds} About {more.queries:,} more queries ({more.calls:,} calls) would settle it."
             )
 
-    answers = {each.status for each in judged.values()}
+    caveats = _caveats(gains, judged, to_settle)
+    if len(tensor.queries) < LEAST_QUERIES:
+        caveats.append(f"It takes at least {LEAST_QUERIES} queries to judge a rule.")
     if geometries:
         details.append(_geometry_sentence(geometries, alpha))
-    if NOT_SUPPORTED in answers:
+    if any(each.status == NOT_SUPPORTED for each in judged.values()):
         unseen = " To try their content, pass --features or --text." if tensor.features is None else ""
-        details.append(f"Only rules that predict from {profile}, or from {_FROM_PEERS}, were tried.{unseen}")
-    if TOO_THIN in answers:
-        details.append("Where the data are too thin, keep one pooled rule for all readers.")
+        tried = f"Only rules that predict from {profile}, or from {_FROM_PEERS}, were tried.{unseen}"
+        details.append(tried)
+        caveats.append(tried)
     return StabilityVerdict(
         ranking=judged["ranking"].status if "ranking" in judged else NOT_APPLICABLE,
         inclusion=judged["inclusion"].status,
@@ -196,4 +217,5 @@ def stability_verdict(
         details=tuple(details),
         more_queries=max((each.queries for each in to_settle.values()), default=None),
         to_settle=to_settle,
+        caveats=tuple(caveats),
     )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...analyses.inference.monte_carlo import Simulated
 from ...core.cautions import Caution
-from ...core.records import Provenance, Record
+from ...core.records import Provenance, Record, Reported
 
 SCHEMA_VERSION = 1
 FIGURES = ("bias", "rmse", "coverage", "false_alarms", "power", "sign_errors", "true_gain", "regret", "failures")
@@ -55,7 +55,7 @@ class Judgement(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Validation(Record):
+class Validation(Record, Reported):
     """Methods' figures in each world, which are all simulated, and the verdict on each method.
 
     Attributes:

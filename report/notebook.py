@@ -1,0 +1,50 @@
+"""Results as HTML in a notebook."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..core.records import Reported
+from ..studies.audit.result import AuditResult
+from ..studies.choose.result import ChoiceResult
+from ..studies.collection.result import Collection
+from ..studies.evaluate.ranked import RankerEvaluation
+from ..studies.evaluate.result import Evaluation
+from ..studies.planning.result import StudyPlan
+from ..studies.questions.result import Collected
+from ..studies.recommend.result import Replication
+from ..studies.reproduction.result import Reproduction
+from ..studies.stability.result import ListStabilityResult, StabilityResult
+from ..studies.validation.result import Validation
+from .audit import audit_blocks
+from .choose import choice_blocks
+from .collection import collection_blocks
+from .document import Block
+from .evaluate import evaluation_blocks
+from .page import fragment
+from .plan import plan_blocks
+from .questions import collected_blocks
+from .recommend import replication_blocks
+from .reproduction import reproduction_blocks
+from .stability import list_blocks, stability_blocks
+from .validation import validation_blocks
+
+_REPORTS: dict[type[Reported], Callable[[Any], Iterable[Block]]] = {
+    AuditResult: audit_blocks,
+    ChoiceResult: choice_blocks,
+    Collected: collected_blocks,
+    Collection: collection_blocks,
+    Evaluation: evaluation_blocks,
+    ListStabilityResult: list_blocks,
+    RankerEvaluation: evaluation_blocks,
+    Replication: replication_blocks,
+    Reproduction: reproduction_blocks,
+    StabilityResult: stability_blocks,
+    StudyPlan: plan_blocks,
+    Validation: validation_blocks,
+}
+
+
+def as_html(result: Reported) -> str:
+    """Return the result's report, as its page has it."""
+    blocks_of = next(report for kind, report in _REPORTS.items() if isinstance(result, kind))
+    return fragment(blocks_of(result))

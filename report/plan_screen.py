@@ -1,0 +1,156 @@
+"""The first screen of a study plan: the size, what it costs, how sure that is, and the command that comes next."""
+
+import math
+import shlex
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..core.amounts import dollars
+from ..core.commands import command_line, typed_files
+from ..core.wording import count, rounded
+from ..studies.designs.settings import LabelPlanSettings
+from ..studies.planning.choice_settings import ChoicePlanSettings
+from ..studies.planning.labels import LabelPlan
+from ..studies.planning.question import power_text
+from ..studies.planning.result import Curve, ReaderPlan, StudyPlan
+from ..studies.planning.settings import ReaderPlanSettings
+from ..studies.stability.settings import StabilitySettings
+from .document import Bar, Callout, Command, Fact, FirstScreen, Picture, Sketch
+from .next_steps import Typed
+from .plan_figures import curves_figure, labels_figure
+from .strips import Strip, strips_figure
+from .style import GREY
+from .verdict import doubts
+
+#: A sketch shows the curve at these multiples of the plan's answer.
+_SKETCHED = (0.25, 0.5, 1, 1.5)
+#: Where no size can be named, the next command asks about a study of so many times the pilot, or else of this size.
+_TIMES_THE_PILOT = 4
+_TRIAL_SIZE = 1000
+#: The terms that a first screen explains where it uses them.
+_MEANINGS = {
+    "SNR": "The SNR is the mean effect divided by its standard deviation.",
+    "heterogeneity": "Heterogeneity is the spread of the effect that features predict, divided by that of the rest.",
+    "reliability": "Reliability is how well distances between readers agree between two halves of the queries.",
+    "power": "Power is the chance that the study finds the effect, if it is there.",
+}
+
+
+def plan_screen(plan: StudyPlan, typed: Typed | None) -> FirstScreen:
+    """Return the first screen."""
+    lines = list(plan.details[:1]) if plan.pilot is not None and not plan.reachable else []
+    facts = list(_facts(plan))[:3]
+    said = " ".join([plan.summary, *lines, *(fact.label for fact in facts)])
+    lines += [meaning for term, meaning in _MEANINGS.items() if term in said]
+    callout = Callout(plan.summary, lines, doubts(plan.cautions), facts)
+    return FirstScreen(callout, _picture(plan), _next_command(plan, typed))
+
+
+def _facts(plan: StudyPlan) -> Iterator[Fact]:
+    if not plan.reachable:
+        return
+    if isinstance(plan, LabelPlan):
+        settings = plan.provenance.settings
+        yield Fact("Labels that it would take with no judge", count(plan.labels_alone))
+        yield Fact("What those would cost", dollars(plan.labels_alone * (settings["price"] + settings["label_price"])))
+        return
+    if plan.calls is not None:
+        yield Fact("Calls to pay for", count(plan.calls))
+    if plan.cost is not None:
+        yield Fact("Cost of the study", dollars(plan.cost))
+    if plan.pilot is not None:
+        yield _range(plan, plan.pilot.answer, "the pilot's uncertainty")
+    elif plan.answer_range is not None:
+        yield _range(plan, plan.answer_range, "the simulation's error")
+    elif plan.power is not None and plan.power_se > 0:
+        ends = (max(plan.power - 1.96 * plan.power_se, 0), plan.power + 1.96 * plan.power_se)
+        yield Fact("The chance, given the simulation's error", " to ".join(map(power_text, ends)))
+
+
+def _range(plan: StudyPlan, ends: tuple[float, float], cause: str) -> Fact:
+    low, high = ends
+    if plan.solved_for == "power":
+        return Fact(f"The power, given {cause}", f"{power_text(low)} to {power_text(high)}")
+    if plan.solved_for == "effect":
+        measure = {"mean": "SNR", "routing": "heterogeneity", "readers": "stability"}[plan.kind]
+        return Fact(f"The smallest {measure}, given {cause}", f"{low:.2g} to {high:.2g}")
+    unit = "Queries" if isinstance(plan, ReaderPlan) else "Examples"
+    sizes = f"{count(low)} or more" if math.isinf(high) else f"{count(low)} to {count(high)}"
+    return Fact(f"{unit} needed, given {cause}", sizes)
+
+
+def curves_picture(plan: StudyPlan, measure: str) -> Picture:
+    """Return the picture of the plan's curves of one `measure`."""
+    curves = [curve for curve in plan.curves if curve.measure == measure]
+    caption = "A dashed line is the target, and a dotted one the plan."
+    if any(curve.points for curve in curves):
+        caption += " Points are simulated. The curve through them is fitted, and has a 95% Monte Carlo band."
+    own = next((curve for curve in curves if curve.answer == plan.n), curves[0])
+    return Picture(lambda: curves_figure(plan, measure), caption, _sketch(own))
+
+
+def _picture(plan: StudyPlan) -> Picture | None:
+    pilot = plan.pilot
+    if pilot is not None and pilot.ci[0] <= 0 <= pilot.ci[1]:
+        strip = Strip(f"What the pilot says of {pilot.measured}", pilot.estimate, pilot.ci, line=0, colour=GREY)
+        return Picture(lambda: strips_figure([strip]), "The interval reaches zero, for which no study is large enough.")
+    if isinstance(plan, LabelPlan) and plan.labels is not None:
+        ways = {"with the judge": plan.labels, "labels alone": plan.labels_alone}
+        sketch = Sketch(("", "Labels to buy"), [Bar((way,), labels, count(labels)) for way, labels in ways.items()])
+        return Picture(lambda: labels_figure(ways), "Both ways find the same difference equally often.", sketch)
+    return curves_picture(plan, plan.curves[0].measure) if plan.curves else None
+
+
+def _sketch(curve: Curve) -> Sketch | None:
+    """Return the curve at a few places around the plan's answer, as far as it was computed."""
+    if curve.answer is None:
+        return None
+    bars = []
+    for times in _SKETCHED:
+        place = times * curve.answer
+        if min(curve.x) <= place <= max(curve.x):
+            value = float(np.interp(place, curve.x, curve.value))
+            shown = f"{value:.2f}" if "reliability" in curve.measure else power_text(value)
+            bars.append(Bar((count(place) if place >= 10 else f"{place:.2g}",), value, shown, stressed=times == 1))
+    return Sketch((curve.axis.capitalize(), curve.measure.capitalize()), bars) if len(bars) > 1 else None
+
+
+def _next_command(plan: StudyPlan, typed: Typed | None) -> Command | None:
+    if plan.command is not None and plan.reachable:
+        where = "to the pilot's file" if plan.provenance.inputs else "to a file with these columns"
+        purpose = f"Add the scores {where}, and run this as often as you like. It says when you can stop."
+        return Command(f"{purpose} Looking early may take up to {plan.up_to:,} examples.", plan.command)
+    if typed is None:
+        return None
+    if not plan.reachable:
+        return _easier_question(plan, typed)
+    settings = typed.settings
+    if isinstance(settings, ChoicePlanSettings):
+        purpose = "Put the scores in a file with the columns id, system, score and cost, and choose."
+        return Command(purpose, f"snrfloor choose runs.csv --keep {settings.keep:g}")
+    if isinstance(settings, LabelPlanSettings) and isinstance(plan, LabelPlan):
+        words = ["snrfloor", "draw-labels", *(typed_files(settings.pilot) or []), "--n", str(plan.labels)]
+        if settings.id is not None:
+            words += ["--id", settings.id]
+        return Command("Once the judge has scored them all, draw the examples to label.", shlex.join(words))
+    if isinstance(settings, ReaderPlanSettings):
+        where = (
+            "to the pilot's file" if settings.pilot else "to a file with the columns reader, query, document, utility"
+        )
+        files = typed_files(settings.pilot) or ["scores.csv"]
+        command = command_line("stability", files, settings.part(StabilitySettings))
+        return Command(f"Add the scores {where}, and compare the readers.", command)
+    return None
+
+
+def _easier_question(plan: StudyPlan, typed: Typed) -> Command:
+    settings = typed.settings
+    if isinstance(settings, LabelPlanSettings):
+        return typed.again("Let the plan say how many examples to judge.", n=None)
+    if isinstance(settings, ChoicePlanSettings):
+        return typed.again("Aim at half as much of the saving.", share=settings.share / 2)
+    size = _TRIAL_SIZE if plan.pilot is None else rounded(_TIMES_THE_PILOT * plan.pilot.rows)
+    if plan.solved_for == "effect" and plan.n is not None:
+        size = _TIMES_THE_PILOT * plan.n
+    return typed.again(f"Or see what a study of size {size:,} could show.", n=size, power=None)
