@@ -18,7 +18,8 @@ from benchmarks.speed.measure import apart, peak
 
 #: The large model is right 85% of the time, and the small one less often the harder the request is.
 _ROWS = """
-COPY (SELECT id, hash(id, 'customer') % ($rows // 10) AS customer, hard, hash(id, 'length') % 2000 AS length,
+COPY (SELECT id, (hash(id, 'customer') % ($rows // 10))::BIGINT AS customer, hard,
+    hash(id, 'length') % 2000 AS length,
     (hash(id, 'small') % 1000 / 1000 < 0.95 - 0.6 * hard)::DOUBLE AS small,
     (hash(id, 'large') % 1000 / 1000 < 0.85)::DOUBLE AS large
 FROM (SELECT range AS id, hash(range) % 1000003 / 1000003 AS hard FROM range($start, $start + $rows))) TO $path

@@ -167,6 +167,14 @@ def test_a_damaged_file_or_one_given_twice_is_refused(streaming):
     assert "not a readable Parquet file" in run.err
 
 
+def test_a_run_too_short_to_reach_every_part_is_held_or_refused_as_such(cli, streaming, monkeypatch):
+    base, costly = AUDITS["a file for each run"][0]
+    command = ("audit", *saved(base, costly[:12]), "--drop", "--json")
+    assert "Keep only the examples that every system ran on" in streaming(*command).err
+    monkeypatch.setenv("SNRFLOOR_MAX_HELD_ROWS", "1000")
+    assert cli(*command).json["n"] == 12
+
+
 def test_what_cannot_stream_is_held_if_the_limits_allow_and_otherwise_refused(cli, streaming, monkeypatch):
     command = ("audit", *saved(ROWS), *WIDE, "--gate", "hard > 0", "--json")
     assert "cannot be streamed because routing and gates" in streaming(*command).err
@@ -178,16 +186,16 @@ def test_what_cannot_stream_is_held_if_the_limits_allow_and_otherwise_refused(cl
 
 
 def test_checks_on_a_sample_say_so_and_still_find_a_lone_failure_code_and_copies(cli, streaming, monkeypatch):
-    monkeypatch.setattr(samples, "SAMPLE_ROWS", 1500)
+    monkeypatch.setattr(samples, "SAMPLE_ROWS", 3000)
     monkeypatch.setenv("SNRFLOOR_MAX_HELD_ROWS", "14000")
-    rows = wide(15_000)[["id", "small", "large"]].rename(columns={"id": "question_id"})
-    copied = pd.concat([rows[:12_000], rows[:3000]])
-    for frame, codes in (
-        (rows, []),
-        (with_cells(rows, "large", {5: -999.0}), ["skew", "scale"]),
-        (copied, ["repeats"]),
+    rows = wide(15_000)[["id", "small", "large"]]
+    for frames, codes in (
+        ([rows], []),
+        ([with_cells(rows, "large", {5: -999.0})], ["skew", "scale"]),
+        ([rows[:14_500], rows[:500]], ["repeats"]),  # too few for the sample of rows alone to take them seriously
     ):
-        found = cli("audit", *saved(frame), *WIDE, "--json").json
+        frame = pd.concat(frames)
+        found = cli("audit", *saved(*frames), *WIDE, "--json").json
         assert [caution["code"] for caution in found["cautions"]] == codes
         assert found["verdict"]["in_doubt"] == bool(codes)
         assert found["mean_effect"]["estimate"] == pytest.approx((frame["large"] - frame["small"]).mean())

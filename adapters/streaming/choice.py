@@ -23,8 +23,11 @@ def stream_if_large(data: object, stream: Callable[[LargeInput], T]) -> T | None
     except CannotStream as obstacle:
         if large.fits_limits:
             return None
-        raise InputError(
+        message = (
             f"These {large.rows:,} rows are too large to hold, and cannot be streamed because {obstacle.cause}. "
             f"{obstacle.remedy}. With enough memory, you can instead raise the environment variables "
             "SNRFLOOR_MAX_ROWS and SNRFLOOR_MAX_BYTES."
-        ) from None
+        )
+        if obstacle.refusal is not None:
+            message += f"\nThe part's refusal: {obstacle.refusal}"
+        raise InputError(message) from None

@@ -25,10 +25,14 @@ _READ_BUFFER_BYTES = 1 << 18
 
 
 class CannotStream(Exception):
-    """An option or a layout needs all rows at once. The `cause` says which, and the `remedy` what to do."""
+    """An option or a layout needs all rows at once. The `cause` says which, and the `remedy` what to do.
 
-    def __init__(self, cause: str, remedy: str) -> None:
-        super().__init__(cause, remedy)
+    `refusal` is the message that some of the rows were refused with, if they were.
+    """
+
+    def __init__(self, cause: str, remedy: str, refusal: str | None = None) -> None:
+        super().__init__(cause, remedy, refusal)
+        self.refusal = refusal
         self.cause = cause
         self.remedy = remedy
 

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
@@ -16,7 +16,7 @@ from ...core.errors import InputError
 from ...core.limits import limit
 from ...core.piles import ANY_HASH, KEY, deal
 from ...core.progress import track
-from ...core.values import to_labels
+from ...core.values import CellError, to_labels
 from ..tables.files import OpenFile, Part
 from ..tables.parquet import refusing_damage, to_pandas
 from ..tables.table import Body, Table
@@ -31,8 +31,18 @@ _PARTS_IN_HELD_ROWS = 10
 _PART_BYTES = 100_000_000
 #: What a cell takes beyond its own bytes, once it is a Python object or has been copied a few times.
 _CELL_OVERHEAD_BYTES = 64
+#: A number that is worked out for a row takes eight bytes, in each of about three copies.
+_BYTES_PER_NUMBER = 24
 _FIRST_ROWS = 1000
 _MOST_ROWS_OF_ONE_ID = 10_000
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """What reading the first rows of every file showed: the `places` of the columns asked for, and any `refusal`."""
+
+    places: dict[LargeFile, list[int]]
+    refusal: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,43 +62,62 @@ class PartReader(Generic[T]):
     def __iter__(self) -> Iterator[T]:
         batches = ([batch] for batch in self._batches()) if self.by is None else self._dealt(self.by)
         with closing(track(range(math.ceil(self.large.rows / self.part_rows)), "Reading parts")) as steps:
-            for made in read_or_refuse(batches, lambda tables: self.read(self._part(tables))):
+            for made in read_or_refuse(batches, self._read_part):
                 next(steps, None)
                 yield made
+
+    def _read_part(self, tables: Iterable[Any]) -> T:
+        """Read one part. A refusal that names no cell, and that the first rows do not get, may hold only for it."""
+        part = self._part(tables)
+        try:
+            return self.read(part)
+        except CellError:
+            raise
+        except InputError as error:
+            if self.by is None or str(error) == self._trial.refusal:
+                raise
+            raise CannotStream(
+                "a part of them is refused when it is read alone",
+                "Keep only the examples that every system ran on, or mend what that part shows",
+                str(error),
+            ) from None
 
     @cached_property
     def row_bytes(self) -> int:
         """About the most memory that a row takes while it is read."""
         sizes = []
-        for file, places in self._places.items():
+        for file, places in self._trial.places.items():
             first = _first_rows(file, places)
             stored_share = len(places) / len(file.header)
             own_bytes = max(first.nbytes / len(first), stored_share * file.size / file.rows)
             sizes.append(own_bytes + _CELL_OVERHEAD_BYTES * len(places))
-        return math.ceil(max(sizes)) + 3 * np.float64().nbytes * self.width
+        return math.ceil(max(sizes))
 
     @cached_property
     def part_rows(self) -> int:
-        return max(min(limit("held_rows") // _PARTS_IN_HELD_ROWS, _PART_BYTES // self.row_bytes), 1)
+        fitting = _PART_BYTES // (self.row_bytes + _BYTES_PER_NUMBER * self.width)
+        return max(min(limit("held_rows") // _PARTS_IN_HELD_ROWS, fitting), 1)
 
     @cached_property
-    def _places(self) -> dict[LargeFile, list[int]]:
-        """The columns of each file that `read` asks for, which a trial on the first rows shows."""
+    def _trial(self) -> _Trial:
         asked: dict[LargeFile, set[int]] = {file: set() for file in self.large.files}
 
         def first_body(file: LargeFile, places: dict[str, int]) -> Body:
             asked[file].update(places.values())
             return _body(file, _first_rows(file, list(dict.fromkeys(places.values()))), places)
 
-        with suppress(InputError):  # the first rows may lack a system, and any real fault is met again
+        refusal = None
+        try:
             self.read(self._opened({file: partial(first_body, file) for file in asked}))
+        except InputError as error:  # the first rows may lack a system, and any real fault is met again
+            refusal = str(error)
         if self.by is not None:
             for file, places in asked.items():
                 places.add(position(file.header, self.by))
-        return {file: sorted(places) for file, places in asked.items()}
+        return _Trial({file: sorted(places) for file, places in asked.items()}, refusal)
 
     def _batches(self) -> Iterator[Any]:
-        for file, places in self._places.items():
+        for file, places in self._trial.places.items():
             yield from file.batches(places, self.part_rows)
 
     def _dealt(self, by: str) -> Iterator[list[Any]]:
@@ -98,7 +127,7 @@ class PartReader(Generic[T]):
         are_whole_numbers = all(map(pa.types.is_integer, kinds))
 
         def keyed() -> Iterator[Any]:
-            for file, places in self._places.items():
+            for file, places in self._trial.places.items():
                 for batch in file.batches(places, self.part_rows):
                     cells = batch[str(place_in[file])]
                     if are_whole_numbers:

@@ -28,14 +28,12 @@ def sample_share(rows: int, row_bytes: int) -> float:
 class Sampler:
     """Takes a `share` of the examples at random, and for each column, all the examples of some of its values.
 
-    A sample of rows seldom holds both of two copies, so repeats are looked for in the samples by column. A column
-    whose values are known to be `distinct` needs none.
+    A sample of rows seldom holds both of two copies, so repeats are looked for in the samples by column.
     """
 
-    def __init__(self, share: float, rows: int, seed: int, *, distinct: str | None) -> None:
+    def __init__(self, share: float, rows: int, seed: int) -> None:
         self._share = share
         self._seed = seed
-        self._distinct = distinct
         self._most_by_column = _OVERGROWN * rows * share / _SMALLER_BY_COLUMN
         self._rows: list[ScoreTable] = []
         self._by_column: dict[str, list[ScoreTable]] = {}
@@ -47,7 +45,7 @@ class Sampler:
         table = replace(table, ids=None, **blank)
         columns = {str(name): cells for frame in (table.unnamed, table.extra) for name, cells in frame.items()}
         if not self._rows and self._share < 1:
-            self._by_column = {name: [] for name in list(columns)[:_MOST_COLUMNS] if name != self._distinct}
+            self._by_column = {name: [] for name in list(columns)[:_MOST_COLUMNS]}
         self._rows.append(table.take(np.flatnonzero(drawn(table.arrival, self._share, self._seed))))
         for name, pieces in list(self._by_column.items()):
             if name in columns:

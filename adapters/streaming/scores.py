@@ -130,7 +130,7 @@ def stream_scores(
 
     sources = large.read_sources()
     reader = PartReader(large, read, by, asked.width)
-    sampler = Sampler(sample_share(large.rows, reader.row_bytes), large.rows, asked.seed, distinct=by)
+    sampler = Sampler(sample_share(large.rows, reader.row_bytes), large.rows, asked.seed)
     logs = PartLogs(may_drop=drop)
     systems: list[tuple[str, ...]] = []
     unused: list[tuple[str, ...]] = []

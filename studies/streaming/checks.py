@@ -1,6 +1,5 @@
 """The checks of a streamed input, and the sentence that says which of them saw only a sample."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +11,7 @@ from ...analyses.checks.scales import scales
 from ...analyses.checks.stage import CHECKS, check_scores
 from ...analyses.checks.thin_data import thin_data
 from ...core.cautions import Caution, SuspectedGroups
+from ...core.rewards import LEAST_ROWS
 from ...core.scores import ScoreTable
 
 _NOT_REGROUPED = "Streamed rows are not regrouped for you, so the intervals may be too narrow."
@@ -38,8 +38,9 @@ def check_streamed(streamed: StreamedScores) -> tuple[Caution, ...]:
     if not streamed.is_sampled:
         return tuple(map(_not_regrouped, check_scores(sample)))
     found = list(check_scores(sample, [check for check in CHECKS if check not in (thin_data, scales)]))
-    if not any(caution.code == "repeats" and caution.could_reverse for caution in found):
-        found += _repeats_by_column(streamed)
+    has_repeats = any(caution.code == "repeats" and caution.could_reverse for caution in found)
+    if not has_repeats and (by_column := _repeats_by_column(streamed)):
+        found = [by_column, *(caution for caution in found if caution.code != "repeats")]
     # What is slight beside the error of a sample need not be slight beside that of all rows.
     found += [replace(caution, minor=False) for caution in scales(_with_extremes(streamed))]
     return (*thin_data(streamed.columns), *(from_sample(_not_regrouped(caution)) for caution in found))
@@ -50,15 +51,15 @@ def _for_checks(table: ScoreTable) -> ScoreTable:
     return replace(table, extra=pd.DataFrame(), unnamed=unnamed)
 
 
-def _repeats_by_column(streamed: StreamedScores) -> Iterator[Caution]:
-    """Yield a caution for the first column whose repeated values matter."""
+def _repeats_by_column(streamed: StreamedScores) -> Caution | None:
+    """Return a caution for the first column whose repeated values matter, if any do."""
     for name, table in streamed.by_column.items():
-        if len(table) == 0:
+        if len(table) < LEAST_ROWS:
             continue
         for caution in repeats(_for_checks(table)):
             if caution.columns == (name,) and not caution.minor:
-                yield caution
-                return
+                return caution
+    return None
 
 
 def _with_extremes(streamed: StreamedScores) -> ScoreTable:
