@@ -16,6 +16,8 @@ theme:
   font: false  # the theme's fonts would be fetched from another site
   features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
 
+extra_css: [style.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences

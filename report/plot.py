@@ -18,8 +18,8 @@ from .validation import checks_figure
 def plot(result: AuditResult | ChoiceResult | StabilityResult | ListStabilityResult | StudyPlan | Validation) -> Figure:
     """Return a result's main figure, as a Matplotlib `Figure`. Save it with its `savefig`.
 
-    An audit and a choice show quality against cost, a stability result its reliabilities, a plan its power curves,
-    and a validation its checks.
+    An audit and a choice show quality against cost, a stability result what a rule for each reader gains, preference
+    lists their reliabilities, a plan its power curves, and a validation its checks.
 
     >>> import io, snrfloor
     >>> figure = plot(snrfloor.plan_mean(snr=0.1))
@@ -32,9 +32,9 @@ def plot(result: AuditResult | ChoiceResult | StabilityResult | ListStabilityRes
         return options_figure(result)
     if isinstance(result, ChoiceResult):
         return frontier_figure(result)
-    if isinstance(result, StabilityResult) and not result.geometries:
+    if isinstance(result, StabilityResult):
         return gains_figure(result)
-    if isinstance(result, StabilityResult | ListStabilityResult):
+    if isinstance(result, ListStabilityResult):
         return reliability_figure(result)
     if isinstance(result, StudyPlan):
         return curves_figure(result)

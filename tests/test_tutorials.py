@@ -40,5 +40,8 @@ def test_the_notebook_agrees_with_its_page_and_runs(tmp_path, monkeypatch):
 
 
 def test_the_readme_quotes_the_real_decision(real_data):
-    quoted = " ".join(re.findall(r"^> (.*)", README.read_text(), re.MULTILINE))
-    assert real_choice(real_data).verdict.summary in quoted
+    readme = " ".join(README.read_text().replace("\n> ", " ").split())
+    result = real_choice(real_data)
+    assert result.verdict.summary in readme
+    assert "keeps {:.0%} to {:.0%}".format(*result.choice.kept.ci) in readme
+    assert "saves {:.0%} to {:.0%}".format(*result.choice.saving.ci) in readme

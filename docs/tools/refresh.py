@@ -39,7 +39,7 @@ if __name__ == "__main__":
     nbformat.write(tutorials.notebook_of(first), tutorials.NOTEBOOK)
     if data := os.environ.get("SNRFLOOR_DATA"):
         result = real_choice(Path(data))
-        snrfloor.plot(result).savefig(PICTURES / "mmlu.png")
-        print(f"The README should say: {result.verdict.summary}")
+        snrfloor.plot(result).savefig(PICTURES / "mmlu.png", dpi=150)
+        print(f"The README should say: {result.verdict}")
     else:
         print("The README's picture was left as it is, since SNRFLOOR_DATA is not set.")
