@@ -8,7 +8,7 @@ from ..studies.audit.verdict import comparisons
 from .audit_figures import every_policy, floors_figure, hindsight_figure
 from .audit_options import options_picture
 from .controls import reward_control_blocks
-from .designs import design_blocks
+from .designs import LOG_AGAIN, coverage_picture, design_blocks, is_unsound
 from .document import Block, Callout, Command, Fact, FirstScreen, Heading, Note, Picture, Table
 from .next_steps import Typed
 from .verdict import doubts, level, sample_sentence, verdict_report
@@ -30,6 +30,8 @@ def audit_screen(result: AuditResult, command: Command | None) -> FirstScreen:
     verdict = result.verdict
     lines = [*verdict.caveats, sample_sentence(result.n, result.groups, result.provenance, result.design)]
     callout = Callout(verdict.summary, lines, doubts(result.cautions), _facts(result))
+    if is_unsound(result.design):
+        return FirstScreen(Callout(verdict.summary, doubts=callout.doubts), coverage_picture(result.design), command)
     return FirstScreen(callout, options_picture(result), command)
 
 
@@ -55,6 +57,8 @@ def _next_command(result: AuditResult, typed: Typed | None) -> Command | None:
         return Command("Add the new rows at the end, and run this as often as you like.", verdict.command)
     if typed is None:
         return None
+    if is_unsound(result.design):
+        return typed.again(LOG_AGAIN)
     if verdict.action == "collect":
         return typed.again("Add the new rows at the end, and run the same command.")
     if result.router is not None and result.router.storable:

@@ -9,7 +9,7 @@ from ..studies.choose.result import Choice, ChoiceResult
 from ..studies.choose.settings import DEFAULT_KEEP
 from .choose_figures import frontier_figure, learning_figure, named_systems
 from .choose_slider import quality_slider
-from .designs import design_blocks
+from .designs import LOG_AGAIN, coverage_picture, design_blocks, is_unsound
 from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Note, Picture, Sketch, Table
 from .next_steps import Typed
 from .verdict import doubts, sample_sentence, verdict_report
@@ -32,17 +32,17 @@ def choice_blocks(result: ChoiceResult, typed: Typed | None = None) -> Iterator[
 def choice_screen(result: ChoiceResult, command: Command | None) -> FirstScreen:
     """Return the first screen."""
     verdict = result.verdict
-    facts = [] if result.router is None else _facts(result)
-    lines = list(verdict.caveats)
-    if facts:
-        lines.append(sample_sentence(result.n, result.groups, result.provenance, result.design))
+    if is_unsound(result.design):
+        callout = Callout(verdict.summary, doubts=doubts(result.cautions))
+        return FirstScreen(callout, coverage_picture(result.design), command)
+    lines = [*verdict.caveats, sample_sentence(result.n, result.groups, result.provenance, result.design)]
     picture = Picture(
         lambda: frontier_figure(result),
         "Quality against cost. Each dot is one system alone, and is hollow if others give as much for less. Each line "
         "is the best plan of one kind, with a band for its uncertainty.",
         _sketch(result),
     )
-    callout = Callout(verdict.summary, lines, doubts(result.cautions), facts)
+    callout = Callout(verdict.summary, lines, doubts(result.cautions), _facts(result))
     return FirstScreen(callout, picture, command, quality_slider(result))
 
 
@@ -88,6 +88,8 @@ def _sketch(result: ChoiceResult) -> Sketch:
 
 def _next_command(result: ChoiceResult, typed: Typed) -> Command:
     action = result.verdict.action
+    if is_unsound(result.design):
+        return typed.again(LOG_AGAIN)
     if action == "collect":
         return typed.again("Add the new examples, and run the same command.")
     if action == "unreachable":

@@ -12,9 +12,7 @@ Plan = Choice | FrontierPoint
 
 
 def quality_slider(result: ChoiceResult) -> Slider | None:
-    """Return the slider, or None if there is nothing to slide along, or the data can bear no verdict."""
-    if result.router is None:
-        return None
+    """Return the slider, or None if there is nothing to slide along."""
     plans = _best_plans(result)
     if len(plans) < 2:
         return None

@@ -1,13 +1,61 @@
 """What the demo's report says."""
 
+import shlex
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 
-from ..core.wording import number, signed, with_interval
-from ..studies.demo.result import Demo, DemoPanel, DemoReal, DemoWorld
-from .audit import hindsight_picture
+from ..core.amounts import dollars, percent_between
+from ..core.wording import number, signed
+from ..studies.demo.result import Demo, DemoPanel, DemoReal, DemoStory, DemoWorld
+from ..studies.demo.story import KEEP, WORTH_FINDING
+from .audit import audit_screen, hindsight_picture
+from .choose import choice_screen
 from .controls import reward_control_blocks
-from .document import Block, Callout, Heading, Note, Table
-from .stability import reliability_picture
+from .document import Block, Callout, Command, Heading, Note, Table
+from .stability import reliability_picture, stability_screen
+from .verdict import folded
+
+_OUTCOMES = {"kept": "keeps its promise", "open": "is not shown to break its promise", "broken": "breaks its promise"}
+
+
+def demo_blocks(demo: Demo, runs: Path) -> Iterator[Block]:
+    """Yield the story, whose scores are saved as `runs`, and then the other analyses, folded."""
+    yield from story_blocks(demo.story, runs)
+    yield Heading("Is it right where the truth is known?", page_only=True)
+    yield Note(
+        "All but the real data at the end is simulated, and no analysis sees the truth. Where there is nothing to "
+        "find, the right answer is to claim nothing and say what the data still allow.",
+        page_only=True,
+    )
+    for world in demo.worlds:
+        yield from folded(_world(world))
+    for panel in demo.reader_worlds:
+        yield from folded(_panel(panel))
+    yield from folded(_real(demo.real))
+
+
+def story_blocks(story: DemoStory, runs: Path) -> Iterator[Block]:
+    """Yield the four steps of the decision, and the command that repeats it on the file of its `runs`."""
+    choice = story.choice
+    later = story.evaluation
+    assert choice.choice.kept is not None
+    assert later.kept is not None
+    assert later.saving is not None
+    yield Note(f"Three simulated models. Can you pay less, and keep {KEEP:.0%} of the best score?")
+    gap = f"{100 * WORTH_FINDING:g}-point gap in score"
+    yield Note(f"1. Plan: by a pilot, it takes {story.plan.n:,} examples to see a {gap}.")
+    yield Note(f"2. Collect: every model answers them all, which would cost {dollars(story.cost)}.")
+    screen = choice_screen(choice, None)
+    how_sure = f"The share kept is {percent_between(choice.choice.kept)}. Brackets are 95% intervals."
+    yield replace(screen, callout=Callout(f"3. Decide: {choice.verdict.summary}", [how_sure], screen.callout.doubts))
+    yield Note(
+        f"4. Act: on {later.n:,} new requests, the plan {_OUTCOMES[later.verdict.action]}. It gets "
+        f"{percent_between(later.kept)} of {later.reference}'s score, and saves "
+        f"{percent_between(later.saving)} of its cost."
+    )
+    words = ["snrfloor", "choose", str(runs), "--confidence", "confidence", "--keep", "0.9"]
+    yield Command("Make the decision yourself, for another goal.", shlex.join(words))
 
 
 def _marked(answer: str, agrees: bool) -> str:
@@ -19,18 +67,18 @@ def _world(world: DemoWorld) -> Iterator[Block]:
     result = world.audit
     truth = world.truth
     routing = result.routing
-    gain = with_interval(result.best_router.gain) if result.best_router else "none detected"
-    yield Heading(f"Simulated rewards: {world.name}")
+    gain = result.terms.gain(result.best_router.gain) if result.best_router else "none detected"
+    yield Heading(f"A simulated costly call: {world.name}")
     yield Table(
         [
-            ("Mean effect", signed(truth.mean), with_interval(result.mean_effect)),
+            ("Mean effect", signed(truth.mean), result.terms.gain(result.mean_effect)),
             ("Heterogeneity", number(truth.heterogeneity), number(routing.heterogeneity)),
             (f"Gain over random at {routing.budget:.0%}", f"{number(world.best_gain)} at best", gain),
             ("Action", world.expected, _marked(result.verdict.action, world.agrees)),
         ],
         header=("", "Truth", f"Audit of {result.n:,} rows"),
     )
-    yield Callout(result.verdict.summary, result.verdict.details)
+    yield audit_screen(result, None)
     yield hindsight_picture(result, world.best_curve)
 
 
@@ -45,7 +93,7 @@ def _panel(panel: DemoPanel) -> Iterator[Block]:
     rows.append(("Reader-specific rules", "gain" if panel.expect_support else "gain nothing", said))
     yield Heading(f"Simulated readers: {panel.name}")
     yield Table(rows, header=("", "Truth", f"{result.readers} readers on {result.queries} queries"))
-    yield Callout(verdict.summary, verdict.details)
+    yield stability_screen(result, None)
     yield reliability_picture(result, panel.reliability)
 
 
@@ -54,21 +102,8 @@ def _real(real: DemoReal) -> Iterator[Block]:
     audit = real.audit
     yield Heading(f"Real data: {readers.readers} small local readers on {readers.queries} RAMDocs questions")
     yield Note("RAMDocs is by Wang et al. (arXiv 2504.13079). Small models say little about large ones.")
-    yield Callout(readers.verdict.summary, readers.verdict.details)
+    yield stability_screen(readers, None)
     yield reliability_picture(readers)
     yield Heading(f"Real data: when should {real.reader} retrieve?")
-    yield Callout(audit.verdict.summary, audit.verdict.details)
+    yield audit_screen(audit, None)
     yield from reward_control_blocks(audit.routing.controls, audit.provenance.settings["power"])
-
-
-def demo_blocks(demo: Demo) -> Iterator[Block]:
-    """Yield the report: each reward world, each reader world, and then the real scores."""
-    yield Note(
-        "All but the last section is simulated, and no analysis sees the truth. Where there is nothing to find, the "
-        "right answer is to claim nothing and say what the data still allow."
-    )
-    for world in demo.worlds:
-        yield from _world(world)
-    for panel in demo.reader_worlds:
-        yield from _panel(panel)
-    yield from _real(demo.real)

@@ -1,10 +1,27 @@
 """What a report says of a log, or of a judge."""
 
 from collections.abc import Iterator
+from typing import TypeGuard
 
+from ..core.amounts import change_between, score_between
 from ..core.designs import Design, JudgedDesign, LoggedDesign
-from ..core.wording import with_interval
-from .document import Block, Heading, Note, Table
+from .bars import bars_picture
+from .document import Block, Heading, Note, Picture, Table
+
+LOG_AGAIN = "Log requests that go to each system with a known chance, and run the same command."
+
+
+def is_unsound(design: Design | None) -> TypeGuard[LoggedDesign]:
+    """Return whether the scores come from a log that can bear no verdict, so that no estimate may be put first."""
+    return isinstance(design, LoggedDesign) and not design.is_sound
+
+
+def coverage_picture(design: LoggedDesign) -> Picture:
+    """Return the picture of how many requests each system got."""
+    requests = {each.name: each.rows for each in design.systems}
+    return bars_picture(
+        requests, "requests in the log", "No scores are drawn, since this log could mislead about them."
+    )
 
 
 def design_blocks(design: Design | None) -> Iterator[Block]:
@@ -18,13 +35,13 @@ def design_blocks(design: Design | None) -> Iterator[Block]:
         yield Table(rows, ("System", "Requests", "Effective sample size", "Mean weight"))
         yield Note(
             "The effective size is how many evenly drawn requests would tell as much. Mean weights should be near 1. "
-            f"Picking among these systems at random would score {with_interval(design.uniform)}, from an effective "
+            f"Picking among these systems at random would score {score_between(design.uniform)}, from an effective "
             f"size of {design.effective_rows:,.0f}."
         )
     elif isinstance(design, JudgedDesign):
         yield Heading("How far is the judge from the labels?")
         rows = [
-            (each.name, f"{each.labels:,}", with_interval(each.judge_score), with_interval(each.bias))
+            (each.name, f"{each.labels:,}", score_between(each.judge_score), change_between(each.bias))
             for each in design.systems
         ]
         yield Table(rows, ("System", "Labels", "Mean by the judge", "The judge's bias"))

@@ -8,7 +8,7 @@ from ..studies.evaluate.ranked import RankerEvaluation
 from ..studies.evaluate.refit import fitting_command
 from ..studies.evaluate.result import Evaluation
 from ..studies.evaluate.settings import EvaluateSettings
-from .designs import design_blocks
+from .designs import coverage_picture, design_blocks, is_unsound
 from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Picture, Sketch, Table
 from .next_steps import Typed
 from .strips import Strip, strips_figure
@@ -30,8 +30,12 @@ def evaluation_blocks(result: Result, typed: Typed | None = None) -> Iterator[Bl
     else:
         lines = [sample_sentence(result.n, result.groups, result.provenance, result.design)]
     callout = Callout(verdict.summary, lines, doubts(result.cautions), _facts(result)[:3])
+    picture = _picture(result)
+    if isinstance(result, Evaluation) and is_unsound(result.design):
+        callout = Callout(verdict.summary, doubts=callout.doubts)
+        picture = coverage_picture(result.design)
     return verdict_report(
-        FirstScreen(callout, _picture(result), None if typed is None else _next_command(result, typed)),
+        FirstScreen(callout, picture, None if typed is None else _next_command(result, typed)),
         reasons=verdict.details,
         warnings=result.warnings,
         evidence=()

@@ -2,29 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..studies.planning.result import Curve, StudyPlan
-from .style import BLUE, FIRST_SIZE, GREY, PALETTE, canvas, literal, tidy
+from .style import FIRST_SIZE, GREY, PALETTE, canvas, literal, tidy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-
-def labels_figure(labels: Mapping[str, int]) -> Figure:
-    """Return a bar for the number of labels that each of two ways takes, by the way's name."""
-    figure = canvas(FIRST_SIZE[0], 1.8)
-    axes = figure.subplots()
-    axes.bar_label(axes.barh(list(labels), list(labels.values()), color=[BLUE, GREY]), fmt="{:,.0f}", padding=3)
-    axes.invert_yaxis()
-    axes.margins(x=0.15)
-    tidy(axes, "", "labels to buy")
-    return figure
 
 
 def curves_figure(plan: StudyPlan, measure: str | None = None) -> Figure:

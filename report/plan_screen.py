@@ -16,9 +16,10 @@ from ..studies.planning.question import power_text
 from ..studies.planning.result import Curve, ReaderPlan, StudyPlan
 from ..studies.planning.settings import ReaderPlanSettings
 from ..studies.stability.settings import StabilitySettings
+from .bars import bars_picture
 from .document import Bar, Callout, Command, Fact, FirstScreen, Picture, Sketch
 from .next_steps import Typed
-from .plan_figures import curves_figure, labels_figure
+from .plan_figures import curves_figure
 from .strips import Strip, strips_figure
 from .style import GREY
 from .verdict import doubts
@@ -97,8 +98,7 @@ def _picture(plan: StudyPlan) -> Picture | None:
         return Picture(lambda: strips_figure([strip]), "The interval reaches zero, for which no study is large enough.")
     if isinstance(plan, LabelPlan) and plan.labels is not None:
         ways = {"with the judge": plan.labels, "labels alone": plan.labels_alone}
-        sketch = Sketch(("", "Labels to buy"), [Bar((way,), labels, count(labels)) for way, labels in ways.items()])
-        return Picture(lambda: labels_figure(ways), "Both ways find the same difference equally often.", sketch)
+        return bars_picture(ways, "labels to buy", "Both ways find the same difference equally often.")
     return curves_picture(plan, plan.curves[0].measure) if plan.curves else None
 
 

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -12,15 +12,12 @@ from ..core.storage import to_json
 from ..core.wording import number
 from ..studies.questions.result import Collected, SystemRun
 from .audit import audit_screen, audit_sections
+from .bars import bars_picture
 from .choose import choice_screen, choice_sections
-from .document import Bar, Block, Callout, Command, FirstScreen, Heading, Note, Picture, Sketch, Table
+from .document import Block, Callout, Command, FirstScreen, Heading, Note, Picture, Table
 from .next_steps import Typed
-from .style import BLUE, FIRST_SIZE, canvas, literal, tidy
 from .usage import dry_run_callout, failure_notes, usage_blocks
 from .verdict import doubts, verdict_report
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 TITLE = "Which model should answer your questions?"
 
@@ -56,20 +53,7 @@ def _first_screen(result: Collected, command: Command | None) -> FirstScreen:
 
 def _scores_picture(result: Collected) -> Picture | None:
     scores = {each.name: each.score for each in result.systems if each.score is not None}
-    if not scores:
-        return None
-
-    def draw() -> "Figure":
-        figure = canvas(FIRST_SIZE[0], 1 + 0.4 * len(scores))
-        axes = figure.subplots()
-        bars = axes.barh(range(len(scores)), list(scores.values()), color=BLUE, tick_label=list(map(literal, scores)))
-        axes.bar_label(bars, fmt="{:.3g}", padding=3)
-        axes.margins(x=0.15)
-        tidy(axes, "", "mean score")
-        return figure
-
-    sketch = Sketch(("", "Mean score"), [Bar((name,), score, number(score)) for name, score in scores.items()])
-    return Picture(draw, "Each system's mean over its scored answers.", sketch)
+    return bars_picture(scores, "mean score", "Each system's mean over its scored answers.") if scores else None
 
 
 def _next_command(result: Collected, typed: Typed) -> Command:

@@ -244,7 +244,7 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
 def stability_blocks(result: StabilityResult, typed: Typed | None = None) -> Iterator[Block]:
     """Yield the report of `snrfloor stability`. With the command that was `typed`, it says which one to run next."""
     return verdict_report(
-        _first_screen(result, typed),
+        stability_screen(result, None if typed is None else _next_command(result, typed)),
         reasons=result.verdict.details,
         warnings=result.warnings,
         evidence=_evidence(result),
@@ -252,7 +252,8 @@ def stability_blocks(result: StabilityResult, typed: Typed | None = None) -> Ite
     )
 
 
-def _first_screen(result: StabilityResult, typed: Typed | None) -> FirstScreen:
+def stability_screen(result: StabilityResult, command: Command | None) -> FirstScreen:
+    """Return the first screen."""
     verdict = result.verdict
     best: dict[str, RuleGain] = {}
     for decision, each in judged_gains(result):
@@ -265,7 +266,7 @@ def _first_screen(result: StabilityResult, typed: Typed | None) -> FirstScreen:
     sample = sample_sentence(result.queries, None, result.provenance, unit=f"queries and {result.readers} readers")
     lines = [*verdict.caveats, f"Gains are in score per document, over one rule for all. {sample}"]
     callout = Callout(verdict.summary, lines, doubts(result.cautions), facts)
-    return FirstScreen(callout, _gains_picture(result), None if typed is None else _next_command(result, typed))
+    return FirstScreen(callout, _gains_picture(result), command)
 
 
 def _next_command(result: StabilityResult, typed: Typed) -> Command:

@@ -28,6 +28,13 @@ def test_a_plan_writes_its_figure_tables_and_methods(cli):
     assert all(part in methods for part in ("snr = 0.2", "the seed was 7", "arXiv:2608.10441", f"{plan['n']} examples"))
 
 
+def test_a_plan_for_labels_writes_its_table_and_methods(cli):
+    snrfloor.simulate(snrfloor.SystemWorld(n=500, systems=2, labelled=0.2))[0].to_frame().to_csv("judged.csv")
+    columns = ("--pilot", "judged.csv", "--label", "label", "--base", "s0", "--costly", "s1")
+    assert cli("plan", "labels", *columns, "--effect", 0.03, "--out", "out").code == 0
+    assert written("out") == {"plan.csv", "plan.tex", "methods.txt", "references.bib"}
+
+
 def test_a_validation_writes_its_figures_tables_and_methods_with_names_kept_as_text(cli):
     Path("odd_name.py").write_text("def my_mean(data, seed):\n    return data.delta.mean()\n")
     options = ("--grid", "snr=0,0.1,0.2", "--grid", "n=50", "--trials", 20)

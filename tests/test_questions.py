@@ -1,6 +1,8 @@
 """`snrfloor collect`, on a scripted server."""
 
+import inspect
 import re
+import shlex
 import zlib
 from pathlib import Path
 
@@ -260,3 +262,14 @@ def test_the_question_keeps_its_options_in_any_letter_case(collect, endpoint):
     columns = ("--text", "Question", "--reference", "answer", "--choices", "options")
     collect("--template", "Quiz: {Question}", models=["small"], columns=columns)
     assert "(A) Rome" in prompt(endpoint.bodies[0])
+
+
+@pytest.mark.parametrize("prices", [(), ("--price", "small=0.001", "--price", "large=0.01")], ids=["audit", "choose"])
+def test_the_report_names_only_options_that_collect_has_and_its_next_command_runs(cli, collect, endpoint, prices):
+    models = ("--model", "small", "--model", "large", "--base-url", endpoint.url)
+    shown = cli("collect", "questions.csv", *COLUMNS, *models, *prices, "--details").out
+    offered = {f"--{name.replace('_', '-')}" for name in inspect.signature(snrfloor.collect).parameters}
+    assert set(re.findall(r"--[a-z-]+", shown)) <= offered
+    calls = len(endpoint.bodies)
+    assert cli(*shlex.split(re.search(r"^  snrfloor (.*)", shown, re.MULTILINE)[1])).code == 0
+    assert len(endpoint.bodies) == calls

@@ -1,1 +1,1 @@
-"""`snrfloor demo`: simulated worlds whose right answers differ, and real readers' scores, all analysed alike."""
+"""`snrfloor demo`: one priced decision, simulated worlds whose right answers differ, and real readers' scores."""

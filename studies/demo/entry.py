@@ -13,6 +13,7 @@ from ..stability.entry import stability
 from ..stability.verdict import SUPPORTED
 from .result import Demo, DemoPanel, DemoReal, DemoWorld
 from .settings import DemoSettings
+from .story import tell_story
 
 _ROWS = 2000
 _QUERIES = 300
@@ -52,9 +53,10 @@ _READER_CASES = (
 
 
 def run_demo(settings: DemoSettings) -> Demo:
-    """Analyse each simulated world and the packaged real scores, and return the results beside any truth."""
+    """Make one priced decision, then analyse each simulated world beside its truth, and the packaged real scores."""
     seed = settings.seed
     return Demo(
+        story=tell_story(seed),
         worlds=tuple(_audit_world(case, seed, replicate) for replicate, case in enumerate(_REWARD_CASES)),
         reader_worlds=tuple(_analyse_panel(case, seed, replicate) for replicate, case in enumerate(_READER_CASES)),
         real=_analyse_real(seed),

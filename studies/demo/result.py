@@ -1,15 +1,31 @@
 """What the demo returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import pandas as pd
 
 from ...core.cautions import Caution
-from ...core.records import Record
+from ...core.records import TRANSIENT, Record
 from ...sim.rewards.draw import RewardTruth
 from ..audit.result import AuditResult
+from ..choose.result import ChoiceResult
+from ..evaluate.result import Evaluation
+from ..planning.result import MeanPlan
 from ..stability.result import StabilityResult
 
 SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class DemoStory(Record):
+    """One priced decision on simulated models. `runs` holds the scores that it rests on, and `cost` is their bill."""
+
+    plan: MeanPlan
+    cost: float
+    choice: ChoiceResult
+    evaluation: Evaluation
+    runs: pd.DataFrame = field(metadata=TRANSIENT, compare=False)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -62,6 +78,7 @@ class Demo(Record):
     """Every analysis of the demo. Each has its own `warnings` and `cautions`, so the demo's are empty."""
 
     schema_version: int = SCHEMA_VERSION
+    story: DemoStory
     worlds: tuple[DemoWorld, ...]
     reader_worlds: tuple[DemoPanel, ...]
     real: DemoReal
