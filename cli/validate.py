@@ -10,7 +10,7 @@ import typer
 from ..core.errors import InputError
 from ..studies.like.settings import LikeSettings
 from ..studies.validation.settings import ValidateCommandSettings
-from .options import Force, Json, Out, split, tell, with_options
+from .options import Details, Force, Json, Out, split, tell, with_options
 from .outputs import output_paths, present
 
 Estimators = Annotated[
@@ -49,6 +49,7 @@ def validate(
     strict: Strict = False,
     out: Out = None,
     force: Force = False,
+    details: Details = False,
     json: Json = False,
 ) -> None:
     """Run an estimator or a policy on worlds with known truth, and judge it against its promises."""
@@ -57,6 +58,7 @@ def validate(
     outputs = output_paths(out, ["result", *VALIDATION_FILES], force=force) if out else None
 
     from ..core.store import open_store
+    from ..report.next_steps import Typed
     from ..report.validation import validation_blocks
     from ..studies.like.entry import make_world_like
     from ..studies.validation.resolving import METHODS, default_methods
@@ -72,9 +74,9 @@ def validate(
     )
     with open_store(None) as store, redirect_stdout(sys.stderr):  # an estimator may print
         result = Work(sweep, worlds).run(store)
-    blocks = list(validation_blocks(result))
+    blocks = list(validation_blocks(result, Typed("validate", estimators or [], settings)))
     title = "Validation on simulated worlds"
-    present(result, blocks, title, outputs, json=json, others=lambda: validation_files(result))
+    present(result, blocks, title, outputs, json=json, details=details, others=lambda: validation_files(result))
     if not estimators:
         tell(f"The built-in methods are: {', '.join(METHODS)}.")
     if strict and not result.passed:

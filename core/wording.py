@@ -57,7 +57,7 @@ def rounded(value: float) -> int:
     return int(math.ceil(value / step) * step)
 
 
-def joined(parts: Sequence[str]) -> str:
+def joined(parts: Sequence[str], conjunction: str = "and") -> str:
     """Return the parts as a list in a sentence, such as "a, b and c"."""
     *others, last = parts
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} {conjunction} {last}" if others else last

@@ -62,7 +62,8 @@ def plan_files(plan: StudyPlan) -> Files:
 def validation_files(result: Validation) -> Files:
     """Return a validation's files, by name."""
     from .methods_text import validation_methods
-    from .validation import all_cells_table, pictures
+    from .validation import all_cells_table
+    from .validation_figures import pictures
 
     files = _table_files("cells", result.to_frame(), all_cells_table(result))
     for name, picture in pictures(result).items():

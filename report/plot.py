@@ -12,7 +12,7 @@ from .audit_options import options_figure
 from .choose_figures import frontier_figure
 from .plan_figures import curves_figure
 from .stability_figures import gains_figure, reliability_figure
-from .validation import checks_figure
+from .validation_figures import checks_figure
 
 
 def plot(result: AuditResult | ChoiceResult | StabilityResult | ListStabilityResult | StudyPlan | Validation) -> Figure:

@@ -13,8 +13,9 @@ from ..core.wording import printable
 from .document import Block, Callout, Command, FirstScreen, Heading, Note, Section, Sketch, Table
 
 _WIDTH = 110
-#: A sketch's longest bar takes this share of the terminal's width.
+#: A sketch's longest bar takes this share of the terminal's width, unless its words leave less room.
 _BAR_SHARE = 0.22
+_LEAST_BAR_WIDTH = 6
 
 
 def _text(text: str, style: str = "") -> Text:
@@ -82,8 +83,17 @@ def _chart(sketch: Sketch, console: Console) -> Grid:
         grid.add_column(_text(name), overflow="fold")
     mark = "#" if console.options.ascii_only else "\N{BLACK SQUARE}"
     longest = max(bar.length for bar in sketch.bars)
+    width = _bar_width(sketch, console.width)
     for bar in sketch.bars:
-        marks = round(_BAR_SHARE * console.width * bar.length / longest) if bar.length > 0 else 0
+        marks = round(width * bar.length / longest) if bar.length > 0 else 0
         cells = [*bar.cells, f"{mark * marks} {bar.label}".lstrip()]
         grid.add_row(*map(_text, cells), style="bold cyan" if bar.stressed else "")
     return grid
+
+
+def _bar_width(sketch: Sketch, terminal_width: int) -> float:
+    """Return how many characters the longest bar takes."""
+    rows = [(*sketch.header[:-1], ""), *((*bar.cells, bar.label) for bar in sketch.bars)]
+    padding = 3  # at most, for each column
+    words = sum(max(map(len, column)) + padding for column in zip(*rows, strict=True))
+    return max(_LEAST_BAR_WIDTH, min(_BAR_SHARE * terminal_width, terminal_width - words))

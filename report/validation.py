@@ -1,87 +1,39 @@
-"""What a validation's report says, and its figures."""
+"""What a validation's report says."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
 
-import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
-
-from ..analyses.inference.monte_carlo import Simulated
-from ..core.wording import number
-from ..studies.validation.result import Cell, Judgement, Validation
-from .document import Block, Callout, Heading, Note, Picture, Table
-from .provenance import provenance_blocks
-from .style import BLUE, GREY, PALETTE, RED, canvas, literal, tidy
-
-#: Each figure's heading. One that ends in % is a rate.
-COLUMNS = {
-    "bias": "Bias",
-    "rmse": "RMSE",
-    "coverage": "Coverage %",
-    "false_alarms": "False alarms %",
-    "power": "Power %",
-    "sign_errors": "Sign errors %",
-    "true_gain": "True gain",
-    "regret": "Regret",
-    "failures": "Failed %",
-}
-#: The figures that only policies have, which get a table of their own.
-GAINS = ("true_gain", "regret")
-_MOST_DRAWN = 120
-_MOST_LINES = 12
+from ..studies.validation.result import Cell, Validation
+from .document import Block, Heading, Table
+from .next_steps import Typed
+from .validation_columns import COLUMNS, GAINS, any_has, figure_text
+from .validation_figures import checks_of, pictures
+from .validation_screen import validation_screen
+from .verdict import verdict_report
 
 
-def validation_blocks(result: Validation) -> Iterator[Block]:
-    """Yield the report: each method's verdict and figures, and then the pictures."""
-    several = len(result.methods) > 1
-    if several:
-        yield _overall_verdict(result.methods)
+def validation_blocks(result: Validation, typed: Typed | None = None) -> Iterator[Block]:
+    """Yield the whole report. With the command that was `typed`, it says which one to run next."""
+    return verdict_report(
+        validation_screen(result, typed),
+        reasons=[judgement.summary for judgement in result.methods],
+        warnings=result.warnings,
+        evidence=_evidence(result),
+        provenance=result.provenance,
+    )
+
+
+def _evidence(result: Validation) -> Iterator[Block]:
     for judgement in result.methods:
-        if several:
-            yield Heading(judgement.method)
-            yield Note(judgement.summary)
-        else:
-            yield Callout(judgement.summary)
+        yield Heading(f"How does {judgement.method} do in each world?")
         yield from _method_tables([cell for cell in result.cells if cell.method == judgement.method])
-    yield from (Note(warning, warning=True) for warning in result.warnings)
-    yield Note("Every figure is simulated, and ± is its Monte Carlo standard error.")
-    yield from pictures(result).values()
-    yield from provenance_blocks(result.provenance)
-
-
-def figure_text(name: str, figure: Simulated | None) -> str:
-    """Return the figure called `name` with its error, rounded to that error's first digit, or "" if there is none."""
-    if figure is None:
-        return ""
-    if _is_rate(name):
-        return figure.percent().replace("%", "").replace(" ", "")
-    if figure.se == 0:
-        return number(figure.value)
-    places = int(np.clip(-np.floor(np.log10(figure.se)), 0, 12))
-    value = round(figure.value, places) + 0.0  # adding zero turns -0.0 into 0.0
-    return f"{value:.{places}f}±{figure.se:.{places}f}"
-
-
-def _is_rate(name: str) -> bool:
-    return COLUMNS[name].endswith("%")
-
-
-def _any_has(cells: Sequence[Cell], name: str) -> bool:
-    return any(getattr(cell, name) is not None for cell in cells)
-
-
-def _overall_verdict(judgements: Sequence[Judgement]) -> Callout:
-    passed = [each.method for each in judgements if each.passed]
-    failed = [each.method for each in judgements if each.passed is False]
-    details = [f"Failed: {', '.join(failed)}."] if failed else []
-    return Callout(f"{len(passed)} of {len(judgements)} methods pass.", details)
+    if checks_of(result):
+        yield Heading("How do all the checks look?", page_only=True)
+        yield from pictures(result).values()
 
 
 def _method_tables(cells: Sequence[Cell]) -> Iterator[Table]:
-    yield _cells_table(cells, [name for name in COLUMNS if name not in GAINS and _any_has(cells, name)])
-    if any(_any_has(cells, name) for name in GAINS):
+    yield _cells_table(cells, [name for name in COLUMNS if name not in GAINS and any_has(cells, name)])
+    if any(any_has(cells, name) for name in GAINS):
         yield _cells_table(cells, GAINS)
 
 
@@ -95,110 +47,8 @@ def _cells_table(cells: Sequence[Cell], names: Sequence[str]) -> Table:
 
 def all_cells_table(result: Validation) -> Table:
     """Return a row for each method and world, with every figure that any of them has."""
-    names = [name for name in COLUMNS if _any_has(result.cells, name)]
+    names = [name for name in COLUMNS if any_has(result.cells, name)]
     table = _cells_table(result.cells, names)
     return Table(
         [(cell.method, *row) for cell, row in zip(result.cells, table.rows, strict=True)], ("Method", *table.header)
     )
-
-
-def pictures(result: Validation) -> dict[str, Picture]:
-    """Return the checks, after the curves if a setting of the grid has enough values for them, each by its name."""
-    found = {}
-    grid = result.provenance.settings["grid"]
-    axis = _curve_axis(grid)
-    if axis is not None:
-        lines = _rejection_lines(result.cells, grid, axis)
-        if 0 < len(lines) <= _MOST_LINES:
-            caption = "The share of significant results, with 95% Monte Carlo bands."
-            found["curves"] = Picture(lambda: _curves_figure(axis, lines), caption)
-    caption = "Bars are 95% Monte Carlo intervals, and a dashed line is what is promised. Red breaks the promise."
-    if len(result.cells) > _MOST_DRAWN:
-        caption += f" Only the first {_MOST_DRAWN} cells are drawn."
-    return found | {"checks": Picture(lambda: checks_figure(result), caption)}
-
-
-class _Check(NamedTuple):
-    """A figure to draw, with the promise that is about it and the value that is promised."""
-
-    figure: str
-    promise: str | None = None
-    promised: float | None = None
-
-
-def checks_figure(result: Validation) -> Figure:
-    """Return a figure with a row for each cell, and panels for bias, coverage, false alarms and power."""
-    cells = result.cells[:_MOST_DRAWN]
-    alpha = result.provenance.settings["alpha"]
-    checks = [
-        _Check("bias", "unbiased", 0.0),
-        _Check("coverage", "coverage", 1 - alpha),
-        _Check("false_alarms", "level", alpha),
-        _Check("power"),
-    ]
-    shown = [check for check in checks if _any_has(cells, check.figure)]
-    figure = canvas(10, 1 + 0.24 * len(cells))
-    panels = figure.subplots(1, max(len(shown), 1), sharey=True, squeeze=False)[0]
-    for axes, check in zip(panels, shown, strict=False):
-        _draw_check(axes, cells, check)
-    labels = [f"{cell.method}: {cell.world}" if len(result.methods) > 1 else cell.world for cell in cells]
-    panels[0].set_yticks(range(len(cells)), [literal(label, 52) for label in labels])
-    panels[0].set_ylim(len(cells) - 0.5, -0.5)
-    return figure
-
-
-def _draw_check(axes: Axes, cells: Sequence[Cell], check: _Check) -> None:
-    for row, cell in enumerate(cells):
-        found = getattr(cell, check.figure)
-        if found is not None:
-            colour = RED if check.promise in cell.broken else BLUE
-            axes.errorbar(found.value, row, xerr=1.96 * found.se, fmt="o", ms=3, color=colour)
-    if check.promised is not None:
-        axes.axvline(check.promised, color=GREY, lw=0.8, ls="--")
-    if _is_rate(check.figure):
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.locator_params(axis="x", nbins=4)
-    tidy(axes, COLUMNS[check.figure].removesuffix(" %"))
-
-
-#: Values of a world's setting in rising order, each with the share of significant results there.
-_Line = list[tuple[float, Simulated]]
-
-
-def _curve_axis(grid: Mapping[str, Sequence[Any]]) -> str | None:
-    """Return the grid's numeric setting with the most values, or None if none has enough for a curve."""
-    numeric = [
-        name for name, values in grid.items() if len(values) > 2 and all(type(each) in (int, float) for each in values)
-    ]
-    return max(numeric, key=lambda name: len(grid[name]), default=None)
-
-
-def _rejection_lines(cells: Sequence[Cell], grid: Mapping[str, Sequence[Any]], axis: str) -> dict[str, _Line]:
-    """Return a line along `axis` for each method and each value of the other settings that vary, by its label."""
-    fixed = {name for name, values in grid.items() if len(values) == 1}
-    lines: dict[str, _Line] = {}
-    for cell in sorted(cells, key=lambda each: each.settings[axis]):
-        rejections = cell.false_alarms if cell.power is None else cell.power
-        if rejections is not None:
-            others = [f"{name} = {value}" for name, value in cell.settings.items() if name not in {axis, *fixed}]
-            lines.setdefault(", ".join([cell.method, *others]), []).append((cell.settings[axis], rejections))
-    return lines
-
-
-def _curves_figure(axis: str, lines: Mapping[str, _Line]) -> Figure:
-    figure = canvas(8, 4)
-    axes = figure.subplots()
-    for at, (label, line) in enumerate(lines.items()):
-        x = [place for place, _ in line]
-        value = np.array([rate.value for _, rate in line])
-        margin = 1.96 * np.array([rate.se for _, rate in line])
-        colour = PALETTE[at % len(PALETTE)]
-        style = "o-" if at < len(PALETTE) else "s--"
-        # A legend leaves out a label that starts with an underscore, as a function's name may.
-        axes.plot(x, value, style, ms=3, color=colour, label=" " + literal(label, 50))
-        axes.fill_between(x, value - margin, value + margin, color=colour, alpha=0.15, lw=0)
-    tidy(axes, "Significant results", axis)
-    axes.set_ylim(0, 1.02)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(fontsize=8, frameon=False, loc="outside right upper")
-    return figure

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from scipy import stats
 
-from ...core.wording import signed
+from ...core.wording import joined, signed
 from .method import Method
 from .result import Cell, Judgement
 
 #: The chance that a method which keeps all its promises fails anyway, over all of its checks.
 FALSE_FAILURE = 0.01
 _MOST_BREACHES_SHOWN = 3
-_PROMISE_WORDS = {"unbiased": "no bias", "coverage": "coverage", "level": "false alarms"}
+_PROMISE_WORDS = {"unbiased": "bias", "coverage": "coverage", "level": "false alarms"}
 _HOW_METHODS_ARE_CALLED = (
     "An estimator is called as f(data, seed). A policy is a class or object whose fit(features, delta) returns "
     "something with score(features)."
@@ -98,12 +98,12 @@ def _pass_summary(title: str, cells: Sequence[Cell], checked: Sequence[str], lev
     trials = min(cell.trials for cell in cells)
     missable = []
     if "unbiased" in checked:
-        missable.append(f"a bias under {stats.norm.isf(level / 2) / trials**0.5:.2g} of its sd")
+        missable.append(f"a bias under {stats.norm.isf(level / 2) / trials**0.5:.2g} of its standard deviation")
     if "coverage" in checked or "level" in checked:
         errors_to_fail = stats.binom.isf(level, trials, alpha) + 1
         missable.append(f"an error rate under {min(errors_to_fail / trials, 1):.1%}")
-    promises = ", ".join(_PROMISE_WORDS[promise] for promise in checked)
-    summary = f"Pass: {title}, checked for {promises}. {trials:,} trials would let {' or '.join(missable)} pass."
+    promises = joined([_PROMISE_WORDS[promise] for promise in checked])
+    summary = f"Pass: {title} was checked for {promises}. {trials:,} trials could miss {' or '.join(missable)}."
     powers = [cell.power.value for cell in cells if cell.power is not None]
     if powers:
         summary += f" Its best power, which is not judged, was {max(powers):.0%}."
