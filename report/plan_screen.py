@@ -21,7 +21,7 @@ from .document import Bar, Callout, Command, Fact, FirstScreen, Picture, Sketch
 from .next_steps import Typed
 from .plan_figures import curves_figure
 from .strips import Strip, strips_figure
-from .style import GREY
+from .style import BLUE, GREY
 from .verdict import doubts
 
 #: A sketch shows the curve at these multiples of the plan's answer.
@@ -84,11 +84,28 @@ def _range(plan: StudyPlan, ends: tuple[float, float], cause: str) -> Fact:
 def curves_picture(plan: StudyPlan, measure: str) -> Picture:
     """Return the picture of the plan's curves of one `measure`."""
     curves = [curve for curve in plan.curves if curve.measure == measure]
+    if len(curves) == 1 and len(curves[0].points) == 1:
+        return _one_size_picture(curves[0])
     caption = "A dashed line is the target, and a dotted one the plan."
     if any(curve.points for curve in curves):
         caption += " Points are simulated. The curve through them is fitted, and has a 95% Monte Carlo band."
     own = next((curve for curve in curves if curve.answer == plan.n), curves[0])
     return Picture(lambda: curves_figure(plan, measure), caption, _sketch(own))
+
+
+def _one_size_picture(curve: Curve) -> Picture:
+    """Return the picture of a curve that was simulated at only one size."""
+    size, value, se = curve.points[0]
+    title = f"{curve.measure.capitalize()}, with {count(size)} {curve.axis}"
+    low = value - 1.96 * se
+    if value >= 0:
+        low = max(low, 0)
+    high = min(value + 1.96 * se, 1)
+    strip = Strip(title, value, (low, high), line=curve.target, colour=BLUE, is_share=True)
+    caption = "This is simulated, and has a 95% Monte Carlo interval."
+    if curve.target is not None:
+        caption += " The dashed line is the target."
+    return Picture(lambda: strips_figure([strip]), caption)
 
 
 def _picture(plan: StudyPlan) -> Picture | None:
@@ -127,6 +144,8 @@ def _next_command(plan: StudyPlan, typed: Typed | None) -> Command | None:
         return _easier_question(plan, typed)
     settings = typed.settings
     if isinstance(settings, ChoicePlanSettings):
+        if settings.n is not None and plan.power is not None and plan.power < settings.power:
+            return typed.again(f"Find the size that has a chance of {settings.power:.0%}.", n=None)
         purpose = "Put the scores in a file with the columns id, system, score and cost, and choose."
         return Command(purpose, f"snrfloor choose runs.csv --keep {settings.keep:g}")
     if isinstance(settings, LabelPlanSettings) and isinstance(plan, LabelPlan):

@@ -17,12 +17,12 @@ _TITLE_WIDTH = 62
 
 @dataclass(frozen=True)
 class Strip:
-    """A `value` with its interval, and the place of its `line`."""
+    """A `value` with its interval, and the place of its `line`, if it has one."""
 
     title: str
     value: float
     ci: tuple[float, float]
-    line: float
+    line: float | None
     colour: str
     is_share: bool = False
 
@@ -33,8 +33,10 @@ def strips_figure(strips: Sequence[Strip]) -> Figure:
     for axes, strip in zip(figure.subplots(len(strips), squeeze=False)[:, 0], strips, strict=True):
         axes.plot(strip.ci, [0, 0], color=strip.colour, lw=2)
         axes.plot(strip.value, 0, "o", color=strip.colour)
-        axes.plot([strip.line] * 2, [-1, 1], color="black", lw=1, ls="--")
-        axes.margins(x=0.15, y=0)
+        if strip.line is not None:
+            axes.plot([strip.line] * 2, [-1, 1], color="black", lw=1, ls="--")
+        axes.margins(x=0.15)
+        axes.set_ylim(-1, 1)
         axes.set_yticks([])
         axes.locator_params(axis="x", nbins=5)
         tidy(axes, textwrap.fill(literal(strip.title, 2 * _TITLE_WIDTH), _TITLE_WIDTH))

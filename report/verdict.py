@@ -1,6 +1,7 @@
 """The shape of every verdict's report: a first screen, the other warnings, and then the evidence, folded."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from ..core.cautions import Caution
 from ..core.designs import Design, JudgedDesign, LoggedDesign
@@ -18,6 +19,9 @@ def verdict_report(
     provenance: Provenance,
 ) -> Iterator[Block]:
     """Yield a whole report. It leaves out those `reasons` and `warnings` that the first screen already gives."""
+    if first.callout.doubts and first.command is not None:
+        purpose = f"First settle what is in doubt. {first.command.purpose}"
+        first = replace(first, command=replace(first.command, purpose=purpose))
     yield first
     yield from (Note(text, warning=True) for text in warnings if text not in first.callout.doubts)
     why = [Note(text) for text in reasons if text not in first.callout.details]

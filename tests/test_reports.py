@@ -13,9 +13,12 @@ from snrfloor.report.audit import audit_blocks
 from snrfloor.report.choose import choice_blocks
 from snrfloor.report.choose_slider import quality_slider
 from snrfloor.report.demo import story_blocks
-from snrfloor.report.document import FirstScreen, Picture, Section
+from snrfloor.report.document import Bar, Callout, FirstScreen, Picture, Section, Sketch
+from snrfloor.report.next_steps import Typed
+from snrfloor.report.plan_screen import plan_screen
 from snrfloor.report.terminal import show
 from snrfloor.studies.demo.story import tell_story
+from snrfloor.studies.planning.choice_settings import ChoicePlanSettings
 
 PAIR = "rows.csv --base small --costly large"
 ROUTED = "--features hard --policies ridge --n-resamples 19 --no-controls"
@@ -83,9 +86,12 @@ def test_a_broken_promise_leads_to_a_router_that_keeps_it(cli, rows):
     rows.assign(hard=~rows["hard"]).to_csv("new.csv", index=False)
     broken = cli("evaluate", "old/router.json", "new.csv")
     assert "Fit the router again" in broken.out
+    assert "fails to beat the same split at random or beat small alone" in in_one_line(broken)
     follow(cli, broken)
     kept = cli("evaluate", "audit/router.json", "new.csv")
     assert "Keep using the router" in kept.out
+    assert "Next: First settle what is in doubt." in kept.out  # these are the rows that it was fitted on
+    assert "in doubt" not in broken.out
     follow(cli, kept)
 
 
@@ -187,3 +193,41 @@ def test_the_demos_story_fits_a_screen_and_its_next_command_runs(cli, capsys):
     assert re.findall(r"\d\. (\w+):", shown) == ["Plan", "Collect", "Decide", "Act"]
     assert len(shown.splitlines()) < SCREEN_LINES
     assert cli(*shlex.split(shown.splitlines()[-1])[1:]).code == 0
+
+
+def test_a_validation_opens_with_what_to_rely_on_and_folds_its_tables(cli):
+    Path("high.py").write_text("def high(data, seed):\n    return data.delta.mean() + 1\n")
+    options = ("--grid", "n=50", "--grid", "features=1", "--grid", "snr=0,0.2", "--trials", 20)
+    passed = cli("validate", "mean", *options)
+    assert "You can use mean on data like these" in in_one_line(passed)
+    assert len(passed.out.splitlines()) <= SCREEN_LINES
+    assert "80 trials could miss" in in_one_line(follow(cli, passed))
+
+    failed = cli("validate", "mean", "high.py:high", *options)
+    assert "Do not rely on high.py:high for data like these" in in_one_line(failed)
+    assert "its bias is +" in in_one_line(failed)
+    assert re.findall(r"^ +(\S+): .*?(FAIL|$)", failed.out, re.MULTILINE) == [
+        *[("high.py:high", "FAIL")] * 2,
+        *[("mean", "")] * 2,
+    ]
+    assert "RMSE" not in failed.out
+    assert "RMSE" in cli("validate", "mean", *options, "--details").out
+
+
+def test_a_sketch_shortens_its_bars_so_that_long_names_stay_on_one_line(capsys):
+    bars = [Bar(("n" * 85,), 1, "longest"), Bar(("short",), 0.5, "half")]
+    show([FirstScreen(Callout("Act."), Picture(None, "", Sketch(("", "Size"), bars)))])
+    shown = capsys.readouterr().out
+    (longest,) = re.findall(r"n{85} +(■+) longest", shown)
+    assert f" {longest[: len(longest) // 2]} half" in shown
+
+
+def test_a_plan_at_one_size_draws_its_chance_and_asks_for_a_size_that_is_enough():
+    settings = ChoicePlanSettings(n=40, trials=10)
+    plan = snrfloor.plan_choice(snrfloor.SystemWorld(systems=2, features=1), n=settings.n, trials=settings.trials)
+    screen = plan_screen(plan, Typed("plan choice", [], settings))
+    assert screen.command.text == "snrfloor plan choice --trials 10"
+    (axes,) = screen.picture.draw().axes
+    interval, point, target = (list(line.get_xdata()) for line in axes.lines)
+    assert (point, target) == ([plan.power], [0.8, 0.8])
+    assert interval[0] <= plan.power < interval[1]

@@ -135,7 +135,7 @@ def _not_randomised(log: PartialScores, predictor: Predictor, notes: Notes) -> I
     if log.propensity is not None:
         return
     groups = log.table.group_codes()
-    remedy = f"Pass the chance of each pick as --propensity. If there was none: {_remedy(log)}"
+    remedy = f"Pass the chance of each pick as --propensity, if there was one. {_remedy(log)}"
     if follows(log.is_seen, predictor.features, groups):
         yield Caution("overlap", f"The log is not randomised: the features predict which system ran. {remedy}")
     elif _is_in_blocks(log):

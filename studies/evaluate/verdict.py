@@ -17,7 +17,7 @@ def promise_verdict(checks: Sequence[Check], sample: str) -> tuple[str, str, lis
 
     details = [f"Its promise to {check.promise} is {check.status} (found: {check.found})." for check in checks]
     if broken := those("broken"):
-        return "broken", f"Fit the router again: on these {sample} it fails to {joined(broken)}.", details
+        return "broken", f"Fit the router again: on these {sample} it fails to {joined(broken, 'or')}.", details
     if unsettled := those("open"):
         summary = (
             f"Score more rows before you rely on the router: these {sample} show no broken promise, but leave open "

@@ -153,7 +153,7 @@ def _scorer(
     if settings.metric is not None:
         return ByMetric(settings.metric)
     metric = _suitable_metric(rights)
-    notes.remark(f"Answers are scored by the metric {metric}. Check a few in scores.csv, or pass --metric.")
+    notes.remark(f"Answers are scored with --metric {metric}. Check a few in scores.csv, or pass another.")
     return ByMetric(metric)
 
 
