@@ -35,6 +35,7 @@ nav:
       - how-to/choose.md
       - how-to/audit.md
       - how-to/logs-and-judges.md
+      - how-to/reports.md
       - how-to/serving.md
       - how-to/large-files.md
       - how-to/stability.md
