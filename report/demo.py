@@ -46,16 +46,16 @@ def story_blocks(story: DemoStory, runs: Path) -> Iterator[Block]:
     gap = f"{100 * WORTH_FINDING:g}-point gap in score"
     yield Note(f"1. Plan: by a pilot, it takes {story.plan.n:,} examples to see a {gap}.")
     yield Note(f"2. Collect: every model answers them all, which would cost {dollars(story.cost)}.")
-    screen = choice_screen(choice, None)
     how_sure = f"The share kept is {percent_between(choice.choice.kept)}. Brackets are 95% intervals."
-    yield replace(screen, callout=Callout(f"3. Decide: {choice.verdict.summary}", [how_sure], screen.callout.doubts))
-    yield Note(
+    act = (
         f"4. Act: on {later.n:,} new requests, the plan {_OUTCOMES[later.verdict.action]}. It gets "
         f"{percent_between(later.kept)} of {later.reference}'s score, and saves "
         f"{percent_between(later.saving)} of its cost."
     )
     words = ["snrfloor", "choose", str(runs), "--confidence", "confidence", "--keep", "0.9"]
-    yield Command("Make the decision yourself, for another goal.", shlex.join(words))
+    screen = choice_screen(choice, Command("Make the decision yourself, for another goal.", shlex.join(words)))
+    callout = Callout(f"3. Decide: {choice.verdict.summary}", [how_sure, act], screen.callout.doubts)
+    yield replace(screen, callout=callout)
 
 
 def _marked(answer: str, agrees: bool) -> str:
