@@ -24,6 +24,11 @@ def bucket(size: int) -> int:
     return math.ceil(size / step) * step
 
 
+def other_folds(per_fold: Any) -> Any:
+    """Return, for each fold, the sum over all the others. The first axis is the folds'."""
+    return per_fold.sum(axis=0, keepdims=True) - per_fold
+
+
 @dataclass(frozen=True, eq=False)
 class Folds:
     """Each row's fold (n,), and its group (n,) if rows are grouped.

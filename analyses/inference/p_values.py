@@ -56,13 +56,13 @@ def family_wise_p_values(observed: Floats, null: Floats, others: Floats, weights
     resampled_weights, other_weights = np.split(weights, [len(observed)])
     adjusted = others * weights.sum() / other_weights[:, None]
     if len(observed):
-        strongest = _evidence(null, resampled_weights).max(axis=0)
-        against_strongest = resampling_p_values(_evidence(observed, resampled_weights), strongest)
+        strongest = evidence(null, resampled_weights).max(axis=0)
+        against_strongest = resampling_p_values(evidence(observed, resampled_weights), strongest)
         adjusted = np.vstack([against_strongest * weights.sum() / resampled_weights.sum(), adjusted])
     return np.asarray(np.minimum(adjusted, 1))
 
 
-def _evidence(statistics: Floats, weights: Floats) -> Floats:
+def evidence(statistics: Floats, weights: Floats) -> Floats:
     """Return log(weight / p) for `statistics` (policies, any), with p from the normal tail. It only ranks them."""
-    evidence = np.log(weights)[:, None] - special.log_ndtr(-statistics)
-    return np.where(statistics == -np.inf, -np.inf, evidence)
+    log_ratio = np.log(weights)[:, None] - special.log_ndtr(-statistics)
+    return np.where(statistics == -np.inf, -np.inf, log_ratio)

@@ -1,8 +1,8 @@
 """What every policy does, and what it may declare about itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, ClassVar, Protocol, runtime_checkable
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 
 import jax
 
@@ -18,6 +18,13 @@ Refit = Callable[[jax.Array], jax.Array]
 ArrayModule = Any
 
 
+class Fitted(NamedTuple):
+    """A model, and its scores (unseen,) of the rows that it was not fitted on."""
+
+    model: Model
+    unseen_scores: Floats
+
+
 class Policy(ABC):
     """Learns where the call helps. A subclass writes `fit`, and overrides the rest only where it differs."""
 
@@ -29,6 +36,13 @@ class Policy(ABC):
     @abstractmethod
     def fit(self, features: Floats, delta: Floats) -> Model:
         """Return the model learned from features (n, d) and effects (n,). One of `serving.models` can be saved."""
+
+    def fit_before_each(self, features: Floats, delta: Floats, folds: Folds, first: int) -> Iterator[Fitted]:
+        """Yield, for each fold from `first` on, the fit to the folds before it. Override it to share work."""
+        for fold in range(first, folds.count):
+            seen = folds.labels < fold
+            model = self.fit(features[seen], delta[seen])
+            yield Fitted(model, model.score(features[~seen]))
 
     def contrasts(self, view: View) -> int | None:
         """Return how many directions it searches, which sets its routing floor. None means no closed form."""

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ...core.arrays import Floats, Ints
-from ..inference.folds import Folds
+from ..inference.folds import Folds, other_folds
 from .base import ArrayModule, Refit
 
 #: The least variance assumed between cells, as a share of the noise variance. At zero all cells would tie.
@@ -49,40 +49,25 @@ def fit_cell_means(cells: Ints, delta: Floats, count: int) -> Floats:
     return np.asarray(means[:, 0] + delta.mean())
 
 
-def prepare_cell_means(partitions: list[Ints], count: int, folds: Folds) -> Refit:
-    """Return the batched refit of `count` cells. `partitions` holds, for each fold, every row's cell (n,)."""
+def prepare_cell_means(cells: Ints, count: int, folds: Folds) -> Refit:
+    """Return the batched refit of `count` cells, given each row's cell (n,)."""
     size = max(_KERNEL_CELLS, count)
-    dropped = size  # held-out rows and padding go to this cell, which is out of range
-    held_out_cells = []
-    training_cells = []
-    counts = []
-    for fold, cells in enumerate(partitions):
-        training = folds.arrange(np.where(folds.labels == fold, dropped, cells), fill=dropped).ravel()
-        training_cells.append(training)
-        held_out_cells.append(cells[folds.rows[fold]])
-        counts.append(np.bincount(training, minlength=size + 1)[:size])
-    return partial(
-        _refit,
-        jnp.asarray(np.stack(training_cells), jnp.int32),
-        jnp.asarray(np.where(folds.rows < 0, 0, np.stack(held_out_cells)), jnp.int32),
-        jnp.asarray(np.stack(counts), jnp.float32),
-    )
+    fold_and_cell = folds.labels * size + cells
+    counts = np.bincount(fold_and_cell, minlength=folds.count * size).reshape(folds.count, size)
+    places = folds.arrange(fold_and_cell)  # padding goes to the first, and adds zero to it
+    return partial(_refit, places.astype(np.int32), (counts.sum(axis=0) - counts).astype(np.float32))
 
 
 @jax.jit
-def _refit(training_cells: jax.Array, held_out_cells: jax.Array, counts: jax.Array, delta: jax.Array) -> jax.Array:
+def _refit(places: jax.Array, training_counts: jax.Array, delta: jax.Array) -> jax.Array:
     """Return out-of-fold scores for `delta` (folds, width, batch).
 
-    `training_cells` is (folds, folds x width), `held_out_cells` (folds, width) and `counts` (folds, cells).
+    `training_counts` (folds, cells) counts the other folds' rows, and `places` (folds, width) index it when flat.
     """
-    outcomes = delta.reshape(-1, delta.shape[-1])
-    fold_squares = (delta**2).sum(axis=1)
-    training_squares = fold_squares.sum(axis=0, keepdims=True) - fold_squares
-
-    def one_fold(fold: tuple[jax.Array, ...]) -> Any:
-        training, held_out, cell_counts, sum_of_squares = fold
-        sums = jax.ops.segment_sum(outcomes, training, num_segments=len(cell_counts))
-        return shrunk_means(jnp, sums, cell_counts[:, None], sum_of_squares)[held_out]
-
-    scores: jax.Array = jax.lax.map(one_fold, (training_cells, held_out_cells, counts, training_squares))
+    batch = delta.shape[-1]
+    sums = jax.ops.segment_sum(delta.reshape(-1, batch), places.ravel(), num_segments=training_counts.size)
+    sums = sums.reshape(*training_counts.shape, batch)
+    squares = (delta**2).sum(axis=1)
+    means = jax.vmap(partial(shrunk_means, jnp))(other_folds(sums), training_counts[..., None], other_folds(squares))
+    scores: jax.Array = means.reshape(-1, batch)[places]
     return scores

@@ -1,7 +1,12 @@
-"""K-means cells: cluster the features, and give every row its cluster's shrunk mean effect."""
+"""K-means cells: cluster the features, and give every row its cluster's shrunk mean effect.
+
+A clustering sees no reward, so all folds share one of all the rows, as they share the encoders.
+"""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +19,7 @@ from ...core.errors import check_whole
 from ...core.seeds import stream
 from ...serving.models import ClusterModel, nearest_centre
 from ..inference.folds import Folds
-from .base import Policy, Refit
+from .base import Fitted, Policy, Refit
 from .cell_means import fit_cell_means, prepare_cell_means
 from .views import View
 
@@ -25,7 +30,7 @@ _THREAD_POOLS = ThreadpoolController()
 
 @dataclass(frozen=True)
 class KMeansCells(Policy):
-    """Cluster the training rows into `cells`. Choose it when examples come in kinds that nobody has named.
+    """Cluster the rows into `cells`. Choose it when examples come in kinds that nobody has named.
 
     >>> features = np.repeat([[0.0], [10.0]], 50, axis=0)
     >>> delta = np.repeat([-1.0, 2.0], 50)
@@ -50,12 +55,19 @@ class KMeansCells(Policy):
         means = fit_cell_means(_assign(features, centres), delta, len(centres))
         return ClusterModel(centres=centres, means=means)
 
+    def fit_before_each(self, features: Floats, delta: Floats, folds: Folds, first: int) -> Iterator[Fitted]:
+        if folds.final_rows is not None:  # later rows must not change what an earlier look saw
+            yield from super().fit_before_each(features, delta, folds, first)
+            return
+        centres = _fit_centres(features, self.cells)
+        cells = _assign(features, centres)
+        for fold in range(first, folds.count):
+            seen = folds.labels < fold
+            means = fit_cell_means(cells[seen], delta[seen], len(centres))
+            yield Fitted(ClusterModel(centres=centres, means=means), means[cells[~seen]])
+
     def prepare(self, features: Floats, folds: Folds) -> Refit:
-        partitions = []
-        for fold in range(folds.count):
-            centres = _fit_centres(features[folds.labels != fold], self.cells)
-            partitions.append(_assign(features, centres))
-        return prepare_cell_means(partitions, self.cells, folds)
+        return prepare_cell_means(cluster(features, self.cells), self.cells, folds)
 
 
 def cluster(features: Floats, cells: int) -> Ints:
@@ -77,6 +89,13 @@ def _fit_centres(features: Floats, cells: int) -> Floats:
     """Return the centres (cells, d), or fewer of them if there are fewer distinct rows."""
     if len(features) > _MOST_ROWS:
         features = features[stream(0, "k-means").choice(len(features), _MOST_ROWS, replace=False)]
+    return _centres_of_sample(features.astype(np.float64).tobytes(), features.shape[1], cells).copy()
+
+
+@lru_cache(maxsize=6)
+def _centres_of_sample(sample: bytes, width: int, cells: int) -> Floats:
+    """Run k-means on rows that come as bytes, which the cache can compare. An audit asks for each many times."""
+    features = np.frombuffer(sample).reshape(-1, width)
     with _one_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct rows than cells
         model = KMeans(min(cells, len(features)), n_init=1, max_iter=30, random_state=0)

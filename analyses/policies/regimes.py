@@ -32,4 +32,4 @@ class Regimes(Policy):
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
         regimes, cells = np.unique(features, axis=0, return_inverse=True)
-        return prepare_cell_means([cells.ravel()] * folds.count, len(regimes), folds)
+        return prepare_cell_means(cells.ravel(), len(regimes), folds)

@@ -15,7 +15,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.errors import check_number
 from ...serving.models import LinearModel
-from ..inference.folds import Folds
+from ..inference.folds import Folds, other_folds
 from ..inference.studentised import studentised
 from .base import ArrayModule, Policy, Refit
 from .views import View
@@ -63,12 +63,16 @@ class Ridge(Policy):
         centre = features.mean(axis=0)
         centred = features - centre
         target = delta - delta.mean()
-        rows = np.array([len(delta)], dtype=np.float64)
-        eigenvalues, basis = _eigen(centred.T @ centred)
-        tables = _penalty_tables(eigenvalues, self._penalties(rows), rows)
-        moments = basis.T @ (centred.T @ target)
-        weights = basis @ _solve(np, moments[:, None], np.array([target @ target]), tables)[:, 0]
+        weights = self.weights(centred.T @ centred, centred.T @ target, target @ target, len(delta))
         return LinearModel(weights=weights, intercept=float(delta.mean() - centre @ weights))
+
+    def weights(self, gram: Floats, moments: Floats, sum_of_squares: Any, rows: int) -> Floats:
+        """Return the weights (d,), from X'X (d, d), X'y (d,) and y'y of that many centred rows."""
+        row_count = np.array([rows], dtype=np.float64)
+        eigenvalues, basis = _eigen(gram)
+        tables = _penalty_tables(eigenvalues, self._penalties(row_count), row_count)
+        rotated = _solve(np, (basis.T @ moments)[:, None], np.array([sum_of_squares]), tables)
+        return np.asarray(basis @ rotated[:, 0])
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
         # Ridge ignores rotations. Rotating in double precision keeps near-collinear features apart in single.
@@ -83,9 +87,9 @@ class Ridge(Policy):
         variances, axes = _eigen(_grams(within) / fold_rows[..., None])
 
         training_rows = len(features) - fold_rows
-        training_centre = _other_folds(fold_sums) / training_rows
+        training_centre = other_folds(fold_sums) / training_rows
         centring = training_rows[..., None] * training_centre[..., None] * training_centre[:, None]
-        eigenvalues, basis = _eigen(_other_folds(_grams(arranged)) - centring)
+        eigenvalues, basis = _eigen(other_folds(_grams(arranged)) - centring)
 
         refit = _RidgeRefit(
             design=np.dstack([within, folds.mask]),
@@ -104,11 +108,6 @@ class Ridge(Policy):
 def _grams(arranged: Floats) -> Floats:
     """Return each fold's X'X (folds, d, d), from its rows (folds, width, d)."""
     return arranged.transpose(0, 2, 1) @ arranged
-
-
-def _other_folds(per_fold: Any) -> Any:
-    """Return, for each fold, the sum over all the others. The first axis is the folds'."""
-    return per_fold.sum(axis=0, keepdims=True) - per_fold
 
 
 def _eigen(gram: Floats) -> tuple[Floats, Floats]:
@@ -192,9 +191,9 @@ class _RidgeRefit:
         fold_moments = products[:, :-1]
         fold_sums = products[:, -1:]
 
-        training_sum = _other_folds(products[:, -1])
-        sum_of_squares = _other_folds((delta**2).sum(axis=1)) - training_sum**2 / self.training_rows
-        uncentred_moments = _other_folds(fold_moments + self.fold_centre[..., None] * fold_sums)
+        training_sum = other_folds(products[:, -1])
+        sum_of_squares = other_folds((delta**2).sum(axis=1)) - training_sum**2 / self.training_rows
+        uncentred_moments = other_folds(fold_moments + self.fold_centre[..., None] * fold_sums)
         moments = uncentred_moments - self.training_centre[..., None] * training_sum[:, None]
 
         rotated_moments = einsum("kde,kdb->keb", self.basis, moments)

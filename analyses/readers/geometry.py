@@ -51,14 +51,20 @@ def distance_matrix(terms: Terms, aggregate: str, readers: int) -> tuple[tuple[f
 
 
 def geometry_result(
-    tensor: UtilityTensor, name: str, halves: Halves, aggregate: str, draws: int, seed: int
+    tensor: UtilityTensor,
+    name: str,
+    halves: Halves,
+    aggregate: str,
+    draws: int,
+    seed: int,
+    stop_at: float | None = None,
 ) -> GeometryResult:
     """Return the reliability of the geometry `name`, its test, and its breakdowns by evidence type and stratum."""
     utility = tensor.utility
     readers = len(tensor.readers)
     terms = query_terms(utility, name)
     present = np.any(~np.isnan(utility), axis=2).T
-    test = interchangeable(terms, np.asarray(present), halves.for_nulls, aggregate, draws, seed)
+    test = interchangeable(terms, np.asarray(present), halves.for_nulls, aggregate, draws, seed, stop_at)
 
     def reliability_of(part: Terms) -> Reliability:
         return split_reliability(part, halves.every, aggregate, readers)

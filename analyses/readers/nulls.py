@@ -1,18 +1,23 @@
 """What split-half reliability would be in worlds that differ from the data in one stated way."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ...core.arrays import Bools, Floats, Ints, Labels
 from ...core.records import TRANSIENT, Record
 from ...core.seeds import stream
 from ..inference.p_values import resampling_p_value
+from .merging import Merging, dealt
 from .splits import against_draws, draw_halves
-from .terms import Terms, pair_places, pairs, query_terms
+from .terms import Terms, pair_places, pairs, query_terms, terms_of_codes, whole_numbers
 
 STABLE_WORLDS = ("pair", "pair x position", "posterior predictive", "shrunk rates", "raw rates")
 #: A beta distribution's a + b. The most stands for no spread between pairs beyond chance.
@@ -73,28 +78,58 @@ def two_sided_p_value(values: Floats) -> float | None:
 
 def shuffles(rng: np.random.Generator, classes: Ints, count: int) -> Ints:
     """Return (count, ..., k) random permutations of the last axis of `classes` (..., k), each within its classes."""
-    random_within_class = np.argsort(classes + rng.random((count, *classes.shape)), axis=-1)
+    return shuffler(rng, classes)(count)
+
+
+def shuffler(rng: np.random.Generator, classes: Ints) -> Callable[[int], Ints]:
+    """Return a function that gives the next `count` of those `shuffles`, for drawing many."""
+    if not classes.any():
+        return lambda count: np.argsort(rng.random((count, *classes.shape)), axis=-1)
     place_by_class = np.argsort(np.argsort(classes, axis=-1, kind="stable"), axis=-1)
-    return np.take_along_axis(random_within_class, place_by_class[None], axis=-1)
+    flat_places = _row_starts(classes.shape) + place_by_class
+
+    def draw(count: int) -> Ints:
+        random_within_class = np.argsort(classes + rng.random((count, *classes.shape)), axis=-1)
+        return random_within_class.reshape(count, -1).take(flat_places, axis=1)
+
+    return draw
 
 
-def interchangeable(terms: Terms, present: Bools, halves: Bools, aggregate: str, draws: int, seed: int) -> NullTest:
+def reordered(values: NDArray[Any], orders: Ints) -> NDArray[Any]:
+    """Return (count, ..., k) `values` (..., k) in each of the `orders` (count, ..., k) of their last axis."""
+    return values.take(_row_starts(values.shape) + orders)
+
+
+def _row_starts(shape: tuple[int, ...]) -> Ints:
+    """Return (..., 1) where each row of such an array starts, once it is flat. It is quicker to index that way."""
+    return np.arange(0, math.prod(shape), shape[-1]).reshape(*shape[:-1], 1)
+
+
+def interchangeable(
+    terms: Terms, present: Bools, halves: Bools, aggregate: str, draws: int, seed: int, stop_at: float | None = None
+) -> NullTest:
     """Test whether readers are interchangeable, by shuffling who is who among those `present` (queries, readers).
 
     A reader keeps all of its cells on a query, and so its shared baseline. Skill or noisiness alone can reject.
     """
-    rng = stream(seed, "reader labels")
-    readers = present.shape[1]
-    first, second = pairs(readers)
-    place_of_pair = pair_places(readers)
-    classes = np.where(present, 0, 1)
+    shuffled = shuffler(stream(seed, "reader labels"), np.where(present, 0, 1))
+    on_device = jax.device_put(terms)
 
     def draw(count: int) -> Terms:
-        who = shuffles(rng, classes, count)
-        moved = place_of_pair[who[..., first], who[..., second]]
-        return Terms(*(np.take_along_axis(part[None], moved, axis=2) for part in terms))
+        relabelled: Terms = _relabelled(on_device, shuffled(count).astype(np.int32))
+        return relabelled
 
-    return NullTest.of(against_draws(terms, draw, draws, halves, aggregate, "Shuffling reader labels"))
+    label = "Shuffling reader labels"
+    return NullTest.of(against_draws(terms, draw, draws, halves, aggregate, label, stop_at=stop_at))
+
+
+@jax.jit
+def _relabelled(terms: Terms, who: jax.Array) -> Any:
+    """Return the terms (worlds, queries, pairs) when `who` (worlds, queries, readers) takes each reader's place."""
+    readers = who.shape[-1]
+    first, second = pairs(readers)
+    moved = jnp.asarray(pair_places(readers))[who[..., first], who[..., second]]
+    return Terms(*(jnp.take_along_axis(part[None], moved, axis=2, mode="promise_in_bounds") for part in terms))
 
 
 def fit_beta(conflicts: Floats, shared: Floats) -> tuple[float, float]:
@@ -164,26 +199,50 @@ def _binomial_conflicts(terms: Terms, variant: str, rng: np.random.Generator) ->
     return draw
 
 
-def _stable_conflicts(utility: Floats, terms: Terms, variant: str, rng: np.random.Generator) -> _ConflictDraws:
-    """Return the draws of one of the `STABLE_WORLDS`, on the real shared cells."""
-    if variant in ("pair", "pair x position"):
-        return _permuted_conflicts(utility, terms, rng, by_position=variant == "pair x position")
-    return _binomial_conflicts(terms, variant, rng)
+def _dealt_conflicts(
+    utility: Floats, merging: Merging, rng: np.random.Generator, *, by_position: bool
+) -> _ConflictDraws:
+    """Return the draws of `_permuted_conflicts`, as counts for merged sets of queries."""
+    blocks = np.split(utility, utility.shape[2], axis=2) if by_position else [utility]
+    by_block = [merging.summed(query_terms(block, "signed")) for block in blocks]
+    conflicts = np.array([terms.amount.sum(axis=0) for terms in by_block], dtype=np.int64)
+    shared = np.stack([terms.weight for terms in by_block], axis=1).astype(np.int64)  # (sets, blocks, pairs)
+    return lambda count: dealt(conflicts, shared, count, rng).sum(axis=2)
 
 
-def stable_world(utility: Floats, halves: Bools, aggregate: str, variant: str, draws: int, seed: int) -> NullTest:
+def _stable_conflicts(
+    utility: Floats, terms: Terms, variant: str, rng: np.random.Generator, merging: Merging | None = None
+) -> _ConflictDraws:
+    """Return the draws of one of the `STABLE_WORLDS`, on the real shared cells. `terms` follow any `merging`."""
+    if variant not in ("pair", "pair x position"):
+        return _binomial_conflicts(terms, variant, rng)
+    by_position = variant == "pair x position"
+    if merging is not None:
+        return _dealt_conflicts(utility, merging, rng, by_position=by_position)
+    return _permuted_conflicts(utility, terms, rng, by_position=by_position)
+
+
+def stable_world(
+    utility: Floats, halves: Bools, aggregate: str, variant: str, draws: int, seed: int, stop_at: float | None = None
+) -> NullTest:
     """Test the paper's null, that each pair has a fixed conflict rate and its shared cells conflict independently.
 
     A small p-value says the signed geometry is less reliable than that. Any clustering of conflicts within
     queries is enough, so it is no test of whether stable structure exists.
     """
     terms = query_terms(utility, "signed")
-    conflicts = _stable_conflicts(utility, terms, variant, stream(seed, f"stable world: {variant}"))
+    merging = Merging.of(halves, aggregate)
+    if merging is not None:
+        terms = merging.summed(terms)
+        halves = merging.halves
+    conflicts = _stable_conflicts(utility, terms, variant, stream(seed, f"stable world: {variant}"), merging)
 
     def draw(count: int) -> Terms:
         return Terms(conflicts(count), terms.weight)
 
-    return NullTest.of(against_draws(terms, draw, draws, halves, aggregate, f"Stable world ({variant})"), lower=True)
+    label = f"Stable world ({variant})"
+    values = against_draws(terms, draw, draws, halves, aggregate, label, stop_at=stop_at, lower=True)
+    return NullTest.of(values, lower=True)
 
 
 def stable_world_expectation(
@@ -205,19 +264,24 @@ def stable_world_expectation(
     return against_draws(first_world, draw, draws - 1, halves, "pooled", "Stable-world curve")
 
 
-def within_type(utility: Floats, types: Labels, halves: Bools, aggregate: str, draws: int, seed: int) -> NullTest:
+def within_type(
+    utility: Floats, types: Labels, halves: Bools, aggregate: str, draws: int, seed: int, stop_at: float | None = None
+) -> NullTest:
     """Test the paper's ordinal null, by swapping documents of one evidence type within each reader and query.
 
     `types` is (queries, documents).
     """
-    rng = stream(seed, "swap within type")
     type_codes, _ = pd.factorize(types.ravel())
     classes = np.where(np.isnan(utility), -1, type_codes.reshape(types.shape))  # missing cells stay missing
+    shuffled = shuffler(stream(seed, "swap within type"), classes)
+    codes = whole_numbers(utility)
 
     def draw(count: int) -> Terms:
-        worlds = np.take_along_axis(utility[None], shuffles(rng, classes, count), axis=-1)
-        end_to_end = query_terms(np.concatenate(list(worlds), axis=1), "ordinal")  # as one long run of queries
+        worlds = reordered(codes, shuffled(count))
+        end_to_end = terms_of_codes(np.concatenate(list(worlds), axis=1), "ordinal")  # as one long run of queries
         return Terms(*(part.reshape(count, utility.shape[1], -1) for part in end_to_end))
 
     observed = query_terms(utility, "ordinal")
-    return NullTest.of(against_draws(observed, draw, draws, halves, aggregate, "Swapping within types"))
+    return NullTest.of(
+        against_draws(observed, draw, draws, halves, aggregate, "Swapping within types", stop_at=stop_at)
+    )

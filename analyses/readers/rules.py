@@ -134,32 +134,83 @@ def consensus(excess: Floats, train: Bools) -> Floats:
     return np.asarray(others_weighted / (1 / common_variance + others_precision))
 
 
-def _pooled_from_peers(excess: Floats, train: Bools) -> Floats:
+class _Sources(NamedTuple):
+    """All readers' excess as the inputs of a regression for each reader.
+
+    Attributes:
+        design: (cells, readers + 1) each reader's excess, zero where it is missing, and then a constant.
+        used: (readers, cells) the cells that each reader's regression learns from.
+        grams: (readers, readers + 1, readers + 1) X'X on those cells.
+    """
+
+    design: Floats
+    used: Bools
+    grams: Floats
+
+    @staticmethod
+    def of(excess: Floats, train: Bools) -> "_Sources":
+        readers = len(excess)
+        by_reader = excess.reshape(readers, -1)
+        seen = ~np.isnan(by_reader)
+        design = np.vstack([np.where(seen, by_reader, 0), np.ones(by_reader.shape[1])]).T
+        used = seen & np.repeat(train, excess.shape[2])
+        gram_of_cells: dict[bytes, Floats] = {}  # readers mostly have the same cells
+        for cells in used:
+            if cells.tobytes() not in gram_of_cells:
+                rows = design[cells]
+                gram_of_cells[cells.tobytes()] = rows.T @ rows
+        return _Sources(design, used, np.array([gram_of_cells[cells.tobytes()] for cells in used]))
+
+    def on_used(self, values: Floats) -> Floats:
+        """Return `values` (readers, queries, documents) as (readers, cells), and zero where they are not used."""
+        return np.where(self.used, values.reshape(self.used.shape), 0)
+
+
+def _pooled_from_peers(excess: Floats, sources: _Sources, train: Bools) -> Floats:
     """Return each cell's predicted excess, by one regression for all readers.
 
-    Its inputs are each other reader's excess, their consensus and a constant.
+    Its inputs are each other reader's excess, a constant and their consensus.
     """
     readers = len(excess)
     agreed = consensus(excess, train)
-    used = ~np.isnan(excess) & train[None, :, None]
-    sources = np.moveaxis(np.nan_to_num(excess), 0, -1)
-    template = np.dstack([sources, np.ones((*sources.shape[:2], 2))])
-    consensus_column = readers
+    used_agreed = sources.on_used(agreed)
+    target = sources.on_used(excess)
+    is_input = 1 - np.eye(readers, readers + 1)  # for each reader, every column of the design but its own
 
-    def design_for(reader: int) -> Floats:
-        design = template.copy()
-        design[..., reader] = 0
-        design[..., consensus_column] = agreed[reader]
-        return design
-
-    gram = np.zeros((readers + 2, readers + 2))
-    moments = np.zeros(readers + 2)
-    for reader in range(readers):
-        rows = design_for(reader)[used[reader]]
-        gram += rows.T @ rows
-        moments += rows.T @ excess[reader][used[reader]]
+    among_sources = np.einsum("ri,rij,rj->ij", is_input, sources.grams, is_input)
+    with_consensus = (is_input * (used_agreed @ sources.design)).sum(axis=0, keepdims=True)
+    gram = np.block([[among_sources, with_consensus.T], [with_consensus, np.vdot(used_agreed, used_agreed)]])
+    moments = np.append((is_input * (target @ sources.design)).sum(axis=0), np.vdot(used_agreed, target))
     weights = np.linalg.lstsq(gram, moments, rcond=1e-10)[0]
-    return np.array([design_for(reader) @ weights for reader in range(readers)])
+    from_sources = (is_input * weights[:-1]) @ sources.design.T
+    return np.asarray(from_sources.reshape(excess.shape) + weights[-1] * agreed)
+
+
+def _own_from_peers(unexplained: Floats, sources: _Sources, ridge: Ridge) -> Floats:
+    """Return each reader's ridge prediction of its `unexplained` (readers, queries, documents) from the others."""
+    readers = len(unexplained)
+    target = sources.on_used(unexplained)
+    all_moments = target @ sources.design
+    weights = np.zeros((readers, readers + 1))
+    for reader, (gram, moments) in enumerate(zip(sources.grams, all_moments, strict=True)):
+        cells = round(gram[-1, -1])
+        if cells <= readers:  # too few cells to fit a weight for each source
+            continue
+        others = np.delete(np.arange(readers), reader)
+        centre = gram[-1, others] / cells
+        mean = moments[-1] / cells
+        variance = gram[others, others].mean() / cells - centre.mean() ** 2  # of all the others' values together
+        if variance < _LEAST_COMMON_VARIANCE:
+            variance = 1
+        scaled_weights = ridge.weights(
+            gram=(gram[np.ix_(others, others)] - cells * np.outer(centre, centre)) / variance,
+            moments=(moments[others] - cells * centre * mean) / variance**0.5,
+            sum_of_squares=target[reader] @ target[reader] - cells * mean**2,
+            rows=cells,
+        )
+        weights[reader, others] = scaled_weights / variance**0.5
+        weights[reader, -1] = mean - centre @ weights[reader, others]
+    return np.asarray(weights @ sources.design.T).reshape(unexplained.shape)
 
 
 def peers(utility: Floats, known: Known, train: Bools, *, shrink: bool) -> Predictions:
@@ -170,21 +221,10 @@ def peers(utility: Floats, known: Known, train: Bools, *, shrink: bool) -> Predi
     """
     usual = _usual_utility(utility, known.layers, train)
     excess = utility - usual
-    pooled = usual + _pooled_from_peers(excess, train)
-    specific = pooled.copy()
-    sources = np.moveaxis(np.nan_to_num(excess), 0, -1)
-    for reader in range(len(utility)):
-        used = ~np.isnan(utility[reader]) & train[:, None]
-        if used.sum() <= len(utility):  # too few cells to fit a weight for each source
-            continue
-        others = np.delete(sources, reader, axis=2)
-        spread = others[used].std()
-        if spread > 0:
-            others /= spread
-        unexplained = utility[reader] - pooled[reader]
-        model = Ridge(None if shrink else _NO_SHRINKAGE).fit(others[used], unexplained[used])
-        specific[reader] += others @ model.weights + model.intercept
-    return Predictions(pooled, specific)
+    sources = _Sources.of(excess, train)
+    pooled = usual + _pooled_from_peers(excess, sources, train)
+    own = _own_from_peers(utility - pooled, sources, Ridge(None if shrink else _NO_SHRINKAGE))
+    return Predictions(pooled, pooled + own)
 
 
 BASES: dict[str, Predictor] = {"profile": profile, "peers": peers}

@@ -12,6 +12,7 @@ import pandas as pd
 from ...core.arrays import Bools, Floats, Ints, Labels
 from ...core.progress import track
 from ...core.seeds import stream
+from ..inference.stopping import is_settled
 from .missing import median_of_defined
 from .terms import Terms
 
@@ -201,12 +202,21 @@ def _is_whole(values: Any) -> bool:
 
 
 def against_draws(
-    observed: Terms, draw: Callable[[int], Terms], draws: int, halves: Bools, aggregate: str, label: str
+    observed: Terms,
+    draw: Callable[[int], Terms],
+    draws: int,
+    halves: Bools,
+    aggregate: str,
+    label: str,
+    *,
+    stop_at: float | None = None,
+    lower: bool = False,
 ) -> Floats:
     """Return the median reliability (1 + draws,) over `halves`: observed, then in each null world. NaN is undefined.
 
     `draw(count)` returns the next `count` worlds' terms, each (count, queries, pairs). If all worlds have the
-    observed weights, it may give those as they are. `label` names the work while its progress is shown.
+    observed weights, it may give those as they are. `label` names the work while its progress is shown. Given the
+    level `stop_at`, the draws end once the test for a high reliability, or else a `lower` one, is settled at it.
     """
     world_count = 1 + draws
     batch = int(np.clip(_BATCH_CELLS // observed.amount.size, 1, min(_MOST_IN_BATCH, world_count)))
@@ -214,8 +224,9 @@ def against_draws(
     observed_is_whole = _is_whole(observed.amount)
 
     def start_batch(*, first: bool) -> jax.Array:
-        worlds = Terms(*(np.array(part, dtype=np.float32, order="C") for part in draw(batch)))
+        worlds = Terms(*(np.ascontiguousarray(part, dtype=np.float32) for part in draw(batch)))
         if first:  # the data take the first world's place, so that they are computed exactly as the draws are
+            worlds = Terms(worlds.amount.copy(), worlds.weight.copy())
             worlds.amount[0] = observed.amount
             worlds.weight.reshape(-1, *observed.weight.shape)[0] = observed.weight
         whole_amounts = observed_is_whole and _is_whole(worlds.amount)
@@ -225,11 +236,17 @@ def against_draws(
     def finish_batch(correlations: jax.Array) -> Floats:
         return median_of_defined(np.asarray(correlations, dtype=np.float64))
 
+    def settled(values: Floats) -> bool:
+        turned = -values if lower else values
+        return is_settled(turned[0], turned[1:], draws, stop_at)
+
     medians = []
     running = start_batch(first=True)
     for _ in track(range(batch, world_count, batch), label):
         following = start_batch(first=False)  # JAX works on one batch while the next is drawn
         medians.append(finish_batch(running))
+        if settled(np.concatenate(medians)):
+            return np.concatenate(medians)
         running = following
     medians.append(finish_batch(running))
     return np.concatenate(medians)[:world_count]

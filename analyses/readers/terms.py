@@ -17,6 +17,8 @@ from ...core.readers import largest_size
 _CHUNK = 128
 #: The whole number that the largest utility becomes.
 _RESOLUTION = 1e9
+#: The whole number that stands for a missing cell.
+_MISSING = np.iinfo(np.int32).min
 
 
 class Terms(NamedTuple):
@@ -68,18 +70,22 @@ def activity(a: jax.Array, b: jax.Array, both: jax.Array) -> tuple[jax.Array, ja
 
 def ordinal(a: jax.Array, b: jax.Array, both: jax.Array) -> tuple[jax.Array, jax.Array]:
     """Return one minus Spearman's correlation."""
-
-    def centred_ranks(codes: jax.Array) -> jax.Array:
-        """Return how many shared documents are below each one, less how many are above it."""
-        balance = sum(jnp.sign(codes - other[None]) * seen[None] for other, seen in zip(codes, both, strict=True))
-        return jnp.where(both, balance, 0).astype(jnp.float32)
-
-    ranks_a = centred_ranks(a)
-    ranks_b = centred_ranks(b)
+    ranks_a = _centred_ranks(a, both)
+    ranks_b = _centred_ranks(b, both)
     squares = (ranks_a * ranks_a).sum(axis=0) * (ranks_b * ranks_b).sum(axis=0)
-    correlation = (ranks_a * ranks_b).sum(axis=0) / jnp.sqrt(jnp.maximum(squares, 1))
+    return _rank_distance((ranks_a * ranks_b).sum(axis=0), squares)
+
+
+def _centred_ranks(codes: jax.Array, counted: jax.Array) -> jax.Array:
+    """Return how many `counted` documents are below each one, less how many are above it."""
+    balance = sum(jnp.sign(codes - other[None]) * seen[None] for other, seen in zip(codes, counted, strict=True))
+    return jnp.where(counted, balance, 0).astype(jnp.float32)
+
+
+def _rank_distance(products: jax.Array, squares: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Return the ordinal terms, from the sum of two readers' rank products and the product of their sums of squares."""
     defined = squares > 0
-    return jnp.where(defined, 1 - correlation, 0), defined
+    return jnp.where(defined, 1 - products / jnp.sqrt(jnp.maximum(squares, 1)), 0), defined
 
 
 def signed(a: jax.Array, b: jax.Array, both: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -100,29 +106,48 @@ UNDEFINED_WHEN = {
 
 
 @partial(jax.jit, static_argnums=0)
-def _chunk_terms(geometry: Geometry, codes: jax.Array, seen: jax.Array) -> jax.Array:
-    """Return the amounts and weights (2, queries, pairs) of `codes` and `seen`, both (documents, readers, queries)."""
+def _chunk_terms(geometry: Geometry, codes: jax.Array) -> jax.Array:
+    """Return the amounts and weights (2, queries, pairs) of `codes` (documents, readers, queries)."""
     first, second = pairs(codes.shape[1])
+    seen = codes != _MISSING
     parts = geometry(codes[:, first], codes[:, second], seen[:, first] & seen[:, second])
     return jnp.stack([part.astype(jnp.float32).T for part in parts])
 
 
-def query_terms(utility: Floats, geometry: str) -> Terms:
-    """Return each pair's distance on each query, from `utility` (readers, queries, documents) with NaN for missing.
+@jax.jit
+def _ordinal_on_same_cells(codes: jax.Array) -> jax.Array:
+    """Return the ordinal `_chunk_terms` of readers who all have the same cells, and so need ranking only once."""
+    first, second = pairs(codes.shape[1])
+    ranks = _centred_ranks(codes, codes != _MISSING)
+    squares = (ranks * ranks).sum(axis=0)
+    products = sum(of_document[first] * of_document[second] for of_document in ranks)
+    parts = _rank_distance(jnp.asarray(products), squares[first] * squares[second])
+    return jnp.stack([part.astype(jnp.float32).T for part in parts])
 
-    Utilities become whole numbers first, at a billionth of the largest. Single precision then loses no order,
-    and 0.3 - 0.1 ties with 0.5 - 0.3.
+
+def whole_numbers(utility: Floats) -> NDArray[np.int32]:
+    """Return the utilities as whole numbers, at a billionth of the largest.
+
+    Single precision then loses no order, and 0.3 - 0.1 ties with 0.5 - 0.3.
     """
-    queries = utility.shape[1]
-    padding = math.ceil(queries / _CHUNK) * _CHUNK - queries
-    padded = np.pad(utility, ((0, 0), (0, padding), (0, 0)), constant_values=np.nan).transpose(2, 0, 1)
-    seen = ~np.isnan(padded)
-    values = np.nan_to_num(padded)
-    sizes = np.maximum(np.round(np.abs(values) / largest_size(values) * _RESOLUTION), 1)  # no sign is rounded away
-    codes = (np.sign(values) * sizes).astype(np.int32)
-    chunks = [
-        _chunk_terms(GEOMETRIES[geometry], codes[..., start : start + _CHUNK], seen[..., start : start + _CHUNK])
-        for start in range(0, queries, _CHUNK)
-    ]
+    sizes = np.maximum(np.round(np.abs(utility) / largest_size(utility) * _RESOLUTION), 1)  # no sign is rounded away
+    return np.where(np.isnan(utility), _MISSING, np.sign(utility) * sizes).astype(np.int32)
+
+
+def query_terms(utility: Floats, geometry: str) -> Terms:
+    """Return each pair's distance on each query, from `utility` (readers, queries, documents) with NaN for missing."""
+    return terms_of_codes(whole_numbers(utility), geometry)
+
+
+def terms_of_codes(codes: NDArray[np.int32], geometry: str) -> Terms:
+    """Return the `query_terms` of utilities that are already `whole_numbers`."""
+    readers, queries, documents = codes.shape
+    padded = np.full((documents, readers, math.ceil(queries / _CHUNK) * _CHUNK), _MISSING, dtype=np.int32)
+    padded[..., :queries] = codes.transpose(2, 0, 1)
+    missing = codes == _MISSING
+    of_chunk: Callable[[NDArray[np.int32]], jax.Array] = partial(_chunk_terms, GEOMETRIES[geometry])
+    if geometry == "ordinal" and (missing == missing[0]).all():
+        of_chunk = _ordinal_on_same_cells
+    chunks = [of_chunk(padded[..., start : start + _CHUNK]) for start in range(0, queries, _CHUNK)]
     amount, weight = np.concatenate(chunks, axis=1)[:, :queries]
     return Terms(amount, weight)

@@ -12,7 +12,8 @@ from ...core.readers import UtilityTensor, apply_operator, largest_size
 from ...core.records import Record
 from ...core.seeds import stream
 from ..inference.intervals import mean_interval
-from .nulls import NullTest, shuffles
+from ..inference.stopping import is_settled
+from .nulls import NullTest, reordered, shuffler
 
 #: In the order that they are swept out. With no missing cell the order changes nothing. With some, what readers
 #: share goes first, so that it is not mistaken for a reader's own.
@@ -100,29 +101,34 @@ def variance_shares(utility: Floats, counts: Floats) -> Floats:
     return np.asarray(np.maximum(squares, 0) / np.where(total > _NO_VARIANCE, total, np.nan))
 
 
-def shuffle_tests(values: Floats, operator: str | None, draws: int, seed: int) -> dict[str, NullTest]:
+def shuffle_tests(
+    values: Floats, operator: str | None, draws: int, seed: int, stop_at: float | None = None
+) -> dict[str, NullTest]:
     """Test the reader's shares of variance, by shuffling `values` (readers, queries, items) across readers.
 
     With an operator the values are scores, and it is applied after the shuffle. That is exact for exchangeable
     readers with independent scores, and conservative with skill differences or correlated scores. Without one
     this is the paper's cell shuffle, which reads the noise of a shared baseline as interaction.
     """
-    rng = stream(seed, "shuffle across readers")
     batch = int(np.clip(_SHUFFLE_CELLS // values.size, 1, _MOST_SHUFFLES))
-    readers_last = np.moveaxis(_centred_and_scaled(values), 0, -1)
+    readers_last = np.ascontiguousarray(np.moveaxis(_centred_and_scaled(values), 0, -1))
     classes = np.where(np.isnan(readers_last), 1, 0)  # missing cells stay missing
+    shuffled = shuffler(stream(seed, "shuffle across readers"), classes)
     each_query_once = np.ones((1, values.shape[1]))
+    tested = [TERMS.index(term) for term in _TESTED_TERMS]
     world_count = 1 + draws
     shares: list[Floats] = []
     for start in track(range(0, world_count, batch), "Shuffling across readers"):
-        worlds = np.take_along_axis(readers_last[None], shuffles(rng, classes, batch), axis=-1)
+        worlds = reordered(readers_last, shuffled(batch))
         if start == 0:  # the data take the first world's place
             worlds[0] = readers_last
         worlds = np.moveaxis(worlds, -1, 1)
         utilities = np.ascontiguousarray(apply_operator(worlds, operator) if operator else worlds)
         for utility in utilities[: world_count - start]:
-            shares.append(variance_shares(utility, each_query_once)[0])
-    return {term: NullTest.of(np.array(shares)[:, TERMS.index(term)]) for term in _TESTED_TERMS}
+            shares.append(variance_shares(utility, each_query_once)[0, tested])
+        if all(is_settled(of_term[0], of_term[1:], draws, stop_at) for of_term in np.transpose(shares)):
+            break
+    return {term: NullTest.of(of_term) for term, of_term in zip(_TESTED_TERMS, np.transpose(shares), strict=True)}
 
 
 def _interaction_effects(utility: Floats) -> Floats:
@@ -189,10 +195,14 @@ class Interaction(Record):
     score_shuffles: Mapping[str, NullTest]
 
 
-def interaction(tensor: UtilityTensor, draws: int, seed: int, *, paper: bool = False) -> Interaction:
+def interaction(
+    tensor: UtilityTensor, draws: int, seed: int, *, paper: bool = False, stop_at: float | None = None
+) -> Interaction:
     """Return the reader x query share, with the best test that the data allow, or with the `paper`'s."""
-    cell_shuffles = shuffle_tests(tensor.utility, None, draws, seed)
-    score_shuffles = {} if tensor.scores is None else shuffle_tests(tensor.scores[0], tensor.operator, draws, seed)
+    cell_shuffles = shuffle_tests(tensor.utility, None, draws, seed, stop_at)
+    score_shuffles = {}
+    if tensor.scores is not None:
+        score_shuffles = shuffle_tests(tensor.scores[0], tensor.operator, draws, seed, stop_at)
     cell_shuffle = cell_shuffles["reader_query"]
     score_shuffle = score_shuffles.get("reader_query")
     by_repeats = None if paper else repeat_test(tensor.runs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from ...core.errors import InputError
 from ...core.progress import track
 from ...core.records import TRANSIENT, Record
 from ..inference.folds import Folds
-from ..inference.p_values import family_wise_p_values, resampling_p_value, standardised
+from ..inference.p_values import evidence, family_wise_p_values, resampling_p_value, standardised
+from ..inference.stopping import is_settled
 from ..policies.base import Batched, Refit
 from ..policies.candidates import Candidate, weights_of
 from .refit_test import prepare, refit_statistics
@@ -91,17 +93,24 @@ def run_family(
     method: str = "auto",
     fits: Sequence[FoldPolicies] | None = None,
     refits: dict[Candidate, Refit] | None = None,
+    stop_at: float | None = None,
 ) -> list[RoutingTest]:
     """Test each candidate on the effects `delta` (n,). The smallest adjusted p-value is the family-wise one.
 
     Refitted policies share their null draws, and the others get the sequential test. A caller that already has
-    each candidate's `fit_in_sequence`, or the `prepare_family`, passes them as `fits` and `refits`.
+    each candidate's `fit_in_sequence`, or the `prepare_family`, passes them as `fits` and `refits`. Given the level
+    `stop_at`, the draws end once every refitted policy's family-wise test is settled at it.
     """
     if refits is None:
         refits = prepare_family(candidates, folds, method)
     draws = np.empty((0, 1 + n_resamples))
     if refits:
-        draws = refit_statistics(list(refits.values()), delta, folds, n_resamples, seed)
+        enough = None
+        if stop_at is not None:
+            weights = weights_of(refits)
+            own_level = stop_at * weights.sum() / weights_of(candidates).sum()
+            enough = partial(_all_settled, weights=weights, planned=n_resamples, alpha=own_level)
+        draws = refit_statistics(list(refits.values()), delta, folds, n_resamples, seed, enough=enough)
     sequential = {}
     for at, each in enumerate(candidates):
         if each not in refits:
@@ -134,3 +143,9 @@ def run_family(
             null_distribution=np.empty(0),
         )
     return [tests[each] for each in candidates]
+
+
+def _all_settled(draws: Floats, *, weights: Floats, planned: int, alpha: float) -> bool:
+    """Return whether `draws` (refitted, 1 + draws so far) settle each policy's test against the strongest."""
+    strength = evidence(standardised(draws, draws), weights)
+    return is_settled(strength[:, 0], strength[:, 1:].max(axis=0), planned, alpha)

@@ -41,9 +41,18 @@ def out_of_fold(policy: Policy, features: Floats, delta: Floats, folds: Folds) -
 
 
 def refit_statistics(
-    refits: Sequence[Refit], delta: Floats, folds: Folds, n_resamples: int, seed: int, batch: int | None = None
+    refits: Sequence[Refit],
+    delta: Floats,
+    folds: Folds,
+    n_resamples: int,
+    seed: int,
+    batch: int | None = None,
+    enough: Callable[[Floats], bool] | None = None,
 ) -> Floats:
-    """Return (policies, 1 + n_resamples): the observed statistic, then its value on each shared null draw."""
+    """Return (policies, 1 + draws): the observed statistic, then its value on each shared null draw.
+
+    There are `n_resamples` draws, or fewer if the batches so far are `enough`. Direct refits are too quick to ask.
+    """
     total = n_resamples + 1
     batch = batch or batch_size(len(delta), total)
     if orders_are_kept(folds, total) and all(isinstance(refit, Direct) for refit in refits):
@@ -51,12 +60,13 @@ def refit_statistics(
         return np.hstack(list(np.asarray(fused, dtype=np.float64)))[:, :total]
 
     statistics = [statistic_of_refit(refit, folds) for refit in refits]
-    batches: list[list[jax.Array]] = []
+    found = np.empty((len(refits), 0))
     for outcomes in resampled(delta, folds, n_resamples, seed, "Refitting on shuffled effects", batch):
-        if batches:  # the next draws overlap one batch of refits, and no more
-            jax.block_until_ready(batches[-1])  # type: ignore[no-untyped-call]
-        batches.append([statistic(outcomes) for statistic in statistics])
-    return np.concatenate(jax.device_get(batches), axis=1).astype(np.float64)[:, :total]
+        running = [statistic(outcomes) for statistic in statistics]
+        found = np.hstack([found, np.array(running)])[:, :total]
+        if enough is not None and enough(found):
+            break
+    return found
 
 
 def statistic_of_refit(refit: Refit, folds: Folds) -> Callable[[jax.Array], jax.Array]:

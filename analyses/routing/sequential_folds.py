@@ -116,10 +116,9 @@ def fit_in_sequence(policy: Policy, features: Floats, delta: Floats, folds: Fold
     first_judged = max(1, folds.count // _TRAINING_ONLY) if folds.final_rows is None else 1
     steps = []
     judged = []
-    for fold in range(first_judged, folds.count):
-        seen = folds.labels < fold
-        model = policy.fit(features[seen], delta[seen])
-        steps.append(Step(model, model.score(features[~seen]), judged=folds.labels[~seen] == fold))
+    fits = policy.fit_before_each(features, delta, folds, first_judged)
+    for fold, (model, unseen_scores) in enumerate(fits, first_judged):
+        steps.append(Step(model, unseen_scores, judged=folds.labels[folds.labels >= fold] == fold))
         judged.append(np.flatnonzero(folds.labels == fold))
     rows = np.concatenate(judged)
     groups = None if folds.groups is None else folds.groups[rows]

@@ -52,6 +52,7 @@ class Routing(Record):
         allowed: the largest gain that the data still allow.
         boosted: the worth of a boosted model, if it found a pattern. It checks the limits, and is never deployed.
         controls: what the same test does when a signal is laid over these features.
+        null_draws: how many the refit test made. No p-value of that test can be below 1 / (null_draws + 1).
     """
 
     p_value: float | None
@@ -67,6 +68,7 @@ class Routing(Record):
     heterogeneity_check: HeterogeneityCheck | None = None
     controls: tuple[Control, ...] = ()
     boosted: RouterValue | None = None
+    null_draws: int | None = None
 
     @property
     def pattern_found(self) -> bool:

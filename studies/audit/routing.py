@@ -86,6 +86,7 @@ class RoutingStage:
         tests, policies, passed = self._test(pooled)
         p_value = min(test.adjusted_p_value for test in tests)
         routing = replace(self._untested(), p_value=p_value, detected=p_value <= self.settings.alpha, policies=policies)
+        routing = replace(routing, null_draws=max(len(test.null_distribution) for test in tests))
         routing = self._with_limits(routing, views)
         if self.settings.up_to is not None:  # what follows holds for one look only
             return RoutingFindings(routing, passed, notes)
@@ -147,10 +148,11 @@ class RoutingStage:
             candidates,
             net,
             pooled.folds,
-            n_resamples=self.settings.n_resamples,
+            n_resamples=self.settings.most_draws,
             seed=self.settings.seed,
             fits=fits,
             refits=pooled.refits,
+            stop_at=self.settings.alpha if self.settings.n_resamples is None else None,
         )
         alpha_per_weight = self.settings.alpha / weights_of(candidates).sum()
         results = []

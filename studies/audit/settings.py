@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 DEFAULT_BUDGET = 0.2
 LEAST_FINAL_ROWS = 10
+_DEFAULT_DRAWS = 999
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +39,9 @@ class AuditSettings(RewardColumns):
     ] = None
     alpha: Alpha = 0.05
     power: Annotated[float, Option("Power that the floors are set at.")] = 0.8
-    n_resamples: Annotated[int, Option("Null draws of the routing test.")] = 999
+    n_resamples: Annotated[
+        int | None, Option("Null draws of the routing test. Default: up to 999, until the answer is settled.")
+    ] = None
     seed: Seed = 0
     progress: Progress = False
 
@@ -50,7 +53,7 @@ class AuditSettings(RewardColumns):
         if self.is_partial and self.protocol == "paper":
             raise InputError("The paper's protocol needs both real scores of every example. Leave it out.")
         if self.up_to is None and not self.is_partial:  # otherwise the routing test makes no draws
-            check_whole(f"At alpha {self.alpha:g}, n_resamples", self.n_resamples, math.ceil(1 / self.alpha) - 1)
+            check_whole(f"At alpha {self.alpha:g}, n_resamples", self.most_draws, math.ceil(1 / self.alpha) - 1)
         if self.budget is not None and self.budget != 1:
             check_number("budget, a share of the examples such as 0.2,", self.budget, 0, 1, strict=True)
         if self.cost is not None:
@@ -72,6 +75,11 @@ class AuditSettings(RewardColumns):
         """The columns that the heuristics and the gate read."""
         gate_columns = self.gate_rule.columns if self.gate_rule else []
         return as_names([*self.highest, *self.lowest, *gate_columns])
+
+    @property
+    def most_draws(self) -> int:
+        """The null draws that the routing test plans to make."""
+        return _DEFAULT_DRAWS if self.n_resamples is None else self.n_resamples
 
     @property
     def limited(self) -> bool:

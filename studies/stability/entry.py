@@ -39,8 +39,8 @@ from .verdict import LEAST_QUERIES, NOT_APPLICABLE, READERS_FOR_A_RULE, SUPPORTE
 
 #: The paper's stable-world null for each operator, and its number of draws.
 _PAPER_NULLS = {"loo": ("pair", 5000), "single": ("pair x position", 2000)}
-#: Above this many cells, the positive controls run only when asked for.
-_CONTROL_CELLS = 50_000
+#: Above this many cells, the positive controls run only when asked for, and by default settled tests stop drawing.
+_LARGE_PANEL = 50_000
 
 
 @takes_settings(StabilitySettings)
@@ -77,6 +77,8 @@ def run_stability(data: Any, settings: StabilitySettings) -> StabilityResult:
     splitting = Splitting.of(settings, settings.used_aggregate)
     with showing(settings.progress):
         inputs = read_inputs(data, settings)
+        if settings.n_resamples is None and not settings.paper and inputs.first.tensor.utility.size > _LARGE_PANEL:
+            splitting = replace(splitting, stop_at=settings.alpha)
         result = _study(inputs, settings, splitting)
     return _in_given_order(result, inputs.first.given_readers)
 
@@ -86,6 +88,7 @@ def _study(inputs: StabilityInputs, settings: StabilitySettings, splitting: Spli
     notes = inputs.first.notes
     alpha = settings.alpha
     seed = settings.seed
+    draws = splitting.n_resamples
     halves = _halves(inputs, splitting, notes)
 
     comparison = None
@@ -95,19 +98,21 @@ def _study(inputs: StabilityInputs, settings: StabilitySettings, splitting: Spli
     ordinal_minus_signed = Spread.of(np.empty(0))
     if halves is not None:
         for name in GEOMETRIES:
-            geometries[name] = geometry_result(tensor, name, halves, splitting.aggregate, settings.n_resamples, seed)
+            geometries[name] = geometry_result(
+                tensor, name, halves, splitting.aggregate, draws, seed, splitting.stop_at
+            )
         ordinal_minus_signed = Spread.of(geometries["ordinal"].splits - geometries["signed"].splits)
     probe = None
     probe_and_geometry = {}
     if inputs.probe is not None:
         probe = probe_matrix(inputs.probe, tensor.readers, notes)
         for name, geometry in geometries.items():
-            probe_and_geometry[name] = association(probe, np.array(geometry.distances), settings.n_resamples, seed)
+            probe_and_geometry[name] = association(probe, np.array(geometry.distances), draws, seed)
     transfer = None
     if inputs.transfer is not None:
         transfer = transfer_study(tensor, inputs.transfer, probe, splitting, notes)
     by_scale = cuts_by_scale(tensor, settings.scale, splitting)
-    reader_query = interaction(tensor, settings.n_resamples, seed, paper=settings.paper)
+    reader_query = interaction(tensor, draws, seed, paper=settings.paper, stop_at=splitting.stop_at)
     judged = judged_without_copies(tensor, notes, settings)
     verdict = stability_verdict(judged.gains, geometries, judged.tensor, alpha)
     controls = tuple(
@@ -177,8 +182,8 @@ def _decisions_to_control(
     decisions = []
     if asked:
         decisions = applicable
-    elif asked is None and unsupported and tensor.utility.size > _CONTROL_CELLS:
-        notes.remark(f"The positive controls are slow above {_CONTROL_CELLS:,} cells. To run them, pass --controls.")
+    elif asked is None and unsupported and tensor.utility.size > _LARGE_PANEL:
+        notes.remark(f"The positive controls are slow above {_LARGE_PANEL:,} cells. To run them, pass --controls.")
     elif asked is None and len(tensor.queries) >= LEAST_QUERIES:
         decisions = unsupported
     if decisions and is_binary(tensor):
@@ -203,7 +208,9 @@ def _stable_worlds(tensor: UtilityTensor, halves: Halves, splitting: Splitting, 
         if paper and variant == own_variant:
             splits = halves.every
             draws = published_draws
-        tests[variant] = stable_world(tensor.utility, splits, splitting.aggregate, variant, draws, splitting.seed)
+        tests[variant] = stable_world(
+            tensor.utility, splits, splitting.aggregate, variant, draws, splitting.seed, splitting.stop_at
+        )
     return tests
 
 
@@ -213,7 +220,13 @@ def _within_type(tensor: UtilityTensor, halves: Halves, splitting: Splitting) ->
     if types is None or all(len(set(of_query)) == len(of_query) for of_query in types):
         return None
     return within_type(
-        tensor.utility, types, halves.for_nulls, splitting.aggregate, splitting.n_resamples, splitting.seed
+        tensor.utility,
+        types,
+        halves.for_nulls,
+        splitting.aggregate,
+        splitting.n_resamples,
+        splitting.seed,
+        splitting.stop_at,
     )
 
 

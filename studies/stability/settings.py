@@ -32,7 +32,9 @@ class StabilitySettings(ReaderColumns):
     protocol: Annotated[str, Option("calibrated, or paper for arXiv 2608.17781's.")] = "calibrated"
     tolerance: Annotated[float, Option("Utilities no larger than this count as zero.")] = 1e-9
     n_splits: Splits = 1000
-    n_resamples: Draws = 499
+    n_resamples: Annotated[
+        int | None, Option("Draws of each null. Default: 499, or on a large panel until the answer is settled.")
+    ] = None
     alpha: Alpha = 0.05
     seed: Seed = 0
     progress: Progress = False

@@ -18,6 +18,7 @@ from .settings import ListStabilitySettings, StabilitySettings
 
 LEAST_READERS = 3
 LEAST_QUERIES = 4
+DEFAULT_DRAWS = 499
 #: A null draw's cost grows with the square of the number of pairs, so large panels use fewer splits for it.
 _NULL_COMPARISONS = 3_000_000
 _LEAST_NULL_SPLITS = 4
@@ -26,13 +27,17 @@ _MOST_NULL_SPLITS = 100
 
 @dataclass(frozen=True, kw_only=True)
 class Splitting:
-    """How queries are split and nulls are drawn. Studies, plans and validations share it, and it checks them all."""
+    """How queries are split and nulls are drawn. Studies, plans and validations share it, and it checks them all.
+
+    With `stop_at`, a null's draws end once its test is settled at that level.
+    """
 
     aggregate: str = "pooled"
     n_splits: int = 1000
-    n_resamples: int = 499
+    n_resamples: int = DEFAULT_DRAWS
     alpha: float = 0.05
     seed: int = 0
+    stop_at: float | None = None
 
     def __post_init__(self) -> None:
         check_choice("aggregate", self.aggregate, AGGREGATES)
@@ -47,7 +52,7 @@ class Splitting:
         return Splitting(
             aggregate=aggregate,
             n_splits=settings.n_splits,
-            n_resamples=settings.n_resamples,
+            n_resamples=DEFAULT_DRAWS if settings.n_resamples is None else settings.n_resamples,
             alpha=settings.alpha,
             seed=settings.seed,
         )
