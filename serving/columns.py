@@ -20,6 +20,7 @@ from .text import project, tfidf, tokens
 
 #: Texts are encoded this many at a time, which bounds the memory that their tokens take.
 _TEXTS_AT_ONCE = 256
+_OPENING_CHARACTERS = 40
 
 
 @dataclass(frozen=True)
@@ -256,8 +257,11 @@ class TextColumn(Column):
         return encoded, known
 
     def unfamiliar(self, rows: Rows) -> Bools:
-        known = self._vocabulary.keys()
-        return np.array([known.isdisjoint(self._tokens(text)) for text in rows.labels(self.name)], dtype=bool)
+        return np.array([not self._has_known_term(text) for text in rows.labels(self.name)], dtype=bool)
+
+    def _has_known_term(self, text: str) -> bool:
+        first_words = text[:_OPENING_CHARACTERS].rpartition(" ")[0]  # nearly always they settle it
+        return any(not self._vocabulary.keys().isdisjoint(self._tokens(part)) for part in (first_words, text))
 
     def check(self) -> None:
         require_distinct("terms", self.terms)

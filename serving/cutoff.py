@@ -27,14 +27,21 @@ def cutoff(scores: Floats, budget: float, *, only_helpful: bool = False) -> Cuto
 
     With `only_helpful` the budget is a cap, and a row whose predicted effect is not positive is never called.
     """
-    wanted_calls = budget * len(scores)
-    if only_helpful and np.sum(scores > 0) <= wanted_calls:
+    return cutoff_of_sorted(np.sort(scores), budget, only_helpful=only_helpful)
+
+
+def cutoff_of_sorted(ordered: Floats, budget: float, *, only_helpful: bool = False) -> Cutoff:
+    """Return the `cutoff` of scores (n,) that are in rising order."""
+    count = len(ordered)
+    wanted_calls = budget * count
+    if only_helpful and count - np.searchsorted(ordered, 0, side="right") <= wanted_calls:
         return Cutoff(threshold=0.0, tie_share=0.0)
-    rows_reached = min(max(math.ceil(wanted_calls), 1), len(scores))
-    rank = len(scores) - rows_reached
-    threshold = float(np.partition(scores, rank)[rank])
-    calls_left = wanted_calls - np.sum(scores > threshold)
-    return Cutoff(threshold=threshold, tie_share=float(calls_left / np.sum(scores == threshold)))
+    rows_reached = min(max(math.ceil(wanted_calls), 1), count)
+    threshold = float(ordered[count - rows_reached])
+    below = np.searchsorted(ordered, threshold)
+    not_above = np.searchsorted(ordered, threshold, side="right")
+    calls_left = wanted_calls - (count - not_above)
+    return Cutoff(threshold=threshold, tie_share=float(calls_left / (not_above - below)))
 
 
 def top_share(scores: Floats, budget: float) -> Floats:

@@ -9,6 +9,7 @@ from ...core.errors import InputError
 from ...core.limits import limit
 from .decimals import decimal_mark, reading_decimals
 from .header import Header, find_header
+from .plain import plain_body
 from .table import Body, Format, Line, Table, check_columns, gather, long_cell
 
 _SEPARATORS = ",;\t|"
@@ -24,7 +25,9 @@ def delimited_table(text: str, expected: Sequence[str], name: str) -> Table:
     separator, header = _separator_and_header(text, expected, name)
 
     def body(places: dict[str, int]) -> Body:
-        read = gather(_rows_under(header, text, separator, name), places, name)
+        read = plain_body(text, separator, header, places, name)
+        if read is None:
+            read = gather(_rows_under(header, text, separator, name), places, name)
         first_rows = islice(_rows_under(header, text, separator, name), _ROWS_SAMPLED_FOR_DECIMALS)
         mark = decimal_mark((cell for _, cells in first_rows for cell in cells), separator)
         return reading_decimals(read, mark, name)

@@ -20,12 +20,12 @@ from .text import decode, detect_encoding, remarks_on_guess
 #: A row's line or number, and its cells.
 Line = tuple[int, list[str]]
 Column: TypeAlias = "pd.Series[Any]"
-_TOTALS_WITHIN_LAST = 8
+TOTALS_WITHIN_LAST = 8
 _ROWS_AT_ONCE = 2000
 _BYTES_LOOKED_AT = 500
 ZIP_MAGIC = b"PK\x03\x04"
 #: Arrow's own pool keeps what it frees to itself, where the analysis that follows could not use it.
-_SYSTEM_POOL = pa.system_memory_pool()
+SYSTEM_POOL = pa.system_memory_pool()
 _TOTALS = re.compile(r"\s*((grand |sub)?totals?|sum|mean|average|avg|overall)( score| \(.*\))?\s*:?\s*", re.IGNORECASE)
 
 
@@ -167,12 +167,15 @@ def gather(rows: Iterable[Line], places: dict[str, int], name: str) -> Body:
         check_rows(len(numbers), name)
         by_column = list(zip(*(cells for _, cells in batch), strict=False))
         for column, at in places.items():
-            chunks[column].append(pa.array(by_column[at], pa.large_string(), memory_pool=_SYSTEM_POOL))
-        last_rows = (last_rows + batch)[-_TOTALS_WITHIN_LAST:]
-    columns = {
-        column: pd.Series(pa.chunked_array(parts, pa.large_string()), dtype="string")
-        for column, parts in chunks.items()
-    }
+            chunks[column].append(pa.array(by_column[at], pa.large_string(), memory_pool=SYSTEM_POOL))
+        last_rows = (last_rows + batch)[-TOTALS_WITHIN_LAST:]
+    arrays = {column: pa.chunked_array(parts, pa.large_string()) for column, parts in chunks.items()}
+    return text_body(numbers, arrays, last_rows, name)
+
+
+def text_body(numbers: Sequence[int], arrays: Mapping[str, Any], last_rows: Iterable[Line], name: str) -> Body:
+    """Return the body of Arrow arrays of text. A row of totals is looked for among the `last_rows`."""
+    columns = {column: pd.Series(array, dtype="string") for column, array in arrays.items()}
     return Body(numbers, columns, totals=_labelled_total(last_rows), tidied=partial(_without_long_cells, name))
 
 
@@ -194,7 +197,7 @@ def _labelled_total(rows: Iterable[Line]) -> int | None:
 
 def release_memory() -> None:
     """Once a table's text has been converted, give the memory that it took back to the system."""
-    for pool in (_SYSTEM_POOL, pa.default_memory_pool()):
+    for pool in (SYSTEM_POOL, pa.default_memory_pool()):
         pool.release_unused()
 
 

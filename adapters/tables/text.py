@@ -43,6 +43,8 @@ def decode(content: bytes, name: PathLike, encoding: str | None = None) -> str:
             "name that with --encoding, as utf-16, utf-16-le or utf-16-be."
         )
     text = text.removeprefix("\N{BYTE ORDER MARK}").rstrip(END_OF_FILE)
+    if "\r" not in text:
+        return text
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -8,7 +8,7 @@ from ...core.arrays import Ints
 from ...core.cautions import Caution
 from ...core.scores import ScoreTable
 from ...core.wording import signed
-from .columns import Column, columns_of, known_before, some_rows
+from .columns import GAP, Column, columns_of, known_before, some_rows
 from .times import as_time, is_counter, is_sorted
 from .trends import Trend, trend
 
@@ -94,7 +94,7 @@ def _blocks(categories: list[Column], order: Ints) -> Ints | None:
     most_levels = 1
     for column in categories:
         codes = column.codes
-        levels = len(np.unique(codes))
+        levels = np.count_nonzero(np.bincount(codes - GAP))
         runs = 1 + np.count_nonzero(np.diff(codes[order]))
         if most_levels < levels <= len(codes) / 5 and runs <= 1.5 * levels:
             finest = codes

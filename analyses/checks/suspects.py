@@ -126,6 +126,9 @@ def _repeats_matter(sampled: Ints, count: int) -> bool:
 
 def _ranks(column: Column) -> Ints:
     """Return the column's codes (n,), in the order of its values."""
+    if pd.api.types.is_float_dtype(column.cells):
+        _, ranks = np.unique(column.numbers, return_inverse=True)
+        return np.where(np.isnan(column.numbers), GAP, ranks)
     codes, values = column.factorised
     distinct = Column(column.name, pd.Series(values))
     order = np.argsort(distinct.numbers if column.holds_numbers else values.astype(str), kind="stable")

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats
+from ...core.arrays import Bools, Floats, Ints
 from ...core.parts import Values
 from ...core.plans import Outcomes, Plan, outcomes
 from ...core.records import Estimate
@@ -105,6 +105,19 @@ def over_never(columns: ScoreColumns, chance: Values | None, alpha: float, share
         cost = None if cost is None else cost * chance
     net = gain if cost is None else gain - cost
     return cautious_interval(net, None, alpha, span=span, before_cost=gain, share_seen=share_seen)
+
+
+def over_random_calls(
+    extra_chance: Floats, centred: Floats, groups: Ints | None, alpha: float, share_seen: float | None
+) -> Estimate:
+    """Return `Comparisons.over_random` for two systems, without building their plans.
+
+    `extra_chance` (n,) is a plan's chance of the costly call less the random one's, and `centred` (n,) the effects
+    less their mean.
+    """
+    weights = extra_chance.round(_DECIMALS)
+    equal_noise = float(weights @ weights * (centred @ centred)) / (len(centred) - 1) / len(centred) ** 2
+    return mean_interval(weights * centred, groups, alpha, least_variance=equal_noise, share_seen=share_seen)
 
 
 def _difference(plan: Plan, rival: Plan) -> Plan:

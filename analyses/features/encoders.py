@@ -67,7 +67,7 @@ def _far_above(values: Floats, *, least_margin: float) -> float:
 
     For normal values it is about 13 standard deviations above the mean.
     """
-    median, shoulder, largest = np.quantile(values, [0.5, 0.9, 1])
+    median, shoulder, largest = np.quantile(np.sort(values), [0.5, 0.9, 1])  # sorting first is quicker
     heaviness = _MOST_HEAVINESS
     if shoulder > median:
         heaviness = min((largest - median) / (shoulder - median), _MOST_HEAVINESS)

@@ -47,8 +47,9 @@ class HonestTree(Policy):
     def fit(self, features: Floats, delta: Floats) -> TreeModel:
         """Return the model learned from features (n, d) and effects (n,)."""
         picking, estimating = halves(len(delta))
-        columns, thresholds = candidate_splits(features[picking])
-        goes_right = _goes_right(features[picking], columns, thresholds)
+        picking_features = np.asfortranarray(features[picking])  # they are read a column at a time
+        columns, thresholds = candidate_splits(picking_features)
+        goes_right = _goes_right(picking_features, columns, thresholds)
         standard = (delta[picking] - delta.mean()) / spread_or_one(delta)
         present = np.ones((len(picking), 1), np.float32)
         levels = _grow(np, goes_right, present, standard[:, None].astype(np.float32), self)
@@ -65,9 +66,9 @@ class HonestTree(Policy):
 
 
 def halves(rows: int) -> tuple[Ints, Ints]:
-    """Return the rows that pick splits, and the rows that estimate leaves."""
+    """Return the rows that pick splits, and the rows that estimate leaves. In order, they are quicker to fetch."""
     order = stream(0, "honest halves").permutation(rows)
-    return order[: rows // 2], order[rows // 2 :]
+    return np.sort(order[: rows // 2]), np.sort(order[rows // 2 :])
 
 
 def candidate_splits(features: Floats) -> tuple[Ints, Floats]:
@@ -75,8 +76,9 @@ def candidate_splits(features: Floats) -> tuple[Ints, Floats]:
     columns = [0]
     thresholds = [_NO_SPLIT]
     for column, values in enumerate(features.T):
-        distinct = np.unique(values)
-        cuts = distinct if len(distinct) <= _PARTS else np.quantile(values, _QUANTILES, method="lower")
+        ordered = np.sort(values)
+        distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+        cuts = distinct if len(distinct) <= _PARTS else ordered[(_QUANTILES * (len(ordered) - 1)).astype(int)]
         below = np.unique(np.searchsorted(distinct, cuts[cuts < distinct[-1]]))
         midpoints = (distinct[below] + distinct[below + 1]) / 2
         columns.extend([column] * len(midpoints))
@@ -85,8 +87,9 @@ def candidate_splits(features: Floats) -> tuple[Ints, Floats]:
 
 
 def _goes_right(features: Floats, columns: Ints, thresholds: Floats) -> Bools:
-    """Return where each split sends a row right, (rows, splits). Column by column needs an eighth of the memory."""
-    return np.hstack([features[:, [column]] > thresholds[columns == column] for column in np.unique(columns)])
+    """Return where each split sends a row right, (rows, splits). Split by split needs an eighth of the memory."""
+    by_column = np.asfortranarray(features).T
+    return np.array([by_column[column] > at for column, at in zip(columns, thresholds, strict=True)]).T
 
 
 class _Totals(NamedTuple):
@@ -164,12 +167,13 @@ def _fold_rows(features: Floats, folds: Folds, fold: int) -> _FoldRows:
     training = np.flatnonzero(folds.labels != fold)
     picking, estimating = (training[half] for half in halves(len(training)))
     columns, thresholds = candidate_splits(features[picking])
+    goes_right = np.ascontiguousarray(_goes_right(features, columns, thresholds))
     return _FoldRows(
         picking_slots=folds.slots[picking] + 1,
         estimating_slots=folds.slots[estimating] + 1,
-        picking_right=_goes_right(features[picking], columns, thresholds),
-        estimating_right=_goes_right(features[estimating], columns, thresholds),
-        held_out_right=_goes_right(features[folds.rows[fold]], columns, thresholds),
+        picking_right=goes_right[picking],
+        estimating_right=goes_right[estimating],
+        held_out_right=goes_right[folds.rows[fold]],
     )
 
 

@@ -12,9 +12,9 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.plans import Plan, costly_where
 from ...core.records import Estimate
 from ...core.scores import ScoreTable, two_columns
-from ...serving.cutoff import cutoff
+from ...serving.cutoff import cutoff, cutoff_of_sorted
 from ...serving.models import Model
-from ..effects.comparisons import Comparisons
+from ..effects.comparisons import over_random_calls
 from ..inference.folds import Folds
 from ..inference.intervals import mean_interval
 from ..policies.base import Policy
@@ -75,8 +75,13 @@ class FoldPolicies:
 
     def gains(self, budgets: tuple[float, ...], alpha: float) -> tuple[Estimate, ...]:
         """Return, for each budget, the gain per example over spending the same number of calls at random."""
-        compare = Comparisons(self.table(), self.share_seen)
-        return tuple(compare.over_random(*self.plans(budget), alpha) for budget in budgets)
+        by_step = [(np.sort(step.unseen_scores), step.unseen_scores[step.judged]) for step in self.steps]
+        centred = self.delta - self.delta.mean()
+        gains = []
+        for budget in budgets:
+            chance = np.concatenate([cutoff_of_sorted(ordered, budget).calls(judged) for ordered, judged in by_step])
+            gains.append(over_random_calls(chance - budget, centred, self.groups, alpha, self.share_seen))
+        return tuple(gains)
 
     def gain(self, budget: float, alpha: float) -> Estimate:
         """Return that gain at one budget."""
