@@ -5,6 +5,7 @@ Every value from the file reaches it as data, never as part of a query.
 """
 
 import math
+import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -161,8 +162,9 @@ def _blocks(file: Stream) -> Iterator[Any]:
             try:
                 table = csv.read_csv(pa.BufferReader(whole_lines.encode()), reading, parsing, converting)
             except pa.ArrowInvalid as error:
+                fault = re.sub(r"Row #\d+: ", "", str(error))  # Arrow counts from the start of the block
                 raise InputError(
-                    f"{file}: {str(error)[:300]!r}. Complete or remove that row; a last one may have been cut off."
+                    f"{file}: {fault[:300]!r}. Complete or remove that row; a last one may have been cut off."
                 ) from error
             yield _tidied(table.rename_columns(list(_COLUMNS)))
 
