@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import repeat
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -76,7 +76,7 @@ def _coded_labels(column: "pd.Series[Any]") -> tuple[Ints, Labels]:
     """Return each string's code (n,) and each code's label, so that a repeated string is converted and held once."""
     codes, distinct = column.factorize()
     labels = np.array([*distinct.tolist(), ""], dtype=object)  # a missing cell has the code -1, and gets the last
-    to_tidy = np.flatnonzero(~np.asarray(distinct.str.fullmatch(_NUMBERED_ID), dtype=bool))
+    to_tidy = np.flatnonzero(~np.asarray(cast("pd.Index[str]", distinct).str.fullmatch(_NUMBERED_ID), dtype=bool))
     labels[to_tidy] = [to_label(cell) for cell in labels[to_tidy]]
     return codes, labels
 

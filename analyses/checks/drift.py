@@ -94,7 +94,7 @@ def _blocks(categories: list[Column], order: Ints) -> Ints | None:
     most_levels = 1
     for column in categories:
         codes = column.codes
-        levels = np.count_nonzero(np.bincount(codes - GAP))
+        levels = int(np.count_nonzero(np.bincount(codes - GAP)))
         runs = 1 + np.count_nonzero(np.diff(codes[order]))
         if most_levels < levels <= len(codes) / 5 and runs <= 1.5 * levels:
             finest = codes

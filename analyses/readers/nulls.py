@@ -129,7 +129,7 @@ def _relabelled(terms: Terms, who: jax.Array) -> Any:
     readers = who.shape[-1]
     first, second = pairs(readers)
     moved = jnp.asarray(pair_places(readers))[who[..., first], who[..., second]]
-    return Terms(*(jnp.take_along_axis(part[None], moved, axis=2, mode="promise_in_bounds") for part in terms))
+    return jax.tree.map(lambda part: jnp.take_along_axis(part[None], moved, axis=2, mode="promise_in_bounds"), terms)
 
 
 def fit_beta(conflicts: Floats, shared: Floats) -> tuple[float, float]:

@@ -51,12 +51,15 @@ class Panel:
         per_query = np.broadcast_to(sets, (queries, *sets.shape[-2:]))
         padding = len(self.blocks) * BLOCK - queries
         per_block = np.pad(per_query, ((0, padding), (0, 0), (0, 0))).reshape(-1, BLOCK, *sets.shape[-2:])
+        return np.concatenate(self._respond(per_block, run), axis=1, dtype=np.float64)[:, :queries].round(6)
+
+    def _respond(self, per_block: Bools, run: int) -> list[Floats]:
+        """Return each block's scores (readers, queries, sets) with its own (queries, sets, documents)."""
         keys = _block_keys(self.seed, f"{self.use}, run {run}", len(self.blocks))
-        scores = [
+        return [
             respond(key, block, block_sets, self.knobs, self.world.scores)
             for key, block, block_sets in zip(keys, self.blocks, per_block, strict=True)
         ]
-        return np.concatenate(scores, axis=1, dtype=np.float64)[:, :queries].round(6)
 
     def _runs(self, sets: Bools) -> Floats:
         """Return (repeats, readers, queries, sets) the scores with `sets` (sets, documents) in every run."""
@@ -128,17 +131,25 @@ class Panel:
 
 def draw_panel(world: ReaderWorld, seed: int = 0, use: str = "0") -> Panel:
     """Draw a panel's queries. `use` names the replicate, and panels with different names are independent."""
-    own_sign = _solve_own_sign(replace(world, queries=_TUNING_QUERIES, repeats=1, panel=0, content=0.0))
-    return _draw_with_own_sign(world, own_sign, seed, use)
+    return _draw_with_knobs(world, tuned_knobs(world), seed, use)
 
 
-def _draw_with_own_sign(world: ReaderWorld, own_sign: float, seed: int, use: str) -> Panel:
-    knobs = knobs_of(world, own_sign)
+def tuned_knobs(world: ReaderWorld) -> Knobs:
+    """Return the world as arrays, with the share of readers' own direction that gives its conflict rate."""
+    return knobs_of(world, _solve_own_sign(replace(world, queries=_TUNING_QUERIES, repeats=1, panel=0, content=0.0)))
+
+
+def stratum_shifts(world: ReaderWorld) -> NDArray[np.float32]:
+    """Return (blocks, queries) how far each query's stratum moves its baseline."""
     block_count = math.ceil(world.queries / BLOCK)
     stratum = np.arange(block_count * BLOCK) % world.strata
     from_middle = stratum - (world.strata - 1) / 2
-    shifts = (_STRATA_SPAN * from_middle / max(world.strata - 1, 1)).astype(np.float32).reshape(block_count, BLOCK)
-    keys = _block_keys(seed, use, block_count)
+    return (_STRATA_SPAN * from_middle / max(world.strata - 1, 1)).astype(np.float32).reshape(block_count, BLOCK)
+
+
+def _draw_with_knobs(world: ReaderWorld, knobs: Knobs, seed: int, use: str) -> Panel:
+    shifts = stratum_shifts(world)
+    keys = _block_keys(seed, use, len(shifts))
     blocks = tuple(draw_latent(key, shift, knobs) for key, shift in zip(keys, shifts, strict=True))
     return Panel(world=world, knobs=knobs, blocks=blocks, use=use, seed=seed)
 
@@ -150,7 +161,7 @@ def _block_keys(seed: int, use: str, blocks: int) -> NDArray[np.uint32]:
 
 def _conflict_rate(world: ReaderWorld, own_sign: float) -> float:
     """Return the sign conflict rate on a fixed sample of queries, which makes it a smooth function of `own_sign`."""
-    panel = _draw_with_own_sign(world, own_sign, seed=0, use="tuning")
+    panel = _draw_with_knobs(world, knobs_of(world, own_sign), seed=0, use="tuning")
     conflicting, both_move, _ = pair_counts(panel.tensor().without_rounding().utility)
     return float(conflicting.sum() / max(both_move.sum(), 1))
 

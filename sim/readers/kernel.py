@@ -122,13 +122,23 @@ def _property(which: int, draws: jax.Array, tied: Any, knobs: Knobs) -> jax.Arra
     return _mix(knobs.shared[which], draws[which, _SHARED], own)
 
 
+def shape_of_normals(knobs: Knobs) -> tuple[int, ...]:
+    """Return the shape of a block's draws. The slot after the last document stands for the query as a whole."""
+    readers, documents = knobs.threshold.shape
+    return len(STABILITIES), _PER_READER.start + readers, BLOCK, documents + 1
+
+
 @jax.jit
 def draw_latent(key: jax.Array, shift: jax.Array, knobs: Knobs) -> Latent:
     """Draw one block of queries, whose strata move their baselines by `shift` (queries,)."""
-    readers, documents = knobs.threshold.shape
-    # The slot after the last document stands for the query as a whole.
-    shape = (len(STABILITIES), _PER_READER.start + readers, BLOCK, documents + 1)
-    normals = jax.random.normal(as_key(key), shape, jnp.float32)
+    normals = jax.random.normal(as_key(key), shape_of_normals(knobs), jnp.float32)
+    latent: Latent = latent_of(normals, shift, knobs)
+    return latent
+
+
+@jax.jit
+def latent_of(normals: jax.Array, shift: jax.Array, knobs: Knobs) -> Latent:
+    """Return the block of queries that these standard normal draws make."""
     document_draws = normals[..., :-1]
     query_draws = normals[_SIGNED, ..., -1:]
 
@@ -179,7 +189,15 @@ def respond(key: jax.Array, latent: Latent, sets: jax.Array, knobs: Knobs, score
 
     A call that fails gives NaN. With "direct", each set holds one document, and the result is its utility.
     """
-    slip_draw, unrelated, failure_draw = _luck_of_calls(key, sets, readers=len(latent.effect))
+    luck = _luck_of_calls(key, sets, readers=len(latent.effect))
+    result: jax.Array = scores_of(luck, latent, sets, knobs, scores)
+    return result
+
+
+@partial(jax.jit, static_argnames="scores")
+def scores_of(luck: jax.Array, latent: Latent, sets: jax.Array, knobs: Knobs, scores: str) -> jax.Array:
+    """Return the scores of `respond`, given each call's three uniform draws in `luck` (3, readers, queries, sets)."""
+    slip_draw, unrelated, failure_draw = luck
     slipped = slip_draw < knobs.decoding_noise
     included = sets.astype(jnp.float32)
     if scores == "direct":

@@ -12,7 +12,7 @@ from ...analyses.readers.terms import GEOMETRIES
 from ...core.arrays import Floats
 from ...core.readers import UtilityTensor
 from ...core.seeds import stream
-from ...sim.readers.draw import draw_panel
+from ...sim.readers.quick import quick_tensor
 from ...sim.readers.world import ReaderWorld
 from ..like.readers import ReadersLike
 from ..own_world import OwnWorld
@@ -46,7 +46,7 @@ class WorldSource:
     def studies(self, queries: int, stability: float, panel: int, seed: int) -> list[Study]:
         its_traits = int(stream(seed, f"panel {panel}").integers(1, 2**32))
         world = replace(self._with_stability(stability), queries=STUDIES_PER_PANEL * queries, panel=its_traits)
-        tensor = draw_panel(world, seed, f"plan {panel}").tensor()
+        tensor = quick_tensor(world, seed, f"plan {panel}")
         parts = np.split(np.arange(world.queries), STUDIES_PER_PANEL)
         return [
             _for_every_geometry(tensor.take(np.arange(world.readers), own, np.arange(world.width))) for own in parts

@@ -167,7 +167,7 @@ def _bracket(measure: Measure, target: float, start: float, axis: Axis) -> dict[
     points = {first: measure(first, ROUGH)}
 
     top = first
-    while top < axis.high and not _surely_above(points[top], well_above):
+    while top < axis.high and not _clears(points[top], target, well_above):
         steps = 2 if points[top].value < target / 2 else 1
         top = axis.snap(top * axis.step**steps)
         points[top] = measure(top, ROUGH)
@@ -183,5 +183,6 @@ def _bracket(measure: Measure, target: float, start: float, axis: Axis) -> dict[
     return points
 
 
-def _surely_above(point: Simulated, level: float) -> bool:
-    return point.value >= 0.999 or point.value - 2 * point.se >= level
+def _clears(point: Simulated, target: float, well_above: float) -> bool:
+    """Return whether the point is surely above the target, and far enough to give the curve its slope."""
+    return point.value >= 0.999 or (point.value >= well_above and point.value - 2 * point.se >= target)
