@@ -117,7 +117,8 @@ def _checked(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes, log: Read
     check_unique(rows, keys, "Remove it, or pass --drop. If it is a repeated run, number the runs and pass --repeat.")
     for part in ("reader", "query", columns.item_part, "evidence_type", "stratum"):
         name = part if part == columns.item_part else columns.column(part)
-        notes.add(lookalike_labels(name, rows.get(part, ())))
+        if part in rows:
+            notes.add(lookalike_labels(name, rows[part].unique()))
     if "repeat" not in rows:
         rows["repeat"] = pd.Series("1", index=rows.index, dtype=object)
     return rows
@@ -139,7 +140,7 @@ def _baseline_rows(rows: pd.DataFrame, columns: ReaderColumns) -> tuple[Bools, B
     if columns.operator is None:
         no_rows = np.zeros(len(rows), dtype=bool)
         return no_rows, no_rows
-    conditions = sorted(set(rows["condition"]))
+    conditions = sorted(rows["condition"].unique())
 
     def rows_called(name: str) -> Bools:
         spellings = [conditions[at] for at in matches(conditions, name)]
