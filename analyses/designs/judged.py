@@ -107,14 +107,18 @@ def _from_judge(judged: PartialScores, folds: Ints) -> Floats:
     scores = judged.table.scores
     of_example = np.broadcast_to(scores.mean(axis=1, keepdims=True), scores.shape)
     inputs = np.dstack([scores - of_example, of_example]) / (scores.std() or 1)
+    labelled = judged.is_seen.any(axis=1)
+    labels = judged.seen[labelled]
+    their_inputs = inputs[labelled]
+    their_folds = folds[labelled]
     predicted = np.zeros(scores.shape)
     for fold in np.unique(folds):
-        held = folds == fold
-        known = judged.is_seen & ~held[:, None]
-        level = _means_where(judged.seen[..., None], known)[:, 0]
-        centred = inputs - _means_where(inputs, known)
-        model = Ridge().fit(centred[known], (judged.seen - level)[known])
-        predicted[held] = level + centred[held] @ model.weights
+        known = ~np.isnan(labels) & (their_folds != fold)[:, None]
+        level = _means_where(labels[..., None], known)[:, 0]
+        centre = _means_where(their_inputs, known)
+        model = Ridge().fit((their_inputs - centre)[known], (labels - level)[known])
+        held = np.flatnonzero(folds == fold)
+        predicted[held] = level + (inputs[held] - centre) @ model.weights
     return predicted
 
 

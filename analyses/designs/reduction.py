@@ -14,8 +14,9 @@ from ...core.arrays import Floats, Ints
 from ...core.designs import PartialScores
 from ...core.scores import ScoreTable
 from ...serving.columns import encode
+from ...serving.models import LinearModel
 from ..features.encoders import fit_columns
-from ..inference.folds import make_folds
+from ..inference.folds import make_folds, other_folds
 from ..policies.ridge import Ridge
 
 #: Features are used only for a system with so many seen rows to learn from.
@@ -67,12 +68,31 @@ class Predictor:
     def from_features(self, seen: Floats) -> Floats:
         """Return (n, k) each column of `seen` as its mean and a ridge regression on the features predict it."""
         predicted = np.zeros(seen.shape)
-        for fold in np.unique(self.folds):
-            held = self.folds == fold
-            for system, own in enumerate(seen.T):
-                known = ~held & ~np.isnan(own)
-                if known.sum() >= _LEAST_ROWS and self.features.shape[1] > 0:
-                    predicted[held, system] = Ridge().fit(self.features[known], own[known]).score(self.features[held])
-                elif known.any():
-                    predicted[held, system] = own[known].mean()
+        rows_by_fold = [np.flatnonzero(self.folds == fold) for fold in np.unique(self.folds)]
+        features = self.features - self.features.mean(axis=0)
+        by_fold = [features[rows] for rows in rows_by_fold]
+        for system, own in enumerate(seen.T):
+            level = np.nanmean(own)  # taking it out keeps the sums exact, and each fit finds its own again
+            sums = np.array([_sums(part, own[rows] - level) for part, rows in zip(by_fold, rows_by_fold, strict=True)])
+            for part, rows, of_others in zip(by_fold, rows_by_fold, other_folds(sums), strict=True):
+                if of_others[0, 0] > 0:
+                    predicted[rows, system] = level + _fitted(of_others).score(part)
         return predicted
+
+
+def _sums(features: Floats, seen: Floats) -> Floats:
+    """Return the sums of products (d + 2, d + 2) of a one, the `features` (n, d) and `seen` (n,), over seen rows."""
+    known = ~np.isnan(seen)
+    columns = np.column_stack([np.ones(np.count_nonzero(known)), features[known], seen[known]])
+    return columns.T @ columns
+
+
+def _fitted(sums: Floats) -> LinearModel:
+    """Return the ridge regression of the rows that have those `_sums`, or only their mean if they are few."""
+    rows = sums[0, 0]
+    means = sums[0, 1:] / rows
+    centred = sums[1:, 1:] - rows * np.outer(means, means)
+    weights = np.zeros(len(means) - 1)
+    if rows >= _LEAST_ROWS and len(weights) > 0:
+        weights = Ridge().weights(centred[:-1, :-1], centred[:-1, -1], centred[-1, -1], int(rows))
+    return LinearModel(weights=weights, intercept=float(means[-1] - means[:-1] @ weights))

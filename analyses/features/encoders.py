@@ -50,24 +50,27 @@ def number_column(values: "pd.Series[Any]") -> RangedNumberColumn:
     present = numbers[~np.isnan(numbers)]
     if len(present) == 0:
         raise InputError(f"The column {values.name!r} is empty. Leave it out.")
+    ordered = np.sort(present)
+    span = float(ordered[-1] - ordered[0])
     return RangedNumberColumn(
         name=str(values.name),
         centre=float(present.mean()),
-        scale=float(present.std()) if np.ptp(present) > 0 else 1.0,
+        scale=float(present.std()) if span > 0 else 1.0,
         flag_missing=len(present) < len(numbers),
-        far_below=-_far_above(-present, least_margin=np.ptp(present)),
-        low=float(present.min()),
-        high=float(present.max()),
-        far_above=_far_above(present, least_margin=np.ptp(present)),
+        far_below=-_far_above(-ordered[::-1], least_margin=span),
+        low=float(ordered[0]),
+        high=float(ordered[-1]),
+        far_above=_far_above(ordered, least_margin=span),
     )
 
 
-def _far_above(values: Floats, *, least_margin: float) -> float:
-    """Return a limit that further draws from the population of `values` (n,) hardly ever pass.
+def _far_above(ordered: Floats, *, least_margin: float) -> float:
+    """Return a limit that further draws from the population of the `ordered` values (n,) hardly ever pass.
 
     For normal values it is about 13 standard deviations above the mean.
     """
-    median, shoulder, largest = np.quantile(np.sort(values), [0.5, 0.9, 1])  # sorting first is quicker
+    places = np.arange(len(ordered), dtype=np.float64)
+    median, shoulder, largest = np.interp(np.array([0.5, 0.9, 1]) * places[-1], places, ordered)
     heaviness = _MOST_HEAVINESS
     if shoulder > median:
         heaviness = min((largest - median) / (shoulder - median), _MOST_HEAVINESS)

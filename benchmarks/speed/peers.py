@@ -85,11 +85,10 @@ def _shrunk(cells, delta, count):
     return mean + excess / np.maximum(sizes + noise / spread, 1)
 
 
-def _clusters(features, folds, delta):
+def _clusters(cells, folds, delta):
     scores = np.empty(len(delta))
     for held in folds == np.unique(folds)[:, None]:
-        model = KMeans(8, n_init=1, max_iter=30, random_state=0).fit(features[~held])
-        scores[held] = _shrunk(model.labels_, delta[~held], 8)[model.predict(features[held])]
+        scores[held] = _shrunk(cells[~held], delta[~held], 8)[cells[held]]
     return studentised(scores, delta, folds)
 
 
@@ -104,6 +103,8 @@ def _tree(layouts, folds, delta):
 
 def sklearn_loop(kind, inputs, folds, delta, draws):
     """The tree's `inputs` are already cut at our octiles and into our honest halves."""
+    if kind == "clusters":  # as we do, it clusters once
+        inputs = KMeans(8, n_init=1, max_iter=30, random_state=0).fit_predict(inputs)
     rng, work = np.random.default_rng(0), {"clusters": _clusters, "tree": _tree}[kind]
     found = on_every_core(partial(work, inputs, folds), [delta, *(rng.permutation(delta) for _ in range(draws))])
     return draws + 1, found[0]

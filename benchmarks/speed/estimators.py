@@ -1,0 +1,97 @@
+"""The logged and judged estimators beside their peers, on simulated tables that are already in memory.
+
+Run: python -m benchmarks.speed.estimators
+"""
+
+import statistics
+
+import numpy as np
+from econml.dr import LinearDRLearner
+from ppi_py import ppi_mean_ci
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LinearRegression, RidgeCV
+
+import snrfloor
+from benchmarks.common import hardware, table, timed
+from snrfloor.analyses.designs.judged import reduce_judged
+from snrfloor.analyses.designs.logged import reduce_log
+from snrfloor.analyses.designs.reduction import filled_in
+from snrfloor.analyses.inference.folds import make_folds
+from snrfloor.analyses.inference.intervals import mean_interval
+from snrfloor.analyses.policies.ridge import PENALTIES
+from snrfloor.core.notes import Notes
+
+ROWS = 200_000
+REPEATS = 5
+ALPHA = 0.05
+
+
+def _effect(scores):
+    return mean_interval(scores[:, 1] - scores[:, 0], None, ALPHA).ci
+
+
+def _econml(features, ran, score, folds):
+    """Systems are picked in fixed shares, so that neither side fits a model of the propensity."""
+    learner = LinearDRLearner(model_propensity=DummyClassifier(), model_regression=LinearRegression(), cv=folds.count)
+    return learner.fit(score, ran, W=features).ate_interval(T0=0, T1=1)
+
+
+def _sklearn_loop(features, ran, score, folds):
+    predicted = np.empty((len(ran), 2))
+    for fold in range(folds.count):
+        held = folds.labels == fold
+        for system in range(2):
+            known = ~held & (ran == system)
+            model = RidgeCV(alphas=PENALTIES * known.sum()).fit(features[known], score[known])
+            predicted[held, system] = model.predict(features[held])
+    is_seen = ran[:, None] == np.arange(2)
+    return _effect(predicted + is_seen / is_seen.mean(axis=0) * (score[:, None] - predicted))
+
+
+def logged():
+    log, _ = snrfloor.simulate(snrfloor.SystemWorld(n=ROWS, systems=2, features=16, logging=0))
+    arrays = (log.table.features.to_numpy(), log.is_seen.argmax(axis=1), np.nansum(log.seen, axis=1), make_folds(ROWS))
+
+    def ours():
+        return _effect(reduce_log(log, ALPHA, Notes())[0].scores)
+
+    yield "A log, with its checks", "EconML's `LinearDRLearner`", ours, lambda: _econml(*arrays)
+    yield "The same", "A scikit-learn loop", ours, lambda: _sklearn_loop(*arrays)
+
+
+def judged():
+    judged, _ = snrfloor.simulate(snrfloor.SystemWorld(n=ROWS, systems=2, features=1, labelled=0.05, judge_bias=0.4))
+    judge = np.diff(judged.table.scores)[:, 0]
+    trusted = np.diff(judged.seen)[:, 0]
+
+    def peer(weight):
+        known = ~np.isnan(trusted)
+        return np.ravel(ppi_mean_ci(trusted[known], judge[known], judge[~known], alpha=ALPHA, lam=weight))
+
+    def as_it_stands():
+        share = np.mean(~np.isnan(trusted))
+        return mean_interval(filled_in(trusted, share, judge), None, ALPHA).ci
+
+    def ours():
+        return _effect(reduce_judged(judged, ALPHA, Notes())[0].scores)
+
+    yield "A judge's scores as they stand", "`ppi_mean_ci`, `lam=1`", as_it_stands, lambda: peer(1)
+    yield "A judge, cross-fitted, with its checks", "`ppi_mean_ci`, tuned", ours, lambda: peer(None)
+
+
+def _median_run(work):
+    low, high = work()
+    return statistics.median(timed(work)[0] for _ in range(REPEATS)), f"[{low:.4f}, {high:.4f}]"
+
+
+def rows():
+    for work, peer, ours, theirs in (*logged(), *judged()):
+        own_seconds, own_interval = _median_run(ours)
+        seconds, interval = _median_run(theirs)
+        times = f"{1e3 * own_seconds:,.1f} / {1e3 * seconds:,.1f}"
+        yield work, peer, times, f"{seconds / own_seconds:.2g}x", f"{own_interval} / {interval}"
+
+
+if __name__ == "__main__":
+    header = ("Work", "Peer", "Milliseconds", "Faster by", "Interval of the effect")
+    table(f"{ROWS:,} rows, ours / the peer's. {hardware()}", header, rows())
