@@ -11,9 +11,8 @@ from ..core.commands import command_line, typed_files
 from ..core.wording import count, rounded
 from ..studies.designs.settings import LabelPlanSettings
 from ..studies.planning.choice_settings import ChoicePlanSettings
-from ..studies.planning.labels import LabelPlan
 from ..studies.planning.question import power_text
-from ..studies.planning.result import Curve, ReaderPlan, StudyPlan
+from ..studies.planning.result import Curve, LabelPlan, ReaderPlan, StudyPlan
 from ..studies.planning.settings import ReaderPlanSettings
 from ..studies.stability.settings import StabilitySettings
 from .bars import bars_picture
@@ -29,6 +28,8 @@ _SKETCHED = (0.25, 0.5, 1, 1.5)
 #: Where no size can be named, the next command asks about a study of so many times the pilot, or else of this size.
 _TIMES_THE_PILOT = 4
 _TRIAL_SIZE = 1000
+#: The reliability that is suggested where a pilot of readers shows none.
+_WORTH_FINDING = 0.3
 #: The terms that a first screen explains where it uses them.
 _MEANINGS = {
     "SNR": "The SNR is the mean effect divided by its standard deviation.",
@@ -163,8 +164,12 @@ def _next_command(plan: StudyPlan, typed: Typed | None) -> Command | None:
     return None
 
 
-def _easier_question(plan: StudyPlan, typed: Typed) -> Command:
+def _easier_question(plan: StudyPlan, typed: Typed) -> Command | None:
     settings = typed.settings
+    if isinstance(settings, ReaderPlanSettings) and settings.pilot is not None and not settings.plants_in_pilot:
+        if settings.assume is not None or settings.detect == "gap":
+            return None  # such a pilot takes no size, and the summary has said what else to try
+        return typed.again("Or plan for a reliability that would be worth finding.", assume=_WORTH_FINDING)
     if isinstance(settings, LabelPlanSettings):
         return typed.again("Let the plan say how many examples to judge.", n=None)
     if isinstance(settings, ChoicePlanSettings):

@@ -18,8 +18,9 @@ from snrfloor.analyses.policies.ridge import PENALTIES
 from snrfloor.analyses.policies.tree import halves
 from snrfloor.analyses.policies.views import Reads, Views
 from snrfloor.analyses.routing.null_draws import resampled
-from snrfloor.analyses.routing.refit_test import out_of_fold, prepare
+from snrfloor.analyses.routing.refit_test import prepare
 from snrfloor.serving.models import LinearModel
+from tests.policy_twins import plain_refit
 
 
 @pytest.fixture
@@ -93,7 +94,7 @@ def test_batched_refits_match_plain_fits_in_double_precision(table, rng, name, g
     outcomes = next(resampled(delta, folds, 3, 0, ""))
     batched = np.asarray(prepare(POLICIES[name], features, folds)(outcomes)).reshape(-1, 4)[folds.slots]
     for ours, outcome in zip(batched.T, np.asarray(outcomes, float).reshape(-1, 4)[folds.slots].T, strict=True):
-        assert ours == pytest.approx(out_of_fold(POLICIES[name], features, outcome, folds), abs=1e-4)
+        assert ours == pytest.approx(plain_refit(POLICIES[name], features, outcome, folds), abs=1e-4)
 
 
 @pytest.mark.parametrize(

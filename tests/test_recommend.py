@@ -139,7 +139,7 @@ def test_a_run_with_no_model_is_labelled_and_has_every_experiment(cli):
     assert all(
         "No language model" in text for text in (result["label"], page, Path("run/analyses/audit.html").read_text())
     )
-    assert page.count("<img") == 12
+    assert page.count("<img") == 13
     arms, lifts = pd.read_csv("run/arms.csv"), pd.read_csv("run/lifts.csv").query("slice == 'all'").set_index("name")
     gap = (arms["base + SHE"] - arms["base"]) - (arms["GRU + SHE"] - arms["GRU"])
     assert lifts.query("experiment == 'order'")["lift"]["Redundancy gap"] == pytest.approx(gap.mean())

@@ -21,7 +21,9 @@ from snrfloor.analyses.readers.splits import correlate
 from snrfloor.analyses.readers.terms import query_terms
 from snrfloor.analyses.routing import null_draws, refit_test
 from snrfloor.core.readers import apply_operator
-from snrfloor.studies.planning.routing_trials import RoutingTrials, WorldSource
+from snrfloor.studies.planning.routing_sources import WorldSource
+from snrfloor.studies.planning.routing_trials import RoutingTrials
+from tests.policy_twins import plain_refit
 
 
 @contextmanager
@@ -52,7 +54,7 @@ def test_single_precision_gives_the_statistic_of_double(policy, level, scale, ap
     for draw, order in enumerate(
         np.asarray(null_draws.kept_orders(folds, 20, 20, 0)).reshape(-1, 20)[folds.slots].T[:3]
     ):
-        scores = refit_test.out_of_fold(POLICIES[policy], features, standard[order], folds)
+        scores = plain_refit(POLICIES[policy], features, standard[order], folds)
         assert single[draw] == pytest.approx(studentised(scores, standard[order], folds.labels), abs=1e-3)
 
 

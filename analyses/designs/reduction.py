@@ -84,7 +84,7 @@ def _sums(features: Floats, seen: Floats) -> Floats:
     """Return the sums of products (d + 2, d + 2) of a one, the `features` (n, d) and `seen` (n,), over seen rows."""
     known = ~np.isnan(seen)
     columns = np.column_stack([np.ones(np.count_nonzero(known)), features[known], seen[known]])
-    return columns.T @ columns
+    return np.asarray(columns.T @ columns)
 
 
 def _fitted(sums: Floats) -> LinearModel:

@@ -53,7 +53,7 @@ class Wording:
         score = f"your mean {measure} is about {roughly(choice.score)}"
         is_reference = list(choice.calls) == [reference]
         if is_reference and self.goal.name in ("keep", "quality"):
-            return "no cheaper plan is shown to meet your goal"
+            return f"it costs {self._bill(choice.cost)}, and no cheaper plan is shown to meet your goal"
         if is_reference or self.goal.name == "spend":
             return f"{score}, for {self._bill(choice.cost)}"
         if self.goal.name == "keep" and choice.kept is not None:

@@ -13,8 +13,6 @@ from ...adapters.systems.columns import SystemColumns
 from ...adapters.systems.load import LoadedSystems, dollars_of, load_systems, with_prices
 from ...adapters.tables.files import Tabular, read_whole
 from ...analyses.checks.partial import check_seen_scores
-from ...analyses.designs.judged import reduce_judged
-from ...analyses.designs.logged import reduce_log
 from ...core.arrays import Floats
 from ...core.cells import matches
 from ...core.designs import Design, PartialScores
@@ -120,6 +118,10 @@ def _dollars(calls: Calls, columns: SystemColumns) -> Floats:
 
 
 def _reduced(calls: Calls, partial: PartialScores, alpha: float) -> tuple[ScoreTable, Design, Notes]:
+    # These load JAX, which a plan in closed form does without.
+    from ...analyses.designs.judged import reduce_judged
+    from ...analyses.designs.logged import reduce_log
+
     if len(partial) < LEAST_ROWS:
         raise too_small(len(partial))
     calls.log.sum_up_dropped()

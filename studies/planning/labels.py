@@ -1,7 +1,6 @@
 """How many examples to judge, and how many of them to label, for the least money."""
 
 import math
-from dataclasses import dataclass
 
 from ...analyses.designs.judged import LEAST_LABELS
 from ...analyses.designs.reduction import alpha_with
@@ -12,18 +11,10 @@ from ...core.records import Provenance, version
 from ...core.settings import takes_settings
 from ..designs.loading import rewards_of
 from ..designs.settings import LabelPlanSettings
-from .result import StudyPlan
+from .result import LabelPlan
 
 #: Where examples are free, so many for each label are taken, since more would add next to nothing.
 _MOST_EXAMPLES_A_LABEL = 100
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class LabelPlan(StudyPlan):
-    """Of `n` judged examples, so many get `labels`. Without the judge it would take `labels_alone`."""
-
-    labels: int | None
-    labels_alone: int
 
 
 @takes_settings(LabelPlanSettings)

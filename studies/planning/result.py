@@ -169,3 +169,11 @@ class ReaderPlan(StudyPlan):
     panel_range: tuple[float, float] | None = None
     repeats: int = 1
     repeats_weighed: RepeatsWeighed | None = None
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class LabelPlan(StudyPlan):
+    """Of `n` judged examples, so many get `labels`. Without the judge it would take `labels_alone`."""
+
+    labels: int | None
+    labels_alone: int
