@@ -1,4 +1,4 @@
-"""Every speed figure in docs/speed.md. Run: python -m benchmarks.speed [kernels] [profile] [interactive] [scaling]"""
+"""The kernels, and how soon commands start. Run: python -m benchmarks.speed [kernels] [profile] [interactive]"""
 
 import sys
 import tempfile
@@ -41,10 +41,5 @@ def interactive():
         table("Seconds", ("Command", "First run", "Second run", "Peak GB"), commands.interactive(folder))
 
 
-def scaling():
-    with tempfile.TemporaryDirectory() as folder:
-        table("From CSV", ("Command", "Seconds", "Peak GB"), commands.scaling(folder))
-
-
 if __name__ == "__main__":
-    run_sections([kernels, profile, interactive, scaling], sys.argv[1:])
+    run_sections([kernels, profile, interactive], sys.argv[1:])

@@ -45,16 +45,3 @@ def interactive(folder):
     for at, (name, arguments) in enumerate(commands.items()):
         own = Path(folder, str(at))
         yield name, _run(own, *arguments)[0], *_run(own, *arguments)
-
-
-def scaling(folder):
-    for n in (100_000, 1_000_000):
-        yield f"`audit`, {n:,} rows x 16", *_run(folder, *_audit(folder, n, 16))
-    for queries in (500, 5000):
-        apart(
-            _write, snrfloor.ReaderWorld(readers=50, queries=queries, documents=10), path := Path(folder, "scores.csv")
-        )
-        yield (
-            f"`stability`, 50 x {queries:,} x 10",
-            *_run(folder, "stability", path, "--operator", "loo", "--n-resamples", 19),
-        )

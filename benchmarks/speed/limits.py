@@ -12,7 +12,7 @@ _FOLDS, _PAIRS, _QUERIES, _TREE_SPLITS = 10, 36, 100, 7 * FEATURES
 #: For one unit of each kernel: operations in matrix products, bytes that it must move, and random bits.
 WORK = {
     "Ridge": (4 * N * (FEATURES + 1), 4 * N * 6, 0),
-    "Clusters": (0, 4 * N * (_FOLDS + 6), 0),
+    "Clusters": (0, 4 * N * 7, 0),
     "Tree": (_FOLDS * 2 * 0.45 * N * _TREE_SPLITS * 7, _FOLDS * 4 * N * 12, 0),
     "Stable world": (2 * _PAIRS * _QUERIES, 4 * 2 * 3 * _PAIRS, 32 * 32 * _QUERIES / (DRAWS + 1)),
     "Median split-half": (4 * _PAIRS * _QUERIES, 2 * 4 * 7 * _PAIRS * _QUERIES, 64 * _QUERIES),

@@ -96,7 +96,7 @@ class RoutingStage:
         if self.settings.controls or (controls_by_default and all_refitted):
             routing = replace(routing, controls=self._controls(pooled, views, tests))
         elif controls_by_default:
-            notes.append("The positive controls are slow with the sequential test. To run them, pass --controls.")
+            notes.append("To see how strong a pattern this audit would have found, pass --controls. That is slow here.")
         routing = replace(routing, heterogeneity_check=self._heterogeneity_check(views))
         if self.settings.protocol == "paper":
             routing = with_paper_gains(routing, candidates, self.sample, self.settings)
