@@ -198,6 +198,7 @@ def _labelled_total(rows: Iterable[Line]) -> int | None:
 def release_memory() -> None:
     """Once a table's text has been converted, give the memory that it took back to the system."""
     for pool in (SYSTEM_POOL, pa.default_memory_pool()):
+        pa.set_memory_pool(pool)  # PyArrow releases the current pool, whichever is asked. The last restores it
         pool.release_unused()
 
 

@@ -14,6 +14,7 @@ import sys
 from pathlib import Path
 
 import duckdb
+import pandas as pd
 
 import snrfloor
 from benchmarks.common import hardware, table, timed
@@ -24,6 +25,9 @@ RELEASE_1 = "6c8dbb0"
 ROOT = Path(__file__).parents[2]
 #: Work that takes longer than this runs once, since compiling is then under a twentieth of it.
 LONG = 200
+#: A side's warm runs end at this many, or once they have taken `ENOUGH` seconds.
+WARM_RUNS = 5
+ENOUGH = 40
 READ_REES46 = """
 import sys, pathlib
 from snrfloor.adapters.recsys.cohort import Cohort
@@ -117,22 +121,31 @@ def _run(arguments, environment, output):
     return {"seconds": seconds, "cpu": usage.ru_utime + usage.ru_stime, "peak": gigabytes(usage)}
 
 
-def measure(folder, name, side):
-    """Seconds, core-seconds and peak GB of a warm run, which is made unless the folder has it."""
-    kept = folder / f"{name}-{side}.json"
+def _timing(folder, name, side, number):
+    """Seconds, core-seconds and peak GB of one run, which is made unless the folder has it."""
+    kept = folder / f"{name}-{side}-{number}.json"
     if not kept.exists():
-        run = (WORKS[name][0](folder), _environment(folder, side), kept.with_suffix(".txt"))
-        timing = _run(*run)
-        if timing["seconds"] < LONG:
-            timing = _run(*run)
+        timing = _run(WORKS[name][0](folder), _environment(folder, side), folder / f"{name}-{side}.txt")
         kept.write_text(json.dumps(timing))
     return json.loads(kept.read_text())
 
 
+def measure(folder, name, sides):
+    """Each side's medians over warm runs. The sides take turns, so that a slow spell of the machine meets both."""
+    first = {side: _timing(folder, name, side, 0) for side in sides}
+    warm = {side: [] for side in sides}
+    for number in range(1, WARM_RUNS + 1):
+        for side in sides:
+            if first[side]["seconds"] > LONG:
+                warm[side] = [first[side]]
+            elif sum(run["seconds"] for run in warm[side]) < ENOUGH:
+                warm[side].append(_timing(folder, name, side, number))
+    return [pd.DataFrame(warm[side]).median().to_dict() for side in sides]
+
+
 def _row(folder, name):
     _, title, target = WORKS[name]
-    before = measure(folder, name, "before")
-    now = measure(folder, name, "now")
+    before, now = measure(folder, name, ["before", "now"])
     seconds, cpu = (f"{before[part]:.1f} / {now[part]:.1f}" for part in ("seconds", "cpu"))
     peaks = f"{before['peak']:.2f} / {now['peak']:.2f}"
     return title, seconds, f"{before['seconds'] / now['seconds']:.1f}x", f"{target}x", cpu, peaks
@@ -149,7 +162,7 @@ def main():
     names = asked.works or WORKS
     if asked.only:
         for name in names:
-            print(name, measure(folder, name, asked.only), flush=True)
+            print(name, *measure(folder, name, [asked.only]), flush=True)
         return
     header = ("Work", "Seconds", "Faster by", "Target", "Core-seconds", "Peak GB")
     table(f"Release 1 / now. {hardware()}", header, (_row(folder, name) for name in names))
