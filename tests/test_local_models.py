@@ -62,10 +62,9 @@ def server_url():
 
 
 def test_a_file_of_questions_comes_to_a_priced_verdict_through_a_real_server(cli, server_url):
-    sums = [(left, right) for left in range(10) for right in range(10)]
-    rows = [{"question": f"{left} + {right} =", "answer": left + right} for left, right in sums]
-    pd.DataFrame(rows).to_csv("sums.csv", index=False)
-    prompts = {"bare": "{question}", "asked": "Give only the number. {question}"}
+    rows = [{"question": f"Repeat {number}", "number": number, "answer": number} for number in range(50, 150)]
+    pd.DataFrame(rows).to_csv("numbers.csv", index=False)
+    prompts = {"bare": "Say {number}", "asked": "Write only the number {number}."}  # short replies are quick
     Path("systems.toml").write_text(
         "schema_version = 1\n"
         + "".join(
@@ -74,7 +73,7 @@ def test_a_file_of_questions_comes_to_a_priced_verdict_through_a_real_server(cli
             for name, template in prompts.items()
         )
     )
-    command = ("collect", "sums.csv", "--text", "question", "--reference", "answer", "--systems", "systems.toml")
+    command = ("collect", "numbers.csv", "--text", "question", "--reference", "answer", "--systems", "systems.toml")
     command += ("--base-url", server_url, "--max-tokens", 24, "--out", "out", "--json")
     result = cli(*command).json
     scores = pd.read_csv("out/scores.csv")
