@@ -17,8 +17,9 @@ if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_seta
     cores, workers = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
     os.sched_setaffinity(0, cores[int(worker[2:]) % workers :: workers] or cores)
 
-# The collector's default pace costs a twentieth of the run, since the libraries hold so many objects.
+# A full garbage collection is slow, because the imported libraries hold many objects. Collect less often.
 gc.set_threshold(100_000)
+
 compile_quickly()
 
 import jax  # noqa: E402 (it reads the settings above)

@@ -62,9 +62,11 @@ def server_url():
 
 
 def test_a_file_of_questions_comes_to_a_priced_verdict_through_a_real_server(cli, server_url):
+    # The router reads the question, and needs a word that rows share. The model reads only the prompts below.
     rows = [{"question": f"Repeat {number}", "number": number, "answer": number} for number in range(50, 150)]
     pd.DataFrame(rows).to_csv("numbers.csv", index=False)
-    prompts = {"bare": "Say {number}", "asked": "Write only the number {number}."}  # short replies are quick
+    # These prompts get short replies, which keeps the test quick.
+    prompts = {"bare": "Say {number}", "asked": "Write only the number {number}."}
     Path("systems.toml").write_text(
         "schema_version = 1\n"
         + "".join(
