@@ -27,17 +27,17 @@ if TYPE_CHECKING:
     from .studies.data.entry import load_dataset
     from .studies.evaluate.entry import evaluate
     from .studies.like.entry import world_like
-    from .studies.planning.choice import plan_choice
-    from .studies.planning.labels import plan_labels
-    from .studies.planning.mean import plan_mean
-    from .studies.planning.readers import plan_readers
-    from .studies.planning.routing import plan_routing
+    from .studies.plan.choice import plan_choice
+    from .studies.plan.labels import plan_labels
+    from .studies.plan.mean import plan_mean
+    from .studies.plan.readers import plan_readers
+    from .studies.plan.routing import plan_routing
     from .studies.reader_truth import with_reliability
-    from .studies.reproduction.entry import reproduce
+    from .studies.reproduce.entry import reproduce
     from .studies.stability.entry import stability
     from .studies.stability.lists import list_stability
     from .studies.stability.splitting import split_half
-    from .studies.validation.sweep import validate
+    from .studies.validate.sweep import validate
     from .studies.worlds import load_world, simulate
 
 _HOMES = {
@@ -61,20 +61,20 @@ _HOMES = {
     "load_router": "serving.loading",
     "load_world": "studies.worlds",
     "n_min": "analyses.effects.floors",
-    "plan_choice": "studies.planning.choice",
-    "plan_labels": "studies.planning.labels",
-    "plan_mean": "studies.planning.mean",
-    "plan_readers": "studies.planning.readers",
-    "plan_routing": "studies.planning.routing",
+    "plan_choice": "studies.plan.choice",
+    "plan_labels": "studies.plan.labels",
+    "plan_mean": "studies.plan.mean",
+    "plan_readers": "studies.plan.readers",
+    "plan_routing": "studies.plan.routing",
     "plot": "report.plot",
-    "reproduce": "studies.reproduction.entry",
+    "reproduce": "studies.reproduce.entry",
     "routing_floor": "analyses.effects.floors",
     "routing_test": "studies.audit.routing_test",
     "run": "running",
     "simulate": "studies.worlds",
     "split_half": "studies.stability.splitting",
     "stability": "studies.stability.entry",
-    "validate": "studies.validation.sweep",
+    "validate": "studies.validate.sweep",
     "with_reliability": "studies.reader_truth",
     "world_like": "studies.like.entry",
 }

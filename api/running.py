@@ -5,12 +5,12 @@ import os
 from .adapters.tables.files import Tabular
 from .core.settings import takes_settings
 from .core.storage import PathLike, write_together
+from .report.collect import TITLE, collected_blocks, collected_files
 from .report.folders import run_files
-from .report.questions import TITLE, collected_blocks, collected_files
 from .report.run import run_report
-from .studies.questions.entry import run_collect
-from .studies.questions.result import Collected
-from .studies.questions.settings import CollectSettings
+from .studies.collect.entry import run_collect
+from .studies.collect.result import Collected
+from .studies.collect.settings import CollectSettings
 from .studies.run.entry import RunResult, SweepSize, run_study
 from .studies.run.settings import RunSettings
 

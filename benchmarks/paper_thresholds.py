@@ -10,7 +10,7 @@ import snrfloor
 from benchmarks.common import run_sections, table
 from snrfloor.analyses.inference.monte_carlo import crossing
 from snrfloor.analyses.routing.controls import ControlStep, threshold
-from snrfloor.studies.reproduction.simulations import paper_recovery, planted_controls
+from snrfloor.studies.reproduce.simulations import paper_recovery, planted_controls
 
 PUBLISHED = {"mind": 0.20, "amazon": 0.35}
 TRIALS = 200

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ..studies.questions.settings import CollectSettings
+from ..studies.collect.settings import CollectSettings
 from .options import Details, Json, with_options
 from .outputs import as_typed, present, present_run
 
@@ -17,8 +17,8 @@ Questions = Annotated[Path, typer.Argument(help="A table with a row for each que
 @with_options(CollectSettings)
 def collect(questions: Questions, settings: CollectSettings, *, details: Details = False, json: Json = False) -> None:
     """Put your questions to any models, score the answers, and decide. The same command resumes it."""
-    from ..report.questions import TITLE, collected_blocks, collected_files
-    from ..studies.questions.entry import run_collect
+    from ..report.collect import TITLE, collected_blocks, collected_files
+    from ..studies.collect.entry import run_collect
 
     with redirect_stdout(sys.stderr):  # a user's scorer may print
         result = run_collect(questions, settings)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..studies.designs.settings import DrawSettings
+from ..studies.draw_labels.settings import DrawSettings
 from .options import Force, tell, with_options
 from .outputs import save
 

@@ -10,14 +10,14 @@ from typer.core import TyperGroup
 
 from ..core.errors import InputError
 from ..core.settings import Settings
-from ..studies.designs.settings import LabelPlanSettings
-from ..studies.planning.choice_settings import ChoicePlanSettings
-from ..studies.planning.settings import MeanPlanSettings, ReaderPlanSettings, RoutingPlanSettings
+from ..studies.plan.choice_settings import ChoicePlanSettings
+from ..studies.plan.label_settings import LabelPlanSettings
+from ..studies.plan.settings import MeanPlanSettings, ReaderPlanSettings, RoutingPlanSettings
 from .options import Details, Force, Json, Out, with_options
 from .outputs import as_typed, output_paths, present
 
 if TYPE_CHECKING:
-    from ..studies.planning.result import StudyPlan
+    from ..studies.plan.result import StudyPlan
 
 Kind = TypeVar("Kind", bound=Settings)
 
@@ -100,7 +100,7 @@ def mean(
     settings: MeanPlanSettings, *, out: Out = None, force: Force = False, details: Details = False, json: Json = False
 ) -> None:
     """How many examples show whether the call helps on average?"""
-    from ..studies.planning.mean import run_mean_plan
+    from ..studies.plan.mean import run_mean_plan
 
     _plan_and_show(run_mean_plan, settings, out, force=force, details=details, json=json)
 
@@ -116,7 +116,7 @@ def routing(
     json: Json = False,
 ) -> None:
     """How many examples does a policy need to learn when to call?"""
-    from ..studies.planning.routing import run_routing_plan
+    from ..studies.plan.routing import run_routing_plan
 
     if settings.pilot is None and settings.features is not None:
         typed = ",".join(settings.features)
@@ -131,7 +131,7 @@ def choice(
     settings: ChoicePlanSettings, *, out: Out = None, force: Force = False, details: Details = False, json: Json = False
 ) -> None:
     """How many examples does choose need to find most of the saving, in a world of many systems?"""
-    from ..studies.planning.choice import run_choice_plan
+    from ..studies.plan.choice import run_choice_plan
 
     _plan_and_show(run_choice_plan, settings, out, force=force, details=details, json=json)
 
@@ -142,7 +142,7 @@ def labels(
     settings: LabelPlanSettings, *, out: Out = None, force: Force = False, details: Details = False, json: Json = False
 ) -> None:
     """How many trusted labels should you buy, beside a judge's scores?"""
-    from ..studies.planning.labels import run_label_plan
+    from ..studies.plan.labels import run_label_plan
 
     _plan_and_show(run_label_plan, settings, out, force=force, details=details, json=json)
 
@@ -153,7 +153,7 @@ def readers(
     settings: ReaderPlanSettings, *, out: Out = None, force: Force = False, details: Details = False, json: Json = False
 ) -> None:
     """How many queries and readers settle whether a reader-specific rule pays, or show a stable geometry?"""
-    from ..studies.planning.readers import run_reader_plan
+    from ..studies.plan.readers import run_reader_plan
 
     if settings.readers is not None:
         if not all(typed.isdecimal() for typed in settings.readers):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..core.storage import check_free
-from ..studies.reproduction.settings import ReproductionSettings
+from ..studies.reproduce.settings import ReproductionSettings
 from .options import Json, with_options
 from .outputs import present_run
 from .startup import compile_quickly
@@ -21,8 +21,8 @@ def reproduce(settings: ReproductionSettings, out: Out = Path("snrfloor-reproduc
     if settings.quick:
         compile_quickly()
 
-    from ..report.reproduction import reproduction_blocks
-    from ..studies.reproduction.entry import run_reproduction
+    from ..report.reproduce import reproduction_blocks
+    from ..studies.reproduce.entry import run_reproduction
 
     result = run_reproduction(settings)
     blocks = list(reproduction_blocks(result))

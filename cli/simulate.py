@@ -9,7 +9,7 @@ from .options import print_json
 from .outputs import save
 
 if TYPE_CHECKING:
-    from ..studies.simulation.result import Simulation
+    from ..studies.simulate.result import Simulation
 
 
 def write_and_show(simulation: "Simulation", truth_path: Path, *, force: bool, json: bool) -> None:

@@ -9,7 +9,7 @@ import typer
 
 from ..core.errors import InputError
 from ..studies.like.settings import LikeSettings
-from ..studies.validation.settings import ValidateCommandSettings
+from ..studies.validate.settings import ValidateCommandSettings
 from .options import Details, Force, Json, Out, split, tell, with_options
 from .outputs import output_paths, present
 
@@ -59,10 +59,10 @@ def validate(
 
     from ..core.store import open_store
     from ..report.next_steps import Typed
-    from ..report.validation import validation_blocks
+    from ..report.validate import validation_blocks
     from ..studies.like.entry import make_world_like
-    from ..studies.validation.resolving import METHODS, default_methods
-    from ..studies.validation.sweep import Sweep, Work
+    from ..studies.validate.resolving import METHODS, default_methods
+    from ..studies.validate.sweep import Sweep, Work
 
     worlds = [] if settings.like is None else [make_world_like(settings.like, settings.part(LikeSettings))]
     sweep = settings.part(

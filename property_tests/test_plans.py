@@ -15,8 +15,8 @@ from snrfloor.analyses.readers import nulls
 from snrfloor.analyses.readers.terms import query_terms
 from snrfloor.serving.cutoff import top_share
 from snrfloor.sim.rewards.draw import replicates
-from snrfloor.studies.planning.reader_pilot import measured_reliability
-from snrfloor.studies.planning.reader_trials import _panel_range
+from snrfloor.studies.plan.reader_pilot import measured_reliability
+from snrfloor.studies.plan.reader_trials import _panel_range
 from snrfloor.studies.stability.splitting import Splitting
 
 READERS = ReaderWorld(readers=6, documents=4, signed_stability=0.8)

@@ -9,9 +9,9 @@ from snrfloor.analyses.she.cheap import cheap_features
 from snrfloor.analyses.she.heads import window_folds
 from snrfloor.analyses.she.lifts import Comparer
 from snrfloor.sim.windows import draw_windows
-from snrfloor.studies.recommend.arms import Arms
-from snrfloor.studies.recommend.experiments import experiments
-from snrfloor.studies.recommend.prepare import embed
+from snrfloor.studies.papers.recommenders.arms import Arms
+from snrfloor.studies.papers.recommenders.experiments import experiments
+from snrfloor.studies.papers.recommenders.prepare import embed
 
 
 def material_of(world, seed):

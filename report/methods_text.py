@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from ..core.records import Provenance
 from ..core.wording import joined, printable
-from ..studies.planning.result import StudyPlan
-from ..studies.validation.result import Validation
+from ..studies.plan.result import StudyPlan
+from ..studies.validate.result import Validation
 
 
 class _Work(NamedTuple):

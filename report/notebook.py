@@ -6,27 +6,27 @@ from typing import Any
 from ..core.records import Reported
 from ..studies.audit.result import AuditResult
 from ..studies.choose.result import ChoiceResult
-from ..studies.collection.result import Collection
+from ..studies.collect.result import Collected
 from ..studies.evaluate.ranked import RankerEvaluation
 from ..studies.evaluate.result import Evaluation
-from ..studies.planning.result import StudyPlan
-from ..studies.questions.result import Collected
-from ..studies.recommend.result import Replication
-from ..studies.reproduction.result import Reproduction
+from ..studies.papers.readers.result import Collection
+from ..studies.papers.recommenders.result import Replication
+from ..studies.plan.result import StudyPlan
+from ..studies.reproduce.result import Reproduction
 from ..studies.stability.result import ListStabilityResult, StabilityResult
-from ..studies.validation.result import Validation
+from ..studies.validate.result import Validation
 from .audit import audit_blocks
 from .choose import choice_blocks
-from .collection import collection_blocks
+from .collect import collected_blocks
 from .document import Block
 from .evaluate import evaluation_blocks
 from .page import fragment
 from .plan import plan_blocks
-from .questions import collected_blocks
-from .recommend import replication_blocks
-from .reproduction import reproduction_blocks
+from .reader_study import collection_blocks
+from .recommender_study import replication_blocks
+from .reproduce import reproduction_blocks
 from .stability import list_blocks, stability_blocks
-from .validation import validation_blocks
+from .validate import validation_blocks
 
 _REPORTS: dict[type[Reported], Callable[[Any], Iterable[Block]]] = {
     AuditResult: audit_blocks,

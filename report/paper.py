@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from ..studies.planning.result import StudyPlan
-    from ..studies.validation.result import Validation
+    from ..studies.plan.result import StudyPlan
+    from ..studies.validate.result import Validation
 
 Files = dict[str, str | bytes]
 
@@ -42,7 +42,7 @@ def plan_files(plan: StudyPlan) -> Files:
     """Return a study plan's files, by name."""
     import pandas as pd
 
-    from ..studies.planning.result import ReaderPlan
+    from ..studies.plan.result import ReaderPlan
     from .methods_text import plan_methods
     from .plan import designs_table
     from .plan_figures import curves_figure
@@ -62,8 +62,8 @@ def plan_files(plan: StudyPlan) -> Files:
 def validation_files(result: Validation) -> Files:
     """Return a validation's files, by name."""
     from .methods_text import validation_methods
-    from .validation import all_cells_table
-    from .validation_figures import pictures
+    from .validate import all_cells_table
+    from .validate_figures import pictures
 
     files = _table_files("cells", result.to_frame(), all_cells_table(result))
     for name, picture in pictures(result).items():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..core.wording import count, money, number
-from ..studies.planning.result import Design, ReaderPlan, StudyPlan
+from ..studies.plan.result import Design, ReaderPlan, StudyPlan
 from .document import Block, Heading, Table
 from .next_steps import Typed
 from .plan_screen import curves_picture, plan_screen

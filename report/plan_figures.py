@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..studies.planning.result import Curve, StudyPlan
+from ..studies.plan.result import Curve, StudyPlan
 from .style import FIRST_SIZE, GREY, PALETTE, canvas, literal, tidy
 
 if TYPE_CHECKING:

@@ -10,10 +10,10 @@ from ..core.amounts import dollars
 from ..core.commands import command_line, typed_files
 from ..core.wording import count, rounded
 from ..studies.designs.settings import LabelPlanSettings
-from ..studies.planning.choice_settings import ChoicePlanSettings
-from ..studies.planning.question import power_text
-from ..studies.planning.result import Curve, LabelPlan, ReaderPlan, StudyPlan
-from ..studies.planning.settings import ReaderPlanSettings
+from ..studies.plan.choice_settings import ChoicePlanSettings
+from ..studies.plan.question import power_text
+from ..studies.plan.result import Curve, LabelPlan, ReaderPlan, StudyPlan
+from ..studies.plan.settings import ReaderPlanSettings
 from ..studies.stability.settings import StabilitySettings
 from .bars import bars_picture
 from .document import Bar, Callout, Command, Fact, FirstScreen, Picture, Sketch

@@ -5,14 +5,14 @@ from matplotlib.figure import Figure
 from ..core.errors import InputError
 from ..studies.audit.result import AuditResult
 from ..studies.choose.result import ChoiceResult
-from ..studies.planning.result import StudyPlan
+from ..studies.plan.result import StudyPlan
 from ..studies.stability.result import ListStabilityResult, StabilityResult
-from ..studies.validation.result import Validation
+from ..studies.validate.result import Validation
 from .audit_options import options_figure
 from .choose_figures import frontier_figure
 from .plan_figures import curves_figure
 from .stability_figures import gains_figure, reliability_figure
-from .validation_figures import checks_figure
+from .validate_figures import checks_figure
 
 
 def plot(result: AuditResult | ChoiceResult | StabilityResult | ListStabilityResult | StudyPlan | Validation) -> Figure:

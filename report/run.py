@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ..studies.collection.result import Collection
-from ..studies.recommend.result import Replication
+from ..studies.papers.readers.result import Collection
+from ..studies.papers.recommenders.result import Replication
 from ..studies.stability.result import ListStabilityResult
-from ..studies.validation.result import Validation
-from .collection import collection_blocks, collection_pages
+from ..studies.validate.result import Validation
 from .document import Block
 from .paper import validation_files
-from .recommend import replication_blocks, replication_pages
+from .reader_study import collection_blocks, collection_pages
+from .recommender_study import replication_blocks, replication_pages
 from .stability import list_blocks
-from .validation import validation_blocks
+from .validate import validation_blocks
 
 
 @dataclass(frozen=True)

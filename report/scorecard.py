@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..analyses.inference.monte_carlo import Simulated
 from .document import Table
-from .validation_columns import COLUMNS, GAINS, figure_text
+from .validate_columns import COLUMNS, GAINS, figure_text
 
 _CHECKS = ("bias", "rmse", "coverage", "false_alarms", "power", "sign_errors")
 

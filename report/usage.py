@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ..core.wording import money
-from ..studies.collection.result import Collection
-from ..studies.questions.result import Collected
-from ..studies.recommend.result import Replication
+from ..studies.collect.result import Collected
+from ..studies.papers.readers.result import Collection
+from ..studies.papers.recommenders.result import Replication
 from .document import Block, Callout, Note, Table
 
 #: The most reasons for failure that are shown for one model.

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ...core.cells import normalised
+from ..answers.published import contains
 from ..datasets.reading import Ineligible, Reading, sift
-from ..scoring import contains
 from ..tables.json_rows import Row, find_files, read_rows
 from .questions import NOISE, SUPPORTING, Passage, Question
 

@@ -6,9 +6,9 @@ The wording is part of every cache key, so changing it makes users pay for their
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..answers.published import METRICS
 from ..models.layouts import PLAIN
 from ..models.model import Request
-from ..scoring import METRICS
 from .answers import Parsed, parse_choice, parse_open, parse_verdict
 from .questions import Question
 

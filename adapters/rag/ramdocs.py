@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...core.cells import normalised
+from ..answers.published import normalise
 from ..datasets.reading import Ineligible, Reading, sift
-from ..scoring import normalise
 from ..tables.json_rows import Row, find_files, read_rows
 from .questions import MISLEADING, NOISE, SUPPORTING, Passage, Question, typed_places
 

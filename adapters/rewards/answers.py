@@ -7,8 +7,8 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.cautions import Caution
 from ...core.values import to_labels
-from ..answer_text import METRICS, chosen_option, contains, exact, final_number, option_letter, options_named, words
-from ..scoring import references
+from ..answers.metrics import METRICS, chosen_option, contains, exact, final_number, option_letter, options_named, words
+from ..answers.published import references
 from ..tables.table import Column
 from .log import ReadingLog
 

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar
 from ...core.cells import matches
 from ...core.errors import InputError, check_choice
 from ...core.settings import Encoding, LowerIsBetter, Names, Option
-from ..answer_text import METRICS
+from ..answers.metrics import METRICS
 from ..designs import DesignOptions
 
 NEEDS_BOTH = "Every example needs both rewards: run both systems on the same examples."

@@ -15,6 +15,7 @@ from ...core.records import Source, plain
 from ...core.scores import ScoreTable
 from ...core.settings import declared
 from ...core.values import to_labels, to_names, to_numbers
+from ..costs.prices import MILLION, for_systems, token_prices
 from ..rewards.columns import given
 from ..rewards.conversion import holds_vectors, numbers_or_labels, to_feature
 from ..rewards.direction import negated, settle_direction, stated_direction
@@ -28,7 +29,6 @@ from ..tables.table import release_memory
 from .columns import SystemColumns
 from .join import aligned, checked_examples, examples_rows, measures_of, shared_columns
 from .layout import Layout, columns_to_read, find_layout
-from .prices import MILLION, for_systems, token_prices
 
 #: These options say how one file is to be read, and not where things are in every file of its kind.
 _ABOUT_ONE_FILE = ("examples", "drop", "encoding")

@@ -16,7 +16,7 @@ from snrfloor.analyses.readers.splits import draw_halves
 from snrfloor.analyses.readers.terms import query_terms
 from snrfloor.analyses.routing import null_draws, paper, refit_test
 from snrfloor.sim.rewards.draw import replicates
-from snrfloor.studies.planning.mean_trials import world_pool
+from snrfloor.studies.plan.mean_trials import world_pool
 
 N, FEATURES, DATASETS, DRAWS, SPLITS, TRIALS, LONG = 1263, 8, 500, 999, 1000, 100_000, 100_000
 SNR = 0.079

@@ -7,7 +7,7 @@ from ...sim.readers.world import ReaderWorld
 from ...sim.rewards.draw import simulate_rewards
 from ...sim.rewards.world import RewardWorld
 from ..audit.entry import audit
-from ..collection.analysis import audit_retrieval
+from ..papers.readers.analysis import audit_retrieval
 from ..reader_truth import simulate_readers
 from ..stability.entry import stability
 from ..stability.verdict import SUPPORTED

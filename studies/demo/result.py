@@ -11,7 +11,7 @@ from ...sim.rewards.draw import RewardTruth
 from ..audit.result import AuditResult
 from ..choose.result import ChoiceResult
 from ..evaluate.result import Evaluation
-from ..planning.result import MeanPlan
+from ..plan.result import MeanPlan
 from ..stability.result import StabilityResult
 
 SCHEMA_VERSION = 1

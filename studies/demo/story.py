@@ -8,7 +8,7 @@ from ...sim.systems.world import SystemWorld
 from ..choose.entry import choose
 from ..evaluate.entry import evaluate
 from ..evaluate.result import Evaluation
-from ..planning.mean import plan_mean
+from ..plan.mean import plan_mean
 from ..system_truth import simulate_systems
 from .result import DemoStory
 

@@ -11,15 +11,15 @@ from ...core.errors import InputError
 from ...core.records import Record
 from ...core.storage import PathLike
 from ...core.store import cache_file, open_store
-from ..collection.collect import collect
-from ..collection.config import Collect
-from ..collection.result import Collection
-from ..recommend.config import Recommend
-from ..recommend.replicate import replicate
-from ..recommend.result import Replication
+from ..papers.readers.collect import collect
+from ..papers.readers.config import Collect
+from ..papers.readers.result import Collection
+from ..papers.recommenders.config import Recommend
+from ..papers.recommenders.replicate import replicate
+from ..papers.recommenders.result import Replication
 from ..stability.result import ListStabilityResult
-from ..validation.result import Validation
-from ..validation.sweep import Sweep, Work
+from ..validate.result import Validation
+from ..validate.sweep import Sweep, Work
 from ..worlds import KINDS
 from .lists import Lists, run_lists
 from .settings import RunSettings

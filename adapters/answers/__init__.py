@@ -1,0 +1,1 @@
+"""Questions, their right answers, and the scoring of replies."""

@@ -1,0 +1,154 @@
+"""A user's file of questions, and the prompts that templates make of its rows."""
+
+import ast
+import json
+import re
+import string
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...core.cells import matches, to_label
+from ...core.errors import InputError, unknown
+from ...core.records import Source
+from ...core.values import refuse, to_labels, to_names
+from ..rewards.answers import right_answers
+from ..rewards.log import ReadingLog
+from ..tables.files import Tabular, read_whole
+from .metrics import option_letter
+from .scorers import Asked
+
+#: {name} stands for a column, and {{name}} for itself in single braces. Other braces, as in JSON, are plain text.
+_PLACEHOLDER = re.compile(r"\{\{([\w .-]+)\}\}|\{([^\W\d][\w .-]*)\}")
+_LETTERS = string.ascii_uppercase
+
+
+@dataclass(frozen=True, eq=False)
+class QuestionFile:
+    """Each question as a scorer sees it, with its id, and the files that they came from."""
+
+    asked: list[Asked]
+    ids: list[str]
+    sources: tuple[Source, ...]
+
+
+def read_questions(
+    data: Tabular,
+    *,
+    text: str,
+    reference: str | None,
+    choices: Sequence[str],
+    id_column: str | None,
+    others: Sequence[str],
+    encoding: str | None,
+    log: ReadingLog,
+) -> QuestionFile:
+    """Read every column as text. `others` are further columns that must be there."""
+    named = [name for name in (text, reference, *choices, id_column, *others) if name is not None]
+    sheet = read_whole(data, named, encoding=encoding)
+    log.note(*sheet.warnings)
+    log.caution(*sheet.cautions)
+    frame = sheet.frame
+    id_column = id_column or next((str(name) for name in frame if matches([str(name)], "id")), None)
+    ids = np.arange(1, len(frame) + 1).astype(str) if id_column is None else to_names(frame[id_column])
+    if id_column is not None:
+        refuse(frame[id_column], pd.Index(ids).duplicated(), "repeats an earlier id", "Give each question its own.")
+
+    is_empty = to_labels(frame[text]) == ""
+    kept = log.drop_or_refuse(frame[text], is_empty, problem="is empty", remedy="Write it.", counted_as="no question")
+    if reference is not None:
+        column = frame[reference].iloc[kept]
+        lacking = np.array([not own for own in right_answers(column)], dtype=bool)
+        remedy = "Write an answer, or a list of them."
+        kept = kept[
+            log.drop_or_refuse(column, lacking, problem="gives no answer", remedy=remedy, counted_as="no answer")
+        ]
+    log.sum_up_dropped()
+    if len(kept) == 0:
+        raise InputError(f"{sheet.name} has no question to ask. Check --text.")
+    frame = frame.iloc[kept]
+
+    rows = [{str(name): _as_written(cell) for name, cell in row.items()} for row in frame.to_dict("records")]
+    rights = [[] for _ in rows] if reference is None else right_answers(frame[reference])
+    texts = [row[text] for row in rows]
+    if choices:
+        options = [_options([row[name] for name in choices]) for row in rows]
+        refuse(
+            frame[choices[0]],
+            np.array([not 1 < len(own) <= 26 for own in options]),
+            "does not give 2 to 26 options",
+            'Write them as a JSON list, such as ["Rome", "Paris"], or as Rome|Paris.',
+        )
+        texts = [_with_options(question, own) for question, own in zip(texts, options, strict=True)]
+        if reference is not None:
+            rights = [[letter] for letter in _right_letters(frame[reference], options)]
+    return QuestionFile(list(map(Asked, texts, rights, rows)), [str(ids[at]) for at in kept], sheet.sources)
+
+
+def _as_written(cell: Any) -> str:
+    """Return a cell as text. Unlike a label, "True" and "3.0" stay as they are."""
+    return cell.strip() if isinstance(cell, str) else to_label(cell)
+
+
+def _options(cells: Sequence[str]) -> list[str]:
+    """Return the options in several cells, without empty ones at the end, or those in one cell that holds a list."""
+    if len(cells) > 1:
+        return list(cells[: max((at + 1 for at, cell in enumerate(cells) if cell), default=0)])
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            if isinstance(parsed := parse(cells[0]), list | tuple):
+                return [str(each) for each in parsed]
+    return [part.strip() for part in cells[0].split("|")]
+
+
+def _with_options(question: str, options: Sequence[str]) -> str:
+    lines = [f"({letter}) {option}" for letter, option in zip(_LETTERS, options, strict=False)]
+    return "\n".join([question, *lines, 'End with "Answer:" and the letter of the right option.'])
+
+
+def _right_letters(reference: "pd.Series[Any]", options: Sequence[Sequence[str]]) -> list[str]:
+    """Return each right option's letter. The whole column holds letters, or the options' texts, or their numbers."""
+    labels = to_labels(reference).tolist()
+    by_text = [matches([to_label(each) for each in own], label) for own, label in zip(options, labels, strict=True)]
+    letters = [option_letter(label) for label in labels]
+    if all(letter is not None and letter in _LETTERS[: len(own)] for letter, own in zip(letters, options, strict=True)):
+        return [str(letter) for letter in letters]
+    if all(by_text) or not all(label.isdecimal() for label in labels):
+        remedy = "Give every right answer as its option's letter, its text or its number."
+        refuse(reference, np.array([not found for found in by_text]), "is none of the options", remedy)
+        return [_LETTERS[found[0]] for found in by_text]
+
+    numbers = np.array(labels, dtype=np.float64)
+    counts = np.array([len(own) for own in options])
+    if numbers.min() > 0 and (numbers < counts).all():
+        raise InputError(f"{reference.name!r} does not show whether options count from 0 or from 1. Use their letters.")
+    places = numbers if numbers.min() == 0 else numbers - 1
+    refuse(reference, places >= counts, "is not the number of an option", "Correct it.")
+    return [_LETTERS[int(place)] for place in places]
+
+
+def filled(template: str, question: Asked) -> str:
+    """Return the template with each {column} replaced. {question} is the question with any options."""
+    values: Mapping[str, str] = {**question.row, "question": question.text}
+
+    def value(placeholder: re.Match[str]) -> str:
+        if placeholder[1] is not None:
+            return f"{{{placeholder[1]}}}"
+        if matches(["question"], placeholder[2]):
+            return question.text
+        found = matches(list(values), placeholder[2])
+        if not found:
+            hint = f"To keep the braces, write {{{placeholder[0]}}}."
+            raise InputError(f"{unknown('column for the template called', placeholder[2], values)} {hint}")
+        return values.get(placeholder[2], list(values.values())[found[0]])
+
+    return _PLACEHOLDER.sub(value, template)
+
+
+def columns_in(template: str) -> list[str]:
+    """Return the names that a template fills in."""
+    return [name for _, name in _PLACEHOLDER.findall(template) if name]

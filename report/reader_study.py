@@ -1,0 +1,106 @@
+"""What a collection's report says. Each analysis also gets its usual report, as a page of its own."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from ..core.wording import number, with_interval
+from ..studies.audit.result import AuditResult
+from ..studies.papers.readers.result import Arm, Collection
+from ..studies.stability.result import StabilityResult
+from .audit import audit_blocks
+from .document import Block, Callout, Heading, Note, Table
+from .page import render
+from .provenance import provenance_blocks
+from .stability import reliability_picture, stability_blocks
+from .usage import dry_run_callout, priced, usage_blocks
+from .verdict import doubts
+
+_ARM_TITLES = {"open": "Open answers", "choice": "Forced choice", "verdict": "True or false"}
+
+
+def _share(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.0%}"
+
+
+def _stability(title: str, found: StabilityResult) -> Iterator[Block]:
+    yield Callout(f"{title}: {found.verdict.summary}", found.verdict.details, doubts(found.cautions))
+    rows = [(name, number(each.reliability), number(each.p_value)) for name, each in found.geometries.items()]
+    yield Table(rows, ("Geometry", "Split-half reliability", "p"))
+    if found.transfer is not None:
+        yield Note(
+            f"Own-set advantage: {with_interval(found.transfer.own_set_advantage)}. It is in-sample: simulated "
+            f"interchangeable readers get {number(found.transfer.exchangeable_advantage)}."
+        )
+    yield reliability_picture(found)
+
+
+def _when_to_retrieve(audit: AuditResult) -> str:
+    """Return the audit's action, or its verdict's own first words where "route" alone would say too much."""
+    opening, _, _ = audit.verdict.summary.partition(":")
+    return opening.lower() if audit.verdict.action == "route" else audit.verdict.action
+
+
+def _calls(cells: Mapping[str, int]) -> str:
+    """Return a reader's calls by status, such as "96 ok, 1 cut off"."""
+    counts = [f"{count:,} {status.replace('_', ' ')}" for status, count in cells.items() if count or status == "ok"]
+    return ", ".join(counts)
+
+
+def _arm(name: str, arm: Arm) -> Iterator[Block]:
+    yield Heading(f"{_ARM_TITLES[name]}: {arm.queries:,} queries")
+    rows = [
+        (
+            each.reader,
+            _calls(each.cells),
+            _share(each.fallback_rate),
+            _share(each.nonzero_rate),
+            f"{number(each.closed_book)} / {number(each.with_evidence)}",
+            each.excluded or "no",
+        )
+        for each in arm.readers
+    ]
+    yield Table(rows, ("Reader", "Calls", "Fallbacks", "Nonzero", "Closed book / evidence", "Excluded"))
+    for title, found in (("All readers", arm.stability), ("After the exclusion rule", arm.after_exclusion)):
+        if found is not None:
+            yield from _stability(f"{title} ({found.readers})", found)
+    if arm.audits:
+        audits = [
+            (reader, with_interval(each.mean_effect), number(each.routing.p_value), _when_to_retrieve(each))
+            for reader, each in arm.audits.items()
+        ]
+        yield Table(audits, ("Reader", "Evidence over closed book", "Routing p", "When to retrieve"))
+        yield Note("Each reader is audited on its own, so among many, one may pass a test by chance.")
+
+
+def _verdict(result: Collection) -> Callout:
+    details = [result.label] if result.label else []
+    details.append(f"All calls took {result.tokens:,} tokens, at {priced(result.cost)}.")
+    return Callout(f"Scored {result.queries:,} queries. New calls: {result.calls:,}.", details)
+
+
+def collection_blocks(result: Collection) -> Iterator[Block]:
+    """Yield the report of a collection, or of its dry run."""
+    yield dry_run_callout(result) if result.dry_run else _verdict(result)
+    yield from (Note(text, warning=True) for text in result.warnings)
+    yield from usage_blocks(result)
+    for name, arm in result.arms.items():
+        yield from _arm(name, arm)
+    if any(arm.stability or arm.audits for arm in result.arms.values()):
+        yield Note("The folder analyses holds the whole report of each stability study and audit.")
+    yield from provenance_blocks(result.provenance)
+
+
+def collection_pages(result: Collection) -> dict[str, str]:
+    """Return the page of each stability study and audit, by its path in the run's folder."""
+    label = [Note(result.label, warning=True)] if result.label else []
+    pages = {}
+    for name, arm in result.arms.items():
+        for file, found in (("stability", arm.stability), ("stability-after-exclusion", arm.after_exclusion)):
+            if found is not None:
+                title = f"{_ARM_TITLES[name]}: stability of reader differences"
+                pages[f"analyses/{name}-{file}.html"] = render(title, [*label, *stability_blocks(found)])
+        for place, (reader, audit) in enumerate(arm.audits.items(), 1):
+            safe_name = re.sub(r"[^A-Za-z0-9.]+", "-", reader)[:60]
+            path = f"analyses/{name}-audit-{place}-{safe_name}.html"
+            pages[path] = render(f"{_ARM_TITLES[name]}: retrieval for {reader}", [*label, *audit_blocks(audit)])
+    return pages

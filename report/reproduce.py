@@ -1,0 +1,202 @@
+"""What the report of `snrfloor reproduce` says: the ledger by topic, the runs behind it, and the scorecard."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from ..core.wording import number, p_text, with_interval
+from ..studies.reproduce import statuses
+from ..studies.reproduce.key_claims import KEY_CLAIMS
+from ..studies.reproduce.measured import NULL_BAND
+from ..studies.reproduce.result import ReaderFigures, RecommenderFigures, Reproduction, Row, Section
+from . import recommender_figures
+from .controls import reward_control_blocks
+from .document import Block, Callout, Heading, Note, Picture, Table
+from .provenance import provenance_blocks
+from .reproduce_figures import claims_figure, floor_figure
+from .scorecard import scorecard_tables
+from .stability import reliability_picture
+from .stability_figures import regret_figure, variance_figure
+
+_HEADER = ("Claim", "Published", "Ours", "Status")
+_EXPERIMENTS = {
+    "ladder": "SHE's lift over each base, by slice.",
+    "schemes": "One summary (A), three hypotheses (B), and their controls.",
+    "order": "Ordered against unordered, by slice.",
+    "b2": "Check B2: SHE's lift over backbones with less and less order.",
+    "b5": "Check B5: the same 2 x 2 with SASRec.",
+}
+
+
+def _ours(row: Row) -> str:
+    """Return our figure with its interval and its p-value, or "" if there is none."""
+    if row.measured is None:
+        return ""
+    if row.low is None or row.high is None or row.low == row.high:
+        text = f"{row.measured:,.4g}"
+    else:
+        places = _decimal_places(row.measured, width=row.high - row.low)
+        text = f"{row.measured:,.{places}f} [{row.low:,.{places}f},\N{NO-BREAK SPACE}{row.high:,.{places}f}]"
+    if row.uncertainty == NULL_BAND:
+        text += " (null band)"
+    if row.p_value is not None:
+        text += f", {p_text(row.p_value)}"
+    return text
+
+
+def _decimal_places(value: float, width: float) -> int:
+    """Return the places that show two digits of the interval's width, or four of the value if that is fewer."""
+    scale = max(width, abs(value) / 100)
+    if not math.isfinite(scale):
+        return 2
+    return max(1 - math.floor(math.log10(scale)), 0)
+
+
+def _lines(*parts: str) -> str:
+    """Return a cell with a line for each part that is not empty."""
+    return "\n".join(part for part in parts if part)
+
+
+def _brief_table(rows: Sequence[Row]) -> Table:
+    cells = [(_lines(row.claim, row.id), row.printed, _ours(row), _lines(row.status, row.note)) for row in rows]
+    return Table(cells, _HEADER)
+
+
+def _headline(result: Reproduction) -> Callout:
+    """Count the claims that take evidence. Arithmetic only checks a paper against itself, so it stands apart."""
+    tally = Counter(row.leaning for row in result.claims if row.evidence != statuses.ARITHMETIC)
+    summary = (
+        f"Of {tally.total()} claims that take evidence, we agree with {tally[statuses.AGREES]} and disagree with "
+        f"{tally[statuses.DISAGREES]}. For {tally[statuses.EXCLUDES]} our interval excludes the published value, and "
+        f"{tally[statuses.OPEN]} are open."
+    )
+    sums = Counter(row.leaning for row in result.claims if row.evidence == statuses.ARITHMETIC)
+    details = [
+        "Small models neither confirm nor refute a result about large ones, and a simulation shows what a procedure "
+        "can tell apart, not what the paper's data hold. Each row is judged alone at 95%."
+    ]
+    if sums:
+        details.append(f"Apart from those, {sums[statuses.AGREES]} of {sums.total()} pieces of arithmetic recompute.")
+    if result.quick:
+        details.append("This is a quick run: its simulations are short, and it leaves out some side figures.")
+    return Callout(summary, details)
+
+
+def _tally_table(rows: Sequence[Row]) -> Table:
+    """Count the rows that agree, disagree and are open, for each kind of evidence that there is."""
+    cells = []
+    for kind in statuses.KINDS:
+        tally = Counter(row.leaning for row in rows if row.evidence == kind)
+        if tally and kind != statuses.ARITHMETIC:
+            cells.append((kind.capitalize(), *(str(tally[leaning]) for leaning in statuses.LEANINGS)))
+    totals = Counter(row.leaning for row in rows if row.evidence != statuses.ARITHMETIC)
+    cells.append(("All", *(str(totals[leaning]) for leaning in statuses.LEANINGS)))
+    return Table(cells, ("Evidence", *(leaning.capitalize() for leaning in statuses.LEANINGS)))
+
+
+def _key_table(rows: Sequence[Row]) -> Table:
+    by_id = {row.id: row for row in rows}
+    cells = [
+        (words, by_id[name].paper.removeprefix("arXiv "), by_id[name].status) for name, words in KEY_CLAIMS.items()
+    ]
+    return Table(cells, ("Claim", "arXiv", "What we find"))
+
+
+def _summary(result: Reproduction) -> Iterator[Block]:
+    """Yield what the terminal shows: the counts, and the rows that the user is likeliest to want."""
+    yield _headline(result)
+    if not result.provenance.settings["only"]:
+        yield Heading("What the papers rest on")
+        yield _key_table(result.claims)
+        yield Heading("All claims, by the kind of evidence")
+    yield _tally_table(result.claims)
+    yours = [row for row in result.claims if row.evidence == statuses.YOURS]
+    disagreeing = [row for row in result.claims if row.leaning == statuses.DISAGREES]
+    if yours:
+        yield Heading("What your runs say")
+        yield _brief_table(yours)
+    elif result.provenance.settings["only"]:
+        yield _brief_table(result.claims)
+    elif disagreeing:
+        yield Heading("Where we disagree")
+        yield _brief_table(disagreeing)
+
+
+def _rule(row: Row) -> str:
+    return "" if row.evidence in (statuses.ARITHMETIC, statuses.NONE) else f"Holds if {row.holds_if}."
+
+
+def _section(section: Section) -> Iterator[Block]:
+    yield Heading(f"Table {section.number}. {section.rows[0].paper}: {section.title}", page_only=True)
+    cells = [
+        (
+            _lines(row.claim, f"{row.id}; {row.where}"),
+            row.printed,
+            _lines(_ours(row), row.beside),
+            _lines(row.status, _rule(row), row.note),
+        )
+        for row in section.rows
+    ]
+    yield Table(cells, _HEADER, page_only=True)
+    yield Picture(partial(claims_figure, section), _caption(section))
+
+
+def _caption(section: Section) -> str:
+    """Say where the figures of a section come from, and what their intervals are."""
+    sources = dict.fromkeys(source for row in section.rows if row.source for source in row.source.split("; "))
+    intervals = dict.fromkeys(row.uncertainty for row in section.rows if row.uncertainty not in ("", "exact"))
+    sentences = [f"Figure {section.number}.", f"From {'; '.join(sources)}." if sources else "Published values only."]
+    if intervals:
+        sentences.append(f"Bars and brackets: {', or '.join(intervals)}.")
+    return " ".join(sentences)
+
+
+def _recommender(run: RecommenderFigures) -> Iterator[Block]:
+    yield Picture(partial(recommender_figures.quality_figure, run.quality, None), "The quality of the hypotheses.")
+    for name, caption in _EXPERIMENTS.items():
+        if name in run.experiments:
+            yield Picture(partial(recommender_figures.lifts_figure, run.experiments[name], "reward"), caption)
+    yield Picture(
+        partial(recommender_figures.degradation_figure, run.experiments["degradation"]), "Degrading the base."
+    )
+    if run.audit and run.audit.routing.policies:
+        caption = f"Acquisition at every granularity. The mean lift is {with_interval(run.audit.mean_effect)}. "
+        caption += f"The audit's verdict: {run.audit.verdict.summary}"
+        yield Picture(partial(recommender_figures.granularity_figure, run.audit, run.paper_audit), caption)
+        controls = reward_control_blocks(run.audit.routing.controls, run.audit.provenance.settings["power"])
+        yield from (block for block in controls if isinstance(block, Picture))
+
+
+def _readers(run: ReaderFigures) -> Iterator[Block]:
+    found = run.stability
+    rows = [(each.reader, f"{each.nonzero_rate:.1%}", number(each.gain)) for each in found.heterogeneity.per_reader]
+    yield Table(rows, ("Reader", "Nonzero utility", "Gain over closed book"), page_only=True)
+    yield reliability_picture(found)
+    yield Picture(partial(variance_figure, found), "The three-way split of the variance.")
+    if found.transfer is not None:
+        yield Picture(partial(regret_figure, found), "Each point is a pair of readers.")
+
+
+def reproduction_blocks(result: Reproduction) -> Iterator[Block]:
+    """Yield the report: the summary, a table and a figure for each section, each run's figures, and the scorecard."""
+    yield from _summary(result)
+    for section in result.sections:
+        yield from _section(section)
+    if result.floor_line is not None:
+        yield Heading("Our runs against the mean floor", page_only=True)
+        yield Picture(partial(floor_figure, result.floor_line), "The floor says nothing about routing.")
+    for run in result.runs:
+        yield Heading(run.title, page_only=True)
+        if run.label:
+            yield Note(run.label, warning=True, page_only=True)
+        yield from _recommender(run) if isinstance(run, RecommenderFigures) else _readers(run)
+    if result.scorecard is not None:
+        yield Heading("The scorecard", page_only=True)
+        yield Note(
+            "Simulated, with Monte Carlo standard errors. It is read from results/scorecard, since it takes EconML and "
+            "a long run. To make it again: snrfloor run scorecard",
+            page_only=True,
+        )
+        yield from scorecard_tables(result.scorecard)
+    yield from provenance_blocks(result.provenance)

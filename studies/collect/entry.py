@@ -1,0 +1,223 @@
+"""`snrfloor collect`: reads the questions, asks them a batch at a time, and decides."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+import numpy as np
+import pandas as pd
+
+from ...adapters.answers.metrics import final_number, is_number, option_letter
+from ...adapters.answers.questions import QuestionFile, columns_in, read_questions
+from ...adapters.answers.scorers import ByJudge, ByMetric, Scorer, missing_cautions, own_scorer
+from ...adapters.models.caller import Caller, caller_for
+from ...adapters.models.model import OK, Model
+from ...adapters.models.usage import total_cost
+from ...adapters.rag.answers import final_answer
+from ...adapters.rewards.answers import misread
+from ...adapters.rewards.log import ReadingLog
+from ...adapters.tables.files import Tabular
+from ...core.cautions import in_doubt
+from ...core.cells import matches
+from ...core.errors import InputError
+from ...core.notes import Notes
+from ...core.progress import showing
+from ...core.records import Provenance, version
+from ...core.seeds import stream
+from .asking import COLUMNS, Asker
+from .deciding import SETTLED, Decider, Decision
+from .result import Collected, SystemRun
+from .settings import CollectSettings
+from .systems import System, systems_of
+
+#: Under --up-to the first look is at so many questions. Each later one adds as many, or this share if that is more.
+_BATCH = 20
+_GROWTH = 0.1
+#: With no score for more than this share of a system's replies, the rest do not stand for the file.
+_MOST_UNSCORED = 0.1
+
+
+def run_collect(data: Tabular, settings: CollectSettings) -> Collected:
+    """Ask the questions that the cache has no answers to, score all the answers, and decide."""
+    systems, judge = systems_of(settings)
+    log = ReadingLog(may_drop=settings.drop)
+    carried = _carried(settings)
+    questions = read_questions(
+        data,
+        text=str(settings.text),
+        reference=settings.reference,
+        choices=settings.choices,
+        id_column=settings.id,
+        others=carried,
+        encoding=settings.encoding,
+        log=log,
+    )
+    notes = Notes(log.warnings, log.cautions)
+    _note_leaks(systems, settings, notes)
+    order = _order(questions, settings)
+    decider = _decider(systems, settings, len(order), notes)
+
+    out = settings.out_folder(data)
+    with showing(settings.progress), caller_for(out, settings.cache, settings.max_spend, settings.dry_run) as caller:
+        scorer = _scorer(questions, judge, settings, caller, notes)
+        asker = Asker(questions=questions, systems=systems, scorer=scorer, carried=carried, caller=caller)
+        asker.check_ready(order, notes)
+        scores, decision = _ask_until_settled(asker, decider, order)
+        usage = caller.usage()
+        notes.add(caller.cautions())
+        spent = caller.spending.spent
+
+    if not settings.dry_run:
+        _note_answers(scores, questions, scorer, notes)
+    if analysis := decision.audit or decision.choice:
+        notes.extend(analysis.warnings, analysis.cautions)
+    of_judge = [each for each in usage if isinstance(scorer, ByJudge) and each.name == scorer.backend.model.name]
+    cost = total_cost(each for each in usage if each not in of_judge)
+    if decider.is_priced and not settings.dry_run:
+        cost = float(scores["cost"].sum())
+    return Collected(
+        dry_run=settings.dry_run,
+        questions=len(questions.ids),
+        asked=len(scores) // len(systems),
+        calls=sum(each.made for each in usage),
+        cost=cost,
+        judge_cost=total_cost(of_judge) if of_judge else None,
+        spent=spent,
+        max_spend=settings.max_spend,
+        verdict=replace(decision.verdict, in_doubt=in_doubt(notes.cautions)),
+        systems=tuple(_summary(system, scores[scores["system"] == system.name]) for system in systems),
+        audit=decision.audit,
+        choice=decision.choice,
+        usage=usage,
+        warnings=tuple(dict.fromkeys(notes.warnings)),
+        cautions=tuple(notes.cautions),
+        provenance=Provenance(version(), settings.seed, settings.recorded(), questions.sources),
+        scores=scores,
+    )
+
+
+def _carried(settings: CollectSettings) -> list[str]:
+    """Return the file's columns that the verdict needs."""
+    names = list(dict.fromkeys(name for name in (settings.text, *settings.features, settings.group) if name))
+    for name in names:
+        if name == settings.reference:
+            raise InputError(f"{name!r} holds the right answers, which are not known before a call. Name another.")
+        if matches(COLUMNS, name):
+            raise InputError(f"scores.csv has a column {name!r} of its own. Rename yours.")
+    return names
+
+
+def _note_leaks(systems: Sequence[System], settings: CollectSettings, notes: Notes) -> None:
+    for system in systems:
+        shown = columns_in(f"{system.template or ''} {system.system_prompt or ''}")
+        if settings.reference is not None and matches(shown, settings.reference):
+            notes.caution("leak", f"The prompt of {system.name} shows the right answer.", (settings.reference,))
+
+
+def _order(questions: QuestionFile, settings: CollectSettings) -> list[int]:
+    """Return the places of the questions to ask. Under --up-to the order is random, with a group's together."""
+    count = len(questions.ids)
+    if settings.up_to is None:
+        return list(range(count))
+    labels = questions.ids if settings.group is None else [each.row[settings.group] for each in questions.asked]
+    units, names = pd.factorize(np.array(labels, dtype=object))
+    turn_of_unit = stream(settings.seed, "questions").permutation(len(names))
+    order: list[int] = np.argsort(turn_of_unit[units], kind="stable")[: settings.up_to].tolist()
+    return order
+
+
+def _decider(systems: Sequence[System], settings: CollectSettings, most: int, notes: Notes) -> Decider:
+    decider = Decider(systems, settings, up_to=None)
+    if not decider.is_priced and (settings.needs_choose or settings.worth is not None):
+        raise InputError("That goal needs every system's price. Pass --prices FILE, or --price NAME=USD for each.")
+    if len(systems) > 2 and not decider.is_priced:
+        notes.remark("Without prices, only the first and the last system are compared. To choose among all, add them.")
+    if settings.up_to is None:
+        return decider
+    if len(systems) != 2 or settings.needs_choose:
+        notes.remark(f"Only an audit of two systems can stop early, so all of {most:,} random questions are asked.")
+        return decider
+    return replace(decider, up_to=max(most, _BATCH))
+
+
+def _scorer(
+    questions: QuestionFile, judge: Model | None, settings: CollectSettings, caller: Caller, notes: Notes
+) -> Scorer:
+    if own := own_scorer(settings.scorer, judge, settings.rubric, caller, notes):
+        return own
+    if settings.reference is None:
+        raise InputError("Say how to score the answers: against --reference COL, by a --scorer, or by a --judge.")
+    rights = [right for question in questions.asked for right in question.references]
+    fitting = {"choice": option_letter, "number": final_number}.get(settings.metric or "")
+    if fitting is not None and (unfit := [right for right in rights if fitting(right) is None]):
+        raise InputError(f"--metric {settings.metric} cannot read the right answer {unfit[0][:40]!r}. Choose another.")
+    if settings.metric is not None:
+        return ByMetric(settings.metric)
+    metric = _suitable_metric(rights)
+    notes.remark(f"Answers are scored with --metric {metric}. Check a few in scores.csv, or pass another.")
+    return ByMetric(metric)
+
+
+def _suitable_metric(rights: Sequence[str]) -> str:
+    if all(map(option_letter, rights)):
+        return "choice"
+    if all(map(is_number, rights)):
+        return "number"
+    return "contains"
+
+
+def _ask_until_settled(asker: Asker, decider: Decider, order: Sequence[int]) -> tuple[pd.DataFrame, Decision]:
+    if asker.caller.dry_run:
+        return asker.ask(order), Decision.none("This was a dry run.")
+    batches = []
+    asked = 0
+    while True:
+        end = len(order) if decider.up_to is None else _next_look(asker, decider.settings.group, order, asked)
+        batches.append(asker.ask(order[asked:end]))
+        asked = end
+        scores = pd.concat(batches, ignore_index=True)
+        decision = decider.decide(scores, is_last=asked == len(order))
+        if asked == len(order) or decision.verdict.action in SETTLED:
+            return scores, decision
+
+
+def _next_look(asker: Asker, group: str | None, order: Sequence[int], asked: int) -> int:
+    """Return how many questions will have been asked at the next look, which splits no group."""
+    end = min(asked + max(_BATCH, int(_GROWTH * asked)), len(order))
+    rows = [asker.questions.asked[at].row for at in order]
+    while group is not None and end < len(order) and rows[end][group] == rows[end - 1][group]:
+        end += 1
+    return end
+
+
+def _note_answers(scores: pd.DataFrame, questions: QuestionFile, scorer: Scorer, notes: Notes) -> None:
+    """Note the replies that have no score, and those that the metric does not suit."""
+    notes.add(missing_cautions(scores["system"], scores["status"], shorten="Shorten them."))
+    for name, share in (scores["status"] != OK).groupby(scores["system"], sort=False).mean().items():
+        if share > _MOST_UNSCORED:
+            message = (
+                f"{name!s} has no score on {share:.0%} of the questions. They may be its hardest, and are left out."
+            )
+            notes.caution("scoring", message)
+    if not isinstance(scorer, ByMetric):
+        return
+    rights = {name: list(each.references) for name, each in zip(questions.ids, questions.asked, strict=True)}
+    for name, own in scores[scores["status"] == OK].groupby("system", sort=False):
+        answers = list(zip(map(final_answer, own["answer"]), own["id"].map(rights), strict=True))
+        if problem := misread(answers, scorer.metric):
+            notes.caution("scoring", f"For {name!s}, {problem}")
+
+
+def _summary(system: System, rows: pd.DataFrame) -> SystemRun:
+    scored = rows[rows["status"] == OK]
+
+    def mean(column: str) -> float | None:
+        return float(scored[column].mean()) if scored[column].notna().any() else None
+
+    return SystemRun(
+        name=system.name,
+        score=mean("score"),
+        cost=mean("cost"),
+        seconds=mean("seconds"),
+        statuses={str(status): int(count) for status, count in rows["status"].value_counts().items()},
+        settings=asdict(system.model) | {"template": system.template, "system": system.system_prompt},
+    )

@@ -1,0 +1,1 @@
+"""`snrfloor draw-labels`: a random sample of examples for people to label."""

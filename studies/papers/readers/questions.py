@@ -1,0 +1,122 @@
+"""The questions of a run: read, cut to the wanted number, ranked and trimmed, the same for every reader."""
+
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from ....adapters.answers.published import contains
+from ....adapters.datasets.reading import Reading
+from ....adapters.datasets.register import locate
+from ....adapters.models.caller import Caller, embedding_backend
+from ....adapters.rag.open_qa import read_ctxs, read_hotpotqa
+from ....adapters.rag.questions import Question
+from ....adapters.rag.raguard import read_raguard
+from ....adapters.rag.ramdocs import read_ramdocs
+from ....adapters.rag.ranking import bm25, top_passages
+from ....core.arrays import Floats
+from ....core.errors import InputError
+from ....core.notes import Notes
+from ....core.records import Source
+from .config import Collect, DatasetChoice
+
+
+@dataclass(frozen=True)
+class Questions:
+    """All the questions of a run, and those of them that are `for_transfer` too."""
+
+    items: tuple[Question, ...]
+    for_transfer: tuple[Question, ...]
+    sources: tuple[Source, ...]
+
+
+_POOL_READERS = {"hotpotqa": read_hotpotqa, "ctxs": read_ctxs}
+_TYPED_READERS = {"ramdocs": read_ramdocs, "raguard": read_raguard}
+
+
+def _read(dataset: DatasetChoice, config: Collect, data: Path) -> Reading[Question]:
+    path = locate(dataset.name, data, dataset.path)
+    if config.leave_one_out:
+        return _POOL_READERS[dataset.name](path, documents=config.documents)
+    return _TYPED_READERS[dataset.name](path, any_four=config.smoke_test)
+
+
+def _check_usable(dataset: DatasetChoice, reading: Reading[Question]) -> None:
+    if not reading.items:
+        reasons = reading.reasons or "none dropped"
+        remedy = " ".join(reading.notes) or f"Get the whole set with: snrfloor data fetch {dataset.name}"
+        raise InputError(f"None of the {reading.rows:,} {dataset.name} rows can be run ({reasons}). {remedy}")
+
+
+def _relevance(questions: list[Question], ranking: str, config: Collect, caller: Caller) -> list[Floats]:
+    """Return (passages,) relevance for each question. Equal values leave the passages in file order."""
+    if ranking == "bm25":
+        return [bm25(question) for question in questions]
+    if ranking == "embedding" and config.encoder is not None:
+        texts = [[question.text, *(passage.whole for passage in question.passages)] for question in questions]
+        vectors = caller.embed(embedding_backend(config.encoder), list(chain.from_iterable(texts)))
+        if vectors is not None:  # a dry run may lack them
+            ends = np.cumsum([len(own) for own in texts])
+            return [own[1:] @ own[0] for own in np.split(vectors, ends[:-1])]
+    return [np.zeros(len(question.passages)) for question in questions]
+
+
+def _choose(
+    dataset: DatasetChoice, reading: Reading[Question], config: Collect, caller: Caller, notes: Notes
+) -> list[Question]:
+    """Return the wanted number of a dataset's questions, each with only the passages that readers will see."""
+    notes.extend(reading.notes, reading.cautions)
+    questions = list(reading.items[: dataset.queries])
+    if dataset.queries is not None and len(questions) < dataset.queries:
+        notes.remark(f"{dataset.name} has {len(questions):,} questions that can be run, not {dataset.queries:,}.")
+    if config.leave_one_out:
+        relevance = _relevance(questions, dataset.ranking, config, caller)
+        questions = [
+            top_passages(question, scores, config.documents, every_support=dataset.name == "hotpotqa")
+            for question, scores in zip(questions, relevance, strict=True)
+        ]
+    if len(config.datasets) > 1:
+        questions = [replace(each, id=f"{dataset.name}-{each.id}", stratum=dataset.name) for each in questions]
+    return questions
+
+
+def _answerable(question: Question) -> bool:
+    return any(contains(passage.whole, gold) for passage in question.passages for gold in question.gold)
+
+
+def _trim(questions: list[Question], words: int, notes: Notes) -> list[Question]:
+    """Return the questions with their passages cut to `words`, and note how many lose their answer by it."""
+    trimmed = [question.trimmed(words) for question in questions]
+    lost = sum(
+        not whole.claim and _answerable(whole) and not _answerable(cut)
+        for whole, cut in zip(questions, trimmed, strict=True)
+    )
+    done = f"Passages are cut to {words:,} words."
+    if lost:
+        harm = f"That takes the answer out of {lost:,} of the {len(questions):,} questions' passages."
+        notes.caution("truncated", f"{done} {harm}")
+    else:
+        notes.remark(done)
+    return trimmed
+
+
+def prepare_questions(config: Collect, data: Path, caller: Caller, notes: Notes) -> Questions:
+    """Return the questions of all the config's datasets. Each is read and checked before an encoder is paid."""
+    readings = [(dataset, _read(dataset, config, data)) for dataset in config.datasets]
+    for dataset, reading in readings:
+        _check_usable(dataset, reading)
+    questions: list[Question] = []
+    transfer_places: list[int] = []
+    for dataset, reading in readings:
+        chosen = _choose(dataset, reading, config, caller, notes)
+        places = range(len(questions), len(questions) + len(chosen))
+        transfer_places += places[: dataset.transfer]
+        questions += chosen
+    if config.passage_words is not None:
+        questions = _trim(questions, config.passage_words, notes)
+    return Questions(
+        items=tuple(questions),
+        for_transfer=tuple(questions[at] for at in transfer_places),
+        sources=tuple(source for _, reading in readings for source in reading.sources),
+    )

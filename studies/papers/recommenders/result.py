@@ -1,0 +1,110 @@
+"""What a recommender study returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from ....adapters.models.usage import Usage
+from ....adapters.recsys.language import Generation
+from ....adapters.recsys.rules import Rule
+from ....analyses.she.lifts import Lift
+from ....analyses.she.quality import Quality
+from ....core.cautions import Caution
+from ....core.records import TRANSIENT, Provenance, Record, Reported
+from ...audit.result import AuditResult
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True, repr=False)
+class Summary(Record):
+    """The analysed windows.
+
+    Attributes:
+        slices: the share of windows in each.
+        positive: the share of candidates that were chosen, or of windows that end in a purchase.
+    """
+
+    windows: int
+    users: int
+    median_history: float
+    median_categories: float
+    single_category: float
+    median_candidates: float
+    positive: float
+    slices: Mapping[str, float]
+
+    @property
+    def ranked(self) -> bool:
+        """Whether the windows are followed by slates, and not by a purchase or none."""
+        return self.median_candidates > 0
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Findings(Record):
+    """Everything that is computed from windows and hypotheses, whether simulated or real.
+
+    Attributes:
+        experiments: by name, of ladder, schemes, auc, recall, mrr, degradation, order, b1, b2, b3 and b5, where they
+            apply.
+        explained: check B4, by slice.
+        audit, paper_audit: of the base against the base with SHE, under each protocol. None if no reward changed.
+        tables: rows by window, under the names of their files.
+    """
+
+    summary: Summary
+    reward: str
+    quality: Quality
+    control_quality: Quality | None
+    rules: tuple[Rule, ...]
+    experiments: Mapping[str, tuple[Lift, ...]]
+    explained: Mapping[str, float]
+    audit: AuditResult | None
+    paper_audit: AuditResult | None
+    tables: Mapping[str, pd.DataFrame] = field(metadata=TRANSIENT, compare=False)
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Replication(Record, Reported):
+    """The result of a `[recommend]` study. A dry run has no `findings`.
+
+    Attributes:
+        generator: the language model's name, or None if hypotheses came from clustering.
+        rows, eligible, dropped: as `data check` gives them, with the windows that the study itself left out.
+        calls, cost, spent: as in a collection.
+        cautions: about the dataset and the calls. The audits in `findings` have their own.
+    """
+
+    schema_version: int = SCHEMA_VERSION
+    label: str
+    dry_run: bool
+    dataset: str
+    generator: str | None
+    encoder: str
+    rows: int
+    eligible: int
+    dropped: Mapping[str, int]
+    windows: int
+    generation: tuple[Generation, ...]
+    calls: int
+    cost: float | None
+    spent: float
+    max_spend: float | None
+    usage: tuple[Usage, ...]
+    findings: Findings | None
+    warnings: tuple[str, ...]
+    cautions: tuple[Caution, ...]
+    provenance: Provenance
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each experiment, comparison and slice."""
+        experiments = self.findings.experiments if self.findings else {}
+        rows = [
+            (name, each.name, each.slice, each.n, each.without, each.with_, each.lift.estimate, *each.lift.ci)
+            for name, lifts in experiments.items()
+            for each in lifts
+        ]
+        return pd.DataFrame(
+            rows, columns=["experiment", "name", "slice", "n", "without", "with", "lift", "low", "high"]
+        )

@@ -1,0 +1,100 @@
+"""How many examples to judge, and how many of them to label, for the least money."""
+
+import math
+
+from ...analyses.designs.judged import LEAST_LABELS
+from ...analyses.designs.reduction import alpha_with
+from ...analyses.effects.floors import floor_constant
+from ...core.amounts import dollars
+from ...core.designs import JudgedDesign
+from ...core.records import Provenance, version
+from ...core.settings import takes_settings
+from ..designs.loading import rewards_of
+from .label_settings import LabelPlanSettings
+from .result import LabelPlan
+
+#: Where examples are free, so many for each label are taken, since more would add next to nothing.
+_MOST_EXAMPLES_A_LABEL = 100
+
+
+@takes_settings(LabelPlanSettings)
+def plan_labels(settings: LabelPlanSettings) -> LabelPlan:
+    """Say how many trusted labels to buy beside a judge's scores, from a pilot that has some.
+
+    >>> import snrfloor
+    >>> pilot = snrfloor.simulate(snrfloor.SystemWorld(systems=2, labelled=0.2))[0].to_frame()
+    >>> plan = plan_labels(pilot, base="s0", costly="s1", label="label", effect=0.03, price=0.01, label_price=1)
+    >>> plan.labels < plan.labels_alone < plan.n
+    True
+    """
+    return run_label_plan(settings)
+
+
+def run_label_plan(settings: LabelPlanSettings) -> LabelPlan:
+    """Return the cheapest plan with the wanted power."""
+    loaded = rewards_of(settings.pilot, settings, settings.alpha, "snrfloor plan labels --pilot")
+    design = loaded.design
+    assert isinstance(design, JudgedDesign)
+    assert settings.effect is not None
+    groups = loaded.table.group_codes()
+    group_size = 1.0 if groups is None else len(groups) / (groups.max() + 1)
+
+    def most_variance(labels: float) -> float:
+        alpha = alpha_with(labels / group_size - 1, settings.alpha)
+        return float((settings.effect or 0) / floor_constant(alpha, settings.power)) ** 2
+
+    least = LEAST_LABELS * group_size
+    n, labels = _sizes(design, most_variance(math.inf), least, settings)
+    if labels is not None:  # once more, for the t quantile that so many labels have
+        n, labels = _sizes(design, most_variance(labels), least, settings)
+    per_label_alone = design.worth_in_labels * (
+        design.example_variance / len(loaded.table) + design.label_variance / design.labels
+    )
+    alone = math.ceil(max(per_label_alone / most_variance(math.inf), least))
+
+    aim = f"a difference of {settings.effect:g} with {settings.power:.0%} power"
+    cost = None
+    summary = f"Unreachable: even with every one labelled, {n:,} examples cannot find {aim}. Leave out --n."
+    if labels is not None:
+        cost = n * settings.price + labels * settings.label_price
+        summary = f"Judge {n:,} examples and label {labels:,} of them, for {dollars(cost)} in all, to find {aim}."
+    details = (
+        f"Labels alone would take {alone:,}, for {dollars(alone * (settings.price + settings.label_price))}.",
+        f"The plan rests on the pilot's {design.labels:,} labelled examples, which count towards it if they are among "
+        "those that you judge. Draw the rest with snrfloor draw-labels.",
+    )
+    return LabelPlan(
+        kind="labels",
+        solved_for="n",
+        reachable=labels is not None,
+        n=n,
+        labels=labels,
+        labels_alone=alone,
+        effect=settings.effect,
+        power=None if labels is None else settings.power,
+        calls=2 * n,
+        cost=cost,
+        summary=summary,
+        details=details,
+        warnings=loaded.warnings,
+        cautions=loaded.cautions,
+        curves=(),
+        provenance=Provenance(version(), 0, settings.recorded(), loaded.sources),
+    )
+
+
+def _sizes(design: JudgedDesign, variance: float, least: float, settings: LabelPlanSettings) -> tuple[int, int | None]:
+    """Return the examples and the labels whose effect has this `variance`, with no labels if that is out of reach."""
+    of_example = design.example_variance
+    of_label = design.label_variance
+    n = settings.n
+    if n is None:
+        examples_a_label = float(_MOST_EXAMPLES_A_LABEL)
+        if settings.price > 0 and of_label > 0:  # each is bought until a dollar on either takes off as much variance
+            examples_a_label = math.sqrt(of_example * settings.label_price / (of_label * settings.price))
+        examples_a_label = min(max(examples_a_label, 1), _MOST_EXAMPLES_A_LABEL)
+        n = math.ceil(max((of_example + of_label * examples_a_label) / variance, least))
+    left = variance - of_example / n
+    if left <= 0 or max(of_label / left, least) > n:
+        return n, None
+    return n, math.ceil(max(of_label / left, least))
