@@ -46,7 +46,7 @@ class RunFolder:
     ) -> pd.DataFrame:
         """Return columns of NAME.csv, as labels or numbers: by default, all. If `whole`, no number may be missing."""
         [sheet] = read_each(self.path / f"{name}.csv", needed, optional)
-        self.sources[name] = Source(f"{self.path.name}/{name}.csv", len(sheet.frame), sheet.sources[0].sha256)
+        self.sources[name] = Source(f"{self.path.name}/{name}.csv", len(sheet.frame), sheet.notes.sources[0].sha256)
         columns: dict[str, Any] = {}
         for column, cells in sheet.frame.drop(columns=FILE_COLUMN, errors="ignore").items():
             if column in _LABEL_COLUMNS:

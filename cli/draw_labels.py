@@ -19,13 +19,13 @@ Out = Annotated[Path, typer.Option(help="Write the table to this .csv or .parque
 def draw_labels(files: Files, settings: DrawSettings, out: Out = Path("to_label.csv"), force: Force = False) -> None:
     """Mark a random sample of examples for people to label, for --label."""
     from ..core.table_files import table_file
-    from ..studies.designs import drawing
+    from ..studies.draw_labels import entry
     from ..studies.route.run import check_output
 
     check_output(out, force=force)
-    table = drawing.draw_labels(files, settings)
+    table = entry.draw_labels(files, settings)
     save({out: table_file(table, out)}, force=force)
     tell(
-        f"Wrote {out}. Fill in its column {drawing.LABEL!r} on the {table[drawing.MARK].sum():,} rows where "
-        f"{drawing.MARK!r} is True, and then pass the whole file to audit or choose with --label {drawing.LABEL}."
+        f"Wrote {out}. Fill in its column {entry.LABEL!r} on the {table[entry.MARK].sum():,} rows where "
+        f"{entry.MARK!r} is True, and then pass the whole file to audit or choose with --label {entry.LABEL}."
     )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from importlib import import_module, metadata
+from importlib import metadata
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -59,15 +59,6 @@ class Record:
     def __repr__(self) -> str:
         shown = ", ".join(f"{name}={_brief(value)}" for name, value in self._items())
         return f"{type(self).__name__}({shown})"
-
-
-class Reported:
-    """Marks a result that has a report, which a notebook shows in place of its `repr`."""
-
-    def _repr_html_(self) -> str:
-        # Reports import results, so a result can reach its report only by name, at the moment that it is shown.
-        notebook = import_module("..report.notebook", __package__)
-        return str(notebook.as_html(self))
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..core.records import Reported
 from ..studies.audit.result import AuditResult
 from ..studies.choose.result import ChoiceResult
 from ..studies.collect.result import Collected
@@ -13,6 +12,7 @@ from ..studies.papers.readers.result import Collection
 from ..studies.papers.recommenders.result import Replication
 from ..studies.plan.result import StudyPlan
 from ..studies.reproduce.result import Reproduction
+from ..studies.result import Result
 from ..studies.stability.result import ListStabilityResult, StabilityResult
 from ..studies.validate.result import Validation
 from .audit import audit_blocks
@@ -28,7 +28,7 @@ from .reproduce import reproduction_blocks
 from .stability import list_blocks, stability_blocks
 from .validate import validation_blocks
 
-_REPORTS: dict[type[Reported], Callable[[Any], Iterable[Block]]] = {
+_REPORTS: dict[type[Result], Callable[[Any], Iterable[Block]]] = {
     AuditResult: audit_blocks,
     ChoiceResult: choice_blocks,
     Collected: collected_blocks,
@@ -44,7 +44,7 @@ _REPORTS: dict[type[Reported], Callable[[Any], Iterable[Block]]] = {
 }
 
 
-def as_html(result: Reported) -> str:
+def as_html(result: Result) -> str:
     """Return the result's report, as its page has it."""
     blocks_of = next(report for kind, report in _REPORTS.items() if isinstance(result, kind))
     return fragment(blocks_of(result))

@@ -9,8 +9,8 @@ import numpy as np
 from ..core.amounts import dollars
 from ..core.commands import command_line, typed_files
 from ..core.wording import count, rounded
-from ..studies.designs.settings import LabelPlanSettings
 from ..studies.plan.choice_settings import ChoicePlanSettings
+from ..studies.plan.label_settings import LabelPlanSettings
 from ..studies.plan.question import power_text
 from ..studies.plan.result import Curve, LabelPlan, ReaderPlan, StudyPlan
 from ..studies.plan.settings import ReaderPlanSettings

@@ -14,10 +14,10 @@ import pandas as pd
 
 from ...core.cells import matches, to_label
 from ...core.errors import InputError, unknown
+from ...core.notes import Notes
 from ...core.records import Source
 from ...core.values import refuse, to_labels, to_names
 from ..rewards.answers import right_answers
-from ..rewards.log import ReadingLog
 from ..tables.files import Tabular, read_whole
 from .metrics import option_letter
 from .scorers import Asked
@@ -45,13 +45,12 @@ def read_questions(
     id_column: str | None,
     others: Sequence[str],
     encoding: str | None,
-    log: ReadingLog,
+    notes: Notes,
 ) -> QuestionFile:
     """Read every column as text. `others` are further columns that must be there."""
     named = [name for name in (text, reference, *choices, id_column, *others) if name is not None]
     sheet = read_whole(data, named, encoding=encoding)
-    log.note(*sheet.warnings)
-    log.caution(*sheet.cautions)
+    notes.extend(sheet.notes)
     frame = sheet.frame
     id_column = id_column or next((str(name) for name in frame if matches([str(name)], "id")), None)
     ids = np.arange(1, len(frame) + 1).astype(str) if id_column is None else to_names(frame[id_column])
@@ -59,15 +58,15 @@ def read_questions(
         refuse(frame[id_column], pd.Index(ids).duplicated(), "repeats an earlier id", "Give each question its own.")
 
     is_empty = to_labels(frame[text]) == ""
-    kept = log.drop_or_refuse(frame[text], is_empty, problem="is empty", remedy="Write it.", counted_as="no question")
+    kept = notes.drop_or_refuse(frame[text], is_empty, problem="is empty", remedy="Write it.", counted_as="no question")
     if reference is not None:
         column = frame[reference].iloc[kept]
         lacking = np.array([not own for own in right_answers(column)], dtype=bool)
         remedy = "Write an answer, or a list of them."
         kept = kept[
-            log.drop_or_refuse(column, lacking, problem="gives no answer", remedy=remedy, counted_as="no answer")
+            notes.drop_or_refuse(column, lacking, problem="gives no answer", remedy=remedy, counted_as="no answer")
         ]
-    log.sum_up_dropped()
+    notes.sum_up_dropped()
     if len(kept) == 0:
         raise InputError(f"{sheet.name} has no question to ask. Check --text.")
     frame = frame.iloc[kept]
@@ -86,7 +85,9 @@ def read_questions(
         texts = [_with_options(question, own) for question, own in zip(texts, options, strict=True)]
         if reference is not None:
             rights = [[letter] for letter in _right_letters(frame[reference], options)]
-    return QuestionFile(list(map(Asked, texts, rights, rows)), [str(ids[at]) for at in kept], sheet.sources)
+    return QuestionFile(
+        list(map(Asked, texts, rights, rows)), [str(ids[at]) for at in kept], tuple(sheet.notes.sources)
+    )
 
 
 def _as_written(cell: Any) -> str:

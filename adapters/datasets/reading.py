@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from ...core.cautions import Caution
-from ...core.records import Source
+from ...core.notes import Notes
 
 T = TypeVar("T")
 
@@ -24,18 +23,14 @@ class Reading(Generic[T]):
         rows: the number of records read.
         eligible: the number that qualify, even if a file that they need is missing.
         dropped: the number that do not, by reason.
-        sources: the files that were read.
-        notes: every remark on them, the cautions' messages included.
-        cautions: signs that the files are not what they seem.
+        notes: the files that were read, and what was noticed in them.
     """
 
     items: tuple[T, ...]
     rows: int
     eligible: int
     dropped: dict[str, int]
-    sources: tuple[Source, ...]
-    notes: tuple[str, ...] = ()
-    cautions: tuple[Caution, ...] = ()
+    notes: Notes
 
     @property
     def reasons(self) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.cells import normalised
+from ...core.notes import Notes
 from ..answers.published import contains
 from ..datasets.reading import Ineligible, Reading, sift
 from ..tables.json_rows import Row, find_files, read_rows
@@ -103,4 +104,6 @@ def _read(path: Path, to_question: Callable[[Row], Question], documents: int) ->
 
     rows, sources = read_rows(find_files(path))
     questions, dropped = sift(rows, eligible)
-    return Reading(items=questions, rows=len(rows), eligible=len(questions), dropped=dropped, sources=sources)
+    return Reading(
+        items=questions, rows=len(rows), eligible=len(questions), dropped=dropped, notes=Notes(sources=list(sources))
+    )

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from ...core.cells import normalised
+from ...core.notes import Notes
 from ...core.store import digest
 from ..datasets.reading import Ineligible, Reading, sift
 from ..tables.json_rows import Row, find_files, read_rows
@@ -126,8 +127,7 @@ def read_prism(path: Path) -> Reading[Choice]:
         rows=len(rows),
         eligible=len({choice.query for choice in kept}),
         dropped={reason: count for reason, count in dropped.items() if count},
-        sources=sources,
-        notes=(_UNVERIFIED,),
+        notes=Notes([_UNVERIFIED], sources=list(sources)),
     )
 
 

@@ -73,7 +73,7 @@ def _read_posts(files: list[Path]) -> tuple[dict[str, _Post], tuple[Source, ...]
     ids = _unique_ids(sheet.frame["Document ID"])
     titles = to_labels(sheet.frame["Title"])
     bodies = ["" if text in _NO_BODY else text[:_MOST_CHARACTERS] for text in to_labels(sheet.frame["Full Text"])]
-    return dict(zip(ids, map(_Post, titles, bodies), strict=True)), sheet.sources
+    return dict(zip(ids, map(_Post, titles, bodies), strict=True)), tuple(sheet.notes.sources)
 
 
 def _listed(column: "pd.Series[Any]") -> list[list[str]]:
@@ -140,13 +140,6 @@ def read_raguard(path: Path, *, any_four: bool = False) -> Reading[Question]:
     without_body = sum(not passage.text for question in questions for passage in question.passages)
     if without_body:
         notes.remark(f"{without_body:,} of the chosen documents have no body, so readers see their title alone.")
-    notes.extend(sheet.warnings, sheet.cautions)
-    return Reading(
-        items=questions,
-        rows=len(sheet.frame),
-        eligible=len(eligible),
-        dropped=dropped,
-        sources=tuple(replace(source, name=Path(source.name).name) for source in (*sheet.sources, *post_sources)),
-        notes=tuple(notes.warnings),
-        cautions=tuple(notes.cautions),
-    )
+    notes.extend(sheet.notes)
+    notes.sources = [replace(source, name=Path(source.name).name) for source in (*notes.sources, *post_sources)]
+    return Reading(items=questions, rows=len(sheet.frame), eligible=len(eligible), dropped=dropped, notes=notes)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...core.cells import normalised
+from ...core.notes import Notes
 from ..answers.published import normalise
 from ..datasets.reading import Ineligible, Reading, sift
 from ..tables.json_rows import Row, find_files, read_rows
@@ -73,6 +74,5 @@ def read_ramdocs(path: Path, *, any_four: bool = False) -> Reading[Question]:
         rows=len(rows),
         eligible=len(questions),
         dropped=dropped,
-        sources=sources,
-        notes=() if any_four else _forced_choice_notes(questions),
+        notes=Notes([] if any_four else list(_forced_choice_notes(questions)), sources=list(sources)),
     )

@@ -46,7 +46,7 @@ def _read_rows(
     for part in labels:
         if column[part] in frame:
             rows[part] = to_labels(frame[column[part]])
-    return rows, sheet.sources
+    return rows, tuple(sheet.notes.sources)
 
 
 def read_transfer(data: Tabular, *, encoding: str | None = None) -> tuple[TransferScores, tuple[Source, ...]]:

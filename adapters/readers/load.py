@@ -16,7 +16,6 @@ from ...core.readers import BASELINES, UtilityTensor
 from ...core.records import Source
 from ...core.score_names import direction_cautions
 from ...core.values import to_labels
-from ..rewards.log import ReadingLog
 from ..rewards.patterns import expanded
 from ..rewards.unnamed import unnamed_columns
 from ..tables.files import Sheet, file_labels, open_tables, stack
@@ -29,7 +28,7 @@ from .tensor import Loaded, array_tensor, table_tensor
 
 
 def load_readers(data: Any, layout: ReaderLayout) -> Loaded:
-    """Return the tensor that `data` holds, with its sources, warnings and cautions.
+    """Return the tensor that `data` holds, with its notes.
 
     `data` is a long table (a DataFrame, a path or several), a (readers, queries, documents) array or a tensor.
     Higher is better in the tensor: scores that `layout` calls lower-is-better have their signs changed.
@@ -66,14 +65,13 @@ def _load_array(data: Any, columns: ReaderColumns) -> Loaded:
     if misplaced:
         raise InputError(f"{listing(misplaced)} only applies to a long table. Leave it out, or pass a table.")
     tensor = data if is_tensor else array_tensor(data, columns.stratum, columns.evidence_type)
-    return Loaded(tensor=tensor, sources=(array_source("UtilityTensor", tensor.runs),))
+    return Loaded(tensor=tensor, notes=Notes(sources=[array_source("UtilityTensor", tensor.runs)]))
 
 
 def _load_table(data: Any, columns: ReaderColumns) -> Loaded:
     """Read the files one by one, so that baselines may come apart and in other columns."""
     _check_table_options(columns)
-    notes = Notes()
-    log = ReadingLog(may_drop=columns.drop)
+    notes = Notes(may_drop=columns.drop)
     sheets = []
     each_files_rows = []
     each_files_unnamed = []
@@ -81,16 +79,16 @@ def _load_table(data: Any, columns: ReaderColumns) -> Loaded:
         tables = list(open_tables(file, columns_to_read(columns, label), encoding=columns.encoding))
         if any("*" in name for name in columns.features):
             taken = columns_to_read(replace(columns, features=()), label)
-            columns = replace(columns, features=expanded(columns.features, tables[0].header, taken, log))
+            columns = replace(columns, features=expanded(columns.features, tables[0].header, taken, notes))
         names = columns_to_read(columns, label)
         sheet = stack([table.select([], names, unnamed=True) for table in tables])
         unnamed = unnamed_columns(sheet.frame, names)
         sheet = replace(sheet, frame=sheet.frame.filter(names))
         _check_required_columns(sheet, columns, label)
-        each_files_rows.append(named_rows(sheet, columns, label, log))
+        each_files_rows.append(named_rows(sheet, columns, label, notes))
         each_files_unnamed.append(unnamed.set_axis(to_labels(sheet.frame[columns.column("query")])))
         sheets.append(sheet)
-        notes.extend(sheet.warnings, sheet.cautions)
+        notes.extend(sheet.notes)
 
     rows = pd.concat(each_files_rows)
     if rows.empty:
@@ -98,19 +96,11 @@ def _load_table(data: Any, columns: ReaderColumns) -> Loaded:
     for part in OPTIONAL_PARTS:
         if getattr(columns, part) is not None and part not in rows:
             raise InputError(f"There is no column {columns.column(part)!r}. Choose from {listing(sheets[0].others)}.")
-    tensor = table_tensor(rows, columns, notes, log)
-    log.sum_up_dropped()
-    notes.extend(log.warnings, log.cautions)
+    tensor = table_tensor(rows, columns, notes)
+    notes.sum_up_dropped()
     notes.add(direction_cautions([columns.column(columns.value_part)], lower_is_better=columns.lower_is_better))
     about_queries = _about_queries(pd.concat(each_files_unnamed, join="inner"), notes)
-    return Loaded(
-        tensor=tensor,
-        sources=tuple(sheet.sources[0] for sheet in sheets),
-        warnings=tuple(notes.warnings),
-        cautions=tuple(notes.cautions),
-        unnamed=about_queries,
-        dropped=log.left_out,
-    )
+    return Loaded(tensor=tensor, notes=notes, unnamed=about_queries)
 
 
 def _about_queries(unnamed: pd.DataFrame, notes: Notes) -> pd.DataFrame:

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from ...core.errors import InputError, listing
+from ...core.notes import Notes
 from ...core.values import to_labels, to_names, to_numbers
-from ..rewards.log import ReadingLog
 from ..tables.files import Sheet
 from .features import feature_key
 from .layout import OPTIONAL_PARTS, ReaderColumns
@@ -35,20 +35,20 @@ def columns_to_read(columns: ReaderColumns, file_label: str | None) -> list[str]
     return [*map(columns.column, parts), *columns.item_columns, *columns.feature_columns]
 
 
-def named_rows(sheet: Sheet, columns: ReaderColumns, file_label: str | None, log: ReadingLog) -> pd.DataFrame:
+def named_rows(sheet: Sheet, columns: ReaderColumns, file_label: str | None, notes: Notes) -> pd.DataFrame:
     """Return a file's rows, with the columns reader, query, condition or document, value and any optional parts."""
     frame = sheet.frame
     item_columns = _present_item_columns(sheet, columns)
     for name in (*map(columns.column, key_parts(columns, file_label)), *item_columns):
         is_empty = to_labels(frame[name]) == ""
-        kept = log.drop_or_refuse(
+        kept = notes.drop_or_refuse(
             frame[name], is_empty, problem="is empty", remedy="Name it.", counted_as="an empty name"
         )
         frame = frame.iloc[kept]
     keys = {part: to_names(frame[columns.column(part)]) for part in key_parts(columns, file_label)}
     rows = pd.DataFrame(keys, index=frame.index, dtype=object)
     if columns.reader_from:
-        rows["reader"] = _reader_in_name(sheet.sources[0].name, columns.reader_from)
+        rows["reader"] = _reader_in_name(sheet.name, columns.reader_from)
     elif "reader" not in keys:
         rows["reader"] = to_names(frame["reader"]) if "reader" in frame else file_label
 
@@ -75,7 +75,7 @@ def _present_item_columns(sheet: Sheet, columns: ReaderColumns) -> list[str]:
     if not present:
         others = f" Its other columns are {listing(sheet.others)}." if sheet.others else ""
         raise InputError(
-            f"{sheet.sources[0].name} has no column {listing(columns.item_columns)}. Add it, or name another with "
+            f"{sheet.name} has no column {listing(columns.item_columns)}. Add it, or name another with "
             f"--{columns.item_part}.{others}"
         )
     return present

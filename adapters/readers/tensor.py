@@ -13,9 +13,7 @@ from ...core.cells import matches
 from ...core.errors import InputError, listing
 from ...core.notes import Notes
 from ...core.readers import BASELINES, UtilityTensor, apply_operator, numbered
-from ...core.records import Source
 from ...core.values import to_labels
-from ..rewards.log import ReadingLog
 from .features import cell_features
 from .layout import OPTIONAL_PARTS, ReaderColumns
 from .long_tables import Axis, axis_of, check_unique, label_of_each, to_array
@@ -28,22 +26,18 @@ _SHARED_LABELS = 2
 class Loaded:
     """A tensor, where it came from, and what was noticed in reading it.
 
-    `warnings` repeat the cautions' messages. `unnamed` has the columns that play no part and that describe a query,
-    indexed by query, for the checks.
+    `unnamed` has the columns that play no part and that describe a query, indexed by query, for the checks.
     """
 
     tensor: UtilityTensor
-    sources: tuple[Source, ...]
-    warnings: tuple[str, ...] = ()
-    cautions: tuple[Caution, ...] = ()
+    notes: Notes
     unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
-    dropped: dict[str, int] = field(default_factory=dict)
 
 
-def table_tensor(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes, log: ReadingLog) -> UtilityTensor:
+def table_tensor(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes) -> UtilityTensor:
     """Return the tensor that the `named_rows` of all files hold, and add what is noticed on the way to `notes`."""
     operator = columns.operator
-    rows = _checked(rows, columns, notes, log)
+    rows = _checked(rows, columns, notes)
     runs = axis_of(rows["repeat"])
     readers = axis_of(rows["reader"])
     queries = axis_of(rows["query"])
@@ -104,7 +98,7 @@ def table_tensor(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes, log: 
     )
 
 
-def _checked(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes, log: ReadingLog) -> pd.DataFrame:
+def _checked(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes) -> pd.DataFrame:
     """Return the rows with a run for each, and "" for a label that a file lacks. A cell given twice is refused."""
     keys = ["reader", "query", columns.item_part]
     if "repeat" in rows:
@@ -112,8 +106,8 @@ def _checked(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes, log: Read
             raise InputError(f"Only some files have the column {columns.column('repeat')!r}. Add it to the others.")
         keys.insert(0, "repeat")
     rows = rows.fillna({part: "" for part in OPTIONAL_PARTS if part in rows})
-    if log.may_drop:
-        rows = _without_repeated_cells(rows, keys, log)
+    if notes.may_drop:
+        rows = _without_repeated_cells(rows, keys, notes)
     check_unique(rows, keys, "Remove it, or pass --drop. If it is a repeated run, number the runs and pass --repeat.")
     for part in ("reader", "query", columns.item_part, "evidence_type", "stratum"):
         name = part if part == columns.item_part else columns.column(part)
@@ -124,12 +118,12 @@ def _checked(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes, log: Read
     return rows
 
 
-def _without_repeated_cells(rows: pd.DataFrame, keys: list[str], log: ReadingLog) -> pd.DataFrame:
+def _without_repeated_cells(rows: pd.DataFrame, keys: list[str], notes: Notes) -> pd.DataFrame:
     """Return the rows with one of each set of exact copies, and with no cell whose rows disagree."""
     is_copy = rows.duplicated([*keys, "value"]).to_numpy()
     distinct = rows[~is_copy]
     disagrees = distinct.duplicated(keys, keep=False).to_numpy()
-    log.dropped += Counter({"an earlier copy": int(is_copy.sum()), "a cell in dispute": int(disagrees.sum())})
+    notes.dropped += Counter({"an earlier copy": int(is_copy.sum()), "a cell in dispute": int(disagrees.sum())})
     if disagrees.all():
         raise InputError("Every cell has rows that disagree. If they are repeated runs, number them and pass --repeat.")
     return distinct[~disagrees].copy()

@@ -53,9 +53,9 @@ def _read_table(folder: Path, layout: _Layout, cohort: Cohort, notes: Notes) -> 
     # An optional column is needed too once the user has said what it is called.
     needed = [name for role, name in names.items() if role in layout.needed or role in cohort.columns]
     sheet = read(files[0], needed, [names[role] for role in layout.optional], encoding=cohort.encoding)
-    notes.extend(sheet.warnings, sheet.cautions)
+    notes.extend(sheet.notes)
     empty = pd.Series("", index=sheet.frame.index)
-    return _Table({role: sheet.frame.get(name, empty) for role, name in names.items()}, sheet.sources)
+    return _Table({role: sheet.frame.get(name, empty) for role, name in names.items()}, tuple(sheet.notes.sources))
 
 
 def _times(column: "pd.Series[Any]") -> Floats:

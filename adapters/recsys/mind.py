@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -179,6 +180,5 @@ def read_mind(path: Path, cohort: Cohort, seed: int = 0) -> Reading[Windows]:
         rows=rows,
         eligible=rows - dropped.total(),
         dropped=dict(dropped),
-        sources=(log.source(rows), news.source(len(articles))),
-        notes=tuple(notes.warnings),
+        notes=replace(notes, sources=[log.source(rows), news.source(len(articles))]),
     )

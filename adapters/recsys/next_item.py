@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -148,7 +149,5 @@ def next_item_windows(
         rows=len(events),
         eligible=len(users) - dropped.total(),
         dropped=dict(dropped),
-        sources=sources,
-        notes=tuple(notes.warnings),
-        cautions=tuple(notes.cautions),
+        notes=replace(notes, sources=list(sources)),
     )

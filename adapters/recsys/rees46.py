@@ -10,6 +10,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import reduce
 from itertools import islice
 from pathlib import Path
@@ -304,7 +305,5 @@ def read_rees46(path: Path, cohort: Cohort, seed: int = 0) -> Reading[Windows]:
         rows=rows,
         eligible=counts.eligible,
         dropped=counts.dropped,
-        sources=(file.source(rows),),
-        notes=tuple(notes.warnings),
-        cautions=tuple(notes.cautions),
+        notes=replace(notes, sources=[file.source(rows)]),
     )

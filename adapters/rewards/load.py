@@ -112,7 +112,7 @@ def read_rewards(
     read_in_vain = [name for name in SELF_NAMING if name in whole.frame and name not in layout.columns.names]
     return Loaded(
         table=to_reward_table(examples, layout.columns),
-        sources=whole.sources,
+        sources=tuple(whole.notes.sources),
         warnings=tuple(log.warnings),
         dropped=log.left_out,
         unused=(*whole.others, *read_in_vain),
@@ -148,8 +148,8 @@ def _read_layout(data: Tabular | Part, columns: RewardColumns, command: str, log
     for table in tables:
         compared = () if table.tool is None else table.tool.must_agree
         sheet = table.select([], [*names, *compared, METRIC_COLUMN, STATUS], unnamed=True)
-        log.note(*sheet.warnings)
-        log.caution(*sheet.cautions)
+        log.note(*sheet.notes.warnings)
+        log.caution(*sheet.notes.cautions)
         sheets.append(sheet)
     try:
         return find_layout(sheets, columns, log)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.arrays import Bools, Ints
 from ...core.cautions import Caution
+from ...core.notes import Notes
 from ...core.values import refuse
 from ..tables.table import Column
 
@@ -24,7 +25,7 @@ class Tally:
         return Tally(self.conclude, tuple(own + theirs for own, theirs in zip(self.counts, other.counts, strict=True)))
 
 
-class ReadingLog:
+class ReadingLog(Notes):
     """Collects the warnings, cautions and counts of dropped rows. Each sentence is kept once, in order.
 
     `may_drop` says whether a faulty row is dropped and counted, as --drop asks, or is refused. `of_part` says that
@@ -32,6 +33,7 @@ class ReadingLog:
     """
 
     def __init__(self, *, may_drop: bool, of_part: bool = False) -> None:
+        super().__init__()
         self.of_part = of_part
         self.tallies: dict[str, Tally] = {}
         self.may_drop = may_drop
@@ -49,7 +51,7 @@ class ReadingLog:
         """Add remarks on what was done."""
         self.warnings = list(dict.fromkeys([*self.warnings, *sentences]))
 
-    def caution(self, *cautions: Caution) -> None:
+    def caution(self, *cautions: Caution) -> None:  # type: ignore[override]
         """Add signs that the answer may not hold."""
         for caution in cautions:
             if all(caution.message != earlier.message for earlier in self.cautions):

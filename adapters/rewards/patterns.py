@@ -6,17 +6,17 @@ from dataclasses import replace
 
 from ...core.cells import matches, normalised
 from ...core.errors import InputError, listing
+from ...core.notes import Notes
 from ...core.score_names import metric_in
 from ..tables.hints import hinted
 from .columns import RewardColumns
-from .log import ReadingLog
 
 _WILDCARDS = {"*": ".*", "?": "."}
 _MOST_SHOWN = 6
 
 
 def with_patterns_expanded(
-    columns: RewardColumns, header: Sequence[str], reserved: Collection[str], log: ReadingLog
+    columns: RewardColumns, header: Sequence[str], reserved: Collection[str], log: Notes
 ) -> RewardColumns:
     """Return the options with each pattern among the features replaced by the columns that it matches.
 
@@ -31,7 +31,7 @@ def with_patterns_expanded(
     )
 
 
-def expanded(names: Sequence[str], header: Sequence[str], taken: Collection[str], log: ReadingLog) -> list[str]:
+def expanded(names: Sequence[str], header: Sequence[str], taken: Collection[str], log: Notes) -> list[str]:
     """Return the `names`, with the columns of `header` that are not `taken` in place of each pattern.
 
     A name that is itself a column is no pattern.
@@ -45,7 +45,7 @@ def expanded(names: Sequence[str], header: Sequence[str], taken: Collection[str]
     return found
 
 
-def _matching(pattern: str, header: Sequence[str], taken: Collection[str], log: ReadingLog) -> list[str]:
+def _matching(pattern: str, header: Sequence[str], taken: Collection[str], log: Notes) -> list[str]:
     """Return the columns that a pattern stands for, and say which they are.
 
     One that looks like a score or an id is left out, unless the pattern matches only such columns.
@@ -58,9 +58,9 @@ def _matching(pattern: str, header: Sequence[str], taken: Collection[str], log: 
         but = f" but {listing(matched, _MOST_SHOWN)}, which cannot be used again" if matched else ""
         raise InputError(f"The pattern {pattern!r} matches no column{but}. The columns are {listing(header, 30)}.")
     chosen = [name for name in free if not _looks_like_score_or_id(name)] or free
-    log.note(f"The pattern {pattern!r} stands for {listing(chosen, _MOST_SHOWN)}.")
+    log.remark(f"The pattern {pattern!r} stands for {listing(chosen, _MOST_SHOWN)}.")
     if left_out := sorted(set(matched).difference(chosen)):
-        log.note(
+        log.remark(
             f"The pattern {pattern!r} leaves out {listing(left_out, _MOST_SHOWN)}, since a pattern takes no score, no "
             "id and no column with another part. Name any of them in full to use it."
         )

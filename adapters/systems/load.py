@@ -113,8 +113,8 @@ def _selected(tables: Sequence[OpenTable], names: Sequence[str], log: ReadingLog
     for table in tables:
         compared = () if table.tool is None else table.tool.must_agree
         sheet = table.select([], [*names, *compared, STATUS], unnamed=True)
-        log.note(*sheet.warnings)
-        log.caution(*sheet.cautions)
+        log.note(*sheet.notes.warnings)
+        log.caution(*sheet.notes.cautions)
         sheets.append(sheet)
     return sheets
 
@@ -151,12 +151,12 @@ def _from_tables(
         must_agree = {} if layout.whole.tool is None else layout.whole.tool.must_agree
         described = shared_columns(dict(zip(columns.systems, runs, strict=True)), about_in_runs, must_agree)
     about = {str(name): column for name, column in described.items()}
-    sources = layout.whole.sources
+    sources = tuple(layout.whole.notes.sources)
     if examples_file is not None:
         rows, kept = examples_rows(examples_file, about[str(columns.id)], log)
         runs = [run.take(kept) for run in runs]
         about = {name: column.iloc[kept] for name, column in about.items()} | {name: rows[name] for name in joined_in}
-        sources += examples_file.sources
+        sources += tuple(examples_file.notes.sources)
     return _score_table(layout, runs, about, columns), columns, sources
 
 

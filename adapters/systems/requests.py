@@ -70,8 +70,8 @@ def load_requests(data: Tabular | Part, columns: SavedColumns, confident: Sequen
     if confident:
         names += [confidence, *(name for system in confident for name in spellings(confidence, system))]
     sheet = read(data, [], list(dict.fromkeys(names)), encoding=columns.encoding)
-    log.note(*sheet.warnings)
-    log.caution(*sheet.cautions)
+    log.note(*sheet.notes.warnings)
+    log.caution(*sheet.notes.cautions)
 
     frame = sheet.frame
     is_long = columns.system is not None and columns.system in frame and columns.id in frame

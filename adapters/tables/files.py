@@ -16,9 +16,10 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Ints
-from ...core.cautions import Caution, messages
+from ...core.cautions import Caution
 from ...core.cells import matches, position
 from ...core.errors import InputError, listing
+from ...core.notes import Notes
 from ...core.progress import track
 from ...core.records import Source
 from ...core.storage import PathLike
@@ -47,23 +48,19 @@ class Sheet:
     Attributes:
         frame: those columns, under the names that they were asked by. A file's index says where each row came from.
         others: the names of the columns that were not asked for. With `unnamed=True`, `frame` has some of them too.
-        sources: the files that were read.
-        warnings: every remark on them, the cautions' messages included.
+        notes: the files that were read, and what was noticed in them, such as a row of totals.
         tool: set if an evaluation tool wrote them.
-        cautions: signs that the rows are not what they seem, such as a row of totals.
     """
 
     frame: pd.DataFrame
     others: tuple[str, ...]
-    sources: tuple[Source, ...]
-    warnings: tuple[str, ...] = ()
+    notes: Notes
     tool: EvalTool | None = None
-    cautions: tuple[Caution, ...] = ()
 
     @property
     def name(self) -> str:
         """What messages call the table: the name of its first file."""
-        return self.sources[0].name
+        return self.notes.sources[0].name
 
     def require(self, *names: str) -> None:
         """Refuse unless these columns, which were read as optional, are there."""
@@ -113,15 +110,10 @@ class OpenFile:
         check_rows(rows, self.name)
         frame = pd.DataFrame({column: cells.get(column, self.label) for column in places | spare}, pd.RangeIndex(rows))
         frame.index = pd.MultiIndex.from_product([[self.where], body.numbers], names=LOCATED)
-        cautions = () if body.totals is None else (totals_row(f"{self.where} {body.totals}"),)
-        return Sheet(
-            frame=frame,
-            others=_unread(header, places),
-            sources=(Source(self.name, rows, self.sha256),),
-            warnings=(*self.warnings, *messages(cautions)),
-            tool=self.tool,
-            cautions=cautions,
-        )
+        notes = Notes(list(self.warnings), sources=[Source(self.name, rows, self.sha256)])
+        if body.totals is not None:
+            notes.add([totals_row(f"{self.where} {body.totals}")])
+        return Sheet(frame=frame, others=_unread(header, places), notes=notes, tool=self.tool)
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +133,9 @@ class OpenFrame:
         places = locate_columns(header, wanted, optional, DATAFRAME)
         spare = _spare_columns(header, places, self._bulky_columns()) if unnamed else {}
         source = Source(DATAFRAME, len(self.frame), checksum(self._columns_at(places)))
-        return Sheet(frame=self._columns_at(places | spare), others=_unread(header, places), sources=(source,))
+        return Sheet(
+            frame=self._columns_at(places | spare), others=_unread(header, places), notes=Notes(sources=[source])
+        )
 
     def _columns_at(self, places: dict[str, int]) -> pd.DataFrame:
         return self.frame.iloc[:, list(places.values())].set_axis(list(places), axis="columns")
@@ -229,13 +223,10 @@ def stated_repeat(tables: Sequence[OpenTable]) -> str | None:
 def stack(sheets: Sequence[Sheet]) -> Sheet:
     """Return the rows of all the sheets, in the columns that all of them have."""
     check_rows(sum(len(sheet.frame) for sheet in sheets), "The input")
-    return replace(
-        sheets[0],
-        frame=pd.concat([sheet.frame for sheet in sheets], join="inner"),
-        sources=tuple(source for sheet in sheets for source in sheet.sources),
-        warnings=tuple(warning for sheet in sheets for warning in sheet.warnings),
-        cautions=tuple(caution for sheet in sheets for caution in sheet.cautions),
-    )
+    notes = Notes()
+    for sheet in sheets:
+        notes.extend(sheet.notes)
+    return replace(sheets[0], frame=pd.concat([sheet.frame for sheet in sheets], join="inner"), notes=notes)
 
 
 def locate_columns(

@@ -6,10 +6,10 @@ from ...analyses.features.expected import expectations
 from ...analyses.routing.final_fit import final_fit
 from ...core.records import Provenance
 from ...core.scores import ScoreTable
+from ...core.verdict import Verdict
 from ...serving.router import GateRouter, LearnedRouter, Router
 from .evidence import Evidence
 from .routing import GATE, PassedPolicy
-from .verdict import Verdict
 
 
 def router_to_deploy(

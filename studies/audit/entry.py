@@ -14,6 +14,7 @@ from ...core.progress import showing
 from ...core.records import Provenance, version
 from ...core.rewards import RewardTable
 from ...core.settings import takes_settings
+from ...core.verdict import Verdict
 from ..designs.loading import as_table, rewards_of
 from ..designs.wording import NO_FIRM_VERDICT, design_sentences
 from .checked import checked_audit
@@ -21,7 +22,6 @@ from .result import AuditResult
 from .sample import Sample, prepare_sample
 from .settings import AuditSettings
 from .streamed import stream_for_audit, streamed_sample
-from .verdict import Verdict
 
 
 @takes_settings(AuditSettings)

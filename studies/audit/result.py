@@ -12,10 +12,11 @@ from ...analyses.routing.router_value import RouterValue
 from ...analyses.routing.summary import Routing
 from ...core.cautions import Caution
 from ...core.designs import Design
-from ...core.records import TRANSIENT, Estimate, Provenance, Record, Reported
+from ...core.records import TRANSIENT, Estimate, Provenance, Record
+from ...core.verdict import Verdict
 from ...serving.router import Router
+from ..result import Result
 from .terms import Terms
-from .verdict import Verdict
 
 SCHEMA_VERSION = 1
 
@@ -39,7 +40,7 @@ class FloorCurves(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class AuditResult(Record, Reported):
+class AuditResult(Result):
     """Whether the call helps (`mean_effect`), whether you can learn when (`routing`), and what to do.
 
     Attributes:

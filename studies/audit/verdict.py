@@ -1,11 +1,9 @@
 """An audit's verdict: the action that the evidence supports, and the sentences that explain it."""
 
-from dataclasses import dataclass, field
-
 from ...analyses.effects.gate import GateResult
 from ...analyses.inference.repeated_looks import final_size
 from ...analyses.routing.router_value import RouterValue
-from ...core.records import TRANSIENT, Record
+from ...core.verdict import Verdict
 from ...core.wording import p_text
 from .evidence import Evidence
 from .more_data import what_to_collect
@@ -13,40 +11,6 @@ from .terms import Terms
 
 _ROUTING_UNTESTED = "Routing was not tested, so a router could still do better."
 _GATE_IN_ADVANCE = "This holds only if the gate was written before anyone looked at these scores."
-
-
-@dataclass(frozen=True, repr=False)
-class Verdict(Record):
-    """What to do.
-
-    Attributes:
-        action: "always", "never", "route", "gate" or "collect". With `up_to` it is "stop" if that many examples
-            have not decided.
-        summary: one sentence to act on.
-        details: the numbers behind it, and what the data leave open.
-        policy: the router's policy, for "route".
-        more_rows: about how many more examples to get, for "collect".
-        more_groups: how many more groups they should come from, if rows are grouped.
-        up_to: the size to name in advance, so that you can look as often as you like while you collect.
-        command: the command that does so.
-        in_doubt: whether one of the result's cautions could reverse the verdict.
-        caveats: those of the details that nobody should act without, which a report puts on its first screen.
-    """
-
-    action: str
-    summary: str
-    details: tuple[str, ...]
-    policy: str | None = None
-    more_rows: int | None = None
-    more_groups: int | None = None
-    up_to: int | None = None
-    command: str | None = None
-    in_doubt: bool = False
-    caveats: tuple[str, ...] = field(default=(), metadata=TRANSIENT)
-
-    def __str__(self) -> str:
-        sentences = " ".join([self.summary, *self.details])
-        return sentences if self.command is None else f"{sentences}\n{self.command}"
 
 
 def verdict_of(evidence: Evidence) -> Verdict:

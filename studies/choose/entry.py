@@ -14,10 +14,11 @@ from ...core.records import Provenance, version
 from ...core.rewards import LEAST_ROWS, too_small
 from ...core.scores import ScoreTable
 from ...core.settings import takes_settings
+from ...core.verdict import Verdict
 from ..designs.loading import as_table, systems_of
 from ..designs.wording import NO_FIRM_VERDICT, design_sentences
 from .analysis import Study
-from .result import ChoiceResult, ChoiceVerdict
+from .result import ChoiceResult
 from .settings import ChooseSettings
 
 
@@ -84,7 +85,7 @@ def run_choose(data: ScoreTable | PartialScores | Tabular, settings: ChooseSetti
 def _under_design(result: ChoiceResult, design: Design | None) -> ChoiceResult:
     """Return the result with what it rests on. A log that is not sound gets no plan."""
     if design is not None and not design.is_sound:
-        verdict = ChoiceVerdict("collect", NO_FIRM_VERDICT, design_sentences(design))
+        verdict = Verdict("collect", NO_FIRM_VERDICT, design_sentences(design))
         choice = replace(result.choice, meets_goal=False)
         return replace(
             result, design=design, verdict=verdict, choice=choice, alternatives=(), more_data=(), router=None

@@ -10,8 +10,10 @@ from ...analyses.choosing.standings import Standing
 from ...analyses.choosing.values import PlanValue
 from ...core.cautions import Caution
 from ...core.designs import Design
-from ...core.records import TRANSIENT, Estimate, Provenance, Record, Reported
+from ...core.records import TRANSIENT, Estimate, Provenance, Record
+from ...core.verdict import Verdict
 from ...serving.chooser import Chooser
+from ..result import Result
 
 SCHEMA_VERSION = 1
 
@@ -68,31 +70,8 @@ class Outlook(Record):
     saving: float | None
 
 
-@dataclass(frozen=True, repr=False)
-class ChoiceVerdict(Record):
-    """What to do.
-
-    Attributes:
-        action: the chosen plan's kind. If no plan is shown to meet the goal, it is "collect" where more examples
-            could show that, and otherwise "unreachable".
-        more_rows: how many more examples would justify a clearly better plan, if any number would.
-        in_doubt: whether one of the result's cautions could reverse the verdict.
-        caveats: those of the details that nobody should act without, which a report puts on its first screen.
-    """
-
-    action: str
-    summary: str
-    details: tuple[str, ...]
-    more_rows: int | None = None
-    in_doubt: bool = False
-    caveats: tuple[str, ...] = field(default=(), metadata=TRANSIENT)
-
-    def __str__(self) -> str:
-        return " ".join([self.summary, *self.details])
-
-
 @dataclass(frozen=True, repr=False, kw_only=True)
-class ChoiceResult(Record, Reported):
+class ChoiceResult(Result):
     """The systems, the frontier of cost and quality, and the plan to use. Costs are dollars a request.
 
     Attributes:
@@ -111,7 +90,7 @@ class ChoiceResult(Record, Reported):
     dropped: Mapping[str, int] = field(default_factory=dict)
     goal: GoalAsked
     volume: float
-    verdict: ChoiceVerdict
+    verdict: Verdict
     warnings: tuple[str, ...]
     cautions: tuple[Caution, ...] = ()
     choice: Choice

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from ...core.amounts import change_between, dollars, dollars_between, percent_between, requests, roughly, score_between
 from ...core.records import Estimate
+from ...core.verdict import Verdict
 from ...core.wording import joined
-from .result import Choice, ChoiceVerdict, FrontierPoint, GoalAsked, Outlook
+from .result import Choice, FrontierPoint, GoalAsked, Outlook
 
 NO_CASCADE = "No cascade was tried. That takes every system's confidence on every example (--confidence)."
 #: Each kind of learned plan, and what is said where it could not be tried.
@@ -28,7 +29,7 @@ class Wording:
     frontier: Sequence[FrontierPoint]
     more_data: Sequence[Outlook]
 
-    def verdict(self) -> ChoiceVerdict:
+    def verdict(self) -> Verdict:
         """Return the action and its sentences."""
         if not self.choice.meets_goal:
             return self._unmet()
@@ -38,7 +39,7 @@ class Wording:
         with_more_data = self._about_more_data(outlook)
         details = (promise, self._figures(), *map(self._about_learning, kinds), with_more_data)
         could_save_later = outlook is not None and list(self.choice.calls) == [self.goal.reference]
-        return ChoiceVerdict(
+        return Verdict(
             self.choice.kind,
             f"{instruction(self.choice.kind, self.choice.calls)}: {self._outcome()}.",
             details,
@@ -129,16 +130,16 @@ class Wording:
         extra = dollars(self._unlocked(outlook) * reference_cost * self.volume)
         return f"{start} raise the saving to {outlook.saving:.0%}, which is {extra} more {requests(self.volume)}."
 
-    def _unmet(self) -> ChoiceVerdict:
+    def _unmet(self) -> Verdict:
         choice = self.choice
         (nearest,) = choice.calls
         finding = f"no plan is shown to {goal_in_words(self.goal)}, and the nearest is {nearest} alone"
         enough = next((each for each in self.more_data if each.meets_goal), None)
         if enough is None:
-            return ChoiceVerdict("unreachable", f"Ease the goal, or add another system: {finding}.", (self._figures(),))
+            return Verdict("unreachable", f"Ease the goal, or add another system: {finding}.", (self._figures(),))
         advice = "If the estimates hold, that many more would show that a plan meets the goal."
         summary = f"Collect about {enough.more_rows:,} more examples: {finding}."
-        return ChoiceVerdict("collect", summary, (advice, self._figures()), enough.more_rows, caveats=(advice,))
+        return Verdict("collect", summary, (advice, self._figures()), more_rows=enough.more_rows, caveats=(advice,))
 
 
 def goal_in_words(goal: GoalAsked) -> str:

@@ -11,12 +11,12 @@ import pandas as pd
 from ...core.amounts import dollars, requests
 from ...core.errors import InputError
 from ...core.rewards import LEAST_ROWS
+from ...core.verdict import Verdict
 from ..audit.entry import run_audit
 from ..audit.result import AuditResult
 from ..audit.settings import AuditSettings
-from ..audit.verdict import Verdict
 from ..choose.entry import run_choose
-from ..choose.result import ChoiceResult, ChoiceVerdict
+from ..choose.result import ChoiceResult
 from ..choose.verdict import NO_CASCADE
 from .settings import CollectSettings
 from .systems import System
@@ -32,7 +32,7 @@ _NO_CONFIDENCE = "No cascade was tried. That takes the probability of every answ
 class Decision(NamedTuple):
     """A verdict, with the analysis that gave it if there was one."""
 
-    verdict: Verdict | ChoiceVerdict
+    verdict: Verdict | Verdict
     audit: AuditResult | None = None
     choice: ChoiceResult | None = None
 

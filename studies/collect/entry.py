@@ -14,7 +14,6 @@ from ...adapters.models.model import OK, Model
 from ...adapters.models.usage import total_cost
 from ...adapters.rag.answers import final_answer
 from ...adapters.rewards.answers import misread
-from ...adapters.rewards.log import ReadingLog
 from ...adapters.tables.files import Tabular
 from ...core.cautions import in_doubt
 from ...core.cells import matches
@@ -39,7 +38,7 @@ _MOST_UNSCORED = 0.1
 def run_collect(data: Tabular, settings: CollectSettings) -> Collected:
     """Ask the questions that the cache has no answers to, score all the answers, and decide."""
     systems, judge = systems_of(settings)
-    log = ReadingLog(may_drop=settings.drop)
+    notes = Notes(may_drop=settings.drop)
     carried = _carried(settings)
     questions = read_questions(
         data,
@@ -49,9 +48,8 @@ def run_collect(data: Tabular, settings: CollectSettings) -> Collected:
         id_column=settings.id,
         others=carried,
         encoding=settings.encoding,
-        log=log,
+        notes=notes,
     )
-    notes = Notes(log.warnings, log.cautions)
     _note_leaks(systems, settings, notes)
     order = _order(questions, settings)
     decider = _decider(systems, settings, len(order), notes)
@@ -69,7 +67,7 @@ def run_collect(data: Tabular, settings: CollectSettings) -> Collected:
     if not settings.dry_run:
         _note_answers(scores, questions, scorer, notes)
     if analysis := decision.audit or decision.choice:
-        notes.extend(analysis.warnings, analysis.cautions)
+        notes.extend(analysis.notes)
     of_judge = [each for each in usage if isinstance(scorer, ByJudge) and each.name == scorer.backend.model.name]
     cost = total_cost(each for each in usage if each not in of_judge)
     if decider.is_priced and not settings.dry_run:

@@ -8,10 +8,11 @@ import pandas as pd
 
 from ...adapters.models.usage import Usage
 from ...core.cautions import Caution
-from ...core.records import TRANSIENT, Provenance, Record, Reported
+from ...core.records import TRANSIENT, Provenance, Record
+from ...core.verdict import Verdict
 from ..audit.result import AuditResult
-from ..audit.verdict import Verdict
-from ..choose.result import ChoiceResult, ChoiceVerdict
+from ..choose.result import ChoiceResult
+from ..result import Result
 
 SCHEMA_VERSION = 1
 
@@ -29,7 +30,7 @@ class SystemRun(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Collected(Record, Reported):
+class Collected(Result):
     """The answers to a file of questions, and the verdict on them.
 
     Attributes:
@@ -49,7 +50,7 @@ class Collected(Record, Reported):
     judge_cost: float | None
     spent: float
     max_spend: float | None
-    verdict: Verdict | ChoiceVerdict
+    verdict: Verdict | Verdict
     systems: tuple[SystemRun, ...]
     audit: AuditResult | None
     choice: ChoiceResult | None

@@ -61,7 +61,7 @@ def load_dataset(name: str, path: PathLike = "data", *, size: int | None = None,
     else:
         raise InputError(f"size is for recommenders' logs, and {name} is read whole. Leave it out.")
     if not reading.items:
-        why = " ".join(reading.notes) or f"The rest were left out: {reading.reasons}."
+        why = " ".join(reading.notes.warnings) or f"The rest were left out: {reading.reasons}."
         raise InputError(f"None of the {reading.rows:,} records in {place} can be used. {why}")
     return LoadedDataset(**vars(_counted(name, reading)), items=reading.items)
 
@@ -72,8 +72,8 @@ def _counted(name: str, reading: Reading[Any]) -> DatasetCheck:
         rows=reading.rows,
         eligible=reading.eligible,
         dropped=reading.dropped,
-        warnings=reading.notes,
-        cautions=reading.cautions,
-        inputs=reading.sources,
+        warnings=tuple(reading.notes.warnings),
+        cautions=tuple(reading.notes.cautions),
+        inputs=tuple(reading.notes.sources),
         rule=CHECKED[name].rule,
     )

@@ -19,6 +19,7 @@ from ...core.score_columns import OutcomeValues, ScoreColumns
 from ...core.scores import ScoreTable
 from ...core.settings import takes_settings
 from ...core.storage import PathLike
+from ...core.verdict import Verdict
 from ...serving.chooser import Chooser
 from ...serving.loading import load_router
 from ...serving.ranker import Ranker
@@ -28,7 +29,7 @@ from ..streaming.checks import check_streamed, from_sample, streaming_note
 from .audited import audited_trial
 from .chosen import chosen_trial
 from .ranked import RankerEvaluation, evaluate_ranker
-from .result import CallShare, Check, Evaluation, EvaluationVerdict, Rivalry
+from .result import CallShare, Check, Evaluation, Rivalry
 from .rivals import plan_in_column, rivalry
 from .settings import EvaluateSettings
 from .streamed import OURS, RIVAL
@@ -102,7 +103,7 @@ def run_evaluation(
     verdict = _verdict(checks, gain, against, cautions, n)
     verdict = replace(verdict, details=(*verdict.details, *design_sentences(trial.design)))
     if trial.design is not None and not trial.design.is_sound:
-        verdict = EvaluationVerdict("open", NO_FIRM_VERDICT, design_sentences(trial.design), in_doubt=True)
+        verdict = Verdict("open", NO_FIRM_VERDICT, design_sentences(trial.design), in_doubt=True)
     shares = zip(trial.table.systems, [calls.mean for calls in plan.calls], trial.expected_calls, strict=True)
     return Evaluation(
         **vars(value),
@@ -185,12 +186,12 @@ def _against(
 
 def _verdict(
     checks: Sequence[Check], gain: Estimate, against: Rivalry | None, cautions: Sequence[Caution], n: int
-) -> EvaluationVerdict:
+) -> Verdict:
     action, summary, details = promise_verdict(checks, f"{n:,} examples")
     details.append(f"At equal spend it {_standing(gain)} the best fixed mix: {change_between(gain)} in score.")
     if against is not None:
         details.append(f"At equal spend it {_standing(against.gain)} {against.name}: {change_between(against.gain)}.")
-    return EvaluationVerdict(action, summary, tuple(details), in_doubt(cautions))
+    return Verdict(action, summary, tuple(details), in_doubt=in_doubt(cautions))
 
 
 def _standing(gain: Estimate) -> str:

@@ -15,15 +15,16 @@ from ...core.amounts import change_between
 from ...core.arrays import Floats
 from ...core.cautions import Caution, in_doubt
 from ...core.errors import InputError, listing
-from ...core.notes import Notes
 from ...core.readers import UtilityTensor
-from ...core.records import Estimate, Provenance, Record, Reported, version
+from ...core.records import Estimate, Provenance, Record, version
 from ...core.settings import declared
+from ...core.verdict import Verdict
 from ...serving.ranker import POOLED, Ranker
 from ...serving.rows import as_rows
+from ..result import Result
 from ..stability.splitting import scored_part, unscored_cautions
 from ..stability.verdict import LEAST_QUERIES
-from .result import SCHEMA_VERSION, Check, EvaluationVerdict
+from .result import SCHEMA_VERSION, Check
 from .settings import EvaluateSettings
 from .verdict import on_fitted_rows, promise_verdict
 
@@ -39,13 +40,13 @@ class RuleValue(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class RankerEvaluation(Record, Reported):
+class RankerEvaluation(Result):
     """What a saved reader rule does on `n` new queries. `holds` is False if it is shown to do worse than promised."""
 
     schema_version: int = SCHEMA_VERSION
     n: int
     holds: bool
-    verdict: EvaluationVerdict
+    verdict: Verdict
     warnings: tuple[str, ...]
     cautions: tuple[Caution, ...]
     decisions: Mapping[str, RuleValue]
@@ -63,9 +64,9 @@ def evaluate_ranker(ranker: Ranker, data: Any, settings: EvaluateSettings) -> Ra
     tensor = scored_part(loaded.tensor).without_rounding()
     if len(tensor.queries) < LEAST_QUERIES:
         raise InputError(f"{len(tensor.queries)} queries are too few to judge a rule. Bring {LEAST_QUERIES} or more.")
-    notes = Notes(list(loaded.warnings), list(loaded.cautions))
+    notes = loaded.notes
     notes.add([*unscored_cautions(loaded.tensor), *check_readers(tensor, loaded.unnamed)])
-    notes.add(on_fitted_rows(ranker.about, loaded.sources))
+    notes.add(on_fitted_rows(ranker.about, tuple(loaded.notes.sources)))
     if unseen := sorted(set(tensor.readers) - set(ranker.readers)):
         notes.remark(f"The study did not have the readers {listing(unseen)}, so they get its pooled rule.")
 
@@ -76,12 +77,12 @@ def evaluate_ranker(ranker: Ranker, data: Any, settings: EvaluateSettings) -> Ra
     return RankerEvaluation(
         n=len(tensor.queries),
         holds=action != "broken",
-        verdict=EvaluationVerdict(action, summary, tuple(details), in_doubt(notes.cautions)),
+        verdict=Verdict(action, summary, tuple(details), in_doubt=in_doubt(notes.cautions)),
         warnings=tuple(notes.warnings),
         cautions=tuple(notes.cautions),
         decisions=values,
         checks=checks,
-        provenance=Provenance(version(), 0, settings.recorded(), loaded.sources),
+        provenance=Provenance(version(), 0, settings.recorded(), tuple(loaded.notes.sources)),
     )
 
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from ...analyses.choosing.values import PlanValue
 from ...core.cautions import Caution
 from ...core.designs import Design
-from ...core.records import TRANSIENT, Estimate, Provenance, Record, Reported
+from ...core.records import TRANSIENT, Estimate, Provenance, Record
+from ...core.verdict import Verdict
+from ..result import Result
 
 SCHEMA_VERSION = 1
 
@@ -50,21 +52,8 @@ class Rivalry(Record):
     cost: Estimate
 
 
-@dataclass(frozen=True, repr=False)
-class EvaluationVerdict(Record):
-    """`action` is "broken" if a check is, "kept" if all are, and otherwise "open"."""
-
-    action: str
-    summary: str
-    details: tuple[str, ...]
-    in_doubt: bool
-
-    def __str__(self) -> str:
-        return " ".join([self.summary, *self.details])
-
-
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Evaluation(PlanValue, Reported):
+class Evaluation(PlanValue, Result):
     """What a router does on new rows, per request.
 
     Attributes:
@@ -80,7 +69,7 @@ class Evaluation(PlanValue, Reported):
     groups: int | None
     dropped: Mapping[str, int]
     holds: bool
-    verdict: EvaluationVerdict
+    verdict: Verdict
     warnings: tuple[str, ...]
     cautions: tuple[Caution, ...]
     reference: str

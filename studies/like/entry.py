@@ -76,11 +76,11 @@ def _readers_like(data: Any, settings: LikeSettings) -> ReadersLike:
     if settings.snr or settings.heterogeneity:
         raise InputError("snr and heterogeneity are about rewards. For readers, plant a stability.")
     loaded = load_readers(data, settings)
-    notes = Notes(list(loaded.warnings), list(loaded.cautions))
+    notes = loaded.notes
     notes.add(unscored_cautions(loaded.tensor))
     tensor = scored_part(loaded.tensor).without_rounding(TOLERANCE)
     return ReadersLike(
-        real=RealReaders(tensor, loaded.sources, notes),
+        real=RealReaders(tensor, tuple(notes.sources), notes),
         queries=len(tensor.queries) if settings.n is None else settings.n,
         stability=settings.stability,
     )

@@ -145,7 +145,11 @@ def _from_function(world: OwnWorld, settings: ReaderPlanSettings) -> ReaderSetup
 def _from_pilot(settings: ReaderPlanSettings, goal: Goal) -> ReaderSetup:
     loaded = load_readers(settings.pilot, settings)
     tensor = usable(loaded.tensor, TOLERANCE)
-    notes = PilotNotes(sources=loaded.sources, warnings=tuple(loaded.warnings), cautions=loaded.cautions)
+    notes = PilotNotes(
+        sources=tuple(loaded.notes.sources),
+        warnings=tuple(loaded.notes.warnings),
+        cautions=tuple(loaded.notes.cautions),
+    )
     notes = notes.adding(*unscored_cautions(loaded.tensor), *check_readers(tensor, loaded.unnamed))
     if not settings.plants_in_pilot:
         return replace(_resampling(tensor, settings, goal), notes=notes)
@@ -154,7 +158,7 @@ def _from_pilot(settings: ReaderPlanSettings, goal: Goal) -> ReaderSetup:
             "Say how lasting the differences are that you want to find, with --stability from 0 to 1. For the queries "
             "that would settle the pilot's own, see the verdict of snrfloor stability."
         )
-    real = RealReaders(scored_part(loaded.tensor).without_rounding(), loaded.sources, Notes())
+    real = RealReaders(scored_part(loaded.tensor).without_rounding(), tuple(loaded.notes.sources), Notes())
     return replace(_from_real(ReadersLike(real=real, queries=len(tensor.queries))), notes=notes)
 
 

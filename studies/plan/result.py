@@ -6,7 +6,8 @@ import pandas as pd
 
 from ...analyses.inference.monte_carlo import Simulated
 from ...core.cautions import Caution, in_doubt
-from ...core.records import Provenance, Record, Reported
+from ...core.records import Provenance, Record
+from ..result import Result
 
 SCHEMA_VERSION = 1
 
@@ -45,7 +46,7 @@ class PilotRange(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class StudyPlan(Record, Reported):
+class StudyPlan(Result):
     """A study's size, the effect that it is to find, and its chance of finding it.
 
     Attributes:

@@ -8,8 +8,9 @@ import pandas as pd
 from ...analyses.she.lifts import Lift
 from ...analyses.she.quality import Quality
 from ...core.cautions import Caution
-from ...core.records import TRANSIENT, Provenance, Record, Reported
+from ...core.records import TRANSIENT, Provenance, Record
 from ..audit.result import AuditResult
+from ..result import Result
 from ..stability.result import StabilityResult
 
 SCHEMA_VERSION = 1
@@ -93,7 +94,7 @@ class FloorLine:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Reproduction(Record, Reported):
+class Reproduction(Result):
     """The ledger, and what its report draws. With `--only`, there are no `runs`, `floor_line` or `scorecard`.
 
     Attributes:

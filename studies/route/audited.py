@@ -28,8 +28,8 @@ class AuditedRouting:
         router = self.router
         id_columns = [router.id_column] if router.id_column else []
         sheet = read(data, router.needs, optional=id_columns, encoding=self.settings.encoding)
-        log.note(*sheet.warnings)
-        log.caution(*sheet.cautions)
+        log.note(*sheet.notes.warnings)
+        log.caution(*sheet.notes.cautions)
         frame = sheet.frame
         rows = row_numbers(data, frame.index)
 

@@ -21,7 +21,7 @@ def route_candidates(ranker: Ranker, data: Tabular, settings: RouteSettings) -> 
     query = ranker.names["query"]
     labels = list(dict.fromkeys([ranker.names["reader"], query, *ranker.label_columns, "document"]))
     sheet = read(data, [query, *ranker.needs], optional=labels, encoding=settings.encoding)
-    notes = Notes(list(sheet.warnings), list(sheet.cautions))
+    notes = Notes(list(sheet.notes.warnings), list(sheet.notes.cautions))
     frame = sheet.frame
     is_baseline = np.zeros(len(frame), dtype=bool)
     if ranker.label_columns[0] in frame:

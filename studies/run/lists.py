@@ -7,7 +7,6 @@ from pathlib import Path
 from ...adapters.datasets.register import locate
 from ...adapters.rag.prism import chosen_lists, read_prism
 from ...core.errors import InputError, check_choice
-from ...core.notes import Notes
 from ..stability.lists import list_stability
 from ..stability.result import ListStabilityResult
 
@@ -35,14 +34,14 @@ def run_lists(config: Lists, data: Path) -> ListStabilityResult:
     reading = read_prism(path)
     if not reading.items:
         raise InputError(
-            f"None of the {reading.rows:,} rows is a preference row ({reading.reasons}). {reading.notes[0]}"
+            f"None of the {reading.rows:,} rows is a preference row ({reading.reasons}). {reading.notes.warnings[0]}"
         )
     result = analyse(chosen_lists(reading.items))
 
-    notes = Notes(list(reading.notes), list(reading.cautions))
+    notes = reading.notes.copy()
     if reading.dropped:
         notes.caution("dropped", f"Rows left out, by reason: {reading.reasons}.")
-    notes.extend(result.warnings, result.cautions)
+    notes.extend(result.notes)
     settings = {"dataset": config.dataset, **result.provenance.settings}
-    provenance = replace(result.provenance, settings=settings, inputs=reading.sources)
+    provenance = replace(result.provenance, settings=settings, inputs=tuple(reading.notes.sources))
     return replace(result, warnings=tuple(notes.warnings), cautions=tuple(notes.cautions), provenance=provenance)

@@ -46,7 +46,7 @@ def read_inputs(data: Any, settings: StabilitySettings) -> StabilityInputs:
     """Read `data`, and the further data that `settings` name."""
     loaded = load_readers(data, settings)
     first = _arm(loaded, settings.tolerance)
-    sources = list(loaded.sources)
+    sources = list(loaded.notes.sources)
 
     transfer = None
     if isinstance(settings.transfer, TransferScores):
@@ -67,12 +67,12 @@ def read_inputs(data: Any, settings: StabilitySettings) -> StabilityInputs:
     if settings.compare is not None:
         loaded = load_readers(settings.compare, settings)
         second = _arm(loaded, settings.tolerance)
-        sources += loaded.sources
+        sources += loaded.notes.sources
     return StabilityInputs(first=first, second=second, transfer=transfer, probe=probe, sources=tuple(sources))
 
 
 def _arm(loaded: Loaded, tolerance: float) -> Arm:
-    notes = Notes(list(loaded.warnings), list(loaded.cautions))
+    notes = loaded.notes
     notes.add(unscored_cautions(loaded.tensor))
     tensor = usable(loaded.tensor, tolerance)
     notes.add(check_readers(tensor, loaded.unnamed))
@@ -80,6 +80,6 @@ def _arm(loaded: Loaded, tolerance: float) -> Arm:
         tensor=tensor,
         given_readers=loaded.tensor.readers,
         given_documents=loaded.tensor.documents,
-        dropped=loaded.dropped,
+        dropped=loaded.notes.left_out,
         notes=notes,
     )

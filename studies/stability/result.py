@@ -17,8 +17,9 @@ from ...analyses.readers.reliability import Spread
 from ...analyses.readers.retest import Retest
 from ...analyses.readers.transfer import Transfer
 from ...core.cautions import Caution
-from ...core.records import TRANSIENT, Provenance, Record, Reported
+from ...core.records import TRANSIENT, Provenance, Record
 from ...serving.ranker import Ranker
+from ..result import Result
 from .scales import ScaleCut
 from .verdict import StabilityVerdict
 
@@ -44,7 +45,7 @@ class Comparison(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class StabilityResult(Record, Reported):
+class StabilityResult(Result):
     """Which differences between readers carry over to new queries, and which decisions that supports.
 
     Attributes:
@@ -97,7 +98,7 @@ class StabilityResult(Record, Reported):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class ListStabilityResult(Record, Reported):
+class ListStabilityResult(Result):
     """The stability of preference lists, by rank-biased overlap ("rbo") and "jaccard"."""
 
     schema_version: int = SCHEMA_VERSION

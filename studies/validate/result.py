@@ -8,7 +8,8 @@ import pandas as pd
 
 from ...analyses.inference.monte_carlo import Simulated
 from ...core.cautions import Caution
-from ...core.records import Provenance, Record, Reported
+from ...core.records import Provenance, Record
+from ..result import Result
 
 SCHEMA_VERSION = 1
 FIGURES = ("bias", "rmse", "coverage", "false_alarms", "power", "sign_errors", "true_gain", "regret", "failures")
@@ -55,7 +56,7 @@ class Judgement(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Validation(Record, Reported):
+class Validation(Result):
     """Methods' figures in each world, which are all simulated, and the verdict on each method.
 
     Attributes:

@@ -171,7 +171,7 @@ class Work:
         for its_sources, its_notes in map(real_data, self._given_worlds):
             if not set(its_sources) <= set(sources):
                 sources += its_sources
-                notes.extend(its_notes.warnings, its_notes.cautions)
+                notes.extend(its_notes)
         return Validation(
             passed=True in verdicts and False not in verdicts,
             methods=tuple(judgements),

@@ -45,7 +45,7 @@ def _read(dataset: DatasetChoice, config: Collect, data: Path) -> Reading[Questi
 def _check_usable(dataset: DatasetChoice, reading: Reading[Question]) -> None:
     if not reading.items:
         reasons = reading.reasons or "none dropped"
-        remedy = " ".join(reading.notes) or f"Get the whole set with: snrfloor data fetch {dataset.name}"
+        remedy = " ".join(reading.notes.warnings) or f"Get the whole set with: snrfloor data fetch {dataset.name}"
         raise InputError(f"None of the {reading.rows:,} {dataset.name} rows can be run ({reasons}). {remedy}")
 
 
@@ -66,7 +66,7 @@ def _choose(
     dataset: DatasetChoice, reading: Reading[Question], config: Collect, caller: Caller, notes: Notes
 ) -> list[Question]:
     """Return the wanted number of a dataset's questions, each with only the passages that readers will see."""
-    notes.extend(reading.notes, reading.cautions)
+    notes.extend(reading.notes)
     questions = list(reading.items[: dataset.queries])
     if dataset.queries is not None and len(questions) < dataset.queries:
         notes.remark(f"{dataset.name} has {len(questions):,} questions that can be run, not {dataset.queries:,}.")
@@ -118,5 +118,5 @@ def prepare_questions(config: Collect, data: Path, caller: Caller, notes: Notes)
     return Questions(
         items=tuple(questions),
         for_transfer=tuple(questions[at] for at in transfer_places),
-        sources=tuple(source for _, reading in readings for source in reading.sources),
+        sources=tuple(source for _, reading in readings for source in tuple(reading.notes.sources)),
     )

@@ -7,8 +7,9 @@ import pandas as pd
 
 from ....adapters.models.usage import Usage
 from ....core.cautions import Caution
-from ....core.records import TRANSIENT, Provenance, Record, Reported
+from ....core.records import TRANSIENT, Provenance, Record
 from ...audit.result import AuditResult
+from ...result import Result
 from ...stability.result import StabilityResult
 
 SCHEMA_VERSION = 1
@@ -52,7 +53,7 @@ class Arm(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Collection(Record, Reported):
+class Collection(Result):
     """The result of a `[collect]` study. A dry run has `usage` and no `arms`.
 
     Attributes:

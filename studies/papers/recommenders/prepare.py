@@ -52,7 +52,7 @@ def read_windows(config: Recommend, data: Path) -> Reading[Windows]:
     path = locate(config.dataset, data, config.path)
     reading = WINDOW_READERS[config.dataset](path, config.cohort, config.seed)
     if not reading.items:
-        why = list(reading.notes)
+        why = list(reading.notes.warnings)
         if reading.eligible == 0:
             why.insert(0, f"Dropped: {reading.reasons}.")
         raise InputError(f"No window of {config.dataset} can be used. {' '.join(why)}")

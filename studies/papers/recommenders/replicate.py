@@ -49,7 +49,7 @@ def replicate(config: Recommend, data: Path, caller: Caller) -> Replication:
     """Run the config's study on its dataset under `data`. A dry run only counts the calls to make."""
     reading = read_windows(config, data)
     (windows,) = reading.items
-    notes = Notes(list(reading.notes), list(reading.cautions))
+    notes = reading.notes.copy()
     cohort_size = len(windows)
     if config.cohort.size is not None and cohort_size < config.cohort.size:
         notes.remark(f"The cohort's size is {config.cohort.size:,}, and only {cohort_size:,} windows qualify.")
@@ -89,5 +89,5 @@ def replicate(config: Recommend, data: Path, caller: Caller) -> Replication:
         findings=findings,
         warnings=tuple(notes.warnings),
         cautions=tuple(notes.cautions),
-        provenance=Provenance(version(), config.seed, asdict(config), reading.sources),
+        provenance=Provenance(version(), config.seed, asdict(config), tuple(reading.notes.sources)),
     )

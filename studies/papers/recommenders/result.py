@@ -11,8 +11,9 @@ from ....adapters.recsys.rules import Rule
 from ....analyses.she.lifts import Lift
 from ....analyses.she.quality import Quality
 from ....core.cautions import Caution
-from ....core.records import TRANSIENT, Provenance, Record, Reported
+from ....core.records import TRANSIENT, Provenance, Record
 from ...audit.result import AuditResult
+from ...result import Result
 
 SCHEMA_VERSION = 1
 
@@ -66,7 +67,7 @@ class Findings(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Replication(Record, Reported):
+class Replication(Result):
     """The result of a `[recommend]` study. A dry run has no `findings`.
 
     Attributes:

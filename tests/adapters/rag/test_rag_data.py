@@ -46,8 +46,8 @@ def test_raguard_joins_documents_and_counts_those_it_lacks(tmp_path):
     (question,) = found.items
     assert (question.gold, question.stratum) == (("True",), "True")
     assert (question.passages[0].whole, question.passages[3].whole) == ("Post 1: " + "x" * 4000, "Post 0")
-    assert [caution.code for caution in found.cautions] == ["missing"]
-    assert "1 of the 2 eligible claims are missing" in found.notes[0]
+    assert [caution.code for caution in found.notes.cautions] == ["missing"]
+    assert "1 of the 2 eligible claims are missing" in found.notes.warnings[0]
 
 
 def test_every_export_of_hotpotqa_reads_alike(tmp_path):

@@ -118,8 +118,8 @@ def test_rees46_applies_one_length_and_one_horizon_to_both_classes(tmp_path):
     assert np.array_equal(*windows.history)  # the futures differ, and nothing else may
     assert np.array_equal(*windows.known)
     assert "9000000000000000001" in set(windows.items["category"])
-    assert [caution.code for caution in reading.cautions] == ["repeats"]
-    assert "2 rows repeat" in reading.notes[0]
+    assert [caution.code for caution in reading.notes.cautions] == ["repeats"]
+    assert "2 rows repeat" in reading.notes.warnings[0]
 
 
 def test_rees46_agrees_with_pandas_however_the_file_is_ordered_split_and_stored(tmp_path, monkeypatch, rng):
@@ -177,7 +177,7 @@ def test_rees46_agrees_with_sorting_every_session_among_ties_and_repeats(tmp_pat
     reading = read_rees46(path, Cohort(size=30, shortest=length, stride=stride, horizon_minutes=2), seed=7)
     windows = reading.items[0]
     assert (reading.eligible, reading.dropped) == (len(expected), reasons)
-    assert f"{len(rows) - len(set(rows))} rows repeat" in reading.notes[0]
+    assert f"{len(rows) - len(set(rows))} rows repeat" in reading.notes.warnings[0]
     found = zip(windows.actions.tolist(), windows.known[:, 1], windows.chosen[:, 0], strict=True)
     assert list(found) == expected[:30]
 
@@ -268,10 +268,10 @@ def test_amazons_ratings_table_reads_as_any_table_does(tmp_path, separator, abov
 
 def test_amazon_users_who_look_alike_are_pointed_out(tmp_path):
     rows = logs.reviews(3)
-    assert not read_amazon(logs.write_amazon(tmp_path / "a", [*rows, ("A1 ", 5, 300)], 2014), Cohort()).notes
+    assert not read_amazon(logs.write_amazon(tmp_path / "a", [*rows, ("A1 ", 5, 300)], 2014), Cohort()).notes.warnings
     reading = read_amazon(logs.write_amazon(tmp_path / "a", [*rows, ("a1", 5, 300)], 2014), Cohort())
-    (caution,) = reading.cautions
-    assert (caution.code, caution.columns, reading.notes) == ("labels", ("user",), (caution.message,))
+    (caution,) = reading.notes.cautions
+    assert (caution.code, caution.columns, reading.notes.warnings) == ("labels", ("user",), [caution.message])
     assert "'A1', 'a1'" in caution.message
 
 

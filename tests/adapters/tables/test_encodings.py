@@ -81,7 +81,7 @@ def test_windows_1251_is_refused_until_it_is_named(rows):
 )
 def test_a_file_with_little_to_go_by_is_never_garbled_in_silence(tmp_path, content):
     (tmp_path / "rows.csv").write_bytes(content)
-    (warning,) = read(tmp_path / "rows.csv", ["prompt"]).warnings
+    (warning,) = read(tmp_path / "rows.csv", ["prompt"]).notes.warnings
     assert "read as Windows-1252" in warning
     assert "cafÃ©" in warning or "Êàêàÿ" in warning
     with pytest.raises(InputError, match="not utf-8 text: line"):
@@ -91,7 +91,7 @@ def test_a_file_with_little_to_go_by_is_never_garbled_in_silence(tmp_path, conte
 @pytest.mark.parametrize(("saved", "named"), [("utf-8", None), ("utf-16", None), ("cp1252", "cp1252")])
 def test_an_encoding_that_is_no_guess_gets_no_warning(tmp_path, saved, named):
     (tmp_path / "rows.csv").write_bytes(table("café", 12).encode(saved))
-    assert read(tmp_path / "rows.csv", ["prompt"], encoding=named).warnings == ()
+    assert read(tmp_path / "rows.csv", ["prompt"], encoding=named).notes.warnings == []
 
 
 @pytest.mark.parametrize(

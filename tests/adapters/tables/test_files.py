@@ -114,8 +114,8 @@ def test_the_same_rows_cannot_count_twice(tmp_path):
 def test_a_totals_row_is_pointed_out(tmp_path):
     (tmp_path / "run.csv").write_text(CLEAN + "Total,1.5,\n")
     sheet = read(tmp_path / "run.csv", ["score"])
-    [caution] = sheet.cautions
-    assert (caution.code, sheet.warnings) == ("totals", (caution.message,))
+    [caution] = sheet.notes.cautions
+    assert (caution.code, sheet.notes.warnings) == ("totals", [caution.message])
     assert "line 5" in caution.message
 
 
