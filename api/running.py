@@ -4,14 +4,12 @@ import os
 
 from .adapters.tables.files import Tabular
 from .core.settings import takes_settings
-from .core.storage import PathLike, write_together
-from .report.collect import TITLE, collected_blocks, collected_files
-from .report.folders import run_files
-from .report.run import run_report
+from .core.storage import PathLike
+from .report.register import save_run
 from .studies.collect.entry import run_collect
 from .studies.collect.result import Collected
 from .studies.collect.settings import CollectSettings
-from .studies.run.entry import RunResult, SweepSize, run_study
+from .studies.run.entry import RunResult, run_study
 from .studies.run.settings import RunSettings
 
 
@@ -29,10 +27,8 @@ def run(config: PathLike, settings: RunSettings) -> RunResult:
     """
     name = os.fspath(config)
     result = run_study(name, settings, announce=lambda message: None)
-    if not (settings.dry_run or isinstance(result, SweepSize)):
-        report = run_report(result)
-        files = run_files(result, report.title, report.blocks, report.files)
-        write_together({settings.out_folder(name) / path: content for path, content in files.items()}, force=False)
+    if not settings.dry_run:
+        save_run(result, settings.out_folder(name))
     return result
 
 
@@ -54,6 +50,5 @@ def collect(questions: Tabular, settings: CollectSettings) -> Collected:
     """
     result = run_collect(questions, settings)
     if not settings.dry_run:
-        files = run_files(result, TITLE, list(collected_blocks(result)), collected_files(result))
-        write_together({settings.out_folder(questions) / path: each for path, each in files.items()}, force=False)
+        save_run(result, settings.out_folder(questions))
     return result

@@ -6,21 +6,15 @@ from typing import Annotated
 import typer
 
 from . import config, data, plan
-from .audit import audit
-from .choose import choose
-from .collect import collect
-from .demo import demo
 from .draw_labels import draw_labels
-from .evaluate import evaluate
 from .repeated_options import refuse_repeated_options
-from .reproduce import reproduce
 from .route import route
-from .run import run
+from .runs import collect, demo, reproduce, run
 from .simulate_readers import readers
 from .simulate_rewards import rewards
 from .simulate_systems import systems
-from .stability import list_stability, stability
 from .validate import validate
+from .verdicts import audit, choose, evaluate, list_stability, stability
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 simulate = typer.Typer(no_args_is_help=True, help="Write data from a world with known truth.")

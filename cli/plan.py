@@ -14,7 +14,7 @@ from ..studies.plan.choice_settings import ChoicePlanSettings
 from ..studies.plan.label_settings import LabelPlanSettings
 from ..studies.plan.settings import MeanPlanSettings, ReaderPlanSettings, RoutingPlanSettings
 from .options import Details, Force, Json, Out, with_options
-from .outputs import as_typed, output_paths, present
+from .outputs import Output, invoked
 
 if TYPE_CHECKING:
     from ..studies.plan.result import StudyPlan
@@ -77,21 +77,9 @@ app = typer.Typer(
 def _plan_and_show(
     run: Callable[[Kind], "StudyPlan"], settings: Kind, out: Path | None, *, force: bool, details: bool, json: bool
 ) -> None:
-    from ..report.paper import PLAN_FILES, plan_files
-    from ..report.plan import plan_blocks
-
-    outputs = output_paths(out, ["result", *PLAN_FILES], force=force) if out else None
+    output = Output.checked("StudyPlan", out, force=force, details=details, json=json)
     plan = run(settings)
-    blocks = list(plan_blocks(plan, as_typed(f"plan {plan.kind}", [], settings)))
-    present(
-        plan,
-        blocks,
-        "How large a study do you need?",
-        outputs,
-        json=json,
-        details=details,
-        others=lambda: plan_files(plan),
-    )
+    output.present(plan, invoked(f"plan {plan.kind}", [], settings))
 
 
 @app.command()

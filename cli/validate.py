@@ -8,10 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from ..core.errors import InputError
+from ..report.invocation import Invocation
 from ..studies.like.settings import LikeSettings
 from ..studies.validate.settings import ValidateCommandSettings
 from .options import Details, Force, Json, Out, split, tell, with_options
-from .outputs import output_paths, present
+from .outputs import Output
 
 Estimators = Annotated[
     list[str] | None,
@@ -53,13 +54,9 @@ def validate(
     json: Json = False,
 ) -> None:
     """Run an estimator or a policy on worlds with known truth, and judge it against its promises."""
-    from ..report.paper import VALIDATION_FILES, validation_files
-
-    outputs = output_paths(out, ["result", *VALIDATION_FILES], force=force) if out else None
+    output = Output.checked("Validation", out, force=force, details=details, json=json)
 
     from ..core.store import open_store
-    from ..report.next_steps import Typed
-    from ..report.validate import validation_blocks
     from ..studies.like.entry import make_world_like
     from ..studies.validate.resolving import METHODS, default_methods
     from ..studies.validate.sweep import Sweep, Work
@@ -74,9 +71,7 @@ def validate(
     )
     with open_store(None) as store, redirect_stdout(sys.stderr):  # an estimator may print
         result = Work(sweep, worlds).run(store)
-    blocks = list(validation_blocks(result, Typed("validate", estimators or [], settings)))
-    title = "Validation on simulated worlds"
-    present(result, blocks, title, outputs, json=json, details=details, others=lambda: validation_files(result))
+    output.present(result, Invocation("validate", estimators or [], settings))
     if not estimators:
         tell(f"The built-in methods are: {', '.join(METHODS)}.")
     if strict and not result.passed:

@@ -6,18 +6,19 @@ from ..core.wording import count, number, p_text, signed
 from ..studies.audit.result import AuditResult
 from ..studies.audit.verdict import comparisons
 from .audit_figures import every_policy, floors_figure, hindsight_figure
-from .audit_options import options_picture
+from .audit_options import options_figure, options_picture
 from .controls import reward_control_blocks
 from .designs import LOG_AGAIN, coverage_picture, design_blocks, is_unsound
 from .document import Block, Callout, Command, Fact, FirstScreen, Heading, Note, Picture, Table
-from .next_steps import Typed
+from .invocation import FROM_PYTHON, Invocation
+from .register import Files, Report, router_file
 from .verdict import doubts, level, sample_sentence, verdict_report
 
 
-def audit_blocks(result: AuditResult, typed: Typed | None = None) -> Iterator[Block]:
-    """Yield the whole report. With the command that was `typed`, it says which one to run next."""
+def audit_blocks(result: AuditResult, invocation: Invocation = FROM_PYTHON) -> Iterator[Block]:
+    """Yield the whole report."""
     return verdict_report(
-        audit_screen(result, _next_command(result, typed)),
+        audit_screen(result, _next_command(result, invocation)),
         reasons=result.verdict.details,
         warnings=result.warnings,
         evidence=audit_sections(result),
@@ -51,19 +52,17 @@ def _facts(result: AuditResult) -> list[Fact]:
     ]
 
 
-def _next_command(result: AuditResult, typed: Typed | None) -> Command | None:
+def _next_command(result: AuditResult, invocation: Invocation) -> Command | None:
     verdict = result.verdict
     if verdict.command is not None:
         return Command("Add the new rows at the end, and run this as often as you like.", verdict.command)
-    if typed is None:
-        return None
     if is_unsound(result.design):
-        return typed.again(LOG_AGAIN)
+        return invocation.again(LOG_AGAIN)
     if verdict.action == "collect":
-        return typed.again("Add the new rows at the end, and run the same command.")
+        return invocation.again("Add the new rows at the end, and run the same command.")
     if result.router is not None and result.router.storable:
-        return typed.serving("gate" if verdict.action == "gate" else "router")
-    return typed.settled()
+        return invocation.serving("gate" if verdict.action == "gate" else "router")
+    return invocation.settled()
 
 
 def audit_sections(result: AuditResult) -> Iterator[Block]:
@@ -221,3 +220,10 @@ def option_blocks(result: AuditResult) -> Iterator[Block]:
                 ("Against always calling", f"{terms.gain(gate.vs_always)}, saving {gate.calls_saved:.0%} of calls"),
             ]
         )
+
+
+def _files(result: AuditResult) -> Files:
+    return router_file(result.router if result.router is not None and result.router.storable else None)
+
+
+REPORT = Report("Is {result.terms.costly} worth calling?", audit_blocks, options_figure, _files)

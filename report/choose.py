@@ -11,17 +11,18 @@ from .choose_figures import frontier_figure, learning_figure, named_systems
 from .choose_slider import quality_slider
 from .designs import LOG_AGAIN, coverage_picture, design_blocks, is_unsound
 from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Note, Picture, Sketch, Table
-from .next_steps import Typed
+from .invocation import FROM_PYTHON, Invocation
+from .register import Report, router_file
 from .verdict import doubts, sample_sentence, verdict_report
 
 #: A terminal's sketch has room for so many systems.
 _MOST_SKETCHED = 5
 
 
-def choice_blocks(result: ChoiceResult, typed: Typed | None = None) -> Iterator[Block]:
-    """Yield the whole report. With the command that was `typed`, it says which one to run next."""
+def choice_blocks(result: ChoiceResult, invocation: Invocation = FROM_PYTHON) -> Iterator[Block]:
+    """Yield the whole report."""
     return verdict_report(
-        choice_screen(result, None if typed is None else _next_command(result, typed)),
+        choice_screen(result, _next_command(result, invocation)),
         reasons=result.verdict.details,
         warnings=result.warnings,
         evidence=choice_sections(result),
@@ -86,16 +87,16 @@ def _sketch(result: ChoiceResult) -> Sketch:
     return Sketch(header, sorted(bars, key=lambda each: each.length))
 
 
-def _next_command(result: ChoiceResult, typed: Typed) -> Command:
+def _next_command(result: ChoiceResult, invocation: Invocation) -> Command | None:
     action = result.verdict.action
     if is_unsound(result.design):
-        return typed.again(LOG_AGAIN)
+        return invocation.again(LOG_AGAIN)
     if action == "collect":
-        return typed.again("Add the new examples, and run the same command.")
+        return invocation.again("Add the new examples, and run the same command.")
     if action == "unreachable":
         purpose = f"See what it costs to keep {DEFAULT_KEEP:.0%} of {result.goal.reference}'s quality."
-        return typed.again(purpose, keep=None, quality=None, spend=None, worth=None)
-    return typed.serving()
+        return invocation.again(purpose, keep=None, quality=None, spend=None, worth=None)
+    return invocation.serving()
 
 
 def choice_sections(result: ChoiceResult) -> Iterator[Block]:
@@ -188,3 +189,8 @@ def _more_data(result: ChoiceResult) -> Iterator[Block]:
     yield Heading("What would more examples justify?", page_only=True)
     yield Table(rows, ("More examples", "Plan", "Score", "Saving"), page_only=True)
     yield Note("This narrows the intervals and keeps every estimate, so it is a guide and no promise.", page_only=True)
+
+
+REPORT = Report(
+    "Which models should you use?", choice_blocks, frontier_figure, lambda result: router_file(result.router)
+)

@@ -3,36 +3,33 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
-
-import pandas as pd
 
 from ..core.amounts import dollars
-from ..core.storage import to_json
 from ..core.wording import number
 from ..studies.collect.result import Collected, SystemRun
 from .audit import audit_screen, audit_sections
 from .bars import bars_picture
 from .choose import choice_screen, choice_sections
 from .document import Block, Callout, Command, FirstScreen, Heading, Note, Picture, Table
-from .next_steps import Typed
+from .invocation import FROM_PYTHON, Invocation
+from .register import ROUTER, Files, Report, router_file
 from .usage import dry_run_callout, failure_notes, usage_blocks
 from .verdict import doubts, verdict_report
 
-TITLE = "Which model should answer your questions?"
+_SCORES = "scores.csv"
 
 
-def collected_blocks(result: Collected, typed: Typed | None = None) -> Iterator[Block]:
-    """Yield the whole report. With the command that was `typed`, it says which one to run next."""
+def collected_blocks(result: Collected, invocation: Invocation = FROM_PYTHON) -> Iterator[Block]:
+    """Yield the whole report."""
     if result.dry_run:
         yield dry_run_callout(result)
         yield from (Note(warning, warning=True) for warning in result.warnings)
         yield from usage_blocks(result)
-        if typed is not None:
-            yield typed.again("Make the calls.", dry_run=False)
+        if command := invocation.again("Make the calls.", dry_run=False):
+            yield command
         return
     yield from verdict_report(
-        _first_screen(result, None if typed is None else _next_command(result, typed)),
+        _first_screen(result, _next_command(result, invocation)),
         reasons=result.verdict.details,
         warnings=[*result.warnings, *(note.text for note in failure_notes(result))],
         evidence=_evidence(result),
@@ -56,19 +53,19 @@ def _scores_picture(result: Collected) -> Picture | None:
     return bars_picture(scores, "mean score", "Each system's mean over its scored answers.") if scores else None
 
 
-def _next_command(result: Collected, typed: Typed) -> Command:
-    assert typed.router is not None
+def _next_command(result: Collected, invocation: Invocation) -> Command | None:
     action = result.verdict.action
     if action == "unreachable":
         purpose = "Ask for the default goal. Answers are stored, so this makes no call."
-        return typed.again(purpose, keep=None, quality=None, spend=None)
+        return invocation.again(purpose, keep=None, quality=None, spend=None)
     if action in ("collect", "stop", "none"):
-        return typed.again(
+        return invocation.again(
             "Add questions or models, and run this again. Answers are stored, so only new ones are paid."
         )
-    if _router(result) is None:
-        return typed.again("There is no router to deploy. If a model or your questions change, run this again.")
-    words = ["snrfloor", "route", str(typed.router), str(typed.router.with_name("scores.csv"))]
+    if result.router is None or invocation.router is None:
+        return invocation.again("There is no router to deploy. If a model or your questions change, run this again.")
+    router = str(invocation.router)
+    words = ["snrfloor", "route", router, router.removesuffix(ROUTER) + _SCORES]
     return Command("Apply the plan. Try it on these questions, then give it new ones.", shlex.join(words))
 
 
@@ -91,13 +88,8 @@ def _row(system: SystemRun) -> tuple[str, ...]:
     return system.name, number(system.score), cost, number(system.seconds), statuses
 
 
-def _router(result: Collected) -> dict[str, Any] | None:
-    """Return the router as it is stored, if the verdict has one."""
-    analysis = result.choice or result.audit
-    return None if analysis is None or analysis.router is None else analysis.router.to_dict()
+def _files(result: Collected) -> Files:
+    return {} if result.dry_run else {_SCORES: result.scores, **router_file(result.router)}
 
 
-def collected_files(result: Collected) -> dict[str, pd.DataFrame | str | None]:
-    """Return the scores, and the router if the verdict has one. None removes that of an earlier run."""
-    router = _router(result)
-    return {"scores.csv": result.scores, "router.json": None if router is None else to_json(router, indent=None)}
+REPORT = Report("Which model should answer your questions?", collected_blocks, files=_files)

@@ -13,15 +13,17 @@ from .audit import audit_screen, hindsight_picture
 from .choose import choice_screen
 from .controls import reward_control_blocks
 from .document import Block, Callout, Command, Heading, Note, Table
+from .invocation import Invocation
+from .register import Report
 from .stability import reliability_picture, stability_screen
 from .verdict import folded
 
 _OUTCOMES = {"kept": "keeps its promise", "open": "is not shown to break its promise", "broken": "breaks its promise"}
 
 
-def demo_blocks(demo: Demo, runs: Path) -> Iterator[Block]:
-    """Yield the story, whose scores are saved as `runs`, and then the other analyses, folded."""
-    yield from story_blocks(demo.story, runs)
+def _blocks(demo: Demo, invocation: Invocation) -> Iterator[Block]:
+    """Yield the story, whose scores are saved as the invocation's file, and then the other analyses, folded."""
+    yield from story_blocks(demo.story, Path(invocation.files[0]))
     yield Heading("Is it right where the truth is known?", page_only=True)
     yield Note(
         "All but the real data at the end is simulated, and no analysis sees the truth. Where there is nothing to "
@@ -107,3 +109,6 @@ def _real(real: DemoReal) -> Iterator[Block]:
     yield Heading(f"Real data: when should {real.reader} retrieve?")
     yield audit_screen(audit, None)
     yield from reward_control_blocks(audit.routing.controls, audit.provenance.settings["power"])
+
+
+REPORT = Report("Cutting a model bill", _blocks)

@@ -10,7 +10,8 @@ from ..studies.evaluate.result import Evaluation
 from ..studies.evaluate.settings import EvaluateSettings
 from .designs import coverage_picture, design_blocks, is_unsound
 from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Picture, Sketch, Table
-from .next_steps import Typed
+from .invocation import FROM_PYTHON, Invocation
+from .register import Report
 from .strips import Strip, strips_figure
 from .style import BLUE, GREY, RED
 from .verdict import doubts, sample_sentence, verdict_report
@@ -22,8 +23,8 @@ _COLOURS = {"broken": RED, "open": GREY, "kept": BLUE}
 Result = Evaluation | RankerEvaluation
 
 
-def evaluation_blocks(result: Result, typed: Typed | None = None) -> Iterator[Block]:
-    """Yield the whole report. `typed` has the new rows as its files, and the path of the router."""
+def evaluation_blocks(result: Result, invocation: Invocation = FROM_PYTHON) -> Iterator[Block]:
+    """Yield the whole report. The `invocation` has the new rows as its files, and the path of the router."""
     verdict = result.verdict
     if isinstance(result, RankerEvaluation):
         lines = ["Gains are in score per document.", sample_sentence(result.n, None, result.provenance, unit="queries")]
@@ -35,7 +36,7 @@ def evaluation_blocks(result: Result, typed: Typed | None = None) -> Iterator[Bl
         callout = Callout(verdict.summary, doubts=callout.doubts)
         picture = coverage_picture(result.design)
     return verdict_report(
-        FirstScreen(callout, picture, None if typed is None else _next_command(result, typed)),
+        FirstScreen(callout, picture, _next_command(result, invocation)),
         reasons=verdict.details,
         warnings=result.warnings,
         evidence=()
@@ -92,15 +93,17 @@ def _picture(result: Result) -> Picture:
     return Picture(lambda: strips_figure(strips), caption, Sketch(("", "Calls expected", "Calls now"), bars))
 
 
-def _next_command(result: Result, typed: Typed) -> Command:
-    assert typed.router is not None
-    assert isinstance(typed.settings, EvaluateSettings)
+def _next_command(result: Result, invocation: Invocation) -> Command | None:
+    if invocation.router is None or not isinstance(invocation.settings, EvaluateSettings):
+        return None
     if result.verdict.action == "kept":
-        return typed.serving("router")
-    if result.verdict.action == "broken" and (fitting := fitting_command(typed.router, typed.settings)):
+        return invocation.serving("router")
+    if result.verdict.action == "broken" and (fitting := fitting_command(invocation.router, invocation.settings)):
         name, settings = fitting
-        return Typed(name, typed.files, settings).saving("Fit a new one on these rows.")
-    return replace(typed, files=[str(typed.router), *typed.files]).again("Add more rows, and run the same command.")
+        return Invocation(name, invocation.files, settings).saving("Fit a new one on these rows.")
+    return replace(invocation, files=[str(invocation.router), *invocation.files]).again(
+        "Add more rows, and run the same command."
+    )
 
 
 def _on_these_rows(result: Evaluation) -> Iterator[Block]:
@@ -141,3 +144,6 @@ def _figures(result: Evaluation) -> Iterator[tuple[str, str, str]]:
 def _calls(result: Evaluation) -> Iterator[tuple[str, str, str]]:
     for each in result.calls:
         yield f"Calls to {each.name}", f"{each.share:.1%}", "" if each.expected is None else f"{each.expected:.1%}"
+
+
+REPORT = Report("Does the router keep its promise?", evaluation_blocks)

@@ -17,7 +17,7 @@ from ..studies.plan.settings import ReaderPlanSettings
 from ..studies.stability.settings import StabilitySettings
 from .bars import bars_picture
 from .document import Bar, Callout, Command, Fact, FirstScreen, Picture, Sketch
-from .next_steps import Typed
+from .invocation import Invocation
 from .plan_figures import curves_figure
 from .strips import Strip, strips_figure
 from .style import BLUE, GREY
@@ -39,14 +39,14 @@ _MEANINGS = {
 }
 
 
-def plan_screen(plan: StudyPlan, typed: Typed | None) -> FirstScreen:
+def plan_screen(plan: StudyPlan, invocation: Invocation) -> FirstScreen:
     """Return the first screen."""
     lines = list(plan.details[:1]) if plan.pilot is not None and not plan.reachable else []
     facts = list(_facts(plan))[:3]
     said = " ".join([plan.summary, *lines, *(fact.label for fact in facts)])
     lines += [meaning for term, meaning in _MEANINGS.items() if term in said]
     callout = Callout(plan.summary, lines, doubts(plan.cautions), facts)
-    return FirstScreen(callout, _picture(plan), _next_command(plan, typed))
+    return FirstScreen(callout, _picture(plan), _next_command(plan, invocation))
 
 
 def _facts(plan: StudyPlan) -> Iterator[Fact]:
@@ -134,19 +134,17 @@ def _sketch(curve: Curve) -> Sketch | None:
     return Sketch((curve.axis.capitalize(), curve.measure.capitalize()), bars) if len(bars) > 1 else None
 
 
-def _next_command(plan: StudyPlan, typed: Typed | None) -> Command | None:
+def _next_command(plan: StudyPlan, invocation: Invocation) -> Command | None:
     if plan.command is not None and plan.reachable:
         where = "to the pilot's file" if plan.provenance.inputs else "to a file with these columns"
         purpose = f"Add the scores {where}, and run this as often as you like. It says when you can stop."
         return Command(f"{purpose} Looking early may take up to {plan.up_to:,} examples.", plan.command)
-    if typed is None:
-        return None
     if not plan.reachable:
-        return _easier_question(plan, typed)
-    settings = typed.settings
+        return _easier_question(plan, invocation)
+    settings = invocation.settings
     if isinstance(settings, ChoicePlanSettings):
         if settings.n is not None and plan.power is not None and plan.power < settings.power:
-            return typed.again(f"Find the size that has a chance of {settings.power:.0%}.", n=None)
+            return invocation.again(f"Find the size that has a chance of {settings.power:.0%}.", n=None)
         purpose = "Put the scores in a file with the columns id, system, score and cost, and choose."
         return Command(purpose, f"snrfloor choose runs.csv --keep {settings.keep:g}")
     if isinstance(settings, LabelPlanSettings) and isinstance(plan, LabelPlan):
@@ -164,17 +162,17 @@ def _next_command(plan: StudyPlan, typed: Typed | None) -> Command | None:
     return None
 
 
-def _easier_question(plan: StudyPlan, typed: Typed) -> Command | None:
-    settings = typed.settings
+def _easier_question(plan: StudyPlan, invocation: Invocation) -> Command | None:
+    settings = invocation.settings
     if isinstance(settings, ReaderPlanSettings) and settings.pilot is not None and not settings.plants_in_pilot:
         if settings.assume is not None or settings.detect == "gap":
             return None  # such a pilot takes no size, and the summary has said what else to try
-        return typed.again("Or plan for a reliability that would be worth finding.", assume=_WORTH_FINDING)
+        return invocation.again("Or plan for a reliability that would be worth finding.", assume=_WORTH_FINDING)
     if isinstance(settings, LabelPlanSettings):
-        return typed.again("Let the plan say how many examples to judge.", n=None)
+        return invocation.again("Let the plan say how many examples to judge.", n=None)
     if isinstance(settings, ChoicePlanSettings):
-        return typed.again("Aim at half as much of the saving.", share=settings.share / 2)
+        return invocation.again("Aim at half as much of the saving.", share=settings.share / 2)
     size = _TRIAL_SIZE if plan.pilot is None else rounded(_TIMES_THE_PILOT * plan.pilot.rows)
     if plan.solved_for == "effect" and plan.n is not None:
         size = _TIMES_THE_PILOT * plan.n
-    return typed.again(f"Or see what a study of size {size:,} could show.", n=size, power=None)
+    return invocation.again(f"Or see what a study of size {size:,} could show.", n=size, power=None)

@@ -3,19 +3,11 @@
 from matplotlib.figure import Figure
 
 from ..core.errors import InputError
-from ..studies.audit.result import AuditResult
-from ..studies.choose.result import ChoiceResult
-from ..studies.plan.result import StudyPlan
-from ..studies.stability.result import ListStabilityResult, StabilityResult
-from ..studies.validate.result import Validation
-from .audit_options import options_figure
-from .choose_figures import frontier_figure
-from .plan_figures import curves_figure
-from .stability_figures import gains_figure, reliability_figure
-from .validate_figures import checks_figure
+from ..studies.result import Result
+from .register import entry_of, report_of
 
 
-def plot(result: AuditResult | ChoiceResult | StabilityResult | ListStabilityResult | StudyPlan | Validation) -> Figure:
+def plot(result: Result) -> Figure:
     """Return a result's main figure, as a Matplotlib `Figure`. Save it with its `savefig`.
 
     An audit and a choice show quality against cost, a stability result what a rule for each reader gains, preference
@@ -28,18 +20,9 @@ def plot(result: AuditResult | ChoiceResult | StabilityResult | ListStabilityRes
     >>> image.getvalue()[1:4]
     b'PNG'
     """
-    if isinstance(result, AuditResult):
-        return options_figure(result)
-    if isinstance(result, ChoiceResult):
-        return frontier_figure(result)
-    if isinstance(result, StabilityResult):
-        return gains_figure(result)
-    if isinstance(result, ListStabilityResult):
-        return reliability_figure(result)
-    if isinstance(result, StudyPlan):
-        return curves_figure(result)
-    if isinstance(result, Validation):
-        return checks_figure(result)
-    raise InputError(
-        f"Cannot plot a {type(result).__name__}. Pass the result of audit, choose, stability, validate or a plan."
-    )
+    draw = report_of(result).figure if entry_of(type(result)) else None
+    if draw is None:
+        raise InputError(
+            f"Cannot plot a {type(result).__name__}. Pass the result of audit, choose, stability, validate or a plan."
+        )
+    return draw(result)

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Mapping
 
 from ..core.wording import number, with_interval
 from ..studies.audit.result import AuditResult
-from ..studies.papers.readers.result import Arm, Collection
+from ..studies.papers.readers.result import Arm, ReaderStudy
 from ..studies.stability.result import StabilityResult
 from .audit import audit_blocks
 from .document import Block, Callout, Heading, Note, Table
+from .invocation import Invocation
 from .page import render
 from .provenance import provenance_blocks
+from .register import Files, Report
 from .stability import reliability_picture, stability_blocks
 from .usage import dry_run_callout, priced, usage_blocks
 from .verdict import doubts
@@ -35,9 +37,13 @@ def _stability(title: str, found: StabilityResult) -> Iterator[Block]:
 
 
 def _when_to_retrieve(audit: AuditResult) -> str:
-    """Return the audit's action, or its verdict's own first words where "route" alone would say too much."""
-    opening, _, _ = audit.verdict.summary.partition(":")
-    return opening.lower() if audit.verdict.action == "route" else audit.verdict.action
+    """Return the audit's action. "route" alone would say too much where always retrieving may score better."""
+    router = audit.best_router
+    if audit.verdict.action != "route" or router is None or audit.provenance.settings["budget"] is not None:
+        return audit.verdict.action
+    _, always, *_ = audit.options
+    always_may_lead = router.vs_always.negative or (always.value.positive and router.vs_always.estimate < 0)
+    return "route if calls are limited" if always_may_lead else "route"
 
 
 def _calls(cells: Mapping[str, int]) -> str:
@@ -72,13 +78,13 @@ def _arm(name: str, arm: Arm) -> Iterator[Block]:
         yield Note("Each reader is audited on its own, so among many, one may pass a test by chance.")
 
 
-def _verdict(result: Collection) -> Callout:
+def _verdict(result: ReaderStudy) -> Callout:
     details = [result.label] if result.label else []
     details.append(f"All calls took {result.tokens:,} tokens, at {priced(result.cost)}.")
     return Callout(f"Scored {result.queries:,} queries. New calls: {result.calls:,}.", details)
 
 
-def collection_blocks(result: Collection) -> Iterator[Block]:
+def _blocks(result: ReaderStudy, _: Invocation) -> Iterator[Block]:
     """Yield the report of a collection, or of its dry run."""
     yield dry_run_callout(result) if result.dry_run else _verdict(result)
     yield from (Note(text, warning=True) for text in result.warnings)
@@ -90,8 +96,8 @@ def collection_blocks(result: Collection) -> Iterator[Block]:
     yield from provenance_blocks(result.provenance)
 
 
-def collection_pages(result: Collection) -> dict[str, str]:
-    """Return the page of each stability study and audit, by its path in the run's folder."""
+def _files(result: ReaderStudy) -> Files:
+    """Return the tables, and the page of each stability study and audit, by its path in the run's folder."""
     label = [Note(result.label, warning=True)] if result.label else []
     pages = {}
     for name, arm in result.arms.items():
@@ -103,4 +109,7 @@ def collection_pages(result: Collection) -> dict[str, str]:
             safe_name = re.sub(r"[^A-Za-z0-9.]+", "-", reader)[:60]
             path = f"analyses/{name}-audit-{place}-{safe_name}.html"
             pages[path] = render(f"{_ARM_TITLES[name]}: retrieval for {reader}", [*label, *audit_blocks(audit)])
-    return pages
+    return {**result.tables, **pages}
+
+
+REPORT = Report("Readers' scores", _blocks, files=_files)

@@ -12,8 +12,10 @@ from . import recommender_figures as figures
 from .audit import audit_blocks, floors_picture, heterogeneity_blocks, hindsight_picture, option_blocks
 from .controls import reward_control_blocks
 from .document import Block, Callout, Heading, Note, Picture, Table
+from .invocation import Invocation
 from .page import render
 from .provenance import provenance_blocks
+from .register import Files, Report
 from .usage import dry_run_callout, usage_blocks
 from .verdict import doubts
 
@@ -246,7 +248,7 @@ def _dry_run(result: Replication) -> Iterator[Block]:
     yield from usage_blocks(result)
 
 
-def replication_blocks(result: Replication) -> Iterator[Block]:
+def _blocks(result: Replication, _: Invocation) -> Iterator[Block]:
     """Yield the report of a recommender study, or of its dry run."""
     findings = result.findings
     if findings is None:
@@ -281,11 +283,15 @@ def replication_blocks(result: Replication) -> Iterator[Block]:
     yield from provenance_blocks(result.provenance)
 
 
-def replication_pages(result: Replication) -> dict[str, str]:
-    """Return the page of each audit, by its path in the run's folder."""
+def _files(result: Replication) -> Files:
+    """Return the tables, and the page of each audit, by its path in the run's folder."""
     if result.findings is None:
         return {}
     title = f"When to ask for hypotheses on {result.dataset}"
     label = [Note(result.label, warning=True)] if result.label else []
     audits = {"analyses/audit.html": result.findings.audit, "analyses/audit-paper.html": result.findings.paper_audit}
-    return {path: render(title, [*label, *audit_blocks(audit)]) for path, audit in audits.items() if audit is not None}
+    pages = {path: render(title, [*label, *audit_blocks(audit)]) for path, audit in audits.items() if audit is not None}
+    return {**result.findings.tables, "lifts.csv": result.to_frame(), **pages}
+
+
+REPORT = Report("Structured hypotheses on {result.dataset}", _blocks, files=_files)

@@ -13,7 +13,9 @@ from ..studies.reproduce.result import ReaderFigures, RecommenderFigures, Reprod
 from . import recommender_figures
 from .controls import reward_control_blocks
 from .document import Block, Callout, Heading, Note, Picture, Table
+from .invocation import Invocation
 from .provenance import provenance_blocks
+from .register import Report
 from .reproduce_figures import claims_figure, floor_figure
 from .scorecard import scorecard_tables
 from .stability import reliability_picture
@@ -178,7 +180,7 @@ def _readers(run: ReaderFigures) -> Iterator[Block]:
         yield Picture(partial(regret_figure, found), "Each point is a pair of readers.")
 
 
-def reproduction_blocks(result: Reproduction) -> Iterator[Block]:
+def _blocks(result: Reproduction, _: Invocation) -> Iterator[Block]:
     """Yield the report: the summary, a table and a figure for each section, each run's figures, and the scorecard."""
     yield from _summary(result)
     for section in result.sections:
@@ -200,3 +202,6 @@ def reproduction_blocks(result: Reproduction) -> Iterator[Block]:
         )
         yield from scorecard_tables(result.scorecard)
     yield from provenance_blocks(result.provenance)
+
+
+REPORT = Report("The claims of two papers, checked", _blocks, files=lambda result: {"ledger.csv": result.to_frame()})

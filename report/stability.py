@@ -17,8 +17,9 @@ from ..studies.stability.scales import ScaleCut
 from ..studies.stability.verdict import DECISION_NAMES, SUPPORTED
 from .controls import reader_control_blocks
 from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Note, Picture, Sketch, Table
-from .next_steps import Typed
+from .invocation import FROM_PYTHON, Invocation
 from .provenance import provenance_blocks
+from .register import Report, router_file
 from .reliability_text import ranged_text, reliability_text, spread_text, two_decimals
 from .stability_figures import (
     BASES,
@@ -241,10 +242,10 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
     yield Table(rows, ("Geometry", "First", "Second", "Difference (95% of splits)", "p"))
 
 
-def stability_blocks(result: StabilityResult, typed: Typed | None = None) -> Iterator[Block]:
-    """Yield the report of `snrfloor stability`. With the command that was `typed`, it says which one to run next."""
+def stability_blocks(result: StabilityResult, invocation: Invocation = FROM_PYTHON) -> Iterator[Block]:
+    """Yield the report of `snrfloor stability`."""
     return verdict_report(
-        stability_screen(result, None if typed is None else _next_command(result, typed)),
+        stability_screen(result, _next_command(result, invocation)),
         reasons=result.verdict.details,
         warnings=result.warnings,
         evidence=_evidence(result),
@@ -269,12 +270,12 @@ def stability_screen(result: StabilityResult, command: Command | None) -> FirstS
     return FirstScreen(callout, _gains_picture(result), command)
 
 
-def _next_command(result: StabilityResult, typed: Typed) -> Command:
+def _next_command(result: StabilityResult, invocation: Invocation) -> Command | None:
     verdict = result.verdict
     is_supported = SUPPORTED in (verdict.ranking, verdict.inclusion)
     if result.router is None or (verdict.more_queries is not None and not is_supported):
-        return typed.again("Add the scores of more queries, and run the same command.")
-    return typed.serving("rule", "documents")
+        return invocation.again("Add the scores of more queries, and run the same command.")
+    return invocation.serving("rule", "documents")
 
 
 def _evidence(result: StabilityResult) -> Iterator[Block]:
@@ -297,7 +298,7 @@ def _evidence(result: StabilityResult) -> Iterator[Block]:
         yield from _comparison(result.comparison)
 
 
-def list_blocks(result: ListStabilityResult) -> Iterator[Block]:
+def _list_blocks(result: ListStabilityResult, _: Invocation) -> Iterator[Block]:
     """Yield the report of `snrfloor list-stability`, summary first."""
     yield Callout(result.summary, ["Lists carry no scores, so this says nothing about help or harm."])
     yield from (Note(text, warning=True) for text in result.warnings)
@@ -314,3 +315,9 @@ def list_blocks(result: ListStabilityResult) -> Iterator[Block]:
     ]
     yield Table(rows)
     yield from provenance_blocks(result.provenance)
+
+
+REPORT = Report(
+    "Do your readers need their own rules?", stability_blocks, gains_figure, lambda result: router_file(result.router)
+)
+LIST_REPORT = Report("Stability of preference lists", _list_blocks, reliability_figure)

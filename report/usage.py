@@ -5,7 +5,7 @@ from itertools import islice
 
 from ..core.wording import money
 from ..studies.collect.result import Collected
-from ..studies.papers.readers.result import Collection
+from ..studies.papers.readers.result import ReaderStudy
 from ..studies.papers.recommenders.result import Replication
 from .document import Block, Callout, Note, Table
 
@@ -18,7 +18,7 @@ def priced(cost: float | None) -> str:
     return "an unknown cost (a model has no price)" if cost is None else f"a cost of {money(cost)}"
 
 
-def dry_run_callout(result: Collection | Replication | Collected) -> Callout:
+def dry_run_callout(result: ReaderStudy | Replication | Collected) -> Callout:
     """Return the verdict of a dry run: the calls that are left to make, and what they would take."""
     tokens = sum(each.tokens_in + each.tokens_out for each in result.usage)
     cost = result.cost
@@ -32,7 +32,7 @@ def dry_run_callout(result: Collection | Replication | Collected) -> Callout:
     return Callout(summary, details)
 
 
-def usage_blocks(result: Collection | Replication | Collected, *, with_failures: bool = True) -> Iterator[Block]:
+def usage_blocks(result: ReaderStudy | Replication | Collected, *, with_failures: bool = True) -> Iterator[Block]:
     """Yield a table with a row for each model, why calls failed, and how much of the spending cap is used."""
     usage = result.usage
     columns = {
@@ -53,7 +53,7 @@ def usage_blocks(result: Collection | Replication | Collected, *, with_failures:
         yield Note(f"{money(result.spent)} of the spending cap of {money(result.max_spend)} is used.")
 
 
-def failure_notes(result: Collection | Replication | Collected) -> Iterator[Note]:
+def failure_notes(result: ReaderStudy | Replication | Collected) -> Iterator[Note]:
     """Yield a warning for each of the commonest reasons why a model's calls failed."""
     for each in result.usage:
         for reason, count in islice(each.errors.items(), _MOST_ERRORS):

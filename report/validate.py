@@ -4,17 +4,20 @@ from collections.abc import Iterator, Sequence
 
 from ..studies.validate.result import Cell, Validation
 from .document import Block, Heading, Table
-from .next_steps import Typed
+from .invocation import FROM_PYTHON, Invocation
+from .methods_text import validation_methods
+from .paper import figure_files, table_files
+from .register import METHODS_FILES, Files, Report
 from .validate_columns import COLUMNS, GAINS, any_has, figure_text
-from .validate_figures import checks_of, pictures
+from .validate_figures import checks_figure, checks_of, pictures
 from .validate_screen import validation_screen
 from .verdict import verdict_report
 
 
-def validation_blocks(result: Validation, typed: Typed | None = None) -> Iterator[Block]:
-    """Yield the whole report. With the command that was `typed`, it says which one to run next."""
+def validation_blocks(result: Validation, invocation: Invocation = FROM_PYTHON) -> Iterator[Block]:
+    """Yield the whole report."""
     return verdict_report(
-        validation_screen(result, typed),
+        validation_screen(result, invocation),
         reasons=[judgement.summary for judgement in result.methods],
         warnings=result.warnings,
         evidence=_evidence(result),
@@ -52,3 +55,15 @@ def all_cells_table(result: Validation) -> Table:
     return Table(
         [(cell.method, *row) for cell, row in zip(result.cells, table.rows, strict=True)], ("Method", *table.header)
     )
+
+
+def _files(result: Validation) -> Files:
+    """Return a validation's files, by name."""
+
+    files = table_files("cells", result.to_frame(), all_cells_table(result))
+    for name, picture in pictures(result).items():
+        files |= figure_files(name, picture.draw())
+    return files | dict(zip(METHODS_FILES, validation_methods(result), strict=True))
+
+
+REPORT = Report("Validation on simulated worlds", validation_blocks, checks_figure, _files)

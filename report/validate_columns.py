@@ -8,7 +8,7 @@ from ..analyses.inference.monte_carlo import Simulated
 from ..core.wording import number
 from ..studies.validate.result import Cell
 
-#: Each figure's heading. One that ends in % is a rate.
+#: Each figure's heading.
 COLUMNS = {
     "bias": "Bias",
     "rmse": "RMSE",
@@ -20,6 +20,8 @@ COLUMNS = {
     "regret": "Regret",
     "failures": "Failed %",
 }
+#: The figures that are shares of the trials.
+RATES = ("coverage", "false_alarms", "power", "sign_errors", "failures")
 #: The figures that only policies have, which get a table of their own.
 GAINS = ("true_gain", "regret")
 
@@ -28,18 +30,13 @@ def figure_text(name: str, figure: Simulated | None) -> str:
     """Return the figure called `name` with its error, rounded to that error's first digit, or "" if there is none."""
     if figure is None:
         return ""
-    if is_rate(name):
+    if name in RATES:
         return figure.percent().replace("%", "").replace(" ", "")
     if figure.se == 0:
         return number(figure.value)
     places = int(np.clip(-np.floor(np.log10(figure.se)), 0, 12))
     value = round(figure.value, places) + 0.0  # adding zero turns -0.0 into 0.0
     return f"{value:.{places}f}±{figure.se:.{places}f}"
-
-
-def is_rate(name: str) -> bool:
-    """Return whether the figure called `name` is a share of the trials."""
-    return COLUMNS[name].endswith("%")
 
 
 def any_has(cells: Sequence[Cell], name: str) -> bool:

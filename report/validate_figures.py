@@ -12,7 +12,7 @@ from ..analyses.inference.monte_carlo import Simulated
 from ..studies.validate.result import Cell, Validation
 from .document import Picture
 from .style import BLUE, GREY, PALETTE, RED, canvas, literal, tidy
-from .validate_columns import COLUMNS, any_has, is_rate
+from .validate_columns import COLUMNS, RATES, any_has
 
 CHECKS_CAPTION = "Bars are 95% Monte Carlo intervals, and a dashed line is what is promised. Red breaks the promise."
 _MOST_DRAWN = 120
@@ -84,7 +84,7 @@ def _draw_check(axes: Axes, cells: Sequence[Cell], check: Check) -> None:
             axes.errorbar(found.value, row, xerr=1.96 * found.se, fmt="o", ms=3, color=colour)
     if check.promised is not None:
         axes.axvline(check.promised, color=GREY, lw=0.8, ls="--")
-    if is_rate(check.figure):
+    if check.figure in RATES:
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.locator_params(axis="x", nbins=4)
     tidy(axes, COLUMNS[check.figure].removesuffix(" %"))

@@ -3,7 +3,7 @@
 from ..core.wording import joined
 from ..studies.validate.result import Validation
 from .document import Bar, Callout, Command, FirstScreen, Picture, Sketch
-from .next_steps import Typed
+from .invocation import Invocation
 from .style import FIRST_SIZE
 from .validate_columns import COLUMNS, figure_text
 from .validate_figures import CHECKS_CAPTION, Check, cell_label, checks_of, panels_figure
@@ -17,11 +17,11 @@ _PREFERRED = ("coverage", "false_alarms", "bias", "power")
 _MORE_TRIALS = 4
 
 
-def validation_screen(result: Validation, typed: Typed | None) -> FirstScreen:
+def validation_screen(result: Validation, invocation: Invocation) -> FirstScreen:
     """Return the first screen."""
     lines = [*_findings(result), "Every figure is simulated, and ± is its Monte Carlo standard error."]
     callout = Callout(_advice(result), lines, doubts(result.cautions))
-    return FirstScreen(callout, _picture(result), None if typed is None else _next_command(result, typed))
+    return FirstScreen(callout, _picture(result), _next_command(result, invocation))
 
 
 def _methods(result: Validation, *, passed: bool | None) -> list[str]:
@@ -49,13 +49,13 @@ def _findings(result: Validation) -> list[str]:
     return lines
 
 
-def _next_command(result: Validation, typed: Typed) -> Command | None:
+def _next_command(result: Validation, invocation: Invocation) -> Command | None:
     if _methods(result, passed=False):
-        return typed.again("Mend what failed, and run the same command.")
+        return invocation.again("Mend what failed, and run the same command.")
     if not result.passed:
         return None
     trials = _MORE_TRIALS * max(cell.trials for cell in result.cells)
-    return typed.again("To look for smaller faults, run more trials.", trials=trials)
+    return invocation.again("To look for smaller faults, run more trials.", trials=trials)
 
 
 def _leading_check(result: Validation) -> Check | None:

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
+from types import ModuleType
 
 from ..core.notes import Notes
 from ..core.records import Record
+from ..core.storage import PathLike
 
 
 @dataclass(frozen=True, repr=False)
@@ -16,7 +19,23 @@ class Result(Record):
         """Its warnings and cautions, for a study that it is a part of."""
         return Notes(list(getattr(self, "warnings", ())), list(getattr(self, "cautions", ())))
 
+    def save(self, folder: PathLike, *, force: bool = False) -> list[Path]:
+        """Write what the command's --out writes, and return the paths, the page's first.
+
+        A `folder` that ends in .html is the page's own name, and the other files go beside it. Files that are already
+        there are replaced only with `force`. All the files are written, or none is.
+
+        >>> import snrfloor
+        >>> data, _ = snrfloor.simulate(snrfloor.SystemWorld(n=300, systems=3, features=1))
+        >>> [path.as_posix() for path in snrfloor.choose(data, keep=0.9).save("choice")]
+        ['choice/report.html', 'choice/result.json', 'choice/router.json']
+        """
+        return list(_register().save(self, Path(folder), force=force))
+
     def _repr_html_(self) -> str:
-        # Reports import results, so a result can reach its report only by name, at the moment that it is shown.
-        notebook = import_module("..report.notebook", __package__)
-        return str(notebook.as_html(self))
+        return str(_register().as_html(self))
+
+
+def _register() -> ModuleType:
+    """Return the register of reports. Reports import results, so a result can reach its report only by name."""
+    return import_module("..report.register", __package__)

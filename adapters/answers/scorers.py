@@ -72,12 +72,13 @@ class ByMetric:
         ]
 
 
-@dataclass(frozen=True)
+@dataclass
 class ByFunction:
-    """A user's function of (answer, row). None, or an error, leaves the answer unscored."""
+    """A user's function of (answer, row). None, or an error, leaves the answer unscored. The first error is noted."""
 
     function: Callable[[str, Mapping[str, Any]], Any]
     notes: Notes
+    has_raised: bool = False
 
     def score(self, asked: Sequence[Asked], answers: Sequence[str]) -> list[Scored]:
         return [self._one(answer, question) for question, answer in zip(asked, answers, strict=True)]
@@ -87,7 +88,8 @@ class ByFunction:
             given = self.function(answer, dict(question.row))
             score = math.nan if given is None else float(given)
         except Exception as error:
-            if not any(warning.startswith("Your scorer") for warning in self.notes.warnings):
+            if not self.has_raised:
+                self.has_raised = True
                 self.notes.remark(f"Your scorer, called as f(answer, row), raised {type(error).__name__}: {error}")
             score = math.nan
         return Scored(score) if math.isfinite(score) else Scored(math.nan, UNSCORED)

@@ -32,7 +32,7 @@ _NO_CONFIDENCE = "No cascade was tried. That takes the probability of every answ
 class Decision(NamedTuple):
     """A verdict, with the analysis that gave it if there was one."""
 
-    verdict: Verdict | Verdict
+    verdict: Verdict
     audit: AuditResult | None = None
     choice: ChoiceResult | None = None
 

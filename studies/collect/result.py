@@ -50,7 +50,7 @@ class Collected(Result):
     judge_cost: float | None
     spent: float
     max_spend: float | None
-    verdict: Verdict | Verdict
+    verdict: Verdict
     systems: tuple[SystemRun, ...]
     audit: AuditResult | None
     choice: ChoiceResult | None
@@ -59,6 +59,12 @@ class Collected(Result):
     cautions: tuple[Caution, ...]
     provenance: Provenance
     scores: pd.DataFrame = field(metadata=TRANSIENT)
+
+    @property
+    def router(self) -> Any:
+        """The router of the analysis that gave the verdict, or None."""
+        analysis = self.choice or self.audit
+        return None if analysis is None else analysis.router
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each question and system, as in scores.csv."""

@@ -1,22 +1,22 @@
 """The kinds of study that a config can hold, and running one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TypeVar
 
 from ...adapters.configs import read_config, read_toml_table
 from ...adapters.models.caller import caller_for
 from ...core.errors import InputError
-from ...core.records import Record
 from ...core.storage import PathLike
 from ...core.store import cache_file, open_store
 from ..papers.readers.collect import collect
 from ..papers.readers.config import Collect
-from ..papers.readers.result import Collection
+from ..papers.readers.result import ReaderStudy
 from ..papers.recommenders.config import Recommend
 from ..papers.recommenders.replicate import replicate
 from ..papers.recommenders.result import Replication
+from ..result import Result
 from ..stability.result import ListStabilityResult
 from ..validate.result import Validation
 from ..validate.sweep import Sweep, Work
@@ -44,7 +44,7 @@ CallsModels = TypeVar("CallsModels", Collect, Recommend)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class SweepSize(Record):
+class SweepSize(Result):
     """What a dry run of a sweep finds: its cells and trials, and how many of the trials are still `to_run`."""
 
     schema_version: int = SCHEMA_VERSION
@@ -53,8 +53,16 @@ class SweepSize(Record):
     trials: int
     to_run: int
 
+    @property
+    def summary(self) -> str:
+        return f"{self.cells:,} cells and {self.trials:,} trials, of which {self.to_run:,} are to run."
 
-RunResult = Validation | SweepSize | Collection | Replication | ListStabilityResult
+
+class SweepResult(Validation):
+    """A validation that a `[sweep]` config describes."""
+
+
+RunResult = SweepResult | SweepSize | ReaderStudy | Replication | ListStabilityResult
 
 
 def load_study(name: PathLike) -> Study:
@@ -106,10 +114,13 @@ def _with_model_options(study: CallsModels, settings: RunSettings) -> CallsModel
 
 def _run_sweep(
     study: Sweep, settings: RunSettings, out: Path, announce: Callable[[str], None]
-) -> Validation | SweepSize:
+) -> SweepResult | SweepSize:
     work = Work(study)
     with open_store(cache_file(out, settings.cache, dry_run=settings.dry_run)) as store:
         counts = work.size(store)
         size = SweepSize(cells=counts["cells"], trials=counts["trials"], to_run=counts["to_run"])
-        announce(f"{size.cells:,} cells and {size.trials:,} trials, of which {size.to_run:,} are to run.")
-        return size if settings.dry_run else work.run(store, settings.scheduler)
+        announce(size.summary)
+        if settings.dry_run:
+            return size
+        found = work.run(store, settings.scheduler)
+    return SweepResult(**{each.name: getattr(found, each.name) for each in fields(found) if each.init})

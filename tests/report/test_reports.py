@@ -14,7 +14,7 @@ from snrfloor.report.choose import choice_blocks
 from snrfloor.report.choose_slider import quality_slider
 from snrfloor.report.demo import story_blocks
 from snrfloor.report.document import Bar, Callout, FirstScreen, Picture, Section, Sketch
-from snrfloor.report.next_steps import Typed
+from snrfloor.report.invocation import Invocation
 from snrfloor.report.plan_screen import plan_screen
 from snrfloor.report.terminal import show
 from snrfloor.studies.demo.story import tell_story
@@ -225,7 +225,7 @@ def test_a_sketch_shortens_its_bars_so_that_long_names_stay_on_one_line(capsys):
 def test_a_plan_at_one_size_draws_its_chance_and_asks_for_a_size_that_is_enough():
     settings = ChoicePlanSettings(n=40, trials=10)
     plan = snrfloor.plan_choice(snrfloor.SystemWorld(systems=2, features=1), n=settings.n, trials=settings.trials)
-    screen = plan_screen(plan, Typed("plan choice", [], settings))
+    screen = plan_screen(plan, Invocation("plan choice", [], settings))
     assert screen.command.text == "snrfloor plan choice --trials 10"
     (axes,) = screen.picture.draw().axes
     interval, point, target = (list(line.get_xdata()) for line in axes.lines)

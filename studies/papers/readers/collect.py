@@ -20,7 +20,7 @@ from ....core.records import Provenance, version
 from .analysis import ArmScores, analyse_arm, question_features, retrieval_rewards
 from .config import Collect
 from .questions import Questions, prepare_questions
-from .result import Arm, Collection
+from .result import Arm, ReaderStudy
 from .scoring import ask, condition_jobs, transfer_jobs
 
 SMOKE_TEST = (
@@ -30,7 +30,7 @@ SMOKE_TEST = (
 _TRANSFER = "transfer"
 
 
-def collect(config: Collect, data: Path, caller: Caller) -> Collection:
+def collect(config: Collect, data: Path, caller: Caller) -> ReaderStudy:
     """Ask the config's readers its questions, from the datasets under `data`, and analyse their scores."""
     notes = Notes()
     label = config.label
@@ -51,7 +51,7 @@ def collect(config: Collect, data: Path, caller: Caller) -> Collection:
         notes.add(missing_cautions(cells["reader"], cells["status"], shorten="Lower passage_words."))
         arms, tables = _analyse(scores, questions, config, notes)
     usage = caller.usage()
-    return Collection(
+    return ReaderStudy(
         label=label,
         dry_run=caller.dry_run,
         queries=len(questions.items),

@@ -53,7 +53,7 @@ class Arm(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Collection(Result):
+class ReaderStudy(Result):
     """The result of a `[collect]` study. A dry run has `usage` and no `arms`.
 
     Attributes:

@@ -1,0 +1,171 @@
+"""The register of reports, through which every result is shown, drawn and saved.
+
+A report's module is imported only when it is needed, so no command loads another's libraries.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
+
+from ..core.records import Record
+from ..core.storage import check_free, to_json, write_together
+from .document import Block
+from .invocation import FROM_PYTHON, Invocation
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+#: The files that go beside a page, by name. None removes the file that an earlier run left.
+Files: TypeAlias = "Mapping[str, pd.DataFrame | str | bytes | None]"
+Kind = TypeVar("Kind", bound=Record)
+
+RESULT = "result.json"
+ROUTER = "router.json"
+METHODS_FILES = ("methods.txt", "references.bib")
+_PLAN_FILES = (
+    *(f"{table}.{ending}" for table in ("plan", "curves", "designs") for ending in ("csv", "tex")),
+    "curves.pdf",
+    "curves.png",
+    *METHODS_FILES,
+)
+_VALIDATION_FILES = ("cells.csv", "cells.tex", "checks.pdf", "checks.png", "curves.pdf", "curves.png", *METHODS_FILES)
+
+
+@dataclass(frozen=True)
+class Report(Generic[Kind]):
+    """How one type of result is presented.
+
+    Attributes:
+        title: its page's title, in which `{result}` stands for the result.
+        blocks: what it says. The invocation gives the command to run next.
+        figure: its main figure, if it has one.
+        files: what goes beside the page and result.json.
+    """
+
+    title: str
+    blocks: Callable[[Kind, Invocation], Iterable[Block]]
+    figure: Callable[[Kind], Figure] | None = None
+    files: Callable[[Kind], Files] = lambda _: {}
+
+
+class Entry(NamedTuple):
+    """A `Report`'s place as "module.NAME", and the files that a command must find free before it does any work."""
+
+    home: str
+    reserved: Sequence[str] = (RESULT,)
+
+
+#: Each type of result, by its class's name. A subclass with no entry has that of its base.
+REPORTS = {
+    "AuditResult": Entry("audit.REPORT", (RESULT, ROUTER)),
+    "ChoiceResult": Entry("choose.REPORT", (RESULT, ROUTER)),
+    "Collected": Entry("collect.REPORT"),
+    "Demo": Entry("demo.REPORT"),
+    "Evaluation": Entry("evaluate.REPORT"),
+    "ListStabilityResult": Entry("stability.LIST_REPORT"),
+    "RankerEvaluation": Entry("evaluate.REPORT"),
+    "ReaderStudy": Entry("reader_study.REPORT"),
+    "Replication": Entry("recommender_study.REPORT"),
+    "Reproduction": Entry("reproduce.REPORT"),
+    "StabilityResult": Entry("stability.REPORT", (RESULT, ROUTER)),
+    "StudyPlan": Entry("plan.REPORT", (RESULT, *_PLAN_FILES)),
+    "SweepResult": Entry("sweep.REPORT"),
+    "SweepSize": Entry("sweep.SIZE_REPORT"),
+    "Validation": Entry("validate.REPORT", (RESULT, *_VALIDATION_FILES)),
+}
+
+
+def entry_of(kind: type) -> Entry | None:
+    """Return the entry of a type of result, or None if it has no report."""
+    return next((REPORTS[base.__name__] for base in kind.__mro__ if base.__name__ in REPORTS), None)
+
+
+def report_of(result: Record) -> Report[Any]:
+    """Return the result's report."""
+    entry = entry_of(type(result))
+    assert entry is not None, f"{type(result).__name__} has no line in REPORTS"
+    module, name = entry.home.split(".")
+    report: Report[Any] = getattr(import_module(f".{module}", __package__), name)
+    return report
+
+
+def router_file(router: Any) -> Files:
+    """Return a router's file, which has no content if there is no router."""
+    return {ROUTER: None if router is None else to_json(router.to_dict(), indent=None)}
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where a report is saved: its `page`, and beside it files whose names take a `prefix`.
+
+    Attributes:
+        reserved: the files that are this report's, so that one which it does not write is removed.
+        force: whether files that are there may be replaced. Otherwise those that would change move to `earlier/`.
+    """
+
+    page: Path
+    prefix: str = ""
+    reserved: Sequence[str] = (RESULT,)
+    force: bool = False
+
+    @staticmethod
+    def of_run(folder: Path) -> Destination:
+        """Return a run's folder, which the same command may write again."""
+        return Destination(folder / "report.html")
+
+    @staticmethod
+    def checked(out: Path, reserved: Sequence[str], *, force: bool) -> Destination:
+        """Return the folder `out`, or the page if it ends in .html. It refuses to replace files unasked."""
+        if out.suffix.lower() in (".html", ".htm"):
+            destination = Destination(out, f"{out.stem}.", reserved, force)
+        else:
+            destination = Destination(out / "report.html", "", reserved, force)
+        check_free([destination.page, *map(destination.path, reserved)], force=force)
+        return destination
+
+    def path(self, name: str) -> Path:
+        """Return the path of the file called `name`, such as router.json."""
+        return self.page.parent / f"{self.prefix}{name}"
+
+    def contents(self, result: Record, blocks: Iterable[Block]) -> dict[Path, str | bytes | None]:
+        """Return the content of the page and of each file beside it, by path. None is a file to remove."""
+        from ..core.table_files import to_csv
+        from . import page
+
+        report = report_of(result)
+        contents: dict[Path, str | bytes | None] = {self.page: page.render(report.title.format(result=result), blocks)}
+        if RESULT in self.reserved:
+            contents[self.path(RESULT)] = to_json(result.to_dict())
+        for name, content in report.files(result).items():
+            contents[self.path(name)] = content if isinstance(content, str | bytes | None) else to_csv(content)
+        return contents | {path: None for path in map(self.path, self.reserved) if path not in contents}
+
+
+def save(result: Record, out: Path, *, force: bool) -> list[Path]:
+    """Write what --out writes, and return the paths."""
+    entry = entry_of(type(result))
+    assert entry is not None
+    destination = Destination.checked(out, entry.reserved, force=force)
+    invocation = Invocation(router=destination.path(ROUTER))
+    contents = destination.contents(result, report_of(result).blocks(result, invocation))
+    check_free(contents, force=force)  # a run names its tables only once it is done
+    write_together(contents, force=force)
+    return [path for path, content in contents.items() if content is not None]
+
+
+def save_run(result: Record, folder: Path) -> None:
+    """Write a run's folder. Earlier results that would change move to `earlier/` first."""
+    blocks = report_of(result).blocks(result, FROM_PYTHON)
+    write_together(Destination.of_run(folder).contents(result, blocks), force=False)
+
+
+def as_html(result: Record) -> str:
+    """Return the result's report for a notebook."""
+    from . import page
+
+    return page.fragment(report_of(result).blocks(result, FROM_PYTHON))
