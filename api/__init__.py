@@ -18,9 +18,7 @@ if TYPE_CHECKING:
     from .report.plot import plot
     from .running import collect, run
     from .serving.loading import load_router
-    from .sim.readers.world import EvidenceType, ReaderWorld
-    from .sim.rewards.world import RewardWorld
-    from .sim.systems.world import SystemWorld
+    from .sim.readers.world import EvidenceType
     from .studies.audit.entry import audit
     from .studies.audit.routing_test import routing_test
     from .studies.choose.entry import choose
@@ -32,24 +30,26 @@ if TYPE_CHECKING:
     from .studies.plan.mean import plan_mean
     from .studies.plan.readers import plan_readers
     from .studies.plan.routing import plan_routing
-    from .studies.reader_truth import with_reliability
+    from .studies.reader_truth import ReaderWorld, with_reliability
     from .studies.reproduce.entry import reproduce
     from .studies.stability.entry import stability
     from .studies.stability.lists import list_stability
     from .studies.stability.splitting import split_half
+    from .studies.system_truth import SystemWorld
     from .studies.validate.sweep import validate
-    from .studies.worlds import load_world, simulate
+    from .studies.worlds.loading import load_world, simulate
+    from .studies.worlds.rewards import RewardWorld
 
 _HOMES = {
     "EvidenceType": "sim.readers.world",
     "HonestTree": "analyses.policies.tree",
     "InputError": "core.errors",
     "KMeansCells": "analyses.policies.kmeans",
-    "ReaderWorld": "sim.readers.world",
+    "ReaderWorld": "studies.reader_truth",
     "RewardTable": "core.rewards",
-    "RewardWorld": "sim.rewards.world",
+    "RewardWorld": "studies.worlds.rewards",
     "Ridge": "analyses.policies.ridge",
-    "SystemWorld": "sim.systems.world",
+    "SystemWorld": "studies.system_truth",
     "UtilityTensor": "core.readers",
     "audit": "studies.audit.entry",
     "choose": "studies.choose.entry",
@@ -59,7 +59,7 @@ _HOMES = {
     "list_stability": "studies.stability.lists",
     "load_dataset": "studies.data.entry",
     "load_router": "serving.loading",
-    "load_world": "studies.worlds",
+    "load_world": "studies.worlds.loading",
     "n_min": "analyses.effects.floors",
     "plan_choice": "studies.plan.choice",
     "plan_labels": "studies.plan.labels",
@@ -71,7 +71,7 @@ _HOMES = {
     "routing_floor": "analyses.effects.floors",
     "routing_test": "studies.audit.routing_test",
     "run": "running",
-    "simulate": "studies.worlds",
+    "simulate": "studies.worlds.loading",
     "split_half": "studies.stability.splitting",
     "stability": "studies.stability.entry",
     "validate": "studies.validate.sweep",

@@ -16,7 +16,6 @@ from property_tests import reader_trials as trials
 from property_tests.monte_carlo import Rate
 from snrfloor import ReaderWorld
 from snrfloor.analyses.readers import nulls, transfer, variance
-from snrfloor.studies.reader_truth import fresh_utility, simulate_readers
 
 FLAT = snrfloor.load_world("exchangeable")
 
@@ -31,7 +30,7 @@ def mean(values):
 def presets():
     for name, published in PUBLISHED.items():
         world = snrfloor.load_world(name)
-        samples = [fresh_utility(world, 10 * world.queries, f"check {at}") for at in range(20)]
+        samples = [world.fresh_utility(10 * world.queries, f"check {at}") for at in range(20)]
 
         def cell(figure, aggregate, samples=samples, world=world):
             return mean([measure(figure, each, world.queries, aggregate) for each in samples])
@@ -173,7 +172,7 @@ def limits():
 
     def own_set(name, world):
         found = [
-            transfer.own_set_advantage(simulate_readers(replace(world, queries=50), 0, n)[1].transfer(4).scores, 0.05)
+            transfer.own_set_advantage(replace(world, queries=50).draw(0, n)[1].transfer(4).scores, 0.05)
             for n in range(100)
         ]
         return name, mean([each.estimate for each in found]), Rate.of([each.positive for each in found])

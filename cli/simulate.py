@@ -1,22 +1,43 @@
-"""What the simulate commands share."""
+"""snrfloor simulate, with a subcommand for each registered world"""
 
 import shlex
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+
+import typer
 
 from ..core.storage import to_json
-from .options import print_json
+from ..studies.simulate.settings import SimulationSettings
+from ..studies.worlds import KINDS
+from .options import Force, Json, print_json, with_options
 from .outputs import save
 
-if TYPE_CHECKING:
-    from ..studies.simulate.result import Simulation
+
+def command_group() -> typer.Typer:
+    """Return the group, with the worlds that are in the register now."""
+    group = typer.Typer(no_args_is_help=True, help="Write data from a world with known truth.")
+    for name in KINDS:
+        group.command()(command_for(name))
+    return group
 
 
-def write_and_show(simulation: "Simulation", truth_path: Path, *, force: bool, json: bool) -> None:
-    """Write the tables and their truth together, and print the truth or a summary of it."""
-    record = simulation.to_dict()
-    save({**simulation.tables, truth_path: to_json(record, indent=None)}, force=force)
-    if json:
-        print_json(record)
-    else:
-        print(*simulation.summary, f"Next: {shlex.join(simulation.next_command)}", sep="\n")
+def command_for(name: str) -> Callable[..., None]:
+    """Return the subcommand that writes a registered world's tables and truth, and prints the truth or a summary."""
+    registered = KINDS[name]
+
+    def simulate(settings: SimulationSettings, force: Force = False, json: Json = False) -> None:
+        from ..studies.simulate.entry import check_outputs, run_simulation
+
+        check_outputs(settings, force=force)
+        simulation = run_simulation(registered, settings)
+        record = simulation.to_dict()
+        save({**simulation.tables, settings.truth_path: to_json(record, indent=None)}, force=force)
+        if json:
+            print_json(record)
+            return
+        print(*simulation.summary, sep="\n")
+        if simulation.next_command:
+            print(f"Next: {shlex.join(simulation.next_command)}")
+
+    simulate.__name__ = name
+    simulate.__doc__ = registered.about
+    return with_options(registered.options, inherited_last=True)(simulate)

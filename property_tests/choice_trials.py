@@ -7,7 +7,6 @@ import numpy as np
 import snrfloor
 from property_tests.monte_carlo import Rate
 from snrfloor import SystemWorld
-from snrfloor.studies.system_truth import simulate_systems
 
 KEEP = 0.95
 _ROUNDING = 1e-9
@@ -43,7 +42,7 @@ def run_trials(world, trials, seed=0, keep=KEEP):
     """The share of the best saving is the true saving against the dearest system, over the most that can be saved."""
     rows = []
     for number in range(trials):
-        table, truth = simulate_systems(world, seed, number)
+        table, truth = world.draw(seed, number)
         result = snrfloor.choose(table, keep=keep, seed=number)
         choice = result.choice
         true = truth.value(result.router)

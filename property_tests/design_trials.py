@@ -9,7 +9,6 @@ import snrfloor
 from property_tests.monte_carlo import Rate
 from snrfloor import SystemWorld
 from snrfloor.analyses.inference.intervals import mean_interval
-from snrfloor.studies.system_truth import simulate_systems
 
 #: Two equal systems, on requests that differ in difficulty.
 ALIKE = SystemWorld(n=1000, systems=2, worst=0.7, best=0.7, difficulty=0.25, features=3)
@@ -44,7 +43,7 @@ def audits(world, trials):
     """The systems are alike, so any difference or pattern that an audit finds is false."""
     found = []
     for number in range(trials):
-        partial, _ = simulate_systems(world, 0, number)
+        partial, _ = world.draw(0, number)
         try:
             result = snrfloor.audit(partial, base="s0", costly="s1", policies="ridge", seed=number)
         except snrfloor.InputError:  # the labels can bound nothing. `trials` of each rate counts the others
@@ -62,7 +61,7 @@ def missed_promises(world, trials, keep=0.95):
     """How often the plan from `choose` truly keeps less than it promised, and its median true saving."""
     values = []
     for number in range(trials):
-        partial, truth = simulate_systems(world, 0, number)
+        partial, truth = world.draw(0, number)
         router = snrfloor.choose(partial, keep=keep, seed=number).router
         if router is not None:
             values.append(truth.value(router))

@@ -13,18 +13,16 @@ from snrfloor.analyses.readers.heterogeneity import heterogeneity
 from snrfloor.analyses.readers.splits import draw_halves
 from snrfloor.analyses.readers.terms import GEOMETRIES, query_terms
 from snrfloor.core.readers import pair_counts
-from snrfloor.studies.reader_truth import simulate_readers
 from snrfloor.studies.stability.verdict import TOO_THIN, stability_verdict, status
 
 
 def tensors(world, trials):
-    return ((number, simulate_readers(world, 0, number)[0].without_rounding()) for number in range(trials))
+    return ((number, world.draw(0, number)[0].without_rounding()) for number in range(trials))
 
 
 def of_random_panels(world, trials):
     return (
-        (number, simulate_readers(replace(world, panel=1 + number), 0, number)[0].without_rounding())
-        for number in range(trials)
+        (number, replace(world, panel=1 + number).draw(0, number)[0].without_rounding()) for number in range(trials)
     )
 
 
@@ -70,7 +68,7 @@ def repeat_rate(world, trials):
 def arm_rate(first, second, trials, geometry="signed"):
     p_values = []
     for seed in range(trials):
-        arms = (simulate_readers(world, 0, 2 * seed + at)[0].utility for at, world in enumerate((first, second)))
+        arms = (world.draw(0, 2 * seed + at)[0].utility for at, world in enumerate((first, second)))
         halves = halves_for(first, 100, seed)
         terms = [query_terms(arm, geometry) for arm in arms]
         p_values.append(arm_difference(*terms, halves, halves, "pooled", 19, seed).p_value)
@@ -87,7 +85,7 @@ def support_rate(world, trials, decision):
 
 def share_coverage(world, trials):
     """How often the intervals of sign conflict, activity asymmetry and the reader x query share cover the truth."""
-    population = simulate_readers(replace(world, queries=world.queries * trials), 0, 0)[0].without_rounding()
+    population = replace(world, queries=world.queries * trials).draw(0, 0)[0].without_rounding()
 
     def shares(tensor, seed):
         found = heterogeneity(tensor, None, 0.05, seed, paper=False)
@@ -118,7 +116,7 @@ def settling(world, trials, decision, most_queries=20_000):
         more = verdict(first, seed).to_settle.get(decision)
         if more is not None:
             queries = min(world.queries + more.queries, most_queries)
-            grown = simulate_readers(replace(world, panel=1 + seed, queries=queries), 0, seed)[0].without_rounding()
+            grown = replace(world, panel=1 + seed, queries=queries).draw(0, seed)[0].without_rounding()
             settled.append(status(each_rule_gain(grown, decision, 0.05, seed), queries) != TOO_THIN)
             advised.append(more.queries)
     return Rate.of(settled), float(np.median(advised))

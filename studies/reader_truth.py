@@ -1,8 +1,9 @@
-"""What is true of a reader world. It has no closed form, so it is measured on fresh queries from the world."""
+"""The built-in world of readers, and its truth. That has no closed form, so it is measured on fresh queries."""
 
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,14 @@ from ..core.arrays import Floats
 from ..core.errors import InputError, check_choice, check_number, check_whole
 from ..core.readers import PreferenceLists, TransferScores, UtilityTensor, pair_counts
 from ..core.records import TRANSIENT, Estimate, Record
+from ..core.seeds import stream
+from ..core.wording import number as number_text
 from ..sim.readers.draw import Panel, draw_panel
-from ..sim.readers.world import ReaderWorld
-from .like.readers import ReadersLike
-
-AnyReaders = ReaderWorld | ReadersLike
+from ..sim.readers.quick import quick_tensor
+from ..sim.readers.world import STABILITIES, EvidenceType
+from ..sim.readers.world import ReaderWorld as ReaderParameters
+from .simulate.settings import ReaderSimulationSettings
+from .worlds.protocol import STUDIES_PER_PANEL, Export, PanelProfile, ReaderStudy, WorldOfReaders, for_every_geometry
 
 POPULATION_QUERIES = 20_000
 #: An expected reliability is the mean over as many data sets as these queries fill, within the two limits below.
@@ -31,20 +35,160 @@ _SOLVED_WITHIN = 0.02
 #: How often it goes through the geometries, and how many stabilities it tries for one of them each time.
 _ROUNDS = 4
 _GUESSES = 10
+#: With a stronger lean than this, every reader gives a document the same sign.
+_DECISIVE_LEAN = 5
 
 
-def fresh_utility(world: AnyReaders, queries: int, use: str) -> Floats:
-    """Return (readers, queries, documents) the utilities on queries that no data set of this world holds."""
-    if isinstance(world, ReadersLike):
-        return replace(world, queries=queries).draw(0, use).utility
-    panel = draw_panel(replace(world, queries=queries, repeats=1), use=use)
-    return panel.tensor().without_rounding().utility
+class ReadersWithTruth(WorldOfReaders):
+    """A world whose stability can be set, and which draws a `UtilityTensor` with its `ReaderTruth`.
+
+    A subclass gives each of the attributes below as a field or a property. `width` is the documents per query.
+    """
+
+    if TYPE_CHECKING:
+
+        @property
+        def readers(self) -> int: ...
+        @property
+        def queries(self) -> int: ...
+        @property
+        def width(self) -> int: ...
+        @property
+        def repeats(self) -> int: ...
+        @property
+        def interchangeable(self) -> bool: ...
+
+    def fresh_utility(self, queries: int, use: str) -> Floats:
+        """Return (readers, queries, documents) the utilities on queries that no data set of this world holds."""
+        raise NotImplementedError
+
+    def with_queries(self, queries: int) -> Self:
+        """Return a copy with this many queries."""
+        return replace(self, queries=queries)  # type: ignore[call-arg]
+
+    @property
+    def numbers_per_draw(self) -> int:
+        return self.readers * self.queries * self.width * self.repeats
+
+    def export(self, options: ReaderSimulationSettings) -> Export:
+        tensor, truth = self.simulate(options.seed)
+        frames = {options.out: tensor.to_frame()}
+        command = ["snrfloor", "stability", str(options.out)]
+        if tensor.operator is not None:
+            command += ["--operator", tensor.operator]
+        if tensor.features is not None:
+            command += ["--features", ",".join(tensor.features.columns)]
+        if options.transfer is not None:
+            frames[options.transfer] = truth.transfer().to_frame()
+            command += ["--transfer", str(options.transfer)]
+        if options.lists is not None:
+            frames[options.lists] = truth.lists().to_frame()
+        reliabilities = ", ".join(f"{name} {number_text(truth.reliability(name).estimate)}" for name in GEOMETRIES)
+        summary = (
+            f"Wrote {self.readers} x {self.queries:,} x {self.width} simulated cells to {options.out}.",
+            f"Truth, in {options.truth_path}: expected split-half reliability {reliabilities}.",
+        )
+        return Export(frames, truth.to_dict(), summary, command)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReaderWorld(ReaderParameters, ReadersWithTruth):
+    __doc__ = ReaderParameters.__doc__
+    parametric = True
+
+    def draw(self, seed: int, number: int) -> tuple[UtilityTensor, "ReaderTruth"]:
+        panel = draw_panel(self, seed, str(number))
+        return panel.tensor(), ReaderTruth(self, panel)
+
+    def fresh_utility(self, queries: int, use: str) -> Floats:
+        return draw_panel(replace(self, queries=queries, repeats=1), use=use).tensor().without_rounding().utility
+
+    @property
+    def only_noise(self) -> bool:
+        """Whether the readers' true effects are the same on every query."""
+        same_signs = self.leans().min() > _DECISIVE_LEAN
+        return bool(self.interchangeable and self.overlap == 1 and same_signs and self.interaction == 0)
+
+    @property
+    def signs_last(self) -> bool:
+        """Whether every reader's own signs are fully stable."""
+        return bool(self.stability("signed_stability").min() == 1)
+
+    def made_alike(self) -> Self:
+        """Return a copy whose readers are interchangeable."""
+        unstable: dict[str, Any] = dict.fromkeys(STABILITIES, 0.0)
+        return replace(self, activity=float(np.mean(self.activity)), skill_spread=0.0, **unstable)
+
+    def with_options(self, options: ReaderSimulationSettings) -> "ReaderWorld":
+        changes = options.changes()
+        if options.activity:
+            rates = tuple(_parse_number(word, "--activity") for word in options.activity)
+            changes["activity"] = rates[0] if len(rates) == 1 else rates
+        if options.evidence:
+            changes["evidence"] = tuple(map(_parse_evidence_type, options.evidence))
+        targets = dict(map(_parse_reliability, options.reliability or ()))
+        return with_reliability(replace(self, **changes), aggregate="pooled", **targets)
+
+    def panel_profile(self, geometry: str) -> PanelProfile:
+        return PanelProfile(
+            readers=self.readers,
+            documents=self.width,
+            queries=self.queries,
+            repeats=self.repeats,
+            stability=getattr(self, f"{geometry}_stability"),
+        )
+
+    def with_panel(self, readers: int, repeats: int) -> Self:
+        """Rates of activity that are given by reader keep their distribution."""
+        activity = self.activity
+        if np.ndim(activity) > 0 and readers != self.readers:
+            activity = tuple(np.quantile(activity, (np.arange(readers) + 0.5) / readers, method="hazen"))
+        return replace(self, readers=readers, activity=activity, repeats=repeats)
+
+    def panel_studies(self, queries: int, geometry: str, stability: float, panel: int, seed: int) -> list[ReaderStudy]:
+        """Each panel has random readers. A stability that is not the world's own overrides each evidence type's."""
+        traits = int(stream(seed, f"panel {panel}").integers(1, 2**32))
+        changes: dict[str, Any] = {"queries": STUDIES_PER_PANEL * queries, "panel": traits}
+        name = f"{geometry}_stability"
+        if getattr(self, name) != stability:
+            unset: dict[str, Any] = {name: None}
+            changes |= {name: stability, "evidence": tuple(replace(each, **unset) for each in self.evidence)}
+        tensor = quick_tensor(replace(self, **changes), seed, f"plan {panel}")
+        parts = np.split(np.arange(STUDIES_PER_PANEL * queries), STUDIES_PER_PANEL)
+        return [for_every_geometry(tensor.take(np.arange(self.readers), own, np.arange(self.width))) for own in parts]
+
+
+def _parse_number(text: str, option: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{text!r} in {option} is not a number. See --help for the form.") from None
+
+
+def _parse_evidence_type(text: str) -> EvidenceType:
+    """Parse NAME[:COUNT[:SIGNED_STABILITY]]."""
+    name, _, rest = text.partition(":")
+    count, _, stability = rest.partition(":")
+    if count and not count.isdecimal():
+        raise InputError(f"{text!r} in --evidence has no whole number of documents. Write it as supporting:2.")
+    return EvidenceType(
+        name,
+        documents=int(count) if count else 1,
+        signed_stability=_parse_number(stability, "--evidence") if stability else None,
+    )
+
+
+def _parse_reliability(text: str) -> tuple[str, float]:
+    """Parse GEOMETRY=RELIABILITY."""
+    geometry, _, value = text.partition("=")
+    check_choice("geometry", geometry, GEOMETRIES)
+    return geometry, _parse_number(value, "--reliability")
 
 
 @lru_cache(maxsize=1)
-def _shared_sample(world: AnyReaders, queries: int, number: int) -> Floats:
+def _shared_sample(world: ReadersWithTruth, queries: int, number: int) -> Floats:
     """Return fresh utilities, kept because the three geometries are usually asked for in turn."""
-    return fresh_utility(world, queries, f"halves {number}")
+    return world.fresh_utility(queries, f"halves {number}")
 
 
 def half_correlations(utility: Floats, half: int, geometry: str, aggregate: str) -> Floats:
@@ -61,7 +205,7 @@ def half_correlations(utility: Floats, half: int, geometry: str, aggregate: str)
 
 
 @lru_cache(maxsize=256)
-def expected_reliability(world: AnyReaders, geometry: str, aggregate: str) -> Estimate:
+def expected_reliability(world: ReadersWithTruth, geometry: str, aggregate: str) -> Estimate:
     """Return the mean correlation between the geometries of two independent halves, with its Monte Carlo interval."""
     check_choice("geometry", geometry, GEOMETRIES)
     check_choice("aggregate", aggregate, AGGREGATES)
@@ -86,7 +230,7 @@ class ReaderTruth(Record):
     Population figures come from 20,000 fresh queries, drawn when first asked for.
     """
 
-    world: AnyReaders = field(metadata=TRANSIENT)
+    world: ReadersWithTruth = field(metadata=TRANSIENT)
     _drawn: Panel | None = field(metadata=TRANSIENT)
 
     @property
@@ -102,7 +246,7 @@ class ReaderTruth(Record):
 
     @cached_property
     def _population(self) -> Floats:
-        return fresh_utility(self.world, POPULATION_QUERIES, "population")
+        return self.world.fresh_utility(POPULATION_QUERIES, "population")
 
     def __repr__(self) -> str:
         return f"ReaderTruth({self.world!r})"
@@ -115,7 +259,7 @@ class ReaderTruth(Record):
 
     def reliability(self, geometry: str, queries: int | None = None, aggregate: str = "pooled") -> Estimate:
         """Return the split-half reliability to expect with that many queries in all; NaN if it is never defined."""
-        world = self.world if queries is None else replace(self.world, queries=queries)
+        world = self.world if queries is None else self.world.with_queries(queries)
         return expected_reliability(world, geometry, aggregate)
 
     def _items(self) -> list[tuple[str, object]]:
@@ -172,12 +316,9 @@ class ReaderTruth(Record):
         return pd.DataFrame([{"geometry": name, **self.reliability(name).to_dict()} for name in GEOMETRIES])
 
 
-def simulate_readers(world: AnyReaders, seed: int = 0, number: int = 0) -> tuple[UtilityTensor, ReaderTruth]:
-    """Draw the replicate with this number, and return its tensor and its truth."""
-    if isinstance(world, ReadersLike):
-        return world.draw(seed, str(number)), ReaderTruth(world, None)
-    panel = draw_panel(world, seed, str(number))
-    return panel.tensor(), ReaderTruth(world, panel)
+def simulate_readers(parameters: ReaderParameters) -> tuple[UtilityTensor, ReaderTruth]:
+    """Return the first tensor of the world with these parameters, and its truth."""
+    return ReaderWorld(**vars(parameters)).draw(0, 0)
 
 
 def with_reliability(

@@ -1,7 +1,8 @@
-"""What is true of a world of many priced systems: its frontier, and the worth of any plan."""
+"""The built-in world of many priced systems, and its truth: the frontier, and the worth of any plan."""
 
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import Self
 
 import numpy as np
 
@@ -18,12 +19,14 @@ from ..core.scores import ScoreTable
 from ..core.seeds import stream
 from ..serving.chooser import Chooser
 from ..serving.rules import Cascade, Mix
-from ..sim.systems.designs import judged, logged
-from ..sim.systems.draw import Drawn, draw_systems
-from ..sim.systems.world import SystemWorld
+from ..sim.systems import SystemDraw, SystemParameters, draw_systems, judged, logged
+from .choose.settings import DEFAULT_KEEP
+from .simulate.settings import SystemSimulationSettings
+from .worlds.protocol import Export, WorldOfSystems
 
 _POPULATION = 100_000
 _ORACLE_ROWS = 20_000
+_SHARES_KEPT = (0.9, 0.95, 0.98, 0.99)
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,7 +49,7 @@ class SystemTruth(Record):
     systems: tuple[str, ...]
     scores: tuple[float, ...]
     costs: tuple[float, ...]
-    world: SystemWorld = field(metadata=TRANSIENT)
+    world: "SystemWorld" = field(metadata=TRANSIENT)
 
     def frontier(self) -> list[tuple[float, float]]:
         """Return the corners (cost, score) of the best that any fixed mix, router or short cascade can do."""
@@ -65,21 +68,59 @@ class SystemTruth(Record):
         return TrueValue(score, cost, kept=score / self.scores[reference], saving=1 - cost / self.costs[reference])
 
 
-def simulate_systems(
-    world: SystemWorld, seed: int = 0, number: int = 0
-) -> tuple[ScoreTable | PartialScores, SystemTruth]:
-    """Draw the replicate with this number, and return its table and its truth."""
-    truth = SystemTruth(world.names, tuple(world.qualities.tolist()), tuple(world.prices.tolist()), world)
-    table = draw_systems(world, seed, number).table
-    if world.logging is not None:
-        return logged(table, world, stream(seed, f"log {number}")), truth
-    if world.labelled is not None:
-        return judged(table, world, stream(seed, f"judge {number}")), truth
-    return table, truth
+@dataclass(frozen=True, kw_only=True)
+class SystemWorld(SystemParameters, WorldOfSystems):
+    __doc__ = SystemParameters.__doc__
+
+    def draw(self, seed: int, number: int) -> tuple[ScoreTable | PartialScores, SystemTruth]:
+        truth = SystemTruth(self.names, tuple(self.qualities.tolist()), tuple(self.prices.tolist()), self)
+        table = draw_systems(self, seed, number).table
+        if self.logging is not None:
+            return logged(table, self, stream(seed, f"log {number}")), truth
+        if self.labelled is not None:
+            return judged(table, self, stream(seed, f"judge {number}")), truth
+        return table, truth
+
+    @property
+    def numbers_per_draw(self) -> int:
+        return self.n * (self.features + 3 * self.systems)
+
+    @property
+    def nothing_to_learn(self) -> bool:
+        """Whether no router or cascade can beat a fixed mix of the systems."""
+        return not (self.heterogeneity or self.confidence or (self.cost_spread and self.predictable_cost))
+
+    def with_options(self, options: SystemSimulationSettings) -> Self:
+        return replace(self, **options.changes())
+
+    def export(self, options: SystemSimulationSettings) -> Export:
+        table, truth = self.simulate(options.seed)
+        frontier = [{"cost": cost, "score": score} for cost, score in truth.frontier()]
+        savings = [{"keep": keep, "saving": truth.best_saving(keep)} for keep in _SHARES_KEPT]
+        command = ["snrfloor", "choose", str(options.out), "--features", "x*"]
+        if self.logging is not None:
+            command += ["--logged", "--propensity", "propensity"]
+        elif self.confidence is not None:
+            command += ["--confidence", "confidence"]
+        if self.labelled is not None:
+            command += ["--label", "label"]
+        if self.group_size > 1:
+            command += ["--group", "group"]
+        return Export(
+            frames={options.out: table.to_frame()},
+            truth=truth.to_dict() | {"frontier": frontier, "best_saving": savings},
+            summary=(
+                f"Wrote {self.n:,} simulated examples of {self.systems} systems to {options.out}, and their truth to "
+                f"{options.truth_path}.",
+                f"Truth: the best plan that keeps {DEFAULT_KEEP:.0%} of the best score saves "
+                f"{truth.best_saving(DEFAULT_KEEP):.0%} of its cost.",
+            ),
+            next_command=command,
+        )
 
 
 @lru_cache(maxsize=2)
-def _population(world: SystemWorld) -> Drawn:
+def _population(world: SystemWorld) -> SystemDraw:
     """Return many examples, whose scores and costs are moved to have exactly the world's means."""
     drawn = draw_systems(world, seed=0, use="population")
     assert drawn.table.costs is not None
@@ -91,7 +132,7 @@ def _population(world: SystemWorld) -> Drawn:
         return np.asarray(values / values.mean(axis=0) * world.prices)
 
     table = replace(drawn.table, scores=scores(drawn.table.scores), costs=costs(drawn.table.costs))
-    return Drawn(table, scores(drawn.scores), costs(drawn.costs))
+    return SystemDraw(table, scores(drawn.scores), costs(drawn.costs))
 
 
 def _true_means(world: SystemWorld, router: Chooser) -> tuple[float, float]:

@@ -1,10 +1,34 @@
-"""What a table holds, where the user has named no column and it has the usual names."""
+"""Reading users' rewards for plans and worlds, where columns with the usual names need no naming."""
 
-from typing import Any
+from collections import Counter
+from typing import Any, NamedTuple
 
 from ..adapters.rewards.columns import RewardColumns, RewardLayout
+from ..adapters.rewards.load import load_rewards
 from ..adapters.tables.files import read
+from ..core.designs import Design
+from ..core.notes import Notes
 from ..core.rewards import RewardTable
+from ..core.scores import ScoreTable
+from .designs.loading import rewards_of
+
+
+class UserRewards(NamedTuple):
+    """Two systems' scores, what reading them showed, and the `design` if they were estimated from a log or labels."""
+
+    table: ScoreTable
+    notes: Notes
+    design: Design | None
+
+
+def read_user_rewards(data: Any, columns: RewardColumns, command: str, alpha: float | None = None) -> UserRewards:
+    """Read two systems' scores. `command` starts any command that a message suggests.
+
+    With `alpha`, the error rate of the intervals to come, a log or a judged table is accepted too.
+    """
+    loaded = load_rewards(data, columns, command) if alpha is None else rewards_of(data, columns, alpha, command)
+    notes = Notes(list(loaded.warnings), list(loaded.cautions), list(loaded.sources), Counter(loaded.dropped))
+    return UserRewards(loaded.scores(), notes, loaded.design)
 
 
 def holds_readers(data: Any, encoding: str | None) -> bool:

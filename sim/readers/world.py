@@ -31,7 +31,8 @@ class EvidenceType:
     Here readers differ lastingly on the misleading document only:
 
     >>> evidence = [EvidenceType("supporting", 2), EvidenceType("misleading", signed_stability=0.9)]
-    >>> world = ReaderWorld(evidence=evidence)
+    >>> import snrfloor
+    >>> world = snrfloor.ReaderWorld(evidence=evidence)
     >>> world.leans().tolist(), world.stability("signed_stability").tolist()
     ([1.0, 1.0, -1.0], [0.0, 0.0, 0.9])
     """
@@ -88,7 +89,8 @@ class ReaderWorld:
         panel: which readers. Panel 0 has traits that are spread evenly, and every other number a random set.
 
     >>> import snrfloor
-    >>> tensor, truth = snrfloor.simulate(ReaderWorld(readers=4, queries=50, documents=3, signed_stability=0.8))
+    >>> world = snrfloor.ReaderWorld(readers=4, queries=50, documents=3, signed_stability=0.8)
+    >>> tensor, truth = snrfloor.simulate(world)
     >>> tensor.utility.shape
     (4, 50, 3)
     """

@@ -14,13 +14,12 @@ from ...core.errors import check_number
 from ...core.records import TRANSIENT, Record
 from ...core.rewards import RewardTable
 from ..keys import key_data
-from .kernel import Effects, Layout, draw_batch, draw_rewards
+from .kernel import Effects, KernelShape, draw_batch, draw_rewards
 from .noise import expected_effect, noise_sd, single_precision
-from .own_parts import FeatureMatrix, one_number_a_row
-from .population import Population
+from .parameters import RewardParameters
+from .population import FeatureMatrix, Population, one_number_a_row
 from .shapes import SLICES
 from .tuning import TunedWorld, tune
-from .world import RewardWorld
 
 
 def best_gain(effects: Floats, budget: float) -> float:
@@ -68,13 +67,15 @@ class Replicates:
         return self.costly - self.base
 
 
-def simulate_rewards(world: RewardWorld, seed: int = 0, number: int = 0) -> tuple[RewardTable, RewardTruth]:
+def simulate_rewards(world: RewardParameters, seed: int = 0, number: int = 0) -> tuple[RewardTable, RewardTruth]:
     """Draw the replicate with this number, and return its table and its truth."""
     drawn = replicates(world, [number], seed=seed)
     return as_table(world, drawn), as_truth(world, drawn.effect[0])
 
 
-def replicates(world: RewardWorld, numbers: Sequence[int], *, seed: int = 0, same_features: bool = False) -> Replicates:
+def replicates(
+    world: RewardParameters, numbers: Sequence[int], *, seed: int = 0, same_features: bool = False
+) -> Replicates:
     """Draw the replicates with these numbers. Each depends on the seed and its number, not on the batch.
 
     With `same_features` they all share the first one's features, and only the noise is drawn again.
@@ -82,7 +83,7 @@ def replicates(world: RewardWorld, numbers: Sequence[int], *, seed: int = 0, sam
     tuned = tune(world)
     tuning = tuned.tuning
     users = _users(world, tuned.group_size) if tuned.group_size > 1 else None
-    layout = Layout(
+    layout = KernelShape(
         n=world.n,
         users=0 if users is None else int(users[-1]) + 1,
         features=world.feature_count,
@@ -117,7 +118,7 @@ def _in_double(arrays: Sequence[Any]) -> list[Floats]:
 
 
 def _own_examples(
-    world: RewardWorld, population: Population, normals: Floats, keys: NDArray[np.uint32]
+    world: RewardParameters, population: Population, normals: Floats, keys: NDArray[np.uint32]
 ) -> tuple[Floats, Floats, Floats]:
     """Return the features (f, n, d), and the first feature and the signal (f, n), under a user's matrix or shape."""
     useful, useless = np.split(normals, [world.feature_count], axis=2)
@@ -129,14 +130,14 @@ def _own_examples(
     return normals, normals[..., 0], (raw - population.raw_mean) / population.raw_sd
 
 
-def _own_noise(world: RewardWorld, features: Floats, keys: NDArray[np.uint32]) -> Floats:
+def _own_noise(world: RewardParameters, features: Floats, keys: NDArray[np.uint32]) -> Floats:
     """Return (r, n) what a user's noise gives for each key, on the features (f, n, d) that carry the signal."""
     useful = np.broadcast_to(features[..., : world.feature_count], (len(keys), world.n, world.feature_count))
     drawn = (world.noise(np.random.default_rng(key), each) for key, each in zip(keys, useful, strict=True))
     return np.array([one_number_a_row("noise", values, world.n) for values in drawn])
 
 
-def _users(world: RewardWorld, group_size: float) -> Ints:
+def _users(world: RewardParameters, group_size: float) -> Ints:
     """Return (n,) each row's user. Every user has one row, and the other rows are shared by lognormal quantiles."""
     count = round(world.n / group_size)
     weights = np.exp(world.group_spread * stats.norm.ppf((np.arange(count) + 0.5) / count))
@@ -145,7 +146,7 @@ def _users(world: RewardWorld, group_size: float) -> Ints:
     return np.repeat(np.arange(count), sizes)
 
 
-def _effects(world: RewardWorld, tuned: TunedWorld) -> Effects:
+def _effects(world: RewardParameters, tuned: TunedWorld) -> Effects:
     """Return the sizes of the world's effects in the draw's units, in single precision."""
     sd = tuned.tuning.sd
     effects = Effects(
@@ -169,7 +170,7 @@ def named_slices(features: Floats) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def as_table(world: RewardWorld, drawn: Replicates, at: int = 0) -> RewardTable:
+def as_table(world: RewardParameters, drawn: Replicates, at: int = 0) -> RewardTable:
     """Return the replicate at this place in the batch as the table that an audit reads."""
     features = drawn.features[at]
     has_slices = world.slices or world.shape == "regimes"
@@ -184,7 +185,7 @@ def as_table(world: RewardWorld, drawn: Replicates, at: int = 0) -> RewardTable:
     )
 
 
-def as_truth(world: RewardWorld, effect: Floats) -> RewardTruth:
+def as_truth(world: RewardParameters, effect: Floats) -> RewardTruth:
     """Return the truth of a table whose examples have the expected effects `effect` (n,)."""
     tuned = tune(world)
     sd = tuned.tuning.sd * tuned.tuning.scale

@@ -12,7 +12,7 @@ from .noise import Draws, Knobs, Rewards
 from .shapes import SHAPES
 
 
-class Layout(NamedTuple):
+class KernelShape(NamedTuple):
     """What fixes the kernel's code and the shapes of its arrays. Each new one is compiled."""
 
     n: int
@@ -37,7 +37,7 @@ class Effects(NamedTuple):
 
 
 def _normals(
-    key: jax.Array, count: int, users: jax.Array | None, effects: Effects, layout: Layout
+    key: jax.Array, count: int, users: jax.Array | None, effects: Effects, layout: KernelShape
 ) -> tuple[jax.Array, jax.Array]:
     """Return (count, n) standard normals twice: correlated within users, and independent."""
     drawn = jax.random.normal(as_key(key), (count, layout.n + layout.users), jnp.float32)
@@ -56,7 +56,7 @@ def draw_batch(
     users: jax.Array | None,
     effects: Effects,
     noise_knobs: Knobs,
-    layout: Layout,
+    layout: KernelShape,
 ) -> tuple[jax.Array, jax.Array, jax.Array, jax.Array]:
     """Return the features (f, n, d), the standardised signal (f, n), and the base and costly rewards (r, n).
 
@@ -86,7 +86,7 @@ def draw_rewards(
     users: jax.Array | None,
     effects: Effects,
     noise_knobs: Knobs,
-    layout: Layout,
+    layout: KernelShape,
 ) -> Rewards:
     """Return the base and costly rewards (r, n) of examples with this first feature and signal, each (f, n)."""
 

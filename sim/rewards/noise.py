@@ -17,8 +17,8 @@ from jax.scipy.special import ndtr
 from scipy import optimize
 
 from ...core.arrays import Floats
+from .parameters import RewardParameters
 from .population import Population
-from .world import RewardWorld
 
 #: The world's settings that a noise reads, with its defaults filled in.
 NoiseSettings = Mapping[str, float]
@@ -72,7 +72,7 @@ class Noise:
         spares: how many rows of `Draws.spare` its draw needs.
     """
 
-    tune: Callable[[RewardWorld, NoiseSettings, Population], Tuning]
+    tune: Callable[[RewardParameters, NoiseSettings, Population], Tuning]
     draw: Callable[[Draws, Knobs], Rewards]
     defaults: NoiseSettings
     spares: Callable[[NoiseSettings], int] = lambda settings: 1
@@ -83,12 +83,12 @@ def single_precision(knobs: Knobs) -> Knobs:
     return {name: np.asarray(value, dtype=np.float32) for name, value in knobs.items()}
 
 
-def noise_sd(world: RewardWorld, sd: float) -> float:
+def noise_sd(world: RewardParameters, sd: float) -> float:
     """Return the sd of the part that no feature predicts, in an effect whose whole sd is `sd`."""
     return float(sd / np.hypot(1, world.heterogeneity))
 
 
-def expected_effect(world: RewardWorld, sd: float, signal: Floats) -> Floats:
+def expected_effect(world: RewardParameters, sd: float, signal: Floats) -> Floats:
     """Return the expected effect at each value of the standardised `signal`, where the effect's whole sd is `sd`."""
     return world.snr * sd + world.heterogeneity * noise_sd(world, sd) * signal
 
@@ -99,7 +99,7 @@ def _rewards_apart_by(delta: jax.Array, draws: Draws) -> Rewards:
     return base, base + delta
 
 
-def tune_additive(world: RewardWorld, settings: NoiseSettings, population: Population) -> Tuning:
+def tune_additive(world: RewardParameters, settings: NoiseSettings, population: Population) -> Tuning:
     """Solve for the size of the noise, whose sd is proportional to exp(slope * first feature)."""
     slope = settings.get("variance_slope", 0.0)
     size = noise_sd(world, 1) / np.sqrt(np.mean(np.exp(2 * slope * population.first_feature)))
@@ -135,7 +135,7 @@ def skewed(draws: Draws, knobs: Knobs) -> Rewards:
     return _additive(jnp.where(knobs["skew"] < 0, -right_tailed, right_tailed), draws, knobs)
 
 
-def tune_sparse(world: RewardWorld, settings: NoiseSettings, population: Population) -> Tuning:
+def tune_sparse(world: RewardParameters, settings: NoiseSettings, population: Population) -> Tuning:
     """Solve for the noise on the rows that move. Which rows move already supplies some of the variance."""
     moved_share = 1 - settings["zero_share"]
     mean_square = np.mean(expected_effect(world, 1, population.signal) ** 2)
@@ -153,7 +153,7 @@ def sparse(draws: Draws, knobs: Knobs) -> Rewards:
     return _rewards_apart_by(jnp.where(moved, delta_if_moved, 0), draws)
 
 
-def tune_binary(world: RewardWorld, settings: NoiseSettings, population: Population) -> Tuning:
+def tune_binary(world: RewardParameters, settings: NoiseSettings, population: Population) -> Tuning:
     """Solve for the least chance of disagreeing. A row disagrees at least as often as the size of its effect."""
     disagreement = settings["disagreement"]
     sd = float(np.sqrt(disagreement) / np.hypot(1, world.snr))

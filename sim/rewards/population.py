@@ -1,18 +1,88 @@
-"""The examples that stand for a world's population when moments are needed."""
+"""A reward world's population of examples, and the parts that a user can bring: features, a signal and a noise."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from ...core.arrays import Floats
-from .own_parts import FeatureMatrix, OwnSignal, one_number_a_row
+from ...core.errors import InputError
+from ...core.seeds import stream
 from .shapes import SHAPES
 
+#: From features (n, d) to a signal (n,) on any scale.
+OwnSignal = Callable[[Floats], Any]
+#: From a generator and features (n, d) to noise (n,) of mean zero, on any scale.
+OwnNoise = Callable[[np.random.Generator, Floats], Any]
+
+_NOISE_DRAWS = 2**18
+#: A noise whose mean is more standard errors than this from zero is refused.
+_MOST_ERRORS = 5
 _POINTS = 2**16
+
+
+@dataclass(frozen=True, repr=False)
+class FeatureMatrix:
+    """Real features (rows, d) that a world's examples are drawn from. Two are equal if their content is."""
+
+    values: Floats = field(compare=False)
+    names: tuple[str, ...]
+    digest: str
+
+    @staticmethod
+    def of(given: Any) -> "FeatureMatrix":
+        """Return the matrix of an array or a DataFrame."""
+        remedy = "For categories, text or gaps, use world_like"
+        try:
+            values = np.array(given, dtype=np.float64)
+        except (TypeError, ValueError):
+            raise InputError(f"A matrix of features must hold only numbers. {remedy}.") from None
+        if len(values) < 2 or not np.isfinite(values).all():
+            raise InputError(f"A matrix of features needs two rows or more, all of finite numbers. {remedy}.")
+        names = [f"x{at}" for at in range(values.shape[1])]
+        if isinstance(given, pd.DataFrame) and given.columns.is_unique:
+            names = [str(name) for name in given.columns]
+        return FeatureMatrix(values, tuple(names), hashlib.sha256(values.tobytes()).hexdigest())
+
+    @cached_property
+    def standardised(self) -> Floats:
+        """(rows, d) the columns with mean zero and sd one."""
+        spread = self.values.std(axis=0)
+        return np.asarray((self.values - self.values.mean(axis=0)) / np.where(spread > 0, spread, 1))
+
+    def __repr__(self) -> str:
+        rows, columns = self.values.shape
+        return f"a matrix of {rows} x {columns} ({self.digest[:12]})"
+
+
+def one_number_a_row(part: str, values: Any, rows: int) -> Floats:
+    """Return what a user's function gave as (rows,), refusing any other shape."""
+    numbers = np.asarray(values, dtype=np.float64)
+    if numbers.shape != (rows,) or not np.isfinite(numbers).all():
+        raise InputError(
+            f"Your {part} must return one finite number for each of the {rows:,} rows, and it returned shape "
+            f"{numbers.shape}. Correct it."
+        )
+    return numbers
+
+
+def noise_spread(noise: OwnNoise, features: Floats) -> float:
+    """Return the sd of a user's noise over a population's features (points, d)."""
+    repeated = np.resize(features, (max(_NOISE_DRAWS, len(features)), features.shape[1]))
+    values = one_number_a_row("noise", noise(stream(0, "own noise"), repeated), len(repeated))
+    if values.std() == 0 or abs(values.mean()) > _MOST_ERRORS * values.std() / len(values) ** 0.5:
+        raise InputError(
+            f"Your noise has mean {values.mean():.3g} and sd {values.std():.3g}. It must vary around zero, since snr "
+            "sets the mean. Subtract its expected value."
+        )
+    return float(values.std())
 
 
 @dataclass(frozen=True, eq=False)

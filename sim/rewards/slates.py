@@ -15,8 +15,8 @@ from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.seeds import stream
 from .noise import Draws, Knobs, NoiseSettings, Rewards, Tuning, Unreachable, expected_effect, single_precision
+from .parameters import RewardParameters
 from .population import Population
-from .world import RewardWorld
 
 _TOP = 10
 #: The grid of the clicked candidate's advantage, in sds of the scores.
@@ -56,7 +56,7 @@ def ndcg(draws: Draws, knobs: Knobs) -> Rewards:
     return base, costly
 
 
-def tune_ndcg(world: RewardWorld, settings: NoiseSettings, population: Population) -> Tuning:
+def tune_ndcg(world: RewardParameters, settings: NoiseSettings, population: Population) -> Tuning:
     """Solve, on a fixed sample of slates, for how far apart the rankers must be to give the wanted sd."""
     sd = settings["sd"]
     base_mean = settings["base_mean"]

@@ -7,10 +7,9 @@ from functools import lru_cache
 from ...core.errors import InputError, check_choice, listing
 from . import noise, slates
 from .noise import Noise, NoiseSettings, Tuning, Unreachable
-from .own_parts import noise_spread
-from .population import Population, population_of
+from .parameters import NOISE_SETTINGS, RewardParameters
+from .population import Population, noise_spread, population_of
 from .shapes import SHAPES
-from .world import NOISE_SETTINGS, RewardWorld
 
 _ADDITIVE = {"sd": 1.0, "variance_slope": 0.0}
 
@@ -43,7 +42,7 @@ class TunedWorld:
     spares: int
 
 
-def tune(world: RewardWorld) -> TunedWorld:
+def tune(world: RewardParameters) -> TunedWorld:
     """Solve the world's settings. An impossible world is refused with the range that can be reached."""
     tuned = _tune_for_any_size(replace(world, n=2))  # no knob depends on the size, so all sizes share the cache
     if world.n < 2 * tuned.group_size:
@@ -52,7 +51,7 @@ def tune(world: RewardWorld) -> TunedWorld:
 
 
 @lru_cache(maxsize=256)
-def _tune_for_any_size(world: RewardWorld) -> TunedWorld:
+def _tune_for_any_size(world: RewardParameters) -> TunedWorld:
     if not callable(world.shape):
         check_choice("shape", world.shape, SHAPES)
     if not callable(world.noise):
@@ -66,7 +65,7 @@ def _tune_for_any_size(world: RewardWorld) -> TunedWorld:
         ) from None
 
 
-def _solve(world: RewardWorld) -> TunedWorld:
+def _solve(world: RewardParameters) -> TunedWorld:
     """Run the noise's tune step, which may raise `Unreachable`."""
     noise_type = _NO_NOISE_YET if callable(world.noise) else NOISES[world.noise]
     settings = _noise_settings(world, noise_type)
@@ -83,7 +82,7 @@ def _solve(world: RewardWorld) -> TunedWorld:
     )
 
 
-def _noise_settings(world: RewardWorld, noise_type: Noise) -> NoiseSettings:
+def _noise_settings(world: RewardParameters, noise_type: Noise) -> NoiseSettings:
     """Return the noise's defaults under the world's own values, refusing a setting that this noise does not read."""
     settings = {"group_size": 1.0, **noise_type.defaults}
     for name in NOISE_SETTINGS:
@@ -97,7 +96,7 @@ def _noise_settings(world: RewardWorld, noise_type: Noise) -> NoiseSettings:
     return settings
 
 
-def _is_reachable(world: RewardWorld) -> bool:
+def _is_reachable(world: RewardParameters) -> bool:
     try:
         _solve(world)
     except Unreachable:
@@ -105,7 +104,7 @@ def _is_reachable(world: RewardWorld) -> bool:
     return True
 
 
-def _reachable_range(world: RewardWorld) -> str:
+def _reachable_range(world: RewardParameters) -> str:
     """Say how far the heterogeneity of an unreachable world can go, or its SNR if that alone is out of reach."""
     uniform = replace(world, heterogeneity=0.0)
     if _is_reachable(uniform):
@@ -113,7 +112,7 @@ def _reachable_range(world: RewardWorld) -> str:
     return f"With no heterogeneity, snr can go from 0 to {_furthest(uniform, 'snr'):g}"
 
 
-def _furthest(world: RewardWorld, name: str) -> float:
+def _furthest(world: RewardParameters, name: str) -> float:
     """Bisect for how far one setting can go from 0 towards its unreachable value, cut to three decimals."""
     reached = 0.0
     missed = float(getattr(world, name))

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 
 from ...adapters.runs import packaged
-from ...sim.readers.world import ReaderWorld
-from ...sim.rewards.draw import simulate_rewards
-from ...sim.rewards.world import RewardWorld
 from ..audit.entry import audit
 from ..papers.readers.analysis import audit_retrieval
-from ..reader_truth import simulate_readers
+from ..reader_truth import ReaderWorld
 from ..stability.entry import stability
 from ..stability.verdict import SUPPORTED
+from ..worlds.rewards import RewardWorld
 from .result import Demo, DemoPanel, DemoReal, DemoWorld
 from .settings import DemoSettings
 from .story import tell_story
@@ -64,7 +62,7 @@ def run_demo(settings: DemoSettings) -> Demo:
 
 
 def _audit_world(case: _RewardCase, seed: int, replicate: int) -> DemoWorld:
-    table, truth = simulate_rewards(case.world, seed, replicate)
+    table, truth = case.world.draw(seed, replicate)
     result = audit(table, n_resamples=_NULL_DRAWS, controls=False, seed=seed)
     return DemoWorld(
         name=case.name,
@@ -78,7 +76,7 @@ def _audit_world(case: _RewardCase, seed: int, replicate: int) -> DemoWorld:
 
 
 def _analyse_panel(case: _ReaderCase, seed: int, replicate: int) -> DemoPanel:
-    tensor, truth = simulate_readers(case.world, seed, replicate)
+    tensor, truth = case.world.draw(seed, replicate)
     result = stability(tensor, n_resamples=_NULL_DRAWS, controls=False, seed=seed)
     supported = [verdict == SUPPORTED for verdict in (result.verdict.ranking, result.verdict.inclusion)]
     return DemoPanel(

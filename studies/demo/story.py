@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ...sim.systems.world import SystemWorld
 from ..choose.entry import choose
 from ..evaluate.entry import evaluate
 from ..evaluate.result import Evaluation
 from ..plan.mean import plan_mean
-from ..system_truth import simulate_systems
+from ..system_truth import SystemWorld
 from .result import DemoStory
 
 KEEP = 0.95
@@ -36,6 +35,6 @@ def tell_story(seed: int) -> DemoStory:
 
 def _runs(n: int, seed: int, number: int) -> pd.DataFrame:
     """Return a row for each of `n` requests and each model, as `collect` would write them."""
-    table, _ = simulate_systems(replace(_WORLD, n=n), seed, number)
+    table, _ = replace(_WORLD, n=n).draw(seed, number)
     runs = table.to_frame()[["id", "system", "score", "cost", "confidence"]]
     return runs.assign(system=runs["system"].map(_NAMES))

@@ -5,17 +5,15 @@ from typing import Any
 import numpy as np
 
 from ...adapters.readers.load import load_readers
-from ...adapters.rewards.load import load_rewards
 from ...core.errors import InputError
-from ...core.notes import Notes
 from ...core.readers import TOLERANCE, UtilityTensor
 from ...core.rewards import LEAST_ROWS, RewardTable, too_small
 from ...core.settings import takes_settings
 from ..stability.splitting import scored_part, unscored_cautions
-from ..usual_columns import holds_readers, reward_columns
-from .readers import ReadersLike, RealReaders
-from .real_rewards import RealRewards
-from .rewards import RewardsLike
+from ..usual_columns import holds_readers, read_user_rewards, reward_columns
+from ..worlds.readers_like import ReadersLike, RealReaders
+from ..worlds.real_data import RealRewards
+from ..worlds.rewards_like import RewardsLike
 from .settings import LikeSettings
 
 
@@ -56,12 +54,11 @@ def _is_about_readers(data: Any, settings: LikeSettings) -> bool:
 def _rewards_like(data: Any, settings: LikeSettings) -> RewardsLike:
     if settings.stability:
         raise InputError("stability is about readers. For rewards, plant snr or heterogeneity.")
-    loaded = load_rewards(data, reward_columns(data, settings), command="snrfloor simulate rewards --like")
-    table = loaded.table
+    table, notes, _ = read_user_rewards(data, reward_columns(data, settings), "snrfloor simulate rewards --like")
     if len(table) < LEAST_ROWS:
         raise too_small(len(table))
     world = RewardsLike(
-        real=RealRewards.of(table, loaded.sources, Notes(list(loaded.warnings), list(loaded.cautions))),
+        real=RealRewards.of(table, notes),
         n=len(table) if settings.n is None else settings.n,
         snr=settings.snr,
         heterogeneity=settings.heterogeneity,
@@ -80,7 +77,7 @@ def _readers_like(data: Any, settings: LikeSettings) -> ReadersLike:
     notes.add(unscored_cautions(loaded.tensor))
     tensor = scored_part(loaded.tensor).without_rounding(TOLERANCE)
     return ReadersLike(
-        real=RealReaders(tensor, tuple(notes.sources), notes),
+        real=RealReaders(tensor, notes),
         queries=len(tensor.queries) if settings.n is None else settings.n,
         stability=settings.stability,
     )

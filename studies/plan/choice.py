@@ -1,23 +1,22 @@
 """How many examples `choose` needs to find most of the saving that a world of many systems allows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...analyses.inference.monte_carlo import Simulated
 from ...core.errors import InputError
+from ...core.notes import Notes
 from ...core.progress import showing, track
-from ...core.records import Provenance, version
 from ...core.settings import takes_settings
 from ...core.wording import money, rounded
-from ...sim.systems.world import SystemWorld
 from ..choose.entry import choose
-from ..system_truth import simulate_systems
-from ..worlds import world_of
+from ..worlds.loading import world_of
+from ..worlds.protocol import WorldOfSystems
 from .choice_settings import ChoicePlanSettings
 from .question import power_text
-from .result import Curve, StudyPlan
-from .search import Found
+from .result import Curve, StudyPlan, noted
+from .search import SearchResult
 
 _FIRST_SIZE = 250
 _MOST_SIZE = 64_000
@@ -26,7 +25,7 @@ _LEAST_SAVING = 0.01
 
 
 @dataclass(frozen=True)
-class _Trials:
+class _SizeResult:
     """At `n` examples: the `chance` of finding the wanted share of the best saving, and the mean `share` found."""
 
     n: int
@@ -41,6 +40,7 @@ def plan_choice(settings: ChoicePlanSettings) -> StudyPlan:
     It runs `choose` on simulated tables of doubling size. With `n`, it gives the chance at that size. For your own
     data, run `choose` on a pilot: its verdict says how much more saving more examples would unlock.
 
+    >>> from snrfloor import SystemWorld
     >>> plan = plan_choice(SystemWorld(systems=3, features=1), keep=0.9, share=0.5, n=1000, trials=10)
     >>> plan.power, plan.calls
     (1.0, 3000)
@@ -50,8 +50,9 @@ def plan_choice(settings: ChoicePlanSettings) -> StudyPlan:
 
 def run_choice_plan(settings: ChoicePlanSettings) -> StudyPlan:
     """Return the plan that the settings ask for. Its `effect` is the best saving that the world allows."""
-    world = world_of(SystemWorld, settings.world)
-    best = simulate_systems(world)[1].best_saving(settings.keep)
+    world = world_of(WorldOfSystems, settings.world)
+    _, truth = world.simulate(0)
+    best = truth.best_saving(settings.keep)
     if best < _LEAST_SAVING:
         raise InputError(f"In this world no plan saves anything while it keeps {settings.keep:g}. Lower --keep.")
     with showing(settings.progress):
@@ -74,8 +75,8 @@ def run_choice_plan(settings: ChoicePlanSettings) -> StudyPlan:
         )
         start = f"{n:,} examples have" if settings.n else f"Score about {n:,} examples with every system, for"
         summary = f"{start} a chance of {power_text(power)} of finding {aim}."
-        cost = n * float(world.prices.sum())
-        details.append(f"That is {n * world.systems:,} calls, which cost ${money(cost)} at this world's prices.")
+        cost = n * float(np.sum(truth.costs))
+        details.append(f"That is {n * len(truth.systems):,} calls, which cost ${money(cost)} at this world's prices.")
     details.append(
         f"Each size had {settings.trials} simulated studies, all keeping {settings.keep:g} of the best score."
     )
@@ -87,38 +88,38 @@ def run_choice_plan(settings: ChoicePlanSettings) -> StudyPlan:
         effect=best,
         power=power,
         power_se=last.chance.se,
-        calls=None if n is None else n * world.systems,
+        calls=None if n is None else n * len(truth.systems),
         cost=cost,
         summary=summary,
         details=tuple(details),
-        warnings=(),
-        cautions=(),
         curves=_curves(tried, n, settings),
-        provenance=Provenance(version(), settings.seed, settings.recorded(), ()),
+        **noted(settings, Notes()),
     )
 
 
-def _search(world: SystemWorld, best: float, settings: ChoicePlanSettings) -> list[_Trials]:
+def _search(world: WorldOfSystems, best: float, settings: ChoicePlanSettings) -> list[_SizeResult]:
     """Return the trials at the given size, or at doubling sizes until the wanted chance is reached."""
-    tried = [_trials(replace(world, n=settings.n or max(_FIRST_SIZE, 10 * world.group_size)), best, settings)]
+    first = settings.n or max(_FIRST_SIZE, 10 * world.settings().get("group_size", 1))
+    tried = [_trials(world, first, best, settings)]
     while settings.n is None and tried[-1].chance.value < settings.power and tried[-1].n < _MOST_SIZE:
-        tried.append(_trials(replace(world, n=2 * tried[-1].n), best, settings))
+        tried.append(_trials(world, 2 * tried[-1].n, best, settings))
     return tried
 
 
-def _trials(world: SystemWorld, best: float, settings: ChoicePlanSettings) -> _Trials:
+def _trials(world: WorldOfSystems, n: int, best: float, settings: ChoicePlanSettings) -> _SizeResult:
+    world = world.changed({"n": n})
     shares = []
-    for number in track(range(settings.trials), f"Studies of {world.n:,} examples"):
-        table, truth = simulate_systems(world, settings.seed, number)
+    for number in track(range(settings.trials), f"Studies of {n:,} examples"):
+        table, truth = world.draw(settings.seed, number)
         router = choose(table, keep=settings.keep, alpha=settings.alpha, seed=settings.seed).router
         saving = 0.0 if router is None else 1 - truth.value(router).cost / truth.costs[-1]
         shares.append(saving / best)
     found = np.array(shares)
     mean = Simulated(value=float(found.mean()), se=float(found.std(ddof=1) / len(found) ** 0.5), trials=len(found))
-    return _Trials(world.n, Simulated.count(int(np.sum(found >= settings.share)), len(found)), mean)
+    return _SizeResult(n, Simulated.count(int(np.sum(found >= settings.share)), len(found)), mean)
 
 
-def _size_reached(tried: list[_Trials], power: float) -> int | None:
+def _size_reached(tried: list[_SizeResult], power: float) -> int | None:
     """Return the size at which the chance reaches `power`, between the last two that were tried."""
     if tried[-1].chance.value < power:
         return None
@@ -126,10 +127,10 @@ def _size_reached(tried: list[_Trials], power: float) -> int | None:
     return rounded(float(np.interp(power, [each.chance.value for each in around], [each.n for each in around])))
 
 
-def _curves(tried: list[_Trials], n: int | None, settings: ChoicePlanSettings) -> tuple[Curve, ...]:
+def _curves(tried: list[_SizeResult], n: int | None, settings: ChoicePlanSettings) -> tuple[Curve, ...]:
     def curve(measure: str, values: list[Simulated], target: float, answer: int | None) -> Curve:
         points = {float(each.n): value for each, value in zip(tried, values, strict=True)}
-        found = Found(x=answer, last=values[-1], points=points, at_limit=len(tried) == 1)
+        found = SearchResult(x=answer, last=values[-1], points=points, at_limit=len(tried) == 1)
         return found.curve("choose", "examples", measure, target)
 
     return (

@@ -7,11 +7,10 @@ from ...analyses.designs.reduction import alpha_with
 from ...analyses.effects.floors import floor_constant
 from ...core.amounts import dollars
 from ...core.designs import JudgedDesign
-from ...core.records import Provenance, version
 from ...core.settings import takes_settings
-from ..designs.loading import rewards_of
+from ..usual_columns import read_user_rewards
 from .label_settings import LabelPlanSettings
-from .result import LabelPlan
+from .result import LabelPlan, noted
 
 #: Where examples are free, so many for each label are taken, since more would add next to nothing.
 _MOST_EXAMPLES_A_LABEL = 100
@@ -32,11 +31,10 @@ def plan_labels(settings: LabelPlanSettings) -> LabelPlan:
 
 def run_label_plan(settings: LabelPlanSettings) -> LabelPlan:
     """Return the cheapest plan with the wanted power."""
-    loaded = rewards_of(settings.pilot, settings, settings.alpha, "snrfloor plan labels --pilot")
-    design = loaded.design
+    table, notes, design = read_user_rewards(settings.pilot, settings, "snrfloor plan labels --pilot", settings.alpha)
     assert isinstance(design, JudgedDesign)
     assert settings.effect is not None
-    groups = loaded.table.group_codes()
+    groups = table.group_codes()
     group_size = 1.0 if groups is None else len(groups) / (groups.max() + 1)
 
     def most_variance(labels: float) -> float:
@@ -48,7 +46,7 @@ def run_label_plan(settings: LabelPlanSettings) -> LabelPlan:
     if labels is not None:  # once more, for the t quantile that so many labels have
         n, labels = _sizes(design, most_variance(labels), least, settings)
     per_label_alone = design.worth_in_labels * (
-        design.example_variance / len(loaded.table) + design.label_variance / design.labels
+        design.example_variance / len(table) + design.label_variance / design.labels
     )
     alone = math.ceil(max(per_label_alone / most_variance(math.inf), least))
 
@@ -76,10 +74,8 @@ def run_label_plan(settings: LabelPlanSettings) -> LabelPlan:
         cost=cost,
         summary=summary,
         details=details,
-        warnings=loaded.warnings,
-        cautions=loaded.cautions,
         curves=(),
-        provenance=Provenance(version(), 0, settings.recorded(), loaded.sources),
+        **noted(settings, notes),
     )
 
 

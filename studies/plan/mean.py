@@ -8,14 +8,11 @@ import numpy as np
 from ...core.cautions import Caution
 from ...core.errors import InputError
 from ...core.progress import showing
-from ...core.records import Provenance, version
 from ...core.settings import takes_settings
-from .looking import with_command
-from .mean_power import MeanTest
-from .mean_setup import MeanSetup, mean_setup, with_repeats_weighed
-from .pilots import range_sentence, resting_on_pilot, with_pilot_range
-from .question import Question, power_text
-from .result import Curve, MeanPlan
+from .mean_setup import MeanSetup, MeanTest, mean_setup, weigh_suspected_groups
+from .pilots import range_sentence, resting_on_pilot, with_command, with_pilot_range
+from .question import PowerProblem, power_text
+from .result import Curve, MeanPlan, noted
 from .settings import MeanPlanSettings
 
 _CURVE_POINTS = 60
@@ -53,15 +50,16 @@ def run_mean_plan(settings: MeanPlanSettings) -> MeanPlan:
         snr = pilot.seen.snr
     if snr is None and setup.mean is not None and (settings.n is None or settings.power is None):
         snr = settings.net(setup.mean) / setup.sd
-    question = Question.of(settings, snr, "--snr (or --effect)")
-    plan = _solve(settings, with_repeats_weighed(setup, question), question)
+    question = PowerProblem.of(settings, snr, "--snr (or --effect)")
+    weigh_suspected_groups(setup, question)
+    plan = _solve(settings, setup, question)
 
     if pilot is not None and rests_on_pilot:
         seen = pilot.effect_range(setup.test, question)
         still_open = "whether the call is worth its cost" if settings.cost else "whether the call changes anything"
         remedy = "the smallest effect that is worth finding, with --effect"
         plan = resting_on_pilot(plan, seen, range_sentence(seen, question), question=still_open, remedy=remedy)
-    elif pilot is not None and (settings.snr is None or pilot.table.groups is not None):
+    elif pilot is not None and (settings.snr is None or pilot.has_groups):
         # Only a chosen SNR on independent rows takes nothing from the pilot's noise.
         seen = pilot.noise_range(setup.test, question)
         plan = with_pilot_range(plan, seen, range_sentence(seen, question))
@@ -81,7 +79,7 @@ def _chosen_snr(settings: MeanPlanSettings, sd: float | None) -> float | None:
     return float(settings.net(settings.effect) / sd)
 
 
-def _solve(settings: MeanPlanSettings, setup: MeanSetup, question: Question) -> MeanPlan:
+def _solve(settings: MeanPlanSettings, setup: MeanSetup, question: PowerProblem) -> MeanPlan:
     """Return the plan by the t test's own power, as if the noise were known exactly."""
     test = setup.test
     if question.n is not None and question.n < 2 * test.group_size:
@@ -120,10 +118,8 @@ def _solve(settings: MeanPlanSettings, setup: MeanSetup, question: Question) -> 
         cost=question.cost(n),
         summary=_summary(question, n, snr, power, setup.sd),
         details=tuple(details),
-        warnings=setup.notes.warnings,
-        cautions=setup.notes.cautions,
         curves=() if n is None else (_exact_curve(test, n, snr, question.power),),
-        provenance=Provenance(version(), settings.seed, settings.recorded(), setup.notes.sources),
+        **noted(settings, setup.notes),
         closed_form=closed_form,
         design_effect=test.design_effect,
     )
@@ -159,7 +155,7 @@ def _with_simulation(plan: MeanPlan, settings: MeanPlanSettings, setup: MeanSetu
     weak = found.power.value < plan.power - max(3 * found.power.se, 0.02)
     too_many_alarms = found.false_alarms.value > 1.2 * settings.alpha + 3 * found.false_alarms.se
     if weak or too_many_alarms:
-        plan = replace(plan, warnings=(*plan.warnings, _FALLS_SHORT.message), cautions=(*plan.cautions, _FALLS_SHORT))
+        plan = plan.with_caution(_FALLS_SHORT)
     if weak:
         shortfall = f"But with {found.noise} noise, simulation reaches only {power_text(found.power.value)}."
         plan = replace(plan, summary=f"{plan.summary} {shortfall}")
@@ -172,7 +168,7 @@ def _with_simulation(plan: MeanPlan, settings: MeanPlanSettings, setup: MeanSetu
     )
 
 
-def _summary(question: Question, n: int | None, snr: float, power: float, sd: float | None) -> str:
+def _summary(question: PowerProblem, n: int | None, snr: float, power: float, sd: float | None) -> str:
     size = abs(snr)
     effect = f"an SNR of {size:.3g}" if sd is None else f"a mean effect of {size * sd:.3g}"
     chance = power_text(power if question.power is None else question.power)
@@ -185,7 +181,7 @@ def _summary(question: Question, n: int | None, snr: float, power: float, sd: fl
     return f"{n:,} examples detect {effect} with {chance} power."
 
 
-def _test_sentence(question: Question, closed_form: float) -> str:
+def _test_sentence(question: PowerProblem, closed_form: float) -> str:
     wordings = {
         "n": f"{closed_form:,.0f} examples",
         "effect": f"an SNR of {closed_form:.3g}",

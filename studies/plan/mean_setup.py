@@ -1,53 +1,119 @@
-"""What a plan for the mean knows about the noise: what the settings say, or what a pilot shows."""
+"""The t test's power in closed form, and what a plan for the mean knows of the noise, such as from a pilot."""
 
 import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from scipy import stats
+
+from ...analyses.effects.floors import f_power, floor_constant, solve_rising
 from ...analyses.effects.mean import MeanEffect, mean_effect
 from ...analyses.inference.intervals import FEW_GROUPS, effective_groups
-from ...core.arrays import Ints
-from ...core.cautions import Caution, SuspectedGroups
+from ...core.arrays import Floats, Ints
+from ...core.cautions import SuspectedGroups
 from ...core.errors import InputError
-from ...core.rewards import RewardTable
-from .mean_power import MeanTest
-from .pilots import PilotNotes, read_reward_pilot, variance_factors
-from .question import Question, power_text
+from ...core.notes import Notes
+from .pilots import read_reward_pilot, variance_factors
+from .question import PowerProblem, power_text
 from .result import PilotRange
-from .settings import MeanPlanSettings
+from .settings import MOST_EXAMPLES, MeanPlanSettings
 
+#: Taken off a size before it is rounded up, so that rounding error cannot add a row.
+_ROUNDING = 1e-9
 #: Repeats that raise the design effect by less than this factor leave the plan about as it is.
 _MINOR_RATIO = 1.1
 _MEASURED_ROWS = 200_000
 
 
+@dataclass(frozen=True)
+class MeanTest:
+    """The two-sided t test of a mean.
+
+    Attributes:
+        design_effect: how many rows are worth one independent row.
+        group_size: how many rows give one degree of freedom.
+    """
+
+    alpha: float
+    design_effect: float = 1.0
+    group_size: float = 1.0
+
+    def answer(self, question: PowerProblem) -> float:
+        """Return the size, SNR or power that the question leaves out. What is out of reach is infinite."""
+        if question.solved_for == "n":
+            return self._rows(question.given_effect, question.given_power)
+        if question.solved_for == "effect":
+            return self._snr(question.given_n, question.given_power)
+        return self.power(question.given_n, question.given_effect)
+
+    def normal_answer(self, question: PowerProblem) -> float:
+        """Return `answer` by the normal approximation."""
+        if question.solved_for == "n":
+            return self._normal_rows(question.given_effect, question.given_power)
+        if question.solved_for == "effect":
+            return floor_constant(self.alpha, question.given_power) * math.sqrt(self.design_effect / question.given_n)
+        return self._normal_power(question.given_n, question.given_effect)
+
+    def power(self, n: float, snr: float) -> float:
+        """Return the chance that `n` rows detect a mean of `snr` standard deviations."""
+        groups = n / self.group_size
+        if groups > 1e6:  # the two agree here, and the noncentral F is slow
+            return self._normal_power(n, snr)
+        noncentrality = n * snr**2 / self.design_effect
+        return f_power(noncentrality, 1, max(groups - 1, 1), self.alpha)
+
+    def _normal_power(self, n: float, snr: float) -> float:
+        shift = abs(snr) * math.sqrt(n / self.design_effect)
+        critical = stats.norm.isf(self.alpha / 2)
+        return float(stats.norm.sf(critical - shift) + stats.norm.sf(critical + shift))
+
+    def _normal_rows(self, snr: float, power: float) -> float:
+        shift_needed: float = floor_constant(self.alpha, power) * self.design_effect**0.5
+        if abs(snr) * MOST_EXAMPLES**0.5 <= shift_needed:
+            return math.inf
+        return math.ceil((shift_needed / snr) ** 2 - _ROUNDING)
+
+    def _rows(self, snr: float, power: float) -> float:
+        if math.isinf(self._normal_rows(snr, power)):
+            return math.inf
+        return math.ceil(solve_rising(lambda n: self.power(n, snr), power, low=2 * self.group_size) - _ROUNDING)
+
+    def _snr(self, n: int, power: float) -> float:
+        return solve_rising(lambda shift: self.power(n, shift / n**0.5), power) / math.sqrt(n)
+
+
 @dataclass(frozen=True, eq=False)
 class MeanPilot:
-    """A pilot's effects, net of any cost, and what they show."""
+    """A pilot's effects `delta` (n,), net of any cost, and what they show.
 
-    table: RewardTable
+    `has_groups` says whether it names groups, and `groups` (n,) is None unless some rows share one.
+    """
+
+    delta: Floats
+    groups: Ints | None
+    has_groups: bool
     seen: MeanEffect
 
-    def effect_range(self, test: MeanTest, question: Question) -> PilotRange:
+    def effect_range(self, test: MeanTest, question: PowerProblem) -> PilotRange:
         """Return the sizes needed at the two ends of the interval of the pilot's own SNR."""
         low, high = self.seen.snr_ci
         strongest = max(abs(low), abs(high))
         weakest = 0.0 if low <= 0 <= high else min(abs(low), abs(high))
         least, most = (test.answer(replace(question, effect=snr)) for snr in (strongest, weakest))
         return PilotRange(
-            rows=len(self.table), measured="the SNR", estimate=self.seen.snr, ci=(low, high), answer=(least, most)
+            rows=len(self.delta), measured="the SNR", estimate=self.seen.snr, ci=(low, high), answer=(least, most)
         )
 
-    def noise_range(self, test: MeanTest, question: Question) -> PilotRange:
+    def noise_range(self, test: MeanTest, question: PowerProblem) -> PilotRange:
         """Return the answers at the two ends of the noise's interval, which is what a chosen effect leaves open."""
-        factors = variance_factors(self.table, question.alpha)
+        factors = variance_factors(self.delta, self.groups, question.alpha)
         tests = [replace(test, design_effect=test.design_effect * factor) for factor in factors]
         units = self.seen.sd if question.solved_for == "effect" else 1.0  # an effect is shown in the reward's units
         least, most = sorted(units * each.answer(question) for each in tests)
         sd = self.seen.sd * test.design_effect**0.5
         return PilotRange(
-            rows=len(self.table),
-            measured="the sd" if self.table.groups is None else "the sd, allowing for groups,",
+            rows=len(self.delta),
+            measured="the sd, allowing for groups," if self.has_groups else "the sd",
             estimate=sd,
             ci=(sd * factors[0] ** 0.5, sd * factors[1] ** 0.5),
             answer=(least, most),
@@ -66,7 +132,7 @@ class MeanSetup:
     pilot: MeanPilot | None = None
     world: Any = None
     mean: float | None = None
-    notes: PilotNotes = field(default_factory=PilotNotes)
+    notes: Notes = field(default_factory=Notes)
 
 
 def mean_setup(settings: MeanPlanSettings) -> MeanSetup:
@@ -98,40 +164,38 @@ def _described_test(settings: MeanPlanSettings) -> MeanTest:
 
 def _from_pilot(settings: MeanPlanSettings) -> MeanSetup:
     table, notes = read_reward_pilot(settings)
-    table = replace(table, delta=settings.net(table.delta))
+    delta = settings.net(table.effects[:, 0])
     groups = table.group_codes()
-    seen = mean_effect(table.delta, groups, alpha=settings.alpha)
+    seen = mean_effect(delta, groups, alpha=settings.alpha)
     if groups is None and len(table) < FEW_GROUPS:
-        notes = notes.adding(Caution("small_sample", "The pilot has so few rows that even its ranges are rough."))
+        notes.caution("small_sample", "The pilot has so few rows that even its ranges are rough.")
     test = _pilots_test(seen, groups, settings.alpha)
-    return MeanSetup(test=test, sd=seen.sd, pilot=MeanPilot(table, seen), notes=notes)
+    return MeanSetup(test=test, sd=seen.sd, pilot=MeanPilot(delta, groups, table.groups is not None, seen), notes=notes)
 
 
 def _from_world(settings: MeanPlanSettings) -> MeanSetup:
     """Measure a world's noise on many of its rows. What its truth states is taken from there."""
-    from ...sim.rewards.world import RewardWorld  # these load JAX
-    from ..like.rewards import RewardsLike
-    from ..own_world import OwnWorld, stated
-    from ..sized import JOINED, joined_rewards, sets_its_size
-    from ..worlds import real_data, simulate, world_of
+    from ..worlds.loading import world_of  # these load JAX
+    from ..worlds.outputs import stated
+    from ..worlds.protocol import WorldOfRewards
 
-    world = world_of(RewardWorld, settings.world, RewardsLike, OwnWorld)
-    table, _ = joined_rewards(world, _MEASURED_ROWS, settings.seed, number=0)
-    seen = mean_effect(table.delta, table.group_codes(), alpha=settings.alpha)
-    _, truth = simulate(world)
+    world = world_of(WorldOfRewards, settings.world)
+    table, _ = world.table_of(_MEASURED_ROWS, settings.seed, number=0)
+    seen = mean_effect(table.effects[:, 0], table.group_codes(), alpha=settings.alpha)
+    _, truth = world.simulate(0)
     mean = stated(truth, "mean")
-    sources, notes = real_data(world)
+    notes = world.notes()
     if mean is None:
         mean = seen.estimate
         notes.remark(f"The world's truth states no mean, so it was measured as {mean:.3g} ± {seen.se:.2g}.")
-    if settings.simulate and not sets_its_size(world, "n"):
-        notes.remark(JOINED.format("n"))
+    if settings.simulate:
+        notes.remark(*world.joining_remarks("n"))
     return MeanSetup(
         test=_pilots_test(seen, table.group_codes(), settings.alpha),
         sd=truth.sd if hasattr(truth, "sd") else seen.sd,
         world=world,
         mean=float(mean),
-        notes=PilotNotes.of(sources, notes),
+        notes=notes,
     )
 
 
@@ -141,22 +205,20 @@ def _pilots_test(seen: MeanEffect, groups: Ints | None, alpha: float) -> MeanTes
     return MeanTest(alpha, design_effect=max(seen.design_effect, 1), group_size=group_size)
 
 
-def with_repeats_weighed(setup: MeanSetup, question: Question) -> MeanSetup:
-    """Return the setup with each caution about a pilot's repeats saying what they do to the question's answer."""
-    notes = setup.notes
-    for caution in setup.notes.cautions:
+def weigh_suspected_groups(setup: MeanSetup, question: PowerProblem) -> None:
+    """Add to each caution about a pilot's repeated rows what the answer would be if they were groups."""
+    for caution in list(setup.notes.cautions):
         if setup.pilot is None or not isinstance(caution, SuspectedGroups) or caution.groups.max() == 0:
             continue
-        seen = mean_effect(setup.pilot.table.delta, caution.groups, alpha=question.alpha)
+        seen = mean_effect(setup.pilot.delta, caution.groups, alpha=question.alpha)
         test = _pilots_test(seen, caution.groups, question.alpha)
         ratio = test.design_effect / setup.test.design_effect
         minor = ratio < _MINOR_RATIO and effective_groups(caution.groups) >= FEW_GROUPS
         sentence = f"Counted as groups, they {_answer_phrase(test.answer(question), question)}."
-        notes = notes.reworded(caution, replace(caution, message=f"{caution.message} {sentence}", minor=minor))
-    return replace(setup, notes=notes)
+        setup.notes.reword(caution, replace(caution, message=f"{caution.message} {sentence}", minor=minor))
 
 
-def _answer_phrase(answer: float, question: Question) -> str:
+def _answer_phrase(answer: float, question: PowerProblem) -> str:
     if question.solved_for == "power":
         return f"leave a power of {power_text(answer)}"
     if math.isinf(answer):

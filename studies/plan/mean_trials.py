@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,15 +14,13 @@ from ...analyses.inference.monte_carlo import Simulated
 from ...core.arrays import Floats, Ints
 from ...core.errors import InputError
 from ...core.progress import track
-from ...core.rewards import RewardTable
 from ...core.seeds import stream
 from ...sim.rewards.draw import as_truth, replicates
-from ...sim.rewards.world import RewardWorld
-from ..sized import joined_rewards
-from .mean_setup import MeanSetup
-from .resampling import resample_rows
+from ..worlds.protocol import WorldOfRewards
+from ..worlds.rewards import RewardWorld
+from .mean_setup import MeanPilot, MeanSetup
 from .result import Curve
-from .search import Found
+from .search import SearchResult
 from .settings import MeanPlanSettings
 
 _POOL_ROWS = 2**19
@@ -41,11 +39,11 @@ _GROUPED_ROWS_AT_ONCE = 1_000_000
 _CURVE_SIZES = (0.25, 0.5, 1, 1.5, 2)
 
 #: One study's effects (n,) and their groups (n,).
-Study = tuple[Floats, Ints | None]
+MeanStudy = tuple[Floats, Ints | None]
 
 
 @dataclass(frozen=True, eq=False)
-class Pool:
+class EffectPool:
     """Independent effects with a known mean, that studies of any size are drawn from.
 
     The t test reads only a sum and a sum of squares. So the pool is summed in blocks once, and a study draws whole
@@ -98,14 +96,14 @@ def _split_into_blocks(n: int) -> dict[int, int]:
     return counts
 
 
-def world_pool(world: RewardWorld, seed: int) -> Pool:
+def world_pool(world: RewardWorld, seed: int) -> EffectPool:
     """Return a pool of the world's effects, in units of their sd."""
     drawn = replicates(replace(world, n=_TABLE_ROWS), range(_POOL_ROWS // _TABLE_ROWS), seed=seed)
     truth = as_truth(world, drawn.effect[0])
-    return Pool(noise=drawn.delta.ravel() / truth.sd, mean=truth.snr)
+    return EffectPool(noise=drawn.delta.ravel() / truth.sd, mean=truth.snr)
 
 
-class Noise(Protocol):
+class StudyNoise(Protocol):
     """Where simulated studies get their noise."""
 
     @property
@@ -116,15 +114,15 @@ class Noise(Protocol):
     def least_rows(self) -> int:
         """The smallest study that can be drawn."""
 
-    def studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[Study]:
+    def studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[MeanStudy]:
         """Return a study of `n` rows, with any groups, for each of `numbers`."""
 
 
 @runtime_checkable
-class Pooled(Protocol):
+class PoolableNoise(Protocol):
     """A noise whose independent rows can be pooled, which is far quicker than drawing each study."""
 
-    def pool(self, snr: float) -> Pool:
+    def pool(self, snr: float) -> EffectPool:
         """Return independent effects whose mean is `snr` standard deviations."""
 
 
@@ -140,10 +138,10 @@ class WorldNoise:
     def least_rows(self) -> int:
         return 2 if self.world.group_size is None else math.ceil(2 * self.world.group_size)
 
-    def pool(self, snr: float) -> Pool:
+    def pool(self, snr: float) -> EffectPool:
         return world_pool(replace(self.world, snr=snr), self.seed)
 
-    def studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[Study]:
+    def studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[MeanStudy]:
         drawn = replicates(replace(self.world, n=n, snr=snr), numbers, seed=self.seed)
         return [(delta, drawn.groups) for delta in drawn.delta]
 
@@ -152,20 +150,19 @@ class WorldNoise:
 class PilotNoise:
     """Noise that is resampled from a pilot's effects."""
 
-    table: RewardTable
+    pilot: MeanPilot
     seed: int
     name = "resampled pilot"
     least_rows = 2
 
-    def pool(self, snr: float) -> Pool:
-        delta = self.table.delta
-        return Pool(noise=stream(self.seed, "pilot pool").choice(delta / delta.std(), _POOL_ROWS), mean=snr)
+    def pool(self, snr: float) -> EffectPool:
+        delta = self.pilot.delta
+        return EffectPool(noise=stream(self.seed, "pilot pool").choice(delta / delta.std(), _POOL_ROWS), mean=snr)
 
-    def studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[Study]:
-        delta = self.table.delta
+    def studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[MeanStudy]:
+        delta = self.pilot.delta
         effects = snr + (delta - delta.mean()) / delta.std()
-        pilot_groups = self.table.group_codes()
-        drawn = (resample_rows(pilot_groups, len(delta), n, rng) for _ in numbers)
+        drawn = (resample_rows(self.pilot.groups, len(delta), n, rng) for _ in numbers)
         return [(effects[rows], groups) for rows, groups in drawn]
 
 
@@ -173,16 +170,16 @@ class PilotNoise:
 class DrawnNoise:
     """Whole tables of a world whose effects have this `mean` and `sd`, so that any dependence in them counts."""
 
-    world: Any
+    world: WorldOfRewards
     mean: float
     sd: float
     seed: int
     least_rows: int
     name = "the world's"
 
-    def studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[Study]:
-        tables = (joined_rewards(self.world, n, self.seed, number)[0] for number in numbers)
-        return [(snr + (table.delta - self.mean) / self.sd, table.group_codes()) for table in tables]
+    def studies(self, snr: float, n: int, numbers: range, rng: np.random.Generator) -> list[MeanStudy]:
+        tables = (self.world.table_of(n, self.seed, number)[0] for number in numbers)
+        return [(snr + (table.effects[:, 0] - self.mean) / self.sd, table.group_codes()) for table in tables]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -198,7 +195,7 @@ class MeanSimulation:
 def simulate_mean_test(settings: MeanPlanSettings, setup: MeanSetup, n: int, snr: float) -> MeanSimulation:
     """Run the test on simulated studies of about `n` rows, with a mean of `snr` and with none."""
     noise = _noise(settings, setup, n)
-    pooled = noise if isinstance(noise, Pooled) and setup.test.group_size == 1 else None
+    pooled = noise if isinstance(noise, PoolableNoise) and setup.test.group_size == 1 else None
     most_rows = _MOST_GROUPED_ROWS if pooled is None else _MOST_ROWS
     if n > most_rows:
         raise InputError(f"--simulate goes up to {most_rows:,} rows. At {n:,} the closed form holds: leave it out.")
@@ -214,20 +211,20 @@ def simulate_mean_test(settings: MeanPlanSettings, setup: MeanSetup, n: int, snr
     powers = rejections(snr, sizes)
     (false_alarms,) = rejections(0.0, [n])
     power = powers[sizes.index(n)]
-    found = Found(x=n, last=power, points=dict(zip(sizes, powers, strict=True)))
+    found = SearchResult(x=n, last=power, points=dict(zip(sizes, powers, strict=True)))
     curve = found.curve("simulated", "examples", "power", target=None)
     return MeanSimulation(noise=noise.name, power=power, false_alarms=false_alarms, curve=curve)
 
 
-def _noise(settings: MeanPlanSettings, setup: MeanSetup, n: int) -> Noise:
+def _noise(settings: MeanPlanSettings, setup: MeanSetup, n: int) -> StudyNoise:
     if setup.pilot is not None:
-        return PilotNoise(setup.pilot.table, settings.seed)
+        return PilotNoise(setup.pilot, settings.seed)
     if setup.mean is None or setup.sd is None:
         return _world_noise(settings, n)
     return DrawnNoise(setup.world, setup.mean, setup.sd, settings.seed, math.ceil(2 * setup.test.group_size))
 
 
-def _world_noise(settings: MeanPlanSettings, n: int) -> Noise:
+def _world_noise(settings: MeanPlanSettings, n: int) -> StudyNoise:
     name = settings.noise or "gaussian"
     world = RewardWorld(
         n=n,
@@ -241,7 +238,7 @@ def _world_noise(settings: MeanPlanSettings, n: int) -> Noise:
     return WorldNoise(world, name, settings.seed)
 
 
-def _power_study_by_study(noise: Noise, snr: float, n: int, settings: MeanPlanSettings) -> Simulated:
+def _power_study_by_study(noise: StudyNoise, snr: float, n: int, settings: MeanPlanSettings) -> Simulated:
     """Return how often the audit's own cluster-robust test rejects, in studies of `n` rows."""
     rng = stream(settings.seed, f"grouped mean test at {n}")
     trials = max(settings.trials // _GROUPED_SLOWDOWN, 100)
@@ -251,3 +248,27 @@ def _power_study_by_study(noise: Noise, snr: float, n: int, settings: MeanPlanSe
         studies = noise.studies(snr, n, range(start, start + batch), rng)
         p_values += [mean_interval(delta, groups, settings.alpha).p_value for delta, groups in studies]
     return Simulated.rate(np.array(p_values) <= settings.alpha)
+
+
+def resample_rows(groups: Ints | None, have: int, n: int, rng: np.random.Generator) -> tuple[Ints, Ints | None]:
+    """Return `n` of a pilot's `have` rows (n,), drawn with replacement, and their new group numbers (n,).
+
+    With `groups` (have,), whole groups are drawn, and the last one is cut to fit. Each draw is a new group.
+    """
+    if groups is None:
+        return rng.integers(have, size=n), None
+    sizes = np.bincount(groups)
+    drawn = rng.integers(len(sizes), size=n)
+    enough = np.searchsorted(np.cumsum(sizes[drawn]), n) + 1
+    drawn = drawn[:enough]
+
+    new_groups = np.repeat(np.arange(len(drawn)), sizes[drawn])
+    place_in_group = np.arange(len(new_groups)) - _starts(sizes[drawn])[new_groups]
+    rows_by_group = np.argsort(groups, kind="stable")
+    rows = rows_by_group[_starts(sizes)[drawn][new_groups] + place_in_group]
+    return rows[:n], new_groups[:n]
+
+
+def _starts(sizes: Ints) -> Ints:
+    """Return where each group starts when groups of these sizes are laid end to end."""
+    return np.cumsum(sizes) - sizes

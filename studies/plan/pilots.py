@@ -1,86 +1,62 @@
-"""Reading a pilot, and saying what it leaves open."""
+"""Reading a pilot, saying what it leaves open, and the audit to repeat while the study is collected."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import stats
 
+from ...adapters.rewards.columns import RewardColumns
 from ...analyses.checks.stage import check_scores
 from ...analyses.inference.intervals import mean_interval
+from ...analyses.inference.repeated_looks import final_size
 from ...core.amounts import dollars
-from ...core.cautions import Caution, messages
+from ...core.arrays import Floats, Ints
+from ...core.commands import command_line, typed_files
 from ...core.errors import InputError
 from ...core.notes import Notes
-from ...core.records import Source
-from ...core.rewards import LEAST_ROWS, RewardTable
+from ...core.rewards import LEAST_ROWS
+from ...core.scores import ScoreTable
 from ...core.wording import count
-from ..designs.loading import rewards_of
-from ..usual_columns import reward_columns
-from .question import Question
+from ..audit.settings import AuditSettings
+from ..usual_columns import read_user_rewards, reward_columns
+from .question import PowerProblem
 from .result import PilotRange, StudyPlan
 from .settings import RewardPlanSettings
 
 SomePlan = TypeVar("SomePlan", bound=StudyPlan)
+#: What a command calls the file of a study that has no pilot.
+_FILE_TO_COME = "results.csv"
+_COLUMNS_TO_COME = RewardColumns(base="base", costly="costly")
 
 
-@dataclass(frozen=True, kw_only=True)
-class PilotNotes:
-    """Where a pilot came from, and what was noticed in it. A plan without a pilot has empty notes."""
-
-    sources: tuple[Source, ...] = ()
-    warnings: tuple[str, ...] = ()
-    cautions: tuple[Caution, ...] = ()
-
-    @staticmethod
-    def of(sources: tuple[Source, ...], notes: Notes) -> "PilotNotes":
-        """Return the notes of the real data behind a world."""
-        return PilotNotes(sources=sources, warnings=tuple(notes.warnings), cautions=tuple(notes.cautions))
-
-    def adding(self, *cautions: Caution) -> "PilotNotes":
-        """Return the notes with more cautions, and their messages among the warnings."""
-        return replace(self, warnings=self.warnings + messages(cautions), cautions=self.cautions + cautions)
-
-    def reworded(self, old: Caution, new: Caution) -> "PilotNotes":
-        """Return the notes with one caution, and its message among the warnings, replaced by another."""
-        return replace(
-            self,
-            warnings=tuple(new.message if text == old.message else text for text in self.warnings),
-            cautions=tuple(new if caution is old else caution for caution in self.cautions),
-        )
-
-
-def read_reward_pilot(settings: RewardPlanSettings) -> tuple[RewardTable, PilotNotes]:
+def read_reward_pilot(settings: RewardPlanSettings) -> tuple[ScoreTable, Notes]:
     """Return the pilot's rows, in an order fixed by their content, with the cautions that an audit would give.
 
     A pilot that can show no noise is refused.
     """
-    loaded = rewards_of(
-        settings.pilot, reward_columns(settings.pilot, settings), settings.alpha, "snrfloor plan --pilot"
-    )
-    table = loaded.table
+    columns = reward_columns(settings.pilot, settings)
+    table, notes, _ = read_user_rewards(settings.pilot, columns, "snrfloor plan --pilot", settings.alpha)
     units = len(table) if table.groups is None else len(set(table.groups))
     if units < LEAST_ROWS:
         kind = "rows" if table.groups is None else "groups"
         raise InputError(
             f"The pilot has {units} {kind}, which is too small: a plan takes at least {LEAST_ROWS}. Collect more."
         )
-    if table.delta.std() <= 1e-12 * abs(table.delta).max():
+    if table.effects.std() <= 1e-12 * abs(table.effects).max():
         raise InputError("The pilot's effect is the same on every row, so it shows no noise. Collect more rows.")
-    scores = loaded.scores()
-    order = scores.order()
-    notes = PilotNotes(sources=loaded.sources, warnings=loaded.warnings, cautions=loaded.cautions)
-    return table.take(order), notes.adding(*check_scores(scores.take(order)))
+    table = table.sorted()
+    notes.add(check_scores(table))
+    return table, notes
 
 
-def variance_factors(table: RewardTable, alpha: float) -> tuple[float, float]:
-    """Return the interval of the mean's variance, as factors on its estimate.
+def variance_factors(delta: Floats, groups: Ints | None, alpha: float) -> tuple[float, float]:
+    """Return the interval of the variance of the mean of `delta` (n,), as factors on its estimate.
 
     At each end it is the wider of two: the chi-squared one for normal noise, and one from the squares' own spread.
     """
-    residuals = table.delta - table.delta.mean()
-    groups = table.group_codes()
+    residuals = delta - delta.mean()
     totals = residuals if groups is None else np.bincount(groups, residuals)
     squares = np.asarray(totals, dtype=np.float64) ** 2
     degrees = len(squares) - 1
@@ -123,7 +99,7 @@ def resting_on_pilot(plan: SomePlan, pilot: PilotRange, range_text: str, *, ques
     )
 
 
-def range_sentence(pilot: PilotRange, question: Question, unit: str = "examples", calls_per_unit: int = 1) -> str:
+def range_sentence(pilot: PilotRange, question: PowerProblem, unit: str = "examples", calls_per_unit: int = 1) -> str:
     """Return the sentence that says what the pilot's uncertainty does to the answer."""
     low, high = pilot.answer
     seen = (
@@ -148,3 +124,18 @@ def _cost_range(least_calls: float, most_calls: float, price: float | None) -> s
     if math.isinf(most_calls):
         return f" ({dollars(least_calls * price)} or more)"
     return f" ({dollars(least_calls * price)} to {dollars(most_calls * price)})"
+
+
+def with_command(plan: SomePlan, settings: RewardPlanSettings, **options: Any) -> SomePlan:
+    """Return the plan with the size to name in advance, and an audit with that size and these further `options`."""
+    if plan.n is None:
+        return plan
+    up_to = max(final_size(plan.n), LEAST_ROWS)
+    files = typed_files(settings.pilot) or [_FILE_TO_COME]
+    columns = _COLUMNS_TO_COME if settings.pilot is None else reward_columns(settings.pilot, settings)
+    audit = columns.part(AuditSettings, up_to=up_to, alpha=settings.alpha, **options)
+    sentence = (
+        f"To stop as soon as you know, allow for {up_to:,} examples, and run this audit as often as you like while "
+        "they come in."
+    )
+    return replace(plan, up_to=up_to, command=command_line("audit", files, audit), details=(*plan.details, sentence))

@@ -10,7 +10,7 @@ DEFAULT_POWER = 0.8
 
 
 @dataclass(frozen=True, kw_only=True)
-class Question:
+class PowerProblem:
     """Of `n`, `effect` and `power`, the one that is None is to be solved for."""
 
     n: int | None
@@ -20,7 +20,7 @@ class Question:
     price: float | None
 
     @staticmethod
-    def of(settings: StudyPlanSettings, effect: float | None, effect_flag: str) -> "Question":
+    def of(settings: StudyPlanSettings, effect: float | None, effect_flag: str) -> "PowerProblem":
         """Return the question that the settings put, with a power of 80% unless both others are given.
 
         `effect_flag` is the option that gives the effect, for messages.
@@ -36,7 +36,7 @@ class Question:
         else:
             power = DEFAULT_POWER if power is None else power
             check_levels(settings.alpha, power)
-        return Question(n=settings.n, effect=effect, power=power, alpha=settings.alpha, price=settings.price)
+        return PowerProblem(n=settings.n, effect=effect, power=power, alpha=settings.alpha, price=settings.price)
 
     @property
     def solved_for(self) -> str:

@@ -1,21 +1,24 @@
 """What a reader pilot shows of a geometry, with its interval, and how much of that is to last in a simulation."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
+from ...adapters.readers.tensor import array_tensor
 from ...analyses.inference.monte_carlo import jackknife_se
+from ...analyses.readers.nulls import shuffles
 from ...analyses.readers.terms import query_terms
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.readers import UtilityTensor
+from ...core.seeds import stream
 from ..stability.splitting import Splitting
-from .reader_goal import Goal
-from .reader_trials import split_correlations
+from ..worlds.protocol import STUDIES_PER_PANEL, ReaderStudy
+from .reader_trials import ReaderGoal, split_correlations
 from .result import PilotRange
 from .settings import LEAST_QUERIES, MOST_QUERIES
 
@@ -52,7 +55,7 @@ class ReaderPilot:
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class JackknifeEstimate:
     """A figure from all the queries, and its values (groups,) with each group of queries left out."""
 
     estimate: float
@@ -64,7 +67,7 @@ class Measured:
         return max(self.estimate - margin, -1.0), min(self.estimate + margin, 1.0)
 
 
-def measured_reliability(tensor: UtilityTensor, geometry: str, splitting: Splitting) -> Measured:
+def measured_reliability(tensor: UtilityTensor, geometry: str, splitting: Splitting) -> JackknifeEstimate:
     """Return the mean reliability over splits.
 
     The range of the splits is no confidence interval, so this jackknifes the queries.
@@ -84,10 +87,10 @@ def measured_reliability(tensor: UtilityTensor, geometry: str, splitting: Splitt
         )
     group = np.arange(queries) % _JACKKNIFE_GROUPS
     left_out = [split_correlations(terms, halves, splitting.aggregate, group != at) for at in range(_JACKKNIFE_GROUPS)]
-    return Measured(float(np.nan_to_num(whole).mean()), np.nan_to_num(left_out).mean(axis=1))
+    return JackknifeEstimate(float(np.nan_to_num(whole).mean()), np.nan_to_num(left_out).mean(axis=1))
 
 
-class Structure(NamedTuple):
+class PilotStructure(NamedTuple):
     """What a pilot shows of a goal, and how that is simulated.
 
     Attributes:
@@ -96,17 +99,17 @@ class Structure(NamedTuple):
     """
 
     name: str
-    seen: Measured
+    seen: JackknifeEstimate
     lasting_shares: dict[str, float]
     size_factor: Callable[[float], float]
 
 
-def structure_of(tensor: UtilityTensor, goal: Goal, assumed: float | None) -> Structure:
+def structure_of(tensor: UtilityTensor, goal: ReaderGoal, assumed: float | None) -> PilotStructure:
     """Return what the pilot shows of the goal. A reliability that is `assumed` is simulated in place of its own."""
     return _gap(tensor, goal.splitting) if goal.name == "gap" else _one_geometry(tensor, goal, assumed)
 
 
-def _one_geometry(tensor: UtilityTensor, goal: Goal, assumed: float | None) -> Structure:
+def _one_geometry(tensor: UtilityTensor, goal: ReaderGoal, assumed: float | None) -> PilotStructure:
     seen = measured_reliability(tensor, goal.geometry, goal.splitting)
     simulated = max(seen.estimate, _LEAST_SIMULATED) if assumed is None else assumed
     share, simulated_odds = _lasting(seen.estimate, simulated)
@@ -114,13 +117,13 @@ def _one_geometry(tensor: UtilityTensor, goal: Goal, assumed: float | None) -> S
     def size_factor(reliability: float) -> float:
         return simulated_odds / _odds(reliability) if reliability > 0 else math.inf
 
-    return Structure(f"{goal.geometry} reliability", seen, {goal.geometry: share}, size_factor)
+    return PilotStructure(f"{goal.geometry} reliability", seen, {goal.geometry: share}, size_factor)
 
 
-def _gap(tensor: UtilityTensor, splitting: Splitting) -> Structure:
+def _gap(tensor: UtilityTensor, splitting: Splitting) -> PilotStructure:
     ordinal = measured_reliability(tensor, "ordinal", splitting)
     signed = measured_reliability(tensor, "signed", splitting)
-    seen = Measured(ordinal.estimate - signed.estimate, ordinal.left_out - signed.left_out)
+    seen = JackknifeEstimate(ordinal.estimate - signed.estimate, ordinal.left_out - signed.left_out)
     shares = {
         "ordinal": _lasting(ordinal.estimate, ordinal.estimate)[0],
         "signed": _lasting(signed.estimate, signed.estimate)[0],
@@ -129,7 +132,7 @@ def _gap(tensor: UtilityTensor, splitting: Splitting) -> Structure:
     def size_factor(gap: float) -> float:
         return (seen.estimate / gap) ** 2 if gap > 0 and seen.estimate > 0 else math.inf
 
-    return Structure("the gap", seen, shares, size_factor)
+    return PilotStructure("the gap", seen, shares, size_factor)
 
 
 def _odds(reliability: float) -> float:
@@ -146,3 +149,30 @@ def _lasting(measured: float, wanted: float) -> tuple[float, float]:
     whole = 1 + 2 * _odds(measured)
     odds = min(_odds(max(wanted, 0)), whole / 2)
     return 2 * odds / whole, odds
+
+
+@dataclass(frozen=True, eq=False)
+class ResampledPilot:
+    """More queries like a pilot's `utility` (readers, queries, documents), with the structure that it shows.
+
+    Resampling alone would turn the pilot's luck into lasting structure. So a query keeps its readers' labels only
+    with the chance sqrt(R), where R, in `lasting_shares`, is the share of the pilot's geometry that is to last.
+    """
+
+    utility: Floats
+    lasting_shares: Mapping[str, float]
+
+    def panel_studies(self, queries: int, geometry: str, stability: float, panel: int, seed: int) -> list[ReaderStudy]:
+        rng = stream(seed, f"plan {panel}")
+        return [self._study(queries, rng) for _ in range(STUDIES_PER_PANEL)]
+
+    def _study(self, queries: int, rng: np.random.Generator) -> ReaderStudy:
+        drawn = self.utility[:, rng.integers(self.utility.shape[1], size=queries)]
+        absent = np.asarray(np.isnan(drawn).all(axis=2).T, dtype=np.int64)
+        relabelling = shuffles(rng, absent, 1)[0].T
+        shuffled = np.take_along_axis(drawn, relabelling[..., None], axis=0)
+        chance = rng.random((queries, 1))
+        return {
+            name: array_tensor(np.where(chance < share**0.5, drawn, shuffled))
+            for name, share in self.lasting_shares.items()
+        }

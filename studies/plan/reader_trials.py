@@ -1,4 +1,4 @@
-"""Simulated reader studies: the reliability that they measure, and what they detect."""
+"""What a reader study is planned to show, and simulated studies: what they measure and what they detect."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,14 +15,26 @@ from ...analyses.readers.decisions import each_rule_gain
 from ...analyses.readers.nulls import interchangeable
 from ...analyses.readers.reliability import Spread
 from ...analyses.readers.splits import correlate, distances
-from ...analyses.readers.terms import Terms, query_terms
+from ...analyses.readers.terms import GEOMETRIES, Terms, query_terms
 from ...core.arrays import Bools, Floats
+from ...core.errors import check_choice
 from ...core.progress import track
+from ..stability.splitting import Splitting
 from ..stability.verdict import NOT_SUPPORTED, SUPPORTED, status
-from .reader_goal import Goal
-from .reader_sources import STUDIES_PER_PANEL, Source, Study
+from ..worlds.protocol import STUDIES_PER_PANEL, DrawsPanels, ReaderStudy
+from .question import power_text
 from .search import ROUGH
+from .settings import RULE_GOALS, ReaderPlanSettings
 
+_SPLITS = 100
+#: A gap is judged by a tail of the splits, which takes more of them.
+_GAP_SPLITS = 400
+_DIFFERENCES = {
+    "activity": "which documents move them",
+    "ordinal": "how they rank documents",
+    "signed": "which documents help or harm them",
+}
+_GEOMETRY_BEHIND = {"gap": "ordinal", "ranking": "ordinal", "inclusion": "signed"}
 #: Each study brings at least this many draws to the pooled null.
 _LEAST_NULL_DRAWS = 4
 #: The pooled null has at least this many draws beyond the critical value.
@@ -31,6 +43,67 @@ _DRAWS_IN_TAIL = 20
 _JACKKNIFE_GROUPS = 20
 #: Each attempt has this many panel numbers to itself, which keeps attempts independent.
 _PANELS_PER_ATTEMPT = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReaderGoal:
+    """What a reader study is to show, and how it will split its queries.
+
+    Attributes:
+        name: "reliability", "structure", "gap" or one of `RULE_GOALS`.
+        geometry: the one whose stability is the plan's effect.
+        decision, rule_pays: for a goal about the verdict, which decision, and whether it is to be "supported".
+        level: what a study's statistic must exceed: the reliability to reach, and otherwise zero.
+        on_average: whether the expected reliability is to reach `level`. Otherwise the goal is met with a power.
+    """
+
+    name: str
+    geometry: str
+    decision: str | None
+    rule_pays: bool
+    level: float
+    on_average: bool
+    splitting: Splitting
+
+    @staticmethod
+    def of(settings: ReaderPlanSettings) -> "ReaderGoal":
+        """Return the goal that the settings name, which by default is to detect structure."""
+        check_choice("geometry", settings.geometry, GEOMETRIES)
+        if settings.reliability is None:
+            name = settings.detect or "structure"
+            level = 0.0
+        else:
+            name = "reliability"
+            level = settings.reliability
+        splits = _GAP_SPLITS if name == "gap" else _SPLITS
+        decision, rule_pays = RULE_GOALS.get(name, (None, False))
+        return ReaderGoal(
+            name=name,
+            geometry=_GEOMETRY_BEHIND.get(decision or name, settings.geometry),
+            decision=decision,
+            rule_pays=rule_pays,
+            level=level,
+            on_average=name == "reliability" and settings.n is None and settings.power is None,
+            splitting=Splitting(
+                aggregate=settings.aggregate, n_splits=splits, alpha=settings.alpha, seed=settings.seed
+            ),
+        )
+
+    def phrase(self, power: float) -> str:
+        """Return the goal as words that follow "to", such as "detect an ordinal-signed gap with 80% power"."""
+        if self.decision is not None:
+            claim = f"reader-specific {self.decision} pays"
+            if not self.rule_pays:
+                claim = f"one {self.decision} rule does about as well as reader-specific ones"
+            return f"show with {power_text(power)} power that {claim}"
+        if self.name == "gap":
+            return f"detect an ordinal-signed gap with {power_text(power)} power"
+        if self.name == "structure":
+            return f"detect lasting differences in {_DIFFERENCES[self.geometry]}, with {power_text(power)} power"
+        reliability = f"{self.geometry} reliability of {self.level:g}"
+        if self.on_average:
+            return f"reach an expected {reliability}"
+        return f"show {reliability} with a chance of {power_text(power)}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,8 +127,8 @@ def split_correlations(terms: Terms, halves: Bools, aggregate: str, kept: Bools 
 class ReaderTrials:
     """Simulated studies with one number of readers. A study whose statistic is undefined has found nothing."""
 
-    source: Source
-    goal: Goal
+    world: DrawsPanels
+    goal: ReaderGoal
     readers: int
     trials: int
 
@@ -126,7 +199,7 @@ class ReaderTrials:
             null[number, : test.draws] = test.null_distribution
         return lambda kept: resampling_p_values(observed[kept], null[kept].ravel()) <= splitting.alpha, count
 
-    def _correlations(self, study: Study, geometry: str, halves: Bools) -> Floats:
+    def _correlations(self, study: ReaderStudy, geometry: str, halves: Bools) -> Floats:
         return split_correlations(_terms(study, geometry), halves, self.goal.splitting.aggregate)
 
     def _panel_count(self, attempt: int) -> int:
@@ -138,11 +211,11 @@ class ReaderTrials:
         every, few = self.goal.splitting.halves(self.readers, queries, None)
         return _padded(every), _padded(few)
 
-    def _studies(self, queries: int, stability: float, attempt: int) -> Iterator[Study]:
+    def _studies(self, queries: int, stability: float, attempt: int) -> Iterator[ReaderStudy]:
         first = attempt * _PANELS_PER_ATTEMPT
         panels = range(first, first + self._panel_count(attempt))
         for panel in track(panels, f"Simulating {self.readers} readers on {queries:,} queries"):
-            yield from self.source.studies(queries, stability, panel, self.goal.splitting.seed)
+            yield from self.world.panel_studies(queries, self.goal.geometry, stability, panel, self.goal.splitting.seed)
 
 
 def _over_panels(met: Callable[[Bools], Bools], studies: int) -> PanelPower:
@@ -168,7 +241,7 @@ def _panel_range(met: Bools) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _terms(study: Study, geometry: str) -> Terms:
+def _terms(study: ReaderStudy, geometry: str) -> Terms:
     return Terms(*map(_padded, query_terms(study[geometry].utility, geometry)))
 
 

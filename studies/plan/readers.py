@@ -6,20 +6,21 @@ from dataclasses import dataclass, replace
 
 from ...analyses.inference.monte_carlo import Simulated
 from ...core.progress import showing
-from ...core.records import Provenance, version
 from ...core.settings import takes_settings
+from ...core.wording import count
 from ..stability.verdict import LEAST_QUERIES as VERDICT_QUERIES
 from .pilots import range_sentence, resting_on_pilot
-from .question import Question
-from .reader_goal import Goal
-from .reader_repeats import repeats_text, weigh_repeats
+from .question import PowerProblem
 from .reader_setup import ReaderSetup, reader_setup
-from .reader_trials import PanelPower, ReaderTrials
-from .result import Curve, Design, PilotRange, ReaderPlan
-from .search import ROUGH, UNSETTLED, Found, effect_axis, measure_at, search, size_axis
+from .reader_trials import PanelPower, ReaderGoal, ReaderTrials
+from .result import Curve, Design, PilotRange, ReaderPlan, RepeatsWeighed, noted
+from .search import ROUGH, UNSETTLED, SearchResult, effect_axis, measure_at, search, size_axis
 from .settings import LEAST_QUERIES, MOST_QUERIES, ReaderPlanSettings
 
 _DEFAULT_WORLD_REMARK = "This is a preset fitted to published figures, not your readers. Pass --pilot."
+#: An attempt that no search uses. The three powers that weigh repeats share it, and so their panels.
+_REPEATS_ATTEMPT = 9
+_ERRORS_TO_DIFFER = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +28,7 @@ class _Panel:
     """The answer for one number of readers, with the search behind it and what a pilot leaves open about it."""
 
     design: Design
-    found: Found
+    found: SearchResult
     pilot: PilotRange | None
 
 
@@ -54,25 +55,24 @@ def plan_readers(settings: ReaderPlanSettings) -> ReaderPlan:
 
 def run_reader_plan(settings: ReaderPlanSettings) -> ReaderPlan:
     """Return the plan that the settings ask for."""
-    goal = Goal.of(settings)
+    goal = ReaderGoal.of(settings)
     setup = reader_setup(settings, goal)
-    question = Question.of(settings, _stability(settings, setup), "--stability")
+    question = PowerProblem.of(settings, _stability(settings, setup), "--stability")
     panels = []
     with showing(settings.progress):
-        for readers, source in setup.sources.items():
-            trials = ReaderTrials(source=source, goal=goal, readers=readers, trials=settings.trials)
+        for readers, world in setup.worlds.items():
+            trials = ReaderTrials(world=world, goal=goal, readers=readers, trials=settings.trials)
             panels.append(_plan_panel(setup, trials, question))
         best = min(panels, key=lambda panel: _rank(panel, question))
-        weighed = weigh_repeats(best.design, setup, goal, settings.trials)
+        weighed = _weigh_repeats(best.design, setup, goal, settings.trials)
     details = _details(best, setup, goal, question)
     if weighed is not None:
-        details.append(repeats_text(weighed, best.design, setup.repeats, goal))
+        details.append(_repeats_text(weighed, best.design, setup.profile.repeats, goal))
 
-    warnings = list(setup.notes.warnings)
     if settings.world is None and settings.pilot is None:
-        warnings.append(_DEFAULT_WORLD_REMARK)
+        setup.notes.remark(_DEFAULT_WORLD_REMARK)
     if not best.found.settled:
-        warnings.append(UNSETTLED)
+        setup.notes.remark(UNSETTLED)
     plan = ReaderPlan(
         **vars(best.design),
         kind="readers",
@@ -80,13 +80,11 @@ def run_reader_plan(settings: ReaderPlanSettings) -> ReaderPlan:
         reachable=best.found.x is not None,
         summary=_summary(best, goal, question),
         details=tuple(details),
-        warnings=tuple(warnings),
-        cautions=setup.notes.cautions,
         curves=_curves(panels, goal, question),
-        provenance=Provenance(version(), settings.seed, settings.recorded(), setup.notes.sources),
+        **noted(settings, setup.notes),
         goal=goal.name,
         designs=tuple(panel.design for panel in panels),
-        repeats=setup.repeats,
+        repeats=setup.profile.repeats,
         repeats_weighed=weighed,
     )
     return plan if best.pilot is None else _resting_on_pilot(plan, best.pilot, setup, question)
@@ -94,14 +92,14 @@ def run_reader_plan(settings: ReaderPlanSettings) -> ReaderPlan:
 
 def _stability(settings: ReaderPlanSettings, setup: ReaderSetup) -> float | None:
     """Return the stability to plan for, or None if it is to be solved for."""
-    if setup.stability is None:
+    if setup.profile.stability is None:
         return 0.0  # the queries bring their own, so this only marks it as given
     if settings.stability is None and (settings.n is None or settings.power is None):
-        return setup.stability
+        return setup.profile.stability
     return settings.stability
 
 
-def _search(trials: ReaderTrials, question: Question, start: int) -> Found:
+def _search(trials: ReaderTrials, question: PowerProblem, start: int) -> SearchResult:
     """Return the question's answer on the simulated studies. A search for a size begins at `start` queries."""
     goal = trials.goal
     measure = trials.expected_reliability if goal.on_average else trials.power
@@ -122,8 +120,8 @@ def _search(trials: ReaderTrials, question: Question, start: int) -> Found:
     return search(at_size, goal.level if goal.on_average else question.given_power, start, sizes)
 
 
-def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: Question) -> _Panel:
-    simulated = _search(trials, question, setup.queries)
+def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: PowerProblem) -> _Panel:
+    simulated = _search(trials, question, setup.profile.queries)
     measured = simulated.last
     power = simulated.reached(question.power)
     if trials.goal.on_average and simulated.x is not None:
@@ -133,7 +131,7 @@ def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: Question) ->
     if math.isfinite(setup.size_factor):
         found = simulated.scaled(setup.size_factor)
     else:  # the pilot shows nothing that more queries would bring out
-        found = Found(last=simulated.last, points={})
+        found = SearchResult(last=simulated.last, points={})
     queries = question.n
     if queries is None and found.x:
         queries = max(math.ceil(found.x), LEAST_QUERIES)
@@ -143,7 +141,7 @@ def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: Question) ->
     design = Design(
         readers=trials.readers,
         n=queries,
-        effect=None if setup.stability is None else stability,
+        effect=None if setup.profile.stability is None else stability,
         power=power,
         power_se=measured.se,
         answer_range=found.x_range,
@@ -155,7 +153,7 @@ def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: Question) ->
     return _Panel(design=design, found=found, pilot=pilot)
 
 
-def _rank(panel: _Panel, question: Question) -> tuple[float, float]:
+def _rank(panel: _Panel, question: PowerProblem) -> tuple[float, float]:
     """Return a key that is least for the best panel: the best answer to the question, and then the fewest calls."""
     design = panel.design
     calls = math.inf if design.calls is None else design.calls
@@ -168,7 +166,7 @@ def _rank(panel: _Panel, question: Question) -> tuple[float, float]:
     return calls, calls
 
 
-def _curves(panels: Sequence[_Panel], goal: Goal, question: Question) -> tuple[Curve, ...]:
+def _curves(panels: Sequence[_Panel], goal: ReaderGoal, question: PowerProblem) -> tuple[Curve, ...]:
     axis = "stability" if question.solved_for == "effect" else "queries"
     measure = "expected reliability" if goal.on_average else "power"
     target = goal.level if goal.on_average else question.power
@@ -179,7 +177,7 @@ def _curves(panels: Sequence[_Panel], goal: Goal, question: Question) -> tuple[C
     )
 
 
-def _resting_on_pilot(plan: ReaderPlan, seen: PilotRange, setup: ReaderSetup, question: Question) -> ReaderPlan:
+def _resting_on_pilot(plan: ReaderPlan, seen: PilotRange, setup: ReaderSetup, question: PowerProblem) -> ReaderPlan:
     sentence = range_sentence(seen, question, unit="queries", calls_per_unit=setup.calls_per_query(plan.readers))
     if plan.goal == "gap":
         plan = resting_on_pilot(
@@ -191,7 +189,7 @@ def _resting_on_pilot(plan: ReaderPlan, seen: PilotRange, setup: ReaderSetup, qu
     return plan if plan.reachable else replace(plan, designs=())
 
 
-def _summary(panel: _Panel, goal: Goal, question: Question) -> str:
+def _summary(panel: _Panel, goal: ReaderGoal, question: PowerProblem) -> str:
     design = panel.design
     found = panel.found
     if not found.points:
@@ -210,10 +208,10 @@ def _summary(panel: _Panel, goal: Goal, question: Question) -> str:
     return f"{design.readers} readers on {design.n:,} queries {wanted}."
 
 
-def _details(panel: _Panel, setup: ReaderSetup, goal: Goal, question: Question) -> list[str]:
+def _details(panel: _Panel, setup: ReaderSetup, goal: ReaderGoal, question: PowerProblem) -> list[str]:
     design = panel.design
-    about = setup.about
-    if setup.stability is not None and question.effect:
+    about = str(setup.profile.about)
+    if setup.profile.stability is not None and question.effect:
         about += f", with {f'{goal.geometry} ' if setup.random_panels else ''}stability {question.effect:g}"
     details = [f"{about}. {panel.found.error_text(question.solved_for)}".strip()]
     if goal.on_average and panel.found.x:
@@ -233,6 +231,45 @@ def _details(panel: _Panel, setup: ReaderSetup, goal: Goal, question: Question) 
         details += question.bill(design.calls)
     elif design.calls is not None:
         details.append(f"That is {design.calls:,} reader calls.")
-    if setup.random_panels and len(setup.sources) == 1:
+    if setup.random_panels and len(setup.worlds) == 1:
         details.append("To weigh more readers against more queries, pass several numbers, such as --readers 6,9,13.")
     return details
+
+
+def _weigh_repeats(design: Design, setup: ReaderSetup, goal: ReaderGoal, trials: int) -> RepeatsWeighed | None:
+    """Return the design's power beside that of two designs with one run, or None if it has no repeats to weigh."""
+    if not setup.one_run or design.n is None or design.effect is None:
+        return None
+    planned = ReaderTrials(world=setup.worlds[design.readers], goal=goal, readers=design.readers, trials=trials)
+    once = ReaderTrials(world=setup.one_run[design.readers], goal=goal, readers=design.readers, trials=trials)
+    same_queries = once.power(design.n, design.effect, _REPEATS_ATTEMPT)
+    return RepeatsWeighed(
+        planned=same_queries if planned == once else planned.power(design.n, design.effect, _REPEATS_ATTEMPT),
+        same_queries=same_queries,
+        same_calls=once.power(_as_many_calls(design.n, setup.profile.repeats), design.effect, _REPEATS_ATTEMPT),
+    )
+
+
+def _as_many_calls(queries: int, repeats: int) -> int:
+    return min(queries * repeats, MOST_QUERIES)
+
+
+def _repeats_text(weighed: RepeatsWeighed, design: Design, repeats: int, goal: ReaderGoal) -> str:
+    """Return the sentences that say whether the repeats are worth their calls."""
+    assert design.n is not None
+    more = f"One run of {count(_as_many_calls(design.n, repeats))} queries takes no more calls, and has"
+    more += f" {weighed.same_calls.percent()} power."
+    if goal.decision is None:
+        return f"A geometry reads only the first of the {repeats} runs, so repeats add calls and no power. {more}"
+    ahead = weighed.planned.value - weighed.same_calls.value
+    margin = _ERRORS_TO_DIFFER * math.hypot(weighed.planned.se, weighed.same_calls.se)
+    if ahead > margin:
+        conclusion = "Here repeats beat more queries."
+    elif ahead < -margin:
+        conclusion = "Here more queries beat repeats, so repeat only if you have no more queries."
+    else:
+        conclusion = "Here repeats and more queries do about as well."
+    return (
+        f"Averaging {repeats} runs takes the power from {weighed.same_queries.percent()} to "
+        f"{weighed.planned.percent()}. {more} {conclusion}"
+    )

@@ -1,12 +1,15 @@
 """The records that study plans return."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import pandas as pd
 
 from ...analyses.inference.monte_carlo import Simulated
 from ...core.cautions import Caution, in_doubt
-from ...core.records import Provenance, Record
+from ...core.notes import Notes
+from ...core.records import Provenance, Record, version
+from ...core.settings import Settings
 from ..result import Result
 
 SCHEMA_VERSION = 1
@@ -85,6 +88,10 @@ class StudyPlan(Result):
     def __post_init__(self) -> None:
         object.__setattr__(self, "in_doubt", in_doubt(self.cautions))
 
+    def with_caution(self, caution: Caution) -> Self:
+        """Return the plan with one more caution, and its message among the warnings."""
+        return replace(self, warnings=(*self.warnings, caution.message), cautions=(*self.cautions, caution))
+
     def to_frame(self) -> pd.DataFrame:
         """Return one row per point of each curve."""
         rows = [
@@ -96,6 +103,12 @@ class StudyPlan(Result):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(n={self.n}, power={self.power}, summary={self.summary!r})"
+
+
+def noted(settings: Settings, notes: Notes) -> dict[str, Any]:
+    """Return the fields of a plan that say what produced it and what was noticed."""
+    provenance = Provenance(version(), getattr(settings, "seed", 0), settings.recorded(), tuple(notes.sources))
+    return {"warnings": tuple(notes.warnings), "cautions": tuple(notes.cautions), "provenance": provenance}
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

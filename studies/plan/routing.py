@@ -7,17 +7,14 @@ from ...analyses.routing.family import MOST_REFIT_ROWS
 from ...core.cautions import Caution
 from ...core.errors import InputError, check_whole
 from ...core.progress import showing
-from ...core.records import Provenance, version
 from ...core.settings import takes_settings
-from .looking import with_command
-from .pilots import range_sentence, resting_on_pilot, variance_factors, with_pilot_range
-from .question import Question, power_text
-from .result import Capture, PilotRange, RoutingPlan
-from .routing_gain import gain_text
+from .pilots import range_sentence, resting_on_pilot, variance_factors, with_command, with_pilot_range
+from .question import PowerProblem, power_text
+from .result import Capture, PilotRange, RoutingPlan, noted
 from .routing_search import floor_answer, search_capture, searched_sizes, simulated_answer
-from .routing_setup import RoutingPilot, RoutingSetup, routing_setup
+from .routing_setup import RoutingPilot, RoutingSetup, gain_text, routing_setup
 from .routing_trials import RoutingTrials
-from .search import UNSETTLED, Found
+from .search import UNSETTLED, SearchResult
 from .settings import MOST_HETEROGENEITY, RoutingPlanSettings
 
 #: Less heterogeneity than this counts as none.
@@ -61,8 +58,8 @@ def _answer(settings: RoutingPlanSettings, setup: RoutingSetup) -> RoutingPlan:
     if setup.pilot is not None and heterogeneity is None and settings.n is None:
         return _plan_for_estimate(settings, setup, setup.pilot)
     if heterogeneity is None and (settings.n is None or settings.power is None):
-        heterogeneity = setup.heterogeneity
-    question = Question.of(settings, heterogeneity, settings.effect_flag or "--gain (or --heterogeneity)")
+        heterogeneity = setup.signal.heterogeneity
+    question = PowerProblem.of(settings, heterogeneity, settings.effect_flag or "--gain (or --heterogeneity)")
     plan = _plan_for(settings, setup, question, settings.share_to_capture)
     if setup.pilot is None or settings.wanted_gain is None or question.solved_for != "n" or plan.n is None:
         return plan
@@ -83,8 +80,9 @@ def _chosen_heterogeneity(settings: RoutingPlanSettings, setup: RoutingSetup) ->
 
 def _noise_range(pilot: RoutingPilot, n: int, alpha: float) -> PilotRange:
     """Return the sizes at the two ends of the interval of the pilot's noise. For a given gain they go as its square."""
-    low, high = variance_factors(pilot.table, alpha)
-    sd = float(pilot.table.delta.std())
+    delta = pilot.table.effects[:, 0]
+    low, high = variance_factors(delta, pilot.table.group_codes(), alpha)
+    sd = float(delta.std())
     return PilotRange(
         rows=len(pilot.table),
         measured="the sd",
@@ -95,7 +93,7 @@ def _noise_range(pilot: RoutingPilot, n: int, alpha: float) -> PilotRange:
 
 
 def _plan_for(
-    settings: RoutingPlanSettings, setup: RoutingSetup, question: Question, share: float | None
+    settings: RoutingPlanSettings, setup: RoutingSetup, question: PowerProblem, share: float | None
 ) -> RoutingPlan:
     """Return the plan that answers the question, as if its heterogeneity were known exactly.
 
@@ -108,7 +106,7 @@ def _plan_for(
         return unsolved
 
     trials = RoutingTrials(
-        source=setup.source,
+        world=setup.world,
         policies=None if settings.policy_name == "all" else [settings.policy],
         most_rows=setup.most_rows,
         trials=settings.trials,
@@ -116,9 +114,9 @@ def _plan_for(
         seed=settings.seed,
     )
     plan = _with_answer(unsolved, settings, setup, question, simulated_answer(setup, trials, question))
-    if share is None or setup.with_effects is None or plan.n is None or plan.effect is None:
+    if share is None or setup.is_fixed or plan.n is None or plan.effect is None:
         return plan
-    found = search_capture(setup, setup.with_effects, trials, plan.effect, share, settings.budget)
+    found = search_capture(setup, trials, plan.effect, share, settings.budget)
     return _with_capture(plan, found, share, settings.budget)
 
 
@@ -126,7 +124,7 @@ def _plan_for_estimate(settings: RoutingPlanSettings, setup: RoutingSetup, pilot
     """Return the plan for the pilot's own heterogeneity, with the sizes at the two ends of its interval."""
     estimate, low, high = (min(each, MOST_HETEROGENEITY) for each in (pilot.heterogeneity, *pilot.ci))
     planned_for = estimate if estimate >= _LEAST_HETEROGENEITY else high  # which still gives a least size
-    question = Question.of(settings, planned_for, "--heterogeneity")
+    question = PowerProblem.of(settings, planned_for, "--heterogeneity")
     share = settings.share_to_capture if low > 0 else None  # otherwise the plan will name no size at all
     plan = _plan_for(settings, setup, question, share)
     n = plan.n
@@ -157,7 +155,7 @@ def _plan_for_estimate(settings: RoutingPlanSettings, setup: RoutingSetup, pilot
     )
 
 
-def _nothing_to_detect(settings: RoutingPlanSettings, setup: RoutingSetup, question: Question) -> RoutingPlan:
+def _nothing_to_detect(settings: RoutingPlanSettings, setup: RoutingSetup, question: PowerProblem) -> RoutingPlan:
     """Return the plan as it stands before any simulation, which is the whole plan if there is no heterogeneity."""
     return RoutingPlan(
         kind="routing",
@@ -170,17 +168,15 @@ def _nothing_to_detect(settings: RoutingPlanSettings, setup: RoutingSetup, quest
         cost=question.cost(question.n),
         summary="Unreachable: with next to no heterogeneity there is nothing to detect.",
         details=(),
-        warnings=setup.notes.warnings,
-        cautions=setup.notes.cautions,
         curves=(),
-        provenance=Provenance(version(), settings.seed, settings.recorded(), setup.notes.sources),
+        **noted(settings, setup.notes),
         policy=settings.policy_name,
         floor=None if setup.is_fixed else floor_answer(setup, question),
     )
 
 
 def _with_answer(
-    plan: RoutingPlan, settings: RoutingPlanSettings, setup: RoutingSetup, question: Question, found: Found
+    plan: RoutingPlan, settings: RoutingPlanSettings, setup: RoutingSetup, question: PowerProblem, found: SearchResult
 ) -> RoutingPlan:
     """Return the plan with what the simulation found."""
     n = question.n
@@ -201,14 +197,11 @@ def _with_answer(
         details.insert(0, f"The gain is that of the best possible policy, and means {signal}.")
         signal = gain_text(gain, settings)
 
-    warnings = list(plan.warnings)
-    cautions = list(plan.cautions)
     if not found.settled:
-        warnings.append(UNSETTLED)
-    rows_recur = setup.real_rows is not None and n is not None and n > 2 * setup.real_rows
+        plan = replace(plan, warnings=(*plan.warnings, UNSETTLED))
+    rows_recur = setup.signal.real_rows is not None and n is not None and n > 2 * setup.signal.real_rows
     if rows_recur and plan.policy not in ("ridge", "all"):  # a default audit leans on ridge
-        warnings.append(_ROWS_RECUR.message)
-        cautions.append(_ROWS_RECUR)
+        plan = plan.with_caution(_ROWS_RECUR)
 
     return replace(
         plan,
@@ -223,13 +216,11 @@ def _with_answer(
         cost=question.cost(n),
         summary=_summary(question, found, tester, n, signal, power),
         details=(*details, *question.bill(n)),
-        warnings=tuple(warnings),
-        cautions=tuple(cautions),
         curves=(found.curve(tester, axis, "power", question.power),),
     )
 
 
-def _with_capture(plan: RoutingPlan, found: Found, share: float, budget: float) -> RoutingPlan:
+def _with_capture(plan: RoutingPlan, found: SearchResult, share: float, budget: float) -> RoutingPlan:
     """Return the plan with the size at which the policy captures `share` of the best gain."""
     goal = f"{found.reached(share):.0%} of the best possible gain"
     learner = "ridge" if plan.policy == "all" else "it"
@@ -248,7 +239,7 @@ def _with_capture(plan: RoutingPlan, found: Found, share: float, budget: float) 
     )
 
 
-def _summary(question: Question, found: Found, tester: str, n: int | None, signal: str, power: float) -> str:
+def _summary(question: PowerProblem, found: SearchResult, tester: str, n: int | None, signal: str, power: float) -> str:
     chance = power_text(power)
     if n is None or found.x is None:
         furthest = max(found.points)
@@ -266,14 +257,17 @@ def _summary(question: Question, found: Found, tester: str, n: int | None, signa
     return f"On {n:,} examples, {tester} detects {signal} with {chance} power."
 
 
-def _method_sentences(setup: RoutingSetup, question: Question, found: Found, policy: str, n: int | None) -> list[str]:
+def _method_sentences(
+    setup: RoutingSetup, question: PowerProblem, found: SearchResult, policy: str, n: int | None
+) -> list[str]:
     """Return the sentences that say how the answer was found, and what it holds for."""
     floor = floor_answer(setup, question)
     floor_text = {"n": f"{floor:,.0f} examples", "effect": f"{floor:.3g}", "power": f"{floor:.0%}"}[question.solved_for]
-    sentences = [f"Simulated with {setup.about}. {found.error_text(question.solved_for)}"]
+    sentences = [f"Simulated with {setup.signal.about}. {found.error_text(question.solved_for)}"]
     if not setup.is_fixed:
         sentences.append(
-            f"The second floor, an ideal test of {setup.directions} directions on independent rows, gives {floor_text}."
+            f"The second floor, an ideal test of {setup.signal.directions} directions on independent rows, gives "
+            f"{floor_text}."
         )
     if n is not None and n > setup.most_rows:
         sentences.append(_stand_in_sentence(setup, question, n))
@@ -282,7 +276,7 @@ def _method_sentences(setup: RoutingSetup, question: Question, found: Found, pol
     return sentences
 
 
-def _stand_in_sentence(setup: RoutingSetup, question: Question, n: int) -> str:
+def _stand_in_sentence(setup: RoutingSetup, question: PowerProblem, n: int) -> str:
     """Return the sentence for a study that is larger than the tables that were simulated."""
     likeness = "the same N h^2"
     if question.solved_for == "power" and n > searched_sizes(setup, question).high:

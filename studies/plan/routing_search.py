@@ -9,11 +9,10 @@ from ...analyses.effects.floors import routing_floor
 from ...analyses.inference.monte_carlo import Simulated
 from ...analyses.routing.family import MOST_REFIT_ROWS
 from ...core.errors import InputError
-from .question import DEFAULT_POWER, Question
+from .question import DEFAULT_POWER, PowerProblem
 from .routing_setup import RoutingSetup
-from .routing_sources import KnowsEffects
 from .routing_trials import RoutingTrials
-from .search import Axis, Found, effect_axis, measure_at, search, size_axis
+from .search import SearchRange, SearchResult, effect_axis, measure_at, search, size_axis
 
 #: A search for a size stops at this many times the floor's.
 _MOST_FLOORS = 60
@@ -24,12 +23,12 @@ _REFIT_FLOORS = 1.15
 _SEQUENTIAL_FLOORS = 1.7
 
 
-def floor_answer(setup: RoutingSetup, question: Question) -> float:
+def floor_answer(setup: RoutingSetup, question: PowerProblem) -> float:
     """Return the question's answer by the second floor, which is an ideal test on independent rows."""
     if question.solved_for == "power":
-        critical = stats.chi2.isf(question.alpha, setup.directions)
-        return float(stats.ncx2.sf(critical, setup.directions, question.given_n * question.given_effect**2))
-    floor_at_one_row = routing_floor(1, setup.directions, question.alpha, question.given_power)
+        critical = stats.chi2.isf(question.alpha, setup.signal.directions)
+        return float(stats.ncx2.sf(critical, setup.signal.directions, question.given_n * question.given_effect**2))
+    floor_at_one_row = routing_floor(1, setup.signal.directions, question.alpha, question.given_power)
     if question.solved_for == "effect":
         return floor_at_one_row / math.sqrt(question.given_n)
     if question.given_effect == 0:
@@ -37,7 +36,7 @@ def floor_answer(setup: RoutingSetup, question: Question) -> float:
     return math.ceil((floor_at_one_row / question.given_effect) ** 2)
 
 
-def simulated_answer(setup: RoutingSetup, trials: RoutingTrials, question: Question) -> Found:
+def simulated_answer(setup: RoutingSetup, trials: RoutingTrials, question: PowerProblem) -> SearchResult:
     """Return the question's answer for the policies that `trials` runs."""
     if question.solved_for == "n":
         return _search_size(setup, trials, question)
@@ -47,24 +46,24 @@ def simulated_answer(setup: RoutingSetup, trials: RoutingTrials, question: Quest
 
 
 def search_capture(
-    setup: RoutingSetup, source: KnowsEffects, trials: RoutingTrials, heterogeneity: float, share: float, budget: float
-) -> Found:
+    setup: RoutingSetup, trials: RoutingTrials, heterogeneity: float, share: float, budget: float
+) -> SearchResult:
     """Return the size at which the policy captures `share` of the best possible gain at `budget`."""
 
     def captured(n: float, attempt: int) -> Simulated:
-        return trials.captured(source, n, heterogeneity, attempt, budget)
+        return trials.captured(n, heterogeneity, attempt, budget)
 
-    floor = (routing_floor(1, setup.directions) / heterogeneity) ** 2
+    floor = (routing_floor(1, setup.signal.directions) / heterogeneity) ** 2
     return search(captured, share, floor, _sizes_around(setup, heterogeneity, floor))
 
 
-def searched_sizes(setup: RoutingSetup, question: Question) -> Axis:
+def searched_sizes(setup: RoutingSetup, question: PowerProblem) -> SearchRange:
     """Return the sizes that can be simulated at the question's heterogeneity."""
     floor = floor_answer(setup, replace(question, n=None, power=DEFAULT_POWER))
     return _sizes_around(setup, question.given_effect, floor)
 
 
-def _sizes_around(setup: RoutingSetup, heterogeneity: float, floor: float) -> Axis:
+def _sizes_around(setup: RoutingSetup, heterogeneity: float, floor: float) -> SearchRange:
     worth_trying = max(_MOST_FLOORS * floor, 10 * setup.least_rows)
     if setup.is_fixed:
         return size_axis(setup.least_rows, min(worth_trying, setup.most_rows))
@@ -77,10 +76,10 @@ def _audit_method(n: float) -> str:
     return "sequential" if n > MOST_REFIT_ROWS else "auto"
 
 
-def _search_size(setup: RoutingSetup, trials: RoutingTrials, question: Question) -> Found:
+def _search_size(setup: RoutingSetup, trials: RoutingTrials, question: PowerProblem) -> SearchResult:
     """Search the sizes that an audit refits at, and then those at which it takes the sequential test."""
 
-    def search_with(method: str, start: float, axis: Axis) -> Found:
+    def search_with(method: str, start: float, axis: SearchRange) -> SearchResult:
         def power(n: float, attempt: int) -> Simulated:
             return trials.power(n, question.given_effect, attempt, method)
 
@@ -95,7 +94,7 @@ def _search_size(setup: RoutingSetup, trials: RoutingTrials, question: Question)
     return search_with("sequential", floor * _SEQUENTIAL_FLOORS, size_axis(MOST_REFIT_ROWS + 1, sizes.high))
 
 
-def _search_heterogeneity(setup: RoutingSetup, trials: RoutingTrials, question: Question) -> Found:
+def _search_heterogeneity(setup: RoutingSetup, trials: RoutingTrials, question: PowerProblem) -> SearchResult:
     n = question.given_n
 
     def power(heterogeneity: float, attempt: int) -> Simulated:
@@ -111,7 +110,7 @@ def _search_heterogeneity(setup: RoutingSetup, trials: RoutingTrials, question: 
         raise InputError(f"Searching for what {n:,} examples detect went too far. Raise --n. {error}") from None
 
 
-def _measure_power(setup: RoutingSetup, trials: RoutingTrials, question: Question) -> Found:
+def _measure_power(setup: RoutingSetup, trials: RoutingTrials, question: PowerProblem) -> SearchResult:
     """Measure the power at the given size. Beyond the sizes that can be simulated, the largest gives a lower limit."""
     sizes = searched_sizes(setup, question)
     largest = max(sizes.high, min(question.given_n, setup.most_rows))

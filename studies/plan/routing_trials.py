@@ -17,7 +17,7 @@ from ...core.arrays import Bools, Floats
 from ...core.progress import track
 from ...core.seeds import stream
 from ...serving.cutoff import top_share
-from .routing_sources import KnowsEffects, Source, Studies
+from ..worlds.protocol import RoutingStudies, WorldOfRewards
 from .search import ROUGH
 
 #: Studies that share one table: one draw of features and folds.
@@ -53,7 +53,7 @@ class RoutingTrials:
         most_rows: the largest table that is simulated at its own size.
     """
 
-    source: Source
+    world: WorldOfRewards
     policies: Any
     most_rows: int
     trials: int
@@ -69,7 +69,7 @@ class RoutingTrials:
         rng = stream(self.seed, "null")
         tables = []
         for number in track(_table_numbers(attempt, self._table_count(attempt)), f"Simulating {n:,.0f} examples"):
-            studies = self.source.studies(rows, raised, self._studies_per_table, number, self.seed)
+            studies = self.world.routing_studies(rows, raised, self._studies_per_table, number, self.seed)
             tables.append(self._test(studies, number, method, rng))
         # Whether the default policies include the regimes can differ by table, at the smallest sizes.
         tables = [each for each in tables if each.policy_counts == tables[0].policy_counts]
@@ -86,14 +86,14 @@ class RoutingTrials:
 
         return pooled_rate(detected, len(tables))
 
-    def captured(self, source: KnowsEffects, n: float, heterogeneity: float, attempt: int, budget: float) -> Simulated:
+    def captured(self, n: float, heterogeneity: float, attempt: int, budget: float) -> Simulated:
         """Return the true gain of the first policy fitted on `n` rows, as a share of the best, on unseen rows."""
         rows, raised = self._stand_in(n, heterogeneity)
         trials_per_fit = 64 if attempt == ROUGH else 16
         fits = max(self.trials // trials_per_fit, 10)
         shares = []
         for number in track(_table_numbers(attempt, fits), f"Fitting on {n:,.0f} examples"):
-            study, unseen = source.study_and_unseen(rows, raised, number, self.seed)
+            study, unseen = self.world.study_and_held_out(rows, raised, number, self.seed)
             candidate = self._candidates(study.views)[0]
             unseen_view = unseen.views.for_policy(candidate.policy)
             assert unseen_view is not None  # it has the columns that the candidate was chosen for
@@ -110,7 +110,7 @@ class RoutingTrials:
 
     @property
     def _studies_per_table(self) -> int:
-        return _STUDIES_PER_TABLE if self.source.shares_tables else 1
+        return _STUDIES_PER_TABLE if self.world.plants_signal else 1
 
     @property
     def _null_draws_per_study(self) -> int:
@@ -126,7 +126,7 @@ class RoutingTrials:
     def _candidates(self, views: Views) -> list[Candidate]:
         return list(choose_candidates(views, self.policies, self.seed)[0])
 
-    def _test(self, studies: Studies, number: int, method: str, rng: np.random.Generator) -> _TableTests:
+    def _test(self, studies: RoutingStudies, number: int, method: str, rng: np.random.Generator) -> _TableTests:
         """Run the audit's test on one table's studies, and on null draws made from them."""
         deltas = studies.deltas
         count, rows = deltas.shape

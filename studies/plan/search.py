@@ -1,14 +1,14 @@
-"""Finding where a rising curve reaches a target, when each of its points has to be simulated."""
+"""Finding where a rising curve reaches a target when each of its points is simulated, and fitting a curve to them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import stats
+from scipy import optimize, special, stats
 
 from ...analyses.inference.monte_carlo import Simulated, crossing, probit
-from .curves import fitted
+from ...core.arrays import Floats
 from .result import Curve
 
 #: `measure(x, attempt)`. Attempt `ROUGH` takes few trials. Each later one is precise, and independent of the others.
@@ -22,10 +22,20 @@ _LEAST_SLOPE = 0.05
 _NEAR_ENOUGH = 0.1
 #: The widest that an answer's range gets on either side, in log units.
 _MOST_MARGIN = 5
+_GRID = 40
+#: The curve keeps this far from 0 and 1 at its anchor, where a probit has no bound.
+_EDGE = 1e-4
+_STEEPEST = 20.0
+#: A test statistic grows as a power of x between these. It is a half for a size, and one for an effect.
+_LEAST_BEND = -1.0
+_MOST_BEND = 2.0
+_USUAL_BEND = 0.5
+_BEND_SD = 0.3
+_LEAST_ERROR = 1e-3
 
 
 @dataclass(frozen=True, kw_only=True)
-class Found:
+class SearchResult:
     """What a search found.
 
     Attributes:
@@ -76,7 +86,7 @@ class Found:
         low, high = (f"{end:,.0f}" if solved_for == "n" else f"{end:.3g}" for end in self.x_range)
         return f"Monte Carlo error leaves the answer between {low} and {high}."
 
-    def scaled(self, factor: float) -> "Found":
+    def scaled(self, factor: float) -> "SearchResult":
         """Return the same with every place on the axis multiplied by `factor`."""
         return replace(
             self,
@@ -87,7 +97,7 @@ class Found:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Axis:
+class SearchRange:
     """Where to look. Multiplying by `step` should about raise a power of one half to three quarters."""
 
     low: float
@@ -101,25 +111,25 @@ class Axis:
         return math.ceil(x) if self.whole else x
 
 
-def size_axis(low: float, high: float) -> Axis:
+def size_axis(low: float, high: float) -> SearchRange:
     """Return an axis of sample sizes."""
-    return Axis(low=low, high=max(math.ceil(high), low), step=1.7, whole=True)
+    return SearchRange(low=low, high=max(math.ceil(high), low), step=1.7, whole=True)
 
 
-def effect_axis(low: float, high: float) -> Axis:
+def effect_axis(low: float, high: float) -> SearchRange:
     """Return an axis of effect sizes."""
-    return Axis(low=low, high=high, step=1.3, whole=False)
+    return SearchRange(low=low, high=high, step=1.3, whole=False)
 
 
-def measure_at(measure: Measure, x: float, axis: Axis) -> Found:
+def measure_at(measure: Measure, x: float, axis: SearchRange) -> SearchResult:
     """Return the precise value at `x`, with rough neighbours for the curve."""
     neighbours = {axis.snap(x * axis.step**steps) for steps in (-2, -1, 1, 2)} - {x}
     points = {near: measure(near, ROUGH) for near in neighbours}
     points[x] = measure(x, ROUGH + 1)
-    return Found(x=x, last=points[x], points=points)
+    return SearchResult(x=x, last=points[x], points=points)
 
 
-def search(measure: Measure, target: float, start: float, axis: Axis) -> Found:
+def search(measure: Measure, target: float, start: float, axis: SearchRange) -> SearchResult:
     """Bracket the target roughly, measure precisely there, and correct along the curve's slope.
 
     It works with probits against log x, on which a power curve is nearly straight.
@@ -131,7 +141,7 @@ def search(measure: Measure, target: float, start: float, axis: Axis) -> Found:
     goal = float(probit(target))
     guess = crossing(logs.tolist(), heights.tolist(), goal)
     if guess is None:
-        return Found(last=points[places[-1]], points=points)
+        return SearchResult(last=points[places[-1]], points=points)
 
     log_step = math.log(axis.step)
     ends = np.clip(guess + log_step * np.array([-0.75, 0.75]), logs[0], logs[-1])
@@ -143,7 +153,7 @@ def search(measure: Measure, target: float, start: float, axis: Axis) -> Found:
         last = measure(x, attempt)
         points[x] = last
         if x == axis.high and last.value < target:
-            return Found(last=last, points=points)
+            return SearchResult(last=last, points=points)
         error = last.se / float(stats.norm.pdf(goal))
         miss = goal - float(probit(last.value))
         least_is_enough = x == axis.low and miss < 0
@@ -156,10 +166,10 @@ def search(measure: Measure, target: float, start: float, axis: Axis) -> Found:
         x = measured_at
     margin = math.exp(min(1.96 * error / slope, _MOST_MARGIN))
     x_range = (axis.snap(x / margin), axis.snap(x * margin))
-    return Found(x=x, x_range=x_range, last=last, points=points, settled=settled, at_limit=least_is_enough)
+    return SearchResult(x=x, x_range=x_range, last=last, points=points, settled=settled, at_limit=least_is_enough)
 
 
-def _bracket(measure: Measure, target: float, start: float, axis: Axis) -> dict[float, Simulated]:
+def _bracket(measure: Measure, target: float, start: float, axis: SearchRange) -> dict[float, Simulated]:
     """Return rough points on both sides of the target, clear of their own error, or else up to a limit."""
     well_above = min(target + 0.05, (1 + target) / 2)
     well_below = max(target - 0.25, target / 2 + 0.05)
@@ -186,3 +196,32 @@ def _bracket(measure: Measure, target: float, start: float, axis: Axis) -> dict[
 def _clears(point: Simulated, target: float, well_above: float) -> bool:
     """Return whether the point is surely above the target, and far enough to give the curve its slope."""
     return point.value >= 0.999 or (point.value >= well_above and point.value - 2 * point.se >= target)
+
+
+def fitted(points: Mapping[float, Simulated], anchor: float, value: float, se: float) -> tuple[Floats, Floats, Floats]:
+    """Return a grid of x over the points, with the curve's values there and their Monte Carlo errors.
+
+    On the probit scale the curve is a straight line in a power of x. It has the `value` at x = `anchor`, which is
+    known to within `se`. The slope and the power are fitted by weighted least squares.
+    """
+    places = np.array(list(points))
+    measured = np.array([point.value for point in points.values()])
+    errors = np.maximum([point.se for point in points.values()], _LEAST_ERROR)
+    height = float(special.ndtri(np.clip(value, _EDGE, 1 - _EDGE)))
+
+    def curve(x: Floats, shape: Floats) -> Floats:
+        slope, bend = shape
+        return np.asarray(special.ndtr(height + slope * special.boxcox(x / anchor, bend)))
+
+    def misses(shape: Floats) -> Floats:
+        """Return the points' misses in standard errors, and a mild pull that settles the bend when they cannot."""
+        return np.append((curve(places, shape) - measured) / errors, (shape[1] - _USUAL_BEND) / _BEND_SD)
+
+    fit = optimize.least_squares(misses, [1.0, _USUAL_BEND], bounds=([0, _LEAST_BEND], [_STEEPEST, _MOST_BEND]))
+    grid = np.unique(np.append(np.geomspace(min(*places, anchor), max(*places, anchor), _GRID), anchor))
+    values = curve(grid, fit.x)
+
+    gradient = optimize.approx_fprime(fit.x, lambda shape: curve(grid, shape)).reshape(len(grid), 2)
+    from_shape = np.sum(gradient @ np.linalg.pinv(fit.jac.T @ fit.jac) * gradient, axis=1)
+    from_anchor = se * stats.norm.pdf(special.ndtri(values)) / stats.norm.pdf(height)
+    return grid, values, np.minimum(np.sqrt(from_shape + from_anchor**2), max(errors.max(), se))

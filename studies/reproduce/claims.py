@@ -6,7 +6,7 @@ from enum import Enum
 from typing import Any
 
 from .measured import Measured
-from .rules import RoundsTo, Rule, computed
+from .rules import Criterion, RoundsTo, computed
 from .settings import ReproductionSettings
 
 Measure = Callable[..., Measured | None]
@@ -42,7 +42,7 @@ class Claim:
     where: str
     statement: str
     published: str
-    rule: Rule
+    rule: Criterion
     measure: Measure
     needs: Needs
     datasets: tuple[str, ...] = ()
@@ -80,7 +80,7 @@ def simulation(
     statement: str,
     *,
     published: str,
-    rule: Rule,
+    rule: Criterion,
     measure: Callable[[ReproductionSettings], Measured],
 ) -> Claim:
     """Return a claim that is checked on a world with known truth."""
@@ -105,7 +105,7 @@ def on(
     """
 
     def make_claim(
-        id: str, where: str, statement: str, *, published: str, rule: Rule, measure: Measure, run_with: str = ""
+        id: str, where: str, statement: str, *, published: str, rule: Criterion, measure: Measure, run_with: str = ""
     ) -> Claim:
         return Claim(
             id=id,
@@ -123,6 +123,6 @@ def on(
     return make_claim
 
 
-def unanswerable(id: str, where: str, statement: str, *, published: str, rule: Rule) -> Claim:
+def unanswerable(id: str, where: str, statement: str, *, published: str, rule: Criterion) -> Claim:
     """Return a claim that no run can answer, because the paper leaves its data or its definition unpublished."""
     return on()(id, where, statement, published=published, rule=rule, measure=lambda: None)

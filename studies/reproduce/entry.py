@@ -11,7 +11,7 @@ from ...core.progress import track
 from ...core.records import Provenance, version
 from ...core.settings import takes_settings
 from . import paper_a, paper_b, statuses
-from .evidence import Evidence
+from .evidence import RunCatalogue
 from .ledger import cautions_of, check_claim
 from .result import FloorLine, ReaderFigures, RecommenderFigures, Reproduction, Row, Section
 from .settings import ReproductionSettings
@@ -36,7 +36,7 @@ def reproduce(settings: ReproductionSettings) -> Reproduction:
 def run_reproduction(settings: ReproductionSettings) -> Reproduction:
     """Check the papers' claims, and return the ledger with what its report draws."""
     wanted = _chosen_ids(settings.only)
-    evidence = Evidence(settings)
+    evidence = RunCatalogue(settings)
     sections = _check_claims(wanted, evidence, settings)
     rows = tuple(row for section in sections for row in section.rows)
     cautions = cautions_of(rows)
@@ -80,7 +80,7 @@ def _chosen_ids(only: Sequence[str]) -> set[str]:
     return chosen
 
 
-def _check_claims(wanted: set[str], evidence: Evidence, settings: ReproductionSettings) -> tuple[Section, ...]:
+def _check_claims(wanted: set[str], evidence: RunCatalogue, settings: ReproductionSettings) -> tuple[Section, ...]:
     """Return a section for each exhibit that has a wanted claim. It keeps the number that it has among all."""
     exhibits = dict(enumerate(EXHIBITS, start=1))
     claims = [(number, claim) for number, exhibit in exhibits.items() for claim in exhibit.claims if claim.id in wanted]

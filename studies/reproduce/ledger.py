@@ -11,11 +11,11 @@ from ...core.errors import listing
 from ...core.wording import number
 from . import statuses
 from .claims import Claim, Needs
-from .evidence import PAPER_DATASETS, Evidence
+from .evidence import PAPER_DATASETS, RunCatalogue
 from .measured import NULL_BAND, Measured
 from .result import Row
 from .rules import Outcome
-from .runs import Run
+from .runs import FinishedRun
 from .settings import ReproductionSettings
 
 PAPERS = {"a": "arXiv 2608.10441", "b": "arXiv 2608.17781"}
@@ -27,12 +27,12 @@ class _Finding:
 
     evidence: str
     measured: Measured | None = None
-    runs: Sequence[Run] = ()
+    runs: Sequence[FinishedRun] = ()
     beside: str = ""
 
 
 @dataclass(frozen=True)
-class _Judgement:
+class _ClaimOutcome:
     """`caution_code` is set where the note tells of a fault in the data, which keeps the claim open."""
 
     outcome: Outcome
@@ -40,7 +40,7 @@ class _Judgement:
     caution_code: str | None = None
 
 
-def check_claim(claim: Claim, exhibit: int, evidence: Evidence, settings: ReproductionSettings) -> Row:
+def check_claim(claim: Claim, exhibit: int, evidence: RunCatalogue, settings: ReproductionSettings) -> Row:
     """Measure and judge a claim, and return its row. `exhibit` is the number of its table and figure."""
     finding = _find(claim, evidence, settings)
     judgement = _judge(claim, finding)
@@ -90,7 +90,7 @@ def cautions_of(rows: Sequence[Row]) -> tuple[Caution, ...]:
     )
 
 
-def _find(claim: Claim, evidence: Evidence, settings: ReproductionSettings) -> _Finding:
+def _find(claim: Claim, evidence: RunCatalogue, settings: ReproductionSettings) -> _Finding:
     """Measure a claim, on the first runs that can answer it if it is about real data."""
     if claim.needs is Needs.ARITHMETIC:
         return _Finding(statuses.ARITHMETIC, claim.measure())
@@ -103,7 +103,7 @@ def _find(claim: Claim, evidence: Evidence, settings: ReproductionSettings) -> _
     return _Finding(statuses.NONE)
 
 
-def _finding_on_runs(claim: Claim, measured: Measured, runs: Sequence[Run], evidence: Evidence) -> _Finding:
+def _finding_on_runs(claim: Claim, measured: Measured, runs: Sequence[FinishedRun], evidence: RunCatalogue) -> _Finding:
     origin = runs[0].origin
     if claim.doubt is not None:
         measured = replace(measured, doubt=claim.doubt(runs[0]) or measured.doubt)
@@ -134,22 +134,22 @@ def _labelled(label: str, measured: Measured | None) -> str:
     return text
 
 
-def _judge(claim: Claim, finding: _Finding) -> _Judgement:
+def _judge(claim: Claim, finding: _Finding) -> _ClaimOutcome:
     measured = finding.measured
     if measured is None:
-        return _Judgement(Outcome.OPEN, _how_to_fill(claim))
+        return _ClaimOutcome(Outcome.OPEN, _how_to_fill(claim))
     if measured.doubt:
-        return _Judgement(Outcome.OPEN, measured.doubt, caution_code="undecided")
+        return _ClaimOutcome(Outcome.OPEN, measured.doubt, caution_code="undecided")
     full_size = not measured.undersized and all(run.full_size for run in finding.runs)
     outcome = claim.rule.judge(measured, full_size=full_size)
     if outcome is not claim.rule.judge(measured, full_size=True):
         note = "It agrees, but that says little in a run this much smaller than the paper's."
-        return _Judgement(outcome, note, caution_code="small_sample")
+        return _ClaimOutcome(outcome, note, caution_code="small_sample")
     if outcome is Outcome.HOLDS and measured.against:
-        return _Judgement(Outcome.OPEN, measured.against)
+        return _ClaimOutcome(Outcome.OPEN, measured.against)
     if outcome is Outcome.OPEN:
-        return _Judgement(outcome, claim.rule.note_if_open(measured))
-    return _Judgement(outcome)
+        return _ClaimOutcome(outcome, claim.rule.note_if_open(measured))
+    return _ClaimOutcome(outcome)
 
 
 def _excludes_published(claim: Claim, finding: _Finding) -> bool:
@@ -179,7 +179,7 @@ def _source(claim: Claim, finding: _Finding) -> str:
     return "" if finding.evidence == statuses.NONE else claim.needs.value
 
 
-def _command(claim: Claim, runs: Sequence[Run], settings: ReproductionSettings) -> str:
+def _command(claim: Claim, runs: Sequence[FinishedRun], settings: ReproductionSettings) -> str:
     """Return the command that makes this claim's row again."""
     words = ["snrfloor", "reproduce", "--only", claim.id]
     for run in runs:

@@ -13,8 +13,8 @@ from ...analyses.effects.floors import floor, floor_constant
 from ...analyses.routing.paper import FLOOR_CONSTANT
 from ...analyses.she.quality import Quality
 from ...core.arrays import Bools
-from ...sim.rewards.world import RewardWorld
 from ..papers.recommenders.experiments import NEITHER, RUNGS, TOP_RUNG
+from ..worlds.rewards import RewardWorld
 from . import simulations
 from .claims import Exhibit, Measure, Needs, arithmetic, on, simulation, unanswerable
 from .recommender_runs import PAPER_WINDOWS, RecommenderRun, distinctiveness_gap, history_lengths

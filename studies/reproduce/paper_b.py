@@ -7,8 +7,8 @@ from operator import mul, sub, truediv
 
 from scipy import stats
 
-from ...sim.readers.world import ReaderWorld
-from ..worlds import world_of
+from ..reader_truth import ReaderWorld
+from ..worlds.loading import world_of
 from . import simulations
 from .claims import Exhibit, Needs, arithmetic, on, simulation, unanswerable
 from .reader_runs import in_arm

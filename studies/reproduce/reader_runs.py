@@ -27,7 +27,7 @@ from .measured import JACKKNIFE, NULL_BAND, SPLITS, UNDEFINED, Measured, estimat
 from .origin import Origin
 from .result import ReaderFigures
 from .rules import ALPHA
-from .runs import FULL_SIZE, Run
+from .runs import FULL_SIZE, FinishedRun
 from .settings import ReproductionSettings
 
 
@@ -313,7 +313,7 @@ class ReaderArm:
         return jackknifed(lambda kept: _field_or_nan(set_overlap(sets[:, kept]), figure), np.arange(sets.shape[1]))
 
 
-class ReaderRun(Run):
+class ReaderRun(FinishedRun):
     """A collection of readers' scores. `arms` holds those of the paper's arms that it has, by name."""
 
     def __init__(self, origin: Origin, settings: ReproductionSettings, aggregate: str = "pooled") -> None:

@@ -33,7 +33,7 @@ from .measured import INTERVAL, NULL_BAND, UNDEFINED, Z_95, Measured, estimated,
 from .origin import Origin
 from .result import RecommenderFigures
 from .rules import ALPHA
-from .runs import FULL_SIZE, Run
+from .runs import FULL_SIZE, FinishedRun
 from .settings import ReproductionSettings
 
 PAPER_WINDOWS = {"mind": 1263, "amazon": 650, "rees46": 498}
@@ -61,7 +61,7 @@ def _oracle_gain(delta: Floats) -> float:
     return float(oracle_gain(delta, [DEFAULT_BUDGET])[0])
 
 
-class RecommenderRun(Run):
+class RecommenderRun(FinishedRun):
     """A run of `snrfloor run` on a recommender's windows. `experiments` holds each experiment's lifts, by name."""
 
     def __init__(self, origin: Origin, settings: ReproductionSettings) -> None:

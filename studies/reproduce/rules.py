@@ -29,7 +29,7 @@ class Subject(Enum):
     PRINTED_FIGURE = auto()
 
 
-class Rule(ABC):
+class Criterion(ABC):
     """A condition under which a measurement bears a claim out."""
 
     @property
@@ -52,7 +52,7 @@ class Rule(ABC):
 
 
 @dataclass(frozen=True)
-class Between(Rule):
+class Between(Criterion):
     """Holds if the whole interval is inside, and fails if none of it is.
 
     Attributes:
@@ -111,7 +111,7 @@ def near_share(share: float) -> Between:
     return Between(odds / (2 + odds), 2 * odds / (1 + 2 * odds), about_size=True)
 
 
-class _Detected(Rule):
+class _Detected(Criterion):
     """A test that does not reject shows nothing, so this never fails."""
 
     @property
@@ -123,7 +123,7 @@ class _Detected(Rule):
         return Outcome.HOLDS if detected else Outcome.OPEN
 
 
-class _Undetected(Rule):
+class _Undetected(Criterion):
     """The claim is that the paper's amount of data shows nothing. A smaller run would say that of anything."""
 
     @property
@@ -147,7 +147,7 @@ UNDETECTED = _Undetected()
 
 
 @dataclass(frozen=True)
-class RoundsTo(Rule):
+class RoundsTo(Criterion):
     """Holds if our value rounds to the printed one. Open means that only the rounding of the inputs could make it."""
 
     printed: str

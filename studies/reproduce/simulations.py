@@ -21,14 +21,13 @@ from ...core.arrays import Floats
 from ...core.rewards import RewardTable
 from ...core.seeds import stream
 from ...serving.cutoff import top_share
-from ...sim.readers.world import ReaderWorld
 from ...sim.rewards.draw import replicates, simulate_rewards
-from ...sim.rewards.world import RewardWorld
 from ..audit.settings import DEFAULT_BUDGET
 from ..plan.mean_trials import world_pool
-from ..reader_truth import fresh_utility, half_correlations
+from ..reader_truth import ReaderWorld, half_correlations
 from ..validate.sweep import validate
-from ..worlds import world_of
+from ..worlds.loading import world_of
+from ..worlds.rewards import RewardWorld
 from .measured import MONTE_CARLO, Measured, jackknifed, simulated, simulated_rate
 from .rules import ALPHA
 from .settings import ReproductionSettings
@@ -144,7 +143,7 @@ def _signed_halves(utility: Floats, world: ReaderWorld) -> Floats:
 
 def _many_data_sets(world: ReaderWorld, settings: ReproductionSettings) -> Floats:
     """Return (readers, queries, documents) the utilities of many data sets, end to end."""
-    return fresh_utility(world, (200 + settings.trials) * world.queries, f"ledger {settings.seed}")
+    return world.fresh_utility((200 + settings.trials) * world.queries, f"ledger {settings.seed}")
 
 
 def mean_reliability(world: ReaderWorld, settings: ReproductionSettings) -> Measured:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .rules import Outcome, Rule, Subject
+from .rules import Criterion, Outcome, Subject
 
 #: The kinds of evidence, in the order of the report.
 ARITHMETIC = "arithmetic"
@@ -52,7 +52,7 @@ _DIRECTION = {
 }
 
 
-def status(evidence: str, rule: Rule, outcome: Outcome) -> Status:
+def status(evidence: str, rule: Criterion, outcome: Outcome) -> Status:
     """Return the status of a claim whose rule had this outcome on this kind of evidence."""
     if evidence == NONE:
         return Status(LACKING, OPEN)

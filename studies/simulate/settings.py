@@ -4,14 +4,17 @@ An option named for one of a world's settings overrides it. Left at None, it kee
 default world.
 """
 
-from dataclasses import dataclass
+import inspect
+import tomllib
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from ...adapters.readers.layout import ReaderLayout
-from ...adapters.rewards.columns import RewardLayout
-from ...core.settings import Names, Option, Seed, Settings
-from ..like.settings import Like
+from ...adapters.rewards.columns import RewardColumns, RewardLayout
+from ...core.errors import InputError
+from ...core.settings import Names, Option, Seed, Settings, declared
+from ..like.settings import Like, LikeSettings, flag, refuse_columns
 
 #: Words that were typed with commas between. Unlike `Names`, they may repeat.
 Words = tuple[str, ...] | None
@@ -26,6 +29,26 @@ class SimulationSettings(Settings):
     preset: Annotated[str | None, Option("A shipped preset or a TOML file. Other options override it.")] = None
     seed: Seed = 0
 
+    def changes(self) -> dict[str, Any]:
+        """Return the world's settings that the options give, by name. Those are a subclass's own options."""
+        return self._given()
+
+    def planted(self) -> tuple[Any, LikeSettings] | None:
+        """Return the real data to make the world from and what to plant in them, or None without --like."""
+        return None
+
+    def _given(self, *but: str) -> dict[str, Any]:
+        names = (name for name in inspect.get_annotations(type(self)) if name not in but)
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def _like_settings(self, *usable: str) -> LikeSettings:
+        """Return what to make of a --like file. Of the options that describe a world, only the `usable` ones apply."""
+        for name in ("preset", *self._given(*usable)):
+            if getattr(self, name) is not None:
+                raise InputError(f"With --like, the file gives what {flag(name)} would set. Leave it out.")
+        names = (each.name for each in declared(LikeSettings) if each.name != "seed")
+        return LikeSettings(**{name: value for name in names if (value := getattr(self, name, None)) is not None})
+
     @property
     def table_paths(self) -> list[Path]:
         """Every table that will be written."""
@@ -35,6 +58,31 @@ class SimulationSettings(Settings):
     def truth_path(self) -> Path:
         """Where the truth will be written."""
         return self.out.with_suffix(".truth.json")
+
+
+@dataclass(frozen=True, kw_only=True)
+class NamedSimulationSettings(SimulationSettings):
+    """What to change in a world that has no options of its own."""
+
+    set: Annotated[list[str] | None, Option("One of the world's settings. Repeatable.", "NAME=VALUE")] = None
+
+    def changes(self) -> dict[str, Any]:
+        changes = {}
+        for typed in self.set or ():
+            name, equals, text = (part.strip() for part in typed.partition("="))
+            if not equals:
+                raise InputError(f"--set takes a setting and its value, such as n=100, not {typed!r}.")
+            changes[name.replace("-", "_")] = typed_value(text)
+        return changes
+
+
+def typed_value(text: str) -> Any:
+    """Return the number, truth value or list that the text spells in TOML, and otherwise the text."""
+    literal = f"0{text}" if text.startswith(".") else text  # TOML has no .1
+    try:
+        return tomllib.loads(f"value = {literal}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +113,22 @@ class RewardSimulationSettings(RewardLayout, SimulationSettings):
     group_size: Annotated[float | None, Option("Mean rows per user, with any noise.")] = None
     group_spread: Annotated[float | None, Option("Inequality of user sizes. Default: 1.")] = None
     group_correlation: Annotated[float | None, Option("Correlation within users. Default: 0.3.")] = None
+
+    def changes(self) -> dict[str, Any]:
+        refuse_columns(self, RewardColumns, but=("features", "slices"))
+        changes = self._given("like", "categorical", "text", "features")
+        if typed := ",".join(self.features or []):
+            if not typed.removeprefix("-").isdecimal():
+                raise InputError("Without --like, --features is a count, such as 8.")
+            changes["features"] = int(typed)
+        return changes
+
+    def planted(self) -> tuple[Any, LikeSettings] | None:
+        if self.like is None:
+            return None
+        return self.like, self._like_settings(
+            "like", "categorical", "text", "features", "n", "snr", "heterogeneity", "shape"
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,3 +195,18 @@ class ReaderSimulationSettings(ReaderLayout, SimulationSettings):
     @property
     def table_paths(self) -> list[Path]:
         return [path for path in (self.out, self.transfer, self.lists) if path is not None]
+
+    def changes(self) -> dict[str, Any]:
+        """The options that are typed as words are left for the world to parse."""
+        refuse_columns(self, ReaderLayout, but=("operator",))
+        if self.stability is not None:
+            raise InputError("--stability is for a --like file. Here, set --signed-stability or one of the other two.")
+        return self._given("transfer", "lists", "reliability", "activity", "evidence")
+
+    def planted(self) -> tuple[Any, LikeSettings] | None:
+        if self.like is None:
+            return None
+        if self.reliability:
+            raise InputError("With --like, set the readers' differences by --stability, and leave out --reliability.")
+        asked = self._like_settings("like", "transfer", "lists", "stability", "queries", "operator")
+        return self.like, replace(asked, n=self.queries)

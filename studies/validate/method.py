@@ -4,28 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...sim.readers.world import ReaderWorld
-from ...sim.rewards.draw import as_table, as_truth, replicates
-from ...sim.rewards.world import RewardWorld
-from ...sim.systems.world import SystemWorld
-from ..like.readers import ReadersLike
-from ..like.rewards import RewardsLike
-from ..own_world import OwnWorld
-from ..worlds import World, replicate
+from ..worlds.protocol import World
 from .settings import PROMISES
 
 #: One case's result: any of estimate, ci, p_value and truth, `truth_se` for a truth that is itself simulated,
 #: and for a policy true_gain and regret.
 Outcome = Mapping[str, Any]
-
-_MOST_CASES_PER_CHUNK = 50
-_MOST_NUMBERS_PER_CHUNK = 10_000_000
-#: The slate that memory is allowed for, where a world leaves its size to be tuned.
-_ASSUMED_SLATE = 40
-#: Nothing is known of the size of a user's data, so few sets are held at once.
-_OWN_CASES_PER_CHUNK = 10
-#: The kind of world that each kind of world like real data can stand for.
-_STANDS_FOR: dict[type, type] = {RewardsLike: RewardWorld, ReadersLike: ReaderWorld}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -64,13 +48,13 @@ class Method:
         promises: those of `PROMISES` that it makes. Each is checked where its results allow.
         trials: data sets per world, unless the user gives a number.
         measure_chunk: runs it on a whole chunk, in place of `measure` on each case in turn.
-        reads: turns the data of a user's world into what it runs on.
+        reads: turns a world's data into what it runs on.
         takes_target: whether the user says what it estimates.
         source: a digest of a user's code, so that stored results end with it.
     """
 
     about: str
-    kind: type
+    kind: str
     measure: Callable[[Case], Outcome]
     null: Callable[[Case], bool | None]
     worlds: Mapping[str, World] = field(default_factory=dict)
@@ -81,10 +65,6 @@ class Method:
     takes_target: bool = False
     source: str = ""
 
-    def runs_on(self, world: World) -> bool:
-        """Return whether the world is of its kind. A user's own may be of any, which only its data show."""
-        return isinstance(world, OwnWorld) or kind_of(world) is self.kind
-
     def outcomes(self, cases: Sequence[Case]) -> Sequence[Outcome | Exception]:
         """Return each case's outcome, or the exception that it raised."""
         if self.measure_chunk is not None:
@@ -92,38 +72,9 @@ class Method:
         return [attempt(self.measure, case) for case in cases]
 
 
-def kind_of(world: World) -> type:
-    """Return the kind of world whose methods and targets suit this one."""
-    return _STANDS_FOR.get(type(world), type(world))
-
-
-def chunk_size(world: World) -> int:
-    """Return how many replicates are drawn, and stored, together. It depends on nothing else, and bounds memory."""
-    if isinstance(world, OwnWorld):
-        return _OWN_CASES_PER_CHUNK
-    if isinstance(world, RewardsLike):
-        numbers = world.n * (3 + world.real.table.features.shape[1])
-    elif isinstance(world, RewardWorld):
-        per_row = world.feature_count + world.useless
-        if world.noise == "ndcg":
-            per_row += 2 * (_ASSUMED_SLATE if world.slate is None else world.slate)
-        numbers = world.n * per_row
-    elif isinstance(world, SystemWorld):
-        numbers = world.n * (world.features + 3 * world.systems)
-    else:
-        numbers = world.readers * world.queries * world.width * world.repeats
-    return max(min(_MOST_CASES_PER_CHUNK, _MOST_NUMBERS_PER_CHUNK // numbers), 1)
-
-
 def draw_cases(world: World, start: int, count: int, seed: int, alpha: float, budget: float) -> list[Case]:
     """Return `count` of the world's replicates, from the one numbered `start`."""
-    simulated: list[tuple[Any, Any]]
-    if isinstance(world, RewardWorld):
-        drawn = replicates(world, range(start, start + chunk_size(world)), seed=seed)  # a last chunk compiles no more
-        simulated = [(as_table(world, drawn, at), as_truth(world, drawn.effect[at])) for at in range(count)]
-    else:
-        simulated = [replicate(world, seed, start + at) for at in range(count)]
     return [
         Case(data=data, truth=truth, world=world, seed=(seed + number) % 2**31, alpha=alpha, budget=budget)
-        for number, (data, truth) in enumerate(simulated, start)
+        for number, (data, truth) in enumerate(world.draw_chunk(seed, start, count), start)
     ]

@@ -14,7 +14,7 @@ from ...core.errors import InputError
 from ...core.readers import UtilityTensor
 from ...core.rewards import RewardTable
 from ...core.scores import ScoreTable
-from ..worlds import World
+from ..worlds.protocol import World
 from .method import Case, Method, Outcome, attempt
 from .targets import Target
 

@@ -13,16 +13,16 @@ from ...analyses.readers.terms import GEOMETRIES, query_terms
 from ...analyses.readers.transfer import own_set_advantage
 from ...analyses.readers.variance import repeat_test, shuffle_tests
 from ...core.arrays import Bools, Floats
-from ...sim.readers.world import ReaderWorld
-from ..own_world import as_readers
+from ..reader_truth import ReaderWorld
 from ..stability.splitting import Splitting
+from ..worlds.outputs import as_readers
 from .method import Case, Method, Outcome
 from .targets import (
     READER_WORLDS,
     SHARES,
-    built_in_world,
     interchangeable,
     no_test,
+    of_built_in_world,
     share_counts,
     true_reliability,
     true_share,
@@ -31,8 +31,6 @@ from .targets import (
 #: Null draws of each test. Few, since each is run on every case; a level of 5% is still exact.
 DRAWS = 39
 _SPLITS = 200
-#: With a stronger lean than this, every reader gives a document the same sign.
-_DECISIVE_LEAN = 5
 
 
 def _utility(case: Case) -> Floats:
@@ -111,17 +109,8 @@ def _own_set(case: Case) -> Outcome:
     return {"p_value": None if advantage is None else advantage.p_value}
 
 
-def _only_noise(case: Case) -> bool:
-    """Return whether readers' true effects are the same on every query."""
-    world = built_in_world(case, ReaderWorld)
-    same_signs = world.leans().min() > _DECISIVE_LEAN
-    return bool(interchangeable(case) and world.overlap == 1 and same_signs and world.interaction == 0)
-
-
-def _signs_last(case: Case) -> bool:
-    return bool(built_in_world(case, ReaderWorld).stability("signed_stability").min() == 1)
-
-
+_only_noise = partial(of_built_in_world, "readers", "only_noise")
+_signs_last = partial(of_built_in_world, "readers", "signs_last")
 _RIGHT_OR_WRONG = READER_WORLDS["interchangeable, right/wrong"]
 _GRADED = READER_WORLDS["interchangeable, graded"]
 _GRADED_WORLDS = {name: world for name, world in READER_WORLDS.items() if world != _RIGHT_OR_WRONG}
@@ -131,7 +120,7 @@ _INTERACTION_WORLDS = {
 }
 _reader_method = partial(
     Method,
-    kind=ReaderWorld,
+    kind="readers",
     reads=as_readers,
     null=interchangeable,
     worlds=_GRADED_WORLDS,

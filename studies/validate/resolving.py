@@ -1,25 +1,17 @@
 """From whatever names a method, to the `Method` that the validator runs."""
 
-import pickle
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ...adapters.own_code import load
 from ...core.errors import InputError, check_choice, listing
-from ...sim.readers.world import ReaderWorld
-from ...sim.rewards.draw import RewardTruth
-from ...sim.rewards.world import RewardWorld
-from ...sim.systems.world import SystemWorld
-from ..like.readers import ReadersLike
-from ..like.rewards import RewardsLike
-from ..own_world import OwnWorld, WrongWorld, fact
-from ..reader_truth import ReaderTruth
-from ..system_truth import SystemTruth
-from ..worlds import World
-from .method import Case, Method, Outcome, kind_of
+from ..worlds.loading import OWN
+from ..worlds.outputs import WrongWorld, fact
+from ..worlds.protocol import World
+from ..worlds.rewards import RewardWorld
+from .method import Case, Method, Outcome
 from .own import own_method
 from .reader_methods import READER_METHODS
 from .reward_methods import REWARD_METHODS, policy_method
@@ -27,35 +19,15 @@ from .system_methods import SYSTEM_METHODS
 from .targets import TARGETS, Target
 
 METHODS = REWARD_METHODS | SYSTEM_METHODS | READER_METHODS
-_DEFAULT_TARGETS: dict[type, str] = {RewardWorld: "mean", SystemWorld: "best_saving", ReaderWorld: "signed"}
-_KINDS_OF_TRUTH: dict[type, type] = {RewardTruth: RewardWorld, SystemTruth: SystemWorld, ReaderTruth: ReaderWorld}
+_DEFAULT_TARGETS = {"rewards": "mean", "systems": "best_saving", "readers": "signed"}
 
 
 def default_methods(worlds: Sequence[World]) -> tuple[str, ...]:
     """Return the methods to validate where none is named."""
-    if worlds and isinstance(worlds[0], ReadersLike):
-        return ("split-half-signed", "inclusion-rule")
-    if worlds and isinstance(worlds[0], RewardsLike) and worlds[0].real.views.features is None:
-        return ("mean",)
-    return ("mean", "ridge")
+    return (worlds[0] if worlds else RewardWorld()).default_methods
 
 
-def target_kind(worlds: Sequence[World]) -> type:
-    """Return the kind of world whose targets an estimator has. It is `OwnWorld` if a user states the truth."""
-    if not worlds:
-        return RewardWorld
-    first = worlds[0]
-    if not isinstance(first, OwnWorld):
-        return kind_of(first)
-    data, truth = first.simulate(0)
-    other_data, _ = first.simulate(1)
-    with suppress(pickle.PicklingError, TypeError, AttributeError):  # such data cannot be compared
-        if pickle.dumps(data) == pickle.dumps(other_data):
-            raise WrongWorld(f"The world {first} gives the same data for the seeds 0 and 1. Draw them from its seed.")
-    return _KINDS_OF_TRUTH.get(type(truth), OwnWorld)
-
-
-def resolve(given: Any, target: Any, kind: type) -> Method:
+def resolve(given: Any, target: Any, kind: str) -> Method:
     """Return the method for a built-in name, `module:name`, a policy or an estimator.
 
     The `kind` of world that it will run on sets an estimator's default target.
@@ -87,8 +59,8 @@ def _instance(policy: Any) -> Any:
         raise InputError(f"{policy.__name__} needs arguments ({error}). Name an instance of it.") from error
 
 
-def _target(given: Any, kind: type) -> Target:
-    if kind is OwnWorld and not callable(given):
+def _target(given: Any, kind: str) -> Target:
+    if kind == OWN and not callable(given):
         about = "the world's truth" if given is None else f"the truth's {given}"
         return replace(_own_target(partial(_stated_target, given), TARGETS["mean"]), about=about)
     default = TARGETS[_DEFAULT_TARGETS.get(kind, "mean")]

@@ -1,7 +1,8 @@
 """The built-in methods for rewards, those of arXiv 2608.10441, and EconML's Qini test, as the validator runs them."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ from scipy import stats
 from ...analyses.effects.mean import mean_effect
 from ...analyses.inference.folds import make_folds
 from ...analyses.policies import POLICIES
-from ...analyses.policies.candidates import choose_candidates
-from ...analyses.policies.views import Views
+from ...analyses.policies.candidates import Candidate, choose_candidates
+from ...analyses.policies.views import Reads, Views
 from ...analyses.routing import paper
 from ...analyses.routing.family import run_family
 from ...analyses.routing.limits import boosted_pattern, gain_allowed
@@ -19,28 +20,64 @@ from ...analyses.routing.refit_test import out_of_fold
 from ...analyses.routing.sequential_folds import fit_in_sequence
 from ...core.arrays import Floats
 from ...core.extras import optional
-from ...sim.rewards.world import RewardWorld
-from ..own_world import as_rewards, fact
+from ...core.scores import ScoreTable
+from ...serving.columns import encode
+from ...serving.models import Model
+from ..worlds.outputs import as_scores, fact, stated
+from ..worlds.protocol import WorldOfRewards
+from ..worlds.rewards import gain_over_random
 from .method import Case, Method, Outcome
 from .targets import MEAN_WORLDS, ROUTING_WORLDS, no_mean, no_pattern, no_test, true_best_gain
-from .true_gains import best_on_unseen, true_gain
 
 #: Null draws of a refit test. With these, a level of 5% or 1% is exact.
 DRAWS = 199
 
 
+def true_gain(case: Case, candidate: Candidate) -> Callable[[Model], float] | None:
+    """Return the function that gives a fitted policy's gain over random on unseen examples.
+
+    It is None for a user's world that has a pattern, and does not state each example's expected "effect".
+    """
+    if no_pattern(case):
+        return lambda model: 0.0
+    if np.ndim(stated(case.truth, "effect")) != 1:
+        return None
+    table, excess = _unseen(case.world, case.budget)
+    reads_slices = candidate.policy.reads is Reads.SLICES and not table.slices.columns.empty
+    matrix = encode(candidate.view.columns, table.slices if reads_slices else table.features)
+    return lambda model: gain_over_random(model.score(matrix), excess, case.budget)
+
+
+def best_on_unseen(case: Case) -> float:
+    """Return the most that any policy gains on the same examples."""
+    _, excess = _unseen(case.world, case.budget)
+    return gain_over_random(excess, excess, case.budget)
+
+
+@lru_cache(maxsize=2)
+def _unseen(world: WorldOfRewards, budget: float) -> tuple[ScoreTable, Floats]:
+    """Return the world's population, which every case of a cell is judged on."""
+    return world.population(budget)
+
+
+def _delta(case: Case) -> Floats:
+    """Return the case's observed effects (n,)."""
+    table: ScoreTable = case.data
+    return table.effects[:, 0]
+
+
 def _mean(case: Case) -> Outcome:
-    effect = mean_effect(case.data.delta, case.data.group_codes(), alpha=case.alpha)
+    effect = mean_effect(_delta(case), case.data.group_codes(), alpha=case.alpha)
     return vars(effect) | {"truth": fact(case.truth, "mean")}
 
 
 def _snr(case: Case) -> Outcome:
-    effect = mean_effect(case.data.delta, case.data.group_codes(), alpha=case.alpha)
+    effect = mean_effect(_delta(case), case.data.group_codes(), alpha=case.alpha)
     return {"estimate": effect.snr, "ci": effect.snr_ci, "truth": fact(case.truth, "snr")}
 
 
 def _paper_mean(case: Case) -> Outcome:
-    (mean,) = paper.bootstrap_means(case.data.delta[None], case.alpha, case.seed)
+    (mean,) = paper.bootstrap_means(_delta(case)[None], case.alpha, case.seed)
     return vars(mean) | {"truth": fact(case.truth, "mean")}
 
 
@@ -50,7 +87,7 @@ def _policy(policy: Any, case: Case) -> Outcome:
     The estimate is held to the fold policies' gain, which is what it promises. Regret is that of the policy which
     would be deployed, fitted on all rows.
     """
-    delta = case.data.delta
+    delta = _delta(case)
     views = Views.of(case.data)
     (candidate,) = choose_candidates(views, [policy], case.seed)[0]
     folds = make_folds(len(delta), case.data.group_codes(), seed=case.seed)
@@ -97,13 +134,13 @@ def _built_in_policy(name: str) -> Method:
 def _family(policies: Any, method: str, case: Case) -> Outcome:
     candidates = choose_candidates(Views.of(case.data), policies, case.seed)[0]
     folds = make_folds(len(case.data), case.data.group_codes(), seed=case.seed)
-    tests = run_family(candidates, case.data.delta, folds, n_resamples=case.draws(DRAWS), seed=case.seed, method=method)
+    tests = run_family(candidates, _delta(case), folds, n_resamples=case.draws(DRAWS), seed=case.seed, method=method)
     return {"p_value": min(test.adjusted_p_value for test in tests)}
 
 
 def _allowed_gain(case: Case) -> Outcome:
     views = Views.of(case.data)
-    delta = case.data.delta
+    delta = _delta(case)
     groups = case.data.group_codes()
     found = boosted_pattern(views, delta, groups, case.alpha, case.seed) is not None
     allowed = gain_allowed(views, delta, groups, case.budget, case.alpha, pattern_found=found)
@@ -111,7 +148,7 @@ def _allowed_gain(case: Case) -> Outcome:
 
 
 def _paper_gain(case: Case) -> Outcome:
-    delta = case.data.delta
+    delta = _delta(case)
     views = Views.of(case.data)
     (ridge,) = choose_candidates(views, ["ridge"], 0)[0]
     matrix = ridge.view.matrix
@@ -138,7 +175,7 @@ def _matrix(case: Case) -> Floats:
 
 def _paper_heterogeneity(case: Case) -> Outcome:
     folds = make_folds(len(case.data), count=paper.FOLDS, seed=case.seed)
-    check = paper.heterogeneity_check(_matrix(case), case.data.delta, folds, case.seed)
+    check = paper.heterogeneity_check(_matrix(case), _delta(case), folds, case.seed)
     return {"p_value": check.correlation.p_value}
 
 
@@ -148,7 +185,7 @@ def _qini(case: Case, *, signed: bool) -> Outcome:
     Both rewards are known, so the effects stand in for doubly robust outcomes.
     """
     features = _matrix(case)
-    delta = case.data.delta
+    delta = _delta(case)
     train = make_folds(len(delta), case.data.group_codes(), count=2, seed=case.seed).labels == 0
     scores = POLICIES["ridge"].fit(features[train], delta[train]).score(features)
     uplift = optional("econml.validate.utils", "compare").calc_uplift
@@ -158,8 +195,8 @@ def _qini(case: Case, *, signed: bool) -> Outcome:
     return {"p_value": stats.norm.sf(z if signed else abs(z))}
 
 
-_mean_method = partial(Method, kind=RewardWorld, reads=as_rewards, null=no_mean, worlds=MEAN_WORLDS, trials=1000)
-_routing_method = partial(Method, kind=RewardWorld, reads=as_rewards, null=no_pattern, worlds=ROUTING_WORLDS)
+_mean_method = partial(Method, kind="rewards", reads=as_scores, null=no_mean, worlds=MEAN_WORLDS, trials=1000)
+_routing_method = partial(Method, kind="rewards", reads=as_scores, null=no_pattern, worlds=ROUTING_WORLDS)
 
 REWARD_METHODS = {
     "mean": _mean_method(about="the mean effect's t interval and test", measure=_mean),

@@ -2,11 +2,12 @@
 
 import math
 from array import array
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Any
+from itertools import product
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -14,20 +15,64 @@ from ...core.errors import InputError
 from ...core.limits import check_limit
 from ...core.notes import Notes
 from ...core.progress import showing, track
-from ...core.records import Provenance, Source, version
+from ...core.records import Provenance, version
 from ...core.settings import Option, takes_settings
 from ...core.store import Store, open_store
-from ..own_world import OwnWorld, name_of
-from ..worlds import World, as_world, described, load_world, real_data
-from .cluster import on_cluster
-from .grid import GridPoint, grid_points
-from .method import Method, chunk_size
-from .resolving import METHODS, resolve, target_kind
+from ..worlds import KINDS
+from ..worlds.loading import as_world, load_world
+from ..worlds.outputs import name_of
+from ..worlds.protocol import World, described
+from .method import Method
+from .resolving import METHODS, resolve
 from .result import Cell, Validation
 from .settings import TrialSettings, ValidateSettings
-from .tally import Tally
-from .tasks import Task, code_digest
+from .tally import RunningSums
+from .tasks import Task, code_digest, on_cluster
 from .verdict import judge
+
+
+class GridPoint(NamedTuple):
+    """A world, with its label and the settings in which it differs from the sweep's other worlds."""
+
+    label: str
+    varied: dict[str, Any]
+    world: World
+
+
+def grid_points(
+    method: Method,
+    given: Sequence[World],
+    *,
+    overrides: Mapping[str, Any],
+    grid: Mapping[str, Sequence[Any]],
+    preset: str | None,
+) -> list[GridPoint]:
+    """Return each of the `given` worlds at each point of the grid, with the `overrides` laid over it.
+
+    With no world given, a method runs on its own. Overrides and a grid then apply to two of them: the first, which
+    has nothing to find, and the last, which has a signal. `preset` names a world in which nothing is varied.
+    """
+    if not (given or overrides or grid):
+        return [GridPoint(label, {}, world) for label, world in method.worlds.items()]
+    if not all(world.suits(method.kind) for world in given):
+        needed = KINDS[method.kind].class_name
+        raise InputError(f"This method needs a {needed}. Give one, or set the target to suit yours.")
+    if not given:
+        own = list(method.worlds.values())
+        given = [own[0], own[-1]]
+    bases = [world.settings() | dict(overrides) for world in given]
+    names = dict.fromkeys(name for base in bases for name in base)
+    differing = [name for name in names if any(base.get(name) != bases[0].get(name) for base in bases)]
+
+    points: dict[World, GridPoint] = {}  # a grid can make two bases the same world
+    for (start, base), values in product(zip(given, bases, strict=True), product(*grid.values())):
+        on_grid = dict(zip(grid, values, strict=True))
+        world = start.changed({**overrides, **on_grid})
+        of_base = {name: base.get(name) for name in differing if name not in grid}
+        varied = {name: described(value) for name, value in (of_base | on_grid).items()}
+        label = ", ".join(f"{name} = {value}" for name, value in varied.items() if value is not None)
+        points[world] = GridPoint(label or preset or given[0].label, varied, world)
+    return list(points.values())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +108,7 @@ class _CellWork:
     sweep: Sweep
     given: Any
     method: Method
-    kind: type
+    kind: str
     point: GridPoint
 
     @property
@@ -83,7 +128,7 @@ class _CellWork:
             preset=self.sweep.preset,
             world=self.point.world,
             start=start,
-            count=min(chunk_size(self.point.world), self.trials - start),
+            count=min(self.point.world.chunk_size, self.trials - start),
             alpha=self.sweep.alpha,
             budget=self.sweep.budget,
             seed=self.sweep.seed,
@@ -91,13 +136,13 @@ class _CellWork:
         )
 
     def tasks(self) -> Iterator[Task]:
-        return map(self.task, range(0, self.trials, chunk_size(self.point.world)))
+        return map(self.task, range(0, self.trials, self.point.world.chunk_size))
 
     def total(self, name: str, store: Store) -> Cell:
         """Add up the stored chunks in their own order, so that neither workers nor restarts change a digit."""
-        total = Tally()
+        total = RunningSums()
         for task in self.tasks():
-            total.merge(Tally(**store.get(task.key)))
+            total.merge(RunningSums(**store.get(task.key)))
         return total.cell(name, self.point.label, self.point.varied)
 
 
@@ -111,7 +156,7 @@ class Work:
     def __init__(self, sweep: Sweep, worlds: Sequence[World] = ()) -> None:
         self.sweep = sweep
         self._given_worlds = [load_world(sweep.preset)] if sweep.preset else list(worlds)
-        self._kind = target_kind(self._given_worlds)
+        self._kind = self._given_worlds[0].kind_of_truth() if self._given_worlds else "rewards"
         self._cells = {name_of(given): self._cells_of(given) for given in _with_all_spelt_out(sweep.methods)}
         self._backlogs: dict[Store, _Backlog] = {}
         if sweep.target is not None and not any(cells[0].method.takes_target for cells in self._cells.values()):
@@ -122,13 +167,7 @@ class Work:
         method = resolve(given, sweep.target, self._kind)
         if sweep.promised is not None:
             method = replace(method, promises=sweep.promised)
-        points = grid_points(
-            method,
-            self._given_worlds,
-            overrides=sweep.world,
-            grid=sweep.grid,
-            lone_label=sweep.preset or _lone_label(self._given_worlds),
-        )
+        points = grid_points(method, self._given_worlds, overrides=sweep.world, grid=sweep.grid, preset=sweep.preset)
         return [_CellWork(sweep=sweep, given=given, method=method, kind=self._kind, point=point) for point in points]
 
     def _backlog(self, store: Store) -> _Backlog:
@@ -166,19 +205,18 @@ class Work:
             "worlds": described(self._given_worlds),
             "grid": {name: described(values) for name, values in self.sweep.grid.items()},
         }
-        sources: list[Source] = []
         notes = Notes()
-        for its_sources, its_notes in map(real_data, self._given_worlds):
-            if not set(its_sources) <= set(sources):
-                sources += its_sources
-                notes.extend(its_notes)
+        for world in self._given_worlds:
+            of_world = world.notes()
+            if not set(of_world.sources) <= set(notes.sources):
+                notes.extend(of_world)
         return Validation(
             passed=True in verdicts and False not in verdicts,
             methods=tuple(judgements),
             cells=tuple(judged_cells),
             warnings=tuple(notes.warnings),
             cautions=tuple(notes.cautions),
-            provenance=Provenance(version(), self.sweep.seed, self.sweep.recorded() | resolved, tuple(sources)),
+            provenance=Provenance(version(), self.sweep.seed, self.sweep.recorded() | resolved, tuple(notes.sources)),
         )
 
     def _fill(self, store: Store, scheduler: str | None) -> None:
@@ -198,7 +236,7 @@ class Work:
                 store.put({task.key: asdict(tally)})
 
 
-def _in_this_process(backlog: _Backlog) -> Generator[tuple[Task, Tally], None, None]:
+def _in_this_process(backlog: _Backlog) -> Generator[tuple[Task, RunningSums], None, None]:
     for cell, starts in backlog:
         for task in map(cell.task, starts):
             yield task, task.run(cell.method)
@@ -210,10 +248,6 @@ def _with_all_spelt_out(methods: Sequence[Any]) -> Iterator[Any]:
             yield from METHODS
         else:
             yield given
-
-
-def _lone_label(worlds: Sequence[World]) -> str:
-    return str(worlds[0]) if worlds and isinstance(worlds[0], OwnWorld) else "the given world"
 
 
 @takes_settings(ValidateSettings)

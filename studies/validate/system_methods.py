@@ -5,11 +5,10 @@ from functools import partial
 
 from ...core.errors import InputError
 from ...core.records import Estimate
-from ...sim.systems.world import SystemWorld
 from ..choose.entry import choose
 from ..choose.result import ChoiceResult
 from .method import Case, Method, Outcome
-from .targets import KEEP, SYSTEM_WORLDS, no_test, nothing_to_learn
+from .targets import KEEP, SYSTEM_WORLDS, no_test, of_built_in_world
 
 #: A fixed mix at fixed prices has an exact saving, which rounding must not make a miss.
 _ROUNDING = 1e-9
@@ -41,9 +40,9 @@ def _learning(result: ChoiceResult, case: Case) -> Outcome:
 def _method(about: str, measure: Callable[[ChoiceResult, Case], Outcome], promise: str) -> Method:
     return Method(
         about=about,
-        kind=SystemWorld,
+        kind="systems",
         measure=partial(_run, measure),
-        null=nothing_to_learn if promise == "level" else no_test,
+        null=partial(of_built_in_world, "systems", "nothing_to_learn") if promise == "level" else no_test,
         worlds=SYSTEM_WORLDS,
         promises=(promise,),
         trials=100,

@@ -17,19 +17,19 @@ _MOST_FAILURE_CHARACTERS = 300
 
 
 @dataclass
-class Tally:
+class RunningSums:
     """`sums` holds each figure's count, sum and sum of squares. The fields are a stored format."""
 
     sums: dict[str, list[float]] = field(default_factory=dict)
     first_failure: str | None = None
 
     @staticmethod
-    def of(outcomes: Iterable[Outcome | Exception], nulls: Iterable[bool | None], alpha: float) -> "Tally":
+    def of(outcomes: Iterable[Outcome | Exception], nulls: Iterable[bool | None], alpha: float) -> "RunningSums":
         """Return the sums over outcomes. A failed replicate is counted, and takes no part in any other figure.
 
         `nulls` say of each whether a significant result is a false alarm, or are None if nothing is tested.
         """
-        tally = Tally()
+        tally = RunningSums()
         for outcome, null in zip(outcomes, nulls, strict=True):
             if isinstance(outcome, Exception):
                 tally._count_failure(outcome)
@@ -42,7 +42,7 @@ class Tally:
                 tally._count(values | {"failures": 0.0})
         return tally
 
-    def merge(self, other: "Tally") -> None:
+    def merge(self, other: "RunningSums") -> None:
         """Add the sums of later replicates."""
         if self.first_failure is None:
             self.first_failure = other.first_failure

@@ -9,12 +9,12 @@ from ...analyses.inference.intervals import mean_interval
 from ...analyses.readers.terms import GEOMETRIES
 from ...core.arrays import Floats
 from ...core.readers import pair_counts
-from ...sim.readers.world import ReaderWorld
-from ...sim.rewards.world import RewardWorld
-from ...sim.systems.world import SystemWorld
-from ..own_world import WrongWorld, fact, stated
-from ..reader_truth import POPULATION_QUERIES, AnyReaders, ReaderTruth, fresh_utility
-from ..worlds import World
+from ..reader_truth import POPULATION_QUERIES, ReadersWithTruth, ReaderTruth, ReaderWorld
+from ..system_truth import SystemWorld
+from ..worlds import KINDS
+from ..worlds.outputs import WrongWorld, fact, stated
+from ..worlds.protocol import World
+from ..worlds.rewards import RewardWorld
 from .method import Case, Outcome
 
 _MEAN = RewardWorld(n=400, features=1)
@@ -58,18 +58,19 @@ class Target:
     """
 
     about: str
-    kind: type
+    kind: str
     truth: Callable[[Case], Outcome]
     null: Callable[[Case], bool | None]
     worlds: Mapping[str, World]
 
 
-def built_in_world(case: Case, kind: type) -> Any:
-    """Return the case's world, for a method whose null depends on that world's settings."""
-    world = getattr(case.truth, "world", None)
-    if not isinstance(world, kind):
-        raise WrongWorld(f"This method reads the settings of a {kind.__name__}. Give one, or choose another method.")
-    return world
+def of_built_in_world(kind: str, name: str, case: Case) -> bool:
+    """Return the property `name` of the built-in world behind a case, for a null that depends on its settings."""
+    holds = getattr(getattr(case.truth, "world", None), name, None)
+    if holds is None:
+        needed = KINDS[kind].class_name
+        raise WrongWorld(f"This method reads the settings of a {needed}. Give one, or choose another method.")
+    return bool(holds)
 
 
 def true_best_gain(case: Case) -> float:
@@ -86,12 +87,6 @@ def no_mean(case: Case) -> bool:
 def no_pattern(case: Case) -> bool:
     """Return whether the features predict nothing of the effect."""
     return bool(fact(case.truth, "heterogeneity") == 0)
-
-
-def nothing_to_learn(case: Case) -> bool:
-    """Return whether no router or cascade can beat a fixed mix of the systems."""
-    world: SystemWorld = built_in_world(case, SystemWorld)
-    return not (world.heterogeneity or world.confidence or (world.cost_spread and world.predictable_cost))
 
 
 def no_test(case: Case) -> None:
@@ -129,9 +124,9 @@ def true_share(name: str, case: Case) -> Outcome:
 
 
 @lru_cache(maxsize=64)
-def _population_shares(world: AnyReaders) -> dict[str, Outcome]:
+def _population_shares(world: ReadersWithTruth) -> dict[str, Outcome]:
     truths: dict[str, Outcome] = {}
-    for name, (part, whole) in share_counts(fresh_utility(world, POPULATION_QUERIES, "population")).items():
+    for name, (part, whole) in share_counts(world.fresh_utility(POPULATION_QUERIES, "population")).items():
         share = part.sum() / max(whole.sum(), 1)
         se = mean_interval(part - share * whole, None, 0.05).se  # a ratio's, by the delta method
         if whole.any():
@@ -142,7 +137,7 @@ def _population_shares(world: AnyReaders) -> dict[str, Outcome]:
 
 def _mean_target(about: str, value: Callable[[Case], float]) -> Target:
     return Target(
-        about=about, kind=RewardWorld, truth=lambda case: {"truth": value(case)}, null=no_mean, worlds=MEAN_WORLDS
+        about=about, kind="rewards", truth=lambda case: {"truth": value(case)}, null=no_mean, worlds=MEAN_WORLDS
     )
 
 
@@ -150,16 +145,16 @@ def _routing_target(about: str, value: Callable[[Case], float]) -> Target:
     return replace(_mean_target(about, value), null=no_pattern, worlds=ROUTING_WORLDS)
 
 
-_reader_target = partial(Target, kind=ReaderWorld, worlds=READER_WORLDS)
+_reader_target = partial(Target, kind="readers", worlds=READER_WORLDS)
 
 TARGETS = {
-    "mean": _mean_target("the mean effect", lambda case: case.truth.mean),
-    "snr": _mean_target("the SNR", lambda case: case.truth.snr),
-    "heterogeneity": _routing_target("the heterogeneity", lambda case: case.truth.heterogeneity),
+    "mean": _mean_target("the mean effect", lambda case: fact(case.truth, "mean")),
+    "snr": _mean_target("the SNR", lambda case: fact(case.truth, "snr")),
+    "heterogeneity": _routing_target("the heterogeneity", lambda case: fact(case.truth, "heterogeneity")),
     "best_gain": _routing_target("the best gain over random", true_best_gain),
     "best_saving": Target(
         about=f"the best saving that keeps {KEEP:.0%} of the best score",
-        kind=SystemWorld,
+        kind="systems",
         truth=lambda case: {"truth": case.truth.best_saving(KEEP)},
         null=no_test,
         worlds=SYSTEM_WORLDS,

@@ -1,8 +1,11 @@
-"""A sweep's unit of work: one method on one chunk of one world's replicates."""
+"""A sweep's unit of work, one method on one chunk of one world's replicates, and running such tasks on Dask."""
 
 import hashlib
+import sys
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +16,20 @@ import sklearn
 
 from ...adapters.own_code import is_reference, load
 from ...core.errors import InputError
+from ...core.extras import optional
 from ...core.store import digest
-from ..own_world import WrongWorld
-from ..worlds import World, described
+from ..worlds.outputs import WrongWorld
+from ..worlds.protocol import World, described
 from .method import Method, draw_cases
 from .resolving import resolve
-from .tally import Tally
+from .tally import RunningSums
 
-#: Settings that release 1's worlds lacked, with their defaults. At those, a seed gives the data that it gave then.
-_LATER_SETTINGS = {"panel": 0, "content": 0}
+#: Settings that take no part in the data's seed while they have these values.
+#: Removing one changes the data of every validation on a reader world.
+_UNSEEDED_DEFAULTS = {"panel": 0, "content": 0}
+_CONNECT_SECONDS = 10
+_TASKS_PER_THREAD = 3
+_KEPT = "What is done is stored, and the same command goes on from there."
 
 
 @cache
@@ -49,7 +57,7 @@ class Task:
 
     method: Any
     target: Any
-    kind: type
+    kind: str
     preset: str | None
     world: World
     start: int
@@ -62,10 +70,10 @@ class Task:
     @property
     def key(self) -> str:
         """What its tally is stored under."""
-        as_text = {name: str(getattr(self, name)) for name in ("method", "target", "kind")}
+        as_text = {name: str(getattr(self, name)) for name in ("method", "target")}
         return digest(vars(self) | as_text | {"world": described(self.world)})
 
-    def run(self, method: Method) -> Tally:
+    def run(self, method: Method) -> RunningSums:
         """Draw the chunk's data sets, run the method on them, and return the sums."""
         cases = draw_cases(self.world, self.start, self.count, self._data_seed(), self.alpha, self.budget)
         cases = [replace(case, data=method.reads(case.data)) for case in cases]
@@ -76,12 +84,12 @@ class Task:
             # A missing extra is no failure of the method, and would recur on every case.
             if isinstance(outcome, InputError) and isinstance(outcome.__cause__, ModuleNotFoundError):
                 raise outcome
-        return Tally.of(outcomes, map(method.null, cases), self.alpha)
+        return RunningSums.of(outcomes, map(method.null, cases), self.alpha)
 
     def _data_seed(self) -> int:
         """Return a seed that depends on the sweep's seed and the world alone, so that all methods see the same data."""
         named = described(self.world).items()
-        settings = {name: _as_float(value) for name, value in named if (name, value) not in _LATER_SETTINGS.items()}
+        settings = {name: _as_float(value) for name, value in named if (name, value) not in _UNSEEDED_DEFAULTS.items()}
         return int(digest([self.seed, settings])[:8], 16)
 
 
@@ -91,12 +99,12 @@ def _as_float(value: Any) -> Any:
 
 
 @cache
-def _worker_method(name: str, target: str | None, kind: type) -> Method:
+def _worker_method(name: str, target: str | None, kind: str) -> Method:
     """Return the method, which a worker keeps between tasks with whatever JAX has compiled for it."""
     return resolve(name, target, kind)
 
 
-def run_remotely(task: Task) -> Tally:
+def run_remotely(task: Task) -> RunningSums:
     """Run a task on a worker, which must have the same code as the machine that sent it."""
     method = _worker_method(task.method, task.target, task.kind)
     if code_digest(method, task.preset) != task.code:
@@ -105,3 +113,39 @@ def run_remotely(task: Task) -> Tally:
             "Install the same everywhere, and restart the workers."
         )
     return task.run(method)
+
+
+def on_cluster(tasks: Iterator[Task], address: str) -> Generator[tuple[Task, RunningSums], None, None]:
+    """Yield each task with its sums, as they finish. Few are out at a time, and a lost worker's go to the others."""
+    dask = optional("distributed", "cluster")
+    try:
+        client = dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler` and workers with `dask worker "
+            "ADDRESS`, or leave out --scheduler."
+        ) from error
+    with client:
+        if not client.nthreads():
+            print(f"Waiting for a worker. Start one with: dask worker {address}", file=sys.stderr)
+        submitted: dict[str, Task] = {}
+        finished = dask.as_completed(loop=client.loop)
+
+        def top_up() -> None:
+            threads = sum(client.nthreads().values())
+            wanted = max(_TASKS_PER_THREAD * threads, 1)  # with no worker, one task waits for the first
+            for task in islice(tasks, max(wanted - len(submitted), 0)):
+                future = client.submit(run_remotely, task, pure=False)
+                submitted[future.key] = task
+                finished.add(future)
+
+        try:
+            top_up()
+            for future in finished:
+                tally = future.result()
+                yield submitted.pop(future.key), tally
+                top_up()
+        except dask.KilledWorker as error:
+            raise InputError(f"One task killed several workers in turn. Give them more memory. {_KEPT}") from error
+        except (OSError, dask.CancelledError) as error:
+            raise InputError(f"The scheduler at {address} was lost. Start it again. {_KEPT}") from error

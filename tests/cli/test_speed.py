@@ -21,7 +21,6 @@ from snrfloor.analyses.readers.splits import correlate
 from snrfloor.analyses.readers.terms import query_terms
 from snrfloor.analyses.routing import null_draws, refit_test
 from snrfloor.core.readers import apply_operator
-from snrfloor.studies.plan.routing_sources import WorldSource
 from snrfloor.studies.plan.routing_trials import RoutingTrials
 from tests.policy_twins import plain_refit
 
@@ -95,7 +94,7 @@ def test_the_long_bootstrap_has_the_exact_distribution_in_every_part_of_the_tabl
 
 def test_new_effects_and_sizes_within_a_doubling_compile_nothing():
     world = snrfloor.RewardWorld(features=5)
-    trials = RoutingTrials(WorldSource(world, False), ["ridge"], 4096, 80, 0.05, 0)
+    trials = RoutingTrials(world, ["ridge"], 4096, 80, 0.05, 0)
     with compilations() as first:
         trials.power(330, 0.1, 0, "auto")
         snrfloor.simulate(replace(world, n=77))

@@ -13,8 +13,7 @@ import snrfloor
 from property_tests.monte_carlo import SLACK
 from snrfloor import InputError, ReaderWorld, RewardWorld
 from snrfloor.analyses.inference.monte_carlo import Simulated
-from snrfloor.studies.plan.mean_trials import world_pool
-from snrfloor.studies.plan.resampling import resample_rows
+from snrfloor.studies.plan.mean_trials import resample_rows, world_pool
 from snrfloor.studies.plan.search import search, size_axis
 
 

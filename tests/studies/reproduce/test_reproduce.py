@@ -22,7 +22,7 @@ from snrfloor.studies.reproduce.origin import origin_of
 from snrfloor.studies.reproduce.rules import DETECTED, POSITIVE, UNDETECTED, Between, Outcome, near_share
 from snrfloor.studies.reproduce.settings import ReproductionSettings
 from snrfloor.studies.reproduce.statuses import LACKING
-from snrfloor.studies.worlds import load_world, simulate
+from snrfloor.studies.worlds.loading import load_world, simulate
 from tests.rag_files import prism_row, write_lines
 
 CLAIMS = [claim for exhibit in entry.EXHIBITS for claim in exhibit.claims]

@@ -11,7 +11,7 @@ from distributed import Client
 
 from snrfloor.adapters.configs import read_toml_table, shipped
 from snrfloor.studies.run.entry import STUDIES, load_study
-from snrfloor.studies.validate import cluster
+from snrfloor.studies.validate import tasks
 from tests.processes import free_port, listens, running, wait_until
 
 ESTIMATOR = """
@@ -134,7 +134,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_in_process_results(cli, module)
 
 
 def test_a_scheduler_that_is_not_there(cli, module, monkeypatch):
-    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(tasks, "_CONNECT_SECONDS", 0.2)
     run = cli("run", "study.toml", "--scheduler", f"tcp://127.0.0.1:{free_port()}")
     assert (run.code, "No Dask scheduler answers" in run.err) == (2, True)
 

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import jax
@@ -13,7 +14,7 @@ from property_tests.monte_carlo import SLACK
 from snrfloor import InputError, ReaderWorld, RewardWorld
 from snrfloor.studies.validate.method import draw_cases
 from snrfloor.studies.validate.resolving import METHODS
-from snrfloor.studies.validate.tally import Tally
+from snrfloor.studies.validate.tally import RunningSums
 
 WORLD, GRID = RewardWorld(n=100, features=1), {"snr": [0, 0.1]}
 
@@ -124,9 +125,10 @@ def test_a_reader_estimator_is_held_to_the_expected_reliability():
 @pytest.mark.parametrize("name", [name for name in METHODS if name not in ("kmeans-16", "kmeans-32", "kmeans-64")])
 def test_each_built_in_method_gives_a_result_that_can_be_judged(name):
     method = METHODS[name]
-    world = RewardWorld(n=400, slices=True) if method.kind is RewardWorld else next(iter(method.worlds.values()))
+    world = RewardWorld(n=400, slices=True) if method.kind == "rewards" else next(iter(method.worlds.values()))
     (case,) = draw_cases(world, 0, 1, 0, 0.05, 0.2)
-    tally = Tally.of([method.measure(case)], [method.null(case)], 0.05)
+    case = replace(case, data=method.reads(case.data))
+    tally = RunningSums.of([method.measure(case)], [method.null(case)], 0.05)
     assert tally.first_failure is None
     assert {"coverage", "false_alarms"} & set(tally.sums)
 

@@ -1,4 +1,4 @@
-"""The settings of a reward world."""
+"""The parameters of a reward world."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.errors import InputError, check_number, check_whole
-from .own_parts import FeatureMatrix
+from .population import FeatureMatrix
 
 
 class _Range(NamedTuple):
@@ -30,7 +30,7 @@ NOISE_SETTINGS = (*_RANGES, "slate")
 
 
 @dataclass(frozen=True, kw_only=True)
-class RewardWorld:
+class RewardParameters:
     """A population of examples with a known effect of the costly call.
 
     `n`, `snr` and `heterogeneity` are independent. They describe the population, so one table's own figures
@@ -61,7 +61,7 @@ class RewardWorld:
     Right or wrong answers, where the call helps a little on average:
 
     >>> import snrfloor
-    >>> table, truth = snrfloor.simulate(RewardWorld(n=300, snr=0.2, noise="binary"))
+    >>> table, truth = snrfloor.simulate(snrfloor.RewardWorld(n=300, snr=0.2, noise="binary"))
     >>> sorted(set(table.delta.tolist())), round(truth.mean, 3)
     ([-1.0, 0.0, 1.0], 0.098)
     """

@@ -1,7 +1,8 @@
 """A world of readers like a real panel, which differ lastingly by a known amount, or not at all."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
@@ -10,25 +11,25 @@ from ...core.arrays import Floats, Ints
 from ...core.errors import check_number, check_whole
 from ...core.notes import Notes
 from ...core.readers import UtilityTensor, numbered
-from ...core.records import Source
 from ...core.seeds import stream
-from .sampling import take_rows
+from ..reader_truth import ReadersWithTruth, ReaderTruth
+from .protocol import STUDIES_PER_PANEL, PanelProfile, ReaderStudy, for_every_geometry
+from .real_data import take_rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RealReaders:
-    """A real `tensor`, the files that it came from, and what reading them showed."""
+    """A real `tensor`, and `notes` on the files that it came from."""
 
     tensor: UtilityTensor
-    sources: tuple[Source, ...]
     notes: Notes
 
     def __repr__(self) -> str:
-        return ", ".join(f"{source.name} ({source.sha256[:12]})" for source in self.sources)
+        return ", ".join(f"{source.name} ({source.sha256[:12]})" for source in self.notes.sources)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadersLike:
+class ReadersLike(ReadersWithTruth):
     """Real queries, on each of which the real readers' scores are dealt out again.
 
     A reader gets everything that some real reader scored on that query: baseline, zeros, gaps and repeated runs. At
@@ -62,7 +63,34 @@ class ReadersLike:
         """Whether the readers differ in nothing that lasts."""
         return self.stability == 0
 
-    def draw(self, seed: int, use: str) -> UtilityTensor:
+    def draw(self, seed: int, number: int) -> tuple[UtilityTensor, ReaderTruth]:
+        return self._tensor(seed, str(number)), ReaderTruth(self, None)
+
+    def fresh_utility(self, queries: int, use: str) -> Floats:
+        return self.with_queries(queries)._tensor(0, use).utility
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        self._check_names(changes)
+        return replace(self, **changes)
+
+    def notes(self) -> Notes:
+        return self.real.notes.copy()
+
+    def panel_profile(self, geometry: str) -> PanelProfile:
+        return PanelProfile(
+            readers=self.readers,
+            documents=self.width,
+            queries=self.queries,
+            repeats=self.repeats,
+            stability=self.stability,
+            about="Simulated by dealing your readers' scores out again on each query",
+        )
+
+    def panel_studies(self, queries: int, geometry: str, stability: float, panel: int, seed: int) -> list[ReaderStudy]:
+        world = replace(self, queries=queries, stability=stability)
+        return [for_every_geometry(world._tensor(seed, f"plan {panel}, {at}")) for at in range(STUDIES_PER_PANEL)]
+
+    def _tensor(self, seed: int, use: str) -> UtilityTensor:
         """Return a tensor from the random stream called `use`."""
         rng = stream(seed, use)
         real = self.real.tensor

@@ -1,21 +1,33 @@
-"""The settings of a world of many priced systems."""
+"""The model of many priced systems: its parameters, its tables, and what a log or a judge shows of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
+import jax
+import jax.numpy as jnp
 import numpy as np
+import pandas as pd
+from scipy import special
 
-from ...core.arrays import Floats
-from ...core.errors import InputError, check_choice, check_number, check_whole
+from ..core.arrays import Floats
+from ..core.designs import PartialScores
+from ..core.errors import InputError, check_choice, check_number, check_whole
+from ..core.scores import ScoreTable
+from .keys import as_key, key_data
 
 NOISES = ("binary", "gaussian", "skewed")
 _CHEAPEST_PRICE = 1e-4
 #: Quality rises with the log of the price, and levels off: the curve is 1 - (1 - place) ** this.
 _LEVELLING = 2
 _DEFAULT_SNR = 0.7
+#: The sigma of the lognormal behind skewed noise.
+_SKEW = 0.75
+#: The share of a cost's unpredictable variance that all systems have in common, as they do a prompt's length.
+_COMMON_COST = 0.8
 
 
 @dataclass(frozen=True, kw_only=True)
-class SystemWorld:
+class SystemParameters:
     """Systems whose quality rises with their price, for `choose`. The cheapest costs $0.0001 a call.
 
     With `heterogeneity`, `predictable_cost` and `confidence` at zero, nothing can beat a fixed mix.
@@ -45,7 +57,7 @@ class SystemWorld:
         judge_noise: the sd of the judge's error, or for binary scores its chance of erring.
 
     >>> import snrfloor
-    >>> table, truth = snrfloor.simulate(SystemWorld(n=200, systems=3))
+    >>> table, truth = snrfloor.simulate(snrfloor.SystemWorld(n=200, systems=3))
     >>> truth.scores, round(truth.best_saving(0.98), 2)
     ((0.6, 0.7875, 0.85), 0.22)
     """
@@ -139,3 +151,108 @@ class SystemWorld:
         """The sd of a system's score around what the features predict, where the noise is not binary."""
         snr = _DEFAULT_SNR if self.snr is None else self.snr
         return float((self.best - self.worst) / snr / np.sqrt(2 * (1 - self.agreement)))
+
+
+@dataclass(frozen=True, eq=False)
+class SystemDraw:
+    """A `table`, and the `scores` and `costs` (n, k) that its features lead one to expect."""
+
+    table: ScoreTable
+    scores: Floats
+    costs: Floats
+
+
+@partial(jax.jit, static_argnames=("n", "width", "group_size"))
+def _normals(key: jax.Array, correlation: float, n: int, width: int, group_size: int) -> jax.Array:
+    """Return (n, width) standard normals, which runs of `group_size` rows have this `correlation` in."""
+    drawn = jax.random.normal(as_key(key), (2, n, width), jnp.float32)
+    if group_size == 1:
+        return drawn[0]
+    of_groups = drawn[1][jnp.arange(n) // group_size]
+    return jnp.sqrt(correlation) * of_groups + jnp.sqrt(1 - correlation) * drawn[0]
+
+
+def _blend(shared: Floats, own: Floats, share: float) -> Floats:
+    """Return standard normals that have this `share` of their variance from `shared`."""
+    return np.asarray(np.sqrt(share) * shared + np.sqrt(1 - share) * own)
+
+
+def draw_systems(world: SystemParameters, seed: int, number: int = 0, use: str = "systems") -> SystemDraw:
+    """Draw the replicate with this number."""
+    k = world.systems
+    widths = [world.features, 1, 1, k, k, k]
+    (key,) = key_data(seed, use, [number])
+    normals = np.asarray(_normals(key, world.group_correlation, world.n, sum(widths), world.group_size), np.float64)
+    features, common_luck, length, own_luck, noise, own_cost = np.hsplit(normals, np.cumsum(widths)[:-1])
+
+    carriers = features[:, :2]
+    difficulty = 2 * special.ndtr(carriers.sum(axis=1, keepdims=True) / np.sqrt(carriers.shape[1])) - 1
+    expected = world.qualities - (world.difficulty + world.heterogeneity * (world.best - world.qualities)) * difficulty
+    luck = _blend(common_luck, own_luck, world.agreement)
+
+    spread = world.cost_spread
+    predictable = spread * np.sqrt(world.predictable_cost)
+    unpredictable = spread * np.sqrt(1 - world.predictable_cost)
+    expected_costs = world.prices * np.exp(predictable * features[:, -1:] - predictable**2 / 2)
+    costs = expected_costs * np.exp(unpredictable * _blend(length, own_cost, _COMMON_COST) - unpredictable**2 / 2)
+
+    table = ScoreTable(
+        systems=world.names,
+        scores=_scores(world, expected, luck),
+        costs=costs,
+        signals=None if world.confidence is None else _blend(luck, noise, world.confidence**2)[..., None],
+        features=pd.DataFrame(features).add_prefix("x"),
+        groups=None if world.group_size == 1 else np.arange(world.n) // world.group_size,
+        arrival=np.arange(world.n),
+    )
+    return SystemDraw(table, expected, expected_costs)
+
+
+def _scores(world: SystemParameters, expected: Floats, luck: Floats) -> Floats:
+    """Return scores (n, k) with the `expected` means, which rise with the standard normal `luck`."""
+    if world.noise == "binary":
+        return np.where(special.ndtr(-luck) < expected, 1.0, 0.0)
+    if world.noise == "gaussian":
+        return expected + world.noise_sd * luck
+    failure = (np.exp(-_SKEW * luck - _SKEW**2 / 2) - 1) / np.sqrt(np.expm1(_SKEW**2))
+    return np.asarray(expected - world.noise_sd * failure)
+
+
+def logged(table: ScoreTable, world: SystemParameters, rng: np.random.Generator) -> PartialScores:
+    """Send each request to one system, with dearer ones likelier where it is hard."""
+    assert world.logging is not None
+    assert table.costs is not None
+    hardness = table.features.to_numpy()[:, :2].sum(axis=1, keepdims=True) / np.sqrt(min(world.features, 2))
+    preferred = special.softmax(world.logging * hardness * np.linspace(-0.5, 0.5, world.systems), axis=1)
+    chances = (1 - world.exploration) * preferred + world.exploration / world.systems
+    picked = (chances.cumsum(axis=1) > rng.random((len(table), 1))).argmax(axis=1)
+    ran = picked[:, None] == np.arange(world.systems)
+    return PartialScores(
+        table=replace(table, scores=np.zeros(ran.shape), costs=np.where(ran, table.costs, np.nan), signals=None),
+        seen=np.where(ran, table.scores, np.nan),
+        is_log=True,
+        propensity=chances[ran],
+    )
+
+
+def judged(table: ScoreTable, world: SystemParameters, rng: np.random.Generator) -> PartialScores:
+    """Have a judge score every cell, and label a random share of the examples, or of the groups."""
+    assert world.labelled is not None
+    units = np.arange(len(table)) // world.group_size
+    count = int(units.max()) + 1
+    has_label = rng.permutation(count)[units] < round(world.labelled * count)
+    return PartialScores(
+        table=replace(table, scores=_judges_scores(table, world, rng)),
+        seen=np.where(has_label[:, None], table.scores, np.nan),
+        is_log=False,
+    )
+
+
+def _judges_scores(table: ScoreTable, world: SystemParameters, rng: np.random.Generator) -> Floats:
+    """Return (n, k) scores that flatter the dearer systems, and do so more as the first feature rises."""
+    leniency = 2 * special.ndtr(table.features.to_numpy()[:, :1])
+    bias = world.judge_bias * leniency * np.linspace(0, 1, world.systems)
+    if world.noise != "binary":
+        return np.asarray(table.scores + bias + world.judge_noise * rng.standard_normal(bias.shape))
+    error_chance = np.where(table.scores == 0, world.judge_noise + bias, world.judge_noise)
+    return np.where(rng.random(bias.shape) < error_chance, 1 - table.scores, table.scores)

@@ -1,9 +1,11 @@
-"""What a world keeps of a real table of rewards: its rows, its noise, and how alike the rows of a group are."""
+"""What a world keeps of real data: any number of its rows, its noise, and how alike the rows of a group are."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import optimize, special
 
 from ...analyses.inference.folds import make_folds
@@ -15,8 +17,7 @@ from ...analyses.routing.refit_test import out_of_fold
 from ...core.arrays import Floats, Ints
 from ...core.errors import InputError
 from ...core.notes import Notes
-from ...core.records import Source
-from ...core.rewards import RewardTable
+from ...core.scores import ScoreTable
 from ...core.seeds import stream
 from ...sim.rewards.real_noise import RealNoise, Reweighted, Shifted
 
@@ -27,6 +28,25 @@ _FEW_TIES = 0.01
 _MANY_VALUES = 50
 _TUNING_DRAWS = 200_000
 _MOST_CORRELATION = 0.999
+
+
+class RowSample(NamedTuple):
+    """The `rows` (n,) that were taken, and for each the pass over the data that took it, counted from zero."""
+
+    rows: Ints
+    passes: Ints
+
+
+def take_rows(have: int, groups: Ints | None, n: int, rng: np.random.Generator) -> RowSample:
+    """Return `n` of `have` rows: all of them as often as they fit, and then a random part, in their own order.
+
+    With `groups` (have,), that part is of whole groups, but for one that is cut to fit.
+    """
+    whole_passes, left = divmod(n, have)
+    units = np.arange(have) if groups is None else groups
+    turn_of_unit = rng.permutation(units.max() + 1)
+    part = np.sort(np.argsort(turn_of_unit[units], kind="stable")[:left])
+    return RowSample(np.concatenate([np.tile(np.arange(have), whole_passes), part]), np.arange(n) // have)
 
 
 def correlated_uniforms(tables: int, n: int, groups: Ints | None, share: float, rng: np.random.Generator) -> Floats:
@@ -40,27 +60,28 @@ def correlated_uniforms(tables: int, n: int, groups: Ints | None, share: float, 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RealRewards:
-    """A real `table` with its encoded `views`, and its `noise`. It was read from `sources`, with `notes`."""
+    """A real `table` with its encoded `views`, and its `noise`. `notes` say what reading it showed."""
 
-    table: RewardTable
+    table: ScoreTable
     views: Views
     noise: Reweighted | Shifted
-    sources: tuple[Source, ...]
     notes: Notes
     _designs: dict[str, Floats] = field(default_factory=dict)
 
     @staticmethod
-    def of(table: RewardTable, sources: tuple[Source, ...], notes: Notes) -> "RealRewards":
+    def of(table: ScoreTable, notes: Notes) -> "RealRewards":
         """Measure the table's noise. Scores that tie, or take few values, are kept exactly as they are."""
-        scores = table.to_scores().scores
-        check_varies(table.delta, float(np.abs(scores).max()))
+        table = replace(table, unnamed=pd.DataFrame())  # only the checks read those, and every draw would copy them
+        scores = table.scores
+        delta = table.effects[:, 0]
+        check_varies(delta, float(np.abs(scores).max()))
         views = Views.of(table)
-        is_continuous = np.mean(table.delta == 0) < _FEW_TIES and len(np.unique(table.delta)) > _MANY_VALUES
+        is_continuous = np.mean(delta == 0) < _FEW_TIES and len(np.unique(delta)) > _MANY_VALUES
         noise = (Shifted if is_continuous else Reweighted)(scores, _levels_of_noise(table, views))
-        return RealRewards(table=table, views=views, noise=noise, sources=sources, notes=notes)
+        return RealRewards(table=table, views=views, noise=noise, notes=notes)
 
     def __repr__(self) -> str:
-        return ", ".join(f"{source.name} ({source.sha256[:12]})" for source in self.sources)
+        return ", ".join(f"{source.name} ({source.sha256[:12]})" for source in self.notes.sources)
 
     def design(self, shape: str) -> Floats:
         """Return (rows, any) the columns of which a signal of this shape is a weighting."""
@@ -90,7 +111,7 @@ class RealRewards:
         groups = self.groups
         if groups is None:
             return 0.0
-        wanted = _correlation_within(self.table.delta[None], groups)
+        wanted = _correlation_within(self.table.effects.T, groups)
 
         def excess(share: float) -> float:
             return _correlation_within(_null_effects(self.noise, groups, share), groups) - wanted
@@ -102,15 +123,16 @@ class RealRewards:
         return float(optimize.brentq(excess, 0, _MOST_CORRELATION, xtol=1e-3))
 
 
-def _levels_of_noise(table: RewardTable, views: Views) -> Ints:
+def _levels_of_noise(table: ScoreTable, views: Views) -> Ints:
     """Return (rows,) each row's level, by the size of the noise that the other folds lead one to expect there."""
     count = min(len(table) // _ROWS_PER_LEVEL, _MOST_LEVELS)
     groups = table.group_codes()
     if views.features is None or count < 2 or (groups is not None and groups.max() == 0):
         return np.zeros(len(table), dtype=np.int64)
     matrix = views.features.matrix
+    delta = table.effects[:, 0]
     folds = make_folds(len(table), groups, count=5)
-    size = np.abs(table.delta - out_of_fold(Ridge(), matrix, table.delta, folds))
+    size = np.abs(delta - out_of_fold(Ridge(), matrix, delta, folds))
     with_distances = np.hstack([matrix, np.abs(matrix - matrix.mean(axis=0))])  # noise may grow towards both ends
     expected = out_of_fold(Ridge(), with_distances, size, folds)
     ranks = np.argsort(np.argsort(expected, kind="stable"))

@@ -1,0 +1,213 @@
+"""A world of rewards like a real table's, with a known mean and pattern."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ...analyses.policies.views import View, Views
+from ...analyses.routing.allowance import span
+from ...analyses.routing.patterns import PATTERNS, signals
+from ...core.arrays import Floats, Ints
+from ...core.errors import InputError, check_choice, check_number, check_whole
+from ...core.examples import ExampleTable
+from ...core.notes import Notes
+from ...core.rewards import RewardTable
+from ...core.scores import COSTLY, ScoreTable
+from ...core.seeds import stream
+from ...sim.rewards.draw import RewardTruth, best_gain
+from ...sim.rewards.population import one_number_a_row
+from .outputs import name_of
+from .protocol import HeldOut, RoutingStudies, SignalProfile, effective_group_size
+from .real_data import RealRewards, RowSample, correlated_uniforms, take_rows
+from .rewards import PlantedRewards
+
+_ROUNDS = 300
+#: The planted mean and spread are this near to what was asked, in standard deviations.
+_PRECISION = 1e-9
+#: The gain of an unknown pattern is the mean over this many random ones.
+_PATTERNS = 40
+
+
+class OutOfReach(InputError):
+    """The real scores cannot carry so large an effect."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RewardsLike(PlantedRewards):
+    """Real examples with their kind of noise, around a planted effect.
+
+    Attributes:
+        n, snr, heterogeneity: as in a `RewardWorld`.
+        shape: one of `PATTERNS`, or a function from the features' DataFrame to a signal (rows,).
+        pattern: which of the random signals of that shape is planted.
+    """
+
+    real: RealRewards
+    n: int
+    snr: float = 0.0
+    heterogeneity: float = 0.0
+    shape: Any = "linear"
+    pattern: int = 0
+
+    def __post_init__(self) -> None:
+        check_whole("n", self.n, 2)
+        check_number("snr", self.snr)
+        check_number("heterogeneity", self.heterogeneity, 0)
+        if not callable(self.shape):
+            check_choice("shape for real features called", self.shape, PATTERNS)
+
+    def draw(self, seed: int, number: int) -> tuple[RewardTable, RewardTruth]:
+        examples, rows, scores = self._draw_tables(1, stream(seed, f"table {number}"))
+        base, costly = scores[0].T
+        table = RewardTable(
+            delta=costly - base,
+            base=None if examples.relative else base,
+            costly=None if examples.relative else costly,
+            cost=None if examples.costs is None else examples.costs[:, COSTLY],
+            **{each.name: getattr(examples, each.name) for each in fields(ExampleTable)},
+        )
+        return table, replace(self.truth, effect=self.truth.effect[rows])
+
+    def _draw_tables(self, tables: int, rng: np.random.Generator) -> tuple[ScoreTable, Ints, Floats]:
+        """Return one set of examples, the real rows (n,) that they are, and each table's scores (tables, n, 2)."""
+        real = self.real
+        taken = take_rows(len(real.table), real.groups, self.n, rng)
+        examples = _as_new_examples(real.table, taken)
+        uniform = correlated_uniforms(tables, self.n, examples.group_codes(), real.group_share, rng)
+        return examples, taken.rows, real.noise.draw(taken.rows, self.truth.effect, uniform)
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        self._check_names(changes)
+        world = replace(self, **changes)
+        _ = world.truth  # an impossible world is refused now
+        return world
+
+    def notes(self) -> Notes:
+        return self.real.notes.copy()
+
+    @property
+    def default_methods(self) -> tuple[str, ...]:
+        return ("mean",) if self.real.views.features is None else super().default_methods
+
+    @property
+    def numbers_per_draw(self) -> int:
+        return self.n * (3 + len(self.real.table.features.columns))
+
+    @cached_property
+    def signal(self) -> Floats:
+        """(rows,) the pattern over the real rows, with mean zero and sd one."""
+        table = self.real.table
+        if callable(self.shape):
+            signal = one_number_a_row("shape", self.shape(table.features), len(table))
+            if np.ptp(signal) == 0:
+                raise InputError("Your shape is the same on every row, so it plants no pattern. Correct it.")
+            return np.asarray((signal - signal.mean()) / signal.std())
+        return np.asarray(signals(self.real.design(self.shape), 1, stream(self.pattern, "pattern"))[0])
+
+    @cached_property
+    def truth(self) -> RewardTruth:
+        """The truth, with the expected effect of every real row.
+
+        Bounded scores clip the pattern, and the noise's size moves with the effect, so it is solved for in rounds.
+        """
+        noise = self.real.noise
+        signal = self.signal if self.heterogeneity > 0 else np.zeros(len(self.real.table))
+        predictable = self.heterogeneity / math.hypot(1, self.heterogeneity)
+        sd = float(self.real.table.effects[:, 0].std())
+        centre = self.snr * sd
+        slope = predictable * sd
+        for _ in range(_ROUNDS):
+            effect = noise.within_reach(centre + slope * signal)
+            sd = math.sqrt(max(noise.mean_square(effect).mean() - effect.mean() ** 2, 0))
+            mean_short_by = self.snr * sd - effect.mean()
+            spread_short_by = predictable * sd - effect.std()
+            if max(abs(mean_short_by), abs(spread_short_by)) < _PRECISION * sd:
+                return RewardTruth(self.snr * sd, sd, self.snr, self.heterogeneity, effect, effect)
+            centre += mean_short_by
+            slope += spread_short_by * (1 + self.heterogeneity**2)
+        raise OutOfReach(
+            f"These scores cannot carry snr {self.snr:g} with heterogeneity {self.heterogeneity:g}: an expected effect "
+            "must lie between their mean loss and their mean gain. Lower one of the two."
+        )
+
+    def population(self, budget: float) -> tuple[ScoreTable, Floats]:
+        return self.real.table, self.truth.effect - self.truth.mean
+
+    def signal_profile(self, budget: float, alpha: float, seed: int) -> SignalProfile:
+        return SignalProfile(
+            about=f"a {name_of(self.shape)} signal over your own features and noise",
+            directions=span(self.real.design("linear" if callable(self.shape) else self.shape)).shape[1],
+            group_size=effective_group_size(self.real.groups),
+            heterogeneity=self.heterogeneity or None,
+            most_gain=self._most_gain(budget),
+            real_rows=len(self.real.table),
+        )
+
+    def _most_gain(self, budget: float) -> float:
+        """Return the best gain if the pattern were all of the effect. The pattern counts as the scores clip it."""
+        signal = self.truth.effect if self.heterogeneity > 0 else self.signal
+        return float(self.truth.sd * best_gain(signal / signal.std(), budget))
+
+    def routing_studies(self, n: int, heterogeneity: float, count: int, number: int, seed: int) -> RoutingStudies:
+        world = self._planted(n, heterogeneity, number)
+        examples, rows, scores = world._draw_tables(count, stream(seed, f"real table {number}"))
+        # An audit learns its encoding of text from the rows that it has.
+        views = Views.of(examples) if examples.text else self._views(rows)
+        return RoutingStudies(views, np.diff(scores)[..., 0], examples.group_codes())
+
+    def study_and_held_out(
+        self, n: int, heterogeneity: float, number: int, seed: int
+    ) -> tuple[RoutingStudies, HeldOut]:
+        world = self._planted(n, heterogeneity, number)
+        real = world.real
+        rng = stream(seed, f"real study {number}")
+        unseen, known = np.split(rng.permutation(len(real.table)), [len(real.table) // 3])
+        groups = None if real.groups is None else np.unique(real.groups[known], return_inverse=True)[1]
+        rows = known[take_rows(len(known), groups, n, rng).rows]
+        uniform = correlated_uniforms(1, n, None if real.groups is None else real.groups[rows], real.group_share, rng)
+        deltas = np.diff(real.noise.draw(rows, world.truth.effect, uniform))[..., 0]
+        return RoutingStudies(self._views(rows), deltas, None), HeldOut(self._views(unseen), world.truth.effect[unseen])
+
+    def _planted(self, n: int, heterogeneity: float, number: int) -> Self:
+        """Return the world of the table with this number. An effect too large for the scores is added to them."""
+        world = replace(self, n=n, heterogeneity=heterogeneity)
+        try:
+            _ = world.truth
+        except OutOfReach:
+            return replace(world, real=world.real.unbounded)
+        return world
+
+    def _views(self, rows: Ints) -> Views:
+        def take(view: View | None) -> View | None:
+            return None if view is None else View((), view.matrix[rows])
+
+        views = self.real.views
+        return Views(take(views.features), take(views.slices))
+
+
+class AnyPatternLike(RewardsLike):
+    """A pilot's world, whose pattern is unknown: each table of a plan has another random signal of its shape."""
+
+    def _planted(self, n: int, heterogeneity: float, number: int) -> Self:
+        return RewardsLike._planted(replace(self, pattern=number), n, heterogeneity, number)
+
+    def _most_gain(self, budget: float) -> float:
+        per_sd = np.mean([best_gain(replace(self, pattern=each).signal, budget) for each in range(_PATTERNS)])
+        return float(per_sd * self.real.table.effects[:, 0].std())
+
+
+def _as_new_examples(table: ScoreTable, taken: RowSample) -> ScoreTable:
+    """Return the rows that were taken. One that is taken again gets an id and a group of its own."""
+
+    def renamed(labels: Any) -> Any:
+        if labels is None or taken.passes.max() == 0:
+            return labels
+        return (pd.Series(labels).astype(str) + " #" + pd.Series(taken.passes + 1).astype(str)).to_numpy(dtype=object)
+
+    examples = table.take(taken.rows)
+    return replace(examples, ids=renamed(examples.ids), groups=renamed(examples.groups))
