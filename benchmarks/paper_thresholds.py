@@ -28,7 +28,7 @@ def paper_steps(data):
 def positive_control():
     def rows():
         for preset, published in PUBLISHED.items():
-            data = snrfloor.simulate(preset)[0]
+            data = snrfloor.simulate(preset)[0].to_scores()
             curves = {("the paper's interval, kmeans-8", "clusters"): paper_steps(data)}
             curves["our test, kmeans-8", "clusters"] = planted_controls(data, ["kmeans-8"], TRIALS, 0)[0].steps
             curves |= {
@@ -43,7 +43,7 @@ def positive_control():
 
 def learnability():
     world = replace(snrfloor.load_world("mind"), shape="linear")
-    linear = planted_controls(snrfloor.simulate(world)[0], ["ridge"], TRIALS, 0)[-1]
+    linear = planted_controls(snrfloor.simulate(world)[0].to_scores(), ["ridge"], TRIALS, 0)[-1]
     x, captured = zip(*((step.strength, step.captured.value) for step in linear.steps), strict=True)
     rows = [
         (f"Captures {share:.0%} of the oracle's gain", f"{crossing(x, captured, share):.3f}") for share in (0.5, 0.75)

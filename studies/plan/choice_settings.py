@@ -7,14 +7,14 @@ from ...core.errors import check_number, check_whole
 from ...core.seeds import check_seed
 from ...core.settings import Alpha, Option, Progress, Seed, Settings
 from ..choose.settings import DEFAULT_KEEP
-from .settings import World
+from .settings import WorldOption
 
 
 @dataclass(frozen=True)
 class ChoicePlanSettings(Settings):
     """The world of systems, the goal, and how much of the best saving is to be found."""
 
-    world: World = None
+    world: WorldOption = None
     _: KW_ONLY
     keep: Annotated[float, Option("The share of the best system's score to keep.")] = DEFAULT_KEEP
     share: Annotated[float, Option("The share of the best possible saving to find.")] = 0.8

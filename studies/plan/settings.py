@@ -28,7 +28,7 @@ _MOST_TARGET = 0.99
 GROUPS_TAKE_BOTH = "Groups take both --group-size and --group-correlation. A --pilot with --group measures them."
 
 Trials = Annotated[int, Option("Simulated studies behind the answer. Other points of a curve have a quarter as many.")]
-World = Annotated[
+WorldOption = Annotated[
     Any,
     Option(
         "The world to simulate: a preset, a world file or module:name.",
@@ -110,7 +110,7 @@ class MeanPlanSettings(RewardPlanSettings):
         None
     )
     simulate: Annotated[bool, Option("Check the answer under the chosen noise, or the pilot's.")] = False
-    world: World = None
+    world: WorldOption = None
     trials: Annotated[int, Option("Simulated studies behind that check.")] = 20_000
 
     def check(self) -> None:
@@ -194,7 +194,7 @@ class RoutingPlanSettings(RewardPlanSettings):
         float | None, Option("Also find the size that captures this share of the best gain; 0 skips that.")
     ] = 0.8
     budget: Annotated[float, Option("Share of examples that may get the call.")] = 0.2
-    world: World = None
+    world: WorldOption = None
     shape: Annotated[str | None, Option("The signal: linear (default), clusters, regimes or nonlinear.")] = None
     trials: Trials = 2400
 
@@ -255,7 +255,7 @@ class RoutingPlanSettings(RewardPlanSettings):
 class ReaderPlanSettings(ReaderLayout, StudyPlanSettings):
     """The goal of a reader study, and the readers that it is planned for. The layout is the pilot's."""
 
-    world: World = None
+    world: WorldOption = None
     _: KW_ONLY
     reliability: Annotated[
         float | None, Option("Split-half reliability to reach: on average, or with the power if that is given.")

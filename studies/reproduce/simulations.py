@@ -18,10 +18,10 @@ from ...analyses.routing.oracle import references
 from ...analyses.routing.patterns import PATTERNS, fresh_noise, signals
 from ...analyses.routing.pooled_test import PooledTest
 from ...core.arrays import Floats
-from ...core.rewards import RewardTable
+from ...core.scores import ScoreTable
 from ...core.seeds import stream
 from ...serving.cutoff import top_share
-from ...sim.rewards.draw import replicates, simulate_rewards
+from ...sim.rewards.draw import replicates
 from ..audit.settings import DEFAULT_BUDGET
 from ..plan.mean_trials import world_pool
 from ..reader_truth import ReaderWorld, half_correlations
@@ -70,9 +70,10 @@ def placebo_share(world: RewardWorld, settings: ReproductionSettings) -> Measure
     return simulated(Simulated.mean(np.array(shares)))
 
 
-def paper_recovery(data: RewardTable, strength: float, trials: int, seed: int) -> Simulated:
+def paper_recovery(data: ScoreTable, strength: float, trials: int, seed: int) -> Simulated:
     """Return how often the paper's interval for eight k-means cells lies above zero, with such cells planted."""
     views = Views.of(data)
+    effects = data.effects[:, 0]
     folds = make_folds(len(data), count=paper.FOLDS, seed=seed)
     candidates = choose_candidates(views, ["kmeans-8"], seed)[0]
     pooled = PooledTest(candidates, folds, prepare_family(candidates, folds))
@@ -80,7 +81,7 @@ def paper_recovery(data: RewardTable, strength: float, trials: int, seed: int) -
     cells = PATTERNS["clusters"](views, seed)
     assert cells is not None
     rng = stream(seed, f"planted {strength}")
-    standardised = (data.delta - data.delta.mean()) / data.delta.std()
+    standardised = (effects - effects.mean()) / effects.std()
     deltas = fresh_noise(standardised, None, trials, rng) + strength * signals(cells, trials, rng)  # (trials, n)
 
     scores = pooled.refit(deltas)[1]
@@ -92,23 +93,24 @@ def paper_recovery(data: RewardTable, strength: float, trials: int, seed: int) -
 
 def recovery(preset: str, strength: float, settings: ReproductionSettings) -> Measured:
     """Return `paper_recovery` on a table with a dataset's published size and noise."""
-    data, _ = simulate_rewards(like(preset), settings.seed)
+    data = like(preset).draw(settings.seed, 0)[0].to_scores()
     return simulated_rate(paper_recovery(data, strength, settings.trials, settings.seed))
 
 
-def planted_controls(data: RewardTable, policies: list[str] | None, trials: int, seed: int) -> tuple[Control, ...]:
+def planted_controls(data: ScoreTable, policies: list[str] | None, trials: int, seed: int) -> tuple[Control, ...]:
     """Return an audit's positive controls, with more trials than an audit runs."""
     views = Views.of(data)
+    effects = data.effects[:, 0]
     folds = make_folds(len(data), seed=seed)
     candidates = choose_candidates(views, policies, seed)[0]
     refits = prepare_family(candidates, folds)
-    tests = run_family(candidates, data.delta, folds, n_resamples=1999, seed=seed, refits=refits)
+    tests = run_family(candidates, effects, folds, n_resamples=1999, seed=seed, refits=refits)
     null = np.array([test.null_distribution for test in tests])
     pooled = PooledTest(candidates, folds, refits)
     return positive_controls(
         pooled,
         views,
-        data.delta,
+        effects,
         null,
         rows=len(data),
         budget=DEFAULT_BUDGET,
@@ -121,7 +123,7 @@ def planted_controls(data: RewardTable, policies: list[str] | None, trials: int,
 
 def learnable_from(settings: ReproductionSettings) -> Measured:
     """Return the heterogeneity from which ridge finds a linear signal four times in five."""
-    data, _ = simulate_rewards(like("mind", shape="linear", slices=False), settings.seed)
+    data = like("mind", shape="linear", slices=False).draw(settings.seed, 0)[0].to_scores()
     controls = planted_controls(data, ["ridge"], settings.trials, settings.seed)
     return simulated(next(each.threshold for each in controls if each.pattern == "linear"))
 

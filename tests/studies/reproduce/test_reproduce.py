@@ -91,7 +91,7 @@ def test_the_jackknife_agrees_with_the_t_interval_of_groups(rng):
 
 def test_the_papers_control_finds_a_planted_signal_and_seldom_an_absent_one():
     data = simulate("mind")[0]
-    absent, planted = (simulations.paper_recovery(data, strength, 100, 0) for strength in (0.0, 0.4))
+    absent, planted = (simulations.paper_recovery(data.to_scores(), strength, 100, 0) for strength in (0.0, 0.4))
     assert absent.value < 0.05 + SLACK * (0.05 * 0.95 / 100) ** 0.5
     assert planted.value > 0.9
 
