@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from . import config, data, plan
-from .draw_labels import draw_labels
-from .repeated_options import refuse_repeated_options
+from . import plan
+from .catalogues import config_app, data_app
+from .options import refuse_repeated_options
+from .plan import draw_labels
 from .route import route
 from .runs import collect, demo, reproduce, run
 from .simulate_readers import readers
@@ -53,6 +54,6 @@ for command in (
 simulate.command()(rewards)
 simulate.command()(systems)
 simulate.command()(readers)
-for name, group in {"plan": plan.app, "simulate": simulate, "config": config.app, "data": data.app}.items():
+for name, group in {"plan": plan.app, "simulate": simulate, "config": config_app, "data": data_app}.items():
     app.add_typer(group, name=name)
 refuse_repeated_options(app)

@@ -3,25 +3,28 @@
 import functools
 import inspect
 import sys
+from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
+from ..core.errors import InputError
 from ..core.settings import Declared, Names, Settings, declared
 from ..core.storage import to_json
 from ..core.wording import printable
 
+#: The function that runs a command.
+Handler = Callable[..., None]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the summary.")]
 Details = Annotated[bool, typer.Option("--details", help="Print the evidence too, below the verdict.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace output files that already exist.")]
 Out = Annotated[Path | None, typer.Option(help="Folder for report.html and result.json, or NAME.html.")]
 
 
-def with_options(
-    record: type[Settings], *, inherited_last: bool = False
-) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def with_options(record: type[Settings], *, inherited_last: bool = False) -> Callable[[Handler], Handler]:
     """Give a command a flag for each field of `record`, and pass it the filled record as `settings`.
 
     With `inherited_last`, `--help` lists the record's own fields before those of its bases.
@@ -30,7 +33,7 @@ def with_options(
     if inherited_last:
         options.sort(key=lambda each: each.name not in inspect.get_annotations(record))
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+    def decorate(command: Handler) -> Handler:
         parameters = []
         for parameter in inspect.signature(command).parameters.values():
             if parameter.name == "settings":
@@ -89,3 +92,24 @@ def tell(message: str) -> None:
     """Print to standard error, which keeps standard output for results."""
     sys.stdout.flush()  # results that cannot be written must fail before a message says that all went well
     print(printable(message), file=sys.stderr)
+
+
+class _OnceEach(TyperCommand):
+    """A command whose options may each be given once. Those that take a list add up, and may be repeated."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, typed = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(typed).items():
+            if times > 1 and not option.multiple:
+                flags = " or ".join([*option.opts, *option.secondary_opts])
+                raise InputError(f"{flags} is given {times} times, and only one can hold. Give it once.")
+        return super().parse_args(ctx, args)
+
+
+def refuse_repeated_options(app: typer.Typer) -> None:
+    """Apply the rule to every command of the app, and of the groups in it."""
+    for command in app.registered_commands:
+        command.cls = _OnceEach
+    for group in app.registered_groups:
+        if group.typer_instance is not None:
+            refuse_repeated_options(group.typer_instance)

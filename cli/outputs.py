@@ -1,8 +1,15 @@
-"""Printing a result, and writing its report and the files that go with it."""
+"""Printing a result in full, and writing its report and the files that go with it."""
 
-from collections.abc import Mapping, Sequence
+import functools
+import inspect
+import io
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from ..core.commands import typed_files
 from ..core.records import Record
@@ -10,7 +17,7 @@ from ..core.settings import Settings
 from ..core.storage import write_together
 from ..report.invocation import FROM_PYTHON, Invocation
 from ..report.register import REPORTS, RESULT, ROUTER, Destination, report_of
-from .options import print_json, tell
+from .options import Details, Force, Handler, Json, Out, print_json, tell
 
 
 def save(files: Mapping[Path, str | bytes | None], *, force: bool) -> None:
@@ -32,12 +39,6 @@ class Output:
     json: bool
     details: bool = False
 
-    @staticmethod
-    def checked(kind: str, out: Path | None, *, force: bool, json: bool, details: bool = False) -> "Output":
-        """Return the output for a `kind` of result. It refuses to replace files unasked, before any work is done."""
-        destination = None if out is None else Destination.checked(out, REPORTS[kind].reserved, force=force)
-        return Output(destination, json, details)
-
     def present(self, result: Record, invocation: Invocation = FROM_PYTHON) -> None:
         """Save and print the result, and say what was written."""
         written = self._save_and_print(result, invocation)
@@ -50,7 +51,7 @@ class Output:
         tell(message)
 
     def present_run(self, result: Record, invocation: Invocation = FROM_PYTHON) -> None:
-        """Do the same for a run, whose folder holds its tables too."""
+        """Save and print a run's result, and name the tables that were written beside it."""
         if written := self._save_and_print(result, invocation):
             page, *others = written
             beside = [path.name for path in others if path.parent == page.parent]
@@ -75,3 +76,72 @@ class Output:
             else:
                 terminal.show(blocks, details=self.details)
         return [path for path, content in contents.items() if content is not None]
+
+
+def with_output(kind: str, *, out: Any = Out, details: bool = True) -> Callable[[Handler], Handler]:
+    """Give a command --out, --force, --details and --json, and pass it their `Output` as its last argument.
+
+    `kind` names the type of its result. Files that would be replaced unasked are refused before the command starts.
+    """
+    flags = {"out": (out, None), "force": (Force, False), "details": (Details, False), "json": (Json, False)}
+    if not details:
+        del flags["details"]
+
+    def decorate(command: Handler) -> Handler:
+        @functools.wraps(command)
+        def run(*, out: Path | None, force: bool, json: bool, details: bool = False, **given: Any) -> None:
+            destination = None if out is None else Destination.checked(out, REPORTS[kind].reserved, force=force)
+            command(**given, output=Output(destination, json, details))
+
+        *own, last = inspect.signature(command).parameters.values()
+        added = [
+            last.replace(name=name, kind=last.KEYWORD_ONLY, annotation=annotation, default=default)
+            for name, (annotation, default) in flags.items()
+        ]
+        run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+        return run
+
+    return decorate
+
+
+class OutputError(Exception):
+    """Standard output did not take everything. It is no `OSError`, because Typer and Rich silence a closed pipe."""
+
+
+class _WholeWrites(io.FileIO):
+    """A file that goes on after a short write, whose remainder Python's unbuffered output would drop."""
+
+    def write(self, content: Any, /) -> int:
+        left = memoryview(content)
+        try:
+            while left:
+                written = os.write(self.fileno(), left)
+                left = left[written:]
+        except OSError as error:
+            raise OutputError(error.strerror) from None
+        return len(content)
+
+
+@contextmanager
+def checked_output() -> Iterator[None]:
+    """Raise `OutputError` unless everything that the block prints is written.
+
+    Text that the output's encoding cannot hold is escaped. A terminal is written to as usual, and so is a stream
+    that a calling program has put in the output's place.
+    """
+    usual = sys.stdout
+    if usual is None:
+        raise OutputError("it is closed")
+    if isinstance(usual, io.TextIOWrapper):
+        usual.reconfigure(errors="backslashreplace")
+    is_replaced = sys.stdout is not sys.__stdout__
+    if is_replaced or usual.isatty():
+        yield
+        return
+    file = _WholeWrites(usual.fileno(), "w", closefd=False)
+    checked = io.TextIOWrapper(file, encoding=usual.encoding, errors=usual.errors)
+    try:
+        with redirect_stdout(checked):
+            yield
+    finally:
+        checked.flush()

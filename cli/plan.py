@@ -1,25 +1,19 @@
-"""snrfloor plan mean|routing|choice|labels|readers"""
+"""snrfloor plan mean|routing|choice|labels|readers, and draw-labels, which carries out a plan of labels."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
 from ..core.errors import InputError
-from ..core.settings import Settings
+from ..studies.draw_labels.settings import DrawSettings
 from ..studies.plan.choice_settings import ChoicePlanSettings
 from ..studies.plan.label_settings import LabelPlanSettings
 from ..studies.plan.settings import MeanPlanSettings, ReaderPlanSettings, RoutingPlanSettings
-from .options import Details, Force, Json, Out, with_options
-from .outputs import Output, invoked
-
-if TYPE_CHECKING:
-    from ..studies.plan.result import StudyPlan
-
-Kind = TypeVar("Kind", bound=Settings)
+from .options import Force, tell, with_options
+from .outputs import Output, invoked, save, with_output
 
 #: Options that only one kind of plan has.
 _OWN_OPTIONS = {
@@ -30,6 +24,10 @@ _OWN_OPTIONS = {
 }
 #: Options that show a pilot to hold rewards, without reading it.
 _REWARD_FLAGS = {"--base", "--costly", "--delta", "--id"}
+Files = Annotated[
+    list[Path], typer.Argument(help="The judge's scores, with a row for each example and system.", metavar="FILE...")
+]
+TableOut = Annotated[Path, typer.Option(help="Write the table to this .csv or .parquet.")]
 
 
 def _value_of(flag: str, words: list[str]) -> str | None:
@@ -74,35 +72,20 @@ app = typer.Typer(
 )
 
 
-def _plan_and_show(
-    run: Callable[[Kind], "StudyPlan"], settings: Kind, out: Path | None, *, force: bool, details: bool, json: bool
-) -> None:
-    output = Output.checked("StudyPlan", out, force=force, details=details, json=json)
-    plan = run(settings)
-    output.present(plan, invoked(f"plan {plan.kind}", [], settings))
-
-
 @app.command()
 @with_options(MeanPlanSettings, inherited_last=True)
-def mean(
-    settings: MeanPlanSettings, *, out: Out = None, force: Force = False, details: Details = False, json: Json = False
-) -> None:
+@with_output("StudyPlan")
+def mean(settings: MeanPlanSettings, output: Output) -> None:
     """How many examples show whether the call helps on average?"""
     from ..studies.plan.mean import run_mean_plan
 
-    _plan_and_show(run_mean_plan, settings, out, force=force, details=details, json=json)
+    output.present(run_mean_plan(settings), invoked("plan mean", [], settings))
 
 
 @app.command()
 @with_options(RoutingPlanSettings, inherited_last=True)
-def routing(
-    settings: RoutingPlanSettings,
-    *,
-    out: Out = None,
-    force: Force = False,
-    details: Details = False,
-    json: Json = False,
-) -> None:
+@with_output("StudyPlan")
+def routing(settings: RoutingPlanSettings, output: Output) -> None:
     """How many examples does a policy need to learn when to call?"""
     from ..studies.plan.routing import run_routing_plan
 
@@ -110,36 +93,33 @@ def routing(
         typed = ",".join(settings.features)
         if typed.isdecimal():
             settings = replace(settings, features=int(typed))
-    _plan_and_show(run_routing_plan, settings, out, force=force, details=details, json=json)
+    output.present(run_routing_plan(settings), invoked("plan routing", [], settings))
 
 
 @app.command()
 @with_options(ChoicePlanSettings)
-def choice(
-    settings: ChoicePlanSettings, *, out: Out = None, force: Force = False, details: Details = False, json: Json = False
-) -> None:
+@with_output("StudyPlan")
+def choice(settings: ChoicePlanSettings, output: Output) -> None:
     """How many examples does choose need to find most of the saving, in a world of many systems?"""
     from ..studies.plan.choice import run_choice_plan
 
-    _plan_and_show(run_choice_plan, settings, out, force=force, details=details, json=json)
+    output.present(run_choice_plan(settings), invoked("plan choice", [], settings))
 
 
 @app.command()
 @with_options(LabelPlanSettings, inherited_last=True)
-def labels(
-    settings: LabelPlanSettings, *, out: Out = None, force: Force = False, details: Details = False, json: Json = False
-) -> None:
+@with_output("StudyPlan")
+def labels(settings: LabelPlanSettings, output: Output) -> None:
     """How many trusted labels should you buy, beside a judge's scores?"""
     from ..studies.plan.labels import run_label_plan
 
-    _plan_and_show(run_label_plan, settings, out, force=force, details=details, json=json)
+    output.present(run_label_plan(settings), invoked("plan labels", [], settings))
 
 
 @app.command()
 @with_options(ReaderPlanSettings, inherited_last=True)
-def readers(
-    settings: ReaderPlanSettings, *, out: Out = None, force: Force = False, details: Details = False, json: Json = False
-) -> None:
+@with_output("StudyPlan")
+def readers(settings: ReaderPlanSettings, output: Output) -> None:
     """How many queries and readers settle whether a reader-specific rule pays, or show a stable geometry?"""
     from ..studies.plan.readers import run_reader_plan
 
@@ -147,4 +127,22 @@ def readers(
         if not all(typed.isdecimal() for typed in settings.readers):
             raise InputError("--readers takes whole numbers, such as 6,9,13.")
         settings = replace(settings, readers=[int(typed) for typed in settings.readers])
-    _plan_and_show(run_reader_plan, settings, out, force=force, details=details, json=json)
+    output.present(run_reader_plan(settings), invoked("plan readers", [], settings))
+
+
+@with_options(DrawSettings)
+def draw_labels(
+    files: Files, settings: DrawSettings, out: TableOut = Path("to_label.csv"), force: Force = False
+) -> None:
+    """Mark a random sample of examples for people to label, for --label."""
+    from ..core.table_files import table_file
+    from ..studies.draw_labels import entry
+    from ..studies.route.run import check_output
+
+    check_output(out, force=force)
+    table = entry.draw_labels(files, settings)
+    save({out: table_file(table, out)}, force=force)
+    tell(
+        f"Wrote {out}. Fill in its column {entry.LABEL!r} on the {table[entry.MARK].sum():,} rows where "
+        f"{entry.MARK!r} is True, and then pass the whole file to audit or choose with --label {entry.LABEL}."
+    )

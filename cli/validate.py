@@ -11,8 +11,8 @@ from ..core.errors import InputError
 from ..report.invocation import Invocation
 from ..studies.like.settings import LikeSettings
 from ..studies.validate.settings import ValidateCommandSettings
-from .options import Details, Force, Json, Out, split, tell, with_options
-from .outputs import Output
+from .options import split, tell, with_options
+from .outputs import Output, with_output
 
 Estimators = Annotated[
     list[str] | None,
@@ -43,19 +43,11 @@ def _parse_grid(typed: list[str]) -> dict[str, list[Any]]:
 
 
 @with_options(ValidateCommandSettings)
+@with_output("Validation")
 def validate(
-    estimators: Estimators = None,
-    *,
-    settings: ValidateCommandSettings,
-    strict: Strict = False,
-    out: Out = None,
-    force: Force = False,
-    details: Details = False,
-    json: Json = False,
+    estimators: Estimators = None, *, settings: ValidateCommandSettings, strict: Strict = False, output: Output
 ) -> None:
     """Run an estimator or a policy on worlds with known truth, and judge it against its promises."""
-    output = Output.checked("Validation", out, force=force, details=details, json=json)
-
     from ..core.store import open_store
     from ..studies.like.entry import make_world_like
     from ..studies.validate.resolving import METHODS, default_methods

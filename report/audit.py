@@ -5,14 +5,21 @@ from collections.abc import Iterator, Sequence
 from ..core.wording import count, number, p_text, signed
 from ..studies.audit.result import AuditResult
 from ..studies.audit.verdict import comparisons
-from .audit_figures import every_policy, floors_figure, hindsight_figure
-from .audit_options import options_figure, options_picture
+from .audit_figures import every_policy, floors_figure, hindsight_figure, options_figure, options_picture
 from .controls import reward_control_blocks
-from .designs import LOG_AGAIN, coverage_picture, design_blocks, is_unsound
-from .document import Block, Callout, Command, Fact, FirstScreen, Heading, Note, Picture, Table
+from .document import Block, Callout, Command, Fact, FirstScreen, Heading, Note, Picture, TextTable
 from .invocation import FROM_PYTHON, Invocation
 from .register import Files, Report, router_file
-from .verdict import doubts, level, sample_sentence, verdict_report
+from .verdict import (
+    LOG_AGAIN,
+    coverage_picture,
+    design_blocks,
+    doubts,
+    is_unsound,
+    level,
+    sample_sentence,
+    verdict_report,
+)
 
 
 def audit_blocks(result: AuditResult, invocation: Invocation = FROM_PYTHON) -> Iterator[Block]:
@@ -111,7 +118,7 @@ def _mean(result: AuditResult) -> Iterator[Block]:
     terms = result.terms
     groups = f" in {result.groups:,} groups (design effect {mean.design_effect:.2f})" if result.groups else ""
     yield Heading(f"Does {terms.costly} help on average?")
-    yield Table(
+    yield TextTable(
         [
             ("Examples", f"{result.n:,}{groups}"),
             *((f"Mean score of {each.name}", terms.score(each.score)) for each in result.systems),
@@ -142,7 +149,7 @@ def _floors(result: AuditResult) -> Iterator[Block]:
         rows.append(("Linear heterogeneity", number(routing.heterogeneity)))
         rows.append(("Routing floor", f"{number(routing.floor)} for {routing.dimensions} encoded features"))
         meaning += " Heterogeneity is the spread of the effect that the features predict, divided by that of the rest."
-    yield Table(rows)
+    yield TextTable(rows)
     yield Note(meaning)
 
 
@@ -157,7 +164,7 @@ def _routing(result: AuditResult) -> Iterator[Block]:
         for p in routing.policies
     ]
     gain = f"Gain over random at {routing.budget:.0%}"
-    yield Table(rows, ("Policy", gain, "Detectable gain", "p", "Adjusted p", "Test"))
+    yield TextTable(rows, ("Policy", gain, "Detectable gain", "p", "Adjusted p", "Test"))
     yield Note(
         "A policy is a way to learn which requests to call on. Over all of these policies and all budgets at once, "
         f"the family-wise test gives {p_text(routing.p_value)}."
@@ -169,7 +176,7 @@ def _hindsight(result: AuditResult) -> Iterator[Block]:
     routing = result.routing
     oracle, placebo = routing.references
     rows = [(each.name, f"{result.terms.amount(each.gain)} (not deployable)") for each in routing.references]
-    yield Table(rows, ("In hindsight", f"Gain over random at {routing.budget:.0%}"))
+    yield TextTable(rows, ("In hindsight", f"Gain over random at {routing.budget:.0%}"))
     yield Note(
         "The oracle calls on the examples that turned out best, which nobody can know beforehand. The placebo does "
         "the same on bell-shaped noise of the same spread, where there is nothing to learn. So an oracle's gain does "
@@ -188,7 +195,7 @@ def heterogeneity_blocks(result: AuditResult) -> Iterator[Block]:
     if (check := result.routing.heterogeneity_check) is not None:
         parts = {"Correlation": check.correlation, "R squared": check.r2, "Heterogeneity-SNR": check.snr}
         yield Note("The heterogeneity check of arXiv 2608.10441, which the verdict does not use:", page_only=True)
-        yield Table(
+        yield TextTable(
             [
                 (name, signed(each.value), " to ".join(map(signed, each.null_band)), number(each.p_value))
                 for name, each in parts.items()
@@ -208,11 +215,11 @@ def option_blocks(result: AuditResult) -> Iterator[Block]:
         for each in result.options
     ]
     net = "" if result.cost is None else f", after a cost of {terms.amount(result.cost)} a call"
-    yield Table(rows, ("Option", "Costly calls", f"Gain over {terms.base}{net}"))
+    yield TextTable(rows, ("Option", "Costly calls", f"Gain over {terms.base}{net}"))
     if result.best_router is not None:
         yield Note("The router's intervals are widened to allow for picking the best of the policies.")
     if (gate := result.gate) is not None:
-        yield Table(
+        yield TextTable(
             [
                 ("Gate", gate.expression),
                 ("Effect inside", terms.gain(gate.inside)),

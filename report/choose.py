@@ -7,15 +7,13 @@ from ..core.amounts import dollars, dollars_between, percent_between, requests, 
 from ..core.records import Estimate
 from ..studies.choose.result import Choice, ChoiceResult
 from ..studies.choose.settings import DEFAULT_KEEP
-from .choose_figures import frontier_figure, learning_figure, named_systems
-from .choose_slider import quality_slider
-from .designs import LOG_AGAIN, coverage_picture, design_blocks, is_unsound
-from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Note, Picture, Sketch, Table
+from .choose_figures import frontier_figure, learning_figure, named_systems, quality_slider
+from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Note, Picture, Sketch, TextTable
 from .invocation import FROM_PYTHON, Invocation
 from .register import Report, router_file
-from .verdict import doubts, sample_sentence, verdict_report
+from .verdict import LOG_AGAIN, coverage_picture, design_blocks, doubts, is_unsound, sample_sentence, verdict_report
 
-#: A terminal's sketch has room for so many systems.
+#: The most systems in a terminal's sketch.
 _MOST_SKETCHED = 5
 
 
@@ -126,7 +124,7 @@ def _plans(result: ChoiceResult) -> Iterator[Block]:
 
     yield Heading("Which plans meet the goal?")
     header = ("Plan", "Calls", "Score", "Kept", f"Cost {requests(result.volume)}")
-    yield Table([row(plan) for plan in result.alternatives], header)
+    yield TextTable([row(plan) for plan in result.alternatives], header)
     yield Note("These intervals are widened where several systems could have been picked.")
 
 
@@ -152,7 +150,7 @@ def _systems(result: ChoiceResult) -> Iterator[Block]:
     groups = f" in {result.groups:,} groups" if result.groups else ""
     level = 100 - 100 * result.provenance.settings["alpha"]
     yield Heading("How do the systems compare?")
-    yield Table(rows, ("System", "Score", "Cost", "Less the reference's", "Standing"))
+    yield TextTable(rows, ("System", "Score", "Cost", "Less the reference's", "Standing"))
     yield Note(
         f"From {result.n:,} examples{groups}, with costs {requests(result.volume)}. Brackets are {level:g}% intervals, "
         "and the differences' hold for all systems at once. A system is dominated if another is better and no dearer."
@@ -167,7 +165,7 @@ def _gap_recovered(result: ChoiceResult) -> Iterator[Block]:
         for each in result.gap_recovered
     ]
     yield Heading("How well are the examples ranked?")
-    yield Table(rows, ("Plan", "APGR", "CPT(50%)", "CPT(80%)"))
+    yield TextTable(rows, ("Plan", "APGR", "CPT(50%)", "CPT(80%)"))
     yield Note(
         "APGR is the share of the gap between the two systems that is recovered, averaged over all shares of calls. "
         "Random calls get 0.5. CPT(x) is the share of calls to the stronger system that recovers x of the gap."
@@ -187,7 +185,7 @@ def _more_data(result: ChoiceResult) -> Iterator[Block]:
         for each in result.more_data
     ]
     yield Heading("What would more examples justify?", page_only=True)
-    yield Table(rows, ("More examples", "Plan", "Score", "Saving"), page_only=True)
+    yield TextTable(rows, ("More examples", "Plan", "Score", "Saving"), page_only=True)
     yield Note("This narrows the intervals and keeps every estimate, so it is a guide and no promise.", page_only=True)
 
 

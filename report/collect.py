@@ -8,9 +8,9 @@ from ..core.amounts import dollars
 from ..core.wording import number
 from ..studies.collect.result import Collected, SystemRun
 from .audit import audit_screen, audit_sections
-from .bars import bars_picture
 from .choose import choice_screen, choice_sections
-from .document import Block, Callout, Command, FirstScreen, Heading, Note, Picture, Table
+from .document import Block, Callout, Command, FirstScreen, Heading, Note, Picture, TextTable
+from .figures import bars_picture
 from .invocation import FROM_PYTHON, Invocation
 from .register import ROUTER, Files, Report, router_file
 from .usage import dry_run_callout, failure_notes, usage_blocks
@@ -74,7 +74,9 @@ def _evidence(result: Collected) -> Iterator[Block]:
     judged = "" if result.judge_cost is None else f" Judging them cost {dollars(result.judge_cost)} more."
     cost = "" if result.cost is None else f" The answers cost {dollars(result.cost)}.{judged}"
     yield Note(f"{result.asked:,} of {result.questions:,} questions, and {result.calls:,} new calls.{cost}")
-    yield Table([_row(system) for system in result.systems], ("System", "Score", "Cost a call", "Seconds", "Replies"))
+    yield TextTable(
+        [_row(system) for system in result.systems], ("System", "Score", "Cost a call", "Seconds", "Replies")
+    )
     yield from usage_blocks(result, with_failures=False)
     if result.choice is not None:
         yield from choice_sections(result.choice)

@@ -11,8 +11,8 @@ from ..analyses.inference.monte_carlo import Simulated
 from ..analyses.readers.controls import POWER, ReaderControl
 from ..analyses.routing.controls import Control, ControlStep
 from ..core.wording import number
-from .document import Block, Heading, Note, Picture, Table
-from .style import GREY, PALETTE, canvas, tidy
+from .document import Block, Heading, Note, Picture, TextTable
+from .figures import GREY, PALETTE, canvas, tidy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -85,7 +85,7 @@ def reward_control_blocks(controls: Sequence[Control], power: float) -> Iterator
         for each in controls
     ]
     found = f"Found {power:.0%} of the time from"
-    yield Table(rows, ("Pattern", found, "Oracle's gain captured", "Your data", "Uncorrected (noise alone)"))
+    yield TextTable(rows, ("Pattern", found, "Oracle's gain captured", "Your data", "Uncorrected (noise alone)"))
     yield Picture(
         lambda: _figure({each.pattern: each for each in controls}, "sd(signal) / sd(noise)", power),
         f"{_CAPTION} {_TRIANGLES}",
@@ -103,6 +103,6 @@ def reader_control_blocks(controls: Sequence[ReaderControl]) -> Iterator[Block]:
         "two groups with opposite tastes, and the size is the share of their nonzero utilities that follow the taste."
     )
     rows = [(each.decision, *_found(each.threshold, each.steps)) for each in controls]
-    yield Table(rows, ("Decision", f"Found {POWER:.0%} of the time from", "Oracle's gain captured"))
+    yield TextTable(rows, ("Decision", f"Found {POWER:.0%} of the time from", "Oracle's gain captured"))
     axis = "share of nonzero cells that follow the planted taste"
     yield Picture(lambda: _figure({each.decision: each for each in controls}, axis, POWER), _CAPTION)

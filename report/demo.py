@@ -12,7 +12,7 @@ from ..studies.demo.story import KEEP, WORTH_FINDING
 from .audit import audit_screen, hindsight_picture
 from .choose import choice_screen
 from .controls import reward_control_blocks
-from .document import Block, Callout, Command, Heading, Note, Table
+from .document import Block, Callout, Command, Heading, Note, TextTable
 from .invocation import Invocation
 from .register import Report
 from .stability import reliability_picture, stability_screen
@@ -71,7 +71,7 @@ def _world(world: DemoWorld) -> Iterator[Block]:
     routing = result.routing
     gain = result.terms.gain(result.best_router.gain) if result.best_router else "none detected"
     yield Heading(f"A simulated costly call: {world.name}")
-    yield Table(
+    yield TextTable(
         [
             ("Mean effect", signed(truth.mean), result.terms.gain(result.mean_effect)),
             ("Heterogeneity", number(truth.heterogeneity), number(routing.heterogeneity)),
@@ -94,7 +94,7 @@ def _panel(panel: DemoPanel) -> Iterator[Block]:
     said = _marked(f"ranking {verdict.ranking}, inclusion {verdict.inclusion}", panel.agrees)
     rows.append(("Reader-specific rules", "gain" if panel.expect_support else "gain nothing", said))
     yield Heading(f"Simulated readers: {panel.name}")
-    yield Table(rows, header=("", "Truth", f"{result.readers} readers on {result.queries} queries"))
+    yield TextTable(rows, header=("", "Truth", f"{result.readers} readers on {result.queries} queries"))
     yield stability_screen(result, None)
     yield reliability_picture(result, panel.reliability)
 

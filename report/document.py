@@ -54,7 +54,7 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Rows of cells, or with no `header` a list of labelled values. On a page, a cell's later lines are set small."""
 
     rows: Sequence[Sequence[str]]
@@ -120,11 +120,11 @@ class FirstScreen:
 
 
 @dataclass(frozen=True)
-class Section:
+class FoldedSection:
     """Evidence that is folded on a page, and that a terminal shows only under `--details`."""
 
     heading: Heading
     blocks: Sequence[Block]
 
 
-Block = Callout | Command | FirstScreen | Heading | Note | Picture | Section | Table
+Block = Callout | Command | FirstScreen | Heading | Note | Picture | FoldedSection | TextTable

@@ -8,13 +8,11 @@ from ..studies.evaluate.ranked import RankerEvaluation
 from ..studies.evaluate.refit import fitting_command
 from ..studies.evaluate.result import Evaluation
 from ..studies.evaluate.settings import EvaluateSettings
-from .designs import coverage_picture, design_blocks, is_unsound
-from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Picture, Sketch, Table
+from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Picture, Sketch, TextTable
+from .figures import BLUE, GREY, RED, Strip, strips_figure
 from .invocation import FROM_PYTHON, Invocation
 from .register import Report
-from .strips import Strip, strips_figure
-from .style import BLUE, GREY, RED
-from .verdict import doubts, sample_sentence, verdict_report
+from .verdict import coverage_picture, design_blocks, doubts, is_unsound, sample_sentence, verdict_report
 
 _MILLION = 1e6
 #: The colour of each status of a promise, from the most to the least pressing.
@@ -108,12 +106,12 @@ def _next_command(result: Result, invocation: Invocation) -> Command | None:
 
 def _on_these_rows(result: Evaluation) -> Iterator[Block]:
     yield Heading("What does it do on these rows?")
-    yield Table([*_figures(result), *_calls(result)], ("Measure", "Now", "When it was fitted"))
+    yield TextTable([*_figures(result), *_calls(result)], ("Measure", "Now", "When it was fitted"))
     if (against := result.against) is not None:
         in_dollars = result.cost_unit == "dollars"
         cost = dollars_between(against.cost.times(_MILLION)) if in_dollars else change_between(against.cost)
         yield Heading(f"The router less {against.name}")
-        yield Table(
+        yield TextTable(
             [
                 ("Gain at equal spend", change_between(against.gain)),
                 ("Score, each at its own spend", change_between(against.score)),

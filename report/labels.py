@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 _DIRECTIONS = ((1, -1), (-1, 1), (1, 0), (-1, 0), (1, 1), (-1, -1), (0, 1), (0, -1))
 #: How far away it may stand, in points. Beyond the nearest, a line joins them.
 _DISTANCES = (7, 18, 30, 44, 60)
-#: A name keeps so many points clear of the other names, and of the marks that are not its own.
+#: A name's clearance, in points, from the other names and from the marks that are not its own.
 _CLEAR_OF_NAMES = 2
 _CLEAR_OF_MARKS = 8
-#: Its line keeps so many points clear of those marks.
+#: The clearance of its line from those marks.
 _CLEAR_OF_LEADERS = 3
 #: What each fault of a spot counts for, beside one for each point of distance.
 _COVERING = 1000
@@ -98,7 +98,7 @@ def name_points(axes: Axes, labels: Sequence[Label], unnamed: Sequence[tuple[flo
 
 
 def _spots(mark: Floats, size: Floats, pixels: float) -> list[_Spot]:
-    """Return the spots around a `mark` (2,) for a name of this `size` (2,), with so many `pixels` to a point."""
+    """Return the spots around a `mark` (2,) for a name of this `size` (2,), given the `pixels` per point."""
     from matplotlib.transforms import Bbox
 
     spots = []

@@ -1,22 +1,230 @@
-"""What a study plan's report says."""
+"""A study plan's report: the size, what it costs, how sure that is, its curves, and its files for a paper."""
 
-from collections.abc import Iterator
+from __future__ import annotations
 
+import math
+import shlex
+from collections.abc import Iterator, Sequence
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+import numpy as np
 import pandas as pd
 
-from ..core.wording import count, money, number
-from ..studies.plan.result import Design, ReaderPlan, StudyPlan
-from .document import Block, Heading, Table
+from ..core.amounts import dollars
+from ..core.commands import command_line, typed_files
+from ..core.wording import count, money, number, rounded
+from ..studies.plan.choice_settings import ChoicePlanSettings
+from ..studies.plan.label_settings import LabelPlanSettings
+from ..studies.plan.question import power_text
+from ..studies.plan.result import Curve, Design, LabelPlan, ReaderPlan, StudyPlan
+from ..studies.plan.settings import ReaderPlanSettings
+from ..studies.stability.settings import StabilitySettings
+from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Picture, Sketch, TextTable
+from .figures import BLUE, FIRST_SIZE, GREY, PALETTE, Strip, bars_picture, canvas, literal, strips_figure, tidy
 from .invocation import FROM_PYTHON, Invocation
-from .methods_text import plan_methods
-from .paper import figure_files, table_files
-from .plan_figures import curves_figure
-from .plan_screen import curves_picture, plan_screen
+from .paper import figure_files, plan_methods, table_files
 from .register import METHODS_FILES, Files, Report
-from .verdict import verdict_report
+from .verdict import doubts, verdict_report
 
-#: A paper's table of a closed-form curve has about so many rows.
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+#: A sketch shows the curve at these multiples of the plan's answer.
+_SKETCHED = (0.25, 0.5, 1, 1.5)
+#: Where no size can be named, the next command asks about this multiple of the pilot's size, or else this size.
+_TIMES_THE_PILOT = 4
+_TRIAL_SIZE = 1000
+#: The reliability that is suggested where a pilot of readers shows none.
+_WORTH_FINDING = 0.3
+#: The terms that a first screen explains where it uses them.
+_MEANINGS = {
+    "SNR": "The SNR is the mean effect divided by its standard deviation.",
+    "heterogeneity": "Heterogeneity is the spread of the effect that features predict, divided by that of the rest.",
+    "reliability": "Reliability is how well distances between readers agree between two halves of the queries.",
+    "power": "Power is the chance that the study finds the effect, if it is there.",
+}
+#: The approximate number of rows in a paper's table of a closed-form curve.
 _CURVE_ROWS = 10
+
+
+def plan_screen(plan: StudyPlan, invocation: Invocation) -> FirstScreen:
+    """Return the first screen."""
+    lines = list(plan.details[:1]) if plan.pilot is not None and not plan.reachable else []
+    facts = list(_facts(plan))[:3]
+    said = " ".join([plan.summary, *lines, *(fact.label for fact in facts)])
+    lines += [meaning for term, meaning in _MEANINGS.items() if term in said]
+    callout = Callout(plan.summary, lines, doubts(plan.cautions), facts)
+    return FirstScreen(callout, _picture(plan), _next_command(plan, invocation))
+
+
+def _facts(plan: StudyPlan) -> Iterator[Fact]:
+    if not plan.reachable:
+        return
+    if isinstance(plan, LabelPlan):
+        settings = plan.provenance.settings
+        yield Fact("Labels that it would take with no judge", count(plan.labels_alone))
+        yield Fact("What those would cost", dollars(plan.labels_alone * (settings["price"] + settings["label_price"])))
+        return
+    if plan.calls is not None:
+        yield Fact("Calls to pay for", count(plan.calls))
+    if plan.cost is not None:
+        yield Fact("Cost of the study", dollars(plan.cost))
+    if plan.pilot is not None:
+        yield _range(plan, plan.pilot.answer, "the pilot's uncertainty")
+    elif plan.answer_range is not None:
+        yield _range(plan, plan.answer_range, "the simulation's error")
+    elif plan.power is not None and plan.power_se > 0:
+        ends = (max(plan.power - 1.96 * plan.power_se, 0), plan.power + 1.96 * plan.power_se)
+        yield Fact("The chance, given the simulation's error", " to ".join(map(power_text, ends)))
+
+
+def _range(plan: StudyPlan, ends: tuple[float, float], cause: str) -> Fact:
+    low, high = ends
+    if plan.solved_for == "power":
+        return Fact(f"The power, given {cause}", f"{power_text(low)} to {power_text(high)}")
+    if plan.solved_for == "effect":
+        measure = {"mean": "SNR", "routing": "heterogeneity", "readers": "stability"}[plan.kind]
+        return Fact(f"The smallest {measure}, given {cause}", f"{low:.2g} to {high:.2g}")
+    unit = "Queries" if isinstance(plan, ReaderPlan) else "Examples"
+    sizes = f"{count(low)} or more" if math.isinf(high) else f"{count(low)} to {count(high)}"
+    return Fact(f"{unit} needed, given {cause}", sizes)
+
+
+def curves_picture(plan: StudyPlan, measure: str) -> Picture:
+    """Return the picture of the plan's curves of one `measure`."""
+    curves = [curve for curve in plan.curves if curve.measure == measure]
+    if len(curves) == 1 and len(curves[0].points) == 1:
+        return _one_size_picture(curves[0])
+    caption = "A dashed line is the target, and a dotted one the plan."
+    if any(curve.points for curve in curves):
+        caption += " Points are simulated. The curve through them is fitted, and has a 95% Monte Carlo band."
+    own = next((curve for curve in curves if curve.answer == plan.n), curves[0])
+    return Picture(lambda: curves_figure(plan, measure), caption, _sketch(own))
+
+
+def _one_size_picture(curve: Curve) -> Picture:
+    """Return the picture of a curve that was simulated at only one size."""
+    size, value, se = curve.points[0]
+    title = f"{curve.measure.capitalize()}, with {count(size)} {curve.axis}"
+    low = value - 1.96 * se
+    if value >= 0:
+        low = max(low, 0)
+    high = min(value + 1.96 * se, 1)
+    strip = Strip(title, value, (low, high), line=curve.target, colour=BLUE, is_share=True)
+    caption = "This is simulated, and has a 95% Monte Carlo interval."
+    if curve.target is not None:
+        caption += " The dashed line is the target."
+    return Picture(lambda: strips_figure([strip]), caption)
+
+
+def _picture(plan: StudyPlan) -> Picture | None:
+    pilot = plan.pilot
+    if pilot is not None and pilot.ci[0] <= 0 <= pilot.ci[1]:
+        strip = Strip(f"What the pilot says of {pilot.measured}", pilot.estimate, pilot.ci, line=0, colour=GREY)
+        return Picture(lambda: strips_figure([strip]), "The interval reaches zero, for which no study is large enough.")
+    if isinstance(plan, LabelPlan) and plan.labels is not None:
+        ways = {"with the judge": plan.labels, "labels alone": plan.labels_alone}
+        return bars_picture(ways, "labels to buy", "Both ways find the same difference equally often.")
+    return curves_picture(plan, plan.curves[0].measure) if plan.curves else None
+
+
+def _sketch(curve: Curve) -> Sketch | None:
+    """Return the curve at a few places around the plan's answer, as far as it was computed."""
+    if curve.answer is None:
+        return None
+    bars = []
+    for times in _SKETCHED:
+        place = times * curve.answer
+        if min(curve.x) <= place <= max(curve.x):
+            value = float(np.interp(place, curve.x, curve.value))
+            shown = f"{value:.2f}" if "reliability" in curve.measure else power_text(value)
+            bars.append(Bar((count(place) if place >= 10 else f"{place:.2g}",), value, shown, stressed=times == 1))
+    return Sketch((curve.axis.capitalize(), curve.measure.capitalize()), bars) if len(bars) > 1 else None
+
+
+def _next_command(plan: StudyPlan, invocation: Invocation) -> Command | None:
+    if plan.command is not None and plan.reachable:
+        where = "to the pilot's file" if plan.provenance.inputs else "to a file with these columns"
+        purpose = f"Add the scores {where}, and run this as often as you like. It says when you can stop."
+        return Command(f"{purpose} Looking early may take up to {plan.up_to:,} examples.", plan.command)
+    if not plan.reachable:
+        return _easier_question(plan, invocation)
+    settings = invocation.settings
+    if isinstance(settings, ChoicePlanSettings):
+        if settings.n is not None and plan.power is not None and plan.power < settings.power:
+            return invocation.again(f"Find the size that has a chance of {settings.power:.0%}.", n=None)
+        purpose = "Put the scores in a file with the columns id, system, score and cost, and choose."
+        return Command(purpose, f"snrfloor choose runs.csv --keep {settings.keep:g}")
+    if isinstance(settings, LabelPlanSettings) and isinstance(plan, LabelPlan):
+        words = ["snrfloor", "draw-labels", *(typed_files(settings.pilot) or []), "--n", str(plan.labels)]
+        if settings.id is not None:
+            words += ["--id", settings.id]
+        return Command("Once the judge has scored them all, draw the examples to label.", shlex.join(words))
+    if isinstance(settings, ReaderPlanSettings):
+        where = (
+            "to the pilot's file" if settings.pilot else "to a file with the columns reader, query, document, utility"
+        )
+        files = typed_files(settings.pilot) or ["scores.csv"]
+        command = command_line("stability", files, settings.part(StabilitySettings))
+        return Command(f"Add the scores {where}, and compare the readers.", command)
+    return None
+
+
+def _easier_question(plan: StudyPlan, invocation: Invocation) -> Command | None:
+    settings = invocation.settings
+    if isinstance(settings, ReaderPlanSettings) and settings.pilot is not None and not settings.plants_in_pilot:
+        if settings.assume is not None or settings.detect == "gap":
+            return None  # such a pilot takes no size, and the summary has said what else to try
+        return invocation.again("Or plan for a reliability that would be worth finding.", assume=_WORTH_FINDING)
+    if isinstance(settings, LabelPlanSettings):
+        return invocation.again("Let the plan say how many examples to judge.", n=None)
+    if isinstance(settings, ChoicePlanSettings):
+        return invocation.again("Aim at half as much of the saving.", share=settings.share / 2)
+    size = _TRIAL_SIZE if plan.pilot is None else rounded(_TIMES_THE_PILOT * plan.pilot.rows)
+    if plan.solved_for == "effect" and plan.n is not None:
+        size = _TIMES_THE_PILOT * plan.n
+    return invocation.again(f"Or see what a study of size {size:,} could show.", n=size, power=None)
+
+
+def curves_figure(plan: StudyPlan, measure: str | None = None) -> Figure:
+    """Return a figure of the plan's curves, with a panel for one `measure` or for each."""
+    by_measure: dict[str, list[Curve]] = {}
+    for curve in plan.curves:
+        if measure in (None, curve.measure):
+            by_measure.setdefault(curve.measure, []).append(curve)
+    panels = list(by_measure.values()) if by_measure else [[]]
+    figure = canvas(FIRST_SIZE[0] * len(panels), 3.8)
+    for axes, curves in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+        _draw_panel(axes, curves)
+    return figure
+
+
+def _draw_panel(axes: Axes, curves: Sequence[Curve]) -> None:
+    lowest = 0.0
+    for curve, colour in zip(curves, cycle(PALETTE)):
+        _draw_curve(axes, curve, colour)
+        lowest = min([lowest, *(value for _, value, _ in curve.points)])
+    if curves:
+        tidy(axes, curves[0].measure.capitalize(), curves[0].axis)
+        axes.legend(fontsize=8, frameon=False, loc="best")
+    else:
+        tidy(axes, "Nothing to draw")
+    axes.set_ylim(lowest, 1.02)
+    axes.xaxis.set_major_formatter(lambda x, _: f"{x:,.0f}" if abs(x) >= 10 else f"{x:.3g}")
+
+
+def _draw_curve(axes: Axes, curve: Curve, colour: str) -> None:
+    value = np.array(curve.value)
+    margin = 1.96 * np.array(curve.se)
+    axes.plot(curve.x, value, color=colour, label=literal(curve.label))
+    axes.fill_between(curve.x, (value - margin).clip(0, 1), (value + margin).clip(0, 1), color=colour, alpha=0.2, lw=0)
+    axes.plot([x for x, _, _ in curve.points], [value for _, value, _ in curve.points], "o", ms=3, color=colour)
+    if curve.answer is not None:
+        axes.axvline(curve.answer, color=colour, lw=0.8, ls=":")
+    if curve.target is not None:
+        axes.axhline(curve.target, color=GREY, lw=0.8, ls="--")
 
 
 def plan_blocks(plan: StudyPlan, invocation: Invocation = FROM_PYTHON) -> Iterator[Block]:
@@ -40,10 +248,10 @@ def _evidence(plan: StudyPlan) -> Iterator[Block]:
         yield curves_picture(plan, measure)
 
 
-def designs_table(plan: ReaderPlan) -> Table:
+def designs_table(plan: ReaderPlan) -> TextTable:
     """Return a row for each number of readers that was planned for."""
     header = ("Readers", "Queries", "Stability", "Power", "8 in 10 panels", "Calls", "Cost")
-    return Table([_design_row(design) for design in plan.designs], header)
+    return TextTable([_design_row(design) for design in plan.designs], header)
 
 
 def _design_row(design: Design) -> tuple[str, ...]:
@@ -74,7 +282,7 @@ def _files(plan: StudyPlan) -> Files:
     return files | dict(zip(METHODS_FILES, plan_methods(plan), strict=True))
 
 
-def _answer_table(plan: StudyPlan) -> Table:
+def _answer_table(plan: StudyPlan) -> TextTable:
     gain = getattr(plan, "gain", None)
     rows = {
         "Queries" if plan.kind == "readers" else "Examples": None if plan.n is None else count(plan.n),
@@ -84,10 +292,10 @@ def _answer_table(plan: StudyPlan) -> Table:
         "Calls": None if plan.calls is None else count(plan.calls),
         "Cost": None if plan.cost is None else money(plan.cost),
     }
-    return Table([(name, value) for name, value in rows.items() if value is not None], ("Quantity", "Planned"))
+    return TextTable([(name, value) for name, value in rows.items() if value is not None], ("Quantity", "Planned"))
 
 
-def _curves_table(plan: StudyPlan) -> Table:
+def _curves_table(plan: StudyPlan) -> TextTable:
     """Return the simulated points of each curve, or a few of its values if it has a closed form."""
     rows = []
     for curve in plan.curves:
@@ -95,7 +303,7 @@ def _curves_table(plan: StudyPlan) -> Table:
         for x, value, se in curve.points or list(zip(curve.x, curve.value, curve.se, strict=True))[::every]:
             place = f"{count(x) if x >= 10 else number(x)} {curve.axis}"
             rows.append((curve.label, curve.measure, place, f"{value:.3f}±{se:.3f}" if se else f"{value:.3f}"))
-    return Table(rows, ("Curve", "Measure", "At", "Value"))
+    return TextTable(rows, ("Curve", "Measure", "At", "Value"))
 
 
 REPORT = Report("How large a study do you need?", plan_blocks, curves_figure, _files)

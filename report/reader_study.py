@@ -8,14 +8,13 @@ from ..studies.audit.result import AuditResult
 from ..studies.papers.readers.result import Arm, ReaderStudy
 from ..studies.stability.result import StabilityResult
 from .audit import audit_blocks
-from .document import Block, Callout, Heading, Note, Table
+from .document import Block, Callout, Heading, Note, TextTable
 from .invocation import Invocation
 from .page import render
-from .provenance import provenance_blocks
 from .register import Files, Report
 from .stability import reliability_picture, stability_blocks
 from .usage import dry_run_callout, priced, usage_blocks
-from .verdict import doubts
+from .verdict import doubts, provenance_blocks
 
 _ARM_TITLES = {"open": "Open answers", "choice": "Forced choice", "verdict": "True or false"}
 
@@ -27,7 +26,7 @@ def _share(value: float | None) -> str:
 def _stability(title: str, found: StabilityResult) -> Iterator[Block]:
     yield Callout(f"{title}: {found.verdict.summary}", found.verdict.details, doubts(found.cautions))
     rows = [(name, number(each.reliability), number(each.p_value)) for name, each in found.geometries.items()]
-    yield Table(rows, ("Geometry", "Split-half reliability", "p"))
+    yield TextTable(rows, ("Geometry", "Split-half reliability", "p"))
     if found.transfer is not None:
         yield Note(
             f"Own-set advantage: {with_interval(found.transfer.own_set_advantage)}. It is in-sample: simulated "
@@ -65,7 +64,7 @@ def _arm(name: str, arm: Arm) -> Iterator[Block]:
         )
         for each in arm.readers
     ]
-    yield Table(rows, ("Reader", "Calls", "Fallbacks", "Nonzero", "Closed book / evidence", "Excluded"))
+    yield TextTable(rows, ("Reader", "Calls", "Fallbacks", "Nonzero", "Closed book / evidence", "Excluded"))
     for title, found in (("All readers", arm.stability), ("After the exclusion rule", arm.after_exclusion)):
         if found is not None:
             yield from _stability(f"{title} ({found.readers})", found)
@@ -74,7 +73,7 @@ def _arm(name: str, arm: Arm) -> Iterator[Block]:
             (reader, with_interval(each.mean_effect), number(each.routing.p_value), _when_to_retrieve(each))
             for reader, each in arm.audits.items()
         ]
-        yield Table(audits, ("Reader", "Evidence over closed book", "Routing p", "When to retrieve"))
+        yield TextTable(audits, ("Reader", "Evidence over closed book", "Routing p", "When to retrieve"))
         yield Note("Each reader is audited on its own, so among many, one may pass a test by chance.")
 
 

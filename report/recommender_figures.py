@@ -11,7 +11,7 @@ from ..analyses.she.quality import Quality
 from ..core.records import Estimate
 from ..studies.audit.result import AuditResult
 from ..studies.papers.recommenders.result import Findings, Replication
-from .style import BLUE, GREY, ORANGE, PALETTE, canvas, literal, tidy
+from .figures import BLUE, GREY, ORANGE, PALETTE, canvas, literal, tidy
 
 #: Each series' estimates by their row's label.
 Series = Mapping[str, Mapping[str, Estimate]]

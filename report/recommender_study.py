@@ -11,13 +11,12 @@ from ..studies.papers.recommenders.result import Findings, Replication
 from . import recommender_figures as figures
 from .audit import audit_blocks, floors_picture, heterogeneity_blocks, hindsight_picture, option_blocks
 from .controls import reward_control_blocks
-from .document import Block, Callout, Heading, Note, Picture, Table
+from .document import Block, Callout, Heading, Note, Picture, TextTable
 from .invocation import Invocation
 from .page import render
-from .provenance import provenance_blocks
 from .register import Files, Report
 from .usage import dry_run_callout, usage_blocks
-from .verdict import doubts
+from .verdict import doubts, provenance_blocks
 
 _SHUFFLED = "Shuffled B is dealt to the wrong windows, and shows what the extra columns alone cost."
 _GAP = (
@@ -36,10 +35,10 @@ def _lifts(lifts: Sequence[Lift], first_column: str = "Comparison") -> Iterator[
     columns = ("Windows", "Without", "With", "Difference")
     overall = [(each.name, *_lift_cells(each)) for each in lifts if each.slice == ALL]
     if overall:
-        yield Table(overall, (first_column, *columns))
+        yield TextTable(overall, (first_column, *columns))
     sliced = [(each.name, each.slice, *_lift_cells(each)) for each in lifts if each.slice != ALL]
     if sliced:
-        yield Table(sliced, (first_column, "Slice", *columns), page_only=True)
+        yield TextTable(sliced, (first_column, "Slice", *columns), page_only=True)
 
 
 def _experiment(findings: Findings, name: str, title: str, caption: str) -> Iterator[Block]:
@@ -58,7 +57,7 @@ def _dataset(result: Replication, findings: Findings) -> Iterator[Block]:
     else:
         target = f"{summary.positive:.1%} of windows end in a purchase"
     yield Heading("The dataset")
-    yield Table(
+    yield TextTable(
         [
             ("Rows read", f"{result.rows:,}"),
             ("Windows analysed", f"{summary.windows:,}, of {summary.users:,} users"),
@@ -92,13 +91,13 @@ def _quality_cells(quality: Quality) -> dict[str, str]:
     }
 
 
-def _quality_table(result: Replication, findings: Findings) -> Table:
+def _quality_table(result: Replication, findings: Findings) -> TextTable:
     own = _quality_cells(findings.quality)
     header = ("Measure", result.generator or "No model")
     if findings.control_quality is None:
-        return Table(list(own.items()), header)
+        return TextTable(list(own.items()), header)
     control = _quality_cells(findings.control_quality)
-    return Table([(measure, own[measure], control[measure]) for measure in own], (*header, "No-model control"))
+    return TextTable([(measure, own[measure], control[measure]) for measure in own], (*header, "No-model control"))
 
 
 def _quality(result: Replication, findings: Findings) -> Iterator[Block]:
@@ -120,7 +119,7 @@ def _quality(result: Replication, findings: Findings) -> Iterator[Block]:
     rows = [
         (each.rule, f"{each.applies:,}", f"{each.broken / each.applies:.1%}") for each in findings.rules if each.applies
     ]
-    yield Table(rows, ("Boundary rule", "Windows", "Broken"))
+    yield TextTable(rows, ("Boundary rule", "Windows", "Broken"))
 
 
 def _checks(findings: Findings) -> Iterator[Block]:
@@ -135,7 +134,7 @@ def _checks(findings: Findings) -> Iterator[Block]:
     yield from _lifts(findings.experiments["b1"], "B1: SHE over the GRU")
     yield from _lifts(findings.experiments["b2"], "B2: SHE over")
     yield from _lifts(findings.experiments["b3"], "B3: over the GRU")
-    yield Table([(name, number(share)) for name, share in findings.explained.items()], ("B4: slice", "R squared"))
+    yield TextTable([(name, number(share)) for name, share in findings.explained.items()], ("B4: slice", "R squared"))
 
 
 def _policies(audit: AuditResult, paper: AuditResult) -> Iterator[Block]:
@@ -146,7 +145,9 @@ def _policies(audit: AuditResult, paper: AuditResult) -> Iterator[Block]:
         for ours, theirs in zip(routing.policies, paper.routing.policies, strict=True)
     ]
     rows += [(each.name, f"{signed(each.gain)} (not deployable)", "", "") for each in routing.references]
-    yield Table(rows, ("Policy", f"Gain over random at {routing.budget:.0%}", "Adjusted p", "By the paper's protocol"))
+    yield TextTable(
+        rows, ("Policy", f"Gain over random at {routing.budget:.0%}", "Adjusted p", "By the paper's protocol")
+    )
     caption = "Every granularity. The paper's intervals are too narrow, so one that leaves zero shows little."
     yield Picture(lambda: figures.granularity_figure(audit, paper), caption)
 
@@ -162,7 +163,7 @@ def _acquisition(audit: AuditResult, paper: AuditResult) -> Iterator[Block]:
         ("Mean lift by the paper's bootstrap", with_interval(paper.mean_effect)),
         ("By the paper's recipe", paper.paper_verdict or ""),
     ]
-    yield Table(facts)
+    yield TextTable(facts)
     yield floors_picture(audit)
     yield hindsight_picture(audit)
     if routing.policies:
@@ -193,7 +194,7 @@ def _schemes_cost(result: Replication) -> Iterator[Block]:
         )
         for each in result.generation
     ]
-    yield Table(rows, header)
+    yield TextTable(rows, header)
     yield Picture(
         lambda: figures.cost_figure(result), "Windows with one prompt share a call. Calls may overlap in time."
     )

@@ -74,8 +74,8 @@ REPORTS = {
     "Reproduction": Entry("reproduce.REPORT"),
     "StabilityResult": Entry("stability.REPORT", (RESULT, ROUTER)),
     "StudyPlan": Entry("plan.REPORT", (RESULT, *_PLAN_FILES)),
-    "SweepResult": Entry("sweep.REPORT"),
-    "SweepSize": Entry("sweep.SIZE_REPORT"),
+    "SweepResult": Entry("validate.SWEEP_REPORT"),
+    "SweepSize": Entry("validate.DRY_RUN_REPORT"),
     "Validation": Entry("validate.REPORT", (RESULT, *_VALIDATION_FILES)),
 }
 

@@ -4,23 +4,31 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import cycle
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from ..core.wording import number, p_text, with_interval
 from ..studies.reproduce import statuses
 from ..studies.reproduce.key_claims import KEY_CLAIMS
 from ..studies.reproduce.measured import NULL_BAND
-from ..studies.reproduce.result import ReaderFigures, RecommenderFigures, Reproduction, Row, Section
+from ..studies.reproduce.result import FloorLine, ReaderFigures, RecommenderFigures, Reproduction, Row, Section
+from ..studies.reproduce.statuses import AGREES, DISAGREES, EXCLUDES, OPEN
 from . import recommender_figures
 from .controls import reward_control_blocks
-from .document import Block, Callout, Heading, Note, Picture, Table
+from .document import Block, Callout, Heading, Note, Picture, TextTable
+from .figures import BLUE, GREY, ORANGE, PALETTE, RED, canvas, literal, tidy
 from .invocation import Invocation
-from .provenance import provenance_blocks
 from .register import Report
-from .reproduce_figures import claims_figure, floor_figure
 from .scorecard import scorecard_tables
 from .stability import reliability_picture
 from .stability_figures import regret_figure, variance_figure
+from .verdict import provenance_blocks
 
+_COLOURS = {AGREES: BLUE, DISAGREES: RED, EXCLUDES: ORANGE, OPEN: GREY}
+#: The foot of the floor figure's logarithmic axis. A smaller SNR is drawn just above it.
+_LOWEST_SNR = 1e-3
 _HEADER = ("Claim", "Published", "Ours", "Status")
 _EXPERIMENTS = {
     "ladder": "SHE's lift over each base, by slice.",
@@ -29,6 +37,55 @@ _EXPERIMENTS = {
     "b2": "Check B2: SHE's lift over backbones with less and less order.",
     "b5": "Check B5: the same 2 x 2 with SASRec.",
 }
+
+
+def claims_figure(section: Section) -> Figure:
+    """Draw a line for each claim, with the published value and ours. With no common unit, both are ratios."""
+    figure = canvas(9, 1.05 + 0.24 * len(section.rows))
+    axes = figure.subplots()
+    for line, row in enumerate(section.rows):
+        _draw_claim(axes, row, line, scale=1.0 if section.unit else float(row.published))
+    axes.axvline(0 if section.unit else 1, color="black", lw=0.6)
+    axes.set_yticks(range(len(section.rows)), [row.id for row in section.rows])
+    axes.set_ylim(len(section.rows) - 0.5, -0.5)
+    tidy(axes, "", section.unit or "as a multiple of the published value")
+
+    handles, labels = axes.get_legend_handles_labels()
+    by_label = dict(zip(labels, handles, strict=True))  # one entry for each kind of mark
+    if by_label:
+        labels = sorted(by_label)
+        handles = [by_label[label] for label in labels]
+        figure.legend(handles, labels, fontsize=8, frameon=False, loc="outside upper right", ncols=5)
+    return figure
+
+
+def _draw_claim(axes: Axes, row: Row, line: int, scale: float) -> None:
+    if not isinstance(row.published, str):
+        axes.plot(row.published / scale, line, "D", ms=6, mfc="none", color="black", label="published")
+    if row.measured is None:
+        return
+    colour = _COLOURS[row.leaning]
+    if row.low is not None and row.high is not None:
+        axes.plot([row.low / scale, row.high / scale], [line, line], color=colour, lw=1.4)
+    axes.plot(row.measured / scale, line, "o", ms=4, color=colour, label=f"ours: {row.leaning}")
+
+
+def floor_figure(floor: FloorLine) -> Figure:
+    """Draw each audited run's size and SNR against the mean floor."""
+    figure = canvas(9, 3.6)
+    axes = figure.subplots()
+    axes.loglog(floor.sizes, floor.floors, color="black", lw=1, label="floor, for independent rows")
+    axes.fill_between(floor.sizes, _LOWEST_SNR, floor.floors, color=GREY, alpha=0.15, lw=0, label="likely to be missed")
+    for (title, audit), colour in zip(floor.audits.items(), cycle(PALETTE)):
+        snr = max(abs(audit.mean_effect.snr), 1.2 * _LOWEST_SNR)
+        # The space keeps a title that starts with an underscore in the legend.
+        axes.plot(audit.n, snr, "o", color=colour, label=" " + literal(title, 44))
+    axes.set(xlim=floor.sizes, ylim=(_LOWEST_SNR, None))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.yaxis.set_major_formatter("{x:g}")
+    tidy(axes, "", "windows", "|mean / sd| of the effect")
+    figure.legend(fontsize=8, frameon=False, loc="outside right center")
+    return figure
 
 
 def _ours(row: Row) -> str:
@@ -60,9 +117,9 @@ def _lines(*parts: str) -> str:
     return "\n".join(part for part in parts if part)
 
 
-def _brief_table(rows: Sequence[Row]) -> Table:
+def _brief_table(rows: Sequence[Row]) -> TextTable:
     cells = [(_lines(row.claim, row.id), row.printed, _ours(row), _lines(row.status, row.note)) for row in rows]
-    return Table(cells, _HEADER)
+    return TextTable(cells, _HEADER)
 
 
 def _headline(result: Reproduction) -> Callout:
@@ -85,7 +142,7 @@ def _headline(result: Reproduction) -> Callout:
     return Callout(summary, details)
 
 
-def _tally_table(rows: Sequence[Row]) -> Table:
+def _tally_table(rows: Sequence[Row]) -> TextTable:
     """Count the rows that agree, disagree and are open, for each kind of evidence that there is."""
     cells = []
     for kind in statuses.KINDS:
@@ -94,15 +151,15 @@ def _tally_table(rows: Sequence[Row]) -> Table:
             cells.append((kind.capitalize(), *(str(tally[leaning]) for leaning in statuses.LEANINGS)))
     totals = Counter(row.leaning for row in rows if row.evidence != statuses.ARITHMETIC)
     cells.append(("All", *(str(totals[leaning]) for leaning in statuses.LEANINGS)))
-    return Table(cells, ("Evidence", *(leaning.capitalize() for leaning in statuses.LEANINGS)))
+    return TextTable(cells, ("Evidence", *(leaning.capitalize() for leaning in statuses.LEANINGS)))
 
 
-def _key_table(rows: Sequence[Row]) -> Table:
+def _key_table(rows: Sequence[Row]) -> TextTable:
     by_id = {row.id: row for row in rows}
     cells = [
         (words, by_id[name].paper.removeprefix("arXiv "), by_id[name].status) for name, words in KEY_CLAIMS.items()
     ]
-    return Table(cells, ("Claim", "arXiv", "What we find"))
+    return TextTable(cells, ("Claim", "arXiv", "What we find"))
 
 
 def _summary(result: Reproduction) -> Iterator[Block]:
@@ -140,7 +197,7 @@ def _section(section: Section) -> Iterator[Block]:
         )
         for row in section.rows
     ]
-    yield Table(cells, _HEADER, page_only=True)
+    yield TextTable(cells, _HEADER, page_only=True)
     yield Picture(partial(claims_figure, section), _caption(section))
 
 
@@ -173,7 +230,7 @@ def _recommender(run: RecommenderFigures) -> Iterator[Block]:
 def _readers(run: ReaderFigures) -> Iterator[Block]:
     found = run.stability
     rows = [(each.reader, f"{each.nonzero_rate:.1%}", number(each.gain)) for each in found.heterogeneity.per_reader]
-    yield Table(rows, ("Reader", "Nonzero utility", "Gain over closed book"), page_only=True)
+    yield TextTable(rows, ("Reader", "Nonzero utility", "Gain over closed book"), page_only=True)
     yield reliability_picture(found)
     yield Picture(partial(variance_figure, found), "The three-way split of the variance.")
     if found.transfer is not None:

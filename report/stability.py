@@ -7,20 +7,19 @@ from ..analyses.readers.decisions import RuleGain
 from ..analyses.readers.geometry import GeometryResult
 from ..analyses.readers.heterogeneity import Ratio
 from ..analyses.readers.nulls import NullTest
-from ..analyses.readers.reliability import Reliability
+from ..analyses.readers.reliability import Reliability, Spread
 from ..analyses.readers.retest import Retest
+from ..analyses.readers.transfer import DistanceTest, Transfer
 from ..core.amounts import change_between, roughly
 from ..core.errors import listing
-from ..core.wording import number, p_text
-from ..studies.stability.result import Comparison, ListStabilityResult, StabilityResult
+from ..core.wording import number, p_text, with_interval
+from ..studies.stability.result import ArmComparison, ListStabilityResult, StabilityResult
 from ..studies.stability.scales import ScaleCut
 from ..studies.stability.verdict import DECISION_NAMES, SUPPORTED
 from .controls import reader_control_blocks
-from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Note, Picture, Sketch, Table
+from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Note, Picture, Sketch, TextTable
 from .invocation import FROM_PYTHON, Invocation
-from .provenance import provenance_blocks
 from .register import Report, router_file
-from .reliability_text import ranged_text, reliability_text, spread_text, two_decimals
 from .stability_figures import (
     BASES,
     TERM_NAMES,
@@ -30,10 +29,95 @@ from .stability_figures import (
     reliability_figure,
     variance_figure,
 )
-from .transfer import transfer_blocks
-from .verdict import doubts, sample_sentence, verdict_report
+from .verdict import doubts, provenance_blocks, sample_sentence, verdict_report
 
 Result = StabilityResult | ListStabilityResult
+
+
+def two_decimals(value: float | None) -> str:
+    """Return a correlation as text."""
+    return "undefined" if value is None else f"{value:z.2f}"
+
+
+def ranged_text(value: float | None, ends: tuple[float, float] | None) -> str:
+    """Return a correlation with its range in brackets, if it has one."""
+    if ends is None:
+        return two_decimals(value)
+    low, high = ends
+    return f"{two_decimals(value)} ({two_decimals(low)} to {two_decimals(high)})"
+
+
+def reliability_text(each: Reliability) -> str:
+    """Return a reliability with the range of its splits."""
+    return ranged_text(each.reliability, each.split_range)
+
+
+def spread_text(each: Spread) -> str:
+    """Return a median over splits with their range."""
+    return ranged_text(each.median, each.split_range)
+
+
+def _transfer_facts(transfer: Transfer) -> TextTable:
+    advantage = f"{with_interval(transfer.own_set_advantage)}, t = {number(transfer.t)}"
+    facts = [("Own-set advantage (in-sample)", advantage)]
+    if transfer.exchangeable_advantage is not None:
+        simulated = f"roughly {transfer.exchangeable_advantage:+.2g}"
+        facts.append(("The same for interchangeable readers (simulated)", simulated))
+    facts.append(("Reliability of the regret matrix", reliability_text(transfer.reliability)))
+    overlap = transfer.overlap
+    if overlap is not None:
+        facts.append(("Source pairs with the same set", f"{overlap.identical:.1%}"))
+        facts.append(("Jaccard of the others", number(overlap.jaccard_when_different)))
+        facts.append(("Distinct sets per query", number(overlap.distinct_sets)))
+    facts.append(("Cells where every source's set scores the same", f"{transfer.zero_spread:.1%}"))
+    if transfer.helpful_in_set is not None:
+        facts.append(
+            (
+                "Documents in a set: helpful / backfilled",
+                f"{number(transfer.helpful_in_set)} / {number(transfer.backfilled)}",
+            )
+        )
+    return TextTable(facts)
+
+
+def transfer_blocks(transfer: Transfer) -> Iterator[Block]:
+    """Yield the section."""
+    yield Heading("Do one reader's documents serve another?")
+    yield _transfer_facts(transfer)
+    rows = []
+    for queries, tests in (("held out", transfer.held_out), ("in-sample", transfer.distances)):
+        for name, each in tests.items():
+            nearest = with_interval(each.nearest_minus_random) if each.nearest_minus_random else "undefined"
+            rows.append((f"{name}, {queries}", two_decimals(each.correlation), number(each.p_value), nearest))
+    yield TextTable(rows, ("Distance", "Correlation with regret", "p", "Regret: nearest less random source"))
+    yield Note("In-sample figures are the paper's. They show an effect even for interchangeable readers.")
+    defined = {name: each for name, each in transfer.distances.items() if each.correlation is not None}
+    if defined:
+        header = ("Distance", "Mean over targets", "Pooled", "Nearest less random, by stratum", "Frozen rule")
+        yield TextTable([(name, *_directional(each)) for name, each in defined.items()], header, page_only=True)
+        name = "probe" if "probe" in defined else next(iter(defined))
+        yield _by_target(defined[name], name)
+
+
+def _directional(test: DistanceTest) -> tuple[str, ...]:
+    by_stratum = "\n".join(f"{label}: {with_interval(each)}" for label, each in test.by_stratum.items())
+    rule = "met" if test.meets_frozen_rule else "not met"
+    return two_decimals(test.mean_target_correlation), two_decimals(test.pooled_correlation), by_stratum, rule
+
+
+def _by_target(test: DistanceTest, distance: str) -> TextTable:
+    rows = [
+        (
+            each.target,
+            ", ".join(each.nearest),
+            number(each.nearest_regret),
+            number(each.random_regret),
+            two_decimals(each.correlation),
+        )
+        for each in test.by_target
+    ]
+    header = ("Target", f"Nearest source ({distance})", "Its regret", "A random source's", "Correlation")
+    return TextTable(rows, header, page_only=True)
 
 
 def _ratio(each: Ratio, why_undefined: str) -> str:
@@ -84,7 +168,7 @@ def _geometries(result: Result) -> Iterator[Block]:
         )
         for name, each in result.geometries.items()
     ]
-    yield Table(rows, ("Geometry", "Reliability (95% of splits)", "p", "On all queries", "Nearest reader kept"))
+    yield TextTable(rows, ("Geometry", "Reliability (95% of splits)", "p", "On all queries", "Nearest reader kept"))
     yield Note(
         "A geometry is one way to measure how far apart two readers are. Its reliability is the correlation between "
         "those distances on one half of the queries and on the other."
@@ -101,12 +185,12 @@ def _geometries(result: Result) -> Iterator[Block]:
     )
 
 
-def _null_table(tests: Mapping[str, NullTest], *, page_only: bool) -> Table:
+def _null_table(tests: Mapping[str, NullTest], *, page_only: bool) -> TextTable:
     rows = [
         (name, two_decimals(each.observed), ranged_text(each.null_median, each.null_band), number(each.p_value))
         for name, each in tests.items()
     ]
-    return Table(rows, ("Null", "Observed", "Null median (95%)", "p"), page_only=page_only)
+    return TextTable(rows, ("Null", "Observed", "Null median (95%)", "p"), page_only=page_only)
 
 
 def _parts_of(geometry: GeometryResult) -> dict[str, Reliability]:
@@ -119,13 +203,13 @@ def _parts_of(geometry: GeometryResult) -> dict[str, Reliability]:
 
 
 def _breakdowns(result: StabilityResult) -> Iterator[Block]:
-    yield Table([("Ordinal minus signed", spread_text(result.ordinal_minus_signed))])
+    yield TextTable([("Ordinal minus signed", spread_text(result.ordinal_minus_signed))])
     rows: dict[str, list[str]] = {}
     for geometry in result.geometries.values():
         for label, part in _parts_of(geometry).items():
             rows.setdefault(label, []).append(reliability_text(part))
     if rows:
-        yield Table([(label, *cells) for label, cells in rows.items()], ("Part", *result.geometries))
+        yield TextTable([(label, *cells) for label, cells in rows.items()], ("Part", *result.geometries))
         yield Note("Undefined: too few shared cells, a constant geometry, or one document, which has no order.")
 
 
@@ -147,7 +231,7 @@ def _decisions(result: StabilityResult) -> Iterator[Block]:
         (decision, each.basis, change_between(each.gain), number(each.allowed), number(each.headroom))
         for decision, each in judged_gains(result)
     ]
-    yield Table(rows, ("Decision", "Basis", "Held-out gain", "Still allowed", "At best, on these data"))
+    yield TextTable(rows, ("Decision", "Basis", "Held-out gain", "Still allowed", "At best, on these data"))
     yield Note(
         "Utility per document. Profile: from position, type, stratum and any features. Peers: from other readers on "
         "the same query."
@@ -166,7 +250,7 @@ def _heterogeneity(result: StabilityResult) -> Iterator[Block]:
     if interaction.share is not None:
         share = f"{interaction.share:.1%} of variance, {p_text(interaction.p_value)} ({interaction.method})"
     yield Heading("How much do readers differ on the same query?")
-    yield Table(
+    yield TextTable(
         [
             ("Sign conflict", _ratio(differences.sign_conflict, "no document moves two readers")),
             ("Activity asymmetry", _ratio(differences.activity_asymmetry, "no document moves any reader")),
@@ -185,7 +269,7 @@ def _heterogeneity(result: StabilityResult) -> Iterator[Block]:
     shuffles = {f"{TERM_NAMES[term]}, cell shuffle": test for term, test in interaction.cell_shuffles.items()}
     shuffles |= {f"{TERM_NAMES[term]}, score shuffle": test for term, test in interaction.score_shuffles.items()}
     shares = [(name, *map(number, (each.observed, each.null_median, each.p_value))) for name, each in shuffles.items()]
-    yield Table(shares, ("Share of variance", "Observed", "Null median", "p"), page_only=True)
+    yield TextTable(shares, ("Share of variance", "Observed", "Null median", "p"), page_only=True)
     yield Note(
         "The cell shuffle is the paper's. It reads the noise of a shared baseline as the reader's.", page_only=True
     )
@@ -193,7 +277,7 @@ def _heterogeneity(result: StabilityResult) -> Iterator[Block]:
         (each.reader, f"{each.cells:,}", f"{each.nonzero_rate:.1%}", number(each.gain))
         for each in differences.per_reader
     ]
-    yield Table(rows, ("Reader", "Cells", "Nonzero", "Gain over closed book"), page_only=True)
+    yield TextTable(rows, ("Reader", "Cells", "Nonzero", "Gain over closed book"), page_only=True)
 
 
 def _retest(retest: Retest) -> Iterator[Block]:
@@ -209,9 +293,9 @@ def _retest(retest: Retest) -> Iterator[Block]:
         "Correlation of signed distances, run against run": retest.distance_correlation,
         "Mean change in them": retest.distance_change,
     }
-    yield Table([(name, number(value)) for name, value in values.items()])
+    yield TextTable([(name, number(value)) for name, value in values.items()])
     rows = [(name, number(share)) for name, share in retest.sign_change_by_reader.items()]
-    yield Table(rows, ("Reader", "Sign changes"), page_only=True)
+    yield TextTable(rows, ("Reader", "Sign changes"), page_only=True)
 
 
 def _scales(cuts: Mapping[str, ScaleCut]) -> Iterator[Block]:
@@ -221,17 +305,17 @@ def _scales(cuts: Mapping[str, ScaleCut]) -> Iterator[Block]:
         by_geometry = [reliability_text(each) for each in cut.reliabilities.values()] or ["under 3 readers"] * 3
         conflict = _ratio(cut.sign_conflict, "no two readers move")
         rows.append((f"{name} ({len(cut.readers)})", f"{cut.nonzero_rate:.1%}", conflict, *by_geometry))
-    yield Table(rows, ("Group", "Nonzero", "Sign conflict", "Activity", "Ordinal", "Signed"))
+    yield TextTable(rows, ("Group", "Nonzero", "Sign conflict", "Activity", "Ordinal", "Signed"))
     yield Note("These cuts only describe. A reliability among so few readers is very noisy.")
 
 
 def _probe(associations: Mapping[str, Association]) -> Iterator[Block]:
     yield Heading("Does behaviour on the probe go with the geometry?")
     rows = [(name, two_decimals(each.correlation), number(each.p_value)) for name, each in associations.items()]
-    yield Table(rows, ("Geometry", "Correlation", "p"))
+    yield TextTable(rows, ("Geometry", "Correlation", "p"))
 
 
-def _comparison(comparison: Comparison) -> Iterator[Block]:
+def _comparison(comparison: ArmComparison) -> Iterator[Block]:
     yield Heading("Is the second arm more reliable?")
     parts = dict(comparison.geometries)
     parts |= {f"signed: {kind}": each for kind, each in comparison.signed_by_evidence_type.items()}
@@ -239,7 +323,7 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
         (name, two_decimals(each.first), two_decimals(each.second), spread_text(each.difference), number(each.p_value))
         for name, each in parts.items()
     ]
-    yield Table(rows, ("Geometry", "First", "Second", "Difference (95% of splits)", "p"))
+    yield TextTable(rows, ("Geometry", "First", "Second", "Difference (95% of splits)", "p"))
 
 
 def stability_blocks(result: StabilityResult, invocation: Invocation = FROM_PYTHON) -> Iterator[Block]:
@@ -313,7 +397,7 @@ def _list_blocks(result: ListStabilityResult, _: Invocation) -> Iterator[Block]:
         (f"{name}, lists of equal length", reliability_text(each.size_matched))
         for name, each in result.geometries.items()
     ]
-    yield Table(rows)
+    yield TextTable(rows)
     yield from provenance_blocks(result.provenance)
 
 

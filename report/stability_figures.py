@@ -14,7 +14,7 @@ from ..analyses.readers.nulls import NullTest
 from ..analyses.readers.reliability import Reliability
 from ..studies.stability.result import ListStabilityResult, StabilityResult
 from ..studies.stability.verdict import DECISION_NAMES
-from .style import BLUE, FIRST_SIZE, GREEN, GREY, ORANGE, PURPLE, canvas, literal, tidy
+from .figures import BLUE, FIRST_SIZE, GREEN, GREY, ORANGE, PURPLE, canvas, literal, tidy
 
 TERM_NAMES = {
     "reader": "reader",

@@ -10,7 +10,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from ..core.wording import printable
-from .document import Block, Callout, Command, FirstScreen, Heading, Note, Section, Sketch, Table
+from .document import Block, Callout, Command, FirstScreen, FoldedSection, Heading, Note, Sketch, TextTable
 
 _WIDTH = 110
 #: A sketch's longest bar takes this share of the terminal's width, unless its words leave less room.
@@ -26,7 +26,7 @@ def show(blocks: Sequence[Block], *, details: bool = False) -> None:
     """Print the blocks that are not for the page only. Folded sections are printed only with `details`."""
     console = Console(highlight=False)
     console.width = min(console.width, _WIDTH) if console.is_terminal else _WIDTH
-    shown = [block for block in blocks if details or not isinstance(block, Section)]
+    shown = [block for block in blocks if details or not isinstance(block, FoldedSection)]
     with console:  # one write, which a reader such as `head` takes whole
         for block in shown:
             _show_block(block, console)
@@ -42,7 +42,7 @@ def _show_block(block: Block, console: Console) -> None:
                 console.print(Padding(_chart(picture.sketch, console), (0, 0, 1, 1), expand=False))
             if command is not None:
                 _show_block(command, console)
-        case Section(heading, content):
+        case FoldedSection(heading, content):
             for each in (heading, *content):
                 _show_block(each, console)
         case Callout():
@@ -54,7 +54,7 @@ def _show_block(block: Block, console: Console) -> None:
             console.print(Text("\n") + _text(text, "bold cyan"))
         case Note(text, warning, page_only=False):
             console.print(_text(f"Warning: {text}", "yellow") if warning else _text(text))
-        case Table(rows, header, page_only=False) if rows:
+        case TextTable(rows, header, page_only=False) if rows:
             grid = Grid(box=box.SIMPLE_HEAD if header else None, show_header=bool(header), show_edge=False)
             for name in header or [""] * len(rows[0]):
                 grid.add_column(_text(name), overflow="fold")

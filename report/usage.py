@@ -7,7 +7,7 @@ from ..core.wording import money
 from ..studies.collect.result import Collected
 from ..studies.papers.readers.result import ReaderStudy
 from ..studies.papers.recommenders.result import Replication
-from .document import Block, Callout, Note, Table
+from .document import Block, Callout, Note, TextTable
 
 #: The most reasons for failure that are shown for one model.
 _MOST_ERRORS = 3
@@ -46,7 +46,7 @@ def usage_blocks(result: ReaderStudy | Replication | Collected, *, with_failures
     }
     if result.dry_run:
         del columns["Seconds"]
-    yield Table(list(zip(*columns.values(), strict=True)), tuple(columns))
+    yield TextTable(list(zip(*columns.values(), strict=True)), tuple(columns))
     if with_failures:
         yield from failure_notes(result)
     if result.max_spend is not None:

@@ -1,4 +1,4 @@
-"""A validation's figures."""
+"""A validation's measures, such as bias and coverage: how each is written, and how they are drawn."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,14 +9,48 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ..analyses.inference.monte_carlo import Simulated
+from ..core.wording import number
 from ..studies.validate.result import Cell, Validation
 from .document import Picture
-from .style import BLUE, GREY, PALETTE, RED, canvas, literal, tidy
-from .validate_columns import COLUMNS, RATES, any_has
+from .figures import BLUE, GREY, PALETTE, RED, canvas, literal, tidy
 
+#: Each figure's heading.
+COLUMNS = {
+    "bias": "Bias",
+    "rmse": "RMSE",
+    "coverage": "Coverage %",
+    "false_alarms": "False alarms %",
+    "power": "Power %",
+    "sign_errors": "Sign errors %",
+    "true_gain": "True gain",
+    "regret": "Regret",
+    "failures": "Failed %",
+}
+#: The figures that are shares of the trials.
+RATES = ("coverage", "false_alarms", "power", "sign_errors", "failures")
+#: The figures that only policies have, which get a table of their own.
+GAINS = ("true_gain", "regret")
 CHECKS_CAPTION = "Bars are 95% Monte Carlo intervals, and a dashed line is what is promised. Red breaks the promise."
 _MOST_DRAWN = 120
 _MOST_LINES = 12
+
+
+def figure_text(name: str, figure: Simulated | None) -> str:
+    """Return the figure called `name` with its error, rounded to that error's first digit, or "" if there is none."""
+    if figure is None:
+        return ""
+    if name in RATES:
+        return figure.percent().replace("%", "").replace(" ", "")
+    if figure.se == 0:
+        return number(figure.value)
+    places = int(np.clip(-np.floor(np.log10(figure.se)), 0, 12))
+    value = round(figure.value, places) + 0.0  # adding zero turns -0.0 into 0.0
+    return f"{value:.{places}f}±{figure.se:.{places}f}"
+
+
+def any_has(cells: Sequence[Cell], name: str) -> bool:
+    """Return whether any of the cells has the figure called `name`."""
+    return any(getattr(cell, name) is not None for cell in cells)
 
 
 def pictures(result: Validation) -> dict[str, Picture]:
@@ -35,7 +69,7 @@ def pictures(result: Validation) -> dict[str, Picture]:
     return found | {"checks": Picture(lambda: checks_figure(result), caption)}
 
 
-class Check(NamedTuple):
+class CheckPanel(NamedTuple):
     """A figure to draw, with the promise that is about it and the value that is promised."""
 
     figure: str
@@ -43,14 +77,14 @@ class Check(NamedTuple):
     promised: float | None = None
 
 
-def checks_of(result: Validation) -> list[Check]:
+def checks_of(result: Validation) -> list[CheckPanel]:
     """Return those of bias, coverage, false alarms and power that any cell has."""
     alpha = result.provenance.settings["alpha"]
     checks = [
-        Check("bias", "unbiased", 0.0),
-        Check("coverage", "coverage", 1 - alpha),
-        Check("false_alarms", "level", alpha),
-        Check("power"),
+        CheckPanel("bias", "unbiased", 0.0),
+        CheckPanel("coverage", "coverage", 1 - alpha),
+        CheckPanel("false_alarms", "level", alpha),
+        CheckPanel("power"),
     ]
     return [check for check in checks if any_has(result.cells, check.figure)]
 
@@ -65,7 +99,7 @@ def checks_figure(result: Validation) -> Figure:
     return panels_figure(result, result.cells[:_MOST_DRAWN], checks_of(result), width=10)
 
 
-def panels_figure(result: Validation, cells: Sequence[Cell], checks: Sequence[Check], width: float) -> Figure:
+def panels_figure(result: Validation, cells: Sequence[Cell], checks: Sequence[CheckPanel], width: float) -> Figure:
     """Return a figure, `width` inches wide, with a row for each of these cells and a panel for each check."""
     figure = canvas(width, 1 + 0.24 * len(cells))
     panels = figure.subplots(1, max(len(checks), 1), sharey=True, squeeze=False)[0]
@@ -76,7 +110,7 @@ def panels_figure(result: Validation, cells: Sequence[Cell], checks: Sequence[Ch
     return figure
 
 
-def _draw_check(axes: Axes, cells: Sequence[Cell], check: Check) -> None:
+def _draw_check(axes: Axes, cells: Sequence[Cell], check: CheckPanel) -> None:
     for row, cell in enumerate(cells):
         found = getattr(cell, check.figure)
         if found is not None:

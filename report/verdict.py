@@ -1,13 +1,17 @@
-"""The shape of every verdict's report: a first screen, the other warnings, and then the evidence, folded."""
+"""What the reports of verdicts share: their shape, and their sections on a log or a judge, and on provenance."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import TypeGuard
 
+from ..core.amounts import change_between, score_between
 from ..core.cautions import Caution
 from ..core.designs import Design, JudgedDesign, LoggedDesign
-from ..core.records import Provenance
-from .document import Block, FirstScreen, Heading, Note, Section
-from .provenance import provenance_blocks
+from ..core.records import Provenance, plain
+from .document import Block, FirstScreen, FoldedSection, Heading, Note, Picture, TextTable
+from .figures import bars_picture
+
+LOG_AGAIN = "Log requests that go to each system with a known chance, and run the same command."
 
 
 def verdict_report(
@@ -28,7 +32,7 @@ def verdict_report(
     yield from folded([Heading("Why this verdict?"), *why, *evidence, *provenance_blocks(provenance)])
 
 
-def folded(blocks: Iterable[Block]) -> list[Section]:
+def folded(blocks: Iterable[Block]) -> list[FoldedSection]:
     """Return a section for each heading that has something under it. The blocks must start with a heading."""
     parts: list[tuple[Heading, list[Block]]] = []
     for block in blocks:
@@ -37,7 +41,7 @@ def folded(blocks: Iterable[Block]) -> list[Section]:
         else:
             _, content = parts[-1]
             content.append(block)
-    return [Section(heading, content) for heading, content in parts if content]
+    return [FoldedSection(heading, content) for heading, content in parts if content]
 
 
 def doubts(cautions: Sequence[Caution]) -> list[str]:
@@ -60,3 +64,51 @@ def sample_sentence(
     elif isinstance(design, JudgedDesign):
         sample = f"a judge's scores of {sample}, corrected by {design.labels:,} trusted labels"
     return f"Brackets are {level(provenance)} intervals, from {sample}."
+
+
+def is_unsound(design: Design | None) -> TypeGuard[LoggedDesign]:
+    """Return whether the scores come from a log that can bear no verdict, so that no estimate may be put first."""
+    return isinstance(design, LoggedDesign) and not design.is_sound
+
+
+def coverage_picture(design: LoggedDesign) -> Picture:
+    """Return the picture of how many requests each system got."""
+    requests = {each.name: each.rows for each in design.systems}
+    return bars_picture(
+        requests, "requests in the log", "No scores are drawn, since this log could mislead about them."
+    )
+
+
+def design_blocks(design: Design | None) -> Iterator[Block]:
+    """Yield the section, if scores were estimated."""
+    if isinstance(design, LoggedDesign):
+        yield Heading("How well does the log cover each system?")
+        rows = [
+            (each.name, f"{each.rows:,}", f"{each.effective_rows:,.0f}", f"{each.mean_weight:.2f}")
+            for each in design.systems
+        ]
+        yield TextTable(rows, ("System", "Requests", "Effective sample size", "Mean weight"))
+        yield Note(
+            "The effective size is how many evenly drawn requests would tell as much. Mean weights should be near 1. "
+            f"Picking among these systems at random would score {score_between(design.uniform)}, from an effective "
+            f"size of {design.effective_rows:,.0f}."
+        )
+    elif isinstance(design, JudgedDesign):
+        yield Heading("How far is the judge from the labels?")
+        rows = [
+            (each.name, f"{each.labels:,}", score_between(each.judge_score), change_between(each.bias))
+            for each in design.systems
+        ]
+        yield TextTable(rows, ("System", "Labels", "Mean by the judge", "The judge's bias"))
+        yield Note("A bias that differs between systems does not cancel in their difference.")
+
+
+def provenance_blocks(provenance: Provenance) -> Iterator[Block]:
+    """Yield the version, seed, settings and inputs, for the page only."""
+    settings = plain(provenance.settings)
+    given = "; ".join(f"{name} = {value}" for name, value in settings.items() if value not in (None, []))
+    yield Heading("How was this made?", page_only=True)
+    yield Note(f"snrfloor {provenance.version}, seed {provenance.seed}. Settings: {given}.", page_only=True)
+    rows = [(each.name, f"{each.rows:,}", each.sha256[:16]) for each in provenance.inputs]
+    if rows:
+        yield TextTable(rows, ("Input", "Rows", "SHA-256 starts"), page_only=True)

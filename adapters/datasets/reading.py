@@ -39,7 +39,7 @@ class Reading(Generic[T]):
 
 
 def sift(rows: Iterable[Any], convert: Callable[[Any], T]) -> tuple[tuple[T, ...], dict[str, int]]:
-    """Return what `convert` makes of each row, and a count by reason of those for which it raises `Ineligible`."""
+    """Return the converted rows, and a count by reason of those for which `convert` raises `Ineligible`."""
     kept = []
     dropped: Counter[str] = Counter()
     for row in rows:

@@ -23,7 +23,7 @@ _HUB = "https://huggingface.co/datasets"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Dataset:
+class PublicDataset:
     """A public dataset.
 
     Attributes:
@@ -69,7 +69,7 @@ def _window_counter(name: str) -> Callable[[Path], Reading[Windows]]:
 
 
 DATASETS = {
-    "mind": Dataset(
+    "mind": PublicDataset(
         about="News impressions with clicks (Wu et al., ACL 2020)",
         terms="Microsoft Research License Terms: non-commercial research, and no redistribution",
         home="https://msnews.github.io/",
@@ -77,7 +77,7 @@ DATASETS = {
         read=_window_counter("mind"),
         by_hand="download MINDsmall_train.zip from the page linked there, and put it in {folder}",
     ),
-    "rees46": Dataset(
+    "rees46": PublicDataset(
         about="Shopping sessions of a multi-category store (REES46 Marketing Platform, https://rees46.com)",
         terms="free to use with a link to both pages",
         home="https://www.kaggle.com/datasets/mkechinov/ecommerce-behavior-data-from-multi-category-store",
@@ -85,7 +85,7 @@ DATASETS = {
         read=_window_counter("rees46"),
         files={"2019-Oct.csv.gz": "https://data.rees46.com/datasets/marketplace/2019-Oct.csv.gz"},
     ),
-    "amazon": Dataset(
+    "amazon": PublicDataset(
         about="Beauty reviews of 2014 (He and McAuley, WWW 2016), or the same from the releases of 2018 and 2023",
         terms="no stated licence; the publisher asks for citation",
         home="https://cseweb.ucsd.edu/~jmcauley/datasets.html",
@@ -93,7 +93,7 @@ DATASETS = {
         read=_window_counter("amazon"),
         files={name: f"{_SNAP}/{name}" for name in ("reviews_Beauty_5.json.gz", "meta_Beauty.json.gz")},
     ),
-    "ramdocs": Dataset(
+    "ramdocs": PublicDataset(
         about="Ambiguous questions with misinformation (Wang et al., arXiv 2504.13079)",
         terms="MIT",
         home=f"{_HUB}/HanNight/RAMDocs",
@@ -101,7 +101,7 @@ DATASETS = {
         read=read_ramdocs,
         files={"RAMDocs_test.jsonl": "https://raw.githubusercontent.com/HanNight/RAMDocs/main/RAMDocs_test.jsonl"},
     ),
-    "raguard": Dataset(
+    "raguard": PublicDataset(
         about="Political claims with misleading Reddit posts (Zeng et al., arXiv 2502.16101)",
         terms="MIT; the claims and posts are third parties'",
         home=f"{_HUB}/UCSC-IRKM/RAGuard",
@@ -109,7 +109,7 @@ DATASETS = {
         read=read_raguard,
         files={name: f"{_HUB}/UCSC-IRKM/RAGuard/resolve/main/{name}" for name in ("claims.csv", "documents.csv")},
     ),
-    "hotpotqa": Dataset(
+    "hotpotqa": PublicDataset(
         about="Multi-hop questions with distractor paragraphs (Yang et al., EMNLP 2018)",
         terms="CC BY-SA 4.0",
         home="https://hotpotqa.github.io/",
@@ -118,7 +118,7 @@ DATASETS = {
         files={_HOTPOTQA_FILE: f"{_HUB}/hotpotqa/hotpot_qa/resolve/{_HOTPOTQA_REVISION}/distractor/{_HOTPOTQA_FILE}"},
         checksums={_HOTPOTQA_FILE: "c20b638ca82b21d04fe12e14ff417ad05153d4d215a65de54497fca4e972f7c6"},
     ),
-    "ctxs": Dataset(
+    "ctxs": PublicDataset(
         about="Natural Questions (Kwiatkowski et al., TACL 2019) with passages retrieved by DPR, or any file like it",
         terms="CC BY-SA 3.0; see DPR's own terms too",
         home="https://github.com/facebookresearch/DPR",
@@ -126,7 +126,7 @@ DATASETS = {
         read=read_ctxs,
         files={"nq-test.json.gz": "https://dl.fbaipublicfiles.com/dpr/data/retriever_results/single/nq-test.json.gz"},
     ),
-    "prism": Dataset(
+    "prism": PublicDataset(
         about="Generators' preferred document lists (Fan et al., arXiv 2601.11273)",
         terms="see the dataset card",
         home=f"{_HUB}/Johnnyfans/Rank4Gen-DPO-dataset",
@@ -135,7 +135,7 @@ DATASETS = {
         by_hand="hf download Johnnyfans/Rank4Gen-DPO-dataset --repo-type dataset --local-dir {folder}",
     ),
 }
-_OWN_TABLES = Dataset(
+_OWN_TABLES = PublicDataset(
     about="Your own tables", terms="yours", home="", rule=_NEXT_ITEM, read=_window_counter("interactions")
 )
 #: What `data check` takes: the public sets, and a user's own tables.

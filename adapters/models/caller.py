@@ -1,6 +1,6 @@
 """Getting replies: from the cache where they are stored, and otherwise by calling, within a spending cap."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -17,12 +17,16 @@ from .hosted import HostedChat, HostedEmbeddings
 from .local import LocalEmbeddings
 from .local_reader import LocalReader
 from .model import FAILED, OK, Backend, Model, Reply, Request, Stopped, likely_tokens
-from .spending import Spending
-from .usage import ReplyLog, Usage
+from .usage import ReplyLog, Spending, Usage
 
 _RESUME = "Every answer so far is stored, and the same command goes on from here."
 #: Vectors are divided by at least this, so that one of zeros stays zero.
 _LEAST_NORM = 1e-300
+#: Laid out like the papers' prompts, with a system turn.
+PAPER = "paper"
+#: One turn with the question last, which suits small models.
+PLAIN = "plain"
+LAYOUTS = (PAPER, PLAIN)
 
 
 def reader_backend(model: Model) -> Backend:
@@ -62,7 +66,7 @@ class Caller:
         if requests is not None and all(self.is_stored(backend, request) for request in requests):
             return False
         try:
-            notes.warnings += backend.check_ready(online=not self.dry_run)
+            notes.remark(*backend.check_ready(online=not self.dry_run))
         except InputError as error:
             if not self.dry_run:
                 raise
@@ -142,3 +146,21 @@ def caller_for(out: Path, cache: Path | None, max_spend: float | None, dry_run: 
     shared = file is not None and file.resolve().parent != out.resolve()
     with open_store(file) as store:
         yield Caller(store, str(out.resolve()) if shared else "", max_spend, dry_run=dry_run)
+
+
+def layout_to_use(
+    asked: str | None, calls: Callable[[str], Iterable[tuple[Backend, Request]]], caller: Caller, notes: Notes
+) -> str:
+    """Return the layout that was `asked` for. By default it is the papers', unless only the other has replies."""
+
+    def is_begun(layout: str) -> bool:
+        return any(caller.is_stored(backend, request) for backend, request in calls(layout))
+
+    if asked is not None:
+        return asked
+    if is_begun(PAPER) or not is_begun(PLAIN):
+        return PAPER
+    notes.remark(
+        f'The cache holds replies to the {PLAIN} prompts, so this run keeps them. To ask afresh: prompts = "{PAPER}"'
+    )
+    return PLAIN

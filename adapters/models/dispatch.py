@@ -8,8 +8,7 @@ from contextlib import suppress
 
 from ...core.store import Store
 from .model import CUT_OFF, FAILED, OK, TOO_LONG, Answered, Backend, Reply, Request, Stopped
-from .spending import Spending
-from .usage import ReplyLog
+from .usage import ReplyLog, Spending
 
 #: After this many failed batches in a row the endpoint is taken to be down.
 _MOST_FAILURES = 10

@@ -1,24 +1,71 @@
-"""Talking to an OpenAI-compatible endpoint: its key, its errors, and which attempts it may charge for."""
+"""Talking to an OpenAI-compatible endpoint: its key, models and rate limit, and which attempts it may charge for."""
 
 import os
 import re
+import sys
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import UTC, date, datetime
 from typing import Any
 
-from ...core.errors import InputError
+from ...core.errors import InputError, unknown
 from ...core.extras import optional
 from .model import FAILED, Answered, Model, Reply, Request, Stopped, likely_tokens
-from .offered import check_offered
-from .rate_limit import RateLimit
 from .rejections import Rejection, hidden_status
 
+#: Where the server names no delay, pauses start at the first of these, and double up to the second.
+_FIRST_PAUSE = 2.0
+_LONGEST_PAUSE = 60.0
 _HARMLESS_HEADER = re.compile(r"host|accept.*|connection|content-.*|user-agent|x-stainless-.*")
 _PRINTABLE_ASCII = re.compile(r"[!-~]+")
 _SECONDS_TO_LIST = 10
+#: What servers add to a name: Gemini's prefix, a tag or variant after a colon, and an alias's date or "latest".
+_DECORATION = re.compile(r"^models/|:[\w.-]+$|-(latest|\d{8}|\d{4}-\d\d-\d\d)$")
+_DAYS_OF_NOTICE = 90
+_ANYWAY = "To call it anyway, set check = false, or pass --no-check-models."
+
+
+class RateLimit:
+    """Pauses for as long as the model's `patience` allows, counted from the last call that got through."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._lock = threading.Lock()
+        self._stopped = threading.Event()
+        self._resume_at = 0.0
+        self.note_success()
+
+    def note_success(self) -> None:
+        self._waited = 0.0
+        self._next_pause = _FIRST_PAUSE
+
+    def pause(self, rejection: Rejection) -> None:
+        """Hold every call back for the delay that the server names, or raise `Stopped` if that is too long."""
+        with self._lock:
+            if time.monotonic() < self._resume_at:  # another thread met the same limit
+                return
+            seconds = self._next_pause if rejection.delay is None else max(rejection.delay, 0.1)
+            self._next_pause = min(2 * self._next_pause, _LONGEST_PAUSE)
+            self._waited += seconds
+            if self._waited > self._model.patience:
+                raise Stopped(
+                    f"The rate limit of {self._model.name} does not lift within {self._model.patience:g} s "
+                    f"({rejection.quoted}). Try later, or raise its patience."
+                )
+            self._resume_at = time.monotonic() + seconds
+        print(f"{self._model.name} is at its rate limit. Waiting {seconds:.3g} s.", file=sys.stderr)
+
+    def wait(self) -> bool:
+        """Return True once any pause is over, or False if it was cut short."""
+        left = self._resume_at - time.monotonic()
+        return left <= 0 or not self._stopped.wait(left)
+
+    def stop(self) -> None:
+        """Cut short every pause, now and later."""
+        self._stopped.set()
 
 
 class Endpoint(ABC):
@@ -163,3 +210,37 @@ class Endpoint(ABC):
 
     def _turned_away(self, rejection: Rejection) -> Stopped:
         return Stopped(f"{self.url} turned {self.model.name} away ({rejection.quoted}). {rejection.remedy}.")
+
+
+def check_offered(model: Model, listing: Any, *, must_be_listed: bool) -> list[str]:
+    """Refuse a model that is shut down, or that a whole `listing` lacks. Return a remark if it will go soon."""
+    rows = listing.get("data") if isinstance(listing, dict) else None
+    if not isinstance(rows, list):
+        return []
+    by_name = {str(row["id"]): row for row in rows if isinstance(row, dict) and "id" in row}
+    alike = [name for name in by_name if _plain(name) == _plain(model.model)]
+    if not alike:
+        if by_name and must_be_listed and not listing.get("has_more"):
+            raise InputError(f"{unknown(f'model at {model.base_url} called', model.model, by_name)} {_ANYWAY}")
+        return []
+    last_day = _shutdown(by_name.get(model.model, by_name[alike[0]]))
+    if last_day is None:
+        return []
+    days_left = (last_day - datetime.now(UTC).date()).days
+    if days_left <= 0:
+        raise InputError(
+            f"{model.model} was shut down on {last_day}, by its endpoint's own list. Choose another model."
+        )
+    return [f"{model.model} will be shut down on {last_day}."] if days_left <= _DAYS_OF_NOTICE else []
+
+
+def _plain(name: str) -> str:
+    return _DECORATION.sub("", name).casefold()
+
+
+def _shutdown(row: dict[str, Any]) -> date | None:
+    """Return the day on which the model goes, under OpenAI's name for it or OpenRouter's."""
+    try:
+        return date.fromisoformat(str(row.get("shutdown_date") or row.get("expiration_date"))[:10])
+    except ValueError:
+        return None

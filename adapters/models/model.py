@@ -26,7 +26,7 @@ _HOSTED_ONLY = ("key_env", "reasoning_effort", "extra", "price_in", "price_out",
 _LOCAL_ONLY = ("revision", "dtype")
 #: The servers that need requests of their own, each with what its usual address holds.
 _SERVERS = {"ollama": re.compile(r":11434\b|//ollama\b"), "openrouter": re.compile(r"//openrouter\.ai\b")}
-_LATER_FIELDS = ("system", "wants_confidence")
+_KEYED_IF_SET = ("system", "wants_confidence")
 #: Parts of a request that `extra` may not set, because the spending cap or the parsing rests on them.
 _RESERVED = ("model", "messages", "input", "max_tokens", "max_completion_tokens", "n", "stream")
 
@@ -199,8 +199,8 @@ class Request:
 
     @property
     def identity(self) -> dict[str, Any]:
-        """The fields, without those that release 1 lacked if they are unused, so that its caches still answer."""
-        return {name: value for name, value in vars(self).items() if value or name not in _LATER_FIELDS}
+        """The fields of its cache key. Stored keys have `system` and `wants_confidence` only where they are set."""
+        return {name: value for name, value in vars(self).items() if value or name not in _KEYED_IF_SET}
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,17 @@
-"""The replies that each model has given in a run, and what they took."""
+"""The replies that each model has given in a run, what they took, and the spending cap.
+
+What is spent is kept in the cache, so the cap holds across kills, reruns and parallel runs.
+"""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...core.cautions import Caution
+from ...core.errors import InputError
 from ...core.records import Record
-from .model import FAILED, Backend, Reply, likely_tokens
+from ...core.store import Store
+from .model import FAILED, Answered, Backend, Model, Reply, Request, likely_tokens, most_tokens
 
 _LONG_PROMPT = 1000
 _USUAL_CONTEXTS = (2048, 4096, 8192, 16_384, 32_768)
@@ -115,3 +120,52 @@ def _seems_cut(prompt: str, reply: Reply) -> bool:
     if reply.status == FAILED or likely < _LONG_PROMPT or not 0 < reply.tokens_in < likely:
         return False
     return reply.tokens_in < likely / 2 or any(abs(reply.tokens_in - size) <= 2 for size in _USUAL_CONTEXTS)
+
+
+@dataclass(frozen=True)
+class Spending:
+    """A running total in the store, under the name `account`.
+
+    The most that a batch could cost is reserved before it is sent. What it did not use is given back after.
+    """
+
+    store: Store
+    account: str
+    cap: float | None
+
+    @property
+    def spent(self) -> float:
+        """The total so far, with whatever unanswered attempts may have cost."""
+        return self.store.total(self.account)
+
+    def check_priced(self, backend: Backend) -> None:
+        """Refuse a model whose calls could not be counted against the cap."""
+        if self.cap is not None and backend.model.cost(1, backend.max_reply_tokens) is None:
+            raise InputError(
+                f"A spending cap needs the price of {backend.model.name}. Give its price_in and price_out per million "
+                "tokens (0 if it is free), in its own entry of a config or with --prices. Or leave out the cap."
+            )
+
+    def reserve(self, backend: Backend, batch: Sequence[Request]) -> bool:
+        """Set aside the most that all attempts at the batch could cost. Return False if the cap does not allow it."""
+        amount = _most_per_attempt(backend, batch) * backend.attempts
+        if self.cap is None or amount == 0:
+            return self.store.add(self.account, amount)
+        return self.store.add(self.account, amount, self.cap)
+
+    def settle(self, backend: Backend, batch: Sequence[Request], answered: Answered) -> None:
+        """Charge for the replies, and give back what was reserved for attempts that cannot have cost anything more."""
+        used = sum(_charge(backend.model, reply.tokens_in, reply.tokens_out) for reply in answered.replies)
+        given_back = _most_per_attempt(backend, batch) * (backend.attempts - answered.unbilled)
+        self.store.add(self.account, used - given_back)
+
+
+def _charge(model: Model, tokens_in: float, tokens_out: float) -> float:
+    """Return the cost, or zero for a model with no price, which can only be called when there is no cap."""
+    cost = model.cost(tokens_in, tokens_out)
+    return 0.0 if cost is None else cost
+
+
+def _most_per_attempt(backend: Backend, batch: Sequence[Request]) -> float:
+    tokens_in = sum(most_tokens(backend.model.prompt_text(request)) for request in batch)
+    return _charge(backend.model, tokens_in, backend.max_reply_tokens * len(batch))

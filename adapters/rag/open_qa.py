@@ -10,17 +10,17 @@ from ...core.notes import Notes
 from ..answers.published import contains
 from ..datasets.reading import Ineligible, Reading, sift
 from ..tables.json_rows import Row, find_files, read_rows
-from .questions import NOISE, SUPPORTING, Passage, Question
+from .questions import NOISE, SUPPORTING, Passage, RagQuestion
 
 DOCUMENTS = 8
 
 
-def read_hotpotqa(path: Path, *, documents: int = DOCUMENTS) -> Reading[Question]:
+def read_hotpotqa(path: Path, *, documents: int = DOCUMENTS) -> Reading[RagQuestion]:
     """Read the questions that have at least `documents` distinct paragraphs, the supporting ones among them."""
     return _read(path, _hotpot_question, documents)
 
 
-def read_ctxs(path: Path, *, documents: int = DOCUMENTS) -> Reading[Question]:
+def read_ctxs(path: Path, *, documents: int = DOCUMENTS) -> Reading[RagQuestion]:
     """Read the questions that have at least `documents` distinct retrieved passages, one of them supporting."""
     return _read(path, _ctxs_question, documents)
 
@@ -39,7 +39,7 @@ def _titled_pairs(row: Row, name: str, values: str) -> list[Any]:
     return pairs
 
 
-def _hotpot_question(row: Row) -> Question:
+def _hotpot_question(row: Row) -> RagQuestion:
     text = row.get(str, "question")
     answer = row.get(str, "answer")
     supporting_titles = {normalised(str(title)) for title, _ in _titled_pairs(row, "supporting_facts", "sent_id")}
@@ -51,7 +51,7 @@ def _hotpot_question(row: Row) -> Question:
         passages.append(Passage(body, kind, title=str(title)))
     if supporting_titles - {normalised(passage.title) for passage in passages}:
         raise Ineligible("a supporting paragraph is not among its paragraphs")
-    return Question(
+    return RagQuestion(
         id=row.get(str, "_id", "id", default=str(row.number)),
         text=text,
         gold=(answer,) if answer.strip() else (),
@@ -59,7 +59,7 @@ def _hotpot_question(row: Row) -> Question:
     )
 
 
-def _ctxs_question(row: Row) -> Question:
+def _ctxs_question(row: Row) -> RagQuestion:
     text = row.get(str, "question")
     gold = row.texts("answers")
     passages = []
@@ -69,7 +69,7 @@ def _ctxs_question(row: Row) -> Question:
         has_answer = context.get(bool, "hasanswer", "has_answer", default=answer_in_text)
         kind = SUPPORTING if has_answer or context.get(bool, "isgold", default=False) else NOISE
         passages.append(Passage(body, kind, title=context.get(str, "title", default="")))
-    return Question(id=str(row.number), text=text, gold=gold, passages=tuple(passages))
+    return RagQuestion(id=str(row.number), text=text, gold=gold, passages=tuple(passages))
 
 
 def _distinct(passages: Iterable[Passage]) -> tuple[Passage, ...]:
@@ -82,11 +82,11 @@ def _distinct(passages: Iterable[Passage]) -> tuple[Passage, ...]:
     return tuple(by_text.values())
 
 
-def _read(path: Path, to_question: Callable[[Row], Question], documents: int) -> Reading[Question]:
+def _read(path: Path, to_question: Callable[[Row], RagQuestion], documents: int) -> Reading[RagQuestion]:
     seen_ids: set[str] = set()
     seen_texts: set[str] = set()
 
-    def eligible(row: Row) -> Question:
+    def eligible(row: Row) -> RagQuestion:
         question = to_question(row)
         passages = _distinct(question.passages)
         if not question.gold:

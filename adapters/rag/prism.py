@@ -27,7 +27,7 @@ _UNVERIFIED = (
 )
 
 
-class Choice(NamedTuple):
+class ChosenList(NamedTuple):
     """The documents that a reader chose from a pool, in order. The query and documents are digests of their text."""
 
     reader: str
@@ -83,7 +83,7 @@ def _offered(prompt: str) -> dict[str, str]:
     return {number: _text_key(text) for number, text in zip(numbers, texts, strict=True)}
 
 
-def _choice(row: Row) -> Choice:
+def _choice(row: Row) -> ChosenList:
     conversation = _conversation(row)
     generator = _GENERATOR.search(conversation.system)
     query = _QUERY.search(conversation.user)
@@ -95,7 +95,7 @@ def _choice(row: Row) -> Choice:
     chosen_numbers = _MARK.findall(conversation.output.rpartition("</think>")[2])
     if not chosen_numbers or not set(chosen_numbers) <= set(offered):
         raise Ineligible("no chosen list, or one that names a document not offered")
-    return Choice(
+    return ChosenList(
         reader=generator[1].strip(),
         query=_text_key(query[1]),
         chosen=tuple(dict.fromkeys(offered[number] for number in chosen_numbers)),
@@ -104,13 +104,13 @@ def _choice(row: Row) -> Choice:
     )
 
 
-def _first_lists(choices: tuple[Choice, ...]) -> list[Choice]:
+def _first_lists(choices: tuple[ChosenList, ...]) -> list[ChosenList]:
     """Return the first list of each generator and query, ordered by where that pair last appears."""
     first = {(choice.reader, choice.query): choice for choice in reversed(choices)}
     return list(reversed(first.values()))
 
 
-def read_prism(path: Path) -> Reading[Choice]:
+def read_prism(path: Path) -> Reading[ChosenList]:
     """Read the lists of the queries that two or more generators share.
 
     Only the first list of each generator and query is kept, which passes over its translation.
@@ -131,7 +131,7 @@ def read_prism(path: Path) -> Reading[Choice]:
     )
 
 
-def chosen_lists(choices: tuple[Choice, ...]) -> pd.DataFrame:
+def chosen_lists(choices: tuple[ChosenList, ...]) -> pd.DataFrame:
     """Return the plain table that `list_stability` reads. A document that was offered but not chosen has no rank."""
     strata: dict[str, str] = {}
     rows = []

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..answers.published import METRICS
-from ..models.layouts import PLAIN
+from ..models.caller import PLAIN
 from ..models.model import Request
 from .answers import Parsed, parse_choice, parse_open, parse_verdict
-from .questions import Question
+from .questions import RagQuestion
 
 CUE = "Answer:"
 _NO_EVIDENCE = "(There is none.)\n"
@@ -33,7 +33,7 @@ class _Task(NamedTuple):
     options: str = ""
 
 
-def _task(question: Question, *, choice: bool) -> _Task:
+def _task(question: RagQuestion, *, choice: bool) -> _Task:
     if question.claim:
         return _Task(
             answer_form="True or False",
@@ -51,7 +51,9 @@ def _task(question: Question, *, choice: bool) -> _Task:
     return _Task(answer_form="a few words", ending=f"Question: {question.text}", bare_question=question.text)
 
 
-def request(question: Question, shown: Sequence[int], *, layout: str, choice: bool = False, repeat: int = 0) -> Request:
+def request(
+    question: RagQuestion, shown: Sequence[int], *, layout: str, choice: bool = False, repeat: int = 0
+) -> Request:
     """Return the request that asks the question with the passages at `shown`. With none it is closed book."""
     task = _task(question, choice=choice)
     passages = [question.passages[at].whole for at in shown]
@@ -69,7 +71,7 @@ def request(question: Question, shown: Sequence[int], *, layout: str, choice: bo
     return Request(text, task.bare_question, context, cue=CUE, repeat=repeat, system=_SYSTEM)
 
 
-def grade(question: Question, reply: str, *, choice: bool = False) -> tuple[Parsed, dict[str, float]]:
+def grade(question: RagQuestion, reply: str, *, choice: bool = False) -> tuple[Parsed, dict[str, float]]:
     """Return the answer, and its best score over the gold answers by each metric. An unreadable answer is wrong."""
     if choice:
         parsed = parse_choice(reply, question.options)

@@ -1,9 +1,13 @@
-"""What every RAG dataset is read into."""
+"""What every RAG dataset is read into, and the ranking of a question's passages."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from ...core.arrays import Floats
 from ..datasets.reading import Ineligible
 
 # The kinds of passage.
@@ -12,6 +16,9 @@ MISLEADING = "misleading"
 NOISE = "noise"
 #: The single-document design: the first documents of each type, in file order.
 TYPED_DESIGN = {"support1": SUPPORTING, "support2": SUPPORTING, "mislead1": MISLEADING, "noise1": NOISE}
+# BM25's usual constants: how soon repeats of a term stop counting, and how much a passage's length counts against it.
+_K1 = 1.5
+_B = 0.75
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,7 @@ class Passage:
 
 
 @dataclass(frozen=True)
-class Question:
+class RagQuestion:
     """A question with its right answers, `gold`, and its passages.
 
     `options` are a forced choice's A and B, if the dataset allows one. A `claim` is to be judged true or false.
@@ -49,7 +56,7 @@ class Question:
         """The right one of the `options`, which is the first supporting passage's answer."""
         return self.passages[0].answer
 
-    def trimmed(self, words: int) -> "Question":
+    def trimmed(self, words: int) -> "RagQuestion":
         """Return the question with every passage cut to its first `words`, the title included."""
         cut = (replace(each, title="", text=" ".join(each.whole.split()[:words])) for each in self.passages)
         return replace(self, passages=tuple(cut))
@@ -71,3 +78,36 @@ def typed_places(kinds: Sequence[str], *, any_four: bool = False) -> list[int]:
             raise Ineligible(f"fewer than two {kind} documents" if count > 1 else f"no {kind} document")
         places += found
     return places
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+def bm25(question: RagQuestion) -> Floats:
+    """Return (passages,) Okapi BM25 scores with Lucene's idf. The corpus is the question's own passages."""
+    bags = [Counter(_words(passage.whole)) for passage in question.passages]
+    terms = _words(question.text)
+    counts = np.array([[bag[term] for term in terms] for bag in bags], dtype=np.float64)
+    lengths = np.array([bag.total() for bag in bags])
+    if not lengths.any():
+        return np.zeros(len(bags))
+    passages_with_term = (counts > 0).sum(axis=0)
+    idf = np.log1p((len(bags) - passages_with_term + 0.5) / (passages_with_term + 0.5))
+    damping = _K1 * (1 - _B + _B * lengths / lengths.mean())
+    saturated = counts * (_K1 + 1) / (counts + damping[:, None])
+    return np.asarray(saturated @ idf)
+
+
+def top_passages(question: RagQuestion, relevance: Floats, count: int, *, every_support: bool) -> RagQuestion:
+    """Return the question with its `count` passages of highest `relevance` (passages,), best first.
+
+    Supporting ones push out the least relevant others. A multi-hop question needs `every_support`. Elsewhere any one
+    holds the answer, and only the best is forced in.
+    """
+    ranked = [question.passages[at] for at in np.argsort(-relevance, kind="stable")]
+    supporting = [at for at, passage in enumerate(ranked) if passage.kind == SUPPORTING]
+    forced = supporting[:count] if every_support else supporting[:1]
+    others = [at for at in range(len(ranked)) if at not in forced]
+    kept = sorted(forced + others[: count - len(forced)])
+    return replace(question, passages=tuple(ranked[at] for at in kept))

@@ -15,7 +15,7 @@ from ...core.records import Source
 from ...core.values import refuse, to_labels, to_names, try_numbers
 from ..datasets.reading import Reading, sift
 from ..tables.files import read
-from .questions import MISLEADING, NOISE, SUPPORTING, Passage, Question, typed_places
+from .questions import MISLEADING, NOISE, SUPPORTING, Passage, RagQuestion, typed_places
 
 _KINDS = {"supporting": SUPPORTING, "misleading": MISLEADING, "unrelated": NOISE}
 _TABLE_ENDINGS = (".csv", ".csv.gz", ".tsv", ".parquet", ".xlsx")
@@ -106,7 +106,7 @@ def _claims(frame: pd.DataFrame) -> list[_Claim]:
     ]
 
 
-def _question(claim: _Claim, posts: Mapping[str, _Post], *, any_four: bool) -> Question | None:
+def _question(claim: _Claim, posts: Mapping[str, _Post], *, any_four: bool) -> RagQuestion | None:
     """Return an eligible claim as a question, or None if one of its four documents is not among the `posts`."""
     passages = []
     for place in typed_places(claim.kinds, any_four=any_four):
@@ -114,12 +114,12 @@ def _question(claim: _Claim, posts: Mapping[str, _Post], *, any_four: bool) -> Q
         if post is None:
             return None
         passages.append(Passage(post.body, claim.kinds[place], title=post.title))
-    return Question(
+    return RagQuestion(
         id=claim.id, text=claim.text, gold=(claim.verdict,), passages=tuple(passages), stratum=claim.verdict, claim=True
     )
 
 
-def read_raguard(path: Path, *, any_four: bool = False) -> Reading[Question]:
+def read_raguard(path: Path, *, any_four: bool = False) -> Reading[RagQuestion]:
     """Read the claims that have the design's four documents.
 
     `path` is the folder, or claims.csv. That file alone shows which claims are eligible.

@@ -9,7 +9,7 @@ from ...core.notes import Notes
 from ..answers.published import normalise
 from ..datasets.reading import Ineligible, Reading, sift
 from ..tables.json_rows import Row, find_files, read_rows
-from .questions import MISLEADING, NOISE, SUPPORTING, Passage, Question, typed_places
+from .questions import MISLEADING, NOISE, SUPPORTING, Passage, RagQuestion, typed_places
 
 _KINDS = {"correct": SUPPORTING, "misinfo": MISLEADING, "noise": NOISE}
 
@@ -36,7 +36,7 @@ def _options(question_id: str, passages: Sequence[Passage]) -> tuple[str, ...]:
     return misleading.answer, supporting.answer
 
 
-def _question(row: Row, *, any_four: bool) -> Question:
+def _question(row: Row, *, any_four: bool) -> RagQuestion:
     text = row.get(str, "question")
     gold = row.texts("gold_answers")
     documents = [_passage(each) for each in row.each("documents")]
@@ -48,10 +48,10 @@ def _question(row: Row, *, any_four: bool) -> Question:
         raise Ineligible("no gold answer")
     question_id = str(row.number)
     options = () if any_four else _options(question_id, passages)
-    return Question(id=question_id, text=text, gold=gold, passages=passages, options=options)
+    return RagQuestion(id=question_id, text=text, gold=gold, passages=passages, options=options)
 
 
-def _forced_choice_notes(questions: Sequence[Question]) -> tuple[str, ...]:
+def _forced_choice_notes(questions: Sequence[RagQuestion]) -> tuple[str, ...]:
     notes = []
     ambiguous = sum(each.passages[0].answer != each.passages[1].answer for each in questions)
     if ambiguous:
@@ -65,7 +65,7 @@ def _forced_choice_notes(questions: Sequence[Question]) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def read_ramdocs(path: Path, *, any_four: bool = False) -> Reading[Question]:
+def read_ramdocs(path: Path, *, any_four: bool = False) -> Reading[RagQuestion]:
     """Read the questions that have the design's four documents. Rows have no id, so each gets its number from zero."""
     rows, sources = read_rows(find_files(path))
     questions, dropped = sift(rows, lambda row: _question(row, any_four=any_four))

@@ -132,17 +132,18 @@ def read_amazon(path: Path, cohort: Cohort, seed: int = 0) -> Reading[Windows]:
     logs = [Stream(path)] if names_the_log else [file for file in files if not file.name.startswith("meta")]
     log = first_of(logs, "file of reviews", path, notes.warnings)
     events = _read_reviews(log)
-    log_source = log.source(len(events))
+    notes.sources.append(log.source(len(events)))
 
     metadata = _find_metadata(log, files, notes)
     if metadata is None:
         notes.remark(f"A run needs the products' titles. Put the release's meta_ file beside {log}.")
         untitled = {event.item: Item() for event in events}
-        return replace(next_item_windows(events, untitled, cohort, seed, (log_source,), notes), items=())
+        return replace(next_item_windows(events, untitled, cohort, seed, notes), items=())
     products = [(row.get(str, *_ITEM).strip(), _product(row)) for row in _records(metadata)]
     if not products:
         raise InputError(f"{metadata} holds no products. Download it again.")
     titled = {name: product for name, product in products if product.text}
     if not any(product.category for product in titled.values()):
         notes.remark("The products have no categories, so no window counts as multi-intent.")
-    return next_item_windows(events, titled, cohort, seed, (log_source, metadata.source(len(products))), notes)
+    notes.sources.append(metadata.source(len(products)))
+    return next_item_windows(events, titled, cohort, seed, notes)

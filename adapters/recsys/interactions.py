@@ -1,7 +1,7 @@
 """A user's own tables: interactions (user, item, time) and items (item, title)."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,6 @@ import pandas as pd
 from ...core.arrays import Floats
 from ...core.errors import InputError, check_choice
 from ...core.notes import Notes
-from ...core.records import Source
 from ...core.values import refuse, to_labels, to_names, try_numbers
 from ...core.windows import Windows
 from ..datasets.reading import Reading
@@ -31,17 +30,12 @@ class _Layout(NamedTuple):
 
 _INTERACTIONS = _Layout("interactions", needed=("user", "item", "time"), optional=("action",))
 _ITEMS = _Layout("items", needed=("item", "title"), optional=("category", "subcategory"))
+#: A table's columns by role. Each keeps the user's name for it, which messages quote.
+_Columns: TypeAlias = "dict[str, pd.Series[Any]]"
 _ROLES = tuple(dict.fromkeys([*_INTERACTIONS.needed, *_INTERACTIONS.optional, *_ITEMS.needed, *_ITEMS.optional]))
 
 
-class _Table(NamedTuple):
-    """A table's columns by role. Each keeps the user's name for it, which messages quote."""
-
-    columns: "dict[str, pd.Series[Any]]"
-    sources: tuple[Source, ...]
-
-
-def _read_table(folder: Path, layout: _Layout, cohort: Cohort, notes: Notes) -> _Table:
+def _read_table(folder: Path, layout: _Layout, cohort: Cohort, notes: Notes) -> _Columns:
     """Read the one file in `folder` that has the layout's name. An optional column that it lacks comes back empty."""
     files = sorted(file for file in folder.glob("*") if file.name.lower().startswith(f"{layout.name}."))
     if len(files) != 1:
@@ -55,7 +49,7 @@ def _read_table(folder: Path, layout: _Layout, cohort: Cohort, notes: Notes) -> 
     sheet = read(files[0], needed, [names[role] for role in layout.optional], encoding=cohort.encoding)
     notes.extend(sheet.notes)
     empty = pd.Series("", index=sheet.frame.index)
-    return _Table({role: sheet.frame.get(name, empty) for role, name in names.items()}, tuple(sheet.notes.sources))
+    return {role: sheet.frame.get(name, empty) for role, name in names.items()}
 
 
 def _times(column: "pd.Series[Any]") -> Floats:
@@ -71,20 +65,19 @@ def _times(column: "pd.Series[Any]") -> Floats:
     return values
 
 
-def _titled_items(table: _Table) -> dict[str, Item]:
+def _titled_items(columns: _Columns) -> dict[str, Item]:
     """Return the items that have a title, by name."""
-    columns = table.columns
     names = to_names(columns["item"])
     refuse(columns["item"], pd.Series(names).duplicated().to_numpy(), "is listed twice", "Keep one row for each item.")
     items = map(Item, to_labels(columns["title"]), to_labels(columns["category"]), to_labels(columns["subcategory"]))
     return {name: item for name, item in zip(names, items, strict=True) if item.text}
 
 
-def _events(table: _Table) -> list[Event]:
-    users = to_names(table.columns["user"])
-    times = _times(table.columns["time"]).tolist()
-    items = to_names(table.columns["item"])
-    actions = [action.lower() or _DEFAULT_ACTION for action in to_labels(table.columns["action"])]
+def _events(columns: _Columns) -> list[Event]:
+    users = to_names(columns["user"])
+    times = _times(columns["time"]).tolist()
+    items = to_names(columns["item"])
+    actions = [action.lower() or _DEFAULT_ACTION for action in to_labels(columns["action"])]
     return list(map(Event, users, times, items, actions))
 
 
@@ -97,4 +90,4 @@ def read_interactions(path: Path, cohort: Cohort, seed: int = 0) -> Reading[Wind
     log = _read_table(folder, _INTERACTIONS, cohort, notes)
     listed = _read_table(folder, _ITEMS, cohort, notes)
     items = _titled_items(listed)
-    return next_item_windows(_events(log), items, cohort, seed, log.sources + listed.sources, notes)
+    return next_item_windows(_events(log), items, cohort, seed, notes)

@@ -12,8 +12,7 @@ from ...core.records import Record
 from ...core.windows import Hypotheses
 from ..models.caller import Caller
 from ..models.model import CUT_OFF, OK, Backend, Model, Reply, Request
-from .prompts import HYPOTHESES_SCHEME, SUMMARY_SCHEME, Asking
-from .replies import Invalid, parse_guesses, parse_summary
+from .prompts import HYPOTHESES_SCHEME, SUMMARY_SCHEME, Asking, Invalid, parse_guesses, parse_summary
 
 #: Each scheme is tried on this many windows first, so that little is spent on a model that cannot answer.
 _TRIAL_WINDOWS = 16

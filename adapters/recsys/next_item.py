@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -10,7 +9,6 @@ import numpy as np
 
 from ...core.cautions import lookalike_labels
 from ...core.notes import Notes
-from ...core.records import Source
 from ...core.windows import Windows
 from ..datasets.reading import Ineligible, Reading
 from .cohort import Cohort, lottery
@@ -38,7 +36,7 @@ class _HeldOut(NamedTuple):
     own_items: set[str]
 
 
-class _Market:
+class _Availability:
     """When each item came on offer, which is taken to be when anyone first chose it."""
 
     def __init__(self, events: Sequence[Event]) -> None:
@@ -62,7 +60,7 @@ class _Market:
         return [item for item in drawn if item not in excluded][:count]
 
 
-def _hold_out(events: list[Event], market: _Market, shortest: int, negatives: int, seed: int) -> _HeldOut:
+def _hold_out(events: list[Event], availability: _Availability, shortest: int, negatives: int, seed: int) -> _HeldOut:
     """Choose the target among one user's `events`, which are in order of time, or raise `Ineligible`.
 
     Events at the target's own time may have come after it, so they are not in the history.
@@ -76,10 +74,12 @@ def _hold_out(events: list[Event], market: _Market, shortest: int, negatives: in
     if not new:
         raise Ineligible("the last item is already in the history")
     target = min(new, key=lambda event: lottery(seed, event.user, event.item))
-    if not market.offers(target.item, end):  # the others in a slate all have a past, so having none would give it away
+    if not availability.offers(
+        target.item, end
+    ):  # the others in a slate all have a past, so having none would give it away
         raise Ineligible("nobody had chosen the last item before")
-    own_items = {event.item for event in events if market.offers(event.item, end)}
-    if market.size(end) - len(own_items) < negatives:
+    own_items = {event.item for event in events if availability.offers(event.item, end)}
+    if availability.size(end) - len(own_items) < negatives:
         raise Ineligible("too few other items were on offer by then")
     return _HeldOut(target, history, own_items)
 
@@ -113,11 +113,11 @@ def _usable(events: list[Event], items: Mapping[str, Item], notes: Notes) -> lis
 
 
 def next_item_windows(
-    events: list[Event], items: Mapping[str, Item], cohort: Cohort, seed: int, sources: tuple[Source, ...], notes: Notes
+    events: list[Event], items: Mapping[str, Item], cohort: Cohort, seed: int, notes: Notes
 ) -> Reading[Windows]:
     """Return a window for each eligible user, in a random order of users. What is dropped is counted in users."""
     usable = _usable(events, items, notes)
-    market = _Market(usable)
+    availability = _Availability(usable)
     names = sorted(items)
     row_of = {name: row for row, name in enumerate(names)}
     events_of = {user: list(own) for user, own in groupby(usable, key=lambda event: event.user)}
@@ -134,12 +134,12 @@ def next_item_windows(
                 raise Ineligible("skipped by the stride")
             if user not in events_of:
                 raise Ineligible("no item has a title")
-            held = _hold_out(events_of[user], market, shortest, negatives, seed)
+            held = _hold_out(events_of[user], availability, shortest, negatives, seed)
         except Ineligible as reason:
             dropped[str(reason)] += 1
             continue
         if cohort.has_room(len(windows)):
-            others = market.draw(negatives, held.target.time, held.own_items, lottery(seed, user, "slate"))
+            others = availability.draw(negatives, held.target.time, held.own_items, lottery(seed, user, "slate"))
             windows.append(_window(number, held, others, row_of))
 
     choices = Choices(items=[row_of[event.item] for event in usable], times=[event.time for event in usable])
@@ -149,5 +149,5 @@ def next_item_windows(
         rows=len(events),
         eligible=len(users) - dropped.total(),
         dropped=dict(dropped),
-        notes=replace(notes, sources=list(sources)),
+        notes=notes,
     )

@@ -18,7 +18,7 @@ _PERSONAL = re.compile(
 
 
 @dataclass(frozen=True, repr=False)
-class Rule(Record):
+class RuleCompliance(Record):
     """Of the windows that a rule `applies` to, how many broke it. Such answers are counted, and used as they are."""
 
     rule: str
@@ -37,11 +37,11 @@ def _guesses_at_person(windows: Windows, hypotheses: Hypotheses, window: int) ->
     return not set(_PERSONAL.findall(written)) <= set(_PERSONAL.findall(read))
 
 
-def _rule(name: str, applies: Bools, breaks: Bools) -> Rule:
-    return Rule(rule=name, applies=int(applies.sum()), broken=int((applies & breaks).sum()))
+def _rule(name: str, applies: Bools, breaks: Bools) -> RuleCompliance:
+    return RuleCompliance(rule=name, applies=int(applies.sum()), broken=int((applies & breaks).sum()))
 
 
-def broken_rules(windows: Windows, hypotheses: Hypotheses) -> tuple[Rule, ...]:
+def broken_rules(windows: Windows, hypotheses: Hypotheses) -> tuple[RuleCompliance, ...]:
     """Return each rule with the number of windows that it applies to, and that break it."""
     weak, strong = strength(windows, hypotheses)
     every = np.ones(len(windows), dtype=bool)

@@ -1,23 +1,128 @@
-"""Putting questions to every system, into the long table that `audit` and `choose` read."""
+"""The systems of `collect`, and putting questions to them, into the long table that `audit` and `choose` read."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
 from ...adapters.answers.questions import QuestionFile, filled
 from ...adapters.answers.scorers import Asked, ByJudge, Scorer, check_all_ready, score_replies
+from ...adapters.configs import build, read_toml
+from ...adapters.costs.prices import MILLION, for_systems, token_prices
 from ...adapters.models.caller import Caller, cache_key, reader_backend
-from ...adapters.models.model import OK, Backend, Request, without_thinking
-from ...core.errors import InputError
+from ...adapters.models.model import OK, Backend, Model, Reply, Request, without_thinking
+from ...core.errors import InputError, check_choice, listing
 from ...core.notes import Notes
-from .systems import System
+from .settings import CollectSettings
 
 COLUMNS = (
     *("id", "system", "score", "cost", "status"),
     *("tokens_in", "tokens_out", "seconds", "confidence", "judge_cost", "provider", "answer"),
 )
+
+
+@dataclass(frozen=True, kw_only=True)
+class System:
+    """A model, and the `template` and `system_prompt` over the file's columns that it is asked with.
+
+    Its calls are priced by `price`, in dollars a call, or else by `token_prices`, in dollars a million in and out.
+    """
+
+    model: Model
+    template: str | None
+    system_prompt: str | None
+    price: float | None = None
+    token_prices: tuple[float, float] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    @property
+    def is_priced(self) -> bool:
+        return self.price is not None or self.token_prices is not None
+
+    def cost(self, reply: Reply) -> float | None:
+        """Return what the call cost in dollars, or None if the system has no price."""
+        if self.token_prices is None:
+            return self.price
+        price_in, price_out = self.token_prices
+        return (reply.tokens_in * price_in + reply.tokens_out * price_out) / MILLION
+
+
+def systems_of(settings: CollectSettings) -> tuple[list[System], Model | None]:
+    """Return the systems that the options and the file of systems name, and the judge if there is one."""
+    from_file = {} if settings.systems is None else read_toml(settings.systems)
+    for table in from_file:
+        check_choice(f"table in {settings.systems} called", table, ("systems", "judge"))
+    named = [settings.model] if isinstance(settings.model, str | Mapping) else list(settings.model or [])
+    listed = from_file.get("systems", [])
+    if not isinstance(listed, list) or not (named or listed):
+        raise InputError(f"{settings.systems} lists no system. Give each a table that starts with [[systems]].")
+    systems = [_system(each, settings) for each in (*named, *listed)]
+    names = [system.name for system in systems]
+    if repeated := sorted({name for name in names if names.count(name) > 1}):
+        raise InputError(f"Two systems are called {listing(repeated)}. Give each its own name, in --systems.")
+    judge = settings.judge or from_file.get("judge")
+    return _priced(systems, settings), None if judge is None else _judge(judge, settings)
+
+
+def _model_settings(given: Any, settings: CollectSettings) -> dict[str, Any]:
+    """Return a name, or a table of settings, with the command's own settings where it has none."""
+    own = dict(given) if isinstance(given, Mapping) else {"model": given}
+    shared: dict[str, Any] = {"name": own.get("model"), "max_tokens": settings.max_tokens}
+    if "base_url" not in own:  # a key goes only to the endpoint that it was named for
+        shared |= {"base_url": settings.base_url, "key_env": settings.key_env}
+    if settings.check_models is not None:
+        shared["check"] = settings.check_models
+    return shared | own
+
+
+def _system(given: Any, settings: CollectSettings) -> System:
+    own = _model_settings(given, settings)
+    model = build(Model, own)
+    if (model.price_in is None) != (model.price_out is None):
+        raise InputError(f"{model.name} has only one of price_in and price_out. Give both.")
+    return System(
+        model=replace(model, template=None, system=None),
+        template=settings.template if model.template is None else model.template,
+        system_prompt=settings.system_prompt if model.system is None else model.system,
+        token_prices=None if model.price_in is None or model.price_out is None else (model.price_in, model.price_out),
+    )
+
+
+def _priced(systems: list[System], settings: CollectSettings) -> list[System]:
+    """Return the systems with the command's prices, where they have none of their own."""
+    unpriced = [system.name for system in systems if not system.is_priced]
+    if settings.price is not None:
+        by_call = for_systems(settings.price, unpriced, "Add --price NAME=USD")
+        return [replace(system, price=by_call.get(system.name)) for system in systems]
+    if settings.prices is None:
+        return systems
+    by_token = token_prices(settings.prices, unpriced, settings.encoding)
+    priced = []
+    for system in systems:
+        if own := by_token.get(system.name):
+            system = replace(system, model=_at_prices(system.model, own), token_prices=(own["input"], own["output"]))
+        priced.append(system)
+    return priced
+
+
+def _at_prices(model: Model, prices: Mapping[str, float]) -> Model:
+    """Return the model with prices that count against the spending cap, if calling it costs money."""
+    return replace(model, price_in=prices["input"], price_out=prices["output"]) if model.hosted else model
+
+
+def _judge(given: Any, settings: CollectSettings) -> Model:
+    judge = build(Model, _model_settings(given, settings))
+    if settings.prices is None or judge.price_in is not None:
+        return judge
+    try:
+        return _at_prices(judge, token_prices(settings.prices, [judge.name], settings.encoding)[judge.name])
+    except InputError:  # the list need not have the judge, whose cost is then unknown
+        return judge
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,11 +18,11 @@ from ..audit.settings import AuditSettings
 from ..choose.entry import run_choose
 from ..choose.result import ChoiceResult
 from ..choose.verdict import NO_CASCADE
+from .asking import System
 from .settings import CollectSettings
-from .systems import System
 
 SETTLED = ("always", "never", "route", "gate")
-#: One system wins every question by the same margin. That settles it from so many, at any usual error rate.
+#: The number of questions, all won by the same margin, that settles a verdict at any usual error rate.
 _UNANIMOUS = 20
 #: An audit's advice on its option --cost, which `collect` works out from prices and --worth.
 _ABOUT_AUDITS_COST = re.compile(r"--cost\b|^No cost was given")

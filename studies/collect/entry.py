@@ -15,20 +15,18 @@ from ...adapters.models.usage import total_cost
 from ...adapters.rag.answers import final_answer
 from ...adapters.rewards.answers import misread
 from ...adapters.tables.files import Tabular
-from ...core.cautions import in_doubt
 from ...core.cells import matches
 from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.progress import showing
 from ...core.records import Provenance, version
 from ...core.seeds import stream
-from .asking import COLUMNS, Asker
+from .asking import COLUMNS, Asker, System, systems_of
 from .deciding import SETTLED, Decider, Decision
 from .result import Collected, SystemRun
 from .settings import CollectSettings
-from .systems import System, systems_of
 
-#: Under --up-to the first look is at so many questions. Each later one adds as many, or this share if that is more.
+#: Under --up-to, the least number of new questions between looks, and the least share by which the sample grows.
 _BATCH = 20
 _GROWTH = 0.1
 #: With no score for more than this share of a system's replies, the rest do not stand for the file.
@@ -81,12 +79,12 @@ def run_collect(data: Tabular, settings: CollectSettings) -> Collected:
         judge_cost=total_cost(of_judge) if of_judge else None,
         spent=spent,
         max_spend=settings.max_spend,
-        verdict=replace(decision.verdict, in_doubt=in_doubt(notes.cautions)),
+        verdict=replace(decision.verdict, in_doubt=notes.in_doubt),
         systems=tuple(_summary(system, scores[scores["system"] == system.name]) for system in systems),
         audit=decision.audit,
         choice=decision.choice,
         usage=usage,
-        warnings=tuple(dict.fromkeys(notes.warnings)),
+        warnings=tuple(notes.warnings),
         cautions=tuple(notes.cautions),
         provenance=Provenance(version(), settings.seed, settings.recorded(), questions.sources),
         scores=scores,

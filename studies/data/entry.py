@@ -9,15 +9,14 @@ from ...adapters.datasets.register import CHECKED, DATASETS, WINDOW_READERS, loc
 from ...adapters.recsys.cohort import Cohort
 from ...core.errors import InputError, check_choice
 from ...core.storage import PathLike
-from .frames import LoadedDataset
-from .result import DatasetCheck, DatasetList, Fetched, Listed
+from .result import DatasetCheck, DatasetList, DatasetListing, Fetched, LoadedDataset
 from .settings import FetchSettings
 
 
 def list_datasets() -> DatasetList:
     """Return each public dataset, with its terms and where it is published."""
     listed = [
-        Listed(name=name, about=dataset.about, terms=dataset.terms, home=dataset.home, files=dataset.files)
+        DatasetListing(name=name, about=dataset.about, terms=dataset.terms, home=dataset.home, files=dataset.files)
         for name, dataset in DATASETS.items()
     ]
     return DatasetList(datasets=tuple(listed))

@@ -12,19 +12,19 @@ from ...core.arrays import Floats, Ints
 from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.readers import UtilityTensor
-from .inputs import Arm
-from .result import Comparison
+from .inputs import ArmInput
+from .result import ArmComparison
 from .splitting import LEAST_QUERIES, LEAST_READERS, Splitting
 
 
-def compare_arms(first: UtilityTensor, second_arm: Arm, splitting: Splitting, notes: Notes) -> Comparison:
+def compare_arms(first: UtilityTensor, second_arm: ArmInput, splitting: Splitting, notes: Notes) -> ArmComparison:
     """Return how the reliabilities differ on the readers and queries that both arms have.
 
     What was noticed in reading the second arm is added to `notes`.
     """
     first, second = _shared_parts(first, second_arm.tensor, notes)
-    notes.warnings += [f"Second arm: {warning}" for warning in second_arm.notes.warnings]
-    notes.cautions += [replace(each, message=f"Second arm: {each.message}") for each in second_arm.notes.cautions]
+    notes.remark(*(f"Second arm: {warning}" for warning in second_arm.notes.warnings))
+    notes.add(replace(each, message=f"Second arm: {each.message}") for each in second_arm.notes.cautions)
     halves = splitting.halves(len(first.readers), len(first.queries), first.strata)
 
     def difference(geometry: str, first_utility: Floats, second_utility: Floats) -> ArmDifference:
@@ -39,7 +39,7 @@ def compare_arms(first: UtilityTensor, second_arm: Arm, splitting: Splitting, no
         )
 
     kinds = sorted(set(evidence_kinds(first)) & set(evidence_kinds(second)))[:MOST_PARTS]
-    return Comparison(
+    return ArmComparison(
         readers=len(first.readers),
         queries=len(first.queries),
         geometries={name: difference(name, first.utility, second.utility) for name in GEOMETRIES},

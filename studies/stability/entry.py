@@ -18,7 +18,6 @@ from ...analyses.readers.retest import retest
 from ...analyses.readers.splits import Halves
 from ...analyses.readers.terms import GEOMETRIES
 from ...analyses.readers.variance import interaction
-from ...core.cautions import in_doubt
 from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.progress import showing
@@ -27,10 +26,9 @@ from ...core.records import Provenance, version
 from ...core.settings import takes_settings
 from .arms import compare_arms
 from .cautions import is_binary, note_limits
-from .copies import judged_without_copies
-from .deploy import fit_ranker
 from .inputs import StabilityInputs, read_inputs
 from .result import StabilityResult
+from .rules import fit_ranker, judged_without_copies
 from .scales import cuts_by_scale
 from .settings import StabilitySettings
 from .splitting import LEAST_READERS, Splitting
@@ -120,8 +118,8 @@ def _study(inputs: StabilityInputs, settings: StabilitySettings, splitting: Spli
         for decision in _decisions_to_control(judged.tensor, verdict, settings.controls, notes)
     )
     note_limits(tensor, geometries, reader_query, notes)
-    verdict = replace(verdict, in_doubt=in_doubt(notes.cautions))
-    provenance = Provenance(version(), seed, settings.recorded(), inputs.sources)
+    verdict = replace(verdict, in_doubt=notes.in_doubt)
+    provenance = Provenance(version(), seed, settings.recorded(), tuple(notes.sources))
     router = None
     if len(judged.tensor.queries) >= LEAST_QUERIES:
         about = {"verdict": verdict.summary, "provenance": provenance}
@@ -152,7 +150,7 @@ def _study(inputs: StabilityInputs, settings: StabilitySettings, splitting: Spli
         provenance=provenance,
         probe_and_geometry=probe_and_geometry,
         by_scale=by_scale,
-        dropped=inputs.first.dropped,
+        dropped=notes.left_out,
         router=router,
     )
 

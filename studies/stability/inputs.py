@@ -9,13 +9,12 @@ from ...adapters.readers.tensor import Loaded
 from ...analyses.checks.readers import check_readers
 from ...core.notes import Notes
 from ...core.readers import ProbeScores, TransferScores, UtilityTensor
-from ...core.records import Source
 from .settings import StabilitySettings
 from .splitting import unscored_cautions, usable
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Arm:
+class ArmInput:
     """One set of scores, ready to analyse.
 
     Attributes:
@@ -27,26 +26,24 @@ class Arm:
     tensor: UtilityTensor
     given_readers: tuple[str, ...]
     given_documents: tuple[str, ...]
-    dropped: dict[str, int]
     notes: Notes
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class StabilityInputs:
-    """The data of one study, and where they came from."""
+    """The data of one study. The notes of the `first` arm list the sources of all."""
 
-    first: Arm
-    second: Arm | None
+    first: ArmInput
+    second: ArmInput | None
     transfer: TransferScores | None
     probe: ProbeScores | None
-    sources: tuple[Source, ...]
 
 
 def read_inputs(data: Any, settings: StabilitySettings) -> StabilityInputs:
     """Read `data`, and the further data that `settings` name."""
     loaded = load_readers(data, settings)
     first = _arm(loaded, settings.tolerance)
-    sources = list(loaded.notes.sources)
+    sources = first.notes.sources
 
     transfer = None
     if isinstance(settings.transfer, TransferScores):
@@ -68,18 +65,14 @@ def read_inputs(data: Any, settings: StabilitySettings) -> StabilityInputs:
         loaded = load_readers(settings.compare, settings)
         second = _arm(loaded, settings.tolerance)
         sources += loaded.notes.sources
-    return StabilityInputs(first=first, second=second, transfer=transfer, probe=probe, sources=tuple(sources))
+    return StabilityInputs(first=first, second=second, transfer=transfer, probe=probe)
 
 
-def _arm(loaded: Loaded, tolerance: float) -> Arm:
+def _arm(loaded: Loaded, tolerance: float) -> ArmInput:
     notes = loaded.notes
     notes.add(unscored_cautions(loaded.tensor))
     tensor = usable(loaded.tensor, tolerance)
     notes.add(check_readers(tensor, loaded.unnamed))
-    return Arm(
-        tensor=tensor,
-        given_readers=loaded.tensor.readers,
-        given_documents=loaded.tensor.documents,
-        dropped=loaded.notes.left_out,
-        notes=notes,
+    return ArmInput(
+        tensor=tensor, given_readers=loaded.tensor.readers, given_documents=loaded.tensor.documents, notes=notes
     )

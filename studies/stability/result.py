@@ -35,7 +35,7 @@ def _by_geometry(geometries: Mapping[str, GeometryResult | ListGeometry]) -> pd.
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison(Record):
+class ArmComparison(Record):
     """A second arm against the first, on the readers and queries that both have."""
 
     readers: int
@@ -82,7 +82,7 @@ class StabilityResult(Result):
     heterogeneity: Heterogeneity
     retest: Retest | None
     transfer: Transfer | None
-    comparison: Comparison | None
+    comparison: ArmComparison | None
     provenance: Provenance
     probe_and_geometry: Mapping[str, Association] = field(default_factory=dict)
     by_scale: Mapping[str, ScaleCut] = field(default_factory=dict)

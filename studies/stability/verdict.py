@@ -1,16 +1,20 @@
 """From held-out gains to what a RAG researcher should do. docs/methods/readers.md states the rule."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...analyses.readers.decisions import RuleGain
+import numpy as np
+from scipy import special, stats
+
+from ...analyses.readers.decisions import JUDGED_SHARE, RuleGain
 from ...analyses.readers.geometry import GeometryResult
 from ...core.amounts import change_between
 from ...core.readers import UtilityTensor
-from ...core.records import TRANSIENT, Record
+from ...core.records import Record
+from ...core.seeds import stream
+from ...core.verdict import Verdict
 from ...core.wording import joined, p_text, rounded
-from .settling import queries_to_settle
 
 SUPPORTED = "supported"
 NOT_SUPPORTED = "not supported"
@@ -23,11 +27,18 @@ READERS_FOR_A_RULE = 2
 
 DECISION_NAMES = {"ranking": "ranking documents", "inclusion": "leaving documents out"}
 _FROM_PEERS = "similar readers' scores on the same query"
+#: The verdict's action is that of the first of these answers that either decision has.
+_ACTIONS = {SUPPORTED: "specific", TOO_THIN: "collect", NOT_SUPPORTED: "pooled"}
 _CLAUSES = {
     SUPPORTED: "give each reader its own rule for {}",
     NOT_SUPPORTED: "use one rule for all readers for {}, since a rule for each could add little",
     TOO_THIN: "keep one rule for all readers for {}, until more queries show whether a rule for each pays",
 }
+#: The chance of an answer that the advice aims for.
+_CHANCE = 0.8
+_FUTURES = 2000
+#: The multiples of the present study that are considered.
+_GROWTH = np.geomspace(1.25, 10_000, 120)[:, None]
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,45 +49,38 @@ class MoreData(Record):
     calls: int
 
 
-@dataclass(frozen=True, repr=False)
-class StabilityVerdict(Record):
-    """`ranking` and `inclusion` are "supported", "not supported" or "too thin". With one document, ranking is
-    "not applicable".
+@dataclass(frozen=True, repr=False, kw_only=True)
+class StabilityVerdict(Verdict):
+    """Whether readers need their own rules.
 
     Attributes:
-        in_doubt: whether one of the result's cautions could reverse either.
+        action: "specific" if either decision supports a rule for each reader, else "collect" if either is too thin,
+            and else "pooled".
+        ranking, inclusion: "supported", "not supported" or "too thin". With one document, ranking is "not applicable".
         to_settle: what each decision that is too thin would take, if any number of queries would do.
         more_queries: enough to settle all of those.
-        caveats: what nobody should act without, which a report puts on its first screen.
     """
 
     ranking: str
     inclusion: str
-    summary: str
-    details: tuple[str, ...]
-    in_doubt: bool = False
     more_queries: int | None = None
     to_settle: Mapping[str, MoreData] = field(default_factory=dict)
-    caveats: tuple[str, ...] = field(default=(), metadata=TRANSIENT)
-
-    def __str__(self) -> str:
-        return " ".join([self.summary, *self.details])
 
 
-class _Judgement(NamedTuple):
+class _Finding(NamedTuple):
     """The answer for one decision, and the sentence that gives its grounds."""
 
     status: str
     grounds: str
 
 
-def _judge(decision: str, gains: tuple[RuleGain, ...], queries: int, profile: str = "") -> _Judgement:
+def _judge(decision: str, gains: tuple[RuleGain, ...], queries: int, profile: str = "") -> _Finding:
     """`profile` says, in words, what that basis predicts from."""
     predicts_from = {"profile": profile, "peers": _FROM_PEERS}
     title = decision.capitalize()
     if queries < LEAST_QUERIES:
         grounds = f"{title}: {queries} queries are too few to judge a rule. It takes at least {LEAST_QUERIES}."
-        return _Judgement(TOO_THIN, grounds)
+        return _Finding(TOO_THIN, grounds)
 
     winners = [each for each in gains if each.gain.positive]
     if winners:
@@ -84,12 +88,12 @@ def _judge(decision: str, gains: tuple[RuleGain, ...], queries: int, profile: st
         grounds = f"{title}: on held-out queries a reader-specific rule gains {found}."
         if all(each.basis == "peers" for each in winners):
             grounds += " That rule needs other readers to be run on each new query."
-        return _Judgement(SUPPORTED, grounds)
+        return _Finding(SUPPORTED, grounds)
 
     with_headroom = [each for each in gains if each.headroom > 0]
     if not with_headroom:
         grounds = f"{title}: no rule could beat a pooled one on these cells, so they cannot tell rules apart."
-        return _Judgement(TOO_THIN, grounds)
+        return _Finding(TOO_THIN, grounds)
 
     widest = max(with_headroom, key=lambda each: each.allowed / each.headroom)
     share = widest.allowed / widest.headroom
@@ -97,7 +101,7 @@ def _judge(decision: str, gains: tuple[RuleGain, ...], queries: int, profile: st
         f"{title}: no held-out gain over a pooled rule was detected. The data still allow {widest.allowed:.2g} per "
         f"document, which is {min(share, 1):.1%} of what knowing every utility would gain."
     )
-    return _Judgement(NOT_SUPPORTED if share <= SMALL_GAIN else TOO_THIN, grounds)
+    return _Finding(NOT_SUPPORTED if share <= SMALL_GAIN else TOO_THIN, grounds)
 
 
 def status(gains: Iterable[RuleGain], queries: int) -> str:
@@ -155,7 +159,7 @@ def _to_settle(gains: tuple[RuleGain, ...], tensor: UtilityTensor, alpha: float)
     return MoreData(queries=more, calls=more * runs * readers * (documents + 1))
 
 
-def _summary(judged: Mapping[str, _Judgement]) -> str:
+def _summary(judged: Mapping[str, _Finding]) -> str:
     subjects: dict[str, list[str]] = {}
     for decision, each in judged.items():
         subjects.setdefault(each.status, []).append(DECISION_NAMES[decision])
@@ -164,7 +168,7 @@ def _summary(judged: Mapping[str, _Judgement]) -> str:
 
 
 def _caveats(
-    gains: Mapping[str, tuple[RuleGain, ...]], judged: Mapping[str, _Judgement], to_settle: Mapping[str, MoreData]
+    gains: Mapping[str, tuple[RuleGain, ...]], judged: Mapping[str, _Finding], to_settle: Mapping[str, MoreData]
 ) -> list[str]:
     """Return what a rule takes that is easily overlooked, and what would settle a decision that is still open."""
     caveats = [
@@ -210,7 +214,9 @@ def stability_verdict(
         tried = f"Only rules that predict from {profile}, or from {_FROM_PEERS}, were tried.{unseen}"
         details.append(tried)
         caveats.append(tried)
+    found = {each.status for each in judged.values()}
     return StabilityVerdict(
+        action=next(action for answer, action in _ACTIONS.items() if answer in found),
         ranking=judged["ranking"].status if "ranking" in judged else NOT_APPLICABLE,
         inclusion=judged["inclusion"].status,
         summary=_summary(judged),
@@ -219,3 +225,28 @@ def stability_verdict(
         to_settle=to_settle,
         caveats=tuple(caveats),
     )
+
+
+def queries_to_settle(gains: Sequence[RuleGain], queries: int, small_gain: float, alpha: float) -> int | None:
+    """Return the size in all at which a study like this one would most likely show a gain, or show it to be small.
+
+    Each basis's true gain is drawn from what the data allow, and its errors shrink with the root of the size. A gain
+    is small below the share `small_gain` of the headroom. It is None if no size that is considered would do.
+    """
+    rng = stream(0, "settling")
+    critical = -special.ndtri(alpha / len(gains) / 2)
+    any_shown = np.zeros((len(_GROWTH), _FUTURES), dtype=bool)
+    all_small = np.ones((len(_GROWTH), _FUTURES), dtype=bool)
+    for each in gains:
+        se = max(each.gain.se, each.in_sample_se / JUDGED_SHARE**0.5)
+        if each.headroom == 0 or se == 0:
+            continue
+        estimate = each.gain.estimate
+        true = stats.truncnorm.rvs(-estimate / se, np.inf, estimate, se, size=_FUTURES, random_state=rng)
+        true[: _FUTURES // 2] = 0  # readers are often simply alike, whatever the estimate
+        later_se = se / np.sqrt(_GROWTH)
+        found = true + later_se * rng.standard_normal(_FUTURES)
+        any_shown |= found > critical * later_se
+        all_small &= found + each.allowed / np.sqrt(_GROWTH) <= small_gain * each.headroom
+    settled = (any_shown | all_small).mean(axis=1) >= _CHANCE
+    return int(queries * _GROWTH[settled.argmax(), 0]) if settled.any() else None

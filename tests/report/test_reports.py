@@ -11,11 +11,12 @@ import pytest
 import snrfloor
 from snrfloor.report.audit import audit_blocks
 from snrfloor.report.choose import choice_blocks
-from snrfloor.report.choose_slider import quality_slider
+from snrfloor.report.choose_figures import quality_slider
 from snrfloor.report.demo import story_blocks
-from snrfloor.report.document import Bar, Callout, FirstScreen, Picture, Section, Sketch
+from snrfloor.report.document import Bar, Callout, FirstScreen, FoldedSection, Picture, Sketch
 from snrfloor.report.invocation import Invocation
-from snrfloor.report.plan_screen import plan_screen
+from snrfloor.report.plan import plan_screen
+from snrfloor.report.reader_study import _when_to_retrieve
 from snrfloor.report.terminal import show
 from snrfloor.studies.demo.story import tell_story
 from snrfloor.studies.plan.choice_settings import ChoicePlanSettings
@@ -128,7 +129,7 @@ def pictures(blocks):
             yield block
         elif isinstance(block, FirstScreen):
             yield block.picture
-        elif isinstance(block, Section):
+        elif isinstance(block, FoldedSection):
             yield from pictures(block.blocks)
 
 
@@ -231,3 +232,14 @@ def test_a_plan_at_one_size_draws_its_chance_and_asks_for_a_size_that_is_enough(
     interval, point, target = (list(line.get_xdata()) for line in axes.lines)
     assert (point, target) == ([plan.power], [0.8, 0.8])
     assert interval[0] <= plan.power < interval[1]
+
+
+@pytest.mark.parametrize(
+    ("mean", "budget", "advice"), [(0, None, "route"), (4, None, "route if calls are limited"), (4, 0.2, "route")]
+)
+def test_a_reader_studys_advice_on_retrieval_is_its_audits(rng, mean, budget, advice):
+    x = rng.normal(size=600)
+    frame = pd.DataFrame({"x": x, "delta": mean + x + rng.normal(size=600)})
+    audit = snrfloor.audit(frame, delta="delta", features="x", policies="ridge", budget=budget, controls=False)
+    assert _when_to_retrieve(audit) == advice
+    assert audit.verdict.summary.lower().startswith(f"{advice}:")

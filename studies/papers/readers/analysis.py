@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ....adapters.models.model import OK, STATUSES
-from ....adapters.rag.questions import Question
+from ....adapters.rag.questions import RagQuestion
 from ....core.errors import InputError
 from ....core.notes import Notes
 from ....core.progress import track
@@ -37,7 +37,7 @@ class ArmScores:
     """One arm's tables.
 
     Attributes:
-        rewards: what `retrieval_rewards` makes of the `scores`.
+        rewards: each reader's score on each query without and with evidence, from `retrieval_rewards`.
         transfer: the transfer experiment's scores, if the run has one.
         compare: the scores of another arm to set against these.
     """
@@ -49,7 +49,7 @@ class ArmScores:
     compare: pd.DataFrame | None
 
 
-def question_features(questions: Sequence[Question]) -> pd.DataFrame:
+def question_features(questions: Sequence[RagQuestion]) -> pd.DataFrame:
     """Return a row for each question, with its id as "query" and its `FEATURES`."""
     rows = []
     for question in questions:

@@ -9,8 +9,7 @@ import pandas as pd
 
 from ....adapters.answers.published import METRICS as PUBLISHED_METRICS
 from ....adapters.answers.scorers import ByMetric, check_all_ready, missing_cautions, own_scorer
-from ....adapters.models.caller import Caller, cache_key, reader_backend
-from ....adapters.models.layouts import layout_to_use
+from ....adapters.models.caller import Caller, cache_key, layout_to_use, reader_backend
 from ....adapters.models.model import Backend, Request
 from ....adapters.models.usage import total_cost
 from ....adapters.rag.prompts import CUE
@@ -62,9 +61,9 @@ def collect(config: Collect, data: Path, caller: Caller) -> ReaderStudy:
         max_spend=config.max_spend,
         usage=usage,
         arms=arms,
-        warnings=tuple(dict.fromkeys(notes.warnings)),
-        cautions=tuple(dict.fromkeys(notes.cautions)),
-        provenance=Provenance(version(), config.seed, asdict(config), questions.sources),
+        warnings=tuple(notes.warnings),
+        cautions=tuple(notes.cautions),
+        provenance=Provenance(version(), config.seed, asdict(config), tuple(notes.sources)),
         tables=tables,
     )
 

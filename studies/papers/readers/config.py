@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ....adapters.answers.metrics import METRICS
-from ....adapters.models.layouts import LAYOUTS
+from ....adapters.models.caller import LAYOUTS
 from ....adapters.models.model import Model
 from ....adapters.rag.open_qa import DOCUMENTS
 from ....core.errors import InputError, check_choice, check_number, check_whole, listing
 from ....core.seeds import check_seed
 
 
-class Design(NamedTuple):
+class DatasetProtocol(NamedTuple):
     """How a dataset is run.
 
     Attributes:
@@ -25,10 +25,10 @@ class Design(NamedTuple):
 
 
 DESIGNS = {
-    "ramdocs": Design("single", ("open", "choice")),
-    "raguard": Design("single", ("verdict",)),
-    "hotpotqa": Design("loo", ("open",)),
-    "ctxs": Design("loo", ("open",)),
+    "ramdocs": DatasetProtocol("single", ("open", "choice")),
+    "raguard": DatasetProtocol("single", ("verdict",)),
+    "hotpotqa": DatasetProtocol("loo", ("open",)),
+    "ctxs": DatasetProtocol("loo", ("open",)),
 }
 
 

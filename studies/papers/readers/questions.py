@@ -11,14 +11,12 @@ from ....adapters.datasets.reading import Reading
 from ....adapters.datasets.register import locate
 from ....adapters.models.caller import Caller, embedding_backend
 from ....adapters.rag.open_qa import read_ctxs, read_hotpotqa
-from ....adapters.rag.questions import Question
+from ....adapters.rag.questions import RagQuestion, bm25, top_passages
 from ....adapters.rag.raguard import read_raguard
 from ....adapters.rag.ramdocs import read_ramdocs
-from ....adapters.rag.ranking import bm25, top_passages
 from ....core.arrays import Floats
 from ....core.errors import InputError
 from ....core.notes import Notes
-from ....core.records import Source
 from .config import Collect, DatasetChoice
 
 
@@ -26,30 +24,29 @@ from .config import Collect, DatasetChoice
 class Questions:
     """All the questions of a run, and those of them that are `for_transfer` too."""
 
-    items: tuple[Question, ...]
-    for_transfer: tuple[Question, ...]
-    sources: tuple[Source, ...]
+    items: tuple[RagQuestion, ...]
+    for_transfer: tuple[RagQuestion, ...]
 
 
 _POOL_READERS = {"hotpotqa": read_hotpotqa, "ctxs": read_ctxs}
 _TYPED_READERS = {"ramdocs": read_ramdocs, "raguard": read_raguard}
 
 
-def _read(dataset: DatasetChoice, config: Collect, data: Path) -> Reading[Question]:
+def _read(dataset: DatasetChoice, config: Collect, data: Path) -> Reading[RagQuestion]:
     path = locate(dataset.name, data, dataset.path)
     if config.leave_one_out:
         return _POOL_READERS[dataset.name](path, documents=config.documents)
     return _TYPED_READERS[dataset.name](path, any_four=config.smoke_test)
 
 
-def _check_usable(dataset: DatasetChoice, reading: Reading[Question]) -> None:
+def _check_usable(dataset: DatasetChoice, reading: Reading[RagQuestion]) -> None:
     if not reading.items:
         reasons = reading.reasons or "none dropped"
         remedy = " ".join(reading.notes.warnings) or f"Get the whole set with: snrfloor data fetch {dataset.name}"
         raise InputError(f"None of the {reading.rows:,} {dataset.name} rows can be run ({reasons}). {remedy}")
 
 
-def _relevance(questions: list[Question], ranking: str, config: Collect, caller: Caller) -> list[Floats]:
+def _relevance(questions: list[RagQuestion], ranking: str, config: Collect, caller: Caller) -> list[Floats]:
     """Return (passages,) relevance for each question. Equal values leave the passages in file order."""
     if ranking == "bm25":
         return [bm25(question) for question in questions]
@@ -63,8 +60,8 @@ def _relevance(questions: list[Question], ranking: str, config: Collect, caller:
 
 
 def _choose(
-    dataset: DatasetChoice, reading: Reading[Question], config: Collect, caller: Caller, notes: Notes
-) -> list[Question]:
+    dataset: DatasetChoice, reading: Reading[RagQuestion], config: Collect, caller: Caller, notes: Notes
+) -> list[RagQuestion]:
     """Return the wanted number of a dataset's questions, each with only the passages that readers will see."""
     notes.extend(reading.notes)
     questions = list(reading.items[: dataset.queries])
@@ -81,11 +78,11 @@ def _choose(
     return questions
 
 
-def _answerable(question: Question) -> bool:
+def _answerable(question: RagQuestion) -> bool:
     return any(contains(passage.whole, gold) for passage in question.passages for gold in question.gold)
 
 
-def _trim(questions: list[Question], words: int, notes: Notes) -> list[Question]:
+def _trim(questions: list[RagQuestion], words: int, notes: Notes) -> list[RagQuestion]:
     """Return the questions with their passages cut to `words`, and note how many lose their answer by it."""
     trimmed = [question.trimmed(words) for question in questions]
     lost = sum(
@@ -106,7 +103,7 @@ def prepare_questions(config: Collect, data: Path, caller: Caller, notes: Notes)
     readings = [(dataset, _read(dataset, config, data)) for dataset in config.datasets]
     for dataset, reading in readings:
         _check_usable(dataset, reading)
-    questions: list[Question] = []
+    questions: list[RagQuestion] = []
     transfer_places: list[int] = []
     for dataset, reading in readings:
         chosen = _choose(dataset, reading, config, caller, notes)
@@ -115,8 +112,4 @@ def prepare_questions(config: Collect, data: Path, caller: Caller, notes: Notes)
         questions += chosen
     if config.passage_words is not None:
         questions = _trim(questions, config.passage_words, notes)
-    return Questions(
-        items=tuple(questions),
-        for_transfer=tuple(questions[at] for at in transfer_places),
-        sources=tuple(source for _, reading in readings for source in tuple(reading.notes.sources)),
-    )
+    return Questions(items=tuple(questions), for_transfer=tuple(questions[at] for at in transfer_places))

@@ -13,7 +13,7 @@ from ....adapters.models.caller import Caller
 from ....adapters.models.model import FAILED, OK, Backend, Reply, Request
 from ....adapters.rag.answers import Parsed
 from ....adapters.rag.prompts import grade, request
-from ....adapters.rag.questions import TYPED_DESIGN, Question
+from ....adapters.rag.questions import TYPED_DESIGN, RagQuestion
 from ....analyses.readers.transfer import preference_sets
 from ....core.readers import BASELINES
 from .config import Collect
@@ -32,7 +32,7 @@ class Job(NamedTuple):
         repeat: tells apart calls that are otherwise the same, so that each is made afresh.
     """
 
-    question: Question
+    question: RagQuestion
     shown: tuple[int, ...]
     columns: dict[str, str | int]
     repeat: int = 0
@@ -64,7 +64,7 @@ def _document_names(config: Collect) -> list[str]:
     return list(TYPED_DESIGN)
 
 
-def _conditions(question: Question, config: Collect) -> list[_Condition]:
+def _conditions(question: RagQuestion, config: Collect) -> list[_Condition]:
     """Return the baselines, and then a condition for each document."""
     everything = tuple(range(config.documents))
     conditions = [_Condition(CLOSED_BOOK, shown=())]
@@ -76,14 +76,14 @@ def _conditions(question: Question, config: Collect) -> list[_Condition]:
     return conditions
 
 
-def _stratum(question: Question, arm: str) -> str:
+def _stratum(question: RagQuestion, arm: str) -> str:
     """Return the question's stratum. A forced choice's is its right letter, as in the paper."""
     if arm != "choice":
         return question.stratum
     return "gold A" if question.options[0] == question.right_option else "gold B"
 
 
-def condition_jobs(questions: Sequence[Question], arm: str, config: Collect) -> list[Job]:
+def condition_jobs(questions: Sequence[RagQuestion], arm: str, config: Collect) -> list[Job]:
     """Return a job for each question that the arm can ask, each repeat and each condition."""
     jobs = []
     for question in questions:
@@ -104,7 +104,9 @@ def condition_jobs(questions: Sequence[Question], arm: str, config: Collect) -> 
     return jobs
 
 
-def transfer_jobs(questions: Sequence[Question], scores: pd.DataFrame, config: Collect, *, dry_run: bool) -> list[Job]:
+def transfer_jobs(
+    questions: Sequence[RagQuestion], scores: pd.DataFrame, config: Collect, *, dry_run: bool
+) -> list[Job]:
     """Return a job for the set of documents that each reader, as a source, prefers for each question.
 
     A source that lacks any of a query's utilities chooses none there. In a dry run, a source whose answers are still

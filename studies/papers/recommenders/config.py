@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ....adapters.datasets.register import WINDOW_READERS
-from ....adapters.models.layouts import LAYOUTS
+from ....adapters.models.caller import LAYOUTS
 from ....adapters.models.model import Model
 from ....adapters.recsys.cohort import Cohort
 from ....adapters.recsys.rees46 import KNOWN
@@ -15,7 +15,7 @@ from ....core.errors import InputError, check_choice, check_number, check_whole
 from ....core.seeds import check_seed
 from ....serving.gates import Gate
 
-# What three hypotheses may take, in tokens: so many for the JSON around them, and so many for each of `words`.
+# The token budget of three hypotheses: an allowance for the JSON around them, and one for each of `words`.
 _JSON_TOKENS = 200
 _TOKENS_PER_WORD = 10
 

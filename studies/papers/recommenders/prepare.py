@@ -8,8 +8,7 @@ import numpy as np
 
 from ....adapters.datasets.reading import Reading
 from ....adapters.datasets.register import WINDOW_READERS, locate
-from ....adapters.models.caller import Caller, embedding_backend, reader_backend
-from ....adapters.models.layouts import PLAIN, layout_to_use
+from ....adapters.models.caller import PLAIN, Caller, embedding_backend, layout_to_use, reader_backend
 from ....adapters.models.model import Backend, Request
 from ....adapters.recsys.clustered import cluster_hypotheses
 from ....adapters.recsys.encoders import Encoder, from_model, lsa

@@ -1,23 +1,149 @@
 """A whole recommender study: windows, hypotheses, embeddings, experiments and the audit."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
+from importlib.util import find_spec
 from pathlib import Path
+
+import numpy as np
+import pandas as pd
 
 from ....adapters.models.caller import Caller
 from ....adapters.models.usage import total_cost
 from ....adapters.recsys.language import Generation
-from ....analyses.she.heads import LEAST_USERS
+from ....adapters.recsys.rules import broken_rules
+from ....analyses.she.cheap import cheap_features, slice_table
+from ....analyses.she.heads import FEW_OUTCOMES, LEAST_USERS, window_folds
+from ....analyses.she.lifts import Comparer
+from ....analyses.she.quality import judge_quality, quality_table
+from ....core.arrays import Bools, Floats
 from ....core.errors import InputError
 from ....core.notes import Notes
 from ....core.records import Provenance, version
-from ....core.windows import Hypotheses, Windows
-from .analysis import analyse
+from ....core.windows import FACETS, Hypotheses, Windows
+from ...audit.result import AuditResult
+from .acquisition import audit_windows, reward_table
+from .arms import Arms
 from .config import Recommend
-from .prepare import ask, encoder_for, material_for, read_windows, with_layout
-from .result import Replication
+from .experiments import ALPHA, BASE, comparer, experiments, with_she
+from .prepare import Material, ask, encoder_for, material_for, read_windows, with_layout
+from .result import CohortSummary, Findings, Replication
 
 NO_MODEL = "No language model: the hypotheses are clusters of each history's own titles."
 _UNANSWERED = "the generator gave no valid answer"
+
+
+def analyse(material: Material, config: Recommend, notes: Notes) -> Findings:
+    """Run every experiment on the embedded windows and hypotheses, and audit what the hypotheses add."""
+    space = material.space
+    windows = space.windows
+    folds = window_folds(windows, config.seed)
+    features = cheap_features(space, material.catalogue)
+    slices = slice_table(space, features, config.slices)
+    if not windows.ranked:
+        _note_rare_outcome(windows, notes)
+
+    arms = Arms(material, features, folds, config.seed)
+    rewards = _rewards_file(windows, arms.rewards, features, slices)
+    compare = comparer(rewards)
+    other_metrics = arms.other_metrics(compare) if windows.ranked else {}
+    explained = _add_backbones(arms, compare, config, notes) if windows.ranked else {}
+    lifts = experiments(arms.rewards, compare) | other_metrics
+    if not windows.ranked:
+        lifts = {"auc": tuple(arms.auc(compare)), **lifts}
+
+    quality = quality_table(space, material.embedded, config.hit_share, material.categories)
+    control_quality = None
+    if material.control is not None:
+        control = quality_table(space, material.control, config.hit_share, material.categories)
+        control_quality = judge_quality(control, windows.users, folds, ALPHA)
+    calibrated_audit, paper_audit = _audits(rewards, config, notes)
+    ids_and_folds = pd.DataFrame({"id": windows.ids, "fold": folds})
+    return Findings(
+        summary=_summary(windows, features, slices),
+        reward="NDCG@10" if windows.ranked else "1 - squared error of the chance of a purchase",
+        quality=judge_quality(quality, windows.users, folds, ALPHA),
+        control_quality=control_quality,
+        rules=broken_rules(windows, material.embedded.hypotheses),
+        experiments=lifts,
+        explained=explained,
+        audit=calibrated_audit,
+        paper_audit=paper_audit,
+        tables={
+            "rewards.csv": rewards,
+            "arms.csv": ids_and_folds.assign(**arms.rewards),
+            "quality.csv": pd.concat([ids_and_folds, quality], axis="columns"),
+            "hypotheses.csv": _hypotheses_file(windows, material.embedded.hypotheses),
+        },
+    )
+
+
+def _note_rare_outcome(windows: Windows, notes: Notes) -> None:
+    rarer = min(windows.outcome.sum(), (~windows.outcome).sum())
+    if rarer < FEW_OUTCOMES:
+        notes.caution(
+            "small_sample",
+            f"Only {rarer} windows have the rarer outcome, so the probe changes much from fit to fit. The intervals, "
+            "and those of AUC above all, leave that out and are too narrow. Use a larger cohort.",
+        )
+
+
+def _add_backbones(arms: Arms, compare: Comparer, config: Recommend, notes: Notes) -> dict[str, float]:
+    """Add the ordered backbones to `arms` if they are wanted and can be trained, and return check B4."""
+    if config.backbones.seeds == 0:
+        return {}
+    if find_spec("torch") is None:
+        notes.remark("The 2 x 2 and checks B1 to B5 need PyTorch, and were left out. Run: pip install '.[local]'")
+        return {}
+    return arms.add_backbones(config.backbones, compare)
+
+
+def _audits(rewards: pd.DataFrame, config: Recommend, notes: Notes) -> tuple[AuditResult | None, AuditResult | None]:
+    """Return the audits under the calibrated protocol and under the paper's, whose notes would only repeat."""
+    table = reward_table(rewards)
+    options = {"policies": config.policies, "n_resamples": config.n_resamples, "seed": config.seed}
+    calibrated = audit_windows(table, config.gate, notes.warnings, controls=config.controls, **options)
+    paper = audit_windows(table, config.gate, [], controls=False, protocol="paper", **options)
+    return calibrated, paper
+
+
+def _summary(windows: Windows, features: pd.DataFrame, slices: pd.DataFrame) -> CohortSummary:
+    chances_to_choose = windows.offered.sum() if windows.ranked else len(windows)
+    return CohortSummary(
+        windows=len(windows),
+        users=len(set(windows.users)),
+        median_history=float(np.median(windows.lengths)),
+        median_categories=float(features["categories"].median()),
+        single_category=float(np.mean(features["categories"] == 1)),
+        median_candidates=float(np.median(windows.offered.sum(axis=1))),
+        positive=float(windows.chosen.sum() / chances_to_choose),
+        slices={str(name): float(share) for name, share in slices.mean().items()},
+    )
+
+
+def _rewards_file(
+    windows: Windows, arms: Mapping[str, Floats], features: pd.DataFrame, slices: pd.DataFrame
+) -> pd.DataFrame:
+    """Return rewards.csv: each window's reward without and with the hypotheses, and what is known before the call."""
+    base = arms[BASE]
+    costly = arms[with_she(BASE)]
+    outcomes = {"id": windows.ids, "group": windows.users, "base": base, "costly": costly, "delta": costly - base}
+    return pd.concat([pd.DataFrame(outcomes), features, slices.astype(int)], axis="columns")
+
+
+def _hypotheses_file(windows: Windows, hypotheses: Hypotheses) -> pd.DataFrame:
+    """Return hypotheses.csv: each window's texts, with their confidence and the lines that they cite."""
+    table = pd.DataFrame({"id": windows.ids, "summary": hypotheses.summary})
+    for rank in range(FACETS):
+        table[f"hypothesis_{rank + 1}"] = hypotheses.texts[:, rank]
+        table[f"confidence_{rank + 1}"] = hypotheses.confidence[:, rank]
+        table[f"evidence_{rank + 1}"] = list(map(_line_numbers, hypotheses.cited[:, rank], hypotheses.shown))
+    return table
+
+
+def _line_numbers(cited: Bools, shown: Bools) -> str:
+    """Return the `cited` (h,) events as the prompt numbered them, which is from 1 among those `shown` (h,)."""
+    return " ".join(str(at + 1) for at in np.flatnonzero(cited[shown]))
 
 
 def _only_answered(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ....adapters.models.usage import Usage
 from ....adapters.recsys.language import Generation
-from ....adapters.recsys.rules import Rule
+from ....adapters.recsys.rules import RuleCompliance
 from ....analyses.she.lifts import Lift
 from ....analyses.she.quality import Quality
 from ....core.cautions import Caution
@@ -19,7 +19,7 @@ SCHEMA_VERSION = 1
 
 
 @dataclass(frozen=True, repr=False)
-class Summary(Record):
+class CohortSummary(Record):
     """The analysed windows.
 
     Attributes:
@@ -54,11 +54,11 @@ class Findings(Record):
         tables: rows by window, under the names of their files.
     """
 
-    summary: Summary
+    summary: CohortSummary
     reward: str
     quality: Quality
     control_quality: Quality | None
-    rules: tuple[Rule, ...]
+    rules: tuple[RuleCompliance, ...]
     experiments: Mapping[str, tuple[Lift, ...]]
     explained: Mapping[str, float]
     audit: AuditResult | None

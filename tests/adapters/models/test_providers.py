@@ -8,7 +8,7 @@ import pytest
 from snrfloor import InputError
 from snrfloor.adapters.models.caller import Caller, embedding_backend, reader_backend
 from snrfloor.adapters.models.model import Model, Request
-from snrfloor.adapters.recsys.replies import parse_summary
+from snrfloor.adapters.recsys.prompts import parse_summary
 from snrfloor.core.notes import Notes
 from snrfloor.core.store import open_store
 from tests.endpoint import Response, completion, error

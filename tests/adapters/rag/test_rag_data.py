@@ -11,10 +11,9 @@ from snrfloor.adapters.answers.published import METRICS
 from snrfloor.adapters.rag.answers import parse_choice, parse_open, parse_verdict
 from snrfloor.adapters.rag.open_qa import read_ctxs, read_hotpotqa
 from snrfloor.adapters.rag.prism import read_prism
-from snrfloor.adapters.rag.questions import Passage, Question
+from snrfloor.adapters.rag.questions import Passage, RagQuestion, bm25, top_passages
 from snrfloor.adapters.rag.raguard import read_raguard
 from snrfloor.adapters.rag.ramdocs import read_ramdocs
-from snrfloor.adapters.rag.ranking import bm25, top_passages
 from tests.endpoint import Response
 from tests.rag_files import hotpot_row, prism_row, ramdocs_row, write_lines, write_raguard
 
@@ -84,7 +83,7 @@ def test_bm25_by_hand():
     passages = tuple(Passage(text, "noise") for text in ("mill mill town", "town", "ferry lake"))
     idf = {"mill": math.log(1 + 2.5 / 1.5), "town": math.log(1 + 1.5 / 2.5)}
     first = idf["mill"] * 2 * 2.5 / (2 + 2.0625) + idf["town"] * 2.5 / (1 + 2.0625)
-    assert bm25(Question("0", "Mill, town?", (), passages)) == pytest.approx([first, idf["town"] * 2.5 / 1.9375, 0])
+    assert bm25(RagQuestion("0", "Mill, town?", (), passages)) == pytest.approx([first, idf["town"] * 2.5 / 1.9375, 0])
 
 
 def test_prism_matches_documents_by_text_and_passes_over_translations(tmp_path):

@@ -273,3 +273,13 @@ def test_the_report_names_only_options_that_collect_has_and_its_next_command_run
     calls = len(endpoint.bodies)
     assert cli(*shlex.split(re.search(r"^  snrfloor (.*)", shown, re.MULTILINE)[1])).code == 0
     assert len(endpoint.bodies) == calls
+
+
+def test_only_the_first_error_of_a_scorer_is_noted(collect, endpoint):
+    def scorer(answer, row):
+        raise ValueError(row["id"])
+
+    result = snrfloor.collect("questions.csv", model="small", text="question", base_url=endpoint.url, scorer=scorer)
+    assert [each for each in result.warnings if "ValueError" in each] == [
+        "Your scorer, called as f(answer, row), raised ValueError: q0"
+    ]

@@ -13,8 +13,7 @@ from snrfloor.adapters.configs import shipped
 from snrfloor.adapters.models.caller import Caller, reader_backend
 from snrfloor.adapters.models.model import Model, Reply
 from snrfloor.adapters.recsys.language import ask_hypotheses
-from snrfloor.adapters.recsys.prompts import FALLBACK, Asking
-from snrfloor.adapters.recsys.replies import Invalid, parse_guesses
+from snrfloor.adapters.recsys.prompts import FALLBACK, Asking, Invalid, parse_guesses
 from snrfloor.adapters.runs import packaged
 from snrfloor.core.store import open_store
 from snrfloor.sim.windows import WindowWorld, draw_windows

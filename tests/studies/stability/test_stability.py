@@ -13,6 +13,7 @@ from snrfloor.adapters.readers.layout import ReaderLayout
 from snrfloor.adapters.readers.load import load_readers
 from snrfloor.adapters.readers.tensor import array_tensor
 from snrfloor.analyses.readers.decisions import rule_gains
+from snrfloor.core.verdict import Verdict
 from snrfloor.studies.stability.verdict import stability_verdict
 
 # One shape and these settings throughout, so that the kernels compile once.
@@ -48,6 +49,8 @@ def test_opposite_tastes_support_ranking_but_not_inclusion_when_everything_helps
     result = run(10 + noise + taste)
     assert (result.verdict.ranking, result.verdict.inclusion != "supported") == ("supported", True)
     assert result.decisions["ranking"][0].gain.positive
+    assert isinstance(result.verdict, Verdict)
+    assert result.verdict.action == result.to_dict()["verdict"]["action"] == "specific"
 
 
 def test_opposite_levels_support_inclusion_but_not_ranking(noise):
@@ -71,10 +74,13 @@ def test_tastes_that_depend_on_the_stratum_are_found(noise):
 
 
 def test_noise_is_too_thin_until_there_is_much_of_it(noise, rng):
-    assert "until more queries show" in run(noise).verdict.summary
+    thin = run(noise).verdict
+    assert "until more queries show" in thin.summary
+    assert thin.action == "collect"
     tensor = array_tensor(rng.normal(size=(6, 6000, 4)) + np.array([1, 0.5, -0.5, -1]))
     verdict = stability_verdict({k: rule_gains(tensor, k, 0.05, 0) for k in ("ranking", "inclusion")}, {}, tensor, 0.05)
     assert (verdict.ranking, verdict.inclusion) == ("not supported", "not supported")
+    assert verdict.action == "pooled"
 
 
 def test_what_is_undefined_is_explained_and_never_zero(noise):
@@ -135,7 +141,7 @@ def test_document_ids_of_their_own_in_each_query_become_positions(noise):
     rows = array_tensor(noise).to_frame()
     loaded = load_readers(rows.assign(document=rows["query"] + rows["document"]), ReaderLayout())
     assert np.array_equal(loaded.tensor.utility, noise)
-    assert [(each.code, each.columns) for each in loaded.cautions] == [("positions", ("document",))]
+    assert [(each.code, each.columns) for each in loaded.notes.cautions] == [("positions", ("document",))]
 
 
 def test_a_missing_baseline_makes_missing_cells_and_says_so(scores):

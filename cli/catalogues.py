@@ -1,19 +1,54 @@
-"""snrfloor data list|fetch|check"""
+"""snrfloor config list|copy and snrfloor data list|fetch|check: the shipped configs and the public datasets."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ..core.storage import check_free
 from ..studies.data.settings import FetchSettings
-from .options import Json, print_json, with_options
+from .options import Force, Json, print_json, with_options
+from .outputs import save
 
-app = typer.Typer(no_args_is_help=True, help="List, fetch and check public datasets.")
+SCHEMA_VERSION = 1
+config_app = typer.Typer(no_args_is_help=True, help="List the shipped studies and worlds, or copy one to edit.")
+data_app = typer.Typer(no_args_is_help=True, help="List, fetch and check public datasets.")
 Name = Annotated[str, typer.Argument(help="A name that `snrfloor data list` shows.")]
 Files = Annotated[Path, typer.Argument(help="The dataset's file, or its folder.")]
 
 
-@app.command("list")
+@config_app.command("list")
+def list_configs(json: Json = False) -> None:
+    """Show each shipped config, its kind, and what it is for."""
+    from ..studies.shipped_configs import shipped_configs
+
+    configs = shipped_configs()
+    if json:
+        print_json({"schema_version": SCHEMA_VERSION, "configs": [asdict(config) for config in configs]})
+        return
+    for config in configs:
+        print(f"{config.name:<22}{config.kind:<11}{config.about}")
+    print("\nsnrfloor run takes the kinds collect, lists, recommend and sweep. The others are worlds, for --preset.")
+
+
+@config_app.command()
+def copy(
+    name: Annotated[str, typer.Argument(help="A name that `snrfloor config list` shows.")],
+    out: Annotated[Path | None, typer.Option(help="The copy. Default: NAME.toml.")] = None,
+    force: Force = False,
+) -> None:
+    """Copy a shipped config, to edit and run."""
+    from ..studies.shipped_configs import config_content
+
+    content = config_content(name)
+    target = out or Path(f"{name}.toml")
+    check_free([target], force=force)
+    save({target: content}, force=force)
+    print(f"Wrote {target}.")
+
+
+@data_app.command("list")
 def show(json: Json = False) -> None:
     """Show each dataset, its terms and where it is published."""
     from ..studies.data.entry import list_datasets
@@ -27,7 +62,7 @@ def show(json: Json = False) -> None:
         print(f"{'':<10}Terms: {dataset.terms}. {dataset.home}")
 
 
-@app.command()
+@data_app.command()
 @with_options(FetchSettings)
 def fetch(name: Name, settings: FetchSettings, json: Json = False) -> None:
     """Download a dataset from its publisher, or say how to get it."""
@@ -43,7 +78,7 @@ def fetch(name: Name, settings: FetchSettings, json: Json = False) -> None:
     print(f"Next: snrfloor data check {name} {result.folder}")
 
 
-@app.command()
+@data_app.command()
 def check(name: Name, path: Files, json: Json = False) -> None:
     """Say what was read, what qualifies, and why the rest was dropped."""
     from ..studies.data.entry import check_dataset
