@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .studies.data.entry import load_dataset
     from .studies.evaluate.entry import evaluate
     from .studies.like.entry import world_like
+    from .studies.loading import load_scores, load_utilities
     from .studies.plan.choice import plan_choice
     from .studies.plan.labels import plan_labels
     from .studies.plan.mean import plan_mean
@@ -59,6 +60,8 @@ _HOMES = {
     "list_stability": "studies.stability.lists",
     "load_dataset": "studies.data.entry",
     "load_router": "serving.loading",
+    "load_scores": "studies.loading",
+    "load_utilities": "studies.loading",
     "load_world": "studies.worlds.loading",
     "n_min": "analyses.effects.floors",
     "plan_choice": "studies.plan.choice",
@@ -98,6 +101,8 @@ __all__ = [
     "list_stability",
     "load_dataset",
     "load_router",
+    "load_scores",
+    "load_utilities",
     "load_world",
     "n_min",
     "plan_choice",

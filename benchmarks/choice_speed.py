@@ -19,7 +19,7 @@ from benchmarks.common import run_sections, table, timed
 from benchmarks.speed.measure import gigabytes
 from snrfloor.analyses.choosing.features import router_features
 from snrfloor.analyses.choosing.learned import Split
-from snrfloor.analyses.choosing.market import Market
+from snrfloor.analyses.choosing.priced_systems import PricedSystems
 from snrfloor.analyses.choosing.routers import Routers
 from snrfloor.analyses.policies.ridge import PENALTIES
 from snrfloor.core.scores import ScoreTable
@@ -43,8 +43,8 @@ def _command(*arguments):
 
 def _refits(scored):
     """Five folds of every contrast and cost, each with its own penalty. Ours is timed with its compiling."""
-    market = Market(scored)
-    routers = Routers(market, router_features(scored, None).matrix, Split.of(market, 0))
+    priced = PricedSystems(scored)
+    routers = Routers(priced, router_features(scored, None).matrix, Split.of(priced, 0))
     targets = routers.targets.values
     ours, predicted = timed(lambda: routers.held_out_predictions)
     labels = routers.split.folds.labels

@@ -20,8 +20,11 @@ from snrfloor.analyses.features.encoders import TEXT_DIMENSIONS, TEXT_VOCABULARY
 from snrfloor.serving.columns import PromptColumn
 from snrfloor.serving.cutoff import Cutoff
 from snrfloor.serving.models import ClusterModel, LinearModel, TreeModel
+from snrfloor.serving.profile import TrainingProfile
 from snrfloor.serving.prompts import Shape, terms
-from snrfloor.serving.router import LearnedRouter
+from snrfloor.serving.router import Router
+from snrfloor.serving.rules import CutoffRule
+from snrfloor.serving.text import hashed
 
 PROCESSES = 9
 REQUESTS = 2000
@@ -50,7 +53,7 @@ def routers():
     measures = len(Shape._fields)
     column = PromptColumn(
         name="prompt",
-        terms=(*known, *(f"word{number}" for number in range(TEXT_VOCABULARY - len(known)))),
+        terms=tuple(map(hashed, [*known, *(f"word{number}" for number in range(TEXT_VOCABULARY - len(known)))])),
         idf=rng.uniform(1, 9, TEXT_VOCABULARY),
         components=rng.normal(size=(TEXT_VOCABULARY, TEXT_DIMENSIONS)),
         centre=rng.normal(size=TEXT_DIMENSIONS),
@@ -64,7 +67,9 @@ def routers():
         "tree": TreeModel(rng.integers(column.width, size=7), rng.normal(size=7), rng.normal(size=8)),
         "kmeans-64": ClusterModel(rng.normal(size=(64, column.width)), rng.normal(size=64)),
     }
-    return {name: LearnedRouter({}, None, (column,), model, Cutoff(0.0, 0.0)) for name, model in models.items()}
+    profile = TrainingProfile(1000, 1000, 1, 0.5, np.empty(0), np.empty(0), np.zeros(1))
+    parts = {"systems": ("base", "costly"), "columns": (column,), "profile": profile}
+    return {name: Router(rule=CutoffRule(model, 0.0, 0.0), **parts) for name, model in models.items()}
 
 
 def load_in_a_new_process(path):

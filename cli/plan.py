@@ -44,12 +44,11 @@ def _guess_subcommand(arguments: list[str]) -> str:
         if any(f"--{name}" in words for name in names):
             return kind
     pilot = _value_of("--pilot", words) or _value_of("--like", words)
-    if pilot is not None and _REWARD_FLAGS.isdisjoint(words):
-        from ..studies.usual_columns import holds_readers
+    if pilot is None or not _REWARD_FLAGS.isdisjoint(words):
+        return "mean"
+    from ..studies.loading import holds_readers
 
-        if holds_readers(pilot, _value_of("--encoding", words)):
-            return "readers"
-    return "mean"
+    return "readers" if holds_readers(pilot, _value_of("--encoding", words)) else "mean"
 
 
 class _GuessingGroup(TyperGroup):
@@ -137,7 +136,7 @@ def draw_labels(
     """Mark a random sample of examples for people to label, for --label."""
     from ..core.table_files import table_file
     from ..studies.draw_labels import entry
-    from ..studies.route.run import check_output
+    from ..studies.route.entry import check_output
 
     check_output(out, force=force)
     table = entry.draw_labels(files, settings)

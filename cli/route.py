@@ -23,11 +23,11 @@ def route(
 ) -> None:
     """Decide, for each new row, which system to call. Prints CSV in the order of the rows."""
     from ..core.table_files import write_tables
-    from ..studies.route.run import check_output, run_route
+    from ..studies.route.entry import check_output, run_route
 
     if out is not None:
         check_output(out, force=force)
-    result = run_route(router, files, settings, as_json=json)
+    result = run_route(router, files, settings)
     summary = result.summary
     if out is not None:
         if result.streamed is None:

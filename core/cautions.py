@@ -62,6 +62,9 @@ def lookalike_labels(name: str, labels: Iterable[str]) -> list[Caution]:
     for label in sorted(set(labels)):
         other = first_spelling.setdefault(normalised(label).rstrip("."), label)
         if other != label:
-            message = f"In {name!r}, {listing([other, label])} count as different. If they are one, spell them alike."
+            message = (
+                f"In {name!r}, {listing([other, label])} differ only in letter case, spacing or a final period, and "
+                "count as different. If they are one, spell them alike."
+            )
             return [Caution("labels", message, (name,))]
     return []

@@ -1,63 +1,9 @@
-"""Data in which only some scores were seen: a log of the system that ran, or a judge's scores with a few labels."""
+"""How scores were estimated from a log of the system that ran, or from a judge's scores with a few labels."""
 
-from dataclasses import dataclass
-from typing import Any
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 
-import numpy as np
-import pandas as pd
-
-from .arrays import Bools, Floats
 from .records import Estimate, Record
-from .scores import ScoreTable
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PartialScores:
-    """Examples by systems, where the score that counts is known only in some cells.
-
-    Attributes:
-        table: the examples. Its scores are the judge's, or in a log, zeros. A log's costs are NaN where unseen.
-        seen: (n, k) the scores that count, with NaN where there is none.
-        propensity: (n,) in a log, the chance that each request had of the system that it got, if that is known.
-    """
-
-    table: ScoreTable
-    seen: Floats
-    is_log: bool
-    propensity: Floats | None = None
-
-    def __len__(self) -> int:
-        return len(self.seen)
-
-    def __repr__(self) -> str:
-        return f"PartialScores(n={len(self):,}, systems={list(self.table.systems)}, is_log={self.is_log})"
-
-    @property
-    def is_seen(self) -> Bools:
-        return np.asarray(~np.isnan(self.seen))
-
-    @property
-    def options(self) -> dict[str, Any]:
-        """The options that read it back from `to_frame`."""
-        table = self.table
-        return {
-            "logged": self.is_log,
-            "propensity": None if self.propensity is None else "propensity",
-            "label": None if self.is_log else "label",
-            "features": [name for name in table.features if name not in table.text],
-            "text": table.text,
-            "group": None if table.groups is None else "group",
-        }
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return a row for each request of a log, or else for each example and system, with a column of labels."""
-        frame = self.table.to_frame()
-        if not self.is_log:
-            return frame.assign(label=self.seen.ravel())
-        frame = frame.assign(score=self.seen.ravel()).drop(columns="confidence", errors="ignore")
-        if self.propensity is not None:
-            frame["propensity"] = self.propensity.repeat(len(self.table.systems))
-        return frame[self.is_seen.ravel()].reset_index(drop=True)
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,7 +27,7 @@ class JudgedSystem(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Design(Record):
+class Design(Record, ABC):
     """How a table of scores was estimated.
 
     Attributes:
@@ -93,6 +39,10 @@ class Design(Record):
     is_sound: bool
     alpha: float
 
+    @abstractmethod
+    def negated(self) -> "Design":
+        """Return it for scores that were losses. An effect stays a gain, as it does everywhere."""
+
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class LoggedDesign(Design):
@@ -101,6 +51,9 @@ class LoggedDesign(Design):
     systems: tuple[LoggedSystem, ...]
     effective_rows: float
     uniform: Estimate
+
+    def negated(self) -> "LoggedDesign":
+        return replace(self, uniform=self.uniform.times(-1))
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -120,3 +73,7 @@ class JudgedDesign(Design):
     worth_in_labels: float
     example_variance: float
     label_variance: float
+
+    def negated(self) -> "JudgedDesign":
+        turned = (replace(one, judge_score=one.judge_score.times(-1), bias=one.bias.times(-1)) for one in self.systems)
+        return replace(self, systems=tuple(turned))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from .arrays import Bools, Floats, Ints, Labels
 from .errors import InputError
 from .seeds import scramble
+from .values import to_labels
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -56,6 +58,10 @@ class ExampleTable:
 
     def group_codes(self) -> Ints | None:
         """Return (n,) each row's group as 0, 1, ..., or None if rows are independent."""
+        return self._group_codes
+
+    @cached_property
+    def _group_codes(self) -> Ints | None:
         if self.groups is None:
             return None
         codes, names = pd.factorize(self.groups, sort=True)
@@ -75,8 +81,8 @@ class ExampleTable:
 
     def _content_order(self, costs: Sequence[Floats], effects: Sequence[Floats]) -> Ints:
         """Return (n,) the rows sorted by what is known before a call, with ties broken by `effects`."""
-        frames = (self.features, self.slices, self.extra)
-        keys: list[Any] = [frame[name] for frame in frames for name in by_name(frame)]
+        keys: list[Any] = [frame[name] for frame in (self.features, self.slices) for name in by_name(frame)]
+        keys += [to_labels(self.extra[name]) for name in by_name(self.extra)]  # as a text file would give them
         if self.groups is not None:
             keys.append(self.groups)
         rank = _joint_rank([*keys, *costs], len(self))

@@ -2,11 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from .arrays import Floats
-from .scores import ScoreTable, two_columns
+from .summary import Values
+
+
+class Scored(Protocol):
+    """A table of `scores` (n, k), with `costs` (n, k) if any are known."""
+
+    @property
+    def scores(self) -> Floats: ...
+
+    @property
+    def costs(self) -> Floats | None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,20 +37,20 @@ class Plan:
 class Outcomes:
     """A plan's expected score (n,) and cost (n,) on each example."""
 
-    score: Floats
-    cost: Floats
+    score: Values
+    cost: Values
 
     @property
-    def net(self) -> Floats:
+    def net(self) -> Values:
         """(n,) the score less the cost."""
         return self.score - self.cost
 
 
-def outcomes(table: ScoreTable, plan: Plan) -> Outcomes:
+def outcomes(table: Scored, plan: Plan) -> Outcomes:
     """Return what `plan` scores and costs on each example of `table`."""
     score = np.einsum("nk,nk->n", plan.answers, table.scores)
     if table.costs is None:
-        return Outcomes(score, np.zeros(len(table)))
+        return Outcomes(score, np.zeros(len(score)))
     return Outcomes(score, np.einsum("nk,nk->n", plan.calls, table.costs))
 
 
@@ -48,29 +59,29 @@ def router(chances: Floats) -> Plan:
     return Plan(answers=chances, calls=chances)
 
 
-def fixed_mix(table: ScoreTable, shares: Sequence[float] | Floats) -> Plan:
+def fixed_mix(table: Scored, shares: Sequence[float] | Floats) -> Plan:
     """Return the plan that picks a system at random, with the same `shares` (k,) on every example."""
     return router(np.broadcast_to(np.asarray(shares, dtype=np.float64), table.scores.shape))
 
 
-def single(table: ScoreTable, system: int) -> Plan:
+def single(table: Scored, system: int) -> Plan:
     """Return the plan that always uses the system in that column."""
-    return fixed_mix(table, np.eye(len(table.systems))[system])
+    return fixed_mix(table, np.eye(table.scores.shape[1])[system])
 
 
 def costly_where(chance: Floats) -> Plan:
     """Return a gate's or a router's plan for two systems: the costly one with `chance` (n,), and else the base."""
-    return router(two_columns(1 - chance, chance))
+    return router(np.array([1 - chance, chance]).T)
 
 
-def cascade(table: ScoreTable, steps: Sequence[int], passes_on: Floats) -> Plan:
-    """Return the plan that calls the systems in `steps` in turn, until it keeps an answer.
+def cascade(systems: int, steps: Sequence[int], passes_on: Floats) -> Plan:
+    """Return the plan that calls those of so many `systems` that are in `steps` in turn, until it keeps an answer.
 
     `passes_on` (n, steps - 1) is the chance of going on after each step but the last.
     """
-    answers = np.zeros(table.scores.shape)
-    calls = np.zeros(table.scores.shape)
-    reached = np.ones(len(table))
+    answers = np.zeros((len(passes_on), systems))
+    calls = np.zeros((len(passes_on), systems))
+    reached = np.ones(len(passes_on))
     for system, going_on in zip(steps[:-1], passes_on.T, strict=True):
         calls[:, system] = reached
         answers[:, system] = reached * (1 - going_on)

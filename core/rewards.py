@@ -70,6 +70,7 @@ class RewardTable(ExampleTable):
             scores=two_columns(0, self.delta) if both is None else both,
             relative=both is None,
             costs=None if self.cost is None else two_columns(0, self.cost),
+            costs_in_dollars=False,
             arrival=np.arange(len(self)),
             **{each.name: getattr(self, each.name) for each in fields(ExampleTable)},
         )

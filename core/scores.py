@@ -1,19 +1,37 @@
 """The score table, which every design of study reduces to and every comparison of systems starts from."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
-from .arrays import Floats, Ints
+from .arrays import Bools, Floats, Ints
+from .designs import Design
 from .errors import InputError
 from .examples import ExampleTable
+from .notes import Notes
+from .plans import Outcomes, Plan, outcomes
+from .summary import Summary, Values, summarise
 
 #: The columns of a table of two systems.
 BASE = 0
 COSTLY = 1
+
+
+class Streamed(Protocol):
+    """Every example of an input that is too large to hold. The methods are those of `ScoreTable`."""
+
+    @property
+    def n(self) -> int: ...
+
+    def alone(self, system: int) -> Outcomes: ...
+
+    def following(self, planner: "Callable[[ScoreTable], Plan]") -> tuple[Outcomes, list[Values]]: ...
+
+    def with_costs(self, rule: Callable[[Sequence[Outcomes]], Sequence[Values]]) -> Self: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -26,23 +44,34 @@ class ScoreTable(ExampleTable):
         systems: the names of the k systems.
         scores: (n, k).
         relative: whether only differences between systems are known. The first system's scores are then zero.
-        estimated: whether the cells were filled in from a log or from a few labels. Only their means are then real.
-        costs: (n, k) what each call costs: in the scores' units for an audit, and in dollars for a choice among
-            systems. None if no cost is known.
+        lower_is_better: whether the user's scores are losses, which `scores` holds with their signs changed.
+        costs: (n, k) what each call costs, or None if no cost is known.
+        costs_in_dollars: whether they are known to be dollars. An audit takes any others in units of score.
         signals: (n, k, any) what is known only after a system's call, such as its confidence. A router must
             not read these, and a cascade may read those of the systems that it has paid for.
         arrival: (n,) each example's place in the order that the examples came in.
         unnamed: columns of the user's table that were given no part. Only the checks read them.
+        design: how the cells were filled in from a log or a few labels, if they were. Only their means are then real.
+        observed: the log or the judged table that they were filled in from.
+        layout: the options that read another file like the one that the table came from.
+        notes: what reading it showed.
+        streamed: every example of an input that is too large to hold. The arrays and frames are then a random sample.
     """
 
     systems: tuple[str, ...]
     scores: Floats
     relative: bool = False
-    estimated: bool = False
+    lower_is_better: bool = False
     costs: Floats | None = None
+    costs_in_dollars: bool = True
     signals: Floats | None = None
     arrival: Ints
     unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
+    design: Design | None = None
+    observed: "PartialScores | None" = None
+    layout: Mapping[str, Any] = field(default_factory=dict)
+    notes: Notes = field(default_factory=Notes)
+    streamed: Streamed | None = None
 
     def __post_init__(self) -> None:
         if self.scores.shape[1:] != (len(self.systems),) or not np.isfinite(self.scores).all():
@@ -56,6 +85,52 @@ class ScoreTable(ExampleTable):
 
     def __repr__(self) -> str:
         return f"ScoreTable(n={len(self):,}, systems={list(self.systems)}, features={list(self.features.columns)})"
+
+    @property
+    def n(self) -> int:
+        """The number of examples, all of them if the input is streamed."""
+        return len(self) if self.streamed is None else self.streamed.n
+
+    @property
+    def estimated(self) -> bool:
+        return self.design is not None
+
+    @property
+    def confidences(self) -> Floats | None:
+        """(n, k) how sure each system was of its answer, with NaN where it does not say."""
+        return None if self.signals is None else self.signals[..., 0]
+
+    def in_users_sign(self, scores: Values) -> Values:
+        """Return scores as the user gave them. A zero stays 0.0, and is never printed as -0.0."""
+        return 0.0 - scores if self.lower_is_better else scores
+
+    def alone(self, system: int) -> Outcomes:
+        """Return what one system scores and costs on every example. An unknown cost is zero."""
+        if self.streamed is not None:
+            return self.streamed.alone(system)
+        return Outcomes(self.scores[:, system], np.zeros(len(self)) if self.costs is None else self.costs[:, system])
+
+    def effect(self, system: int = COSTLY) -> Values:
+        """Return a system's score less the first system's, on every example."""
+        return self.alone(system).score - self.alone(BASE).score
+
+    def following(self, planner: "Callable[[ScoreTable], Plan]") -> tuple[Outcomes, list[Values]]:
+        """Return the outcomes on every example of the plan that `planner` makes, and each system's chance of a call."""
+        if self.streamed is not None:
+            return self.streamed.following(planner)
+        plan = planner(self)
+        return outcomes(self, plan), list(plan.calls.T)
+
+    def summary(self, values: Values) -> Summary:
+        """Return the sums of a number for every example, with the examples' groups."""
+        return summarise(values, self.group_codes())
+
+    def with_costs(self, rule: Callable[[Sequence[Outcomes]], Sequence[Values]], *, in_dollars: bool) -> Self:
+        """Return the table with the costs that `rule` works out, by arithmetic, from all the systems' outcomes."""
+        held = replace(self, streamed=None)
+        costs = np.array(rule([held.alone(at) for at in range(len(self.systems))])).T
+        streamed = None if self.streamed is None else self.streamed.with_costs(rule)
+        return replace(self, costs=costs, costs_in_dollars=in_dollars, streamed=streamed)
 
     @cached_property
     def effects(self) -> Floats:
@@ -82,7 +157,8 @@ class ScoreTable(ExampleTable):
         """Return a row for each example and system: id, system, score, cost, confidence, group and the features."""
         n, k = self.scores.shape
         ids = np.arange(n) if self.ids is None else self.ids
-        frame = pd.DataFrame({"id": ids.repeat(k), "system": np.tile(self.systems, n), "score": self.scores.ravel()})
+        scores = self.in_users_sign(self.scores).ravel()
+        frame = pd.DataFrame({"id": ids.repeat(k), "system": np.tile(self.systems, n), "score": scores})
         if self.costs is not None:
             frame["cost"] = self.costs.ravel()
         if self.signals is not None:
@@ -90,6 +166,43 @@ class ScoreTable(ExampleTable):
         if self.groups is not None:
             frame["group"] = self.groups.repeat(k)
         return frame.assign(**{str(name): column.to_numpy().repeat(k) for name, column in self.features.items()})
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PartialScores:
+    """Examples by systems, where the score that counts is known only in some cells.
+
+    Attributes:
+        table: the examples. Its scores are the judge's, or in a log, zeros. A log's costs are NaN where unseen.
+        seen: (n, k) the scores that count, with NaN where there is none.
+        propensity: (n,) in a log, the chance that each request had of the system that it got, if that is known.
+    """
+
+    table: ScoreTable
+    seen: Floats
+    is_log: bool
+    propensity: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.seen)
+
+    def __repr__(self) -> str:
+        return f"PartialScores(n={len(self):,}, systems={list(self.table.systems)}, is_log={self.is_log})"
+
+    @property
+    def is_seen(self) -> Bools:
+        return np.asarray(~np.isnan(self.seen))
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each request of a log, or else for each example and system, with a column of labels."""
+        frame = self.table.to_frame()
+        seen = self.table.in_users_sign(self.seen).ravel()
+        if not self.is_log:
+            return frame.assign(label=seen)
+        frame = frame.assign(score=seen).drop(columns="confidence", errors="ignore")
+        if self.propensity is not None:
+            frame["propensity"] = self.propensity.repeat(len(self.table.systems))
+        return frame[self.is_seen.ravel()].reset_index(drop=True)
 
 
 def two_columns(base: Floats | float, costly: Floats) -> Floats:

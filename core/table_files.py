@@ -11,8 +11,9 @@ import pandas as pd
 from .errors import InputError
 from .storage import writing_whole
 
-#: How text begins that a spreadsheet would run as a formula. A plain signed number is safe.
-_FORMULA_START = re.compile(r"[\t\r]|\s*([=@]|[+-](?![\d.]+$))")
+#: How text begins that a spreadsheet would run as a formula. A plain signed number is safe. Text that already has
+#: apostrophes before such a start gets one more, so that reading can always take one off.
+_FORMULA_START = re.compile(r"'*([\t\r\n]|\s*([=@]|[+-](?![\d.]+$)))")
 _LINES_AT_ONCE = 100_000
 
 
@@ -34,6 +35,11 @@ def _not_a_formula(cell: object) -> object:
     if isinstance(cell, str) and _FORMULA_START.match(cell):
         return f"'{cell}"
     return cell
+
+
+def unguarded(cell: str) -> str:
+    """Return a cell of CSV without any apostrophe that `to_csv` put before it."""
+    return cell[1:] if cell.startswith("'") and _FORMULA_START.match(cell, 1) else cell
 
 
 def check_writable_type(path: Path) -> None:

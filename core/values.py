@@ -146,20 +146,35 @@ def try_numbers(column: "pd.Series[Any]") -> tuple[Floats, Bools]:
     return values[codes], unreadable[codes]
 
 
-def number_faults(values: Floats, unreadable: Bools, remedy: str) -> list[tuple[Bools, str, str]]:
-    """Return what `refuse` needs for each way that a cell can fail to be a usable number."""
+def number_faults(
+    values: Floats, unreadable: Bools, remedy: str, *, log_of_zero: bool = False
+) -> list[tuple[Bools, str, str]]:
+    """Return what `refuse` needs for each way that a cell can fail to be a usable number.
+
+    With `log_of_zero`, minus infinity is an ordinary value, as it is among log probabilities.
+    """
     return [
         (unreadable, "is not a number", remedy),
-        (np.isinf(values), "is infinite", "Replace it with a finite number."),
+        (np.isposinf(values) if log_of_zero else np.isinf(values), "is infinite", "Replace it with a finite number."),
     ]
 
 
-def to_numbers(column: "pd.Series[Any]", remedy: str = WRITE_A_NUMBER) -> Floats:
-    """Return the cells' values (n,), with NaN where missing. Text and infinities are refused."""
+def to_numbers(column: "pd.Series[Any]", remedy: str = WRITE_A_NUMBER, *, log_of_zero: bool = False) -> Floats:
+    """Return the cells' values (n,), with NaN where missing. What `number_faults` names is refused."""
     values, unreadable = try_numbers(column)
-    for fault in number_faults(values, unreadable, remedy):
+    for fault in number_faults(values, unreadable, remedy, log_of_zero=log_of_zero):
         refuse(column, *fault)
     return values
+
+
+def to_feature_numbers(column: "pd.Series[Any]", remedy: str = WRITE_A_NUMBER) -> Floats:
+    """Return a feature's values (n,). Minus infinity, the log of a zero probability, becomes the lowest other."""
+    values = to_numbers(column, remedy, log_of_zero=True)
+    is_log_of_zero = values == -np.inf
+    if not is_log_of_zero.any():
+        return values
+    finite = values[np.isfinite(values)]
+    return np.where(is_log_of_zero, finite.min() if len(finite) else np.nan, values)
 
 
 def place_of(index: "pd.Index[Any]", at: int) -> str:

@@ -7,11 +7,11 @@ import pandas as pd
 
 from property_tests.reward_trials import EXCHANGEABLE, NOT_EXCHANGEABLE
 from snrfloor import RewardWorld
-from snrfloor.adapters.rewards.load import load_rewards
 from snrfloor.analyses.checks.stage import check_scores
 from snrfloor.sim.rewards.draw import as_table, replicates
-from snrfloor.studies.audit.sample import prepare_sample
+from snrfloor.studies.audit.entry import prepared
 from snrfloor.studies.audit.settings import AuditSettings
+from snrfloor.studies.pipeline import load_table
 
 WORLDS = EXCHANGEABLE | NOT_EXCHANGEABLE
 #: The first letter of each script, its number of letters, the letters in a word, and what stands between words.
@@ -27,8 +27,8 @@ PAIR = {"base": "small", "costly": "large"}
 def cautions_of(rows, **options):
     """The cautions of `snrfloor.audit`, without the analysis that follows its checks."""
     settings = AuditSettings(**(options if "delta" in options else PAIR | options))
-    loaded = load_rewards(rows, settings)
-    return (*loaded.cautions, *check_scores(prepare_sample(loaded.scores(), settings).table))
+    table = prepared(load_table(rows, settings.as_layout(), settings.needs, settings.alpha), settings)
+    return (*table.notes.cautions, *check_scores(table))
 
 
 def vocabulary(rng, script="latin", size=300):

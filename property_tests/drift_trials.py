@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 
 from snrfloor import RewardTable
-from snrfloor.analyses.checks.new_rows import drift_cautions
+from snrfloor.analyses.checks.new_rows import request_drift
 from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.policies.candidates import choose_candidates
 from snrfloor.analyses.policies.views import Views
 from snrfloor.analyses.routing.final_fit import final_fit
 from snrfloor.analyses.routing.sequential_folds import fit_in_sequence
-from snrfloor.serving.router import LearnedRouter
+from snrfloor.serving.router import Router
+from snrfloor.serving.rows import as_rows
+from snrfloor.serving.rules import CutoffRule
 
 
 def _with_effect(rng, signal, **columns):
@@ -72,9 +74,11 @@ def fitted_router(frame, policy, budget=0.2):
     [candidate], _ = choose_candidates(Views.of(table), policy, seed=0)
     folds = make_folds(len(table), table.group_codes(), count=3)
     fit = fit_in_sequence(candidate.policy, candidate.view.matrix, table.net_effects[:, 0], folds)
-    model, cutoff, audited = final_fit(candidate, fit, table, budget, seed=0)
-    return LearnedRouter({}, None, candidate.view.columns, model, cutoff, audited=audited)
+    model, cutoff, profile = final_fit(candidate, fit, table, budget, seed=0)
+    rule = CutoffRule(model, cutoff.threshold, cutoff.tie_share)
+    return Router(systems=("base", "costly"), rule=rule, columns=candidate.view.columns, profile=profile)
 
 
 def drift_of(router, frame):
-    return drift_cautions(router, frame, router.decisions(frame), router.unfamiliar_cells(frame))
+    rows = as_rows(frame)
+    return request_drift(router, rows, router.chances(rows).mean(axis=0))

@@ -6,13 +6,11 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from snrfloor import InputError, load_router
+from snrfloor import InputError, load_router, load_scores
 from snrfloor.adapters.datasets.register import CHECKED
 from snrfloor.adapters.readers.extras import read_lists, read_probe, read_transfer
 from snrfloor.adapters.readers.layout import ReaderColumns
 from snrfloor.adapters.readers.load import load_readers
-from snrfloor.adapters.rewards.columns import RewardColumns
-from snrfloor.adapters.rewards.load import load_rewards
 from snrfloor.adapters.tables.files import read
 from snrfloor.core.values import to_labels, to_numbers
 from snrfloor.studies.run.entry import load_study
@@ -68,8 +66,8 @@ def damaged(draw):
 def test_arbitrary_bytes_give_a_result_or_a_clear_error(path, content):
     path.write_bytes(content)
     readers = [
-        lambda: load_rewards(path, RewardColumns(base="base", costly="costly", id="id", features="query", drop=True)),
-        lambda: load_rewards(path, RewardColumns()),
+        lambda: load_scores(path, base="base", costly="costly", id="id", features="query", drop=True),
+        lambda: load_scores(path),
         lambda: load_readers([path], ReaderColumns()),
         lambda: read_lists(path, {"rank": "utility"}, by_text=True),
         *(lambda each=each: each(path) for each in (read_probe, read_transfer, load_study, load_router)),

@@ -8,7 +8,7 @@ from property_tests import reward_trials as trials
 from property_tests.monte_carlo import Rate
 from property_tests.reward_trials import EXCHANGEABLE, HARSH, NOT_EXCHANGEABLE, world_of
 from snrfloor import RewardWorld
-from snrfloor.adapters.rewards.load import array_table
+from snrfloor.adapters.scores.features import array_table
 from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.routing.sequential_folds import fit_in_sequence
 

@@ -1,7 +1,7 @@
-"""Fitted encoders and routers: load, score, decide and save. Only NumPy is needed.
+"""Fitted encoders and routers: load, decide and save. Only NumPy is needed.
 
-New rows (`rows`) become a matrix (`columns`), which a fitted model scores (`models`). Scores above the `cutoff` get
-the call, and rows that tie at it draw lots (`ties`). A gate (`gates`) takes the place of the encoders and the model.
-`router` joins these. A `chooser` picks among many systems by one of the `rules`. `audited` records what new rows
-should look like, and `loading` reads a file, with `stored` checking each part. The fitting is in `analyses/`.
+New rows (`rows`) become a matrix (`columns`), from which one of the `rules` makes a plan. A `router` joins the two, and
+its `profile` records what new rows should look like. `loading` reads a file, after `migrate` has brought it up to date,
+with `stored` checking each part. A `ranker` orders documents, and shares only the file's envelope. The fitting is in
+`analyses/`.
 """

@@ -16,7 +16,7 @@ from . import prompts
 from .embedding import embed
 from .rows import ManyRows, Rows, as_rows
 from .stored import LARGEST, Packed, read_field, read_part, require, require_distinct, require_shape, require_table
-from .text import project, tfidf, tokens
+from .text import hashed, project, tfidf, tokens
 
 #: Texts are encoded this many at a time, which bounds the memory that their tokens take.
 _TEXTS_AT_ONCE = 256
@@ -66,8 +66,14 @@ class NumberColumn(Column):
     def width(self) -> int:
         return 2 if self.flag_missing else 1
 
+    def numbers(self, rows: Rows) -> Floats:
+        """Return the cells (n,), with NaN for a missing one."""
+        numbers = rows.numbers(self.name)
+        rows.refuse(self.name, np.isinf(numbers), "is infinite", "Replace it with a finite number.")
+        return numbers
+
     def encode(self, rows: Rows) -> Floats:
-        standard = (rows.numbers(self.name) - self.centre) / self.scale
+        standard = (self.numbers(rows) - self.centre) / self.scale
         missing = np.isnan(standard)
         standard[missing] = 0
         if self.flag_missing:
@@ -75,7 +81,7 @@ class NumberColumn(Column):
         return standard.reshape(-1, 1)
 
     def unfamiliar(self, rows: Rows) -> Bools:
-        missing = np.isnan(rows.numbers(self.name))
+        missing = np.isnan(self.numbers(rows))
         return np.zeros_like(missing) if self.flag_missing else missing
 
     def check(self) -> None:
@@ -95,8 +101,13 @@ class RangedNumberColumn(NumberColumn):
     high: float
     far_above: float
 
-    def unfamiliar(self, rows: Rows) -> Bools:
+    def numbers(self, rows: Rows) -> Floats:
+        """Minus infinity, which is the log of a probability of zero, counts as the lowest audited number."""
         numbers = rows.numbers(self.name)
+        return np.where(numbers == -np.inf, self.low, numbers)
+
+    def unfamiliar(self, rows: Rows) -> Bools:
+        numbers = self.numbers(rows)
         return super().unfamiliar(rows) | (numbers < self.far_below) | (numbers > self.far_above)
 
     def check(self) -> None:
@@ -223,7 +234,10 @@ class CategoryColumn(CodeColumn):
 
 @dataclass(frozen=True)
 class TextColumn(Column):
-    """Projects the TF-IDF of `terms` on `components` (terms, d), and centres it. Unknown text gets the mean."""
+    """Projects the TF-IDF of `terms` on `components` (terms, d), and centres it. Unknown text gets the mean.
+
+    The terms are held as their hashes, so that a router's file quotes no word of the prompts.
+    """
 
     terms: tuple[str, ...]
     idf: Floats
@@ -242,6 +256,9 @@ class TextColumn(Column):
     def _tokens(self, text: str) -> list[str]:
         return tokens(text)
 
+    def _hashes(self, text: str) -> list[str]:
+        return list(map(hashed, self._tokens(text)))
+
     def encode(self, rows: Rows) -> Floats:
         return self._projected(rows.labels(self.name))[0]
 
@@ -251,7 +268,7 @@ class TextColumn(Column):
         known = np.zeros(len(texts), dtype=bool)
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             batch = texts[start : start + _TEXTS_AT_ONCE]
-            weights = tfidf(map(self._tokens, batch), self._vocabulary, self.idf)
+            weights = tfidf(map(self._hashes, batch), self._vocabulary, self.idf)
             encoded[start : start + len(batch)] = project(weights, self.components, self.centre, len(batch))
             known[start + weights.text] = True
         return encoded, known
@@ -261,7 +278,7 @@ class TextColumn(Column):
 
     def _has_known_term(self, text: str) -> bool:
         first_words = text[:_OPENING_CHARACTERS].rpartition(" ")[0]  # nearly always they settle it
-        return any(not self._vocabulary.keys().isdisjoint(self._tokens(part)) for part in (first_words, text))
+        return any(not self._vocabulary.keys().isdisjoint(self._hashes(part)) for part in (first_words, text))
 
     def check(self) -> None:
         require_distinct("terms", self.terms)
@@ -327,7 +344,7 @@ COLUMNS: dict[str, type[Column]] = {
 def read_columns(stored: Mapping[str, Any]) -> tuple[Column, ...]:
     """Return the checked encoders of a router's file."""
     columns = tuple(read_part(column, COLUMNS) for column in read_field(stored, "columns", list))
-    require_distinct("columns", tuple(column.name for column in columns))
+    require(len({column.name for column in columns}) == len(columns), "'columns' has a repeat")
     for column in columns:
         column.check()
     return columns
@@ -344,6 +361,6 @@ def encode(columns: Sequence[Column], frame: ManyRows) -> Floats:
     width = total_width(columns)
     size = f"The features encode to {len(rows):,} x {width:,} cells"
     check_limit("array_cells", len(rows) * width, size, "Use fewer rows or categories")
-    if not columns:
-        return np.empty((len(rows), 0))
+    if not columns or len(rows) == 0:
+        return np.empty((len(rows), width))
     return np.concatenate([column.encode(rows) for column in columns], axis=1)

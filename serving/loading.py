@@ -6,15 +6,12 @@ from typing import Any
 
 from ..core.errors import InputError, listing
 from ..core.storage import PathLike, check_version, read_bytes
-from .audited import Audited
-from .chooser import Chooser, Promise
 from .columns import read_columns, total_width
-from .cutoff import Cutoff
-from .gates import Gate
-from .models import MODELS
+from .migrate import migrated
+from .profile import TrainingProfile
 from .ranker import NAMED_PARTS, Kinds, Ranker, UtilityRule
-from .router import GateRouter, LearnedRouter, Router
-from .rules import RULES
+from .router import Promise, Router
+from .rules import RULES, Threshold
 from .stored import (
     FORMAT,
     SCHEMA_VERSION,
@@ -28,7 +25,7 @@ from .stored import (
 )
 
 
-def load_router(path: PathLike) -> Router | Chooser | Ranker:
+def load_router(path: PathLike) -> Router | Ranker:
     """Read the plan that `audit`, `choose` or `stability` saved. The file is plain data, and nothing in it is run.
 
     Loading and deciding need only NumPy.
@@ -54,7 +51,10 @@ def load_router(path: PathLike) -> Router | Chooser | Ranker:
         version = stored.get("schema_version")
         require(type(version) is int and version >= 1, "it has no valid 'schema_version'")
         check_version(version, SCHEMA_VERSION, path)
-        return _read_router(stored)
+        stored = migrated(stored)
+        kind = read_field(stored, "kind", str)
+        require(kind in _READERS, f"the kind {listing([kind])} is not one of {listing(_READERS)}")
+        return _READERS[kind](stored)
     except DamagedError as error:
         raise InputError(f"{path} is damaged ({error}). {remedy}") from error
 
@@ -75,80 +75,39 @@ def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return by_key
 
 
-def _read_router(stored: Mapping[str, Any]) -> Router | Chooser | Ranker:
-    shared = {
-        "about": read_field(stored, "about", dict),
-        "id_column": read_optional(stored, "id_column", str),
-        "schema_version": stored["schema_version"],
-    }
-    kind = read_field(stored, "kind", str)
-    require(kind in _READERS, f"the kind {listing([kind])} is not one of {listing(_READERS)}")
-    return _READERS[kind](stored, shared)
-
-
-def _read_audited(stored: Mapping[str, Any], columns: int) -> Audited | None:
-    if stored["schema_version"] == 1:
-        require("audited" not in stored, "version 1 has no 'audited'")
-        return None
-    written = read_optional(stored, "audited", dict)
-    if written is None:
-        return None
-    audited = Audited(**read_fields(written, Audited))
-    audited.check(columns)
-    return audited
-
-
-def _read_gate(stored: Mapping[str, Any], shared: Mapping[str, Any]) -> Router:
-    kept = read_field(stored, "kept", float)
-    require(0 <= kept <= 1, "'kept' is not a share from 0 to 1")
-    try:
-        gate = Gate(read_field(stored, "expression", str))
-    except InputError:
-        raise DamagedError("its 'expression' is not a gate") from None
-    return GateRouter(**shared, audited=_read_audited(stored, 0), gate=gate, kept=kept)
-
-
-def _read_learned(stored: Mapping[str, Any], shared: Mapping[str, Any]) -> Router:
-    columns = read_columns(stored)
-    model = read_part(read_field(stored, "model", dict), MODELS)
-    model.check(total_width(columns))
-    cutoff = Cutoff(**read_fields(read_field(stored, "cutoff", dict), Cutoff))
-    require(0 <= cutoff.tie_share <= 1, "'tie_share' is not a share from 0 to 1")
-    audited = _read_audited(stored, len(columns))
-    return LearnedRouter(**shared, audited=audited, columns=columns, model=model, cutoff=cutoff)
-
-
-def _read_chooser(stored: Mapping[str, Any], shared: Mapping[str, Any]) -> Chooser:
-    require(stored["schema_version"] > 1, "version 1 has no such kind")
+def _read_router(stored: Mapping[str, Any]) -> Router:
     systems = read_field(stored, "systems", tuple[str, ...])
     require_distinct("systems", systems)
-    columns = read_columns(stored) if read_field(stored, "columns", list) else ()
+    columns = read_columns(stored)
     rule = read_part(read_field(stored, "rule", dict), RULES)
     rule.check(total_width(columns), len(systems))
-    promise = Promise(**read_fields(read_field(stored, "promise", dict), Promise))
-    promise.check(systems)
-    audited = _read_audited(stored, len(columns))
-    if audited is None:
-        raise DamagedError("'audited' is missing")
-    return Chooser(
-        **shared,
+    layout = read_field(stored, "layout", dict)
+    require(layout.get("confidence") or not rule.later_steps, "its 'layout' names no confidence for its cascade")
+    profile = TrainingProfile(**read_fields(read_field(stored, "profile", dict), TrainingProfile))
+    profile.check(len(columns))
+    promise = None
+    if not isinstance(rule, Threshold):
+        promise = Promise(**read_fields(read_field(stored, "promise", dict), Promise))
+        promise.check(systems)
+    return Router(
+        about=read_field(stored, "about", dict),
         systems=systems,
         rule=rule,
         columns=columns,
-        layout=read_field(stored, "layout", dict),
+        id_column=read_optional(stored, "id_column", str),
+        layout=layout,
         promise=promise,
-        audited=audited,
+        profile=profile,
     )
 
 
-def _read_ranker(stored: Mapping[str, Any], shared: Mapping[str, Any]) -> Ranker:
-    require(stored["schema_version"] > 1, "version 1 has no such kind")
+def _read_ranker(stored: Mapping[str, Any]) -> Ranker:
     labels = {name: read_field(stored, name, tuple[str, ...]) for name in ("readers", "documents", "label_columns")}
     for name, own in labels.items():
         require_distinct(name, own)
     kinds = Kinds(**read_fields(read_field(stored, "kinds", dict), Kinds))
     require(len(kinds) == len(kinds.types) == len(kinds.strata) > 0, "the lists in 'kinds' differ in length")
-    columns = read_columns(stored) if read_field(stored, "columns", list) else ()
+    columns = read_columns(stored)
     rules = {}
     for decision in ("ranking", "inclusion"):
         rules[decision] = UtilityRule(**read_fields(read_field(stored, decision, dict), UtilityRule))
@@ -156,7 +115,7 @@ def _read_ranker(stored: Mapping[str, Any], shared: Mapping[str, Any]) -> Ranker
     names = {part: read_field(read_field(stored, "names", dict), part, str) for part in NAMED_PARTS}
     layout = read_field(stored, "layout", dict)
     return Ranker(
-        about=shared["about"],
+        about=read_field(stored, "about", dict),
         kinds=kinds,
         columns=columns,
         names=names,
@@ -167,10 +126,4 @@ def _read_ranker(stored: Mapping[str, Any], shared: Mapping[str, Any]) -> Ranker
     )
 
 
-#: How each kind of router is read, given its file and the fields that all kinds share.
-_READERS: dict[str, Callable[[Mapping[str, Any], Mapping[str, Any]], Router | Chooser | Ranker]] = {
-    "learned": _read_learned,
-    "gate": _read_gate,
-    "choice": _read_chooser,
-    "ranker": _read_ranker,
-}
+_READERS: dict[str, Callable[[Mapping[str, Any]], Router | Ranker]] = {"router": _read_router, "ranker": _read_ranker}

@@ -10,10 +10,9 @@ import numpy as np
 
 from ..core.arrays import Bools, Floats, Ints, Labels
 from ..core.errors import InputError
-from ..core.storage import PathLike, to_json, write_whole
 from .columns import COLUMNS, Column, encode
 from .rows import ManyRows, Rows, as_rows
-from .stored import FORMAT, SCHEMA_VERSION, require, require_shape, write_fields, write_part
+from .stored import Saved, require, require_shape, write_fields, write_part
 
 #: The row of a rule's tables that serves every reader alike.
 POOLED = 0
@@ -70,18 +69,16 @@ class UtilityRule:
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class Ranker:
+class Ranker(Saved):
     """Ranks a reader's candidate documents and says which to include. An unknown reader gets the pooled rule.
 
     Attributes:
-        about: the verdict and provenance of the study that justified it.
         documents: the labels of the positions, in order.
         names: the user's column for each of the `NAMED_PARTS`.
         label_columns: the columns that together name a document's position.
         layout: the options that the study's table was read with, for `evaluate`.
     """
 
-    about: Mapping[str, Any]
     readers: tuple[str, ...]
     documents: tuple[str, ...]
     kinds: Kinds
@@ -91,6 +88,8 @@ class Ranker:
     names: Mapping[str, str]
     label_columns: tuple[str, ...]
     layout: Mapping[str, Any]
+
+    kind = "ranker"
 
     def __repr__(self) -> str:
         return f"Ranker(readers={len(self.readers)}, needs={self.needs})"
@@ -160,14 +159,8 @@ class Ranker:
         places = np.minimum(_count_before(lists), len(self.documents) - 1)
         return np.asarray(np.array(self.documents, dtype=object)[places])
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the content of its file."""
+    def _content(self) -> dict[str, Any]:
         return {
-            "format": FORMAT,
-            "schema_version": SCHEMA_VERSION,
-            "about": copy.deepcopy(dict(self.about)),
-            "id_column": None,
-            "kind": "ranker",
             "readers": list(self.readers),
             "documents": list(self.documents),
             "kinds": write_fields(self.kinds),
@@ -178,10 +171,6 @@ class Ranker:
             "label_columns": list(self.label_columns),
             "layout": copy.deepcopy(dict(self.layout)),
         }
-
-    def save(self, path: PathLike) -> None:
-        """Write it as JSON, for `load_router`, `snrfloor route` and `snrfloor evaluate`."""
-        write_whole(path, to_json(self.to_dict(), indent=None))
 
 
 def _count_before(keys: list[tuple[str, str]]) -> Ints:

@@ -1,126 +1,159 @@
-"""Routers and gates that can be applied to new rows, and their JSON file."""
+"""The router that `audit` and `choose` save, which says which system to call for each request."""
 
 import copy
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, overload
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Bools, Floats, Labels
+from ..core.arrays import Bools, Floats, Ints, Labels
 from ..core.errors import InputError
-from ..core.storage import PathLike, to_json, write_whole
-from .audited import Audited
+from ..core.plans import Plan
 from .columns import COLUMNS, Column, encode
-from .cutoff import Cutoff
 from .exploring import Explored, explore
-from .gates import Gate
-from .models import MODELS, Model
+from .profile import TrainingProfile
 from .rows import ManyRows, OneRow, Rows, as_rows
-from .stored import FORMAT, SCHEMA_VERSION, write_fields, write_part
-from .ties import lots
+from .rules import RULES, Rule, Threshold
+from .stored import Saved, require, require_shape, write_fields, write_part
 
 #: Why a router is not `storable`, and what to do about it.
 NOT_STORABLE = (
     "This router uses your own learner, or another model that JSON cannot hold. Use it in this process, or audit "
     "with other policies, such as ridge, to get one that can be saved."
 )
+GOALS = ("keep", "quality", "spend", "worth")
 
 
-class Decisions(NamedTuple):
-    """What `Router.score`, `probability` and `decide` give, each (n,)."""
-
-    score: Floats
-    probability: Floats
-    call: Bools
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Router(ABC):
-    """Decides, from cheap columns alone, where to make the costly call.
-
-    Its methods take a DataFrame or a list of dicts and return an array (n,), or take one dict and return one value.
+@dataclass(frozen=True)
+class Promise:
+    """What a plan was chosen for, and what it was found to do. The fields are a stored format.
 
     Attributes:
-        about: the verdict and provenance of the audit that justified it, as JSON can hold them.
-        id_column: the column that names rows, if the audit had one.
-        audited: what to expect of new rows that are like the audited ones. Format version 1 did not record it.
-        schema_version: the format version of its file. A router that was loaded keeps the one that it had.
+        goal, target: one of `GOALS`, and its value as the user gave it.
+        reference: the system that quality and saving are measured against.
+        score, cost: (3,) each an estimate and the two ends of its interval, per request.
+        saving: (3,) the same, as a share of the reference's cost.
+        calls: (k,) the share of requests on which each system is called.
     """
 
-    about: Mapping[str, Any]
-    id_column: str | None
-    audited: Audited | None = field(default=None, kw_only=True)
-    schema_version: int = field(default=SCHEMA_VERSION, kw_only=True)
+    goal: str
+    target: float
+    reference: str
+    score: Floats
+    cost: Floats
+    saving: Floats
+    calls: Floats
+
+    def check(self, systems: Sequence[str]) -> None:
+        """Raise `DamagedError` if the fields, as read from a file, cannot describe a plan for these systems."""
+        require(self.goal in GOALS, "its 'goal' is unknown")
+        require(self.goal != "keep" or self.target > 0, "its 'target' is not a share")
+        require(self.reference in systems, "its 'reference' is not among the systems")
+        for name in ("score", "cost", "saving"):
+            require_shape(name, getattr(self, name), 3)
+        require_shape("calls", self.calls, len(systems))
+        require(((self.calls >= 0) & (self.calls <= 1)).all(), "'calls' are not shares from 0 to 1")
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Router(Saved):
+    """Says which system to call, from what is known before the call.
+
+    Its methods take one dict and return one value, or take a list of dicts or a DataFrame and return an array (n,).
+
+    Attributes:
+        systems: their names. An audit's are the base system and the costly one.
+        columns: the encoders of the features that the rule reads.
+        id_column: the column that names requests, if there was one.
+        layout: the options that read files like the one that it was fitted on.
+        promise: what `choose` chose it for. An audit's router has none: it is to beat random calls and never calling.
+        profile: what to expect of new rows that are like those that it was fitted on.
+    """
+
+    systems: tuple[str, ...]
+    rule: Rule
+    columns: tuple[Column, ...] = ()
+    id_column: str | None = None
+    layout: Mapping[str, Any] = field(default_factory=dict)
+    promise: Promise | None = None
+    profile: TrainingProfile
+
+    kind = "router"
 
     def __repr__(self) -> str:
-        return f"Router(policy={self.about.get('policy')!r})"
+        return f"Router(policy={self.about.get('policy')!r}, systems={list(self.systems)})"
 
     @property
-    @abstractmethod
     def needs(self) -> tuple[str, ...]:
-        """The columns it reads."""
+        """The columns that it reads."""
+        return tuple(dict.fromkeys([*(column.reads for column in self.columns), *self.rule.reads]))
 
     @property
-    @abstractmethod
     def storable(self) -> bool:
         """Whether a file can hold it. If not, `to_dict` and `save` raise `InputError`."""
+        return self.rule.storable
 
-    @abstractmethod
-    def _scores(self, rows: Rows) -> Floats:
-        """Return each row's score, (n,)."""
+    @property
+    def expected_calls(self) -> list[float | None]:
+        """Each system's share of calls on rows like those that it was fitted on, where that is known."""
+        if self.promise is not None:
+            return list(self.promise.calls.tolist())
+        share = self.profile.call_share
+        return [None, None] if share is None else [1 - share, share]
 
-    @abstractmethod
-    def _chances(self, scores: Floats) -> Floats:
-        """Return the chance of a call (n,) at each of the scores (n,)."""
+    def pick(self, request: "OneRow | ManyRows") -> Any:
+        """Return the name of the system to call. For a cascade that is its first step: see `next_system`.
 
-    @abstractmethod
-    def unfamiliar_cells(self, frame: ManyRows) -> dict[str, Bools]:
-        """Return, by column, which cells (n,) are unlike any audited row's."""
-
-    @abstractmethod
-    def _stored_rule(self) -> dict[str, Any]:
-        """Return the keys of its file that depend on its kind."""
-
-    @overload
-    def score(self, frame: OneRow) -> float: ...
-    @overload
-    def score(self, frame: ManyRows) -> Floats: ...
-    def score(self, frame: "OneRow | ManyRows") -> Any:
-        """Return the predicted effect of the call, net of its cost. For a gate it is 1 or 0."""
-        return _shaped_like(frame, self._scores(as_rows(frame)))
-
-    @overload
-    def probability(self, frame: OneRow) -> float: ...
-    @overload
-    def probability(self, frame: ManyRows) -> Floats: ...
-    def probability(self, frame: "OneRow | ManyRows") -> Any:
-        """Return the chance of a call: 0 or 1, except on rows that tie at the cutoff."""
-        return _shaped_like(frame, self._chances(self._scores(as_rows(frame))))
-
-    @overload
-    def decide(self, frame: OneRow) -> bool: ...
-    @overload
-    def decide(self, frame: ManyRows) -> Bools: ...
-    def decide(self, frame: "OneRow | ManyRows") -> Any:
-        """Return True where the call should be made.
-
-        Rows that tie at the cutoff share what is left of the budget, and the same rows always get the same
-        answers. To route one row at a time, include the id column or draw against `probability`: identical
-        lone rows are otherwise all decided alike.
+        Where the rule leaves something to chance, a request with an id always gets the same answer.
         """
-        return _shaped_like(frame, self.decisions(as_rows(frame)).call)
+        rows = as_rows(request)
+        return _shaped_like(request, self._names(self.drawn(self.chances(rows), rows)))
 
-    @overload
-    def unfamiliar(self, frame: OneRow) -> bool: ...
-    @overload
-    def unfamiliar(self, frame: ManyRows) -> Bools: ...
+    def decide(self, frame: "OneRow | ManyRows") -> Any:
+        """Return what `pick` does, or for a router from `audit`, whether to make the costly call."""
+        rows = as_rows(frame)
+        return _shaped_like(frame, self._decisions(self.drawn(self.chances(rows), rows)))
+
+    def next_system(self, request: OneRow, confidences: Sequence[float | None] = ()) -> str | None:
+        """Return the system to call next, given the confidence of each answer so far, or None to use the last answer.
+
+        Every kind of plan can be stepped through like this. Pass None for an answer that has no confidence.
+        """
+        if len(confidences) == 0:
+            return str(self.pick(request))
+        step = len(confidences) - 1
+        if step >= len(self.rule.later_steps):
+            return None
+        try:
+            confidence = math.nan if confidences[step] is None else float(confidences[step] or 0)
+        except (TypeError, ValueError):
+            raise InputError(f"A confidence is a number or None, not {confidences[step]!r}.") from None
+        if self.rule.goes_on(step, np.array([confidence]), self.ids(as_rows(request))).item():
+            return self.systems[self.rule.later_steps[step]]
+        return None
+
+    def explore(self, frame: "OneRow | ManyRows", share: float) -> Explored:
+        """Decide, but pick any system at random for this `share` of requests. Return the chance of each pick too."""
+        rows = as_rows(frame)
+        places, chances = self.explored(self.chances(rows), share, self.ids(rows))
+        return Explored(_shaped_like(frame, self._decisions(places)), _shaped_like(frame, chances))
+
+    def score(self, frame: "OneRow | ManyRows") -> Any:
+        """Return the predicted effect of an audit's costly call, net of its cost. For a gate it is 1 or 0."""
+        rows = as_rows(frame)
+        return _shaped_like(frame, self._threshold.scores(rows, encode(self.columns, rows)))
+
+    def probability(self, frame: "OneRow | ManyRows") -> Any:
+        """Return the chance of an audit's costly call: 0 or 1, except on rows that tie at the cutoff."""
+        return _shaped_like(frame, self._threshold.chance(self.score(as_rows(frame))))
+
     def unfamiliar(self, frame: "OneRow | ManyRows") -> Any:
         """Return True for a new category or gap, a number far out of range, or text with no known word.
 
-        The audit says nothing of such rows, so their decisions are guesses.
+        The router was fitted on no such row, so its decision is a guess.
         """
         rows = as_rows(frame)
         marked = np.zeros(len(rows), dtype=bool)
@@ -128,122 +161,60 @@ class Router(ABC):
             marked |= cells
         return _shaped_like(frame, marked)
 
-    def explore(self, frame: "OneRow | ManyRows", share: float) -> Explored:
-        """Decide, but toss a coin for this `share` of requests. Return the chance of each decision too."""
-        rows = as_rows(frame)
-        call = self._chances(self._scores(rows))
-        places, chances = explore(np.column_stack([1 - call, call]), share, self.ids(rows))
-        return Explored(_shaped_like(frame, places == 1), _shaped_like(frame, chances))
+    def unfamiliar_cells(self, rows: Rows) -> dict[str, Bools]:
+        """Return, by column, which cells (n,) are unlike any that it was fitted on."""
+        return {column.name: column.unfamiliar(rows) for column in self.columns} if len(rows) else {}
 
-    def decisions(self, frame: ManyRows) -> Decisions:
-        """Return the scores, chances and calls together, for the work of one."""
-        rows = as_rows(frame)
-        scores = self._scores(rows)
-        chances = self._chances(scores)
-        calls = chances >= 1
-        tied = (chances > 0) & ~calls
-        if tied.any():
-            calls[tied] = self._lots(rows.take(tied)) < chances[tied]
-        return Decisions(score=scores, probability=chances, call=calls)
+    def chances(self, rows: Rows) -> Floats:
+        """Return (n, k) the chance that each system is called first."""
+        return self.rule.first_call(rows, encode(self.columns, rows), len(self.systems))
 
-    def _lots(self, rows: Rows) -> Floats:
-        columns = [rows.labels(name) for name in self.needs]
-        ids = self.ids(rows)
-        return lots(columns if ids is None else [ids, *columns])
+    def plan(self, rows: Rows, confidences: Floats | None) -> Plan:
+        """Return what it does on each row. A cascade reads each system's `confidences` (n, k)."""
+        return self.rule.plan(self.chances(rows), confidences)
 
-    def ids(self, frame: ManyRows) -> Labels | None:
-        """Return the rows' ids (n,), if the audit had an id column and these rows have it too."""
-        if self.id_column is None:
-            return None
-        return as_rows(frame).optional_labels(self.id_column)
+    def drawn(self, chances: Floats, rows: Rows, ids: Labels | None = None) -> Ints:
+        """Return (n,) the place of the system that each row gets first, from its `chances` (n, k) and any `ids`."""
+        if ((chances == 0) | (chances == 1)).all():
+            return np.asarray(chances.argmax(axis=1))
+        return self.rule.draw(chances, rows, self.ids(rows) if ids is None else ids, self.needs)
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the content of its file."""
-        stored = {
-            "format": FORMAT,
-            "schema_version": self.schema_version,
-            "about": copy.deepcopy(dict(self.about)),
-            "id_column": self.id_column,
-            **self._stored_rule(),
-        }
-        if self.schema_version > 1:
-            stored["audited"] = None if self.audited is None else write_fields(self.audited)
-        return stored
+    def explored(self, chances: Floats, share: float, ids: Labels | None) -> tuple[Ints, Floats]:
+        """Return (n,) the place of each row's system and its chance, when this `share` of them get any at random."""
+        if self.rule.later_steps:
+            raise InputError("A cascade calls several systems in turn, and a log can judge only one call a request.")
+        return explore(chances, share, ids)
 
-    def save(self, path: PathLike) -> None:
-        """Write it as JSON, for `load_router` and `snrfloor route`."""
-        write_whole(path, to_json(self.to_dict(), indent=None))
-
-
-def _shaped_like(given: object, answers: NDArray[Any]) -> Any:
-    """Return a Python bool or float if one dict was given, and the array otherwise."""
-    return answers.item() if isinstance(given, Mapping) else answers
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class GateRouter(Router):
-    """Calls on the share `kept` of the rows that `gate` lets through."""
-
-    gate: Gate
-    kept: float
+    def ids(self, rows: Rows) -> Labels | None:
+        """Return the rows' ids (n,), if it was fitted with an id column and these rows have it too."""
+        return None if self.id_column is None else rows.optional_labels(self.id_column)
 
     @property
-    def needs(self) -> tuple[str, ...]:
-        return tuple(self.gate.columns)
+    def _threshold(self) -> Threshold:
+        if not isinstance(self.rule, Threshold):
+            raise InputError("Only a router from audit scores one costly call. Use pick to get a system's name.")
+        return self.rule
 
-    @property
-    def storable(self) -> bool:
-        return True
+    def _names(self, places: Ints) -> Labels:
+        return np.array(self.systems, dtype=object)[places]
 
-    def _scores(self, rows: Rows) -> Floats:
-        return np.where(self.gate.holds(rows), 1.0, 0.0)
+    def _decisions(self, places: Ints) -> NDArray[Any]:
+        return places == 1 if isinstance(self.rule, Threshold) else self._names(places)
 
-    def _chances(self, scores: Floats) -> Floats:
-        return scores * self.kept
-
-    def unfamiliar_cells(self, frame: ManyRows) -> dict[str, Bools]:
-        return {}  # a gate learned nothing from the audited rows
-
-    def _stored_rule(self) -> dict[str, Any]:
-        return {"kind": "gate", "expression": self.gate.expression, "kept": self.kept}
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class LearnedRouter(Router):
-    """Encodes its `columns`, scores them with `model`, and calls above `cutoff`."""
-
-    columns: tuple[Column, ...]
-    model: Model
-    cutoff: Cutoff
-
-    @property
-    def needs(self) -> tuple[str, ...]:
-        return tuple(column.name for column in self.columns)
-
-    @property
-    def storable(self) -> bool:
-        return type(self.model) in MODELS.values()
-
-    def _scores(self, rows: Rows) -> Floats:
-        if len(rows) == 0:
-            return np.empty(0)
-        return self.model.score(encode(self.columns, rows))
-
-    def _chances(self, scores: Floats) -> Floats:
-        return self.cutoff.calls(scores)
-
-    def unfamiliar_cells(self, frame: ManyRows) -> dict[str, Bools]:
-        rows = as_rows(frame)
-        if len(rows) == 0:
-            return {}
-        return {column.name: column.unfamiliar(rows) for column in self.columns}
-
-    def _stored_rule(self) -> dict[str, Any]:
+    def _content(self) -> dict[str, Any]:
         if not self.storable:
             raise InputError(NOT_STORABLE)
         return {
-            "kind": "learned",
-            "cutoff": write_fields(self.cutoff),
+            "id_column": self.id_column,
+            "systems": list(self.systems),
+            "rule": write_part(self.rule, RULES),
+            "promise": None if self.promise is None else write_fields(self.promise),
+            "layout": copy.deepcopy(dict(self.layout)),
+            "profile": write_fields(self.profile),
             "columns": [write_part(column, COLUMNS) for column in self.columns],
-            "model": write_part(self.model, MODELS),
         }
+
+
+def _shaped_like(given: object, answers: NDArray[Any]) -> Any:
+    """Return a Python bool, float or string if one dict was given, and the array otherwise."""
+    return answers.item() if isinstance(given, Mapping) else answers

@@ -45,7 +45,7 @@ class Rows(ABC):
 
     @abstractmethod
     def numbers(self, name: str, remedy: str = values.WRITE_A_NUMBER) -> Floats:
-        """Return the column's values (n,), with NaN for a missing cell. Text and infinities are refused."""
+        """Return the column's values (n,), with NaN for a missing cell. Text and plus infinity are refused."""
 
     @abstractmethod
     def _cells(self, name: str) -> list[Any]:
@@ -83,7 +83,7 @@ class FrameRows(Rows):
         return self.labels(name) if len(found) == 1 else None
 
     def numbers(self, name: str, remedy: str = values.WRITE_A_NUMBER) -> Floats:
-        return values.to_numbers(values.pick(self.frame, name), remedy)
+        return values.to_numbers(values.pick(self.frame, name), remedy, log_of_zero=True)
 
     def _cells(self, name: str) -> list[Any]:
         return values.pick(self.frame, name).tolist()
@@ -119,7 +119,7 @@ class DictRows(Rows):
 
     def numbers(self, name: str, remedy: str = values.WRITE_A_NUMBER) -> Floats:
         numbers, unreadable = values.parse_labels(self.labels(name))
-        for fault in values.number_faults(numbers, unreadable, remedy):
+        for fault in values.number_faults(numbers, unreadable, remedy, log_of_zero=True):
             self.refuse(name, *fault)
         return numbers
 

@@ -4,20 +4,23 @@ A part is a frozen dataclass. It is stored as its `kind` and its fields, which a
 """
 
 import base64
+import copy
 import sys
 import zlib
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import fields
-from typing import Annotated, Any, TypeVar
+from dataclasses import Field, dataclass, field, fields
+from typing import Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Ints
 from ..core.errors import listing
+from ..core.storage import PathLike, to_json, write_whole
 
 FORMAT = "snrfloor-router"
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 
 Part = TypeVar("Part")
 #: A large table of numbers that single precision holds exactly. It is stored as bytes, which load far faster.
@@ -31,8 +34,29 @@ LARGEST = 1e150
 _JSON_NAMES = {str: "text", bool: "true or false", list: "a list", dict: "an object"}
 
 
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Saved(ABC):
+    """What a router's file holds. `about` has the verdict and provenance of the study that justified it."""
+
+    about: Mapping[str, Any] = field(default_factory=dict)
+    kind: ClassVar[str]
+
+    @abstractmethod
+    def _content(self) -> dict[str, Any]:
+        """Return the keys of its file that depend on its kind."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the content of its file."""
+        envelope = {"format": FORMAT, "schema_version": SCHEMA_VERSION, "about": copy.deepcopy(dict(self.about))}
+        return envelope | {"kind": self.kind} | self._content()
+
+    def save(self, path: PathLike) -> None:
+        """Write it as JSON, for `load_router`, `snrfloor route` and `snrfloor evaluate`."""
+        write_whole(path, to_json(self.to_dict(), indent=None))
+
+
 class DamagedError(ValueError):
-    """Something in a router file that no audit would have written. The message says what."""
+    """Something in a router file that no study would have written. The message says what."""
 
 
 def require(holds: object, problem: str) -> None:
@@ -61,6 +85,8 @@ def read_field(stored: Mapping[str, Any], name: str, wanted: Any) -> Any:
     """Return the field as the type `wanted`: a kind of array, float, tuple[str, ...], str, bool, list or dict."""
     require(name in stored, f"{name!r} is missing")
     value = stored[name]
+    if wanted == float | None:
+        return read_optional(stored, name, float)
     if wanted == Packed:
         return _unpacked(name, read_field(stored, name, dict))
     if wanted == Thresholds:
@@ -117,12 +143,19 @@ def _unpacked(name: str, stored: Mapping[str, Any]) -> Floats:
 
 def read_fields(stored: Mapping[str, Any], part_type: Any) -> dict[str, Any]:
     """Return the stored value of each field of the dataclass `part_type`."""
-    return {field.name: read_field(stored, field.name, field.type) for field in fields(part_type)}
+    return {each.name: _read_declared(stored, each) for each in fields(part_type)}
+
+
+def _read_declared(stored: Mapping[str, Any], declared: Field[Any]) -> Any:
+    """A field that is itself a part has the `kinds` that it may be among its metadata."""
+    if "kinds" in declared.metadata:
+        return read_part(read_field(stored, declared.name, dict), declared.metadata["kinds"])
+    return read_field(stored, declared.name, declared.type)
 
 
 def read_part(stored: Any, kinds: Mapping[str, type[Part]]) -> Part:
     """Return the part that `stored` describes, whose class `kinds` gives."""
-    require(isinstance(stored, dict), "a column or model is not an object")
+    require(isinstance(stored, dict), "a column, rule or model is not an object")
     kind = read_field(stored, "kind", str)
     require(kind in kinds, f"the kind {listing([kind])} is not one of {listing(kinds)}")
     return kinds[kind](**read_fields(stored, kinds[kind]))
@@ -130,7 +163,7 @@ def read_part(stored: Any, kinds: Mapping[str, type[Part]]) -> Part:
 
 def write_fields(part: Any) -> dict[str, Any]:
     """Return the fields of a dataclass as JSON can hold them."""
-    return {field.name: _plain(getattr(part, field.name), field.type) for field in fields(part)}
+    return {each.name: _plain(getattr(part, each.name), each) for each in fields(part)}
 
 
 def write_part(part: Any, kinds: Mapping[str, type]) -> dict[str, Any]:
@@ -139,8 +172,10 @@ def write_part(part: Any, kinds: Mapping[str, type]) -> dict[str, Any]:
     return {"kind": kind_of[type(part)], **write_fields(part)}
 
 
-def _plain(value: Any, declared: Any) -> Any:
-    if declared == Packed:
+def _plain(value: Any, declared: Field[Any]) -> Any:
+    if "kinds" in declared.metadata:
+        return write_part(value, declared.metadata["kinds"])
+    if declared.type == Packed:
         return _packed(value)
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()

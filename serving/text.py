@@ -5,8 +5,10 @@ terms one by one, from the last in the vocabulary to the first. That matters, si
 of an audited row. It also means that a text gets the same numbers alone as in any batch.
 """
 
+import hashlib
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from itertools import repeat
 from typing import NamedTuple
 
@@ -17,6 +19,7 @@ from ..core.arrays import Floats, Ints
 #: The tokens of format version 1: words and numbers; then single symbols, and single Chinese or Japanese characters.
 #: Saved routers depend on this pattern. Newer ones use `prompts.terms`.
 TOKEN = re.compile(r"[^\W\u3040-\u30ff\u3400-\u9fff]+|\S")
+_HASHES_KEPT = 2**15
 
 
 class TermWeights(NamedTuple):
@@ -30,6 +33,12 @@ class TermWeights(NamedTuple):
 def tokens(text: str) -> list[str]:
     """Return the text's tokens in lower case."""
     return TOKEN.findall(text.lower())
+
+
+@lru_cache(maxsize=_HASHES_KEPT)
+def hashed(term: str) -> str:
+    """Return the 64-bit hash under which a router's file knows a term."""
+    return hashlib.blake2b(term.encode(errors="surrogatepass"), digest_size=8).hexdigest()
 
 
 def tfidf(texts: Iterable[list[str]], vocabulary: Mapping[str, int], idf: Floats) -> TermWeights:

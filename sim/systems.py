@@ -10,9 +10,8 @@ import pandas as pd
 from scipy import special
 
 from ..core.arrays import Floats
-from ..core.designs import PartialScores
 from ..core.errors import InputError, check_choice, check_number, check_whole
-from ..core.scores import ScoreTable
+from ..core.scores import PartialScores, ScoreTable
 from .keys import as_key, key_data
 
 NOISES = ("binary", "gaussian", "skewed")

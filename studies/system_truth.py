@@ -7,17 +7,16 @@ from typing import Self
 import numpy as np
 
 from ..analyses.choosing.cascades import best_cascades
-from ..analyses.choosing.learned import plan_of
-from ..analyses.choosing.market import upper_hull
+from ..analyses.choosing.priced_systems import upper_hull
 from ..analyses.choosing.routers import Dial
 from ..core.arrays import Floats
-from ..core.designs import PartialScores
-from ..core.errors import check_number
+from ..core.errors import InputError, check_number
 from ..core.plans import outcomes
 from ..core.records import TRANSIENT, Record
-from ..core.scores import ScoreTable
+from ..core.scores import PartialScores, ScoreTable
 from ..core.seeds import stream
-from ..serving.chooser import Chooser
+from ..serving.router import Router
+from ..serving.rows import as_rows
 from ..serving.rules import Cascade, Mix
 from ..sim.systems import SystemDraw, SystemParameters, draw_systems, judged, logged
 from .choose.settings import DEFAULT_KEEP
@@ -61,8 +60,10 @@ class SystemTruth(Record):
         costs, scores = np.transpose(self.frontier())
         return float(1 - np.interp(keep * self.scores[-1], scores, costs) / self.costs[-1])
 
-    def value(self, router: Chooser) -> TrueValue:
+    def value(self, router: Router) -> TrueValue:
         """Return the true worth of a router that `choose` fitted to a table of this world."""
+        if router.promise is None:
+            raise InputError("A router from audit has no reference to be valued against. Pass one from choose.")
         score, cost = _true_means(replace(self.world, n=_POPULATION, group_size=1), router)
         reference = self.systems.index(router.promise.reference)
         return TrueValue(score, cost, kept=score / self.scores[reference], saving=1 - cost / self.costs[reference])
@@ -135,12 +136,12 @@ def _population(world: SystemWorld) -> SystemDraw:
     return SystemDraw(table, scores(drawn.scores), costs(drawn.costs))
 
 
-def _true_means(world: SystemWorld, router: Chooser) -> tuple[float, float]:
+def _true_means(world: SystemWorld, router: Router) -> tuple[float, float]:
     if isinstance(router.rule, Mix):
         return float(router.rule.shares @ world.qualities), float(router.rule.shares @ world.prices)
     population = _population(world)
     table = population.table
-    plan = plan_of(router.rule, table, router.columns)
+    plan = router.plan(as_rows(table.features.reindex(range(len(table)))), table.confidences)
     if not isinstance(router.rule, Cascade):  # a router sees no luck, so the luck is left out
         table = replace(table, scores=population.scores, costs=population.costs)
     found = outcomes(table, plan)

@@ -7,7 +7,6 @@ from typer.main import get_command
 import snrfloor
 from snrfloor.cli.app import app
 from snrfloor.core.records import Record
-from snrfloor.serving.chooser import Chooser
 from snrfloor.serving.ranker import Ranker
 from snrfloor.serving.router import Router
 from snrfloor.sim.rewards.draw import RewardTruth
@@ -22,8 +21,7 @@ MEMBERS = {
     snrfloor.KMeansCells: ("fit",),
     snrfloor.HonestTree: ("fit",),
     Record: ("to_dict", "to_frame"),
-    Router: ("decide", "probability", "score", "unfamiliar", "explore", "save", "to_dict"),
-    Chooser: ("decide", "next_system", "explore", "save", "to_dict"),
+    Router: ("pick", "decide", "next_system", "probability", "score", "unfamiliar", "explore", "save", "to_dict"),
     Ranker: ("decide", "needs", "save"),
     SystemTruth: ("frontier", "best_saving", "value"),
     RewardTruth: ("best_gain",),

@@ -17,8 +17,8 @@ from ...core.errors import InputError, unknown
 from ...core.notes import Notes
 from ...core.records import Source
 from ...core.values import refuse, to_labels, to_names
-from ..rewards.answers import right_answers
 from ..tables.files import Tabular, read_whole
+from .grading import right_answers
 from .metrics import option_letter
 from .scorers import Asked
 

@@ -1,6 +1,7 @@
 """Price lists, which give each system's dollars for a million input and output tokens."""
 
 import json
+import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -8,11 +9,12 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from ...core.arrays import Floats
 from ...core.cells import matches, to_label, to_number
 from ...core.errors import InputError, check_number, listing
 from ...core.storage import read_bytes
 from ...core.values import to_names
-from ..tables.files import read_each
+from ..tables.files import open_tables
 
 Price = TypeVar("Price")
 #: Each system's dollars for a million tokens, under the keys "input" and "output".
@@ -27,6 +29,7 @@ _SIDES = {
 _NOT_A_PRICE = re.compile(r"(?i)max|cache|batch|above|image|audio|char")
 _PER_TOKEN = re.compile(r"(?i)(per[ _]|/ ?)token")
 _PER_THOUSAND = re.compile(r"(?i)1k|per[ _]?k|thousand|1,?000(?![,0])")
+_USUAL_COLUMNS = ("input", "output")
 _FORM = "A price list has the columns system, input and output, in dollars a million tokens."
 
 
@@ -34,6 +37,11 @@ def token_prices(source: Any, systems: Sequence[str], encoding: str | None) -> T
     """Return the systems' prices from a table, a JSON object by system, or a mapping by system."""
     entries = for_systems(_entries(source, encoding), systems, "Add it to the price list")
     return {system: _both_prices(system, entry) for system, entry in entries.items()}
+
+
+def dollars_for_tokens(price: Mapping[str, float], tokens_in: Floats, tokens_out: Floats) -> Floats:
+    """Return (n,) what calls with these counts (n,) cost at one system's `price`."""
+    return (tokens_in * price["input"] + tokens_out * price["output"]) / MILLION
 
 
 def for_systems(prices: Mapping[str, Price], systems: Sequence[str], remedy: str) -> dict[str, Price]:
@@ -57,13 +65,14 @@ def _without_provider(system: str) -> str:
 def _entries(source: Any, encoding: str | None) -> Mapping[str, Any]:
     if isinstance(source, Mapping):
         return {str(name): entry for name, entry in source.items()}
-    if not isinstance(source, pd.DataFrame):
+    if not isinstance(source, pd.DataFrame) and os.path.isfile(source):  # and not, say, one sheet of a workbook
         content = read_bytes(source)
         with suppress(ValueError, RecursionError):  # it is then a table of some other format
             by_system = json.loads(content)
             if isinstance(by_system, dict) and not any(map(_NAME.fullmatch, by_system)):
                 return by_system
-    frame = read_each(source, [], None, encoding=encoding)[0].frame
+    table = next(open_tables(source, _USUAL_COLUMNS, encoding=encoding))
+    frame = table.select([], None).frame
     name_columns = [name for name in frame if _NAME.fullmatch(str(name))]
     if not name_columns:
         raise InputError(f"No column of the price list names the system. {_FORM}")

@@ -8,7 +8,7 @@ import pandas as pd
 from ...core.arrays import Ints
 from ...core.errors import InputError
 from ...core.values import refuse
-from ..rewards.conversion import to_feature
+from ..scores.features import to_feature
 
 
 def feature_key(name: str) -> str:

@@ -16,8 +16,8 @@ from ...core.readers import BASELINES, UtilityTensor
 from ...core.records import Source
 from ...core.score_names import direction_cautions
 from ...core.values import to_labels
-from ..rewards.patterns import expanded
-from ..rewards.unnamed import unnamed_columns
+from ..scores.join import unnamed_columns
+from ..scores.patterns import expanded
 from ..tables.files import Sheet, file_labels, open_tables, stack
 from ..tables.hints import hinted
 from ..tables.table import release_memory

@@ -3,14 +3,16 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from ...core.errors import InputError
 from ...core.limits import limit
+from ...core.table_files import unguarded
 from .decimals import decimal_mark, reading_decimals
 from .header import Header, find_header
 from .plain import plain_body
-from .table import Body, Format, Line, Table, check_columns, gather, long_cell
+from .table import Body, Column, Format, Line, Table, check_columns, gather, long_cell
 
 _SEPARATORS = ",;\t|"
 #: A quote that opens a tab-separated cell, and does not close at the end of that cell.
@@ -30,9 +32,16 @@ def delimited_table(text: str, expected: Sequence[str], name: str) -> Table:
             read = gather(_rows_under(header, text, separator, name), places, name)
         first_rows = islice(_rows_under(header, text, separator, name), _ROWS_SAMPLED_FOR_DECIMALS)
         mark = decimal_mark((cell for _, cells in first_rows for cell in cells), separator)
+        if "'" in text:
+            read = replace(read, columns={column: _unguarded(cells) for column, cells in read.columns.items()})
         return reading_decimals(read, mark, name)
 
-    return Table(header=header.names, unit="line", body=body)
+    return Table(header=list(map(unguarded, header.names)), unit="line", body=body)
+
+
+def _unguarded(cells: Column) -> Column:
+    guarded = cells.str.startswith("'")
+    return cells.mask(guarded, cells[guarded].map(unguarded)) if guarded.any() else cells
 
 
 def _check_first_line_width(text: str, name: str) -> None:

@@ -10,12 +10,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from ...core.arrays import Ints
 from ...core.cautions import Caution
 from ...core.cells import matches, position
 from ...core.errors import InputError, listing
@@ -132,7 +131,7 @@ class OpenFrame:
         header = self.header
         places = locate_columns(header, wanted, optional, DATAFRAME)
         spare = _spare_columns(header, places, self._bulky_columns()) if unnamed else {}
-        source = Source(DATAFRAME, len(self.frame), checksum(self._columns_at(places)))
+        source = Source(DATAFRAME, len(self.frame), checksum(self.frame.iloc[:, sorted(set(places.values()))]))
         return Sheet(
             frame=self._columns_at(places | spare), others=_unread(header, places), notes=Notes(sources=[source])
         )
@@ -149,48 +148,23 @@ class OpenFrame:
 OpenTable = OpenFile | OpenFrame
 
 
-@dataclass(frozen=True, eq=False)
-class Part:
-    """Some rows of each of these `files`, from an input that is streamed. So many rows of it precede each: `starts`."""
-
-    files: Sequence[OpenFile]
-    starts: Sequence[int]
-
-    def row_numbers(self, places: "pd.Index[int]") -> Ints:
-        """Return (n,) the rows of the whole input, from 0, that the index of a frame of this part stands for."""
-        assert isinstance(places, pd.MultiIndex)
-        start_of = {file.where: start for file, start in zip(self.files, self.starts, strict=True)}
-        starts = np.array([start_of[where] for where in places.levels[0]], dtype=np.int64)
-        return np.asarray(starts[places.codes[0]] + places.get_level_values(1).to_numpy() - 1)
-
-
-def row_numbers(data: Tabular | Part, places: "pd.Index[int]") -> Ints:
-    """Return (n,) the rows of the whole input, from 0, of a frame that has all the rows of `data` at these `places`."""
-    return data.row_numbers(places) if isinstance(data, Part) else np.arange(len(places))
-
-
-def read(
-    data: Tabular | Part, wanted: Sequence[str], optional: Sequence[str] = (), *, encoding: str | None = None
-) -> Sheet:
+def read(data: Tabular, wanted: Sequence[str], optional: Sequence[str] = (), *, encoding: str | None = None) -> Sheet:
     """Return the `wanted` columns, and the `optional` ones where present. Several files are stacked."""
     return stack(read_each(data, wanted, optional, encoding=encoding))
 
 
 def read_each(
-    data: Tabular | Part, wanted: Sequence[str], optional: Sequence[str] | None = (), *, encoding: str | None = None
+    data: Tabular, wanted: Sequence[str], optional: Sequence[str] | None = (), *, encoding: str | None = None
 ) -> list[Sheet]:
     """Return each file's `wanted` columns, and the `optional` ones that it has. With None, all are optional."""
     expected = [*dict.fromkeys(wanted), *(optional or ())]
     return [table.select(wanted, optional) for table in open_tables(data, expected, encoding=encoding)]
 
 
-def open_tables(data: Tabular | Part, expected: Sequence[str], *, encoding: str | None = None) -> Iterator[OpenTable]:
+def open_tables(data: Tabular, expected: Sequence[str], *, encoding: str | None = None) -> Iterator[OpenTable]:
     """Yield each table of `data` in turn. The `expected` column names help to find a header, and need not be there."""
     if isinstance(data, pd.DataFrame):
         yield OpenFrame(data)
-        return
-    if isinstance(data, Part):
-        yield from data.files
         return
     paths = _table_paths(data)
     name_by_checksum: dict[str, str] = {}
@@ -246,9 +220,21 @@ def locate_columns(
 
 
 def file_labels(paths: Sequence[str]) -> list[str]:
-    """Return the names without folder or ending, or the whole paths if that would leave two alike."""
-    stems = [_NOT_IN_LABEL.sub("", Path(display_name(path)).name) for path in paths]
-    return stems if len(set(stems)) == len(stems) else list(paths)
+    """Return the names without folder or ending. If two would be alike, return the part of each path that differs."""
+    names = [Path(display_name(path)) for path in paths]
+    stems = [_NOT_IN_LABEL.sub("", name.name) for name in names]
+    if len(set(stems)) == len(stems):
+        return stems
+    parts = [(*name.absolute().parent.parts, stem) for name, stem in zip(names, stems, strict=True)]
+    start = _shared_start(parts)
+    end = _shared_start([each[::-1] for each in parts])
+    labels = ["/".join(each[start : len(each) - end]) for each in parts]
+    return labels if len(set(labels)) == len(labels) and all(labels) else list(paths)
+
+
+def _shared_start(paths: Sequence[Sequence[str]]) -> int:
+    """Return how many first parts all the paths share."""
+    return len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False))))
 
 
 def checksum(frame: pd.DataFrame) -> str:

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 _HINTS = {
     "id": r"(^|[ _.])(q?id|uu?id|idx|index)$|(?-i:[a-z]I[dD]$)|^topic$|^unnamed: ",
     "score": r"^map$|score|reward|correct|match|^(acc|em|f1)([_,]|$)",
+    "grade": r"grade|verdict|judg|rating|result|outcome|score|correct",
+    "right": r"^(right|correct|pass(ed)?|good|success|ok|win|c)$",
     "base": r"base|small|cheap|weak|without|before|closed|(^|[ _])no([ _-]|rag|retr)|^(0|false)$",
     "costly": r"costly|large|big|strong|with(?!out)|after|rag|retriev|oracle",
     "answer": r"answer|pred|response|output",

@@ -23,7 +23,7 @@ def reversed_confidence(table: ScoreTable) -> Iterator[Caution]:
     backwards = []
     for name, scores, confidence in zip(table.systems, table.scores[rows].T, table.signals[rows, :, 0].T, strict=True):
         known = ~np.isnan(confidence)
-        if known.sum() < _LEAST_ROWS or np.ptp(scores[known]) == 0 or np.ptp(confidence[known]) == 0:
+        if known.sum() < _LEAST_ROWS or np.ptp(scores[known]) == 0 or len(np.unique(confidence[known])) == 1:
             continue
         test = stats.spearmanr(confidence[known], scores[known], alternative="less")
         if test.pvalue < _LEVEL / len(table.systems) and test.statistic < -0.1:

@@ -13,16 +13,19 @@ import numpy as np
 from ...core.arrays import Bools, Floats
 from ...core.cautions import Caution
 from ...core.errors import listing
-from ...serving.audited import Audited
+from ...core.scores import COSTLY
 from ...serving.columns import Column, NumberColumn, RangedNumberColumn
-from ...serving.router import Decisions, LearnedRouter, Router
-from ...serving.rows import ManyRows, Rows, as_rows
-from .first_format import inferred_audited
+from ...serving.profile import TrainingProfile
+from ...serving.router import Router
+from ...serving.rows import Rows
+from ...serving.rules import Mix, Threshold
 
 #: Twice the log likelihood ratio that two shares must show. Chance passes it about 3 times in 1,000.
 _EVIDENCE = 9.0
 #: A share of calls must change by this part of itself, or of the share without a call if that is smaller.
 _CALLS_CHANGE = 0.15
+#: Among many systems, one's share of calls must move by this much.
+_SHARE_CHANGE = 0.05
 #: The share of rows above a score must change by this much.
 _SCORES_CHANGE = 0.1
 #: The share of rows that are out of range, or unfamiliar in a way that some audited rows were, must rise by this much.
@@ -39,17 +42,17 @@ _AUDIT_AGAIN = "Score a sample of these rows with each system, and audit again."
 class Samples:
     """The audited rows beside `new_rows` others, which are taken to be grouped as the audited ones were."""
 
-    audited: Audited
+    profile: TrainingProfile
     new_rows: int
 
     @property
     def independent_new_rows(self) -> float:
         """How many independent rows the new ones are worth."""
-        return max(self.new_rows * self.audited.independent_rows / self.audited.rows, 1.0)
+        return max(self.new_rows * self.profile.independent_rows / self.profile.rows, 1.0)
 
     def differ(self, audited_share: float, new_share: float) -> bool:
         """Return whether chance does not explain the gap between the shares, by the G test of two proportions."""
-        sizes = (self.audited.independent_rows, self.independent_new_rows)
+        sizes = (self.profile.independent_rows, self.independent_new_rows)
         shares = (audited_share, new_share)
         pooled = float(np.average(shares, weights=sizes))
         deviance = 2 * sum(size * _divergence(share, pooled) for size, share in zip(sizes, shares, strict=True))
@@ -61,7 +64,7 @@ class Samples:
 
     def too_many_unseen(self, count: int) -> bool:
         """Return whether so many rows of a kind that the audit never met are more than its size would explain."""
-        return count > self.new_rows / (_AUDITS_PER_ODD_ROW * self.audited.independent_rows)
+        return count > self.new_rows / (_AUDITS_PER_ODD_ROW * self.profile.independent_rows)
 
 
 def _divergence(share: float, expected: float) -> float:
@@ -70,28 +73,42 @@ def _divergence(share: float, expected: float) -> float:
     return sum(seen * math.log(seen / chance) for seen, chance in sides if seen > 0 and chance > 0)
 
 
-def drift_cautions(
-    router: Router, frame: ManyRows, decided: Decisions, unfamiliar: Mapping[str, Bools]
-) -> list[Caution]:
-    """Return a `drift` caution for each way in which the rows differ from those that the router was audited on.
+def request_drift(router: Router, rows: Rows, calls: Sequence[float]) -> list[Caution]:
+    """Return a `drift` caution for each way in which the rows differ from those that the router was fitted on.
 
-    `decided` and `unfamiliar` are the router's `decisions` and `unfamiliar_cells` of these rows.
+    `calls` (k,) has the share of the rows on which its plan calls each system.
     """
-    rows = as_rows(frame)
     if len(rows) == 0:
         return []
-    columns = router.columns if isinstance(router, LearnedRouter) else ()
-    samples = Samples(router.audited or inferred_audited(router, len(columns)), len(rows))
-    # Where the share of calls has moved, it goes without saying that the scores have.
-    of_router = list(_moved_calls(samples, decided.probability)) or list(_moved_scores(samples, decided.score))
-    return [*of_router, *column_drift(samples, columns, rows, unfamiliar)]
+    samples = Samples(router.profile, len(rows))
+    moved = []
+    if isinstance(router.rule, Threshold):
+        # Where the share of calls has moved, it goes without saying that the scores have.
+        moved = list(_moved_calls(samples, calls[COSTLY])) or list(_moved_scores(samples, router.score(rows)))
+    elif not isinstance(router.rule, Mix):
+        moved = list(_moved_shares(samples, router, calls))
+    return [*moved, *_column_drift(samples, router.columns, rows, router.unfamiliar_cells(rows))]
 
 
-def _moved_calls(samples: Samples, chances: Floats) -> Iterator[Caution]:
-    budget = samples.audited.budget
-    share = float(chances.mean())
-    expected = samples.audited.call_share
-    if math.isnan(expected):  # all that is known is that it kept within the budget
+def _moved_shares(samples: Samples, router: Router, calls: Sequence[float]) -> Iterator[Caution]:
+    moves = [
+        (abs(share - promised), name, share, promised)
+        for name, share, promised in zip(router.systems, calls, router.expected_calls, strict=True)
+        if promised is not None and abs(share - promised) > _SHARE_CHANGE and samples.differ(promised, share)
+    ]
+    if moves:
+        _, name, share, promised = max(moves)
+        yield Caution(
+            "drift",
+            f"The plan calls {name!r} on {share:.1%} of these requests, against {promised:.1%} of those that it was "
+            "chosen on. So its quality and its cost may have moved too. Choose again on requests like these.",
+        )
+
+
+def _moved_calls(samples: Samples, share: float) -> Iterator[Caution]:
+    budget = samples.profile.budget
+    expected = samples.profile.call_share
+    if expected is None:  # all that is known is that it kept within the budget
         expected = min(share, budget)
     matters = abs(share - expected) > _CALLS_CHANGE * min(expected, 1 - expected)
     if not matters or not samples.differ(expected, share):
@@ -109,7 +126,7 @@ def _moved_calls(samples: Samples, chances: Floats) -> Iterator[Caution]:
 
 
 def _moved_scores(samples: Samples, scores: Floats) -> Iterator[Caution]:
-    audited = samples.audited
+    audited = samples.profile
     moves = []
     for cut, expected in zip(audited.score_cuts, audited.shares_above, strict=True):
         share = float(np.mean(scores > cut))
@@ -124,15 +141,15 @@ def _moved_scores(samples: Samples, scores: Floats) -> Iterator[Caution]:
         )
 
 
-def column_drift(
+def _column_drift(
     samples: Samples, columns: Sequence[Column], rows: Rows, unfamiliar: Mapping[str, Bools]
 ) -> Iterator[Caution]:
     """Yield cautions on the columns that a router reads. `unfamiliar` has each one's unfamiliar cells (n,)."""
     strange = []
-    for column, expected in zip(columns, samples.audited.unfamiliar_shares, strict=True):
+    for column, expected in zip(columns, samples.profile.unfamiliar_shares, strict=True):
         cells = unfamiliar[column.name]
         if isinstance(column, NumberColumn):
-            numbers = rows.numbers(column.name)
+            numbers = column.numbers(rows)
             cells = cells & np.isnan(numbers)
             yield from _moved_numbers(samples, column, numbers[~np.isnan(numbers)])
         if samples.rose(expected, cells.mean()) or (expected == 0 and samples.too_many_unseen(cells.sum())):
@@ -181,7 +198,7 @@ def _left_mean(samples: Samples, column: NumberColumn, numbers: Floats) -> str |
 
     None of m values can be more than sqrt(m) standard deviations from their mean, which bounds the audited range.
     """
-    audited = samples.audited
+    audited = samples.profile
     standard = (numbers - column.centre) / column.scale
     was = f"the audited mean of {column.centre:.4g} (standard deviation {column.scale:.3g})"
     bound = math.sqrt(audited.rows)

@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.cautions import Caution
-from ...core.designs import PartialScores
-from ...core.scores import two_columns
+from ...core.scores import PartialScores, two_columns
 from .leaks import leaks
 from .scales import mixed_scales, scales
 from .vectors import with_vectors_as_numbers

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from ...core.cautions import Caution
 from ...core.errors import listing
-from ...core.score_columns import ScoreColumns
 from ...core.scores import ScoreTable
 from ..inference.intervals import FEW_GROUPS, few_changed
 
@@ -14,23 +13,24 @@ _FEW_EQUAL_GROUPS = 15
 _ROWS_PER_SQUARED_SKEW = 3
 
 
-def thin_data(scores: ScoreTable | ScoreColumns) -> Iterator[Caution]:
+def thin_data(table: ScoreTable) -> Iterator[Caution]:
     """Yield a caution for each way in which the table is too thin for the normal approximation."""
-    table = ScoreColumns.of(scores)
-    groups = table.groups
-    if groups is not None and (groups < FEW_GROUPS or table.parts.equal_groups < _FEW_EQUAL_GROUPS):
+    effects = {name: table.summary(table.effect(at)) for at, name in enumerate(table.systems) if at}
+    first = effects[table.systems[1]]
+    groups = None if first.units == table.n else first.units
+    if groups is not None and (groups < FEW_GROUPS or first.equal_groups < _FEW_EQUAL_GROUPS):
         yield Caution(
             "few_groups",
-            f"The {groups:,} groups weigh like {table.parts.equal_groups:.0f} equal ones. With so few, "
+            f"The {groups:,} groups weigh like {first.equal_groups:.0f} equal ones. With so few, "
             "intervals and p-values are rough.",
         )
     changes = {}
     skews = {}
-    for system, effect in zip(table.systems[1:], table.effects, strict=True):
+    for system, effect in effects.items():
         changed = few_changed(effect, None)
         if changed is not None:
             changes[system] = changed
-        elif len(table) < _ROWS_PER_SQUARED_SKEW * effect.skewness**2:
+        elif table.n < _ROWS_PER_SQUARED_SKEW * effect.skewness**2:
             skews[system] = effect.skewness
     if changes:
         yield Caution(
@@ -43,11 +43,11 @@ def thin_data(scores: ScoreTable | ScoreColumns) -> Iterator[Caution]:
         yield Caution(
             "skew",
             f"The effects{_of(table, list(skews))} are skewed (skewness {max(skews.values(), key=abs):.1f}) for only "
-            f"{len(table):,} rows, so intervals may be too narrow. Look for outliers.",
+            f"{table.n:,} rows, so intervals may be too narrow. Look for outliers.",
         )
 
 
-def _of(table: ScoreColumns, systems: list[str]) -> str:
+def _of(table: ScoreTable, systems: list[str]) -> str:
     """Return the words that say whose effects are meant, which two systems do not need."""
     if len(table.systems) == 2:
         return ""

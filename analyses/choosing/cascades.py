@@ -12,8 +12,8 @@ from ...core.plans import Plan
 from ...core.scores import ScoreTable
 from ...serving.cutoff import cutoff
 from ...serving.rules import Cascade, doubt
-from .learned import Split, plan_of
-from .market import Market
+from .learned import Split
+from .priced_systems import PricedSystems
 
 #: The shares of requests that a first step is tried at passing on. Any share between them can be met.
 _FIRST_SHARES = np.array([0.01, 0.025, *np.linspace(0.05, 0.95, 19)])
@@ -66,14 +66,14 @@ class _Catalogue:
         )
 
 
-def _likeliest_systems(market: Market, has_confidence: Ints) -> list[int]:
+def _likeliest_systems(priced: PricedSystems, has_confidence: Ints) -> list[int]:
     """Return the few systems that are nearest the best fixed mixes, and some with a confidence, from cheap to dear."""
-    shortfalls = np.interp(market.mean_costs, market.mean_costs[market.hull], market.mean_scores[market.hull])
-    shortfalls -= market.mean_scores
-    shortfalls[market.best] = -np.inf
-    shortfalls[has_confidence[np.argmin(market.mean_costs[has_confidence])]] = -np.inf
+    shortfalls = np.interp(priced.mean_costs, priced.mean_costs[priced.hull], priced.mean_scores[priced.hull])
+    shortfalls -= priced.mean_scores
+    shortfalls[priced.best] = -np.inf
+    shortfalls[has_confidence[np.argmin(priced.mean_costs[has_confidence])]] = -np.inf
     nearest = np.argsort(shortfalls, kind="stable")[:_MOST_SYSTEMS]
-    return sorted(nearest.tolist(), key=lambda system: market.mean_costs[system])
+    return sorted(nearest.tolist(), key=lambda system: priced.mean_costs[system])
 
 
 def _smoothed(scores: Floats, doubts: Floats) -> Floats:
@@ -89,9 +89,9 @@ def _smoothed(scores: Floats, doubts: Floats) -> Floats:
 def _catalogue(table: ScoreTable, has_confidence: Ints) -> _Catalogue:
     """Return what every chain of the likeliest systems, from cheap to dear, does on the table."""
     assert table.signals is not None
-    market = Market(table)
+    priced = PricedSystems(table)
     doubts = doubt(table.signals[..., 0])
-    systems = _likeliest_systems(market, has_confidence)
+    systems = _likeliest_systems(priced, has_confidence)
     penalty = _THIRD_STEP_PENALTY * float(table.effects.std(axis=0).mean()) / len(table) ** 0.5
     table = replace(table, scores=_smoothed(table.scores, doubts[:, systems]))
 
@@ -99,60 +99,60 @@ def _catalogue(table: ScoreTable, has_confidence: Ints) -> _Catalogue:
     def passed_on(system: int, share: float) -> Floats:
         return cutoff(doubts[:, system], share).calls(doubts[:, system])
 
-    tails = {_Chain((system,)): (table.scores[:, system], market.costs[:, system]) for system in systems}
+    tails = {_Chain((system,)): (table.scores[:, system], priced.costs[:, system]) for system in systems}
     for second, third in combinations(systems, 2):
         for share in _SECOND_SHARES if second in has_confidence else ():
             goes_on = passed_on(second, share)
             score = table.scores[:, second] + goes_on * (table.scores[:, third] - table.scores[:, second])
-            tails[_Chain((second, third), share)] = (score, market.costs[:, second] + goes_on * market.costs[:, third])
+            tails[_Chain((second, third), share)] = (score, priced.costs[:, second] + goes_on * priced.costs[:, third])
 
     chains = []
     scores = []
     costs = []
     for place, first in enumerate(systems):
-        later = systems[place + 1 :] or [market.best]  # the dearest system may still pass on to a better one
+        later = systems[place + 1 :] or [priced.best]  # the dearest system may still pass on to a better one
         own = [tail for tail in tails if tail.steps[0] in later and first not in tail.steps]
         if first not in has_confidence or not own:
             continue
         goes_on = np.array([passed_on(first, share) for share in _FIRST_SHARES]) / len(table)
         for tail in own:
             chains.append(replace(tail, steps=(first, *tail.steps)))
-            score = market.mean_scores[first] + goes_on @ (tails[tail][0] - table.scores[:, first])
+            score = priced.mean_scores[first] + goes_on @ (tails[tail][0] - table.scores[:, first])
             scores.append(score if tail.second_share is None else score - penalty)
-            costs.append(market.mean_costs[first] + goes_on @ tails[tail][1])
+            costs.append(priced.mean_costs[first] + goes_on @ tails[tail][1])
     return _Catalogue(chains, np.array(scores), np.array(costs), doubts)
 
 
 def best_cascades(table: ScoreTable) -> list[tuple[float, float]]:
     """Return the mean (cost, score) of every cascade that is searched, on the very examples that tuned it."""
-    catalogue = _catalogue(table, first_steps(Market(table)))
+    catalogue = _catalogue(table, first_steps(PricedSystems(table)))
     return list(zip(catalogue.costs.ravel(), catalogue.scores.ravel(), strict=True))
 
 
-def first_steps(market: Market) -> Ints:
+def first_steps(priced: PricedSystems) -> Ints:
     """Return the systems that a cascade can go on from: those whose confidence varies."""
-    if market.table.signals is None:
+    if priced.table.signals is None:
         return np.empty(0, dtype=np.int64)
-    return np.flatnonzero(np.ptp(doubt(market.table.signals[..., 0]), axis=0) > 0)
+    return np.flatnonzero(np.ptp(doubt(priced.table.signals[..., 0]), axis=0) > 0)
 
 
 @dataclass(frozen=True, eq=False)
 class Cascades:
     """The cascades that can be learned from the systems' confidence."""
 
-    market: Market
+    priced: PricedSystems
     split: Split
     kind = "cascade"
     #: The confidence ranks the examples, and no fold is needed to learn that.
     variance_factor = 1.0
 
     def _part(self, rows: Ints) -> ScoreTable:
-        table = self.market.table
+        table = self.priced.table
         assert table.signals is not None
         return ScoreTable(
             systems=table.systems,
             scores=table.scores[rows],
-            costs=self.market.costs[rows],
+            costs=self.priced.costs[rows],
             signals=table.signals[rows],
             arrival=rows,
         )
@@ -160,7 +160,7 @@ class Cascades:
     @cached_property
     def _by_fold(self) -> list[tuple[ScoreTable, _Catalogue]]:
         """Each fold's examples, and the catalogue of the other folds."""
-        has_confidence = first_steps(self.market)
+        has_confidence = first_steps(self.priced)
         return [
             (self._part(rows), _catalogue(self._part(self.split.tuning_outside(fold)), has_confidence))
             for fold, rows in enumerate(self.split.members)
@@ -168,20 +168,20 @@ class Cascades:
 
     @cached_property
     def _of_all(self) -> _Catalogue:
-        return _catalogue(self._part(self.split.tuning_rows), first_steps(self.market))
+        return _catalogue(self._part(self.split.tuning_rows), first_steps(self.priced))
 
     @property
     def exist(self) -> bool:
         """Whether some system with a confidence has another to pass on to."""
-        if len(first_steps(self.market)) == 0:
+        if len(first_steps(self.priced)) == 0:
             return False
         return all(catalogue.chains for _, catalogue in self._by_fold) and bool(self._of_all.chains)
 
     def held_out(self, spend: float) -> Plan:
-        answers = np.empty(self.market.costs.shape)
-        calls = np.empty(self.market.costs.shape)
+        answers = np.empty(self.priced.costs.shape)
+        calls = np.empty(self.priced.costs.shape)
         for table, catalogue in self._by_fold:
-            own = plan_of(catalogue.at(spend), table)
+            own = catalogue.at(spend).on(table.confidences)
             answers[table.arrival] = own.answers
             calls[table.arrival] = own.calls
         return Plan(answers=answers, calls=calls)
@@ -190,7 +190,7 @@ class Cascades:
         return self._of_all.at(spend)
 
     def priority(self) -> Floats:
-        assert self.market.table.signals is not None
-        cheaper = int(np.argmin(self.market.mean_costs))
-        own = doubt(self.market.table.signals[:, cheaper, 0])
+        assert self.priced.table.signals is not None
+        cheaper = int(np.argmin(self.priced.mean_costs))
+        own = doubt(self.priced.table.signals[:, cheaper, 0])
         return own if cheaper == 0 else -own

@@ -41,7 +41,7 @@ def spread_of_new_rows(routers: Routers, view: View) -> Floats | float:
     Rows that an SVD has not seen project with less spread, which would move the router's spend. Refitting the encoders
     on each fold's training rows measures by how much.
     """
-    table = routers.market.table
+    table = routers.priced.table
     if len(table) > _SMALL_CORPUS or not any(column.projects for column in view.columns):
         return 1.0
     own_width = total_width([column for column in view.columns if column.name in table.features])

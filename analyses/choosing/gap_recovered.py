@@ -8,7 +8,7 @@ import pandas as pd
 from ...core.arrays import Floats, Ints
 from ...core.records import Estimate, Record
 from ..inference.intervals import mean_interval
-from .market import Market
+from .priced_systems import PricedSystems
 from .values import ratio
 
 
@@ -27,17 +27,17 @@ class GapRecovered(Record):
     cpt_80: float
 
 
-def gap_recovered(market: Market, kind: str, priority: Floats, folds: Ints, alpha: float) -> GapRecovered | None:
+def gap_recovered(priced: PricedSystems, kind: str, priority: Floats, folds: Ints, alpha: float) -> GapRecovered | None:
     """Return the measures, or None if no gap is shown. `priority` (n,) is for the second system, within `folds`."""
-    gap = market.table.effects[:, 0]
-    if market.best == 0:
+    gap = priced.table.effects[:, 0]
+    if priced.best == 0:
         gap = -gap
         priority = -priority
-    if not mean_interval(gap, market.groups, alpha).positive:
+    if not mean_interval(gap, priced.groups, alpha).positive:
         return None
     by_fold = pd.Series(priority).groupby(folds)
     rank = ((by_fold.rank() - 0.5) / by_fold.transform("size")).to_numpy()
-    apgr = ratio(gap * rank, gap, market.groups, alpha)
+    apgr = ratio(gap * rank, gap, priced.groups, alpha)
     assert apgr is not None
 
     _, level, sizes = np.unique(-rank, return_inverse=True, return_counts=True)

@@ -8,9 +8,9 @@ import numpy as np
 
 from ...core.plans import Outcomes
 from ...core.records import Estimate
-from ...core.score_columns import OutcomeValues
+from ...core.summary import summarise
 from ..inference.intervals import cautious_interval, mean_interval
-from .market import Market
+from .priced_systems import PricedSystems
 
 #: A more complex plan must do better by this share of the reference's cost, or of the range of the systems' scores.
 _WORTH_THE_TROUBLE = 0.01
@@ -30,22 +30,17 @@ class Goal(ABC):
     reference: int
     lower_is_better: bool = False
 
-    def margin(self, market: Market, plan: Outcomes, alpha: float) -> Estimate:
-        """Return by how much the plan meets the goal. It is shown to, if the interval reaches no lower than zero."""
-        reference = market.values(market.alone(self.reference))
-        return self.margin_beside(market.values(plan), reference, market.score_range, alpha)
-
     @abstractmethod
-    def margin_beside(self, plan: OutcomeValues, reference: OutcomeValues, span: float, alpha: float) -> Estimate:
-        """Return that margin from the plan's and the reference's outcomes. `span` is the range of all scores."""
+    def margin(self, priced: PricedSystems, plan: Outcomes, alpha: float) -> Estimate:
+        """Return by how much the plan meets the goal. It is shown to, if the interval reaches no lower than zero."""
 
     def merit(self, score: float, cost: float) -> float:
         """Return how good a plan is that meets the goal with this mean score and cost."""
         return -cost
 
-    def least_step(self, market: Market) -> float:
+    def least_step(self, priced: PricedSystems) -> float:
         """Return the gain in merit that justifies a more complex plan."""
-        return _WORTH_THE_TROUBLE * float(market.mean_costs[self.reference])
+        return _WORTH_THE_TROUBLE * float(priced.mean_costs[self.reference])
 
 
 @dataclass(frozen=True)
@@ -54,13 +49,15 @@ class Keep(Goal):
 
     name = "keep"
 
-    def margin_beside(self, plan: OutcomeValues, reference: OutcomeValues, span: float, alpha: float) -> Estimate:
+    def margin(self, priced: PricedSystems, plan: Outcomes, alpha: float) -> Estimate:
+        reference = priced.systems[self.reference]
         share = 1 / self.target if self.lower_is_better else self.target
         values = plan.score - reference.score * share
         change = plan.score - reference.score
-        if change.size == 0 and (plan.cost - reference.cost).size == 0:  # the reference keeps all of its own score
-            return Estimate(values.mean, (values.mean, values.mean), se=0.0, p_value=0.0)
-        return cautious_interval(values, None, alpha, span=span, before_cost=change)
+        if summarise(change).size == 0 and summarise(plan.cost - reference.cost).size == 0:
+            mean = summarise(values).mean  # the reference keeps all of its own score
+            return Estimate(mean, (mean, mean), se=0.0, p_value=0.0)
+        return cautious_interval(values, priced.groups, alpha, span=priced.score_range, before_cost=change)
 
 
 @dataclass(frozen=True)
@@ -69,9 +66,9 @@ class Quality(Goal):
 
     name = "quality"
 
-    def margin_beside(self, plan: OutcomeValues, reference: OutcomeValues, span: float, alpha: float) -> Estimate:
+    def margin(self, priced: PricedSystems, plan: Outcomes, alpha: float) -> Estimate:
         least = -self.target if self.lower_is_better else self.target
-        return cautious_interval(plan.score - least, None, alpha, span=span)
+        return cautious_interval(plan.score - least, priced.groups, alpha, span=priced.score_range)
 
 
 @dataclass(frozen=True)
@@ -80,14 +77,14 @@ class Spend(Goal):
 
     name = "spend"
 
-    def margin_beside(self, plan: OutcomeValues, reference: OutcomeValues, span: float, alpha: float) -> Estimate:
-        return mean_interval(-plan.cost + self.target, None, alpha)
+    def margin(self, priced: PricedSystems, plan: Outcomes, alpha: float) -> Estimate:
+        return mean_interval(-plan.cost + self.target, priced.groups, alpha)
 
     def merit(self, score: float, cost: float) -> float:
         return score
 
-    def least_step(self, market: Market) -> float:
-        return _WORTH_THE_TROUBLE * float(np.ptp(market.mean_scores))
+    def least_step(self, priced: PricedSystems) -> float:
+        return _WORTH_THE_TROUBLE * float(np.ptp(priced.mean_scores))
 
 
 @dataclass(frozen=True)
@@ -96,7 +93,7 @@ class Worth(Goal):
 
     name = "worth"
 
-    def margin_beside(self, plan: OutcomeValues, reference: OutcomeValues, span: float, alpha: float) -> Estimate:
+    def margin(self, priced: PricedSystems, plan: Outcomes, alpha: float) -> Estimate:
         return _CERTAIN
 
     def merit(self, score: float, cost: float) -> float:

@@ -1,19 +1,16 @@
 """What routers and cascades have in common: a plan for every spend, judged on examples that it did not learn from."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from ...core.arrays import Floats, Ints
-from ...core.plans import Plan, cascade, router
-from ...core.scores import ScoreTable
+from ...core.plans import Plan
 from ...core.seeds import stream
-from ...serving.columns import Column, encode
-from ...serving.rules import Cascade, Rule
+from ...serving.rules import Rule
 from ..inference.folds import Folds, make_folds
-from .market import Market
+from .priced_systems import PricedSystems
 
 _FOLDS = 5
 #: A rule is tuned to a spend on at most this many examples, which are the same ones in every fit.
@@ -48,10 +45,10 @@ class Split:
     tuning_rows: Ints
 
     @staticmethod
-    def of(market: Market, seed: int) -> "Split":
-        n = len(market.table)
+    def of(priced: PricedSystems, seed: int) -> "Split":
+        n = len(priced.table)
         tuning_rows = np.sort(stream(seed, "tuning").permutation(n)[:_MOST_TUNING_ROWS])
-        return Split(make_folds(n, market.groups, count=_FOLDS, seed=seed), tuning_rows)
+        return Split(make_folds(n, priced.groups, count=_FOLDS, seed=seed), tuning_rows)
 
     @property
     def members(self) -> list[Ints]:
@@ -65,14 +62,3 @@ class Split:
     def tuning_outside(self, fold: int) -> Ints:
         """Return the tuning rows that are in the other folds."""
         return np.asarray(self.tuning_rows[self.folds.labels[self.tuning_rows] != fold])
-
-
-def plan_of(rule: Rule, table: ScoreTable, columns: Sequence[Column] = ()) -> Plan:
-    """Return the plan that a rule makes for the table's examples. A router needs its encoders."""
-    if not isinstance(rule, Cascade):
-        features = encode(columns, table.features) if columns else np.empty((len(table), 0))
-        return router(rule.first_call(features, len(table.systems)))
-    assert table.signals is not None
-    steps = rule.steps.tolist()
-    passes_on = [rule.passes_on(step, table.signals[:, system, 0]) for step, system in enumerate(steps[:-1])]
-    return cascade(table, steps, np.column_stack(passes_on))

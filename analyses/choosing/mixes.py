@@ -14,22 +14,22 @@ from ...core.arrays import Floats
 from ...core.records import Estimate
 from ..inference.intervals import mean_interval
 from .goals import Goal, lower_limit
-from .market import Market
+from .priced_systems import PricedSystems
 
 #: Shares are rounded, on the safe side, to so many parts.
 _PARTS = 100
 
 
-def contenders(market: Market, alpha: float) -> list[int]:
+def contenders(priced: PricedSystems, alpha: float) -> list[int]:
     """Return the systems that are not shown to be worse than a fixed mix of the same cost."""
-    gains = [market.over_best_mix(market.alone(system)) for system in range(len(market.mean_costs))]
-    shown_worse = [mean_interval(gain, market.groups, alpha / len(gains)).negative for gain in gains]
-    return [system for system, worse in enumerate(shown_worse) if system in market.hull or not worse]
+    gains = [priced.over_best_mix(priced.systems[system]) for system in range(len(priced.mean_costs))]
+    shown_worse = [mean_interval(gain, priced.groups, alpha / len(gains)).negative for gain in gains]
+    return [system for system, worse in enumerate(shown_worse) if system in priced.hull or not worse]
 
 
-def rivals(market: Market, goal: Goal, alpha: float) -> int:
+def rivals(priced: PricedSystems, goal: Goal, alpha: float) -> int:
     """Return the number of systems whose luck could make a plan seem to meet the goal."""
-    found = set(contenders(market, alpha))
+    found = set(contenders(priced, alpha))
     if goal.name == "keep":  # the reference cannot fail that goal
         found.discard(goal.reference)
     return len(found)
@@ -47,15 +47,15 @@ def level_after_picking(alpha: float, among: float) -> float:
 class Mixes:
     """The fixed plans for a goal. `margins` has each system's own, at the error rate `level`."""
 
-    market: Market
+    priced: PricedSystems
     goal: Goal
     level: float
     margins: tuple[Estimate, ...]
 
     @staticmethod
-    def of(market: Market, goal: Goal, level: float) -> "Mixes":
-        systems = range(len(market.mean_costs))
-        return Mixes(market, goal, level, tuple(goal.margin(market, market.alone(at), level) for at in systems))
+    def of(priced: PricedSystems, goal: Goal, level: float) -> "Mixes":
+        systems = range(len(priced.mean_costs))
+        return Mixes(priced, goal, level, tuple(goal.margin(priced, priced.systems[at], level) for at in systems))
 
     def best_single(self, times_the_rows: float = 1.0) -> Floats | None:
         """Return the shares (k,) of the best system that meets the goal alone, if any does."""
@@ -84,8 +84,8 @@ class Mixes:
 
     def _best(self, mixes: list[Floats]) -> Floats | None:
         def standing(shares: Floats) -> tuple[float, float, float]:
-            score = float(self.market.mean_scores @ shares)
-            cost = float(self.market.mean_costs @ shares)
+            score = float(self.priced.mean_scores @ shares)
+            cost = float(self.priced.mean_costs @ shares)
             return self.goal.merit(score, cost), score, -cost
 
         return max(mixes, key=standing, default=None)

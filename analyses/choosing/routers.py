@@ -15,7 +15,7 @@ from ...core.plans import Plan, router
 from ...serving.rules import PricedRouter, Rates
 from ..policies.ridge import Ridge
 from .learned import Split
-from .market import Market
+from .priced_systems import PricedSystems
 
 _RATES_TRIED = 120
 #: No predicted cost is below this share of the system's mean cost.
@@ -31,16 +31,16 @@ class _Targets:
     centre: Floats
 
     @staticmethod
-    def of(market: Market) -> "_Targets":
+    def of(priced: PricedSystems) -> "_Targets":
         """Return the contrasts between the systems' scores, and their costs.
 
         What all systems score alike cannot change a pick, so it is left out. The first contrast is the strong systems
         against the weak, which usually holds most of the signal. Each target gets a penalty of its own.
         """
-        systems = len(market.mean_scores)
-        basis, _ = np.linalg.qr(np.column_stack([np.ones(systems), market.mean_scores, np.eye(systems)]))
+        systems = len(priced.mean_scores)
+        basis, _ = np.linalg.qr(np.column_stack([np.ones(systems), priced.mean_scores, np.eye(systems)]))
         contrasts = basis[:, 1:]
-        values = np.hstack([market.table.scores @ contrasts, market.costs])
+        values = np.hstack([priced.table.scores @ contrasts, priced.costs])
         back = np.zeros((2 * systems - 1, 2 * systems))
         back[: systems - 1, :systems] = contrasts.T
         back[systems - 1 :, systems:] = np.eye(systems)
@@ -79,15 +79,15 @@ class Dial:
         within = int(np.clip(np.searchsorted(-self.spends, -spend), 1, len(self.rates) - 1))
         around = [within - 1, within] if len(self.rates) > 1 else [0, 0]
         dearer, cheaper = self.spends[around]
-        thrift = (dearer - spend) / (dearer - cheaper) if dearer > cheaper else 1.0
-        return Rates(self.rates[around], float(np.clip(thrift, 0, 1)))
+        higher_rate_share = (dearer - spend) / (dearer - cheaper) if dearer > cheaper else 1.0
+        return Rates(self.rates[around], float(np.clip(higher_rate_share, 0, 1)))
 
 
 @dataclass(frozen=True, eq=False)
 class Routers:
     """The routers that can be learned from the encoded `features` (n, d)."""
 
-    market: Market
+    priced: PricedSystems
     features: Floats
     split: Split
     kind = "router"
@@ -96,11 +96,11 @@ class Routers:
 
     @cached_property
     def targets(self) -> _Targets:
-        return _Targets.of(self.market)
+        return _Targets.of(self.priced)
 
     def _scores_and_costs(self, predicted: Floats) -> tuple[Floats, Floats]:
         scores, costs = np.hsplit(predicted @ self.targets.back + self.targets.centre, 2)
-        return np.ascontiguousarray(scores), np.maximum(costs, _LEAST_COST * self.market.mean_costs)
+        return np.ascontiguousarray(scores), np.maximum(costs, _LEAST_COST * self.priced.mean_costs)
 
     @cached_property
     def held_out_predictions(self) -> Floats:
@@ -121,7 +121,7 @@ class Routers:
         return by_fold
 
     def held_out(self, spend: float) -> Plan:
-        chances = np.empty(self.market.costs.shape)
+        chances = np.empty(self.priced.costs.shape)
         for rows, (scores, costs, dial) in zip(self.split.members, self._by_fold, strict=True):
             chances[rows] = dial.at(spend).picks(scores, costs)
         return router(chances)
@@ -139,8 +139,8 @@ class Routers:
         rates = Dial.of(*self._scores_and_costs(predicted)).at(spend)
         return PricedRouter(
             rates=rates.rates,
-            thrift=rates.thrift,
+            higher_rate_share=rates.higher_rate_share,
             weights=weights @ self.targets.back,
             intercepts=intercepts @ self.targets.back + self.targets.centre,
-            least_costs=_LEAST_COST * self.market.mean_costs,
+            least_costs=_LEAST_COST * self.priced.mean_costs,
         )

@@ -8,7 +8,7 @@ from ...core.records import Estimate
 from ..effects.systems import SystemSummary, system_summaries
 from ..inference.intervals import cautious_interval, mean_interval
 from .goals import Goal
-from .market import Market
+from .priced_systems import PricedSystems
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,9 +30,9 @@ class Standing(SystemSummary):
     on_frontier: bool
 
 
-def standings(market: Market, goal: Goal, alpha: float, *, reference_was_named: bool) -> tuple[Standing, ...]:
+def standings(priced: PricedSystems, goal: Goal, alpha: float, *, reference_was_named: bool) -> tuple[Standing, ...]:
     """Return each system's standing, from the cheapest to the dearest."""
-    table = market.table
+    table = priced.table
     count = len(table.systems)
     of_any_pair = alpha / (count * (count - 1) / 2)
     # A reference that was picked for its score could have been any system, so every pair counts.
@@ -40,18 +40,18 @@ def standings(market: Market, goal: Goal, alpha: float, *, reference_was_named: 
 
     def lead(system: int, other: int, error_rate: float) -> Estimate:
         difference = table.scores[:, system] - table.scores[:, other]
-        return cautious_interval(difference, market.groups, error_rate, span=market.score_range)
+        return cautious_interval(difference, priced.groups, error_rate, span=priced.score_range)
 
     found = []
-    summaries = system_summaries(table, alpha, lower_is_better=goal.lower_is_better)
-    for system in np.argsort(market.mean_costs, kind="stable").tolist():
+    summaries = system_summaries(table, alpha)
+    for system in np.argsort(priced.mean_costs, kind="stable").tolist():
         difference = None
         cost_difference = None
         if system != goal.reference:
             difference = lead(system, goal.reference, level).times(-1 if goal.lower_is_better else 1)
-            extra_cost = market.costs[:, system] - market.costs[:, goal.reference]
-            cost_difference = mean_interval(extra_cost, market.groups, level)
-        better = _dominating(market, system)
+            extra_cost = priced.costs[:, system] - priced.costs[:, goal.reference]
+            cost_difference = mean_interval(extra_cost, priced.groups, level)
+        better = _dominating(priced, system)
         found.append(
             Standing(
                 **vars(summaries[system]),
@@ -59,14 +59,14 @@ def standings(market: Market, goal: Goal, alpha: float, *, reference_was_named: 
                 cost_difference=cost_difference,
                 dominated_by=None if better is None else table.systems[better],
                 shown_dominated=better is not None and lead(better, system, of_any_pair).positive,
-                on_frontier=system in market.hull,
+                on_frontier=system in priced.hull,
             )
         )
     return tuple(found)
 
 
-def _dominating(market: Market, system: int) -> int | None:
-    extra_score = market.mean_scores - market.mean_scores[system]
-    extra_cost = market.mean_costs - market.mean_costs[system]
+def _dominating(priced: PricedSystems, system: int) -> int | None:
+    extra_score = priced.mean_scores - priced.mean_scores[system]
+    extra_cost = priced.mean_costs - priced.mean_costs[system]
     dominates = (extra_score >= 0) & (extra_cost <= 0) & ((extra_score > 0) | (extra_cost < 0))
     return int(np.argmax(np.where(dominates, extra_score, -1))) if dominates.any() else None

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-from ...core.arrays import Floats, Ints
-from ...core.parts import Values
+from ...core.arrays import Ints
 from ...core.plans import Outcomes
 from ...core.records import Estimate, Record
-from ...core.score_columns import OutcomeValues
+from ...core.summary import Values, summarise
 from ..inference.intervals import mean_interval
 from .goals import Goal
-from .market import Market
+from .priced_systems import PricedSystems
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -30,34 +29,30 @@ class PlanValue(Record):
     dollars_saved: Estimate
 
 
-def plan_value(market: Market, goal: Goal, plan: Outcomes, alpha: float) -> PlanValue:
+def plan_value(priced: PricedSystems, goal: Goal, plan: Outcomes, alpha: float) -> PlanValue:
     """Return the value of a plan, from what it scores and costs on each example."""
-    return value_beside(market.values(plan), market.values(market.alone(goal.reference)), goal, alpha)
-
-
-def value_beside(plan: OutcomeValues, reference: OutcomeValues, goal: Goal, alpha: float) -> PlanValue:
-    """Return the value of a plan, beside the goal's `reference` system on the same examples."""
+    reference = priced.systems[goal.reference]
+    groups = priced.groups
     if goal.lower_is_better:
-        score = -plan.score
-        kept = ratio(-reference.score, score, None, alpha)
+        score = 0.0 - plan.score
+        kept = ratio(0.0 - reference.score, score, groups, alpha)
     else:
         score = plan.score
-        kept = ratio(score, reference.score, None, alpha)
+        kept = ratio(score, reference.score, groups, alpha)
     saved = reference.cost - plan.cost
     return PlanValue(
-        score=mean_interval(score, None, alpha),
-        cost=mean_interval(plan.cost, None, alpha),
+        score=mean_interval(score, groups, alpha),
+        cost=mean_interval(plan.cost, groups, alpha),
         kept=kept,
-        saving=ratio(saved, reference.cost, None, alpha),
-        dollars_saved=mean_interval(saved, None, alpha),
+        saving=ratio(saved, reference.cost, groups, alpha),
+        dollars_saved=mean_interval(saved, groups, alpha),
     )
 
 
-def ratio(part: Floats | Values, whole: Floats | Values, groups: Ints | None, alpha: float) -> Estimate | None:
+def ratio(part: Values, whole: Values, groups: Ints | None, alpha: float) -> Estimate | None:
     """Return the ratio of two means (n,) by the delta method, or None if the second is not above zero."""
-    part = Values.of(part, groups)
-    whole = Values.of(whole, groups)
-    if whole.mean <= 0:
+    whole_mean = summarise(whole).mean
+    if whole_mean <= 0:
         return None
-    share = part.mean / whole.mean
-    return mean_interval((part - whole * share) / whole.mean + share, None, alpha)
+    share = summarise(part).mean / whole_mean
+    return mean_interval((part - whole * share) / whole_mean + share, groups, alpha)

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
-from ...core.designs import JudgedDesign, JudgedSystem, PartialScores
+from ...core.designs import JudgedDesign, JudgedSystem
 from ...core.errors import InputError
 from ...core.notes import Notes
-from ...core.scores import ScoreTable
+from ...core.scores import PartialScores, ScoreTable
 from ..inference.intervals import effective_groups, mean_interval
 from ..policies.ridge import Ridge
 from .randomness import follows, follows_order
@@ -21,8 +21,8 @@ LEAST_LABELS = 15
 _LEAST_ALPHA = 1e-100
 
 
-def reduce_judged(judged: PartialScores, alpha: float, notes: Notes) -> tuple[ScoreTable, JudgedDesign]:
-    """Return every cell's estimated trusted score, and what the labels show of the judge."""
+def reduce_judged(judged: PartialScores, alpha: float, notes: Notes) -> ScoreTable:
+    """Return every cell's estimated trusted score. Its `design` has what the labels show of the judge."""
     table = judged.table
     groups = table.group_codes()
     independent_labels = _independent_labels(judged, groups)
@@ -68,7 +68,7 @@ def reduce_judged(judged: PartialScores, alpha: float, notes: Notes) -> tuple[Sc
         example_variance=len(table) * max(variance - of_correction, 0),
         label_variance=labels * of_correction,
     )
-    return replace(table, scores=scores, estimated=True), design
+    return replace(table, scores=scores, design=design, observed=judged)
 
 
 def _independent_labels(judged: PartialScores, groups: Ints | None) -> float:

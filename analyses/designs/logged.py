@@ -8,10 +8,10 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.cautions import Caution, in_doubt
-from ...core.designs import LoggedDesign, LoggedSystem, PartialScores
+from ...core.designs import LoggedDesign, LoggedSystem
 from ...core.errors import listing
 from ...core.notes import Notes
-from ...core.scores import ScoreTable
+from ...core.scores import PartialScores, ScoreTable
 from ..inference.intervals import effective_groups, mean_interval
 from .randomness import follows, follows_order
 from .reduction import Predictor, alpha_with, filled_in
@@ -27,8 +27,8 @@ _CERTAIN = 0.999
 _FEW_CERTAIN = 0.01
 
 
-def reduce_log(log: PartialScores, alpha: float, notes: Notes) -> tuple[ScoreTable, LoggedDesign]:
-    """Return every system's estimated score and cost on every request, and how well the log supports them."""
+def reduce_log(log: PartialScores, alpha: float, notes: Notes) -> ScoreTable:
+    """Return every system's estimated score and cost on every request. Its `design` says how sound they are."""
     predictor = Predictor(log)
     chance = log.is_seen.mean(axis=0) if log.propensity is None else log.propensity[:, None]
     weights = log.is_seen / chance
@@ -37,7 +37,6 @@ def reduce_log(log: PartialScores, alpha: float, notes: Notes) -> tuple[ScoreTab
         table,
         scores=filled_in(log.seen, chance, predictor.from_features(log.seen)),
         costs=None if table.costs is None else _costs(table.costs, chance, predictor),
-        estimated=True,
     )
     groups = table.group_codes()
     systems = tuple(
@@ -59,7 +58,7 @@ def reduce_log(log: PartialScores, alpha: float, notes: Notes) -> tuple[ScoreTab
         effective_rows=effective_rows,
         uniform=mean_interval(table.scores.mean(axis=1), groups, alpha_with(effective_rows - 1, alpha)),
     )
-    return table, design
+    return replace(table, design=design, observed=log)
 
 
 def _costs(costs: Floats, chance: Floats, predictor: Predictor) -> Floats:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ...core.arrays import Floats, Ints
-from ...core.designs import PartialScores
+from ...core.scores import PartialScores
 from ..inference.intervals import mean_interval
 
 #: Labels with more different values than this vary enough to show their own spread.

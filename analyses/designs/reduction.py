@@ -11,8 +11,7 @@ import numpy as np
 from scipy import special
 
 from ...core.arrays import Floats, Ints
-from ...core.designs import PartialScores
-from ...core.scores import ScoreTable
+from ...core.scores import PartialScores, ScoreTable
 from ...serving.columns import encode
 from ...serving.models import LinearModel
 from ..features.encoders import fit_columns

@@ -7,11 +7,9 @@ from itertools import combinations
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
-from ...core.parts import Values
 from ...core.plans import Outcomes, Plan, outcomes
 from ...core.records import Estimate
-from ...core.score_columns import ScoreColumns
-from ...core.scores import COSTLY, ScoreTable
+from ...core.scores import BASE, ScoreTable
 from ..inference.intervals import cautious_interval, mean_interval
 
 #: Chances that agree to this many decimals are the same. Rounding must not pass for a difference between plans.
@@ -90,21 +88,18 @@ class Comparisons:
         return np.asarray(np.cov(columns, rowvar=False))
 
 
-def over_never(columns: ScoreColumns, chance: Values | None, alpha: float, share_seen: float | None = None) -> Estimate:
-    """Return the gain over the base system, net of cost, of making the costly call with `chance`, or else always.
+def over_never(
+    table: ScoreTable, plan: Outcomes, alpha: float, share_seen: float | None = None, *, most_chance: float = 1.0
+) -> Estimate:
+    """Return the gain over the base system, net of cost, of a plan whose chance of a call is `most_chance` at most.
 
-    It is what `Comparisons.of_fixed` gives for those plans, on columns that need not be in memory.
+    It is what `Comparisons.of_fixed` gives for such a plan, on every example even if the table is streamed.
     """
-    (gain,) = columns.effects
-    span = gain.span
-    cost = None if columns.costs is None else columns.costs[COSTLY]
-    if chance is not None:
-        chance = chance.map(lambda part: part.round(_DECIMALS))
-        gain = gain * chance
-        span *= chance.size
-        cost = None if cost is None else cost * chance
-    net = gain if cost is None else gain - cost
-    return cautious_interval(net, None, alpha, span=span, before_cost=gain, share_seen=share_seen)
+    base = table.alone(BASE)
+    gain = plan.score - base.score
+    net = gain if table.costs is None else gain - (plan.cost - base.cost)
+    span = table.summary(table.effect()).span * most_chance
+    return cautious_interval(net, table.group_codes(), alpha, span=span, before_cost=gain, share_seen=share_seen)
 
 
 def over_random_calls(

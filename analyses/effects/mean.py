@@ -3,11 +3,9 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from ...core.arrays import Floats, Ints
-from ...core.parts import Values
+from ...core.arrays import Ints
 from ...core.records import Estimate
+from ...core.summary import Summary, Values, summarise
 from ..inference.intervals import cautious_interval, few_changed, mean_interval
 from .floors import floor_constant
 
@@ -41,7 +39,7 @@ class MeanEffect(Estimate):
 
 
 def mean_effect(
-    delta: Floats | Values,
+    delta: Values,
     groups: Ints | None = None,
     *,
     alpha: float = 0.05,
@@ -50,13 +48,14 @@ def mean_effect(
     share_seen: float | None = None,
 ) -> MeanEffect:
     """Summarise the effects `delta` (n,), which must vary. `constant` replaces the floor's exact one."""
-    delta = Values.of(delta, groups)
-    n = len(delta)
-    sd = delta.sd
-    mean = mean_interval(delta, None, alpha, share_seen=share_seen)
+    summary = summarise(delta, groups)
+    n = summary.n
+    sd = summary.sd
+    harmed, helped = summary.signs
+    mean = mean_interval(summary, None, alpha, share_seen=share_seen)
     snr = mean.estimate / sd
-    low, high = _snr_interval(delta, alpha, share_seen)
-    design_effect = max(mean.se**2 * n / sd**2, _NEGLIGIBLE) if delta.parts.grouped else 1.0
+    low, high = _snr_interval(delta, summary, groups, alpha, share_seen)
+    design_effect = max(mean.se**2 * n / sd**2, _NEGLIGIBLE) if summary.group_sizes else 1.0
     if constant is None:
         constant = floor_constant(alpha, power)
     floor = constant * math.sqrt(design_effect / n)
@@ -76,22 +75,25 @@ def mean_effect(
         n_min_ci=(rows_needed(largest), rows_needed(smallest)),
         mde=floor * sd,
         design_effect=design_effect,
-        helped=int(delta.total(lambda part: np.count_nonzero(part > 0))),
-        harmed=int(delta.total(lambda part: np.count_nonzero(part < 0))),
+        helped=helped,
+        harmed=harmed,
     )
 
 
-def _snr_interval(delta: Values, alpha: float, share_seen: float | None) -> tuple[float, float]:
+def _snr_interval(
+    delta: Values, summary: Summary, groups: Ints | None, alpha: float, share_seen: float | None
+) -> tuple[float, float]:
     """Return the delta-method interval for mean / sd.
 
     The SNR's influence function carries the skew and tails, which the noncentral t would assume away.
     """
-    sd = delta.sd
-    snr = delta.mean / sd
-    mean_square = (len(delta) - 1) / len(delta)
-    influence = ((delta - delta.mean) / sd).map(lambda standard: standard - snr / 2 * (standard**2 - mean_square))
-    low, high = mean_interval(influence + snr, None, alpha, share_seen=share_seen).ci
-    if few_changed(delta, None) is None:
+    sd = summary.sd
+    snr = summary.mean / sd
+    mean_square = (summary.n - 1) / summary.n
+    standard = (delta - summary.mean) / sd
+    influence = standard - (standard * standard - mean_square) * (snr / 2)
+    low, high = mean_interval(influence + snr, groups, alpha, share_seen=share_seen).ci
+    if few_changed(summary, None) is None:
         return low, high
-    cautious = cautious_interval(delta, None, alpha, span=delta.span, share_seen=share_seen).times(1 / sd)
+    cautious = cautious_interval(summary, None, alpha, span=summary.span, share_seen=share_seen).times(1 / sd)
     return min(low, cautious.ci[0]), max(high, cautious.ci[1])

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from ...core.parts import Values
 from ...core.records import Estimate, Record
-from ...core.score_columns import ScoreColumns
 from ...core.scores import ScoreTable
+from ...core.summary import Values
 from ..inference.intervals import cautious_interval
 
 
@@ -18,17 +17,16 @@ class SystemSummary(Record):
     cost: Estimate | None
 
 
-def system_summaries(
-    table: ScoreTable | ScoreColumns, alpha: float, *, lower_is_better: bool = False, share_seen: float | None = None
-) -> tuple[SystemSummary, ...]:
-    """Return a summary of each system. If `lower_is_better`, the table's scores get their users' sign back."""
-    columns = ScoreColumns.of(table)
+def system_summaries(table: ScoreTable, alpha: float, *, share_seen: float | None = None) -> tuple[SystemSummary, ...]:
+    """Return a summary of each system, with its score in the user's sign."""
 
     def mean(values: Values) -> Estimate:
-        return cautious_interval(values, None, alpha, span=values.span, share_seen=share_seen)
+        summary = table.summary(values)
+        return cautious_interval(summary, None, alpha, span=summary.span, share_seen=share_seen)
 
-    scores = [-each for each in columns.scores] if lower_is_better else columns.scores
-    return tuple(
-        SystemSummary(name, mean(scores[at]), None if columns.costs is None else mean(columns.costs[at]))
-        for at, name in enumerate(columns.systems)
-    )
+    summaries = []
+    for at, name in enumerate(table.systems):
+        own = table.alone(at)
+        cost = None if table.costs is None else mean(own.cost)
+        summaries.append(SystemSummary(name, mean(table.in_users_sign(own.score)), cost))
+    return tuple(summaries)

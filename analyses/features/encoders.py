@@ -16,7 +16,7 @@ from sklearn.utils.extmath import randomized_svd
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.examples import by_name
-from ...core.values import refuse, to_labels, to_numbers
+from ...core.values import refuse, to_feature_numbers, to_labels
 from ...core.vectors import to_vectors, vector_length
 from ...serving import prompts
 from ...serving.columns import (
@@ -30,6 +30,7 @@ from ...serving.columns import (
     VectorColumn,
 )
 from ...serving.embedding import embed
+from ...serving.text import hashed
 
 MOST_LEVELS = 200
 TEXT_DIMENSIONS = 64
@@ -46,7 +47,7 @@ _MOST_HEAVINESS = 100
 
 def number_column(values: "pd.Series[Any]") -> RangedNumberColumn:
     """Return the encoder that standardises these numbers, and knows their range."""
-    numbers = to_numbers(values)
+    numbers = to_feature_numbers(values)
     present = numbers[~np.isnan(numbers)]
     if len(present) == 0:
         raise InputError(f"The column {values.name!r} is empty. Leave it out.")
@@ -95,7 +96,7 @@ def text_column(values: "pd.Series[Any]") -> PromptColumn:
 
 
 def encoded_text(values: "pd.Series[Any]", dimensions: int) -> tuple[PromptColumn, Floats]:
-    """Return that encoder with so many projections, and what it makes of these texts (n, d), but for rounding.
+    """Return the text encoder of this number of `dimensions`, and the texts' encoding (n, d) up to rounding.
 
     The projections share one scale, so that a policy gives most weight to the ways in which texts differ most.
     """
@@ -112,11 +113,13 @@ def encoded_text(values: "pd.Series[Any]", dimensions: int) -> tuple[PromptColum
     components = _packable(axes.T / _common_spread(weights @ axes.T))
     shapes = np.array([prompts.shape(text) for text in texts])
     projected = weights @ components
+    hashes = np.array(list(map(hashed, vectoriser.get_feature_names_out())))
+    by_hash = np.argsort(hashes)  # the order of the alphabet would give away how each term begins
     column = PromptColumn(
         name=str(values.name),
-        terms=tuple(vectoriser.get_feature_names_out()),
-        idf=vectoriser.idf_,
-        components=components,
+        terms=tuple(hashes[by_hash].tolist()),
+        idf=vectoriser.idf_[by_hash],
+        components=components[by_hash],
         centre=projected.mean(axis=0),
         shape_low=shapes.min(axis=0),
         shape_high=shapes.max(axis=0),
@@ -184,7 +187,7 @@ def _packable(table: Floats) -> Floats:
 
 
 def fit_columns(features: pd.DataFrame, text: Collection[str] = ()) -> tuple[Column, ...]:
-    """Return an encoder for each column of `RewardTable.features`. `text` names those that hold free text."""
+    """Return an encoder for each column of a table's `features`. `text` names those that hold free text."""
     columns: list[Column] = []
     for name in by_name(features):
         if name in text:

@@ -8,8 +8,8 @@ import pandas as pd
 from ...core.arrays import Floats
 from ...core.cells import matches
 from ...core.examples import ExampleTable
-from ...serving.audited import Audited
 from ...serving.columns import CodeColumn, Column, TextColumn
+from ...serving.profile import TrainingProfile
 from ...serving.rows import FrameRows
 from ..inference.intervals import effective_groups
 
@@ -31,7 +31,7 @@ def score_cuts(scores: Floats) -> tuple[Floats, Floats]:
     return cuts, (scores > cuts[:, None]).mean(axis=1)
 
 
-def expectations(
+def training_profile(
     table: ExampleTable,
     columns: Sequence[Column],
     *,
@@ -39,10 +39,10 @@ def expectations(
     call_share: float,
     cuts: Sequence[float] | Floats = (),
     shares_above: Sequence[float] | Floats = (),
-) -> Audited:
+) -> TrainingProfile:
     """Return the record for a router with these encoders that was fitted on `table`."""
     groups = table.group_codes()
-    return Audited(
+    return TrainingProfile(
         rows=float(len(table)),
         independent_rows=float(len(table)) if groups is None else effective_groups(groups),
         budget=float(budget),

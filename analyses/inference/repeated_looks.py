@@ -9,7 +9,7 @@ holds for any number of looks, and keeps no state. It is the continuous form of 
 
 import math
 
-from ...core.parts import Values
+from ...core.summary import Summary
 
 #: A final size this many times that of a single look has about the same power.
 _SIZE_FACTOR = 1.1
@@ -29,13 +29,13 @@ def tail_and_widening(alpha: float, share_seen: float | None) -> tuple[float, fl
     return alpha / 4, 1 / math.sqrt(share_seen)
 
 
-def skew_allowance(values: Values, independent_rows: float, errors: float) -> float:
+def skew_allowance(summary: Summary, independent_rows: float, errors: float) -> float:
     """Return the share by which an interval of so many standard `errors` grows on the side of the long tail.
 
     Until a rare large value has come, both the mean and its error are too small, and many looks find that moment.
     This is the Cornish-Fisher term of the t statistic, for the skewness beyond what normal values (n,) show by chance.
     It is negative for a long left tail.
     """
-    skewness = values.skewness
-    beyond_chance = math.copysign(max(abs(skewness) - 2 * math.sqrt(6 / len(values)), 0), skewness)
+    skewness = summary.skewness
+    beyond_chance = math.copysign(max(abs(skewness) - 2 * math.sqrt(6 / summary.n), 0), skewness)
     return _UNSEEN_SKEW * beyond_chance * (2 * errors**2 + 1) / (6 * errors * math.sqrt(independent_rows))

@@ -7,12 +7,12 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.scores import ScoreTable
-from ...serving.audited import Audited
 from ...serving.columns import encode
 from ...serving.cutoff import Cutoff, cutoff
 from ...serving.models import Model, Stored
+from ...serving.profile import TrainingProfile
 from ..features.encoders import fit_columns
-from ..features.expected import expectations, score_cuts
+from ..features.expected import score_cuts, training_profile
 from ..inference.folds import make_folds
 from ..policies.candidates import Candidate
 from .sequential_folds import FoldPolicies
@@ -27,7 +27,7 @@ class FinalFit(NamedTuple):
 
     model: Model
     cutoff: Cutoff
-    audited: Audited
+    profile: TrainingProfile
 
 
 def final_fit(candidate: Candidate, fit: FoldPolicies, table: ScoreTable, cap: float, seed: int) -> FinalFit:
@@ -51,7 +51,7 @@ def final_fit(candidate: Candidate, fit: FoldPolicies, table: ScoreTable, cap: f
         audited_share = float(np.interp(cap, new_shares, _SHARES_TRIED))
     chosen = cutoff(scores, audited_share, only_helpful=True)
     cuts, shares_above = score_cuts(scores)
-    audited = expectations(
+    profile = training_profile(
         table,
         candidate.view.columns,
         budget=cap,
@@ -59,7 +59,7 @@ def final_fit(candidate: Candidate, fit: FoldPolicies, table: ScoreTable, cap: f
         cuts=cuts,
         shares_above=np.interp(shares_above, _SHARES_TRIED, new_shares),
     )
-    return FinalFit(model, chosen, audited)
+    return FinalFit(model, chosen, profile)
 
 
 def _shares_of_new_rows(candidate: Candidate, table: ScoreTable, seed: int) -> Floats:

@@ -53,7 +53,7 @@ def logged():
     arrays = (log.table.features.to_numpy(), log.is_seen.argmax(axis=1), np.nansum(log.seen, axis=1), make_folds(ROWS))
 
     def ours():
-        return _effect(reduce_log(log, ALPHA, Notes())[0].scores)
+        return _effect(reduce_log(log, ALPHA, Notes()).scores)
 
     yield "A log, with its checks", "EconML's `LinearDRLearner`", ours, lambda: _econml(*arrays)
     yield "The same", "A scikit-learn loop", ours, lambda: _sklearn_loop(*arrays)
@@ -73,7 +73,7 @@ def judged():
         return mean_interval(filled_in(trusted, share, judge), None, ALPHA).ci
 
     def ours():
-        return _effect(reduce_judged(judged, ALPHA, Notes())[0].scores)
+        return _effect(reduce_judged(judged, ALPHA, Notes()).scores)
 
     yield "A judge's scores as they stand", "`ppi_mean_ci`, `lam=1`", as_it_stands, lambda: peer(1)
     yield "A judge, cross-fitted, with its checks", "`ppi_mean_ci`, tuned", ours, lambda: peer(None)

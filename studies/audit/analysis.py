@@ -1,53 +1,60 @@
 """The audit of a checked sample: the mean, the gate, routing, and then the verdict."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ...analyses.effects.comparisons import over_never
 from ...analyses.effects.gate import GateResult, judge_gate
 from ...analyses.effects.mean import MeanEffect, mean_effect
+from ...analyses.effects.systems import system_summaries
+from ...analyses.features.expected import training_profile
+from ...analyses.routing.final_fit import final_fit
 from ...analyses.routing.summary import floor_for
 from ...core.records import Estimate, Provenance
-from ...core.scores import COSTLY
-from ...serving.router import NOT_STORABLE
-from .deploy import router_to_deploy
+from ...core.scores import COSTLY, ScoreTable
+from ...core.verdict import Verdict
+from ...serving.router import NOT_STORABLE, Router
+from ...serving.rules import CutoffRule, GateRule, Rule
 from .evidence import Evidence
 from .paper_protocol import PAPER_NOTE, paper_mean, paper_verdict
 from .result import AuditResult, FloorCurves, Option
-from .routing import GATE, RoutingStage
-from .sample import Sample
+from .routing import GATE, PassedPolicy, RoutingStage
 from .settings import DEFAULT_BUDGET, AuditSettings
 from .terms import Terms
 from .verdict import verdict_of
 
 
-def audit_sample(sample: Sample, settings: AuditSettings, provenance: Provenance) -> AuditResult:
-    """Return the audit of the sample, without the cautions that its checks gave."""
-    table = sample.table
-    columns = sample.columns
-    n = len(columns)
+def audit_table(table: ScoreTable, settings: AuditSettings, provenance: Provenance) -> AuditResult:
+    """Return the audit of a priced table, without the cautions that its checks gave."""
+    n = table.n
     share_seen = None if settings.up_to is None else n / settings.up_to
-    mean = mean_effect(columns.effects[0], alpha=settings.alpha, power=settings.power, share_seen=share_seen)
-    always = over_never(columns, None, settings.alpha, share_seen)
+    mean = mean_effect(
+        table.effect(), table.group_codes(), alpha=settings.alpha, power=settings.power, share_seen=share_seen
+    )
+    always = over_never(table, table.alone(COSTLY), settings.alpha, share_seen)
 
     gate = None
     gate_chance = None
-    if settings.gate is not None and sample.inside_gate is not None:
+    if settings.gate_rule is not None:
+        inside_gate = settings.gate_rule.holds(table.extra)
         budget = 1.0 if settings.budget is None else settings.budget
-        gate = judge_gate(table, settings.gate, sample.inside_gate, budget, settings.alpha, share_seen)
-        gate_chance = np.where(sample.inside_gate, gate.kept, 0.0)
+        gate = judge_gate(table, settings.gate_rule.expression, inside_gate, budget, settings.alpha, share_seen)
+        gate_chance = np.where(inside_gate, gate.kept, 0.0)
 
     priced = table.costs is not None
     stage = RoutingStage(
-        sample=sample,
+        table=table,
         settings=settings,
         independent_rows=n / max(mean.design_effect, 1),
         cap=_cap(settings, gate, priced=priced),
         gate_chance=gate_chance,
     )
     findings = stage.run()
+    units = table.summary(table.effect()).units
     evidence = Evidence(
         n=n,
-        groups=columns.groups,
+        groups=None if units == n else units,
         always=always,
         routing=findings.routing,
         routers=[each.value for each in findings.passed],
@@ -55,29 +62,30 @@ def audit_sample(sample: Sample, settings: AuditSettings, provenance: Provenance
         priced=priced,
         cap=stage.cap,
         settings=settings,
-        terms=Terms.of(table, lower_is_better=settings.lower_is_better),
+        terms=Terms.of(table),
     )
     verdict = verdict_of(evidence)
-    router = router_to_deploy(table, evidence, verdict, findings.passed, provenance)
+    router = _router_to_deploy(table, evidence, verdict, findings.passed, provenance)
 
     warnings = list(findings.notes)
     if router is not None and not router.storable:
         warnings.append(NOT_STORABLE)
     papers_conclusion = None
     if settings.protocol == "paper":
-        mean = paper_mean(sample, settings)
+        mean = paper_mean(table, settings)
         papers_conclusion = paper_verdict(n, mean, findings.routing, gate)
         warnings.append(PAPER_NOTE)
     return AuditResult(
         n=n,
-        groups=sample.named_groups,
+        groups=None if table.groups is None else units,
         protocol=settings.protocol,
         verdict=verdict,
         warnings=tuple(warnings),
         cautions=(),
+        systems=() if table.relative else system_summaries(table, settings.alpha, share_seen=share_seen),
         mean_effect=mean,
         routing=findings.routing,
-        cost=_mean_cost(sample, settings),
+        cost=table.summary(table.alone(COSTLY).cost).mean if priced and settings.cost is None else settings.cost,
         options=_options(evidence),
         best_router=evidence.best_router,
         gate=gate,
@@ -86,6 +94,32 @@ def audit_sample(sample: Sample, settings: AuditSettings, provenance: Provenance
         provenance=provenance,
         router=router,
         terms=evidence.terms,
+    )
+
+
+def _router_to_deploy(
+    table: ScoreTable, evidence: Evidence, verdict: Verdict, passed: Sequence[PassedPolicy], provenance: Provenance
+) -> Router | None:
+    """Return the fitted router or the gate that the verdict calls for, or None if it calls for neither."""
+    settings = evidence.settings
+    rule: Rule
+    if verdict.action == "route":
+        chosen = next(each for each in passed if each.candidate.name == verdict.policy)
+        model, cutoff, profile = final_fit(chosen.candidate, chosen.fit, table, evidence.cap, settings.seed)
+        rule, columns = CutoffRule(model, cutoff.threshold, cutoff.tie_share), chosen.candidate.view.columns
+    elif verdict.action == "gate" and evidence.gate is not None:
+        rule, columns = GateRule(evidence.gate.expression, evidence.gate.kept), ()
+        profile = training_profile(table, (), budget=settings.budget or 1.0, call_share=evidence.gate.share)
+    else:
+        return None
+    return Router(
+        about={"policy": verdict.policy or GATE, "verdict": str(verdict), "provenance": provenance.to_dict()},
+        systems=table.systems,
+        rule=rule,
+        columns=columns,
+        id_column=table.layout.get("id") or None,
+        layout={**table.layout, "cost": settings.cost, "worth": settings.worth},
+        profile=profile,
     )
 
 
@@ -98,13 +132,6 @@ def _cap(settings: AuditSettings, gate: GateResult | None, *, priced: bool) -> f
     if gate is not None:  # a router gets as many calls as the gate that it competes with
         return gate.share
     return DEFAULT_BUDGET
-
-
-def _mean_cost(sample: Sample, settings: AuditSettings) -> float | None:
-    costs = sample.columns.costs
-    if settings.cost is not None or costs is None:
-        return settings.cost
-    return costs[COSTLY].mean
 
 
 def _options(evidence: Evidence) -> tuple[Option, ...]:

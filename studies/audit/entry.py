@@ -1,35 +1,31 @@
 """`snrfloor.audit`: reads the data and runs the audit."""
 
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 
-from ...adapters.rewards.load import Loaded
-from ...adapters.streaming.choice import stream_if_large
-from ...adapters.tables.files import Tabular
-from ...analyses.effects.systems import SystemSummary, system_summaries
-from ...core.cautions import in_doubt
+import numpy as np
+
+from ...adapters.scores.read import ScoreData
+from ...analyses.routing.family import check_varies
 from ...core.commands import command_line, typed_files
-from ...core.errors import listing
+from ...core.errors import InputError, listing
 from ...core.progress import showing
-from ...core.records import Provenance, version
-from ...core.rewards import RewardTable
+from ...core.records import Provenance
+from ...core.scores import BASE, COSTLY, ScoreTable
 from ...core.settings import takes_settings
 from ...core.verdict import Verdict
-from ..designs.loading import as_table, rewards_of
-from ..designs.wording import NO_FIRM_VERDICT, design_sentences
-from .checked import checked_audit
+from ..pipeline import Study, level_for, load_table, provenance_of
+from .analysis import audit_table
+from .pricing import in_units_of_score
 from .result import AuditResult
-from .sample import Sample, prepare_sample
-from .settings import AuditSettings
-from .streamed import stream_for_audit, streamed_sample
+from .settings import PAPER_NEEDS_BOTH, AuditSettings
 
 
 @takes_settings(AuditSettings)
-def audit(data: RewardTable | Tabular, settings: AuditSettings) -> AuditResult:
+def audit(data: ScoreData, settings: AuditSettings) -> AuditResult:
     """Say whether a costly call helps, whether you can learn when to make it, and what to do.
 
-    `data` is a DataFrame, one or more paths (docs/reference/input.md), or a `RewardTable`, which already knows
-    its columns. Rows from files also have the column `file`. Without `system`, each file is one
+    `data` is a DataFrame, one or more paths (docs/reference/input.md), or a table from `load_scores` or
+    `simulate`. Rows from files also have the column `file`. Without `system`, each file is one
     system, and of two files the first is the base.
 
     `policies` may be a list, or a dict by name, of built-in names, policies and scikit-learn regressors.
@@ -52,66 +48,61 @@ def audit(data: RewardTable | Tabular, settings: AuditSettings) -> AuditResult:
     return run_audit(data, settings)
 
 
-def run_audit(data: RewardTable | Tabular, settings: AuditSettings) -> AuditResult:
-    """Read `data`, audit it, and add what reading it showed to the result."""
+def run_audit(data: ScoreData, settings: AuditSettings) -> AuditResult:
+    """Read `data`, and audit it."""
     with showing(settings.progress):
-        data, settings = as_table(data, settings)
-        streamed = stream_if_large(data, partial(stream_for_audit, settings))
-        loaded = streamed or rewards_of(data, settings, settings.alpha)
-        provenance = Provenance(version(), settings.seed, settings.recorded(), loaded.sources)
-        design = loaded.design
-        asked = settings
-        settings = replace(settings, lower_is_better=loaded.lower_is_better)
-        if design is not None:
-            settings = replace(settings, alpha=design.alpha)
-        warnings = list(loaded.warnings)
-        if isinstance(data, RewardTable):
-            settings = replace(settings, id=None if data.ids is None else "id")  # as `to_frame` names it
-        elif not settings.cheap:
-            others = f" Unused columns: {listing(loaded.unused)}." if loaded.unused else ""
-            warnings.append(f"To test routing, name what is known before the call with --features or --text.{others}")
-        if isinstance(loaded, Loaded) and settings.up_to is not None and len(loaded.table) > settings.up_to:
-            warnings.append(
-                f"Only the first {settings.up_to:,} of {len(loaded.table):,} examples are used, since the error rates "
-                "hold up to the size that was named in advance."
-            )
-        sample = (
-            prepare_sample(loaded.scores(), settings)
-            if isinstance(loaded, Loaded)
-            else streamed_sample(loaded, settings)
+        table = load_table(data, settings.as_layout(), settings.needs, settings.alpha)
+        if table.estimated and settings.protocol == "paper":
+            raise InputError(PAPER_NEEDS_BOTH)
+        if settings.up_to is None and not table.estimated:  # otherwise the routing test makes no draws
+            settings.check_draws()
+        levelled = replace(settings, alpha=level_for(table, settings.alpha))
+        result = _Audit(levelled, provenance_of(table, settings)).run(prepared(table, settings))
+    return replace(result, verdict=replace(result.verdict, command=_next_command(data, settings, result)))
+
+
+def prepared(table: ScoreTable, settings: AuditSettings) -> ScoreTable:
+    """Return the table priced, and in the order of its content. With `--up-to` the rows stay as they came."""
+    notes = table.notes
+    if table.features.columns.empty and not settings.needs.known_before(settings.as_layout()):
+        others = f" Unused columns: {listing(table.unnamed.columns)}." if len(table.unnamed.columns) else ""
+        notes.remark(f"To test routing, name what is known before the call with --features or --text.{others}")
+    if settings.up_to is not None and len(table) > settings.up_to:
+        notes.remark(
+            f"Only the first {settings.up_to:,} of {len(table):,} examples are used, since the error rates hold up to "
+            "the size that was named in advance."
         )
-        cautions = loaded.cautions
-        dropped = loaded.dropped
-        systems = _systems(sample, settings, lower_is_better=loaded.lower_is_better)
-        del loaded  # it holds a second copy of the table
-        result = checked_audit(sample, settings, provenance)
-    cautions += result.cautions
-    verdict = replace(result.verdict, in_doubt=in_doubt(cautions), command=_next_command(data, asked, result))
-    verdict = replace(verdict, details=(*verdict.details, *design_sentences(design)))
-    if design is not None and not design.is_sound:
-        verdict = Verdict("collect", NO_FIRM_VERDICT, design_sentences(design), in_doubt=True)
-        result = replace(result, router=None)
-    warnings += result.warnings
-    return replace(
-        result,
-        verdict=verdict,
-        systems=systems,
-        warnings=tuple(warnings),
-        cautions=cautions,
-        dropped=dropped,
-        design=design,
-    )
+        table = table.take(np.arange(settings.up_to))
+
+    table = in_units_of_score(table, settings.cost, settings.worth)
+    effect, cost = table.effect(), table.alone(COSTLY).cost
+    size = max(table.summary(values).size for values in (table.alone(BASE).score, table.alone(COSTLY).score, cost))
+    for values in (effect, effect - cost):
+        check_varies(np.array(table.summary(values).bounds), size)
+    if settings.gate_rule is not None:  # the unsorted rows still know their lines, which a refusal names
+        settings.gate_rule.holds(table.extra)
+    return table.take(table.order() if settings.up_to is None else np.arange(len(table)))
 
 
-def _systems(sample: Sample, settings: AuditSettings, *, lower_is_better: bool) -> tuple[SystemSummary, ...]:
-    table = sample.columns
-    if table.relative:
-        return ()
-    share_seen = None if settings.up_to is None else len(table) / settings.up_to
-    return system_summaries(table, settings.alpha, lower_is_better=lower_is_better, share_seen=share_seen)
+@dataclass(frozen=True, eq=False)
+class _Audit(Study[AuditResult]):
+    settings: AuditSettings
+    provenance: Provenance
+
+    def analyse(self, table: ScoreTable) -> AuditResult:
+        return audit_table(table, self.settings, self.provenance)
+
+    def conclusion(self, result: AuditResult) -> str:
+        return f"the verdict {result.verdict.action}"
+
+    def ungrouped_conclusion(self, table: ScoreTable) -> str:
+        return self.conclusion(audit_table(table, replace(self.settings, controls=False), self.provenance))
+
+    def withheld(self, result: AuditResult, verdict: Verdict) -> AuditResult:
+        return replace(result, verdict=verdict, router=None)
 
 
-def _next_command(data: RewardTable | Tabular, settings: AuditSettings, result: AuditResult) -> str | None:
+def _next_command(data: ScoreData, settings: AuditSettings, result: AuditResult) -> str | None:
     """Return the command to repeat while collecting, if there is one that can be typed."""
     files = typed_files(data)
     policies = settings.policies or []

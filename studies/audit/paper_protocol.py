@@ -13,7 +13,7 @@ from ...analyses.routing import paper
 from ...analyses.routing.refit_test import out_of_fold
 from ...analyses.routing.summary import Routing
 from ...core.progress import track
-from .sample import Sample
+from ...core.scores import ScoreTable
 from .settings import AuditSettings
 
 PAPER_NOTE = (
@@ -22,21 +22,21 @@ PAPER_NOTE = (
 )
 
 
-def paper_mean(sample: Sample, settings: AuditSettings) -> MeanEffect:
+def paper_mean(table: ScoreTable, settings: AuditSettings) -> MeanEffect:
     """Return the mean effect with a per-example bootstrap, and the floor with the paper's rounded constant."""
     papers_levels = settings.alpha == 0.05 and settings.power == 0.8
     constant = paper.FLOOR_CONSTANT if papers_levels else None
-    mean = mean_effect(sample.delta, alpha=settings.alpha, power=settings.power, constant=constant)
-    (bootstrap,) = paper.bootstrap_means(sample.delta[None, :], settings.alpha, settings.seed)
+    mean = mean_effect(table.effects[:, 0], alpha=settings.alpha, power=settings.power, constant=constant)
+    (bootstrap,) = paper.bootstrap_means(table.effects.T, settings.alpha, settings.seed)
     return replace(mean, **vars(bootstrap))
 
 
 def with_paper_gains(
-    routing: Routing, candidates: Sequence[Candidate], sample: Sample, settings: AuditSettings
+    routing: Routing, candidates: Sequence[Candidate], table: ScoreTable, settings: AuditSettings
 ) -> Routing:
     """Replace each policy's gains by the paper's: pooled out-of-fold scores and a per-example bootstrap."""
-    net = sample.net
-    folds = make_folds(len(net), sample.groups, count=paper.FOLDS, seed=settings.seed)
+    net = table.net_effects[:, 0]
+    folds = make_folds(len(net), table.group_codes(), count=paper.FOLDS, seed=settings.seed)
     policies = []
     for candidate, result in track(list(zip(candidates, routing.policies, strict=True)), "Paper's protocol"):
         matrix = candidate.view.matrix

@@ -24,9 +24,9 @@ from ...analyses.routing.summary import BUDGETS, PolicyResult, Routing, floor_fo
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.progress import track
+from ...core.scores import ScoreTable
 from ...core.values import pick
 from .paper_protocol import with_paper_gains
-from .sample import Sample
 from .settings import AuditSettings
 
 GATE = "gate"
@@ -60,7 +60,7 @@ class RoutingStage:
         gate_chance: (n,) the gate's chance of calling on each row, if there is a gate.
     """
 
-    sample: Sample
+    table: ScoreTable
     settings: AuditSettings
     independent_rows: float
     cap: float
@@ -68,20 +68,20 @@ class RoutingStage:
 
     def run(self) -> RoutingFindings:
         """Return what every policy's test finds, or as much as can be said where none can be run."""
-        if reason := why_untestable(len(self.sample.table), self.sample.groups):
+        if reason := why_untestable(len(self.table), self.table.group_codes()):
             return RoutingFindings(self._untested(), passed=(), notes=[reason])
-        views = Views.of(self.sample.table)
+        views = Views.of(self.table)
         candidates, notes = self._candidates(views)
         if not candidates:
             return RoutingFindings(self._untested(), passed=(), notes=notes)
         folds = self._folds()
         if folds.count == 1:
             return RoutingFindings(self._untested(), passed=(), notes=["No row is left to judge a router on yet."])
-        if len(self.sample.table) > MOST_REFIT_ROWS:
+        if len(self.table) > MOST_REFIT_ROWS:
             notes.append(f"Above {MOST_REFIT_ROWS:,} rows the sequential test is used, which needs no refits.")
 
         # Estimated scores have unequal variances, under which permuting them is no test.
-        method = "sequential" if self.sample.table.estimated else "auto"
+        method = "sequential" if self.table.estimated else "auto"
         pooled = PooledTest(candidates, folds, prepare_family(candidates, folds, method))
         tests, policies, passed = self._test(pooled)
         p_value = min(test.adjusted_p_value for test in tests)
@@ -99,29 +99,34 @@ class RoutingStage:
             notes.append("To see how strong a pattern this audit would have found, pass --controls. That is slow here.")
         routing = replace(routing, heterogeneity_check=self._heterogeneity_check(views))
         if self.settings.protocol == "paper":
-            routing = with_paper_gains(routing, candidates, self.sample, self.settings)
+            routing = with_paper_gains(routing, candidates, self.table, self.settings)
         return RoutingFindings(routing, passed, notes)
+
+    @property
+    def _net(self) -> Floats:
+        """(n,) what the call adds to the reward, less its cost."""
+        return self.table.net_effects[:, 0]
 
     @property
     def _budgets(self) -> tuple[float, ...]:
         return tuple(sorted({*BUDGETS, self.settings.reported_budget}))
 
     def _folds(self) -> Folds:
-        n = len(self.sample.table)
+        n = len(self.table)
         if self.settings.up_to is None:
-            return make_folds(n, self.sample.groups, seed=self.settings.seed)
-        return folds_by_arrival(n, self.sample.groups, self.settings.up_to)
+            return make_folds(n, self.table.group_codes(), seed=self.settings.seed)
+        return folds_by_arrival(n, self.table.group_codes(), self.settings.up_to)
 
     def _untested(self) -> Routing:
         """Return the record with only what needs no policy: the oracle and its placebo."""
         budget = self.settings.reported_budget
-        oracles = references(self.sample.net, self._budgets, budget, self.settings.seed)
+        oracles = references(self._net, self._budgets, budget, self.settings.seed)
         return Routing(p_value=None, detected=False, budget=budget, budgets=self._budgets, references=oracles)
 
     def _candidates(self, views: Views) -> tuple[list[Candidate], list[str]]:
         """Return the policies, heuristics and gate to test, and a note on any policies that are left out."""
         settings = self.settings
-        extra = self.sample.table.extra
+        extra = self.table.extra
         candidates, too_fine = choose_candidates(views, settings.policies, settings.seed)
         candidates += [heuristic(pick(extra, name), lowest=False) for name in settings.highest]
         candidates += [heuristic(pick(extra, name), lowest=True) for name in settings.lowest]
@@ -139,7 +144,7 @@ class RoutingStage:
         Only those keep their fits, since each fit holds its scores of most rows many times over.
         """
         candidates = pooled.candidates
-        net = self.sample.net
+        net = self._net
         fits = [
             fit_in_sequence(each.policy, each.view.matrix, net, pooled.folds)
             for each in track(candidates, "Fitting policies")
@@ -166,7 +171,7 @@ class RoutingStage:
         return tests, tuple(results), passed
 
     def _value(self, name: str, fit: FoldPolicies, alpha: float) -> RouterValue:
-        return router_value(name, fit, self.sample.table, cap=self.cap, alpha=alpha, gate_chance=self.gate_chance)
+        return router_value(name, fit, self.table, cap=self.cap, alpha=alpha, gate_chance=self.gate_chance)
 
     def _policy_result(self, candidate: Candidate, test: RoutingTest, fit: FoldPolicies) -> PolicyResult:
         settings = self.settings
@@ -186,8 +191,8 @@ class RoutingStage:
 
     def _with_limits(self, routing: Routing, views: Views) -> Routing:
         """Add the gain still allowed, the routing floor, and the heterogeneity to set against it."""
-        net = self.sample.net
-        groups = self.sample.groups
+        net = self._net
+        groups = self.table.group_codes()
         alpha = self.settings.alpha
         if not routing.detected or net.mean() < 0:  # otherwise no verdict rests on routing being ruled out
             boosted = boosted_pattern(views, net, groups, alpha, self.settings.seed)
@@ -210,7 +215,7 @@ class RoutingStage:
         return positive_controls(
             pooled,
             views,
-            self.sample.net,
+            self._net,
             null,
             rows=self.independent_rows,
             budget=self.settings.reported_budget,
@@ -220,8 +225,8 @@ class RoutingStage:
         )
 
     def _heterogeneity_check(self, views: Views) -> paper.HeterogeneityCheck | None:
-        net = self.sample.net
-        if views.features is None or len(net) > MOST_REFIT_ROWS or self.sample.table.estimated:
+        net = self._net
+        if views.features is None or len(net) > MOST_REFIT_ROWS or self.table.estimated:
             return None
-        folds = make_folds(len(net), self.sample.groups, count=paper.FOLDS, seed=self.settings.seed)
+        folds = make_folds(len(net), self.table.group_codes(), count=paper.FOLDS, seed=self.settings.seed)
         return paper.heterogeneity_check(views.features.matrix, net, folds, self.settings.seed)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.rewards.load import array_table
+from ...adapters.scores.features import array_table
 from ...analyses.inference.folds import make_folds
 from ...analyses.policies import as_policy
 from ...analyses.policies.candidates import Candidate
@@ -46,15 +46,16 @@ def routing_test(
     check_whole("n_resamples", n_resamples, 1)
     check_choice("method", method, METHODS)
     table = array_table(features, delta, groups).sorted()
+    effects = table.effects[:, 0]
     codes = table.group_codes()
     if reason := why_untestable(len(table), codes):
         raise InputError(reason)
-    check_varies(table.delta, float(np.abs(table.delta).max()))
+    check_varies(effects, float(np.abs(effects).max()))
     name = policy if isinstance(policy, str) else type(policy).__name__
     learner = as_policy(policy, seed)
     view = Views.of(table).features_for(learner)
     assert view is not None  # `array_table` refuses a table with no features
     candidate = Candidate(name, learner, view)
     folds = make_folds(len(table), codes, seed=seed)
-    (test,) = run_family([candidate], table.delta, folds, n_resamples=n_resamples, seed=seed, method=method)
+    (test,) = run_family([candidate], effects, folds, n_resamples=n_resamples, seed=seed, method=method)
     return test

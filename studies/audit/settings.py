@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
 
-from ...adapters.rewards.columns import RewardColumns
+from ...adapters.scores.layout import Layout, Needs
 from ...core.errors import InputError, check_choice, check_levels, check_number, check_whole
 from ...core.seeds import check_seed
 from ...core.settings import Alpha, Controls, Names, Option, Progress, Seed, as_names
@@ -16,13 +16,17 @@ if TYPE_CHECKING:
 
 DEFAULT_BUDGET = 0.2
 LEAST_FINAL_ROWS = 10
+PAPER_NEEDS_BOTH = "The paper's protocol needs both real scores of every example. Leave it out."
 _DEFAULT_DRAWS = 999
 
 
 @dataclass(frozen=True, kw_only=True)
-class AuditSettings(RewardColumns):
+class AuditSettings(Layout):
     """Which columns to read, what a call costs, which policies to try, and how to test them."""
 
+    worth: Annotated[
+        float | None, Option("The dollars that a unit of score is worth, where costs are in dollars.", "USD")
+    ] = None
     cost: Annotated[float | None, Option("Cost of a call, in the reward's units.")] = None
     budget: Annotated[
         float | None,
@@ -51,13 +55,15 @@ class AuditSettings(RewardColumns):
         check_seed(self.seed)
         check_choice("protocol", self.protocol, ("calibrated", "paper"))
         if self.is_partial and self.protocol == "paper":
-            raise InputError("The paper's protocol needs both real scores of every example. Leave it out.")
-        if self.up_to is None and not self.is_partial:  # otherwise the routing test makes no draws
-            check_whole(f"At alpha {self.alpha:g}, n_resamples", self.most_draws, math.ceil(1 / self.alpha) - 1)
+            raise InputError(PAPER_NEEDS_BOTH)
         if self.budget is not None and self.budget != 1:
             check_number("budget, a share of the examples such as 0.2,", self.budget, 0, 1, strict=True)
         if self.cost is not None:
             check_number("cost", self.cost, 0)
+        if self.worth is not None:
+            check_number("worth", self.worth, 0, strict=True)
+            if self.cost is not None:
+                raise InputError("--cost is already in units of score. Leave out --worth, or give costs in dollars.")
         if self.up_to is not None:
             check_whole("up_to, the most examples that you will collect,", self.up_to, LEAST_FINAL_ROWS)
             if self.controls or self.protocol == "paper":
@@ -71,15 +77,23 @@ class AuditSettings(RewardColumns):
         return None if self.gate is None else Gate(self.gate)
 
     @property
-    def extra(self) -> tuple[str, ...]:
-        """The columns that the heuristics and the gate read."""
+    def needs(self) -> Needs:
         gate_columns = self.gate_rule.columns if self.gate_rule else []
-        return as_names([*self.highest, *self.lowest, *gate_columns])
+        return Needs(
+            command="snrfloor audit",
+            pair=True,
+            costs="if named" if self.worth is None else "required",
+            extra=as_names([*self.highest, *self.lowest, *gate_columns]),
+        )
 
     @property
     def most_draws(self) -> int:
         """The null draws that the routing test plans to make."""
         return _DEFAULT_DRAWS if self.n_resamples is None else self.n_resamples
+
+    def check_draws(self) -> None:
+        """Refuse too few null draws for any p-value to reach alpha."""
+        check_whole(f"At alpha {self.alpha:g}, n_resamples", self.most_draws, math.ceil(1 / self.alpha) - 1)
 
     @property
     def limited(self) -> bool:

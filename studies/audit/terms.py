@@ -22,11 +22,11 @@ class Terms:
     lower_is_better: bool = False
 
     @staticmethod
-    def of(table: ScoreTable, *, lower_is_better: bool) -> "Terms":
-        """Return the terms of a table of two systems, whose scores are negated if `lower_is_better`."""
-        scores = -table.scores if lower_is_better else table.scores
+    def of(table: ScoreTable) -> "Terms":
+        """Return the terms of a table of two systems."""
+        scores = table.in_users_sign(table.scores)
         right_or_wrong = (-1, 0, 1) if table.relative else (0, 1)
-        units = Terms(in_points=bool(np.isin(scores, right_or_wrong).all()), lower_is_better=lower_is_better)
+        units = Terms(in_points=bool(np.isin(scores, right_or_wrong).all()), lower_is_better=table.lower_is_better)
         if tuple(table.systems) == _UNNAMED:
             return units
         return replace(units, base=table.systems[BASE], costly=table.systems[COSTLY])

@@ -1,24 +1,23 @@
 """Choosing on a checked table: the goal, the fixed and the learned plans, the pick, and what more data would add."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...analyses.choosing.cascades import Cascades
 from ...analyses.choosing.features import spread_of_new_rows
+from ...analyses.choosing.fixed_sequence import FixedSequenceTest
 from ...analyses.choosing.gap_recovered import GapRecovered, gap_recovered
 from ...analyses.choosing.goals import GOALS, Goal
-from ...analyses.choosing.learned import Family, Split, plan_of
-from ...analyses.choosing.market import Market
+from ...analyses.choosing.learned import Family, Split
+from ...analyses.choosing.priced_systems import PricedSystems
 from ...analyses.choosing.routers import Routers
 from ...analyses.choosing.selection import Pick, Selection, select
 from ...analyses.choosing.standings import standings
 from ...analyses.choosing.values import plan_value
-from ...analyses.choosing.walk import Walk
+from ...analyses.features.expected import training_profile
 from ...analyses.inference.intervals import mean_interval
 from ...analyses.policies.views import View
 from ...analyses.routing.family import why_untestable
@@ -27,10 +26,10 @@ from ...core.errors import InputError, unknown
 from ...core.plans import outcomes
 from ...core.records import Provenance
 from ...core.scores import ScoreTable
+from ...core.verdict import Verdict
 from ...core.wording import rounded
-from ...serving.chooser import Chooser
+from ...serving.router import Promise, Router
 from ...serving.rules import Cascade, Mix, Rule
-from .deploy import chooser_for
 from .result import Choice, ChoiceResult, FrontierPoint, GoalAsked, Outlook
 from .settings import ChooseSettings
 from .verdict import Wording
@@ -43,22 +42,21 @@ _LEAST_MIXES = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
-    """A table of priced systems, and what is asked of it. `layout` goes into the router's file."""
+class Choosing:
+    """A table of priced systems, and what is asked of it."""
 
     table: ScoreTable
     features: View | None
     settings: ChooseSettings
     provenance: Provenance
-    layout: Mapping[str, Any]
 
     def run(self) -> ChoiceResult:
         """Return the whole result, without the cautions that its checks gave."""
-        market = self._market
+        priced = self._priced
         goal = self._goal
         settings = self.settings
         families, notes = self._families()
-        selection = select(market, goal, families, settings.alpha)
+        selection = select(priced, goal, families, settings.alpha)
         pick = selection.pick()
         rule = self._rule(pick)
         choice = self._choice(selection, pick)
@@ -69,84 +67,88 @@ class Study:
         asked = GoalAsked(goal.name, goal.target, self.table.systems[goal.reference], goal.lower_is_better)
         frontier = (
             *self._mix_frontier(),
-            *(point for walk in selection.walks for point in self._learned_frontier(walk)),
+            *(point for sequence in selection.sequences for point in self._learned_frontier(sequence)),
         )
         verdict = Wording(asked, settings.volume, choice, alternatives, frontier, more_data).verdict()
-        about = {"policy": choice.kind, "verdict": str(verdict), "provenance": self.provenance.to_dict()}
-        columns = self.features.columns if self.features and pick.kind == "router" else ()
         return ChoiceResult(
             n=len(self.table),
-            groups=None if market.groups is None else int(market.groups.max()) + 1,
+            groups=None if priced.groups is None else int(priced.groups.max()) + 1,
             goal=asked,
             volume=settings.volume,
             verdict=verdict,
             warnings=tuple(notes),
             choice=choice,
             alternatives=alternatives,
-            systems=standings(market, goal, settings.alpha, reference_was_named=settings.of is not None),
+            systems=standings(priced, goal, settings.alpha, reference_was_named=settings.of is not None),
             frontier=frontier,
             more_data=more_data,
             gap_recovered=self._gap_recovered(families),
             provenance=self.provenance,
-            router=chooser_for(self.table, rule, columns, asked=asked, choice=choice, about=about, layout=self.layout),
+            router=self._router(rule, asked, choice, verdict),
         )
 
-    def holds_at_both_ends(self, router: Chooser) -> bool:
-        """Return whether neither the first third of the examples nor the last shows the goal to be missed."""
-        in_order = np.argsort(self.table.arrival)
-        third = len(in_order) // 3
-        for rows in (in_order[:third], in_order[-third:]):
-            part = self.table.take(rows)
-            plan = outcomes(part, plan_of(router.rule, part, router.columns))
-            if self._goal.margin(Market(part), plan, self.settings.alpha).negative:
-                return False
-        return True
+    def _router(self, rule: Rule, asked: GoalAsked, choice: Choice, verdict: Verdict) -> Router:
+        """Return the router that follows `rule`, with what `evaluate` and `route` hold new rows to."""
+        table = self.table
+        columns = self.features.columns if self.features and choice.kind == "router" else ()
+        score, cost, saving = (
+            np.zeros(3) if value is None else np.array([value.estimate, *value.ci])
+            for value in (choice.score, choice.cost, choice.saving)
+        )
+        calls = np.array([choice.calls.get(name, 0.0) for name in table.systems])
+        return Router(
+            about={"policy": choice.kind, "verdict": str(verdict), "provenance": self.provenance.to_dict()},
+            systems=table.systems,
+            rule=rule,
+            columns=columns,
+            id_column=table.layout.get("id") or None,
+            layout=table.layout,
+            promise=Promise(asked.name, asked.target, asked.reference, score, cost, saving, calls),
+            profile=training_profile(table, columns, budget=1.0, call_share=1.0),
+        )
 
     @cached_property
-    def _market(self) -> Market:
-        return Market(self.table)
+    def _priced(self) -> PricedSystems:
+        return PricedSystems(self.table)
 
     @cached_property
     def _goal(self) -> Goal:
         settings = self.settings
         name, target = settings.goal
-        reference = self._market.best
+        reference = self._priced.best
         if settings.of is not None:
             found = matches(list(self.table.systems), settings.of)
             if len(found) != 1:
                 raise unknown("system", settings.of, self.table.systems)
             reference = found[0]
-        score = self._in_users_sign(float(self._market.mean_scores[reference]))
+        score = self.table.in_users_sign(float(self._priced.mean_scores[reference]))
         if name == "keep" and score <= 0:
             raise InputError(
                 f"{self.table.systems[reference]!r} has a mean score of {score:.3g}, and a share of that means "
                 "nothing. Give the goal as --quality, --spend or --worth."
             )
-        return GOALS[name](target, reference, settings.lower_is_better)
+        return GOALS[name](target, reference, self.table.lower_is_better)
 
     @cached_property
     def _split(self) -> Split:
-        return Split.of(self._market, self.settings.seed)
-
-    def _in_users_sign(self, score: float) -> float:
-        return 0.0 - score if self.settings.lower_is_better else score
+        return Split.of(self._priced, self.settings.seed)
 
     def _families(self) -> tuple[list[Family], list[str]]:
         """Return the kinds of learned plan that can be tried, and remarks on what cannot."""
         table = self.table
         notes = []
         spend = self.settings.spend
-        if spend is not None and spend > 10 * self._market.mean_costs.max():
+        if spend is not None and spend > 10 * self._priced.mean_costs.max():
             notes.append(f"--spend is in dollars a request, and {spend:g} is far more than any system costs.")
         if self.features is None and table.signals is None:
             return [], notes
-        if reason := why_untestable(len(table), self._market.groups):
+        if reason := why_untestable(len(table), self._priced.groups):
             return [], [*notes, reason]
         families: list[Family] = []
         if self.features is not None:
-            families.append(Routers(self._market, self.features.matrix, self._split))
+            families.append(Routers(self._priced, self.features.matrix, self._split))
         if table.signals is not None:
-            cascades = Cascades(self._market, self._split)
+            cascades = Cascades(self._priced, self._split)
             if cascades.exist:
                 families.append(cascades)
             else:
@@ -156,24 +158,24 @@ class Study:
     def _rule(self, pick: Pick) -> Rule:
         if pick.shares is not None:
             return Mix(pick.shares)
-        assert pick.walk is not None
+        assert pick.sequence is not None
         assert pick.step is not None
-        family = pick.walk.family
+        family = pick.sequence.family
         if isinstance(family, Routers) and self.features is not None:
             return family.final(pick.step.spend, spread_of_new_rows(family, self.features))
         return family.final(pick.step.spend)
 
     def _choice(self, selection: Selection, pick: Pick) -> Choice:
         table = self.table
-        plan = pick.plan(self._market)
+        plan = pick.plan(self._priced)
         calls = plan.calls.mean(axis=0)
         order = None
         rule = self._rule(pick) if pick.kind == "cascade" else None
         if isinstance(rule, Cascade):  # the folds may have had other steps
-            calls = plan_of(rule, table).calls.mean(axis=0)
+            calls = rule.on(table.confidences).calls.mean(axis=0)
             order = rule.steps
         return Choice(
-            **vars(plan_value(self._market, self._goal, outcomes(table, plan), selection.level(pick))),
+            **vars(plan_value(self._priced, self._goal, outcomes(table, plan), selection.level(pick))),
             kind=pick.kind,
             meets_goal=pick.meets_goal,
             calls=self._by_name(calls, order),
@@ -181,33 +183,33 @@ class Study:
         )
 
     def _outlook(self, pick: Pick, times_the_rows: int) -> Outlook:
-        reference_cost = float(self._market.mean_costs[self._goal.reference])
+        reference_cost = float(self._priced.mean_costs[self._goal.reference])
         return Outlook(
             more_rows=rounded(len(self.table) * (times_the_rows - 1)),
             kind=pick.kind,
             meets_goal=pick.meets_goal,
-            score=self._in_users_sign(pick.score),
+            score=self.table.in_users_sign(pick.score),
             saving=1 - pick.cost / reference_cost if reference_cost > 0 else None,
         )
 
     def _mix_frontier(self) -> list[FrontierPoint]:
-        market = self._market
-        corners = market.mean_costs[market.hull]
+        priced = self._priced
+        corners = priced.mean_costs[priced.hull]
         stretches = len(corners) - 1
         between = max(_POINTS_BETWEEN_SYSTEMS, _LEAST_MIXES // max(stretches, 1))
         places = np.arange(stretches * between + 1) / between
         points = []
         for spend in np.interp(places, np.arange(len(corners)), corners):
-            shares, _ = market.best_mix(spend)
-            mix = market.mixed(shares)
-            score, cost = (mean_interval(each, market.groups, self.settings.alpha) for each in (mix.score, mix.cost))
+            shares, _ = priced.best_mix(spend)
+            mix = priced.mixed(shares)
+            score, cost = (mean_interval(each, priced.groups, self.settings.alpha) for each in (mix.score, mix.cost))
             points.append(self._point(FrontierPoint("mix", score, cost, gain=None, calls=self._by_name(shares))))
         return points
 
-    def _learned_frontier(self, walk: Walk) -> list[FrontierPoint]:
-        distinct = {step.cost.estimate: step for step in walk.steps}
+    def _learned_frontier(self, sequence: FixedSequenceTest) -> list[FrontierPoint]:
+        distinct = {step.cost.estimate: step for step in sequence.steps}
         steps = [distinct[cost] for cost in sorted(distinct)]
-        kind = walk.family.kind
+        kind = sequence.family.kind
         return [
             self._point(FrontierPoint(kind, step.score, step.cost, step.gain, self._by_name(step.calls)))
             for step in steps
@@ -216,18 +218,18 @@ class Study:
     def _by_name(self, calls: ArrayLike, order: ArrayLike | None = None) -> dict[str, float]:
         """Return the shares (k,) of the systems that are called, in this `order`, or else from the cheapest up."""
         shares = np.asarray(calls)
-        places = np.argsort(self._market.mean_costs, kind="stable") if order is None else np.asarray(order)
+        places = np.argsort(self._priced.mean_costs, kind="stable") if order is None else np.asarray(order)
         return {self.table.systems[at]: round(float(shares[at]), 9) for at in places.tolist() if shares[at] > 0}
 
     def _point(self, point: FrontierPoint) -> FrontierPoint:
-        return replace(point, score=point.score.times(self._in_users_sign(1.0)))
+        return replace(point, score=point.score.times(self.table.in_users_sign(1.0)))
 
     def _gap_recovered(self, families: list[Family]) -> tuple[GapRecovered, ...]:
         if len(self.table.systems) != 2:
             return ()
         alpha = self.settings.alpha
         found = [
-            gap_recovered(self._market, each.kind, each.priority(), self._split.folds.labels, alpha)
+            gap_recovered(self._priced, each.kind, each.priority(), self._split.folds.labels, alpha)
             for each in families
         ]
         return tuple(each for each in found if each is not None)

@@ -12,7 +12,7 @@ from ...core.cautions import Caution
 from ...core.designs import Design
 from ...core.records import TRANSIENT, Estimate, Provenance, Record
 from ...core.verdict import Verdict
-from ...serving.chooser import Chooser
+from ...serving.router import Router
 from ..result import Result
 
 SCHEMA_VERSION = 1
@@ -101,7 +101,7 @@ class ChoiceResult(Result):
     gap_recovered: tuple[GapRecovered, ...]
     provenance: Provenance
     design: Design | None = None
-    router: Chooser | None = field(metadata=TRANSIENT, compare=False)
+    router: Router | None = field(metadata=TRANSIENT, compare=False)
 
     @property
     def reference(self) -> Standing:

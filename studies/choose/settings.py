@@ -1,9 +1,9 @@
 """The options of `choose`."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
-from ...adapters.systems.columns import SystemColumns
+from ...adapters.scores.layout import Layout
 from ...core.errors import InputError, check_number
 from ...core.seeds import check_seed
 from ...core.settings import Alpha, Option, Progress, Seed
@@ -13,7 +13,7 @@ _GOALS = ("keep", "quality", "spend", "worth")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChooseSettings(SystemColumns):
+class ChooseSettings(Layout):
     """Which columns to read, and what a plan has to achieve."""
 
     keep: Annotated[
@@ -44,8 +44,6 @@ class ChooseSettings(SystemColumns):
         for name, dollars in (("spend", self.spend), ("worth", self.worth)):
             if dollars is not None:
                 check_number(name, dollars, 0)
-        if self.embed is not None and not self.text:
-            raise InputError("--embed needs a text to embed. Name the prompt's column with --text.")
 
     @property
     def goal(self) -> tuple[str, float]:
@@ -54,6 +52,3 @@ class ChooseSettings(SystemColumns):
             if getattr(self, name) is not None:
                 return name, getattr(self, name)
         return "keep", DEFAULT_KEEP
-
-    def recorded(self) -> dict[str, Any]:
-        return super().recorded() | {"prices": None if self.prices is None else str(self.prices)[:200]}

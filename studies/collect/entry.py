@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 import numpy as np
 import pandas as pd
 
+from ...adapters.answers.grading import misread
 from ...adapters.answers.metrics import final_number, is_number, option_letter
 from ...adapters.answers.questions import QuestionFile, columns_in, read_questions
 from ...adapters.answers.scorers import ByJudge, ByMetric, Scorer, missing_cautions, own_scorer
@@ -13,7 +14,6 @@ from ...adapters.models.caller import Caller, caller_for
 from ...adapters.models.model import OK, Model
 from ...adapters.models.usage import total_cost
 from ...adapters.rag.answers import final_answer
-from ...adapters.rewards.answers import misread
 from ...adapters.tables.files import Tabular
 from ...core.cells import matches
 from ...core.errors import InputError

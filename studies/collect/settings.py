@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from ...adapters.answers.metrics import METRICS
-from ...adapters.systems.columns import prices_a_call
+from ...adapters.scores.layout import prices_a_call
 from ...core.errors import InputError, check_choice, check_number, check_whole
 from ...core.settings import Alpha, Encoding, Names, Option, Progress, Seed, Settings
 from ..audit.settings import LEAST_FINAL_ROWS

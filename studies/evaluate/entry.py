@@ -1,52 +1,49 @@
 """`snrfloor.evaluate`: reads new scored rows, and holds a router to its promise."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from ...adapters.tables.files import Tabular
+import numpy as np
+
+from ...analyses.checks.new_rows import request_drift
 from ...analyses.checks.stage import check_scores
-from ...analyses.choosing.values import value_beside
+from ...analyses.choosing.goals import GOALS, Goal, Worth
+from ...analyses.choosing.priced_systems import PricedSystems
+from ...analyses.choosing.values import plan_value
 from ...analyses.inference.intervals import mean_interval
 from ...core.amounts import change_between
-from ...core.cautions import Caution, SuspectedGroups, in_doubt, messages
-from ...core.designs import PartialScores
-from ...core.errors import InputError
-from ...core.plans import outcomes
-from ...core.records import Estimate, Provenance, version
-from ...core.rewards import LEAST_ROWS, RewardTable, too_small
-from ...core.score_columns import OutcomeValues, ScoreColumns
-from ...core.scores import ScoreTable
+from ...core.cautions import Caution, messages
+from ...core.errors import InputError, listing
+from ...core.plans import Outcomes, Plan, outcomes
+from ...core.records import Estimate
+from ...core.scores import BASE, COSTLY, ScoreTable
 from ...core.settings import takes_settings
 from ...core.storage import PathLike
 from ...core.verdict import Verdict
-from ...serving.chooser import Chooser
 from ...serving.loading import load_router
 from ...serving.ranker import Ranker
 from ...serving.router import Router
-from ..designs.wording import NO_FIRM_VERDICT, design_sentences
-from ..streaming.checks import check_streamed, from_sample, streaming_note
-from .audited import audited_trial
-from .chosen import chosen_trial
+from ...serving.rows import Rows, as_rows
+from ...serving.rules import Mix
+from ..pipeline import Study, level_for, provenance_of
+from .promises import Performance, on_fitted_rows, promise_verdict
 from .ranked import RankerEvaluation, evaluate_ranker
-from .result import CallShare, Check, Evaluation, Rivalry
+from .reading import new_rows
+from .result import CallShare, Evaluation, Rivalry
 from .rivals import plan_in_column, rivalry
 from .settings import EvaluateSettings
-from .streamed import OURS, RIVAL
-from .trial import Trial
-from .verdict import on_fitted_rows, promise_verdict
-
-AnyRouter = Router | Chooser
 
 
 @takes_settings(EvaluateSettings)
 def evaluate(
-    router: AnyRouter | Ranker | PathLike, data: Any, settings: EvaluateSettings
+    router: Router | Ranker | PathLike, data: Any, settings: EvaluateSettings
 ) -> Evaluation | RankerEvaluation:
     """Judge a router from `choose`, `audit` or `stability` on new scored rows: does it do what was promised?
 
-    `router` is the object or its file. `data` is a DataFrame or paths, laid out like the rows that it was fitted on.
-    The result's `holds` is False only if the promise is shown to be broken.
+    `router` is the object or its file. `data` is a table from `load_scores` or `simulate`, or a DataFrame or paths
+    laid out like the rows that it was fitted on. The result's `holds` is False only if the
+    promise is shown to be broken.
 
     >>> import snrfloor
     >>> world = snrfloor.SystemWorld(n=1000, systems=3, features=1)
@@ -62,7 +59,7 @@ def evaluate(
 
 
 def run_evaluation(
-    given: AnyRouter | Ranker | PathLike, data: Any, settings: EvaluateSettings
+    given: Router | Ranker | PathLike, data: Any, settings: EvaluateSettings
 ) -> Evaluation | RankerEvaluation:
     """Return the evaluation of the router on `data`."""
     router, name = _loaded(given, "The router")
@@ -73,125 +70,137 @@ def run_evaluation(
         raise InputError(
             f"{rival_name} ranks documents, and picks no system. Compare with a router from choose or audit."
         )
-    trial = _trial(
-        router,
-        name,
-        data.to_frame() if isinstance(data, RewardTable | ScoreTable | PartialScores) else data,
-        settings,
-        rival,
-    )
-    n = len(trial.market.columns)
-    if n < LEAST_ROWS:
-        raise too_small(n)
-    trial, checked = _checked(trial)
-
-    market = trial.market
-    alpha = settings.alpha if trial.design is None else trial.design.alpha
-    plan, ours = trial.followed(router, OURS)
-    value = value_beside(ours, market.columns.alone(trial.goal.reference), trial.goal, alpha)
-    gain = mean_interval(market.over_best_mix(ours), None, alpha)
-    checks = trial.checks(plan, ours, value, gain, alpha)
-    if trial.design is not None and not trial.design.is_sound:
-        checks = [replace(check, status="open") for check in checks]
-    against = _against(trial, ours, rival, rival_name, replace(settings, alpha=alpha))
-
-    # These rows are scored, so what they show stands however unlike the old ones they are.
-    drift = [replace(caution, minor=True) for caution in trial.drift(plan)]
-    if len(trial.table) < n:
-        drift = [from_sample(caution) for caution in drift]
-    cautions = (*trial.cautions, *checked, *drift)
-    verdict = _verdict(checks, gain, against, cautions, n)
-    verdict = replace(verdict, details=(*verdict.details, *design_sentences(trial.design)))
-    if trial.design is not None and not trial.design.is_sound:
-        verdict = Verdict("open", NO_FIRM_VERDICT, design_sentences(trial.design), in_doubt=True)
-    shares = zip(trial.table.systems, [calls.mean for calls in plan.calls], trial.expected_calls, strict=True)
-    return Evaluation(
-        **vars(value),
-        n=n,
-        groups=market.columns.groups,
-        dropped=trial.dropped,
-        holds=verdict.action != "broken",
-        verdict=verdict,
-        warnings=(*trial.warnings, *messages([*checked, *drift])),
-        cautions=cautions,
-        reference=trial.table.systems[trial.goal.reference],
-        cost_unit=trial.cost_unit,
-        gain=gain,
-        promised=trial.promised,
-        checks=tuple(checks),
-        calls=tuple(CallShare(system, share, expected) for system, share, expected in shares if share or expected),
-        against=against,
-        design=trial.design,
-        provenance=Provenance(version(), 0, settings.recorded(), trial.sources),
-    )
+    table, cost_unit = new_rows(data, [router] if rival is None else [router, rival], name, settings)
+    table.notes.add(on_fitted_rows(router.about, table.notes.sources))
+    return _Evaluation(router, rival, rival_name, cost_unit, settings).run(table)
 
 
-def _loaded(given: AnyRouter | Ranker | PathLike, name: str) -> tuple[AnyRouter | Ranker, str]:
+def _loaded(given: Router | Ranker | PathLike, name: str) -> tuple[Router | Ranker, str]:
     """Return the router, and what messages call it."""
-    if isinstance(given, Router | Chooser | Ranker):
+    if isinstance(given, Router | Ranker):
         return given, name
     return load_router(given), str(given)
 
 
-def _trial(router: AnyRouter, name: str, data: Tabular, settings: EvaluateSettings, rival: AnyRouter | None) -> Trial:
-    wanted = [*router.needs, *(() if rival is None else rival.needs)]
-    if settings.against_col is not None:
-        wanted.append(settings.against_col)
-    if isinstance(router, Chooser):
-        trial: Trial = chosen_trial(router, name, data, settings, rival=rival, wanted=wanted)
-    else:
-        trial = audited_trial(router, name, data, settings, rival=rival, wanted=wanted)
-    if trial.streamed is not None:
-        note = streaming_note(len(trial.market.columns), len(trial.table), "the checks for repeats, scales and drift")
-        trial = replace(trial, warnings=(*trial.warnings, note))
-    leak = on_fitted_rows(router.about, trial.sources)
-    return replace(trial, warnings=(*trial.warnings, *messages(leak)), cautions=(*trial.cautions, *leak))
+@dataclass(frozen=True, eq=False)
+class _Evaluation(Study[Evaluation]):
+    router: Router
+    rival: Router | None
+    rival_name: str
+    cost_unit: str
+    settings: EvaluateSettings
 
+    def check(self, table: ScoreTable) -> tuple[Caution, ...]:
+        """A rival's columns are not the router's own features, and may well give away the scores."""
+        own = [name for name in table.extra if name in self.router.needs]
+        return check_scores(replace(table, extra=table.extra[own]))
 
-def _checked(trial: Trial) -> tuple[Trial, list[Caution]]:
-    """Return the trial with any suspected copies grouped, and the cautions that its scores give cause for."""
-    table = trial.table
-    if trial.streamed is not None:
-        return trial, list(check_streamed(replace(trial.streamed, sample=replace(table, costs=None))))
-    unnamed = table.unnamed.reindex(range(len(table))).assign(
-        **{str(name): cells.to_numpy() for name, cells in table.extra.items()}
-    )
-    cautions = list(check_scores(replace(table, costs=None, extra=table.features, unnamed=unnamed)))
-    for at, caution in enumerate(cautions):
-        if isinstance(caution, SuspectedGroups) and not caution.minor and caution.groups.max() >= LEAST_ROWS:
-            grouped = ScoreColumns.of(replace(table, groups=caution.groups))
-            trial = replace(trial, market=replace(trial.market, columns=grouped))
-            cautions[at] = Caution(
-                caution.code, f"{caution.message} These figures group them.", caution.columns, minor=True
+    def analyse(self, table: ScoreTable) -> Evaluation:
+        router = self.router
+        promise = router.promise
+        alpha = level_for(table, self.settings.alpha)
+        goal: Goal
+        if promise is None:  # its fixed mix is as many random calls, even if the costly system is the worse
+            priced = PricedSystems(table, mixed_between=(BASE, COSTLY))
+            goal = Worth(1.0, COSTLY, table.lower_is_better)
+        else:
+            priced = PricedSystems(table)
+            goal = GOALS[promise.goal](promise.target, table.systems.index(promise.reference), table.lower_is_better)
+
+        ours, calls = table.following(partial(self._plan, router))
+        called = list(map(table.summary, calls))
+        value = plan_value(priced, goal, ours, alpha)
+        gain = mean_interval(priced.over_best_mix(ours), priced.groups, alpha)
+        found = Performance(priced, ours, value, gain, alpha)
+        if promise is None:
+            checks = found.of_audit(router.profile, called[COSTLY], is_priced=self.cost_unit != "calls")
+        else:
+            checks = found.of_choice(promise, goal, is_learned=not isinstance(router.rule, Mix))
+        against = self._against(priced, ours, alpha)
+
+        places = self._places(router, table)
+        shares = [0.0 if at is None else called[at].mean for at in places]
+        names = [own if at is None else table.systems[at] for own, at in zip(router.systems, places, strict=True)]
+        # These rows are scored, so what they show stands however unlike the old ones they are.
+        drift = [replace(caution, minor=True) for caution in request_drift(router, _requests(table), shares)]
+
+        action, summary, details = promise_verdict(checks, f"{table.n:,} examples")
+        details.append(f"At equal spend it {_standing(gain)} the best fixed mix: {change_between(gain)} in score.")
+        if against is not None:
+            details.append(
+                f"At equal spend it {_standing(against.gain)} {against.name}: {change_between(against.gain)}."
             )
-    return trial, cautions
+        return Evaluation(
+            **vars(value),
+            n=table.n,
+            groups=None if called[0].units == table.n else called[0].units,
+            holds=action != "broken",
+            verdict=Verdict(action, summary, tuple(details)),
+            warnings=messages(drift),
+            cautions=tuple(drift),
+            reference=table.systems[goal.reference],
+            cost_unit=self.cost_unit,
+            gain=gain,
+            promised={}
+            if promise is None
+            else {part: tuple(getattr(promise, part).tolist()) for part in ("score", "cost", "saving")},
+            checks=tuple(checks),
+            calls=tuple(
+                CallShare(*each) for each in zip(names, shares, router.expected_calls, strict=True) if any(each[1:])
+            ),
+            against=against,
+            provenance=provenance_of(table, self.settings),
+        )
+
+    def conclusion(self, result: Evaluation) -> str:
+        return f"the verdict {result.verdict.action}"
+
+    def withheld(self, result: Evaluation, verdict: Verdict) -> Evaluation:
+        checks = tuple(replace(check, status="open") for check in result.checks)
+        return replace(result, verdict=replace(verdict, action="open"), checks=checks, holds=True)
+
+    def _places(self, router: Router, table: ScoreTable) -> list[int | None]:
+        """Return the table's column for each of a router's systems, or None where it has none.
+
+        An audit's rows are read as the base and the costly system, whatever their files are called.
+        """
+        places = [table.systems.index(name) if name in table.systems else None for name in router.systems]
+        is_by_order = router is self.router or (None in places and router.promise is None)
+        return [BASE, COSTLY] if self.router.promise is None and is_by_order else places
+
+    def _plan(self, router: Router, table: ScoreTable) -> Plan:
+        """Return what a router does on the table, in the order of the table's systems."""
+        places = self._places(router, table)
+        confidences = table.confidences
+        plan = router.plan(
+            _requests(table), None if confidences is None else confidences[:, [at or 0 for at in places]]
+        )
+        if places == list(range(len(table.systems))):
+            return plan
+        used = zip(router.systems, places, plan.calls.T, strict=True)
+        if lacking := [name for name, at, calls in used if at is None and calls.any()]:
+            raise InputError(
+                f"The plan calls {listing(lacking)}, which these rows have no scores for. They have "
+                f"{listing(table.systems)}. Add them, or compare routers over the same systems."
+            )
+        moves = np.array([np.arange(len(table.systems)) == at for at in places], dtype=np.float64)
+        return Plan(answers=plan.answers @ moves, calls=plan.calls @ moves)
+
+    def _against(self, priced: PricedSystems, ours: Outcomes, alpha: float) -> Rivalry | None:
+        table = priced.table
+        if self.rival is not None:
+            theirs, _ = table.following(partial(self._plan, self.rival))
+            return rivalry(priced, ours, theirs, self.rival_name, alpha)
+        name = self.settings.against_col
+        if name is None:
+            return None
+        plan = plan_in_column(priced, table.extra[name], table.summary(ours.cost).mean)
+        return rivalry(priced, ours, outcomes(table, plan), name, alpha)
 
 
-def _against(
-    trial: Trial, ours: OutcomeValues, rival: AnyRouter | None, name: str, settings: EvaluateSettings
-) -> Rivalry | None:
-    market = trial.market
-    if rival is not None:
-        _, theirs = trial.followed(rival, RIVAL)
-    elif settings.against_col is not None:
-        name = settings.against_col
-        table = trial.table
-        assert table.costs is not None
-        plan = plan_in_column(market, table.costs, table.extra[name], ours.cost.mean)
-        theirs = OutcomeValues.held(market.columns.parts, outcomes(table, plan))
-    else:
-        return None
-    return rivalry(market, ours, theirs, name, settings.alpha, lower_is_better=trial.goal.lower_is_better)
-
-
-def _verdict(
-    checks: Sequence[Check], gain: Estimate, against: Rivalry | None, cautions: Sequence[Caution], n: int
-) -> Verdict:
-    action, summary, details = promise_verdict(checks, f"{n:,} examples")
-    details.append(f"At equal spend it {_standing(gain)} the best fixed mix: {change_between(gain)} in score.")
-    if against is not None:
-        details.append(f"At equal spend it {_standing(against.gain)} {against.name}: {change_between(against.gain)}.")
-    return Verdict(action, summary, tuple(details), in_doubt=in_doubt(cautions))
+def _requests(table: ScoreTable) -> Rows:
+    """Return the columns that routers read. A plan that reads none still needs a row for each example."""
+    return as_rows(table.extra if len(table.extra.columns) else table.extra.reindex(range(len(table))))
 
 
 def _standing(gain: Estimate) -> str:

@@ -24,10 +24,12 @@ from ...serving.rows import as_rows
 from ..result import Result
 from ..stability.splitting import scored_part, unscored_cautions
 from ..stability.verdict import LEAST_QUERIES
+from .promises import on_fitted_rows, promise_verdict
 from .result import SCHEMA_VERSION, Check
 from .settings import EvaluateSettings
-from .verdict import on_fitted_rows, promise_verdict
 
+#: The options of `evaluate` that readers' tables have too.
+_OF_READERS = ("score", "repeat", "lower_is_better", "drop", "encoding")
 _WITHOUT_A_RULE = {"ranking": "a random order", "inclusion": "including everything"}
 
 
@@ -56,7 +58,8 @@ class RankerEvaluation(Result):
 
 def evaluate_ranker(ranker: Ranker, data: Any, settings: EvaluateSettings) -> RankerEvaluation:
     """Return the evaluation on a table laid out like the study's, or on a tensor."""
-    if settings.design or any(each is not None for each in (settings.against, settings.against_col, settings.examples)):
+    asked = {name: value for name, value in settings.overrides.items() if name not in _OF_READERS}
+    if asked or settings.against is not None or settings.against_col is not None:
         raise InputError(
             "A rule from stability is judged alone, on a table like its study's. Leave out the other options."
         )
@@ -92,7 +95,7 @@ def _columns(ranker: Ranker, data: Any, settings: EvaluateSettings) -> ReaderCol
     options = {each.name for each in declared(ReaderColumns)}
     if strange := sorted(set(ranker.layout) - options):
         raise InputError(f"The rule's layout is damaged: it has {listing(strange)}. Save it again.")
-    return ReaderColumns(**{**ranker.layout, "drop": settings.drop, "encoding": settings.encoding})
+    return ReaderColumns(**{**ranker.layout, **settings.overrides})
 
 
 def _candidates(ranker: Ranker, tensor: UtilityTensor) -> pd.DataFrame:

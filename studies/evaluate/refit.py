@@ -3,7 +3,6 @@
 from ...core.errors import InputError
 from ...core.settings import Settings, declared
 from ...core.storage import PathLike
-from ...serving.chooser import Chooser
 from ...serving.loading import load_router
 from ...serving.ranker import Ranker
 from ..audit.settings import AuditSettings
@@ -17,16 +16,15 @@ def fitting_command(path: PathLike, asked: EvaluateSettings) -> tuple[str, Setti
     router = load_router(path)
     name = "audit"
     record: type[Settings] = AuditSettings
-    if isinstance(router, Chooser):
-        name = "choose"
-        record = ChooseSettings
-    elif isinstance(router, Ranker):
+    if isinstance(router, Ranker):
         name = "stability"
         record = StabilitySettings
-    reading = {"examples": asked.examples, "drop": asked.drop, "encoding": asked.encoding, "up_to": None}
+    elif router.promise is not None:
+        name = "choose"
+        record = ChooseSettings
     names = {each.name for each in declared(record) if not each.option.python_only}
     try:
-        options = {**router.about["provenance"]["settings"], **reading, **asked.design}
+        options = asked.over({**router.about["provenance"]["settings"], "drop": False, "encoding": None, "up_to": None})
         return name, record(**{option: value for option, value in options.items() if option in names})
     except (KeyError, TypeError, InputError):
         return None

@@ -67,7 +67,7 @@ class Evaluation(PlanValue, Result):
     schema_version: int = SCHEMA_VERSION
     n: int
     groups: int | None
-    dropped: Mapping[str, int]
+    dropped: Mapping[str, int] = field(default_factory=dict)
     holds: bool
     verdict: Verdict
     warnings: tuple[str, ...]
@@ -79,7 +79,7 @@ class Evaluation(PlanValue, Result):
     checks: tuple[Check, ...]
     calls: tuple[CallShare, ...]
     against: Rivalry | None
-    design: Design | None
+    design: Design | None = None
     provenance: Provenance
 
     def __repr__(self) -> str:

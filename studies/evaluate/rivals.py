@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from ...analyses.choosing.market import ColumnMarket
+from ...analyses.choosing.priced_systems import PricedSystems
 from ...analyses.inference.intervals import mean_interval
 from ...core.arrays import Floats
 from ...core.cells import matches
-from ...core.plans import Plan, router
-from ...core.score_columns import OutcomeValues
+from ...core.plans import Outcomes, Plan, router
 from ...core.values import refuse, to_labels, try_numbers
 from ...serving.cutoff import top_share
 from .result import Rivalry
@@ -16,25 +15,26 @@ from .result import Rivalry
 _HALVINGS = 40
 
 
-def rivalry(
-    market: ColumnMarket, ours: OutcomeValues, theirs: OutcomeValues, name: str, alpha: float, *, lower_is_better: bool
-) -> Rivalry:
+def rivalry(priced: PricedSystems, ours: Outcomes, theirs: Outcomes, name: str, alpha: float) -> Rivalry:
     """Return the paired differences. Each plan is first set against the best fixed mix of its own spend."""
-    gain = market.over_best_mix(ours) - market.over_best_mix(theirs)
+    gain = priced.over_best_mix(ours) - priced.over_best_mix(theirs)
     return Rivalry(
         name=name,
-        gain=mean_interval(gain, None, alpha),
-        score=mean_interval(ours.score - theirs.score, None, alpha).times(-1 if lower_is_better else 1),
-        cost=mean_interval(ours.cost - theirs.cost, None, alpha),
+        gain=mean_interval(gain, priced.groups, alpha),
+        score=mean_interval(ours.score - theirs.score, priced.groups, alpha).times(
+            -1 if priced.table.lower_is_better else 1
+        ),
+        cost=mean_interval(ours.cost - theirs.cost, priced.groups, alpha),
     )
 
 
-def plan_in_column(market: ColumnMarket, costs: Floats, column: "pd.Series[str]", spend: float) -> Plan:
+def plan_in_column(priced: PricedSystems, column: "pd.Series[str]", spend: float) -> Plan:
     """Return the plan in a column of systems' names, or of scores that are higher where the dearer system is wanted.
 
-    Of two systems, true and false, or 1 and 0, are choices of the dearer and of the cheaper. `costs` are (n, k).
+    Of two systems, true and false, or 1 and 0, are choices of the dearer and of the cheaper.
     """
-    systems = list(market.columns.systems)
+    costs = priced.costs
+    systems = list(priced.table.systems)
     labels = to_labels(column)
     places = {label: matches(systems, label) for label in set(labels)}
     is_name = np.array([len(places[label]) == 1 for label in labels])
@@ -44,7 +44,7 @@ def plan_in_column(market: ColumnMarket, costs: Floats, column: "pd.Series[str]"
     unreadable = ~is_name if is_name.any() else ~np.isfinite(numbers)
     refuse(column, unreadable, "is neither a system nor a number", "Give every example a system's name, or a score.")
 
-    cheap, dear = _pair_around(market, spend)
+    cheap, dear = _pair_around(priced, spend)
     is_choice = len(systems) == 2 and np.isin(numbers, (0, 1)).all()
     wants_dear = numbers if is_choice else _top_within(numbers, costs[:, cheap], costs[:, dear], spend)
     chances = np.zeros(costs.shape)
@@ -53,13 +53,13 @@ def plan_in_column(market: ColumnMarket, costs: Floats, column: "pd.Series[str]"
     return router(chances)
 
 
-def _pair_around(market: ColumnMarket, spend: float) -> tuple[int, int]:
+def _pair_around(priced: PricedSystems, spend: float) -> tuple[int, int]:
     """Return the cheaper and the dearer system that the best fixed mix of this spend is between."""
-    hull = market.hull
-    if len(market.mean_costs) == 2 or len(hull) == 1:
-        by_cost = np.argsort(market.mean_costs, kind="stable")
+    hull = priced.hull
+    if len(priced.mean_costs) == 2 or len(hull) == 1:
+        by_cost = np.argsort(priced.mean_costs, kind="stable")
         return int(by_cost[0]), int(by_cost[-1])
-    above = int(np.clip(np.searchsorted(market.mean_costs[hull], spend), 1, len(hull) - 1))
+    above = int(np.clip(np.searchsorted(priced.mean_costs[hull], spend), 1, len(hull) - 1))
     return hull[above - 1], hull[above]
 
 

@@ -1,15 +1,27 @@
 """The options of `evaluate`."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from typing import Annotated, Any
 
+from ...adapters.scores.layout import Layout
 from ...core.errors import InputError, check_number
-from ...core.settings import Alpha, Encoding, Option, Settings
+from ...core.settings import Alpha, Option
+
+#: Options that say the same thing in different ways. To give one of a set is to replace the router's whole set.
+_ALTERNATIVES = (
+    ("systems", "base", "costly", "delta"),
+    ("logged", "propensity", "label"),
+    ("cost", "cost_col", "price", "prices"),
+    ("reference", "grades"),
+)
+#: What each of these options depends on, without which it means nothing.
+_DEPENDS_ON = {"tokens_in": "prices", "tokens_out": "prices", "metric": "reference"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluateSettings(Settings):
-    """What to compare with, and how to read the new rows. The router itself knows their layout."""
+class EvaluateSettings(Layout):
+    """What to compare with. The router knows its rows' layout, and an option that is given overrides it."""
 
     against: Annotated[
         Any, Option("Another router, to compare with at equal spend.", "ROUTER", typed_as=str | None, recorded=False)
@@ -17,26 +29,45 @@ class EvaluateSettings(Settings):
     against_col: Annotated[
         str | None, Option("A column of someone else's choices of system, or of their routing scores.", "COL")
     ] = None
-    examples: Annotated[
-        Any, Option("A table with a row per example, joined on the id.", "FILE", typed_as=str | None, recorded=False)
+    logged: Annotated[bool | None, Option("Whether the new rows are a log. Default: as the old ones were.")] = None  # type: ignore[assignment]
+    cost: Annotated[float | None, Option("For an audit's router, the cost of a call in the reward's units.")] = None
+    worth: Annotated[
+        float | None, Option("For an audit's router, the dollars that a unit of score is worth.", "USD")
     ] = None
-    logged: Annotated[bool | None, Option("Whether the new rows are a log. Default: as the old ones were.")] = None
-    propensity: Annotated[str | None, Option("In a log, the chance of the system that ran.", "COL")] = None
-    label: Annotated[str | None, Option("Trusted scores of a random few of the new rows.", "COL")] = None
-    drop: Annotated[bool, Option("Drop and count examples that lack a system, and repeated rows.")] = False
     alpha: Alpha = 0.05
-    encoding: Encoding = None
 
     def check(self) -> None:
         super().check()
         check_number("alpha", self.alpha, 0, 0.5, strict=True)
+        if self.cost is not None:
+            check_number("cost", self.cost, 0)
+        if self.worth is not None:
+            check_number("worth", self.worth, 0, strict=True)
         if self.against is not None and self.against_col is not None:
             raise InputError("Compare with one thing at a time: --against or --against-col.")
 
+    def _check_combined(self) -> None:
+        """The options are checked together once the router's have been added."""
+
     @property
-    def design(self) -> dict[str, Any]:
-        """The options of the new rows' design, or none if it is that of the rows that the router was fitted on."""
-        if self.logged is None and self.propensity is None and self.label is None:
-            return {}
-        logged = self.propensity is not None if self.logged is None else self.logged
-        return {"logged": logged, "propensity": self.propensity, "label": self.label}
+    def overrides(self) -> dict[str, Any]:
+        """The options about the new rows that were given."""
+        names = [each.name for each in fields(Layout)] + ["cost", "worth"]
+        unset = [name for name in names if getattr(self, name) is False and name != "logged"]
+        unset += [
+            name
+            for name in names
+            if getattr(self, name) is None or (isinstance(getattr(self, name), tuple) and not getattr(self, name))
+        ]
+        asked = {name: getattr(self, name) for name in names if name not in unset}
+        return {"logged": True} | asked if self.propensity else asked
+
+    def over(self, saved: Mapping[str, Any]) -> dict[str, Any]:
+        """Return a router's `saved` options, with those that were given in their place."""
+        asked = self.overrides
+        replaced = {name for names in _ALTERNATIVES if not asked.keys().isdisjoint(names) for name in names}
+        if asked.get("logged") and saved.get("logged"):  # it is the same kind of log
+            replaced.discard("propensity")
+        options = {name: value for name, value in saved.items() if name not in replaced} | asked
+        unused = [name for name, other in _DEPENDS_ON.items() if options.get(other) is None and name not in asked]
+        return {name: value for name, value in options.items() if name not in unused}

@@ -7,10 +7,11 @@ import numpy as np
 from ...adapters.readers.load import load_readers
 from ...core.errors import InputError
 from ...core.readers import TOLERANCE, UtilityTensor
-from ...core.rewards import LEAST_ROWS, RewardTable, too_small
+from ...core.rewards import RewardTable
 from ...core.settings import takes_settings
+from ..loading import holds_readers
+from ..pipeline import load_pair
 from ..stability.splitting import scored_part, unscored_cautions
-from ..usual_columns import holds_readers, read_user_rewards, reward_columns
 from ..worlds.readers_like import ReadersLike, RealReaders
 from ..worlds.real_data import RealRewards
 from ..worlds.rewards_like import RewardsLike
@@ -54,9 +55,10 @@ def _is_about_readers(data: Any, settings: LikeSettings) -> bool:
 def _rewards_like(data: Any, settings: LikeSettings) -> RewardsLike:
     if settings.stability:
         raise InputError("stability is about readers. For rewards, plant snr or heterogeneity.")
-    table, notes, _ = read_user_rewards(data, reward_columns(data, settings), "snrfloor simulate rewards --like")
-    if len(table) < LEAST_ROWS:
-        raise too_small(len(table))
+    table = load_pair(data, settings, "snrfloor simulate rewards --like")
+    if table.estimated:
+        raise InputError("This needs both systems' real scores on every example. Leave out --logged and --label.")
+    notes = table.notes
     world = RewardsLike(
         real=RealRewards.of(table, notes),
         n=len(table) if settings.n is None else settings.n,

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from ...adapters.readers.layout import ReaderColumns
-from ...adapters.rewards.columns import RewardColumns
+from ...adapters.scores.layout import FeatureLayout
 from ...core.errors import InputError
 from ...core.settings import Option, Seed, Settings, declared
 
@@ -21,7 +21,7 @@ Like = Annotated[
 
 
 @dataclass(frozen=True, kw_only=True)
-class LikeColumns(ReaderColumns, RewardColumns):
+class LikeColumns(ReaderColumns, FeatureLayout):
     """The columns of real data, which may hold rewards as in `audit`, or readers' scores as in `stability`."""
 
     def _named_only_by(self, kind: type[Settings], other: type[Settings]) -> list[str]:
@@ -32,12 +32,12 @@ class LikeColumns(ReaderColumns, RewardColumns):
     @property
     def about_rewards(self) -> list[str]:
         """The options that were given and that only rewards have."""
-        return self._named_only_by(RewardColumns, ReaderColumns)
+        return self._named_only_by(FeatureLayout, ReaderColumns)
 
     @property
     def about_readers(self) -> list[str]:
         """The options that were given and that only readers' scores have."""
-        return self._named_only_by(ReaderColumns, RewardColumns)
+        return self._named_only_by(ReaderColumns, FeatureLayout)
 
     def check(self) -> None:
         if self.about_rewards and self.about_readers:

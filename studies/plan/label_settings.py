@@ -4,13 +4,13 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from ...adapters.rewards.columns import RewardColumns
+from ...adapters.scores.layout import FeatureLayout
 from ...core.errors import InputError, check_levels, check_number, check_whole
 from ...core.settings import Alpha, Option
 
 
 @dataclass(frozen=True)
-class LabelPlanSettings(RewardColumns):
+class LabelPlanSettings(FeatureLayout):
     """A judged pilot with some labels, the effect to find, and what examples and labels cost."""
 
     pilot: Annotated[

@@ -8,7 +8,7 @@ from ...analyses.effects.floors import floor_constant
 from ...core.amounts import dollars
 from ...core.designs import JudgedDesign
 from ...core.settings import takes_settings
-from ..usual_columns import read_user_rewards
+from ..pipeline import load_pair
 from .label_settings import LabelPlanSettings
 from .result import LabelPlan, noted
 
@@ -31,7 +31,8 @@ def plan_labels(settings: LabelPlanSettings) -> LabelPlan:
 
 def run_label_plan(settings: LabelPlanSettings) -> LabelPlan:
     """Return the cheapest plan with the wanted power."""
-    table, notes, design = read_user_rewards(settings.pilot, settings, "snrfloor plan labels --pilot", settings.alpha)
+    table = load_pair(settings.pilot, settings, "snrfloor plan labels --pilot", settings.alpha)
+    notes, design = table.notes, table.design
     assert isinstance(design, JudgedDesign)
     assert settings.effect is not None
     groups = table.group_codes()

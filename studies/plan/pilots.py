@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import stats
 
-from ...adapters.rewards.columns import RewardColumns
+from ...adapters.scores.layout import FeatureLayout
 from ...analyses.checks.stage import check_scores
 from ...analyses.inference.intervals import mean_interval
 from ...analyses.inference.repeated_looks import final_size
@@ -20,7 +20,7 @@ from ...core.rewards import LEAST_ROWS
 from ...core.scores import ScoreTable
 from ...core.wording import count
 from ..audit.settings import AuditSettings
-from ..usual_columns import read_user_rewards, reward_columns
+from ..pipeline import load_pair
 from .question import PowerProblem
 from .result import PilotRange, StudyPlan
 from .settings import RewardPlanSettings
@@ -28,7 +28,7 @@ from .settings import RewardPlanSettings
 SomePlan = TypeVar("SomePlan", bound=StudyPlan)
 #: What a command calls the file of a study that has no pilot.
 _FILE_TO_COME = "results.csv"
-_COLUMNS_TO_COME = RewardColumns(base="base", costly="costly")
+_COLUMNS_TO_COME = FeatureLayout(base="base", costly="costly")
 
 
 def read_reward_pilot(settings: RewardPlanSettings) -> tuple[ScoreTable, Notes]:
@@ -36,8 +36,8 @@ def read_reward_pilot(settings: RewardPlanSettings) -> tuple[ScoreTable, Notes]:
 
     A pilot that can show no noise is refused.
     """
-    columns = reward_columns(settings.pilot, settings)
-    table, notes, _ = read_user_rewards(settings.pilot, columns, "snrfloor plan --pilot", settings.alpha)
+    table = load_pair(settings.pilot, settings, "snrfloor plan --pilot", settings.alpha)
+    notes = table.notes
     units = len(table) if table.groups is None else len(set(table.groups))
     if units < LEAST_ROWS:
         kind = "rows" if table.groups is None else "groups"
@@ -132,7 +132,7 @@ def with_command(plan: SomePlan, settings: RewardPlanSettings, **options: Any) -
         return plan
     up_to = max(final_size(plan.n), LEAST_ROWS)
     files = typed_files(settings.pilot) or [_FILE_TO_COME]
-    columns = _COLUMNS_TO_COME if settings.pilot is None else reward_columns(settings.pilot, settings)
+    columns = _COLUMNS_TO_COME if settings.pilot is None else settings.as_layout()
     audit = columns.part(AuditSettings, up_to=up_to, alpha=settings.alpha, **options)
     sentence = (
         f"To stop as soon as you know, allow for {up_to:,} examples, and run this audit as often as you like while "

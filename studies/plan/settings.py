@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from ...adapters.readers.layout import ReaderLayout
-from ...adapters.rewards.columns import RewardLayout
+from ...adapters.scores.layout import ScoreLayout
 from ...core.errors import InputError, check_choice, check_number, check_whole
 from ...core.seeds import check_seed
 from ...core.settings import Alpha, Names, Option, Progress, Seed, Settings, declared
@@ -70,7 +70,7 @@ class StudyPlanSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RewardPlanSettings(RewardLayout, StudyPlanSettings):
+class RewardPlanSettings(ScoreLayout, StudyPlanSettings):
     """The options that the plans for a mean and for routing share. The layout is the pilot's."""
 
     noise: Annotated[
@@ -93,7 +93,7 @@ class RewardPlanSettings(RewardLayout, StudyPlanSettings):
 
     def _column_options(self) -> list[str]:
         """Return the names of the options that are about a pilot's columns."""
-        return [each.name for each in declared(RewardLayout) if each.name != "encoding"]
+        return [each.name for each in declared(ScoreLayout) if each.name != "encoding"]
 
 
 @dataclass(frozen=True)

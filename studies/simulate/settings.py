@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from ...adapters.readers.layout import ReaderLayout
-from ...adapters.rewards.columns import RewardColumns, RewardLayout
+from ...adapters.scores.layout import FeatureLayout, ScoreLayout
 from ...core.errors import InputError
 from ...core.settings import Names, Option, Seed, Settings, declared
 from ..like.settings import Like, LikeSettings, flag, refuse_columns
@@ -86,7 +86,7 @@ def typed_value(text: str) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RewardSimulationSettings(RewardLayout, SimulationSettings):
+class RewardSimulationSettings(ScoreLayout, SimulationSettings):
     """What to change in a `RewardWorld`, or what to plant in real rewards, whose columns are as in `audit`."""
 
     like: Like = None
@@ -115,7 +115,7 @@ class RewardSimulationSettings(RewardLayout, SimulationSettings):
     group_correlation: Annotated[float | None, Option("Correlation within users. Default: 0.3.")] = None
 
     def changes(self) -> dict[str, Any]:
-        refuse_columns(self, RewardColumns, but=("features", "slices"))
+        refuse_columns(self, FeatureLayout, but=("features", "slices"))
         changes = self._given("like", "categorical", "text", "features")
         if typed := ",".join(self.features or []):
             if not typed.removeprefix("-").isdecimal():

@@ -9,12 +9,12 @@ import pandas as pd
 
 from ...adapters.readers.layout import ReaderLayout
 from ...adapters.readers.load import load_readers
-from ...adapters.rewards.columns import RewardColumns
+from ...adapters.scores.layout import FeatureLayout
 from ...core.errors import InputError, listing
 from ...core.readers import UtilityTensor
 from ...core.rewards import RewardTable
 from ...core.scores import ScoreTable
-from ..usual_columns import read_user_rewards
+from ..pipeline import load_pair
 
 #: The columns of a DataFrame of rewards that are no features.
 _REWARD_PARTS = ("base", "costly", "delta", "group", "id")
@@ -54,7 +54,7 @@ def as_scores(data: Any) -> ScoreTable:
         if "base" in parts and "costly" in parts:
             parts.pop("delta", None)
         features = [str(name) for name in data if name not in _REWARD_PARTS]
-        return read_user_rewards(data, RewardColumns(features=features, **parts), "snrfloor audit").table
+        return load_pair(data, FeatureLayout(features=features, **parts), "snrfloor audit")
     if hasattr(data, "shape") and len(data.shape) == 1:
         return RewardTable(delta=np.asarray(data, dtype=np.float64)).to_scores()
     raise WrongWorld(

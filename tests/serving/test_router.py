@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,9 @@ from snrfloor import InputError
 from snrfloor.analyses.features.encoders import text_column
 from snrfloor.serving.columns import encode
 from snrfloor.serving.gates import Gate
-from snrfloor.serving.router import GateRouter
+from snrfloor.serving.rules import GateRule
+from snrfloor.serving.text import hashed
+from tests import STORED
 
 
 def rows(rng, n):
@@ -62,13 +65,16 @@ def test_new_categories_and_words_are_marked_and_unknown_text_gets_the_mean(rng)
 
 
 def test_text_without_spaces_is_split_into_pieces():
-    assert text_column(pd.Series(["数学 x=1", "学数学x = 1"])).terms == ("1", "=", "x", "学", "数", "数学")
+    terms = text_column(pd.Series(["数学 x=1", "学数学x = 1"])).terms
+    assert list(terms) == sorted(map(hashed, ("1", "=", "x", "学", "数", "数学")))
 
 
 def test_text_encoding_spans_scikit_learns_tfidf(rng):
     prompts = rows(rng, 200)["prompt"]
     column = text_column(prompts)
-    theirs = TfidfVectorizer(sublinear_tf=True).fit_transform(prompts) @ column.components
+    vectoriser = TfidfVectorizer(sublinear_tf=True).fit(prompts)
+    places = [column.terms.index(hashed(term)) for term in vectoriser.get_feature_names_out()]
+    theirs = vectoriser.transform(prompts) @ column.components[places]
     ours = encode([column], prompts.to_frame())[:, : len(column.centre)]
     assert ours == pytest.approx(theirs - theirs.mean(axis=0))
     assert ours.var(axis=0).mean() == pytest.approx(1, abs=1e-3)
@@ -77,10 +83,13 @@ def test_text_encoding_spans_scikit_learns_tfidf(rng):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda stored: stored | {"schema_version": 3}, "Upgrade"),
+        (lambda stored: stored | {"schema_version": 4}, "Upgrade"),
         (lambda stored: stored | {"format": "other"}, "not a router file"),
         (lambda stored: stored | {"columns": stored["columns"][:1]}, "damaged"),
-        (lambda stored: stored | {"model": stored["model"] | {"intercept": None}}, "damaged"),
+        (
+            lambda stored: stored | {"rule": stored["rule"] | {"model": {"kind": "linear", "intercept": None}}},
+            "damaged",
+        ),
     ],
 )
 def test_a_bad_router_file_is_refused(rng, tmp_path, damage, message):
@@ -150,7 +159,9 @@ def test_route_cautions_of_drift_and_names_the_columns(cli, rng):
 
 
 def test_route_reads_the_encoding_that_it_is_given(cli):
-    GateRouter(about={}, id_column=None, gate=Gate("kind == 'задача'"), kept=1.0).save("router.json")
+    replace(snrfloor.load_router(STORED / "v1" / "router-gate.json"), rule=GateRule("kind == 'задача'", 1.0)).save(
+        "router.json"
+    )
     Path("new.csv").write_text("kind,length\nзадача,1\nчат,2\n", encoding="cp1251")  # noqa: RUF001
     result = cli("route", "router.json", "new.csv", "--encoding", "cp1251", "--json").json
     assert [row["call"] for row in result["decisions"]] == [True, False]

@@ -16,7 +16,7 @@ from sklearn.preprocessing import normalize
 from snrfloor import InputError, load_router
 from snrfloor.serving.columns import TextColumn, encode
 from snrfloor.serving.models import RegimeModel, nearest_centre
-from snrfloor.serving.text import TOKEN
+from snrfloor.serving.text import TOKEN, hashed
 from snrfloor.serving.ties import lots, row_hashes
 from tests import STORED
 
@@ -43,7 +43,6 @@ def test_a_text_router_of_release_1_decides_as_it_did(kind):
     assert router.probability(rows) == pytest.approx(then[f"{kind} probability"].to_numpy())
     assert router.decide(rows).tolist() == then[f"{kind} call"].tolist()
     assert router.unfamiliar(rows).tolist() == then[f"{kind} unfamiliar"].tolist()
-    assert router.to_dict() == json.loads(path.read_text())
 
 
 @pytest.mark.parametrize("path", ROUTERS, ids=lambda path: f"{path.parent.name}-{path.stem}")
@@ -123,7 +122,9 @@ def test_hashes_and_lots_are_those_of_pandas(rng):
 
 def test_text_is_encoded_as_scikit_learn_does_and_alike_in_any_batch(rng):
     terms = tuple(f"w{number}" for number in range(200))
-    column = TextColumn("prompt", terms, rng.uniform(1, 6, 200), rng.normal(size=(200, 8)), rng.normal(size=8))
+    column = TextColumn(
+        "prompt", tuple(map(hashed, terms)), rng.uniform(1, 6, 200), rng.normal(size=(200, 8)), rng.normal(size=8)
+    )
     texts = [" ".join(f"W{number}" for number in rng.integers(250, size=size)) for size in rng.integers(150, size=600)]
     counts = CountVectorizer(vocabulary=terms, token_pattern=TOKEN.pattern, dtype=np.float64).transform(texts)
     counts.data = 1 + np.log(counts.data)

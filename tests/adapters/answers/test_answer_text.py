@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import snrfloor
-from snrfloor.adapters import answer_text, scoring
+from snrfloor.adapters.answers import metrics, published
 
 
 @pytest.mark.parametrize(
@@ -38,19 +38,19 @@ from snrfloor.adapters import answer_text, scoring
     ],
 )
 def test_signs_decimals_options_and_scripts(metric, answer, gold, score):
-    assert answer_text.METRICS[metric](answer, gold) == pytest.approx(score)
+    assert metrics.METRICS[metric](answer, gold) == pytest.approx(score)
 
 
-@pytest.mark.parametrize("metric", scoring.METRICS)
+@pytest.mark.parametrize("metric", published.METRICS)
 def test_plain_english_scores_as_the_published_metrics_do(metric):
     texts = ["The U.S. Navy", "us navy", "A Tale of Two Cities", "tale of two cities!", "1990-95", "an old navy", "The"]
     for answer in texts:
         for gold in texts:
-            assert answer_text.METRICS[metric](answer, gold) == scoring.METRICS[metric](answer, gold), (answer, gold)
+            assert metrics.METRICS[metric](answer, gold) == published.METRICS[metric](answer, gold), (answer, gold)
 
 
 def test_the_published_metrics_are_unchanged():
-    assert (scoring.exact("-5", "5"), scoring.exact("1.5", "15"), scoring.token_f1("北京市", "北京")) == (1, 1, 0)
+    assert (published.exact("-5", "5"), published.exact("1.5", "15"), published.token_f1("北京市", "北京")) == (1, 1, 0)
 
 
 @pytest.mark.parametrize(("answer", "metric"), [("The answer is B.", "match"), ("Not A, but B.", "contains")])

@@ -13,9 +13,9 @@ from snrfloor import InputError
 from snrfloor.adapters.answers.published import references
 from snrfloor.adapters.readers.layout import ReaderColumns
 from snrfloor.adapters.readers.load import load_readers
-from snrfloor.adapters.rewards.columns import RewardColumns
-from snrfloor.adapters.rewards.load import load_rewards
+from snrfloor.adapters.scores.layout import FeatureLayout
 from snrfloor.adapters.tables import files as files_module
+from snrfloor.studies.pipeline import load_pair
 from tests.table_forms import lines
 
 WIDE = pd.DataFrame({"id": [f"{at:03}" for at in range(12)], "small": [0, 0, 1] * 4, "large": [1, 1, 1, 0] * 3})
@@ -24,17 +24,17 @@ LONG = WIDE.melt("id", var_name="model", value_name="correct")
 
 
 def load(data, columns):
-    return load_rewards(data, RewardColumns(**columns))
+    return load_pair(data, FeatureLayout(**columns), "snrfloor audit")
 
 
 def cautions(loaded):
-    assert {caution.message for caution in loaded.cautions} <= set(loaded.warnings)
-    return [(caution.code, *caution.columns) for caution in loaded.cautions]
+    assert {caution.message for caution in loaded.notes.cautions} <= set(loaded.notes.warnings)
+    return [(caution.code, *caution.columns) for caution in loaded.notes.cautions]
 
 
 def effects(data, **roles):
-    table = load(data, roles).table
-    return dict(zip(table.ids, table.delta, strict=True))
+    table = load(data, roles)
+    return dict(zip(table.ids, table.effects[:, 0], strict=True))
 
 
 @pytest.fixture
@@ -110,11 +110,11 @@ def test_repeated_samples_count_as_one_example():
         effects(wide.assign(x=range(60)), base="small", costly="large", repeat="sample", features=("x",))
 
 
-def test_features_come_from_the_base_run_and_the_cost_from_the_costly_one():
+def test_features_come_from_the_base_run_and_each_system_has_its_own_cost():
     long = LONG.assign(sure=np.arange(24) / 2, price=np.arange(24))[::-1]
     roles = {"system": "model", "score": "correct", "base": "small", "costly": "large", "id": "id"}
     loaded = load(long, roles | {"features": ("sure",), "cost_col": "price"})
-    assert loaded.table.cost.tolist() == (2 * loaded.table.features["sure"] + 12).tolist()
+    assert loaded.costs.tolist() == [[2 * sure, 2 * sure + 12] for sure in loaded.features["sure"]]
     assert cautions(loaded) == [("pairing", "sure")]
 
 
@@ -127,7 +127,7 @@ def test_a_feature_that_only_the_costly_run_has_may_be_a_leak(runs):
 def test_dropped_rows_are_a_caution_and_what_was_done_is_only_a_warning(runs):
     WIDE[["id"]].assign(correct=WIDE["large"])[1:].to_csv("costly.csv", index=False)
     loaded = load(["a.csv", "costly.csv"], {"score": "correct", "drop": True})
-    assert (cautions(loaded), len(loaded.warnings)) == ([("dropped",)], 2)
+    assert (cautions(loaded), len(loaded.notes.warnings)) == ([("dropped",)], 2)
 
 
 @pytest.mark.parametrize(("answer", "expected"), [("It is -1.5", [("scoring", "large")]), ("-1.5", [])])
@@ -182,7 +182,7 @@ def test_the_suggested_command_takes_no_index_for_a_reward(cli, frame, options):
 @pytest.mark.parametrize("summary", ["sum", "mean"])
 def test_an_unlabelled_totals_row_is_pointed_out(summary):
     rewards = WIDE[["small", "large"]]
-    assert not load(rewards, {"base": "small", "costly": "large"}).warnings
+    assert not load(rewards, {"base": "small", "costly": "large"}).notes.warnings
     loaded = load(pd.concat([rewards, rewards.agg([summary])]), {"base": "small", "costly": "large"})
     assert cautions(loaded) == [("totals", "small", "large")]
 
@@ -220,13 +220,13 @@ def test_answers_are_scored_as_text_and_never_run(tmp_path):
         ("red fox", "N/A", "red"),
         ("a", "b", trap),
     ]
-    pd.DataFrame(rows, columns=["a", "b", "gold"]).to_csv(tmp_path / "answers.csv")
+    pd.DataFrame(rows * 3, columns=["a", "b", "gold"]).to_csv(tmp_path / "answers.csv")
     roles = {"base": "a", "costly": "b", "reference": "gold"}
     exact, f1 = (load(tmp_path / "answers.csv", roles | {"metric": metric}) for metric in (None, "f1"))
-    assert (exact.table.base.tolist(), exact.table.costly.tolist()) == ([1, 0, 0, 0], [1, 1, 0, 0])
-    assert f1.table.base[2] == pytest.approx(2 / 3)
+    assert exact.scores.T.tolist() == [[1, 0, 0, 0] * 3, [1, 1, 0, 0] * 3]
+    assert f1.scores[2, 0] == pytest.approx(2 / 3)
     assert cautions(exact) == [("missing", "a"), ("scoring", "a")]
-    assert "1 answers" in exact.warnings[0]
+    assert "3 answers" in exact.notes.warnings[0]
     assert not (tmp_path / "ran").exists()
 
 
@@ -284,7 +284,7 @@ def test_each_reader_may_have_a_file_of_its_own(cli):
         Path(name).mkdir()
         Path(name, "scores.jsonl").write_text(lines([{"query": "q", "document": "d", "utility": at}]))
     tensor = load_readers(["two/scores.jsonl", "one/scores.jsonl"], ReaderColumns()).tensor
-    assert (tensor.readers, tensor.utility.ravel().tolist()) == (("one/scores.jsonl", "two/scores.jsonl"), [0, 1])
+    assert (tensor.readers, tensor.utility.ravel().tolist()) == (("one", "two"), [0, 1])
     Path("s.csv").write_text("model,question,passage,em\na,b,c,1\n")
     assert "--reader model --query question --condition passage --score em" in cli("stability", "s.csv").err
 
@@ -305,7 +305,7 @@ def test_a_suspect_column_is_warned_of(column, role, code):
 
 def test_rewards_on_two_scales_are_warned_of():
     assert "one scale" in str(
-        snrfloor.audit(WIDE.assign(large=WIDE["large"] * 100), base="small", costly="large").warnings
+        snrfloor.audit(WIDE.assign(large=WIDE["large"] * 100), base="small", costly="large").notes.warnings
     )
 
 

@@ -53,11 +53,11 @@ def test_a_loss_gives_the_same_gain():
 
 
 def test_without_propensities_only_a_random_log_gets_a_verdict():
-    assert snrfloor.audit(log(logging=0), **PAIR).verdict.action == "always"
+    assert snrfloor.audit(log(logging=0).drop(columns="propensity"), **PAIR).verdict.action == "always"
     by_size = log(logging=0).query("(system == 's1') == (abs(x0) > 0.7)")
     by_time = log(logging=0).query("system == 's1' or id < 1500 or id % 4 == 0")
     for rows in (log(), by_size, by_time):
-        result = snrfloor.audit(rows, **PAIR)
+        result = snrfloor.audit(rows.drop(columns="propensity"), **PAIR)
         assert (result.verdict.action, result.verdict.in_doubt, result.router) == ("collect", True, None)
         assert "not randomised" in next(each.message for each in result.cautions if each.code == "overlap")
 
@@ -88,7 +88,7 @@ def test_a_log_without_the_flag_gets_a_message_that_names_it(cli, command, colum
     [
         ("propensity = 100 * propensity", {}, "is not a chance"),
         ("id = id // 2", {}, "--group"),
-        ("x0 = x0", {"features": "propensity"}, "not known before a call"),
+        ("x0 = x0", {"features": "propensity"}, "only after a call"),
         ("x0 = x0", {"costly": "s2"}, "s1"),
     ],
 )

@@ -13,7 +13,7 @@ from sklearn.linear_model import LinearRegression
 import snrfloor
 from snrfloor import InputError, SystemWorld
 from snrfloor.analyses.choosing.learned import Split
-from snrfloor.analyses.choosing.market import Market
+from snrfloor.analyses.choosing.priced_systems import PricedSystems
 from snrfloor.analyses.choosing.routers import Routers
 
 PLAIN = SystemWorld(n=1000, systems=4, features=2, cost_spread=0.3)
@@ -82,8 +82,8 @@ def test_a_mix_of_two_takes_all_that_its_lower_limit_allows(long):
 
 def test_the_batched_refits_are_scikit_learns_where_the_signal_is_strong():
     table, _ = snrfloor.simulate(replace(RICH, systems=2, noise="gaussian", snr=20.0))
-    market = Market(table)
-    routers = Routers(market, table.features.to_numpy(), Split.of(market, 0))
+    priced = PricedSystems(table)
+    routers = Routers(priced, table.features.to_numpy(), Split.of(priced, 0))
     held = routers.split.folds.labels == 0
     peer = LinearRegression().fit(table.features[~held], table.effects[~held, 0]).predict(table.features[held])
     assert routers.priority()[held] == pytest.approx(peer, abs=1e-3)

@@ -1,0 +1,345 @@
+"""From a run's rows to its calls: each one scored and priced, and each example once."""
+
+import shlex
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...core.arrays import Bools, Floats, Ints
+from ...core.cells import normalised
+from ...core.errors import InputError, listing
+from ...core.notes import Notes
+from ...core.values import are_distinct_names, place_of, refuse, to_labels, to_names, try_numbers
+from ..answers.grading import right_answers, score_answers
+from ..costs.amounts import try_amounts
+from ..costs.prices import dollars_for_tokens
+from ..tables.files import totals_row
+from ..tables.hints import hinted
+from ..tables.table import Column
+from .layout import NEEDS_BOTH, Layout, given
+from .runs import STATUS, CallColumns, Run
+
+SCORES_ARE_NUMBERS = "Rewards are numbers, or True and False."
+LARGEST_SCORE = 1e100
+#: A row of totals is looked for among this many last rows, and needs as many above it.
+LAST_ROWS = 8
+_TOTALS_TOLERANCE = 1e-4
+_FINE_STATUS = ("", "ok")
+#: A column with no more different words than this holds grades.
+MOST_GRADES = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Calls:
+    """The calls in a `run` of n rows and k systems. Each array is (n, k), with NaN for a call that was not made.
+
+    Attributes:
+        score: what each scored, in the user's sign.
+        cost: what each cost, if that is known.
+        confidence: how sure each answer was, with NaN where it does not say.
+        label: its trusted score, with NaN where it has none.
+    """
+
+    run: Run
+    score: Floats
+    cost: Floats | None
+    confidence: Floats | None
+    label: Floats | None
+
+    def __len__(self) -> int:
+        return len(self.score)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self.run.frame
+
+    def take(self, rows: Ints) -> "Calls":
+        return self.changed(self.run.take(rows), lambda values: values[rows])
+
+    def changed(self, run: Run, change: Callable[[Floats], Floats]) -> "Calls":
+        """Return the calls of another `run`, with this `change` made to each array."""
+        optional = (None if values is None else change(values) for values in (self.cost, self.confidence, self.label))
+        return Calls(run, change(self.score), *optional)
+
+
+def without_unscored(runs: Sequence[Run], layout: Layout, notes: Notes) -> list[Run]:
+    """Return the runs without the calls that lack a score and say why, and without the examples left incomplete.
+
+    A tool's sample needs to give no reason. Any other missing score stays, to be refused.
+    """
+    score = layout.score
+    if not score or not all(STATUS in run.frame for run in runs):
+        return list(runs)
+    reasons: Counter[str] = Counter()
+    lost: set[str] = set()
+    scored = []
+    for run in runs:
+        status = to_labels(run.frame[STATUS])
+        is_fine = np.isin(status, _FINE_STATUS)
+        values, is_text = try_numbers(run.frame[score])
+        is_blank = to_labels(run.frame[score]) == "" if layout.reference else np.isnan(values) & ~is_text
+        unscored = is_blank & (~is_fine | (run.sheets[0].tool is not None and not layout.reference))
+        reasons.update(np.where(is_fine, "unscored", status)[unscored].tolist())
+        if layout.id:
+            ids = to_labels(run.frame[layout.id])
+            lost |= set(ids[unscored]) - set(ids[~unscored])
+        scored.append(run.take(~unscored))
+    if not reasons:
+        return scored
+    if lost:
+        scored = [run.take(~pd.Index(to_labels(run.frame[layout.id])).isin(lost)) for run in scored]
+
+    notes.unscored += reasons
+    counts = ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in reasons.most_common())
+    if any(run.frame.empty for run in scored):
+        raise InputError(f"No example has a score from every system. Samples without one: {counts}. Run them again.")
+    left_out = (
+        "They are left out."
+        if layout.logged
+        else f"{len(lost):,} examples thus lack a system, and are left out for all."
+    )
+    message = f"Samples with no score: {counts}. {left_out} If hard ones fail more often, the rest are biased."
+    notes.caution("missing", message, (score,))
+    return scored
+
+
+def read_calls(run: Run, layout: Layout, about: Sequence[str], notes: Notes) -> Calls:
+    """Return the run's calls, refusing or dropping faulty rows. `about` names the columns that describe an example."""
+    if layout.reference:
+        run = run.take(_with_right_answers(run.frame[layout.reference], notes))
+    by_column = {name: _scores(run.frame, name, layout, notes) for name in run.scores}
+    scores = np.array([by_column[each.score] for each in run.columns.values()]).T
+    made = _made(run, scores, layout)
+
+    kept = _usable(run, scores, made, layout, notes)
+    run, scores, made = run.take(kept), scores[kept], made[kept]
+
+    def each_systems(read: Callable[[str, CallColumns], Floats]) -> Floats:
+        return np.where(made, np.array([read(*each) for each in run.columns.items()]).T, np.nan)
+
+    calls = Calls(
+        run=run,
+        score=np.where(made, scores, np.nan),
+        cost=each_systems(lambda name, own: _costs(run.frame, name, own, layout)) if layout.has_costs else None,
+        confidence=each_systems(lambda _, own: confidences_in(run.frame, own.confidence))
+        if layout.confidence
+        else None,
+        label=each_systems(lambda _, own: _labels(run.frame[own.label], layout)) if layout.label else None,
+    )
+    _point_out_totals(calls, notes)
+    if not layout.id or len(calls) == 0:
+        return calls
+    calls = _without_repeats(calls, layout, about, notes)
+    return _averaged(calls, layout, about, notes) if layout.repeat and len(calls) else calls
+
+
+def _with_right_answers(reference: Column, notes: Notes) -> Ints:
+    lacking = np.array([not own for own in right_answers(reference)], dtype=bool)
+    remedy = "Write an answer, or a list of them."
+    return notes.drop_or_refuse(reference, lacking, problem="gives no answer", remedy=remedy, counted_as="no reference")
+
+
+def _scores(frame: pd.DataFrame, name: str, layout: Layout, notes: Notes) -> Floats:
+    """Return the scores (n,) in a column of numbers, grades or answers, with NaN where one is missing."""
+    column = frame[name]
+    if not layout.reference:
+        return _graded(column, layout.grades)
+    if not layout.logged or layout.score:
+        return score_answers(column, frame[layout.reference], layout.metric or "match", notes)
+    ran = to_labels(column) != ""  # a wide log has an answer only from the system that ran
+    scores = np.full(len(frame), np.nan)
+    scores[ran] = score_answers(column[ran], frame[layout.reference][ran], layout.metric or "match", notes)
+    return scores
+
+
+def _graded(column: Column, grades: Mapping[str, float] | None) -> Floats:
+    values, is_text = try_numbers(column)
+    if grades is not None:
+        by_word = {normalised(word): score for word, score in grades.items()}
+        codes, words = pd.factorize(to_labels(column))
+        named = np.array([by_word.get(normalised(word), np.nan) for word in words])[codes]
+        is_text = is_text & np.isnan(named)
+        values = np.where(np.isnan(named), values, named)
+        refuse(column, is_text, "is not among the grades", f"Add it to --grades, which has {listing(grades)}.")
+    elif is_text.any():
+        refuse(column, is_text, "is not a number", f"{SCORES_ARE_NUMBERS} {_remedy_for_words(column, is_text)}")
+    refuse(column, np.isfinite(values) & (np.abs(values) > LARGEST_SCORE), "is too large", "Rescale it.")
+    return values
+
+
+def _remedy_for_words(column: Column, is_text: Bools) -> str:
+    words = sorted(set(to_labels(column[is_text])))
+    if len(words) > MOST_GRADES or is_text.mean() < 0.5:
+        return "To score answers, pass --reference COL."
+    grades = shlex.quote(",".join(f"{word}=SCORE" for word in words))
+    return (
+        f"To score grades, pass --grades {grades}, or name the right one with --reference WORD. To score answers, pass "
+        "--reference COL."
+    )
+
+
+def _labels(column: Column, layout: Layout) -> Floats:
+    labels = _graded(column, layout.grades)
+    refuse(column, np.isinf(labels), "is infinite", "Write a number, or leave it empty if the row has no label.")
+    return labels
+
+
+def confidences_in(frame: pd.DataFrame, name: str | None) -> Floats:
+    """Return a column of confidences (n,), with NaN for none. An infinite log probability is an ordinary value."""
+    if name is None:
+        return np.full(len(frame), np.nan)
+    values, is_text = try_numbers(frame[name])
+    refuse(frame[name], is_text, "is not a number", "Write a number, or leave it empty if the answer has none.")
+    return values
+
+
+def _costs(frame: pd.DataFrame, system: str, columns: CallColumns, layout: Layout) -> Floats:
+    """Return (n,) what the system's calls cost."""
+    if layout.price is not None:
+        return np.full(len(frame), layout.price[system])
+    amounts = [try_amounts(frame[name], whole=layout.prices is not None)[0] for name in columns.priced_by]
+    if layout.prices is not None:
+        return dollars_for_tokens(layout.prices[system], *amounts)
+    return amounts[0] if amounts else np.zeros(len(frame))
+
+
+def _made(run: Run, scores: Floats, layout: Layout) -> Bools:
+    """Return (n, k) which calls were made: all of them, or in a log, one a row."""
+    if run.ran is not None:
+        return np.asarray(run.ran[:, None] == np.arange(scores.shape[1]))
+    is_filled = ~np.isnan(scores)
+    if layout.logged:
+        remedy = "A log has the score of only the system that ran. If all systems ran, leave out --logged."
+        refuse(run.frame[run.scores[0]], is_filled.sum(axis=1) > 1, "is in a row with several scores", remedy)
+        return np.asarray(is_filled | ~is_filled.any(axis=1, keepdims=True))  # a row with none then lacks a score
+    if len(run.scores) > 1 and len(scores) and not is_filled.all(axis=1).any():
+        counts = " and ".join(
+            f"{name!r} has {count:,}" for name, count in zip(run.scores, is_filled.sum(axis=0), strict=True)
+        )
+        raise InputError(
+            f"No row has {'both rewards' if len(run.scores) == 2 else 'every score'}: {counts}. A log of only the "
+            "system that ran takes --logged. Otherwise run every system on the same examples."
+        )
+    return np.ones(scores.shape, dtype=bool)
+
+
+def _usable(run: Run, scores: Floats, made: Bools, layout: Layout, notes: Notes) -> Ints:
+    """Return the positions of the rows in which every call that was `made` (n, k) has a finite score and cost."""
+    usable = np.ones(len(scores), dtype=bool)
+
+    def require_finite(name: str, values: Floats, rows: Bools, kind: str, remedy: str) -> None:
+        for faulty, problem, fix, reason in (
+            (np.isnan(values), "is missing", remedy, f"an empty {kind}"),
+            (np.isinf(values), "is infinite", "Make it finite.", f"an infinite {kind}"),
+        ):
+            faulty = faulty & rows & usable
+            if faulty.any():
+                notes.drop_or_refuse(run.frame[name], faulty, problem=problem, remedy=fix, counted_as=reason)
+                usable[faulty] = False
+
+    lacks_score = NEEDS_BOTH if len(run.scores) == 2 and not layout.logged else "Give every call its score."
+    for at, own in enumerate(run.columns.values()):
+        rows = made[:, at]
+        require_finite(own.score, scores[:, at], rows, "reward", lacks_score)
+        for name in own.priced_by:
+            amounts, is_text = try_amounts(run.frame[name], whole=layout.prices is not None)
+            refuse(run.frame[name], is_text & rows, "is not a number", "Write it as a plain number, such as 0.25.")
+            refuse(run.frame[name], (amounts < 0) & rows, "is negative", "Costs and token counts are zero or more.")
+            require_finite(name, amounts, rows, "cost", "Give every call its cost.")
+    return np.flatnonzero(usable)
+
+
+def _point_out_totals(calls: Calls, notes: Notes) -> None:
+    scores = calls.score if calls.run.ran is None else np.nansum(calls.score, axis=1, keepdims=True)
+    for at in range(max(len(calls) - LAST_ROWS, LAST_ROWS), len(calls)):
+        row, above = scores[at], scores[:at]
+        if is_sum_or_mean(row, above.sum(axis=0), at) and not (above == row).any(axis=0).all():
+            notes.add([totals_row(place_of(calls.frame.index, at), calls.run.scores)])
+
+
+def is_sum_or_mean(row: Floats, sums: Floats, count: int) -> bool:
+    """Return whether scores (k,) are the `sums` (k,) of so many other rows, or their means."""
+    return any(np.allclose(row, summary, rtol=_TOTALS_TOLERANCE, atol=0) for summary in (sums, sums / count))
+
+
+def _without_repeats(calls: Calls, layout: Layout, about: Sequence[str], notes: Notes) -> Calls:
+    """Return the calls with each id once, or once for each sample that the column `repeat` numbers."""
+    frame = calls.frame
+    ids = frame[layout.id]
+    if not layout.repeat and are_distinct_names(ids):
+        return calls
+    keys = pd.DataFrame({at: to_names(frame[name]) for at, name in enumerate(given(layout.id, layout.repeat))})
+    faulty = keys.duplicated().to_numpy()
+    if not faulty.any():
+        return calls
+
+    # Of exact copies one is kept. Rows that share their keys and disagree all go, since either may be right.
+    read = [*(name for own in calls.run.columns.values() for name in own.names), *about, *given(layout.system)]
+    cells = frame.filter(list(dict.fromkeys(read))).reset_index(drop=True).astype(str)
+    unusable: Bools = pd.concat([cells, keys], axis="columns").duplicated().to_numpy(copy=True)
+    unusable[~unusable] = keys[~unusable].duplicated(keep=False).to_numpy()
+
+    remedy = "Remove it." if layout.repeat else _remedy_for_repeated_ids(frame, layout)
+    problem = f"repeats an earlier id with the same {layout.repeat!r}" if layout.repeat else "repeats an earlier id"
+    if np.sum(~unusable) < len(keys.drop_duplicates()) / 2:
+        refuse(
+            ids,
+            faulty,
+            problem,
+            f"Most values of {layout.id!r} name several different rows, so it is not an id. {remedy}",
+        )
+    faulty = unusable if notes.may_drop else faulty
+    return calls.take(notes.drop_or_refuse(ids, faulty, problem=problem, remedy=remedy, counted_as="a repeated id"))
+
+
+def _remedy_for_repeated_ids(frame: pd.DataFrame, layout: Layout) -> str:
+    id_column = str(layout.id)
+    if layout.logged:
+        return "A log has one row for each request. If the column names a user, pass it as --group."
+    if counter := sample_counter(frame, [id_column]):
+        return f"If these are samples of one example, pass --repeat {shlex.quote(counter)}."
+    remedy = "If these are samples of one example, number them in a column and pass it as --repeat."
+    if not layout.score and all(name in frame for name in layout.named_systems):  # no runs are joined on the id
+        remedy += f" If they only belong together, pass --group {shlex.quote(id_column)}, and no --id."
+    return remedy
+
+
+def sample_counter(frame: pd.DataFrame, keys: Sequence[str]) -> str | None:
+    """Return a column that seems to number the rows which share their `keys`, or None."""
+    for name in hinted("repeat", list(map(str, frame))):
+        if name not in keys and not frame.duplicated([*keys, name]).any():
+            return name
+    return None
+
+
+def _averaged(samples: Calls, layout: Layout, about: Sequence[str], notes: Notes) -> Calls:
+    """Return one row for each id, with the mean of its samples' scores, costs and labels."""
+    frame = samples.frame
+    example_of, _ = pd.factorize(to_labels(frame[layout.id]))
+    _, first_sample, sizes = np.unique(example_of, return_index=True, return_counts=True)
+
+    def mean_by_example(values: Floats) -> Floats:
+        return np.array([np.bincount(example_of, weights=own) / sizes for own in values.T]).T
+
+    remedy = "What is known before the call is the same for all samples: leave it out, or check --id."
+    for name in about:
+        if name in frame:
+            labels = to_labels(frame[name])
+            refuse(
+                frame[name],
+                labels != labels[first_sample][example_of],
+                "differs from the example's first sample",
+                remedy,
+            )
+    if samples.label is not None:
+        labelled = mean_by_example(np.where(np.isnan(samples.label), 0.0, 1.0))
+        if partly := int(np.sum((labelled > 0) & (labelled < 1))):
+            raise InputError(
+                f"{partly:,} examples have labels on only some of a system's samples. Label all samples of an example "
+                "or none, or keep one sample of each and leave out --repeat."
+            )
+    notes.remark(f"{len(frame):,} samples were averaged into {len(sizes):,} examples.")
+    return samples.changed(samples.run.take(first_sample), mean_by_example)

@@ -1,0 +1,180 @@
+"""Tables that are already in memory, as `simulate`, `load_scores` and users make them. They know their own columns."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...core.cells import matches
+from ...core.errors import InputError, listing, unknown
+from ...core.notes import Notes
+from ...core.records import Source, plain
+from ...core.rewards import RewardTable
+from ...core.scores import BASE, PartialScores, ScoreTable
+from ...core.values import pick
+from ..costs.prices import for_systems
+from ..tables.files import checksum
+from .features import described, to_feature
+from .layout import Layout, Needs
+from .patterns import with_patterns_expanded
+
+#: The options that choose among what a table holds. Any other can only repeat what the table already says.
+_CHOICES = (
+    "systems",
+    "base",
+    "costly",
+    "features",
+    "categorical",
+    "text",
+    "slices",
+    "group",
+    "lower_is_better",
+    "price",
+)
+_HARMLESS = ("drop", "encoding")
+
+
+def from_table(
+    given: RewardTable | ScoreTable | PartialScores, layout: Layout, needs: Needs, notes: Notes
+) -> ScoreTable | PartialScores:
+    """Return the systems and columns of the table that the options choose. By default, that is all of them."""
+    partial = given if isinstance(given, PartialScores) else getattr(given, "observed", None)
+    table = (
+        given.to_scores()
+        if isinstance(given, RewardTable)
+        else given.table
+        if isinstance(given, PartialScores)
+        else given
+    )
+    own = {**_own_layout(given, table), **table.layout}
+    notes.extend(table.notes if table.notes.sources else Notes(sources=[_source(given, table)]))
+    _check_options(type(given).__name__, layout, own)
+    if partial is not None:
+        table = partial.table
+
+    places = _places(table, layout, needs)
+    table = _with_systems(table, places)
+    seen = None if partial is None else partial.seen[:, places]
+    if layout.lower_is_better and not table.lower_is_better:
+        table = replace(table, scores=0.0 - table.scores, lower_is_better=True)
+        seen = None if seen is None else 0.0 - seen
+    table = _with_columns(_with_costs(table, layout, needs), layout, needs, notes)
+    if layout.confidence == "" or (needs.pair and not layout.confidence):
+        table = replace(table, signals=None)
+    elif needs.pair and table.confidences is not None:
+        sure = to_feature(pd.Series(table.confidences[:, BASE], name="confidence"))
+        table = replace(table, features=table.features.assign(confidence=sure))
+
+    if own.get("systems"):
+        own["systems"] = table.systems
+    own |= {name: getattr(layout, name) for name in ("features", "categorical", "text") if layout.all_features}
+    own |= {"lower_is_better": table.lower_is_better, "group": layout.group or own.get("group")}
+    if layout.price is not None:
+        own |= {"price": layout.price, "cost_col": None, "prices": None, "tokens_in": None, "tokens_out": None}
+    table = replace(table, layout=plain(Layout(**own).for_another_file()))
+    return table if partial is None or seen is None else replace(partial, table=table, seen=seen)
+
+
+def _own_layout(given: RewardTable | ScoreTable | PartialScores, table: ScoreTable) -> dict[str, Any]:
+    """Return the options that read the table back from its `to_frame`."""
+    if table.layout:
+        return {}
+    own: dict[str, Any] = {
+        "features": [name for name in table.features if name not in table.text],
+        "text": table.text,
+        "group": None if table.groups is None else "group",
+        "cost_col": None if table.costs is None else "cost",
+    }
+    if isinstance(given, RewardTable):
+        scores = {"delta": "delta"} if table.relative else {"base": "base", "costly": "costly"}
+        return own | scores | {"id": None if table.ids is None else "id"}
+    own |= {"id": "id", "system": "system", "score": "score", "systems": table.systems}
+    own["confidence"] = None if table.signals is None else "confidence"
+    if not isinstance(given, PartialScores):
+        return own
+    if given.is_log:
+        return own | {"logged": True, "propensity": None if given.propensity is None else "propensity"}
+    return own | {"label": "label"}
+
+
+def _source(given: RewardTable | ScoreTable | PartialScores, table: ScoreTable) -> Source:
+    if isinstance(given, RewardTable):
+        return Source("RewardTable", len(table), checksum(given.to_frame()))
+    scores = given.seen if isinstance(given, PartialScores) else table.scores
+    return Source(type(given).__name__, len(table), checksum(pd.DataFrame(scores)))
+
+
+def _check_options(kind: str, layout: Layout, own: dict[str, Any]) -> None:
+    named = []
+    for option in (each.name for each in fields(Layout) if each.name not in (*_CHOICES, *_HARMLESS)):
+        value = getattr(layout, option)
+        is_unset_or_own = value is None or (isinstance(value, str | bool) and (not value or value == own.get(option)))
+        if not is_unset_or_own:
+            named.append(option)
+    if named:
+        raise InputError(
+            f"A {kind} already knows its columns. Leave out {listing(named)}, or pass its to_frame() to choose others."
+        )
+
+
+def _places(table: ScoreTable, layout: Layout, needs: Needs) -> list[int]:
+    """Return the places of the wanted systems."""
+    systems = list(table.systems)
+    places = []
+    for name in layout.named_systems:
+        if len(found := matches(systems, name)) == 1:
+            places += found
+        elif not needs.some_systems:
+            raise unknown("system", name, systems)
+    places = list(dict.fromkeys(places)) if layout.named_systems else list(range(len(systems)))
+    if len(places) < 2 or (needs.pair and len(places) > 2):
+        how = "two with base and costly" if needs.pair else "two or more with systems"
+        raise InputError(f"The table has the systems {listing(systems)}. Name {how}.")
+    return places
+
+
+def _with_systems(table: ScoreTable, places: list[int]) -> ScoreTable:
+    if places == list(range(len(table.systems))):
+        return table
+    return replace(
+        table,
+        systems=tuple(table.systems[at] for at in places),
+        scores=table.scores[:, places],
+        costs=None if table.costs is None else table.costs[:, places],
+        signals=None if table.signals is None else table.signals[:, places],
+    )
+
+
+def _with_costs(table: ScoreTable, layout: Layout, needs: Needs) -> ScoreTable:
+    if layout.price is not None:
+        prices = list(for_systems(layout.price, table.systems, "Add it to price").values())
+        return replace(table, costs=np.tile(prices, (len(table), 1)), costs_in_dollars=True)
+    if table.costs is None and needs.costs == "required":
+        raise InputError("This table has no costs. Give it each call's cost in dollars, or pass price.")
+    if needs.costs != "if named":
+        return table
+    if layout.cost_col:
+        return replace(table, costs_in_dollars=False)
+    return replace(table, costs=None) if table.costs_in_dollars or layout.cost_col == "" else table
+
+
+def _with_columns(table: ScoreTable, layout: Layout, needs: Needs, notes: Notes) -> ScoreTable:
+    """Return the table with the features, slices and groups that are named in place of its own, and the `extra`."""
+    frames = (table.unnamed, table.extra, table.slices, table.features)
+    known = {str(name): cells.reset_index(drop=True) for frame in frames for name, cells in frame.items()}
+    known |= {
+        name: pd.Series(cells) for name, cells in (("id", table.ids), ("group", table.groups)) if cells is not None
+    }
+    frame = pd.DataFrame(known)
+    layout = with_patterns_expanded(layout, list(known), ["id", "group"], notes)
+    for name in needs.about(layout):
+        if name not in known and matches(["base", "costly", "delta", "score"], name):
+            raise InputError(f"{name!r} is a reward column, so a router would be reading the answer. Leave it out.")
+    chosen = described({name: pick(frame, name) for name in needs.about(layout)}, layout, needs)
+    wanted = {"features": layout.all_features, "text": layout.all_features, "slices": layout.slices, "extra": True}
+    changes = {
+        name: chosen[name] for name, is_named in (wanted | {"groups": layout.group is not None}).items() if is_named
+    }
+    unnamed = table.unnamed.drop(columns=needs.about(layout), errors="ignore")
+    return replace(table, unnamed=unnamed, **changes)

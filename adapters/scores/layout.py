@@ -1,0 +1,226 @@
+"""The options that say where a table keeps its scores, costs and features. Every command shares them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Literal
+
+from ...core.cells import to_number
+from ...core.errors import InputError, check_choice, check_number
+from ...core.settings import Encoding, LowerIsBetter, Names, Option, Settings, as_names
+from ..answers.metrics import METRICS
+
+#: In a wide table, this stands for each system's name in the name of a column.
+SYSTEM = "{system}"
+NEEDS_BOTH = "Every example needs both rewards: run both systems on the same examples."
+LOG_HINT = "If this is a log in which each request went to one system, pass --logged."
+#: These options say how one file is to be read, and not where things are in every file of its kind.
+_ABOUT_ONE_FILE = ("examples", "drop", "encoding")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreLayout(Settings):
+    """Where a table keeps each system's scores. An option that is "" stops a column from naming itself."""
+
+    id: Annotated[str | None, Option("Names the example. Systems' rows are joined on it.", "COL")] = None
+    system: Annotated[str | None, Option("In long form, names the system. Default: each file is one.", "COL")] = None
+    score: Annotated[str | None, Option("The score, in long form or in each system's file.", "COL")] = None
+    systems: Annotated[Names, Option("In wide form, the columns of scores; otherwise, the systems to keep.")] = ()
+    base: Annotated[str | None, Option("The first of two such systems: the one without the call.", "NAME")] = None
+    costly: Annotated[str | None, Option("The second: the one with the call.", "NAME")] = None
+    delta: Annotated[str | None, Option("Their difference, in place of base and costly.", "COL")] = None
+    reference: Annotated[
+        str | None, Option("Right answers, to score text answers by; or the one right answer of all rows.", "COL")
+    ] = None
+    metric: Annotated[
+        str | None, Option("How answers are scored: match (exact; default), f1, contains, choice or number.")
+    ] = None
+    grades: Annotated[Any, Option("The score of each grade that is a word.", "WORD=SCORE", typed_as=Names)] = None
+    lower_is_better: LowerIsBetter = False
+    examples: Annotated[
+        Any, Option("A table with a row per example, joined on the id.", "FILE", typed_as=str | None, recorded=False)
+    ] = None
+    group: Annotated[str | None, Option("Examples that are not independent, such as one user's.", "COL")] = None
+    repeat: Annotated[str | None, Option("Numbers an example's samples, to be averaged.", "COL")] = None
+    logged: Annotated[bool, Option("The table is a log: a row for each request, with the system that ran.")] = False
+    propensity: Annotated[
+        str | None, Option("In a log, the chance that the request had of that system. Default: fixed shares.", "COL")
+    ] = None
+    label: Annotated[str | None, Option("Trusted scores of a random few rows. The score is then a judge's.", "COL")] = (
+        None
+    )
+    drop: Annotated[bool, Option("Drop and count empty, repeated and unmatched rows.")] = False
+    encoding: Encoding = None
+
+    def check(self) -> None:
+        super().check()
+        object.__setattr__(self, "grades", numbers_by_name(self.grades, "--grades", "Right=1"))
+        pair = given(self.base, self.costly)
+        if self.delta and (pair or self.systems):
+            raise InputError("Name either both rewards (--base and --costly) or their difference (--delta).")
+        if pair and self.systems:
+            raise InputError("Name the systems once: as --base and --costly, or as --systems.")
+        if len(pair) == 1:
+            raise InputError(f"Only one reward is named. {NEEDS_BOTH} Then pass --base and --costly, or --delta.")
+        if self.delta and (self.score or self.system or self.reference or self.grades or self.is_partial):
+            raise InputError("--delta is already a difference. Leave out the options that find each system's score.")
+        if self.reference and self.grades:
+            raise InputError("Score the words once: against --reference, or by --grades.")
+        if self.metric is not None:
+            check_choice("metric", self.metric, METRICS)
+        self._check_combined()
+
+    def _check_combined(self) -> None:
+        """Refuse an option that needs another. `evaluate` does this later, since a router may supply the other."""
+        if self.metric is not None and not self.reference:
+            raise InputError("--metric scores answers against --reference. For a column of scores, pass --score.")
+        if self.propensity and not self.logged:
+            raise InputError("--propensity is about a log of the system that ran. Pass --logged too.")
+        if self.logged and self.label:
+            raise InputError(
+                "--logged and --label cannot be combined. Use the log's labelled rows alone, with --logged."
+            )
+        if self.logged and self.repeat:
+            raise InputError("A log has one row for each request. Leave out --repeat, and name a user with --group.")
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether some scores have to be estimated."""
+        return bool(self.logged or self.label)
+
+    @property
+    def named_systems(self) -> list[str]:
+        return list(self.systems) or given(self.base, self.costly)
+
+    def as_layout(self) -> "Layout":
+        """Return the options of these settings that are about the table. A plan's own `price` is not among them."""
+        return self.part(FeatureLayout).part(Layout)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureLayout(ScoreLayout):
+    """Also the columns that a router may learn from, and each call's cost."""
+
+    features: Annotated[Names, Option("Known before the call. 'file' is the file's name.")] = ()
+    categorical: Annotated[Names, Option("Features whose numbers are category codes.")] = ()
+    text: Annotated[Names, Option("A feature of free text, such as the prompt.", "COL")] = ()
+    slices: Annotated[Names, Option("Categories to cross into named regimes. Default: categorical features.")] = ()
+    cost_col: Annotated[str | None, Option(f"Each call's cost. In wide form: cost_{SYSTEM}.", "COL")] = None
+
+    @property
+    def all_features(self) -> list[str]:
+        return list(dict.fromkeys([*self.features, *self.categorical, *self.text]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout(FeatureLayout):
+    """Also the systems' prices, and each answer's confidence."""
+
+    price: Annotated[Any, Option("A system's price in dollars a call. Repeat it.", "NAME=USD", typed_as=Names)] = None
+    prices: Annotated[
+        Any, Option("A price list: system, input, output, in dollars a million tokens.", "FILE", typed_as=str | None)
+    ] = None
+    tokens_in: Annotated[str | None, Option("Each call's input tokens, for --prices. Default: tokens_in.", "COL")] = (
+        None
+    )
+    tokens_out: Annotated[
+        str | None, Option("Each call's output tokens, for --prices. Default: tokens_out.", "COL")
+    ] = None
+    confidence: Annotated[str | None, Option("How sure a system was of its answer, for cascades.", "COL")] = None
+
+    def check(self) -> None:
+        object.__setattr__(self, "price", prices_a_call(self.price))
+        super().check()
+        if sum([bool(self.cost_col), self.price is not None, self.prices is not None]) > 1:
+            raise InputError("Give the cost once: as --cost-col, as --price, or as --prices with the token counts.")
+
+    def _check_combined(self) -> None:
+        super()._check_combined()
+        if self.prices is not None:
+            object.__setattr__(self, "tokens_in", self.tokens_in or "tokens_in")
+            object.__setattr__(self, "tokens_out", self.tokens_out or "tokens_out")
+        elif self.tokens_in or self.tokens_out:
+            raise InputError("--tokens-in and --tokens-out are priced by a price list. Pass it as --prices.")
+        if self.repeat and self.confidence:
+            raise InputError("A cascade reads one answer's confidence, so samples cannot be averaged. Keep one each.")
+        if self.logged and self.confidence:
+            raise InputError(
+                "A cascade needs each system's answer to the same request, which a log lacks. Drop --confidence."
+            )
+
+    def as_layout(self) -> "Layout":
+        return self.part(Layout)
+
+    @property
+    def priced_by(self) -> list[str]:
+        """The columns that a call's cost comes from."""
+        return given(self.cost_col, self.tokens_in, self.tokens_out)
+
+    @property
+    def has_costs(self) -> bool:
+        return bool(self.priced_by) or self.price is not None
+
+    def for_another_file(self) -> dict[str, Any]:
+        """Return the options that read another file of this kind."""
+        return {each.name: getattr(self, each.name) for each in fields(Layout) if each.name not in _ABOUT_ONE_FILE}
+
+    def recorded(self) -> dict[str, Any]:
+        return super().recorded() | {"prices": None if self.prices is None else str(self.prices)[:200]}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """What a command needs of a table, beyond what the user's options say.
+
+    Attributes:
+        command: the start of any command that a message suggests.
+        pair: whether it compares a base system with a costly one. The base runs first, so what its rows show, such as
+            its confidence, is known before the costly call.
+        costs: whether they are "required", read "if present", or read only "if named".
+        extra: further columns to read as they are, for a gate or a saved router.
+        some_systems: whether a named system may be absent.
+    """
+
+    command: str
+    pair: bool = False
+    costs: Literal["required", "if present", "if named"] = "if named"
+    extra: Sequence[str] = ()
+    some_systems: bool = False
+
+    def known_before(self, layout: Layout) -> list[str]:
+        """Return the columns that have to be known before the call."""
+        return list(dict.fromkeys([*layout.all_features, *layout.slices, *self.extra]))
+
+    def about(self, layout: Layout) -> list[str]:
+        """Return the columns that describe an example, whichever system ran on it."""
+        return list(dict.fromkeys([*self.known_before(layout), *given(layout.group)]))
+
+
+def given(*names: str | None) -> list[str]:
+    """Return those of the optional column names that were given."""
+    return [name for name in names if name]
+
+
+def prices_a_call(price: Any) -> dict[str, float] | None:
+    """Return the prices by system, from a mapping or from texts such as "small=0.001"."""
+    return numbers_by_name(price, "--price", "small=0.001", least=0)
+
+
+def numbers_by_name(pairs: Any, flag: str, example: str, *, least: float = -float("inf")) -> dict[str, float] | None:
+    """Return an option's numbers by name, from a mapping or from texts like the `example`."""
+
+    def name_and_number(text: str) -> tuple[str, float]:
+        name, _, written = text.rpartition("=")
+        number = to_number(written.strip().removeprefix("$"))
+        if not name or number is None:
+            raise InputError(f"{flag} takes a name and its number, such as {example}. It is {text!r}.")
+        return name.strip(), number
+
+    if pairs is None:
+        return None
+    numbers: dict[str, float] = {}
+    for name, number in pairs.items() if isinstance(pairs, Mapping) else map(name_and_number, as_names(pairs)):
+        check_number(f"In {flag}, {name!r}", number, least)
+        if str(name) in numbers:
+            raise InputError(f"{flag} gives {name!r} two numbers. Give it one.")
+        numbers[str(name)] = float(number)
+    return numbers

@@ -1,0 +1,256 @@
+"""From users' data to a table of scores, a stage at a time: sheets, runs, calls, the join, and the table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.cells import matches
+from ...core.errors import InputError
+from ...core.notes import Notes
+from ...core.records import plain
+from ...core.rewards import RewardTable
+from ...core.scores import PartialScores, ScoreTable, two_columns
+from ...core.values import refuse, to_labels, to_names
+from ..answers.grading import is_right_answer
+from ..costs.prices import for_systems, token_prices
+from ..tables.files import FILE_COLUMN, OpenTable, Sheet, Tabular, open_tables, stack, stated_repeat
+from ..tables.table import Column, release_memory
+from .advice import layout_advice
+from .calls import Calls, read_calls, without_unscored
+from .features import complete_numbers, described
+from .in_memory import from_table
+from .join import examples_rows, joined, unnamed_columns
+from .layout import Layout, Needs, given
+from .meaning import METRIC_COLUMN, check_metrics, is_lower_better
+from .patterns import with_patterns_expanded
+from .rounding import without_rounding
+from .runs import COSTLY, STATUS, Run, ScoresNotNamed, find_runs, spellings
+from .self_naming import SELF_NAMING, with_self_named
+
+#: Whatever a command takes as scores.
+ScoreData = RewardTable | ScoreTable | PartialScores | Tabular
+
+
+def read_scores(data: ScoreData, layout: Layout, needs: Needs, notes: Notes) -> ScoreTable | PartialScores:
+    """Return the scores in users' data, and add what reading them shows to `notes`.
+
+    A log or a judged table comes back as `PartialScores`, whose unseen scores are still to be estimated.
+    """
+    if isinstance(data, RewardTable | ScoreTable | PartialScores):
+        return from_table(data, layout, needs, notes)
+    notes.may_drop = layout.drop
+    in_dollars = not layout.cost_col
+    runs, examples, layout = _read_runs(data, layout, needs, notes)
+    for run in runs:
+        check_metrics(run, layout)
+    about = needs.about(layout)
+    runs = _with_reference(without_unscored(runs, layout, notes), examples, layout, notes)
+    calls, columns = joined([read_calls(run, layout, about, notes) for run in runs], layout, needs, notes)
+    if examples is not None:
+        rows, kept = examples_rows(examples, columns[str(layout.id)], notes)
+        calls = [each.take(kept) for each in calls]
+        columns = {name: cells.iloc[kept] for name, cells in columns.items()}
+        columns |= {str(name): cells for name, cells in rows.items() if name != FILE_COLUMN}
+    notes.sum_up_dropped()
+    table = _table(calls, columns, layout, needs, notes, in_dollars=in_dollars)
+    release_memory()
+    return table
+
+
+def columns_to_read(layout: Layout, needs: Needs) -> list[str]:
+    """Return the names of the columns that the options name, in any way that a wide table could spell them."""
+    per_call = [*(layout.priced_by or ["cost"]), layout.confidence or "confidence", *given(layout.label)]
+    wide = [name for system in layout.named_systems for part in per_call for name in spellings(part, system)]
+    return list(dict.fromkeys([*_named(layout, needs), *wide]))
+
+
+def _named(layout: Layout, needs: Needs) -> list[str]:
+    scores = given(layout.score, layout.delta) or layout.named_systems
+    of_calls = given(layout.id, layout.system, layout.reference, layout.repeat, layout.propensity, layout.label)
+    return [*scores, *needs.about(layout), *of_calls, *layout.priced_by, *given(layout.confidence)]
+
+
+def _read_runs(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> tuple[list[Run], Sheet | None, Layout]:
+    """Return the runs, any file of examples, and the options with all that the files fill in.
+
+    The files' text is held only until then, in case advice needs all their columns.
+    """
+    expected = [*columns_to_read(layout, needs), "id", "system", "score", FILE_COLUMN]
+    tables = list(open_tables(data, expected, encoding=layout.encoding))
+    described_in = []
+    if layout.examples is not None:
+        described_in = list(
+            open_tables(layout.examples, [layout.id or "id", *needs.about(layout)], encoding=layout.encoding)
+        )
+    layout = _with_features_found(layout, needs, [*tables, *described_in], notes)
+    layout = replace(layout, repeat=layout.repeat or stated_repeat(tables))
+    sheets = _selected(tables, [*columns_to_read(layout, needs), FILE_COLUMN], SELF_NAMING, notes)
+    layout = with_self_named(layout, sheets, needs, notes)
+    try:
+        runs = find_runs(sheets, layout, needs, notes)
+    except ScoresNotNamed as error:
+        raise layout_advice([table.select([], None) for table in tables], error.layout, needs) from None
+
+    examples = None
+    if described_in:
+        examples = stack(
+            _selected(described_in, [*given(layout.id, layout.reference), *needs.about(layout)], (), notes)
+        )
+        examples.require(str(layout.id))
+    bases_confidence = next(iter(runs[0].columns.values())).confidence
+    if needs.pair and bases_confidence:  # to call the costly system where the base is unsure is a cascade
+        layout = replace(layout, features=[*layout.features, bases_confidence])
+    _check_known_before(runs, layout, needs)
+    for name in needs.about(layout):
+        if not any(name in run.frame for run in runs) and (examples is None or name not in examples.frame):
+            for sheet in sheets if examples is None else [examples]:
+                sheet.require(name)
+    return runs, examples, _with_prices(layout, [system for run in runs for system in run.columns], needs)
+
+
+def _with_features_found(layout: Layout, needs: Needs, tables: Sequence[OpenTable], notes: Notes) -> Layout:
+    """A pattern never takes a column that has another part, or that may name itself."""
+    header = list(dict.fromkeys(name for table in tables for name in table.header))
+    may_be_taken_again = {*needs.extra, *layout.slices}
+    taken = [
+        name for name in (*columns_to_read(layout, needs), "id", "system", "score") if name not in may_be_taken_again
+    ]
+    return with_patterns_expanded(layout, header, taken, notes)
+
+
+def _selected(tables: Sequence[OpenTable], names: Sequence[str], if_alone: Sequence[str], notes: Notes) -> list[Sheet]:
+    """Return each table's columns of these `names`, and those of `if_alone` that it has just one of."""
+    sheets = []
+    for table in tables:
+        compared = () if table.tool is None else table.tool.must_agree
+        lone = [name for name in if_alone if len(matches(table.header, name)) == 1]
+        sheets.append(table.select([], [*names, *lone, *compared, METRIC_COLUMN, STATUS], unnamed=True))
+        notes.extend(sheets[-1].notes)
+    return sheets
+
+
+def _check_known_before(runs: Sequence[Run], layout: Layout, needs: Needs) -> None:
+    """Refuse a feature, slice, gate or group among the columns that only a call can fill."""
+    calls = [own for run in runs for own in run.columns.values()]
+    scores = [name for own in calls for name in given(own.score, own.label)]
+    after_call = given(layout.propensity, None if layout.system == FILE_COLUMN else layout.system)
+    if not needs.pair:  # an audit's base has already run, and its one cost may be a known price
+        after_call += [name for own in calls for name in own.names if name != layout.tokens_in]
+    for name in (*needs.about(layout), *layout.priced_by):
+        if matches(scores, name):
+            raise InputError(
+                f"{name!r} is a reward column, which is known only after a call. As a feature, slice, gate, group or "
+                "cost, a router would be reading the answer. Use only what is known before the call."
+            )
+    for name in needs.about(layout):
+        if matches(after_call, name):
+            raise InputError(
+                f"{name!r} is known only after a call, so a router cannot read it. Leave it out of --features, --text "
+                "and --group. A cascade can read an answer's confidence, with --confidence."
+            )
+
+
+def _with_prices(layout: Layout, systems: Sequence[str], needs: Needs) -> Layout:
+    """Return the options with a price for each system, and for no other."""
+    if layout.delta and layout.has_costs and not layout.cost_col:
+        raise InputError("--delta names no systems to price. Pass --cost-col, or name both systems' scores.")
+    if layout.price is not None:
+        return replace(layout, price=for_systems(layout.price, systems, "Add --price NAME=USD"))
+    if layout.prices is not None:
+        return replace(layout, prices=token_prices(layout.prices, systems, layout.encoding))
+    if needs.costs == "required" and not layout.has_costs:
+        raise InputError(
+            "No cost is given. Pass a column of dollars as --cost-col, each system's price a call as --price NAME=USD, "
+            "or a price list as --prices with --tokens-in and --tokens-out."
+        )
+    return layout
+
+
+def _with_reference(runs: Sequence[Run], examples: Sheet | None, layout: Layout, notes: Notes) -> list[Run]:
+    """Return the runs with a column of right answers: their own, the examples' file's, or one answer for all rows."""
+    reference = layout.reference
+    if not reference or all(reference in run.frame for run in runs):
+        return list(runs)
+    if examples is not None and reference in examples.frame:
+        found = [examples_rows(examples, run.frame[layout.id], notes) for run in runs]
+        runs = [run.take(kept) for run, (_, kept) in zip(runs, found, strict=True)]
+        answers: list[Any] = [rows[reference].array for rows, _ in found]
+    else:
+        said = {label for run in runs for name in run.scores for label in set(to_labels(run.frame[name]))}
+        if any(reference in run.frame for run in runs) or not is_right_answer(reference, said, layout.metric):
+            for sheet in (sheet for run in runs for sheet in run.sheets):
+                sheet.require(reference)
+        notes.remark(f"No column is called {reference!r}, so it is taken as the right answer of every row.")
+        answers = [reference] * len(runs)
+    return [replace(run, frame=run.frame.assign(**{reference: own})) for run, own in zip(runs, answers, strict=True)]
+
+
+def _table(
+    calls: Sequence[Calls],
+    columns: Mapping[str, Column],
+    layout: Layout,
+    needs: Needs,
+    notes: Notes,
+    *,
+    in_dollars: bool,
+) -> ScoreTable | PartialScores:
+    """Return the joined calls side by side, with gains for scores. `columns` describe the examples."""
+    runs = [each.run for each in calls]
+    systems = tuple(system for run in runs for system in run.columns)
+    lower_is_better = is_lower_better(calls, layout, notes)
+
+    def side_by_side(part: str) -> Floats | None:
+        if getattr(calls[0], part) is None:
+            return None
+        values = np.concatenate([getattr(each, part).T for each in calls]).T
+        return two_columns(0, values[:, 0]) if layout.delta else values
+
+    def gains(scores: Floats | None) -> Floats:
+        assert scores is not None
+        return 0.0 - scores if lower_is_better else scores
+
+    scores = gains(side_by_side("score"))
+    if not (layout.delta or layout.logged):
+        scores = without_rounding(scores, systems, notes, must_differ=needs.pair)
+    confidence = side_by_side("confidence")
+    own_parts = [name for run in runs for own in run.columns.values() for name in own.names]
+    filled = replace(layout, lower_is_better=lower_is_better, **_resolved_systems(layout, systems, needs))
+    table = ScoreTable(
+        systems=("base", COSTLY) if layout.delta else systems,
+        scores=np.zeros(scores.shape) if layout.logged else scores,
+        relative=bool(layout.delta),
+        lower_is_better=lower_is_better,
+        costs=side_by_side("cost"),
+        costs_in_dollars=in_dollars,
+        signals=None if confidence is None else confidence[..., None],
+        ids=to_names(columns[layout.id]) if layout.id else None,
+        arrival=np.arange(len(scores)),
+        unnamed=unnamed_columns(columns, [*_named(layout, needs), *own_parts]),
+        layout=plain(filled.for_another_file()),
+        **described(columns, layout, needs),
+    )
+    if layout.logged:
+        propensity = _propensities(columns[layout.propensity]) if layout.propensity else None
+        return PartialScores(table=table, seen=scores, is_log=True, propensity=propensity)
+    if layout.label:
+        return PartialScores(table=table, seen=gains(side_by_side("label")), is_log=False)
+    return table
+
+
+def _resolved_systems(layout: Layout, systems: Sequence[str], needs: Needs) -> dict[str, Any]:
+    """Return the options that find these systems again. An audit's two files go by their order."""
+    if layout.delta or (needs.pair and (layout.base or not layout.systems) and layout.system == FILE_COLUMN):
+        return {}
+    if needs.pair or layout.base:
+        return {"base": systems[0], "costly": systems[1], "systems": ()}
+    return {"systems": systems}
+
+
+def _propensities(column: Column) -> Floats:
+    chances = complete_numbers(column, "Write it as a plain number, such as 0.25.")
+    remedy = "It is above 0 and at most 1, for the system that ran."
+    refuse(column, (chances <= 0) | (chances > 1), "is not a chance", remedy)
+    return chances

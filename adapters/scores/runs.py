@@ -1,0 +1,295 @@
+"""Finding each system's rows and columns: in a wide table, in a long one, or in a file each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ...core.arrays import Bools, Ints
+from ...core.cautions import lookalike_labels
+from ...core.cells import matches, to_label
+from ...core.errors import InputError, listing, unknown
+from ...core.notes import Notes
+from ...core.rewards import LEAST_ROWS, too_small
+from ...core.values import to_names, try_numbers
+from ..tables.files import Sheet, stack
+from ..tables.table import EvalTool
+from .layout import LOG_HINT, SYSTEM, Layout, Needs, given
+
+MOST_SYSTEMS = 50
+#: The column that says how each call went.
+STATUS = "status"
+#: The name of a table's one system of known scores, where only its difference from the base is known.
+COSTLY = "costly"
+_SEPARATORS = "_|.: -"
+
+
+class ScoresNotNamed(Exception):
+    """The options do not say which scores are whose. `layout` has what was given, or could be filled in."""
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__()
+        self.layout = layout
+
+
+@dataclass(frozen=True)
+class CallColumns:
+    """The names of the columns that describe one system's calls. `priced_by` is empty if no column prices them."""
+
+    score: str
+    priced_by: tuple[str, ...] = ()
+    confidence: str | None = None
+    label: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [self.score, *self.priced_by, *given(self.confidence, self.label)]
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Rows with one example each, and the `columns` of each system that they hold. A wide table is one run.
+
+    So is a log in long form, where `ran` (rows,) has the place of each row's system, or -1 if it is not wanted.
+    """
+
+    frame: pd.DataFrame
+    columns: dict[str, CallColumns]
+    sheets: Sequence[Sheet]
+    ran: Ints | None = None
+
+    @property
+    def scores(self) -> list[str]:
+        """The names of its columns of scores."""
+        return list(dict.fromkeys(each.score for each in self.columns.values()))
+
+    def take(self, rows: Ints | Bools) -> "Run":
+        return replace(self, frame=self.frame.iloc[rows], ran=None if self.ran is None else self.ran[rows])
+
+
+def spellings(part: str, system: str) -> list[str]:
+    """Return the names that a wide table could give to a system's column for `part`, such as its cost."""
+    if SYSTEM in part:
+        return [part.replace(SYSTEM, system)]
+    return [separator.join(pair) for pair in ((system, part), (part, system)) for separator in _SEPARATORS]
+
+
+def find_runs(sheets: Sequence[Sheet], layout: Layout, needs: Needs, notes: Notes) -> list[Run]:
+    """Return the runs in the order of their systems, or raise `ScoresNotNamed` if the options leave them open."""
+    for sheet in sheets:
+        sheet.require(*given(layout.id, layout.repeat, layout.propensity))
+    if layout.score:
+        runs = _long_runs(sheets, layout, needs, notes)
+    elif layout.delta:
+        for sheet in sheets:
+            sheet.require(layout.delta, *layout.priced_by)
+        runs = [Run(stack(sheets).frame, {COSTLY: CallColumns(layout.delta, tuple(layout.priced_by))}, sheets)]
+    else:
+        runs = _runs_by_column(sheets, layout, needs)
+    if not layout.id and (len(runs) > 1 or layout.repeat or layout.examples is not None):
+        if not layout.named_systems and not layout.delta and len(sheets) == 1 and not layout.repeat:
+            raise ScoresNotNamed(layout)
+        raise InputError(
+            "Name the column that says which rows are one example, with --id. It is one of "
+            f"{listing(sheets[0].others)}." + (f" {LOG_HINT}" if layout.system and len(runs) > 1 else "")
+        )
+    return runs
+
+
+def _check_count(systems: Sequence[str], needs: Needs) -> None:
+    if needs.pair and len(systems) > 2:
+        raise InputError(
+            f"This compares two systems, and there are {listing(systems)}. Name two, with --base and --costly."
+        )
+    if len(systems) < 2:
+        raise InputError(f"There is only one system, {listing(systems)}. Check --system, or name more with --systems.")
+    if len(systems) > MOST_SYSTEMS:
+        raise InputError(
+            f"There are {len(systems):,} systems, such as {listing(systems, 3)}. Check --system, or name at most "
+            f"{MOST_SYSTEMS} with --systems."
+        )
+
+
+def _runs_by_column(sheets: Sequence[Sheet], layout: Layout, needs: Needs) -> list[Run]:
+    """Return the one run of a wide table, or a run for each system if every file has the scores of just one."""
+    systems = layout.named_systems
+    present = [name for name in systems if any(name in sheet.frame for sheet in sheets)]
+    names_runs = sheets[0].tool is not None or any(sheet.name in systems for sheet in sheets)
+    if not systems or (not present and (names_runs or not needs.pair)):
+        _check_enough_examples(stack(sheets), "id")
+        raise ScoresNotNamed(layout)
+    systems = present if needs.some_systems and present else systems
+    _check_count(systems, needs)
+
+    holding = {name: [sheet for sheet in sheets if name in sheet.frame] for name in systems}
+    if all(holding.values()) and all(sum(name in sheet.frame for name in systems) == 1 for sheet in sheets):
+        frames = {name: stack(own).frame for name, own in holding.items()}
+        return [
+            Run(
+                frame,
+                {name: _own_columns(name, frame, holding[name], layout, is_base=needs.pair and at == 0)},
+                holding[name],
+            )
+            for at, (name, frame) in enumerate(frames.items())
+        ]
+    for sheet in sheets:
+        sheet.require(*systems)
+    frame = stack(sheets).frame
+    return [Run(frame, _wide_columns(frame, systems, layout, needs), sheets)]
+
+
+def _wide_columns(frame: pd.DataFrame, systems: Sequence[str], layout: Layout, needs: Needs) -> dict[str, CallColumns]:
+    def own(part: str | None, system: str) -> str | None:
+        return next((name for name in spellings(part, system) if name in frame), None) if part else None
+
+    def required(part: str, system: str) -> str:
+        if name := own(part, system):
+            return name
+        if part == layout.tokens_in and part in frame:  # every system reads the same prompt
+            return part
+        raise InputError(
+            f"There is no column of {part!r} for {system!r}. A wide table needs one for each system, with a name such "
+            f"as {spellings(part, system)[0]!r}. For other names, give a pattern such as 'usd_{SYSTEM}'."
+        )
+
+    def priced_by(system: str) -> tuple[str, ...]:
+        if layout.logged and all(part in frame for part in layout.priced_by):  # a row has only one call
+            return tuple(layout.priced_by)
+        has_base = needs.pair or layout.base is not None
+        if has_base and layout.cost_col in frame and not own(layout.cost_col, systems[-1]):
+            return () if system == systems[0] else (str(layout.cost_col),)  # it is what the costly call adds
+        return tuple(required(part, system) for part in layout.priced_by)
+
+    # A system that reports no confidence can still be a cascade's last step.
+    confidences = {system: own(layout.confidence, system) for system in systems}
+    if layout.confidence and not any(confidences.values()):
+        is_the_bases = needs.pair and layout.confidence in frame
+        confidences[systems[0]] = layout.confidence if is_the_bases else required(layout.confidence, systems[0])
+    return {
+        system: CallColumns(
+            system, priced_by(system), confidences[system], layout.label and required(layout.label, system)
+        )
+        for system in systems
+    }
+
+
+def _own_columns(
+    score: str, frame: pd.DataFrame, sheets: Sequence[Sheet], layout: Layout, *, is_base: bool
+) -> CallColumns:
+    """Return the columns of a system that has rows of its own. A base system whose rows state no cost is free."""
+    priced_by = tuple(layout.priced_by)
+    if is_base and layout.cost_col and (layout.cost_col not in frame or _is_blank(frame[layout.cost_col])):
+        priced_by = ()
+    for sheet in sheets:
+        sheet.require(score, *priced_by, *given(layout.label))
+    return CallColumns(score, priced_by, layout.confidence if layout.confidence in frame else None, layout.label)
+
+
+def _is_blank(column: "pd.Series[str]") -> bool:
+    values, is_text = try_numbers(column)
+    return bool(np.isnan(values).all() and not is_text.any())
+
+
+def _long_runs(sheets: Sequence[Sheet], layout: Layout, needs: Needs, notes: Notes) -> list[Run]:
+    score = str(layout.score)
+    for sheet in sheets:
+        sheet.require(score, *given(layout.system))
+    if layout.confidence and not any(layout.confidence in sheet.frame for sheet in sheets):
+        sheets[0].require(layout.confidence)
+    whole = stack(sheets)
+    rows_of = _rows_by_system(sheets, whole, layout, needs, notes)
+    _check_count(list(rows_of), needs)
+    times_chosen = np.sum(list(rows_of.values()), axis=0)
+    if times_chosen.max() > 1:
+        raise InputError(f"{listing(rows_of)} name the same rows. Name each system once.")
+
+    runs = []
+    for at, (system, rows) in enumerate(rows_of.items()):
+        own = _sheets_with(sheets, rows)
+        frame = stack(own).frame
+        runs.append(Run(frame, {system: _own_columns(score, frame, own, layout, is_base=needs.pair and at == 0)}, own))
+    if layout.logged:  # requests that went to other systems stay, since they are part of the traffic
+        ran = np.where(times_chosen > 0, np.argmax(list(rows_of.values()), axis=0), -1)
+        frame = pd.concat([sheet.frame for sheet in sheets])
+        return [Run(frame, {name: own for run in runs for name, own in run.columns.items()}, sheets, ran)]
+    if others := int(np.sum(times_chosen == 0)):
+        notes.remark(f"{others:,} rows are of other systems, and take no part.")
+    return runs
+
+
+def _rows_by_system(
+    sheets: Sequence[Sheet], whole: Sheet, layout: Layout, needs: Needs, notes: Notes
+) -> dict[str, Bools]:
+    """Return which of the stacked rows (n,) are each wanted system's."""
+    if not layout.system:
+        raise ScoresNotNamed(layout)
+    codes, known = pd.factorize(to_names(whole.frame[layout.system]), sort=layout.logged and len(sheets) == 1)
+    labels = list(known)
+    notes.add(lookalike_labels(layout.system, labels[: MOST_SYSTEMS + 1]))
+    files = np.array([str(Path(sheet.name)) for sheet in sheets], dtype=object)
+    file_of_row = np.arange(len(sheets)).repeat([len(sheet.frame) for sheet in sheets])
+
+    if not layout.named_systems:
+        if needs.pair:
+            labels = _base_first(labels, codes, file_of_row, whole, layout, notes)
+        _check_count(labels, needs)
+        return {label: codes == list(known).index(label) for label in labels}
+
+    rows_of = {}
+    for name in layout.named_systems:
+        spelt, meant = _labels_called(name, labels, whole.tool)
+        if str(Path(name)) in files:
+            rows_of[name] = files[file_of_row] == str(Path(name))
+        elif meant:
+            rows_of[spelt if spelt not in rows_of else name] = np.isin(codes, meant)
+        elif not needs.some_systems:
+            raise unknown("system", name, labels)
+    if len(rows_of) < 2 and needs.some_systems:
+        raise InputError(
+            f"The new rows have the systems {listing(labels)}, and need two or more of "
+            f"{listing(layout.named_systems)}. Spell their names as the plan does, or check --system."
+        )
+    return rows_of
+
+
+def _labels_called(name: str, labels: list[str], tool: EvalTool | None) -> tuple[str, list[int]]:
+    """Return a system's name as the table spells it, and the places of the `labels` that mean it."""
+    if found := matches(labels, to_label(name)):
+        return (labels[found[0]] if len(found) == 1 else name), found
+    return name, [] if tool is None else [labels.index(each) for each in tool.runs_called(labels, name)]
+
+
+def _base_first(
+    labels: list[str], codes: Ints, file_of_row: Ints, whole: Sheet, layout: Layout, notes: Notes
+) -> list[str]:
+    """Return the base system and the costly one, where the order of two files or a table of our own shows them."""
+    frame = whole.frame
+    if len(labels) == 2 and np.array_equal(codes, file_of_row):
+        notes.remark(f"The first file ({labels[0]}) is taken as the base, and the second ({labels[1]}) as costly.")
+        return labels
+    if len(labels) == 2 and layout.system == "system" and STATUS in frame and not layout.logged:
+        notes.remark(f"The first system ({labels[0]}) is taken as the base, and {labels[1]} as costly.")
+        return labels
+    if len(labels) == 2 and layout.system == "system" and "cost" in frame:
+        costs = pd.Series(try_numbers(frame["cost"])[0]).groupby(codes).mean()
+        if costs.notna().all() and costs[0] != costs[1]:
+            base, costly = labels if costs[0] < costs[1] else labels[::-1]
+            notes.remark(f"The cheaper system ({base}) is taken as the base, and {costly} as costly.")
+            return [base, costly]
+    _check_enough_examples(whole, str(layout.id))
+    raise ScoresNotNamed(layout)
+
+
+def _check_enough_examples(whole: Sheet, id_column: str) -> None:
+    """Refuse an evaluation tool's trial run as too small, before the user is asked to name its columns."""
+    if whole.tool is not None and (examples := int(whole.frame[id_column].nunique())) < LEAST_ROWS:
+        raise too_small(examples)
+
+
+def _sheets_with(sheets: Sequence[Sheet], chosen: Bools) -> list[Sheet]:
+    """Return each sheet that has any of the `chosen` rows (n,) of the stacked sheets, with only those rows."""
+    starts = np.cumsum([len(sheet.frame) for sheet in sheets])[:-1]
+    by_sheet = zip(sheets, np.split(chosen, starts), strict=True)
+    return [replace(sheet, frame=sheet.frame[own]) for sheet, own in by_sheet if own.any()]

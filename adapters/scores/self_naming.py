@@ -1,0 +1,121 @@
+"""Columns that play the part they are called for, without being named. They are the ones that snrfloor writes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ...core.arrays import Floats
+from ...core.errors import InputError
+from ...core.notes import Notes
+from ...core.rewards import LEAST_ROWS
+from ...core.values import to_labels, try_numbers
+from ..costs.amounts import try_amounts
+from ..tables.files import FILE_COLUMN, Sheet
+from ..tables.table import Column
+from .layout import Layout, Needs
+from .runs import STATUS, spellings
+
+SELF_NAMING = ("id", "system", "score", "base", "costly", "delta", "group", "cost", "confidence", "propensity", "label")
+#: A column called label holds trusted scores only if it is this empty. A full one may be a right answer or a class.
+_LEAST_UNLABELLED = 0.5
+
+
+def with_self_named(layout: Layout, sheets: Sequence[Sheet], needs: Needs, notes: Notes) -> Layout:
+    """Return the options, with those that were left out filled in from the names of the sheets' columns."""
+    about = needs.about(layout)
+    free = {name for name in SELF_NAMING if name not in about and all(name in sheet.frame for sheet in sheets)}
+    free -= set(layout.named_systems) - {"base", "costly"}
+
+    def cells(name: str) -> Column:
+        stacked: Column = pd.concat([sheet.frame[name] for sheet in sheets])
+        return stacked
+
+    layout = _with_scores(layout, sheets, free)
+    is_ours = layout.score == "score" or layout.named_systems == ["base", "costly"] or layout.delta == "delta"
+    if layout.group is None and "group" in free and is_ours:
+        labels = set(to_labels(cells("group")))
+        if len(labels) >= LEAST_ROWS and "" not in labels:
+            layout = _taking(layout, "group", "Examples that share it are not taken as independent.", notes)
+
+    joins_rows = layout.score or layout.repeat or layout.examples is not None
+    joins_rows = joins_rows or not all(name in sheet.frame for name in layout.named_systems for sheet in sheets)
+    has_id = all("id" in sheet.frame for sheet in sheets)
+    if layout.id is None and has_id and (joins_rows or ("id" in free and not _may_repeat(layout, cells("id")))):
+        layout = replace(layout, id="id")
+
+    if layout.propensity is None and "propensity" in free and not (layout.label or layout.repeat or layout.confidence):
+        has_one_row_each = layout.score and not (
+            layout.id and layout.id in free and cells(layout.id).duplicated().any()
+        )
+        if layout.logged or (has_one_row_each and layout.id in (None, "id")):
+            layout = _taking(replace(layout, logged=True), "propensity", "The table is read as a log.", notes)
+    if layout.label is None and "label" in free and layout.score == "score" and not layout.logged:
+        labels_seen = _plain_numbers(cells("label"))
+        if labels_seen is not None and np.isnan(labels_seen).mean() >= _LEAST_UNLABELLED:
+            layout = _taking(layout, "label", "The score is read as a judge's, and corrected by it.", notes)
+
+    def per_call(part: str) -> list[Column]:
+        if layout.score:
+            return [cells(part)] if all(part in sheet.frame for sheet in sheets) else []
+        names = [name for system in layout.named_systems for name in spellings(part, system)]
+        return [sheet.frame[name] for name in names for sheet in sheets if name in sheet.frame]
+
+    may_cascade = not (needs.pair or layout.logged or layout.repeat)
+    if layout.confidence is None and may_cascade and "confidence" not in about:
+        confidences = list(map(_plain_numbers, per_call("confidence")))
+        if confidences and all(each is not None for each in confidences):
+            # A cascade has to be served step by step, so only `collect`, which tries them itself, gets one unasked.
+            if all(STATUS in sheet.frame for sheet in sheets):
+                layout = _taking(layout, "confidence", "Cascades are tried.", notes)
+            else:
+                notes.remark("The table has each answer's confidence. To try cascades, pass --confidence confidence.")
+    if layout.cost_col is None and not layout.has_costs and needs.costs != "if named":
+        costs = per_call("cost")
+        if costs and (needs.costs == "required" or all(map(_are_amounts, costs))):
+            layout = replace(layout, cost_col="cost")
+    return layout
+
+
+def _with_scores(layout: Layout, sheets: Sequence[Sheet], free: set[str]) -> Layout:
+    """Fill in the options that find the scores, and for a long table, each row's system."""
+    if layout.base is not None and layout.base == layout.costly:
+        if len(sheets) != 2:
+            raise InputError(f"--base and --costly both name {layout.base!r}. Name one column for each.")
+        layout = replace(layout, base=None, costly=None, score=layout.base)
+    is_wide = layout.delta or any(name in sheet.frame for sheet in sheets for name in layout.named_systems)
+    if not layout.score and (layout.system or (not is_wide and "score" in free)):
+        layout = replace(layout, score="score")
+    if not (layout.score or layout.delta or layout.named_systems):
+        if {"base", "costly"} <= free:
+            return replace(layout, base="base", costly="costly")
+        return replace(layout, delta="delta") if "delta" in free and not layout.is_partial else layout
+    if not layout.score or layout.system:
+        return layout
+    if all("system" in sheet.frame for sheet in sheets):
+        is_constant = len({label for sheet in sheets for label in sheet.frame["system"].unique()}) == 1
+        if len(sheets) == 1 or not is_constant:
+            return replace(layout, system="system")
+    return replace(layout, system=FILE_COLUMN) if len(sheets) > 1 else layout
+
+
+def _may_repeat(layout: Layout, ids: Column) -> bool:
+    """Return whether a wide table's column called id repeats in a way that the user's --group allows for."""
+    return bool(layout.group) and bool(ids.duplicated().any())
+
+
+def _taking(layout: Layout, part: str, consequence: str, notes: Notes) -> Layout:
+    notes.remark(f"The column {part!r} is taken as --{part}. {consequence} To pass over it, give --{part} ''.")
+    return replace(layout, **{part: part})  # type: ignore[arg-type]
+
+
+def _plain_numbers(column: Column) -> Floats | None:
+    """Return a column's numbers (n,), or None if it holds any text or nothing at all."""
+    values, is_text = try_numbers(column)
+    return None if is_text.any() or np.isnan(values).all() else values
+
+
+def _are_amounts(column: Column) -> bool:
+    values, is_text = try_amounts(column, whole=False)
+    return not (is_text.any() or np.isnan(values).all())

@@ -1,1 +1,0 @@
-"""Reading the scores and dollar costs of many systems. `load.py` calls the other modules in order."""

@@ -1,0 +1,118 @@
+"""Finding how little a learned plan can spend and still be shown to meet the goal.
+
+Of the plans that would improve on the best fixed one, the test starts at the safest. It goes on towards better plans,
+and stops at the first that fails. Testing in a fixed sequence needs no allowance for the number of steps (Learn
+then Test, arXiv 2110.01052).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.plans import outcomes
+from ...core.progress import track
+from ...core.records import Estimate
+from ..inference.intervals import mean_interval
+from .goals import Goal, lower_limit
+from .learned import Family
+from .priced_systems import PricedSystems
+
+_SPENDS_BY_RATIO = 18
+_SPENDS_BY_DIFFERENCE = 12
+_HALVINGS = 3
+#: A gain below this share of the scores' range is rounding.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Step:
+    """What the plan that is tuned to `spend` does on held-out examples. `gain` is over a fixed mix of equal spend.
+
+    `calls` has the share of examples on which each system is called.
+    """
+
+    spend: float
+    score: Estimate
+    cost: Estimate
+    gain: Estimate
+    margin: Estimate
+    calls: tuple[float, ...]
+
+
+class FixedSequenceTest:
+    """A family's plans at many spends. The goal is tested at the error rate `level`, and the rest at `alpha`.
+
+    `to_beat` is the merit of the best fixed plan that meets the goal.
+    """
+
+    def __init__(
+        self, family: Family, priced: PricedSystems, goal: Goal, *, alpha: float, level: float, to_beat: float
+    ) -> None:
+        self.family = family
+        self._priced = priced
+        self._goal = goal
+        self._alpha = alpha
+        self.level = level
+        self._to_beat = to_beat
+        self.steps = [self._step(spend) for spend in track(_spends(priced, goal).tolist(), f"Judging {family.kind}s")]
+        for _ in range(_HALVINGS):
+            self._refine()
+
+    def best(self, times_the_rows: float = 1.0) -> Step | None:
+        """Return the best step that the test reaches, if any is shown to meet the goal."""
+        limits = [lower_limit(step.margin, times_the_rows) for step in self.steps]
+        useful = [at for at, step in enumerate(self.steps) if limits[at] >= 0 and self.merit(step) > self._to_beat]
+        if not useful:
+            return None
+        safest = max(useful, key=lambda at: limits[at])
+        failed = [-1, *(at for at, limit in enumerate(limits) if limit < 0), len(limits)]
+        start = max(at for at in failed if at < safest) + 1
+        end = min(at for at in failed if at > safest)
+        return max(self.steps[start:end], key=self.merit)
+
+    def merit(self, step: Step) -> float:
+        """Return how good the step's plan is, if it meets the goal."""
+        return self._goal.merit(step.score.estimate, step.cost.estimate)
+
+    def beats_the_mix(self, step: Step, times_the_rows: float = 1.0) -> bool:
+        """Return whether the step's plan is shown to score more than the best fixed mix of equal spend."""
+        return lower_limit(step.gain, times_the_rows) > _ROUNDING * self._priced.score_range
+
+    def _step(self, spend: float) -> Step:
+        priced = self._priced
+        held_out = self.family.held_out(spend)
+        plan = outcomes(priced.table, held_out)
+        gains = priced.over_best_mix(plan)
+        variance = self.family.variance_factor * mean_interval(gains, priced.groups, self._alpha).se ** 2
+        return Step(
+            spend=spend,
+            score=mean_interval(plan.score, priced.groups, self._alpha),
+            cost=mean_interval(plan.cost, priced.groups, self._alpha),
+            gain=mean_interval(gains, priced.groups, self._alpha, least_variance=variance),
+            margin=self._goal.margin(priced, plan, self.level),
+            calls=tuple(held_out.calls.mean(axis=0).tolist()),
+        )
+
+    def _refine(self) -> None:
+        """Add a step halfway between the best one and a better neighbour that fails."""
+        best = self.best()
+        if best is None:
+            return
+        at = self.steps.index(best)
+        for neighbour in self.steps[max(at - 1, 0) : at + 2]:
+            if neighbour.margin.ci[0] < 0 and self.merit(neighbour) > self.merit(best):
+                self.steps.append(self._step((best.spend + neighbour.spend) / 2))
+        self.steps.sort(key=lambda step: step.spend)
+
+
+def _spends(priced: PricedSystems, goal: Goal) -> Floats:
+    """Return rising spends, from the cheapest system's cost to the best one's or the reference's."""
+    least = float(priced.mean_costs.min())
+    most = float(max(priced.mean_costs[priced.best], priced.mean_costs[goal.reference]))
+    if most <= least:  # the best system is also the cheapest, but a router may still gain by the others
+        most = float(priced.mean_costs.max())
+    if most <= 0:
+        return np.zeros(1)
+    by_ratio = np.geomspace(max(least, most / 1000), most, _SPENDS_BY_RATIO + 2)[1:-1]
+    return np.unique(np.append(np.linspace(least, most, _SPENDS_BY_DIFFERENCE), by_ratio))

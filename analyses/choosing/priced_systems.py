@@ -1,0 +1,112 @@
+"""A table of priced systems, and the best that can be done with it by mixing them at random."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...core.arrays import Floats, Ints
+from ...core.plans import Outcomes
+from ...core.scores import ScoreTable
+from ...core.summary import Values, summarise
+
+#: A gain below this share of the range of the scores comes from rounding.
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class PricedSystems:
+    """A score table with costs. Means and outcomes are over every example, even if the table is streamed.
+
+    `mixed_between` names the systems that fixed mixes must use, from the cheapest up, where they are not the best ones.
+    """
+
+    table: ScoreTable
+    mixed_between: tuple[int, ...] = ()
+
+    @property
+    def costs(self) -> Floats:
+        """(n, k) each call's cost."""
+        assert self.table.costs is not None
+        return self.table.costs
+
+    @property
+    def groups(self) -> Ints | None:
+        """(n,) each example's group, or None if examples are independent."""
+        return self.table.group_codes()
+
+    @cached_property
+    def systems(self) -> list[Outcomes]:
+        """What each system scores and costs on each example."""
+        return [self.table.alone(at) for at in range(len(self.table.systems))]
+
+    @cached_property
+    def mean_scores(self) -> Floats:
+        """(k,) each system's mean score."""
+        return np.array([summarise(each.score).mean for each in self.systems])
+
+    @cached_property
+    def mean_costs(self) -> Floats:
+        """(k,) each system's mean cost."""
+        return np.array([summarise(each.cost).mean for each in self.systems])
+
+    @cached_property
+    def score_range(self) -> float:
+        """The distance from the lowest score to the highest."""
+        return float(np.ptp([summarise(each.score).bounds for each in self.systems]))
+
+    @cached_property
+    def hull(self) -> list[int]:
+        """The systems that the best fixed mixes use, from the cheapest to the best."""
+        return list(self.mixed_between or upper_hull(self.mean_costs, self.mean_scores))
+
+    @property
+    def best(self) -> int:
+        """The system with the highest mean score, and of several the cheapest."""
+        return self.hull[-1]
+
+    def best_mix(self, spend: float) -> tuple[Floats, float]:
+        """Return the shares (k,) that score most for at most this spend, and the score that a dollar more would add."""
+        shares = np.zeros(len(self.mean_costs))
+        above = int(np.searchsorted(self.mean_costs[self.hull], spend))
+        if above in (0, len(self.hull)):
+            shares[self.hull[0] if above == 0 else self.best] = 1
+            return shares, 0.0
+        cheap = self.hull[above - 1]
+        dear = self.hull[above]
+        extra_cost = self.mean_costs[dear] - self.mean_costs[cheap]
+        shares[dear] = (spend - self.mean_costs[cheap]) / extra_cost
+        shares[cheap] = 1 - shares[dear]
+        return shares, float((self.mean_scores[dear] - self.mean_scores[cheap]) / extra_cost)
+
+    def mixed(self, shares: Floats) -> Outcomes:
+        """Return the outcomes of the fixed mix with these shares (k,)."""
+        used = [(each, share) for each, share in zip(self.systems, shares.tolist(), strict=True) if share]
+        return Outcomes(sum(each.score * share for each, share in used), sum(each.cost * share for each, share in used))
+
+    def over_best_mix(self, plan: Outcomes) -> Values:
+        """Return the plan's gain on each example over the best fixed mix of equal spend.
+
+        The spends are equal only on these examples, so each example's difference in cost is charged at the mix's rate.
+        """
+        shares, rate = self.best_mix(summarise(plan.cost).mean)
+        mix = self.mixed(shares)
+        gain = plan.score - mix.score - (plan.cost - mix.cost) * rate
+        is_that_mix = summarise(gain).size < _ROUNDING * self.score_range
+        return gain - gain if is_that_mix else gain
+
+
+def upper_hull(costs: Floats, scores: Floats) -> list[int]:
+    """Return the places of the points on the rising part of their upper concave hull, from the cheapest up."""
+    hull: list[int] = []
+
+    def slope(start: int, end: int) -> float:
+        return float((scores[end] - scores[start]) / (costs[end] - costs[start]))
+
+    for point in np.lexsort([-scores, costs]).tolist():
+        if hull and scores[point] <= scores[hull[-1]]:
+            continue
+        while len(hull) > 1 and slope(hull[-2], hull[-1]) <= slope(hull[-1], point):
+            hull.pop()
+        hull.append(point)
+    return hull

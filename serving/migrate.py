@@ -1,0 +1,128 @@
+"""Bringing a router's file of an earlier format version up to the current one. No decision changes.
+
+Each step takes the JSON of one version and returns that of the next. Nothing else knows of the earlier versions.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .stored import SCHEMA_VERSION, read_field, read_optional, require
+from .text import hashed
+
+Stored = dict[str, Any]
+
+#: The share of calls that version 1 allowed a router when it had no budget, cost or gate.
+_DEFAULT_BUDGET = 0.2
+#: The size of an audit that does not give its own. It is small, so that only a large change gets a caution.
+_ROWS_IF_UNKNOWN = 100
+_MOST_ROWS = 1e12
+#: The number of groups was not stored either.
+_ROWS_PER_GROUP = 10
+#: The settings of an audit that say how its file was laid out, and what a call cost.
+_AUDIT_LAYOUT = (
+    *("id", "system", "score", "base", "costly", "delta", "reference", "metric", "lower_is_better", "repeat", "group"),
+    *("logged", "propensity", "label", "cost_col", "cost"),
+)
+
+
+def migrated(stored: Stored) -> Stored:
+    """Return a file's JSON as the current version has it."""
+    for step in (_to_version_2, _to_version_3)[stored["schema_version"] - 1 :]:
+        stored = step(stored)
+    return stored | {"schema_version": SCHEMA_VERSION}
+
+
+def _to_version_2(stored: Stored) -> Stored:
+    """Version 2 added the kinds choice and ranker, and `audited`."""
+    require(read_field(stored, "kind", str) in ("gate", "learned"), "version 1 has no such kind")
+    require("audited" not in stored, "version 1 has no 'audited'")
+    return stored | {"audited": None}
+
+
+def _to_version_3(stored: Stored) -> Stored:
+    """Version 3 made the kinds gate, learned and choice one, and hashed the terms of text."""
+    kind = read_field(stored, "kind", str)
+    require(kind in ("gate", "learned", "choice", "ranker"), f"version 2 has no kind {kind!r}")
+    columns = [] if kind == "gate" else list(map(_with_hashed_terms, read_field(stored, "columns", list)))
+    stored = stored | {"columns": columns}
+    if kind == "ranker":
+        return stored
+    if kind == "choice":
+        rule = read_field(stored, "rule", dict)
+        rule = {"higher_rate_share" if name == "thrift" else name: value for name, value in rule.items()}
+        return stored | {"kind": "router", "rule": rule, "profile": read_field(stored, "audited", dict)}
+
+    settings = _entry(_entry(stored.get("about"), "provenance"), "settings")
+    layout = {name: settings.get(name) for name in _AUDIT_LAYOUT} if isinstance(settings, dict) else {}
+    names = [layout.get("base"), layout.get("costly")]
+    are_names = all(isinstance(name, str) for name in names) and names[0] != names[1]
+    rule = _threshold_rule(stored)
+    return stored | {
+        "kind": "router",
+        "systems": names if are_names else ["base", "costly"],
+        "rule": rule,
+        "promise": None,
+        "layout": layout,
+        "profile": read_optional(stored, "audited", dict) or _inferred_profile(stored, rule, settings),
+    }
+
+
+def _with_hashed_terms(column: Any) -> Any:
+    if not isinstance(column, dict) or "terms" not in column:
+        return column
+    return column | {"terms": list(map(hashed, read_field(column, "terms", tuple[str, ...])))}
+
+
+def _threshold_rule(stored: Stored) -> Stored:
+    if stored["kind"] == "gate":
+        return {
+            "kind": "gate",
+            "expression": read_field(stored, "expression", str),
+            "kept": read_field(stored, "kept", float),
+        }
+    cutoff = read_field(stored, "cutoff", dict)
+    return {
+        "kind": "cutoff",
+        "model": read_field(stored, "model", dict),
+        "threshold": read_field(cutoff, "threshold", float),
+        "tie_share": read_field(cutoff, "tie_share", float),
+    }
+
+
+def _inferred_profile(stored: Stored, rule: Mapping[str, Any], settings: Any) -> Stored:
+    """Return what the audit's settings and the sizes of its files tell of its rows.
+
+    Users may edit those, so nothing in them is required. The share of calls is known only if the budget limited it.
+    """
+    budget = _budget(settings)
+    inputs = _entry(_entry(stored.get("about"), "provenance"), "inputs")
+    counts = [_entry(each, "rows") for each in inputs] if isinstance(inputs, list) else []
+    rows = sum(count for count in counts if isinstance(count, int) and 0 < count < _MOST_ROWS) or _ROWS_IF_UNKNOWN
+    # Two runs' files, or one in long form, have two lines for each example.
+    examples = rows / 2 if _entry(settings, "score") or _entry(settings, "system") else rows
+    units = examples / _ROWS_PER_GROUP if _entry(settings, "group") or _entry(settings, "repeat") else examples
+    uses_whole_budget = rule["kept"] < 1 if rule["kind"] == "gate" else rule["threshold"] > 0
+    return {
+        "rows": max(examples, 1.0),
+        "independent_rows": max(units, 1.0),
+        "budget": budget,
+        "call_share": budget if budget < 1 and uses_whole_budget else None,
+        "score_cuts": [],
+        "shares_above": [],
+        "unfamiliar_shares": [0.0] * len(stored["columns"]),
+    }
+
+
+def _budget(settings: Any) -> float:
+    if not isinstance(settings, dict) or "budget" not in settings:
+        return 1.0
+    budget = settings["budget"]
+    if isinstance(budget, float) and 0 < budget < 1:
+        return budget
+    if all(settings.get(name) is None for name in ("budget", "cost", "cost_col", "gate")):
+        return _DEFAULT_BUDGET
+    return 1.0
+
+
+def _entry(holder: Any, key: str) -> Any:
+    return holder.get(key) if isinstance(holder, dict) else None

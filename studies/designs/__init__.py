@@ -1,1 +1,0 @@
-"""Reading data of any design into the tables that commands work on."""

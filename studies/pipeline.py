@@ -1,0 +1,171 @@
+"""The one way from users' data to a result: read, reduce, check, analyse, and add the notes."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+from ..adapters.scores.layout import Layout, Needs, ScoreLayout
+from ..adapters.scores.read import ScoreData, read_scores
+from ..analyses.checks.partial import check_seen_scores
+from ..analyses.checks.stage import check_scores
+from ..core.amounts import change_between
+from ..core.cautions import Caution, SuspectedGroups
+from ..core.designs import Design, JudgedDesign, LoggedDesign
+from ..core.errors import InputError
+from ..core.notes import Notes
+from ..core.records import Provenance, version
+from ..core.rewards import LEAST_ROWS, too_small
+from ..core.scores import PartialScores, ScoreTable
+from ..core.settings import Settings
+from ..core.verdict import Verdict
+
+Found = TypeVar("Found", bound=Any)
+
+_NO_FIRM_VERDICT = "No verdict: this log cannot support one. Mend what the cautions name, and collect it again."
+#: Fewer distinct prompts than this may well be kinds of request that will recur, and not copies of examples.
+_LEAST_GROUPS = 10
+
+
+def load_table(data: ScoreData, layout: Layout, needs: Needs, alpha: float) -> ScoreTable:
+    """Return the score table of any layout and design. Its `notes` say what reading it showed."""
+    notes = Notes()
+    scores = read_scores(data, layout, needs, notes)
+    if len(scores) < LEAST_ROWS:
+        raise too_small(len(scores))
+    groups = (scores.table if isinstance(scores, PartialScores) else scores).groups
+    if groups is not None and (groups == groups[0]).all():
+        raise InputError("Every example is in the same group, so there is one observation. Check --group.")
+    table = _reduced(scores, alpha, notes) if isinstance(scores, PartialScores) else scores
+    return replace(table, notes=notes)
+
+
+def load_pair(data: ScoreData, settings: ScoreLayout, command: str, alpha: float = 0.05) -> ScoreTable:
+    """Return the table of a base system and a costly one. `command` starts any command that a message suggests."""
+    return load_table(data, settings.as_layout(), Needs(command=command, pair=True), alpha)
+
+
+def _reduced(partial: PartialScores, alpha: float, notes: Notes) -> ScoreTable:
+    # These load JAX, which a plan in closed form does without.
+    from ..analyses.designs.judged import reduce_judged
+    from ..analyses.designs.logged import reduce_log
+
+    notes.add(check_seen_scores(partial))
+    table = (reduce_log if partial.is_log else reduce_judged)(partial, alpha, notes)
+    assert table.design is not None
+    return replace(table, design=table.design.negated()) if table.lower_is_better else table
+
+
+def level_for(table: ScoreTable, alpha: float) -> float:
+    """Return the rate to test at, so that `alpha` holds on a table whose scores may have been estimated."""
+    return alpha if table.design is None else table.design.alpha
+
+
+def provenance_of(table: ScoreTable, settings: Settings) -> Provenance:
+    return Provenance(version(), getattr(settings, "seed", 0), settings.recorded(), tuple(table.notes.sources))
+
+
+def regrouped(table: ScoreTable, caution: Caution) -> ScoreTable | None:
+    """Return the table under the grouping that a caution suspects, or None if it suspects none that can be used.
+
+    A user who gives every example a group of its own has said that they are independent.
+    """
+    if not isinstance(caution, SuspectedGroups) or caution.minor or caution.groups.max() + 1 < _LEAST_GROUPS:
+        return None
+    if table.groups is not None and table.group_codes() is None:
+        return None
+    return replace(table, groups=caution.groups)
+
+
+@dataclass(frozen=True, eq=False)
+class Study(ABC, Generic[Found]):
+    """What a command does with a score table. Its result has the fields that `run` fills in."""
+
+    @abstractmethod
+    def analyse(self, table: ScoreTable) -> Found:
+        """Return the result, with only its own warnings and cautions."""
+
+    @abstractmethod
+    def conclusion(self, result: Found) -> str:
+        """Return what the result says to do, in words that follow "they would give"."""
+
+    @abstractmethod
+    def withheld(self, result: Found, verdict: Verdict) -> Found:
+        """Return the result of data that can bear no verdict, with this one in its place and nothing to act on."""
+
+    def check(self, table: ScoreTable) -> tuple[Caution, ...]:
+        return check_scores(table)
+
+    def ungrouped_conclusion(self, table: ScoreTable) -> str:
+        """Return the conclusion alone. A study may skip what only its report needs."""
+        return self.conclusion(self.analyse(table))
+
+    def weighed(self, caution: Caution, table: ScoreTable, result: Found) -> Caution:
+        """Return a check's caution, with anything that the result shows of how much it matters."""
+        return caution
+
+    def run(self, table: ScoreTable) -> Found:
+        """Check and analyse the table, with any suspected copies grouped, and add all that was noted."""
+        notes = table.notes.copy()
+        result = None
+        cautions = list(self.check(table))
+        for at, caution in enumerate(cautions):
+            if isinstance(caution, SuspectedGroups) and not caution.minor:
+                result, cautions[at] = self._under_grouping(table, caution)
+        if result is None:
+            result = self.analyse(table)
+        notes.add(self.weighed(caution, table, result) for caution in cautions)
+        notes.extend(result.notes)
+
+        sentences = _design_sentences(table.design)
+        if table.design is not None and not table.design.is_sound:
+            result = self.withheld(result, Verdict("collect", _NO_FIRM_VERDICT, sentences, in_doubt=True))
+        else:
+            verdict = replace(result.verdict, details=(*result.verdict.details, *sentences), in_doubt=notes.in_doubt)
+            result = replace(result, verdict=verdict)
+        return replace(
+            result,
+            warnings=tuple(notes.warnings),
+            cautions=tuple(notes.cautions),
+            dropped=notes.left_out,
+            design=table.design,
+        )
+
+    def _under_grouping(self, table: ScoreTable, suspected: SuspectedGroups) -> tuple[Found | None, Caution]:
+        """Return the grouped result if there can be one, and the caution with whether the verdict survives it."""
+
+        def adding(outcome: str, *, minor: bool = False) -> Caution:
+            return Caution(suspected.code, f"{suspected.message} {outcome}", suspected.columns, minor=minor)
+
+        grouped = regrouped(table, suspected)
+        if grouped is None:
+            too_few = suspected.groups.max() + 1 < _LEAST_GROUPS
+            return None, adding(
+                "Grouped that way, they are too few to check the verdict on." if too_few else "Your own --group stands."
+            )
+        ungrouped = self.ungrouped_conclusion(table)
+        try:
+            result = self.analyse(grouped)
+        except InputError:  # such as a side of a gate with too few groups
+            return None, adding("Grouped that way, they are too few to check the verdict on.")
+        if self.conclusion(result) == ungrouped and result.verdict.action not in ("collect", "stop"):
+            return result, adding("These figures group them, and the verdict survives that grouping.", minor=True)
+        return result, adding(f"These figures group them. Taken as independent, they would give {ungrouped}.")
+
+
+def _design_sentences(design: Design | None) -> tuple[str, ...]:
+    """Return what the estimates rest on, and for a judge, its own answer."""
+    if isinstance(design, LoggedDesign):
+        thinnest = min(design.systems, key=lambda each: each.effective_rows)
+        return (
+            f"Scores are estimated from a log. Its thinnest system, {thinnest.name}, has an effective sample size of "
+            f"{thinnest.effective_rows:,.0f}.",
+        )
+    if isinstance(design, JudgedDesign):
+        first = design.systems[0].name
+        last = design.systems[-1].name
+        return (
+            f"These figures are about the trusted score. By the judge alone, {last} gains "
+            f"{change_between(design.judge_effect)} over {first}. With it, {design.labels:,} labelled examples are "
+            f"worth {design.worth_in_labels:,.0f}.",
+        )
+    return ()

@@ -1,1 +1,0 @@
-"""What `audit`, `evaluate` and `route` have in common when their input is streamed."""
