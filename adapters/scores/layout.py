@@ -178,6 +178,7 @@ class Needs:
         costs: whether they are "required", read "if present", or read only "if named".
         extra: further columns to read as they are, for a gate or a saved router.
         some_systems: whether a named system may be absent.
+        all_at_once: why it needs all rows in memory, and what to do instead. None if it can stream a large input.
     """
 
     command: str
@@ -185,6 +186,7 @@ class Needs:
     costs: Literal["required", "if present", "if named"] = "if named"
     extra: Sequence[str] = ()
     some_systems: bool = False
+    all_at_once: str | None = "This command needs all rows at once. Use a random sample"
 
     def known_before(self, layout: Layout) -> list[str]:
         """Return the columns that have to be known before the call."""

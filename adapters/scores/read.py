@@ -43,7 +43,7 @@ def read_scores(data: ScoreData, layout: Layout, needs: Needs, notes: Notes) -> 
         return from_table(data, layout, needs, notes)
     notes.may_drop = layout.drop
     in_dollars = not layout.cost_col
-    runs, examples, layout = _read_runs(data, layout, needs, notes)
+    runs, examples, layout = read_runs(data, layout, needs, notes)
     for run in runs:
         check_metrics(run, layout)
     about = needs.about(layout)
@@ -73,7 +73,7 @@ def _named(layout: Layout, needs: Needs) -> list[str]:
     return [*scores, *needs.about(layout), *of_calls, *layout.priced_by, *given(layout.confidence)]
 
 
-def _read_runs(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> tuple[list[Run], Sheet | None, Layout]:
+def read_runs(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> tuple[list[Run], Sheet | None, Layout]:
     """Return the runs, any file of examples, and the options with all that the files fill in.
 
     The files' text is held only until then, in case advice needs all their columns.

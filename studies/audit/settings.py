@@ -84,7 +84,27 @@ class AuditSettings(Layout):
             pair=True,
             costs="if named" if self.worth is None else "required",
             extra=as_names([*self.highest, *self.lowest, *gate_columns]),
+            all_at_once=self._all_at_once,
         )
+
+    @property
+    def _all_at_once(self) -> str | None:
+        if (
+            self.all_features
+            or self.slices
+            or self.confidence
+            or self.gate
+            or self.highest
+            or self.lowest
+            or self.policies
+        ):
+            return (
+                "Routing and gates are tested on all rows at once. Audit a random sample with those options, and then "
+                "`evaluate` its router on these rows"
+            )
+        if self.up_to is not None or self.protocol == "paper":
+            return "--up-to and --protocol paper need all rows at once. Leave that option out"
+        return None
 
     @property
     def most_draws(self) -> int:
