@@ -70,4 +70,4 @@ nav:
       - reference/datasets.md
       - reference/formats.md
       - reference/architecture.md
-      - upgrading.md
+      - changelog.md

@@ -1,10 +1,9 @@
 """The kernels, and how soon commands start. Run: python -m benchmarks.speed [kernels] [profile] [interactive]"""
 
 import sys
-import tempfile
 
 from benchmarks.common import run_sections, table
-from benchmarks.speed import commands, limits, steps
+from benchmarks.speed import limits, steps
 from benchmarks.speed.kernels import comparisons
 
 
@@ -36,10 +35,5 @@ def profile():
     table("Starting Python", ("Importing", "Seconds"), steps.imports())
 
 
-def interactive():
-    with tempfile.TemporaryDirectory() as folder:
-        table("Seconds", ("Command", "First run", "Second run", "Peak GB"), commands.interactive(folder))
-
-
 if __name__ == "__main__":
-    run_sections([kernels, profile, interactive], sys.argv[1:])
+    run_sections([kernels, profile], sys.argv[1:])

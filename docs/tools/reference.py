@@ -8,6 +8,7 @@ import inspect
 import re
 import textwrap
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from typer.main import get_command
@@ -23,6 +24,8 @@ PAGE = re.compile(r"docs/([\w/-]+\.md)")
 
 def on_page_markdown(markdown: str, **_: Any) -> str:
     """Replace a page's marker with the reference that it stands for. MkDocs calls this for every page."""
+    if "<!-- changelog -->" in markdown:
+        return (Path(__file__).parents[2] / "CHANGELOG.md").read_text(encoding="utf-8").replace("](docs/", "](")
     for marker, parts in (("<!-- docstrings -->", _public_names), ("<!-- commands -->", _commands)):
         if marker in markdown:
             return markdown.replace(marker, "\n\n".join(parts()))

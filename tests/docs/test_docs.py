@@ -39,7 +39,7 @@ def test_example_runs(cli, capsys, kind, code):
         assert capsys.readouterr().out or any(Path().iterdir())
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [ROOT / "README.md", ROOT / "CHANGELOG.md", *PAGES], ids=lambda page: page.stem)
 def test_every_link_within_the_project_leads_somewhere(page):
     broken = []
     for file, anchor in re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]*)#?([^)"]*)', page.read_text()):
