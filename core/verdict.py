@@ -1,5 +1,6 @@
 """What a study says to do."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from .records import TRANSIENT, Record
@@ -20,6 +21,7 @@ class Verdict(Record):
         command: the command that does so.
         in_doubt: whether one of the result's cautions could reverse the verdict.
         caveats: those of the details that nobody should act without, which a report puts on its first screen.
+        topics: for each sentence that another study or a report treats apart, a code for what it is about.
     """
 
     action: str
@@ -32,6 +34,7 @@ class Verdict(Record):
     command: str | None = field(default=None, kw_only=True)
     in_doubt: bool = field(default=False, kw_only=True)
     caveats: tuple[str, ...] = field(default=(), kw_only=True, metadata=TRANSIENT)
+    topics: Mapping[str, str] = field(default_factory=dict, kw_only=True, metadata=TRANSIENT, compare=False)
 
     def __str__(self) -> str:
         sentences = " ".join([self.summary, *self.details])

@@ -37,12 +37,7 @@ def _stability(title: str, found: StabilityResult) -> Iterator[Block]:
 
 def _when_to_retrieve(audit: AuditResult) -> str:
     """Return the audit's action. "route" alone would say too much where always retrieving may score better."""
-    router = audit.best_router
-    if audit.verdict.action != "route" or router is None or audit.provenance.settings["budget"] is not None:
-        return audit.verdict.action
-    _, always, *_ = audit.options
-    always_may_lead = router.vs_always.negative or (always.value.positive and router.vs_always.estimate < 0)
-    return "route if calls are limited" if always_may_lead else "route"
+    return "route if calls are limited" if "limited calls" in audit.verdict.topics.values() else audit.verdict.action
 
 
 def _calls(cells: Mapping[str, int]) -> str:

@@ -113,7 +113,7 @@ def _find_metadata(log: Stream, files: list[Stream], notes: Notes) -> Stream | N
     if not beside:
         return None
     same_department = [file for file in beside if _department(file) in log.name]
-    return first_of(same_department or beside, "metadata", log.folder, notes.warnings)
+    return first_of(same_department or beside, "metadata", log.folder, notes)
 
 
 def _department(metadata: Stream) -> str:
@@ -130,7 +130,7 @@ def read_amazon(path: Path, cohort: Cohort, seed: int = 0) -> Reading[Windows]:
     names_the_log = path.is_file() and path.suffix.lower() != ".zip"
     files = [file for file in streams(path.parent if names_the_log else path) if file.name.endswith(_ENDINGS)]
     logs = [Stream(path)] if names_the_log else [file for file in files if not file.name.startswith("meta")]
-    log = first_of(logs, "file of reviews", path, notes.warnings)
+    log = first_of(logs, "file of reviews", path, notes)
     events = _read_reviews(log)
     notes.sources.append(log.source(len(events)))
 

@@ -131,9 +131,9 @@ def _find_files(path: Path, notes: Notes) -> tuple[Stream, Stream]:
     files = streams(path.parent if names_the_log else path)
     logs = [Stream(path)] if names_the_log else [file for file in files if file.name == "behaviors.tsv"]
     logs.sort(key=lambda file: "train" not in file.folder.name)
-    log = first_of(logs, "behaviors.tsv", path, notes.warnings)
+    log = first_of(logs, "behaviors.tsv", path, notes)
     beside = [file for file in files if file.name == "news.tsv" and file.folder == log.folder]
-    return log, first_of(beside, "news.tsv", log.folder, notes.warnings)
+    return log, first_of(beside, "news.tsv", log.folder, notes)
 
 
 def read_mind(path: Path, cohort: Cohort, seed: int = 0) -> Reading[Windows]:

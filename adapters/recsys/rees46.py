@@ -283,7 +283,7 @@ def read_rees46(path: Path, cohort: Cohort, seed: int = 0) -> Reading[Windows]:
     """
     notes = Notes()
     logs = [each for each in streams(path) if each.name.endswith(".csv") or each.path == path]
-    file = first_of(logs, "CSV file of events", path, notes.warnings)
+    file = first_of(logs, "CSV file of events", path, notes)
     with tempfile.TemporaryDirectory(prefix="snrfloor-") as folder:
         try:
             with duckdb.connect(config={"memory_limit": _MEMORY, "temp_directory": folder}) as database:

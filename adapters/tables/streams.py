@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any, TextIO
 
 from ...core.errors import InputError
+from ...core.notes import Notes
 from ...core.records import Source
 from .content import GZIP_MAGIC
 from .text import END_OF_FILE, detect_encoding
@@ -114,12 +115,12 @@ def _members(path: Path) -> list[Stream]:
         raise InputError(f"{path} is not a readable zip archive ({error}). Download it again.") from error
 
 
-def first_of(found: list[Stream], what: str, path: Path, notes: list[str]) -> Stream:
+def first_of(found: list[Stream], what: str, path: Path, notes: Notes) -> Stream:
     """Return the first of the files of `what` that were found in `path`, and add a note that names any others."""
     if not found:
         raise InputError(f"{path} holds no {what}. Name the file, or the folder it is in.")
     first, *others = found
     if others:
         shown = ", ".join(map(str, others[:_MOST_FILES_SHOWN]))
-        notes.append(f"Read {first}, and not {shown}. Name a file or its folder to choose it.")
+        notes.remark(f"Read {first}, and not {shown}. Name a file or its folder to choose it.")
     return first

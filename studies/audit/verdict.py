@@ -49,7 +49,7 @@ def _always(evidence: Evidence, details: list[str]) -> Verdict:
         return Verdict("always", summary, tuple(details), caveats=caveats)
     price = _at_what_price(evidence)
     summary = f"Use {terms.costly} {scope}: it scores {lead}."
-    return Verdict("always", summary, (*details, price), caveats=(price, *caveats))
+    return Verdict("always", summary, (*details, price), caveats=(price, *caveats), topics={price: "cost"})
 
 
 def _never(evidence: Evidence, details: list[str]) -> Verdict:
@@ -86,22 +86,25 @@ def _route(evidence: Evidence, router: RouterValue) -> Verdict:
         *caveats,
         _average(evidence),
     )
-    return Verdict("route", _route_summary(evidence, router), details, policy=router.policy, caveats=tuple(caveats))
+    summary, is_for_limited_calls = _route_summary(evidence, router)
+    topics = _about_cost(evidence) | ({summary: "limited calls"} if is_for_limited_calls else {})
+    return Verdict("route", summary, details, policy=router.policy, caveats=tuple(caveats), topics=topics)
 
 
-def _route_summary(evidence: Evidence, router: RouterValue) -> str:
+def _route_summary(evidence: Evidence, router: RouterValue) -> tuple[str, bool]:
+    """Return the sentence, and whether it advises routing only if calls are limited."""
     terms = evidence.terms
     split = f"let the router send about {router.share:.0%} of requests to {terms.costly} and the rest to {terms.base}"
     always_may_lead = evidence.always.positive and router.vs_always.estimate < 0
     if not router.vs_always.negative and not always_may_lead:
-        return f"Route: {split}, which saves {1 - router.share:.0%} of the costly calls."
+        return f"Route: {split}, which saves {1 - router.share:.0%} of the costly calls.", False
     if evidence.settings.budget is not None:
-        return f"Route: within your {evidence.cap:.0%} budget, {split}."
+        return f"Route: within your {evidence.cap:.0%} budget, {split}.", False
     scores = "scores best" if router.vs_always.negative else "may score better"
     return (
         f"Route if calls are limited: {terms.costly} alone {scores}, but a router can save {1 - router.share:.0%} of "
         f"its calls by sending those requests to {terms.base}."
-    )
+    ), True
 
 
 def _gate(evidence: Evidence, gate: GateResult) -> Verdict:
@@ -115,7 +118,7 @@ def _gate(evidence: Evidence, gate: GateResult) -> Verdict:
         f"Gate: use {terms.costly} only {some}where {gate.expression}, and {terms.base} elsewhere, which saves "
         f"{gate.calls_saved:.0%} of the costly calls."
     )
-    return Verdict("gate", summary, (*details, *caveats), caveats=caveats)
+    return Verdict("gate", summary, (*details, *caveats), caveats=caveats, topics=_about_cost(evidence))
 
 
 def _open_question(evidence: Evidence) -> str:
@@ -203,7 +206,12 @@ def _against_always(evidence: Evidence, option: RouterValue | GateResult) -> lis
         return [f"It is not shown to beat {costly} alone, but it makes fewer calls."]
     if evidence.priced:
         return [f"Using {costly} alone earns more even after its cost, so raise --budget if you can."]
-    return [f"Pass --cost to weigh what {costly} alone adds against its price."]
+    return list(_about_cost(evidence))
+
+
+def _about_cost(evidence: Evidence) -> dict[str, str]:
+    """Return the advice to give a cost, with its topic."""
+    return {f"Pass --cost to weigh what {evidence.terms.costly} alone adds against its price.": "cost"}
 
 
 def _why_no_router(evidence: Evidence) -> list[str]:

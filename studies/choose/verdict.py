@@ -9,9 +9,9 @@ from ...core.verdict import Verdict
 from ...core.wording import joined
 from .result import Choice, FrontierPoint, GoalAsked, Outlook
 
-NO_CASCADE = "No cascade was tried. That takes every system's confidence on every example (--confidence)."
+_NO_CASCADE = "No cascade was tried. That takes every system's confidence on every example (--confidence)."
 #: Each kind of learned plan, and what is said where it could not be tried.
-_LEARNED = {"router": "No router was tried. That takes --features or --text.", "cascade": NO_CASCADE}
+_LEARNED = {"router": "No router was tried. That takes --features or --text.", "cascade": _NO_CASCADE}
 #: More data are worth mentioning if they would add this share of the reference's cost to the saving.
 _LEAST_UNLOCKED = 0.02
 #: A system that gets a smaller share of a router's requests is not named in its sentence.
@@ -45,6 +45,7 @@ class Wording:
             details,
             more_rows=None if outlook is None else outlook.more_rows,
             caveats=(with_more_data if could_save_later else promise,),
+            topics={_NO_CASCADE: "no cascade"},
         )
 
     def _outcome(self) -> str:

@@ -1,6 +1,5 @@
 """From the scores so far to a verdict: that of `choose` where there are prices, and otherwise that of `audit`."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -17,15 +16,12 @@ from ..audit.result import AuditResult
 from ..audit.settings import AuditSettings
 from ..choose.entry import run_choose
 from ..choose.result import ChoiceResult
-from ..choose.verdict import NO_CASCADE
 from .asking import System
 from .settings import CollectSettings
 
 SETTLED = ("always", "never", "route", "gate")
 #: The number of questions, all won by the same margin, that settles a verdict at any usual error rate.
 _UNANIMOUS = 20
-#: An audit's advice on its option --cost, which `collect` works out from prices and --worth.
-_ABOUT_AUDITS_COST = re.compile(r"--cost\b|^No cost was given")
 _NO_CONFIDENCE = "No cascade was tried. That takes the probability of every answer, which these models did not give."
 
 
@@ -79,8 +75,9 @@ class Decider:
             confidence="confidence" if table["confidence"].notna().any() else None,
         )
         result = run_choose(table, asked)
-        details = tuple(_NO_CONFIDENCE if each == NO_CASCADE else each for each in result.verdict.details)
-        verdict = replace(result.verdict, details=details)
+        found = result.verdict
+        details = tuple(_NO_CONFIDENCE if found.topics.get(each) == "no cascade" else each for each in found.details)
+        verdict = replace(found, details=details)
         return Decision(verdict, choice=replace(result, verdict=verdict))
 
     def _audit(self, table: pd.DataFrame, *, is_last: bool) -> Decision:
@@ -120,10 +117,12 @@ class Decider:
             needed = "--worth" if self.is_priced else "prices and --worth"
             about_cost.append(f"Only the scores were compared. To weigh them against the cost, pass {needed}.")
 
-        def reworded(sentences: Sequence[str]) -> tuple[str, ...]:
-            return (*(each for each in sentences if not _ABOUT_AUDITS_COST.search(each)), *about_cost)
-
         found = result.verdict
+
+        def reworded(sentences: Sequence[str]) -> tuple[str, ...]:
+            """An audit advises its option --cost, which `collect` works out from prices and --worth."""
+            return (*(each for each in sentences if found.topics.get(each) != "cost"), *about_cost)
+
         verdict = replace(found, details=reworded(found.details), caveats=reworded(found.caveats))
         return Decision(verdict, audit=replace(result, verdict=verdict))
 
