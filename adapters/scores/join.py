@@ -55,12 +55,26 @@ def joined(runs: Sequence[Calls], layout: Layout, needs: Needs, notes: Notes) ->
         raise InputError(f"{error} {mispaired.message}") from None
     notes.add(filter(None, [mispaired]))
 
-    columns = {str(name): cells for name, cells in first.frame.items()}
+    columns = _about_examples(first, others, needs.about(layout))
     for name in needs.about(layout):
         for run in others:
             if name in run.frame and name != layout.confidence:
                 _compare_known(name, columns, run, needs, () if mispaired is None else mispaired.columns, notes)
     return [first, *others], columns
+
+
+def _about_examples(first: Calls, others: Sequence[Calls], named: Sequence[str]) -> dict[str, Column]:
+    """Return the first run's columns, without those that are about its own calls, such as a confidence or a latency.
+
+    Those are the ones that another run differs in, unless they are `named`, or are called like a prompt or a time.
+    """
+    columns = {str(name): cells for name, cells in first.frame.items()}
+    kept = {*named, *hinted("example", list(columns))}
+    return {
+        name: cells
+        for name, cells in columns.items()
+        if name in kept or not any(name in run.frame and _differs(cells, run.frame[name]).any() for run in others)
+    }
 
 
 def _called(runs: Sequence[Calls], needs: Needs) -> list[str]:
@@ -140,7 +154,11 @@ def _is_same(one: Column, other: Column) -> bool:
 
 def _differs(one: Column, other: Column) -> Bools:
     """Return where two columns (n,) differ, row for row."""
-    return np.zeros(len(one), dtype=bool) if _is_same(one, other) else np.asarray(to_labels(one) != to_labels(other))
+    if _is_same(one, other):
+        return np.zeros(len(one), dtype=bool)
+    if one.dtype == other.dtype == np.float64:  # labels would say the same, slowly
+        return np.asarray((one.to_numpy() != other.to_numpy()) & ~(one.isna().to_numpy() & other.isna().to_numpy()))
+    return np.asarray(to_labels(one) != to_labels(other))
 
 
 def _compare_known(
