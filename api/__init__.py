@@ -18,39 +18,39 @@ if TYPE_CHECKING:
     from .report.plot import plot
     from .running import collect, run
     from .serving.loading import load_router
-    from .sim.readers.world import EvidenceType
+    from .sim.readers.parameters import EvidenceType
     from .studies.audit.entry import audit
     from .studies.audit.routing_test import routing_test
     from .studies.choose.entry import choose
     from .studies.data.entry import load_dataset
     from .studies.evaluate.entry import evaluate
-    from .studies.like.entry import world_like
     from .studies.loading import load_scores, load_utilities
     from .studies.plan.choice import plan_choice
     from .studies.plan.labels import plan_labels
     from .studies.plan.mean import plan_mean
     from .studies.plan.readers import plan_readers
     from .studies.plan.routing import plan_routing
-    from .studies.reader_truth import ReaderWorld, with_reliability
     from .studies.reproduce.entry import reproduce
     from .studies.stability.entry import stability
     from .studies.stability.lists import list_stability
     from .studies.stability.splitting import split_half
-    from .studies.system_truth import SystemWorld
     from .studies.validate.sweep import validate
+    from .studies.worlds.like import world_like
     from .studies.worlds.loading import load_world, simulate
+    from .studies.worlds.readers import ReaderWorld, with_reliability
     from .studies.worlds.rewards import RewardWorld
+    from .studies.worlds.systems import SystemWorld
 
 _HOMES = {
-    "EvidenceType": "sim.readers.world",
+    "EvidenceType": "sim.readers.parameters",
     "HonestTree": "analyses.policies.tree",
     "InputError": "core.errors",
     "KMeansCells": "analyses.policies.kmeans",
-    "ReaderWorld": "studies.reader_truth",
+    "ReaderWorld": "studies.worlds.readers",
     "RewardTable": "core.rewards",
     "RewardWorld": "studies.worlds.rewards",
     "Ridge": "analyses.policies.ridge",
-    "SystemWorld": "studies.system_truth",
+    "SystemWorld": "studies.worlds.systems",
     "UtilityTensor": "core.readers",
     "audit": "studies.audit.entry",
     "choose": "studies.choose.entry",
@@ -78,8 +78,8 @@ _HOMES = {
     "split_half": "studies.stability.splitting",
     "stability": "studies.stability.entry",
     "validate": "studies.validate.sweep",
-    "with_reliability": "studies.reader_truth",
-    "world_like": "studies.like.entry",
+    "with_reliability": "studies.worlds.readers",
+    "world_like": "studies.worlds.like",
 }
 
 __all__ = [

@@ -12,7 +12,7 @@ from scipy import optimize
 from snrfloor import EvidenceType, ReaderWorld
 from snrfloor.analyses.readers.variance import TERMS, variance_shares
 from snrfloor.core.readers import pair_counts
-from snrfloor.studies.reader_truth import half_correlations
+from snrfloor.studies.worlds.readers import half_correlations
 
 TYPES = {"supporting": 2, "misleading": 1, "noise": 1}
 NONZERO_RATES = np.array([0.134, 0.210, 0.250, 0.328, 0.301, 0.148, 0.230, 0.340, 0.366])

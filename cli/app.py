@@ -11,14 +11,11 @@ from .options import refuse_repeated_options
 from .plan import draw_labels
 from .route import route
 from .runs import collect, demo, reproduce, run
-from .simulate_readers import readers
-from .simulate_rewards import rewards
-from .simulate_systems import systems
+from .simulate import command_group
 from .validate import validate
 from .verdicts import audit, choose, evaluate, list_stability, stability
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-simulate = typer.Typer(no_args_is_help=True, help="Write data from a world with known truth.")
 
 
 def _version(wanted: bool) -> None:
@@ -51,9 +48,6 @@ for command in (
     reproduce,
 ):
     app.command()(command)
-simulate.command()(rewards)
-simulate.command()(systems)
-simulate.command()(readers)
-for name, group in {"plan": plan.app, "simulate": simulate, "config": config_app, "data": data_app}.items():
+for name, group in {"plan": plan.app, "simulate": command_group(), "config": config_app, "data": data_app}.items():
     app.add_typer(group, name=name)
 refuse_repeated_options(app)

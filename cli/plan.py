@@ -9,9 +9,13 @@ from typer.core import TyperGroup
 
 from ..core.errors import InputError
 from ..studies.draw_labels.settings import DrawSettings
-from ..studies.plan.choice_settings import ChoicePlanSettings
-from ..studies.plan.label_settings import LabelPlanSettings
-from ..studies.plan.settings import MeanPlanSettings, ReaderPlanSettings, RoutingPlanSettings
+from ..studies.plan.settings import (
+    ChoicePlanSettings,
+    LabelPlanSettings,
+    MeanPlanSettings,
+    ReaderPlanSettings,
+    RoutingPlanSettings,
+)
 from .options import Force, tell, with_options
 from .outputs import Output, invoked, save, with_output
 
@@ -44,11 +48,12 @@ def _guess_subcommand(arguments: list[str]) -> str:
         if any(f"--{name}" in words for name in names):
             return kind
     pilot = _value_of("--pilot", words) or _value_of("--like", words)
-    if pilot is None or not _REWARD_FLAGS.isdisjoint(words):
-        return "mean"
-    from ..studies.loading import holds_readers
+    if pilot is not None and _REWARD_FLAGS.isdisjoint(words):
+        from ..studies.loading import holds_readers
 
-    return "readers" if holds_readers(pilot, _value_of("--encoding", words)) else "mean"
+        if holds_readers(pilot, _value_of("--encoding", words)):
+            return "readers"
+    return "mean"
 
 
 class _GuessingGroup(TyperGroup):

@@ -16,11 +16,11 @@ def command_group() -> typer.Typer:
     """Return the group, with the worlds that are in the register now."""
     group = typer.Typer(no_args_is_help=True, help="Write data from a world with known truth.")
     for name in KINDS:
-        group.command()(command_for(name))
+        group.command()(_command_for(name))
     return group
 
 
-def command_for(name: str) -> Callable[..., None]:
+def _command_for(name: str) -> Callable[..., None]:
     """Return the subcommand that writes a registered world's tables and truth, and prints the truth or a summary."""
     registered = KINDS[name]
 

@@ -1,7 +1,6 @@
 """snrfloor validate"""
 
 import sys
-import tomllib
 from contextlib import redirect_stdout
 from typing import Annotated, Any
 
@@ -9,7 +8,7 @@ import typer
 
 from ..core.errors import InputError
 from ..report.invocation import Invocation
-from ..studies.like.settings import LikeSettings
+from ..studies.simulate.settings import LikeSettings, typed_value
 from ..studies.validate.settings import ValidateCommandSettings
 from .options import split, tell, with_options
 from .outputs import Output, with_output
@@ -21,15 +20,6 @@ Estimators = Annotated[
 Strict = Annotated[bool, typer.Option("--strict", help="Exit with 1 unless it passes.")]
 
 
-def _parse_value(text: str) -> Any:
-    """Return the number or truth value that the text spells in TOML, and otherwise the text."""
-    literal = f"0{text}" if text.startswith(".") else text  # TOML has no .1
-    try:
-        return tomllib.loads(f"value = {literal}")["value"]
-    except tomllib.TOMLDecodeError:
-        return text
-
-
 def _parse_grid(typed: list[str]) -> dict[str, list[Any]]:
     """Return the values for each setting, from words such as snr=0,0.1."""
     grid: dict[str, list[Any]] = {}
@@ -38,7 +28,7 @@ def _parse_grid(typed: list[str]) -> dict[str, list[Any]]:
         if not equals:
             raise InputError(f"--grid takes a setting and its values, such as snr=0,0.1, not {each!r}.")
         setting = name.strip().replace("-", "_")
-        grid.setdefault(setting, []).extend(_parse_value(value) for value in split([values]))
+        grid.setdefault(setting, []).extend(typed_value(value) for value in split([values]))
     return grid
 
 
@@ -49,9 +39,9 @@ def validate(
 ) -> None:
     """Run an estimator or a policy on worlds with known truth, and judge it against its promises."""
     from ..core.store import open_store
-    from ..studies.like.entry import make_world_like
     from ..studies.validate.resolving import METHODS, default_methods
     from ..studies.validate.sweep import Sweep, Work
+    from ..studies.worlds.like import make_world_like
 
     worlds = [] if settings.like is None else [make_world_like(settings.like, settings.part(LikeSettings))]
     sweep = settings.part(

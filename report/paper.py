@@ -124,7 +124,7 @@ def plan_methods(plan: StudyPlan) -> tuple[str, str]:
         f"We planned the study with snrfloor {provenance.version}, for {purpose}, at an error rate of "
         f"{provenance.settings['alpha']:g}. The design builds on {_WORKS[work].cited_as}.",
         f"The plan was: {plan.summary}",
-        *(detail for detail in plan.details if detail.startswith("Simulated")),
+        *([plan.simulation] if plan.simulation else []),
         *_inputs(provenance),
     ]
     shown = {name: value for name, value in provenance.settings.items() if name != "alpha"}

@@ -14,11 +14,9 @@ import pandas as pd
 from ..core.amounts import dollars
 from ..core.commands import command_line, typed_files
 from ..core.wording import count, money, number, rounded
-from ..studies.plan.choice_settings import ChoicePlanSettings
-from ..studies.plan.label_settings import LabelPlanSettings
 from ..studies.plan.question import power_text
-from ..studies.plan.result import Curve, Design, LabelPlan, ReaderPlan, StudyPlan
-from ..studies.plan.settings import ReaderPlanSettings
+from ..studies.plan.result import Curve, LabelPlan, PanelPlan, ReaderPlan, StudyPlan
+from ..studies.plan.settings import ChoicePlanSettings, LabelPlanSettings, ReaderPlanSettings
 from ..studies.stability.settings import StabilitySettings
 from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Picture, Sketch, TextTable
 from .figures import BLUE, FIRST_SIZE, GREY, PALETTE, Strip, bars_picture, canvas, literal, strips_figure, tidy
@@ -254,7 +252,7 @@ def designs_table(plan: ReaderPlan) -> TextTable:
     return TextTable([_design_row(design) for design in plan.designs], header)
 
 
-def _design_row(design: Design) -> tuple[str, ...]:
+def _design_row(design: PanelPlan) -> tuple[str, ...]:
     reached = design.n is not None and design.effect is not None
     return (
         str(design.readers),

@@ -11,9 +11,16 @@ from matplotlib.figure import Figure
 
 from ..core.wording import number, p_text, with_interval
 from ..studies.reproduce import statuses
-from ..studies.reproduce.key_claims import KEY_CLAIMS
+from ..studies.reproduce.claims import KEY_CLAIMS
 from ..studies.reproduce.measured import NULL_BAND
-from ..studies.reproduce.result import FloorLine, ReaderFigures, RecommenderFigures, Reproduction, Row, Section
+from ..studies.reproduce.result import (
+    ClaimRow,
+    FloorLine,
+    LedgerSection,
+    ReaderFigures,
+    RecommenderFigures,
+    Reproduction,
+)
 from ..studies.reproduce.statuses import AGREES, DISAGREES, EXCLUDES, OPEN
 from . import recommender_figures
 from .controls import reward_control_blocks
@@ -39,7 +46,7 @@ _EXPERIMENTS = {
 }
 
 
-def claims_figure(section: Section) -> Figure:
+def claims_figure(section: LedgerSection) -> Figure:
     """Draw a line for each claim, with the published value and ours. With no common unit, both are ratios."""
     figure = canvas(9, 1.05 + 0.24 * len(section.rows))
     axes = figure.subplots()
@@ -59,7 +66,7 @@ def claims_figure(section: Section) -> Figure:
     return figure
 
 
-def _draw_claim(axes: Axes, row: Row, line: int, scale: float) -> None:
+def _draw_claim(axes: Axes, row: ClaimRow, line: int, scale: float) -> None:
     if not isinstance(row.published, str):
         axes.plot(row.published / scale, line, "D", ms=6, mfc="none", color="black", label="published")
     if row.measured is None:
@@ -88,7 +95,7 @@ def floor_figure(floor: FloorLine) -> Figure:
     return figure
 
 
-def _ours(row: Row) -> str:
+def _ours(row: ClaimRow) -> str:
     """Return our figure with its interval and its p-value, or "" if there is none."""
     if row.measured is None:
         return ""
@@ -117,7 +124,7 @@ def _lines(*parts: str) -> str:
     return "\n".join(part for part in parts if part)
 
 
-def _brief_table(rows: Sequence[Row]) -> TextTable:
+def _brief_table(rows: Sequence[ClaimRow]) -> TextTable:
     cells = [(_lines(row.claim, row.id), row.printed, _ours(row), _lines(row.status, row.note)) for row in rows]
     return TextTable(cells, _HEADER)
 
@@ -142,7 +149,7 @@ def _headline(result: Reproduction) -> Callout:
     return Callout(summary, details)
 
 
-def _tally_table(rows: Sequence[Row]) -> TextTable:
+def _tally_table(rows: Sequence[ClaimRow]) -> TextTable:
     """Count the rows that agree, disagree and are open, for each kind of evidence that there is."""
     cells = []
     for kind in statuses.KINDS:
@@ -154,7 +161,7 @@ def _tally_table(rows: Sequence[Row]) -> TextTable:
     return TextTable(cells, ("Evidence", *(leaning.capitalize() for leaning in statuses.LEANINGS)))
 
 
-def _key_table(rows: Sequence[Row]) -> TextTable:
+def _key_table(rows: Sequence[ClaimRow]) -> TextTable:
     by_id = {row.id: row for row in rows}
     cells = [
         (words, by_id[name].paper.removeprefix("arXiv "), by_id[name].status) for name, words in KEY_CLAIMS.items()
@@ -182,11 +189,11 @@ def _summary(result: Reproduction) -> Iterator[Block]:
         yield _brief_table(disagreeing)
 
 
-def _rule(row: Row) -> str:
+def _rule(row: ClaimRow) -> str:
     return "" if row.evidence in (statuses.ARITHMETIC, statuses.NONE) else f"Holds if {row.holds_if}."
 
 
-def _section(section: Section) -> Iterator[Block]:
+def _section(section: LedgerSection) -> Iterator[Block]:
     yield Heading(f"Table {section.number}. {section.rows[0].paper}: {section.title}", page_only=True)
     cells = [
         (
@@ -201,7 +208,7 @@ def _section(section: Section) -> Iterator[Block]:
     yield Picture(partial(claims_figure, section), _caption(section))
 
 
-def _caption(section: Section) -> str:
+def _caption(section: LedgerSection) -> str:
     """Say where the figures of a section come from, and what their intervals are."""
     sources = dict.fromkeys(source for row in section.rows if row.source for source in row.source.split("; "))
     intervals = dict.fromkeys(row.uncertainty for row in section.rows if row.uncertainty not in ("", "exact"))

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+import jax
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -13,8 +14,8 @@ from ...core.arrays import Bools, Floats, Labels
 from ...core.errors import InputError
 from ...core.readers import PreferenceLists, UtilityTensor, apply_operator, numbered, pair_counts
 from ...core.seeds import stream
-from .kernel import BLOCK, Knobs, Latent, draw_latent, knobs_of, respond
-from .world import ReaderWorld
+from .kernel import BLOCK, Knobs, Latent, draw_latent, knobs_of, latent_of, respond, scores_of, shape_of_normals
+from .parameters import ReaderParameters
 
 _TUNING_QUERIES = 40 * BLOCK
 #: The gap in baseline score between the first stratum and the last.
@@ -28,7 +29,7 @@ _FEATURES = ["relevance", "style1", "style2", "style3", "style4"]
 class Panel:
     """One draw of queries, on which the readers can be asked anything. `use` and `seed` name its random streams."""
 
-    world: ReaderWorld
+    world: ReaderParameters
     knobs: Knobs
     blocks: tuple[Latent, ...]
     use: str
@@ -129,17 +130,17 @@ class Panel:
         )
 
 
-def draw_panel(world: ReaderWorld, seed: int = 0, use: str = "0") -> Panel:
+def draw_panel(world: ReaderParameters, seed: int = 0, use: str = "0") -> Panel:
     """Draw a panel's queries. `use` names the replicate, and panels with different names are independent."""
     return _draw_with_knobs(world, tuned_knobs(world), seed, use)
 
 
-def tuned_knobs(world: ReaderWorld) -> Knobs:
+def tuned_knobs(world: ReaderParameters) -> Knobs:
     """Return the world as arrays, with the share of readers' own direction that gives its conflict rate."""
     return knobs_of(world, _solve_own_sign(replace(world, queries=_TUNING_QUERIES, repeats=1, panel=0, content=0.0)))
 
 
-def stratum_shifts(world: ReaderWorld) -> NDArray[np.float32]:
+def stratum_shifts(world: ReaderParameters) -> NDArray[np.float32]:
     """Return (blocks, queries) how far each query's stratum moves its baseline."""
     block_count = math.ceil(world.queries / BLOCK)
     stratum = np.arange(block_count * BLOCK) % world.strata
@@ -147,7 +148,7 @@ def stratum_shifts(world: ReaderWorld) -> NDArray[np.float32]:
     return (_STRATA_SPAN * from_middle / max(world.strata - 1, 1)).astype(np.float32).reshape(block_count, BLOCK)
 
 
-def _draw_with_knobs(world: ReaderWorld, knobs: Knobs, seed: int, use: str) -> Panel:
+def _draw_with_knobs(world: ReaderParameters, knobs: Knobs, seed: int, use: str) -> Panel:
     shifts = stratum_shifts(world)
     keys = _block_keys(seed, use, len(shifts))
     blocks = tuple(draw_latent(key, shift, knobs) for key, shift in zip(keys, shifts, strict=True))
@@ -159,7 +160,7 @@ def _block_keys(seed: int, use: str, blocks: int) -> NDArray[np.uint32]:
     return stream(seed, use).integers(2**32, size=(blocks, 2), dtype=np.uint32)
 
 
-def _conflict_rate(world: ReaderWorld, own_sign: float) -> float:
+def _conflict_rate(world: ReaderParameters, own_sign: float) -> float:
     """Return the sign conflict rate on a fixed sample of queries, which makes it a smooth function of `own_sign`."""
     panel = _draw_with_knobs(world, knobs_of(world, own_sign), seed=0, use="tuning")
     conflicting, both_move, _ = pair_counts(panel.tensor().without_rounding().utility)
@@ -167,7 +168,7 @@ def _conflict_rate(world: ReaderWorld, own_sign: float) -> float:
 
 
 @lru_cache(maxsize=256)
-def _solve_own_sign(world: ReaderWorld) -> float:
+def _solve_own_sign(world: ReaderParameters) -> float:
     """Return the share of direction that must be the reader's own to give the world's conflict rate."""
     wanted = world.conflict
     if wanted is None:
@@ -182,3 +183,28 @@ def _solve_own_sign(world: ReaderWorld) -> float:
             "More decoding_noise raises its lower end, and less lean its upper end."
         )
     return float(optimize.brentq(lambda own_sign: _conflict_rate(world, own_sign) - wanted, 0, 1, xtol=2e-3))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _QuickPanel(Panel):
+    rng: np.random.Generator
+
+    def _respond(self, per_block: Bools, run: int) -> list[Floats]:
+        shape = (3, self.world.readers, *per_block.shape[1:3])
+        return [
+            scores_of(self.rng.random(shape, np.float32), block, block_sets, self.knobs, self.world.scores)
+            for block, block_sets in zip(self.blocks, per_block, strict=True)
+        ]
+
+
+def quick_tensor(world: ReaderParameters, seed: int, use: str) -> UtilityTensor:
+    """Return a tensor that is distributed as a drawn panel's is. `use` names the replicate.
+
+    It is for plans, which need thousands. It runs the same model on NumPy's random numbers, which on a CPU come five
+    times sooner than JAX's. They are not keyed by the call, so nothing can be asked twice.
+    """
+    knobs = jax.device_put(tuned_knobs(world))
+    rng = stream(seed, use)
+    shape = shape_of_normals(knobs)
+    blocks = tuple(latent_of(rng.standard_normal(shape, np.float32), shift, knobs) for shift in stratum_shifts(world))
+    return _QuickPanel(world=world, knobs=knobs, blocks=blocks, use=use, seed=seed, rng=rng).tensor()

@@ -16,7 +16,7 @@ from scipy import stats
 from ...core.arrays import Floats
 from ...core.seeds import stream
 from ..keys import as_key
-from .world import STABILITIES, ReaderWorld
+from .parameters import STABILITIES, ReaderParameters
 
 #: Queries in a block.
 BLOCK = 128
@@ -32,7 +32,7 @@ _BASELINE_SD = 0.35
 
 
 class Knobs(NamedTuple):
-    """A world as single-precision arrays. Those with no shape given are `ReaderWorld`'s scalars."""
+    """A world as single-precision arrays. Those with no shape given are `ReaderParameters`'s scalars."""
 
     traits: Any  # (properties, readers, 2) unit vectors
     positions: Any  # (documents, 2) the trait features that are tied to each position
@@ -67,14 +67,14 @@ def _on_circle(turns: Floats) -> Floats:
     return np.stack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)], axis=-1)
 
 
-def _trait_turns(world: ReaderWorld) -> Floats:
+def _trait_turns(world: ReaderParameters) -> Floats:
     """Return (properties, readers) where each trait lies on the circle. More readers leave the first ones in place."""
     if world.panel == 0:
         return np.outer(_TURNS, np.arange(world.readers))
     return stream(world.panel, "traits").random((world.readers, len(STABILITIES))).T
 
 
-def knobs_of(world: ReaderWorld, own_sign: float) -> Knobs:
+def knobs_of(world: ReaderParameters, own_sign: float) -> Knobs:
     """Return the world as arrays. `own_sign` is the share of a document's direction that is the reader's own."""
     reader_rates = np.broadcast_to(world.activity, world.readers)
     rates = reader_rates[:, None] * [kind.activity for kind in world.position_types]

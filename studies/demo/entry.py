@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from ...adapters.runs import packaged
 from ..audit.entry import audit
 from ..papers.readers.analysis import audit_retrieval
-from ..reader_truth import ReaderWorld
 from ..stability.entry import stability
 from ..stability.verdict import SUPPORTED
+from ..worlds.readers import ReaderWorld
 from ..worlds.rewards import RewardWorld
 from .result import Demo, DemoPanel, DemoReal, DemoWorld
 from .settings import DemoSettings

@@ -8,7 +8,7 @@ from ..choose.entry import choose
 from ..evaluate.entry import evaluate
 from ..evaluate.result import Evaluation
 from ..plan.mean import plan_mean
-from ..system_truth import SystemWorld
+from ..worlds.systems import SystemWorld
 from .result import DemoStory
 
 KEEP = 0.95

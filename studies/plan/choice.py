@@ -13,10 +13,10 @@ from ...core.wording import money, rounded
 from ..choose.entry import choose
 from ..worlds.loading import world_of
 from ..worlds.protocol import WorldOfSystems
-from .choice_settings import ChoicePlanSettings
 from .question import power_text
 from .result import Curve, StudyPlan, noted
 from .search import SearchResult
+from .settings import ChoicePlanSettings
 
 _FIRST_SIZE = 250
 _MOST_SIZE = 64_000

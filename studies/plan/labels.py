@@ -9,8 +9,8 @@ from ...core.amounts import dollars
 from ...core.designs import JudgedDesign
 from ...core.settings import takes_settings
 from ..pipeline import load_pair
-from .label_settings import LabelPlanSettings
 from .result import LabelPlan, noted
+from .settings import LabelPlanSettings
 
 #: Where examples are free, so many for each label are taken, since more would add next to nothing.
 _MOST_EXAMPLES_A_LABEL = 100

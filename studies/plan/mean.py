@@ -162,6 +162,7 @@ def _with_simulation(plan: MeanPlan, settings: MeanPlanSettings, setup: MeanSetu
     return replace(
         plan,
         details=(*plan.details, sentence),
+        simulation=sentence,
         curves=(*plan.curves, found.curve),
         simulated_power=found.power,
         simulated_false_alarms=found.false_alarms,

@@ -11,11 +11,11 @@ from ...analyses.checks.readers import check_readers
 from ...core.errors import InputError, check_whole
 from ...core.notes import Notes
 from ...core.readers import TOLERANCE, UtilityTensor
-from ..reader_truth import ReaderWorld
 from ..stability.splitting import LEAST_READERS, scored_part, unscored_cautions, usable
 from ..stability.verdict import READERS_FOR_A_RULE
 from ..worlds.loading import world_of
 from ..worlds.protocol import DrawsPanels, PanelProfile, WorldOfReaders
+from ..worlds.readers import ReaderWorld
 from ..worlds.readers_like import ReadersLike, RealReaders
 from .reader_pilot import ReaderPilot, ResampledPilot, structure_of
 from .reader_trials import ReaderGoal

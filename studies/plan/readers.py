@@ -13,7 +13,7 @@ from .pilots import range_sentence, resting_on_pilot
 from .question import PowerProblem
 from .reader_setup import ReaderSetup, reader_setup
 from .reader_trials import PanelPower, ReaderGoal, ReaderTrials
-from .result import Curve, Design, PilotRange, ReaderPlan, RepeatsWeighed, noted
+from .result import Curve, PanelPlan, PilotRange, ReaderPlan, RepeatsWeighed, noted
 from .search import ROUGH, UNSETTLED, SearchResult, effect_axis, measure_at, search, size_axis
 from .settings import LEAST_QUERIES, MOST_QUERIES, ReaderPlanSettings
 
@@ -27,7 +27,7 @@ _ERRORS_TO_DIFFER = 2
 class _Panel:
     """The answer for one number of readers, with the search behind it and what a pilot leaves open about it."""
 
-    design: Design
+    design: PanelPlan
     found: SearchResult
     pilot: PilotRange | None
 
@@ -80,6 +80,7 @@ def run_reader_plan(settings: ReaderPlanSettings) -> ReaderPlan:
         reachable=best.found.x is not None,
         summary=_summary(best, goal, question),
         details=tuple(details),
+        simulation=details[0],
         curves=_curves(panels, goal, question),
         **noted(settings, setup.notes),
         goal=goal.name,
@@ -138,7 +139,7 @@ def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: PowerProblem
     calls = None if queries is None else queries * setup.calls_per_query(trials.readers)
     stability = found.x if question.solved_for == "effect" else question.effect
 
-    design = Design(
+    design = PanelPlan(
         readers=trials.readers,
         n=queries,
         effect=None if setup.profile.stability is None else stability,
@@ -236,7 +237,7 @@ def _details(panel: _Panel, setup: ReaderSetup, goal: ReaderGoal, question: Powe
     return details
 
 
-def _weigh_repeats(design: Design, setup: ReaderSetup, goal: ReaderGoal, trials: int) -> RepeatsWeighed | None:
+def _weigh_repeats(design: PanelPlan, setup: ReaderSetup, goal: ReaderGoal, trials: int) -> RepeatsWeighed | None:
     """Return the design's power beside that of two designs with one run, or None if it has no repeats to weigh."""
     if not setup.one_run or design.n is None or design.effect is None:
         return None
@@ -254,7 +255,7 @@ def _as_many_calls(queries: int, repeats: int) -> int:
     return min(queries * repeats, MOST_QUERIES)
 
 
-def _repeats_text(weighed: RepeatsWeighed, design: Design, repeats: int, goal: ReaderGoal) -> str:
+def _repeats_text(weighed: RepeatsWeighed, design: PanelPlan, repeats: int, goal: ReaderGoal) -> str:
     """Return the sentences that say whether the repeats are worth their calls."""
     assert design.n is not None
     more = f"One run of {count(_as_many_calls(design.n, repeats))} queries takes no more calls, and has"

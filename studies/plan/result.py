@@ -8,7 +8,7 @@ import pandas as pd
 from ...analyses.inference.monte_carlo import Simulated
 from ...core.cautions import Caution, in_doubt
 from ...core.notes import Notes
-from ...core.records import Provenance, Record, version
+from ...core.records import TRANSIENT, Provenance, Record, version
 from ...core.settings import Settings
 from ..result import Result
 
@@ -82,6 +82,7 @@ class StudyPlan(Result):
     in_doubt: bool = field(init=False)
     up_to: int | None = None
     command: str | None = None
+    simulation: str | None = field(default=None, metadata=TRANSIENT)  # the detail that says what was simulated
     curves: tuple[Curve, ...]
     provenance: Provenance
 
@@ -147,7 +148,7 @@ class RoutingPlan(StudyPlan):
 
 
 @dataclass(frozen=True, repr=False)
-class Design(Record):
+class PanelPlan(Record):
     """The plan for one number of readers.
 
     `power` is the mean over panels of readers, and `panel_range` is the power that 8 in 10 panels lie within.
@@ -179,7 +180,7 @@ class ReaderPlan(StudyPlan):
 
     goal: str
     readers: int
-    designs: tuple[Design, ...]
+    designs: tuple[PanelPlan, ...]
     panel_range: tuple[float, float] | None = None
     repeats: int = 1
     repeats_weighed: RepeatsWeighed | None = None

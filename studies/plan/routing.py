@@ -188,6 +188,7 @@ def _with_answer(
     axis = "heterogeneity" if question.solved_for == "effect" else "examples"
     gain = None if setup.scale is None or heterogeneity is None else setup.scale.gain(heterogeneity)
     details = _method_sentences(setup, question, found, plan.policy, n)
+    plan = replace(plan, simulation=details[0])
     signal = "" if heterogeneity is None else f"a heterogeneity of {heterogeneity:.3g}"
     if setup.is_fixed:
         signal = "your world's pattern"

@@ -1,14 +1,15 @@
-"""The options of the three kinds of study plan."""
+"""The options of each kind of study plan."""
 
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from ...adapters.readers.layout import ReaderLayout
-from ...adapters.scores.layout import ScoreLayout
-from ...core.errors import InputError, check_choice, check_number, check_whole
+from ...adapters.scores.layout import FeatureLayout, ScoreLayout
+from ...core.errors import InputError, check_choice, check_levels, check_number, check_whole
 from ...core.seeds import check_seed
 from ...core.settings import Alpha, Names, Option, Progress, Seed, Settings, declared
+from ..choose.settings import DEFAULT_KEEP
 
 MOST_EXAMPLES = 10**12
 MOST_HETEROGENEITY = 100
@@ -339,3 +340,58 @@ def _check_simulated_rates(alpha: float, **targets: float | None) -> None:
 def _described(world: Any) -> str | None:
     """Return the world as text, which JSON can hold."""
     return None if world is None else getattr(world, "__name__", str(world))
+
+
+@dataclass(frozen=True)
+class ChoicePlanSettings(Settings):
+    """The world of systems, the goal, and how much of the best saving is to be found."""
+
+    world: WorldOption = None
+    _: KW_ONLY
+    keep: Annotated[float, Option("The share of the best system's score to keep.")] = DEFAULT_KEEP
+    share: Annotated[float, Option("The share of the best possible saving to find.")] = 0.8
+    power: Annotated[float, Option("The chance of finding it.")] = 0.8
+    n: Annotated[int | None, Option("Examples, to get that chance at one size.")] = None
+    trials: Annotated[int, Option("Simulated studies at each size.")] = 40
+    alpha: Alpha = 0.05
+    seed: Seed = 0
+    progress: Progress = False
+
+    def check(self) -> None:
+        super().check()
+        check_seed(self.seed)
+        for name in ("keep", "share", "power"):
+            check_number(name, getattr(self, name), 0, 1, strict=True)
+        check_whole("trials", self.trials, 10)
+        if self.n is not None:
+            check_whole("n", self.n, 10, 10**6)
+
+    def recorded(self) -> dict[str, Any]:
+        return super().recorded() | {"world": None if self.world is None else str(self.world)}
+
+
+@dataclass(frozen=True)
+class LabelPlanSettings(FeatureLayout):
+    """A judged pilot with some labels, the effect to find, and what examples and labels cost."""
+
+    pilot: Annotated[
+        Any, Option("A judged table with some labels.", "FILE", typed_as=list[Path] | None, recorded=False)
+    ] = None
+    _: KW_ONLY
+    effect: Annotated[float | None, Option("The smallest difference in the trusted score worth finding.")] = None
+    price: Annotated[float, Option("What one more example costs to run and judge, for both systems.")] = 0.0
+    label_price: Annotated[float, Option("What it costs to label one example, for both systems.")] = 1.0
+    n: Annotated[int | None, Option("The examples that are judged, if that is fixed.")] = None
+    power: Annotated[float, Option("The chance of finding the effect.")] = 0.8
+    alpha: Alpha = 0.05
+
+    def check(self) -> None:
+        super().check()
+        if self.pilot is None or self.label is None or self.effect is None:
+            raise InputError("A plan for labels needs a judged --pilot, its --label column, and the --effect to find.")
+        check_number("effect", self.effect, 0, strict=True)
+        check_number("price", self.price, 0)
+        check_number("label_price", self.label_price, 0, strict=True)
+        check_levels(self.alpha, self.power)
+        if self.n is not None:
+            check_whole("n", self.n, 2)

@@ -13,7 +13,7 @@ from ...core.settings import takes_settings
 from . import paper_a, paper_b, statuses
 from .evidence import RunCatalogue
 from .ledger import cautions_of, check_claim
-from .result import FloorLine, ReaderFigures, RecommenderFigures, Reproduction, Row, Section
+from .result import ClaimRow, FloorLine, LedgerSection, ReaderFigures, RecommenderFigures, Reproduction
 from .settings import ReproductionSettings
 
 EXHIBITS = (*paper_a.EXHIBITS, *paper_b.EXHIBITS)
@@ -80,20 +80,22 @@ def _chosen_ids(only: Sequence[str]) -> set[str]:
     return chosen
 
 
-def _check_claims(wanted: set[str], evidence: RunCatalogue, settings: ReproductionSettings) -> tuple[Section, ...]:
+def _check_claims(
+    wanted: set[str], evidence: RunCatalogue, settings: ReproductionSettings
+) -> tuple[LedgerSection, ...]:
     """Return a section for each exhibit that has a wanted claim. It keeps the number that it has among all."""
     exhibits = dict(enumerate(EXHIBITS, start=1))
     claims = [(number, claim) for number, exhibit in exhibits.items() for claim in exhibit.claims if claim.id in wanted]
-    rows: dict[int, list[Row]] = {}
+    rows: dict[int, list[ClaimRow]] = {}
     for number, claim in track(claims, "Checking claims"):
         rows.setdefault(number, []).append(check_claim(claim, number, evidence, settings))
     return tuple(
-        Section(number=number, title=exhibits[number].title, unit=exhibits[number].unit, rows=tuple(rows[number]))
+        LedgerSection(number=number, title=exhibits[number].title, unit=exhibits[number].unit, rows=tuple(rows[number]))
         for number in rows
     )
 
 
-def _count_statuses(rows: Sequence[Row]) -> dict[str, int]:
+def _count_statuses(rows: Sequence[ClaimRow]) -> dict[str, int]:
     """Return how many rows have each status, in the order of the kinds of evidence."""
     ordered = sorted(rows, key=lambda row: (statuses.KINDS.index(row.evidence), row.status))
     return dict(Counter(row.status for row in ordered))

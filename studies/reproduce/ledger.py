@@ -13,7 +13,7 @@ from . import statuses
 from .claims import Claim, Needs
 from .evidence import PAPER_DATASETS, RunCatalogue
 from .measured import NULL_BAND, Measured
-from .result import Row
+from .result import ClaimRow
 from .rules import Outcome
 from .runs import FinishedRun
 from .settings import ReproductionSettings
@@ -40,7 +40,7 @@ class _ClaimOutcome:
     caution_code: str | None = None
 
 
-def check_claim(claim: Claim, exhibit: int, evidence: RunCatalogue, settings: ReproductionSettings) -> Row:
+def check_claim(claim: Claim, exhibit: int, evidence: RunCatalogue, settings: ReproductionSettings) -> ClaimRow:
     """Measure and judge a claim, and return its row. `exhibit` is the number of its table and figure."""
     finding = _find(claim, evidence, settings)
     judgement = _judge(claim, finding)
@@ -52,7 +52,7 @@ def check_claim(claim: Claim, exhibit: int, evidence: RunCatalogue, settings: Re
         judgement = replace(judgement, note=f"{judgement.note} {note}".strip())
     measured = finding.measured or Measured(math.nan)
     interval = measured.interval
-    return Row(
+    return ClaimRow(
         id=claim.id,
         paper=PAPERS[claim.id[0]],
         where=claim.where,
@@ -78,7 +78,7 @@ def check_claim(claim: Claim, exhibit: int, evidence: RunCatalogue, settings: Re
     )
 
 
-def cautions_of(rows: Sequence[Row]) -> tuple[Caution, ...]:
+def cautions_of(rows: Sequence[ClaimRow]) -> tuple[Caution, ...]:
     """Return a caution for each reason that one of the user's own runs leaves claims open."""
     left_open: dict[tuple[str, str, str], list[str]] = {}
     for row in rows:

@@ -7,8 +7,8 @@ from operator import mul, sub, truediv
 
 from scipy import stats
 
-from ..reader_truth import ReaderWorld
 from ..worlds.loading import world_of
+from ..worlds.readers import ReaderWorld
 from . import simulations
 from .claims import Exhibit, Needs, arithmetic, on, simulation, unanswerable
 from .reader_runs import in_arm

@@ -23,6 +23,7 @@ from ...analyses.she.lifts import ALL
 from ...analyses.she.quality import BY_CATEGORY, Quality, judge_quality
 from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import InputError
+from ...core.notes import Notes
 from ...core.records import Estimate
 from ...core.rewards import RewardTable
 from ..audit.result import AuditResult
@@ -259,7 +260,7 @@ class RecommenderRun(FinishedRun):
     def _audit(self, **options: bool | str) -> AuditResult | None:
         gate = _PAPER_GATE if self.origin.dataset == "mind" else self.origin.about.settings.gate
         settings = self._settings
-        return audit_windows(self._table, gate, [], n_resamples=settings.null_draws, seed=settings.seed, **options)
+        return audit_windows(self._table, gate, Notes(), n_resamples=settings.null_draws, seed=settings.seed, **options)
 
     @cached_property
     def audit(self) -> AuditResult | None:

@@ -17,7 +17,7 @@ SCHEMA_VERSION = 1
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Row(Record):
+class ClaimRow(Record):
     """One claim. docs/how-to/reproducing.md describes each field, and they are the columns of ledger.csv.
 
     Attributes that are not columns:
@@ -51,13 +51,13 @@ class Row(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Section:
+class LedgerSection:
     """The rows of one table and one figure of the report."""
 
     number: int
     title: str
     unit: str
-    rows: tuple[Row, ...]
+    rows: tuple[ClaimRow, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,11 +105,11 @@ class Reproduction(Result):
     schema_version: int = SCHEMA_VERSION
     quick: bool
     statuses: Mapping[str, int]
-    claims: tuple[Row, ...]
+    claims: tuple[ClaimRow, ...]
     warnings: tuple[str, ...]
     cautions: tuple[Caution, ...]
     provenance: Provenance
-    sections: tuple[Section, ...] = field(metadata=TRANSIENT, compare=False)
+    sections: tuple[LedgerSection, ...] = field(metadata=TRANSIENT, compare=False)
     runs: tuple[RecommenderFigures | ReaderFigures, ...] = field(metadata=TRANSIENT, compare=False)
     floor_line: FloorLine | None = field(metadata=TRANSIENT, compare=False)
     scorecard: pd.DataFrame | None = field(metadata=TRANSIENT, compare=False)

@@ -24,9 +24,9 @@ from ...serving.cutoff import top_share
 from ...sim.rewards.draw import replicates
 from ..audit.settings import DEFAULT_BUDGET
 from ..plan.mean_trials import world_pool
-from ..reader_truth import ReaderWorld, half_correlations
 from ..validate.sweep import validate
 from ..worlds.loading import world_of
+from ..worlds.readers import ReaderWorld, half_correlations
 from ..worlds.rewards import RewardWorld
 from .measured import MONTE_CARLO, Measured, jackknifed, simulated, simulated_rate
 from .rules import ALPHA

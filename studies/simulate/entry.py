@@ -10,8 +10,8 @@ from ...core.errors import InputError
 from ...core.records import TRANSIENT, Record, version
 from ...core.storage import check_free
 from ...core.table_files import check_writable_type, table_file
-from ..like.entry import make_world_like
 from ..worlds import Registered
+from ..worlds.like import make_world_like
 from ..worlds.loading import as_world
 from ..worlds.protocol import World, described
 from .settings import SimulationSettings

@@ -15,8 +15,8 @@ from ...core.errors import InputError, listing
 from ...core.notes import Notes
 from ...core.readers import ProbeScores, TransferScores, UtilityTensor, pair_counts
 from ...sim.readers.kernel import BLOCK
-from ...sim.readers.world import MOST_DOCUMENTS, ReaderWorld
-from ..reader_truth import simulate_readers
+from ...sim.readers.parameters import MOST_DOCUMENTS
+from ..worlds.readers import ReaderWorld
 from .cautions import is_binary
 from .splitting import LEAST_READERS, Splitting
 
@@ -104,7 +104,7 @@ def exchangeable_advantage(tensor: UtilityTensor, set_size: float | None) -> flo
     `set_size` is the mean number of documents in the real sets, if it is known.
     """
     world = _nearest_world(tensor)
-    _, truth = simulate_readers(replace(world, queries=_REFERENCE_QUERIES))
+    _, truth = replace(world, queries=_REFERENCE_QUERIES).simulate(0)
     size = None if set_size is None else int(np.clip(round(set_size), 1, world.documents))
     advantage = own_set_advantage(truth.transfer(size).scores, alpha=0.05)
     if advantage is None:
@@ -129,7 +129,7 @@ def _nearest_world(tensor: UtilityTensor) -> ReaderWorld:
     real_rates = _rates(tensor.utility)
 
     def mismatch(world: ReaderWorld) -> float:
-        simulated, _ = simulate_readers(world)
+        simulated, _ = world.simulate(0)
         return float(np.sum((_rates(simulated.utility) - real_rates) ** 2))
 
     return min(worlds, key=mismatch)

@@ -13,9 +13,9 @@ from ...analyses.readers.terms import GEOMETRIES, query_terms
 from ...analyses.readers.transfer import own_set_advantage
 from ...analyses.readers.variance import repeat_test, shuffle_tests
 from ...core.arrays import Bools, Floats
-from ..reader_truth import ReaderWorld
 from ..stability.splitting import Splitting
 from ..worlds.outputs import as_readers
+from ..worlds.readers import ReaderWorld
 from .method import Case, Method, Outcome
 from .targets import (
     READER_WORLDS,

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from ...core.errors import InputError, check_choice, check_number, check_whole
 from ...core.seeds import check_seed
 from ...core.settings import Names, Option, Progress, Seed, Settings
-from ..like.settings import Like, LikeColumns, refuse_columns
+from ..simulate.settings import Like, LikeColumns, refuse_columns
 
 PROMISES = ("unbiased", "coverage", "level")
 

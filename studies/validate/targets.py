@@ -9,12 +9,12 @@ from ...analyses.inference.intervals import mean_interval
 from ...analyses.readers.terms import GEOMETRIES
 from ...core.arrays import Floats
 from ...core.readers import pair_counts
-from ..reader_truth import POPULATION_QUERIES, ReadersWithTruth, ReaderTruth, ReaderWorld
-from ..system_truth import SystemWorld
 from ..worlds import KINDS
 from ..worlds.outputs import WrongWorld, fact, stated
 from ..worlds.protocol import World
+from ..worlds.readers import POPULATION_QUERIES, ReadersWithTruth, ReaderTruth, ReaderWorld
 from ..worlds.rewards import RewardWorld
+from ..worlds.systems import SystemWorld
 from .method import Case, Outcome
 
 _MEAN = RewardWorld(n=400, features=1)

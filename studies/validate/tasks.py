@@ -24,9 +24,6 @@ from .method import Method, draw_cases
 from .resolving import resolve
 from .tally import RunningSums
 
-#: Settings that take no part in the data's seed while they have these values.
-#: Removing one changes the data of every validation on a reader world.
-_UNSEEDED_DEFAULTS = {"panel": 0, "content": 0}
 _CONNECT_SECONDS = 10
 _TASKS_PER_THREAD = 3
 _KEPT = "What is done is stored, and the same command goes on from there."
@@ -88,8 +85,7 @@ class Task:
 
     def _data_seed(self) -> int:
         """Return a seed that depends on the sweep's seed and the world alone, so that all methods see the same data."""
-        named = described(self.world).items()
-        settings = {name: _as_float(value) for name, value in named if (name, value) not in _UNSEEDED_DEFAULTS.items()}
+        settings = {name: _as_float(value) for name, value in described(self.world).items()}
         return int(digest([self.seed, settings])[:8], 16)
 
 

@@ -44,13 +44,13 @@ KINDS = {
         RewardSimulationSettings,
     ),
     "systems": Registered(
-        "..system_truth",
+        ".systems",
         "SystemWorld",
         "Write the scores and costs of many priced systems, from a world with a known frontier.",
         SystemSimulationSettings,
     ),
     "readers": Registered(
-        "..reader_truth",
+        ".readers",
         "ReaderWorld",
         "Write readers' scores under evidence conditions, from a world with known truth.",
         ReaderSimulationSettings,

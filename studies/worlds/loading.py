@@ -16,12 +16,12 @@ from ...core.rewards import RewardTable
 from ...core.scores import ScoreTable
 from ...core.storage import PathLike
 from ...sim.rewards.draw import RewardTruth
-from ..reader_truth import ReadersWithTruth, ReaderTruth
-from ..system_truth import SystemTruth, SystemWorld
 from . import KINDS
 from .outputs import WrongWorld, name_of
 from .protocol import World, WorldOfReaders, WorldOfRewards
+from .readers import ReadersWithTruth, ReaderTruth
 from .rewards import PlantedRewards
+from .systems import SystemTruth, SystemWorld
 
 SomeWorld = TypeVar("SomeWorld", bound=World)
 

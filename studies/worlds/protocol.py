@@ -24,7 +24,7 @@ from ...core.readers import UtilityTensor, numbered
 from ...core.records import plain
 from ...core.scores import ScoreTable
 from ...core.seeds import stream
-from ...sim.readers.world import EvidenceType
+from ...sim.readers.parameters import EvidenceType
 from ...sim.rewards.population import FeatureMatrix
 from .outputs import WrongWorld, as_readers, as_scores, name_of, stated
 

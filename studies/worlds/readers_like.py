@@ -12,8 +12,8 @@ from ...core.errors import check_number, check_whole
 from ...core.notes import Notes
 from ...core.readers import UtilityTensor, numbered
 from ...core.seeds import stream
-from ..reader_truth import ReadersWithTruth, ReaderTruth
 from .protocol import STUDIES_PER_PANEL, PanelProfile, ReaderStudy, for_every_geometry
+from .readers import ReadersWithTruth, ReaderTruth
 from .real_data import take_rows
 
 

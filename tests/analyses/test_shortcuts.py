@@ -14,8 +14,7 @@ from snrfloor.analyses.readers.merging import dealt
 from snrfloor.analyses.readers.terms import query_terms
 from snrfloor.core.errors import InputError
 from snrfloor.core.plans import costly_where
-from snrfloor.sim.readers.draw import draw_panel
-from snrfloor.sim.readers.quick import quick_tensor
+from snrfloor.sim.readers.draw import draw_panel, quick_tensor
 
 
 def stopped_at(observed, null):

@@ -19,7 +19,7 @@ from snrfloor.report.plan import plan_screen
 from snrfloor.report.reader_study import _when_to_retrieve
 from snrfloor.report.terminal import show
 from snrfloor.studies.demo.story import tell_story
-from snrfloor.studies.plan.choice_settings import ChoicePlanSettings
+from snrfloor.studies.plan.settings import ChoicePlanSettings
 
 PAIR = "rows.csv --base small --costly large"
 ROUTED = "--features hard --policies ridge --n-resamples 19 --no-controls"

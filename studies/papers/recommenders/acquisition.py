@@ -8,6 +8,7 @@ import pandas as pd
 
 from ....analyses.she.cheap import Slices
 from ....core.errors import InputError
+from ....core.notes import Notes
 from ....core.rewards import RewardTable
 from ....serving.gates import Gate
 from ...audit.entry import audit
@@ -41,19 +42,19 @@ def reward_table(windows: pd.DataFrame) -> RewardTable:
     )
 
 
-def _gate_to_judge(table: RewardTable, gate: str, notes: list[str]) -> str | None:
+def _gate_to_judge(table: RewardTable, gate: str, notes: Notes) -> str | None:
     """Return the gate, or None if there is none or it leaves too few users on one side."""
     if not gate:
         return None
     inside = Gate(gate).holds(table.extra)
     users = np.asarray(table.groups)
     if min(len(set(users[inside])), len(set(users[~inside]))) < _LEAST_GATE_USERS:
-        notes.append(f"The gate {gate!r} takes {inside.sum():,} of {len(table):,} windows, so it was not judged.")
+        notes.remark(f"The gate {gate!r} takes {inside.sum():,} of {len(table):,} windows, so it was not judged.")
         return None
     return gate
 
 
-def audit_windows(table: RewardTable, gate: str, notes: list[str], **options: Any) -> AuditResult | None:
+def audit_windows(table: RewardTable, gate: str, notes: Notes, **options: Any) -> AuditResult | None:
     """Audit the table with the `options` of `audit`, or add to `notes` why that cannot be done.
 
     The heuristics call first where the base is least sure of its best candidate, or the history is shortest.
@@ -63,5 +64,5 @@ def audit_windows(table: RewardTable, gate: str, notes: list[str], **options: An
     try:
         return audit(table, gate=judged_gate, lowest=lowest, **options)
     except InputError as error:
-        notes.append(f"The rewards could not be audited. {error}")
+        notes.remark(f"The rewards could not be audited. {error}")
         return None

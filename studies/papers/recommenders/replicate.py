@@ -102,8 +102,8 @@ def _audits(rewards: pd.DataFrame, config: Recommend, notes: Notes) -> tuple[Aud
     """Return the audits under the calibrated protocol and under the paper's, whose notes would only repeat."""
     table = reward_table(rewards)
     options = {"policies": config.policies, "n_resamples": config.n_resamples, "seed": config.seed}
-    calibrated = audit_windows(table, config.gate, notes.warnings, controls=config.controls, **options)
-    paper = audit_windows(table, config.gate, [], controls=False, protocol="paper", **options)
+    calibrated = audit_windows(table, config.gate, notes, controls=config.controls, **options)
+    paper = audit_windows(table, config.gate, Notes(), controls=False, protocol="paper", **options)
     return calibrated, paper
 
 

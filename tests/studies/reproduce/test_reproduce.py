@@ -13,10 +13,9 @@ from scipy import stats
 from property_tests.monte_carlo import SLACK
 from snrfloor.adapters.runs import packaged
 from snrfloor.studies.reproduce import entry, simulations
-from snrfloor.studies.reproduce.claims import Exhibit, Needs, arithmetic
+from snrfloor.studies.reproduce.claims import KEY_CLAIMS, Exhibit, Needs, arithmetic
 from snrfloor.studies.reproduce.entry import EXHIBITS
 from snrfloor.studies.reproduce.evidence import PAPER_DATASETS
-from snrfloor.studies.reproduce.key_claims import KEY_CLAIMS
 from snrfloor.studies.reproduce.measured import Measured, jackknifed
 from snrfloor.studies.reproduce.origin import origin_of
 from snrfloor.studies.reproduce.rules import DETECTED, POSITIVE, UNDETECTED, Between, Outcome, near_share

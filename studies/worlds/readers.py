@@ -8,22 +8,20 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from ..analyses.inference.intervals import mean_interval
-from ..analyses.readers.splits import AGGREGATES, correlate, whole_geometry
-from ..analyses.readers.terms import GEOMETRIES, Terms, query_terms, square
-from ..analyses.readers.transfer import preference_sets
-from ..core.arrays import Floats
-from ..core.errors import InputError, check_choice, check_number, check_whole
-from ..core.readers import PreferenceLists, TransferScores, UtilityTensor, pair_counts
-from ..core.records import TRANSIENT, Estimate, Record
-from ..core.seeds import stream
-from ..core.wording import number as number_text
-from ..sim.readers.draw import Panel, draw_panel
-from ..sim.readers.quick import quick_tensor
-from ..sim.readers.world import STABILITIES, EvidenceType
-from ..sim.readers.world import ReaderWorld as ReaderParameters
-from .simulate.settings import ReaderSimulationSettings
-from .worlds.protocol import STUDIES_PER_PANEL, Export, PanelProfile, ReaderStudy, WorldOfReaders, for_every_geometry
+from ...analyses.inference.intervals import mean_interval
+from ...analyses.readers.splits import AGGREGATES, correlate, whole_geometry
+from ...analyses.readers.terms import GEOMETRIES, Terms, query_terms, square
+from ...analyses.readers.transfer import preference_sets
+from ...core.arrays import Floats
+from ...core.errors import InputError, check_choice, check_number, check_whole
+from ...core.readers import PreferenceLists, TransferScores, UtilityTensor, pair_counts
+from ...core.records import TRANSIENT, Estimate, Record
+from ...core.seeds import stream
+from ...core.wording import number as number_text
+from ...sim.readers.draw import Panel, draw_panel, quick_tensor
+from ...sim.readers.parameters import STABILITIES, EvidenceType, ReaderParameters
+from ..simulate.settings import ReaderSimulationSettings
+from .protocol import STUDIES_PER_PANEL, Export, PanelProfile, ReaderStudy, WorldOfReaders, for_every_geometry
 
 POPULATION_QUERIES = 20_000
 #: An expected reliability is the mean over as many data sets as these queries fill, within the two limits below.
@@ -314,11 +312,6 @@ class ReaderTruth(Record):
     def to_frame(self) -> pd.DataFrame:
         """Return the expected reliability of each geometry."""
         return pd.DataFrame([{"geometry": name, **self.reliability(name).to_dict()} for name in GEOMETRIES])
-
-
-def simulate_readers(parameters: ReaderParameters) -> tuple[UtilityTensor, ReaderTruth]:
-    """Return the first tensor of the world with these parameters, and its truth."""
-    return ReaderWorld(**vars(parameters)).draw(0, 0)
 
 
 def with_reliability(

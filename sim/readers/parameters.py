@@ -1,4 +1,4 @@
-"""The settings of a reader world."""
+"""The parameters of a reader world."""
 
 from dataclasses import dataclass
 
@@ -56,7 +56,7 @@ class EvidenceType:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReaderWorld:
+class ReaderParameters:
     """A fixed panel of readers, and a population of queries. The defaults give interchangeable readers.
 
     A document moves a reader or not (activity), in some direction (signed), by some amount (ordinal). Each of

@@ -6,22 +6,22 @@ from typing import Self
 
 import numpy as np
 
-from ..analyses.choosing.cascades import best_cascades
-from ..analyses.choosing.priced_systems import upper_hull
-from ..analyses.choosing.routers import Dial
-from ..core.arrays import Floats
-from ..core.errors import InputError, check_number
-from ..core.plans import outcomes
-from ..core.records import TRANSIENT, Record
-from ..core.scores import PartialScores, ScoreTable
-from ..core.seeds import stream
-from ..serving.router import Router
-from ..serving.rows import as_rows
-from ..serving.rules import Cascade, Mix
-from ..sim.systems import SystemDraw, SystemParameters, draw_systems, judged, logged
-from .choose.settings import DEFAULT_KEEP
-from .simulate.settings import SystemSimulationSettings
-from .worlds.protocol import Export, WorldOfSystems
+from ...analyses.choosing.cascades import best_cascades
+from ...analyses.choosing.priced_systems import upper_hull
+from ...analyses.choosing.routers import Dial
+from ...core.arrays import Floats
+from ...core.errors import InputError, check_number
+from ...core.plans import outcomes
+from ...core.records import TRANSIENT, Record
+from ...core.scores import PartialScores, ScoreTable
+from ...core.seeds import stream
+from ...serving.router import Router
+from ...serving.rows import as_rows
+from ...serving.rules import Cascade, Mix
+from ...sim.systems import SystemDraw, SystemParameters, draw_systems, judged, logged
+from ..choose.settings import DEFAULT_KEEP
+from ..simulate.settings import SystemSimulationSettings
+from .protocol import Export, WorldOfSystems
 
 _POPULATION = 100_000
 _ORACLE_ROWS = 20_000

@@ -11,11 +11,11 @@ from ...core.rewards import RewardTable
 from ...core.settings import takes_settings
 from ..loading import holds_readers
 from ..pipeline import load_pair
+from ..simulate.settings import LikeSettings
 from ..stability.splitting import scored_part, unscored_cautions
-from ..worlds.readers_like import ReadersLike, RealReaders
-from ..worlds.real_data import RealRewards
-from ..worlds.rewards_like import RewardsLike
-from .settings import LikeSettings
+from .readers_like import ReadersLike, RealReaders
+from .real_data import RealRewards
+from .rewards_like import RewardsLike
 
 
 @takes_settings(LikeSettings)

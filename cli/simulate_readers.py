@@ -1,5 +1,0 @@
-"""snrfloor simulate readers"""
-
-from .simulate import command_for
-
-readers = command_for("readers")

@@ -1,5 +1,0 @@
-"""snrfloor simulate rewards"""
-
-from .simulate import command_for
-
-rewards = command_for("rewards")

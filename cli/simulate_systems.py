@@ -1,5 +1,0 @@
-"""snrfloor simulate systems"""
-
-from .simulate import command_for
-
-systems = command_for("systems")
