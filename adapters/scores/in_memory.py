@@ -172,9 +172,11 @@ def _with_columns(table: ScoreTable, layout: Layout, needs: Needs, notes: Notes)
         if name not in known and matches(["base", "costly", "delta", "score"], name):
             raise InputError(f"{name!r} is a reward column, so a router would be reading the answer. Leave it out.")
     chosen = described({name: pick(frame, name) for name in needs.about(layout)}, layout, needs)
-    wanted = {"features": layout.all_features, "text": layout.all_features, "slices": layout.slices, "extra": True}
+    has_features = layout.all_features or needs.named_features
+    wanted = {"features": has_features, "text": has_features, "slices": layout.slices, "extra": True}
     changes = {
         name: chosen[name] for name, is_named in (wanted | {"groups": layout.group is not None}).items() if is_named
     }
-    unnamed = table.unnamed.drop(columns=needs.about(layout), errors="ignore")
+    unused = [table.unnamed.reset_index(drop=True), *([table.features] if has_features else [])]
+    unnamed = pd.concat(unused, axis="columns").drop(columns=needs.about(layout), errors="ignore")
     return replace(table, unnamed=unnamed, **changes)

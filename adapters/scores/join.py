@@ -58,8 +58,8 @@ def joined(runs: Sequence[Calls], layout: Layout, needs: Needs, notes: Notes) ->
     columns = _about_examples(first, others, needs.about(layout))
     for name in needs.about(layout):
         for run in others:
-            if name in run.frame and name != layout.confidence:
-                _compare_known(name, columns, run, needs, () if mispaired is None else mispaired.columns, notes)
+            if needs.pair and name in run.frame and name != layout.confidence:
+                _compare_known(name, columns, run, () if mispaired is None else mispaired.columns, notes)
     return [first, *others], columns
 
 
@@ -161,14 +161,11 @@ def _differs(one: Column, other: Column) -> Bools:
     return np.asarray(to_labels(one) != to_labels(other))
 
 
-def _compare_known(
-    name: str, columns: dict[str, Column], run: Calls, needs: Needs, mispaired: Sequence[str], notes: Notes
-) -> None:
-    """Add a column that only a later run has to the examples' `columns`. Caution if it differs from the base run's."""
+def _compare_known(name: str, columns: dict[str, Column], run: Calls, mispaired: Sequence[str], notes: Notes) -> None:
+    """Add a column that only the costly run has to the examples' `columns`, or caution if it is not the base's."""
     if name not in columns:
         columns[name] = run.frame[name]
-        whose = "the costly run" if needs.pair else f"the run of {listing(run.run.columns)}"
-        notes.caution("leak", f"Only {whose} has {name!r}. Check that it is known before the call.", (name,))
+        notes.caution("leak", f"Only the costly run has {name!r}. Check that it is known before the call.", (name,))
     elif name not in mispaired and (differing := int(_differs(columns[name], run.frame[name]).sum())):
         message = f"{name!r} differs between the runs in {differing:,} rows. The base run's is used."
         # Each system has a confidence and a latency of its own, so those say nothing against the pairing.

@@ -98,24 +98,13 @@ class ScoreLayout(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class FeatureLayout(ScoreLayout):
-    """Also the columns that a router may learn from, and each call's cost."""
+    """Also the columns that a router may learn from, and each call's cost and confidence."""
 
     features: Annotated[Names, Option("Known before the call. 'file' is the file's name.")] = ()
     categorical: Annotated[Names, Option("Features whose numbers are category codes.")] = ()
     text: Annotated[Names, Option("A feature of free text, such as the prompt.", "COL")] = ()
     slices: Annotated[Names, Option("Categories to cross into named regimes. Default: categorical features.")] = ()
     cost_col: Annotated[str | None, Option(f"Each call's cost. In wide form: cost_{SYSTEM}.", "COL")] = None
-
-    @property
-    def all_features(self) -> list[str]:
-        return list(dict.fromkeys([*self.features, *self.categorical, *self.text]))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Layout(FeatureLayout):
-    """Also the systems' prices, and each answer's confidence."""
-
-    price: Annotated[Any, Option("A system's price in dollars a call. Repeat it.", "NAME=USD", typed_as=Names)] = None
     prices: Annotated[
         Any, Option("A price list: system, input, output, in dollars a million tokens.", "FILE", typed_as=str | None)
     ] = None
@@ -126,6 +115,20 @@ class Layout(FeatureLayout):
         str | None, Option("Each call's output tokens, for --prices. Default: tokens_out.", "COL")
     ] = None
     confidence: Annotated[str | None, Option("How sure a system was of its answer, for cascades.", "COL")] = None
+
+    @property
+    def all_features(self) -> list[str]:
+        return list(dict.fromkeys([*self.features, *self.categorical, *self.text]))
+
+    def recorded(self) -> dict[str, Any]:
+        return super().recorded() | {"prices": None if self.prices is None else str(self.prices)[:200]}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout(FeatureLayout):
+    """Also one price for each system. The plans lack this option, since their --price is that of the study's calls."""
+
+    price: Annotated[Any, Option("A system's price in dollars a call. Repeat it.", "NAME=USD", typed_as=Names)] = None
 
     def check(self) -> None:
         object.__setattr__(self, "price", prices_a_call(self.price))
@@ -163,9 +166,6 @@ class Layout(FeatureLayout):
         """Return the options that read another file of this kind."""
         return {each.name: getattr(self, each.name) for each in fields(Layout) if each.name not in _ABOUT_ONE_FILE}
 
-    def recorded(self) -> dict[str, Any]:
-        return super().recorded() | {"prices": None if self.prices is None else str(self.prices)[:200]}
-
 
 @dataclass(frozen=True, kw_only=True)
 class Needs:
@@ -178,6 +178,7 @@ class Needs:
         costs: whether they are "required", read "if present", or read only "if named".
         extra: further columns to read as they are, for a gate or a saved router.
         some_systems: whether a named system may be absent.
+        named_features: whether a table in memory loses its own features unless they are named.
         all_at_once: why it needs all rows in memory, and what to do instead. None if it can stream a large input.
     """
 
@@ -186,6 +187,7 @@ class Needs:
     costs: Literal["required", "if present", "if named"] = "if named"
     extra: Sequence[str] = ()
     some_systems: bool = False
+    named_features: bool = False
     all_at_once: str | None = "This command needs all rows at once. Use a random sample"
 
     def known_before(self, layout: Layout) -> list[str]:

@@ -38,7 +38,12 @@ def check_metrics(run: Run, layout: Layout) -> None:
         shared = set.intersection(*(set(labels[run.ran == at]) for at in range(len(run.columns))))
         if not shared:
             differs = (run.ran > 0) & ~np.isin(labels, labels[run.ran == 0])
-            refuse(column, differs, "is not the other systems' metric", "Score every system by the same metric.")
+            refuse(
+                column,
+                differs,
+                f"is not the first system's metric, {listing(labels[run.ran == 0][:1])}",
+                "Score every system by the same metric.",
+            )
     if layout.id:
         rows = pd.DataFrame({"id": to_labels(run.frame[layout.id]), "metric": labels})
         is_second = (rows.duplicated("id") & ~rows.duplicated()).to_numpy()

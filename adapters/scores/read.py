@@ -105,7 +105,10 @@ def read_runs(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> tupl
         layout = replace(layout, features=[*layout.features, bases_confidence])
     _check_known_before(runs, layout, needs)
     for name in needs.about(layout):
-        if not any(name in run.frame for run in runs) and (examples is None or name not in examples.frame):
+        # Only by comparing the runs can it be told that a column does not depend on the system, unless one is a base.
+        if not (any if needs.pair else all)(name in run.frame for run in runs) and (
+            examples is None or name not in examples.frame
+        ):
             for sheet in sheets if examples is None else [examples]:
                 sheet.require(name)
     return runs, examples, _with_prices(layout, [system for run in runs for system in run.columns], needs)

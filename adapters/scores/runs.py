@@ -225,9 +225,14 @@ def _rows_by_system(
     """Return which of the stacked rows (n,) are each wanted system's."""
     if not layout.system:
         raise ScoresNotNamed(layout)
-    codes, known = pd.factorize(to_names(whole.frame[layout.system]), sort=layout.logged and len(sheets) == 1)
+    # A log's systems come in the order of chance, unless it is an audit's two files.
+    by_name = layout.logged and not (needs.pair and len(sheets) > 1)
+    codes, known = pd.factorize(to_names(whole.frame[layout.system]), sort=by_name)
     labels = list(known)
-    notes.add(lookalike_labels(layout.system, labels[: MOST_SYSTEMS + 1]))
+    misspelt = lookalike_labels(layout.system, labels[: MOST_SYSTEMS + 1])
+    if misspelt and layout.logged:  # no join would show that a system has lost rows
+        raise InputError(misspelt[0].message)
+    notes.add(misspelt)
     files = np.array([str(Path(sheet.name)) for sheet in sheets], dtype=object)
     file_of_row = np.arange(len(sheets)).repeat([len(sheet.frame) for sheet in sheets])
 

@@ -58,6 +58,7 @@ def new_rows(
             dict.fromkeys([*(column for each in routers for column in each.needs), *given(settings.against_col)])
         ),
         some_systems=not is_audits,
+        named_features=True,
         all_at_once=settings.against_col and "--against-col ranks all rows. Leave it out, or use a random sample",
     )
     table = load_table(data, Layout(**options), needs, settings.alpha)

@@ -7,8 +7,10 @@ from ...analyses.designs.reduction import alpha_with
 from ...analyses.effects.floors import floor_constant
 from ...core.amounts import dollars
 from ...core.designs import JudgedDesign
+from ...core.errors import InputError
 from ...core.settings import takes_settings
 from ..pipeline import load_pair
+from .pilots import checked_pilot
 from .result import LabelPlan, noted
 from .settings import LabelPlanSettings
 
@@ -32,8 +34,10 @@ def plan_labels(settings: LabelPlanSettings) -> LabelPlan:
 def run_label_plan(settings: LabelPlanSettings) -> LabelPlan:
     """Return the cheapest plan with the wanted power."""
     table = load_pair(settings.pilot, settings, "snrfloor plan labels --pilot", settings.alpha)
+    table = checked_pilot(table, settings.alpha)
     notes, design = table.notes, table.design
-    assert isinstance(design, JudgedDesign)
+    if not isinstance(design, JudgedDesign):
+        raise InputError("A plan for labels needs a judged --pilot. Name its column of trusted scores with --label.")
     assert settings.effect is not None
     groups = table.group_codes()
     group_size = 1.0 if groups is None else len(groups) / (groups.max() + 1)

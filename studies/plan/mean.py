@@ -9,7 +9,7 @@ from ...core.cautions import Caution
 from ...core.errors import InputError
 from ...core.progress import showing
 from ...core.settings import takes_settings
-from .mean_setup import MeanSetup, MeanTest, mean_setup, weigh_suspected_groups
+from .mean_setup import MeanSetup, MeanTest, mean_setup
 from .pilots import range_sentence, resting_on_pilot, with_command, with_pilot_range
 from .question import PowerProblem, power_text
 from .result import Curve, MeanPlan, noted
@@ -51,7 +51,6 @@ def run_mean_plan(settings: MeanPlanSettings) -> MeanPlan:
     if snr is None and setup.mean is not None and (settings.n is None or settings.power is None):
         snr = settings.net(setup.mean) / setup.sd
     question = PowerProblem.of(settings, snr, "--snr (or --effect)")
-    weigh_suspected_groups(setup, question)
     plan = _solve(settings, setup, question)
 
     if pilot is not None and rests_on_pilot:

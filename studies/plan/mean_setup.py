@@ -10,18 +10,15 @@ from ...analyses.effects.floors import f_power, floor_constant, solve_rising
 from ...analyses.effects.mean import MeanEffect, mean_effect
 from ...analyses.inference.intervals import FEW_GROUPS, effective_groups
 from ...core.arrays import Floats, Ints
-from ...core.cautions import SuspectedGroups
 from ...core.errors import InputError
 from ...core.notes import Notes
 from .pilots import read_reward_pilot, variance_factors
-from .question import PowerProblem, power_text
+from .question import PowerProblem
 from .result import PilotRange
 from .settings import MOST_EXAMPLES, MeanPlanSettings
 
 #: Taken off a size before it is rounded up, so that rounding error cannot add a row.
 _ROUNDING = 1e-9
-#: Repeats that raise the design effect by less than this factor leave the plan about as it is.
-_MINOR_RATIO = 1.1
 _MEASURED_ROWS = 200_000
 
 
@@ -203,26 +200,3 @@ def _pilots_test(seen: MeanEffect, groups: Ints | None, alpha: float) -> MeanTes
     """Return the test of rows that come in groups like the pilot's `groups` (n,)."""
     group_size = 1.0 if groups is None else len(groups) / effective_groups(groups)
     return MeanTest(alpha, design_effect=max(seen.design_effect, 1), group_size=group_size)
-
-
-def weigh_suspected_groups(setup: MeanSetup, question: PowerProblem) -> None:
-    """Add to each caution about a pilot's repeated rows what the answer would be if they were groups."""
-    for caution in list(setup.notes.cautions):
-        if setup.pilot is None or not isinstance(caution, SuspectedGroups) or caution.groups.max() == 0:
-            continue
-        seen = mean_effect(setup.pilot.delta, caution.groups, alpha=question.alpha)
-        test = _pilots_test(seen, caution.groups, question.alpha)
-        ratio = test.design_effect / setup.test.design_effect
-        minor = ratio < _MINOR_RATIO and effective_groups(caution.groups) >= FEW_GROUPS
-        sentence = f"Counted as groups, they {_answer_phrase(test.answer(question), question)}."
-        setup.notes.reword(caution, replace(caution, message=f"{caution.message} {sentence}", minor=minor))
-
-
-def _answer_phrase(answer: float, question: PowerProblem) -> str:
-    if question.solved_for == "power":
-        return f"leave a power of {power_text(answer)}"
-    if math.isinf(answer):
-        return "put the plan out of reach"
-    if question.solved_for == "effect":
-        return f"put the smallest SNR at {answer:.3g}"
-    return f"put the size at {answer:,.0f} examples"

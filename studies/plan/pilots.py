@@ -1,13 +1,14 @@
 """Reading a pilot, saying what it leaves open, and the audit to repeat while the study is collected."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 from scipy import stats
 
-from ...adapters.scores.layout import FeatureLayout
+from ...adapters.scores.layout import FeatureLayout, Layout, Needs
 from ...analyses.checks.stage import check_scores
 from ...analyses.inference.intervals import mean_interval
 from ...analyses.inference.repeated_looks import final_size
@@ -19,8 +20,9 @@ from ...core.notes import Notes
 from ...core.rewards import LEAST_ROWS
 from ...core.scores import ScoreTable
 from ...core.wording import count
+from ..audit.pricing import in_units_of_score
 from ..audit.settings import AuditSettings
-from ..pipeline import load_pair
+from ..pipeline import load_table, regrouped
 from .question import PowerProblem
 from .result import PilotRange, StudyPlan
 from .settings import RewardPlanSettings
@@ -28,6 +30,7 @@ from .settings import RewardPlanSettings
 SomePlan = TypeVar("SomePlan", bound=StudyPlan)
 #: What a command calls the file of a study that has no pilot.
 _FILE_TO_COME = "results.csv"
+_PILOT = Needs(command="snrfloor plan --pilot", pair=True)
 _COLUMNS_TO_COME = FeatureLayout(base="base", costly="costly")
 
 
@@ -36,8 +39,9 @@ def read_reward_pilot(settings: RewardPlanSettings) -> tuple[ScoreTable, Notes]:
 
     A pilot that can show no noise is refused.
     """
-    table = load_pair(settings.pilot, settings, "snrfloor plan --pilot", settings.alpha)
-    notes = table.notes
+    needs = replace(_PILOT, costs="if named" if settings.worth is None else "required")
+    table = load_table(settings.pilot, settings.as_layout(), needs, settings.alpha)
+    table = in_units_of_score(table, None, settings.worth)
     units = len(table) if table.groups is None else len(set(table.groups))
     if units < LEAST_ROWS:
         kind = "rows" if table.groups is None else "groups"
@@ -46,9 +50,29 @@ def read_reward_pilot(settings: RewardPlanSettings) -> tuple[ScoreTable, Notes]:
         )
     if table.effects.std() <= 1e-12 * abs(table.effects).max():
         raise InputError("The pilot's effect is the same on every row, so it shows no noise. Collect more rows.")
+    table = checked_pilot(table, settings.alpha)
+    if table.costs is not None:  # the plan is for the effect net of the call's cost
+        table = replace(table, scores=table.scores - table.costs, costs=None)
+    return table, table.notes
+
+
+def checked_pilot(table: ScoreTable, alpha: float) -> ScoreTable:
+    """Return the table in the order of its content, with the checks' cautions noted, and suspected copies grouped."""
     table = table.sorted()
-    notes.add(check_scores(table))
-    return table, notes
+    notes = table.notes
+    for caution in check_scores(table):
+        grouped = regrouped(table, caution)
+        if grouped is None:
+            notes.add([caution])
+            continue
+        notes.caution(caution.code, f"{caution.message} This plan groups them.", caution.columns)
+        if grouped.observed is not None and grouped.groups is not None:  # the estimates depend on the groups too
+            as_read = replace(grouped.observed.table, groups=grouped.groups[np.argsort(grouped.arrival)])
+            with suppress(InputError):  # too few groups have labels, so they only widen the intervals
+                estimated = load_table(replace(grouped.observed, table=as_read), Layout(), _PILOT, alpha)
+                grouped = replace(grouped, scores=estimated.scores[grouped.arrival], design=estimated.design)
+        table = replace(grouped, notes=notes).sorted()
+    return table
 
 
 def variance_factors(delta: Floats, groups: Ints | None, alpha: float) -> tuple[float, float]:
@@ -133,7 +157,7 @@ def with_command(plan: SomePlan, settings: RewardPlanSettings, **options: Any) -
     up_to = max(final_size(plan.n), LEAST_ROWS)
     files = typed_files(settings.pilot) or [_FILE_TO_COME]
     columns = _COLUMNS_TO_COME if settings.pilot is None else settings.as_layout()
-    audit = columns.part(AuditSettings, up_to=up_to, alpha=settings.alpha, **options)
+    audit = columns.part(AuditSettings, up_to=up_to, alpha=settings.alpha, worth=settings.worth, **options)
     sentence = (
         f"To stop as soon as you know, allow for {up_to:,} examples, and run this audit as often as you like while "
         "they come in."

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from ...adapters.readers.layout import ReaderLayout
-from ...adapters.scores.layout import FeatureLayout, ScoreLayout
+from ...adapters.scores.layout import FeatureLayout
 from ...core.errors import InputError, check_choice, check_levels, check_number, check_whole
 from ...core.seeds import check_seed
 from ...core.settings import Alpha, Names, Option, Progress, Seed, Settings, declared
@@ -71,12 +71,15 @@ class StudyPlanSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RewardPlanSettings(ScoreLayout, StudyPlanSettings):
+class RewardPlanSettings(FeatureLayout, StudyPlanSettings):
     """The options that the plans for a mean and for routing share. The layout is the pilot's."""
 
     noise: Annotated[
         str | None,
         Option("Simulated noise: gaussian (default), heavy, skewed, sparse, heteroscedastic, binary or ndcg."),
+    ] = None
+    worth: Annotated[
+        float | None, Option("The dollars that a unit of score is worth, where a pilot's costs are dollars.", "USD")
     ] = None
     group_size: Annotated[float | None, Option("Mean rows per group.")] = None
     group_correlation: Annotated[float | None, Option("Correlation of the effect within a group.")] = None
@@ -91,10 +94,12 @@ class RewardPlanSettings(ScoreLayout, StudyPlanSettings):
         super().check()
         if self.n is not None:
             check_whole("n", self.n, 2, MOST_EXAMPLES)
+        if self.worth is not None:
+            check_number("worth", self.worth, 0, strict=True)
 
     def _column_options(self) -> list[str]:
         """Return the names of the options that are about a pilot's columns."""
-        return [each.name for each in declared(ScoreLayout) if each.name != "encoding"]
+        return ["worth", *(each.name for each in declared(FeatureLayout) if each.name != "encoding")]
 
 
 @dataclass(frozen=True)
@@ -136,6 +141,8 @@ class MeanPlanSettings(RewardPlanSettings):
             check_number("sd", self.sd, 0, strict=True)
         if self.cost is not None:
             check_number("cost", self.cost, 0)
+            if self.cost_col or self.prices is not None or self.worth is not None:
+                raise InputError("Give the cost once: either --cost, or the pilot's own costs.")
             if self.effect is None and (self.snr is not None or (self.pilot is None and self.world is None)):
                 raise InputError(
                     "--cost is in the reward's units. Give --effect with --sd, or a pilot, in place of --snr."
@@ -187,9 +194,6 @@ class RoutingPlanSettings(RewardPlanSettings):
     volume: Annotated[int, Option("The number of requests that dollars are for.")] = 1_000_000
     sd: Annotated[float | None, Option("The sd of the per-example difference, if there is no pilot.")] = None
     features: Annotated[Any, Option("How many there are (default: 8), or the pilot's columns.", typed_as=Names)] = None
-    categorical: Annotated[Names, Option("The pilot's features that are category codes.")] = ()
-    text: Annotated[Names, Option("The pilot's feature of free text.", "COL")] = ()
-    slices: Annotated[Names, Option("The pilot's categories to cross into regimes.")] = ()
     policy: Annotated[Any, Option("One policy, or all that a default audit tries.", typed_as=str)] = "all"
     share: Annotated[
         float | None, Option("Also find the size that captures this share of the best gain; 0 skips that.")
@@ -235,7 +239,7 @@ class RoutingPlanSettings(RewardPlanSettings):
         return self.gain
 
     def _column_options(self) -> list[str]:
-        return [*super()._column_options(), "categorical", "text", "slices"]
+        return [name for name in super()._column_options() if name != "features"]
 
     @property
     def share_to_capture(self) -> float | None:
@@ -387,8 +391,8 @@ class LabelPlanSettings(FeatureLayout):
 
     def check(self) -> None:
         super().check()
-        if self.pilot is None or self.label is None or self.effect is None:
-            raise InputError("A plan for labels needs a judged --pilot, its --label column, and the --effect to find.")
+        if self.pilot is None or self.effect is None:
+            raise InputError("A plan for labels needs a judged --pilot, and the --effect to find.")
         check_number("effect", self.effect, 0, strict=True)
         check_number("price", self.price, 0)
         check_number("label_price", self.label_price, 0, strict=True)

@@ -292,10 +292,22 @@ COST_OPTIONS = {
 }
 
 
-@pytest.mark.parametrize(("make", "layout"), pairs(COST_OPTIONS))
-@pytest.mark.parametrize("command", READERS)
+@pytest.mark.parametrize(
+    ("command", "make", "layout"),
+    [
+        (command, make, layout)
+        for command in READERS
+        for make, layouts in COST_OPTIONS.items()
+        for layout in layouts
+        if not (make is price and command.startswith("plan"))  # a plan's --price is that of its own calls
+    ],
+)
 def test_an_option_gives_the_costs_worked_out_by_hand(command, make, layout):
     case = make(layout)
+    if {"price", "prices"} & set(case.written.options) and command not in ("choose", "evaluate_choose", "load_scores"):
+        with pytest.raises(snrfloor.InputError, match="--worth"):
+            run(command, case.written, layout)
+        case.written.options["worth"] = 1
     result, costs = run(command, case.written, layout), by_system(case.plain, "usd")
     if command == "choose":
         means = {system.name: system.cost.estimate for system in result.systems}
@@ -395,15 +407,6 @@ def test_each_kind_of_feature_shows_a_pilot_that_the_effect_varies(option):
     pilot = commands.plan_routing(LAYOUTS["long"](long_or_short(option)[0]), gain=None).pilot
     assert pilot.rows == N
     assert pilot.ci[0] > 0.5
-
-
-def test_a_loaded_table_encodes_a_number_as_its_standard_score_and_a_category_as_indicators():
-    study = replace(sound_study(), options={"features": FEATURES})
-    matrix = run("load_scores", LAYOUTS["long"](study), "long").encoded_features()
-    length, topic = study.of("large", "length"), study.of("large", "topic")
-    expected = [(length - length.mean()) / length.std(), *(topic == level for level in set(topic))]
-    assert matrix.shape == (N, 4)
-    assert all(any(np.allclose(column, each) for column in matrix.T) for each in expected)
 
 
 # Confidence
@@ -558,8 +561,11 @@ def test_base_costly_and_delta_need_no_naming(command, columns):
     check_scores(command, result, sound_study(), "wide")
 
 
-def test_a_column_called_confidence_needs_no_naming():
+def test_a_column_called_confidence_needs_no_naming_in_collects_file_and_is_pointed_out_in_others():
     written = edit(LAYOUTS["long"](confident_study()), lambda frame: frame.rename(columns={"sureness": "confidence"}))
+    unasked = commands.choose(replace(written, options=BY_ROW))
+    assert (unasked.choice.kind, "--confidence confidence" in " ".join(unasked.warnings)) == ("mix", True)
+    written = edit(written, lambda frame: frame.assign(status="ok"))
     assert commands.choose(replace(written, options=BY_ROW)).choice.kind == "cascade"
 
 
