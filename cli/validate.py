@@ -40,7 +40,7 @@ def validate(
     """Run an estimator or a policy on worlds with known truth, and judge it against its promises."""
     from ..core.store import open_store
     from ..studies.validate.resolving import METHODS, default_methods
-    from ..studies.validate.sweep import Sweep, Work
+    from ..studies.validate.sweep import Sweep, SweepTasks
     from ..studies.worlds.like import make_world_like
 
     worlds = [] if settings.like is None else [make_world_like(settings.like, settings.part(LikeSettings))]
@@ -52,7 +52,7 @@ def validate(
         grid=_parse_grid(settings.grid or []),
     )
     with open_store(None) as store, redirect_stdout(sys.stderr):  # an estimator may print
-        result = Work(sweep, worlds).run(store)
+        result = SweepTasks(sweep, worlds).run(store)
     output.present(result, Invocation("validate", estimators or [], settings))
     if not estimators:
         tell(f"The built-in methods are: {', '.join(METHODS)}.")

@@ -31,7 +31,7 @@ def dollars_between(value: Estimate) -> str:
 
 
 def percent_between(value: Estimate, decimals: int = 0) -> str:
-    """Return a share with its interval, such as "97% [95, 99]", to at least so many `decimals`."""
+    """Return a share with its interval, such as "97% [95, 99]", to at least `decimals` places."""
     percent = value.times(100)
     if _is_exact(value):
         return f"{percent.estimate:.3g}%"
@@ -46,7 +46,7 @@ def score_between(value: Estimate) -> str:
 
 
 def change_between(value: Estimate, unit: str = "", decimals: int | None = None) -> str:
-    """Return a difference with its interval, such as "+0.025 [-0.008, +0.058]", to at least so many `decimals`.
+    """Return a difference with its interval, such as "+0.025 [-0.008, +0.058]", to at least `decimals` places.
 
     Up to two more are given where rounding would hide which side of zero the interval ends on.
     """

@@ -10,7 +10,7 @@ from .arrays import Floats
 from .summary import Values
 
 
-class Scored(Protocol):
+class HasScores(Protocol):
     """A table of `scores` (n, k), with `costs` (n, k) if any are known."""
 
     @property
@@ -46,7 +46,7 @@ class Outcomes:
         return self.score - self.cost
 
 
-def outcomes(table: Scored, plan: Plan) -> Outcomes:
+def outcomes(table: HasScores, plan: Plan) -> Outcomes:
     """Return what `plan` scores and costs on each example of `table`."""
     score = np.einsum("nk,nk->n", plan.answers, table.scores)
     if table.costs is None:
@@ -59,12 +59,12 @@ def router(chances: Floats) -> Plan:
     return Plan(answers=chances, calls=chances)
 
 
-def fixed_mix(table: Scored, shares: Sequence[float] | Floats) -> Plan:
+def fixed_mix(table: HasScores, shares: Sequence[float] | Floats) -> Plan:
     """Return the plan that picks a system at random, with the same `shares` (k,) on every example."""
     return router(np.broadcast_to(np.asarray(shares, dtype=np.float64), table.scores.shape))
 
 
-def single(table: Scored, system: int) -> Plan:
+def single(table: HasScores, system: int) -> Plan:
     """Return the plan that always uses the system in that column."""
     return fixed_mix(table, np.eye(table.scores.shape[1])[system])
 
@@ -75,7 +75,7 @@ def costly_where(chance: Floats) -> Plan:
 
 
 def cascade(systems: int, steps: Sequence[int], passes_on: Floats) -> Plan:
-    """Return the plan that calls those of so many `systems` that are in `steps` in turn, until it keeps an answer.
+    """Return the plan that calls the `steps`, out of k `systems`, in turn until it keeps an answer.
 
     `passes_on` (n, steps - 1) is the chance of going on after each step but the last.
     """

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ..core.amounts import dollars, percent_between
 from ..core.wording import number, signed
+from ..studies.demo.entry import KEEP, WORTH_FINDING
 from ..studies.demo.result import Demo, DemoPanel, DemoReal, DemoStory, DemoWorld
-from ..studies.demo.story import KEEP, WORTH_FINDING
 from .audit import audit_screen, hindsight_picture
 from .choose import choice_screen
 from .controls import reward_control_blocks

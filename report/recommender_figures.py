@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..analyses.she.lifts import Lift
-from ..analyses.she.quality import Quality
+from ..analyses.she.quality import HypothesisQuality
 from ..core.records import Estimate
 from ..studies.audit.result import AuditResult
 from ..studies.papers.recommenders.result import Findings, Replication
@@ -90,12 +90,12 @@ def degradation_figure(lifts: Sequence[Lift]) -> Figure:
     return figure
 
 
-def _measures(quality: Quality) -> dict[str, Estimate]:
+def _measures(quality: HypothesisQuality) -> dict[str, Estimate]:
     measures = {"faithfulness": quality.faithfulness, "distinctiveness": quality.distinctiveness}
     return {name: estimate for name, estimate in measures.items() if estimate is not None}
 
 
-def quality_figure(quality: Quality, control: Quality | None) -> Figure:
+def quality_figure(quality: HypothesisQuality, control: HypothesisQuality | None) -> Figure:
     """Draw faithfulness and distinctiveness beside the control's, and the generator's calibration."""
     figure = canvas(10, 3.4)
     left, right = figure.subplots(1, 2)

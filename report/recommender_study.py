@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ..analyses.she.lifts import ALL, Lift
-from ..analyses.she.quality import Quality
+from ..analyses.she.quality import HypothesisQuality
 from ..core.records import Estimate
 from ..core.wording import count, money, number, signed, with_interval
 from ..studies.audit.result import AuditResult
@@ -77,7 +77,7 @@ def _measured(estimate: Estimate | None) -> str:
     return "n/a" if estimate is None else with_interval(estimate)
 
 
-def _quality_cells(quality: Quality) -> dict[str, str]:
+def _quality_cells(quality: HypothesisQuality) -> dict[str, str]:
     """Return one generator's figures, by the name of the measure."""
     return {
         "Faithfulness": f"{_measured(quality.faithfulness)} in {quality.faithfulness_windows:,} windows",

@@ -78,7 +78,7 @@ class CheckPanel(NamedTuple):
 
 
 def checks_of(result: Validation) -> list[CheckPanel]:
-    """Return those of bias, coverage, false alarms and power that any cell has."""
+    """Return which of bias, coverage, false alarms and power any cell has."""
     alpha = result.provenance.settings["alpha"]
     checks = [
         CheckPanel("bias", "unbiased", 0.0),

@@ -17,7 +17,7 @@ _BLOCK_ROWS = 256
 _ROWS_AT_ONCE = 4 * _BLOCK_ROWS
 
 
-class Model(Protocol):
+class EffectModel(Protocol):
     """What a fitted policy gives: a score for each row."""
 
     def score(self, features: Floats) -> Floats:
@@ -26,7 +26,7 @@ class Model(Protocol):
 
 
 @dataclass(frozen=True)
-class Stored(ABC):
+class StorableModel(ABC):
     """A fitted model that a router file can hold, once it is in `MODELS`. Its fields are floats, Floats or Ints."""
 
     @abstractmethod
@@ -39,7 +39,7 @@ class Stored(ABC):
 
 
 @dataclass(frozen=True)
-class LinearModel(Stored):
+class LinearModel(StorableModel):
     """Scores features @ weights (d,) + intercept."""
 
     weights: Floats
@@ -82,7 +82,7 @@ def _products_by_block(rows: Floats, centres: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class ClusterModel(Stored):
+class ClusterModel(StorableModel):
     """Gives a row the entry of `means` (cells,) for the nearest of the `centres` (cells, d)."""
 
     centres: Floats
@@ -121,7 +121,7 @@ def _matching_rows(features: Floats, known: Floats) -> Ints:
 
 
 @dataclass(frozen=True)
-class RegimeModel(Stored):
+class RegimeModel(StorableModel):
     """Gives a row the entry of `means` for the row of `regimes` (regimes, d) that it equals.
 
     `means` has one more entry, at the end: the overall mean, for a regime never seen.
@@ -152,7 +152,7 @@ def tree_leaves(features: Floats, columns: Ints, thresholds: Floats) -> Ints:
 
 
 @dataclass(frozen=True)
-class TreeModel(Stored):
+class TreeModel(StorableModel):
     """A full binary tree in level order. A row goes right where its column is above the threshold.
 
     `columns` and `thresholds` are (2^depth - 1,), and the leaves' `means` are (2^depth,).
@@ -178,7 +178,7 @@ class TreeModel(Stored):
 
 
 #: Fitted models by the name that router files know them under. The names and fields are a stored format.
-MODELS: dict[str, type[Stored]] = {
+MODELS: dict[str, type[StorableModel]] = {
     "linear": LinearModel,
     "clusters": ClusterModel,
     "regimes": RegimeModel,

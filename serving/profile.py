@@ -31,7 +31,7 @@ class TrainingProfile:
     unfamiliar_shares: Floats
 
     def check(self, columns: int) -> None:
-        """Raise `DamagedError` if the fields, as read from a file, cannot describe a router with so many encoders."""
+        """Raise `DamagedError` if the fields, as read from a file, cannot describe a router of `columns` encoders."""
         require(1 <= self.independent_rows <= self.rows, "'independent_rows' is not from 1 to 'rows'")
         require_shape("score_cuts", self.score_cuts, self.score_cuts.size)
         require((np.diff(self.score_cuts) > 0).all(), "'score_cuts' do not rise")

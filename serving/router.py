@@ -13,7 +13,7 @@ from ..core.arrays import Bools, Floats, Ints, Labels
 from ..core.errors import InputError
 from ..core.plans import Plan
 from .columns import COLUMNS, Column, encode
-from .exploring import Explored, explore
+from .lots import Explored, explore
 from .profile import TrainingProfile
 from .rows import ManyRows, OneRow, Rows, as_rows
 from .rules import RULES, Rule, Threshold

@@ -11,12 +11,11 @@ from ..core import plans
 from ..core.arrays import Bools, Floats, Ints, Labels
 from ..core.errors import InputError
 from .cutoff import Cutoff
-from .exploring import draw_by_id, lots_by_id
 from .gates import Gate
-from .models import MODELS, Model, Stored
+from .lots import draw_by_id, lots, lots_by_id
+from .models import MODELS, EffectModel, StorableModel
 from .rows import Rows
 from .stored import LARGEST, DamagedError, Thresholds, require, require_shape
-from .ties import lots
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Rule(ABC):
 
     @abstractmethod
     def check(self, width: int, systems: int) -> None:
-        """Raise `DamagedError` if the fields, as read from a file, do not fit so many features and systems."""
+        """Raise `DamagedError` if the fields, as read from a file, do not fit `width` features and k `systems`."""
 
     @property
     def reads(self) -> Sequence[str]:
@@ -130,7 +129,7 @@ class GateRule(Threshold):
 class CutoffRule(Threshold):
     """Calls where the `model` scores above the `threshold`, and on the share `tie_share` of the rows exactly at it."""
 
-    model: Model = field(metadata={"kinds": MODELS})
+    model: EffectModel = field(metadata={"kinds": MODELS})
     threshold: float
     tie_share: float
 
@@ -147,7 +146,7 @@ class CutoffRule(Threshold):
     def check(self, width: int, systems: int) -> None:
         require(systems == 2 and width > 0, "a cutoff needs two systems and some 'columns'")
         require(0 <= self.tie_share <= 1, "'tie_share' is not a share from 0 to 1")
-        assert isinstance(self.model, Stored)
+        assert isinstance(self.model, StorableModel)
         self.model.check(width)
 
 

@@ -14,9 +14,9 @@ from .published import references
 
 #: A metric is called unsuited when it misreads more than this share of the answers.
 _MISREAD_SHARE = 0.2
-#: That is judged from so many answers.
+#: The share is judged from this many answers.
 _SAMPLED = 500
-#: With at most so many different right answers, as with yes and no, they are the options of every question.
+#: With at most this many different right answers, as with yes and no, they are the options of every question.
 _MOST_LABELS = 10
 #: Marks of formulas and code, which the metrics over words ignore.
 _SYMBOL = re.compile(r"[<>=+#^*|\\]")

@@ -10,7 +10,7 @@ from typing import Any
 from ..tables.json_table import json_records, table_of_records
 from ..tables.json_text import Numbered, as_text
 from ..tables.table import EvalTool, Format, InputFile, Table
-from .lm_eval_summary import Summary, read_summary
+from .lm_eval_summary import TaskSummary, read_summary
 
 _SAMPLES_NAME = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]*\d)\.jsonl?(?:\.gz)?")
 _DOCUMENT_FIELDS = ("doc_id", "doc", "target", "doc_hash")
@@ -64,7 +64,7 @@ def _read(file: InputFile) -> Table:
     return replace(table, only_if_named={"doc_id", *metric_by_column, *table.only_if_named})
 
 
-def _filters(records: Sequence[Numbered], summary: Summary) -> list[str]:
+def _filters(records: Sequence[Numbered], summary: TaskSummary) -> list[str]:
     """Return each record's filter.
 
     Up to version 0.4.6 a record does not name it, and a document's first record is that of the first filter. The
@@ -87,7 +87,7 @@ def _filters(records: Sequence[Numbered], summary: Summary) -> list[str]:
     return [names[place] for place in places] if len(names) == count else named
 
 
-def _directions(records: Sequence[Numbered], summary: Summary) -> dict[str, bool]:
+def _directions(records: Sequence[Numbered], summary: TaskSummary) -> dict[str, bool]:
     """Return whether lower is better, for each metric whose direction is known.
 
     The summary speaks of a task's total. Under `perplexity` a document logs its log-likelihood, where higher is better.
@@ -111,14 +111,14 @@ def _describe(document: str, record: dict[str, Any], run: dict[str, str]) -> dic
     return {"id": example_id, **run, **{key: record[key] for key in _DOCUMENT_FIELDS if key in record}}
 
 
-def _run_and_summary(path: Path) -> tuple[dict[str, str], Summary]:
+def _run_and_summary(path: Path) -> tuple[dict[str, str], TaskSummary]:
     """Return the columns `task` and `system` (MODEL@TIME), and the run's summary. A renamed file has neither.
 
     The task is only in the file's name, and the model only in the summary of the same time beside it.
     """
     name = _SAMPLES_NAME.fullmatch(path.name)
     if name is None:
-        return {}, Summary(model=None, filters=[], lower_is_better={})
+        return {}, TaskSummary(model=None, filters=[], lower_is_better={})
     summary = read_summary(path.with_name(_summary_name(name)), name["task"])
     model = summary.model or path.resolve().parent.name  # lm-eval names the folder for the model
     return {"task": name["task"], "system": f"{model}@{name['time']}"}, summary

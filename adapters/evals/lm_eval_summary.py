@@ -8,7 +8,7 @@ from .samples import json_beside, under
 
 
 @dataclass(frozen=True)
-class Summary:
+class TaskSummary:
     """What a run's file of totals says about one task. A file that is missing or damaged says nothing.
 
     Attributes:
@@ -22,11 +22,11 @@ class Summary:
     lower_is_better: dict[str, bool]
 
 
-def read_summary(path: Path, task: str) -> Summary:
+def read_summary(path: Path, task: str) -> TaskSummary:
     """Return what the file at `path` says about the `task`."""
     whole = json_beside(path, path.name)
     model = under(whole, "model_name")
-    return Summary(
+    return TaskSummary(
         model=None if model is None else str(model),
         filters=_filter_names(whole, task),
         lower_is_better=_directions(whole, task),

@@ -82,7 +82,7 @@ class _LogProbabilities:
         return scores
 
     def of_row(self, row: int, output: Any) -> list[float]:
-        """Return those of one prompt's tokens, given the whole `output` (prompts, tokens)."""
+        """Return the figures for one prompt's tokens, given the whole `output` (prompts, tokens)."""
         return [float(each[row]) for each in self._of_written] + [float(self._of_next[row, output[row, -1]])]
 
 

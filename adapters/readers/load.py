@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...core.cells import matches
 from ...core.errors import InputError, check_choice, listing
 from ...core.notes import Notes
 from ...core.readers import BASELINES, UtilityTensor
@@ -21,7 +22,6 @@ from ..scores.patterns import expanded
 from ..tables.files import Sheet, file_labels, open_tables, stack
 from ..tables.hints import hinted
 from ..tables.table import release_memory
-from .advice import reader_advice
 from .layout import OPTIONAL_PARTS, ReaderColumns, ReaderLayout
 from .rows import columns_to_read, key_parts, named_rows
 from .tensor import Loaded, array_tensor, table_tensor
@@ -148,3 +148,25 @@ def _check_required_columns(sheet: Sheet, columns: ReaderColumns, file_label: st
     except InputError as error:
         header = [*sheet.others, *sheet.frame.columns]
         raise InputError(f"{error}{reader_advice(header, keys, columns)}") from None
+
+
+def reader_advice(header: Sequence[str], keys: Sequence[str], columns: ReaderColumns) -> str:
+    """Return a sentence with the options that would name the parts which `header` lacks, or "" if there are none.
+
+    `keys` are the parts that the table needs beside its items and values: the query, and perhaps the reader.
+    """
+    item = columns.item_part
+    value = columns.value_part
+    options = []
+    if columns.operator is None and hinted("score", header) and not hinted("utility", header):
+        item = "condition"
+        value = "score"
+        options += ["--operator", "|".join(BASELINES)]
+    expected = {part: columns.column(part) for part in keys} | {item: item, value: columns.column(value)}
+    for part, name in expected.items():
+        if not matches(header, name):
+            guesses = hinted(part, header)
+            options += [f"--{part}", shlex.quote(guesses[0]) if guesses else "COL"]
+    if not options:
+        return ""
+    return f" Check these, and add them to the command: {' '.join(options)}"

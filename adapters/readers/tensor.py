@@ -14,9 +14,9 @@ from ...core.errors import InputError, listing
 from ...core.notes import Notes
 from ...core.readers import BASELINES, UtilityTensor, apply_operator, numbered
 from ...core.values import to_labels
-from .features import cell_features
 from .layout import OPTIONAL_PARTS, ReaderColumns
 from .long_tables import Axis, axis_of, check_unique, label_of_each, to_array
+from .rows import cell_features
 
 #: Labels are taken as specific to each query when there are more of them than this many times one query's most.
 _SHARED_LABELS = 2

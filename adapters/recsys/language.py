@@ -12,7 +12,7 @@ from ...core.records import Record
 from ...core.windows import Hypotheses
 from ..models.caller import Caller
 from ..models.model import CUT_OFF, OK, Backend, Model, Reply, Request
-from .prompts import HYPOTHESES_SCHEME, SUMMARY_SCHEME, Asking, Invalid, parse_guesses, parse_summary
+from .prompts import HYPOTHESES_SCHEME, SUMMARY_SCHEME, HypothesisPrompting, Invalid, parse_guesses, parse_summary
 
 #: Each scheme is tried on this many windows first, so that little is spent on a model that cannot answer.
 _TRIAL_WINDOWS = 16
@@ -103,7 +103,7 @@ class _Round(Generic[Answer]):
 
 
 def ask_hypotheses(
-    asking: Asking, caller: Caller, backends: Mapping[str, Backend], *, retries: int
+    asking: HypothesisPrompting, caller: Caller, backends: Mapping[str, Backend], *, retries: int
 ) -> tuple[Hypotheses, tuple[Generation, ...]]:
     """Return the hypotheses about each window, and the calls of schemes A and B. `backends` has each's.
 

@@ -98,7 +98,7 @@ def _system_turn(domain: str, scheme: str, words: int) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Asking:
+class HypothesisPrompting:
     """How to ask about each window's latest `shown` events, for texts of at most `words` words.
 
     `layout` is that of the prompt.

@@ -261,7 +261,7 @@ def _point_out_totals(calls: Calls, notes: Notes) -> None:
 
 
 def is_sum_or_mean(row: Floats, sums: Floats, count: int) -> bool:
-    """Return whether scores (k,) are the `sums` (k,) of so many other rows, or their means."""
+    """Return whether scores (k,) are the `sums` (k,) of `count` other rows, or their means."""
     return any(np.allclose(row, summary, rtol=_TOTALS_TOLERANCE, atol=0) for summary in (sums, sums / count))
 
 

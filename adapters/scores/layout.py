@@ -200,7 +200,7 @@ class Needs:
 
 
 def given(*names: str | None) -> list[str]:
-    """Return those of the optional column names that were given."""
+    """Return the optional column names that were given."""
     return [name for name in names if name]
 
 

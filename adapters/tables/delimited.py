@@ -6,14 +6,32 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
 from ...core.errors import InputError
 from ...core.limits import limit
 from ...core.table_files import unguarded
 from .decimals import decimal_mark, reading_decimals
 from .header import Header, find_header
-from .plain import plain_body
-from .table import Body, Column, Format, Line, Table, check_columns, gather, long_cell
+from .table import (
+    SYSTEM_POOL,
+    TOTALS_WITHIN_LAST,
+    Body,
+    Column,
+    Format,
+    Line,
+    Table,
+    check_columns,
+    check_rows,
+    gather,
+    long_cell,
+    text_body,
+)
 
+#: A shorter text is read in a moment either way.
+_LEAST_CHARACTERS = 1_000_000
 _SEPARATORS = ",;\t|"
 #: A quote that opens a tab-separated cell, and does not close at the end of that cell.
 _RUNAWAY_QUOTE = re.compile(r'(?:^|\t)"(?!(?:[^"\t\n]|"")*+"(?:\t|$))', re.MULTILINE)
@@ -128,3 +146,39 @@ def _quotes_are_text(text: str) -> bool:
 
 #: Any text that no other format has recognised is taken to be delimited.
 FORMAT = Format(recognises=lambda file: True, read=lambda file: delimited_table(file.text, file.expected, file.name))
+
+
+def plain_body(text: str, separator: str, header: Header, places: dict[str, int], name: str) -> Body | None:
+    """Return the columns at `places`, or None if the text needs the reader that can say what is wrong and where."""
+    if len(text) < _LEAST_CHARACTERS or header.line != 1 or '"' in text:
+        return None
+    if " " in text and (f"{separator} " in text or "\n " in text):
+        return None
+    numbered = [str(at) for at in range(len(header.names))]
+    wanted = [str(at) for at in sorted({0, *places.values()})]
+    try:
+        read = pyarrow.csv.read_csv(
+            pa.BufferReader(text.encode()),
+            pyarrow.csv.ReadOptions(skip_rows=1, column_names=numbered),
+            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.large_string())),
+            memory_pool=SYSTEM_POOL,
+        )
+    except (pa.ArrowInvalid, UnicodeEncodeError):
+        return None
+    blank_or_header = pc.is_in(pc.utf8_trim_whitespace(read["0"]), pa.array(["", header.names[0].strip()]))
+    if pc.any(blank_or_header).as_py():
+        return None
+    check_rows(len(read), name)
+    numbers = range(2, len(read) + 2)
+    last_rows = [line.split(separator) for line in _last_lines(text, min(TOTALS_WITHIN_LAST, len(read)))]
+    columns = {column: read[str(at)] for column, at in places.items()}
+    return text_body(numbers, columns, zip(numbers[-TOTALS_WITHIN_LAST:], last_rows, strict=True), name)
+
+
+def _last_lines(text: str, count: int) -> list[str]:
+    """Return the text's last lines, without making a copy of the rest."""
+    start = len(text) - 1
+    for _ in range(count):
+        start = text.rfind("\n", 0, start)
+    return text[start + 1 :].split("\n")[:count]

@@ -33,5 +33,5 @@ _HINTS = {
 
 
 def hinted(part: str, names: Sequence[str]) -> list[str]:
-    """Return those of the column `names` that suggest the `part`, such as "id" or "score"."""
+    """Return the column `names` that suggest the `part`, such as "id" or "score"."""
     return [name for name in names if re.search(_HINTS[part], name, re.IGNORECASE)]

@@ -30,7 +30,7 @@ _SHARE_CHANGE = 0.05
 _SCORES_CHANGE = 0.1
 #: The share of rows that are out of range, or unfamiliar in a way that some audited rows were, must rise by this much.
 _ODD_ROWS_RISE = 0.05
-#: What no audited row had is let pass in one new row for every so many times the audit's size.
+#: What no audited row had is let pass in one new row for every this many times the audit's size.
 _AUDITS_PER_ODD_ROW = 10
 #: A mean must move by this many of the audited standard deviations, and by this many standard errors.
 _MEAN_CHANGE = 0.5
@@ -39,7 +39,7 @@ _AUDIT_AGAIN = "Score a sample of these rows with each system, and audit again."
 
 
 @dataclass(frozen=True)
-class Samples:
+class TwoSamples:
     """The audited rows beside `new_rows` others, which are taken to be grouped as the audited ones were."""
 
     profile: TrainingProfile
@@ -63,7 +63,7 @@ class Samples:
         return new_share - audited_share > _ODD_ROWS_RISE and self.differ(audited_share, new_share)
 
     def too_many_unseen(self, count: int) -> bool:
-        """Return whether so many rows of a kind that the audit never met are more than its size would explain."""
+        """Return whether `count` rows of a kind that the audit never met are more than its size would explain."""
         return count > self.new_rows / (_AUDITS_PER_ODD_ROW * self.profile.independent_rows)
 
 
@@ -80,7 +80,7 @@ def request_drift(router: Router, rows: Rows, calls: Sequence[float]) -> list[Ca
     """
     if len(rows) == 0:
         return []
-    samples = Samples(router.profile, len(rows))
+    samples = TwoSamples(router.profile, len(rows))
     moved = []
     if isinstance(router.rule, Threshold):
         # Where the share of calls has moved, it goes without saying that the scores have.
@@ -90,7 +90,7 @@ def request_drift(router: Router, rows: Rows, calls: Sequence[float]) -> list[Ca
     return [*moved, *_column_drift(samples, router.columns, rows, router.unfamiliar_cells(rows))]
 
 
-def _moved_shares(samples: Samples, router: Router, calls: Sequence[float]) -> Iterator[Caution]:
+def _moved_shares(samples: TwoSamples, router: Router, calls: Sequence[float]) -> Iterator[Caution]:
     moves = [
         (abs(share - promised), name, share, promised)
         for name, share, promised in zip(router.systems, calls, router.expected_calls, strict=True)
@@ -105,7 +105,7 @@ def _moved_shares(samples: Samples, router: Router, calls: Sequence[float]) -> I
         )
 
 
-def _moved_calls(samples: Samples, share: float) -> Iterator[Caution]:
+def _moved_calls(samples: TwoSamples, share: float) -> Iterator[Caution]:
     budget = samples.profile.budget
     expected = samples.profile.call_share
     if expected is None:  # all that is known is that it kept within the budget
@@ -125,7 +125,7 @@ def _moved_calls(samples: Samples, share: float) -> Iterator[Caution]:
     )
 
 
-def _moved_scores(samples: Samples, scores: Floats) -> Iterator[Caution]:
+def _moved_scores(samples: TwoSamples, scores: Floats) -> Iterator[Caution]:
     audited = samples.profile
     moves = []
     for cut, expected in zip(audited.score_cuts, audited.shares_above, strict=True):
@@ -142,7 +142,7 @@ def _moved_scores(samples: Samples, scores: Floats) -> Iterator[Caution]:
 
 
 def _column_drift(
-    samples: Samples, columns: Sequence[Column], rows: Rows, unfamiliar: Mapping[str, Bools]
+    samples: TwoSamples, columns: Sequence[Column], rows: Rows, unfamiliar: Mapping[str, Bools]
 ) -> Iterator[Caution]:
     """Yield cautions on the columns that a router reads. `unfamiliar` has each one's unfamiliar cells (n,)."""
     strange = []
@@ -164,7 +164,7 @@ def _column_drift(
         )
 
 
-def _moved_numbers(samples: Samples, column: NumberColumn, numbers: Floats) -> Iterator[Caution]:
+def _moved_numbers(samples: TwoSamples, column: NumberColumn, numbers: Floats) -> Iterator[Caution]:
     if len(numbers) == 0:
         return
     if isinstance(column, RangedNumberColumn):
@@ -180,7 +180,7 @@ def _moved_numbers(samples: Samples, column: NumberColumn, numbers: Floats) -> I
         )
 
 
-def _left_range(samples: Samples, column: RangedNumberColumn, numbers: Floats) -> str | None:
+def _left_range(samples: TwoSamples, column: RangedNumberColumn, numbers: Floats) -> str | None:
     """Return how the numbers (n,) have left the audited range, if a few are far outside it or many are outside."""
     outside = (numbers < column.low) | (numbers > column.high)
     far = (numbers < column.far_below) | (numbers > column.far_above)
@@ -193,7 +193,7 @@ def _left_range(samples: Samples, column: RangedNumberColumn, numbers: Floats) -
     )
 
 
-def _left_mean(samples: Samples, column: NumberColumn, numbers: Floats) -> str | None:
+def _left_mean(samples: TwoSamples, column: NumberColumn, numbers: Floats) -> str | None:
     """Return how the numbers (n,) have moved, where only the audited mean and standard deviation are known.
 
     None of m values can be more than sqrt(m) standard deviations from their mean, which bounds the audited range.

@@ -11,7 +11,7 @@ from ...core.scores import ScoreTable
 from ...core.values import refuse, to_labels
 from ...core.vectors import to_vectors, vector_length
 
-#: Of a long vector only so many numbers at each end are checked, which is where people append their own.
+#: Of a long vector only this many numbers at each end are checked, which is where people append their own.
 _AT_EACH_END = 32
 
 

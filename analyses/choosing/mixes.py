@@ -16,7 +16,7 @@ from ..inference.intervals import mean_interval
 from .goals import Goal, lower_limit
 from .priced_systems import PricedSystems
 
-#: Shares are rounded, on the safe side, to so many parts.
+#: Shares are rounded, on the safe side, to this many parts.
 _PARTS = 100
 
 
@@ -36,7 +36,7 @@ def rivals(priced: PricedSystems, goal: Goal, alpha: float) -> int:
 
 
 def level_after_picking(alpha: float, among: float) -> float:
-    """Return the error rate of two-sided intervals whose lower ends hold for whichever of so many is picked.
+    """Return the error rate of two-sided intervals whose lower ends hold for whichever of several is picked.
 
     This is Bonferroni's rule on one side, and is never laxer than a plain interval.
     """

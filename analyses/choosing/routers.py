@@ -52,14 +52,14 @@ class _Targets:
 
 
 @dataclass(frozen=True, eq=False)
-class Dial:
+class SpendCurve:
     """Rising `rates`, and the falling mean predicted cost of the picks at each."""
 
     rates: Floats
     spends: Floats
 
     @staticmethod
-    def of(scores: Floats, costs: Floats) -> "Dial":
+    def of(scores: Floats, costs: Floats) -> "SpendCurve":
         """Try the rates at which the examples' picks change, given their predicted scores and costs (n, k)."""
         rows = np.arange(len(scores))
         first, second = np.triu_indices(scores.shape[1], 1)
@@ -72,7 +72,7 @@ class Dial:
         # A rate just past each break-even point keeps rows that tie there from being split by rounding.
         rates = np.unique(np.append(rates * (1 + 1e-6), [10 * rates[-1], 1000 * rates[-1]]))
         spends = [costs[rows, np.argmax(scores - rate * costs, axis=1)].mean() for rate in rates]
-        return Dial(rates, np.array(spends))
+        return SpendCurve(rates, np.array(spends))
 
     def at(self, spend: float) -> Rates:
         """Return the two neighbouring rates that together meet the spend, or come closest to it."""
@@ -111,19 +111,19 @@ class Routers:
         return folds.by_row(np.asarray(predicted)).astype(np.float64)
 
     @cached_property
-    def _by_fold(self) -> list[tuple[Floats, Floats, Dial]]:
-        """Each fold's predicted scores and costs, and its dial, which sees no score or cost of that fold."""
+    def _by_fold(self) -> list[tuple[Floats, Floats, SpendCurve]]:
+        """Each fold's predicted scores and costs, and its curve, which sees no score or cost of that fold."""
         predicted = self.held_out_predictions
         by_fold = []
         for fold, rows in enumerate(self.split.members):
-            dial = Dial.of(*self._scores_and_costs(predicted[self.split.tuning_inside(fold)]))
-            by_fold.append((*self._scores_and_costs(predicted[rows]), dial))
+            curve = SpendCurve.of(*self._scores_and_costs(predicted[self.split.tuning_inside(fold)]))
+            by_fold.append((*self._scores_and_costs(predicted[rows]), curve))
         return by_fold
 
     def held_out(self, spend: float) -> Plan:
         chances = np.empty(self.priced.costs.shape)
-        for rows, (scores, costs, dial) in zip(self.split.members, self._by_fold, strict=True):
-            chances[rows] = dial.at(spend).picks(scores, costs)
+        for rows, (scores, costs, curve) in zip(self.split.members, self._by_fold, strict=True):
+            chances[rows] = curve.at(spend).picks(scores, costs)
         return router(chances)
 
     def priority(self) -> Floats:
@@ -136,7 +136,7 @@ class Routers:
         weights = np.column_stack([model.weights for model in models])
         intercepts = np.array([model.intercept for model in models])
         predicted = (self.features[self.split.tuning_rows] @ weights + intercepts) * spread_of_new_rows
-        rates = Dial.of(*self._scores_and_costs(predicted)).at(spend)
+        rates = SpendCurve.of(*self._scores_and_costs(predicted)).at(spend)
         return PricedRouter(
             rates=rates.rates,
             higher_rate_share=rates.higher_rate_share,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.records import Estimate
-from ..effects.systems import SystemSummary, system_summaries
+from ..effects.mean import SystemSummary, system_summaries
 from ..inference.intervals import cautious_interval, mean_interval
 from .goals import Goal
 from .priced_systems import PricedSystems

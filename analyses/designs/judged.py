@@ -1,5 +1,10 @@
-"""A judge's scores of every example, with trusted labels of a random few."""
+"""A judge's scores of every example, with trusted labels of a random few.
 
+Thirty agreements leave room for a judge that errs one time in ten, though they show no variance at all. So where few
+errors were seen, the variance gains that of a few more.
+"""
+
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -12,10 +17,13 @@ from ...core.scores import PartialScores, ScoreTable
 from ..inference.intervals import effective_groups, mean_interval
 from ..policies.ridge import Ridge
 from .randomness import follows, follows_order
-from .rare_errors import widening
-from .reduction import Predictor, alpha_with, filled_in
+from .reduction import CrossFitPredictor, alpha_with, filled_in
 
-#: Each system needs labels on so many examples, or groups.
+#: Labels with more different values than this vary enough to show their own spread.
+_MOST_LEVELS = 5
+_FEW_ERRORS = 10
+_UNSEEN_ERRORS = 3
+#: Each system needs labels on this many examples, or groups.
 LEAST_LABELS = 15
 #: Intervals that would need a smaller rate than this bound nothing.
 _LEAST_ALPHA = 1e-100
@@ -26,7 +34,7 @@ def reduce_judged(judged: PartialScores, alpha: float, notes: Notes) -> ScoreTab
     table = judged.table
     groups = table.group_codes()
     independent_labels = _independent_labels(judged, groups)
-    predictor = Predictor(judged)
+    predictor = CrossFitPredictor(judged)
     _note_unrandom_labels(judged, predictor, groups, notes)
 
     by_judge = _from_judge(judged, predictor.folds)
@@ -84,7 +92,9 @@ def _independent_labels(judged: PartialScores, groups: Ints | None) -> float:
     return min(effective_groups(units[is_seen]) for is_seen in judged.is_seen.T)
 
 
-def _note_unrandom_labels(judged: PartialScores, predictor: Predictor, groups: Ints | None, notes: Notes) -> None:
+def _note_unrandom_labels(
+    judged: PartialScores, predictor: CrossFitPredictor, groups: Ints | None, notes: Notes
+) -> None:
     is_seen = judged.is_seen
     remedy = "Estimates hold only for a random sample: draw one with snrfloor draw-labels."
     scores = judged.table.scores
@@ -125,3 +135,28 @@ def _from_judge(judged: PartialScores, folds: Ints) -> Floats:
 def _means_where(values: Floats, known: Bools) -> Floats:
     """Return (k, m) each system's mean of `values` (n, k, m) over its `known` cells (n, k)."""
     return np.asarray(np.where(known[..., None], values, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)[:, None])
+
+
+def widening(judged: PartialScores, predicted: Floats, filled: Floats, groups: Ints | None) -> float:
+    """Return the factor that the interval of any system's score, or of its difference from the best, most needs.
+
+    `predicted` and `filled` are (n, k). It is infinite if the labels can bound nothing.
+    """
+    levels = np.unique(judged.seen[judged.is_seen])
+    if len(levels) > _MOST_LEVELS or judged.is_seen.all():
+        return 1.0
+    if len(levels) == 1:
+        return math.inf
+    each_alone = np.eye(filled.shape[1])
+    best = int(filled.mean(axis=0).argmax())
+    less_the_best = np.delete(each_alone - each_alone[best], best, axis=0)
+    residuals = np.nan_to_num(judged.seen - predicted)
+    unseen_variance = _UNSEEN_ERRORS * (np.ptp(levels) / judged.is_seen.sum(axis=0).min()) ** 2
+
+    factor = 1.0
+    for contrast in (*each_alone, *less_the_best):
+        errors = np.sum(np.abs(residuals @ contrast) > np.diff(levels).min() / 2)
+        if errors < _FEW_ERRORS:
+            variance = mean_interval(filled @ contrast, groups, 0.05).se ** 2
+            factor = max(factor, math.sqrt(1 + unseen_variance / variance) if variance > 0 else math.inf)
+    return factor

@@ -14,9 +14,9 @@ from ...core.notes import Notes
 from ...core.scores import PartialScores, ScoreTable
 from ..inference.intervals import effective_groups, mean_interval
 from .randomness import follows, follows_order
-from .reduction import Predictor, alpha_with, filled_in
+from .reduction import CrossFitPredictor, alpha_with, filled_in
 
-#: A system is judged only on so many effective rows, of which so many are expected to have other than the usual score.
+#: The least effective rows of a system, and the least of them that are expected to have other than the usual score.
 _LEAST_EFFECTIVE_ROWS = 30
 _LEAST_EVENTS = 10
 #: A mean weight is wrong if its distance from 1 is shown at the second of these. Rounding may explain the first.
@@ -29,7 +29,7 @@ _FEW_CERTAIN = 0.01
 
 def reduce_log(log: PartialScores, alpha: float, notes: Notes) -> ScoreTable:
     """Return every system's estimated score and cost on every request. Its `design` says how sound they are."""
-    predictor = Predictor(log)
+    predictor = CrossFitPredictor(log)
     chance = log.is_seen.mean(axis=0) if log.propensity is None else log.propensity[:, None]
     weights = log.is_seen / chance
     table = log.table
@@ -61,7 +61,7 @@ def reduce_log(log: PartialScores, alpha: float, notes: Notes) -> ScoreTable:
     return replace(table, design=design, observed=log)
 
 
-def _costs(costs: Floats, chance: Floats, predictor: Predictor) -> Floats:
+def _costs(costs: Floats, chance: Floats, predictor: CrossFitPredictor) -> Floats:
     """Return the filled costs (n, k). A system whose calls all cost the same simply has that price."""
     price = np.nanmax(costs, axis=0)
     is_fixed = price == np.nanmin(costs, axis=0)
@@ -129,7 +129,7 @@ def _without_overlap(log: PartialScores, weights: Floats) -> Iterator[Caution]:
         yield Caution("overlap", f"{seen} {cause} {_remedy(log)}", minor=abs(mean - 1) <= _WEIGHT_SLACK)
 
 
-def _not_randomised(log: PartialScores, predictor: Predictor, notes: Notes) -> Iterator[Caution]:
+def _not_randomised(log: PartialScores, predictor: CrossFitPredictor, notes: Notes) -> Iterator[Caution]:
     """Without propensities, yield the signs that the systems were not picked at random in fixed shares."""
     if log.propensity is not None:
         return

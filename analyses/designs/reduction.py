@@ -18,7 +18,7 @@ from ..features.encoders import fit_columns
 from ..inference.folds import make_folds, other_folds
 from ..policies.ridge import Ridge
 
-#: Features are used only for a system with so many seen rows to learn from.
+#: Features are used only for a system with this many seen rows to learn from.
 _LEAST_ROWS = 20
 
 
@@ -37,7 +37,7 @@ def alpha_with(freedom: float, alpha: float, taken_for: float = 1e9, widening: f
 
 
 @dataclass(frozen=True, eq=False)
-class Predictor:
+class CrossFitPredictor:
     """Predicts each cell from other folds' rows, so that its own score takes no part."""
 
     partial: PartialScores

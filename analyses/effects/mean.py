@@ -1,10 +1,11 @@
-"""Does the call help on average?"""
+"""Means: whether the call helps on average, and each system's own score and cost."""
 
 import math
 from dataclasses import dataclass
 
 from ...core.arrays import Ints
-from ...core.records import Estimate
+from ...core.records import Estimate, Record
+from ...core.scores import ScoreTable
 from ...core.summary import Summary, Values, summarise
 from ..inference.intervals import cautious_interval, few_changed, mean_interval
 from .floors import floor_constant
@@ -97,3 +98,27 @@ def _snr_interval(
         return low, high
     cautious = cautious_interval(summary, None, alpha, span=summary.span, share_seen=share_seen).times(1 / sd)
     return min(low, cautious.ci[0]), max(high, cautious.ci[1])
+
+
+@dataclass(frozen=True, repr=False)
+class SystemSummary(Record):
+    """A system's mean score per example, and its mean cost if that is known."""
+
+    name: str
+    score: Estimate
+    cost: Estimate | None
+
+
+def system_summaries(table: ScoreTable, alpha: float, *, share_seen: float | None = None) -> tuple[SystemSummary, ...]:
+    """Return a summary of each system, with its score in the user's sign."""
+
+    def mean(values: Values) -> Estimate:
+        summary = table.summary(values)
+        return cautious_interval(summary, None, alpha, span=summary.span, share_seen=share_seen)
+
+    summaries = []
+    for at, name in enumerate(table.systems):
+        own = table.alone(at)
+        cost = None if table.costs is None else mean(own.cost)
+        summaries.append(SystemSummary(name, mean(table.in_users_sign(own.score)), cost))
+    return tuple(summaries)

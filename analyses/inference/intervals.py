@@ -1,8 +1,16 @@
 """Intervals for a mean, on independent rows or on groups. They take per-example values and know nothing else.
 
 They read only the values' `Summary`, so an array with its `groups` (n,) and a streamed column get the same interval.
-With `share_seen`, as in `repeated_looks.py`, an interval and its p-value hold at every look at a growing sample.
+With `share_seen`, an interval and its p-value hold at every look at a growing sample.
+
+With no effect, the running sum of the effects moves like Brownian motion, which by the end passes c standard
+deviations on one side with chance 2 (1 - Phi(c)): the reflection principle. One flat boundary on the sum therefore
+holds for any number of looks, and keeps no state. It is the continuous form of O'Brien and Fleming's (1979) test.
+
+`share_seen` is the sample's size so far over that final size. None stands for a single look.
 """
+
+import math
 
 import numpy as np
 from scipy import special
@@ -10,8 +18,11 @@ from scipy import special
 from ...core.arrays import Ints
 from ...core.records import Estimate
 from ...core.summary import FEW_CHANGED, Summary, Values, summarise
-from .repeated_looks import skew_allowance, tail_and_widening
 
+#: A final size this many times that of a single look has about the same power.
+_SIZE_FACTOR = 1.1
+#: A sample that lacks the rare large values also shows too little skew, by about this factor.
+_UNSEEN_SKEW = 1.5
 FEW_GROUPS = 30
 
 
@@ -101,3 +112,27 @@ def _variance_of_mean(summary: Summary) -> tuple[float, float]:
     if summary.units < FEW_GROUPS:  # a few groups can agree by luck, which is no reason to trust them more than rows
         between = max(between, squares * n / (n - 1))
     return between / n**2, max(freedom, 1.0)
+
+
+def final_size(single_look: float) -> int:
+    """Return the size to name in advance, for the power that one look has at `single_look` rows."""
+    return math.ceil(round(_SIZE_FACTOR * single_look, 6))
+
+
+def tail_and_widening(alpha: float, share_seen: float | None) -> tuple[float, float]:
+    """Return the chance in each tail of a two-sided interval, and the factor by which its standard error grows."""
+    if share_seen is None:
+        return alpha / 2, 1.0
+    return alpha / 4, 1 / math.sqrt(share_seen)
+
+
+def skew_allowance(summary: Summary, independent_rows: float, errors: float) -> float:
+    """Return the share by which an interval of this many standard `errors` grows on the side of the long tail.
+
+    Until a rare large value has come, both the mean and its error are too small, and many looks find that moment.
+    This is the Cornish-Fisher term of the t statistic, for the skewness beyond what normal values (n,) show by chance.
+    It is negative for a long left tail.
+    """
+    skewness = summary.skewness
+    beyond_chance = math.copysign(max(abs(skewness) - 2 * math.sqrt(6 / summary.n), 0), skewness)
+    return _UNSEEN_SKEW * beyond_chance * (2 * errors**2 + 1) / (6 * errors * math.sqrt(independent_rows))

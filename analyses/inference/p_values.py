@@ -1,4 +1,4 @@
-"""The p-value of every resampling test, and the adjustment for testing several policies at once."""
+"""The p-value of every resampling test, when it may stop drawing, and the adjustment for several tests at once."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +9,8 @@ from ...core.arrays import Floats
 #: Statistics this close are ties, which count against the observed one. It is single precision's rounding, so
 #: statistics must be on a scale of about one: a correlation, a share or a studentised value.
 TIE = 1e-5
+#: A p-value of this share of alpha is as good as a smaller one.
+_CLEAR_SHARE = 0.2
 
 
 def resampling_p_values(observed: ArrayLike, null: Floats) -> Floats:
@@ -66,3 +68,20 @@ def evidence(statistics: Floats, weights: Floats) -> Floats:
     """Return log(weight / p) for `statistics` (policies, any), with p from the normal tail. It only ranks them."""
     log_ratio = np.log(weights)[:, None] - special.log_ndtr(-statistics)
     return np.where(statistics == -np.inf, -np.inf, log_ratio)
+
+
+def is_settled(observed: ArrayLike, null: Floats, planned: int, alpha: float | None) -> bool:
+    """Return whether the first `null` draws (draws,) of `planned` decide the test of each `observed` statistic.
+
+    A test cannot pass once enough draws have matched its statistic (Besag and Clifford, 1991). It has passed once
+    its p-value is a fifth of `alpha` with no draw as large, and all the draws would overturn that in under one in
+    10,000 tests of a true null at the 5% level. With no `alpha`, every planned draw is wanted.
+    """
+    if alpha is None:
+        return False
+    draws = np.count_nonzero(~np.isnan(null))
+    if 1 / (1 + draws) > _CLEAR_SHARE * alpha:
+        return False
+    as_large = np.rint(resampling_p_values(observed, null) * (1 + draws)) - 1
+    cannot_pass = (1 + as_large) / (1 + planned) > alpha
+    return bool(np.all(cannot_pass | (as_large == 0)))

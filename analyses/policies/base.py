@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 import jax
 
 from ...core.arrays import Floats
-from ...serving.models import Model
+from ...serving.models import EffectModel
 from ..inference.folds import Folds
 from .views import Reads, View
 
@@ -18,10 +18,10 @@ Refit = Callable[[jax.Array], jax.Array]
 ArrayModule = Any
 
 
-class Fitted(NamedTuple):
+class HeldOutFit(NamedTuple):
     """A model, and its scores (unseen,) of the rows that it was not fitted on."""
 
-    model: Model
+    model: EffectModel
     unseen_scores: Floats
 
 
@@ -34,15 +34,15 @@ class Policy(ABC):
     reads_by_position: ClassVar[bool] = False
 
     @abstractmethod
-    def fit(self, features: Floats, delta: Floats) -> Model:
+    def fit(self, features: Floats, delta: Floats) -> EffectModel:
         """Return the model learned from features (n, d) and effects (n,). One of `serving.models` can be saved."""
 
-    def fit_before_each(self, features: Floats, delta: Floats, folds: Folds, first: int) -> Iterator[Fitted]:
+    def fit_before_each(self, features: Floats, delta: Floats, folds: Folds, first: int) -> Iterator[HeldOutFit]:
         """Yield, for each fold from `first` on, the fit to the folds before it. Override it to share work."""
         for fold in range(first, folds.count):
             seen = folds.labels < fold
             model = self.fit(features[seen], delta[seen])
-            yield Fitted(model, model.score(features[~seen]))
+            yield HeldOutFit(model, model.score(features[~seen]))
 
     def contrasts(self, view: View) -> int | None:
         """Return how many directions it searches, which sets its routing floor. None means no closed form."""

@@ -19,7 +19,7 @@ from ...core.errors import check_whole
 from ...core.seeds import stream
 from ...serving.models import ClusterModel, nearest_centre
 from ..inference.folds import Folds
-from .base import Fitted, Policy, Refit
+from .base import HeldOutFit, Policy, Refit
 from .cell_means import fit_cell_means, prepare_cell_means
 from .views import View
 
@@ -55,7 +55,7 @@ class KMeansCells(Policy):
         means = fit_cell_means(_assign(features, centres), delta, len(centres))
         return ClusterModel(centres=centres, means=means)
 
-    def fit_before_each(self, features: Floats, delta: Floats, folds: Folds, first: int) -> Iterator[Fitted]:
+    def fit_before_each(self, features: Floats, delta: Floats, folds: Folds, first: int) -> Iterator[HeldOutFit]:
         if folds.final_rows is not None:  # later rows must not change what an earlier look saw
             yield from super().fit_before_each(features, delta, folds, first)
             return
@@ -64,7 +64,7 @@ class KMeansCells(Policy):
         for fold in range(first, folds.count):
             seen = folds.labels < fold
             means = fit_cell_means(cells[seen], delta[seen], len(centres))
-            yield Fitted(ClusterModel(centres=centres, means=means), means[cells[~seen]])
+            yield HeldOutFit(ClusterModel(centres=centres, means=means), means[cells[~seen]])
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
         return prepare_cell_means(cluster(features, self.cells), self.cells, folds)

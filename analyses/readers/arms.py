@@ -10,7 +10,7 @@ from ...core.seeds import stream
 from .nulls import two_sided_p_value
 from .reliability import Spread, split_reliability
 from .splits import against_draws
-from .terms import Terms
+from .terms import DistanceTerms
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,17 +28,23 @@ class ArmDifference(Record):
 
 
 def arm_difference(
-    first: Terms, second: Terms, halves: Bools, null_halves: Bools, aggregate: str, draws: int, seed: int
+    first: DistanceTerms,
+    second: DistanceTerms,
+    halves: Bools,
+    null_halves: Bools,
+    aggregate: str,
+    draws: int,
+    seed: int,
 ) -> ArmDifference:
     """Compare two arms' reliabilities on the splits `halves` (queries, splits), and test them on `null_halves`."""
 
-    def with_swaps(own: Terms, other: Terms) -> Floats:
+    def with_swaps(own: DistanceTerms, other: DistanceTerms) -> Floats:
         """Return one arm's reliability (1 + draws,): as it is, then with random queries taken from the other."""
         rng = stream(seed, "swap arms")  # the same swaps for both arms
 
-        def draw(count: int) -> Terms:
+        def draw(count: int) -> DistanceTerms:
             swap = rng.random((count, len(halves), 1)) < 0.5
-            return Terms(np.where(swap, other.amount, own.amount), np.where(swap, other.weight, own.weight))
+            return DistanceTerms(np.where(swap, other.amount, own.amount), np.where(swap, other.weight, own.weight))
 
         return against_draws(own, draw, draws, null_halves, aggregate, "Swapping arms")
 

@@ -13,7 +13,7 @@ from .nulls import two_sided_p_value
 from .splits import correlate
 from .terms import pairs
 
-#: On a scale of one, values that agree to so many decimals are tied.
+#: On a scale of one, values that agree to this many decimals are tied.
 _DECIMALS = 6
 
 

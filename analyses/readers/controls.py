@@ -14,7 +14,7 @@ from ...core.seeds import stream
 from ..inference.monte_carlo import Simulated, crossing, jackknife_se
 from ..routing.controls import ControlStep, threshold
 from .decisions import DECISIONS, RuleGain, each_rule_gain
-from .known import Known
+from .document_features import DocumentFeatures
 from .nulls import shuffles
 
 TRIALS = 20
@@ -85,7 +85,14 @@ def plant(utility: Floats, strength: float, rng: np.random.Generator) -> tuple[F
 
 
 def _try_strength(
-    tensor: UtilityTensor, decision: str, strength: float, *, known: Known, alpha: float, seed: int, trials: int
+    tensor: UtilityTensor,
+    decision: str,
+    strength: float,
+    *,
+    known: DocumentFeatures,
+    alpha: float,
+    seed: int,
+    trials: int,
 ) -> _Tried:
     """Plant tastes `trials` times, and set the rules against an oracle that knows them."""
     rng = stream(seed, f"control: {decision} at {strength}")
@@ -125,14 +132,20 @@ def reader_control(
     seed: int,
     trials: int = TRIALS,
     *,
-    known: Known | None = None,
+    known: DocumentFeatures | None = None,
 ) -> ReaderControl:
     """Return how strong planted tastes must be for `decision` to be supported, and where the `real` gains stand.
 
     Strengths rise until recovery is sure. If it leaps from one to the next, one between them is tried too.
     """
     try_strength = partial(
-        _try_strength, tensor, decision, known=known or Known.of(tensor), alpha=alpha, seed=seed, trials=trials
+        _try_strength,
+        tensor,
+        decision,
+        known=known or DocumentFeatures.of(tensor),
+        alpha=alpha,
+        seed=seed,
+        trials=trials,
     )
     tried: list[_Tried] = []
     for strength in _STRENGTHS:

@@ -13,9 +13,9 @@ from ...core.readers import UtilityTensor, largest_size
 from ...core.records import Estimate, Record
 from ..inference.folds import make_folds
 from ..inference.intervals import cautious_interval, mean_interval
-from .known import Known
+from .document_features import DocumentFeatures
 from .missing import mean_or_zero
-from .rules import BASES, Predictor
+from .rules import BASES, UtilityPredictor
 
 #: Utilities are scaled to one, and differences beyond this many decimals are rounding.
 _DECIMALS = 12
@@ -89,7 +89,7 @@ def mean_utility(tensor: UtilityTensor) -> Floats:
     return np.where(np.isnan(tensor.utility), np.nan, mean_or_zero(tensor.runs, axis=0)[0])
 
 
-def prepared(tensor: UtilityTensor, known: Known, decision: str) -> tuple[Floats, Known, float]:
+def prepared(tensor: UtilityTensor, known: DocumentFeatures, decision: str) -> tuple[Floats, DocumentFeatures, float]:
     """Return the utilities and features as a rule for this decision learns them, and what they were divided by."""
     utility = mean_utility(tensor)
     scale = largest_size(utility)
@@ -100,7 +100,7 @@ def prepared(tensor: UtilityTensor, known: Known, decision: str) -> tuple[Floats
 
 
 def rule_gains(
-    tensor: UtilityTensor, decision: str, alpha: float, seed: int, known: Known | None = None
+    tensor: UtilityTensor, decision: str, alpha: float, seed: int, known: DocumentFeatures | None = None
 ) -> tuple[RuleGain, ...]:
     """Return the gain of the reader-specific rule on each of the `BASES`, for one of the `DECISIONS`.
 
@@ -110,10 +110,10 @@ def rule_gains(
 
 
 def each_rule_gain(
-    tensor: UtilityTensor, decision: str, alpha: float, seed: int, known: Known | None = None
+    tensor: UtilityTensor, decision: str, alpha: float, seed: int, known: DocumentFeatures | None = None
 ) -> Iterator[RuleGain]:
     """Yield the `rule_gains`, fitting each only when it is asked for."""
-    utility, known, scale = prepared(tensor, known or Known.of(tensor), decision)
+    utility, known, scale = prepared(tensor, known or DocumentFeatures.of(tensor), decision)
     value = DECISIONS[decision]
     every_query = np.ones(len(tensor.queries), dtype=bool)
     alpha_each = alpha / len(BASES)
@@ -134,7 +134,9 @@ def each_rule_gain(
         )
 
 
-def _held_out_differences(utility: Floats, known: Known, predict: Predictor, value: Value, seed: int) -> Floats:
+def _held_out_differences(
+    utility: Floats, known: DocumentFeatures, predict: UtilityPredictor, value: Value, seed: int
+) -> Floats:
     """Return the specific rule's value less the pooled one's on each judged query, learning from earlier folds."""
     folds = make_folds(utility.shape[1], seed=seed)
     differences = []

@@ -9,8 +9,8 @@ from ...core.arrays import Floats
 from ...core.readers import UtilityTensor
 from .nulls import NullTest, interchangeable
 from .reliability import Reliability, balanced_reliability, split_reliability
-from .splits import Halves, stratum_codes, whole_geometry
-from .terms import Terms, query_terms, square
+from .splits import QuerySplits, stratum_codes, whole_geometry
+from .terms import DistanceTerms, query_terms, square
 
 #: Breakdowns are given for at most this many evidence types or strata.
 MOST_PARTS = 20
@@ -45,7 +45,7 @@ def utility_of_kind(tensor: UtilityTensor, kind: str) -> Floats:
     return np.where(tensor.evidence_types == kind, tensor.utility, np.nan)
 
 
-def distance_matrix(terms: Terms, aggregate: str, readers: int) -> tuple[tuple[float, ...], ...]:
+def distance_matrix(terms: DistanceTerms, aggregate: str, readers: int) -> tuple[tuple[float, ...], ...]:
     """Return the (readers, readers) geometry on all queries, as a result holds it."""
     return tuple(map(tuple, square(whole_geometry(terms, aggregate), readers).tolist()))
 
@@ -53,7 +53,7 @@ def distance_matrix(terms: Terms, aggregate: str, readers: int) -> tuple[tuple[f
 def geometry_result(
     tensor: UtilityTensor,
     name: str,
-    halves: Halves,
+    halves: QuerySplits,
     aggregate: str,
     draws: int,
     seed: int,
@@ -66,7 +66,7 @@ def geometry_result(
     present = np.any(~np.isnan(utility), axis=2).T
     test = interchangeable(terms, np.asarray(present), halves.for_nulls, aggregate, draws, seed, stop_at)
 
-    def reliability_of(part: Terms) -> Reliability:
+    def reliability_of(part: DistanceTerms) -> Reliability:
         return split_reliability(part, halves.every, aggregate, readers)
 
     by_evidence_type = {}

@@ -14,8 +14,8 @@ from ...core.seeds import stream
 from .geometry import distance_matrix
 from .nulls import NullTest, interchangeable, shuffles
 from .reliability import Reliability, split_reliability
-from .splits import Halves, against_draws
-from .terms import Terms, pairs
+from .splits import QuerySplits, against_draws
+from .terms import DistanceTerms, pairs
 
 #: In rank-biased overlap, the weight of each rank relative to the one above it.
 PERSISTENCE = 0.9
@@ -66,10 +66,10 @@ def _agreement(lists: jax.Array, measure: str) -> jax.Array:
     return agreement
 
 
-def list_terms(lists: Ints, measure: str) -> Terms:
+def list_terms(lists: Ints, measure: str) -> DistanceTerms:
     """Return each pair's distance on each query, from (readers, queries, longest) document numbers padded with -1."""
     distance = 1 - np.asarray(_agreement(lists.astype(np.int32), measure))
-    return Terms(np.nan_to_num(distance), (~np.isnan(distance)).astype(np.float32))
+    return DistanceTerms(np.nan_to_num(distance), (~np.isnan(distance)).astype(np.float32))
 
 
 @dataclass(frozen=True, repr=False)
@@ -107,7 +107,7 @@ def _in_random_order(data: PreferenceLists, rng: np.random.Generator) -> Ints:
 
 
 def list_geometry(
-    data: PreferenceLists, measure: str, halves: Halves, aggregate: str, draws: int, seed: int
+    data: PreferenceLists, measure: str, halves: QuerySplits, aggregate: str, draws: int, seed: int
 ) -> ListGeometry:
     """Return the reliability of the distances by one of the `MEASURES`, with its test and its controls."""
     readers = len(data.readers)
@@ -115,9 +115,9 @@ def list_geometry(
     rng = stream(seed, "list controls")
 
     def control(name: str, redraw: Callable[[PreferenceLists, np.random.Generator], Ints]) -> NullTest:
-        def draw(count: int) -> Terms:
+        def draw(count: int) -> DistanceTerms:
             worlds = [list_terms(redraw(data, rng), measure) for _ in range(count)]
-            return Terms(*np.stack(worlds, axis=1))
+            return DistanceTerms(*np.stack(worlds, axis=1))
 
         label = f"{measure}: {name} shuffle"
         return NullTest.of(against_draws(terms, draw, draws, halves.for_nulls, aggregate, label))

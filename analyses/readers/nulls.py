@@ -1,9 +1,12 @@
-"""What split-half reliability would be in worlds that differ from the data in one stated way."""
+"""What split-half reliability would be in worlds that differ from the data in one stated way.
+
+Four splits leave sixteen sets of queries, so a null world need only be drawn for those.
+"""
 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,9 +18,8 @@ from ...core.arrays import Bools, Floats, Ints, Labels
 from ...core.records import TRANSIENT, Record
 from ...core.seeds import stream
 from ..inference.p_values import resampling_p_value
-from .merging import Merging, dealt
 from .splits import against_draws, draw_halves
-from .terms import Terms, pair_places, pairs, query_terms, terms_of_codes, whole_numbers
+from .terms import DistanceTerms, pair_places, pairs, query_terms, terms_of_codes, whole_numbers
 
 STABLE_WORLDS = ("pair", "pair x position", "posterior predictive", "shrunk rates", "raw rates")
 #: A beta distribution's a + b. The most stands for no spread between pairs beyond chance.
@@ -29,6 +31,27 @@ _CURVE_SPLITS = 100
 
 #: Takes a number of worlds, and returns their counts of conflicts (worlds, queries, pairs).
 _ConflictDraws = Callable[[int], Any]
+
+
+class MergedQueries(NamedTuple):
+    """Which queries each set holds (sets, queries), and the splits of those sets (sets, splits)."""
+
+    members: Bools
+    halves: Bools
+
+    @staticmethod
+    def of(halves: Bools, aggregate: str) -> "MergedQueries | None":
+        """Return the merging for `halves` (queries, splits), or None if it would save nothing or change the answer."""
+        queries, splits = halves.shape
+        if aggregate != "pooled" or 2**splits >= queries:
+            return None
+        distinct, set_of_query = np.unique(halves, axis=0, return_inverse=True)
+        return MergedQueries(np.arange(len(distinct))[:, None] == set_of_query.ravel(), distinct)
+
+    def summed(self, terms: DistanceTerms) -> DistanceTerms:
+        """Return the terms (sets, pairs) of the sets, from those of the queries."""
+        members = self.members.astype(np.float32)
+        return DistanceTerms(members @ terms.amount, members @ terms.weight)
 
 
 @dataclass(frozen=True, repr=False)
@@ -106,7 +129,13 @@ def _row_starts(shape: tuple[int, ...]) -> Ints:
 
 
 def interchangeable(
-    terms: Terms, present: Bools, halves: Bools, aggregate: str, draws: int, seed: int, stop_at: float | None = None
+    terms: DistanceTerms,
+    present: Bools,
+    halves: Bools,
+    aggregate: str,
+    draws: int,
+    seed: int,
+    stop_at: float | None = None,
 ) -> NullTest:
     """Test whether readers are interchangeable, by shuffling who is who among those `present` (queries, readers).
 
@@ -115,8 +144,8 @@ def interchangeable(
     shuffled = shuffler(stream(seed, "reader labels"), np.where(present, 0, 1))
     on_device = jax.device_put(terms)
 
-    def draw(count: int) -> Terms:
-        relabelled: Terms = _relabelled(on_device, shuffled(count).astype(np.int32))
+    def draw(count: int) -> DistanceTerms:
+        relabelled: DistanceTerms = _relabelled(on_device, shuffled(count).astype(np.int32))
         return relabelled
 
     label = "Shuffling reader labels"
@@ -124,7 +153,7 @@ def interchangeable(
 
 
 @jax.jit
-def _relabelled(terms: Terms, who: jax.Array) -> Any:
+def _relabelled(terms: DistanceTerms, who: jax.Array) -> Any:
     """Return the terms (worlds, queries, pairs) when `who` (worlds, queries, readers) takes each reader's place."""
     readers = who.shape[-1]
     first, second = pairs(readers)
@@ -164,7 +193,7 @@ def _shared_cells(utility: Floats, *, by_position: bool) -> Iterator[tuple[Bools
 
 
 def _permuted_conflicts(
-    utility: Floats, terms: Terms, rng: np.random.Generator, *, by_position: bool
+    utility: Floats, terms: DistanceTerms, rng: np.random.Generator, *, by_position: bool
 ) -> _ConflictDraws:
     """Return draws that move the real conflicts among each pair's shared cells, or among those at one position."""
     blocks, block_places = zip(*_shared_cells(utility, by_position=by_position), strict=True)
@@ -180,7 +209,7 @@ def _permuted_conflicts(
     return draw
 
 
-def _binomial_conflicts(terms: Terms, variant: str, rng: np.random.Generator) -> _ConflictDraws:
+def _binomial_conflicts(terms: DistanceTerms, variant: str, rng: np.random.Generator) -> _ConflictDraws:
     """Return draws in which each shared cell conflicts at its pair's rate, as the `variant` estimates it."""
     shared = terms.weight.astype(np.int64)
     conflicts = terms.amount.sum(axis=0, dtype=np.float64)
@@ -200,7 +229,7 @@ def _binomial_conflicts(terms: Terms, variant: str, rng: np.random.Generator) ->
 
 
 def _dealt_conflicts(
-    utility: Floats, merging: Merging, rng: np.random.Generator, *, by_position: bool
+    utility: Floats, merging: MergedQueries, rng: np.random.Generator, *, by_position: bool
 ) -> _ConflictDraws:
     """Return the draws of `_permuted_conflicts`, as counts for merged sets of queries."""
     blocks = np.split(utility, utility.shape[2], axis=2) if by_position else [utility]
@@ -211,7 +240,7 @@ def _dealt_conflicts(
 
 
 def _stable_conflicts(
-    utility: Floats, terms: Terms, variant: str, rng: np.random.Generator, merging: Merging | None = None
+    utility: Floats, terms: DistanceTerms, variant: str, rng: np.random.Generator, merging: MergedQueries | None = None
 ) -> _ConflictDraws:
     """Return the draws of one of the `STABLE_WORLDS`, on the real shared cells. `terms` follow any `merging`."""
     if variant not in ("pair", "pair x position"):
@@ -231,14 +260,14 @@ def stable_world(
     queries is enough, so it is no test of whether stable structure exists.
     """
     terms = query_terms(utility, "signed")
-    merging = Merging.of(halves, aggregate)
+    merging = MergedQueries.of(halves, aggregate)
     if merging is not None:
         terms = merging.summed(terms)
         halves = merging.halves
     conflicts = _stable_conflicts(utility, terms, variant, stream(seed, f"stable world: {variant}"), merging)
 
-    def draw(count: int) -> Terms:
-        return Terms(conflicts(count), terms.weight)
+    def draw(count: int) -> DistanceTerms:
+        return DistanceTerms(conflicts(count), terms.weight)
 
     label = f"Stable world ({variant})"
     values = against_draws(terms, draw, draws, halves, aggregate, label, stop_at=stop_at, lower=True)
@@ -254,13 +283,13 @@ def stable_world_expectation(
     """
     rng = stream(seed, "stable-world curve")
 
-    def draw(count: int) -> Terms:
+    def draw(count: int) -> DistanceTerms:
         shared = rng.poisson(cells / pair_count, (count, queries, pair_count))
         conflicts = rng.binomial(shared, rng.beta(*beta, (count, 1, pair_count)))
-        return Terms(conflicts.astype(np.float32), shared.astype(np.float32))
+        return DistanceTerms(conflicts.astype(np.float32), shared.astype(np.float32))
 
     halves = draw_halves(np.zeros(queries, dtype=np.int64), _CURVE_SPLITS, seed)
-    first_world = Terms(*(part[0] for part in draw(1)))
+    first_world = DistanceTerms(*(part[0] for part in draw(1)))
     return against_draws(first_world, draw, draws - 1, halves, "pooled", "Stable-world curve")
 
 
@@ -276,12 +305,27 @@ def within_type(
     shuffled = shuffler(stream(seed, "swap within type"), classes)
     codes = whole_numbers(utility)
 
-    def draw(count: int) -> Terms:
+    def draw(count: int) -> DistanceTerms:
         worlds = reordered(codes, shuffled(count))
         end_to_end = terms_of_codes(np.concatenate(list(worlds), axis=1), "ordinal")  # as one long run of queries
-        return Terms(*(part.reshape(count, utility.shape[1], -1) for part in end_to_end))
+        return DistanceTerms(*(part.reshape(count, utility.shape[1], -1) for part in end_to_end))
 
     observed = query_terms(utility, "ordinal")
     return NullTest.of(
         against_draws(observed, draw, draws, halves, aggregate, "Swapping within types", stop_at=stop_at)
     )
+
+
+def dealt(conflicts: Ints, shared: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """Return (count, sets, ...) how many of the `conflicts` (...) each set gets, when they move at random.
+
+    `shared` (sets, ...) counts the cells that they move among. Each set in turn takes its cells from those left.
+    """
+    conflicts_left = np.broadcast_to(conflicts, (count, *conflicts.shape))
+    cells_left = shared.sum(axis=0)
+    taken = []
+    for cells in shared:
+        taken.append(rng.hypergeometric(conflicts_left, cells_left - conflicts_left, cells))
+        conflicts_left = conflicts_left - taken[-1]
+        cells_left = cells_left - cells
+    return np.stack(taken, axis=1)

@@ -10,7 +10,7 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.records import TRANSIENT, Record
 from .missing import mean_of_defined
 from .splits import LEAST_PAIRS, TIE, correlate, distances
-from .terms import Terms, pair_places
+from .terms import DistanceTerms, pair_places
 
 
 @dataclass(frozen=True, repr=False)
@@ -112,7 +112,7 @@ def _reliability(first: Floats, second: Floats, readers: int | None) -> Reliabil
     )
 
 
-def split_reliability(terms: Terms, halves: Bools, aggregate: str, readers: int | None) -> Reliability:
+def split_reliability(terms: DistanceTerms, halves: Bools, aggregate: str, readers: int | None) -> Reliability:
     """Return the reliability of `terms` over the splits `halves` (queries, splits).
 
     Without the number of `readers`, nearest neighbours are left out, and the terms need not be of unordered pairs.
@@ -120,7 +120,9 @@ def split_reliability(terms: Terms, halves: Bools, aggregate: str, readers: int 
     return _reliability(distances(terms, halves, aggregate), distances(terms, ~halves, aggregate), readers)
 
 
-def balanced_reliability(terms: Terms, halves: Bools, strata: Ints, aggregate: str, readers: int) -> Reliability:
+def balanced_reliability(
+    terms: DistanceTerms, halves: Bools, strata: Ints, aggregate: str, readers: int
+) -> Reliability:
     """Return the label-balanced reliability: a pair's distance is its mean over the `strata` where it has one."""
 
     def mean_over_strata(half: Bools) -> Floats:

@@ -4,7 +4,7 @@ A rule predicts from one of two bases:
 - profile: the document's position, evidence type and features and the query's stratum, known for any new query;
 - peers: also the other readers' utilities on that query, which is what a stable geometry could be used for.
 
-Each takes the utilities (readers, queries, documents), what is `Known` of them, which queries to learn from
+Each takes the utilities (readers, queries, documents), what is `DocumentFeatures` of them, which queries to learn from
 (queries,), and whether to shrink what it learns about single readers.
 """
 
@@ -16,8 +16,7 @@ import numpy as np
 from ...core.arrays import Bools, Floats, Ints
 from ..policies.cell_means import fit_cell_means
 from ..policies.ridge import Ridge
-from .content import feature_weights
-from .known import Known, Layer
+from .document_features import DocumentFeatures, Layer, feature_weights
 from .missing import mean_or_zero
 
 #: These keep the consensus finite where readers share nothing, or where one has no noise of its own.
@@ -34,10 +33,10 @@ class Predictions(NamedTuple):
     specific: Floats
 
 
-class Predictor(Protocol):
+class UtilityPredictor(Protocol):
     """A basis's way of predicting."""
 
-    def __call__(self, utility: Floats, known: Known, train: Bools, *, shrink: bool) -> Predictions: ...
+    def __call__(self, utility: Floats, known: DocumentFeatures, train: Bools, *, shrink: bool) -> Predictions: ...
 
 
 def _group_means(values: Floats, groups: Ints, train: Bools, *, shrink: bool) -> Floats:
@@ -88,7 +87,7 @@ class Profile(NamedTuple):
     own_weights: Floats
 
 
-def fit_profile(utility: Floats, known: Known, train: Bools, *, shrink: bool) -> Profile:
+def fit_profile(utility: Floats, known: DocumentFeatures, train: Bools, *, shrink: bool) -> Profile:
     """Fit the kinds, and then the features to what the kinds leave: of the readers' mean, and of each reader."""
     by_kind = _by_kind(utility, known.layers, train, shrink=shrink)
     if not known.columns:
@@ -101,7 +100,7 @@ def fit_profile(utility: Floats, known: Known, train: Bools, *, shrink: bool) ->
     )
 
 
-def profile(utility: Floats, known: Known, train: Bools, *, shrink: bool) -> Predictions:
+def profile(utility: Floats, known: DocumentFeatures, train: Bools, *, shrink: bool) -> Predictions:
     """Predict from what is known before any call. Where readers are alike, their own parts shrink to nothing."""
     by_kind, weights, own_weights = fit_profile(utility, known, train, shrink=shrink)
     shared = np.inner(weights, known.features)
@@ -213,7 +212,7 @@ def _own_from_peers(unexplained: Floats, sources: _Sources, ridge: Ridge) -> Flo
     return np.asarray(weights @ sources.design.T).reshape(unexplained.shape)
 
 
-def peers(utility: Floats, known: Known, train: Bools, *, shrink: bool) -> Predictions:
+def peers(utility: Floats, known: DocumentFeatures, train: Bools, *, shrink: bool) -> Predictions:
     """Predict from the other readers' utilities on the same cell.
 
     The pooled rule already allows for missing, noisy and biased sources. What is left for the specific rule is only
@@ -227,4 +226,4 @@ def peers(utility: Floats, known: Known, train: Bools, *, shrink: bool) -> Predi
     return Predictions(pooled, pooled + own)
 
 
-BASES: dict[str, Predictor] = {"profile": profile, "peers": peers}
+BASES: dict[str, UtilityPredictor] = {"profile": profile, "peers": peers}

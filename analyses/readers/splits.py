@@ -12,9 +12,9 @@ import pandas as pd
 from ...core.arrays import Bools, Floats, Ints, Labels
 from ...core.progress import track
 from ...core.seeds import stream
-from ..inference.stopping import is_settled
+from ..inference.p_values import is_settled
 from .missing import median_of_defined
-from .terms import Terms
+from .terms import DistanceTerms
 
 AGGREGATES = ("pooled", "median")
 #: Distances this close are ties. It is single precision's rounding.
@@ -28,7 +28,7 @@ LEAST_PAIRS = 3
 _MOST_COMPARED = 231
 
 
-class Halves(NamedTuple):
+class QuerySplits(NamedTuple):
     """Splits of the queries, as (queries, splits) with True for the first half.
 
     Attributes:
@@ -100,7 +100,7 @@ def _median(amount: jax.Array, weight: jax.Array, members: jax.Array) -> jax.Arr
 
 
 @partial(jax.jit, static_argnums=2)
-def _distances(terms: Terms, members: jax.Array, aggregate: str) -> jax.Array:
+def _distances(terms: DistanceTerms, members: jax.Array, aggregate: str) -> jax.Array:
     if aggregate == "pooled":
         return _totals(terms.amount, members) / _totals(terms.weight, members)
     return _median(jnp.asarray(terms.amount), jnp.asarray(terms.weight), members)
@@ -152,12 +152,12 @@ def _correlate(a: jax.Array, b: jax.Array) -> jax.Array:
     return jnp.where(enough, jnp.clip(correlation, -1, 1), jnp.nan)
 
 
-def distances(terms: Terms, members: Bools, aggregate: str) -> Floats:
+def distances(terms: DistanceTerms, members: Bools, aggregate: str) -> Floats:
     """Return the (pairs, sets) geometry on each set of queries in `members` (queries, sets). NaN is undefined."""
     return np.asarray(_distances(terms, members, aggregate), dtype=np.float64)
 
 
-def whole_geometry(terms: Terms, aggregate: str) -> Floats:
+def whole_geometry(terms: DistanceTerms, aggregate: str) -> Floats:
     """Return the (pairs,) geometry on all queries."""
     return distances(terms, np.ones((len(terms.amount), 1), dtype=bool), aggregate)[:, 0]
 
@@ -179,14 +179,14 @@ def _half_totals(values: Any, halves: jax.Array, *, whole_numbers: bool) -> tupl
 
 
 @partial(jax.jit, static_argnums=(2, 3))
-def _split_correlations(worlds: Terms, halves: jax.Array, aggregate: str, whole_amounts: bool) -> jax.Array:
+def _split_correlations(worlds: DistanceTerms, halves: jax.Array, aggregate: str, whole_amounts: bool) -> jax.Array:
     """Return the (worlds, splits) correlations. If the worlds share their weights, those are (queries, pairs)."""
     shared_weights = None
     if worlds.weight.ndim == 2:
         shared_weights = _half_totals(worlds.weight, halves, whole_numbers=True)
 
     def of_world(at: jax.Array) -> Any:
-        world = Terms(worlds.amount[at], worlds.weight if shared_weights else worlds.weight[at])
+        world = DistanceTerms(worlds.amount[at], worlds.weight if shared_weights else worlds.weight[at])
         if aggregate != "pooled":
             return _correlate(_distances(world, halves, aggregate), _distances(world, ~halves, aggregate))
         first_weight, second_weight = shared_weights or _half_totals(world.weight, halves, whole_numbers=True)
@@ -202,8 +202,8 @@ def _is_whole(values: Any) -> bool:
 
 
 def against_draws(
-    observed: Terms,
-    draw: Callable[[int], Terms],
+    observed: DistanceTerms,
+    draw: Callable[[int], DistanceTerms],
     draws: int,
     halves: Bools,
     aggregate: str,
@@ -224,9 +224,9 @@ def against_draws(
     observed_is_whole = _is_whole(observed.amount)
 
     def start_batch(*, first: bool) -> jax.Array:
-        worlds = Terms(*(np.ascontiguousarray(part, dtype=np.float32) for part in draw(batch)))
+        worlds = DistanceTerms(*(np.ascontiguousarray(part, dtype=np.float32) for part in draw(batch)))
         if first:  # the data take the first world's place, so that they are computed exactly as the draws are
-            worlds = Terms(worlds.amount.copy(), worlds.weight.copy())
+            worlds = DistanceTerms(worlds.amount.copy(), worlds.weight.copy())
             worlds.amount[0] = observed.amount
             worlds.weight.reshape(-1, *observed.weight.shape)[0] = observed.weight
         whole_amounts = observed_is_whole and _is_whole(worlds.amount)

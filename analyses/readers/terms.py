@@ -21,7 +21,7 @@ _RESOLUTION = 1e9
 _MISSING = np.iinfo(np.int32).min
 
 
-class Terms(NamedTuple):
+class DistanceTerms(NamedTuple):
     """A pair's distance on a query is `amount / weight`, and undefined where the weight is zero.
 
     Both are (..., queries, pairs), with pairs in the order of `pairs`. Pooling sums each over queries.
@@ -31,9 +31,9 @@ class Terms(NamedTuple):
     amount: NDArray[np.float32]
     weight: NDArray[np.float32]
 
-    def only(self, kept: Bools) -> "Terms":
+    def only(self, kept: Bools) -> "DistanceTerms":
         """Return the terms with every distance undefined but where `kept`, which broadcasts to (queries, pairs)."""
-        return Terms(self.amount * kept, self.weight * kept)
+        return DistanceTerms(self.amount * kept, self.weight * kept)
 
 
 def pairs(readers: int) -> tuple[Ints, Ints]:
@@ -58,7 +58,7 @@ def pair_places(readers: int) -> Ints:
 
 
 # Each geometry takes two readers' utilities as whole numbers, and where both have a cell, all three
-# (documents, pairs, queries). It returns the amount and the weight of `Terms`, each (pairs, queries).
+# (documents, pairs, queries). It returns the amount and the weight of `DistanceTerms`, each (pairs, queries).
 
 
 def activity(a: jax.Array, b: jax.Array, both: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -134,12 +134,12 @@ def whole_numbers(utility: Floats) -> NDArray[np.int32]:
     return np.where(np.isnan(utility), _MISSING, np.sign(utility) * sizes).astype(np.int32)
 
 
-def query_terms(utility: Floats, geometry: str) -> Terms:
+def query_terms(utility: Floats, geometry: str) -> DistanceTerms:
     """Return each pair's distance on each query, from `utility` (readers, queries, documents) with NaN for missing."""
     return terms_of_codes(whole_numbers(utility), geometry)
 
 
-def terms_of_codes(codes: NDArray[np.int32], geometry: str) -> Terms:
+def terms_of_codes(codes: NDArray[np.int32], geometry: str) -> DistanceTerms:
     """Return the `query_terms` of utilities that are already `whole_numbers`."""
     readers, queries, documents = codes.shape
     padded = np.full((documents, readers, math.ceil(queries / _CHUNK) * _CHUNK), _MISSING, dtype=np.int32)
@@ -150,4 +150,4 @@ def terms_of_codes(codes: NDArray[np.int32], geometry: str) -> Terms:
         of_chunk = _ordinal_on_same_cells
     chunks = [of_chunk(padded[..., start : start + _CHUNK]) for start in range(0, queries, _CHUNK)]
     amount, weight = np.concatenate(chunks, axis=1)[:, :queries]
-    return Terms(amount, weight)
+    return DistanceTerms(amount, weight)

@@ -15,8 +15,7 @@ from .association import association, rank_correlation
 from .missing import mean_of_defined
 from .reliability import Reliability, split_reliability
 from .splits import TIE, draw_halves
-from .targets import TargetTransfer, by_target
-from .terms import Terms
+from .terms import DistanceTerms
 
 #: A reader is at a probe's ceiling when its mean is within this share of the range from the top score.
 _NEAR_CEILING = 0.05
@@ -24,6 +23,28 @@ _NEAR_CEILING = 0.05
 _LEAST_CORRELATION = 0.3
 _MOST_P_VALUE = 0.05
 _LEAST_REDUCTION = 0.1
+
+
+@dataclass(frozen=True, repr=False)
+class TargetTransfer(Record):
+    """One row of the paper's table 10.
+
+    Attributes:
+        nearest: the source at the least distance, or all that tie for it.
+        nearest_regret, random_regret: the mean regret with that source, and with any.
+        correlation: Spearman's, of the sources' distances with their regrets.
+    """
+
+    target: str
+    nearest: tuple[str, ...]
+    nearest_regret: float
+    random_regret: float
+    correlation: float | None
+
+    @property
+    def reduction(self) -> float:
+        """The share of a random source's regret that the nearest one saves. With no regret to save it is 0."""
+        return 1 - self.nearest_regret / self.random_regret if self.random_regret > 0 else 0.0
 
 
 def preference_sets(utility: Floats, size: int) -> Bools:
@@ -228,10 +249,10 @@ def probe_distances(scores: Floats) -> tuple[Floats, int]:
     return mean_of_defined(np.abs(scores[:, None] - scores[None]), axis=2), int(at_ceiling.sum())
 
 
-def _regret_terms(regret: Floats) -> Terms:
+def _regret_terms(regret: Floats) -> DistanceTerms:
     """Return the regrets as terms on a scale of one, with each (source, target) in the place of a pair."""
     scaled = regret.reshape(-1, regret.shape[2]).T / largest_size(regret)
-    return Terms(np.nan_to_num(scaled).astype(np.float32), (~np.isnan(scaled)).astype(np.float32))
+    return DistanceTerms(np.nan_to_num(scaled).astype(np.float32), (~np.isnan(scaled)).astype(np.float32))
 
 
 def transfer(
@@ -274,3 +295,25 @@ def transfer(
         overlap=None if data.sets is None else set_overlap(data.sets),
         zero_spread=float(np.nanmean(zero_spread(data.scores))),
     )
+
+
+def by_target(distance: Floats, regret: Floats, readers: Sequence[str]) -> tuple[TargetTransfer, ...]:
+    """Return a row for each target that has a source with a `distance` and a `regret` (sources, targets, queries)."""
+    mean = mean_of_defined(regret, axis=2)
+    rows = []
+    for target, name in enumerate(readers):
+        sources = np.flatnonzero(~np.isnan(distance[:, target] + mean[:, target]))
+        if len(sources) == 0:
+            continue
+        apart = distance[sources, target]
+        nearest = sources[apart <= apart.min() + TIE]
+        rows.append(
+            TargetTransfer(
+                target=name,
+                nearest=tuple(readers[at] for at in nearest),
+                nearest_regret=float(mean[nearest, target].mean()),
+                random_regret=float(mean[sources, target].mean()),
+                correlation=rank_correlation(apart, mean[sources, target]),
+            )
+        )
+    return tuple(rows)

@@ -12,7 +12,7 @@ from ...core.readers import UtilityTensor, apply_operator, largest_size
 from ...core.records import Record
 from ...core.seeds import stream
 from ..inference.intervals import mean_interval
-from ..inference.stopping import is_settled
+from ..inference.p_values import is_settled
 from .nulls import NullTest, reordered, shuffler
 
 #: In the order that they are swept out. With no missing cell the order changes nothing. With some, what readers

@@ -11,8 +11,7 @@ from ...core.errors import InputError
 from ...core.progress import track
 from ...core.records import TRANSIENT, Record
 from ..inference.folds import Folds
-from ..inference.p_values import evidence, family_wise_p_values, resampling_p_value, standardised
-from ..inference.stopping import is_settled
+from ..inference.p_values import evidence, family_wise_p_values, is_settled, resampling_p_value, standardised
 from ..policies.base import Batched, Refit
 from ..policies.candidates import Candidate, weights_of
 from .refit_test import prepare, refit_statistics

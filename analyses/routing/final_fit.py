@@ -9,10 +9,10 @@ from ...core.errors import InputError
 from ...core.scores import ScoreTable
 from ...serving.columns import encode
 from ...serving.cutoff import Cutoff, cutoff
-from ...serving.models import Model, Stored
+from ...serving.models import EffectModel, StorableModel
 from ...serving.profile import TrainingProfile
 from ..features.encoders import fit_columns
-from ..features.expected import score_cuts, training_profile
+from ..features.profile import score_cuts, training_profile
 from ..inference.folds import make_folds
 from ..policies.candidates import Candidate
 from .sequential_folds import FoldPolicies
@@ -25,7 +25,7 @@ _SHARES_TRIED = np.linspace(0, 1, 201)
 class FinalFit(NamedTuple):
     """The parts of a learned router that depend on the rewards."""
 
-    model: Model
+    model: EffectModel
     cutoff: Cutoff
     profile: TrainingProfile
 
@@ -40,7 +40,7 @@ def final_fit(candidate: Candidate, fit: FoldPolicies, table: ScoreTable, cap: f
     model = last.model
     scores = last.unseen_scores
     new_shares = _SHARES_TRIED
-    if isinstance(model, Stored):
+    if isinstance(model, StorableModel):
         model = candidate.policy.fit(candidate.view.matrix, table.net_effects[:, 0])
         scores = model.score(candidate.view.matrix)
         if any(column.projects for column in candidate.view.columns) and len(table) <= _SMALL_CORPUS:

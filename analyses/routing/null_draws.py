@@ -89,7 +89,7 @@ def padded_standard(delta: Floats) -> NDArray[np.float32]:
 
 @jax.jit
 def permuted(values: jax.Array, orders: jax.Array, number: jax.Array | int) -> jax.Array:
-    """Return that batch (folds, width, batch) of `padded_standard` values in their `kept_orders`."""
+    """Return one batch (folds, width, batch) of `padded_standard` values in their `kept_orders`."""
     return values.at[orders[number]].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 

@@ -13,7 +13,7 @@ from ...core.plans import Plan, costly_where
 from ...core.records import Estimate
 from ...core.scores import ScoreTable, two_columns
 from ...serving.cutoff import cutoff, cutoff_of_sorted
-from ...serving.models import Model
+from ...serving.models import EffectModel
 from ..effects.comparisons import over_random_calls
 from ..inference.folds import Folds
 from ..inference.intervals import mean_interval
@@ -24,10 +24,10 @@ _TRAINING_ONLY = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class FoldFit:
     """One fold policy, its scores on all rows it has not seen, and which of those it is judged on."""
 
-    model: Model
+    model: EffectModel
     unseen_scores: Floats
     judged: Bools
 
@@ -44,7 +44,7 @@ class FoldPolicies:
         share_seen: the judged rows' share of all that will be judged, if the sample may still grow.
     """
 
-    steps: tuple[Step, ...]
+    steps: tuple[FoldFit, ...]
     rows: Ints
     delta: Floats
     groups: Ints | None
@@ -84,7 +84,7 @@ class FoldPolicies:
         return tuple(gains)
 
     def gain(self, budget: float, alpha: float) -> Estimate:
-        """Return that gain at one budget."""
+        """Return the gain over random calls at one budget."""
         return self.gains((budget,), alpha)[0]
 
     def test(self) -> tuple[float, float]:
@@ -123,7 +123,7 @@ def fit_in_sequence(policy: Policy, features: Floats, delta: Floats, folds: Fold
     judged = []
     fits = policy.fit_before_each(features, delta, folds, first_judged)
     for fold, (model, unseen_scores) in enumerate(fits, first_judged):
-        steps.append(Step(model, unseen_scores, judged=folds.labels[folds.labels >= fold] == fold))
+        steps.append(FoldFit(model, unseen_scores, judged=folds.labels[folds.labels >= fold] == fold))
         judged.append(np.flatnonzero(folds.labels == fold))
     rows = np.concatenate(judged)
     groups = None if folds.groups is None else folds.groups[rows]

@@ -13,7 +13,7 @@ _LEAST_NORM = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class EmbeddedWindows:
     """Windows with their `items` (items, d) as unit vectors."""
 
     windows: Windows

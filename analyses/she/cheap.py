@@ -9,7 +9,7 @@ from sklearn.utils.extmath import svd_flip
 from ...core.arrays import Floats, Ints
 from ...core.errors import check_number, check_whole
 from ...core.windows import PADDING, Windows
-from .blocks import Space
+from .blocks import EmbeddedWindows
 
 TASTES = ("taste_1", "taste_2", "taste_3", "taste_4")
 #: What a gate may read. The tastes are left out, since they mean nothing before a run.
@@ -47,21 +47,21 @@ def _events_per(column: str, windows: Windows) -> list[Ints]:
     return [np.unique(row[row != PADDING], return_counts=True)[1] for row in codes]
 
 
-def _margin(space: Space) -> Floats:
+def _margin(space: EmbeddedWindows) -> Floats:
     """Return (n,) by how much the candidate that best matches the history beats the second best."""
     matches = space.match(space.pooled)[..., 0]
     ordered = np.sort(np.where(space.windows.offered, matches, -np.inf), axis=1)
     return np.asarray(ordered[:, -1] - ordered[:, -2])
 
 
-def _tastes(space: Space, catalogue: Floats) -> Floats:
+def _tastes(space: EmbeddedWindows, catalogue: Floats) -> Floats:
     """Return (n, at most 4) where each history lies on the main axes of the catalogue."""
     left, _, axes = np.linalg.svd(catalogue - catalogue.mean(axis=0), full_matrices=False)
     _, axes = svd_flip(left, axes)  # an axis's sign is arbitrary, and this fixes it
     return np.asarray(space.pooled @ axes[: len(TASTES)].T)
 
 
-def cheap_features(space: Space, catalogue: Floats) -> pd.DataFrame:
+def cheap_features(space: EmbeddedWindows, catalogue: Floats) -> pd.DataFrame:
     """Return a row of features for each window.
 
     The tastes place a history on the main axes of `catalogue` (items, d), which no event has a part in.
@@ -84,7 +84,7 @@ def cheap_features(space: Space, catalogue: Floats) -> pd.DataFrame:
     return pd.DataFrame(columns, dtype=np.float64).round(9)
 
 
-def slice_table(space: Space, features: pd.DataFrame, limits: Slices) -> pd.DataFrame:
+def slice_table(space: EmbeddedWindows, features: pd.DataFrame, limits: Slices) -> pd.DataFrame:
     """Return a row for each window, with a column of True and False for each slice."""
     return pd.DataFrame(
         {

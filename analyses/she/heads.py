@@ -63,7 +63,7 @@ def _log_odds(features: Floats, labels: Bools, new: Floats, *, class_weight: str
 
 
 @dataclass(frozen=True, eq=False)
-class Ranker:
+class RankingHead:
     """A class-balanced logistic model of each candidate. Blocks are (n, c, k), and the reward is NDCG@10."""
 
     windows: Windows

@@ -10,7 +10,7 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.records import Estimate, Record
 from ...core.windows import FACETS
 from ..inference.intervals import mean_interval
-from .blocks import Embedded, Space
+from .blocks import Embedded, EmbeddedWindows
 from .heads import held_out
 from .metrics import places
 
@@ -28,7 +28,7 @@ class Calibration(Record):
 
 
 @dataclass(frozen=True, repr=False)
-class Quality(Record):
+class HypothesisQuality(Record):
     """A measure is None where fewer than two users' windows have it.
 
     Attributes:
@@ -76,7 +76,7 @@ def _mean_where(values: Floats, where: Bools) -> Floats:
     return np.where(counts > 0, totals / np.maximum(counts, 1), np.nan)
 
 
-def _faithfulness(space: Space, embedded: Embedded, readable: Bools, counted: Bools) -> Floats:
+def _faithfulness(space: EmbeddedWindows, embedded: Embedded, readable: Bools, counted: Bools) -> Floats:
     """Return (n,) how much closer the `readable` (n, 3) hypotheses are to their cited events than to the others.
 
     Only the events that are `counted` (n, h) take part.
@@ -95,7 +95,7 @@ def _distinctiveness(facets: Floats, readable: Bools) -> Floats:
     return _mean_where(distances, readable[:, one] & readable[:, other])
 
 
-def _came_true(space: Space, first_facet: Floats, hit_share: float) -> Bools:
+def _came_true(space: EmbeddedWindows, first_facet: Floats, hit_share: float) -> Bools:
     """Return (n,) whether a purchase followed, or `first_facet` (n, d) ranks a chosen item high in the slate."""
     windows = space.windows
     if not windows.ranked:
@@ -106,7 +106,9 @@ def _came_true(space: Space, first_facet: Floats, hit_share: float) -> Bools:
     return np.asarray((high & windows.chosen).any(axis=1))
 
 
-def quality_table(space: Space, embedded: Embedded, hit_share: float, categories: Space | None = None) -> pd.DataFrame:
+def quality_table(
+    space: EmbeddedWindows, embedded: Embedded, hit_share: float, categories: EmbeddedWindows | None = None
+) -> pd.DataFrame:
     """Return a row for each window. The first hypothesis comes true if a purchase follows, or it ranks a choice high.
 
     High is within the top `hit_share` of the slate, so that a short slate is no easier than a long one.
@@ -134,7 +136,7 @@ def _mean_of_defined(values: Floats, users: Ints, alpha: float) -> Estimate | No
     return mean_interval(values[defined], users[defined], alpha)
 
 
-def judge_quality(table: pd.DataFrame, users: Ints, folds: Ints, alpha: float) -> Quality:
+def judge_quality(table: pd.DataFrame, users: Ints, folds: Ints, alpha: float) -> HypothesisQuality:
     """Sum up a `quality_table` whose windows have these `users` and `folds` (n,). Recalibration is out of fold."""
     confidence = table["confidence"].to_numpy()
     outcome = table["outcome"].to_numpy()
@@ -145,7 +147,7 @@ def judge_quality(table: pd.DataFrame, users: Ints, folds: Ints, alpha: float) -
         recalibrated[held] = isotonic.predict(confidence[held])
         constant[held] = outcome[~held].mean()
     by_category = table[BY_CATEGORY].to_numpy(np.float64) if BY_CATEGORY in table else np.full(len(table), np.nan)
-    return Quality(
+    return HypothesisQuality(
         faithfulness=_mean_of_defined(table["faithfulness"].to_numpy(np.float64), users, alpha),
         faithfulness_windows=int(table["faithfulness"].count()),
         distinctiveness=_mean_of_defined(table["distinctiveness"].to_numpy(np.float64), users, alpha),

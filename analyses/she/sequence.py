@@ -9,7 +9,7 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.extras import optional
 from ...core.seeds import stream
 from ...core.windows import PADDING
-from .blocks import Space, less_slate_mean
+from .blocks import EmbeddedWindows, less_slate_mean
 from .heads import held_out
 from .training import Training
 
@@ -18,7 +18,7 @@ _CHECK_SHARE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class FittedBackbone:
     """Out-of-fold `scores` (n, c, 1). Each fold's network has its own space, so `states` is (folds, n, hidden)."""
 
     scores: Floats
@@ -40,7 +40,9 @@ def shuffled(history: Ints, seed: int) -> Ints:
     return np.take_along_axis(history, keys.argsort(axis=1), axis=1)
 
 
-def fit_backbone(kind: str, space: Space, history: Ints, folds: Ints, training: Training, seed: int) -> Fitted:
+def fit_backbone(
+    kind: str, space: EmbeddedWindows, history: Ints, folds: Ints, training: Training, seed: int
+) -> FittedBackbone:
     """Train a "GRU" or a "SASRec" on `history` (n, h) for each fold, and return the out-of-fold scores."""
     optional("torch", "local")
     from .networks import Trainer  # imported late, since PyTorch is an optional extra
@@ -60,10 +62,10 @@ def fit_backbone(kind: str, space: Space, history: Ints, folds: Ints, training: 
         states.append(fold_states.numpy())
     centred = less_slate_mean(scores, windows.offered)  # the softmax leaves a slate's level free
     centred[~windows.offered] = 0
-    return Fitted(scores=centred, states=np.array(states, dtype=np.float64))
+    return FittedBackbone(scores=centred, states=np.array(states, dtype=np.float64))
 
 
-def unexplained(block: Floats, fitted: Fitted, offered: Bools, folds: Ints) -> Floats:
+def unexplained(block: Floats, fitted: FittedBackbone, offered: Bools, folds: Ints) -> Floats:
     """Return `block` (n, c, k) less its out-of-fold prediction from the window's state and the candidate's score."""
     residual = block.copy()
     for held, states in zip(held_out(folds), fitted.states, strict=True):

@@ -14,7 +14,7 @@ from ...core.arrays import Bools, Floats, Labels
 from ...core.errors import InputError
 from ...core.readers import PreferenceLists, UtilityTensor, apply_operator, numbered, pair_counts
 from ...core.seeds import stream
-from .kernel import BLOCK, Knobs, Latent, draw_latent, knobs_of, latent_of, respond, scores_of, shape_of_normals
+from .kernel import BLOCK, Latent, WorldArrays, draw_latent, knobs_of, latent_of, respond, scores_of, shape_of_normals
 from .parameters import ReaderParameters
 
 _TUNING_QUERIES = 40 * BLOCK
@@ -30,7 +30,7 @@ class Panel:
     """One draw of queries, on which the readers can be asked anything. `use` and `seed` name its random streams."""
 
     world: ReaderParameters
-    knobs: Knobs
+    arrays: WorldArrays
     blocks: tuple[Latent, ...]
     use: str
     seed: int
@@ -58,7 +58,7 @@ class Panel:
         """Return each block's scores (readers, queries, sets) with its own (queries, sets, documents)."""
         keys = _block_keys(self.seed, f"{self.use}, run {run}", len(self.blocks))
         return [
-            respond(key, block, block_sets, self.knobs, self.world.scores)
+            respond(key, block, block_sets, self.arrays, self.world.scores)
             for key, block, block_sets in zip(keys, self.blocks, per_block, strict=True)
         ]
 
@@ -135,7 +135,7 @@ def draw_panel(world: ReaderParameters, seed: int = 0, use: str = "0") -> Panel:
     return _draw_with_knobs(world, tuned_knobs(world), seed, use)
 
 
-def tuned_knobs(world: ReaderParameters) -> Knobs:
+def tuned_knobs(world: ReaderParameters) -> WorldArrays:
     """Return the world as arrays, with the share of readers' own direction that gives its conflict rate."""
     return knobs_of(world, _solve_own_sign(replace(world, queries=_TUNING_QUERIES, repeats=1, panel=0, content=0.0)))
 
@@ -148,11 +148,11 @@ def stratum_shifts(world: ReaderParameters) -> NDArray[np.float32]:
     return (_STRATA_SPAN * from_middle / max(world.strata - 1, 1)).astype(np.float32).reshape(block_count, BLOCK)
 
 
-def _draw_with_knobs(world: ReaderParameters, knobs: Knobs, seed: int, use: str) -> Panel:
+def _draw_with_knobs(world: ReaderParameters, arrays: WorldArrays, seed: int, use: str) -> Panel:
     shifts = stratum_shifts(world)
     keys = _block_keys(seed, use, len(shifts))
-    blocks = tuple(draw_latent(key, shift, knobs) for key, shift in zip(keys, shifts, strict=True))
-    return Panel(world=world, knobs=knobs, blocks=blocks, use=use, seed=seed)
+    blocks = tuple(draw_latent(key, shift, arrays) for key, shift in zip(keys, shifts, strict=True))
+    return Panel(world=world, arrays=arrays, blocks=blocks, use=use, seed=seed)
 
 
 def _block_keys(seed: int, use: str, blocks: int) -> NDArray[np.uint32]:
@@ -192,7 +192,7 @@ class _QuickPanel(Panel):
     def _respond(self, per_block: Bools, run: int) -> list[Floats]:
         shape = (3, self.world.readers, *per_block.shape[1:3])
         return [
-            scores_of(self.rng.random(shape, np.float32), block, block_sets, self.knobs, self.world.scores)
+            scores_of(self.rng.random(shape, np.float32), block, block_sets, self.arrays, self.world.scores)
             for block, block_sets in zip(self.blocks, per_block, strict=True)
         ]
 
@@ -203,8 +203,8 @@ def quick_tensor(world: ReaderParameters, seed: int, use: str) -> UtilityTensor:
     It is for plans, which need thousands. It runs the same model on NumPy's random numbers, which on a CPU come five
     times sooner than JAX's. They are not keyed by the call, so nothing can be asked twice.
     """
-    knobs = jax.device_put(tuned_knobs(world))
+    arrays = jax.device_put(tuned_knobs(world))
     rng = stream(seed, use)
-    shape = shape_of_normals(knobs)
-    blocks = tuple(latent_of(rng.standard_normal(shape, np.float32), shift, knobs) for shift in stratum_shifts(world))
-    return _QuickPanel(world=world, knobs=knobs, blocks=blocks, use=use, seed=seed, rng=rng).tensor()
+    shape = shape_of_normals(arrays)
+    blocks = tuple(latent_of(rng.standard_normal(shape, np.float32), shift, arrays) for shift in stratum_shifts(world))
+    return _QuickPanel(world=world, arrays=arrays, blocks=blocks, use=use, seed=seed, rng=rng).tensor()

@@ -31,7 +31,7 @@ _PER_READER = slice(3, None)
 _BASELINE_SD = 0.35
 
 
-class Knobs(NamedTuple):
+class WorldArrays(NamedTuple):
     """A world as single-precision arrays. Those with no shape given are `ReaderParameters`'s scalars."""
 
     traits: Any  # (properties, readers, 2) unit vectors
@@ -74,11 +74,11 @@ def _trait_turns(world: ReaderParameters) -> Floats:
     return stream(world.panel, "traits").random((world.readers, len(STABILITIES))).T
 
 
-def knobs_of(world: ReaderParameters, own_sign: float) -> Knobs:
+def knobs_of(world: ReaderParameters, own_sign: float) -> WorldArrays:
     """Return the world as arrays. `own_sign` is the share of a document's direction that is the reader's own."""
     reader_rates = np.broadcast_to(world.activity, world.readers)
     rates = reader_rates[:, None] * [kind.activity for kind in world.position_types]
-    knobs = Knobs(
+    arrays = WorldArrays(
         traits=_on_circle(_trait_turns(world)),
         positions=2**0.5 * _on_circle(np.arange(world.width) / world.width),
         stability=[world.stability(name) for name in STABILITIES],
@@ -93,7 +93,7 @@ def knobs_of(world: ReaderParameters, own_sign: float) -> Knobs:
         decoding_noise=world.decoding_noise,
         missing=world.missing,
     )
-    return Knobs(*(np.asarray(value, dtype=np.float32) for value in knobs))
+    return WorldArrays(*(np.asarray(value, dtype=np.float32) for value in arrays))
 
 
 def _mix(share: Any, part: jax.Array, rest: jax.Array) -> jax.Array:
@@ -101,7 +101,7 @@ def _mix(share: Any, part: jax.Array, rest: jax.Array) -> jax.Array:
     return jnp.sqrt(share) * part + jnp.sqrt(1 - share) * rest
 
 
-def _own_part(draws: jax.Array, traits: jax.Array, stability: jax.Array, tied: Any, knobs: Knobs) -> jax.Array:
+def _own_part(draws: jax.Array, traits: jax.Array, stability: jax.Array, tied: Any, arrays: WorldArrays) -> jax.Array:
     """Return the readers' own part of one property, of which the share `stability` comes from their lasting traits.
 
     Args:
@@ -110,54 +110,54 @@ def _own_part(draws: jax.Array, traits: jax.Array, stability: jax.Array, tied: A
         tied: the share of what traits respond to that is fixed by a document's position.
     """
     documents = draws.shape[2]
-    features = _mix(tied, knobs.positions.T[:, None, :documents], draws[_TRAIT_FEATURES])
+    features = _mix(tied, arrays.positions.T[:, None, :documents], draws[_TRAIT_FEATURES])
     lasting = jnp.einsum("rk,kqd->rqd", traits, features)
     return _mix(stability, lasting, draws[_PER_READER])
 
 
-def _property(which: int, draws: jax.Array, tied: Any, knobs: Knobs) -> jax.Array:
+def _property(which: int, draws: jax.Array, tied: Any, arrays: WorldArrays) -> jax.Array:
     """Return one property as standard normals: part shared by all readers, and part each reader's own."""
-    stability = knobs.stability[which][None, None, :]
-    own = _own_part(draws[which], knobs.traits[which], stability, tied, knobs)
-    return _mix(knobs.shared[which], draws[which, _SHARED], own)
+    stability = arrays.stability[which][None, None, :]
+    own = _own_part(draws[which], arrays.traits[which], stability, tied, arrays)
+    return _mix(arrays.shared[which], draws[which, _SHARED], own)
 
 
-def shape_of_normals(knobs: Knobs) -> tuple[int, ...]:
+def shape_of_normals(arrays: WorldArrays) -> tuple[int, ...]:
     """Return the shape of a block's draws. The slot after the last document stands for the query as a whole."""
-    readers, documents = knobs.threshold.shape
+    readers, documents = arrays.threshold.shape
     return len(STABILITIES), _PER_READER.start + readers, BLOCK, documents + 1
 
 
 @jax.jit
-def draw_latent(key: jax.Array, shift: jax.Array, knobs: Knobs) -> Latent:
+def draw_latent(key: jax.Array, shift: jax.Array, arrays: WorldArrays) -> Latent:
     """Draw one block of queries, whose strata move their baselines by `shift` (queries,)."""
-    normals = jax.random.normal(as_key(key), shape_of_normals(knobs), jnp.float32)
-    latent: Latent = latent_of(normals, shift, knobs)
+    normals = jax.random.normal(as_key(key), shape_of_normals(arrays), jnp.float32)
+    latent: Latent = latent_of(normals, shift, arrays)
     return latent
 
 
 @jax.jit
-def latent_of(normals: jax.Array, shift: jax.Array, knobs: Knobs) -> Latent:
+def latent_of(normals: jax.Array, shift: jax.Array, arrays: WorldArrays) -> Latent:
     """Return the block of queries that these standard normal draws make."""
     document_draws = normals[..., :-1]
     query_draws = normals[_SIGNED, ..., -1:]
 
-    liking = _property(_ORDINAL, document_draws, knobs.position_share, knobs)
-    salience = _mix(knobs.attention, liking, _property(_ACTIVITY, document_draws, 0.0, knobs))
-    active = salience > knobs.threshold[:, None, :]
+    liking = _property(_ORDINAL, document_draws, arrays.position_share, arrays)
+    salience = _mix(arrays.attention, liking, _property(_ACTIVITY, document_draws, 0.0, arrays))
+    active = salience > arrays.threshold[:, None, :]
 
-    query_own = _own_part(query_draws, knobs.traits[_SIGNED], knobs.stability[_SIGNED].mean(), 0.0, knobs)
-    query_direction = _mix(knobs.shared[_SIGNED], query_draws[_SHARED], query_own)
-    document_direction = _property(_SIGNED, document_draws, knobs.position_share, knobs)
-    helps = _mix(knobs.interaction, query_direction, document_direction) + knobs.lean[None, None, :] > 0
+    query_own = _own_part(query_draws, arrays.traits[_SIGNED], arrays.stability[_SIGNED].mean(), 0.0, arrays)
+    query_direction = _mix(arrays.shared[_SIGNED], query_draws[_SHARED], query_own)
+    document_direction = _property(_SIGNED, document_draws, arrays.position_share, arrays)
+    helps = _mix(arrays.interaction, query_direction, document_direction) + arrays.lean[None, None, :] > 0
 
     # A better-liked document helps more or harms less, so liking orders documents without touching their signs.
     size = 0.1 + 0.9 * ndtr(jnp.where(helps, liking, -liking))
     effect = jnp.where(active, jnp.where(helps, size, -size), 0)
 
-    own_share = knobs.interaction * (1 - knobs.shared[_SIGNED])
+    own_share = arrays.interaction * (1 - arrays.shared[_SIGNED])
     level = _mix(own_share, query_own, query_draws[_SHARED])[..., 0]
-    baseline = 0.5 + knobs.baseline_sign * _BASELINE_SD * level + knobs.skill[:, None] + shift[None, :]
+    baseline = 0.5 + arrays.baseline_sign * _BASELINE_SD * level + arrays.skill[:, None] + shift[None, :]
     of_traits = (document_draws[which, _TRAIT_FEATURES] for which in (_SIGNED, _ORDINAL))
     content = jnp.concatenate([document_draws[_SIGNED, _SHARED], *of_traits])
     return Latent(effect=effect, liking=liking, baseline=baseline, content=content)
@@ -184,31 +184,31 @@ def _summed_effects(latent: Latent, weights: jax.Array) -> jax.Array:
 
 
 @partial(jax.jit, static_argnames="scores")
-def respond(key: jax.Array, latent: Latent, sets: jax.Array, knobs: Knobs, scores: str) -> jax.Array:
+def respond(key: jax.Array, latent: Latent, sets: jax.Array, arrays: WorldArrays, scores: str) -> jax.Array:
     """Return (readers, queries, sets) the scores in one run, for `sets` (queries, sets, documents).
 
     A call that fails gives NaN. With "direct", each set holds one document, and the result is its utility.
     """
     luck = _luck_of_calls(key, sets, readers=len(latent.effect))
-    result: jax.Array = scores_of(luck, latent, sets, knobs, scores)
+    result: jax.Array = scores_of(luck, latent, sets, arrays, scores)
     return result
 
 
 @partial(jax.jit, static_argnames="scores")
-def scores_of(luck: jax.Array, latent: Latent, sets: jax.Array, knobs: Knobs, scores: str) -> jax.Array:
+def scores_of(luck: jax.Array, latent: Latent, sets: jax.Array, arrays: WorldArrays, scores: str) -> jax.Array:
     """Return the scores of `respond`, given each call's three uniform draws in `luck` (3, readers, queries, sets)."""
     slip_draw, unrelated, failure_draw = luck
-    slipped = slip_draw < knobs.decoding_noise
+    slipped = slip_draw < arrays.decoding_noise
     included = sets.astype(jnp.float32)
     if scores == "direct":
         result = jnp.where(slipped, 2 * unrelated - 1, _summed_effects(latent, included))
     else:
         # The baseline is the score with every document for leave-one-out, and otherwise the score with none.
-        in_baseline = (knobs.baseline_sign > 0).astype(jnp.float32)
+        in_baseline = (arrays.baseline_sign > 0).astype(jnp.float32)
         true_level = latent.baseline[..., None] + _summed_effects(latent, included - in_baseline)
         level = jnp.where(slipped, 2 * unrelated - 0.5, true_level)
         result = _as_score(level, scores)
-    return jnp.where(failure_draw < knobs.missing, jnp.nan, result)
+    return jnp.where(failure_draw < arrays.missing, jnp.nan, result)
 
 
 def _as_score(level: jax.Array, scores: str) -> jax.Array:

@@ -95,7 +95,7 @@ def replicates(
     )
     feature_keys = key_data(seed, "features", numbers[:1] if same_features else numbers)
     noise_keys = key_data(seed, "noise", numbers)
-    arguments = (users, _effects(world, tuned), single_precision(tuning.knobs), layout)
+    arguments = (users, _effects(world, tuned), single_precision(tuning.tuned_values), layout)
     features, signal, base, costly = _in_double(draw_batch(feature_keys, noise_keys, *arguments))
     if callable(world.shape) or isinstance(world.features, FeatureMatrix):
         features, first_feature, signal = _own_examples(world, tuned.population, features, feature_keys)

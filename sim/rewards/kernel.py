@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from ..keys import as_key
-from .noise import Draws, Knobs, Rewards
+from .noise import Draws, Rewards, TunedValues
 from .shapes import SHAPES
 
 
@@ -21,7 +21,7 @@ class KernelShape(NamedTuple):
     useless: int
     cells: int
     shape: str
-    noise: Callable[[Draws, Knobs], Rewards]
+    noise: Callable[[Draws, TunedValues], Rewards]
     spares: int
 
 
@@ -55,7 +55,7 @@ def draw_batch(
     noise_keys: jax.Array,
     users: jax.Array | None,
     effects: Effects,
-    noise_knobs: Knobs,
+    noise_knobs: TunedValues,
     layout: KernelShape,
 ) -> tuple[jax.Array, jax.Array, jax.Array, jax.Array]:
     """Return the features (f, n, d), the standardised signal (f, n), and the base and costly rewards (r, n).
@@ -85,7 +85,7 @@ def draw_rewards(
     signal: jax.Array,
     users: jax.Array | None,
     effects: Effects,
-    noise_knobs: Knobs,
+    noise_knobs: TunedValues,
     layout: KernelShape,
 ) -> Rewards:
     """Return the base and costly rewards (r, n) of examples with this first feature and signal, each (f, n)."""

@@ -23,7 +23,7 @@ from .population import Population
 #: The world's settings that a noise reads, with its defaults filled in.
 NoiseSettings = Mapping[str, float]
 #: What a noise's tune step hands to its draw step. Each noise has its own names.
-Knobs = dict[str, Any]
+TunedValues = dict[str, Any]
 #: The rewards without the call and with it, each (n,).
 Rewards = tuple[jax.Array, jax.Array]
 
@@ -49,7 +49,7 @@ class Tuning(NamedTuple):
     """
 
     sd: float
-    knobs: Knobs
+    tuned_values: TunedValues
     scale: float = 1.0
     effect_limits: tuple[float, float] = (-math.inf, math.inf)
 
@@ -73,14 +73,14 @@ class Noise:
     """
 
     tune: Callable[[RewardParameters, NoiseSettings, Population], Tuning]
-    draw: Callable[[Draws, Knobs], Rewards]
+    draw: Callable[[Draws, TunedValues], Rewards]
     defaults: NoiseSettings
     spares: Callable[[NoiseSettings], int] = lambda settings: 1
 
 
-def single_precision(knobs: Knobs) -> Knobs:
-    """Return the knobs in single precision, whatever JAX's global setting."""
-    return {name: np.asarray(value, dtype=np.float32) for name, value in knobs.items()}
+def single_precision(tuned_values: TunedValues) -> TunedValues:
+    """Return the tuned values in single precision, whatever JAX's global setting."""
+    return {name: np.asarray(value, dtype=np.float32) for name, value in tuned_values.items()}
 
 
 def noise_sd(world: RewardParameters, sd: float) -> float:
@@ -103,36 +103,38 @@ def tune_additive(world: RewardParameters, settings: NoiseSettings, population: 
     """Solve for the size of the noise, whose sd is proportional to exp(slope * first feature)."""
     slope = settings.get("variance_slope", 0.0)
     size = noise_sd(world, 1) / np.sqrt(np.mean(np.exp(2 * slope * population.first_feature)))
-    return Tuning(sd=1.0, scale=settings["sd"], knobs={"size": size, "slope": slope, "skew": settings.get("skew", 0.0)})
+    return Tuning(
+        sd=1.0, scale=settings["sd"], tuned_values={"size": size, "slope": slope, "skew": settings.get("skew", 0.0)}
+    )
 
 
-def _additive(unit_noise: jax.Array, draws: Draws, knobs: Knobs) -> Rewards:
+def _additive(unit_noise: jax.Array, draws: Draws, tuned_values: TunedValues) -> Rewards:
     """Add `unit_noise` (n,), of mean 0 and variance 1, to the expected effect at the tuned size."""
-    sd = knobs["size"] * jnp.exp(knobs["slope"] * draws.first_feature)
+    sd = tuned_values["size"] * jnp.exp(tuned_values["slope"] * draws.first_feature)
     return _rewards_apart_by(draws.effect + sd * unit_noise, draws)
 
 
-def none(draws: Draws, knobs: Knobs) -> Rewards:
+def none(draws: Draws, tuned_values: TunedValues) -> Rewards:
     """Draw rewards that differ by exactly the expected effect."""
     return _rewards_apart_by(draws.effect, draws)
 
 
-def gaussian(draws: Draws, knobs: Knobs) -> Rewards:
+def gaussian(draws: Draws, tuned_values: TunedValues) -> Rewards:
     """Draw normal noise."""
-    return _additive(draws.normal, draws, knobs)
+    return _additive(draws.normal, draws, tuned_values)
 
 
-def heavy(draws: Draws, knobs: Knobs) -> Rewards:
+def heavy(draws: Draws, tuned_values: TunedValues) -> Rewards:
     """Draw Student's t on three degrees of freedom, scaled to unit variance."""
     chi_squared = (draws.spare[1:4] ** 2).sum(axis=0)
-    return _additive(draws.normal / jnp.sqrt(chi_squared), draws, knobs)
+    return _additive(draws.normal / jnp.sqrt(chi_squared), draws, tuned_values)
 
 
-def skewed(draws: Draws, knobs: Knobs) -> Rewards:
+def skewed(draws: Draws, tuned_values: TunedValues) -> Rewards:
     """Draw a standardised lognormal, which becomes a normal as `skew` goes to zero."""
-    sigma = jnp.maximum(jnp.abs(knobs["skew"]), 1e-4)
+    sigma = jnp.maximum(jnp.abs(tuned_values["skew"]), 1e-4)
     right_tailed = jnp.expm1(sigma * draws.normal - sigma**2 / 2) / jnp.sqrt(jnp.expm1(sigma**2))
-    return _additive(jnp.where(knobs["skew"] < 0, -right_tailed, right_tailed), draws, knobs)
+    return _additive(jnp.where(tuned_values["skew"] < 0, -right_tailed, right_tailed), draws, tuned_values)
 
 
 def tune_sparse(world: RewardParameters, settings: NoiseSettings, population: Population) -> Tuning:
@@ -143,13 +145,13 @@ def tune_sparse(world: RewardParameters, settings: NoiseSettings, population: Po
     variance = (noise_sd(world, 1) ** 2 - variance_from_moving) / moved_share
     if variance < 0:
         raise Unreachable("lower zero_share")
-    return Tuning(sd=1.0, scale=settings["sd"], knobs={"moved_share": moved_share, "size": np.sqrt(variance)})
+    return Tuning(sd=1.0, scale=settings["sd"], tuned_values={"moved_share": moved_share, "size": np.sqrt(variance)})
 
 
-def sparse(draws: Draws, knobs: Knobs) -> Rewards:
+def sparse(draws: Draws, tuned_values: TunedValues) -> Rewards:
     """Draw rewards where most rows are unchanged, and the rest carry the whole effect."""
-    moved = ndtr(draws.spare[1]) < knobs["moved_share"]
-    delta_if_moved = draws.effect / knobs["moved_share"] + knobs["size"] * draws.normal
+    moved = ndtr(draws.spare[1]) < tuned_values["moved_share"]
+    delta_if_moved = draws.effect / tuned_values["moved_share"] + tuned_values["size"] * draws.normal
     return _rewards_apart_by(jnp.where(moved, delta_if_moved, 0), draws)
 
 
@@ -163,12 +165,12 @@ def tune_binary(world: RewardParameters, settings: NoiseSettings, population: Po
     if effect_size.max() > 1:
         raise Unreachable("choose a bounded shape such as clusters")
     least = optimize.brentq(lambda least: np.maximum(least, effect_size).mean() - disagreement, 0, 1)
-    return Tuning(sd=sd, knobs={"least_disagreement": least}, effect_limits=(-1.0, 1.0))
+    return Tuning(sd=sd, tuned_values={"least_disagreement": least}, effect_limits=(-1.0, 1.0))
 
 
-def binary(draws: Draws, knobs: Knobs) -> Rewards:
+def binary(draws: Draws, tuned_values: TunedValues) -> Rewards:
     """Draw right or wrong answers. The call wins more often than it loses by the expected effect."""
-    disagreement = jnp.maximum(knobs["least_disagreement"], jnp.abs(draws.effect))
+    disagreement = jnp.maximum(tuned_values["least_disagreement"], jnp.abs(draws.effect))
     uniform = ndtr(draws.normal)
     call_wins = uniform > 1 - (disagreement + draws.effect) / 2
     call_loses = uniform < (disagreement - draws.effect) / 2

@@ -14,7 +14,7 @@ from scipy import optimize, stats
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.seeds import stream
-from .noise import Draws, Knobs, NoiseSettings, Rewards, Tuning, Unreachable, expected_effect, single_precision
+from .noise import Draws, NoiseSettings, Rewards, TunedValues, Tuning, Unreachable, expected_effect, single_precision
 from .parameters import RewardParameters
 from .population import Population
 
@@ -40,19 +40,19 @@ def spares(settings: NoiseSettings) -> int:
     return 2 * int(settings["slate"]) - 1
 
 
-def ndcg(draws: Draws, knobs: Knobs) -> Rewards:
+def ndcg(draws: Draws, tuned_values: TunedValues) -> Rewards:
     """Draw a slate for each row, and return the NDCG@10 of the two rankers."""
     # What parts the rankers and what they share, each (slate, n). The clicked candidate comes first.
     differing, shared = jnp.split(jnp.concatenate([draws.normal[None, :], draws.spare]), 2)
 
     def reward(side: int, mean_ndcg: jax.Array) -> jax.Array:
-        scores = jnp.sqrt(1 - knobs["apart"] ** 2) * shared + side * knobs["apart"] * differing
-        clicked = scores[0] + jnp.interp(mean_ndcg, knobs["means"], knobs["advantages"])
+        scores = jnp.sqrt(1 - tuned_values["apart"] ** 2) * shared + side * tuned_values["apart"] * differing
+        clicked = scores[0] + jnp.interp(mean_ndcg, tuned_values["means"], tuned_values["advantages"])
         above = (scores[1:] > clicked[None, :]).sum(axis=0).astype(jnp.float32)
         return jnp.where(above < _TOP, 1 / jnp.log2(above + 2), 0)
 
-    base = reward(-1, knobs["base_mean"])
-    costly = reward(1, knobs["base_mean"] + draws.effect)
+    base = reward(-1, tuned_values["base_mean"])
+    costly = reward(1, tuned_values["base_mean"] + draws.effect)
     return base, costly
 
 
@@ -69,20 +69,20 @@ def tune_ndcg(world: RewardParameters, settings: NoiseSettings, population: Popu
     if effect.min() < lowest_effect or effect.max() > highest_effect:
         raise Unreachable("lower sd")
 
-    knobs = {"means": means, "advantages": _ADVANTAGES, "base_mean": base_mean}
+    tuned_values = {"means": means, "advantages": _ADVANTAGES, "base_mean": base_mean}
     effects = jnp.asarray(np.tile(effect, _SLATES_PER_POINT), jnp.float32)
     normal, spare = _tuning_normals(len(effects), spares(settings))
     draws = Draws(normal=normal, spare=spare, effect=effects, first_feature=effects)  # `ndcg` reads no feature
-    apart = _solve_apart(sd, draws, knobs)
-    return Tuning(sd=sd, knobs={**knobs, "apart": apart}, effect_limits=(lowest_effect, highest_effect))
+    apart = _solve_apart(sd, draws, tuned_values)
+    return Tuning(sd=sd, tuned_values={**tuned_values, "apart": apart}, effect_limits=(lowest_effect, highest_effect))
 
 
-def _solve_apart(sd: float, draws: Draws, knobs: Knobs) -> float:
+def _solve_apart(sd: float, draws: Draws, tuned_values: TunedValues) -> float:
     """Return how far apart the rankers must be, from 0 to 1, for their difference on `draws` to have this sd."""
 
     @cache
     def sd_at(apart: float) -> float:
-        base, costly = jax.jit(ndcg)(draws, single_precision({**knobs, "apart": apart}))
+        base, costly = jax.jit(ndcg)(draws, single_precision({**tuned_values, "apart": apart}))
         return float(np.std(np.asarray(costly - base, dtype=np.float64)))
 
     if sd_at(1.0) < sd:

@@ -1,4 +1,4 @@
-"""The register of noise types, and solving a world's settings into a draw's knobs."""
+"""The register of noise types, and solving a world's settings into a draw's tuned values."""
 
 import math
 from dataclasses import dataclass, replace

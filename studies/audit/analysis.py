@@ -6,9 +6,8 @@ import numpy as np
 
 from ...analyses.effects.comparisons import over_never
 from ...analyses.effects.gate import GateResult, judge_gate
-from ...analyses.effects.mean import MeanEffect, mean_effect
-from ...analyses.effects.systems import system_summaries
-from ...analyses.features.expected import training_profile
+from ...analyses.effects.mean import MeanEffect, mean_effect, system_summaries
+from ...analyses.features.profile import training_profile
 from ...analyses.routing.final_fit import final_fit
 from ...analyses.routing.summary import floor_for
 from ...core.records import Estimate, Provenance
@@ -18,7 +17,7 @@ from ...serving.router import NOT_STORABLE, Router
 from ...serving.rules import CutoffRule, GateRule, Rule
 from .evidence import Evidence
 from .paper_protocol import PAPER_NOTE, paper_mean, paper_verdict
-from .result import AuditResult, FloorCurves, Option
+from .result import AuditResult, CallOption, FloorCurves
 from .routing import GATE, PassedPolicy, RoutingStage
 from .settings import DEFAULT_BUDGET, AuditSettings
 from .terms import Terms
@@ -134,17 +133,17 @@ def _cap(settings: AuditSettings, gate: GateResult | None, *, priced: bool) -> f
     return DEFAULT_BUDGET
 
 
-def _options(evidence: Evidence) -> tuple[Option, ...]:
+def _options(evidence: Evidence) -> tuple[CallOption, ...]:
     budget = evidence.routing.budget
     options = [
-        Option("never", 0.0, Estimate(estimate=0.0, ci=(0.0, 0.0), se=0.0, p_value=1.0)),
-        Option("always", 1.0, evidence.always),
-        Option("random", budget, evidence.always.times(budget)),
+        CallOption("never", 0.0, Estimate(estimate=0.0, ci=(0.0, 0.0), se=0.0, p_value=1.0)),
+        CallOption("always", 1.0, evidence.always),
+        CallOption("random", budget, evidence.always.times(budget)),
     ]
     if router := evidence.best_router:
-        options.append(Option(f"router ({router.policy})", router.share, router.vs_never))
+        options.append(CallOption(f"router ({router.policy})", router.share, router.vs_never))
     if gate := evidence.gate:
-        options.append(Option(GATE, gate.share, gate.vs_never))
+        options.append(CallOption(GATE, gate.share, gate.vs_never))
     return tuple(options)
 
 

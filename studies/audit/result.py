@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from ...analyses.effects.gate import GateResult
-from ...analyses.effects.mean import MeanEffect
-from ...analyses.effects.systems import SystemSummary
+from ...analyses.effects.mean import MeanEffect, SystemSummary
 from ...analyses.routing.router_value import RouterValue
 from ...analyses.routing.summary import Routing
 from ...core.cautions import Caution
@@ -22,7 +21,7 @@ SCHEMA_VERSION = 1
 
 
 @dataclass(frozen=True, repr=False)
-class Option(Record):
+class CallOption(Record):
     """A way to use the call, its share of calls, and its net value per example over never calling."""
 
     name: str
@@ -70,7 +69,7 @@ class AuditResult(Result):
     mean_effect: MeanEffect
     routing: Routing
     cost: float | None
-    options: tuple[Option, ...]
+    options: tuple[CallOption, ...]
     best_router: RouterValue | None
     gate: GateResult | None
     floors: FloorCurves

@@ -1,12 +1,11 @@
 """An audit's verdict: the action that the evidence supports, and the sentences that explain it."""
 
 from ...analyses.effects.gate import GateResult
-from ...analyses.inference.repeated_looks import final_size
+from ...analyses.inference.intervals import final_size
 from ...analyses.routing.router_value import RouterValue
 from ...core.verdict import Verdict
 from ...core.wording import p_text
-from .evidence import Evidence
-from .more_data import what_to_collect
+from .evidence import Evidence, what_to_collect
 from .terms import Terms
 
 _ROUTING_UNTESTED = "Routing was not tested, so a router could still do better."

@@ -10,14 +10,13 @@ from ...analyses.choosing.cascades import Cascades
 from ...analyses.choosing.features import spread_of_new_rows
 from ...analyses.choosing.fixed_sequence import FixedSequenceTest
 from ...analyses.choosing.gap_recovered import GapRecovered, gap_recovered
-from ...analyses.choosing.goals import GOALS, Goal
+from ...analyses.choosing.goals import GOALS, Goal, plan_value
 from ...analyses.choosing.learned import Family, Split
 from ...analyses.choosing.priced_systems import PricedSystems
 from ...analyses.choosing.routers import Routers
 from ...analyses.choosing.selection import Pick, Selection, select
 from ...analyses.choosing.standings import standings
-from ...analyses.choosing.values import plan_value
-from ...analyses.features.expected import training_profile
+from ...analyses.features.profile import training_profile
 from ...analyses.inference.intervals import mean_interval
 from ...analyses.policies.views import View
 from ...analyses.routing.family import why_untestable
@@ -32,17 +31,17 @@ from ...serving.router import Promise, Router
 from ...serving.rules import Cascade, Mix, Rule
 from .result import Choice, ChoiceResult, FrontierPoint, GoalAsked, Outlook
 from .settings import ChooseSettings
-from .verdict import Wording
+from .verdict import VerdictWriter
 
-#: The outlook is given for samples of so many times the size.
+#: The outlook is given for samples of this many times the size.
 _LARGER_SAMPLES = (2, 4, 10, 30)
-#: The frontier of fixed mixes has so many points from one system to the next, or more to reach this many in all.
+#: The frontier of fixed mixes has this many points from one system to the next, or more to reach this many in all.
 _POINTS_BETWEEN_SYSTEMS = 4
 _LEAST_MIXES = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Choosing:
+class ChoiceAnalysis:
     """A table of priced systems, and what is asked of it."""
 
     table: ScoreTable
@@ -69,7 +68,7 @@ class Choosing:
             *self._mix_frontier(),
             *(point for sequence in selection.sequences for point in self._learned_frontier(sequence)),
         )
-        verdict = Wording(asked, settings.volume, choice, alternatives, frontier, more_data).verdict()
+        verdict = VerdictWriter(asked, settings.volume, choice, alternatives, frontier, more_data).verdict()
         return ChoiceResult(
             n=len(self.table),
             groups=None if priced.groups is None else int(priced.groups.max()) + 1,

@@ -21,7 +21,7 @@ from ...core.verdict import Verdict
 from ...core.wording import joined
 from ...serving.rows import as_rows
 from ..pipeline import Study, level_for, load_table, provenance_of
-from .analysis import Choosing
+from .analysis import ChoiceAnalysis
 from .result import ChoiceResult
 from .settings import ChooseSettings
 
@@ -72,7 +72,7 @@ class _Choice(Study[ChoiceResult]):
     provenance: Provenance
 
     def analyse(self, table: ScoreTable) -> ChoiceResult:
-        return Choosing(table, self.features, self.settings, self.provenance).run()
+        return ChoiceAnalysis(table, self.features, self.settings, self.provenance).run()
 
     def conclusion(self, result: ChoiceResult) -> str:
         systems = joined(sorted(result.choice.calls))

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from ...analyses.choosing.gap_recovered import GapRecovered
+from ...analyses.choosing.goals import PlanValue
 from ...analyses.choosing.standings import Standing
-from ...analyses.choosing.values import PlanValue
 from ...core.cautions import Caution
 from ...core.designs import Design
 from ...core.records import TRANSIENT, Estimate, Provenance, Record
@@ -61,7 +61,7 @@ class Choice(PlanValue):
 
 @dataclass(frozen=True, repr=False)
 class Outlook(Record):
-    """The plan that so many `more_rows` would justify, if every estimate stayed as it is."""
+    """The plan that `more_rows` more examples would justify, if every estimate stayed as it is."""
 
     more_rows: int
     kind: str

@@ -21,7 +21,7 @@ class ChooseSettings(Layout):
     ] = None
     of: Annotated[str | None, Option("The reference system. Default: the one that scores best.", "NAME")] = None
     quality: Annotated[float | None, Option("Goal: reach this mean score.", "SCORE")] = None
-    spend: Annotated[float | None, Option("Goal: the best score for so many dollars a request.", "USD")] = None
+    spend: Annotated[float | None, Option("Goal: the best score for this many dollars a request.", "USD")] = None
     worth: Annotated[float | None, Option("Goal: earn most, if one unit of score is worth so much.", "USD")] = None
     volume: Annotated[float, Option("The number of requests to give dollars for, such as a month's.", "N")] = 1_000_000
     embed: Annotated[str | None, Option("Add this model's sentence embeddings of --text.", "MODEL")] = None

@@ -19,7 +19,7 @@ _LEAST_NAMED = 0.005
 
 
 @dataclass(frozen=True)
-class Wording:
+class VerdictWriter:
     """Writes the verdict on a `choice`. The fields are those of `ChoiceResult`."""
 
     goal: GoalAsked

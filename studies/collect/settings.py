@@ -56,7 +56,9 @@ class CollectSettings(Settings):
     spend: Annotated[float | None, Option("As in choose: dollars a request.", "USD")] = None
     worth: Annotated[float | None, Option("What one unit of score is worth.", "USD")] = None
     volume: Annotated[float, Option("The number of requests to give dollars for.", "N")] = 1_000_000
-    up_to: Annotated[int | None, Option("Ask at most so many, in random order, and stop once it is clear.", "N")] = None
+    up_to: Annotated[int | None, Option("Ask at most this many, in random order, and stop once it is clear.", "N")] = (
+        None
+    )
     alpha: Alpha = 0.05
 
     max_spend: Annotated[float | None, Option("Spending cap, in dollars.")] = None

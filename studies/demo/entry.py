@@ -1,18 +1,31 @@
 """The demo's worlds, and running it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import pandas as pd
 
 from ...adapters.runs import packaged
 from ..audit.entry import audit
+from ..choose.entry import choose
+from ..evaluate.entry import evaluate
+from ..evaluate.result import Evaluation
 from ..papers.readers.analysis import audit_retrieval
+from ..plan.mean import plan_mean
 from ..stability.entry import stability
 from ..stability.verdict import SUPPORTED
 from ..worlds.readers import ReaderWorld
 from ..worlds.rewards import RewardWorld
-from .result import Demo, DemoPanel, DemoReal, DemoWorld
+from ..worlds.systems import SystemWorld
+from .result import Demo, DemoPanel, DemoReal, DemoStory, DemoWorld
 from .settings import DemoSettings
-from .story import tell_story
 
+KEEP = 0.95
+#: The smallest difference between the two dearer models that the study is planned to find.
+WORTH_FINDING = 0.02
+_WORLD = SystemWorld(systems=3, features=1, confidence=0.6, cost_spread=0.3)
+_NAMES = dict(zip(_WORLD.names, ("small", "medium", "large"), strict=True))
+_PILOT_ROWS = 300
+_NEW_ROWS = 10_000
 _ROWS = 2000
 _QUERIES = 300
 _NULL_DRAWS = 199
@@ -97,3 +110,23 @@ def _analyse_real(seed: int) -> DemoReal:
         reader=_REAL_READER,
         audit=audit_retrieval(rewards[rewards["reader"] == _REAL_READER], seed),
     )
+
+
+def tell_story(seed: int) -> DemoStory:
+    """Plan a study from a pilot, draw it, choose a plan, and judge that on new requests."""
+    pilot = _runs(_PILOT_ROWS, seed, number=0).pivot(index="id", columns="system", values="score")
+    plan = plan_mean(effect=WORTH_FINDING, pilot=pilot, base="medium", costly="large", price=_WORLD.prices.sum())
+    assert plan.n is not None
+    runs = _runs(plan.n, seed, number=1)
+    choice = choose(runs, confidence="confidence", keep=KEEP, seed=seed)
+    assert choice.router is not None
+    evaluation = evaluate(choice.router, _runs(_NEW_ROWS, seed, number=2))
+    assert isinstance(evaluation, Evaluation)
+    return DemoStory(plan=plan, cost=float(runs["cost"].sum()), choice=choice, evaluation=evaluation, runs=runs)
+
+
+def _runs(n: int, seed: int, number: int) -> pd.DataFrame:
+    """Return a row for each of `n` requests and each model, as `collect` would write them."""
+    table, _ = replace(_WORLD, n=n).draw(seed, number)
+    runs = table.to_frame()[["id", "system", "score", "cost", "confidence"]]
+    return runs.assign(system=runs["system"].map(_NAMES))

@@ -8,9 +8,8 @@ import numpy as np
 
 from ...analyses.checks.new_rows import request_drift
 from ...analyses.checks.stage import check_scores
-from ...analyses.choosing.goals import GOALS, Goal, Worth
+from ...analyses.choosing.goals import GOALS, Goal, Worth, plan_value
 from ...analyses.choosing.priced_systems import PricedSystems
-from ...analyses.choosing.values import plan_value
 from ...analyses.inference.intervals import mean_interval
 from ...core.amounts import change_between
 from ...core.cautions import Caution, messages

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...analyses.checks.new_rows import Samples
-from ...analyses.choosing.goals import Goal
+from ...analyses.checks.new_rows import TwoSamples
+from ...analyses.choosing.goals import Goal, PlanValue
 from ...analyses.choosing.priced_systems import PricedSystems
-from ...analyses.choosing.values import PlanValue
 from ...analyses.effects.comparisons import over_never
 from ...core.amounts import change_between, dollars_between, percent_between, score_between
 from ...core.cautions import Caution
@@ -83,7 +82,7 @@ class Performance:
         if budget < 1:
             state = "kept"
             if share > (1 + _BUDGET_SLACK) * budget:
-                state = "broken" if Samples(profile, table.n).differ(budget, share) else "open"
+                state = "broken" if TwoSamples(profile, table.n).differ(budget, share) else "open"
             promise = f"call {terms.costly} on about {budget:.0%} of requests at most"
             counted = Estimate(share, (share, share), se=0.0, p_value=0.0)
             checks.append(Check(promise, f"{share:.1%}", state, counted, budget, is_share=True))

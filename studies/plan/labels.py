@@ -14,7 +14,7 @@ from .pilots import checked_pilot
 from .result import LabelPlan, noted
 from .settings import LabelPlanSettings
 
-#: Where examples are free, so many for each label are taken, since more would add next to nothing.
+#: Where examples are free, this many for each label are taken, since more would add next to nothing.
 _MOST_EXAMPLES_A_LABEL = 100
 
 
@@ -48,7 +48,7 @@ def run_label_plan(settings: LabelPlanSettings) -> LabelPlan:
 
     least = LEAST_LABELS * group_size
     n, labels = _sizes(design, most_variance(math.inf), least, settings)
-    if labels is not None:  # once more, for the t quantile that so many labels have
+    if labels is not None:  # once more, for the t quantile of that number of labels
         n, labels = _sizes(design, most_variance(labels), least, settings)
     per_label_alone = design.worth_in_labels * (
         design.example_variance / len(table) + design.label_variance / design.labels

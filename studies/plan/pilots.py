@@ -10,8 +10,7 @@ from scipy import stats
 
 from ...adapters.scores.layout import FeatureLayout, Layout, Needs
 from ...analyses.checks.stage import check_scores
-from ...analyses.inference.intervals import mean_interval
-from ...analyses.inference.repeated_looks import final_size
+from ...analyses.inference.intervals import final_size, mean_interval
 from ...core.amounts import dollars
 from ...core.arrays import Floats, Ints
 from ...core.commands import command_line, typed_files

@@ -15,7 +15,7 @@ from ...analyses.readers.decisions import each_rule_gain
 from ...analyses.readers.nulls import interchangeable
 from ...analyses.readers.reliability import Spread
 from ...analyses.readers.splits import correlate, distances
-from ...analyses.readers.terms import GEOMETRIES, Terms, query_terms
+from ...analyses.readers.terms import GEOMETRIES, DistanceTerms, query_terms
 from ...core.arrays import Bools, Floats
 from ...core.errors import check_choice
 from ...core.progress import track
@@ -113,7 +113,7 @@ class PanelPower(Simulated):
     panel_range: tuple[float, float]
 
 
-def split_correlations(terms: Terms, halves: Bools, aggregate: str, kept: Bools | None = None) -> Floats:
+def split_correlations(terms: DistanceTerms, halves: Bools, aggregate: str, kept: Bools | None = None) -> Floats:
     """Return the correlation (splits,) between the two halves' distances, on the queries `kept` (queries,) if given."""
     first = halves
     second = ~halves
@@ -241,8 +241,8 @@ def _panel_range(met: Bools) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _terms(study: ReaderStudy, geometry: str) -> Terms:
-    return Terms(*map(_padded, query_terms(study[geometry].utility, geometry)))
+def _terms(study: ReaderStudy, geometry: str) -> DistanceTerms:
+    return DistanceTerms(*map(_padded, query_terms(study[geometry].utility, geometry)))
 
 
 def _padded(by_query: NDArray[Any]) -> NDArray[Any]:

@@ -188,7 +188,7 @@ class ReaderPlan(StudyPlan):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class LabelPlan(StudyPlan):
-    """Of `n` judged examples, so many get `labels`. Without the judge it would take `labels_alone`."""
+    """Of `n` judged examples, `labels` get a label. Without the judge it would take `labels_alone`."""
 
     labels: int | None
     labels_alone: int

@@ -27,7 +27,7 @@ KEY_CLAIMS = {
 Measure = Callable[..., Measured | None]
 
 
-class Needs(Enum):
+class Requirements(Enum):
     """What it takes to check a claim."""
 
     ARITHMETIC = "the paper's own figures"
@@ -59,7 +59,7 @@ class Claim:
     published: str
     rule: Criterion
     measure: Measure
-    needs: Needs
+    needs: Requirements
     datasets: tuple[str, ...] = ()
     doubt: Callable[[Any], str] | None = None
     run_with: str = ""
@@ -85,7 +85,7 @@ def arithmetic(
         published=published,
         rule=RoundsTo(published),
         measure=lambda: computed(formula, inputs),
-        needs=Needs.ARITHMETIC,
+        needs=Requirements.ARITHMETIC,
     )
 
 
@@ -100,7 +100,13 @@ def simulation(
 ) -> Claim:
     """Return a claim that is checked on a world with known truth."""
     return Claim(
-        id=id, where=where, statement=statement, published=published, rule=rule, measure=measure, needs=Needs.SIMULATION
+        id=id,
+        where=where,
+        statement=statement,
+        published=published,
+        rule=rule,
+        measure=measure,
+        needs=Requirements.SIMULATION,
     )
 
 
@@ -110,7 +116,7 @@ def _as_given(measure: Measure) -> Measure:
 
 def on(
     *datasets: str,
-    needs: Needs = Needs.MODELS,
+    needs: Requirements = Requirements.MODELS,
     doubt: Callable[[Any], str] | None = None,
     wrap: Callable[[Measure], Measure] = _as_given,
 ) -> Callable[..., Claim]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...adapters.runs import packaged, read_run
 from ...core.errors import InputError
-from .claims import Needs
+from .claims import Requirements
 from .origin import Origin, origin_of
 from .reader_runs import ReaderRun
 from .recommender_runs import RecommenderRun
@@ -110,9 +110,9 @@ class RunCatalogue:
         yield from zip(*(self._your_runs(dataset, is_control) for dataset in datasets), strict=False)
         yield from zip(*(self._packaged_runs(dataset, is_control) for dataset in datasets), strict=False)
 
-    def candidates(self, datasets: Sequence[str], needs: Needs) -> Iterator[Sequence[FinishedRun]]:
+    def candidates(self, datasets: Sequence[str], needs: Requirements) -> Iterator[Sequence[FinishedRun]]:
         """Yield the runs that might answer a claim, best first. A control can answer only about the data."""
-        return self._matched_runs(datasets, is_control=(True, False) if needs is Needs.DATA else (False,))
+        return self._matched_runs(datasets, is_control=(True, False) if needs is Requirements.DATA else (False,))
 
     def comparison(self, runs: Sequence[FinishedRun]) -> SideRuns | None:
         """Return what to set beside runs with models: the same with the paper's medians, or their controls."""

@@ -10,7 +10,7 @@ from ...core.cautions import Caution
 from ...core.errors import listing
 from ...core.wording import number
 from . import statuses
-from .claims import Claim, Needs
+from .claims import Claim, Requirements
 from .evidence import PAPER_DATASETS, RunCatalogue
 from .measured import NULL_BAND, Measured
 from .result import ClaimRow
@@ -92,9 +92,9 @@ def cautions_of(rows: Sequence[ClaimRow]) -> tuple[Caution, ...]:
 
 def _find(claim: Claim, evidence: RunCatalogue, settings: ReproductionSettings) -> _Finding:
     """Measure a claim, on the first runs that can answer it if it is about real data."""
-    if claim.needs is Needs.ARITHMETIC:
+    if claim.needs is Requirements.ARITHMETIC:
         return _Finding(statuses.ARITHMETIC, claim.measure())
-    if claim.needs is Needs.SIMULATION:
+    if claim.needs is Requirements.SIMULATION:
         return _Finding(statuses.SIMULATION, claim.measure(settings))
     for runs in evidence.candidates(claim.datasets, claim.needs):
         measured = claim.measure(*runs)
@@ -107,9 +107,9 @@ def _finding_on_runs(claim: Claim, measured: Measured, runs: Sequence[FinishedRu
     origin = runs[0].origin
     if claim.doubt is not None:
         measured = replace(measured, doubt=claim.doubt(runs[0]) or measured.doubt)
-    if claim.needs is Needs.DATA:
+    if claim.needs is Requirements.DATA:
         return _Finding(statuses.YOURS if origin.yours else statuses.NO_MODEL, measured, runs)
-    if claim.needs is Needs.LARGE_MODELS and not origin.hosted:
+    if claim.needs is Requirements.LARGE_MODELS and not origin.hosted:
         label = "your local models" if origin.yours else "small models"
         return _Finding(statuses.NONE, beside=_labelled(label, measured))
 

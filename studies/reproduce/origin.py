@@ -83,7 +83,7 @@ class _ListGeometry(StoredReliability):
     size_matched: StoredReliability
 
 
-class About(BaseModel):
+class RunRecord(BaseModel):
     """A run's JSON file. Fields that the ledger does not read are ignored."""
 
     provenance: _Provenance
@@ -123,7 +123,7 @@ class Origin(NamedTuple):
     """Where a run comes from. `dataset` is the papers' name for it, and `yours` is False for a packaged run."""
 
     folder: RunFolder
-    about: About
+    about: RunRecord
     dataset: str
     yours: bool
 
@@ -160,7 +160,7 @@ def origin_of(folder: RunFolder, *, yours: bool) -> Origin:
     """Return what a folder says of its run, refusing one that cannot stand behind a claim."""
     wanted = f"The ledger takes runs of {listing(_STANDS_FOR)}."
     try:
-        about = About.model_validate(_flat(folder.record))
+        about = RunRecord.model_validate(_flat(folder.record))
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))
         raise InputError(f"{folder.path} is damaged, or is not a dataset's run: see its {place}. {wanted}") from None

@@ -11,12 +11,12 @@ import pandas as pd
 
 from ...analyses.effects.floors import floor, floor_constant
 from ...analyses.routing.paper import FLOOR_CONSTANT
-from ...analyses.she.quality import Quality
+from ...analyses.she.quality import HypothesisQuality
 from ...core.arrays import Bools
 from ..papers.recommenders.experiments import NEITHER, RUNGS, TOP_RUNG
 from ..worlds.rewards import RewardWorld
 from . import simulations
-from .claims import Exhibit, Measure, Needs, arithmetic, on, simulation, unanswerable
+from .claims import Exhibit, Measure, Requirements, arithmetic, on, simulation, unanswerable
 from .recommender_runs import PAPER_WINDOWS, RecommenderRun, distinctiveness_gap, history_lengths
 from .rules import NEGATIVE, POSITIVE, UNDETECTED, Between, near, near_share
 
@@ -41,17 +41,19 @@ purchases = on("rees46", doubt=RecommenderRun.doubt_about_purchases)
 confidences = on("rees46", doubt=RecommenderRun.doubt_about_confidence)
 
 # Makers of claims about the data alone.
-mind_data = on("mind", needs=Needs.DATA)
-amazon_data = on("amazon", needs=Needs.DATA)
-amazon_slates = on("amazon", needs=Needs.DATA, wrap=_on_papers_slates)
-rees46_data = on("rees46", needs=Needs.DATA)
-rees46_lengths = on("rees46", needs=Needs.DATA, doubt=lambda run: "Our windows have one length, which the config sets.")
+mind_data = on("mind", needs=Requirements.DATA)
+amazon_data = on("amazon", needs=Requirements.DATA)
+amazon_slates = on("amazon", needs=Requirements.DATA, wrap=_on_papers_slates)
+rees46_data = on("rees46", needs=Requirements.DATA)
+rees46_lengths = on(
+    "rees46", needs=Requirements.DATA, doubt=lambda run: "Our windows have one length, which the config sets."
+)
 
 # Makers of claims about sizes that belong to the paper's models.
-mind_large = on("mind", needs=Needs.LARGE_MODELS)
-amazon_large = on("amazon", needs=Needs.LARGE_MODELS)
-rees46_large = on("rees46", needs=Needs.LARGE_MODELS)
-purchases_large = on("rees46", needs=Needs.LARGE_MODELS, doubt=RecommenderRun.doubt_about_purchases)
+mind_large = on("mind", needs=Requirements.LARGE_MODELS)
+amazon_large = on("amazon", needs=Requirements.LARGE_MODELS)
+rees46_large = on("rees46", needs=Requirements.LARGE_MODELS)
+purchases_large = on("rees46", needs=Requirements.LARGE_MODELS, doubt=RecommenderRun.doubt_about_purchases)
 
 
 def _rows_needed(snr: float) -> float:
@@ -90,7 +92,7 @@ def _single_category(windows: pd.DataFrame) -> Bools:
     return np.asarray(windows["categories"] == 1)
 
 
-def _ece_removed(quality: Quality) -> float:
+def _ece_removed(quality: HypothesisQuality) -> float:
     return quality.raw.ece - quality.isotonic.ece
 
 

@@ -10,7 +10,7 @@ from scipy import stats
 from ..worlds.loading import world_of
 from ..worlds.readers import ReaderWorld
 from . import simulations
-from .claims import Exhibit, Needs, arithmetic, on, simulation, unanswerable
+from .claims import Exhibit, Requirements, arithmetic, on, simulation, unanswerable
 from .reader_runs import in_arm
 from .rules import DETECTED, POSITIVE, UNDETECTED, Between, RoundsTo, near, near_share
 
@@ -32,18 +32,18 @@ forced = on("ramdocs", wrap=partial(in_arm, "choice"))
 raguard = on("raguard", wrap=partial(in_arm, "verdict"))
 
 # The same for sizes that belong to the paper's models.
-loo_large = on("leave-one-out", needs=Needs.LARGE_MODELS, wrap=partial(in_arm, "open"))
-ramdocs_large = on("ramdocs", needs=Needs.LARGE_MODELS, wrap=partial(in_arm, "open"))
-raguard_large = on("raguard", needs=Needs.LARGE_MODELS, wrap=partial(in_arm, "verdict"))
+loo_large = on("leave-one-out", needs=Requirements.LARGE_MODELS, wrap=partial(in_arm, "open"))
+ramdocs_large = on("ramdocs", needs=Requirements.LARGE_MODELS, wrap=partial(in_arm, "open"))
+raguard_large = on("raguard", needs=Requirements.LARGE_MODELS, wrap=partial(in_arm, "verdict"))
 
 # Makers of claims about a whole run.
-ramdocs_data = on("ramdocs", needs=Needs.DATA)
-raguard_data = on("raguard", needs=Needs.DATA)
+ramdocs_data = on("ramdocs", needs=Requirements.DATA)
+raguard_data = on("raguard", needs=Requirements.DATA)
 prism = on("prism")
 
 
 def _attenuation(changed: float, cells: float = 1) -> float:
-    """Return the paper's factor on a reliability, when `changed` of so many `cells` change sign between runs."""
+    """Return the paper's factor on a reliability, when `changed` of all the `cells` change sign between runs."""
     return (1 - 2 * changed / cells) ** 2
 
 

@@ -20,7 +20,7 @@ from ...analyses.routing.patterns import PATTERNS
 from ...analyses.she.cheap import FEATURES, SLATE_FEATURES, TASTES
 from ...analyses.she.heads import FEW_OUTCOMES
 from ...analyses.she.lifts import ALL
-from ...analyses.she.quality import BY_CATEGORY, Quality, judge_quality
+from ...analyses.she.quality import BY_CATEGORY, HypothesisQuality, judge_quality
 from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import InputError
 from ...core.notes import Notes
@@ -209,12 +209,12 @@ class RecommenderRun(FinishedRun):
 
     # The hypotheses.
 
-    def _quality_of(self, kept: Bools) -> Quality:
+    def _quality_of(self, kept: Bools) -> HypothesisQuality:
         table = self._quality[kept]
         return judge_quality(table, self._users[kept], table["fold"].to_numpy(), ALPHA)
 
     @cached_property
-    def quality(self) -> Quality:
+    def quality(self) -> HypothesisQuality:
         """The quality of the hypotheses, over all windows."""
         return self._quality_of(np.ones(len(self._users), dtype=bool))
 
@@ -229,7 +229,7 @@ class RecommenderRun(FinishedRun):
         """Return how far a window's hypotheses are from each other."""
         return estimated(self.quality.distinctiveness)
 
-    def calibration(self, figure: Callable[[Quality], float]) -> Measured:
+    def calibration(self, figure: Callable[[HypothesisQuality], float]) -> Measured:
         """Return a figure of the confidences' calibration, with a jackknife over users."""
         return jackknifed(lambda kept: figure(self._quality_of(kept)), self._users)
 

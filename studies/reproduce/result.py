@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from ...analyses.she.lifts import Lift
-from ...analyses.she.quality import Quality
+from ...analyses.she.quality import HypothesisQuality
 from ...core.cautions import Caution
 from ...core.records import TRANSIENT, Provenance, Record
 from ..audit.result import AuditResult
@@ -67,7 +67,7 @@ class RecommenderFigures:
     title: str
     label: str
     experiments: Mapping[str, tuple[Lift, ...]]
-    quality: Quality
+    quality: HypothesisQuality
     audit: AuditResult | None
     paper_audit: AuditResult | None
 

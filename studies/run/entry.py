@@ -23,7 +23,7 @@ from ..result import Result
 from ..stability.lists import list_stability
 from ..stability.result import ListStabilityResult
 from ..validate.result import Validation
-from ..validate.sweep import Sweep, Work
+from ..validate.sweep import Sweep, SweepTasks
 from ..worlds import KINDS
 from .settings import RunSettings
 
@@ -155,7 +155,7 @@ def _with_model_options(study: CallsModels, settings: RunSettings) -> CallsModel
 def _run_sweep(
     study: Sweep, settings: RunSettings, out: Path, announce: Callable[[str], None]
 ) -> SweepResult | SweepSize:
-    work = Work(study)
+    work = SweepTasks(study)
     with open_store(cache_file(out, settings.cache, dry_run=settings.dry_run)) as store:
         counts = work.size(store)
         size = SweepSize(cells=counts["cells"], trials=counts["trials"], to_run=counts["to_run"])

@@ -15,7 +15,7 @@ from ...analyses.readers.heterogeneity import heterogeneity
 from ...analyses.readers.nulls import STABLE_WORLDS, NullTest, stable_world, within_type
 from ...analyses.readers.reliability import Spread
 from ...analyses.readers.retest import retest
-from ...analyses.readers.splits import Halves
+from ...analyses.readers.splits import QuerySplits
 from ...analyses.readers.terms import GEOMETRIES
 from ...analyses.readers.variance import interaction
 from ...core.errors import InputError
@@ -155,7 +155,7 @@ def _study(inputs: StabilityInputs, settings: StabilitySettings, splitting: Spli
     )
 
 
-def _halves(inputs: StabilityInputs, splitting: Splitting, notes: Notes) -> Halves | None:
+def _halves(inputs: StabilityInputs, splitting: Splitting, notes: Notes) -> QuerySplits | None:
     """Return the splits of the queries, or None for two readers, who have rules but no geometry."""
     tensor = inputs.first.tensor
     readers = len(tensor.readers)
@@ -192,7 +192,9 @@ def _decisions_to_control(
     return decisions
 
 
-def _stable_worlds(tensor: UtilityTensor, halves: Halves, splitting: Splitting, *, paper: bool) -> dict[str, NullTest]:
+def _stable_worlds(
+    tensor: UtilityTensor, halves: QuerySplits, splitting: Splitting, *, paper: bool
+) -> dict[str, NullTest]:
     """Return each variant's test, the operator's own first.
 
     The paper's protocol gives that one every split and the published number of draws.
@@ -212,7 +214,7 @@ def _stable_worlds(tensor: UtilityTensor, halves: Halves, splitting: Splitting, 
     return tests
 
 
-def _within_type(tensor: UtilityTensor, halves: Halves, splitting: Splitting) -> NullTest | None:
+def _within_type(tensor: UtilityTensor, halves: QuerySplits, splitting: Splitting) -> NullTest | None:
     """Return the test that swaps documents of one type, or None if no query has two of a type."""
     types = tensor.evidence_types
     if types is None or all(len(set(of_query)) == len(of_query) for of_query in types):

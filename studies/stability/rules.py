@@ -9,7 +9,7 @@ import numpy as np
 from ...adapters.readers.layout import ReaderColumns
 from ...analyses.checks.reader_copies import SuspectedCopies
 from ...analyses.readers.decisions import DECISIONS, RuleGain, prepared, rule_gains
-from ...analyses.readers.known import Known
+from ...analyses.readers.document_features import DocumentFeatures
 from ...analyses.readers.rules import fit_profile
 from ...core.arrays import Ints
 from ...core.notes import Notes
@@ -26,12 +26,12 @@ class RuleGains:
     """The `gains` of each decision's rules, and the `tensor` that they were measured on, with what is `known` of it."""
 
     tensor: UtilityTensor
-    known: Known
+    known: DocumentFeatures
     gains: dict[str, tuple[RuleGain, ...]]
 
     @staticmethod
     def of(tensor: UtilityTensor, settings: StabilitySettings) -> "RuleGains":
-        known = Known.of(tensor, settings.embed)
+        known = DocumentFeatures.of(tensor, settings.embed)
         gains = {decision: rule_gains(tensor, decision, settings.alpha, settings.seed, known) for decision in DECISIONS}
         return RuleGains(tensor, known, gains)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...adapters.readers.tensor import array_tensor
 from ...analyses.readers.reliability import Reliability, split_reliability
-from ...analyses.readers.splits import AGGREGATES, Halves, draw_halves, stratum_codes
+from ...analyses.readers.splits import AGGREGATES, QuerySplits, draw_halves, stratum_codes
 from ...analyses.readers.terms import GEOMETRIES, query_terms
 from ...core.arrays import Ints, Labels
 from ...core.cautions import Caution
@@ -57,7 +57,7 @@ class Splitting:
             seed=settings.seed,
         )
 
-    def halves(self, readers: int, queries: int, strata: Labels | None) -> Halves:
+    def halves(self, readers: int, queries: int, strata: Labels | None) -> QuerySplits:
         """Return the splits for a panel of this size, balanced on `strata` (queries,). Too small a one is refused."""
         if readers < LEAST_READERS:
             raise InputError(
@@ -69,7 +69,7 @@ class Splitting:
         every = draw_halves(stratum_codes(strata, queries), self.n_splits, self.seed)
         pair_count = readers * (readers - 1) // 2
         null_splits = int(np.clip(_NULL_COMPARISONS // pair_count**2, _LEAST_NULL_SPLITS, _MOST_NULL_SPLITS))
-        return Halves(every=every, for_nulls=every[:, :null_splits])
+        return QuerySplits(every=every, for_nulls=every[:, :null_splits])
 
 
 def _scored(tensor: UtilityTensor) -> dict[str, Ints]:

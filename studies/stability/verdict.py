@@ -67,20 +67,20 @@ class StabilityVerdict(Verdict):
     to_settle: Mapping[str, MoreData] = field(default_factory=dict)
 
 
-class _Finding(NamedTuple):
+class _Answer(NamedTuple):
     """The answer for one decision, and the sentence that gives its grounds."""
 
     status: str
     grounds: str
 
 
-def _judge(decision: str, gains: tuple[RuleGain, ...], queries: int, profile: str = "") -> _Finding:
+def _judge(decision: str, gains: tuple[RuleGain, ...], queries: int, profile: str = "") -> _Answer:
     """`profile` says, in words, what that basis predicts from."""
     predicts_from = {"profile": profile, "peers": _FROM_PEERS}
     title = decision.capitalize()
     if queries < LEAST_QUERIES:
         grounds = f"{title}: {queries} queries are too few to judge a rule. It takes at least {LEAST_QUERIES}."
-        return _Finding(TOO_THIN, grounds)
+        return _Answer(TOO_THIN, grounds)
 
     winners = [each for each in gains if each.gain.positive]
     if winners:
@@ -88,12 +88,12 @@ def _judge(decision: str, gains: tuple[RuleGain, ...], queries: int, profile: st
         grounds = f"{title}: on held-out queries a reader-specific rule gains {found}."
         if all(each.basis == "peers" for each in winners):
             grounds += " That rule needs other readers to be run on each new query."
-        return _Finding(SUPPORTED, grounds)
+        return _Answer(SUPPORTED, grounds)
 
     with_headroom = [each for each in gains if each.headroom > 0]
     if not with_headroom:
         grounds = f"{title}: no rule could beat a pooled one on these cells, so they cannot tell rules apart."
-        return _Finding(TOO_THIN, grounds)
+        return _Answer(TOO_THIN, grounds)
 
     widest = max(with_headroom, key=lambda each: each.allowed / each.headroom)
     share = widest.allowed / widest.headroom
@@ -101,7 +101,7 @@ def _judge(decision: str, gains: tuple[RuleGain, ...], queries: int, profile: st
         f"{title}: no held-out gain over a pooled rule was detected. The data still allow {widest.allowed:.2g} per "
         f"document, which is {min(share, 1):.1%} of what knowing every utility would gain."
     )
-    return _Finding(NOT_SUPPORTED if share <= SMALL_GAIN else TOO_THIN, grounds)
+    return _Answer(NOT_SUPPORTED if share <= SMALL_GAIN else TOO_THIN, grounds)
 
 
 def status(gains: Iterable[RuleGain], queries: int) -> str:
@@ -159,7 +159,7 @@ def _to_settle(gains: tuple[RuleGain, ...], tensor: UtilityTensor, alpha: float)
     return MoreData(queries=more, calls=more * runs * readers * (documents + 1))
 
 
-def _summary(judged: Mapping[str, _Finding]) -> str:
+def _summary(judged: Mapping[str, _Answer]) -> str:
     subjects: dict[str, list[str]] = {}
     for decision, each in judged.items():
         subjects.setdefault(each.status, []).append(DECISION_NAMES[decision])
@@ -168,7 +168,7 @@ def _summary(judged: Mapping[str, _Finding]) -> str:
 
 
 def _caveats(
-    gains: Mapping[str, tuple[RuleGain, ...]], judged: Mapping[str, _Finding], to_settle: Mapping[str, MoreData]
+    gains: Mapping[str, tuple[RuleGain, ...]], judged: Mapping[str, _Answer], to_settle: Mapping[str, MoreData]
 ) -> list[str]:
     """Return what a rule takes that is easily overlooked, and what would settle a decision that is still open."""
     caveats = [

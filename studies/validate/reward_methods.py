@@ -22,7 +22,7 @@ from ...core.arrays import Floats
 from ...core.extras import optional
 from ...core.scores import ScoreTable
 from ...serving.columns import encode
-from ...serving.models import Model
+from ...serving.models import EffectModel
 from ..worlds.outputs import as_scores, fact, stated
 from ..worlds.protocol import WorldOfRewards
 from ..worlds.rewards import gain_over_random
@@ -33,7 +33,7 @@ from .targets import MEAN_WORLDS, ROUTING_WORLDS, no_mean, no_pattern, no_test, 
 DRAWS = 199
 
 
-def true_gain(case: Case, candidate: Candidate) -> Callable[[Model], float] | None:
+def true_gain(case: Case, candidate: Candidate) -> Callable[[EffectModel], float] | None:
     """Return the function that gives a fitted policy's gain over random on unseen examples.
 
     It is None for a user's world that has a pattern, and does not state each example's expected "effect".

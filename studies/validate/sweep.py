@@ -150,7 +150,7 @@ class _CellWork:
 _Backlog = list[tuple[_CellWork, Sequence[int]]]
 
 
-class Work:
+class SweepTasks:
     """A sweep's methods and worlds, and which of its tasks a store lacks."""
 
     def __init__(self, sweep: Sweep, worlds: Sequence[World] = ()) -> None:
@@ -276,7 +276,7 @@ def validate(estimator: Any, settings: ValidateSettings) -> Validation:
     grid = {name: _as_list(values) for name, values in (settings.grid or {}).items()}
     sweep = settings.part(Sweep, methods=(estimator,), world={}, grid=grid)
     with showing(settings.progress), open_store(None) as store:
-        return Work(sweep, worlds).run(store)
+        return SweepTasks(sweep, worlds).run(store)
 
 
 def _as_worlds(given: Any) -> list[World]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...analyses.inference.intervals import mean_interval
 from ...analyses.readers.splits import AGGREGATES, correlate, whole_geometry
-from ...analyses.readers.terms import GEOMETRIES, Terms, query_terms, square
+from ...analyses.readers.terms import GEOMETRIES, DistanceTerms, query_terms, square
 from ...analyses.readers.transfer import preference_sets
 from ...core.arrays import Floats
 from ...core.errors import InputError, check_choice, check_number, check_whole
@@ -197,7 +197,9 @@ def half_correlations(utility: Floats, half: int, geometry: str, aggregate: str)
     halves = 2 * (utility.shape[1] // (2 * half))
     terms = query_terms(utility[:, : halves * half], geometry)
     # From (halves x queries, pairs) to (queries, pairs x halves), so that one call aggregates every half.
-    side_by_side = Terms(*(part.reshape(halves, half, -1).transpose(1, 2, 0).reshape(half, -1) for part in terms))
+    side_by_side = DistanceTerms(
+        *(part.reshape(halves, half, -1).transpose(1, 2, 0).reshape(half, -1) for part in terms)
+    )
     distances = whole_geometry(side_by_side, aggregate).reshape(-1, halves)
     return correlate(distances[:, ::2], distances[:, 1::2])
 

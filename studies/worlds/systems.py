@@ -8,7 +8,7 @@ import numpy as np
 
 from ...analyses.choosing.cascades import best_cascades
 from ...analyses.choosing.priced_systems import upper_hull
-from ...analyses.choosing.routers import Dial
+from ...analyses.choosing.routers import SpendCurve
 from ...core.arrays import Floats
 from ...core.errors import InputError, check_number
 from ...core.plans import outcomes
@@ -154,7 +154,7 @@ def _frontier(world: SystemWorld) -> tuple[tuple[float, float], ...]:
     if world.heterogeneity or (world.predictable_cost and world.cost_spread):
         population = _population(world)
         rows = np.arange(_POPULATION)
-        for rate in Dial.of(population.scores[:_ORACLE_ROWS], population.costs[:_ORACLE_ROWS]).rates:
+        for rate in SpendCurve.of(population.scores[:_ORACLE_ROWS], population.costs[:_ORACLE_ROWS]).rates:
             picks = np.argmax(population.scores - rate * population.costs, axis=1)
             points.append((population.costs[rows, picks].mean(), population.scores[rows, picks].mean()))
     if world.confidence:

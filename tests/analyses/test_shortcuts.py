@@ -6,11 +6,10 @@ from scipy import stats
 
 import snrfloor
 from property_tests.monte_carlo import SLACK, Rate
-from snrfloor.adapters.tables import delimited, files, plain
+from snrfloor.adapters.tables import delimited, files
 from snrfloor.analyses.effects.comparisons import Comparisons, over_random_calls
-from snrfloor.analyses.inference.p_values import resampling_p_value
-from snrfloor.analyses.inference.stopping import is_settled
-from snrfloor.analyses.readers.merging import dealt
+from snrfloor.analyses.inference.p_values import is_settled, resampling_p_value
+from snrfloor.analyses.readers.nulls import dealt
 from snrfloor.analyses.readers.terms import query_terms
 from snrfloor.core.errors import InputError
 from snrfloor.core.plans import costly_where
@@ -129,7 +128,7 @@ def test_the_quick_reader_of_plain_files_agrees_with_the_careful_one(kind, tmp_p
             return str(error)
 
     careful = read()
-    monkeypatch.setattr(plain, "_LEAST_CHARACTERS", 0)
+    monkeypatch.setattr(delimited, "_LEAST_CHARACTERS", 0)
     if kind == "plain":
         monkeypatch.delattr(delimited, "gather")  # so the quick reader is what answers
     assert read() == careful

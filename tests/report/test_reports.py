@@ -18,7 +18,7 @@ from snrfloor.report.invocation import Invocation
 from snrfloor.report.plan import plan_screen
 from snrfloor.report.reader_study import _when_to_retrieve
 from snrfloor.report.terminal import show
-from snrfloor.studies.demo.story import tell_story
+from snrfloor.studies.demo.entry import tell_story
 from snrfloor.studies.plan.settings import ChoicePlanSettings
 
 PAIR = "rows.csv --base small --costly large"

@@ -15,9 +15,9 @@ from sklearn.preprocessing import normalize
 
 from snrfloor import InputError, load_router
 from snrfloor.serving.columns import TextColumn, encode
+from snrfloor.serving.lots import lots, row_hashes
 from snrfloor.serving.models import RegimeModel, nearest_centre
 from snrfloor.serving.text import TOKEN, hashed
-from snrfloor.serving.ties import lots, row_hashes
 from tests import STORED
 
 V1 = STORED / "v1"

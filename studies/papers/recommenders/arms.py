@@ -9,16 +9,16 @@ import pandas as pd
 
 from ....analyses.inference.intervals import mean_interval
 from ....analyses.she.blocks import Embedded, id_pair, popularity, she_block
-from ....analyses.she.heads import Probe, Ranker
+from ....analyses.she.heads import Probe, RankingHead
 from ....analyses.she.lifts import ALL, Comparer, Lift
 from ....analyses.she.metrics import auc_terms, recall, reciprocal_rank
-from ....analyses.she.sequence import Fitted, fit_backbone, latest, shuffled, unexplained
+from ....analyses.she.sequence import FittedBackbone, fit_backbone, latest, shuffled, unexplained
 from ....analyses.she.training import Training
 from ....core.arrays import Floats, Ints
 from ....core.progress import track
 from ....core.seeds import stream
 from . import experiments as names
-from .prepare import Material
+from .prepare import ExperimentInputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +47,15 @@ class Arms:
     All but the ordered backbones are run at once.
     """
 
-    def __init__(self, material: Material, features: pd.DataFrame, folds: Ints, seed: int) -> None:
+    def __init__(self, material: ExperimentInputs, features: pd.DataFrame, folds: Ints, seed: int) -> None:
         self._space = material.space
         self._for_backbones = material.for_backbones
         self._windows = material.space.windows
         self._folds = folds
         self._seed = seed
-        self._head: Ranker | Probe
+        self._head: RankingHead | Probe
         if self._windows.ranked:
-            self._head = Ranker(self._windows, folds)
+            self._head = RankingHead(self._windows, folds)
             self._base = self._space.match(self._space.pooled)
         else:
             self._head = Probe(self._windows, folds)
@@ -110,7 +110,7 @@ class Arms:
 
     def other_metrics(self, compare: Comparer) -> dict[str, tuple[Lift, ...]]:
         """Return what each scheme adds to the base's Recall@10 and MRR."""
-        ranker = Ranker(self._windows, self._folds)
+        ranker = RankingHead(self._windows, self._folds)
         base = ranker.scores(self._base)
         schemes = {"A": ranker.scores(self._base, *self._own.summary), "B": ranker.scores(self._base, *self._own.she)}
         lifts: dict[str, tuple[Lift, ...]] = {"recall": (), "mrr": ()}
@@ -162,7 +162,7 @@ class Arms:
             explained[name] = _r_squared(she[candidates], residual[candidates])
         return explained
 
-    def _train_backbones(self, training: Training) -> dict[str, Fitted]:
+    def _train_backbones(self, training: Training) -> dict[str, FittedBackbone]:
         history = self._windows.history
         runs = {}
         for extra in range(training.seeds):

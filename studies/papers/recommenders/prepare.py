@@ -13,8 +13,8 @@ from ....adapters.models.model import Backend, Request
 from ....adapters.recsys.clustered import cluster_hypotheses
 from ....adapters.recsys.encoders import Encoder, from_model, lsa
 from ....adapters.recsys.language import Generation, ask_hypotheses
-from ....adapters.recsys.prompts import HYPOTHESES_SCHEME, SUMMARY_SCHEME, Asking
-from ....analyses.she.blocks import Embedded, Space
+from ....adapters.recsys.prompts import HYPOTHESES_SCHEME, SUMMARY_SCHEME, HypothesisPrompting
+from ....analyses.she.blocks import Embedded, EmbeddedWindows
 from ....analyses.she.heads import window_folds
 from ....core.arrays import Floats, Ints
 from ....core.errors import InputError
@@ -27,7 +27,7 @@ _CATALOGUE_SAMPLE = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Material:
+class ExperimentInputs:
     """What the experiments work on.
 
     Attributes:
@@ -38,12 +38,12 @@ class Material:
         for_backbones: the same windows and hypotheses in another space, if the backbones have their own.
     """
 
-    space: Space
+    space: EmbeddedWindows
     catalogue: Floats
     embedded: Embedded
     control: Embedded | None
-    categories: Space | None = None
-    for_backbones: "Material | None" = None
+    categories: EmbeddedWindows | None = None
+    for_backbones: "ExperimentInputs | None" = None
 
 
 def read_windows(config: Recommend, data: Path) -> Reading[Windows]:
@@ -71,7 +71,7 @@ def with_layout(config: Recommend, windows: Windows, caller: Caller, notes: Note
     """Return the config with the layout of its prompts settled."""
 
     def calls(layout: str) -> Iterator[tuple[Backend, Request]]:
-        asking = Asking(windows=windows, shown=config.shown, words=config.words, layout=layout)
+        asking = HypothesisPrompting(windows=windows, shown=config.shown, words=config.words, layout=layout)
         for scheme, backend in _backends(config).items():
             yield from ((backend, request) for request in asking.requests(scheme, backend.model))
 
@@ -85,7 +85,7 @@ def ask(
     backends = _backends(config)
     if not backends:
         return None, ()
-    asking = Asking(windows=windows, shown=config.shown, words=config.words, layout=str(config.prompts))
+    asking = HypothesisPrompting(windows=windows, shown=config.shown, words=config.words, layout=str(config.prompts))
     for scheme, backend in backends.items():
         caller.check_ready(backend, asking.requests(scheme, backend.model), notes)
     if config.encoder is not None and not caller.dry_run:  # so that a fault in it shows before the generator is paid
@@ -114,7 +114,7 @@ def _renumbered(items: Ints, kept: Ints) -> Ints:
     return np.where(items == PADDING, PADDING, np.searchsorted(kept, items))
 
 
-def embed(windows: Windows, written: Hypotheses | None, encode: Encoder, shown: int) -> Material:
+def embed(windows: Windows, written: Hypotheses | None, encode: Encoder, shown: int) -> ExperimentInputs:
     """Embed the items, a model's `written` hypotheses if there are any, and those made from the last `shown` events.
 
     Items that are in no window and not in the catalogue's sample are dropped, so that none is paid for.
@@ -128,21 +128,21 @@ def embed(windows: Windows, written: Hypotheses | None, encode: Encoder, shown: 
         slate=_renumbered(windows.slate, kept),
     )
     vectors = encode(windows.items["text"].tolist())
-    space = Space(windows, vectors)
+    space = EmbeddedWindows(windows, vectors)
     catalogue = vectors[_renumbered(sample, kept)]
     clustered = _embedded(cluster_hypotheses(windows, vectors, shown), encode)
     if written is None:
-        return Material(space, catalogue, embedded=clustered, control=None)
-    return Material(space, catalogue, embedded=_embedded(written, encode), control=clustered)
+        return ExperimentInputs(space, catalogue, embedded=clustered, control=None)
+    return ExperimentInputs(space, catalogue, embedded=_embedded(written, encode), control=clustered)
 
 
-def material_for(config: Recommend, windows: Windows, written: Hypotheses | None, encode: Encoder) -> Material:
+def material_for(config: Recommend, windows: Windows, written: Hypotheses | None, encode: Encoder) -> ExperimentInputs:
     """Return all that the config's experiments need. A run with the plain prompts embeds no categories."""
     material = embed(windows, written, encode, config.shown)
     if config.prompts != PLAIN:
         kept = material.space.windows
         names, name_of_item = np.unique(kept.items["category"].to_numpy(str), return_inverse=True)
-        material = replace(material, categories=Space(kept, encode(names.tolist())[name_of_item]))
+        material = replace(material, categories=EmbeddedWindows(kept, encode(names.tolist())[name_of_item]))
     if config.lsa_backbones and config.encoder is not None:
         in_lsa = embed(windows, written, lsa(windows.items["text"].tolist()), config.shown)
         material = replace(material, for_backbones=in_lsa)

@@ -26,14 +26,14 @@ from .acquisition import audit_windows, reward_table
 from .arms import Arms
 from .config import Recommend
 from .experiments import ALPHA, BASE, comparer, experiments, with_she
-from .prepare import Material, ask, encoder_for, material_for, read_windows, with_layout
+from .prepare import ExperimentInputs, ask, encoder_for, material_for, read_windows, with_layout
 from .result import CohortSummary, Findings, Replication
 
 NO_MODEL = "No language model: the hypotheses are clusters of each history's own titles."
 _UNANSWERED = "the generator gave no valid answer"
 
 
-def analyse(material: Material, config: Recommend, notes: Notes) -> Findings:
+def analyse(material: ExperimentInputs, config: Recommend, notes: Notes) -> Findings:
     """Run every experiment on the embedded windows and hypotheses, and audit what the hypotheses add."""
     space = material.space
     windows = space.windows

@@ -9,7 +9,7 @@ from ....adapters.models.usage import Usage
 from ....adapters.recsys.language import Generation
 from ....adapters.recsys.rules import RuleCompliance
 from ....analyses.she.lifts import Lift
-from ....analyses.she.quality import Quality
+from ....analyses.she.quality import HypothesisQuality
 from ....core.cautions import Caution
 from ....core.records import TRANSIENT, Provenance, Record
 from ...audit.result import AuditResult
@@ -56,8 +56,8 @@ class Findings(Record):
 
     summary: CohortSummary
     reward: str
-    quality: Quality
-    control_quality: Quality | None
+    quality: HypothesisQuality
+    control_quality: HypothesisQuality | None
     rules: tuple[RuleCompliance, ...]
     experiments: Mapping[str, tuple[Lift, ...]]
     explained: Mapping[str, float]

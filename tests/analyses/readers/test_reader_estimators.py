@@ -13,8 +13,8 @@ from snrfloor.adapters.readers.tensor import array_tensor
 from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.readers import decisions, nulls, rules, transfer, variance
 from snrfloor.analyses.readers.arms import arm_difference
+from snrfloor.analyses.readers.document_features import DocumentFeatures
 from snrfloor.analyses.readers.heterogeneity import Resampling, resample_counts
-from snrfloor.analyses.readers.known import Known
 from snrfloor.analyses.readers.lists import list_terms
 from snrfloor.analyses.readers.reliability import balanced_reliability, split_reliability
 from snrfloor.analyses.readers.retest import retest
@@ -236,7 +236,7 @@ def test_rule_values_match_scikit_learns_dcg_and_a_sum(utility, rng):
 
 def test_unshrunk_rules_match_plain_means_and_least_squares(rng):
     utility, train = rng.normal(size=(4, 21, 3)), np.arange(21) < 15
-    kinds = Known.of(array_tensor(utility))
+    kinds = DocumentFeatures.of(array_tensor(utility))
     pooled, specific = rules.profile(utility, kinds, train, shrink=False)
     assert pooled[2, 20] == pytest.approx(utility[:, train].mean(axis=(0, 1)))
     assert specific[:, 20] == pytest.approx(utility[:, train].mean(axis=1))
@@ -263,7 +263,7 @@ def test_consensus_is_the_normal_conditional_mean(rng):
 
 
 def test_no_rule_sees_the_cell_it_predicts(utility):
-    kinds, train = Known.of(array_tensor(utility)), make_folds(21).labels < 6
+    kinds, train = DocumentFeatures.of(array_tensor(utility)), make_folds(21).labels < 6
     changed = utility.copy()
     changed[0, ~train] += 5
     for predict in rules.BASES.values():

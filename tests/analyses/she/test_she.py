@@ -18,10 +18,10 @@ from property_tests.window_trials import arms_on, experiments_on, material_of
 from snrfloor.adapters.recsys.prompts import FALLBACK
 from snrfloor.adapters.recsys.rules import broken_rules
 from snrfloor.analyses.she.blocks import she_block
-from snrfloor.analyses.she.heads import Ranker, window_folds
+from snrfloor.analyses.she.heads import RankingHead, window_folds
 from snrfloor.analyses.she.metrics import auc_terms, ndcg
 from snrfloor.analyses.she.quality import calibration, judge_quality, quality_table
-from snrfloor.analyses.she.sequence import Fitted, fit_backbone, latest, shuffled, unexplained
+from snrfloor.analyses.she.sequence import FittedBackbone, fit_backbone, latest, shuffled, unexplained
 from snrfloor.analyses.she.training import Training
 from snrfloor.sim.windows import WindowWorld, draw_windows
 
@@ -63,7 +63,7 @@ def test_the_ranker_agrees_with_a_scikit_learn_pipeline_and_keeps_users_in_one_f
         model, block.reshape(-1, 3), windows.chosen.ravel(), cv=split, method="decision_function"
     )
     wanted = ndcg_score(windows.chosen, scores.reshape(90, 20), k=10)
-    assert Ranker(windows, folds).rewards(block).mean() == pytest.approx(wanted)
+    assert RankingHead(windows, folds).rewards(block).mean() == pytest.approx(wanted)
 
 
 @pytest.mark.parametrize(("candidates", "n"), [(20, 600), (0, 4000)])
@@ -120,7 +120,7 @@ def test_a_backbones_score_for_a_fold_never_sees_that_folds_labels():
 def test_the_residual_loses_what_the_state_holds_and_keeps_the_rest(rng):
     state, own = rng.normal(size=(200, 3)), rng.normal(size=(200, 5))
     block = np.stack([np.tile(state[:, :1], 5), own], axis=-1)
-    fitted = Fitted(rng.normal(size=(200, 5, 1)), np.stack([state, -state]))
+    fitted = FittedBackbone(rng.normal(size=(200, 5, 1)), np.stack([state, -state]))
     rest = unexplained(block, fitted, np.ones((200, 5), dtype=bool), np.arange(200) % 2)
     assert rest[..., 0].std() < 0.01
     assert np.corrcoef(rest[..., 1].ravel(), own.ravel())[0, 1] > 0.98

@@ -13,7 +13,7 @@ from snrfloor.adapters.configs import shipped
 from snrfloor.adapters.models.caller import Caller, reader_backend
 from snrfloor.adapters.models.model import Model, Reply
 from snrfloor.adapters.recsys.language import ask_hypotheses
-from snrfloor.adapters.recsys.prompts import FALLBACK, Asking, Invalid, parse_guesses
+from snrfloor.adapters.recsys.prompts import FALLBACK, HypothesisPrompting, Invalid, parse_guesses
 from snrfloor.adapters.runs import packaged
 from snrfloor.core.store import open_store
 from snrfloor.sim.windows import WindowWorld, draw_windows
@@ -82,7 +82,7 @@ def test_retries_are_bounded_and_citations_point_at_the_events_that_were_shown(e
     with open_store(None) as store:
         backend = reader_backend(Model(model="m", base_url=endpoint.url))
         found, (a, b) = ask_hypotheses(
-            Asking(windows=windows, shown=3, words=9, layout="plain"),
+            HypothesisPrompting(windows=windows, shown=3, words=9, layout="plain"),
             Caller(store),
             dict.fromkeys("AB", backend),
             retries=2,
@@ -97,7 +97,7 @@ def test_a_model_that_never_answers_well_is_stopped_early(endpoint):
     windows, backend = draw_windows(WindowWorld(n=100), 0)[0], reader_backend(Model(model="m", base_url=endpoint.url))
     with open_store(None) as store, pytest.raises(InputError, match="not one JSON object"):
         ask_hypotheses(
-            Asking(windows=windows, shown=3, words=9, layout="plain"),
+            HypothesisPrompting(windows=windows, shown=3, words=9, layout="plain"),
             Caller(store),
             dict.fromkeys("AB", backend),
             retries=1,
@@ -110,7 +110,7 @@ def test_a_small_local_model_is_held_to_the_schema():
     with open_store(None) as store:
         backend = reader_backend(Model(model="HuggingFaceTB/SmolLM2-135M-Instruct", max_tokens=300))
         found, _ = ask_hypotheses(
-            Asking(windows=windows, shown=2, words=3, layout="plain"),
+            HypothesisPrompting(windows=windows, shown=2, words=3, layout="plain"),
             Caller(store),
             dict.fromkeys("AB", backend),
             retries=0,

@@ -13,7 +13,7 @@ from scipy import stats
 from property_tests.monte_carlo import SLACK
 from snrfloor.adapters.runs import packaged
 from snrfloor.studies.reproduce import entry, simulations
-from snrfloor.studies.reproduce.claims import KEY_CLAIMS, Exhibit, Needs, arithmetic
+from snrfloor.studies.reproduce.claims import KEY_CLAIMS, Exhibit, Requirements, arithmetic
 from snrfloor.studies.reproduce.entry import EXHIBITS
 from snrfloor.studies.reproduce.evidence import PAPER_DATASETS
 from snrfloor.studies.reproduce.measured import Measured, jackknifed
@@ -106,7 +106,10 @@ def test_attenuation_is_none_without_flips_and_total_with_fair_ones():
 def test_no_claim_is_checked_on_a_preset_that_was_fitted_to_reliabilities():
     fitted = [load_world(name) for name in ("leave-one-out", "ramdocs", "raguard")]
     worlds = [
-        each for claim in CLAIMS for each in getattr(claim.measure, "args", ()) if claim.needs is Needs.SIMULATION
+        each
+        for claim in CLAIMS
+        for each in getattr(claim.measure, "args", ())
+        if claim.needs is Requirements.SIMULATION
     ]
     assert any(isinstance(each, simulations.ReaderWorld) for each in worlds)
     assert not any(each in fitted for each in worlds)

@@ -9,9 +9,8 @@ import pytest
 from sklearn.linear_model import BayesianRidge
 
 import snrfloor
-from snrfloor.analyses.readers.content import feature_weights
 from snrfloor.analyses.readers.decisions import prepared
-from snrfloor.analyses.readers.known import Known
+from snrfloor.analyses.readers.document_features import DocumentFeatures, feature_weights
 from snrfloor.analyses.readers.rules import profile
 from tests import STORED
 
@@ -67,7 +66,7 @@ def test_the_served_rule_predicts_what_the_judged_one_does(tmp_path):
     tensor, _ = snrfloor.simulate(world)
     snrfloor.stability(tensor, **QUICK).router.save(tmp_path / "router.json")
     router = snrfloor.load_router(tmp_path / "router.json")
-    utility, known, scale = prepared(tensor, Known.of(tensor), "inclusion")
+    utility, known, scale = prepared(tensor, DocumentFeatures.of(tensor), "inclusion")
     expected = scale * profile(utility, known, np.ones(world.queries, dtype=bool), shrink=True).specific
     candidates = tensor.to_frame().query("condition != 'closed_book'")
     assert router.inclusion.is_specific

@@ -1,4 +1,4 @@
-"""Drawing lots among rows that tie at the cutoff, so that the same rows always get the same answers.
+"""Drawing lots, at a cutoff, in a mix or to explore, so that the same rows always get the same answers.
 
 A row's lot comes from a hash of its cells. Saved routers' decisions depend on that hash, which is the one of
 `pandas.util.hash_pandas_object`: SipHash-2-4 of each cell's UTF-8, mixed, and combined across the columns.
@@ -7,12 +7,13 @@ A row's lot comes from a hash of its cells. Saved routers' decisions depend on t
 import struct
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Ints, Labels
+from ..core.errors import check_number
 from ..core.values import look_up
 
 Hashes = NDArray[np.uint64]
@@ -113,3 +114,33 @@ def _sip_rounds(rounds: int, v0: Word, v1: Word, v2: Word, v3: Word) -> tuple[Wo
         v1 = ((v1 << 17 | v1 >> 47) & _MASK) ^ v2
         v2 = (v2 << 32 | v2 >> 32) & _MASK
     return v0, v1, v2, v3
+
+
+class Explored(NamedTuple):
+    """The `decision`, as `decide` gives it, and the chance that it had. Log that as the `propensity`."""
+
+    decision: Any
+    propensity: Any
+
+
+def lots_by_id(ids: Labels | None, count: int, use: str) -> Floats:
+    """Return a number in [0, 1) for each request: from a hash of its id and the `use`, or at random if it has none."""
+    at_random = np.random.default_rng().random(count)
+    if ids is None:
+        return at_random
+    hashes = row_hashes([ids, np.full(count, use, dtype=object)])
+    return np.where(ids == "", at_random, (hashes >> 11) / 2.0**53)
+
+
+def draw_by_id(chances: Floats, ids: Labels | None, use: str) -> Ints:
+    """Return (n,) the place that each request draws, from its `chances` (n, k)."""
+    passed = chances.cumsum(axis=1) / chances.sum(axis=1, keepdims=True) > lots_by_id(ids, len(chances), use)[:, None]
+    return np.asarray(passed.argmax(axis=1))
+
+
+def explore(chances: Floats, share: float, ids: Labels | None) -> tuple[Ints, Floats]:
+    """Return each request's place (n,) and its chance, when this `share` of them ignore their `chances` (n, k)."""
+    check_number("The share of requests to explore on", share, 0, 1)
+    mixed = (1 - share) * chances + share / chances.shape[1]
+    places = draw_by_id(mixed, ids, "exploring")
+    return places, mixed[np.arange(len(mixed)), places]
