@@ -1,7 +1,7 @@
 """The types that reader analyses accept, whether the scores are simulated or real."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from .arrays import Floats, Ints, Labels
 from .errors import InputError, check_choice
+from .notes import Notes
 from .rewards import RewardTable
 from .seeds import scramble
 
@@ -71,6 +72,8 @@ class UtilityTensor:
         answers: the answers' text, shaped like `scores` (or like `runs` without them).
         features: what rules may learn from, with a row for each query and document, a query's rows together.
         text: names of the features that hold free text.
+        unnamed: the columns of its files that play no part and that describe a query, indexed by query, for the checks.
+        notes: what reading it showed, which every result repeats.
 
     >>> tensor = UtilityTensor(
     ...     runs=np.array([[[[0.5, 0.0]], [[-0.5, np.nan]]]]),
@@ -100,6 +103,8 @@ class UtilityTensor:
     answers: Labels | None = None
     features: pd.DataFrame | None = None
     text: tuple[str, ...] = ()
+    unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
+    notes: Notes = field(default_factory=Notes)
 
     def __post_init__(self) -> None:
         runs = len(self.runs)
@@ -158,19 +163,18 @@ class UtilityTensor:
             return part.take(readers, axis=1).take(queries, axis=2).take(items, axis=3)
 
         feature_rows = (queries[:, None] * len(self.documents) + documents).ravel()
-        return UtilityTensor(
+        return replace(
+            self,
             runs=cells(self.runs),
             readers=tuple(self.readers[at] for at in readers),
             queries=tuple(self.queries[at] for at in queries),
             documents=tuple(self.documents[at] for at in documents),
             strata=None if self.strata is None else self.strata[queries],
             evidence_types=None if self.evidence_types is None else self.evidence_types[queries][:, documents],
-            operator=self.operator,
             scores=None if self.scores is None else cells(self.scores),
             closed_book=None if self.closed_book is None else self.closed_book[readers][:, queries],
             answers=None if self.answers is None else cells(self.answers),
             features=None if self.features is None else self.features.iloc[feature_rows].reset_index(drop=True),
-            text=self.text,
         )
 
     def sorted(self) -> "UtilityTensor":

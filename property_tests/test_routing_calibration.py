@@ -63,6 +63,8 @@ def test_one_seed_is_calibrated_when_features_tie(n):
     rng, hits = np.random.default_rng(0), []
     for _ in range(600):
         table = array_table(np.arange(n) % 2, rng.normal(size=n)).sorted()
-        gain = fit_in_sequence(snrfloor.Ridge(), table.features.to_numpy(), table.delta, make_folds(n)).gain(0.2, 0.05)
+        gain = fit_in_sequence(snrfloor.Ridge(), table.features.to_numpy(), table.effects[:, 0], make_folds(n)).gain(
+            0.2, 0.05
+        )
         hits.append(gain.positive or gain.negative)
     assert Rate.of(hits).matches(0.05)

@@ -43,12 +43,14 @@ def load_scores(data: ScoreData, settings: LoadSettings) -> ScoreTable:
 def load_utilities(data: Any, settings: ReaderColumns) -> UtilityTensor:
     """Read readers' scores or utilities, as `stability` does. It takes the tensor in place of files.
 
+    The tensor's `notes` has the `warnings` and `cautions` that reading gave, which every result repeats.
+
     >>> import snrfloor
     >>> rows = snrfloor.simulate(snrfloor.ReaderWorld(readers=3, queries=20))[0].to_frame()
-    >>> load_utilities(rows).utility.shape[:2]
+    >>> load_utilities(rows, operator="loo").utility.shape[:2]
     (3, 20)
     """
-    return load_readers(data, settings).tensor
+    return load_readers(data, settings)
 
 
 def holds_readers(data: Any, encoding: str | None) -> bool:

@@ -24,24 +24,22 @@ from ..tables.hints import hinted
 from ..tables.table import release_memory
 from .layout import OPTIONAL_PARTS, ReaderColumns, ReaderLayout
 from .rows import columns_to_read, key_parts, named_rows
-from .tensor import Loaded, array_tensor, table_tensor
+from .tensor import array_tensor, table_tensor
 
 
-def load_readers(data: Any, layout: ReaderLayout) -> Loaded:
-    """Return the tensor that `data` holds, with its notes.
+def load_readers(data: Any, layout: ReaderLayout) -> UtilityTensor:
+    """Return the tensor that `data` holds, with notes that the caller may add to.
 
     `data` is a long table (a DataFrame, a path or several), a (readers, queries, documents) array or a tensor.
     Higher is better in the tensor: scores that `layout` calls lower-is-better have their signs changed.
     """
     columns = layout.part(ReaderColumns)
     if _is_table(data):
-        loaded = _load_table(data, columns)
+        tensor = _load_table(data, columns)
         release_memory()
     else:
-        loaded = _load_array(data, columns)
-    if columns.lower_is_better:
-        return replace(loaded, tensor=loaded.tensor.negated())
-    return loaded
+        tensor = _load_array(data, columns)
+    return tensor.negated() if columns.lower_is_better else tensor
 
 
 def array_source(name: str, values: Any) -> Source:
@@ -56,7 +54,7 @@ def _is_table(data: Any) -> bool:
     return isinstance(data, Sequence) and all(isinstance(each, str | os.PathLike) for each in data)
 
 
-def _load_array(data: Any, columns: ReaderColumns) -> Loaded:
+def _load_array(data: Any, columns: ReaderColumns) -> UtilityTensor:
     is_tensor = isinstance(data, UtilityTensor)
     allowed = {"lower_is_better", "encoding"}  # other inputs of the same study may be files
     if not is_tensor:
@@ -65,10 +63,11 @@ def _load_array(data: Any, columns: ReaderColumns) -> Loaded:
     if misplaced:
         raise InputError(f"{listing(misplaced)} only applies to a long table. Leave it out, or pass a table.")
     tensor = data if is_tensor else array_tensor(data, columns.stratum, columns.evidence_type)
-    return Loaded(tensor=tensor, notes=Notes(sources=[array_source("UtilityTensor", tensor.runs)]))
+    notes = tensor.notes.copy() if tensor.notes.sources else Notes(sources=[array_source("UtilityTensor", tensor.runs)])
+    return replace(tensor, notes=notes)
 
 
-def _load_table(data: Any, columns: ReaderColumns) -> Loaded:
+def _load_table(data: Any, columns: ReaderColumns) -> UtilityTensor:
     """Read the files one by one, so that baselines may come apart and in other columns."""
     _check_table_options(columns)
     notes = Notes(may_drop=columns.drop)
@@ -100,7 +99,7 @@ def _load_table(data: Any, columns: ReaderColumns) -> Loaded:
     notes.sum_up_dropped()
     notes.add(direction_cautions([columns.column(columns.value_part)], lower_is_better=columns.lower_is_better))
     about_queries = _about_queries(pd.concat(each_files_unnamed, join="inner"), notes)
-    return Loaded(tensor=tensor, notes=notes, unnamed=about_queries)
+    return replace(tensor, notes=notes, unnamed=about_queries)
 
 
 def _about_queries(unnamed: pd.DataFrame, notes: Notes) -> pd.DataFrame:

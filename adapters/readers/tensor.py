@@ -1,7 +1,6 @@
 """From named rows, or from an array, to a `UtilityTensor`."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -20,18 +19,6 @@ from .rows import cell_features
 
 #: Labels are taken as specific to each query when there are more of them than this many times one query's most.
 _SHARED_LABELS = 2
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Loaded:
-    """A tensor, where it came from, and what was noticed in reading it.
-
-    `unnamed` has the columns that play no part and that describe a query, indexed by query, for the checks.
-    """
-
-    tensor: UtilityTensor
-    notes: Notes
-    unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 def table_tensor(rows: pd.DataFrame, columns: ReaderColumns, notes: Notes) -> UtilityTensor:

@@ -64,11 +64,11 @@ def copied_readers(tensor: UtilityTensor) -> Iterator[SuspectedCopies]:
     )
 
 
-def copied_queries(tensor: UtilityTensor, unnamed: pd.DataFrame) -> Iterator[SuspectedCopies]:
-    """Yield a caution if queries repeat: by name, by the `unnamed` columns (indexed by query), or by their scores."""
+def copied_queries(tensor: UtilityTensor) -> Iterator[SuspectedCopies]:
+    """Yield a caution if queries repeat: by name, by its `unnamed` columns, or by their scores."""
     utility = np.nan_to_num(tensor.utility)
     count = len(tensor.queries)
-    about = unnamed.reindex(list(tensor.queries)).reset_index(drop=True)
+    about = tensor.unnamed.reindex(list(tensor.queries)).reset_index(drop=True)
     if all(" " in label or not label.isascii() for label in tensor.queries):  # the queries are named by their text
         about = about.assign(query=tensor.queries)
     by_query = ScoreTable(

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from ...core.cautions import Caution
 from ...core.errors import listing
@@ -20,9 +19,9 @@ _RATIO_TO_FRACTIONS = 3
 _LEAST_MOVED_CELLS = 10
 
 
-def check_readers(tensor: UtilityTensor, unnamed: pd.DataFrame) -> list[Caution]:
-    """Return every caution that the tensor gives cause for. `unnamed` has further columns, indexed by query."""
-    return [*copied_readers(tensor), *copied_queries(tensor, unnamed), *_scales(tensor), *_leaks(tensor)]
+def check_readers(tensor: UtilityTensor) -> list[Caution]:
+    """Return every caution that the tensor gives cause for."""
+    return [*copied_readers(tensor), *copied_queries(tensor), *_scales(tensor), *_leaks(tensor)]
 
 
 def _leaks(tensor: UtilityTensor) -> Iterator[Caution]:

@@ -22,7 +22,7 @@ from ...core.verdict import Verdict
 from ...serving.ranker import POOLED, Ranker
 from ...serving.rows import as_rows
 from ..result import Result
-from ..stability.splitting import scored_part, unscored_cautions
+from ..stability.splitting import scored_part
 from ..stability.verdict import LEAST_QUERIES
 from .promises import on_fitted_rows, promise_verdict
 from .result import SCHEMA_VERSION, Check
@@ -63,13 +63,12 @@ def evaluate_ranker(ranker: Ranker, data: Any, settings: EvaluateSettings) -> Ra
         raise InputError(
             "A rule from stability is judged alone, on a table like its study's. Leave out the other options."
         )
-    loaded = load_readers(data, _columns(ranker, data, settings))
-    tensor = scored_part(loaded.tensor).without_rounding()
+    tensor = scored_part(load_readers(data, _columns(ranker, data, settings))).without_rounding()
     if len(tensor.queries) < LEAST_QUERIES:
         raise InputError(f"{len(tensor.queries)} queries are too few to judge a rule. Bring {LEAST_QUERIES} or more.")
-    notes = loaded.notes
-    notes.add([*unscored_cautions(loaded.tensor), *check_readers(tensor, loaded.unnamed)])
-    notes.add(on_fitted_rows(ranker.about, tuple(loaded.notes.sources)))
+    notes = tensor.notes
+    notes.add(check_readers(tensor))
+    notes.add(on_fitted_rows(ranker.about, tuple(notes.sources)))
     if unseen := sorted(set(tensor.readers) - set(ranker.readers)):
         notes.remark(f"The study did not have the readers {listing(unseen)}, so they get its pooled rule.")
 
@@ -85,7 +84,7 @@ def evaluate_ranker(ranker: Ranker, data: Any, settings: EvaluateSettings) -> Ra
         cautions=tuple(notes.cautions),
         decisions=values,
         checks=checks,
-        provenance=Provenance(version(), 0, settings.recorded(), tuple(loaded.notes.sources)),
+        provenance=Provenance(version(), 0, settings.recorded(), tuple(notes.sources)),
     )
 
 

@@ -11,7 +11,7 @@ from ...analyses.checks.readers import check_readers
 from ...core.errors import InputError, check_whole
 from ...core.notes import Notes
 from ...core.readers import TOLERANCE, UtilityTensor
-from ..stability.splitting import LEAST_READERS, scored_part, unscored_cautions, usable
+from ..stability.splitting import LEAST_READERS, scored_part, usable
 from ..stability.verdict import READERS_FOR_A_RULE
 from ..worlds.loading import world_of
 from ..worlds.protocol import DrawsPanels, PanelProfile, WorldOfReaders
@@ -102,9 +102,9 @@ def _reader_counts(given: Any, goal: ReaderGoal) -> list[int]:
 
 def _from_pilot(settings: ReaderPlanSettings, goal: ReaderGoal) -> ReaderSetup:
     loaded = load_readers(settings.pilot, settings)
-    tensor = usable(loaded.tensor, TOLERANCE)
-    notes = loaded.notes
-    notes.add([*unscored_cautions(loaded.tensor), *check_readers(tensor, loaded.unnamed)])
+    tensor = usable(loaded, TOLERANCE)
+    notes = tensor.notes
+    notes.add(check_readers(tensor))
     if not settings.plants_in_pilot:
         return _resampling(tensor, notes, settings, goal)
     if goal.rule_pays and settings.stability is None and (settings.n is None or settings.power is None):
@@ -112,7 +112,7 @@ def _from_pilot(settings: ReaderPlanSettings, goal: ReaderGoal) -> ReaderSetup:
             "Say how lasting the differences are that you want to find, with --stability from 0 to 1. For the queries "
             "that would settle the pilot's own, see the verdict of snrfloor stability."
         )
-    real = RealReaders(scored_part(loaded.tensor).without_rounding(), notes)
+    real = RealReaders(scored_part(loaded).without_rounding(), notes)
     return _from_world(ReadersLike(real=real, queries=len(tensor.queries)), "the pilot", settings, goal)
 
 

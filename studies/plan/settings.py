@@ -78,9 +78,7 @@ class RewardPlanSettings(FeatureLayout, StudyPlanSettings):
         str | None,
         Option("Simulated noise: gaussian (default), heavy, skewed, sparse, heteroscedastic, binary or ndcg."),
     ] = None
-    worth: Annotated[
-        float | None, Option("The dollars that a unit of score is worth, where a pilot's costs are dollars.", "USD")
-    ] = None
+    worth: Annotated[float | None, Option("What one unit of score is worth, in dollars.", "USD")] = None
     group_size: Annotated[float | None, Option("Mean rows per group.")] = None
     group_correlation: Annotated[float | None, Option("Correlation of the effect within a group.")] = None
 
@@ -190,7 +188,6 @@ class RoutingPlanSettings(RewardPlanSettings):
         float | None, Option("In its place, the gain over random calls that is worth having, in score an example.")
     ] = None
     dollars: Annotated[float | None, Option("Or that gain in dollars, on --volume requests. It needs --worth.")] = None
-    worth: Annotated[float | None, Option("What one unit of score is worth, in dollars.", "USD")] = None
     volume: Annotated[int, Option("The number of requests that dollars are for.")] = 1_000_000
     sd: Annotated[float | None, Option("The sd of the per-example difference, if there is no pilot.")] = None
     features: Annotated[Any, Option("How many there are (default: 8), or the pilot's columns.", typed_as=Names)] = None
@@ -239,7 +236,7 @@ class RoutingPlanSettings(RewardPlanSettings):
         return self.gain
 
     def _column_options(self) -> list[str]:
-        return [name for name in super()._column_options() if name != "features"]
+        return [name for name in super()._column_options() if name not in ("features", "worth")]
 
     @property
     def share_to_capture(self) -> float | None:

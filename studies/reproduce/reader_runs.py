@@ -114,7 +114,7 @@ class ReaderArm:
             self._transfer = transfer[transfer["source"].isin(kept) & transfer["target"].isin(kept)]
 
     def _tensor_of(self, scores: pd.DataFrame) -> UtilityTensor:
-        return load_readers(scores, ReaderColumns(operator=self._design.operator)).tensor.without_rounding()
+        return load_readers(scores, ReaderColumns(operator=self._design.operator)).without_rounding()
 
     def _kept_readers(self, origin: Origin, scores: pd.DataFrame, rewards: pd.DataFrame) -> tuple[list[str], str]:
         """Return the readers that pass the paper's rule. If too few do, return them all, with a doubt that says so."""

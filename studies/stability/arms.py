@@ -23,8 +23,8 @@ def compare_arms(first: UtilityTensor, second_arm: ArmInput, splitting: Splittin
     What was noticed in reading the second arm is added to `notes`.
     """
     first, second = _shared_parts(first, second_arm.tensor, notes)
-    notes.remark(*(f"Second arm: {warning}" for warning in second_arm.notes.warnings))
-    notes.add(replace(each, message=f"Second arm: {each.message}") for each in second_arm.notes.cautions)
+    notes.remark(*(f"Second arm: {warning}" for warning in second_arm.tensor.notes.warnings))
+    notes.add(replace(each, message=f"Second arm: {each.message}") for each in second_arm.tensor.notes.cautions)
     halves = splitting.halves(len(first.readers), len(first.queries), first.strata)
 
     def difference(geometry: str, first_utility: Floats, second_utility: Floats) -> ArmDifference:

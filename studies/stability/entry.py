@@ -83,7 +83,7 @@ def run_stability(data: Any, settings: StabilitySettings) -> StabilityResult:
 
 def _study(inputs: StabilityInputs, settings: StabilitySettings, splitting: Splitting) -> StabilityResult:
     tensor = inputs.first.tensor
-    notes = inputs.first.notes
+    notes = tensor.notes
     alpha = settings.alpha
     seed = settings.seed
     draws = splitting.n_resamples

@@ -5,12 +5,10 @@ from typing import Any
 
 from ...adapters.readers.extras import read_probe, read_transfer
 from ...adapters.readers.load import array_source, load_readers
-from ...adapters.readers.tensor import Loaded
 from ...analyses.checks.readers import check_readers
-from ...core.notes import Notes
 from ...core.readers import ProbeScores, TransferScores, UtilityTensor
 from .settings import StabilitySettings
-from .splitting import unscored_cautions, usable
+from .splitting import usable
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -20,13 +18,11 @@ class ArmInput:
     Attributes:
         tensor: as `usable` returns it.
         given_readers, given_documents: in the order that they were given, which is not the tensor's.
-        notes: what was noticed in reading it.
     """
 
     tensor: UtilityTensor
     given_readers: tuple[str, ...]
     given_documents: tuple[str, ...]
-    notes: Notes
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,7 +39,7 @@ def read_inputs(data: Any, settings: StabilitySettings) -> StabilityInputs:
     """Read `data`, and the further data that `settings` name."""
     loaded = load_readers(data, settings)
     first = _arm(loaded, settings.tolerance)
-    sources = first.notes.sources
+    sources = first.tensor.notes.sources
 
     transfer = None
     if isinstance(settings.transfer, TransferScores):
@@ -68,11 +64,7 @@ def read_inputs(data: Any, settings: StabilitySettings) -> StabilityInputs:
     return StabilityInputs(first=first, second=second, transfer=transfer, probe=probe)
 
 
-def _arm(loaded: Loaded, tolerance: float) -> ArmInput:
-    notes = loaded.notes
-    notes.add(unscored_cautions(loaded.tensor))
-    tensor = usable(loaded.tensor, tolerance)
-    notes.add(check_readers(tensor, loaded.unnamed))
-    return ArmInput(
-        tensor=tensor, given_readers=loaded.tensor.readers, given_documents=loaded.tensor.documents, notes=notes
-    )
+def _arm(loaded: UtilityTensor, tolerance: float) -> ArmInput:
+    tensor = usable(loaded, tolerance)
+    tensor.notes.add(check_readers(tensor))
+    return ArmInput(tensor=tensor, given_readers=loaded.readers, given_documents=loaded.documents)

@@ -1,6 +1,6 @@
 """The settings and checks that every split-half study shares, and `snrfloor.split_half`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,7 @@ from ...adapters.readers.tensor import array_tensor
 from ...analyses.readers.reliability import Reliability, split_reliability
 from ...analyses.readers.splits import AGGREGATES, QuerySplits, draw_halves, stratum_codes
 from ...analyses.readers.terms import GEOMETRIES, query_terms
-from ...core.arrays import Ints, Labels
-from ...core.cautions import Caution
+from ...core.arrays import Labels
 from ...core.errors import InputError, check_choice, check_number, check_whole, listing
 from ...core.readers import TOLERANCE, UtilityTensor
 from ...core.seeds import check_seed
@@ -72,34 +71,19 @@ class Splitting:
         return QuerySplits(every=every, for_nulls=every[:, :null_splits])
 
 
-def _scored(tensor: UtilityTensor) -> dict[str, Ints]:
-    """Return the places of the readers, of the queries and of the documents that have any utility."""
-    seen = ~np.isnan(tensor.utility)
-    return {
-        "readers": np.flatnonzero(seen.any(axis=(1, 2))),
-        "queries": np.flatnonzero(seen.any(axis=(0, 2))),
-        "documents": np.flatnonzero(seen.any(axis=(0, 1))),
-    }
-
-
-def unscored_cautions(tensor: UtilityTensor) -> list[Caution]:
-    """Return a caution each for the readers, the queries and the documents that `usable` leaves out."""
-    cautions = []
-    for kind, places in _scored(tensor).items():
-        labels = getattr(tensor, kind)
-        unscored = [labels[at] for at in np.setdiff1d(np.arange(len(labels)), places)]
-        if unscored:
-            message = f"Left out, with no utility at all: {len(unscored):,} {kind} ({listing(unscored, 3)})."
-            cautions.append(Caution("dropped", message))
-    return cautions
-
-
 def scored_part(tensor: UtilityTensor) -> UtilityTensor:
-    """Return the tensor without the readers, queries and documents that have no cell."""
-    scored = _scored(tensor)
-    if not len(scored["readers"]):
+    """Return the tensor without the readers, queries and documents that have no cell, and with a note of them."""
+    seen = ~np.isnan(tensor.utility)
+    if not seen.any():
         raise InputError("No cell has a utility. Check that scores and baselines name the same readers and queries.")
-    return tensor.take(**scored)
+    scored = {"readers": seen.any(axis=(1, 2)), "queries": seen.any(axis=(0, 2)), "documents": seen.any(axis=(0, 1))}
+    notes = tensor.notes.copy()
+    for kind, has_cell in scored.items():
+        if unscored := [getattr(tensor, kind)[at] for at in np.flatnonzero(~has_cell)]:
+            notes.caution(
+                "dropped", f"Left out, with no utility at all: {len(unscored):,} {kind} ({listing(unscored, 3)})."
+            )
+    return replace(tensor.take(*map(np.flatnonzero, scored.values())), notes=notes)
 
 
 def usable(tensor: UtilityTensor, tolerance: float) -> UtilityTensor:

@@ -12,7 +12,7 @@ from ...core.settings import takes_settings
 from ..loading import holds_readers
 from ..pipeline import load_pair
 from ..simulate.settings import LikeSettings
-from ..stability.splitting import scored_part, unscored_cautions
+from ..stability.splitting import scored_part
 from .readers_like import ReadersLike, RealReaders
 from .real_data import RealRewards
 from .rewards_like import RewardsLike
@@ -74,12 +74,9 @@ def _rewards_like(data: Any, settings: LikeSettings) -> RewardsLike:
 def _readers_like(data: Any, settings: LikeSettings) -> ReadersLike:
     if settings.snr or settings.heterogeneity:
         raise InputError("snr and heterogeneity are about rewards. For readers, plant a stability.")
-    loaded = load_readers(data, settings)
-    notes = loaded.notes
-    notes.add(unscored_cautions(loaded.tensor))
-    tensor = scored_part(loaded.tensor).without_rounding(TOLERANCE)
+    tensor = scored_part(load_readers(data, settings)).without_rounding(TOLERANCE)
     return ReadersLike(
-        real=RealReaders(tensor, notes),
+        real=RealReaders(tensor, tensor.notes),
         queries=len(tensor.queries) if settings.n is None else settings.n,
         stability=settings.stability,
     )

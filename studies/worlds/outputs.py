@@ -68,6 +68,6 @@ def as_readers(data: Any) -> UtilityTensor:
     if isinstance(data, UtilityTensor):
         return data
     try:
-        return load_readers(data, ReaderLayout()).tensor
+        return load_readers(data, ReaderLayout())
     except InputError as error:
         raise WrongWorld(f"This needs readers' utilities, as stability takes them. {error}") from None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from ...core.arrays import Floats, Ints
@@ -109,6 +110,8 @@ class ReadersLike(ReadersWithTruth):
             scores=redealt(tensor.scores),
             answers=redealt(tensor.answers),
             closed_book=None if tensor.closed_book is None else np.take_along_axis(tensor.closed_book, dealt, axis=0),
+            unnamed=pd.DataFrame(),
+            notes=Notes(),  # a draw is not the real file
         )
 
     def _deal(self, utility: Floats, rng: np.random.Generator) -> Ints:

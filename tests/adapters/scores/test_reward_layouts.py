@@ -283,7 +283,7 @@ def test_each_reader_may_have_a_file_of_its_own(cli):
     for at, name in enumerate(("one", "two")):
         Path(name).mkdir()
         Path(name, "scores.jsonl").write_text(lines([{"query": "q", "document": "d", "utility": at}]))
-    tensor = load_readers(["two/scores.jsonl", "one/scores.jsonl"], ReaderColumns()).tensor
+    tensor = load_readers(["two/scores.jsonl", "one/scores.jsonl"], ReaderColumns())
     assert (tensor.readers, tensor.utility.ravel().tolist()) == (("one", "two"), [0, 1])
     Path("s.csv").write_text("model,question,passage,em\na,b,c,1\n")
     assert "--reader model --query question --condition passage --score em" in cli("stability", "s.csv").err

@@ -73,3 +73,16 @@ def test_the_caution_stands_in_the_verdicts_box(cli, utility):
     utility[1] = utility[0]
     array_tensor(utility).to_frame().to_csv("scores.csv")
     assert "In doubt: Some readers" in cli("stability", "scores.csv", "--n-resamples", 19, "--no-controls").out
+
+
+def test_a_loaded_tensor_brings_what_its_file_showed_to_every_study(utility):
+    rows = array_tensor(utility, None, None).to_frame()
+    rows["question"] = "question number " + (rows["query"].str[1:].astype(int) // 3).astype(str)
+    rows["utility"] = rows["utility"].astype(object).mask(rows.index == 7, "timeout")
+    from_file = snrfloor.stability(rows, drop=True, **QUICK)
+    assert codes(from_file) == ["dropped", "repeats"]
+    tensor = snrfloor.load_utilities(rows, drop=True)
+    for _ in range(2):
+        loaded = snrfloor.stability(tensor, **QUICK)
+        assert (loaded.warnings, loaded.provenance.inputs) == (from_file.warnings, from_file.provenance.inputs)
+    assert codes(tensor.notes) == ["dropped"]

@@ -131,16 +131,16 @@ def test_operators_by_hand():
     rows = pd.DataFrame(
         {"reader": 7, "query": 1, "condition": ["Full", "d10", "d2", "Closed_Book"], "score": [1, 0.25, 1, 0.5]}
     )
-    loo = load_readers(rows, ReaderLayout(operator="loo")).tensor
+    loo = load_readers(rows, ReaderLayout(operator="loo"))
     assert (loo.documents, loo.utility.tolist(), loo.closed_book.tolist()) == (("d2", "d10"), [[[0, 0.75]]], [[0.5]])
-    single = load_readers(rows, ReaderLayout(operator="single")).tensor
+    single = load_readers(rows, ReaderLayout(operator="single"))
     assert single.utility.tolist() == [[[0.5, -0.25]]]
 
 
 def test_document_ids_of_their_own_in_each_query_become_positions(noise):
     rows = array_tensor(noise).to_frame()
     loaded = load_readers(rows.assign(document=rows["query"] + rows["document"]), ReaderLayout())
-    assert np.array_equal(loaded.tensor.utility, noise)
+    assert np.array_equal(loaded.utility, noise)
     assert [(each.code, each.columns) for each in loaded.notes.cautions] == [("positions", ("document",))]
 
 
