@@ -17,6 +17,7 @@ from snrfloor.studies.run.entry import load_study
 STORED = Path(__file__).parent.parent / "stored"
 V1 = STORED / "v1"
 V2 = STORED / "v2"
+V3 = STORED / "v3"
 RELEASE = STORED / "0.2.0"
 COMMANDS = json.loads((RELEASE / "commands.json").read_text())
 DECISIONS = json.loads((RELEASE / "decisions.json").read_text())
@@ -168,6 +169,25 @@ def test_a_stored_rule_for_readers_reads_text_as_it_did(load):
     ranked, then = load(RELEASE / "routers" / "stability-text.json").decide(candidates), DECISIONS["stability-text"]
     assert (ranked.rank.tolist(), ranked.include.tolist()) == (then["rank"], then["include"])
     assert ranked.utility == pytest.approx(then["utility"], rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    "name", ["gate", "cutoff-text", "cutoff-tree", "router-text", "router-vector", "mix", "cascade"]
+)
+def test_a_stored_router_of_version_3_decides_as_it_did(load, name):
+    requests, then = read_json(RELEASE / "requests.json"), read_json(V3 / "decisions.json")[name]
+    router = load(V3 / f"{name}.json")
+    assert router.pick(requests).tolist() == then["pick"]
+    if name == "cascade":
+        assert [router.next_system(request, [request["length"]]) for request in requests] == then["next"]
+    else:
+        assert router.explore(requests, 0.4).decision.tolist() == then["explore"]
+
+
+def test_a_stored_rule_for_readers_of_version_3_ranks_as_it_did(load):
+    candidates = pd.read_csv(RELEASE / "readers.csv").head(27).drop(columns="utility")
+    ranked, then = load(V3 / "ranker-text.json").decide(candidates), read_json(V3 / "decisions.json")["ranker-text"]
+    assert (ranked.rank.tolist(), ranked.include.tolist()) == (then["rank"], then["include"])
 
 
 def routers_with(part):

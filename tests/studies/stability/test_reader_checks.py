@@ -78,7 +78,7 @@ def test_the_caution_stands_in_the_verdicts_box(cli, utility):
 def test_a_loaded_tensor_brings_what_its_file_showed_to_every_study(utility):
     rows = array_tensor(utility, None, None).to_frame()
     rows["question"] = "question number " + (rows["query"].str[1:].astype(int) // 3).astype(str)
-    rows["utility"] = rows["utility"].astype(object).mask(rows.index == 7, "timeout")
+    rows.loc[7, "reader"] = ""
     from_file = snrfloor.stability(rows, drop=True, **QUICK)
     assert codes(from_file) == ["dropped", "repeats"]
     tensor = snrfloor.load_utilities(rows, drop=True)
