@@ -63,8 +63,8 @@ def lookalike_labels(name: str, labels: Iterable[str]) -> list[Caution]:
         other = first_spelling.setdefault(normalised(label).rstrip("."), label)
         if other != label:
             message = (
-                f"In {name!r}, {listing([other, label])} differ only in letter case, spacing or a final period, and "
-                "count as different. If they are one, spell them alike."
+                f"In {name!r}, {listing([other, label])} differ only in letter case, spacing, encoding or a final "
+                "period, and count as different. If they are one, spell them alike."
             )
             return [Caution("labels", message, (name,))]
     return []

@@ -22,7 +22,7 @@ from ..tables.table import Column
 from .layout import NEEDS_BOTH, Layout, given
 from .runs import STATUS, CallColumns, Run
 
-SCORES_ARE_NUMBERS = "Rewards are numbers, or True and False."
+SCORES_ARE_NUMBERS = "Scores are numbers, or True and False."
 LARGEST_SCORE = 1e100
 #: A row of totals is looked for among this many last rows, and needs as many above it.
 LAST_ROWS = 8
