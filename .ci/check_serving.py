@@ -1,6 +1,7 @@
-"""Release 1's routers must decide as they did, in an environment that has NumPy and no other dependency."""
+"""Stored routers must decide as they did, in an environment that has NumPy and no other dependency."""
 
 import csv
+import json
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,3 +21,10 @@ for kind in ("linear", "clusters", "regimes", "tree", "gate"):
     then = [row[f"{kind} call"] == "True" for row in decisions]
     assert router.decide(rows).tolist() == then, kind
     assert router.decide(rows[0]) is then[0], kind
+
+requests = json.loads((stored.parent / "0.2.0" / "requests.json").read_bytes())
+for name, recorded in json.loads((stored.parent / "v3" / "decisions.json").read_bytes()).items():
+    if "pick" in recorded:
+        assert (
+            snrfloor.load_router(stored.parent / "v3" / f"{name}.json").pick(requests).tolist() == recorded["pick"]
+        ), name
