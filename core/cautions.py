@@ -1,12 +1,15 @@
 """Cautions: signs that an answer may not hold, each with a code that programs can act on."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 from .arrays import Ints
 from .cells import normalised
 from .errors import listing
 from .records import TRANSIENT, Record
+
+AnyCaution = TypeVar("AnyCaution", bound="Caution")
 
 #: The codes of signs that could reverse a verdict, and not only blur it.
 REVERSING = frozenset({"repeats", "leak", "scale", "direction", "pairing", "scoring", "drift", "overlap", "sampling"})
@@ -41,9 +44,16 @@ class SuspectedGroups(Caution):
     Attributes:
         groups: (n,) each row's suspected group as 0, 1, ..., in the order of the table that was checked. It joins
             any groups that the table already has.
+        streamed: if that table is a sample, every example under this grouping. None if only the sample shows it.
     """
 
     groups: Ints = field(metadata=TRANSIENT, compare=False)
+    streamed: Any = field(default=None, metadata=TRANSIENT, compare=False)
+
+
+def from_sample(caution: AnyCaution) -> AnyCaution:
+    """Return the caution, saying that its figures are those of a sample."""
+    return replace(caution, message=f"{caution.message} This was seen in a sample.")
 
 
 def in_doubt(cautions: Iterable[Caution]) -> bool:

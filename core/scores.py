@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -21,17 +21,56 @@ BASE = 0
 COSTLY = 1
 
 
+class SameExample(NamedTuple):
+    """A rule for which rows are copies of one example, that can be applied to any part of a streamed input.
+
+    Attributes:
+        columns: the user's columns that it reads.
+        cells: returns the columns (n,) of a part in which copies agree, and which rows (n,) can have copies at all.
+    """
+
+    columns: tuple[str, ...]
+    cells: "Callable[[ScoreTable], tuple[Sequence[pd.Series[Any]], Bools]]"
+
+
+class Regrouping(NamedTuple):
+    """Every example, `streamed` with its copies in one group.
+
+    Attributes:
+        involved: the number of examples that had a copy outside their own group.
+        groups: the groups of the rows that were asked for, as 0, 1, ...
+    """
+
+    streamed: "Streamed"
+    involved: int
+    groups_in_all: int
+    groups: Ints
+
+
 class Streamed(Protocol):
-    """Every example of an input that is too large to hold. The methods are those of `ScoreTable`."""
+    """Every example of an input that is too large to hold. Most methods are those of `ScoreTable`."""
 
     @property
     def n(self) -> int: ...
 
     def alone(self, system: int) -> Outcomes: ...
 
-    def following(self, planner: "Callable[[ScoreTable], Plan]") -> tuple[Outcomes, list[Values]]: ...
+    def following(
+        self, like: "ScoreTable", planner: "Callable[[ScoreTable], Plan]", width: int
+    ) -> tuple[Outcomes, list[Values]]:
+        """The planner gets parts with the systems of `like`, their scores and confidences, and `extra`."""
 
     def with_costs(self, rule: Callable[[Sequence[Outcomes]], Sequence[Values]]) -> Self: ...
+
+    @property
+    def by_value(self) -> "Mapping[tuple[str, ...], ScoreTable]":
+        """For some columns, a sample that has all the examples of a random share of their values."""
+
+    def extremes(self, sampled: Floats) -> Floats:
+        """Return (m, k) the scores of an example at each end of a system's range that those `sampled` (n, k) lack."""
+
+    def regrouped(self, same: SameExample, rows: Ints) -> Regrouping:
+        """Return the examples with their copies joined to any groups that they have. `rows` (n,) are arrivals."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -92,6 +131,11 @@ class ScoreTable(ExampleTable):
         return len(self) if self.streamed is None else self.streamed.n
 
     @property
+    def is_sample(self) -> bool:
+        """Whether the arrays and frames lack some of the examples."""
+        return len(self) < self.n
+
+    @property
     def estimated(self) -> bool:
         return self.design is not None
 
@@ -114,10 +158,13 @@ class ScoreTable(ExampleTable):
         """Return a system's score less the first system's, on every example."""
         return self.alone(system).score - self.alone(BASE).score
 
-    def following(self, planner: "Callable[[ScoreTable], Plan]") -> tuple[Outcomes, list[Values]]:
-        """Return the outcomes on every example of the plan that `planner` makes, and each system's chance of a call."""
+    def following(self, planner: "Callable[[ScoreTable], Plan]", width: int = 0) -> tuple[Outcomes, list[Values]]:
+        """Return the outcomes on every example of the plan that `planner` makes, and each system's chance of a call.
+
+        The planner holds `width` numbers for each example, which sets how many streamed ones it gets at a time.
+        """
         if self.streamed is not None:
-            return self.streamed.following(planner)
+            return self.streamed.following(self, planner, width)
         plan = planner(self)
         return outcomes(self, plan), list(plan.calls.T)
 

@@ -1,15 +1,14 @@
 """Writing a table as CSV or Parquet."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 
 from .errors import InputError
-from .storage import writing_whole
 
 #: How text begins that a spreadsheet would run as a formula. A plain signed number is safe. Text that already has
 #: apostrophes before such a start gets one more, so that reading can always take one off.
@@ -22,13 +21,6 @@ def to_csv(frame: pd.DataFrame, *, header: bool = True) -> str:
     text_columns = frame.select_dtypes(exclude=["number", "bool"]).columns
     safe = frame.assign(**{name: frame[name].map(_not_a_formula) for name in text_columns})
     return safe.rename(columns=_not_a_formula).to_csv(index=False, header=header, lineterminator="\n")
-
-
-def csv_lines(tables: Iterable[Any]) -> Iterator[str]:
-    """Yield the rows of Arrow tables as CSV without a header, some lines at a time."""
-    for table in tables:
-        for batch in table.to_batches(_LINES_AT_ONCE):
-            yield to_csv(batch.to_pandas(), header=False)
 
 
 def _not_a_formula(cell: object) -> object:
@@ -54,17 +46,22 @@ def table_file(frame: pd.DataFrame, path: Path) -> str | bytes:
     return frame.to_parquet(index=False) if path.suffix.lower() == ".parquet" else to_csv(frame)
 
 
-def write_tables(tables: Iterator[Any], path: Path) -> None:
-    """Write one or more Arrow tables with the same columns as one such file, holding only one of them at a time."""
+def write_tables(tables: Iterator[Any], file: IO[bytes], *, as_parquet: bool) -> None:
+    """Write one or more Arrow tables with the same columns as Parquet or CSV, holding only one of them at a time."""
+    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    check_writable_type(path)
     first = next(tables)
-    with writing_whole(path) as file:
-        if path.suffix.lower() == ".parquet":
-            with pq.ParquetWriter(file, first.schema) as writer:
-                for table in chain([first], tables):
-                    writer.write_table(table)
-        else:
-            for lines in chain([to_csv(first[:0].to_pandas())], csv_lines(chain([first], tables))):
-                file.write(lines.encode(errors="replace"))
+    if as_parquet:
+        # Row numbers rise by small steps. Dictionaries, statistics and compression of other numbers cost more than the
+        # decisions do.
+        steps = {field.name: "DELTA_BINARY_PACKED" for field in first.schema if pa.types.is_integer(field.type)}
+        options = {"use_dictionary": False, "write_statistics": False, "column_encoding": steps}
+        with pq.ParquetWriter(file, first.schema, **options) as writer:
+            for table in chain([first], tables):
+                writer.write_table(table)
+        return
+    file.write(to_csv(first[:0].to_pandas()).encode(errors="replace"))
+    for table in chain([first], tables):
+        for batch in table.to_batches(_LINES_AT_ONCE):
+            file.write(to_csv(batch.to_pandas(), header=False).encode(errors="replace"))

@@ -4,9 +4,12 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
+from ..adapters.large.files import CannotStream, LargeInput, stream_if_large
+from ..adapters.large.scores import stream_scores
 from ..adapters.scores.layout import Layout, Needs, ScoreLayout
 from ..adapters.scores.read import ScoreData, read_scores
 from ..analyses.checks.partial import check_seen_scores
+from ..analyses.checks.repeats import needs_every_row
 from ..analyses.checks.stage import check_scores
 from ..core.amounts import change_between
 from ..core.cautions import Caution, SuspectedGroups
@@ -22,21 +25,41 @@ from ..core.verdict import Verdict
 Found = TypeVar("Found", bound=Any)
 
 _NO_FIRM_VERDICT = "No verdict: this log cannot support one. Mend what the cautions name, and collect it again."
+_NOT_GROUPED = (
+    "No verdict: some of these examples look like near-copies, and there are too many rows to group them. Give the "
+    "variants one label in a column, and pass it as --group."
+)
+_ONE_GROUP = "Every example is in the same group, so there is one observation. Check --group."
 #: Fewer distinct prompts than this may well be kinds of request that will recur, and not copies of examples.
 _LEAST_GROUPS = 10
 
 
-def load_table(data: ScoreData, layout: Layout, needs: Needs, alpha: float) -> ScoreTable:
-    """Return the score table of any layout and design. Its `notes` say what reading it showed."""
+def load_table(data: ScoreData, layout: Layout, needs: Needs, alpha: float, seed: int = 0) -> ScoreTable:
+    """Return the score table of any layout and design. Its `notes` say what reading it showed.
+
+    If the input is too large to hold, the table is streamed, and the `seed` draws its sample.
+    """
+    streamed = stream_if_large(data, lambda large: _streamed_table(large, layout, needs, seed))
+    if streamed is not None:
+        return streamed
     notes = Notes()
     scores = read_scores(data, layout, needs, notes)
     if len(scores) < LEAST_ROWS:
         raise too_small(len(scores))
     groups = (scores.table if isinstance(scores, PartialScores) else scores).groups
     if groups is not None and (groups == groups[0]).all():
-        raise InputError("Every example is in the same group, so there is one observation. Check --group.")
+        raise InputError(_ONE_GROUP)
     table = _reduced(scores, alpha, notes) if isinstance(scores, PartialScores) else scores
     return replace(table, notes=notes)
+
+
+def _streamed_table(large: LargeInput, layout: Layout, needs: Needs, seed: int) -> ScoreTable:
+    table = stream_scores(large, layout, needs, seed)
+    if table.summary(table.effect()).units == 1:
+        raise InputError(_ONE_GROUP)
+    if large.fits_limits and needs_every_row(table):
+        raise CannotStream("Near-copies are grouped in memory")
+    return table
 
 
 def load_pair(data: ScoreData, settings: ScoreLayout, command: str, alpha: float = 0.05) -> ScoreTable:
@@ -71,9 +94,13 @@ def regrouped(table: ScoreTable, caution: Caution) -> ScoreTable | None:
     """
     if not isinstance(caution, SuspectedGroups) or caution.minor or caution.groups.max() + 1 < _LEAST_GROUPS:
         return None
-    if table.groups is not None and table.group_codes() is None:
+    if _has_groups_of_one(table) or (table.is_sample and caution.streamed is None):
         return None
-    return replace(table, groups=caution.groups)
+    return replace(table, groups=caution.groups, streamed=caution.streamed)
+
+
+def _has_groups_of_one(table: ScoreTable) -> bool:
+    return table.groups is not None and table.summary(table.effect()).units == table.n
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,9 +135,12 @@ class Study(ABC, Generic[Found]):
         notes = table.notes.copy()
         result = None
         cautions = list(self.check(table))
+        cannot_group = False
         for at, caution in enumerate(cautions):
             if isinstance(caution, SuspectedGroups) and not caution.minor:
-                result, cautions[at] = self._under_grouping(table, caution)
+                cannot_group = table.is_sample and caution.streamed is None and not _has_groups_of_one(table)
+                if not cannot_group:
+                    result, cautions[at] = self._under_grouping(table, caution)
         if result is None:
             result = self.analyse(table)
         notes.add(self.weighed(caution, table, result) for caution in cautions)
@@ -119,6 +149,8 @@ class Study(ABC, Generic[Found]):
         sentences = _design_sentences(table.design)
         if table.design is not None and not table.design.is_sound:
             result = self.withheld(result, Verdict("collect", _NO_FIRM_VERDICT, sentences, in_doubt=True))
+        elif cannot_group:
+            result = self.withheld(result, Verdict("collect", _NOT_GROUPED, (), in_doubt=True))
         else:
             verdict = replace(result.verdict, details=(*result.verdict.details, *sentences), in_doubt=notes.in_doubt)
             result = replace(result, verdict=verdict)

@@ -1,17 +1,18 @@
 """Reading new requests in the layout that a router was fitted on. They need no score and no cost."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from ...core.arrays import Floats, Ints, Labels
+from ...core.arrays import Bools, Floats, Ints, Labels
 from ...core.cells import matches
 from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.values import refuse, to_labels, to_names
-from ..tables.files import Sheet, Tabular, read
+from ..tables.files import Part, Sheet, Tabular, read
+from ..tables.table import Column
 from .calls import confidences_in
 from .join import examples_rows
 from .layout import Layout, given
@@ -22,13 +23,25 @@ from .runs import spellings
 class Requests:
     """New examples: any `ids` (n,), the wanted columns, and each system's confidence (n,) with NaN for none.
 
-    `rows` (n,) has each one's first row in the input, from 0.
+    `rows` (n,) has each one's first row in the input, from 0. Ids that are whole numbers may be left as numbers.
     """
 
-    ids: Labels | None
+    ids: Labels | Ints | None
     rows: Ints
     frame: pd.DataFrame
     confidences: Mapping[str, Floats]
+
+    def labels(self, chosen: Bools | slice) -> Labels | None:
+        """Return the ids of the `chosen` examples as text."""
+        if self.ids is None:
+            return None
+        ids = self.ids[chosen]
+        return np.asarray(ids if ids.dtype == object else ids.astype(str), dtype=object)
+
+
+def names_in(column: Column, labels: Callable[[Column], Labels] = to_labels) -> Labels | Ints:
+    """Return a column's `labels` (n,), but leave whole numbers as they are, since spelling them out is slow."""
+    return column.to_numpy() if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu" else labels(column)
 
 
 def load_requests(
@@ -44,8 +57,8 @@ def load_requests(
 
     frame = sheet.frame
     is_long = layout.system is not None and layout.system in frame and layout.id in frame
-    rows = np.arange(len(frame))
-    ids = None if layout.id not in frame else to_names(frame[layout.id]) if is_long else to_labels(frame[layout.id])
+    rows = data.rows_of(frame.index) if isinstance(data, Part) else np.arange(len(frame))
+    ids = names_in(frame[layout.id], to_names if is_long else to_labels) if layout.id in frame else None
     if is_long and ids is not None:
         is_first = ~pd.Index(ids).duplicated()
         frame = frame[is_first]
@@ -57,7 +70,7 @@ def load_requests(
     return Requests(ids, rows, _with_examples(frame, sheet, layout, wanted, notes), confidences)
 
 
-def _long_confidences(sheet: Sheet, layout: Layout, confident: Sequence[str], ids: Labels) -> dict[str, Floats]:
+def _long_confidences(sheet: Sheet, layout: Layout, confident: Sequence[str], ids: Labels | Ints) -> dict[str, Floats]:
     if not confident:
         return {}
     frame = sheet.frame
@@ -101,4 +114,4 @@ def _with_examples(
     sheet.require(*(name for name in wanted if name not in joined))
     source = joined if len(joined) else frame
     cells = {name: (joined if name in joined else frame)[name].array for name in wanted}
-    return pd.DataFrame(cells, index=source.index)
+    return pd.DataFrame(cells, index=source.index, copy=False)

@@ -64,12 +64,23 @@ def without_rounding(scores: Floats, systems: Sequence[str], notes: Notes, *, mu
         if not np.array_equal(*rewards):
             rounding = Rounding.shown_by(rewards, float(np.ptp(rewards)))
             by_system[[0, at]] = evened = rounding.evened(rewards)
-            names = (
-                ("the base scores", "the costly scores")
-                if must_differ
-                else [f"the scores of {systems[each]!r}" for each in (0, at)]
-            )
+            names = whose_scores(systems, at, must_differ=must_differ)
             rounding.report(notes, names, *rounding.counts(rewards, evened), must_differ=must_differ)
+    return by_system.T
+
+
+def whose_scores(systems: Sequence[str], at: int, *, must_differ: bool) -> Sequence[str]:
+    """Return what messages call the first system's scores, and those of the system `at` this place."""
+    if must_differ:
+        return "the base scores", "the costly scores"
+    return [f"the scores of {systems[each]!r}" for each in (0, at)]
+
+
+def evened_scores(scores: Floats, roundings: Sequence[tuple[int, "Rounding"]]) -> Floats:
+    """Return the scores (n, k) without the rounding that is known between each of some systems and the first."""
+    by_system = scores.T.copy()
+    for at, rounding in roundings:
+        by_system[[0, at]] = rounding.evened(by_system[[0, at]])
     return by_system.T
 
 
@@ -96,6 +107,13 @@ class Rounding:
         if _is_fine_and_even(precision, evened[:, precision.explains(evened)], spread):
             return Rounding(spread, undone=precision)
         return Rounding(spread, suspected=precision)
+
+    def reach(self, bounds: Sequence[float]) -> float:
+        """Return a difference beyond which this rounding explains none, between scores within these `bounds`."""
+        size = max(map(abs, bounds))
+        precision = self.undone or self.suspected
+        step = 0.0 if precision is None else float(precision.steps(np.full((2, 1), size))[0])
+        return max(min(_FLOAT32_NOISE * size, _NEGLIGIBLE * self.spread), step)
 
     def evened(self, rewards: Floats) -> Floats:
         """Return the rewards (2, n) made equal wherever they differ only by this rounding."""

@@ -12,9 +12,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from ...core.arrays import Ints
 from ...core.cautions import Caution
 from ...core.cells import matches, position
 from ...core.errors import InputError, listing
@@ -37,8 +41,6 @@ _BOOK_AND_SHEET = re.compile(r"(.+\.xls[xm])#(.+)", re.IGNORECASE)
 #: What a file's label leaves out: an ending such as .csv.gz, or the workbook before a sheet's name.
 _NOT_IN_LABEL = re.compile(r"\.\w+(\.gz)?$|.*\.xls[xm]#")
 
-Tabular = pd.DataFrame | PathLike | Sequence[PathLike]
-
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
@@ -49,12 +51,14 @@ class Sheet:
         others: the names of the columns that were not asked for. With `unnamed=True`, `frame` has some of them too.
         notes: the files that were read, and what was noticed in them, such as a row of totals.
         tool: set if an evaluation tool wrote them.
+        is_part: whether these are some rows of a streamed input, to which the limit on rows does not apply.
     """
 
     frame: pd.DataFrame
     others: tuple[str, ...]
     notes: Notes
     tool: EvalTool | None = None
+    is_part: bool = False
 
     @property
     def name(self) -> str:
@@ -77,6 +81,7 @@ class OpenFile:
     sha256: str
     table: Table
     warnings: tuple[str, ...]
+    is_part: bool = False
 
     @property
     def tool(self) -> EvalTool | None:
@@ -106,13 +111,15 @@ class OpenFile:
         rows = len(body.numbers)
         if rows == 0:
             raise no_rows(self.name)
-        check_rows(rows, self.name)
-        frame = pd.DataFrame({column: cells.get(column, self.label) for column in places | spare}, pd.RangeIndex(rows))
-        frame.index = pd.MultiIndex.from_product([[self.where], body.numbers], names=LOCATED)
+        if not self.is_part:
+            check_rows(rows, self.name)
+        columns = {column: cells.get(column, self.label) for column in places | spare}
+        frame = pd.DataFrame(columns, pd.RangeIndex(rows), copy=False)
+        frame.index = located([self.where], np.zeros(rows, dtype=np.int8), body.numbers)
         notes = Notes(list(self.warnings), sources=[Source(self.name, rows, self.sha256)])
         if body.totals is not None:
             notes.add([totals_row(f"{self.where} {body.totals}")])
-        return Sheet(frame=frame, others=_unread(header, places), notes=notes, tool=self.tool)
+        return Sheet(frame=frame, others=_unread(header, places), notes=notes, tool=self.tool, is_part=self.is_part)
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +152,31 @@ class OpenFrame:
         return [name for name, kind in kinds.items() if kind in ("mixed", "mixed-integer", "bytes", "unknown-array")]
 
 
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Some rows of each of the `files` of a streamed input. `starts` has the number of rows before each file."""
+
+    files: Sequence[OpenFile]
+    starts: Sequence[int]
+
+    def rows_of(self, index: "pd.Index[Any]") -> Ints:
+        """Return (n,) the place in the whole input, from 0, of each row of a frame that was read from this part."""
+        assert isinstance(index, pd.MultiIndex)
+        start_of = {file.where: start for file, start in zip(self.files, self.starts, strict=True)}
+        starts = np.array([start_of[where] - 1 for where in index.levels[0]], dtype=np.int64)
+        return np.asarray(starts[index.codes[0]] + index.levels[1].to_numpy()[index.codes[1]])
+
+
 OpenTable = OpenFile | OpenFrame
+Tabular = pd.DataFrame | PathLike | Sequence[PathLike] | Part
+
+
+def located(wheres: Sequence[str], file_of_row: NDArray[Any], numbers: Sequence[int] | Ints) -> pd.MultiIndex:
+    """Return the index that says where each row came from: its file's place (n,) in `wheres`, and its number (n,)."""
+    own = pd.Index(numbers, copy=False)
+    is_rising = bool((own[1:] > own[:-1]).all())  # this saves hashing them
+    codes, distinct = (np.arange(len(own)), own) if is_rising else own.factorize()
+    return pd.MultiIndex([wheres, distinct], [file_of_row, codes], names=LOCATED, verify_integrity=False)  # type: ignore[list-item]
 
 
 def read(data: Tabular, wanted: Sequence[str], optional: Sequence[str] = (), *, encoding: str | None = None) -> Sheet:
@@ -165,6 +196,9 @@ def open_tables(data: Tabular, expected: Sequence[str], *, encoding: str | None 
     """Yield each table of `data` in turn. The `expected` column names help to find a header, and need not be there."""
     if isinstance(data, pd.DataFrame):
         yield OpenFrame(data)
+        return
+    if isinstance(data, Part):
+        yield from data.files
         return
     paths = _table_paths(data)
     name_by_checksum: dict[str, str] = {}
@@ -196,7 +230,8 @@ def stated_repeat(tables: Sequence[OpenTable]) -> str | None:
 
 def stack(sheets: Sequence[Sheet]) -> Sheet:
     """Return the rows of all the sheets, in the columns that all of them have."""
-    check_rows(sum(len(sheet.frame) for sheet in sheets), "The input")
+    if not sheets[0].is_part:
+        check_rows(sum(len(sheet.frame) for sheet in sheets), "The input")
     notes = Notes()
     for sheet in sheets:
         notes.extend(sheet.notes)

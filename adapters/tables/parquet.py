@@ -64,8 +64,8 @@ def _is_plain(kind: Any) -> bool:
     """Return whether an Arrow type holds numbers, times or text, and not lists or bytes."""
     if pa.types.is_dictionary(kind):
         return _is_plain(kind.value_type)
-    tests = (pa.types.is_primitive, pa.types.is_decimal, pa.types.is_string, pa.types.is_large_string)
-    return any(test(kind) for test in tests)
+    is_text = pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
+    return bool(is_text or pa.types.is_primitive(kind) or pa.types.is_decimal(kind))
 
 
 def _arrow_table(content: bytes, name: str) -> Any:

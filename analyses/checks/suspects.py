@@ -3,19 +3,22 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ...core.arrays import Ints
+from ...core.arrays import Bools, Ints
 from ...core.cells import normalised
-from ...core.scores import ScoreTable
+from ...core.scores import SameExample, ScoreTable
 from ...core.seeds import stream
 from .columns import GAP, Column, columns_of, some_rows
 from .dependence import dependence
 from .near_copies import families
+from .vectors import with_vectors_as_numbers
 
 _EXAMPLE = "question|prompt|query|doc|document|example|problem|instance|item|task|case|input|text|q"
 _EXAMPLE_ID = re.compile(rf"(.* )?({_EXAMPLE}) ?(id|hash|uid|uuid|key|idx|index|no|number)|id|uid|uuid|hash")
@@ -47,16 +50,21 @@ class Suspect:
         columns: the columns that show it.
         sign: what such rows do, to follow "40 of 100 rows".
         remedy: a sentence that names the option that mends it.
+        same: the rule that finds such sets among other rows too. Near-copies have none.
     """
 
     codes: Ints
     columns: tuple[str, ...]
     sign: str
     remedy: str
+    same: SameExample | None = None
 
 
-def plain_suspects(table: ScoreTable) -> list[Suspect]:
-    """Return the repeats of ids, of prompts and of features, in that order, which need no proof from the scores."""
+def plain_suspects(table: ScoreTable, compared_with: int) -> list[Suspect]:
+    """Return the repeats of ids, of prompts and of features, in that order, which need no proof from the scores.
+
+    Each row's copies among `compared_with` rows are in the table. In a sample by value, that is more rows than it has.
+    """
     unnamed = [column for column in columns_of(table.unnamed) if not column.named_like_category]
     texts = columns_of(table.features[list(table.text)])
     texts += [column for column in unnamed if _is_prompt(column) and _has_many_values(column)]
@@ -69,7 +77,7 @@ def plain_suspects(table: ScoreTable) -> list[Suspect]:
         keys.append(Suspect(codes, (), "share an id with another row", "Pass the column of ids as --group."))
 
     agreed = [each for each in keys + prompts if not any(_tells_apart(other.codes, each.codes) for other in prompts)]
-    return agreed if table.text else [*agreed, *_copied_features(table)]
+    return agreed if table.text else [*agreed, *_copied_features(table, compared_with)]
 
 
 def alike_suspects(table: ScoreTable) -> Iterator[Suspect]:
@@ -85,13 +93,22 @@ def alike_suspects(table: ScoreTable) -> Iterator[Suspect]:
         else:
             continue
         found = dependence(table, suspect.codes)
+        size = 1 + (found.size - 1) * (table.n / len(table))  # a sample holds only its share of a row's copies
         if _EXAMPLE_ID.fullmatch(column.words) or _OTHER_ID.fullmatch(column.words):
-            design_effect = 1 + (found.size - 1) * found.correlation
+            design_effect = 1 + (size - 1) * found.correlation
             is_alike = found.sets >= _LEAST_EXAMPLES and design_effect > 1.1 and found.p_value < 1e-3
         else:  # few or large sets are the levels of a category
-            is_alike = found.sets >= 20 and found.size <= 50 and found.correlation > 0.1 and found.p_value < 1e-4
+            is_alike = found.sets >= 20 and size <= 50 and found.correlation > 0.1 and found.p_value < 1e-4
         if is_alike:
             yield suspect
+
+
+def narrowed(table: ScoreTable, names: Sequence[str]) -> ScoreTable:
+    """Return the table with only the unnamed columns that bear on repeats in these ones. Prompts bear on an id's."""
+    columns = columns_of(table.unnamed, table.features)
+    has_id = any(column.name in names and _EXAMPLE_ID.fullmatch(column.words) for column in columns)
+    kept = {*names, *(column.name for column in columns if has_id and _is_prompt(column))}
+    return replace(table, unnamed=table.unnamed[[name for name in table.unnamed if name in kept]])
 
 
 def _is_prompt(column: Column) -> bool:
@@ -135,9 +152,27 @@ def _ranks(column: Column) -> Ints:
     return np.append(np.argsort(order), GAP)[codes]
 
 
-def _by_value(column: Column, codes: Ints, evidence: str = "") -> Suspect:
+def _by_value(column: Column, codes: Ints, evidence: str = "", *, as_text: bool = False) -> Suspect:
     sign = f"share their {column.name!r} with another row{evidence}"
-    return Suspect(codes, (column.name,), sign, f"Pass --group {shlex.quote(column.name)}.")
+    same = SameExample((column.name,), partial(_cells_in, column.name, as_text))
+    return Suspect(codes, (column.name,), sign, f"Pass --group {shlex.quote(column.name)}.", same)
+
+
+def _cells_in(name: str, as_text: bool, table: ScoreTable) -> tuple[list["pd.Series[Any]"], Bools]:
+    """Return a column, `as_text` without differences of letter case and spacing, and which of its cells are filled."""
+    if name not in table.unnamed and name not in table.features:  # it is one number of a vector
+        table, _ = with_vectors_as_numbers(table)
+    column = next(each for each in columns_of(table.unnamed, table.features) if each.name == name)
+    codes, values = column.factorised
+    if not as_text:
+        return [column.cells], codes != GAP
+    cleaned = np.array([*(normalised(str(text)) for text in values.tolist()), ""], dtype=object)
+    return [pd.Series(cleaned[codes], dtype=object)], codes != GAP
+
+
+def _features_in(with_scores: bool, table: ScoreTable) -> tuple[list["pd.Series[Any]"], Bools]:
+    scores = map(pd.Series, table.scores.T) if with_scores else ()
+    return [*(cells for _, cells in table.features.items()), *scores], np.ones(len(table), dtype=bool)
 
 
 def _by_text(table: ScoreTable, column: Column) -> Suspect:
@@ -160,10 +195,12 @@ def _by_text(table: ScoreTable, column: Column) -> Suspect:
         return Suspect(
             variants, (column.name,), sign, "Give the variants one label in a column, and pass it as --group."
         )
+    exact = _by_value(column, copies, as_text=True)
     if len(family) < 0.99 * len(texts):
         sign = f"repeat another row's {column.name!r}, apart from letter case and spacing"
-        return Suspect(copies, (column.name,), sign, "Give the copies one label in a column, and pass it as --group.")
-    return _by_value(column, copies)
+        remedy = "Give the copies one label in a column, and pass it as --group."
+        return replace(exact, sign=sign, remedy=remedy)
+    return exact
 
 
 def _spellings_and_families(texts: "pd.Index[str]") -> tuple[Ints, Ints]:
@@ -181,7 +218,7 @@ def _tells_apart(prompts: Ints, codes: Ints) -> bool:
     return bool(with_same_prompt < repeats / 2)
 
 
-def _copied_features(table: ScoreTable) -> Iterator[Suspect]:
+def _copied_features(table: ScoreTable, compared_with: int) -> Iterator[Suspect]:
     """Yield the rows with equal features, if chance cannot explain them, or else those with equal scores as well."""
     if table.features.columns.empty:
         return
@@ -191,8 +228,9 @@ def _copied_features(table: ScoreTable) -> Iterator[Suspect]:
     distinct = features.max() + 1
     if distinct == len(table):
         return
-    if _too_fine_to_repeat(table.features, len(table) - distinct):
-        yield Suspect(features, names, "repeat another row's features", remedy)
+    if _too_fine_to_repeat(table.features, len(table) - distinct, compared_with):
+        same = SameExample((), partial(_features_in, False))
+        yield Suspect(features, names, "repeat another row's features", remedy, same)
         return
 
     scores = _row_codes(pd.DataFrame(table.scores))
@@ -204,16 +242,17 @@ def _copied_features(table: ScoreTable) -> Iterator[Suspect]:
     # A good feature also makes scores agree, but it neither multiplies the repeats nor leaves few rows that disagree.
     most_possible = len(table) - distinct
     if repeats > 3 * by_chance or repeats - by_chance > 0.8 * (most_possible - by_chance):
-        yield Suspect(together, names, "repeat another row's features and scores", remedy)
+        same = SameExample((), partial(_features_in, True))
+        yield Suspect(together, names, "repeat another row's features and scores", remedy, same)
 
 
-def _too_fine_to_repeat(features: pd.DataFrame, repeats: int) -> bool:
+def _too_fine_to_repeat(features: pd.DataFrame, repeats: int, compared_with: int) -> bool:
     """Return whether two unrelated features are so fine that chance cannot have made this many repeated rows."""
     sample = features.iloc[some_rows(len(features), _PROBED)]
     fine = [name for name, cells in sample.select_dtypes("number").items() if (cells % 1).nunique() > _FINE_LEVELS]
     finest = sample[fine].nunique().nlargest(5).index
     chance = _least_chance_of_a_match([sample[name] for name in finest])
-    expected = chance * len(features) ** 2 / 2
+    expected = chance * len(features) * compared_with / 2
     return repeats >= 0.01 * len(features) and repeats > stats.poisson.isf(1e-4, 3 * expected + 0.1)
 
 

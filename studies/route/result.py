@@ -1,6 +1,6 @@
 """A router's decisions on new rows, and the forms that they are written in."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...core.cautions import Caution
 from ...core.records import TRANSIENT, Record
-from ...core.table_files import csv_lines, table_file, to_csv
+from ...core.table_files import table_file
 from ...core.wording import joined
 
 SCHEMA_VERSION = 1
@@ -26,7 +26,7 @@ class RouteResult(Record):
         decisions: a line per row, with `row`, `id` (if known), `score`, `probability`, `call` and `unfamiliar`. For a
             plan from `choose`, a line per example with `id`, `system` and `calls`. For a rule from `stability`, a line
             per candidate with `rank`, `include` and `utility`, and `calls` counts those to include.
-        streamed: for a streamed input, yields those lines as Arrow tables. `decisions` then has only the header.
+        streamed: whether the input was streamed. The lines are then already written, and `decisions` has none.
     """
 
     schema_version: int = SCHEMA_VERSION
@@ -36,7 +36,7 @@ class RouteResult(Record):
     warnings: tuple[str, ...]
     cautions: tuple[Caution, ...]
     decisions: pd.DataFrame = field(metadata=TRANSIENT, compare=False)
-    streamed: Callable[[], Iterator[Any]] | None = field(default=None, metadata=TRANSIENT, compare=False)
+    streamed: bool = field(default=False, metadata=TRANSIENT, compare=False)
 
     @property
     def summary(self) -> str:
@@ -50,12 +50,6 @@ class RouteResult(Record):
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"decisions": self.decisions.to_dict("records")}
-
-    def csv_pieces(self) -> Iterator[str]:
-        """Yield the decisions as CSV, some lines at a time."""
-        yield to_csv(self.decisions)
-        if self.streamed is not None:
-            yield from csv_lines(self.streamed())
 
     def file_content(self, path: Path) -> str | bytes:
         """Return the decisions as CSV or Parquet, whichever the file's name ends in."""

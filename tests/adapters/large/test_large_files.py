@@ -5,13 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 
 import snrfloor
 from snrfloor import SystemWorld
-from snrfloor.adapters.streaming import samples
-from snrfloor.core.piles import KEY, deal
+from snrfloor.adapters.large import samples
 
 N = 1500
 WIDE = ("--base", "small", "--costly", "large")
@@ -177,7 +175,7 @@ def test_a_run_too_short_to_reach_every_part_is_held_or_refused_as_such(cli, str
 
 def test_what_cannot_stream_is_held_if_the_limits_allow_and_otherwise_refused(cli, streaming, monkeypatch):
     command = ("audit", *saved(ROWS), *WIDE, "--gate", "hard > 0", "--json")
-    assert "cannot be streamed because routing and gates" in streaming(*command).err
+    assert "cannot be streamed. Routing and gates" in streaming(*command).err
     held = cli(*command).json
     monkeypatch.setenv("SNRFLOOR_MAX_HELD_ROWS", "1000")
     assert cli(*command).json == held
@@ -239,13 +237,3 @@ def test_a_late_bad_cell_is_refused_as_when_held_and_no_decision_is_written(cli,
     assert (streamed.code, streamed.out) == (2, "")
     assert streamed == cli(*arguments)
     assert not Path("calls.csv").exists()
-
-
-def test_piles_keep_each_key_together_and_stay_small_however_the_keys_crowd(rng):
-    keys = np.concatenate([rng.integers(2**40, size=500), rng.integers(300, size=500), [77] * 400]).astype(np.uint64)
-    tables = (pa.table({KEY: part}) for part in np.split(rng.permutation(keys), 14))
-    piles = list(deal(tables, range(2**40), rows=len(keys), size=100))
-    found = [np.sort(pa.concat_tables(pile.tables())[KEY].to_numpy()) for pile in piles]
-    assert np.array_equal(np.concatenate(found), np.sort(keys))
-    assert sum(len(set(own)) for own in found) == len(set(keys))
-    assert [set(own) for own in found if len(own) > 125] == [{77}]

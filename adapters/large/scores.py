@@ -1,0 +1,287 @@
+"""From a large input to a `ScoreTable` whose arrays are a sample, and whose every example is in DuckDB."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...core.cautions import Caution
+from ...core.errors import InputError
+from ...core.notes import Notes
+from ...core.rewards import LEAST_ROWS, too_small
+from ...core.scores import SameExample, ScoreTable
+from ...core.values import CellError
+from ..scores.calls import LAST_ROWS, is_sum_or_mean, note_unscored
+from ..scores.layout import Layout, Needs, given
+from ..scores.read import read_runs, read_scores, resolved_systems
+from ..scores.rounding import Rounding, evened_scores, whose_scores
+from ..scores.runs import OTHER_SYSTEMS, note_other_systems
+from ..tables.files import FILE_COLUMN, Part, totals_row
+from ..tables.hints import hinted
+from .database import Database
+from .examples import CODE, StreamedScores, score_column, stored_columns
+from .files import ROW, CannotStream, LargeInput
+from .parts import Parts, mixed
+from .samples import SAMPLE_ROWS, Columns, draw_samples, sample_share, streaming_note, value_hashes
+from .summary import Examples, literal
+
+#: The options that a column can fill in by its name. Once a sample has settled them, no part may.
+_SELF_NAMED = ("id", "group", "propensity", "label", "confidence", "cost_col")
+_ON_THE_SAMPLE = "the oracle's curve and the checks for repeats, scales and drift"
+
+
+def stream_scores(large: LargeInput, layout: Layout, needs: Needs, seed: int) -> ScoreTable:
+    """Return the table of a large input. Its `notes` are those that reading it whole would give."""
+    if needs.all_at_once:
+        raise CannotStream(needs.all_at_once)
+    _check_streams(layout)
+    with ThreadPoolExecutor(1) as pool:
+        sources = pool.submit(large.sources)
+        if len(large.files) > 1:  # a file that is given twice is refused as that, and not for its ids
+            sources.result()
+        table = _streamed(large, layout, needs, seed)
+        table.notes.sources[:] = sources.result()
+    return table
+
+
+def _check_streams(layout: Layout) -> None:
+    if layout.is_partial:
+        raise CannotStream("--logged and --label fit a model to all rows. Use a random sample")
+    if layout.repeat:
+        raise CannotStream("--repeat averages samples. Average each example's samples first")
+    if layout.reference:
+        raise CannotStream("--reference scores answers. Score them first, into a column of numbers")
+    if layout.examples is not None:
+        raise CannotStream("--examples is joined in memory. Add its columns to the rows first")
+
+
+def _streamed(large: LargeInput, asked: Layout, needs: Needs, seed: int) -> ScoreTable:
+    database = Database()
+    parts, asked = _parts(large, asked, needs, database)
+    samples = draw_samples(parts, _may_repeat(parts, asked), seed)
+    is_complete = sample_share(parts) == 1
+    sampled = parts.opened(samples.pop(()))
+
+    whole = Notes()
+    held = read_scores(sampled, asked, needs, whole) if is_complete else None
+    notes = Notes(may_drop=asked.drop)
+    layout = _settled(sampled, parts, asked, needs, notes)
+    _check_streams(layout)
+    reader = _Reader(parts, layout, needs, database)
+    of_sample = Notes(of_part=True)
+    try:
+        sample = reader.table(sampled, of_sample)
+    except CellError:
+        for _ in parts.read(lambda part: reader.table(part, Notes(of_part=True)), lambda: database):
+            pass  # this refuses the first bad cell of all, and counts the others
+        raise
+    reader = replace(reader, sample=sample)
+
+    of_parts: list[Notes] = []
+    examples = reader.stored(of_parts)
+    if examples.n < LEAST_ROWS:
+        raise too_small(examples.n)
+    if len(sample) < LEAST_ROWS:
+        raise CannotStream(f"Only {examples.n:,} of them are examples to use. Remove the other rows")
+    _add_up(notes, of_parts, of_sample, layout)
+    if notes.counted[OTHER_SYSTEMS] and not asked.named_systems:
+        raise CannotStream("A few rows are of another system. Name the systems, with --base and --costly")
+    streamed = StreamedScores(examples, sample, large, reader.stored)
+    if layout.system is None or layout.system == FILE_COLUMN:
+        notes.add(_totals_rows(streamed, layout))
+    notes.sum_up_dropped()
+    if not sample.relative:
+        streamed = _without_rounding(streamed, needs, notes, seed)
+    reader = replace(reader, roundings=streamed.roundings)
+    streamed = replace(streamed, read_again=reader.stored)
+
+    if isinstance(held, ScoreTable):
+        sample, notes = held, whole
+    else:
+        sample = reader.evened(sample)
+        columns = {*sample.unnamed, *sample.features}
+        by_value = {names: reader.if_readable(parts.opened(samples[names])) for names in samples if {*names} <= columns}
+        streamed = replace(streamed, by_value={names: own for names, own in by_value.items() if own is not None})
+    notes.remark(streaming_note(examples.n, len(sample), _ON_THE_SAMPLE))
+    return replace(sample, costs_in_dollars=not asked.cost_col, notes=notes, streamed=streamed)
+
+
+def _parts(large: LargeInput, layout: Layout, needs: Needs, database: Database) -> tuple[Parts, Layout]:
+    """Return the parts, by id if an id stands in several rows, and the options without an id that is none."""
+    id_may_repeat = False
+
+    def trial(part: Part) -> None:
+        nonlocal id_may_repeat
+        runs, _, found = read_runs(part, layout, needs, Notes(of_part=True))
+        id_may_repeat = layout.id is None and len(runs) == 1 and bool(found.group or not found.id)
+
+    parts = Parts.for_reader(large, trial)
+    key = "id" if layout.id is None else layout.id
+    if not key or not large.has(key):
+        return parts, layout
+    if id_may_repeat:  # the column then plays no part, unless it turns out to be a sound id
+        return parts, layout if parts.are_distinct(key, database) else replace(layout, id="")
+    return parts if parts.are_distinct(key, database) else replace(parts, key=key), layout
+
+
+def _may_repeat(parts: Parts, layout: Layout) -> list[Columns]:
+    """Return the columns whose values may show copies of an example, with those that are named like ids first."""
+    file = parts.large.files[0]
+    with_a_part = [*layout.named_systems, *layout.priced_by, *given(layout.score, layout.delta, layout.system)]
+    with_a_part += [
+        *given(layout.group, layout.confidence, "id" if layout.id is None else layout.id),
+        "score",
+        "system",
+    ]
+    taken = set(map(file.place_of, with_a_part)) | set(map(file.place_of, layout.all_features))
+    names = [file.header[at] for at in parts.places[file] if at not in taken] + layout.all_features
+    singly: list[Columns] = [(name,) for name in dict.fromkeys([*hinted("id", names), *names])]
+    return [*singly, tuple(layout.all_features)] if len(layout.all_features) > 1 else singly
+
+
+def _settled(sampled: Part, parts: Parts, asked: Layout, needs: Needs, notes: Notes) -> Layout:
+    """Return the options with all that the sample fills in, so that every part is read alike."""
+    found = Notes(of_part=True)
+    try:
+        runs, _, layout = read_runs(sampled, asked, needs, found)
+    except CellError:
+        for _ in parts.read(lambda part: read_runs(part, asked, needs, Notes(of_part=True)), Database):
+            pass
+        raise
+    notes.remark(*found.warnings)
+    notes.add(found.cautions)
+    systems = [system for run in runs for system in run.columns]
+    unused: dict[str, Any] = {name: "" for name in _SELF_NAMED if getattr(layout, name) is None}
+    if parts.key is None and len(runs) == 1:  # any ids are known to be sound, and join nothing
+        unused["id"] = ""
+    return replace(layout, **unused, **resolved_systems(layout, systems, needs))
+
+
+@dataclass(frozen=True, eq=False)
+class _Reader:
+    """Reads `parts` with a settled `layout`, into tables like the `sample`."""
+
+    parts: Parts
+    layout: Layout
+    needs: Needs
+    database: Database
+    sample: ScoreTable | None = None
+    roundings: Sequence[tuple[int, Rounding]] = ()
+
+    def table(self, part: Part, notes: Notes) -> ScoreTable:
+        table = read_scores(part, self.layout, self.needs, notes)
+        assert isinstance(table, ScoreTable)
+        if self.sample is not None and table.systems != self.sample.systems:
+            raise InputError("It lacks a system, or spells one differently.")
+        return self.evened(table)
+
+    def evened(self, table: ScoreTable) -> ScoreTable:
+        return replace(table, scores=evened_scores(table.scores, self.roundings)) if self.roundings else table
+
+    def if_readable(self, part: Part) -> ScoreTable | None:
+        """Return the table of a sample by value, or None if it is too small or too one-sided to be read alone."""
+        try:
+            table = self.table(part, Notes(of_part=True))
+        except InputError:
+            return None
+        return table if len(table) >= LEAST_ROWS else None
+
+    def stored(self, notes: list[Notes], same: SameExample | None = None) -> Examples:
+        """Return all the examples, and add each part's notes to a list. With `same`, they have the column `CODE`."""
+        sample, parts = self.sample, self.parts
+        assert sample is not None
+        if parts.key is None:  # only a join compares the columns that play no part
+            needed: Collection[str] = () if same is None else same.columns
+            parts = parts.without([name for name in sample.unnamed if name not in needed])
+
+        def read(part: Part) -> tuple[Any, Notes]:
+            own = Notes(of_part=True)
+            table = self.table(part, own)
+            columns = stored_columns(table, sample)
+            if same is not None:
+                columns[CODE] = _codes(table, same)
+            return pa.table(columns), own
+
+        def tables() -> Iterator[Any]:
+            for table, own in parts.read(read, lambda: self.database):
+                notes.append(own)
+                yield table
+
+        return Examples(self.database, self.database.store(tables()), grouped=sample.groups is not None)
+
+
+def _codes(table: ScoreTable, same: SameExample) -> Any:
+    """Return (n,) a hash that the copies of an example share. A row that is in no set has one of its own."""
+    codes = mixed(~table.arrival)
+    if len(table):
+        cells, known = same.cells(table)
+        codes[known] = value_hashes([column[known] for column in cells])
+    return codes
+
+
+def _add_up(notes: Notes, of_parts: Sequence[Notes], of_sample: Notes, layout: Layout) -> None:
+    """Add what the parts show together. The sample can show what no part does, such as a metric for each file."""
+    cautions: defaultdict[tuple[str, tuple[str, ...]], list[Caution]] = defaultdict(list)
+    for own in of_parts:
+        notes.dropped += own.dropped
+        notes.unscored += own.unscored
+        notes.counted += own.counted
+    note_other_systems(notes)
+    note_unscored(layout, notes)
+    noted = {(caution.code, caution.columns) for caution in notes.cautions}
+    for own in (of_sample, *of_parts):
+        for caution in own.cautions:
+            if (caution.code, caution.columns) not in noted and not (own is of_sample and caution.code == "pairing"):
+                cautions[caution.code, caution.columns].append(caution)
+    for found in cautions.values():
+        gravest = min(found, key=lambda caution: caution.minor)
+        if gravest.code == "pairing" and len(of_parts) > 1:
+            scope = f"This is from one of the {len(of_parts):,} parts that were read, and {len(found):,} show it."
+            gravest = replace(gravest, message=f"{gravest.message} {scope}")
+        notes.add([gravest])
+
+
+def _totals_rows(streamed: StreamedScores, layout: Layout) -> Iterator[Caution]:
+    """Yield a caution for each last example whose scores sum up those above, and are not just values seen there."""
+    examples = streamed.examples
+    systems = range(streamed.sample.relative, len(streamed.sample.systems))
+    columns = list(map(score_column, systems))
+    count = min(LAST_ROWS, examples.n - LAST_ROWS)
+    last = examples.database.frame(f"FROM {examples.table} ORDER BY {ROW} DESC LIMIT {count}")[::-1]
+    scores = last[columns].to_numpy()
+    totals = np.array([streamed.alone(at).score.summary.mean * examples.n for at in systems])
+
+    def is_seen_above(row: int, column: str, score: float) -> bool:
+        return examples.units_where(f"{ROW} < {row} AND {column} = {literal(score)}", among=1) > 0
+
+    for at, row in enumerate(last[ROW].tolist()):
+        is_summary = is_sum_or_mean(scores[at], totals - scores[at:].sum(axis=0), examples.n - count + at)
+        if is_summary and not all(is_seen_above(row, *each) for each in zip(columns, scores[at], strict=True)):
+            yield totals_row(streamed.large.place(row), given(layout.score, layout.delta) or layout.named_systems)
+
+
+def _without_rounding(streamed: StreamedScores, needs: Needs, notes: Notes, seed: int) -> StreamedScores:
+    """Return the scores made equal wherever they differ only by rounding, which a sample of the differences shows."""
+    for at in range(1, len(streamed.sample.systems)):
+        examples = streamed.examples
+        first, own = streamed.alone(0).score, streamed.alone(at).score
+        differing = sum((own - first).summary.signs)
+        if differing == 0:
+            continue
+        pair = f"{score_column(0)}, {score_column(at)}"
+        drawn = f"hash(hash({ROW}), {seed}) <= {min(2**64 * SAMPLE_ROWS // differing, 2**64 - 1)}::UBIGINT"
+        query = f"SELECT {pair} FROM {examples.table} WHERE {first.sql} <> {own.sql} AND {drawn} ORDER BY {ROW}"
+        bounds = [*first.summary.bounds, *own.summary.bounds]
+        rounding = Rounding.shown_by(examples.database.frame(query).to_numpy().T, float(np.ptp(bounds)))
+
+        counts = np.array([0, differing, 0])
+        is_close = f"abs({(own - first).sql}) BETWEEN {literal(5e-324)} AND {literal(rounding.reach(bounds))}"
+        if examples.units_where(is_close, among=1):
+            streamed, counts = streamed.evened(at, rounding)
+        names = whose_scores(streamed.sample.systems, at, must_differ=needs.pair)
+        rounding.report(notes, names, *counts.tolist(), must_differ=needs.pair)
+    return streamed
