@@ -15,8 +15,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
+from ...core.arrays import Floats
 from ...core.errors import InputError
 
 T = TypeVar("T")
@@ -24,6 +26,9 @@ U = TypeVar("U")
 
 #: Each thread holds a part of the input, so more threads would take more memory.
 THREADS = min(os.cpu_count() or 1, 4)
+#: Grouping more rows than this at once is likely to spill to disk, which is slower than scanning them again.
+_ROWS_IN_SLICE = 30_000_000
+_MOST_SLICES = 32
 _SETTINGS: dict[str, Any] = {
     "memory_limit": "800MB",
     "threads": THREADS,
@@ -60,21 +65,31 @@ class Database:
             ) from error
 
     def store(self, tables: Iterable[Any]) -> str:
-        """Return the name of a new table with the rows of one or more Arrow tables."""
+        """Return the name of a new table with the rows of one or more Arrow tables.
+
+        A column that comes `compact` is widened once a table has it as floats.
+        """
         name = f"table_{next(self._numbers)}"
+        batch = _Batch()
+        narrow: set[str] = set()
         with self._cursor() as cursor:
-            cursor.begin()  # one transaction writes its rows once, with no log
-            for at, table in enumerate(tables):
-                cursor.register("batch", table)
-                cursor.execute(f"INSERT INTO {name} FROM batch" if at else f"CREATE TABLE {name} AS FROM batch")
-                cursor.unregister("batch")
+            for at, batch.table in enumerate(tables):
+                if at == 0:
+                    narrow = {field.name for field in batch.table.schema if field.type == pa.int8()}
+                    cursor.register("batch", batch).execute(f"CREATE TABLE {name} AS FROM batch LIMIT 0")
+                    cursor.begin()  # a long transaction writes its rows once, with no log
+                for column in sorted(narrow & {each.name for each in batch.table.schema if each.type != pa.int8()}):
+                    cursor.commit().execute(f"ALTER TABLE {name} ALTER {column} TYPE DOUBLE").begin()
+                    narrow.remove(column)
+                cursor.execute(f"INSERT INTO {name} FROM batch")
             cursor.commit()
         return name
 
-    def create(self, query: str) -> str:
-        """Return the name of a new table with the rows of a query."""
+    def create(self, *queries: str) -> str:
+        """Return the name of a new table with the rows of one or more queries."""
         name = f"table_{next(self._numbers)}"
-        self.row(f"CREATE TABLE {name} AS {query}")
+        for at, query in enumerate(queries):
+            self.row(f"INSERT INTO {name} {query}" if at else f"CREATE TABLE {name} AS {query}")
         return name
 
     def drop(self, name: str) -> None:
@@ -95,6 +110,28 @@ class Database:
         with self._cursor() as cursor:
             for batch in pa.RecordBatchReader.from_stream(cursor.sql(query).arrow(rows)):
                 yield pa.Table.from_batches([batch])
+
+
+class _Batch:
+    """The Arrow table that is being stored. A transaction would keep every table that was itself registered in it."""
+
+    table: Any
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> Any:
+        return self.table.__arrow_c_stream__(requested_schema)
+
+
+def compact(numbers: Floats) -> Any:
+    """Return the numbers (n,) as single bytes if that loses nothing, as with scores of right or wrong."""
+    with np.errstate(invalid="ignore"):
+        small = numbers.astype(np.int8)
+    return pa.array(small if (small == numbers).all() else numbers)
+
+
+def slices(column: str, rows: int) -> list[str]:
+    """Return conditions that split a table by a column of hashes, so that each slice can be grouped in memory."""
+    count = min(2 ** (rows // _ROWS_IN_SLICE).bit_length(), _MOST_SLICES)
+    return [f"{column} & {count - 1} = {at}" for at in range(count)]
 
 
 def _remove(connection: Any, folder: str) -> None:

@@ -10,14 +10,13 @@ import pandas as pd
 import pyarrow as pa
 
 from ...core.arrays import Floats, Ints
-from ...core.notes import Notes
 from ...core.plans import Outcomes, Plan
 from ...core.scores import Regrouping, SameExample, ScoreTable
 from ...core.summary import Values
 from ...core.values import to_labels, try_numbers
 from ..scores.rounding import Rounding
 from ..tables.files import located
-from .database import Database, in_parallel
+from .database import Database, compact, in_parallel
 from .files import ROW, CannotStream, LargeInput
 from .parts import name_hashes, rows_in_part, with_progress
 from .samples import Columns
@@ -34,12 +33,12 @@ def score_column(system: int) -> str:
     return f"score_{system}"
 
 
-def stored_columns(table: ScoreTable, sample: ScoreTable) -> dict[str, Any]:
-    """Return what is kept of a part's examples. A column that routers read gets the type that it has in the sample."""
-    columns: dict[str, Any] = {ROW: table.arrival}
+def stored_columns(table: ScoreTable, sample: ScoreTable, rows: int) -> dict[str, Any]:
+    """Return what is kept of a part of an input of `rows` rows. What routers read is typed as in the sample."""
+    columns: dict[str, Any] = {ROW: table.arrival.astype(np.min_scalar_type(rows))}
     for part, values in (("score", table.scores), ("cost", table.costs), ("confidence", table.confidences)):
         if values is not None:
-            columns |= {f"{part}_{at}": own for at, own in enumerate(values.T)}
+            columns |= {f"{part}_{at}": compact(own) for at, own in enumerate(values.T)}
     if table.groups is not None:
         columns[GROUP] = name_hashes(table.groups)
     for at, (name, like) in enumerate(sample.extra.items()):
@@ -66,7 +65,7 @@ class StreamedScores:
     examples: Examples
     sample: ScoreTable
     large: LargeInput
-    read_again: Callable[[list[Notes], SameExample], Examples]
+    read_again: Callable[[SameExample], Examples]
     by_value: Mapping[Columns, ScoreTable] = field(default_factory=dict)
     roundings: tuple[tuple[int, Rounding], ...] = ()
     cost_rules: tuple[Callable[[Sequence[Outcomes]], Sequence[Values]], ...] = ()
@@ -77,9 +76,9 @@ class StreamedScores:
 
     @cached_property
     def _systems(self) -> list[Outcomes]:
-        term, free = self.examples.term, Expression(self.examples)
+        column, free = self.examples.column, Expression(self.examples)
         systems = [
-            Outcomes(term(score_column(at)), free if self.sample.costs is None else term(f"cost_{at}"))
+            Outcomes(column(score_column(at)), free if self.sample.costs is None else column(f"cost_{at}"))
             for at in range(len(self.sample.systems))
         ]
         if len(systems) == 2:  # an audit squares the effect, and naming that term now saves grouping the table twice
@@ -109,11 +108,11 @@ class StreamedScores:
         def planned(rows: Any) -> Any:
             plan = planner(self._table_of(rows, like))
             for chances in [*plan.answers.T[kept], *([] if is_router else plan.calls.T)]:
-                rows = rows.append_column(f"chance_{rows.num_columns}", pa.array(chances))
+                rows = rows.append_column(f"chance_{rows.num_columns}", compact(chances))
             return rows
 
         self.examples.replace_table(self._rewritten(planned, "Applying the router", width + 2 * k))
-        columns = [self.examples.term(f"chance_{start + at}") for at in range(len(kept) + (0 if is_router else k))]
+        columns = [self.examples.column(f"chance_{start + at}") for at in range(len(kept) + (0 if is_router else k))]
         answers = [1.0 - columns[0], columns[0]] if k == 2 else columns[:k]
         calls = answers if is_router else columns[-k:]
         first, *later = self._systems
@@ -125,9 +124,9 @@ class StreamedScores:
         """Return some stored rows as a table with scores, confidences and the columns that routers read."""
 
         def side_by_side(part: str) -> Floats:
-            return np.array([rows[f"{part}_{at}"].to_numpy() for at in range(len(like.systems))]).T
+            return np.array([rows[f"{part}_{at}"].to_numpy() for at in range(len(like.systems))], np.float64).T
 
-        arrival = rows[ROW].to_numpy()
+        arrival = rows[ROW].to_numpy().astype(np.int64)
         extra = pd.DataFrame({name: rows[f"extra_{at}"].to_pandas() for at, name in enumerate(self.sample.extra)})
         return ScoreTable(
             systems=like.systems,
@@ -158,11 +157,11 @@ class StreamedScores:
         names = [score_column(0), score_column(system)]
 
         def change(rows: Any) -> Any:
-            rewards = np.array([rows[name].to_numpy() for name in names])
+            rewards = np.array([rows[name].to_numpy() for name in names], np.float64)
             evened = rounding.evened(rewards)
             counts.append(rounding.counts(rewards, evened))
             for name, own in zip(names, evened, strict=True):
-                rows = rows.set_column(rows.column_names.index(name), name, pa.array(own))
+                rows = rows.set_column(rows.column_names.index(name), name, compact(own))
             return rows
 
         old = self.examples
@@ -177,32 +176,26 @@ class StreamedScores:
             column = self.alone(at).score
             for end in set(column.summary.bounds) - set(sampled[:, at].tolist()):
                 rows = f"FROM {self.examples.table} WHERE {(column - end).sql} = 0 ORDER BY {ROW} LIMIT 1"
-                found.append(self.examples.database.frame(rows)[list(map(score_column, range(k)))].to_numpy())
+                found.append(self.examples.database.frame(rows)[list(map(score_column, range(k)))].to_numpy(np.float64))
         return np.unique(np.concatenate(found), axis=0)
 
     def regrouped(self, same: SameExample, rows: Ints) -> Regrouping:
-        coded = self.read_again([], same)
-        database = coded.database
-        pairs = (
-            ""
-            if not coded.grouped
-            else database.create(f"SELECT {CODE}, {GROUP}, count(*) AS m FROM {coded.table} GROUP BY ALL")
-        )
-        if pairs:
+        coded = self.read_again(same)
+        database, table = coded.database, coded.table
+        shared = None
+        if coded.grouped:
+            pairs = database.create(f"SELECT {CODE}, {GROUP}, count(*) AS m FROM {table} GROUP BY ALL")
             shared = f"SELECT sum(m) AS m FROM {pairs} GROUP BY {CODE} HAVING count(*) > 1"
-            roots = _components(database, pairs)
             table = database.create(
-                f"SELECT * EXCLUDE (child, parent) REPLACE (coalesce(parent, {GROUP}) AS {GROUP}) "
-                f"FROM {coded.table} LEFT JOIN {roots} ON child = {GROUP}"
+                f"SELECT * EXCLUDE (child, parent, {CODE}) REPLACE (coalesce(parent, {GROUP}) AS {GROUP}) "
+                f"FROM {table} LEFT JOIN {components(database, pairs)} ON child = {GROUP}"
             )
             database.drop(coded.table)
         else:
-            table = coded.table
             database.row(f"ALTER TABLE {table} RENAME {CODE} TO {GROUP}")
         streamed = replace(self, examples=Examples(database, table, grouped=True))
         groups = streamed.alone(0).score.summary.units
-        if not pairs:
-            shared = f"FROM {streamed.examples.group_totals({})} WHERE m > 1"
+        shared = shared or f"FROM {streamed.examples.group_totals({})} WHERE m > 1"
         (involved,) = database.row(f"SELECT coalesce(sum(m), 0) FROM ({shared})")
 
         wanted = database.store([pa.table({ROW: rows})])
@@ -211,7 +204,7 @@ class StreamedScores:
         return Regrouping(streamed, int(involved), groups, codes)
 
 
-def _components(database: Database, pairs: str) -> str:
+def components(database: Database, pairs: str) -> str:
     """Return a table that gives each joined group, a `child`, the least group of its component as its `parent`.
 
     `pairs` has each `GROUP` with each `CODE` that it holds. In each round, every component hooks onto its least

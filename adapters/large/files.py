@@ -106,7 +106,7 @@ class LargeInput:
         name_by_checksum: dict[str, str] = {}
         for file in self.files:
             with opened(file.name) as content:
-                checksum = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[arg-type]
+                checksum = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]
             check_distinct(file.name, checksum, name_by_checksum)
             sources.append(Source(file.name, file.rows, checksum))
         return sources

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self, TypeAlias, TypeVar
@@ -23,7 +23,7 @@ from ..scores.requests import names_in
 from ..tables.files import OpenFile, Part
 from ..tables.parquet import refusing_damage, to_pandas
 from ..tables.table import Body, Column, Table
-from .database import Database, in_parallel
+from .database import Database, in_parallel, slices
 from .files import ROW, CannotStream, LargeFile, LargeInput
 
 T = TypeVar("T")
@@ -34,6 +34,8 @@ Batch: TypeAlias = tuple[LargeFile, Any]
 _KEY = "key"
 #: A part has at most the rows that may be held, over this.
 _PARTS_IN_HELD_ROWS = 10
+#: This is two of DuckDB's row groups. Larger parts are no quicker.
+_MOST_ROWS = 245_760
 _PART_BYTES = 100_000_000
 #: What a cell takes beyond its own bytes, once it is a Python object or has been copied a few times.
 _CELL_OVERHEAD_BYTES = 32
@@ -79,7 +81,7 @@ def cells_of(batch: Batch, column: str) -> Column:
 def rows_in_part(row_bytes: float, width: int = 0) -> int:
     """Return the size of a part, if each row takes these bytes and `width` more numbers are worked out for it."""
     fitting = int(_PART_BYTES // (row_bytes + _BYTES_PER_NUMBER * width))
-    return max(min(limit("held_rows") // _PARTS_IN_HELD_ROWS, fitting), 1)
+    return max(min(limit("held_rows") // _PARTS_IN_HELD_ROWS, fitting, _MOST_ROWS), 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,10 +111,12 @@ class Parts:
             read(_part([(file, partial(body, file), file.bulky) for file in asked]))
         return cls(large, {file: sorted(places) for file, places in asked.items()}, width=width)
 
-    def without(self, columns: Collection[str]) -> Self:
-        """Return the parts without these columns."""
-        places = {file: sorted(set(own) - set(map(file.place_of, columns))) for file, own in self.places.items()}
-        return replace(self, places=places)
+    def only(self, columns: Collection[str]) -> Self:
+        """Return the parts with no columns but these."""
+        wanted = {file: set(map(file.place_of, columns)) for file in self.places}
+        return replace(
+            self, places={file: [at for at in own if at in wanted[file]] for file, own in self.places.items()}
+        )
 
     def first_rows(self, file: LargeFile) -> Any:
         return _first_rows(file, self.places[file])
@@ -168,9 +172,10 @@ class Parts:
             table = database.store(in_parallel(hashed, only.batches("Checking ids")))
         except CellError:
             return False
-        repeated = database.row(f"SELECT {_KEY} FROM {table} GROUP BY {_KEY} HAVING count(*) > 1 LIMIT 1")
+        repeats = f"SELECT count(*) - count(DISTINCT {_KEY}) FROM {table} WHERE "
+        any_repeat = any(database.row(repeats + own)[0] for own in slices(_KEY, self.large.rows))
         database.drop(table)
-        return repeated is None
+        return not any_repeat
 
     def opened(self, batches: Iterable[Batch]) -> Part:
         """Return these rows as the reader takes them: by file, and in their order."""
@@ -215,6 +220,16 @@ class Parts:
                 yield made
         if first is not None:
             raise CellError.of(replace(first.cells, count=first.total))
+
+    @contextmanager
+    def refusing_as_whole(self, read: Callable[[Part], object], database: Database) -> Iterator[None]:
+        """If `read` refuses a cell of a sample inside the block, refuse the first bad cell of all, with their count."""
+        try:
+            yield
+        except CellError:
+            for _ in self.read(read, lambda: database):
+                pass
+            raise
 
     def _by_key(self, database: Database) -> Iterator[list[Batch]]:
         """Yield parts of whole examples, once DuckDB has sorted the rows by a hash of their key."""

@@ -1,8 +1,9 @@
 """From a large input to a `ScoreTable` whose arrays are a sample, and whose every example is in DuckDB."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,18 +15,18 @@ from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.rewards import LEAST_ROWS, too_small
 from ...core.scores import SameExample, ScoreTable
-from ...core.values import CellError
 from ..scores.calls import LAST_ROWS, is_sum_or_mean, note_unscored
 from ..scores.layout import Layout, Needs, given
-from ..scores.read import read_runs, read_scores, resolved_systems
+from ..scores.meaning import METRIC_COLUMN
+from ..scores.read import columns_to_read, read_runs, read_scores, resolved_systems
 from ..scores.rounding import Rounding, evened_scores, whose_scores
 from ..scores.runs import OTHER_SYSTEMS, note_other_systems
-from ..tables.files import FILE_COLUMN, Part, totals_row
+from ..tables.files import Part, totals_row
 from ..tables.hints import hinted
 from .database import Database
 from .examples import CODE, StreamedScores, score_column, stored_columns
 from .files import ROW, CannotStream, LargeInput
-from .parts import Parts, mixed
+from .parts import Batch, Parts, mixed
 from .samples import SAMPLE_ROWS, Columns, draw_samples, sample_share, streaming_note, value_hashes
 from .summary import Examples, literal
 
@@ -60,29 +61,25 @@ def _check_streams(layout: Layout) -> None:
 
 
 def _streamed(large: LargeInput, asked: Layout, needs: Needs, seed: int) -> ScoreTable:
+    """Draw the samples, settle the layout on them, store every example, and then look at the scores as a whole."""
     database = Database()
     parts, asked = _parts(large, asked, needs, database)
     samples = draw_samples(parts, _may_repeat(parts, asked), seed)
-    is_complete = sample_share(parts) == 1
     sampled = parts.opened(samples.pop(()))
+    of_all = Notes()
+    held = read_scores(sampled, asked, needs, of_all) if sample_share(parts) == 1 else None
 
-    whole = Notes()
-    held = read_scores(sampled, asked, needs, whole) if is_complete else None
     notes = Notes(may_drop=asked.drop)
-    layout = _settled(sampled, parts, asked, needs, notes)
+    with parts.refusing_as_whole(lambda part: read_runs(part, asked, needs, Notes(of_part=True)), database):
+        layout = _settled(sampled, asked, needs, notes)
     _check_streams(layout)
-    reader = _Reader(parts, layout, needs, database)
     of_sample = Notes(of_part=True)
-    try:
-        sample = reader.table(sampled, of_sample)
-    except CellError:
-        for _ in parts.read(lambda part: reader.table(part, Notes(of_part=True)), lambda: database):
-            pass  # this refuses the first bad cell of all, and counts the others
-        raise
-    reader = replace(reader, sample=sample)
+    with parts.refusing_as_whole(lambda part: read_scores(part, layout, needs, Notes(of_part=True)), database):
+        sample = read_scores(sampled, layout, needs, of_sample)
+    assert isinstance(sample, ScoreTable)
 
-    of_parts: list[Notes] = []
-    examples = reader.stored(of_parts)
+    reader = _Reader(parts, layout, needs, database, sample)
+    examples, of_parts = reader.stored()
     if examples.n < LEAST_ROWS:
         raise too_small(examples.n)
     if len(sample) < LEAST_ROWS:
@@ -90,22 +87,18 @@ def _streamed(large: LargeInput, asked: Layout, needs: Needs, seed: int) -> Scor
     _add_up(notes, of_parts, of_sample, layout)
     if notes.counted[OTHER_SYSTEMS] and not asked.named_systems:
         raise CannotStream("A few rows are of another system. Name the systems, with --base and --costly")
-    streamed = StreamedScores(examples, sample, large, reader.stored)
-    if layout.system is None or layout.system == FILE_COLUMN:
-        notes.add(_totals_rows(streamed, layout))
+    streamed = StreamedScores(examples, sample, large, reader.with_codes)
+    notes.add(_totals_rows(streamed, layout))
     notes.sum_up_dropped()
     if not sample.relative:
         streamed = _without_rounding(streamed, needs, notes, seed)
-    reader = replace(reader, roundings=streamed.roundings)
-    streamed = replace(streamed, read_again=reader.stored)
 
-    if isinstance(held, ScoreTable):
-        sample, notes = held, whole
+    if isinstance(held, ScoreTable):  # the sample has every example, so nothing has to be added up
+        sample, notes = held, of_all
     else:
+        reader = replace(reader, roundings=streamed.roundings)
         sample = reader.evened(sample)
-        columns = {*sample.unnamed, *sample.features}
-        by_value = {names: reader.if_readable(parts.opened(samples[names])) for names in samples if {*names} <= columns}
-        streamed = replace(streamed, by_value={names: own for names, own in by_value.items() if own is not None})
+        streamed = replace(streamed, read_again=reader.with_codes, by_value=reader.by_value(samples))
     notes.remark(streaming_note(examples.n, len(sample), _ON_THE_SAMPLE))
     return replace(sample, costs_in_dollars=not asked.cost_col, notes=notes, streamed=streamed)
 
@@ -143,21 +136,14 @@ def _may_repeat(parts: Parts, layout: Layout) -> list[Columns]:
     return [*singly, tuple(layout.all_features)] if len(layout.all_features) > 1 else singly
 
 
-def _settled(sampled: Part, parts: Parts, asked: Layout, needs: Needs, notes: Notes) -> Layout:
+def _settled(sampled: Part, asked: Layout, needs: Needs, notes: Notes) -> Layout:
     """Return the options with all that the sample fills in, so that every part is read alike."""
     found = Notes(of_part=True)
-    try:
-        runs, _, layout = read_runs(sampled, asked, needs, found)
-    except CellError:
-        for _ in parts.read(lambda part: read_runs(part, asked, needs, Notes(of_part=True)), Database):
-            pass
-        raise
+    runs, _, layout = read_runs(sampled, asked, needs, found)
     notes.remark(*found.warnings)
     notes.add(found.cautions)
     systems = [system for run in runs for system in run.columns]
     unused: dict[str, Any] = {name: "" for name in _SELF_NAMED if getattr(layout, name) is None}
-    if parts.key is None and len(runs) == 1:  # any ids are known to be sound, and join nothing
-        unused["id"] = ""
     return replace(layout, **unused, **resolved_systems(layout, systems, needs))
 
 
@@ -169,49 +155,52 @@ class _Reader:
     layout: Layout
     needs: Needs
     database: Database
-    sample: ScoreTable | None = None
+    sample: ScoreTable
     roundings: Sequence[tuple[int, Rounding]] = ()
 
     def table(self, part: Part, notes: Notes) -> ScoreTable:
         table = read_scores(part, self.layout, self.needs, notes)
         assert isinstance(table, ScoreTable)
-        if self.sample is not None and table.systems != self.sample.systems:
+        if table.systems != self.sample.systems:
             raise InputError("It lacks a system, or spells one differently.")
         return self.evened(table)
 
     def evened(self, table: ScoreTable) -> ScoreTable:
         return replace(table, scores=evened_scores(table.scores, self.roundings)) if self.roundings else table
 
-    def if_readable(self, part: Part) -> ScoreTable | None:
-        """Return the table of a sample by value, or None if it is too small or too one-sided to be read alone."""
-        try:
-            table = self.table(part, Notes(of_part=True))
-        except InputError:
-            return None
-        return table if len(table) >= LEAST_ROWS else None
+    def by_value(self, samples: Mapping[Columns, Sequence[Batch]]) -> dict[Columns, ScoreTable]:
+        """Return the tables of the samples by value, but not of one that is too small or too one-sided to read."""
+        tables = {}
+        for names, batches in samples.items():
+            if {*names} <= {*self.sample.unnamed, *self.sample.features}:
+                with suppress(InputError):
+                    tables[names] = self.table(self.parts.opened(batches), Notes(of_part=True))
+        return {names: table for names, table in tables.items() if len(table) >= LEAST_ROWS}
 
-    def stored(self, notes: list[Notes], same: SameExample | None = None) -> Examples:
-        """Return all the examples, and add each part's notes to a list. With `same`, they have the column `CODE`."""
-        sample, parts = self.sample, self.parts
-        assert sample is not None
-        if parts.key is None:  # only a join compares the columns that play no part
-            needed: Collection[str] = () if same is None else same.columns
-            parts = parts.without([name for name in sample.unnamed if name not in needed])
+    def stored(self, same: SameExample | None = None) -> tuple[Examples, list[Notes]]:
+        """Return all the examples, and each part's notes. With `same`, the examples have the column `CODE`."""
+        reader = self
+        if self.parts.key is None:  # any ids are known to be sound, and only a join compares the unnamed columns
+            layout = replace(self.layout, id="")
+            columns = [*columns_to_read(layout, self.needs), METRIC_COLUMN, *(same.columns if same else ())]
+            reader = replace(self, layout=layout, parts=self.parts.only(columns))
+        of_parts = []
 
         def read(part: Part) -> tuple[Any, Notes]:
-            own = Notes(of_part=True)
-            table = self.table(part, own)
-            columns = stored_columns(table, sample)
-            if same is not None:
-                columns[CODE] = _codes(table, same)
-            return pa.table(columns), own
+            notes = Notes(of_part=True)
+            table = reader.table(part, notes)
+            columns = stored_columns(table, self.sample, self.parts.large.rows)
+            return pa.table(columns if same is None else columns | {CODE: _codes(table, same)}), notes
 
         def tables() -> Iterator[Any]:
-            for table, own in parts.read(read, lambda: self.database):
-                notes.append(own)
+            for table, notes in reader.parts.read(read, lambda: self.database):
+                of_parts.append(notes)
                 yield table
 
-        return Examples(self.database, self.database.store(tables()), grouped=sample.groups is not None)
+        return Examples(self.database, self.database.store(tables()), grouped=self.sample.groups is not None), of_parts
+
+    def with_codes(self, same: SameExample) -> Examples:
+        return self.stored(same)[0]
 
 
 def _codes(table: ScoreTable, same: SameExample) -> Any:
@@ -226,7 +215,7 @@ def _codes(table: ScoreTable, same: SameExample) -> Any:
 def _add_up(notes: Notes, of_parts: Sequence[Notes], of_sample: Notes, layout: Layout) -> None:
     """Add what the parts show together. The sample can show what no part does, such as a metric for each file."""
     cautions: defaultdict[tuple[str, tuple[str, ...]], list[Caution]] = defaultdict(list)
-    for own in of_parts:
+    for own in sorted(of_parts, key=lambda own: -len(own.dropped)):  # the fullest gives the reasons their order
         notes.dropped += own.dropped
         notes.unscored += own.unscored
         notes.counted += own.counted
@@ -252,7 +241,7 @@ def _totals_rows(streamed: StreamedScores, layout: Layout) -> Iterator[Caution]:
     columns = list(map(score_column, systems))
     count = min(LAST_ROWS, examples.n - LAST_ROWS)
     last = examples.database.frame(f"FROM {examples.table} ORDER BY {ROW} DESC LIMIT {count}")[::-1]
-    scores = last[columns].to_numpy()
+    scores = last[columns].to_numpy(np.float64)
     totals = np.array([streamed.alone(at).score.summary.mean * examples.n for at in systems])
 
     def is_seen_above(row: int, column: str, score: float) -> bool:
@@ -276,7 +265,7 @@ def _without_rounding(streamed: StreamedScores, needs: Needs, notes: Notes, seed
         drawn = f"hash(hash({ROW}), {seed}) <= {min(2**64 * SAMPLE_ROWS // differing, 2**64 - 1)}::UBIGINT"
         query = f"SELECT {pair} FROM {examples.table} WHERE {first.sql} <> {own.sql} AND {drawn} ORDER BY {ROW}"
         bounds = [*first.summary.bounds, *own.summary.bounds]
-        rounding = Rounding.shown_by(examples.database.frame(query).to_numpy().T, float(np.ptp(bounds)))
+        rounding = Rounding.shown_by(examples.database.frame(query).to_numpy(np.float64).T, float(np.ptp(bounds)))
 
         counts = np.array([0, differing, 0])
         is_close = f"abs({(own - first).sql}) BETWEEN {literal(5e-324)} AND {literal(rounding.reach(bounds))}"

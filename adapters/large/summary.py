@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ...core.summary import FEW_CHANGED, GroupSizes, Summary
-from .database import Database
+from .database import Database, slices
 
 #: The column that holds a hash of each example's group.
 GROUP = "unit"
@@ -119,6 +119,9 @@ class Examples:
         self._terms[sql] = None
         return Expression(self, {sql: 1.0})
 
+    def column(self, name: str) -> Expression:
+        return self.term(f"{name}::DOUBLE")
+
     def replace_table(self, name: str) -> None:
         """Take a table of the same examples with more columns in its place. All expressions and sums stay valid."""
         self.database.drop(self.table)
@@ -151,7 +154,10 @@ class Examples:
             self._totalled = list(self._terms)
             totals = [f"sum({each} - {literal(self.centre(each))}) AS t{at}" for at, each in enumerate(self._terms)]
             columns = ", ".join(["count(*)::DOUBLE AS m", *totals])
-            self._totals = self.database.create(f"SELECT {columns} FROM {self.table} GROUP BY {GROUP}")
+            queries = [
+                f"SELECT {columns} FROM {self.table} WHERE {own} GROUP BY {GROUP}" for own in slices(GROUP, self.n)
+            ]
+            self._totals = self.database.create(*queries)
         return self._totals
 
     @cached_property

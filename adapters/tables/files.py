@@ -69,7 +69,8 @@ class Sheet:
         """Refuse unless these columns, which were read as optional, are there."""
         for name in names:
             if name not in self.frame:
-                locate_columns([*self.frame.columns, *self.others], [name], (), self.name)
+                asked_for = [column for column in self.frame.columns if column not in self.others]
+                locate_columns([*asked_for, *self.others], [name], (), self.name)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -115,7 +115,7 @@ def _streamed(
 
     counts = Counter[object]()
     samples = []
-    header = []
+    header: list[str] = []
 
     def tables() -> Iterator[Any]:
         for lines, own_counts, sample in parts.read(read, database):

@@ -1,15 +1,25 @@
 """Streamed Parquet gives the answers and the refusals of Parquet that is held. A low limit makes small files stream."""
 
+import gc
 import io
+import tempfile
+from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import snrfloor
 from snrfloor import SystemWorld
 from snrfloor.adapters.large import samples
+from snrfloor.adapters.scores.layout import Layout, Needs
+from snrfloor.analyses.checks.stage import check_scores
+from snrfloor.core.cautions import Caution
+from snrfloor.studies.pipeline import load_table
 
 N = 1500
 WIDE = ("--base", "small", "--costly", "large")
@@ -68,16 +78,36 @@ def streaming(cli, monkeypatch):
     return run
 
 
+@pytest.fixture(params=["all sampled", "some sampled"])
+def sampled(request, monkeypatch):
+    """Whether the sample is smaller than the input."""
+    if request.param == "some sampled":
+        monkeypatch.setattr(samples, "SAMPLE_ROWS", 800)
+    return request.param == "some sampled"
+
+
 @pytest.fixture
-def same_result(cli, streaming):
+def same_result(cli, streaming, sampled):
     def check(*arguments):
         held = cli(*arguments, "--json").json
         streamed = streaming(*arguments, "--json").json
-        streamed["warnings"].remove(f"The {held['n']:,} examples were streamed.")
+        (note,) = [
+            each for each in streamed["warnings"] if each.startswith(f"The {held['n']:,} examples were streamed.")
+        ]
+        assert ("saw a random" in note) == sampled
+        streamed["warnings"].remove(note)
+        if sampled:
+            held, streamed = map(without_the_oracle, (held, streamed))
         assert streamed == but_for_rounding(held)
         return streamed
 
     return check
+
+
+def without_the_oracle(result):
+    """Return a result without the curve that comes from the sample, and with its warnings in no order."""
+    result = result | {"warnings": sorted(result["warnings"])}
+    return result | {"routing": result["routing"] | {"references": None}} if "routing" in result else result
 
 
 @pytest.fixture(scope="module")
@@ -108,6 +138,8 @@ def rows_for(kind):
 ROWS = wide()
 PLAIN = ROWS[["small", "large"]]
 RARE_WINS = pd.DataFrame({"small": np.zeros(N), "large": np.arange(N) % 200 == 7})
+FAILED = long(ROWS).assign(status=lambda rows: np.where(rows.index % 97 == 0, "timeout", "ok"))
+FAILED = FAILED.assign(reward=FAILED["reward"].where(FAILED["status"] == "ok"))
 AUDITS = {
     "plain": ([PLAIN], WIDE),
     "groups and costs": ([ROWS], (*WIDE, "--group", "who", "--cost-col", "price")),
@@ -122,14 +154,49 @@ AUDITS = {
     "dropped rows": ([with_cells(with_cells(PLAIN, "small", {3: None}), "large", {1400: None})], (*WIDE, "--drop")),
     "few changes": ([RARE_WINS], WIDE),
     "a row of totals": ([pd.concat([PLAIN, PLAIN.sum().to_frame().T])], WIDE),
+    "scores that are right or wrong at first": (
+        [PLAIN.where(pd.Series(ROWS.index > 1000), (PLAIN > 0) * 1.0, axis=0).astype(float)],
+        WIDE,
+    ),
+    "scores far from zero": (
+        [ROWS.assign(small=ROWS["small"] + 1e6, large=ROWS["large"] + 1e6)],
+        (*WIDE, "--group", "who"),
+    ),
+    "columns that name themselves": (
+        [long(ROWS).rename(columns={"model": "system", "reward": "score", "who": "group"})],
+        WIDE,
+    ),
+    "another system": ([pd.concat([long(ROWS), long(ROWS)[:200].assign(model="tiny").drop_duplicates("id")])], LONG),
+    "calls that failed": ([FAILED], LONG),
+    "long, with rows to drop": ([pd.concat([long(ROWS)[9:], long(ROWS)[-5:]])], (*LONG, "--drop")),
+    "repeated ids to drop": ([pd.concat([ROWS, ROWS[:40], ROWS[50:53].assign(small=0.5)])], (*WIDE, "--drop")),
+    "a long gap to drop": ([PLAIN.assign(large=PLAIN["large"].where(ROWS.index > 300))], (*WIDE, "--drop")),
+    "ids of another type in each file": (
+        [
+            ROWS[["id", "small"]],
+            ROWS[["id", "large"]].astype({"id": float}).sample(frac=1, random_state=0)[:700],
+            ROWS[["id", "large"]].astype({"id": str}).sample(frac=1, random_state=0)[700:],
+        ],
+        WIDE,
+    ),
+    "an id that names the group": ([ROWS.assign(id=ROWS["who"])], (*WIDE, "--group", "id")),
+    "grades": ([PLAIN.gt(0).replace({True: "good", False: "bad"})], (*WIDE, "--grades", "good=1,bad=0")),
+    "dollars as text": ([ROWS.assign(price=ROWS["price"].map("${:.3f}".format))], (*WIDE, "--cost-col", "price")),
+    "prices": ([PLAIN], (*WIDE, "--price", "small=0.01", "--price", "large=0.03", "--worth", "2")),
+    "rounding to decimals": (
+        [PLAIN.assign(large=PLAIN["large"].where(ROWS.index % 2 == 0, PLAIN["small"].round(3)))],
+        WIDE,
+    ),
     "rounding": ([PLAIN.assign(large=PLAIN["large"].where(ROWS.index % 2 == 0, PLAIN["small"].astype("f4")))], WIDE),
 }
+
+LEFT_OUT = {"calls that failed": 31, "long, with rows to drop": 9, "repeated ids to drop": 3, "a long gap to drop": 301}
 
 
 @pytest.mark.parametrize("case", AUDITS)
 def test_a_streamed_audit_is_the_held_one(same_result, case):
     frames, options = AUDITS[case]
-    assert same_result("audit", *saved(*frames), *options)["n"] >= N - 2
+    assert same_result("audit", *saved(*frames), *options)["n"] >= N - LEFT_OUT.get(case, 2)
 
 
 REFUSED = {
@@ -143,15 +210,22 @@ REFUSED = {
     "one group": (ROWS.assign(who="me"), (*WIDE, "--group", "who")),
     "an empty group": (with_cells(ROWS, "who", {700: None}), (*WIDE, "--group", "who")),
     "two costs": (ROWS, (*WIDE, "--cost", "0.1", "--cost-col", "price")),
+    "an empty id": (with_cells(ROWS, "id", {5: None, 1400: None}), WIDE),
+    "an empty system": (with_cells(long(ROWS), "model", {5: None, 2400: ""}), LONG),
+    "a group that differs between systems": (with_cells(long(ROWS), "who", {2900: -1}), (*LONG, "--group", "who")),
+    "no difference": (PLAIN.assign(large=PLAIN["small"].astype("f4")), WIDE),
+    "scores that are not named": (PLAIN, ()),
     "an example with one system": (long(ROWS)[1:], LONG),
 }
 
 
 @pytest.mark.parametrize("case", REFUSED)
-def test_a_streamed_audit_refuses_what_the_held_one_does(cli, streaming, case):
+def test_a_streamed_audit_refuses_what_the_held_one_does(cli, streaming, sampled, case):
     rows, options = REFUSED[case]
     held = cli("audit", *saved(rows), *options)
     assert held.code == 2
+    if sampled:  # no part knows this count
+        held = replace(held, err=held.err.replace("1 of 1,500 examples lack some system. ", ""))
     assert streaming("audit", *saved(rows), *options) == held
 
 
@@ -183,22 +257,199 @@ def test_what_cannot_stream_is_held_if_the_limits_allow_and_otherwise_refused(cl
     assert "SNRFLOOR_MAX_STREAMED_ROWS" in cli("audit", *saved(ROWS), *WIDE).err
 
 
-def test_checks_on_a_sample_say_so_and_still_find_a_lone_failure_code_and_copies(cli, streaming, monkeypatch):
-    monkeypatch.setattr(samples, "SAMPLE_ROWS", 3000)
-    monkeypatch.setenv("SNRFLOOR_MAX_HELD_ROWS", "14000")
+@pytest.fixture
+def held_and_sampled(cli, monkeypatch):
+    """Runs a command held, and then streamed with a sample of 3,000 and no way to hold the input."""
+
+    def run(*arguments, may_hold=False):
+        held = cli(*arguments, "--json").json
+        with monkeypatch.context() as patch:
+            patch.setattr(samples, "SAMPLE_ROWS", 3000)
+            patch.setenv("SNRFLOOR_MAX_HELD_ROWS", "14000")
+            if not may_hold:
+                patch.setenv("SNRFLOOR_MAX_ROWS", "14000")
+            return held, cli(*arguments, "--json").json
+
+    return run
+
+
+def test_checks_on_a_sample_say_so_and_still_find_a_lone_failure_code(held_and_sampled):
     rows = wide(15_000)[["id", "small", "large"]]
-    for frames, codes in (
-        ([rows], []),
-        ([with_cells(rows, "large", {5: -999.0})], ["skew", "scale"]),
-        ([rows[:14_500], rows[:500]], ["repeats"]),  # too few for the sample of rows alone to take them seriously
-    ):
-        frame = pd.concat(frames)
-        found = cli("audit", *saved(*frames), *WIDE, "--json").json
+    for frame, codes in ((rows, []), (with_cells(rows, "large", {5: -999.0}), ["skew", "scale"])):
+        _, found = held_and_sampled("audit", *saved(frame), *WIDE)
         assert [caution["code"] for caution in found["cautions"]] == codes
         assert found["verdict"]["in_doubt"] == bool(codes)
         assert found["mean_effect"]["estimate"] == pytest.approx((frame["large"] - frame["small"]).mean())
         assert any("saw a random" in warning for warning in found["warnings"])
         assert all("in a sample" in caution["message"] for caution in found["cautions"][-1:])
+
+
+def test_a_new_check_sees_the_sample_and_says_so(monkeypatch):
+    monkeypatch.setattr(samples, "SAMPLE_ROWS", 800)
+    monkeypatch.setenv("SNRFLOOR_MAX_HELD_ROWS", "1400")
+    layout = Layout(base="small", costly="large")
+    table = load_table(saved(PLAIN), layout, Needs(command="", pair=True, all_at_once=None), 0.05)
+    found = check_scores(table, [lambda seen: [Caution("scale", f"It saw {len(seen)}.")]])
+    assert found[0].message == f"It saw {len(table)}. This was seen in a sample."
+    assert len(table) < table.n == N
+
+
+def copies(n, examples, seed=0):
+    """Return rows that are copies of so many examples, in a random order, with each one's number as `example`."""
+    rng = np.random.default_rng(seed)
+    rows = wide(examples, seed)[["hard", "small", "large"]].assign(example=range(examples))
+    rows = rows.assign(large=rows["large"] - (rows["large"] - rows["small"]).mean() + 0.03)
+    return rows.iloc[rng.permutation(np.arange(n) % examples)].reset_index(drop=True)
+
+
+def sentences(numbers):
+    words = [f"w{at}" for at in range(5000)]
+    return [" ".join(np.random.default_rng(number).choice(words, 12)) for number in numbers]
+
+
+def repeated(case):
+    """Return 15,000 examples with repeats that the options do not name, and those options."""
+    few, pairs, rare = (copies(15_000, examples).drop(columns="hard") for examples in (300, 7500, 14_500))
+    if case == "a few ids, many times each":
+        return few.rename(columns={"example": "prompt_id"}), WIDE
+    if case == "too few copies for a sample of rows to take seriously":
+        return rare.rename(columns={"example": "prompt_id"}), WIDE
+    if case == "ids with gaps":
+        return pairs.assign(prompt_id=pairs.pop("example").map("q{}".format).where(pairs.index % 7 > 0, "NA")), WIDE
+    if case == "a column of any name":
+        return pairs.rename(columns={"example": "batch"}), WIDE
+    if case == "prompts in another letter case":
+        prompts = pd.Series(sentences(pairs.pop("example")))
+        return pairs.assign(prompt=prompts.where(pairs.index % 2 == 0, prompts.str.upper())), WIDE
+    if case == "ids that chain groups together":
+        pairs = pairs.rename(columns={"example": "prompt_id"})
+        return pairs.assign(who=np.arange(15_000) * 4 // 5), (*WIDE, "--group", "who")
+    assert case == "a long table"
+    rows = pairs.assign(id=range(15_000)).rename(columns={"example": "prompt_id"})
+    return rows.melt(["id", "prompt_id"], var_name="model", value_name="reward"), LONG
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "a few ids, many times each",
+        "too few copies for a sample of rows to take seriously",
+        "ids with gaps",
+        "a column of any name",
+        "prompts in another letter case",
+        "ids that chain groups together",
+        "a long table",
+    ],
+)
+def test_repeats_that_a_sample_shows_are_grouped_in_all_rows_as_when_held(held_and_sampled, case):
+    rows, options = repeated(case)
+    held, streamed = held_and_sampled("audit", *saved(rows), *options, "--cost", "0.01")
+    assert [caution["code"] for caution in held["cautions"]] == ["repeats"]
+    assert held["groups"] < 15_000
+    for part in ("verdict", "groups", "mean_effect", "systems", "options", "cautions"):
+        assert streamed[part] == but_for_rounding(held[part])
+
+
+def test_an_evaluation_groups_copies_of_its_features_as_when_held(held_and_sampled):
+    def with_features(rows):
+        return rows.assign(other=np.sin(1000 * rows["hard"]))
+
+    fitted = snrfloor.audit(
+        with_features(wide(600, seed=1)),
+        base="small",
+        costly="large",
+        features=["hard", "other"],
+        policies="ridge",
+        cost=0.2,
+        id="",
+    )
+    rows = with_features(copies(15_000, 7500)).drop(columns="example")
+    fitted.router.save("router.json")
+    held, streamed = held_and_sampled("evaluate", "router.json", *saved(rows))
+    assert held["groups"] == 7500
+    for part in ("verdict", "groups", "gain", "checks"):
+        assert streamed[part] == but_for_rounding(held[part])
+
+
+def test_near_copies_are_held_if_the_limits_allow_and_otherwise_get_no_verdict(held_and_sampled):
+    rows = copies(15_000, 3000).drop(columns="hard")
+    rows["prompt"] = [f"{text} v{at}" for at, text in enumerate(sentences(rows.pop("example")))]
+    held, if_allowed = held_and_sampled("audit", *saved(rows), *WIDE, may_hold=True)
+    assert held["groups"] < 15_000
+    assert if_allowed == held
+    _, streamed = held_and_sampled("audit", *saved(rows), *WIDE)
+    assert streamed["verdict"]["summary"].startswith("No verdict")
+    assert (streamed["verdict"]["action"], streamed["verdict"]["in_doubt"]) == ("collect", True)
+
+
+def test_the_seed_fixes_the_sample_and_the_size_of_a_part_does_not(cli, monkeypatch):
+    monkeypatch.setattr(samples, "SAMPLE_ROWS", 800)
+
+    def oracle(held_rows, seed):
+        monkeypatch.setenv("SNRFLOOR_MAX_HELD_ROWS", held_rows)
+        return cli("audit", *saved(PLAIN), *WIDE, "--seed", seed, "--json").json["routing"]["references"]
+
+    assert oracle("1400", "0") == oracle("900", "0") != oracle("1400", "1")
+
+
+def typed(kind):
+    """Return a long table with columns of one kind of Arrow type."""
+    rows = long(ROWS.assign(id=ROWS["id"].map("q{}".format), who=ROWS["who"].map("u{}".format)))
+    columns = {name: pa.array(cells.tolist()) for name, cells in rows.items()}
+    texts = ("id", "who", "model")
+    if kind in ("string", "large_string", "string_view"):
+        return columns | {name: columns[name].cast(getattr(pa, kind)()) for name in texts}
+    if kind == "dictionary":
+        return columns | {name: columns[name].dictionary_encode() for name in texts}
+    if kind in ("decimal128", "decimal256"):
+        return columns | {
+            "reward": pa.array([Decimal(f"{each:.9f}") for each in rows["reward"]], getattr(pa, kind)(20, 9))
+        }
+    if kind == "boolean":
+        return columns | {"reward": pa.array(rows["reward"].to_numpy() > 0)}
+    if kind == "float16":
+        return columns | {"reward": pa.array(rows["reward"].to_numpy(np.float16))}
+    assert kind == "unnamed columns of other types"
+    who = rows["who"].str[1:].astype(int).to_numpy()
+    return columns | {
+        "at": pa.array(who, pa.timestamp("ns", "Asia/Tokyo")),
+        "day": pa.array(who.astype(np.int32), pa.date32()),
+        "nothing": pa.nulls(len(rows)),
+        "numbers": pa.array([[1, 2]] * len(rows)),
+        "content": pa.array([b"\xff"] * len(rows)),
+    }
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        *("string", "large_string", "string_view", "dictionary", "decimal128", "decimal256", "boolean", "float16"),
+        "unnamed columns of other types",
+    ],
+)
+def test_every_type_of_column_streams_as_it_is_held(same_result, kind):
+    pq.write_table(pa.table(typed(kind)), "rows.parquet", row_group_size=400)
+    same_result("audit", "rows.parquet", *LONG, "--group", "who")
+
+
+def test_a_struct_and_names_that_mean_something_in_sql_or_in_a_pattern_are_only_names(same_result):
+    odd = 'large"; DROP TABLE table_0; --'
+    scores = pa.StructArray.from_arrays([pa.array(ROWS["small"]), pa.array(ROWS["large"])], ["small", odd])
+    pq.write_table(pa.table({"run": scores, "arrival": ROWS["who"]}), "x=1 'rows[0]*.parquet")
+    PLAIN.to_parquet("x=1 'rows0.parquet")
+    options = ("--base", "run.small", "--costly", f"run.{odd}", "--group", "arrival")
+    assert same_result("audit", "x=1 'rows[0]*.parquet", *options)["n"] == N
+
+
+def test_temporary_tables_are_removed_after_a_result_and_after_a_refusal(streaming, monkeypatch, tmp_path):
+    folder = tmp_path / "temporary"
+    folder.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    monkeypatch.setattr(samples, "SAMPLE_ROWS", 800)
+    assert streaming("audit", *saved(long(ROWS)), *LONG).code == 0
+    assert streaming("audit", *saved(long(ROWS)[1:]), *LONG).code == 2
+    gc.collect()
+    assert not list(folder.iterdir())
 
 
 @pytest.mark.parametrize(
@@ -230,7 +481,7 @@ def test_streamed_decisions_are_the_held_ones_in_the_same_order(cli, streaming, 
 
 
 @pytest.mark.parametrize("command", [("route",), ("route", "--out", "calls.csv"), ("evaluate",)])
-def test_a_late_bad_cell_is_refused_as_when_held_and_no_decision_is_written(cli, streaming, routers, command):
+def test_a_late_bad_cell_is_refused_as_when_held_and_no_decision_is_written(cli, streaming, sampled, routers, command):
     rows = with_cells(ROWS, "hard", {1300: np.inf, 1499: np.inf})
     arguments = (command[0], routers["ridge"], *saved(rows), *command[1:])
     streamed = streaming(*arguments)
