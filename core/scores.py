@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,9 @@ from .summary import Summary, Values, summarise
 #: The columns of a table of two systems.
 BASE = 0
 COSTLY = 1
+
+#: Makes a plan for a table, or for any part of one.
+Planner: TypeAlias = Callable[["ScoreTable"], Plan]
 
 
 class SameExample(NamedTuple):
@@ -55,10 +58,8 @@ class Streamed(Protocol):
 
     def alone(self, system: int) -> Outcomes: ...
 
-    def following(
-        self, like: "ScoreTable", planner: "Callable[[ScoreTable], Plan]", width: int
-    ) -> tuple[Outcomes, list[Values]]:
-        """The planner gets parts with the systems of `like`, their scores and confidences, and `extra`."""
+    def following(self, planner: Planner) -> tuple[Outcomes, list[Values]]:
+        """The planner must be one of those that the input was read with."""
 
     def with_costs(self, rule: Callable[[Sequence[Outcomes]], Sequence[Values]]) -> Self: ...
 
@@ -158,13 +159,10 @@ class ScoreTable(ExampleTable):
         """Return a system's score less the first system's, on every example."""
         return self.alone(system).score - self.alone(BASE).score
 
-    def following(self, planner: "Callable[[ScoreTable], Plan]", width: int = 0) -> tuple[Outcomes, list[Values]]:
-        """Return the outcomes on every example of the plan that `planner` makes, and each system's chance of a call.
-
-        The planner holds `width` numbers for each example, which sets how many streamed ones it gets at a time.
-        """
+    def following(self, planner: Planner) -> tuple[Outcomes, list[Values]]:
+        """Return the outcomes on every example of the plan that `planner` makes, and each system's chance of a call."""
         if self.streamed is not None:
-            return self.streamed.following(self, planner, width)
+            return self.streamed.following(planner)
         plan = planner(self)
         return outcomes(self, plan), list(plan.calls.T)
 

@@ -1,6 +1,7 @@
 """The one way from users' data to a result: read, reduce, check, analyse, and add the notes."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
@@ -18,7 +19,7 @@ from ..core.errors import InputError
 from ..core.notes import Notes
 from ..core.records import Provenance, version
 from ..core.rewards import LEAST_ROWS, too_small
-from ..core.scores import PartialScores, ScoreTable
+from ..core.scores import PartialScores, Planner, ScoreTable
 from ..core.settings import Settings
 from ..core.verdict import Verdict
 
@@ -34,12 +35,20 @@ _ONE_GROUP = "Every example is in the same group, so there is one observation. C
 _LEAST_GROUPS = 10
 
 
-def load_table(data: ScoreData, layout: Layout, needs: Needs, alpha: float, seed: int = 0) -> ScoreTable:
+def load_table(
+    data: ScoreData,
+    layout: Layout,
+    needs: Needs,
+    alpha: float,
+    seed: int = 0,
+    planners: Mapping[Planner, int] | None = None,
+) -> ScoreTable:
     """Return the score table of any layout and design. Its `notes` say what reading it showed.
 
-    If the input is too large to hold, the table is streamed, and the `seed` draws its sample.
+    If the input is too large to hold, the table is streamed, and the `seed` draws its sample. It can then follow only
+    the `planners`, each of which comes with how many numbers it holds for an example.
     """
-    streamed = stream_if_large(data, lambda large: _streamed_table(large, layout, needs, seed))
+    streamed = stream_if_large(data, lambda large: _streamed_table(large, layout, needs, seed, planners or {}))
     if streamed is not None:
         return streamed
     notes = Notes()
@@ -53,8 +62,10 @@ def load_table(data: ScoreData, layout: Layout, needs: Needs, alpha: float, seed
     return replace(table, notes=notes)
 
 
-def _streamed_table(large: LargeInput, layout: Layout, needs: Needs, seed: int) -> ScoreTable:
-    table = stream_scores(large, layout, needs, seed)
+def _streamed_table(
+    large: LargeInput, layout: Layout, needs: Needs, seed: int, planners: Mapping[Planner, int]
+) -> ScoreTable:
+    table = stream_scores(large, layout, needs, seed, planners)
     if table.summary(table.effect()).units == 1:
         raise InputError(_ONE_GROUP)
     if large.fits_limits and needs_every_row(table):

@@ -6,48 +6,40 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from ...core.arrays import Floats, Ints
 from ...core.plans import Outcomes, Plan
-from ...core.scores import Regrouping, SameExample, ScoreTable
+from ...core.scores import Planner, Regrouping, SameExample, ScoreTable
 from ...core.summary import Values
-from ...core.values import to_labels, try_numbers
 from ..scores.rounding import Rounding
-from ..tables.files import located
 from .database import Database, compact, in_parallel
-from .files import ROW, CannotStream, LargeInput
-from .parts import name_hashes, rows_in_part, with_progress
+from .files import ROW, LargeInput
+from .parts import name_hashes, with_progress
 from .samples import Columns
 from .summary import GROUP, Examples, Expression
 
 #: The column that holds a hash which suspected copies share.
 CODE = "code"
-_FIRST_INEXACT_FLOAT = 2**53
-#: What a stored number takes in memory, with its copies.
-_BYTES_PER_CELL = 32
+_ROWS_AT_ONCE = 250_000
 
 
 def score_column(system: int) -> str:
     return f"score_{system}"
 
 
-def stored_columns(table: ScoreTable, sample: ScoreTable, rows: int) -> dict[str, Any]:
-    """Return what is kept of a part of an input of `rows` rows. What routers read is typed as in the sample."""
+def stored_columns(table: ScoreTable, plans: Sequence[Plan], rows: int) -> dict[str, Any]:
+    """Return what is kept of a part of an input of `rows` rows, and of the `plans` that were made for that part."""
     columns: dict[str, Any] = {ROW: table.arrival.astype(np.min_scalar_type(rows))}
-    for part, values in (("score", table.scores), ("cost", table.costs), ("confidence", table.confidences)):
+    for part, values in (("score", table.scores), ("cost", table.costs)):
         if values is not None:
             columns |= {f"{part}_{at}": compact(own) for at, own in enumerate(values.T)}
     if table.groups is not None:
         columns[GROUP] = name_hashes(table.groups)
-    for at, (name, like) in enumerate(sample.extra.items()):
-        if like.dtype.kind == "f" or (like.dtype.kind in "iu" and like.abs().max() < _FIRST_INEXACT_FLOAT):
-            columns[f"extra_{at}"], is_text = try_numbers(table.extra[name])
-            if is_text.any():
-                raise CannotStream(f"{name!r} holds numbers in some files and text in others. Give it one type")
-        else:
-            columns[f"extra_{at}"] = pa.array(to_labels(table.extra[name]), pa.large_string())
+    for number, plan in enumerate(plans):
+        columns |= {f"calls_{number}_{at}": compact(own) for at, own in enumerate(plan.calls.T)}
+        # The first system answers wherever no other does.
+        columns |= {f"answers_{number}_{at}": compact(own) for at, own in enumerate(plan.answers.T) if at}
     return columns
 
 
@@ -57,6 +49,7 @@ class StreamedScores:
 
     Attributes:
         sample: some of them, as they were read.
+        planners: those whose plans were stored with them.
         read_again: reads them once more, with a `CODE` for suspected copies.
         roundings: the rounding that has been taken out of the scores, by system.
         cost_rules: the rules of `with_costs`, in their order.
@@ -65,6 +58,7 @@ class StreamedScores:
     examples: Examples
     sample: ScoreTable
     large: LargeInput
+    planners: Sequence[Planner]
     read_again: Callable[[SameExample], Examples]
     by_value: Mapping[Columns, ScoreTable] = field(default_factory=dict)
     roundings: tuple[tuple[int, Rounding], ...] = ()
@@ -94,62 +88,21 @@ class StreamedScores:
     def with_costs(self, rule: Callable[[Sequence[Outcomes]], Sequence[Values]]) -> Self:
         return replace(self, cost_rules=(*self.cost_rules, rule))
 
-    def following(
-        self, like: ScoreTable, planner: Callable[[ScoreTable], Plan], width: int
-    ) -> tuple[Outcomes, list[Values]]:
-        """The plan's chances are added to the table as columns, and its outcomes are sums of their products."""
-        k = len(like.systems)
-        trial = planner(like.take(np.arange(1)))
-        start = len(self.examples.database.frame(f"FROM {self.examples.table} LIMIT 0").columns)
-        is_router = trial.calls is trial.answers
-        # Of two answers' chances, one follows from the other.
-        kept = range(1 if k == 2 else 0, k)
+    def following(self, planner: Planner) -> tuple[Outcomes, list[Values]]:
+        return self._plans[self.planners.index(planner)]
 
-        def planned(rows: Any) -> Any:
-            plan = planner(self._table_of(rows, like))
-            for chances in [*plan.answers.T[kept], *([] if is_router else plan.calls.T)]:
-                rows = rows.append_column(f"chance_{rows.num_columns}", compact(chances))
-            return rows
-
-        self.examples.replace_table(self._rewritten(planned, "Applying the router", width + 2 * k))
-        columns = [self.examples.column(f"chance_{start + at}") for at in range(len(kept) + (0 if is_router else k))]
-        answers = [1.0 - columns[0], columns[0]] if k == 2 else columns[:k]
-        calls = answers if is_router else columns[-k:]
-        first, *later = self._systems
-        score = sum((chance * (own.score - first.score) for chance, own in zip(answers[1:], later, strict=True)), 0.0)
-        cost = sum(chance * own.cost for chance, own in zip(calls, self._systems, strict=True))
-        return Outcomes(first.score + score, cost), list(calls)
-
-    def _table_of(self, rows: Any, like: ScoreTable) -> ScoreTable:
-        """Return some stored rows as a table with scores, confidences and the columns that routers read."""
-
-        def side_by_side(part: str) -> Floats:
-            return np.array([rows[f"{part}_{at}"].to_numpy() for at in range(len(like.systems))], np.float64).T
-
-        arrival = rows[ROW].to_numpy().astype(np.int64)
-        extra = pd.DataFrame({name: rows[f"extra_{at}"].to_pandas() for at, name in enumerate(self.sample.extra)})
-        return ScoreTable(
-            systems=like.systems,
-            scores=side_by_side("score"),
-            signals=None if like.signals is None else side_by_side("confidence")[..., None],
-            arrival=arrival,
-            extra=extra.set_axis(self._places(arrival)) if len(extra.columns) else extra,
-        )
-
-    def _places(self, rows: Ints) -> pd.MultiIndex:
-        """Return the index by which a refusal names each of these rows (n,)."""
-        files = self.large.files
-        starts = np.array([file.start for file in files])
-        file_of = np.searchsorted(starts, rows, side="right") - 1
-        return located([f"{file.name}, row" for file in files], file_of, rows - starts[file_of] + 1)
-
-    def _rewritten(self, change: Callable[[Any], Any], label: str, width: int = 0) -> str:
-        """Return the name of a new table, which has this `change` made to each Arrow table of the examples."""
-        database, table = self.examples.database, self.examples.table
-        first = next(database.batches(f"FROM {table} LIMIT 1000", 1000))
-        size = rows_in_part(3 * first.nbytes / len(first) + _BYTES_PER_CELL * first.num_columns, width)
-        batches = with_progress(database.batches(f"FROM {table}", size), self.n // size + 1, label)
-        return database.store(in_parallel(change, batches))
+    @cached_property
+    def _plans(self) -> list[tuple[Outcomes, list[Values]]]:
+        """Each plan's outcomes, which are sums of products of its stored chances, and its chances of each call."""
+        column, systems = self.examples.column, self._systems
+        first = systems[0].score
+        plans = []
+        for number in range(len(self.planners)):
+            calls = [column(f"calls_{number}_{at}") for at in range(len(systems))]
+            gains = [column(f"answers_{number}_{at}") * (own.score - first) for at, own in enumerate(systems) if at]
+            cost = sum(chance * own.cost for chance, own in zip(calls, systems, strict=True))
+            plans.append((Outcomes(first + sum(gains), cost), list(calls)))
+        return plans
 
     def evened(self, system: int, rounding: Rounding) -> tuple[Self, Ints]:
         """Return the scores without this rounding between a system and the first, and the `Rounding.counts` (3,)."""
@@ -165,7 +118,9 @@ class StreamedScores:
             return rows
 
         old = self.examples
-        examples = Examples(old.database, self._rewritten(change, "Undoing rounding"), grouped=old.grouped)
+        batches = old.database.batches(f"FROM {old.table}", _ROWS_AT_ONCE)
+        evened = in_parallel(change, with_progress(batches, self.n // _ROWS_AT_ONCE + 1, "Undoing rounding"))
+        examples = Examples(old.database, old.database.store(evened), grouped=old.grouped)
         old.database.drop(old.table)
         return replace(self, examples=examples, roundings=(*self.roundings, (system, rounding))), np.sum(counts, axis=0)
 

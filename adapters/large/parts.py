@@ -34,8 +34,6 @@ Batch: TypeAlias = tuple[LargeFile, Any]
 _KEY = "key"
 #: A part has at most the rows that may be held, over this.
 _PARTS_IN_HELD_ROWS = 10
-#: This is two of DuckDB's row groups. Larger parts are no quicker.
-_MOST_ROWS = 245_760
 _PART_BYTES = 100_000_000
 #: What a cell takes beyond its own bytes, once it is a Python object or has been copied a few times.
 _CELL_OVERHEAD_BYTES = 32
@@ -76,12 +74,6 @@ def cells_of(batch: Batch, column: str) -> Column:
     file, table = batch
     with refusing_damage(file.name):
         return to_pandas(table[str(file.place_of(column))])
-
-
-def rows_in_part(row_bytes: float, width: int = 0) -> int:
-    """Return the size of a part, if each row takes these bytes and `width` more numbers are worked out for it."""
-    fitting = int(_PART_BYTES // (row_bytes + _BYTES_PER_NUMBER * width))
-    return max(min(limit("held_rows") // _PARTS_IN_HELD_ROWS, fitting, _MOST_ROWS), 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +126,8 @@ class Parts:
     @property
     def size(self) -> int:
         """The number of rows in a part."""
-        return rows_in_part(self.row_bytes, self.width)
+        fitting = int(_PART_BYTES // (self.row_bytes + _BYTES_PER_NUMBER * self.width))
+        return max(min(limit("held_rows") // _PARTS_IN_HELD_ROWS, fitting), 1)
 
     def batches(self, label: str) -> Iterator[Batch]:
         """Yield all rows in their order, and show progress under this `label`."""

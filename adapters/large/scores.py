@@ -14,7 +14,8 @@ from ...core.cautions import Caution
 from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.rewards import LEAST_ROWS, too_small
-from ...core.scores import SameExample, ScoreTable
+from ...core.scores import Planner, SameExample, ScoreTable
+from ...core.values import CellError
 from ..scores.calls import LAST_ROWS, is_sum_or_mean, note_unscored
 from ..scores.layout import Layout, Needs, given
 from ..scores.meaning import METRIC_COLUMN
@@ -35,8 +36,13 @@ _SELF_NAMED = ("id", "group", "propensity", "label", "confidence", "cost_col")
 _ON_THE_SAMPLE = "the oracle's curve and the checks for repeats, scales and drift"
 
 
-def stream_scores(large: LargeInput, layout: Layout, needs: Needs, seed: int) -> ScoreTable:
-    """Return the table of a large input. Its `notes` are those that reading it whole would give."""
+def stream_scores(
+    large: LargeInput, layout: Layout, needs: Needs, seed: int, planners: Mapping[Planner, int]
+) -> ScoreTable:
+    """Return the table of a large input. Its `notes` are those that reading it whole would give.
+
+    The `planners` run on each part as it is read. Each comes with how many numbers it holds for an example.
+    """
     if needs.all_at_once:
         raise CannotStream(needs.all_at_once)
     _check_streams(layout)
@@ -44,7 +50,7 @@ def stream_scores(large: LargeInput, layout: Layout, needs: Needs, seed: int) ->
         sources = pool.submit(large.sources)
         if len(large.files) > 1:  # a file that is given twice is refused as that, and not for its ids
             sources.result()
-        table = _streamed(large, layout, needs, seed)
+        table = _streamed(large, layout, needs, seed, planners)
         table.notes.sources[:] = sources.result()
     return table
 
@@ -60,7 +66,7 @@ def _check_streams(layout: Layout) -> None:
         raise CannotStream("--examples is joined in memory. Add its columns to the rows first")
 
 
-def _streamed(large: LargeInput, asked: Layout, needs: Needs, seed: int) -> ScoreTable:
+def _streamed(large: LargeInput, asked: Layout, needs: Needs, seed: int, planners: Mapping[Planner, int]) -> ScoreTable:
     """Draw the samples, settle the layout on them, store every example, and then look at the scores as a whole."""
     database = Database()
     parts, asked = _parts(large, asked, needs, database)
@@ -77,8 +83,13 @@ def _streamed(large: LargeInput, asked: Layout, needs: Needs, seed: int) -> Scor
     with parts.refusing_as_whole(lambda part: read_scores(part, layout, needs, Notes(of_part=True)), database):
         sample = read_scores(sampled, layout, needs, of_sample)
     assert isinstance(sample, ScoreTable)
+    for planner in planners:  # a plan that does not fit the systems is refused as such, and not as a fault of one part
+        with suppress(CellError):
+            planner(sample.take(np.arange(min(len(sample), parts.size // 100 + LEAST_ROWS))))
 
-    reader = _Reader(parts, layout, needs, database, sample)
+    reader = _Reader(
+        replace(parts, width=max(planners.values(), default=0)), layout, needs, database, sample, [*planners]
+    )
     examples, of_parts = reader.stored()
     if examples.n < LEAST_ROWS:
         raise too_small(examples.n)
@@ -87,7 +98,7 @@ def _streamed(large: LargeInput, asked: Layout, needs: Needs, seed: int) -> Scor
     _add_up(notes, of_parts, of_sample, layout)
     if notes.counted[OTHER_SYSTEMS] and not asked.named_systems:
         raise CannotStream("A few rows are of another system. Name the systems, with --base and --costly")
-    streamed = StreamedScores(examples, sample, large, reader.with_codes)
+    streamed = StreamedScores(examples, sample, large, reader.planners, reader.with_codes)
     notes.add(_totals_rows(streamed, layout))
     notes.sum_up_dropped()
     if not sample.relative:
@@ -156,6 +167,7 @@ class _Reader:
     needs: Needs
     database: Database
     sample: ScoreTable
+    planners: Sequence[Planner]
     roundings: Sequence[tuple[int, Rounding]] = ()
 
     def table(self, part: Part, notes: Notes) -> ScoreTable:
@@ -189,7 +201,7 @@ class _Reader:
         def read(part: Part) -> tuple[Any, Notes]:
             notes = Notes(of_part=True)
             table = reader.table(part, notes)
-            columns = stored_columns(table, self.sample, self.parts.large.rows)
+            columns = stored_columns(table, [planner(table) for planner in self.planners], self.parts.large.rows)
             return pa.table(columns if same is None else columns | {CODE: _codes(table, same)}), notes
 
         def tables() -> Iterator[Any]:
@@ -268,8 +280,8 @@ def _without_rounding(streamed: StreamedScores, needs: Needs, notes: Notes, seed
         rounding = Rounding.shown_by(examples.database.frame(query).to_numpy(np.float64).T, float(np.ptp(bounds)))
 
         counts = np.array([0, differing, 0])
-        is_close = f"abs({(own - first).sql}) BETWEEN {literal(5e-324)} AND {literal(rounding.reach(bounds))}"
-        if examples.units_where(is_close, among=1):
+        (least_difference,) = examples.scan((own - first).sql, "min(abs(nullif(v, 0)))")
+        if least_difference <= rounding.reach(bounds):
             streamed, counts = streamed.evened(at, rounding)
         names = whose_scores(streamed.sample.systems, at, must_differ=needs.pair)
         rounding.report(notes, names, *counts.tolist(), must_differ=needs.pair)

@@ -122,11 +122,6 @@ class Examples:
     def column(self, name: str) -> Expression:
         return self.term(f"{name}::DOUBLE")
 
-    def replace_table(self, name: str) -> None:
-        """Take a table of the same examples with more columns in its place. All expressions and sums stay valid."""
-        self.database.drop(self.table)
-        self.database.row(f"ALTER TABLE {name} RENAME TO {self.table}")
-
     def ask(self, query: str) -> tuple[float, ...]:
         """Return the first row of a query, which is run only once."""
         if query not in self._answers:

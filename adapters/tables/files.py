@@ -16,7 +16,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ...core.arrays import Ints
 from ...core.cautions import Caution
@@ -116,7 +115,7 @@ class OpenFile:
             check_rows(rows, self.name)
         columns = {column: cells.get(column, self.label) for column in places | spare}
         frame = pd.DataFrame(columns, pd.RangeIndex(rows), copy=False)
-        frame.index = located([self.where], np.zeros(rows, dtype=np.int8), body.numbers)
+        frame.index = _located(self.where, body.numbers)
         notes = Notes(list(self.warnings), sources=[Source(self.name, rows, self.sha256)])
         if body.totals is not None:
             notes.add([totals_row(f"{self.where} {body.totals}")])
@@ -172,12 +171,14 @@ OpenTable = OpenFile | OpenFrame
 Tabular = pd.DataFrame | PathLike | Sequence[PathLike] | Part
 
 
-def located(wheres: Sequence[str], file_of_row: NDArray[Any], numbers: Sequence[int] | Ints) -> pd.MultiIndex:
-    """Return the index that says where each row came from: its file's place (n,) in `wheres`, and its number (n,)."""
+def _located(where: str, numbers: Sequence[int]) -> pd.MultiIndex:
+    """Return the index that says where each of a file's rows came from."""
     own = pd.Index(numbers, copy=False)
     is_rising = bool((own[1:] > own[:-1]).all())  # this saves hashing them
     codes, distinct = (np.arange(len(own)), own) if is_rising else own.factorize()
-    return pd.MultiIndex([wheres, distinct], [file_of_row, codes], names=LOCATED, verify_integrity=False)  # type: ignore[list-item]
+    levels: list[Any] = [[where], distinct]
+    places: list[Any] = [np.zeros(len(own), dtype=np.int8), codes]
+    return pd.MultiIndex(levels, places, names=LOCATED, verify_integrity=False)
 
 
 def read(data: Tabular, wanted: Sequence[str], optional: Sequence[str] = (), *, encoding: str | None = None) -> Sheet:

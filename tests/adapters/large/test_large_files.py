@@ -284,7 +284,8 @@ def test_checks_on_a_sample_say_so_and_still_find_a_lone_failure_code(held_and_s
         assert all("in a sample" in caution["message"] for caution in found["cautions"][-1:])
 
 
-def test_a_new_check_sees_the_sample_and_says_so(monkeypatch):
+def test_a_new_check_sees_the_sample_and_says_so(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(samples, "SAMPLE_ROWS", 800)
     monkeypatch.setenv("SNRFLOOR_MAX_HELD_ROWS", "1400")
     layout = Layout(base="small", costly="large")
@@ -488,3 +489,32 @@ def test_a_late_bad_cell_is_refused_as_when_held_and_no_decision_is_written(cli,
     assert (streamed.code, streamed.out) == (2, "")
     assert streamed == cli(*arguments)
     assert not Path("calls.csv").exists()
+
+
+def test_a_cell_that_only_the_router_refuses_is_refused_as_when_held(cli, streaming, sampled, routers):
+    rows = with_cells(ROWS.drop(columns="who").astype({"hard": str}), "hard", {300: "very", 1400: "very"})
+    held = cli("evaluate", routers["gate"], *saved(rows))
+    assert held.code == 2
+    assert streaming("evaluate", routers["gate"], *saved(rows)) == held
+
+
+def test_decisions_as_json_are_held_or_refused(cli, streaming, routers, monkeypatch):
+    command = ("route", routers["ridge"], *saved(ROWS), "--json")
+    assert "--json lists every decision" in streaming(*command).err
+    held = cli(*command)
+    monkeypatch.setenv("SNRFLOOR_MAX_HELD_ROWS", "1000")
+    assert cli(*command) == held
+
+
+def test_ids_that_repeat_between_files_are_refused_as_when_held(cli, streaming, sampled):
+    command = ("audit", *saved(ROWS[:1450], ROWS[:50]), *WIDE)
+    assert cli(*command).code == 2
+    assert streaming(*command) == cli(*command)
+
+
+def test_mispaired_ids_put_the_verdict_in_doubt(cli, streaming, sampled):
+    rows = ROWS.assign(question=sentences(range(N)))
+    files = saved(rows[["id", "question", "small"]], rows[["question", "large"]].assign(id=range(N)))
+    held, streamed = (run("audit", *files, *WIDE, "--json").json for run in (cli, streaming))
+    assert [each["code"] for each in streamed["cautions"]] == [each["code"] for each in held["cautions"]] == ["pairing"]
+    assert streamed["verdict"] == held["verdict"]
