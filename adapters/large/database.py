@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -75,10 +75,10 @@ class Database:
         with self._cursor() as cursor:
             for at, batch.table in enumerate(tables):
                 if at == 0:
-                    narrow = {field.name for field in batch.table.schema if field.type == pa.int8()}
+                    narrow = {field.name for field in batch.table.schema if field.type == pa.int32()}
                     cursor.register("batch", batch).execute(f"CREATE TABLE {name} AS FROM batch LIMIT 0")
                     cursor.begin()  # a long transaction writes its rows once, with no log
-                for column in sorted(narrow & {each.name for each in batch.table.schema if each.type != pa.int8()}):
+                for column in sorted(narrow & {each.name for each in batch.table.schema if each.type != pa.int32()}):
                     cursor.commit().execute(f"ALTER TABLE {name} ALTER {column} TYPE DOUBLE").begin()
                     narrow.remove(column)
                 cursor.execute(f"INSERT INTO {name} FROM batch")
@@ -122,9 +122,9 @@ class _Batch:
 
 
 def compact(numbers: Floats) -> Any:
-    """Return the numbers (n,) as single bytes if that loses nothing, as with scores of right or wrong."""
+    """Return the numbers (n,) as 32-bit integers if that loses nothing. They are the quickest type to store."""
     with np.errstate(invalid="ignore"):
-        small = numbers.astype(np.int8)
+        small = numbers.astype(np.int32)
     return pa.array(small if (small == numbers).all() else numbers)
 
 
@@ -151,3 +151,12 @@ def in_parallel(work: Callable[[T], U], inputs: Iterable[T]) -> Iterator[U]:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def read_ahead(inputs: Iterator[T]) -> Iterator[T]:
+    """Yield the inputs, while a thread makes the next one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(lambda: list(islice(inputs, 1)))
+        while ready := coming.result():
+            coming = pool.submit(lambda: list(islice(inputs, 1)))
+            yield ready.pop()

@@ -23,7 +23,7 @@ from ..scores.requests import names_in
 from ..tables.files import OpenFile, Part
 from ..tables.parquet import refusing_damage, to_pandas
 from ..tables.table import Body, Column, Table
-from .database import Database, in_parallel, slices
+from .database import Database, in_parallel, read_ahead, slices
 from .files import ROW, CannotStream, LargeFile, LargeInput
 
 T = TypeVar("T")
@@ -40,6 +40,8 @@ _CELL_OVERHEAD_BYTES = 32
 #: A number that is worked out for a row takes eight bytes, in each of about three copies.
 _BYTES_PER_NUMBER = 24
 _FIRST_ROWS = 1000
+#: So many hashes stay in the processor's cache between the steps that make them.
+_HASHED_AT_ONCE = 1 << 16
 _MOST_ROWS_OF_ONE_ID = 10_000
 #: The label of a whole number that fits in 64 bits, or nearly always does.
 _WHOLE_NUMBER = r"^(0|-?[1-9][0-9]{0,17}|-?[1-8][0-9]{18}|-?9[01][0-9]{17})$"
@@ -49,10 +51,12 @@ _LARGEST_WHOLE = 92 * 10**17 - 1
 def mixed(numbers: NDArray[Any]) -> Hashes:
     """Return a hash of each whole number (n,), by the last step of SplitMix64. No two numbers share one."""
     hashes = numbers.astype(np.uint64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        hashes ^= hashes >> np.uint64(shift)
-        hashes *= np.uint64(factor)
-    hashes ^= hashes >> np.uint64(31)
+    for start in range(0, len(hashes), _HASHED_AT_ONCE):
+        block = hashes[start : start + _HASHED_AT_ONCE]
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            block ^= block >> np.uint64(shift)
+            block *= np.uint64(factor)
+        block ^= block >> np.uint64(31)
     return hashes
 
 
@@ -132,7 +136,7 @@ class Parts:
     def batches(self, label: str) -> Iterator[Batch]:
         """Yield all rows in their order, and show progress under this `label`."""
         batches = ((file, table) for file, places in self.places.items() for table in file.batches(places, self.size))
-        return with_progress(batches, sum(math.ceil(file.rows / self.size) for file in self.places), label)
+        return with_progress(read_ahead(batches), sum(math.ceil(file.rows / self.size) for file in self.places), label)
 
     def keys(self, batch: Batch) -> Hashes:
         """Return (n,) a hash that an example's rows share. A row with an empty key is an example of its own."""
