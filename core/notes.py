@@ -27,6 +27,9 @@ class Notes:
         dropped: the rows that were left out at the user's request, by reason.
         unscored: the calls that were left out because the input says that they have no score, by reason.
         may_drop: whether a faulty row is dropped and counted, as --drop asks, or is refused.
+        of_part: whether the rows are only a part of a streamed input. What holds only of a whole input, such as a row
+            of totals, is then not looked for, and what is `counted` is not yet put into words.
+        counted: other rows and examples that a remark counts, by kind. They add up over parts.
     """
 
     warnings: list[str] = field(default_factory=list)
@@ -35,6 +38,8 @@ class Notes:
     dropped: Counter[str] = field(default_factory=Counter)
     unscored: Counter[str] = field(default_factory=Counter)
     may_drop: bool = False
+    of_part: bool = False
+    counted: Counter[str] = field(default_factory=Counter)
 
     @property
     def left_out(self) -> dict[str, int]:

@@ -28,6 +28,7 @@ LARGEST_SCORE = 1e100
 LAST_ROWS = 8
 _TOTALS_TOLERANCE = 1e-4
 _FINE_STATUS = ("", "ok")
+_INCOMPLETE = "incomplete examples"
 #: A column with no more different words than this holds grades.
 MOST_GRADES = 10
 
@@ -93,17 +94,30 @@ def without_unscored(runs: Sequence[Run], layout: Layout, notes: Notes) -> list[
         scored = [run.take(~pd.Index(to_labels(run.frame[layout.id])).isin(lost)) for run in scored]
 
     notes.unscored += reasons
-    counts = ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in reasons.most_common())
+    notes.counted[_INCOMPLETE] = len(lost)
     if any(run.frame.empty for run in scored):
+        counts = _by_reason(reasons)
         raise InputError(f"No example has a score from every system. Samples without one: {counts}. Run them again.")
+    note_unscored(layout, notes)
+    return scored
+
+
+def _by_reason(reasons: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in reasons.most_common())
+
+
+def note_unscored(layout: Layout, notes: Notes) -> None:
+    """Caution about the calls that have no score, once those of the whole input are counted."""
+    if not notes.unscored or notes.of_part:
+        return
+    counts = _by_reason(notes.unscored)
     left_out = (
         "They are left out."
         if layout.logged
-        else f"{len(lost):,} examples thus lack a system, and are left out for all."
+        else f"{notes.counted[_INCOMPLETE]:,} examples thus lack a system, and are left out for all."
     )
     message = f"Samples with no score: {counts}. {left_out} If hard ones fail more often, the rest are biased."
-    notes.caution("missing", message, (score,))
-    return scored
+    notes.caution("missing", message, (str(layout.score),))
 
 
 def read_calls(run: Run, layout: Layout, about: Sequence[str], notes: Notes) -> Calls:
@@ -112,10 +126,11 @@ def read_calls(run: Run, layout: Layout, about: Sequence[str], notes: Notes) -> 
         run = run.take(_with_right_answers(run.frame[layout.reference], notes))
     by_column = {name: _scores(run.frame, name, layout, notes) for name in run.scores}
     scores = np.array([by_column[each.score] for each in run.columns.values()]).T
-    made = _made(run, scores, layout)
+    made = _made(run, scores, layout, notes)
 
     kept = _usable(run, scores, made, layout, notes)
-    run, scores, made = run.take(kept), scores[kept], made[kept]
+    if len(kept) < len(scores):
+        run, scores, made = run.take(kept), scores[kept], made[kept]
 
     def each_systems(read: Callable[[str, CallColumns], Floats]) -> Floats:
         return np.where(made, np.array([read(*each) for each in run.columns.items()]).T, np.nan)
@@ -129,7 +144,8 @@ def read_calls(run: Run, layout: Layout, about: Sequence[str], notes: Notes) -> 
         else None,
         label=each_systems(lambda _, own: _labels(run.frame[own.label], layout)) if layout.label else None,
     )
-    _point_out_totals(calls, notes)
+    if not notes.of_part:
+        _point_out_totals(calls, notes)
     if not layout.id or len(calls) == 0:
         return calls
     calls = _without_repeats(calls, layout, about, notes)
@@ -206,7 +222,7 @@ def _costs(frame: pd.DataFrame, system: str, columns: CallColumns, layout: Layou
     return amounts[0] if amounts else np.zeros(len(frame))
 
 
-def _made(run: Run, scores: Floats, layout: Layout) -> Bools:
+def _made(run: Run, scores: Floats, layout: Layout, notes: Notes) -> Bools:
     """Return (n, k) which calls were made: all of them, or in a log, one a row."""
     if run.ran is not None:
         return np.asarray(run.ran[:, None] == np.arange(scores.shape[1]))
@@ -215,7 +231,7 @@ def _made(run: Run, scores: Floats, layout: Layout) -> Bools:
         remedy = "A log has the score of only the system that ran. If all systems ran, leave out --logged."
         refuse(run.frame[run.scores[0]], is_filled.sum(axis=1) > 1, "is in a row with several scores", remedy)
         return np.asarray(is_filled | ~is_filled.any(axis=1, keepdims=True))  # a row with none then lacks a score
-    if len(run.scores) > 1 and len(scores) and not is_filled.all(axis=1).any():
+    if len(run.scores) > 1 and len(scores) and not notes.of_part and not is_filled.all(axis=1).any():
         counts = " and ".join(
             f"{name!r} has {count:,}" for name, count in zip(run.scores, is_filled.sum(axis=0), strict=True)
         )

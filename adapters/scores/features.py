@@ -17,6 +17,7 @@ from ...core.values import refuse, to_feature_numbers, to_labels, to_names, to_n
 from ...core.vectors import to_vectors, vector_length
 from ..tables.table import Column
 from .layout import Layout, Needs
+from .requests import names_in
 
 #: A number as it is shown to people, such as $1,200 or (15%).
 _FORMATTED_NUMBER = re.compile(r"[-+($€£\s]*\d[\d.,'\s]*[)$€£%\s-]*")
@@ -25,8 +26,11 @@ _LIST_OF_FRACTIONS = re.compile(r"(array\(|tensor\()?\[+\s*-?\d+\.[-+.,e\d\s]*\]
 _FEW_LABELS = 20
 
 
-def described(columns: Mapping[str, Column], layout: Layout, needs: Needs) -> dict[str, Any]:
-    """Return the fields of an `ExampleTable`, but for its ids. The index of `extra` says where each row came from."""
+def described(columns: Mapping[str, Column], layout: Layout, needs: Needs, *, of_part: bool = False) -> dict[str, Any]:
+    """Return the fields of an `ExampleTable`, but for its ids. The index of `extra` says where each row came from.
+
+    In a part of a streamed input, groups that are whole numbers stay numbers, since spelling them out is slow.
+    """
     text = tuple(name for name in layout.text if not holds_vectors(columns[name]))
     always_labels = (*layout.categorical, *text)
     features = {
@@ -34,12 +38,13 @@ def described(columns: Mapping[str, Column], layout: Layout, needs: Needs) -> di
         for name in layout.all_features
     }
     places = next(iter(columns[name].index for name in needs.extra), None)
+    read_groups = partial(names_in, labels=to_names) if of_part else to_names
     return {
         "features": pd.DataFrame(features),
         "text": text,
         "slices": pd.DataFrame({name: _slice_labels(columns[name]) for name in layout.slices}),
         "extra": pd.DataFrame({name: numbers_or_labels(columns[name]) for name in needs.extra}, index=places),
-        "groups": to_names(columns[layout.group]) if layout.group else None,
+        "groups": read_groups(columns[layout.group]) if layout.group else None,
     }
 
 

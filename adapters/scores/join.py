@@ -103,7 +103,8 @@ def _partners(
             raise InputError(misspelt[0] if misspelt else _no_shared_id(runs, ids, passed_over))
         counted = f"{len(every_id) - len(complete):,} of {len(every_id):,} examples lack some system"
         remedy = "Run it there." if needs.pair else "Run it there, or leave the system out with --systems."
-        remedy = f"{counted}. {misspelt[0] if misspelt else remedy}"
+        remedy = misspelt[0] if misspelt else remedy
+        remedy = remedy if notes.of_part else f"{counted}. {remedy}"
         fewest = int(np.argmin(has.sum(axis=1)))
         for run, own in zip(runs, ids, strict=True):
             # A refusal names a row that the shortest run lacks.

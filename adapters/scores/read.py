@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Ints
 from ...core.cells import matches
 from ...core.errors import InputError
 from ...core.notes import Notes
@@ -16,7 +16,7 @@ from ...core.scores import PartialScores, ScoreTable, two_columns
 from ...core.values import refuse, to_labels, to_names
 from ..answers.grading import is_right_answer
 from ..costs.prices import for_systems, token_prices
-from ..tables.files import FILE_COLUMN, OpenTable, Sheet, Tabular, open_tables, stack, stated_repeat
+from ..tables.files import FILE_COLUMN, OpenTable, Part, Sheet, Tabular, open_tables, stack, stated_repeat
 from ..tables.table import Column, release_memory
 from .advice import layout_advice
 from .calls import Calls, read_calls, without_unscored
@@ -54,8 +54,10 @@ def read_scores(data: ScoreData, layout: Layout, needs: Needs, notes: Notes) -> 
         calls = [each.take(kept) for each in calls]
         columns = {name: cells.iloc[kept] for name, cells in columns.items()}
         columns |= {str(name): cells for name, cells in rows.items() if name != FILE_COLUMN}
+    if isinstance(data, Part) and notes.of_part:
+        return _table(calls, columns, layout, needs, notes, data.rows_of(calls[0].frame.index), in_dollars=in_dollars)
     notes.sum_up_dropped()
-    table = _table(calls, columns, layout, needs, notes, in_dollars=in_dollars)
+    table = _table(calls, columns, layout, needs, notes, np.arange(len(calls[0])), in_dollars=in_dollars)
     release_memory()
     return table
 
@@ -197,6 +199,7 @@ def _table(
     layout: Layout,
     needs: Needs,
     notes: Notes,
+    arrival: Ints,
     *,
     in_dollars: bool,
 ) -> ScoreTable | PartialScores:
@@ -216,11 +219,11 @@ def _table(
         return 0.0 - scores if lower_is_better else scores
 
     scores = gains(side_by_side("score"))
-    if not (layout.delta or layout.logged):
+    if not (layout.delta or layout.logged or notes.of_part):
         scores = without_rounding(scores, systems, notes, must_differ=needs.pair)
     confidence = side_by_side("confidence")
     own_parts = [name for run in runs for own in run.columns.values() for name in own.names]
-    filled = replace(layout, lower_is_better=lower_is_better, **_resolved_systems(layout, systems, needs))
+    filled = replace(layout, lower_is_better=lower_is_better, **resolved_systems(layout, systems, needs))
     table = ScoreTable(
         systems=("base", COSTLY) if layout.delta else systems,
         scores=np.zeros(scores.shape) if layout.logged else scores,
@@ -229,11 +232,11 @@ def _table(
         costs=side_by_side("cost"),
         costs_in_dollars=in_dollars,
         signals=None if confidence is None else confidence[..., None],
-        ids=to_names(columns[layout.id]) if layout.id else None,
-        arrival=np.arange(len(scores)),
+        ids=to_names(columns[layout.id]) if layout.id and not notes.of_part else None,
+        arrival=arrival,
         unnamed=unnamed_columns(columns, [*_named(layout, needs), *own_parts]),
         layout=plain(filled.for_another_file()),
-        **described(columns, layout, needs),
+        **described(columns, layout, needs, of_part=notes.of_part),
     )
     if layout.logged:
         propensity = _propensities(columns[layout.propensity]) if layout.propensity else None
@@ -243,7 +246,7 @@ def _table(
     return table
 
 
-def _resolved_systems(layout: Layout, systems: Sequence[str], needs: Needs) -> dict[str, Any]:
+def resolved_systems(layout: Layout, systems: Sequence[str], needs: Needs) -> dict[str, Any]:
     """Return the options that find these systems again. An audit's two files go by their order."""
     if layout.delta or (needs.pair and (layout.base or not layout.systems) and layout.system == FILE_COLUMN):
         return {}

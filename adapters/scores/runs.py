@@ -23,6 +23,8 @@ MOST_SYSTEMS = 50
 STATUS = "status"
 #: The name of a table's one system of known scores, where only its difference from the base is known.
 COSTLY = "costly"
+#: Where `Notes.counted` has the rows of systems that were not asked for.
+OTHER_SYSTEMS = "other systems"
 _SEPARATORS = "_|.: -"
 
 
@@ -214,9 +216,15 @@ def _long_runs(sheets: Sequence[Sheet], layout: Layout, needs: Needs, notes: Not
         ran = np.where(times_chosen > 0, np.argmax(list(rows_of.values()), axis=0), -1)
         frame = pd.concat([sheet.frame for sheet in sheets])
         return [Run(frame, {name: own for run in runs for name, own in run.columns.items()}, sheets, ran)]
-    if others := int(np.sum(times_chosen == 0)):
-        notes.remark(f"{others:,} rows are of other systems, and take no part.")
+    notes.counted[OTHER_SYSTEMS] = int(np.sum(times_chosen == 0))
+    note_other_systems(notes)
     return runs
+
+
+def note_other_systems(notes: Notes) -> None:
+    """Remark on the rows of systems that were not asked for, once those of the whole input are counted."""
+    if notes.counted[OTHER_SYSTEMS] and not notes.of_part:
+        notes.remark(f"{notes.counted[OTHER_SYSTEMS]:,} rows are of other systems, and take no part.")
 
 
 def _rows_by_system(

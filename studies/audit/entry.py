@@ -51,7 +51,7 @@ def audit(data: ScoreData, settings: AuditSettings) -> AuditResult:
 def run_audit(data: ScoreData, settings: AuditSettings) -> AuditResult:
     """Read `data`, and audit it."""
     with showing(settings.progress):
-        table = load_table(data, settings.as_layout(), settings.needs, settings.alpha)
+        table = load_table(data, settings.as_layout(), settings.needs, settings.alpha, settings.seed)
         if table.estimated and settings.protocol == "paper":
             raise InputError(PAPER_NEEDS_BOTH)
         if settings.up_to is None and not table.estimated:  # otherwise the routing test makes no draws

@@ -1,10 +1,7 @@
 """`snrfloor.evaluate`: reads new scored rows, and holds a router to its promise."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
-
-import numpy as np
 
 from ...analyses.checks.new_rows import request_drift
 from ...analyses.checks.stage import check_scores
@@ -12,9 +9,9 @@ from ...analyses.choosing.goals import GOALS, Goal, Worth, plan_value
 from ...analyses.choosing.priced_systems import PricedSystems
 from ...analyses.inference.intervals import mean_interval
 from ...core.amounts import change_between
-from ...core.cautions import Caution, messages
-from ...core.errors import InputError, listing
-from ...core.plans import Outcomes, Plan, outcomes
+from ...core.cautions import Caution, from_sample, messages
+from ...core.errors import InputError
+from ...core.plans import Outcomes, outcomes
 from ...core.records import Estimate
 from ...core.scores import BASE, COSTLY, ScoreTable
 from ...core.settings import takes_settings
@@ -23,12 +20,11 @@ from ...core.verdict import Verdict
 from ...serving.loading import load_router
 from ...serving.ranker import Ranker
 from ...serving.router import Router
-from ...serving.rows import Rows, as_rows
 from ...serving.rules import Mix
 from ..pipeline import Study, level_for, provenance_of
 from .promises import Performance, on_fitted_rows, promise_verdict
 from .ranked import RankerEvaluation, evaluate_ranker
-from .reading import new_rows
+from .reading import RouterPlanner, new_rows, requests_in
 from .result import CallShare, Evaluation, Rivalry
 from .rivals import plan_in_column, rivalry
 from .settings import EvaluateSettings
@@ -89,6 +85,10 @@ class _Evaluation(Study[Evaluation]):
     cost_unit: str
     settings: EvaluateSettings
 
+    @property
+    def routers(self) -> tuple[Router, ...]:
+        return (self.router,) if self.rival is None else (self.router, self.rival)
+
     def check(self, table: ScoreTable) -> tuple[Caution, ...]:
         """A rival's columns are not the router's own features, and may well give away the scores."""
         own = [name for name in table.extra if name in self.router.needs]
@@ -106,7 +106,8 @@ class _Evaluation(Study[Evaluation]):
             priced = PricedSystems(table)
             goal = GOALS[promise.goal](promise.target, table.systems.index(promise.reference), table.lower_is_better)
 
-        ours, calls = table.following(partial(self._plan, router))
+        planner = RouterPlanner(router, self.routers)
+        ours, calls = table.following(planner)
         called = list(map(table.summary, calls))
         value = plan_value(priced, goal, ours, alpha)
         gain = mean_interval(priced.over_best_mix(ours), priced.groups, alpha)
@@ -117,11 +118,12 @@ class _Evaluation(Study[Evaluation]):
             checks = found.of_choice(promise, goal, is_learned=not isinstance(router.rule, Mix))
         against = self._against(priced, ours, alpha)
 
-        places = self._places(router, table)
+        places = planner.places(table)
         shares = [0.0 if at is None else called[at].mean for at in places]
         names = [own if at is None else table.systems[at] for own, at in zip(router.systems, places, strict=True)]
         # These rows are scored, so what they show stands however unlike the old ones they are.
-        drift = [replace(caution, minor=True) for caution in request_drift(router, _requests(table), shares)]
+        drift = [replace(caution, minor=True) for caution in request_drift(router, requests_in(table), shares)]
+        drift = list(map(from_sample, drift)) if table.is_sample else drift
 
         action, summary, details = promise_verdict(checks, f"{table.n:,} examples")
         details.append(f"At equal spend it {_standing(gain)} the best fixed mix: {change_between(gain)} in score.")
@@ -158,48 +160,16 @@ class _Evaluation(Study[Evaluation]):
         checks = tuple(replace(check, status="open") for check in result.checks)
         return replace(result, verdict=replace(verdict, action="open"), checks=checks, holds=True)
 
-    def _places(self, router: Router, table: ScoreTable) -> list[int | None]:
-        """Return the table's column for each of a router's systems, or None where it has none.
-
-        An audit's rows are read as the base and the costly system, whatever their files are called.
-        """
-        places = [table.systems.index(name) if name in table.systems else None for name in router.systems]
-        is_by_order = router is self.router or (None in places and router.promise is None)
-        return [BASE, COSTLY] if self.router.promise is None and is_by_order else places
-
-    def _plan(self, router: Router, table: ScoreTable) -> Plan:
-        """Return what a router does on the table, in the order of the table's systems."""
-        places = self._places(router, table)
-        confidences = table.confidences
-        plan = router.plan(
-            _requests(table), None if confidences is None else confidences[:, [at or 0 for at in places]]
-        )
-        if places == list(range(len(table.systems))):
-            return plan
-        used = zip(router.systems, places, plan.calls.T, strict=True)
-        if lacking := [name for name, at, calls in used if at is None and calls.any()]:
-            raise InputError(
-                f"The plan calls {listing(lacking)}, which these rows have no scores for. They have "
-                f"{listing(table.systems)}. Add them, or compare routers over the same systems."
-            )
-        moves = np.array([np.arange(len(table.systems)) == at for at in places], dtype=np.float64)
-        return Plan(answers=plan.answers @ moves, calls=plan.calls @ moves)
-
     def _against(self, priced: PricedSystems, ours: Outcomes, alpha: float) -> Rivalry | None:
         table = priced.table
         if self.rival is not None:
-            theirs, _ = table.following(partial(self._plan, self.rival))
+            theirs, _ = table.following(RouterPlanner(self.rival, self.routers))
             return rivalry(priced, ours, theirs, self.rival_name, alpha)
         name = self.settings.against_col
         if name is None:
             return None
         plan = plan_in_column(priced, table.extra[name], table.summary(ours.cost).mean)
         return rivalry(priced, ours, outcomes(table, plan), name, alpha)
-
-
-def _requests(table: ScoreTable) -> Rows:
-    """Return the columns that routers read. A plan that reads none still needs a row for each example."""
-    return as_rows(table.extra if len(table.extra.columns) else table.extra.reindex(range(len(table))))
 
 
 def _standing(gain: Estimate) -> str:

@@ -1,18 +1,22 @@
 """Reading a router's new scored rows, in the layout that it was fitted on."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from ...adapters.scores.layout import Layout, Needs, given
 from ...adapters.scores.read import ScoreData
 from ...adapters.tables.files import FILE_COLUMN
 from ...core.cells import normalised
 from ...core.errors import InputError, listing
+from ...core.plans import Plan
 from ...core.rewards import RewardTable
-from ...core.scores import COSTLY, PartialScores, ScoreTable
-from ...serving.columns import CodeColumn, EmbeddedColumn, TextColumn
+from ...core.scores import BASE, COSTLY, PartialScores, Planner, ScoreTable
+from ...serving.columns import CodeColumn, EmbeddedColumn, TextColumn, total_width
 from ...serving.router import Router
+from ...serving.rows import Rows, as_rows
 from ..audit.pricing import in_units_of_score, with_one_cost
 from ..pipeline import load_table
 from .settings import EvaluateSettings
@@ -61,7 +65,10 @@ def new_rows(
         named_features=True,
         all_at_once=settings.against_col and "--against-col ranks all rows. Leave it out, or use a random sample",
     )
-    table = load_table(data, Layout(**options), needs, settings.alpha)
+    widths: dict[Planner, int] = {
+        RouterPlanner(each, tuple(routers)): total_width(each.columns) + 2 * len(each.systems) for each in routers
+    }
+    table = load_table(data, Layout(**options), needs, settings.alpha, planners=widths)
     if router.promise is not None:
         table = _named_as_in(routers, table)
         if router.promise.reference not in table.systems:
@@ -75,6 +82,50 @@ def new_rows(
     if table.costs is None or table.summary(table.alone(COSTLY).cost).size == 0:
         return replace(with_one_cost(table, 1.0), costs_in_dollars=True), "calls"
     return table, "reward"
+
+
+@dataclass(frozen=True)
+class RouterPlanner:
+    """Makes a `router`'s plan for a table that was read for these `routers`, of which the first is being judged."""
+
+    router: Router
+    routers: tuple[Router, ...]
+
+    def places(self, table: ScoreTable) -> list[int | None]:
+        """Return the table's column for each of the router's systems, or None where it has none.
+
+        An audit's rows are read as the base and the costly system, whatever their files are called.
+        """
+        router, judged = self.router, self.routers[0]
+        places = [table.systems.index(name) if name in table.systems else None for name in router.systems]
+        is_by_order = router is judged or (None in places and router.promise is None)
+        return [BASE, COSTLY] if judged.promise is None and is_by_order else places
+
+    def __call__(self, table: ScoreTable) -> Plan:
+        """Return what the router does on the table, in the order of the table's systems."""
+        if self.routers[0].promise is not None:  # a part of a streamed input spells the systems as its rows do
+            table = _named_as_in(self.routers, table)
+        router = self.router
+        places = self.places(table)
+        confidences = table.confidences
+        plan = router.plan(
+            requests_in(table), None if confidences is None else confidences[:, [at or 0 for at in places]]
+        )
+        if places == list(range(len(table.systems))):
+            return plan
+        used = zip(router.systems, places, plan.calls.T, strict=True)
+        if lacking := [name for name, at, calls in used if at is None and calls.any()]:
+            raise InputError(
+                f"The plan calls {listing(lacking)}, which these rows have no scores for. They have "
+                f"{listing(table.systems)}. Add them, or compare routers over the same systems."
+            )
+        moves = np.array([np.arange(len(table.systems)) == at for at in places], dtype=np.float64)
+        return Plan(answers=plan.answers @ moves, calls=plan.calls @ moves)
+
+
+def requests_in(table: ScoreTable) -> Rows:
+    """Return the columns that routers read. A plan that reads none still needs a row for each example."""
+    return as_rows(table.extra if len(table.extra.columns) else table.extra.reindex(range(len(table))))
 
 
 def _options(data: ScoreData, routers: Sequence[Router]) -> dict[str, Any]:

@@ -93,14 +93,11 @@ def _streamed(
         raise CannotStream("--examples is joined in memory. Add its columns to the rows first")
     if len(large.files) > 1:
         large.sources()  # this refuses a file that is given twice
+    if layout.id and not large.has(layout.id):  # files are stacked in the columns that all of them have
+        layout = replace(layout, id=None)
     width = total_width(router.columns) + 2 * len(router.systems)
     parts = Parts.for_reader(large, lambda part: _requests(router, part, layout, Notes()), width)
-    if (
-        layout.system
-        and layout.id
-        and large.has(layout.id)
-        and (layout.system == FILE_COLUMN or large.has(layout.system))
-    ):
+    if layout.id and layout.system and (layout.system == FILE_COLUMN or large.has(layout.system)):
         parts = replace(parts, key=layout.id)
     share = sample_share(parts)
     database = cache(Database)

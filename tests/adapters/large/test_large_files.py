@@ -518,3 +518,23 @@ def test_mispaired_ids_put_the_verdict_in_doubt(cli, streaming, sampled):
     held, streamed = (run("audit", *files, *WIDE, "--json").json for run in (cli, streaming))
     assert [each["code"] for each in streamed["cautions"]] == [each["code"] for each in held["cautions"]] == ["pairing"]
     assert streamed["verdict"] == held["verdict"]
+
+
+@pytest.mark.parametrize("kind", ["ridge", "mix"])
+def test_an_id_that_one_file_lacks_is_passed_over_as_when_held(cli, streaming, routers, kind):
+    command = ("route", routers[kind], *saved(ROWS[:700], ROWS[700:].drop(columns="id")))
+    assert streaming(*command).out == cli(*command).out != ""
+
+
+def test_a_router_of_text_categories_and_files_is_judged_as_when_held(same_result):
+    def rows(n, seed):
+        found = wide(n, seed).drop(columns=["who", "price"])
+        words = np.where(found["hard"] > 0, " prove", " greet")
+        return found.assign(
+            prompt=pd.Series(sentences(range(n))) + words, topic=np.where(found.pop("hard") > 0, "a", "b")
+        )
+
+    options = {"base": "small", "costly": "large", "cost": 0.2, "policies": "ridge", "n_resamples": 99}
+    snrfloor.audit(rows(600, 1), **options, text="prompt", features="topic").router.save("router.json")
+    new = rows(N, 0)
+    same_result("evaluate", "router.json", *saved(new[:500], new[500:1000], new[1000:]), "--group", "file")
