@@ -89,6 +89,7 @@ class ScoreTable(ExampleTable):
         costs_in_dollars: whether they are known to be dollars. An audit takes any others in units of score.
         signals: (n, k, any) what is known only after a system's call, such as its confidence. A router must
             not read these, and a cascade may read those of the systems that it has paid for.
+        confidence_columns: what the user's table calls each system's confidence, or None for one that has none.
         arrival: (n,) each example's place in the order that the examples came in.
         unnamed: columns of the user's table that were given no part. Only the checks read them.
         design: how the cells were filled in from a log or a few labels, if they were. Only their means are then real.
@@ -105,6 +106,7 @@ class ScoreTable(ExampleTable):
     costs: Floats | None = None
     costs_in_dollars: bool = True
     signals: Floats | None = None
+    confidence_columns: tuple[str | None, ...] = ()
     arrival: Ints
     unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
     design: Design | None = None

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
 from ..adapters.large.files import CannotStream, LargeInput, stream_if_large
 from ..adapters.large.scores import stream_scores
 from ..adapters.scores.layout import Layout, Needs, ScoreLayout
@@ -89,16 +91,11 @@ def _reduced(partial: PartialScores, alpha: float, notes: Notes) -> ScoreTable:
     return replace(table, design=table.design.negated()) if table.lower_is_better else table
 
 
-def level_for(table: ScoreTable, alpha: float) -> float:
-    """Return the rate to test at, so that `alpha` holds on a table whose scores may have been estimated."""
-    return alpha if table.design is None else table.design.alpha
-
-
 def provenance_of(table: ScoreTable, settings: Settings) -> Provenance:
     return Provenance(version(), getattr(settings, "seed", 0), settings.recorded(), tuple(table.notes.sources))
 
 
-def regrouped(table: ScoreTable, caution: Caution) -> ScoreTable | None:
+def regrouped(table: ScoreTable, caution: Caution, alpha: float) -> ScoreTable | None:
     """Return the table under the grouping that a caution suspects, or None if it suspects none that can be used.
 
     A user who gives every example a group of its own has said that they are independent.
@@ -107,7 +104,15 @@ def regrouped(table: ScoreTable, caution: Caution) -> ScoreTable | None:
         return None
     if _has_groups_of_one(table) or (table.is_sample and caution.streamed is None):
         return None
-    return replace(table, groups=caution.groups, streamed=caution.streamed)
+    table = replace(table, groups=caution.groups, streamed=caution.streamed)
+    if table.observed is None or len(table.observed) != len(table):
+        return table
+    as_read = replace(table.observed.table, groups=caution.groups[np.argsort(table.arrival)])
+    try:  # a log's and a judge's estimates depend on the groups too
+        estimated = _reduced(replace(table.observed, table=as_read), alpha, Notes())
+    except InputError:  # too few groups have labels, so they only widen the intervals
+        return table
+    return replace(table, scores=estimated.scores[table.arrival], design=estimated.design)
 
 
 def _has_groups_of_one(table: ScoreTable) -> bool:
@@ -117,6 +122,8 @@ def _has_groups_of_one(table: ScoreTable) -> bool:
 @dataclass(frozen=True, eq=False)
 class Study(ABC, Generic[Found]):
     """What a command does with a score table. Its result has the fields that `run` fills in."""
+
+    alpha: float
 
     @abstractmethod
     def analyse(self, table: ScoreTable) -> Found:
@@ -129,6 +136,10 @@ class Study(ABC, Generic[Found]):
     @abstractmethod
     def withheld(self, result: Found, verdict: Verdict) -> Found:
         """Return the result of data that can bear no verdict, with this one in its place and nothing to act on."""
+
+    def level(self, table: ScoreTable) -> float:
+        """Return the rate to test at, so that `alpha` holds on a table whose scores may have been estimated."""
+        return self.alpha if table.design is None else table.design.alpha
 
     def check(self, table: ScoreTable) -> tuple[Caution, ...]:
         return check_scores(table)
@@ -145,20 +156,23 @@ class Study(ABC, Generic[Found]):
         """Check and analyse the table, with any suspected copies grouped, and add all that was noted."""
         notes = table.notes.copy()
         result = None
+        design = table.design
         cautions = list(self.check(table))
         cannot_group = False
         for at, caution in enumerate(cautions):
             if isinstance(caution, SuspectedGroups) and not caution.minor:
                 cannot_group = table.is_sample and caution.streamed is None and not _has_groups_of_one(table)
                 if not cannot_group:
-                    result, cautions[at] = self._under_grouping(table, caution)
+                    grouped = regrouped(table, caution, self.alpha)
+                    result, cautions[at] = self._under_grouping(table, grouped, caution)
+                    design = design if grouped is None or result is None else grouped.design
         if result is None:
             result = self.analyse(table)
         notes.add(self.weighed(caution, table, result) for caution in cautions)
         notes.extend(result.notes)
 
-        sentences = _design_sentences(table.design)
-        if table.design is not None and not table.design.is_sound:
+        sentences = _design_sentences(design)
+        if design is not None and not design.is_sound:
             result = self.withheld(result, Verdict("collect", _NO_FIRM_VERDICT, sentences, in_doubt=True))
         elif cannot_group:
             result = self.withheld(result, Verdict("collect", _NOT_GROUPED, (), in_doubt=True))
@@ -170,16 +184,17 @@ class Study(ABC, Generic[Found]):
             warnings=tuple(notes.warnings),
             cautions=tuple(notes.cautions),
             dropped=notes.left_out,
-            design=table.design,
+            design=design,
         )
 
-    def _under_grouping(self, table: ScoreTable, suspected: SuspectedGroups) -> tuple[Found | None, Caution]:
+    def _under_grouping(
+        self, table: ScoreTable, grouped: ScoreTable | None, suspected: SuspectedGroups
+    ) -> tuple[Found | None, Caution]:
         """Return the grouped result if there can be one, and the caution with whether the verdict survives it."""
 
         def adding(outcome: str, *, minor: bool = False) -> Caution:
             return Caution(suspected.code, f"{suspected.message} {outcome}", suspected.columns, minor=minor)
 
-        grouped = regrouped(table, suspected)
         if grouped is None:
             too_few = suspected.groups.max() + 1 < _LEAST_GROUPS
             return None, adding(

@@ -15,6 +15,7 @@ from ..tables.files import DATAFRAME, FILE_COLUMN, Sheet
 from ..tables.hints import hinted
 from .calls import MOST_GRADES, sample_counter
 from .layout import LOG_HINT, Layout, Needs, given
+from .runs import spellings
 
 #: The settings to suggest, by name.
 Guess = dict[str, str]
@@ -120,6 +121,8 @@ def _guesses(sheets: Sequence[Sheet], layout: Layout, needs: Needs) -> list[Gues
     numbers, texts = _numbers_and_texts(frame)
     numbers = [name for name in numbers if name not in (*needs.about(layout), *layout.priced_by)]
     numbers = [name for name in numbers if frame[name].nunique() > 1 or _likeliest_scores([name], 1)]  # not a setting
+    with_a_cost = [name for name in numbers if any(cost in frame for cost in spellings("cost", name))]
+    numbers = with_a_cost if len(with_a_cost) > 1 else numbers
     ids = [*given(layout.id), *hinted("id", texts), *hinted("query", texts), *hinted("example", texts)]
     repeating = [name for name in ids if name in frame and frame[name].duplicated().any()]
     references = [*given(layout.reference), *hinted("reference", texts)]

@@ -15,6 +15,7 @@ from ...core.scores import BASE, PartialScores, ScoreTable
 from ...core.values import pick
 from ..costs.prices import for_systems
 from ..tables.files import checksum
+from ..tables.table import Column
 from .features import described, to_feature
 from .layout import Layout, Needs
 from .patterns import with_patterns_expanded
@@ -59,21 +60,37 @@ def from_table(
     if layout.lower_is_better and not table.lower_is_better:
         table = replace(table, scores=0.0 - table.scores, lower_is_better=True)
         seen = None if seen is None else 0.0 - seen
-    table = _with_columns(_with_costs(table, layout, needs), layout, needs, notes)
+    table = _with_columns(_with_costs(table, layout, needs, own), layout, needs, notes)
     if layout.confidence == "" or (needs.pair and not layout.confidence):
         table = replace(table, signals=None)
     elif needs.pair and table.confidences is not None:
-        sure = to_feature(pd.Series(table.confidences[:, BASE], name="confidence"))
-        table = replace(table, features=table.features.assign(confidence=sure))
-
-    if own.get("systems"):
-        own["systems"] = table.systems
-    own |= {name: getattr(layout, name) for name in ("features", "categorical", "text") if layout.all_features}
-    own |= {"lower_is_better": table.lower_is_better, "group": layout.group or own.get("group")}
-    if layout.price is not None:
-        own |= {"price": layout.price, "cost_col": None, "prices": None, "tokens_in": None, "tokens_out": None}
-    table = replace(table, layout=plain(Layout(**own).for_another_file()))
+        sure = {name: to_feature(cells) for name, cells in _bases_confidence(table).items()}
+        table = replace(table, features=table.features.assign(**sure))
+    table = replace(table, layout=_layout_of(table, own, layout))
     return table if partial is None or seen is None else replace(partial, table=table, seen=seen)
+
+
+def _layout_of(table: ScoreTable, own: dict[str, Any], asked: Layout) -> dict[str, Any]:
+    """Return the options that read this table from the file that its `own` options read, now that it has changed."""
+    options: dict[str, Any] = own | {"lower_is_better": table.lower_is_better, "group": asked.group or own.get("group")}
+    if own.get("base") and len(table.systems) == 2:
+        options |= {"base": table.systems[0], "costly": table.systems[1]}
+    elif own.get("systems") or asked.named_systems:
+        options |= {"systems": table.systems} if not table.relative else {}
+    if asked.all_features:
+        options |= {name: getattr(asked, name) for name in ("features", "categorical", "text")}
+    if asked.price is not None or table.costs is None:
+        options |= {"price": asked.price, "cost_col": None, "prices": None, "tokens_in": None, "tokens_out": None}
+    if table.signals is None:
+        options["confidence"] = None
+    saved: dict[str, Any] = plain(Layout(**options).for_another_file())
+    return saved
+
+
+def _bases_confidence(table: ScoreTable) -> dict[str, Column]:
+    """Return the first system's confidence, if it has one, under the name that it had in the user's table."""
+    name = table.confidence_columns[BASE] if table.confidence_columns else "confidence"
+    return {} if table.confidences is None or name is None else {name: pd.Series(table.confidences[:, BASE], name=name)}
 
 
 def _own_layout(given: RewardTable | ScoreTable | PartialScores, table: ScoreTable) -> dict[str, Any]:
@@ -114,7 +131,8 @@ def _check_options(kind: str, layout: Layout, own: dict[str, Any]) -> None:
             named.append(option)
     if named:
         raise InputError(
-            f"A {kind} already knows its columns. Leave out {listing(named)}, or pass its to_frame() to choose others."
+            f"A {kind} already knows its columns, and was not read with {listing(named)}. Give such options to "
+            "load_scores, or pass its to_frame() to choose other columns."
         )
 
 
@@ -143,10 +161,11 @@ def _with_systems(table: ScoreTable, places: list[int]) -> ScoreTable:
         scores=table.scores[:, places],
         costs=None if table.costs is None else table.costs[:, places],
         signals=None if table.signals is None else table.signals[:, places],
+        confidence_columns=tuple(table.confidence_columns[at] for at in places if table.confidence_columns),
     )
 
 
-def _with_costs(table: ScoreTable, layout: Layout, needs: Needs) -> ScoreTable:
+def _with_costs(table: ScoreTable, layout: Layout, needs: Needs, own: dict[str, Any]) -> ScoreTable:
     if layout.price is not None:
         prices = list(for_systems(layout.price, table.systems, "Add it to price").values())
         return replace(table, costs=np.tile(prices, (len(table), 1)), costs_in_dollars=True)
@@ -156,7 +175,8 @@ def _with_costs(table: ScoreTable, layout: Layout, needs: Needs) -> ScoreTable:
         return table
     if layout.cost_col:
         return replace(table, costs_in_dollars=False)
-    return replace(table, costs=None) if table.costs_in_dollars or layout.cost_col == "" else table
+    were_named = own.get("price") or own.get("prices") or not table.costs_in_dollars
+    return table if were_named and layout.cost_col != "" else replace(table, costs=None)
 
 
 def _with_columns(table: ScoreTable, layout: Layout, needs: Needs, notes: Notes) -> ScoreTable:
@@ -166,8 +186,9 @@ def _with_columns(table: ScoreTable, layout: Layout, needs: Needs, notes: Notes)
     known |= {
         name: pd.Series(cells) for name, cells in (("id", table.ids), ("group", table.groups)) if cells is not None
     }
-    frame = pd.DataFrame(known)
     layout = with_patterns_expanded(layout, list(known), ["id", "group"], notes)
+    known = (_bases_confidence(table) if needs.pair else {}) | known
+    frame = pd.DataFrame(known)
     for name in needs.about(layout):
         if name not in known and matches(["base", "costly", "delta", "score"], name):
             raise InputError(f"{name!r} is a reward column, so a router would be reading the answer. Leave it out.")

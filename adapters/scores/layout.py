@@ -1,5 +1,6 @@
 """The options that say where a table keeps its scores, costs and features. Every command shares them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal
@@ -15,6 +16,8 @@ NEEDS_BOTH = "Every example needs both rewards: run both systems on the same exa
 LOG_HINT = "If this is a log in which each request went to one system, pass --logged."
 #: These options say how one file is to be read, and not where things are in every file of its kind.
 _ABOUT_ONE_FILE = ("examples", "drop", "encoding")
+#: Each of the pairs in a text such as "Right=1,Wrong=0". A name may hold a comma.
+_PAIRS = re.compile(r"(.+?=[^,=]*(?=,.*=)|.+),?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -177,6 +180,7 @@ class Needs:
             its confidence, is known before the costly call.
         costs: whether they are "required", read "if present", or read only "if named".
         extra: further columns to read as they are, for a gate or a saved router.
+        systems: a saved router's two systems. If no option names others and the table has them, they are read so.
         some_systems: whether a named system may be absent.
         named_features: whether a table in memory loses its own features unless they are named.
         all_at_once: why it needs all rows in memory, and what to do instead. None if it can stream a large input.
@@ -186,6 +190,7 @@ class Needs:
     pair: bool = False
     costs: Literal["required", "if present", "if named"] = "if named"
     extra: Sequence[str] = ()
+    systems: Sequence[str] = ()
     some_systems: bool = False
     named_features: bool = False
     all_at_once: str | None = "This command needs all rows at once. Use a random sample"
@@ -222,7 +227,9 @@ def numbers_by_name(pairs: Any, flag: str, example: str, *, least: float = -floa
     if pairs is None:
         return None
     numbers: dict[str, float] = {}
-    for name, number in pairs.items() if isinstance(pairs, Mapping) else map(name_and_number, as_names(pairs)):
+    if not isinstance(pairs, Mapping):
+        pairs = [name_and_number(pair) for text in as_names(pairs) for pair in _PAIRS.findall(text)]
+    for name, number in pairs.items() if isinstance(pairs, Mapping) else pairs:
         check_number(f"In {flag}, {name!r}", number, least)
         if str(name) in numbers:
             raise InputError(f"{flag} gives {name!r} two numbers. Give it one.")

@@ -87,6 +87,9 @@ def read_runs(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> tupl
         described_in = list(
             open_tables(layout.examples, [layout.id or "id", *needs.about(layout)], encoding=layout.encoding)
         )
+    if needs.systems and not (layout.named_systems or layout.delta or layout.score):
+        is_wide = all(matches(table.header, name) for table in tables for name in needs.systems)
+        layout = replace(layout, systems=tuple(needs.systems)) if is_wide else layout
     layout = _with_features_found(layout, needs, [*tables, *described_in], notes)
     layout = replace(layout, repeat=layout.repeat or stated_repeat(tables))
     sheets = _selected(tables, [*columns_to_read(layout, needs), FILE_COLUMN], SELF_NAMING, notes)
@@ -120,9 +123,7 @@ def _with_features_found(layout: Layout, needs: Needs, tables: Sequence[OpenTabl
     """A pattern never takes a column that has another part, or that may name itself."""
     header = list(dict.fromkeys(name for table in tables for name in table.header))
     may_be_taken_again = {*needs.extra, *layout.slices}
-    taken = [
-        name for name in (*columns_to_read(layout, needs), "id", "system", "score") if name not in may_be_taken_again
-    ]
+    taken = [name for name in (*columns_to_read(layout, needs), *SELF_NAMING, STATUS) if name not in may_be_taken_again]
     return with_patterns_expanded(layout, header, taken, notes)
 
 
@@ -232,6 +233,7 @@ def _table(
         costs=side_by_side("cost"),
         costs_in_dollars=in_dollars,
         signals=None if confidence is None else confidence[..., None],
+        confidence_columns=tuple(own.confidence for run in runs for own in run.columns.values()),
         ids=to_names(columns[layout.id]) if layout.id and not notes.of_part else None,
         arrival=arrival,
         unnamed=unnamed_columns(columns, [*_named(layout, needs), *own_parts]),

@@ -45,9 +45,18 @@ def names_in(column: Column, labels: Callable[[Column], Labels] = to_labels) -> 
 
 
 def load_requests(
-    data: Tabular, layout: Layout, wanted: Sequence[str], confident: Sequence[str], notes: Notes
+    data: Tabular,
+    layout: Layout,
+    wanted: Sequence[str],
+    confident: Sequence[str],
+    notes: Notes,
+    *,
+    rows_of: str | None = None,
 ) -> Requests:
-    """Read each example once, with its `wanted` columns and the confidence of the `confident` systems."""
+    """Read each example once, with its `wanted` columns and the confidence of the `confident` systems.
+
+    In a long table, an example's columns are those of its first row, or of its row for the system `rows_of`.
+    """
     confidence = str(layout.confidence)
     names = [*given(layout.id, layout.system), *wanted]
     if confident:
@@ -60,7 +69,7 @@ def load_requests(
     rows = data.rows_of(frame.index) if isinstance(data, Part) else np.arange(len(frame))
     ids = names_in(frame[layout.id], to_names if is_long else to_labels) if layout.id in frame else None
     if is_long and ids is not None:
-        is_first = ~pd.Index(ids).duplicated()
+        is_first = ~pd.Index(ids).duplicated() if rows_of is None else _rows_of(frame, layout, ids, rows_of)
         frame = frame[is_first]
         confidences = _long_confidences(sheet, layout, confident, ids)
         ids = ids[is_first]
@@ -68,6 +77,16 @@ def load_requests(
     else:
         confidences = {system: _wide_confidence(sheet, confidence, system) for system in confident}
     return Requests(ids, rows, _with_examples(frame, sheet, layout, wanted, notes), confidences)
+
+
+def _rows_of(frame: pd.DataFrame, layout: Layout, ids: Labels | Ints, system: str) -> Bools:
+    """Return which rows (n,) are this system's. Every example needs one, unless all rows are of one system."""
+    systems = to_names(frame[layout.system])
+    labels = list(set(systems))
+    own = np.isin(systems, [labels[at] for at in matches(labels, system)] or (labels if len(labels) == 1 else []))
+    remedy = f"The router reads the confidence of {system!r}. Add its row."
+    refuse(frame[layout.id], ~pd.Index(ids).isin(ids[own]), f"has no row for {system!r}", remedy)
+    return own
 
 
 def _long_confidences(sheet: Sheet, layout: Layout, confident: Sequence[str], ids: Labels | Ints) -> dict[str, Floats]:

@@ -245,7 +245,9 @@ def _rows_by_system(
     file_of_row = np.arange(len(sheets)).repeat([len(sheet.frame) for sheet in sheets])
 
     if not layout.named_systems:
-        if needs.pair:
+        if needs.systems and {*needs.systems} <= {*labels}:
+            labels = list(needs.systems)
+        elif needs.pair:
             labels = _base_first(labels, codes, file_of_row, whole, layout, notes)
         _check_count(labels, needs)
         return {label: codes == list(known).index(label) for label in labels}

@@ -24,7 +24,7 @@ _LEAST_UNLABELLED = 0.5
 
 def with_self_named(layout: Layout, sheets: Sequence[Sheet], needs: Needs, notes: Notes) -> Layout:
     """Return the options, with those that were left out filled in from the names of the sheets' columns."""
-    about = needs.about(layout)
+    about = [name for name in needs.about(layout) if not (layout.logged and name == "propensity")]
     free = {name for name in SELF_NAMING if name not in about and all(name in sheet.frame for sheet in sheets)}
     free -= set(layout.named_systems) - {"base", "costly"}
 
@@ -57,8 +57,9 @@ def with_self_named(layout: Layout, sheets: Sequence[Sheet], needs: Needs, notes
             layout = _taking(layout, "label", "The score is read as a judge's, and corrected by it.", notes)
 
     def per_call(part: str) -> list[Column]:
-        if layout.score:
-            return [cells(part)] if all(part in sheet.frame for sheet in sheets) else []
+        in_every_sheet = all(part in sheet.frame for sheet in sheets)
+        if layout.score or (layout.logged and in_every_sheet):  # a row has only one call
+            return [cells(part)] if in_every_sheet else []
         names = [name for system in layout.named_systems for name in spellings(part, system)]
         return [sheet.frame[name] for name in names for sheet in sheets if name in sheet.frame]
 

@@ -25,7 +25,7 @@ _CATEGORY_WORDS = re.compile(
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class CheckedColumn:
     """One column of n cells. From a text file, even its numbers may be text."""
 
     name: str
@@ -80,21 +80,21 @@ class Column:
         """(n,) a number for each distinct value, or `GAP`."""
         return self.factorised[0]
 
-    def take(self, rows: Ints) -> "Column":
+    def take(self, rows: Ints) -> "CheckedColumn":
         """Return the column of these rows."""
-        return Column(self.name, self.cells.iloc[rows])
+        return CheckedColumn(self.name, self.cells.iloc[rows])
 
 
-def columns_of(*frames: pd.DataFrame) -> list[Column]:
+def columns_of(*frames: pd.DataFrame) -> list[CheckedColumn]:
     """Return the frames' columns. Of those that share a name, the first is kept."""
-    columns: dict[str, Column] = {}
+    columns: dict[str, CheckedColumn] = {}
     for frame in frames:
         for name, cells in frame.items():
-            columns.setdefault(str(name), Column(str(name), cells))
+            columns.setdefault(str(name), CheckedColumn(str(name), cells))
     return list(columns.values())
 
 
-def known_before(table: ScoreTable) -> list[Column]:
+def known_before(table: ScoreTable) -> list[CheckedColumn]:
     """Return the columns that the user says are known before any call."""
     return columns_of(table.features, table.slices, table.extra)
 

@@ -8,7 +8,7 @@ from ...core.arrays import Ints
 from ...core.cautions import Caution
 from ...core.scores import ScoreTable
 from ...core.wording import signed
-from .columns import GAP, Column, columns_of, known_before, some_rows
+from .columns import GAP, CheckedColumn, columns_of, known_before, some_rows
 from .times import as_time, is_counter, is_sorted
 from .trends import Trend, trend
 
@@ -38,7 +38,7 @@ def drift(table: ScoreTable) -> Iterator[Caution]:
         yield from _moving_effect(table, plain_features)
 
 
-def _about_feature(table: ScoreTable, column: Column) -> Caution | None:
+def _about_feature(table: ScoreTable, column: CheckedColumn) -> Caution | None:
     """Return a caution if the column is a time or a counter."""
     times = as_time(column, table.arrival)
     kind = "a time"
@@ -57,7 +57,7 @@ def _about_feature(table: ScoreTable, column: Column) -> Caution | None:
     return Caution("drift", message, (column.name,), minor=found is not None and found.p_value > _HARMLESS)
 
 
-def _moving_effect(table: ScoreTable, features: list[Column]) -> Iterator[Caution]:
+def _moving_effect(table: ScoreTable, features: list[CheckedColumn]) -> Iterator[Caution]:
     """Yield a caution if the effect moves with a time column or, failing that, down the rows."""
     unnamed = columns_of(table.unnamed)
     trends: dict[str | None, Trend | None] = {}
@@ -82,13 +82,13 @@ def _moving_effect(table: ScoreTable, features: list[Column]) -> Iterator[Cautio
         return
 
 
-def _was_sorted(table: ScoreTable, features: list[Column], order: Ints) -> bool:
+def _was_sorted(table: ScoreTable, features: list[CheckedColumn], order: Ints) -> bool:
     """Return whether the rows came sorted by a score, an effect or a fine feature, so that their order is no time."""
     numbers = [column.numbers for column in features if column.holds_numbers and column.glimpse.nunique() > 20]
     return any(is_sorted(values[order]) for values in (*table.scores.T, *table.effects.T, *numbers))
 
 
-def _blocks(categories: list[Column], order: Ints) -> Ints | None:
+def _blocks(categories: list[CheckedColumn], order: Ints) -> Ints | None:
     """Return the codes (n,) of the finest category whose levels came one after another, as files by subject do."""
     finest = None
     most_levels = 1

@@ -12,7 +12,7 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.cautions import Caution
 from ...core.scores import ScoreTable
 from ...core.values import to_labels
-from .columns import GAP, Column, known_before, some_rows
+from .columns import GAP, CheckedColumn, known_before, some_rows
 
 #: A column that explains this share of an outcome's variance gives it away. A correlation of 0.98 does.
 _GIVES_AWAY = 0.96
@@ -87,7 +87,7 @@ def _has_close_calls(scores: Floats) -> bool:
     return bool(np.mean(margin <= margin.mean() / 4) > 0.05)
 
 
-def _given_away(column: Column, outcomes: _Outcomes, table: ScoreTable) -> str | None:
+def _given_away(column: CheckedColumn, outcomes: _Outcomes, table: ScoreTable) -> str | None:
     """Return the name of the outcome that the column gives away, if there is one."""
     is_named = _OUTCOME_NAME.search(column.words) is not None and not _FORECAST_NAME.search(column.words)
     explained = np.max(list(_explained(column, outcomes.values, is_text=column.name in table.text)), axis=0)
@@ -99,7 +99,7 @@ def _given_away(column: Column, outcomes: _Outcomes, table: ScoreTable) -> str |
     return None
 
 
-def _explained(column: Column, outcomes: Floats, *, is_text: bool) -> Iterator[Floats]:
+def _explained(column: CheckedColumn, outcomes: Floats, *, is_text: bool) -> Iterator[Floats]:
     """Yield the share (m,) of each outcome's variance that is explained, for each way of reading the column."""
     yield np.zeros(outcomes.shape[1])
     filled = column.codes != GAP
@@ -152,7 +152,7 @@ def _by_number(values: Floats, outcomes: Floats) -> Floats:
     return np.maximum(by_line, _share_explained(np.mean(steps**2, axis=0) / 2, outcomes[in_order]))
 
 
-def _by_words(column: Column, outcomes: Floats) -> Floats:
+def _by_words(column: CheckedColumn, outcomes: Floats) -> Floats:
     """Return the share (m,) of variance that the presence of the most telling phrase explains."""
     texts = to_labels(column.cells.iloc[:_MOST_TEXTS])
     ends = [text if len(text) <= 2 * _TEXT_END else f"{text[:_TEXT_END]} {text[-_TEXT_END:]}" for text in texts]

@@ -2,34 +2,31 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 
 from ...core.cautions import Caution, SuspectedGroups, from_sample
 from ...core.scores import ScoreTable
-from .confidence import reversed_confidence
 from .drift import drift
-from .features import ragged_features
-from .leaks import leaks
-from .repeats import repeats
-from .scales import scales
-from .thin_data import thin_data
 from .vectors import with_vectors_as_numbers
 
 Check = Callable[[ScoreTable], Iterable[Caution]]
-CHECKS: tuple[Check, ...] = (thin_data, repeats, leaks, scales, ragged_features, reversed_confidence)
-_NEED_REAL_SCORES = (leaks, scales)
+#: Each is a module of this folder, with a `Check` of the same name.
+CHECKS = ("thin_data", "repeats", "leaks", "scales", "ragged_features", "reversed_confidence")
+_NEED_REAL_SCORES = ("leaks", "scales")
 #: Of a streamed input, any other check sees a random sample, and its cautions say so.
-_SEE_EVERY_EXAMPLE = (thin_data, repeats)
+_SEE_EVERY_EXAMPLE = ("thin_data", "repeats")
+_REGISTERED = tuple(getattr(import_module(f".{name}", __package__), name) for name in CHECKS)
 
 
-def check_scores(table: ScoreTable, checks: Sequence[Check] = CHECKS) -> tuple[Caution, ...]:
+def check_scores(table: ScoreTable, checks: Sequence[Check] = _REGISTERED) -> tuple[Caution, ...]:
     """Return every caution that the table gives cause for, from these `checks` and from that of drift."""
     if table.costs_in_dollars:  # the checks would take them for units of score
         table = replace(table, costs=None)
     table, of_vectors = with_vectors_as_numbers(table)
     cautions = list(map(from_sample, of_vectors)) if table.is_sample else of_vectors
-    checks = [check for check in checks if not (table.estimated and check in _NEED_REAL_SCORES)]
+    checks = [check for check in checks if not (table.estimated and check.__name__ in _NEED_REAL_SCORES)]
     cautions += [caution for check in checks for caution in _run(check, table)]
     # Copies that stand together make runs of like effects, which are no drift.
     for caution in cautions:
@@ -39,9 +36,9 @@ def check_scores(table: ScoreTable, checks: Sequence[Check] = CHECKS) -> tuple[C
 
 
 def _run(check: Check, table: ScoreTable) -> Iterable[Caution]:
-    if not table.is_sample or check in _SEE_EVERY_EXAMPLE:
+    if not table.is_sample or check.__name__ in _SEE_EVERY_EXAMPLE:
         return check(table)
-    if check is scales:  # what is slight beside the error of a sample need not be slight beside that of all examples
+    if check.__name__ == "scales":  # what is slight beside a sample's error need not be beside that of all examples
         return [replace(from_sample(caution), minor=False) for caution in check(_with_extremes(table))]
     return map(from_sample, check(table))
 

@@ -15,7 +15,7 @@ from ...core.arrays import Bools, Ints
 from ...core.cells import normalised
 from ...core.scores import SameExample, ScoreTable
 from ...core.seeds import stream
-from .columns import GAP, Column, columns_of, some_rows
+from .columns import GAP, CheckedColumn, columns_of, some_rows
 from .dependence import dependence
 from .near_copies import families
 from .vectors import with_vectors_as_numbers
@@ -73,7 +73,7 @@ def plain_suspects(table: ScoreTable, compared_with: int) -> list[Suspect]:
     ids = [column for column in columns_of(table.features) + unnamed if _EXAMPLE_ID.fullmatch(column.words)]
     keys = [_by_value(column, column.codes) for column in ids if _has_many_values(column)]
     if table.ids is not None:
-        codes = Column("id", pd.Series(table.ids, dtype=object)).codes
+        codes = CheckedColumn("id", pd.Series(table.ids, dtype=object)).codes
         keys.append(Suspect(codes, (), "share an id with another row", "Pass the column of ids as --group."))
 
     agreed = [each for each in keys + prompts if not any(_tells_apart(other.codes, each.codes) for other in prompts)]
@@ -111,11 +111,11 @@ def narrowed(table: ScoreTable, names: Sequence[str]) -> ScoreTable:
     return replace(table, unnamed=table.unnamed[[name for name in table.unnamed if name in kept]])
 
 
-def _is_prompt(column: Column) -> bool:
+def _is_prompt(column: CheckedColumn) -> bool:
     return _PROMPT.fullmatch(column.words) is not None and not column.holds_numbers
 
 
-def _is_prose(column: Column) -> bool:
+def _is_prose(column: CheckedColumn) -> bool:
     """Return whether the cells are long and have spaces or another script, unlike hashes and timestamps."""
     cells = column.glimpse
     worded = [
@@ -124,11 +124,11 @@ def _is_prose(column: Column) -> bool:
     return bool(np.mean(worded) > 0.5)
 
 
-def _has_many_values(column: Column) -> bool:
+def _has_many_values(column: CheckedColumn) -> bool:
     return len(column.factorised[1]) >= _LEAST_EXAMPLES
 
 
-def _may_repeat(column: Column) -> bool:
+def _may_repeat(column: CheckedColumn) -> bool:
     """Return False if a sample of the cells shows that repeats are too rare to matter."""
     sample = column.take(some_rows(len(column.cells), _PROBED))
     return _repeats_matter(sample.codes[sample.codes != GAP], len(column.cells))
@@ -141,18 +141,18 @@ def _repeats_matter(sampled: Ints, count: int) -> bool:
     return repeated > 0.005 * len(sampled) ** 2 / count
 
 
-def _ranks(column: Column) -> Ints:
+def _ranks(column: CheckedColumn) -> Ints:
     """Return the column's codes (n,), in the order of its values."""
     if pd.api.types.is_float_dtype(column.cells):
         _, ranks = np.unique(column.numbers, return_inverse=True)
         return np.where(np.isnan(column.numbers), GAP, ranks)
     codes, values = column.factorised
-    distinct = Column(column.name, pd.Series(values))
+    distinct = CheckedColumn(column.name, pd.Series(values))
     order = np.argsort(distinct.numbers if column.holds_numbers else values.astype(str), kind="stable")
     return np.append(np.argsort(order), GAP)[codes]
 
 
-def _by_value(column: Column, codes: Ints, evidence: str = "", *, as_text: bool = False) -> Suspect:
+def _by_value(column: CheckedColumn, codes: Ints, evidence: str = "", *, as_text: bool = False) -> Suspect:
     sign = f"share their {column.name!r} with another row{evidence}"
     same = SameExample((column.name,), partial(_cells_in, column.name, as_text))
     return Suspect(codes, (column.name,), sign, f"Pass --group {shlex.quote(column.name)}.", same)
@@ -175,7 +175,7 @@ def _features_in(with_scores: bool, table: ScoreTable) -> tuple[list["pd.Series[
     return [*(cells for _, cells in table.features.items()), *scores], np.ones(len(table), dtype=bool)
 
 
-def _by_text(table: ScoreTable, column: Column) -> Suspect:
+def _by_text(table: ScoreTable, column: CheckedColumn) -> Suspect:
     """Return the sets of copies, or of near-copies where those are not the chance neighbours of a template."""
     codes, texts = column.factorised
     if len(texts) > _PROBED:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Floats, Ints
-from .columns import Column
+from .columns import CheckedColumn
 
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?([-/.]\d\d?|$)|\d\d?[-/.]\d\d?[-/.]\d{2,4}\b|(\d\d? )?[A-Z][a-z]{2,8} (\d\d?, )?\d{4}\b"
@@ -26,14 +26,14 @@ _UNIX_SECONDS = (1e9, 2.2e9)
 _UNIX_UNITS = (1, 1e3, 1e6, 1e9)
 
 
-def as_time(column: Column, arrival: Ints) -> Floats | None:
+def as_time(column: CheckedColumn, arrival: Ints) -> Floats | None:
     """Return the column as times (n,), in any unit and with NaN for gaps, or None if it does not hold times."""
     if column.glimpse.empty:
         return None
     if not column.holds_numbers:
         is_dated = np.mean([_DATE.match(cell) is not None for cell in column.glimpse]) > 0.9
         return _dates(column) if is_dated else None
-    if _TIME_NAME.fullmatch(column.words) or _is_unix_time(Column(column.name, column.glimpse).numbers):
+    if _TIME_NAME.fullmatch(column.words) or _is_unix_time(CheckedColumn(column.name, column.glimpse).numbers):
         return column.numbers
     if _PERIOD_NAME.fullmatch(column.words) and column.glimpse.nunique() > _MOST_CODES:
         return column.numbers
@@ -42,9 +42,9 @@ def as_time(column: Column, arrival: Ints) -> Floats | None:
     return None
 
 
-def is_counter(column: Column, arrival: Ints) -> bool:
+def is_counter(column: CheckedColumn, arrival: Ints) -> bool:
     """Return whether the column's whole numbers count the rows, or are named like an id."""
-    if not column.holds_numbers or np.nansum(Column(column.name, column.glimpse).numbers % 1) > 0:
+    if not column.holds_numbers or np.nansum(CheckedColumn(column.name, column.glimpse).numbers % 1) > 0:
         return False
     values = column.numbers[~np.isnan(column.numbers)]
     distinct = len(np.unique(values))
@@ -69,7 +69,7 @@ def _is_unix_time(values: Floats) -> bool:
     return len(known) > 0 and any(low * unit < known.min() and known.max() < high * unit for unit in _UNIX_UNITS)
 
 
-def _dates(column: Column) -> Floats:
+def _dates(column: CheckedColumn) -> Floats:
     """Return the seconds (n,) since 1970, by whichever way of writing dates fits the most cells."""
     codes, values = column.factorised
     texts = pd.Series(values.astype(str))

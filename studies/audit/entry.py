@@ -13,9 +13,9 @@ from ...core.records import Provenance
 from ...core.scores import BASE, COSTLY, ScoreTable
 from ...core.settings import takes_settings
 from ...core.verdict import Verdict
-from ..pipeline import Study, level_for, load_table, provenance_of
+from ..pipeline import Study, load_table, provenance_of
 from .analysis import audit_table
-from .pricing import in_units_of_score
+from .pricing import priced_pair
 from .result import AuditResult
 from .settings import PAPER_NEEDS_BOTH, AuditSettings
 
@@ -56,8 +56,7 @@ def run_audit(data: ScoreData, settings: AuditSettings) -> AuditResult:
             raise InputError(PAPER_NEEDS_BOTH)
         if settings.up_to is None and not table.estimated:  # otherwise the routing test makes no draws
             settings.check_draws()
-        levelled = replace(settings, alpha=level_for(table, settings.alpha))
-        result = _Audit(levelled, provenance_of(table, settings)).run(prepared(table, settings))
+        result = _Audit(settings.alpha, settings, provenance_of(table, settings)).run(prepared(table, settings))
     return replace(result, verdict=replace(result.verdict, command=_next_command(data, settings, result)))
 
 
@@ -74,7 +73,7 @@ def prepared(table: ScoreTable, settings: AuditSettings) -> ScoreTable:
         )
         table = table.take(np.arange(settings.up_to))
 
-    table = in_units_of_score(table, settings.cost, settings.worth)
+    table = priced_pair(table, settings.cost, settings.worth)
     effect, cost = table.effect(), table.alone(COSTLY).cost
     size = max(table.summary(values).size for values in (table.alone(BASE).score, table.alone(COSTLY).score, cost))
     for values in (effect, effect - cost):
@@ -90,13 +89,13 @@ class _Audit(Study[AuditResult]):
     provenance: Provenance
 
     def analyse(self, table: ScoreTable) -> AuditResult:
-        return audit_table(table, self.settings, self.provenance)
+        return audit_table(table, replace(self.settings, alpha=self.level(table)), self.provenance)
 
     def conclusion(self, result: AuditResult) -> str:
         return f"the verdict {result.verdict.action}"
 
     def ungrouped_conclusion(self, table: ScoreTable) -> str:
-        return self.conclusion(audit_table(table, replace(self.settings, controls=False), self.provenance))
+        return self.conclusion(replace(self, settings=replace(self.settings, controls=False)).analyse(table))
 
     def withheld(self, result: AuditResult, verdict: Verdict) -> AuditResult:
         return replace(result, verdict=verdict, router=None)

@@ -8,11 +8,16 @@ from ...core.scores import BASE, COSTLY, ScoreTable
 from ...core.summary import Values
 
 
-def in_units_of_score(table: ScoreTable, cost: float | None, worth: float | None) -> ScoreTable:
-    """Return a table of two systems in which the base is free, and the costly one costs what it adds to the base.
+def priced_pair(table: ScoreTable, cost: float | None, worth: float | None) -> ScoreTable:
+    """Return a table of two systems in which the base is free, and the costly one costs what its call adds."""
+    base_has_run = table.confidences is not None
+    if base_has_run and table.costs is not None:
+        table.notes.remark("The base has to run to give its confidence, so a costly call saves none of its cost.")
+    return beyond_the_base(in_units_of_score(table, cost, worth), base_has_run=base_has_run)
 
-    That is one `cost` for every call, or the difference of the table's costs, over the `worth` of a unit of score.
-    """
+
+def in_units_of_score(table: ScoreTable, cost: float | None, worth: float | None) -> ScoreTable:
+    """Return the table with one `cost` for every costly call, or with its costs over the `worth` of a unit of score."""
     if cost is not None:
         if table.costs is not None:
             raise InputError("Give the cost once: either --cost, or --cost-col or prices.")
@@ -21,18 +26,26 @@ def in_units_of_score(table: ScoreTable, cost: float | None, worth: float | None
         return table
     if table.costs_in_dollars and worth is None:
         raise InputError("Prices are in dollars. Say what a unit of score is worth in dollars, with --worth.")
-    base, costly = table.alone(BASE).cost, table.alone(COSTLY).cost
-    if table.layout.get("cost_col") and table.summary(costly - base).size == 0 < table.summary(costly).size:
+    return table.with_costs(lambda systems: [own.cost / (worth or 1.0) for own in systems], in_dollars=False)
+
+
+def beyond_the_base(table: ScoreTable, *, base_has_run: bool) -> ScoreTable:
+    """Return the table with the base free. A costly call takes the place of the base's, unless that has been made."""
+    if table.costs is None:
+        return table
+
+    def extra_cost(systems: Sequence[Outcomes]) -> list[Values]:
+        base, costly = systems[BASE].cost, systems[COSTLY].cost
+        return [base - base, costly if base_has_run else costly - base]
+
+    priced = table.with_costs(extra_cost, in_dollars=table.costs_in_dollars)
+    extra, whole = (table.summary(each.alone(COSTLY).cost).size for each in (priced, table))
+    if table.layout.get("cost_col") and extra == 0 < whole:
         raise InputError(
             f"{table.layout['cost_col']!r} is the same for both systems on every example, so the call would be free. "
             "If it is what the costly call adds, leave the base's rows empty. If both do cost the same, pass --cost 0."
         )
-
-    def extra_cost(systems: Sequence[Outcomes]) -> list[Values]:
-        extra = (systems[COSTLY].cost - systems[BASE].cost) / (worth or 1.0)
-        return [extra - extra, extra]
-
-    return table.with_costs(extra_cost, in_dollars=False)
+    return priced
 
 
 def with_one_cost(table: ScoreTable, cost: float) -> ScoreTable:

@@ -20,7 +20,7 @@ from ...core.settings import takes_settings
 from ...core.verdict import Verdict
 from ...core.wording import joined
 from ...serving.rows import as_rows
-from ..pipeline import Study, level_for, load_table, provenance_of
+from ..pipeline import Study, load_table, provenance_of
 from .analysis import ChoiceAnalysis
 from .result import ChoiceResult
 from .settings import ChooseSettings
@@ -61,8 +61,8 @@ def run_choose(data: ScoreData, settings: ChooseSettings) -> ChoiceResult:
         if settings.embed is not None and not table.text:
             raise InputError("--embed needs a text to embed. Name the prompt's column with --text.")
         table = replace(table, costs_in_dollars=True).sorted()
-        levelled = replace(settings, alpha=level_for(table, settings.alpha))
-        return _Choice(router_features(table, settings.embed), levelled, provenance_of(table, settings)).run(table)
+        features = router_features(table, settings.embed)
+        return _Choice(settings.alpha, features, settings, provenance_of(table, settings)).run(table)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,8 @@ class _Choice(Study[ChoiceResult]):
     provenance: Provenance
 
     def analyse(self, table: ScoreTable) -> ChoiceResult:
-        return ChoiceAnalysis(table, self.features, self.settings, self.provenance).run()
+        settings = replace(self.settings, alpha=self.level(table))
+        return ChoiceAnalysis(table, self.features, settings, self.provenance).run()
 
     def conclusion(self, result: ChoiceResult) -> str:
         systems = joined(sorted(result.choice.calls))
@@ -93,7 +94,7 @@ class _Choice(Study[ChoiceResult]):
         third = len(in_order) // 3
         for part in map(table.take, (in_order[:third], in_order[-third:])):
             plan = router.plan(as_rows(part.features.reindex(range(third))), part.confidences)
-            if goal.margin(PricedSystems(part), outcomes(part, plan), self.settings.alpha).negative:
+            if goal.margin(PricedSystems(part), outcomes(part, plan), self.level(table)).negative:
                 outcome = "The plan misses its goal on the first or the last third of the rows."
                 return replace(caution, message=f"{caution.message} {outcome}", minor=False)
         outcome = "The plan is not shown to miss its goal on the first or the last third of the rows."

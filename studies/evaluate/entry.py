@@ -21,10 +21,10 @@ from ...serving.loading import load_router
 from ...serving.ranker import Ranker
 from ...serving.router import Router
 from ...serving.rules import Mix
-from ..pipeline import Study, level_for, provenance_of
+from ..pipeline import Study, provenance_of
 from .promises import Performance, on_fitted_rows, promise_verdict
 from .ranked import RankerEvaluation, evaluate_ranker
-from .reading import RouterPlanner, new_rows, requests_in
+from .reading import RouterPlanner, as_judged, new_rows
 from .result import CallShare, Evaluation, Rivalry
 from .rivals import plan_in_column, rivalry
 from .settings import EvaluateSettings
@@ -67,7 +67,7 @@ def run_evaluation(
         )
     table, cost_unit = new_rows(data, [router] if rival is None else [router, rival], name, settings)
     table.notes.add(on_fitted_rows(router.about, table.notes.sources))
-    return _Evaluation(router, rival, rival_name, cost_unit, settings).run(table)
+    return _Evaluation(settings.alpha, router, rival, rival_name, cost_unit, settings).run(table)
 
 
 def _loaded(given: Router | Ranker | PathLike, name: str) -> tuple[Router | Ranker, str]:
@@ -92,12 +92,13 @@ class _Evaluation(Study[Evaluation]):
     def check(self, table: ScoreTable) -> tuple[Caution, ...]:
         """A rival's columns are not the router's own features, and may well give away the scores."""
         own = [name for name in table.extra if name in self.router.needs]
-        return check_scores(replace(table, extra=table.extra[own]))
+        return check_scores(replace(as_judged(table, self.router), extra=table.extra[own]))
 
     def analyse(self, table: ScoreTable) -> Evaluation:
         router = self.router
+        as_paid, table = table, as_judged(table, router)
         promise = router.promise
-        alpha = level_for(table, self.settings.alpha)
+        alpha = self.level(table)
         goal: Goal
         if promise is None:  # its fixed mix is as many random calls, even if the costly system is the worse
             priced = PricedSystems(table, mixed_between=(BASE, COSTLY))
@@ -106,7 +107,7 @@ class _Evaluation(Study[Evaluation]):
             priced = PricedSystems(table)
             goal = GOALS[promise.goal](promise.target, table.systems.index(promise.reference), table.lower_is_better)
 
-        planner = RouterPlanner(router, self.routers)
+        planner = RouterPlanner(self.routers)
         ours, calls = table.following(planner)
         called = list(map(table.summary, calls))
         value = plan_value(priced, goal, ours, alpha)
@@ -116,13 +117,13 @@ class _Evaluation(Study[Evaluation]):
             checks = found.of_audit(router.profile, called[COSTLY], is_priced=self.cost_unit != "calls")
         else:
             checks = found.of_choice(promise, goal, is_learned=not isinstance(router.rule, Mix))
-        against = self._against(priced, ours, alpha)
+        against = self._against(priced, as_paid, ours, alpha)
 
         places = planner.places(table)
         shares = [0.0 if at is None else called[at].mean for at in places]
         names = [own if at is None else table.systems[at] for own, at in zip(router.systems, places, strict=True)]
         # These rows are scored, so what they show stands however unlike the old ones they are.
-        drift = [replace(caution, minor=True) for caution in request_drift(router, requests_in(table), shares)]
+        drift = [replace(caution, minor=True) for caution in request_drift(router, planner.requests(table), shares)]
         drift = list(map(from_sample, drift)) if table.is_sample else drift
 
         action, summary, details = promise_verdict(checks, f"{table.n:,} examples")
@@ -160,10 +161,12 @@ class _Evaluation(Study[Evaluation]):
         checks = tuple(replace(check, status="open") for check in result.checks)
         return replace(result, verdict=replace(verdict, action="open"), checks=checks, holds=True)
 
-    def _against(self, priced: PricedSystems, ours: Outcomes, alpha: float) -> Rivalry | None:
+    def _against(self, priced: PricedSystems, as_paid: ScoreTable, ours: Outcomes, alpha: float) -> Rivalry | None:
         table = priced.table
         if self.rival is not None:
-            theirs, _ = table.following(RouterPlanner(self.rival, self.routers))
+            theirs, _ = as_paid.following(RouterPlanner(self.routers, is_rivals=True))
+            if self.router.promise is None:  # a cascade pays for both systems, so the base is taken off once
+                theirs = Outcomes(theirs.score, theirs.cost - as_paid.alone(BASE).cost)
             return rivalry(priced, ours, theirs, self.rival_name, alpha)
         name = self.settings.against_col
         if name is None:

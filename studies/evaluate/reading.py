@@ -8,16 +8,17 @@ import numpy as np
 
 from ...adapters.scores.layout import Layout, Needs, given
 from ...adapters.scores.read import ScoreData
+from ...adapters.scores.runs import spellings
 from ...adapters.tables.files import FILE_COLUMN
 from ...core.cells import normalised
 from ...core.errors import InputError, listing
 from ...core.plans import Plan
 from ...core.rewards import RewardTable
-from ...core.scores import BASE, COSTLY, PartialScores, Planner, ScoreTable
+from ...core.scores import BASE, COSTLY, PartialScores, Planner, ScoreTable, two_columns
 from ...serving.columns import CodeColumn, EmbeddedColumn, TextColumn, total_width
 from ...serving.router import Router
 from ...serving.rows import Rows, as_rows
-from ..audit.pricing import in_units_of_score, with_one_cost
+from ..audit.pricing import beyond_the_base, in_units_of_score, with_one_cost
 from ..pipeline import load_table
 from .settings import EvaluateSettings
 
@@ -52,21 +53,26 @@ def new_rows(
 
     options = settings.over(_options(data, routers))
     cost, worth = (options.pop(part, None) for part in _PRICING)
-    if options.get("logged") or options.get("repeat"):
-        options["confidence"] = options["confidence"] if any(each.rule.later_steps for each in routers) else ""
+    if is_audits:
+        options = _in_routers_order(options, router)
+    if (options.get("logged") or options.get("repeat")) and not any(each.rule.later_steps for each in routers):
+        options["confidence"] = ""  # an audit's router then reads its base's confidence as any other column
+    of_calls = [confidence_column(each) for each in routers if options["confidence"]]
+    wanted = [column for each in routers for column in each.needs if column not in of_calls]
+    options["features"] = [name for name in options["features"] if name not in of_calls]
     needs = Needs(
         command=f"snrfloor evaluate {name}",
         pair=is_audits,
         costs="if named" if is_audits and (worth is None or cost is not None) else "required",
-        extra=list(
-            dict.fromkeys([*(column for each in routers for column in each.needs), *given(settings.against_col)])
-        ),
+        extra=list(dict.fromkeys([*wanted, *given(settings.against_col)])),
+        systems=router.systems if is_audits else (),
         some_systems=not is_audits,
         named_features=True,
         all_at_once=settings.against_col and "--against-col ranks all rows. Leave it out, or use a random sample",
     )
     widths: dict[Planner, int] = {
-        RouterPlanner(each, tuple(routers)): total_width(each.columns) + 2 * len(each.systems) for each in routers
+        RouterPlanner(tuple(routers), at > 0): total_width(each.columns) + 2 * len(each.systems)
+        for at, each in enumerate(routers)
     }
     table = load_table(data, Layout(**options), needs, settings.alpha, planners=widths)
     if router.promise is not None:
@@ -79,17 +85,28 @@ def new_rows(
         return replace(table, costs_in_dollars=True), "dollars"
 
     table = in_units_of_score(table, cost, worth)
-    if table.costs is None or table.summary(table.alone(COSTLY).cost).size == 0:
+    if table.costs is None or table.summary(as_judged(table, router).alone(COSTLY).cost).size == 0:
         return replace(with_one_cost(table, 1.0), costs_in_dollars=True), "calls"
     return table, "reward"
 
 
+def as_judged(table: ScoreTable, router: Router) -> ScoreTable:
+    """Return the table with the costs that the router's promise is about. An audit's are those beyond its base's."""
+    if router.promise is not None:
+        return table
+    return beyond_the_base(table, base_has_run=confidence_column(router) is not None)
+
+
 @dataclass(frozen=True)
 class RouterPlanner:
-    """Makes a `router`'s plan for a table that was read for these `routers`, of which the first is being judged."""
+    """Makes a plan for a table that was read for these `routers`: the one that is judged, and then any rival."""
 
-    router: Router
     routers: tuple[Router, ...]
+    is_rivals: bool = False
+
+    @property
+    def router(self) -> Router:
+        return self.routers[self.is_rivals]
 
     def places(self, table: ScoreTable) -> list[int | None]:
         """Return the table's column for each of the router's systems, or None where it has none.
@@ -98,7 +115,7 @@ class RouterPlanner:
         """
         router, judged = self.router, self.routers[0]
         places = [table.systems.index(name) if name in table.systems else None for name in router.systems]
-        is_by_order = router is judged or (None in places and router.promise is None)
+        is_by_order = not self.is_rivals or (None in places and router.promise is None)
         return [BASE, COSTLY] if judged.promise is None and is_by_order else places
 
     def __call__(self, table: ScoreTable) -> Plan:
@@ -107,10 +124,10 @@ class RouterPlanner:
             table = _named_as_in(self.routers, table)
         router = self.router
         places = self.places(table)
-        confidences = table.confidences
-        plan = router.plan(
-            requests_in(table), None if confidences is None else confidences[:, [at or 0 for at in places]]
-        )
+        confidences = None if table.confidences is None else table.confidences[:, [at or 0 for at in places]]
+        plan = router.plan(self.requests(table), confidences)
+        if confidence_column(router) and self.is_rivals:  # its base has run on every request
+            plan = Plan(answers=plan.answers, calls=two_columns(1.0, plan.calls[:, COSTLY]))
         if places == list(range(len(table.systems))):
             return plan
         used = zip(router.systems, places, plan.calls.T, strict=True)
@@ -122,21 +139,33 @@ class RouterPlanner:
         moves = np.array([np.arange(len(table.systems)) == at for at in places], dtype=np.float64)
         return Plan(answers=plan.answers @ moves, calls=plan.calls @ moves)
 
+    def requests(self, table: ScoreTable) -> Rows:
+        """Return the columns that the router reads. One that reads none still needs a row for each example."""
+        frame = table.extra if len(table.extra.columns) else table.extra.reindex(range(len(table)))
+        name = confidence_column(self.router)
+        if name and table.confidences is not None:
+            frame = frame.assign(**{name: table.confidences[:, self.places(table)[BASE] or 0]})
+        return as_rows(frame)
 
-def requests_in(table: ScoreTable) -> Rows:
-    """Return the columns that routers read. A plan that reads none still needs a row for each example."""
-    return as_rows(table.extra if len(table.extra.columns) else table.extra.reindex(range(len(table))))
+
+def confidence_column(router: Router) -> str | None:
+    """Return the column in which an audit's router reads its base's confidence, if it reads one."""
+    confidence = router.layout.get("confidence")
+    if router.promise is not None or not confidence:
+        return None
+    return next(
+        (name for name in router.needs if name in (confidence, *spellings(confidence, router.systems[BASE]))), None
+    )
 
 
 def _options(data: ScoreData, routers: Sequence[Router]) -> dict[str, Any]:
     """Return the options that read `data` for these routers, unless the user gives others."""
     router = routers[0]
     options = dict(router.layout)
-    if isinstance(data, RewardTable | ScoreTable | PartialScores):  # it knows where its own scores are
-        options = {part: options.get(part) for part in (*_PRICING, "price")}
-        table = data.table if isinstance(data, PartialScores) else data
-        if isinstance(table, ScoreTable) and set(router.systems) <= set(table.systems):
-            options["systems"] = router.systems
+    confident = [each for each in routers if each.rule.later_steps or confidence_column(each)]
+    options["confidence"] = confident[0].layout["confidence"] if confident else ""
+    if isinstance(data, RewardTable | ScoreTable | PartialScores):
+        options = _for_table(data.table if isinstance(data, PartialScores) else data, router, options)
     elif options.get("score") == "score" and options.get("system") in ("system", FILE_COLUMN):
         options |= {"score": None, "system": None}  # they name themselves, so the new rows may be in another layout
     if router.promise is not None:
@@ -145,11 +174,35 @@ def _options(data: ScoreData, routers: Sequence[Router]) -> dict[str, Any]:
             "base": None,
             "costly": None,
         }
-
-    cascades = [each for each in routers if each.rule.later_steps]
-    in_memory = "score" not in options
-    options["confidence"] = ("confidence" if in_memory else cascades[0].layout["confidence"]) if cascades else ""
     return options | _features(router)
+
+
+def _for_table(table: RewardTable | ScoreTable, router: Router, saved: dict[str, Any]) -> dict[str, Any]:
+    """Return those of the `saved` options that a table in memory does not settle itself."""
+    options = {part: saved.get(part) for part in (*_PRICING, "price")}
+    options |= {"lower_is_better": bool(saved.get("lower_is_better")), "confidence": ""}
+    if isinstance(table, RewardTable):
+        return options
+    if set(router.systems) <= set(table.systems):
+        options["systems"] = router.systems
+    if table.layout and table.groups is None:
+        options["group"] = saved.get("group")
+    if saved["confidence"]:
+        own = table.layout.get("confidence") or "confidence"
+        options["confidence"] = saved["confidence"] if table.signals is None else own
+    if saved.get("cost_col") and router.promise is None and options["worth"] is None:  # they are units of score
+        has_column = table.costs is not None and not (table.layout.get("price") or table.layout.get("prices"))
+        options["cost_col"] = (table.layout.get("cost_col") or "cost") if has_column else saved["cost_col"]
+    return options
+
+
+def _in_routers_order(options: dict[str, Any], router: Router) -> dict[str, Any]:
+    """Return the options, which must not make the base of an audit's router its costly system."""
+    if tuple(options.get("systems") or ())[::-1] == router.systems:
+        return options | {"systems": router.systems}
+    if (options.get("costly"), options.get("base")) == router.systems:
+        raise InputError(f"The router's base is {router.systems[BASE]!r}. Swap --base and --costly, or leave them out.")
+    return options
 
 
 def _features(router: Router) -> dict[str, Any]:

@@ -43,6 +43,8 @@ class EvaluateSettings(Layout):
             check_number("cost", self.cost, 0)
         if self.worth is not None:
             check_number("worth", self.worth, 0, strict=True)
+        if self.cost is not None and self.worth is not None:
+            raise InputError("--cost is already in units of score. Leave out --worth, or give costs in dollars.")
         if self.against is not None and self.against_col is not None:
             raise InputError("Compare with one thing at a time: --against or --against-col.")
 
@@ -68,6 +70,8 @@ class EvaluateSettings(Layout):
         replaced = {name for names in _ALTERNATIVES if not asked.keys().isdisjoint(names) for name in names}
         if asked.get("logged") and saved.get("logged"):  # it is the same kind of log
             replaced.discard("propensity")
+        if "worth" in asked:  # the costs are then the rows' own, in dollars
+            replaced.add("cost")
         options = {name: value for name, value in saved.items() if name not in replaced} | asked
         unused = [name for name, other in _DEPENDS_ON.items() if options.get(other) is None and name not in asked]
         return {name: value for name, value in options.items() if name not in unused}

@@ -1,14 +1,13 @@
 """Reading a pilot, saying what it leaves open, and the audit to repeat while the study is collected."""
 
 import math
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 from scipy import stats
 
-from ...adapters.scores.layout import FeatureLayout, Layout, Needs
+from ...adapters.scores.layout import FeatureLayout, Needs
 from ...analyses.checks.stage import check_scores
 from ...analyses.inference.intervals import final_size, mean_interval
 from ...core.amounts import dollars
@@ -19,7 +18,7 @@ from ...core.notes import Notes
 from ...core.rewards import LEAST_ROWS
 from ...core.scores import ScoreTable
 from ...core.wording import count
-from ..audit.pricing import in_units_of_score
+from ..audit.pricing import priced_pair
 from ..audit.settings import AuditSettings
 from ..pipeline import load_table, regrouped
 from .question import PowerProblem
@@ -40,7 +39,7 @@ def read_reward_pilot(settings: RewardPlanSettings) -> tuple[ScoreTable, Notes]:
     """
     needs = replace(_PILOT, costs="if named" if settings.worth is None else "required")
     table = load_table(settings.pilot, settings.as_layout(), needs, settings.alpha)
-    table = in_units_of_score(table, None, settings.worth)
+    table = priced_pair(table, None, settings.worth)
     units = len(table) if table.groups is None else len(set(table.groups))
     if units < LEAST_ROWS:
         kind = "rows" if table.groups is None else "groups"
@@ -60,16 +59,11 @@ def checked_pilot(table: ScoreTable, alpha: float) -> ScoreTable:
     table = table.sorted()
     notes = table.notes
     for caution in check_scores(table):
-        grouped = regrouped(table, caution)
+        grouped = regrouped(table, caution, alpha)
         if grouped is None:
             notes.add([caution])
             continue
         notes.caution(caution.code, f"{caution.message} This plan groups them.", caution.columns)
-        if grouped.observed is not None and grouped.groups is not None:  # the estimates depend on the groups too
-            as_read = replace(grouped.observed.table, groups=grouped.groups[np.argsort(grouped.arrival)])
-            with suppress(InputError):  # too few groups have labels, so they only widen the intervals
-                estimated = load_table(replace(grouped.observed, table=as_read), Layout(), _PILOT, alpha)
-                grouped = replace(grouped, scores=estimated.scores[grouped.arrival], design=estimated.design)
         table = replace(grouped, notes=notes).sorted()
     return table
 

@@ -24,7 +24,7 @@ from ...core.cautions import from_sample
 from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.plans import costly_where
-from ...core.scores import COSTLY
+from ...core.scores import BASE, COSTLY
 from ...core.storage import PathLike, check_free
 from ...core.table_files import check_writable_type
 from ...serving.columns import total_width
@@ -33,7 +33,7 @@ from ...serving.ranker import Ranker
 from ...serving.router import Router
 from ...serving.rows import Rows, as_rows
 from ...serving.rules import Threshold
-from ..evaluate.reading import saved_layout
+from ..evaluate.reading import confidence_column, saved_layout
 from .ranked import route_candidates
 from .result import RouteResult
 from .settings import RouteSettings
@@ -63,8 +63,8 @@ def run_route(
         return route_candidates(router, data, settings)
 
     layout = saved_layout(router, str(router_file))
-    # An audit's router answers each row, and a plan from `choose` each example of a long table.
-    system = None if router.promise is None else layout.system
+    # An audit's router answers each row, unless it reads the base's confidence. A plan answers each example.
+    system = None if router.promise is None and not confidence_column(router) else layout.system
     layout = replace(layout, id=router.id_column, system=system, examples=settings.examples, encoding=settings.encoding)
     if streamed := stream_if_large(data, lambda large: _streamed(router, large, layout, settings.explore, write)):
         return streamed
@@ -76,7 +76,8 @@ def run_route(
 
 def _requests(router: Router, data: Tabular, layout: Layout, notes: Notes) -> Requests:
     confident = [router.systems[at] for at in router.rule.confident]
-    return load_requests(data, layout, router.needs, confident, notes)
+    first = router.systems[BASE] if confidence_column(router) else None
+    return load_requests(data, layout, router.needs, confident, notes, rows_of=first)
 
 
 def _cannot_stream_candidates(large: LargeInput) -> None:
