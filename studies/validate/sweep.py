@@ -56,7 +56,9 @@ def grid_points(
         return [GridPoint(label, {}, world) for label, world in method.worlds.items()]
     if not all(world.suits(method.kind) for world in given):
         needed = KINDS[method.kind].class_name
-        raise InputError(f"This method needs a {needed}. Give one, or set the target to suit yours.")
+        raise InputError(
+            f"This method needs a world of {method.kind}, such as a {needed}. Give one, or change the target."
+        )
     if not given:
         own = list(method.worlds.values())
         given = [own[0], own[-1]]

@@ -26,6 +26,7 @@ from ...core.scores import ScoreTable
 from ...core.seeds import stream
 from ...sim.readers.parameters import EvidenceType
 from ...sim.rewards.population import FeatureMatrix
+from ...sim.systems import SystemDraw
 from .outputs import WrongWorld, as_readers, as_scores, name_of, stated
 
 #: Rows that stand for a population, and a replicate's number that no study reaches.
@@ -282,6 +283,22 @@ class WorldOfSystems(World):
     """A world of many priced systems. Its data suit `choose`, its truth is a `SystemTruth`, and its size is `n`."""
 
     kind = "systems"
+
+    @property
+    def worth_learning(self) -> tuple[str, ...]:
+        """The kinds of plan that may beat a fixed mix."""
+        return ("router", "cascade")
+
+    def population(self) -> SystemDraw:
+        """Return `n` examples that no study holds, with what their features lead one to expect."""
+        table, truth = self.draw(0, UNSEEN_NUMBER)
+        if not isinstance(table, ScoreTable) or table.costs is None or table.systems != truth.systems:
+            raise WrongWorld("Make the world's data a table from load_scores, with costs and the truth's systems.")
+        if table.features.columns.empty:
+            return SystemDraw(table, *(np.tile(means, (len(table), 1)) for means in (truth.scores, truth.costs)))
+        if truth.expected is None:
+            raise WrongWorld("The world has features, so give its SystemTruth each example's `expected` scores.")
+        return SystemDraw(table, truth.expected, table.costs)
 
 
 class DrawsPanels(Protocol):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -43,16 +43,24 @@ class SystemTruth(Record):
     """Each system's true mean score and cost.
 
     Those are exact, as is all that is said of fixed mixes. Learned plans are measured on 100,000 fresh examples.
+    The systems run from the cheapest to the dearest and best. A new world with features also gives `expected`, the
+    scores (n, k) that each drawn example's features lead one to expect.
     """
 
     systems: tuple[str, ...]
     scores: tuple[float, ...]
     costs: tuple[float, ...]
-    world: "SystemWorld" = field(metadata=TRANSIENT)
+    world: WorldOfSystems = field(metadata=TRANSIENT)
+    expected: Floats | None = field(default=None, metadata=TRANSIENT)
+
+    @property
+    def _population(self) -> "_Population":
+        sizes: dict[str, Any] = {"n": _POPULATION} | ({"group_size": 1} if self.world.takes("group_size") else {})
+        return _Population(replace(self.world, **sizes), tuple(self.scores), tuple(self.costs))
 
     def frontier(self) -> list[tuple[float, float]]:
         """Return the corners (cost, score) of the best that any fixed mix, router or short cascade can do."""
-        return list(_frontier(replace(self.world, n=_POPULATION, group_size=1)))
+        return list(_frontier(self._population))
 
     def best_saving(self, keep: float) -> float:
         """Return the largest share of the dearest system's cost that can be saved, keeping this share of its score."""
@@ -64,7 +72,7 @@ class SystemTruth(Record):
         """Return the true worth of a router that `choose` fitted to a table of this world."""
         if router.promise is None:
             raise InputError("A router from audit has no reference to be valued against. Pass one from choose.")
-        score, cost = _true_means(replace(self.world, n=_POPULATION, group_size=1), router)
+        score, cost = _true_means(self._population, router)
         reference = self.systems.index(router.promise.reference)
         return TrueValue(score, cost, kept=score / self.scores[reference], saving=1 - cost / self.costs[reference])
 
@@ -87,9 +95,19 @@ class SystemWorld(SystemParameters, WorldOfSystems):
         return self.n * (self.features + 3 * self.systems)
 
     @property
+    def worth_learning(self) -> tuple[str, ...]:
+        signals = {
+            "router": self.heterogeneity or (self.cost_spread and self.predictable_cost),
+            "cascade": self.confidence,
+        }
+        return tuple(kind for kind, signal in signals.items() if signal)
+
+    @property
     def nothing_to_learn(self) -> bool:
-        """Whether no router or cascade can beat a fixed mix of the systems."""
-        return not (self.heterogeneity or self.confidence or (self.cost_spread and self.predictable_cost))
+        return not self.worth_learning
+
+    def population(self) -> SystemDraw:
+        return draw_systems(self, seed=0, use="population")
 
     def with_options(self, options: SystemSimulationSettings) -> Self:
         return replace(self, **options.changes())
@@ -120,26 +138,34 @@ class SystemWorld(SystemParameters, WorldOfSystems):
         )
 
 
+class _Population(NamedTuple):
+    """A `world` at the size that stands for its population, and its systems' exact means."""
+
+    world: WorldOfSystems
+    scores: tuple[float, ...]
+    costs: tuple[float, ...]
+
+
 @lru_cache(maxsize=2)
-def _population(world: SystemWorld) -> SystemDraw:
+def _examples(exact: _Population) -> SystemDraw:
     """Return many examples, whose scores and costs are moved to have exactly the world's means."""
-    drawn = draw_systems(world, seed=0, use="population")
+    drawn = exact.world.population()
     assert drawn.table.costs is not None
 
     def scores(values: Floats) -> Floats:
-        return np.asarray(values - values.mean(axis=0) + world.qualities)
+        return np.asarray(values - values.mean(axis=0) + exact.scores)
 
     def costs(values: Floats) -> Floats:
-        return np.asarray(values / values.mean(axis=0) * world.prices)
+        return np.asarray(values / values.mean(axis=0) * exact.costs)
 
     table = replace(drawn.table, scores=scores(drawn.table.scores), costs=costs(drawn.table.costs))
     return SystemDraw(table, scores(drawn.scores), costs(drawn.costs))
 
 
-def _true_means(world: SystemWorld, router: Router) -> tuple[float, float]:
+def _true_means(exact: _Population, router: Router) -> tuple[float, float]:
     if isinstance(router.rule, Mix):
-        return float(router.rule.shares @ world.qualities), float(router.rule.shares @ world.prices)
-    population = _population(world)
+        return float(router.rule.shares @ np.array(exact.scores)), float(router.rule.shares @ np.array(exact.costs))
+    population = _examples(exact)
     table = population.table
     plan = router.plan(as_rows(table.features.reindex(range(len(table)))), table.confidences)
     if not isinstance(router.rule, Cascade):  # a router sees no luck, so the luck is left out
@@ -149,15 +175,15 @@ def _true_means(world: SystemWorld, router: Router) -> tuple[float, float]:
 
 
 @lru_cache(maxsize=64)
-def _frontier(world: SystemWorld) -> tuple[tuple[float, float], ...]:
-    points = list(zip(world.prices, world.qualities, strict=True))
-    if world.heterogeneity or (world.predictable_cost and world.cost_spread):
-        population = _population(world)
+def _frontier(exact: _Population) -> tuple[tuple[float, float], ...]:
+    points = list(zip(exact.costs, exact.scores, strict=True))
+    if "router" in exact.world.worth_learning:
+        population = _examples(exact)
         rows = np.arange(_POPULATION)
         for rate in SpendCurve.of(population.scores[:_ORACLE_ROWS], population.costs[:_ORACLE_ROWS]).rates:
             picks = np.argmax(population.scores - rate * population.costs, axis=1)
             points.append((population.costs[rows, picks].mean(), population.scores[rows, picks].mean()))
-    if world.confidence:
-        points += best_cascades(_population(world).table)
+    if "cascade" in exact.world.worth_learning and _examples(exact).table.signals is not None:
+        points += best_cascades(_examples(exact).table)
     costs, scores = np.transpose(points)
     return tuple((float(costs[at]), float(scores[at])) for at in upper_hull(costs, scores))

@@ -153,7 +153,7 @@ def test_the_command_finds_an_estimator_by_name_and_keeps_json_clean(cli):
         (lambda data, seed: (0, 1), {}, "Return a number, or a dict"),
         (lambda data, seed: {"ci": 0.1}, {}, "two numbers"),
         (z_test, {"grid": {"snrr": [0]}}, "Did you mean 'snr'"),
-        ("split-half-signed", {}, "needs a ReaderWorld"),
+        ("split-half-signed", {}, "needs a world of readers"),
         (lambda data, seed: {"estimate": 0, "CI": (0, 0)}, {}, "returns 'CI'"),
     ],
 )

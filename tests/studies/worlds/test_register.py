@@ -11,7 +11,8 @@ from typer.testing import CliRunner
 import snrfloor
 from snrfloor.cli.simulate import command_group
 from snrfloor.studies.worlds import KINDS, Registered
-from snrfloor.studies.worlds.protocol import WorldOfReaders, WorldOfRewards
+from snrfloor.studies.worlds.protocol import WorldOfReaders, WorldOfRewards, WorldOfSystems
+from snrfloor.studies.worlds.systems import SystemTruth
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,10 +44,26 @@ class TasteWorld(WorldOfReaders):
         return utility, {"interchangeable": self.taste == 0}
 
 
+@dataclass(frozen=True, kw_only=True)
+class EasyHalfWorld(WorldOfSystems):
+    """The large system is always right, and the small one on the easy half. It costs a tenth as much."""
+
+    n: int = 200
+    states_expected: bool = True
+
+    def draw(self, seed, number):
+        easy = 1.0 * (np.random.default_rng([seed, number]).random(self.n) < 0.5)
+        rows = pd.DataFrame({"easy": easy, "small": easy, "large": 1.0})
+        table = snrfloor.load_scores(rows, systems=["small", "large"], features="easy", price={"small": 1, "large": 10})
+        expected = table.scores if self.states_expected else None
+        return table, SystemTruth(table.systems, (0.5, 1.0), (1.0, 10.0), self, expected)
+
+
 @pytest.fixture(autouse=True)
 def registered(monkeypatch, tmp_path):
     monkeypatch.setitem(KINDS, "step", Registered(__name__, "StepWorld", "Write rewards with a step."))
     monkeypatch.setitem(KINDS, "taste", Registered(__name__, "TasteWorld", "Write readers with tastes."))
+    monkeypatch.setitem(KINDS, "easy", Registered(__name__, "EasyHalfWorld", "Write systems with an easy half."))
     monkeypatch.chdir(tmp_path)
     (tmp_path / "step.toml").write_text("schema_version = 1\n[step]\nmean = 0.25\nstep = 1.0")
     (tmp_path / "taste.toml").write_text("schema_version = 1\n[taste]")
@@ -96,7 +113,7 @@ def test_methods_of_its_kind_are_validated_on_it():
     assert snrfloor.validate("mean", "step.toml", grid={"mean": [0, 0.5]}, trials=50).passed
     assert snrfloor.validate(lambda data, seed: data["delta"].mean() + 1, "step.toml", trials=20).passed is False
     assert snrfloor.validate("ridge", "step.toml", trials=20).cells[0].true_gain.value == pytest.approx(0.2, abs=0.02)
-    with pytest.raises(snrfloor.InputError, match="needs a ReaderWorld"):
+    with pytest.raises(snrfloor.InputError, match="needs a world of readers"):
         snrfloor.validate("split-half-signed", "step.toml")
 
 
@@ -112,3 +129,14 @@ def test_plans_take_it_as_a_preset():
     assert snrfloor.plan_readers("taste.toml", n=30, trials=40).power > 0.9
     with pytest.raises(snrfloor.InputError, match="another kind of world"):
         snrfloor.plan_choice("step.toml")
+
+
+def test_a_world_of_systems_has_a_frontier_and_takes_a_plan(tmp_path):
+    (tmp_path / "easy.toml").write_text("schema_version = 1\n[easy]")
+    assert "Wrote 400 simulated rows" in simulate_command("easy", "--out", "easy.csv")
+    table, truth = snrfloor.simulate(snrfloor.load_world("easy.toml"))
+    assert truth.best_saving(0.99) == pytest.approx(0.45 + 0.01 * 0.9, abs=0.005)
+    assert truth.value(snrfloor.choose(table, keep=0.9).router).kept >= 0.9
+    assert snrfloor.plan_choice("easy.toml", n=200, trials=10, keep=0.9).effect == pytest.approx(0.54, abs=0.005)
+    with pytest.raises(snrfloor.InputError, match="expected"):
+        snrfloor.simulate(EasyHalfWorld(states_expected=False))[1].frontier()
