@@ -1,7 +1,7 @@
 """Seconds and peak memory of whole commands on a generated Parquet file that is too long to hold.
 
 Run: python -m benchmarks.streaming [ROWS] [WORK...], where WORK is a name from `COMMANDS`. Each command runs once, in
-a process of its own. 100 million rows need about 15 GB in the temporary folder.
+a process of its own. 100 million rows need about 8 GB in the temporary folder.
 """
 
 import io

@@ -280,8 +280,9 @@ def _without_rounding(streamed: StreamedScores, needs: Needs, notes: Notes, seed
         rounding = Rounding.shown_by(examples.database.frame(query).to_numpy(np.float64).T, float(np.ptp(bounds)))
 
         counts = np.array([0, differing, 0])
-        (least_difference,) = examples.scan((own - first).sql, "min(abs(nullif(v, 0)))")
-        if least_difference <= rounding.reach(bounds):
+        reach = literal(rounding.reach(bounds))
+        (within_reach,) = examples.scan((own - first).sql, f"count_if(abs(v) <= {reach})")
+        if within_reach > examples.n - differing:
             streamed, counts = streamed.evened(at, rounding)
         names = whose_scores(streamed.sample.systems, at, must_differ=needs.pair)
         rounding.report(notes, names, *counts.tolist(), must_differ=needs.pair)

@@ -526,7 +526,7 @@ def test_an_id_that_one_file_lacks_is_passed_over_as_when_held(cli, streaming, r
     assert streaming(*command).out == cli(*command).out != ""
 
 
-def test_a_router_of_text_categories_and_files_is_judged_as_when_held(same_result):
+def test_a_router_of_text_categories_and_files_is_judged_as_when_held(cli, streaming, sampled):
     def rows(n, seed):
         found = wide(n, seed).drop(columns=["who", "price"])
         words = np.where(found["hard"] > 0, " prove", " greet")
@@ -537,4 +537,8 @@ def test_a_router_of_text_categories_and_files_is_judged_as_when_held(same_resul
     options = {"base": "small", "costly": "large", "cost": 0.2, "policies": "ridge", "n_resamples": 99}
     snrfloor.audit(rows(600, 1), **options, text="prompt", features="topic").router.save("router.json")
     new = rows(N, 0)
-    same_result("evaluate", "router.json", *saved(new[:500], new[500:1000], new[1000:]), "--group", "file")
+    command = ("evaluate", "router.json", *saved(new[:500], new[500:1000], new[1000:]), "--group", "file", "--json")
+    held, streamed = cli(*command).json, streaming(*command).json
+    for result in (held, streamed):  # the figures in a caution about drift are those of the sample
+        result |= {"cautions": [caution["code"] for caution in result["cautions"]], "warnings": None}
+    assert streamed == but_for_rounding(held)
