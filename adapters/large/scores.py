@@ -121,7 +121,8 @@ def _parts(large: LargeInput, layout: Layout, needs: Needs, database: Database) 
     def trial(part: Part) -> None:
         nonlocal id_may_repeat
         runs, _, found = read_runs(part, layout, needs, Notes(of_part=True))
-        id_may_repeat = layout.id is None and len(runs) == 1 and bool(found.group or not found.id)
+        may_restart = len(large.files) > 1 and not layout.drop
+        id_may_repeat = layout.id is None and len(runs) == 1 and bool(found.group or not found.id or may_restart)
 
     parts = Parts.for_reader(large, trial)
     key = "id" if layout.id is None else layout.id
@@ -255,12 +256,13 @@ def _totals_rows(streamed: StreamedScores, layout: Layout) -> Iterator[Caution]:
     last = examples.database.frame(f"FROM {examples.table} ORDER BY {ROW} DESC LIMIT {count}")[::-1]
     scores = last[columns].to_numpy(np.float64)
     totals = np.array([streamed.alone(at).score.summary.mean * examples.n for at in systems])
+    ranges = np.array([np.ptp(streamed.alone(at).score.summary.bounds) for at in systems])
 
     def is_seen_above(row: int, column: str, score: float) -> bool:
         return examples.units_where(f"{ROW} < {row} AND {column} = {literal(score)}", among=1) > 0
 
     for at, row in enumerate(last[ROW].tolist()):
-        is_summary = is_sum_or_mean(scores[at], totals - scores[at:].sum(axis=0), examples.n - count + at)
+        is_summary = is_sum_or_mean(scores[at], totals - scores[at:].sum(axis=0), examples.n - count + at, ranges)
         if is_summary and not all(is_seen_above(row, *each) for each in zip(columns, scores[at], strict=True)):
             yield totals_row(streamed.large.place(row), given(layout.score, layout.delta) or layout.named_systems)
 

@@ -270,15 +270,21 @@ def _usable(run: Run, scores: Floats, made: Bools, layout: Layout, notes: Notes)
 
 def _point_out_totals(calls: Calls, notes: Notes) -> None:
     scores = calls.score if calls.run.ran is None else np.nansum(calls.score, axis=1, keepdims=True)
+    ranges = np.ptp(scores, axis=0) if len(scores) else np.zeros(0)
     for at in range(max(len(calls) - LAST_ROWS, LAST_ROWS), len(calls)):
         row, above = scores[at], scores[:at]
-        if is_sum_or_mean(row, above.sum(axis=0), at) and not (above == row).any(axis=0).all():
+        if is_sum_or_mean(row, above.sum(axis=0), at, ranges) and not (above == row).any(axis=0).all():
             notes.add([totals_row(place_of(calls.frame.index, at), calls.run.scores)])
 
 
-def is_sum_or_mean(row: Floats, sums: Floats, count: int) -> bool:
-    """Return whether scores (k,) are the `sums` (k,) of `count` other rows, or their means."""
-    return any(np.allclose(row, summary, rtol=_TOTALS_TOLERANCE, atol=0) for summary in (sums, sums / count))
+def is_sum_or_mean(row: Floats, sums: Floats, count: int, ranges: Floats) -> bool:
+    """Return whether scores (k,) are the `sums` (k,) of `count` other rows, or their means.
+
+    Where the scores' `ranges` (k,) are narrow beside their size, every row is near the mean, so it has to be nearer.
+    """
+    means = sums / count
+    slack = np.clip(ranges / 1000, 1e-12 * np.abs(means), _TOTALS_TOLERANCE * np.abs(means))
+    return bool(np.allclose(row, sums, rtol=_TOTALS_TOLERANCE, atol=0) or (np.abs(row - means) <= slack).all())
 
 
 def _without_repeats(calls: Calls, layout: Layout, about: Sequence[str], notes: Notes) -> Calls:

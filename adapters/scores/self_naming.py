@@ -42,7 +42,11 @@ def with_self_named(layout: Layout, sheets: Sequence[Sheet], needs: Needs, notes
     joins_rows = layout.score or layout.repeat or layout.examples is not None
     joins_rows = joins_rows or not all(name in sheet.frame for name in layout.named_systems for sheet in sheets)
     has_id = all("id" in sheet.frame for sheet in sheets)
-    if layout.id is None and has_id and (joins_rows or ("id" in free and not _may_repeat(layout, cells("id")))):
+    if (
+        layout.id is None
+        and has_id
+        and (joins_rows or ("id" in free and not _may_repeat(layout, cells("id"), len(sheets))))
+    ):
         layout = replace(layout, id="id")
 
     if layout.propensity is None and "propensity" in free and not (layout.label or layout.repeat or layout.confidence):
@@ -101,9 +105,9 @@ def _with_scores(layout: Layout, sheets: Sequence[Sheet], free: set[str]) -> Lay
     return replace(layout, system=FILE_COLUMN) if len(sheets) > 1 else layout
 
 
-def _may_repeat(layout: Layout, ids: Column) -> bool:
-    """Return whether a wide table's column called id repeats in a way that the user's --group allows for."""
-    return bool(layout.group) and bool(ids.duplicated().any())
+def _may_repeat(layout: Layout, ids: Column, files: int) -> bool:
+    """Return whether a wide table's column called id repeats as it may: under --group, or restarting in each file."""
+    return bool((layout.group or (files > 1 and not layout.drop)) and ids.duplicated().any())
 
 
 def _taking(layout: Layout, part: str, consequence: str, notes: Notes) -> Layout:

@@ -506,10 +506,13 @@ def test_decisions_as_json_are_held_or_refused(cli, streaming, routers, monkeypa
     assert cli(*command) == held
 
 
-def test_ids_that_repeat_between_files_are_refused_as_when_held(cli, streaming, sampled):
-    command = ("audit", *saved(ROWS[:1450], ROWS[:50]), *WIDE)
-    assert cli(*command).code == 2
-    assert streaming(*command) == cli(*command)
+def test_ids_that_repeat_between_files_are_refused_if_named_and_otherwise_grouped(cli, streaming, sampled):
+    command = ("audit", *saved(PLAIN[:750].assign(id=range(750)), PLAIN[750:].assign(id=range(750))), *WIDE)
+    assert cli(*command, "--id", "id").code == 2
+    assert streaming(*command, "--id", "id") == cli(*command, "--id", "id")
+    held, streamed = (run(*command, "--json").json for run in (cli, streaming))
+    assert streamed["groups"] == held["groups"] == 750
+    assert streamed["mean_effect"] == but_for_rounding(held["mean_effect"])
 
 
 def test_mispaired_ids_put_the_verdict_in_doubt(cli, streaming, sampled):

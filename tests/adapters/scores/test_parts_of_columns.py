@@ -63,3 +63,18 @@ def test_advice_takes_columns_that_have_costs_for_the_systems(calls):
     rows.columns = [system if part == "score" else f"{system}_cost" for part, system in rows.columns]
     with pytest.raises(snrfloor.InputError, match=r":\n\s+--base small --costly large$"):
         snrfloor.audit(rows.reset_index(drop=True))
+
+
+def test_ids_may_restart_in_each_wide_file_and_are_then_checked_as_repeats(rng, tmp_path):
+    files = [tmp_path / f"{name}.csv" for name in ("maths", "law")]
+    for path in files:
+        pd.DataFrame({"id": range(100), "base": rng.random(100), "costly": rng.random(100)}).to_csv(path, index=False)
+    result = snrfloor.audit(files)
+    assert (result.n, result.groups, [caution.code for caution in result.cautions]) == (200, 100, ["repeats"])
+
+
+def test_scores_far_from_zero_are_no_totals_but_their_mean_is(rng):
+    rows = pd.DataFrame(1e6 + rng.random((200, 2)), columns=["base", "costly"])
+    assert snrfloor.load_scores(rows).notes.cautions == []
+    rows.loc[200] = rows.mean().round(4)
+    assert [caution.code for caution in snrfloor.load_scores(rows).notes.cautions] == ["totals"]
