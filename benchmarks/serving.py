@@ -18,7 +18,6 @@ from benchmarks.common import hardware, table
 from snrfloor import load_router
 from snrfloor.analyses.features.encoders import TEXT_DIMENSIONS, TEXT_VOCABULARY
 from snrfloor.serving.columns import PromptColumn
-from snrfloor.serving.cutoff import Cutoff
 from snrfloor.serving.models import ClusterModel, LinearModel, TreeModel
 from snrfloor.serving.profile import TrainingProfile
 from snrfloor.serving.prompts import Shape, terms
@@ -99,7 +98,7 @@ def rows(path):
         yield f"One dict, {name}", *milliseconds(partial(decide_one, router), REQUESTS), 0.3
     unspaced = partial(decide_one, router, UNSPACED_PROMPT)
     yield f"One dict of {len(UNSPACED_PROMPT)} Chinese characters, {name}", *milliseconds(unspaced, REQUESTS), 0.3
-    tied = replace(router, cutoff=Cutoff(router.score({"prompt": PROMPT}), 0.5))
+    tied = replace(router, rule=replace(router.rule, threshold=router.score({"prompt": PROMPT}), tie_share=0.5))
     yield f"One dict that ties at the cutoff, {name}", *milliseconds(partial(decide_one, tied), REQUESTS), "none"
 
 

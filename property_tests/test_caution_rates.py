@@ -34,7 +34,7 @@ def test_prompts_that_share_a_template_are_no_repeats(script):
 @pytest.mark.parametrize("options", [{}, {"scores": "direct"}, {"signed_stability": 1}, {"operator": "single"}])
 def test_clean_readers_get_no_caution_from_the_checks(options):
     tensors = [snrfloor.simulate(ReaderWorld(**options), seed)[0] for seed in range(10)]
-    assert [read_inputs(each, StabilitySettings()).first.notes.cautions for each in tensors] == [[]] * 10
+    assert [read_inputs(each, StabilitySettings()).first.tensor.notes.cautions for each in tensors] == [[]] * 10
 
 
 def test_new_rows_from_the_audited_population_seldom_get_a_caution():

@@ -41,6 +41,13 @@ def read_scores(data: ScoreData, layout: Layout, needs: Needs, notes: Notes) -> 
     """
     if isinstance(data, RewardTable | ScoreTable | PartialScores):
         return from_table(data, layout, needs, notes)
+    table = _read(data, layout, needs, notes)
+    if not notes.of_part:
+        release_memory()  # only now has the files' text been let go
+    return table
+
+
+def _read(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> ScoreTable | PartialScores:
     notes.may_drop = layout.drop
     in_dollars = not layout.cost_col
     runs, examples, layout = read_runs(data, layout, needs, notes)
@@ -57,9 +64,7 @@ def read_scores(data: ScoreData, layout: Layout, needs: Needs, notes: Notes) -> 
     if isinstance(data, Part) and notes.of_part:
         return _table(calls, columns, layout, needs, notes, data.rows_of(calls[0].frame.index), in_dollars=in_dollars)
     notes.sum_up_dropped()
-    table = _table(calls, columns, layout, needs, notes, np.arange(len(calls[0])), in_dollars=in_dollars)
-    release_memory()
-    return table
+    return _table(calls, columns, layout, needs, notes, np.arange(len(calls[0])), in_dollars=in_dollars)
 
 
 def columns_to_read(layout: Layout, needs: Needs) -> list[str]:
