@@ -10,10 +10,14 @@ from ...core.summary import Values
 
 def priced_pair(table: ScoreTable, cost: float | None, worth: float | None) -> ScoreTable:
     """Return a table of two systems in which the base is free, and the costly one costs what its call adds."""
-    base_has_run = table.confidences is not None
-    if base_has_run and table.costs is not None:
-        table.notes.remark("The base has to run to give its confidence, so a costly call saves none of its cost.")
-    return beyond_the_base(in_units_of_score(table, cost, worth), base_has_run=base_has_run)
+    table = in_units_of_score(table, cost, worth)
+    if table.confidences is not None and table.summary(table.alone(BASE).cost).size > 0:
+        raise InputError(
+            "A router that reads the base's confidence pays for both calls, while the costly system alone pays for "
+            "one. snrfloor choose --confidence --worth weighs that. If the base runs in any case, give only the "
+            "costly call's cost, as --cost or with the base's costs left empty."
+        )
+    return beyond_the_base(table)
 
 
 def in_units_of_score(table: ScoreTable, cost: float | None, worth: float | None) -> ScoreTable:
@@ -29,7 +33,7 @@ def in_units_of_score(table: ScoreTable, cost: float | None, worth: float | None
     return table.with_costs(lambda systems: [own.cost / (worth or 1.0) for own in systems], in_dollars=False)
 
 
-def beyond_the_base(table: ScoreTable, *, base_has_run: bool) -> ScoreTable:
+def beyond_the_base(table: ScoreTable, *, base_has_run: bool = False) -> ScoreTable:
     """Return the table with the base free. A costly call takes the place of the base's, unless that has been made."""
     if table.costs is None:
         return table

@@ -52,7 +52,7 @@ def losses(rows):
         ({"features": "x", "cost_col": "cost", "budget": 0.5}, {}, pd.DataFrame),
         ({"features": "x", "cost": 0.25}, {}, pd.DataFrame),
         ({"features": "x", "budget": 0.5}, {}, pd.DataFrame),
-        ({"confidence": "sure", "worth": 0.08}, {"confidence": "sure"}, pd.DataFrame),
+        ({"confidence": "sure", "cost": 0.25}, {"confidence": "sure"}, pd.DataFrame),
     ],
 )
 @pytest.mark.parametrize("laid_out", [pd.DataFrame, long])
@@ -104,7 +104,7 @@ def test_whoever_reads_the_bases_confidence_pays_for_the_base_in_every_compariso
     worth = 0.08
     old, new = laid_out(wide(0)), wide(1)
     plain = audited(old, **PAIR, features="x", worth=worth)
-    unsure = audited(old, **PAIR, confidence="sure", worth=worth)
+    unsure = audited(old, **PAIR, confidence="sure", cost=0.25)
     cascade = snrfloor.choose(old, systems=SYSTEMS, confidence="sure", keep=0.9).router
     assert cascade.rule.later_steps
 
@@ -117,14 +117,21 @@ def test_whoever_reads_the_bases_confidence_pays_for_the_base_in_every_compariso
     }
     for ours in dollars:
         for theirs in dollars:
-            found = snrfloor.evaluate(ours, laid_out(new), against=theirs)
+            found = snrfloor.evaluate(ours, laid_out(new), against=theirs, worth=None if ours is cascade else worth)
             in_dollars = found.against.cost.estimate * (1 if ours is cascade else worth)
             assert in_dollars == pytest.approx(dollars[ours] - dollars[theirs], abs=0.02 / len(new))  # one tie
             assert "pairing" not in [caution.code for caution in found.cautions]
 
 
+def test_an_audit_does_not_weigh_a_cascade_whose_base_costs_something():
+    with pytest.raises(snrfloor.InputError, match="choose --confidence --worth"):
+        audited(wide(0), **PAIR, confidence="sure", worth=0.08)
+    free_base = snrfloor.audit(wide(0).assign(small_cost=0), **PAIR, **QUICK, confidence="sure", worth=0.08)
+    assert (free_base.verdict.action, free_base.cost) == ("route", pytest.approx(0.25))
+
+
 def test_route_reads_the_bases_confidence_in_a_long_table(cli):
-    router = audited(long(wide(0)), **PAIR, confidence="sure", worth=0.08)
+    router = audited(long(wide(0)), **PAIR, confidence="sure", cost=0.25)
     router.save("router.json")
     new = wide(1)
     long(new, SYSTEMS[::-1]).to_csv("new.csv", index=False)
