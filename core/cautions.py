@@ -12,7 +12,9 @@ from .records import TRANSIENT, Record
 AnyCaution = TypeVar("AnyCaution", bound="Caution")
 
 #: The codes of signs that could reverse a verdict, and not only blur it.
-REVERSING = frozenset({"repeats", "leak", "scale", "direction", "pairing", "scoring", "drift", "overlap", "sampling"})
+REVERSING = frozenset(
+    {"repeats", "leak", "scale", "direction", "pairing", "scoring", "drift", "overlap", "sampling", "cost"}
+)
 
 
 @dataclass(frozen=True, repr=False)

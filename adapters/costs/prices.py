@@ -17,7 +17,8 @@ from ...core.values import to_names
 from ..tables.files import open_tables
 
 Price = TypeVar("Price")
-#: Each system's dollars for a million tokens, under the keys "input" and "output".
+Count = TypeVar("Count", float, Floats)
+#: Each system's dollars for a million tokens, under "input", "output", and any of "cache_read" and "cache_write".
 TokenPrices = dict[str, dict[str, float]]
 
 MILLION = 1e6
@@ -39,9 +40,25 @@ def token_prices(source: Any, systems: Sequence[str], encoding: str | None) -> T
     return {system: _both_prices(system, entry) for system, entry in entries.items()}
 
 
-def dollars_for_tokens(price: Mapping[str, float], tokens_in: Floats, tokens_out: Floats) -> Floats:
-    """Return (n,) what calls with these counts (n,) cost at one system's `price`."""
-    return (tokens_in * price["input"] + tokens_out * price["output"]) / MILLION
+def dollars_for_tokens(
+    price: Mapping[str, float],
+    tokens_in: Count,
+    tokens_out: Count,
+    cached: Count | float = 0,
+    written: Count | float = 0,
+) -> Count:
+    """Return what calls cost at one system's `price`.
+
+    `tokens_in` includes those that were read from the cache and `written` to it, which cost as much as the rest unless
+    the price says otherwise. `tokens_out` includes reasoning.
+    """
+    dollars = (
+        (tokens_in - cached - written) * price["input"]
+        + cached * price.get("cache_read", price["input"])
+        + written * price.get("cache_write", price["input"])
+        + tokens_out * price["output"]
+    )
+    return dollars / MILLION
 
 
 def for_systems(prices: Mapping[str, Price], systems: Sequence[str], remedy: str) -> dict[str, Price]:

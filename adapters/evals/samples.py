@@ -11,7 +11,7 @@ from ..tables.table import EvalTool, InputFile, Table
 from ..tables.text import decode
 
 #: The columns that say how a call went, and nothing about the example. The checks pass over them.
-_ABOUT_THE_CALL = ("status", "repeat", "tokens_in", "tokens_out", "cost", "seconds")
+_ABOUT_THE_CALL = ("status", "repeat", "tokens_in", "tokens_out", "tokens_cached", "tokens_written", "cost", "seconds")
 
 
 def under(value: Any, *keys: str) -> Any:
