@@ -94,6 +94,7 @@ class ScoreTable(ExampleTable):
         unnamed: columns of the user's table that were given no part. Only the checks read them.
         design: how the cells were filled in from a log or a few labels, if they were. Only their means are then real.
         observed: the log or the judged table that they were filled in from.
+        at_worst: if failed calls were left out, the table that gives them the lowest score instead.
         layout: the options that read another file like the one that the table came from.
         notes: what reading it showed.
         streamed: every example of an input that is too large to hold. The arrays and frames are then a random sample.
@@ -111,6 +112,7 @@ class ScoreTable(ExampleTable):
     unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
     design: Design | None = None
     observed: "PartialScores | None" = None
+    at_worst: "ScoreTable | None" = None
     layout: Mapping[str, Any] = field(default_factory=dict)
     notes: Notes = field(default_factory=Notes)
     streamed: Streamed | None = None
@@ -146,6 +148,11 @@ class ScoreTable(ExampleTable):
     def confidences(self) -> Floats | None:
         """(n, k) how sure each system was of its answer, with NaN where it does not say."""
         return None if self.signals is None else self.signals[..., 0]
+
+    def each_way(self, change: "Callable[[ScoreTable], ScoreTable]") -> "ScoreTable":
+        """Return the table with a `change` made to it, and to its `at_worst`."""
+        changed = change(self)
+        return changed if self.at_worst is None else replace(changed, at_worst=change(self.at_worst))
 
     def in_users_sign(self, scores: Values) -> Values:
         """Return scores as the user gave them. A zero stays 0.0, and is never printed as -0.0."""

@@ -32,6 +32,10 @@ _NOT_GROUPED = (
     "No verdict: some of these examples look like near-copies, and there are too many rows to group them. Give the "
     "variants one label in a column, and pass it as --group."
 )
+_FAILURES_MATTER = (
+    "The verdict does not hold if the calls that failed or were cut off get the lowest score, as they would in "
+    "production. Run them again, with a higher limit on the reply if they were cut off."
+)
 _ONE_GROUP = "Every example is in the same group, so there is one observation. Check --group."
 #: Fewer distinct prompts than this may well be kinds of request that will recur, and not copies of examples.
 _LEAST_GROUPS = 10
@@ -148,6 +152,10 @@ class Study(ABC, Generic[Found]):
         """Return the conclusion alone. A study may skip what only its report needs."""
         return self.conclusion(self.analyse(table))
 
+    def survives(self, result: Found, table: ScoreTable) -> bool:
+        """Return whether the result's advice also holds on this table, in which failed calls have the lowest score."""
+        return self.ungrouped_conclusion(table) == self.conclusion(result)
+
     def weighed(self, caution: Caution, table: ScoreTable, result: Found) -> Caution:
         """Return a check's caution, with anything that the result shows of how much it matters."""
         return caution
@@ -170,6 +178,8 @@ class Study(ABC, Generic[Found]):
             result = self.analyse(table)
         notes.add(self.weighed(caution, table, result) for caution in cautions)
         notes.extend(result.notes)
+        if table.at_worst is not None and result.verdict.action not in ("collect", "stop", "open"):
+            notes.add([] if self.survives(result, table.at_worst) else [Caution("scoring", _FAILURES_MATTER)])
 
         sentences = _design_sentences(design)
         if design is not None and not design.is_sound:

@@ -15,11 +15,11 @@ from ...core.notes import Notes
 from ...core.values import are_distinct_names, place_of, refuse, to_labels, to_names, try_numbers
 from ..answers.grading import right_answers, score_answers
 from ..costs.amounts import try_amounts
-from ..costs.prices import dollars_for_tokens
 from ..tables.files import totals_row
 from ..tables.hints import hinted
 from ..tables.table import Column
-from .layout import NEEDS_BOTH, Layout, given
+from .call_costs import call_costs
+from .layout import NEEDS_BOTH, Layout, Needs, given
 from .runs import STATUS, CallColumns, Run
 
 SCORES_ARE_NUMBERS = "Scores are numbers, or True and False."
@@ -28,6 +28,11 @@ LARGEST_SCORE = 1e100
 LAST_ROWS = 8
 _TOTALS_TOLERANCE = 1e-4
 _FINE_STATUS = ("", "ok")
+#: Such requests will recur in production, so they get the lowest score.
+UNANSWERED = ("refused", "too_long")
+#: Such calls may or may not recur. They are left out, and a firm verdict has to survive giving them the lowest score.
+FAILED = ("cut_off", "failed", "errored")
+_UNANSWERED = "unanswered requests"
 _INCOMPLETE = "incomplete examples"
 #: A column with no more different words than this holds grades.
 MOST_GRADES = 10
@@ -66,10 +71,26 @@ class Calls:
         return Calls(run, change(self.score), *optional)
 
 
-def without_unscored(runs: Sequence[Run], layout: Layout, notes: Notes) -> list[Run]:
+def lowest_score(runs: Sequence[Run], layout: Layout) -> float:
+    """Return what an unanswered request scores: the worst of any system's, or the end of a scale from 0 to 1."""
+    if layout.reference or not layout.score or not all(STATUS in run.frame for run in runs):
+        return 0.0
+    seen = np.concatenate(
+        [list((layout.grades or {}).values()), *(try_numbers(run.frame[layout.score])[0] for run in runs)]
+    )
+    seen = seen[np.isfinite(seen)]
+    tool = runs[0].sheets[0].tool
+    is_loss = layout.lower_is_better or (tool is not None and tool.lower_is_better.get(layout.score, False))
+    if ((seen >= 0) & (seen <= 1)).all():
+        return float(is_loss)
+    return float(seen.max() if is_loss else seen.min())
+
+
+def without_unscored(runs: Sequence[Run], layout: Layout, notes: Notes, kept: Sequence[str]) -> list[Run]:
     """Return the runs without the calls that lack a score and say why, and without the examples left incomplete.
 
-    A tool's sample needs to give no reason. Any other missing score stays, to be refused.
+    A tool's sample needs to give no reason. Any other missing score stays, to be refused. Calls with a status that
+    is `kept` stay too, to be given the lowest score.
     """
     score = layout.score
     if not score or not all(STATUS in run.frame for run in runs):
@@ -83,12 +104,16 @@ def without_unscored(runs: Sequence[Run], layout: Layout, notes: Notes) -> list[
         values, is_text = try_numbers(run.frame[score])
         is_blank = to_labels(run.frame[score]) == "" if layout.reference else np.isnan(values) & ~is_text
         unscored = is_blank & (~is_fine | (run.sheets[0].tool is not None and not layout.reference))
+        is_kept = np.isin(status, kept)
+        notes.counted[_UNANSWERED] += int(np.sum(unscored & is_kept))
+        unscored &= ~is_kept
         reasons.update(np.where(is_fine, "unscored", status)[unscored].tolist())
         if layout.id:
             ids = to_labels(run.frame[layout.id])
             lost |= set(ids[unscored]) - set(ids[~unscored])
         scored.append(run.take(~unscored))
     if not reasons:
+        note_unscored(layout, notes)
         return scored
     if lost:
         scored = [run.take(~pd.Index(to_labels(run.frame[layout.id])).isin(lost)) for run in scored]
@@ -108,6 +133,8 @@ def _by_reason(reasons: Counter[str]) -> str:
 
 def note_unscored(layout: Layout, notes: Notes) -> None:
     """Caution about the calls that have no score, once those of the whole input are counted."""
+    if notes.counted[_UNANSWERED] and not notes.of_part:
+        notes.remark(f"{notes.counted[_UNANSWERED]:,} requests were refused or too long, and get the lowest score.")
     if not notes.unscored or notes.of_part:
         return
     counts = _by_reason(notes.unscored)
@@ -120,12 +147,16 @@ def note_unscored(layout: Layout, notes: Notes) -> None:
     notes.caution("missing", message, (str(layout.score),))
 
 
-def read_calls(run: Run, layout: Layout, about: Sequence[str], notes: Notes) -> Calls:
-    """Return the run's calls, refusing or dropping faulty rows. `about` names the columns that describe an example."""
+def read_calls(run: Run, layout: Layout, needs: Needs, notes: Notes, lowest: float) -> Calls:
+    """Return the run's calls, refusing or dropping faulty rows. Any that went unanswered get the `lowest` score."""
+    about = needs.about(layout)
     if layout.reference:
         run = run.take(_with_right_answers(run.frame[layout.reference], notes))
     by_column = {name: _scores(run.frame, name, layout, notes) for name in run.scores}
     scores = np.array([by_column[each.score] for each in run.columns.values()]).T
+    if layout.score and STATUS in run.frame:
+        is_unanswered = np.isin(to_labels(run.frame[STATUS]), (*UNANSWERED, *FAILED))
+        scores = np.where(is_unanswered[:, None] & np.isnan(scores), lowest, scores)
     made = _made(run, scores, layout, notes)
 
     kept = _usable(run, scores, made, layout, notes)
@@ -135,10 +166,14 @@ def read_calls(run: Run, layout: Layout, about: Sequence[str], notes: Notes) -> 
     def each_systems(read: Callable[[str, CallColumns], Floats]) -> Floats:
         return np.where(made, np.array([read(*each) for each in run.columns.items()]).T, np.nan)
 
+    def costs(system: str, _: CallColumns) -> Floats:
+        own = made[:, list(run.columns).index(system)]
+        return call_costs(run, system, own, layout, notes, in_dollars=needs.costs != "if named")
+
     calls = Calls(
         run=run,
         score=np.where(made, scores, np.nan),
-        cost=each_systems(lambda name, own: _costs(run.frame, name, own, layout)) if layout.has_costs else None,
+        cost=each_systems(costs) if layout.has_costs else None,
         confidence=each_systems(lambda _, own: confidences_in(run.frame, own.confidence))
         if layout.confidence
         else None,
@@ -212,16 +247,6 @@ def confidences_in(frame: pd.DataFrame, name: str | None) -> Floats:
     return values
 
 
-def _costs(frame: pd.DataFrame, system: str, columns: CallColumns, layout: Layout) -> Floats:
-    """Return (n,) what the system's calls cost."""
-    if layout.price is not None:
-        return np.full(len(frame), layout.price[system])
-    amounts = [try_amounts(frame[name], whole=layout.prices is not None)[0] for name in columns.priced_by]
-    if layout.prices is not None:
-        return dollars_for_tokens(layout.prices[system], *amounts)
-    return amounts[0] if amounts else np.zeros(len(frame))
-
-
 def _made(run: Run, scores: Floats, layout: Layout, notes: Notes) -> Bools:
     """Return (n, k) which calls were made: all of them, or in a log, one a row."""
     if run.ran is not None:
@@ -264,6 +289,8 @@ def _usable(run: Run, scores: Floats, made: Bools, layout: Layout, notes: Notes)
             amounts, is_text = try_amounts(run.frame[name], whole=layout.prices is not None)
             refuse(run.frame[name], is_text & rows, "is not a number", "Write it as a plain number, such as 0.25.")
             refuse(run.frame[name], (amounts < 0) & rows, "is negative", "Costs and token counts are zero or more.")
+            if STATUS in run.frame:  # a log of calls may say that a cost is unknown
+                amounts = np.where(np.isnan(amounts), 0.0, amounts)
             require_finite(name, amounts, rows, "cost", "Give every call its cost.")
     return np.flatnonzero(usable)
 

@@ -15,7 +15,9 @@ SYSTEM = "{system}"
 NEEDS_BOTH = "Every example needs both rewards: run both systems on the same examples."
 LOG_HINT = "If this is a log in which each request went to one system, pass --logged."
 #: These options say how one file is to be read, and not where things are in every file of its kind.
-_ABOUT_ONE_FILE = ("examples", "drop", "encoding")
+_ABOUT_ONE_FILE = ("examples", "drop", "encoding", "list_prices")
+#: The columns that count the input tokens which were read from a cache, and written to one.
+CACHE_TOKENS = ("tokens_cached", "tokens_written")
 #: Each of the pairs in a text such as "Right=1,Wrong=0". A name may hold a comma.
 _PAIRS = re.compile(r"(.+?=[^,=]*(?=,.*=)|.+),?")
 
@@ -111,6 +113,7 @@ class FeatureLayout(ScoreLayout):
     prices: Annotated[
         Any, Option("A price list: system, input, output, in dollars a million tokens.", "FILE", typed_as=str | None)
     ] = None
+    list_prices: Annotated[bool, Option("Price tokens at the providers' list prices. --prices overrides them.")] = False
     tokens_in: Annotated[str | None, Option("Each call's input tokens, for --prices. Default: tokens_in.", "COL")] = (
         None
     )
@@ -135,6 +138,8 @@ class Layout(FeatureLayout):
 
     def check(self) -> None:
         object.__setattr__(self, "price", prices_a_call(self.price))
+        if self.list_prices and self.prices is None:
+            object.__setattr__(self, "prices", {})
         super().check()
         if sum([bool(self.cost_col), self.price is not None, self.prices is not None]) > 1:
             raise InputError("Give the cost once: as --cost-col, as --price, or as --prices with the token counts.")

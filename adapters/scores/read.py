@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,11 +19,11 @@ from ..costs.prices import for_systems, token_prices
 from ..tables.files import FILE_COLUMN, OpenTable, Part, Sheet, Tabular, open_tables, stack, stated_repeat
 from ..tables.table import Column, release_memory
 from .advice import layout_advice
-from .calls import Calls, read_calls, without_unscored
+from .calls import FAILED, UNANSWERED, Calls, lowest_score, read_calls, without_unscored
 from .features import complete_numbers, described
 from .in_memory import from_table
 from .join import examples_rows, joined, unnamed_columns
-from .layout import Layout, Needs, given
+from .layout import CACHE_TOKENS, Layout, Needs, given
 from .meaning import METRIC_COLUMN, check_metrics, is_lower_better
 from .patterns import with_patterns_expanded
 from .rounding import without_rounding
@@ -40,7 +40,10 @@ def read_scores(data: ScoreData, layout: Layout, needs: Needs, notes: Notes) -> 
     A log or a judged table comes back as `PartialScores`, whose unseen scores are still to be estimated.
     """
     if isinstance(data, RewardTable | ScoreTable | PartialScores):
-        return from_table(data, layout, needs, notes)
+        chosen = from_table(data, layout, needs, notes)
+        if isinstance(chosen, ScoreTable) and chosen.at_worst is not None:
+            return replace(chosen, at_worst=cast(ScoreTable, from_table(chosen.at_worst, layout, needs, Notes())))
+        return chosen
     table = _read(data, layout, needs, notes)
     if not notes.of_part:
         release_memory()  # only now has the files' text been let go
@@ -53,23 +56,35 @@ def _read(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> ScoreTab
     runs, examples, layout = read_runs(data, layout, needs, notes)
     for run in runs:
         check_metrics(run, layout)
-    about = needs.about(layout)
-    runs = _with_reference(without_unscored(runs, layout, notes), examples, layout, notes)
-    calls, columns = joined([read_calls(run, layout, about, notes) for run in runs], layout, needs, notes)
-    if examples is not None:
-        rows, kept = examples_rows(examples, columns[str(layout.id)], notes)
-        calls = [each.take(kept) for each in calls]
-        columns = {name: cells.iloc[kept] for name, cells in columns.items()}
-        columns |= {str(name): cells for name, cells in rows.items() if name != FILE_COLUMN}
-    if isinstance(data, Part) and notes.of_part:
-        return _table(calls, columns, layout, needs, notes, data.rows_of(calls[0].frame.index), in_dollars=in_dollars)
-    notes.sum_up_dropped()
-    return _table(calls, columns, layout, needs, notes, np.arange(len(calls[0])), in_dollars=in_dollars)
+    lowest = lowest_score(runs, layout)
+
+    def table_with(unanswered: Sequence[str], notes: Notes) -> ScoreTable | PartialScores:
+        scored = _with_reference(without_unscored(runs, layout, notes, unanswered), examples, layout, notes)
+        calls, columns = joined([read_calls(run, layout, needs, notes, lowest) for run in scored], layout, needs, notes)
+        if examples is not None:
+            rows, kept = examples_rows(examples, columns[str(layout.id)], notes)
+            calls = [each.take(kept) for each in calls]
+            columns = {name: cells.iloc[kept] for name, cells in columns.items()}
+            columns |= {str(name): cells for name, cells in rows.items() if name != FILE_COLUMN}
+        if isinstance(data, Part) and notes.of_part:
+            arrival = data.rows_of(calls[0].frame.index)
+        else:
+            arrival = np.arange(len(calls[0]))
+            notes.sum_up_dropped()
+        return _table(calls, columns, layout, needs, notes, arrival, in_dollars=in_dollars)
+
+    table = table_with(UNANSWERED, notes)
+    if isinstance(table, PartialScores) or isinstance(data, Part) or notes.unscored.keys().isdisjoint(FAILED):
+        return table
+    at_worst = table_with((*UNANSWERED, *FAILED), Notes(may_drop=True))
+    assert isinstance(at_worst, ScoreTable)
+    return replace(table, at_worst=at_worst)
 
 
 def columns_to_read(layout: Layout, needs: Needs) -> list[str]:
     """Return the names of the columns that the options name, in any way that a wide table could spell them."""
     per_call = [*(layout.priced_by or ["cost"]), layout.confidence or "confidence", *given(layout.label)]
+    per_call += _cache_columns(layout)
     wide = [name for system in layout.named_systems for part in per_call for name in spellings(part, system)]
     return list(dict.fromkeys([*_named(layout, needs), *wide]))
 
@@ -77,7 +92,18 @@ def columns_to_read(layout: Layout, needs: Needs) -> list[str]:
 def _named(layout: Layout, needs: Needs) -> list[str]:
     scores = given(layout.score, layout.delta) or layout.named_systems
     of_calls = given(layout.id, layout.system, layout.reference, layout.repeat, layout.propensity, layout.label)
-    return [*scores, *needs.about(layout), *of_calls, *layout.priced_by, *given(layout.confidence)]
+    return [
+        *scores,
+        *needs.about(layout),
+        *of_calls,
+        *layout.priced_by,
+        *_cache_columns(layout),
+        *given(layout.confidence),
+    ]
+
+
+def _cache_columns(layout: Layout) -> Sequence[str]:
+    return () if layout.prices is None else CACHE_TOKENS
 
 
 def read_runs(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> tuple[list[Run], Sheet | None, Layout]:
@@ -121,7 +147,7 @@ def read_runs(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> tupl
         ):
             for sheet in sheets if examples is None else [examples]:
                 sheet.require(name)
-    return runs, examples, _with_prices(layout, [system for run in runs for system in run.columns], needs)
+    return runs, examples, _with_prices(layout, [system for run in runs for system in run.columns], needs, notes)
 
 
 def _with_features_found(layout: Layout, needs: Needs, tables: Sequence[OpenTable], notes: Notes) -> Layout:
@@ -164,18 +190,19 @@ def _check_known_before(runs: Sequence[Run], layout: Layout, needs: Needs) -> No
             )
 
 
-def _with_prices(layout: Layout, systems: Sequence[str], needs: Needs) -> Layout:
+def _with_prices(layout: Layout, systems: Sequence[str], needs: Needs, notes: Notes) -> Layout:
     """Return the options with a price for each system, and for no other."""
     if layout.delta and layout.has_costs and not layout.cost_col:
         raise InputError("--delta names no systems to price. Pass --cost-col, or name both systems' scores.")
     if layout.price is not None:
         return replace(layout, price=for_systems(layout.price, systems, "Add --price NAME=USD"))
     if layout.prices is not None:
-        return replace(layout, prices=token_prices(layout.prices, systems, layout.encoding))
+        prices = token_prices(layout.prices, systems, layout.encoding, listed=layout.list_prices, notes=notes)
+        return replace(layout, prices=prices, list_prices=False)
     if needs.costs == "required" and not layout.has_costs:
         raise InputError(
             "No cost is given. Pass a column of dollars as --cost-col, each system's price a call as --price NAME=USD, "
-            "or a price list as --prices with --tokens-in and --tokens-out."
+            "or for token counts, --list-prices or your own --prices."
         )
     return layout
 

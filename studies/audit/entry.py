@@ -56,7 +56,7 @@ def run_audit(data: ScoreData, settings: AuditSettings) -> AuditResult:
             raise InputError(PAPER_NEEDS_BOTH)
         if settings.up_to is None and not table.estimated:  # otherwise the routing test makes no draws
             settings.check_draws()
-        table = prepared(table, settings)
+        table = table.each_way(lambda own: prepared(own, settings))
         result = _Audit(settings.alpha, settings, provenance_of(table, settings)).run(table)
     return replace(result, verdict=replace(result.verdict, command=_next_command(data, settings, result)))
 

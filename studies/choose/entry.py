@@ -14,11 +14,12 @@ from ...core.cautions import Caution
 from ...core.errors import InputError
 from ...core.plans import outcomes
 from ...core.progress import showing
-from ...core.records import Provenance
+from ...core.records import Estimate, Provenance
 from ...core.scores import ScoreTable
 from ...core.settings import takes_settings
 from ...core.verdict import Verdict
 from ...core.wording import joined
+from ...serving.router import Router
 from ...serving.rows import as_rows
 from ..pipeline import Study, load_table, provenance_of
 from .analysis import ChoiceAnalysis
@@ -60,7 +61,7 @@ def run_choose(data: ScoreData, settings: ChooseSettings) -> ChoiceResult:
             raise InputError("A plan is judged by the systems' own scores, which a difference lacks. Name both.")
         if settings.embed is not None and not table.text:
             raise InputError("--embed needs a text to embed. Name the prompt's column with --text.")
-        table = replace(table, costs_in_dollars=True).sorted()
+        table = table.each_way(lambda own: replace(own, costs_in_dollars=True).sorted())
         features = router_features(table, settings.embed)
         return _Choice(settings.alpha, features, settings, provenance_of(table, settings)).run(table)
 
@@ -83,18 +84,28 @@ class _Choice(Study[ChoiceResult]):
         choice = replace(result.choice, meets_goal=False)
         return replace(result, verdict=verdict, choice=choice, alternatives=(), more_data=(), router=None)
 
+    def survives(self, result: ChoiceResult, table: ScoreTable) -> bool:
+        """A plan that promises a quality has to be shown to keep it still. Any other has to be chosen again."""
+        if result.goal.name in ("worth", "spend") or result.router is None or not result.choice.meets_goal:
+            return Study.survives(replace(self, features=router_features(table, self.settings.embed)), result, table)
+        return self._margin(result, result.router, table).ci[0] >= 0
+
+    def _margin(self, result: ChoiceResult, router: Router, table: ScoreTable) -> Estimate:
+        """Return by how much the chosen plan passes its goal on these examples."""
+        asked = result.goal
+        goal = GOALS[asked.name](asked.target, table.systems.index(asked.reference), asked.lower_is_better)
+        plan = router.plan(as_rows(table.features.reindex(range(len(table)))), table.confidences)
+        return goal.margin(PricedSystems(table), outcomes(table, plan), self.level(table))
+
     def weighed(self, caution: Caution, table: ScoreTable, result: ChoiceResult) -> Caution:
         """Among many systems, drift down the rows matters only if it touches the chosen plan."""
         router = result.router
         if caution.code != "drift" or caution.columns or result.goal.name == "worth" or router is None:
             return caution
-        asked = result.goal
-        goal = GOALS[asked.name](asked.target, table.systems.index(asked.reference), asked.lower_is_better)
         in_order = np.argsort(table.arrival)
         third = len(in_order) // 3
         for part in map(table.take, (in_order[:third], in_order[-third:])):
-            plan = router.plan(as_rows(part.features.reindex(range(third))), part.confidences)
-            if goal.margin(PricedSystems(part), outcomes(part, plan), self.level(table)).negative:
+            if self._margin(result, router, part).negative:
                 outcome = "The plan misses its goal on the first or the last third of the rows."
                 return replace(caution, message=f"{caution.message} {outcome}", minor=False)
         outcome = "The plan is not shown to miss its goal on the first or the last third of the rows."

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...adapters.costs.price_lists import PER_MILLION, UNIT
 from ...adapters.scores.layout import Layout, Needs, given
 from ...adapters.scores.read import ScoreData
 from ...adapters.scores.runs import spellings
@@ -76,17 +77,17 @@ def new_rows(
     }
     table = load_table(data, Layout(**options), needs, settings.alpha, planners=widths)
     if router.promise is not None:
-        table = _named_as_in(routers, table)
+        table = table.each_way(lambda own: replace(_named_as_in(routers, own), costs_in_dollars=True))
         if router.promise.reference not in table.systems:
             raise InputError(
                 f"The new rows need the scores of the reference, {router.promise.reference!r}. They have "
                 f"{listing(table.systems)}. Lay them out as the plan's file was."
             )
-        return replace(table, costs_in_dollars=True), "dollars"
+        return table, "dollars"
 
-    table = in_units_of_score(table, cost, worth)
+    table = table.each_way(lambda own: in_units_of_score(own, cost, worth))
     if table.costs is None or table.summary(as_judged(table, router).alone(COSTLY).cost).size == 0:
-        return replace(with_one_cost(table, 1.0), costs_in_dollars=True), "calls"
+        return table.each_way(lambda own: replace(with_one_cost(own, 1.0), costs_in_dollars=True)), "calls"
     return table, "reward"
 
 
@@ -162,6 +163,8 @@ def _options(data: ScoreData, routers: Sequence[Router]) -> dict[str, Any]:
     """Return the options that read `data` for these routers, unless the user gives others."""
     router = routers[0]
     options = dict(router.layout)
+    if options.get("prices"):
+        options["prices"] = {system: {**price, UNIT: PER_MILLION} for system, price in options["prices"].items()}
     confident = [each for each in routers if each.rule.later_steps or confidence_column(each)]
     options["confidence"] = confident[0].layout["confidence"] if confident else ""
     if isinstance(data, RewardTable | ScoreTable | PartialScores):

@@ -12,7 +12,7 @@ from ...core.settings import Alpha, Option
 _ALTERNATIVES = (
     ("systems", "base", "costly", "delta"),
     ("logged", "propensity", "label"),
-    ("cost", "cost_col", "price", "prices"),
+    ("cost", "cost_col", "price", "prices", "list_prices"),
     ("reference", "grades"),
 )
 #: What each of these options depends on, without which it means nothing.
