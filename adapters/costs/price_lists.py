@@ -48,9 +48,9 @@ _UNITS = {
     1e6: re.compile(r"(?i)(per[ _]|/ ?)token|^token$"),
 }
 _CENTS = re.compile(r"(?i)(?<![a-z])cents?(?![a-z])|¢")
-#: Real prices lie between about $0.01 and $600 a million tokens.
+#: Real prices lie between about $0.01 and $600 a million tokens, and LiteLLM lists one of $9,710.
 _LOWEST = 0.005
-_HIGHEST = 5000
+_HIGHEST = 10_000
 _FORM = "A price list has the columns system, input and output, in dollars a million tokens."
 
 

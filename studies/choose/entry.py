@@ -11,6 +11,7 @@ from ...analyses.choosing.goals import GOALS
 from ...analyses.choosing.priced_systems import PricedSystems
 from ...analyses.policies.views import View
 from ...core.cautions import Caution
+from ...core.cells import matches
 from ...core.errors import InputError
 from ...core.plans import outcomes
 from ...core.progress import showing
@@ -86,7 +87,11 @@ class _Choice(Study[ChoiceResult]):
 
     def survives(self, result: ChoiceResult, table: ScoreTable) -> bool:
         """A plan that promises a quality has to be shown to keep it still. Any other has to be chosen again."""
-        if result.goal.name in ("worth", "spend") or result.router is None or not result.choice.meets_goal:
+        reference = self.settings.of or table.systems[int(table.scores.mean(axis=0).argmax())]
+        is_same_goal = result.goal.name == "quality" or (
+            result.goal.name == "keep" and matches([result.goal.reference], reference)
+        )
+        if not is_same_goal or result.router is None or not result.choice.meets_goal:
             return Study.survives(replace(self, features=router_features(table, self.settings.embed)), result, table)
         return self._margin(result, result.router, table).ci[0] >= 0
 

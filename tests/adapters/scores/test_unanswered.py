@@ -38,7 +38,7 @@ def test_no_plan_rests_on_a_system_that_refuses():
 @pytest.mark.parametrize("given_as", [pd.DataFrame, snrfloor.load_scores])
 def test_a_verdict_is_firm_only_if_it_survives_the_failed_calls(status, given_as):
     few, many = (given_as(calls(status, count)) for count in (3, 150))
-    router = snrfloor.choose(calls(status, 0), keep=0.9).router
+    router = snrfloor.choose(calls(status, 0), keep=0.9, of="large").router
     for run in (
         lambda data: snrfloor.choose(data, keep=0.9),
         lambda data: snrfloor.evaluate(router, data),
