@@ -47,7 +47,7 @@ _UNITS = {
     1e3: re.compile(r"(?i)thousand|(?<![\d.])1[ _]?k|ktok|per[ _]?k(?![a-z])|(?<![\d.])1,?000(?![,\d])"),
     1e6: re.compile(r"(?i)(per[ _]|/ ?)token|^token$"),
 }
-_CENTS = re.compile(r"(?i)(?<![a-z])cents?(?![a-z])|¢")
+CENTS = re.compile(r"(?i)(?<![a-z])cents?(?![a-z])|¢")
 #: Real prices lie between about $0.01 and $600 a million tokens, and LiteLLM lists one of $9,710.
 _LOWEST = 0.005
 _HIGHEST = 10_000
@@ -112,21 +112,22 @@ def entry_price(system: str, entry: Any) -> dict[str, float]:
             raise InputError(f"{what} is {entry[keys[0]]!r}. Write it as a plain number.")
         check_number(what, float(amounts[0]), 0)
         price[kind] = _per_million(what, float(amounts[0]), [str(keys[0]), unit], is_usual=not kind.startswith("cache"))
-        if kind == "input" and not _factors(unit):  # a cache's price is in the unit of the input's
+        if kind == "input" and not unit_factors(unit):  # a cache's price is in the unit of the input's
             unit = f"{unit} {keys[0]}"
     return price
 
 
-def _factors(text: str) -> list[float]:
+def unit_factors(text: str) -> list[float]:
+    """Return, for each unit that the text states, how many of it make a million tokens."""
     return [factor for factor, pattern in _UNITS.items() if pattern.search(text.strip())]
 
 
 def _per_million(what: str, amount: float, labels: list[str], *, is_usual: bool) -> float:
     """Return dollars a million tokens, in the unit of the first of the `labels` that states one."""
-    stated = next(filter(None, map(_factors, labels)), [])
+    stated = next(filter(None, map(unit_factors, labels)), [])
     if len(stated) > 1:
         raise InputError(f"{what} is said to be in several units: {listing(labels)}. State one.")
-    dollars = amount * (stated[0] if stated else 1) / (100 if any(map(_CENTS.search, labels)) else 1)
+    dollars = amount * (stated[0] if stated else 1) / (100 if any(map(CENTS.search, labels)) else 1)
     if dollars > _HIGHEST:
         raise InputError(f"{what} would be ${dollars:,.0f} a million tokens, far above any real one. Check its unit.")
     if is_usual and not stated and 0 < dollars < _LOWEST:

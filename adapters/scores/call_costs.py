@@ -1,5 +1,7 @@
 """What each call cost, from a price, a column of costs or its tokens. A cost that is unknown is never a firm figure."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -9,6 +11,7 @@ from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.values import refuse, to_labels
 from ..costs.amounts import try_amounts
+from ..costs.price_lists import CENTS, unit_factors
 from ..costs.prices import dollars_for_tokens
 from .layout import CACHE_TOKENS, Layout
 from .runs import STATUS, Run, spellings
@@ -34,7 +37,15 @@ def call_costs(run: Run, system: str, made: Bools, layout: Layout, notes: Notes,
     answered = made & (np.isin(to_labels(frame[STATUS]), ("", "ok")) if STATUS in frame else True)
     amounts = [try_amounts(frame[name], whole=layout.prices is not None)[0] for name in names]
     if layout.prices is None:
-        costs = amounts[0]
+        if (
+            in_dollars
+            and re.search("(?i)per|/", names[0])
+            and unit_factors(names[0].removeprefix(system).removesuffix(system))
+        ):
+            raise InputError(
+                f"{names[0]!r} is a rate, and not one call's cost. Give each call's dollars, or use --prices."
+            )
+        costs = amounts[0] / (100 if in_dollars and CENTS.search(names[0]) else 1)
         if in_dollars and (costs[answered] > 0).any():
             doubt(
                 answered & (costs == 0),

@@ -135,3 +135,9 @@ def test_costs_rounded_to_nothing_leave_doubt_but_a_free_system_does_not(calls, 
     is_large = calls["system"] == "large"
     assert not snrfloor.choose(calls.assign(cost=0.01 * is_large)).verdict.in_doubt
     assert snrfloor.choose(calls.assign(cost=(rng.uniform(0, 0.008, 2 * N) * is_large).round(2))).verdict.in_doubt
+
+
+def test_a_column_of_costs_is_read_in_the_unit_that_its_name_states(calls):
+    assert snrfloor.load_scores(calls.assign(cost_cents=0.5), cost_col="cost_cents").costs == pytest.approx(0.005)
+    with pytest.raises(snrfloor.InputError, match="is a rate"):
+        snrfloor.choose(calls.assign(usd_per_1k=0.5), cost_col="usd_per_1k")
