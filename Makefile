@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCE := adapters analyses cli configs core report results serving sim studies
 
-.PHONY: install demo test lint docs release-check
+.PHONY: install demo test lint docs release-check lowest-check
 
 install: .venv/installed
 
@@ -42,3 +42,6 @@ docs: .venv/docs
 
 release-check:
 	PYTHON=$(PYTHON) .ci/release-check
+
+lowest-check:
+	PYTHON=$(PYTHON) .ci/lowest-check

@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, docs, test, release-check]
+        target: [lint, docs, test, release-check, lowest-check]
     env:
       PIP_FLAGS: --constraint constraints.txt
       SNRFLOOR_BROWSER: /usr/bin/google-chrome

@@ -182,7 +182,8 @@ def _own_columns(
 ) -> CallColumns:
     """Return the columns of a system that has rows of its own. A base system whose rows state no cost is free."""
     priced_by = tuple(layout.priced_by)
-    if is_base and layout.cost_col and (layout.cost_col not in frame or _is_blank(frame[layout.cost_col])):
+    is_free = is_base and STATUS not in frame  # in a log of calls, an empty cost is an unknown one
+    if is_free and layout.cost_col and (layout.cost_col not in frame or _is_blank(frame[layout.cost_col])):
         priced_by = ()
     for sheet in sheets:
         sheet.require(score, *priced_by, *given(layout.label))

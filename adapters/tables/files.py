@@ -276,6 +276,8 @@ def _shared_start(paths: Sequence[Sequence[str]]) -> int:
 
 def checksum(frame: pd.DataFrame) -> str:
     """Return a SHA-256 of the frame's cells, which stands for a file's in a result's provenance."""
+    if frame.columns.empty:
+        return hashlib.sha256().hexdigest()
     numeric = frame.select_dtypes(["number", "bool"]).columns
     hashable = frame.astype({name: str for name in frame.columns if name not in numeric})
     return hashlib.sha256(pd.util.hash_pandas_object(hashable, index=False).to_numpy().tobytes()).hexdigest()
