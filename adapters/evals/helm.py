@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..tables.table import Format, InputFile, Table
-from .samples import json_beside, listed, sample_table, under
+from .helm_schema import DIRECTIONS, main_metrics
+from .samples import json_beside, listed, sample_table, status_of_error, under
 
 _STATS_FILE = "per_instance_stats.json"
 _OTHER_FILES = {
@@ -15,8 +16,8 @@ _OTHER_FILES = {
 }
 #: The statistics that describe the call, and are no score.
 _BOOKKEEPING = re.compile(r"num_|training_|inference_|finish_reason|batch_size|prompt_truncated|max_prob|logprob")
-#: Of several scores, the first of these that a run has is its main one.
-_MAIN_SCORES = ("f1_score", "exact_match")
+#: If the schemas give a run no main metric, the first of these that it has is taken.
+_USUAL_SCORES = ("f1_score", "exact_match", "toxic_frac")
 _MODEL_ARGUMENT = re.compile(r"[,:]model(_deployment)?=[^,]*")
 
 
@@ -28,11 +29,9 @@ def _recognises(file: InputFile) -> bool:
 def _read(file: InputFile) -> Table:
     """The model, the scenario and the prompts are in the files beside it, if those are there."""
     entries = listed(file.json_values[0][1])
-    plain = [entry for entry in entries if not entry.get("perturbation")]
-    if len(plain) < len(entries):
-        file.warnings.append(
-            f"{len(entries) - len(plain):,} perturbed copies of instances in {file.name} take no part."
-        )
+    plain = _merged([entry for entry in entries if not entry.get("perturbation")])
+    if perturbed := len(_merged([entry for entry in entries if entry.get("perturbation")])):
+        file.warnings.append(f"{perturbed:,} perturbed copies of instances in {file.name} take no part.")
     spec = json_beside(Path(file.name), "run_spec.json")
     scenario = _MODEL_ARGUMENT.sub("", str(under(spec, "name") or ""))
     states = listed(under(json_beside(Path(file.name), "scenario_state.json"), "request_states"))
@@ -54,7 +53,7 @@ def _read(file: InputFile) -> Table:
                 "split": under(stats[0], "name", "split") if stats else None,
                 "system": under(spec, "adapter_spec", "model"),
                 "repeat": entry.get("train_trial_index"),
-                "status": "errored" if under(by_instance.get(instance), "result", "success") is False else "ok",
+                "status": _status(under(by_instance.get(instance), "result")),
                 "prompt": under(by_instance.get(instance), "instance", "input", "text"),
                 "tokens_in": means.get("num_prompt_tokens"),
                 "tokens_out": means.get("num_completion_tokens"),
@@ -63,8 +62,26 @@ def _read(file: InputFile) -> Table:
         )
     names = _statistics(plain)
     scores = [name for name in names if not _BOOKKEEPING.match(name)]
-    scores = list(dict.fromkeys([*(name for name in _MAIN_SCORES if name in scores), *scores]))
-    return sample_table(rows, file, scores=scores, unread=["instance_id", *names])
+    groups = under(spec, "groups")
+    main = main_metrics(list(map(str, groups)) if isinstance(groups, list) else [])
+    scores = list(dict.fromkeys([*(name for name in (*main, *_USUAL_SCORES) if name in scores), *scores]))
+    if main and scores and scores[0] not in main:
+        file.warnings.append(f"HELM ranks this scenario by {main[0]!r}, which {file.name} does not give by instance.")
+    directions = {name: DIRECTIONS[name] for name in names if name in DIRECTIONS}
+    return sample_table(rows, file, scores=scores, unread=["instance_id", *names], lower_is_better=directions)
+
+
+def _merged(entries: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return one entry for each instance, trial and perturbation. HELM writes one for each class of metrics."""
+    merged: dict[str, dict[str, Any]] = {}
+    for entry in entries:
+        key = repr([entry.get(name) for name in ("instance_id", "train_trial_index", "perturbation")])
+        merged.setdefault(key, entry | {"stats": []})["stats"] += listed(entry.get("stats"))
+    return list(merged.values())
+
+
+def _status(result: Any) -> str:
+    return status_of_error(under(result, "error")) if under(result, "success") is False else "ok"
 
 
 def _statistics(entries: Sequence[dict[str, Any]]) -> list[str]:

@@ -119,19 +119,24 @@ def _run_and_summary(path: Path) -> tuple[dict[str, str], TaskSummary]:
     name = _SAMPLES_NAME.fullmatch(path.name)
     if name is None:
         return {}, TaskSummary(model=None, filters=[], lower_is_better={})
-    summary = read_summary(path.with_name(_summary_name(name)), name["task"])
+    summary = read_summary(_summary_path(path, name["time"]), name["task"])
     model = summary.model or path.resolve().parent.name  # lm-eval names the folder for the model
     return {"task": name["task"], "system": f"{model}@{name['time']}"}, summary
 
 
-def _summary_name(samples_name: re.Match[str]) -> str:
-    return f"results_{samples_name['time']}.json"
+def _summary_path(samples: Path, time: str) -> Path:
+    """Return the path of a run's file of totals: results_TIME.json, or x_TIME.json after --output_path x.json."""
+    usual = samples.with_name(f"results_{time}.json")
+    if usual.exists():
+        return usual
+    others = (path for path in sorted(samples.parent.glob(f"*_{time}.json")) if not _SAMPLES_NAME.fullmatch(path.name))
+    return next(others, usual)
 
 
 def _summaries(paths: Sequence[str]) -> set[str]:
     """Return the names of these runs' files of totals."""
-    names = [_SAMPLES_NAME.fullmatch(Path(path).name) for path in paths]
-    return {_summary_name(name) for name in names if name}
+    names = {path: _SAMPLES_NAME.fullmatch(path.name) for path in map(Path, paths)}
+    return {_summary_path(path, name["time"]).name for path, name in names.items() if name}
 
 
 def _runs_called(labels: Sequence[str], name: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The results_TIME.json that lm-evaluation-harness writes beside its samples."""
+"""The file of totals, such as results_TIME.json, that lm-evaluation-harness writes beside its samples."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,9 @@
 """The columns that every evaluation tool's samples are read into, so that commands can use them unnamed."""
 
 import json
-from collections.abc import Iterable, Sequence
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,8 +12,10 @@ from ..tables.json_table import table_of_records
 from ..tables.table import EvalTool, InputFile, Table
 from ..tables.text import decode
 
+TOKENS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_written")
 #: The columns that say how a call went, and nothing about the example. The checks pass over them.
-_ABOUT_THE_CALL = ("status", "repeat", "tokens_in", "tokens_out", "tokens_cached", "tokens_written", "cost", "seconds")
+_ABOUT_THE_CALL = ("status", "repeat", *TOKENS, "cost", "seconds")
+_TOO_LONG = re.compile(r"context_length_exceeded|maximum context length|prompt is too long", re.IGNORECASE)
 
 
 def under(value: Any, *keys: str) -> Any:
@@ -26,6 +30,23 @@ def listed(value: Any) -> list[dict[str, Any]]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
+def count(value: Any, *keys: str) -> int:
+    """Return the count that nested objects hold under these keys, or 0."""
+    found = under(value, *keys)
+    return round(found) if isinstance(found, int | float) and math.isfinite(found) else 0
+
+
+def token_columns(*, tokens_in: int, output: int, total: int, cached: int, written: int) -> dict[str, int]:
+    """Return a call's counts. `tokens_in` includes the cache's, and what else the `total` holds is reasoning."""
+    tokens_out = max(output, total - tokens_in)
+    return {"tokens_in": tokens_in, "tokens_out": tokens_out, "tokens_cached": cached, "tokens_written": written}
+
+
+def status_of_error(message: Any) -> str:
+    """Return the status of a call that failed with this message."""
+    return "too_long" if _TOO_LONG.search(str(message)) else "errored"
+
+
 def json_beside(path: Path, name: str) -> Any:
     """Return what the JSON file of this name in the same folder holds, or None if it is missing or damaged."""
     try:
@@ -35,12 +56,17 @@ def json_beside(path: Path, name: str) -> Any:
 
 
 def sample_table(
-    rows: Sequence[dict[str, Any]], file: InputFile, *, scores: Sequence[str], unread: Iterable[str] = ()
+    rows: Sequence[dict[str, Any]],
+    file: InputFile,
+    *,
+    scores: Sequence[str],
+    unread: Iterable[str] = (),
+    lower_is_better: Mapping[str, bool] | None = None,
 ) -> Table:
     """Return the table of a tool's samples, whose first column of `scores` is also called score.
 
-    A row has id and status, and any of system, repeat, prompt, tokens_in, tokens_out, cost and seconds. A column that
-    no row has a value in is left out. The checks do not read the `unread` columns.
+    A row has id and status, and any of system, repeat, prompt, the `TOKENS`, cost and seconds. A column that no row has
+    a value in is left out. The checks do not read the `unread` columns. `lower_is_better` has the known directions.
     """
     if len(scores) > 1 and not set(scores) & set(file.expected) - {"score"}:
         file.warnings.append(f"The logs' score is {scores[0]!r}. For another, such as {scores[1]!r}, pass --score.")
@@ -48,7 +74,12 @@ def sample_table(
     filled = {name for row in rows for name, value in row.items() if value is not None} | {"score"}
     records = ({name: value for name, value in row.items() if name in filled} for row in rows)
     is_repeated = len({row.get("repeat") for row in rows}) > 1
-    tool = EvalTool(scores=scores, runs_called=_models_called, repeat="repeat" if is_repeated else None)
+    directions = dict(lower_is_better or {})
+    if scores and scores[0] in directions:
+        directions["score"] = directions[scores[0]]
+    tool = EvalTool(
+        scores=scores, lower_is_better=directions, runs_called=_models_called, repeat="repeat" if is_repeated else None
+    )
     table = table_of_records(enumerate(records, 1), file.name, unit="sample", tool=tool)
     return replace(table, only_if_named={*_ABOUT_THE_CALL, *scores, *unread, *table.only_if_named})
 

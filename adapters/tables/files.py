@@ -27,7 +27,7 @@ from ...core.records import Source
 from ...core.storage import PathLike
 from ...core.values import LOCATED
 from .content import decompressed, display_name, file_bytes
-from .formats import logs_in, parse, side_files
+from .formats import logs_in, parse, replaced_logs, side_files
 from .hints import hinted
 from .table import EvalTool, InputFile, Table, check_columns, check_rows
 
@@ -203,11 +203,16 @@ def open_tables(data: Tabular, expected: Sequence[str], *, encoding: str | None 
         yield from data.files
         return
     paths = _table_paths(data)
+    rerun_of = replaced_logs(paths)
+    paths = [path for path in paths if path not in rerun_of]
     name_by_checksum: dict[str, str] = {}
     for path, label in track(list(zip(paths, file_labels(paths), strict=True)), "Reading files"):
         file = _open_file(path, label, expected, encoding)
         check_distinct(file.name, file.sha256, name_by_checksum)
-        yield file
+        passed_over = [
+            f"{old} takes no part, since {new} is its rerun." for old, new in rerun_of.items() if new == path
+        ]
+        yield replace(file, warnings=(*file.warnings, *passed_over))
 
 
 def check_distinct(name: str, sha256: str, name_by_checksum: dict[str, str]) -> None:

@@ -1,5 +1,6 @@
 """The list of file formats. To add one, write a module that has a `FORMAT`, and add its line here."""
 
+import os
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
@@ -33,6 +34,15 @@ def parse(file: InputFile) -> Table:
 def side_files(paths: Sequence[str]) -> set[str]:
     """Return the names of the files that accompany these tables, and are not tables themselves."""
     return {name for each in FORMATS for name in each.side_files(paths)}
+
+
+def replaced_logs(paths: Sequence[str]) -> dict[str, str]:
+    """Return the paths of the logs that a rerun among them replaces, each with the rerun's path."""
+    files = [path for path in paths if os.path.isfile(path)] if len(paths) > 1 else []
+    replaced: dict[str, str] = {}
+    for each in FORMATS:
+        replaced |= each.replaced([path for path in files if each.is_log(Path(path))])
+    return replaced
 
 
 def logs_in(folder: Path) -> list[str]:

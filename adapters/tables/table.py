@@ -138,12 +138,14 @@ class Format:
         side_files: takes all the paths given, and returns the names of files that the tool writes beside its tables.
             A pattern such as * picks those up, and they are passed over.
         is_log: says whether a file in a folder is one of the tool's logs, by its name or its first bytes.
+        replaced: takes the paths of the tool's logs, and returns those that a rerun replaces, each with the rerun's.
     """
 
     recognises: Callable[[InputFile], bool]
     read: Callable[[InputFile], Table]
     side_files: Callable[[Sequence[str]], Collection[str]] = lambda paths: ()
     is_log: Callable[[Path], bool] = lambda path: False
+    replaced: Callable[[Sequence[str]], Mapping[str, str]] = lambda paths: {}
 
 
 def starts_like(path: Path, *marks: bytes) -> bool:
