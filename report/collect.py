@@ -86,7 +86,7 @@ def _evidence(result: Collected) -> Iterator[Block]:
 
 def _row(system: SystemRun) -> tuple[str, ...]:
     statuses = ", ".join(f"{count:,} {status.replace('_', ' ')}" for status, count in system.statuses.items())
-    cost = "no price" if system.cost is None else dollars(system.cost)
+    cost = "unknown" if system.cost is None else dollars(system.cost)
     return system.name, number(system.score), cost, number(system.seconds), statuses
 
 

@@ -15,7 +15,9 @@ _MOST_ERRORS = 3
 
 def priced(cost: float | None) -> str:
     """Return a cost as the end of a sentence, such as "a cost of 1.20"."""
-    return "an unknown cost (a model has no price)" if cost is None else f"a cost of {money(cost)}"
+    return (
+        "an unknown cost (a model has no price, or no count of tokens)" if cost is None else f"a cost of {money(cost)}"
+    )
 
 
 def dry_run_callout(result: ReaderStudy | Replication | Collected) -> Callout:
@@ -41,7 +43,7 @@ def usage_blocks(result: ReaderStudy | Replication | Collected, *, with_failures
         "Stored": [f"{each.stored:,}" for each in usage],
         "Tokens in / out": [f"{each.tokens_in:,} / {each.tokens_out:,}" for each in usage],
         "Seconds": [f"{each.seconds:,.0f}" for each in usage],
-        "Cost": ["no price" if each.cost is None else money(each.cost) for each in usage],
+        "Cost": ["unknown" if each.cost is None else money(each.cost) for each in usage],
         "Where": [each.source for each in usage],
     }
     if result.dry_run:

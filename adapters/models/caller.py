@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +14,12 @@ from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.progress import track
 from ...core.store import Store, cache_file, digest, open_store
+from .billing import Billing, PriceLookup
 from .dispatch import Dispatch
 from .hosted import HostedChat, HostedEmbeddings
 from .local import LocalEmbeddings
 from .local_reader import LocalReader
-from .model import FAILED, OK, Backend, Model, Reply, Request, Stopped, likely_tokens
+from .model import FAILED, OK, Backend, Model, Reply, Request, Stopped, likely_tokens, most_tokens
 from .usage import ReplyLog, Spending, Usage
 
 _RESUME = "Every answer so far is stored, and the same command goes on from here."
@@ -44,12 +47,32 @@ def cache_key(backend: Backend, request: Request) -> str:
     return digest(backend.identity(request))
 
 
-class Caller:
-    """Makes every model call of a run. Its spending is kept in `store` under `account`, and never passes `cap`."""
+def _stored_reply(stored: Mapping[str, Any], model: Model, request: Request) -> Reply:
+    """Return a reply from the cache. Where there was no count, version 0.2.0 stored zero or the cap's worst case."""
+    reply = Reply(**stored)
+    if "counted" in stored or not model.hosted:
+        return reply
+    is_worst_case = reply.tokens_in == most_tokens(model.prompt_text(request))
+    if is_worst_case or (reply.status == OK and not reply.tokens_in):
+        return replace(reply, tokens_in=0, tokens_out=0, counted=False)
+    return reply
 
-    def __init__(self, store: Store, account: str = "", cap: float | None = None, *, dry_run: bool = False) -> None:
+
+class Caller:
+    """Makes every model call of a run. Its spending is kept in `store` under `account`, and is held to `cap`."""
+
+    def __init__(
+        self,
+        store: Store,
+        account: str = "",
+        cap: float | None = None,
+        *,
+        dry_run: bool = False,
+        lookup: PriceLookup | None = None,
+    ) -> None:
         self.dry_run = dry_run
-        self.spending = Spending(store, account, cap)
+        self.billing = Billing(lookup)
+        self.spending = Spending(store, account, cap, self.billing)
         self._store = store
         self._logs: dict[str, ReplyLog] = {}
 
@@ -77,13 +100,18 @@ class Caller:
         """Return the signs that some replies are not what they seem."""
         return [caution for log in self._logs.values() for caution in log.cautions()]
 
+    def cost_cautions(self, model: Model) -> list[Caution]:
+        """Return the signs that the costs of this model's replies are wrong."""
+        log = self._logs.get(model.name)
+        return [] if log is None else list(self.billing.cautions(model, log.replies.values()))
+
     def ask(self, backend: Backend, requests: Sequence[Request]) -> list[Reply]:
         """Return one reply for each request. Equal requests share one call.
 
         In a dry run, a call that is not stored comes back as failed, with a guess at its tokens.
         """
         self.spending.check_priced(backend)
-        log = self._logs.setdefault(backend.model.name, ReplyLog(backend))
+        log = self._logs.setdefault(backend.model.name, ReplyLog(backend, self.billing))
         keys = {request: cache_key(backend, request) for request in requests}
         unanswered = self._load_stored(keys, log)
         log.made += len(unanswered)
@@ -106,11 +134,12 @@ class Caller:
             if stored is None:
                 unanswered[key] = request
             else:
-                log.replies[key] = Reply(**stored)
+                log.replies[key] = _stored_reply(stored, log.backend.model, request)
         return unanswered
 
     def _call(self, dispatch: Dispatch, log: ReplyLog, requests: list[Request]) -> None:
         backend = dispatch.backend
+        self.spending.learn(backend.model, log.replies.values())
         backend.open(log.replies.values())
         try:
             with closing(backend), closing(dispatch.replies(requests)) as replies:
@@ -140,12 +169,14 @@ class Caller:
 
 
 @contextmanager
-def caller_for(out: Path, cache: Path | None, max_spend: float | None, dry_run: bool) -> Iterator[Caller]:
+def caller_for(
+    out: Path, cache: Path | None, max_spend: float | None, dry_run: bool, lookup: PriceLookup | None = None
+) -> Iterator[Caller]:
     """Open a run's cache for model calls. One outside its folder may be shared, so spending is kept by folder."""
     file = cache_file(out, cache, dry_run=dry_run)
     shared = file is not None and file.resolve().parent != out.resolve()
     with open_store(file) as store:
-        yield Caller(store, str(out.resolve()) if shared else "", max_spend, dry_run=dry_run)
+        yield Caller(store, str(out.resolve()) if shared else "", max_spend, dry_run=dry_run, lookup=lookup)
 
 
 def layout_to_use(

@@ -30,7 +30,7 @@ class Dispatch:
         self._store = store
         self._spending = spending
         self._waiting: deque[list[Request]] = deque()
-        self._in_flight: dict[Future[Answered], list[Request]] = {}
+        self._in_flight: dict[Future[Answered], tuple[list[Request], float]] = {}
 
     def replies(self, requests: list[Request]) -> Generator[Reply, None, None]:
         """Yield one reply for each request, in the order that they come, or raise `Stopped`.
@@ -59,12 +59,19 @@ class Dispatch:
                 self._receive_all()
 
     def _send_while_allowed(self, pool: ThreadPoolExecutor) -> None:
-        """Send waiting batches until the concurrency or the spending cap is reached."""
-        while self._waiting and len(self._in_flight) < self.backend.concurrency:
-            if not self._spending.reserve(self.backend, self._waiting[0]):
+        """Send waiting batches until the concurrency or the spending cap is reached.
+
+        Under a cap, a model's first call goes alone, to show what its calls really cost.
+        """
+        at_once = 1 if self._spending.is_untried(self.backend) else self.backend.concurrency
+        while self._waiting and len(self._in_flight) < at_once:
+            reserved = self._spending.reserve(self.backend, self._waiting[0])
+            if reserved is None:
                 break
             batch = self._waiting.popleft()
-            self._in_flight[pool.submit(self.backend.call, batch)] = batch
+            self._in_flight[pool.submit(self.backend.call, batch)] = batch, reserved
+        if not self._in_flight and (overrun := self._spending.overrun):
+            raise Stopped(f"Stopped. {overrun} Raise max_spend.")
         if not self._in_flight:
             raise Stopped(
                 f"Stopped at the spending cap: {self._spending.spent:.4g} of {self._spending.cap:g} is used, and the "
@@ -74,12 +81,12 @@ class Dispatch:
     def _receive(self) -> Future[Answered]:
         """Wait for one batch, store it and settle its cost. Return its future, which may hold an exception."""
         future = wait(self._in_flight, return_when=FIRST_COMPLETED).done.pop()
-        batch = self._in_flight.pop(future)
+        batch, reserved = self._in_flight.pop(future)
         answered = Answered([]) if future.exception() else future.result()
         replies = {self._keys[request]: reply for request, reply in zip(batch, answered.replies, strict=False)}
         self._store.put({key: vars(reply) for key, reply in replies.items() if self._is_final(reply)})
         self._log.replies |= replies
-        self._spending.settle(self.backend, batch, answered)
+        self._spending.settle(self.backend, batch, answered, reserved)
         return future
 
     def _receive_all(self) -> None:

@@ -14,6 +14,7 @@ from typing import Any
 from ...core.errors import InputError, unknown
 from ...core.extras import optional
 from .model import FAILED, Answered, Model, Reply, Request, Stopped, likely_tokens
+from .names import is_listed_as
 from .rejections import Rejection, hidden_status
 
 #: Where the server names no delay, pauses start at the first of these, and double up to the second.
@@ -22,8 +23,6 @@ _LONGEST_PAUSE = 60.0
 _HARMLESS_HEADER = re.compile(r"host|accept.*|connection|content-.*|user-agent|x-stainless-.*")
 _PRINTABLE_ASCII = re.compile(r"[!-~]+")
 _SECONDS_TO_LIST = 10
-#: What servers add to a name: Gemini's prefix, a tag or variant after a colon, and an alias's date or "latest".
-_DECORATION = re.compile(r"^models/|:[\w.-]+$|-(latest|\d{8}|\d{4}-\d\d-\d\d)$")
 _DAYS_OF_NOTICE = 90
 _ANYWAY = "To call it anyway, set check = false, or pass --no-check-models."
 
@@ -47,7 +46,7 @@ class RateLimit:
         with self._lock:
             if time.monotonic() < self._resume_at:  # another thread met the same limit
                 return
-            seconds = self._next_pause if rejection.delay is None else max(rejection.delay, 0.1)
+            seconds = self._next_pause if rejection.delay is None else max(0.1, rejection.delay)
             self._next_pause = min(2 * self._next_pause, _LONGEST_PAUSE)
             self._waited += seconds
             if self._waited > self._model.patience:
@@ -71,7 +70,7 @@ class RateLimit:
 class Endpoint(ABC):
     """What chat and embeddings share.
 
-    The client retries by itself and honours Retry-After. Only a rate limit without that header is waited out here.
+    The client retries by itself. A rate limit that outlasts those retries is waited out here.
     """
 
     max_reply_tokens = 0
@@ -150,12 +149,19 @@ class Endpoint(ABC):
         """Count an attempt that is turned away as free. One that times out or breaks the server may cost.
 
         An error that comes under the status 200 gets its own status, so that the client retries it like any other.
+        So does a reply that broke off, while there are attempts left.
         """
         hidden = hidden_status(response.read()) if response.status_code == 200 else None
         if hidden is not None:
             response.status_code = hidden
         if hidden is not None or 300 <= response.status_code < 500:
             self._this_thread.billable -= 1
+        elif response.status_code == 200 and self._this_thread.billable < self.attempts and self._broke_off(response):
+            response.status_code = 503
+
+    def _broke_off(self, response: Any) -> bool:
+        """Return whether a response that has no error is unfinished all the same."""
+        return False
 
     def call(self, batch: Sequence[Request]) -> Answered:
         self._this_thread.billable = 0
@@ -187,7 +193,7 @@ class Endpoint(ABC):
 
     def _can_try_again(self, rejection: Rejection) -> bool:
         """Return whether the same request may yet succeed, having made ready for that."""
-        if not rejection.is_unscheduled_limit:
+        if not rejection.is_rate_limit:
             return False
         self._limit.pause(rejection)
         return True
@@ -218,7 +224,7 @@ def check_offered(model: Model, listing: Any, *, must_be_listed: bool) -> list[s
     if not isinstance(rows, list):
         return []
     by_name = {str(row["id"]): row for row in rows if isinstance(row, dict) and "id" in row}
-    alike = [name for name in by_name if _plain(name) == _plain(model.model)]
+    alike = [name for name in by_name if is_listed_as(model.model, name)]
     if not alike:
         if by_name and must_be_listed and not listing.get("has_more"):
             raise InputError(f"{unknown(f'model at {model.base_url} called', model.model, by_name)} {_ANYWAY}")
@@ -232,10 +238,6 @@ def check_offered(model: Model, listing: Any, *, must_be_listed: bool) -> list[s
             f"{model.model} was shut down on {last_day}, by its endpoint's own list. Choose another model."
         )
     return [f"{model.model} will be shut down on {last_day}."] if days_left <= _DAYS_OF_NOTICE else []
-
-
-def _plain(name: str) -> str:
-    return _DECORATION.sub("", name).casefold()
 
 
 def _shutdown(row: dict[str, Any]) -> date | None:

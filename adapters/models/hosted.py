@@ -3,13 +3,27 @@
 import json
 import math
 import re
+import sys
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 from .endpoint import Endpoint
-from .model import CUT_OFF, FAILED, OK, REFUSED, Answered, Model, Reply, Request, likely_tokens, most_tokens
+from .model import (
+    CUT_OFF,
+    FAILED,
+    OK,
+    REFUSED,
+    Answered,
+    Model,
+    Reply,
+    Request,
+    likely_tokens,
+    most_tokens,
+    without_thinking,
+)
 from .rejections import Rejection
 
 # OpenAI's limits on one request for embeddings.
@@ -24,15 +38,59 @@ _OUT_OF_TOKENS = ("length", "model_length", "max_tokens", "model_context_window_
 _FILTERED = re.compile(r"content_filter|refusal|safety|recitation", re.IGNORECASE)
 #: JSON has no infinity, so the log-probability of an impossible reply is stored as this.
 _LEAST_LOG_PROBABILITY = -1e9
+#: A count above this is no count.
+_MOST_COUNT = 10**9
 
 
-def _reported_tokens(body: Any, name: str, otherwise: int) -> float:
-    """Return a count from the response's usage, or `otherwise` if the server reports none."""
-    usage = body.get("usage") or {}
-    count = usage.get(name)
-    if isinstance(count, int) and count >= 0:
-        return count
-    return otherwise
+def _amount(source: Any, *path: str) -> float:
+    """Return the positive number at this path in a response, or zero if there is none."""
+    for name in path:
+        source = source.get(name) if isinstance(source, dict) else None
+    is_number = isinstance(source, int | float) and not isinstance(source, bool)
+    return source if is_number and 0 < source < _MOST_COUNT else 0
+
+
+def _stated_charge(usage: Any) -> float | None:
+    """Return the dollars that the server says it charged. Zero is passed over: gateways write it for "unknown"."""
+    charge = _amount(usage, "cost")
+    if isinstance(usage, dict) and usage.get("is_byok"):  # OpenRouter's cost is then only its own fee
+        upstream = _amount(usage, "cost_details", "upstream_inference_cost")
+        return charge + upstream if upstream else None
+    return charge or None
+
+
+def _with_usage(reply: Reply, usage: Any) -> Reply:
+    """Return the reply with the server's counts and charge. Zero tokens for a prompt or a text is no count."""
+    reply = replace(reply, charge=_stated_charge(usage))
+    tokens_in = _amount(usage, "prompt_tokens")
+    tokens_out = _amount(usage, "completion_tokens")
+    reasoning = _amount(usage, "completion_tokens_details", "reasoning_tokens")
+    if reasoning > tokens_out:  # so the completion's count leaves it out
+        tokens_out += reasoning
+    tokens_out = max(tokens_out, _amount(usage, "total_tokens") - tokens_in)  # some count it in the total only
+    if not tokens_in or (not tokens_out and reply.status in (OK, CUT_OFF)):
+        return replace(reply, counted=False)
+    cached = _amount(usage, "prompt_tokens_details", "cached_tokens") or _amount(usage, "prompt_cache_hit_tokens")
+    written = _amount(usage, "prompt_tokens_details", "cache_write_tokens") or _amount(
+        usage, "cache_creation_input_tokens"
+    )
+    if cached + written > tokens_in:  # so the prompt's count leaves them out, and the total may hold them
+        beyond = _amount(usage, "total_tokens") - tokens_in - cached - written
+        tokens_out = beyond if beyond > 0 else tokens_out
+        tokens_in += cached + written
+    return replace(
+        reply,
+        tokens_in=round(tokens_in),
+        tokens_out=round(tokens_out),
+        tokens_cached=round(cached),
+        tokens_written=round(written),
+    )
+
+
+def _label(body: Any, name: str) -> str:
+    """Return a short text of the response, or an empty one if it has none."""
+    value = body.get(name)
+    return value[:200] if isinstance(value, str) and value.isprintable() else ""
 
 
 def _text_of(message: Any) -> str | None:
@@ -46,12 +104,14 @@ def _text_of(message: Any) -> str | None:
 def _chat_reply(choice: Any) -> Reply:
     """Return how a completion ended, with its text. Only the reasons for ending that are known to be good pass."""
     message = choice.get("message") or {}
-    reason = str(choice.get("finish_reason") or "stop")
+    reason = str(choice.get("finish_reason") or "").strip()
     text = _text_of(message)
     if message.get("refusal") or _FILTERED.match(reason):
         return Reply(REFUSED, text or "")
     if reason.lower() in _OUT_OF_TOKENS:
         return Reply(CUT_OFF, text or "")
+    if not reason:
+        return Reply(FAILED, "the reply broke off, with no finish_reason")
     if reason.lower() not in _FINISHED:
         error = choice.get("error") or {}
         return Reply(FAILED, f"the reply ended with {reason[:60]!r} {str(error.get('message', ''))[:200]}".strip())
@@ -61,12 +121,26 @@ def _chat_reply(choice: Any) -> Reply:
 
 
 def _log_probability(choice: Any) -> float | None:
-    """Return the sum of the reply's log-probabilities, or None if the server gives none."""
+    """Return the sum of the answer's log-probabilities, or None if the server gives none."""
     try:
-        total = sum(float(token["logprob"]) for token in choice["logprobs"]["content"])
+        tokens = _answer_tokens(choice["logprobs"]["content"], choice["message"])
+        total = sum(float(token["logprob"]) for token in tokens)
     except (LookupError, TypeError, ValueError):
         return None
-    return None if math.isnan(total) or not choice["logprobs"]["content"] else max(total, _LEAST_LOG_PROBABILITY)
+    return None if math.isnan(total) or not tokens else max(total, _LEAST_LOG_PROBABILITY)
+
+
+def _answer_tokens(tokens: list[Any], message: Any) -> list[Any]:
+    """Return the tokens that come after any thinking, or none if the answer cannot be found among them."""
+    text = _text_of(message) or ""
+    if not (message.get("reasoning") or message.get("reasoning_content") or "</think>" in text):
+        return tokens
+    pieces = [bytes(token.get("bytes") or token["token"].encode()) for token in tokens]
+    answer = without_thinking(text).encode()
+    start = b"".join(pieces).rfind(answer)
+    if not answer or start < 0:
+        return []
+    return [token for token, end in zip(tokens, accumulate(map(len, pieces)), strict=True) if end > start]
 
 
 class HostedChat(Endpoint):
@@ -75,7 +149,8 @@ class HostedChat(Endpoint):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self.max_reply_tokens = model.max_tokens
-        self._gives_confidence = not model.reasoning
+        #: The settings that the model has turned away. They stay in the cache key, so that a rerun finds its replies.
+        self._not_taken = {"logprobs"} if model.reasoning and model.reasoning_effort != "none" else set()
         self._provider: str | None = None
         self._first_call = threading.Lock()
 
@@ -121,34 +196,47 @@ class HostedChat(Endpoint):
         body["extra_body"] = _pinned_to(self._provider) | body.get("extra_body", {})
         if model.takes_temperature:
             body["temperature"] = float(model.temperature)
-        if model.served_by == "ollama":  # it ignores max_completion_tokens
+        if model.served_by in ("ollama", "deepseek"):  # they ignore max_completion_tokens
             body["max_tokens"] = model.max_tokens
-        self._this_thread.asked_for_confidence = batch[0].wants_confidence and self._gives_confidence
-        if self._this_thread.asked_for_confidence:
+        if batch[0].wants_confidence:
             body["logprobs"] = True
+        not_taken = self._not_taken.copy()
+        if "max_tokens" in not_taken:
+            body["max_completion_tokens"] = model.max_tokens
+        body = {name: value for name, value in body.items() if name not in not_taken}
+        self._this_thread.sent = set(body)
         return self._client.chat.completions.with_raw_response.create(**body)
 
     def _can_try_again(self, rejection: Rejection) -> bool:
-        if self._this_thread.asked_for_confidence and rejection.is_about("logprob"):
-            self._gives_confidence = False
-            return True
-        return super()._can_try_again(rejection)
+        """Leave out a setting that the model turns away, unless it is a temperature that the user chose."""
+        turned_away = {
+            "logprobs": rejection.is_about("logprob"),
+            "max_tokens": rejection.does_not_take("max_tokens") and rejection.is_about("max_completion_tokens"),
+            "temperature": rejection.does_not_take("temperature") and not self.model.temperature,
+        }
+        settings = {name for name, is_it in turned_away.items() if is_it and name in self._this_thread.sent}
+        if "temperature" in settings - self._not_taken:
+            print(f"{self.model.name} takes no temperature, so it answers at its own.", file=sys.stderr)
+        self._not_taken.update(settings)
+        return bool(settings) or super()._can_try_again(rejection)
+
+    def _broke_off(self, response: Any) -> bool:
+        try:
+            choice = response.json()["choices"][0]
+            return not choice.get("finish_reason") and _chat_reply(choice).status == FAILED
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            return False
 
     def _read(self, body: Any, batch: Sequence[Request]) -> list[Reply]:
         choice = body["choices"][0]
         reply = _chat_reply(choice)
         if len(self._key) > _LONGEST_WORD:
             reply = replace(reply, text=reply.text.replace(self._key, "[key]"))
-        provider = body["provider"] if isinstance(body.get("provider"), str) else ""
+        provider = _label(body, "provider")
         if provider and self._provider is None and reply.status != FAILED:
             self._provider = provider
-        # A server that reports no usage is taken to have used the most that it could.
-        tokens_in = _reported_tokens(body, "prompt_tokens", most_tokens(self.model.prompt_text(batch[0])))
-        tokens_out = _reported_tokens(body, "completion_tokens", self.max_reply_tokens)
-        # Some servers count reasoning tokens in the total only.
-        tokens_out = max(tokens_out, _reported_tokens(body, "total_tokens", 0) - tokens_in)
-        confidence = _log_probability(choice)
-        return [replace(reply, tokens_in=tokens_in, tokens_out=tokens_out, confidence=confidence, provider=provider)]
+        reply = replace(reply, provider=provider, model=_label(body, "model"), tier=_label(body, "service_tier"))
+        return [replace(_with_usage(reply, body.get("usage")), confidence=_log_probability(choice))]
 
 
 def _pinned_to(provider: str | None) -> dict[str, Any]:
@@ -193,7 +281,17 @@ class HostedEmbeddings(Endpoint):
         vectors = {at: [float(value) for value in row["embedding"]] for at, row in rows.items()}
         if not all(vector and all(map(math.isfinite, vector)) for vector in vectors.values()):
             raise ValueError("no vector")
-        tokens = _reported_tokens(body, "prompt_tokens", sum(most_tokens(request.text) for request in batch))
+        tokens = _amount(body, "usage", "prompt_tokens") or _amount(body, "usage", "total_tokens")
+        charge = _stated_charge(body.get("usage"))
         sizes = [likely_tokens(request.text) + 1 for request in batch]
         total = sum(sizes)
-        return [Reply(OK, vector=vectors[at], tokens_in=tokens * size / total) for at, size in enumerate(sizes)]
+        return [
+            Reply(
+                OK,
+                vector=vectors[at],
+                tokens_in=tokens * size / total,
+                counted=tokens > 0,
+                charge=None if charge is None else charge * size / total,
+            )
+            for at, size in enumerate(sizes)
+        ]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 from urllib.parse import urlsplit
@@ -22,13 +22,21 @@ _TOKENS_PER_PRICE = 1e6
 _BYTES_PER_TOKEN = 4
 #: Room for the text that a server wraps a prompt in.
 _WRAPPING_TOKENS = 200
-_HOSTED_ONLY = ("key_env", "reasoning_effort", "extra", "price_in", "price_out", "server", "provider")
+_PRICE_SETTINGS = ("price_in", "price_out", "price_cache_read", "price_cache_write", "tier_factor")
+_HOSTED_ONLY = ("key_env", "reasoning_effort", "extra", *_PRICE_SETTINGS, "server", "provider")
 _LOCAL_ONLY = ("revision", "dtype")
 #: The servers that need requests of their own, each with what its usual address holds.
-_SERVERS = {"ollama": re.compile(r":11434\b|//ollama\b"), "openrouter": re.compile(r"//openrouter\.ai\b")}
+_SERVERS = {
+    "deepseek": re.compile(r"//api\.deepseek\.com\b"),
+    "ollama": re.compile(r":11434\b|//ollama\b"),
+    "openrouter": re.compile(r"//openrouter\.ai\b"),
+}
 _KEYED_IF_SET = ("system", "wants_confidence")
 #: Parts of a request that `extra` may not set, because the spending cap or the parsing rests on them.
 _RESERVED = ("model", "messages", "input", "max_tokens", "max_completion_tokens", "n", "stream")
+_SECRET_NAME = re.compile(r"api.?key|secret|password|authorization|(access|auth|api|session).?token", re.IGNORECASE)
+_SECRET_VALUE = re.compile(r"(sk-|Bearer )\S{12,}")
+_HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +71,9 @@ class Model:
     provider: str | None = None
     patience: float = 300.0
     check: bool = True
+    price_cache_read: float | None = None
+    price_cache_write: float | None = None
+    tier_factor: float | None = None
 
     def __post_init__(self) -> None:
         last_part = self.model.rstrip("/").rpartition("/")[2]
@@ -84,10 +95,9 @@ class Model:
         if self.server is not None:
             check_choice("server", self.server, _SERVERS)
         check_choice("dtype", self.dtype or DEFAULT_DTYPE, ("float32", "bfloat16", "float16"))
-        if self.price_in is not None:
-            check_number("price_in", self.price_in, 0)
-        if self.price_out is not None:
-            check_number("price_out", self.price_out, 0)
+        for name in _PRICE_SETTINGS:
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name), 0)
 
     def _check_conflicts(self) -> None:
         for name in _LOCAL_ONLY:
@@ -104,7 +114,7 @@ class Model:
 
     def _check_no_secret(self) -> None:
         """Refuse a setting that looks like a key, since settings are written into results. No message repeats it."""
-        if any(re.search(r"api.?key|secret|password|authorization", name, re.IGNORECASE) for name in self.extra):
+        if any(map(_SECRET_NAME.search, self.extra)) or _holds_secret(self.extra):
             raise InputError(f"{self.name}: extra is written into results, so it may hold no key. Use key_env.")
         if self.key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.key_env):
             raise InputError("key_env is the name of an environment variable, such as OPENAI_API_KEY, not the key.")
@@ -158,8 +168,17 @@ class Model:
         template = self.template if self.hosted else None
         return replace(self, base_url=base_url, key_env=key_env, revision=None, dtype=None, template=template)
 
+    @property
+    def prices(self) -> dict[str, float] | None:
+        """Its prices under a price list's keys, or None if it has none. Embeddings need no price for output."""
+        if self.price_in is None:
+            return None
+        cache = {"cache_read": self.price_cache_read, "cache_write": self.price_cache_write}
+        stated = {key: price for key, price in cache.items() if price is not None}
+        return {"input": self.price_in, "output": self.price_out or 0.0} | stated
+
     def cost(self, tokens_in: float, tokens_out: float) -> float | None:
-        """Return what the tokens cost in the prices' currency, or None if a price that is needed is not set."""
+        """Return what plain tokens cost in the prices' currency, or None if a price that is needed is not set."""
         if not self.hosted:
             return 0.0
         if self.price_in is None or (tokens_out and self.price_out is None):
@@ -168,6 +187,15 @@ class Model:
         if self.price_out is not None:
             total += tokens_out * self.price_out
         return total / _TOKENS_PER_PRICE
+
+
+def _holds_secret(value: Any, name: str = "") -> bool:
+    """Return whether any text in a nested value looks like a key, or stands under the name of one."""
+    if isinstance(value, Mapping):
+        return any(_holds_secret(inner, str(key)) for key, inner in value.items())
+    if isinstance(value, list | tuple):
+        return any(_holds_secret(inner, name) for inner in value)
+    return isinstance(value, str) and bool(_SECRET_NAME.search(name) or _SECRET_VALUE.match(value))
 
 
 def _origin(url: str) -> tuple[str, str]:
@@ -207,7 +235,14 @@ class Request:
 class Reply:
     """What one call gave. The fields are a stored format. For a failure, `text` says what went wrong.
 
-    `confidence` is the reply's log-probability, and `provider` is who served it, where those are known.
+    Attributes:
+        tokens_in: all of the input, with the `tokens_cached` that were read from the provider's cache and the
+            `tokens_written` to it.
+        tokens_out: all of the output, with any reasoning.
+        counted: False if the server gave no usable count. The counts are then zero, and stand for nothing.
+        confidence: the answer's log-probability, where it is known.
+        provider, model, tier, charge: who served it, the model that answered, the service tier and the dollars that
+            were charged, where the server says so.
     """
 
     status: str
@@ -218,6 +253,16 @@ class Reply:
     seconds: float = 0.0
     confidence: float | None = None
     provider: str = ""
+    tokens_cached: float = 0
+    tokens_written: float = 0
+    counted: bool = True
+    model: str = ""
+    tier: str = ""
+    charge: float | None = None
+
+    def __post_init__(self) -> None:
+        # JSON can hold half of an emoji, which no file or request can.
+        object.__setattr__(self, "text", _HALF_A_CHARACTER.sub("\N{REPLACEMENT CHARACTER}", self.text))
 
 
 @dataclass(frozen=True)

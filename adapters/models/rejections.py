@@ -2,15 +2,23 @@
 
 import json
 import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 from .model import REFUSED, TOO_LONG
 
 _NO_QUOTA = "insufficient_quota"
+_LOW_CREDIT = re.compile(r"credit balance is too low", re.IGNORECASE)
+#: OpenAI's 429 for one request that is larger than the account's whole allowance for a minute.
+_OVER_ALLOWANCE = re.compile(r"request too large", re.IGNORECASE)
+_NOT_TAKEN = re.compile(r"unsupported|not support|deprecated", re.IGNORECASE)
 _NO_SCHEMAS = re.compile(r"response_format|json_schema")
 _UNSUPPORTED = re.compile(r"unsupported.(parameter|value)", re.IGNORECASE)
-_FILTERED = re.compile(r"content.(filter|policy)|invalid_prompt|moderation|flagged", re.IGNORECASE)
+_FILTERED = re.compile(r"content.(filter|policy)|invalid_prompt|moderation|flagged|request blocked:", re.IGNORECASE)
 _TOO_LONG = re.compile(r"context.(length|size|window)|too (long|many tokens)|maximum.*tokens", re.IGNORECASE)
 _REPLY_TOO_LONG = re.compile(
     r"max_(completion_)?tokens\W.{0,60}(too large|maximum allowed|greater than|less than|must)"
@@ -27,11 +35,11 @@ _QUOTED_CHARACTERS = 300
 
 @dataclass(frozen=True, kw_only=True)
 class Rejection:
-    """An HTTP error, whose `body` holds no key."""
+    """An HTTP error, whose `body` holds no key. `retry_after` is the seconds that its headers ask one to wait."""
 
     status: int
     body: str
-    says_when: bool
+    retry_after: float | None
     had_key: bool
 
     @staticmethod
@@ -40,8 +48,8 @@ class Rejection:
         body = error.response.text
         if key:
             body = re.sub(r"\S*\*{3,}\S*", "[key]", body.replace(key, "[key]"))
-        says_when = any(name in error.response.headers for name in ("retry-after", "retry-after-ms"))
-        return Rejection(status=error.status_code, body=body, says_when=says_when, had_key=bool(key))
+        retry_after = _retry_after(error.response.headers)
+        return Rejection(status=error.status_code, body=body, retry_after=retry_after, had_key=bool(key))
 
     @property
     def quoted(self) -> str:
@@ -49,15 +57,19 @@ class Rejection:
         return f"HTTP {self.status}: {' '.join(self.body.split())[:_QUOTED_CHARACTERS]}"
 
     @property
-    def is_unscheduled_limit(self) -> bool:
-        """Whether it is a rate limit that will lift, with no header from which the client could tell when."""
-        return self.status == 429 and not self.says_when and _NO_QUOTA not in self.body
+    def is_rate_limit(self) -> bool:
+        """Whether it is a rate limit that will lift."""
+        return self.status == 429 and _NO_QUOTA not in self.body and not _OVER_ALLOWANCE.search(self.body)
 
     @property
     def delay(self) -> float | None:
-        """The seconds that its body asks one to wait, if it does."""
+        """The seconds that it asks one to wait, if it does."""
         found = _DELAY.search(self.body)
-        return None if found is None else float(found[1])
+        return float(found[1]) if found and self.retry_after is None else self.retry_after
+
+    def does_not_take(self, setting: str) -> bool:
+        """Return whether the model has no such setting, or allows only its default."""
+        return self.is_about(setting) and _NOT_TAKEN.search(self.body) is not None
 
     def is_about(self, setting: str) -> bool:
         """Return whether the request was refused for a setting with this in its name."""
@@ -69,6 +81,8 @@ class Rejection:
         Where prompt and reply together do not fit, the longer of the two is at fault.
         """
         if _REPLY_TOO_LONG.search(self.body) and prompt_is_long and "input tokens" in self.body:
+            return TOO_LONG
+        if _OVER_ALLOWANCE.search(self.body) and prompt_is_long:
             return TOO_LONG
         if self._remedy_in_body is not None:
             return None
@@ -93,6 +107,10 @@ class Rejection:
     def _remedy_in_body(self) -> str | None:
         if _NO_QUOTA in self.body:
             return "The account's quota is used up. Add credit"
+        if _LOW_CREDIT.search(self.body):
+            return _REMEDY_BY_STATUS[402]
+        if self.status == 429 and _OVER_ALLOWANCE.search(self.body):
+            return "Lower max_tokens"
         if self.status not in (400, 422):
             return None
         if _NO_SCHEMAS.search(self.body):
@@ -102,6 +120,17 @@ class Rejection:
         if _REPLY_TOO_LONG.search(self.body):
             return "Lower max_tokens"
         return "Lower batch" if _BATCH_TOO_LARGE.search(self.body) else None
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds to wait, from a header that gives milliseconds, seconds or a date."""
+    with suppress(LookupError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with suppress(LookupError, ValueError):
+        return float(headers["retry-after"])
+    with suppress(LookupError, ValueError):
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    return None
 
 
 def hidden_status(content: bytes) -> int | None:

@@ -10,6 +10,7 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.records import Record
 from ...core.windows import Hypotheses
+from ..models.billing import Billing
 from ..models.caller import Caller
 from ..models.model import CUT_OFF, OK, Backend, Model, Reply, Request
 from .prompts import HYPOTHESES_SCHEME, SUMMARY_SCHEME, HypothesisPrompting, Invalid, parse_guesses, parse_summary
@@ -98,7 +99,7 @@ class _Round(Generic[Answer]):
             tokens_in=tokens_in,
             tokens_out=tokens_out,
             seconds=(median, slow),
-            cost=model.cost(tokens_in, tokens_out),
+            cost=Billing().total(model, replies),
         )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import pandas as pd
@@ -10,16 +10,20 @@ import pandas as pd
 from ...adapters.answers.questions import QuestionFile, filled
 from ...adapters.answers.scorers import Asked, ByJudge, Scorer, check_all_ready, score_replies
 from ...adapters.configs import build, read_toml
-from ...adapters.costs.prices import MILLION, for_systems, token_prices
+from ...adapters.costs.prices import TokenPrices, dollars_for_tokens, for_systems, token_prices
+from ...adapters.models.billing import Billing, PriceLookup
 from ...adapters.models.caller import Caller, cache_key, reader_backend
-from ...adapters.models.model import OK, Backend, Model, Reply, Request, without_thinking
+from ...adapters.models.model import FAILED, OK, Backend, Model, Reply, Request, without_thinking
 from ...core.errors import InputError, check_choice, listing
 from ...core.notes import Notes
 from .settings import CollectSettings
 
+#: The status of a whole reply that its scorer or judge gave no score.
+UNGRADED = "ungraded"
+_TOKENS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_written")
 COLUMNS = (
     *("id", "system", "score", "cost", "status"),
-    *("tokens_in", "tokens_out", "seconds", "confidence", "judge_cost", "provider", "answer"),
+    *(*_TOKENS, "seconds", "confidence", "judge_cost", "provider", "answered_by", "answer"),
 )
 
 
@@ -27,14 +31,14 @@ COLUMNS = (
 class System:
     """A model, and the `template` and `system_prompt` over the file's columns that it is asked with.
 
-    Its calls are priced by `price`, in dollars a call, or else by `token_prices`, in dollars a million in and out.
+    Its calls are priced by `price`, in dollars a call, or else by `token_prices`, in dollars a million of each kind.
     """
 
     model: Model
     template: str | None
     system_prompt: str | None
     price: float | None = None
-    token_prices: tuple[float, float] | None = None
+    token_prices: Mapping[str, float] | None = None
 
     @property
     def name(self) -> str:
@@ -44,12 +48,19 @@ class System:
     def is_priced(self) -> bool:
         return self.price is not None or self.token_prices is not None
 
-    def cost(self, reply: Reply) -> float | None:
-        """Return what the call cost in dollars, or None if the system has no price."""
+    def cost(self, reply: Reply, billing: Billing) -> float | None:
+        """Return what the call cost in dollars, or None if that is unknown. A charge that the server states wins."""
+        if reply.charge is not None:
+            return reply.charge
         if self.token_prices is None:
             return self.price
-        price_in, price_out = self.token_prices
-        return (reply.tokens_in * price_in + reply.tokens_out * price_out) / MILLION
+        if self.model.hosted:
+            return billing.cost(self.model, reply) if _has_counts(reply) or reply.status != FAILED else None
+        return dollars_for_tokens(self.token_prices, reply.tokens_in, reply.tokens_out)
+
+
+def _has_counts(reply: Reply) -> bool:
+    return reply.counted and reply.tokens_in > 0
 
 
 def systems_of(settings: CollectSettings) -> tuple[list[System], Model | None]:
@@ -89,8 +100,26 @@ def _system(given: Any, settings: CollectSettings) -> System:
         model=replace(model, template=None, system=None),
         template=settings.template if model.template is None else model.template,
         system_prompt=settings.system_prompt if model.system is None else model.system,
-        token_prices=None if model.price_in is None or model.price_out is None else (model.price_in, model.price_out),
+        token_prices=model.prices,
     )
+
+
+def _listed(settings: CollectSettings, names: Sequence[str]) -> TokenPrices:
+    """Return the prices that the command's price list has for these models."""
+    return token_prices(settings.prices, names, settings.encoding)
+
+
+def price_lookup(settings: CollectSettings) -> PriceLookup:
+    """Return what finds a model in the command's price list, which need not have it."""
+
+    @cache
+    def lookup(name: str) -> Mapping[str, float] | None:
+        try:
+            return None if settings.prices is None else _listed(settings, [name])[name]
+        except InputError:
+            return None
+
+    return lookup
 
 
 def _priced(systems: list[System], settings: CollectSettings) -> list[System]:
@@ -101,28 +130,32 @@ def _priced(systems: list[System], settings: CollectSettings) -> list[System]:
         return [replace(system, price=by_call.get(system.name)) for system in systems]
     if settings.prices is None:
         return systems
-    by_token = token_prices(settings.prices, unpriced, settings.encoding)
+    by_token = _listed(settings, unpriced)
     priced = []
     for system in systems:
         if own := by_token.get(system.name):
-            system = replace(system, model=_at_prices(system.model, own), token_prices=(own["input"], own["output"]))
+            system = replace(system, model=_at_prices(system.model, own), token_prices=own)
         priced.append(system)
     return priced
 
 
 def _at_prices(model: Model, prices: Mapping[str, float]) -> Model:
     """Return the model with prices that count against the spending cap, if calling it costs money."""
-    return replace(model, price_in=prices["input"], price_out=prices["output"]) if model.hosted else model
+    if not model.hosted:
+        return model
+    return replace(
+        model,
+        price_in=prices["input"],
+        price_out=prices["output"],
+        price_cache_read=prices.get("cache_read", model.price_cache_read),
+        price_cache_write=prices.get("cache_write", model.price_cache_write),
+    )
 
 
 def _judge(given: Any, settings: CollectSettings) -> Model:
     judge = build(Model, _model_settings(given, settings))
-    if settings.prices is None or judge.price_in is not None:
-        return judge
-    try:
-        return _at_prices(judge, token_prices(settings.prices, [judge.name], settings.encoding)[judge.name])
-    except InputError:  # the list need not have the judge, whose cost is then unknown
-        return judge
+    prices = price_lookup(settings)(judge.name) if judge.price_in is None else None
+    return judge if prices is None else _at_prices(judge, prices)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,15 +212,20 @@ class Asker:
                 {
                     "id": self.questions.ids[at],
                     "system": system.name,
-                    "cost": system.cost(reply),
+                    "cost": system.cost(reply, self.caller.billing),
                     **scored._asdict(),
-                    **{name: getattr(reply, name) for name in ("tokens_in", "tokens_out", "seconds", "confidence")},
+                    "status": UNGRADED if reply.status == OK and scored.status != OK else reply.status,
+                    **{name: getattr(reply, name) if _has_counts(reply) else None for name in _TOKENS},
+                    "seconds": reply.seconds,
+                    "confidence": reply.confidence,
                     "provider": reply.provider,
-                    "answer": without_thinking(reply.text),
+                    "answered_by": reply.model,
+                    "answer": without_thinking(reply.text).replace("\0", ""),
                     **{name: self.questions.asked[at].row[name] for name in self.carried},
                 }
                 for at, reply, scored in zip(places, replies, score_replies(self.scorer, asked, replies), strict=True)
             ]
             by_system.append(pd.DataFrame(rows, columns=[*COLUMNS, *self.carried]))
         table = pd.concat(by_system).sort_index(kind="stable").reset_index(drop=True)
-        return table.astype(dict.fromkeys(("cost", "confidence", "judge_cost"), "float64"))
+        amounts = dict.fromkeys(("cost", "confidence", "judge_cost"), "float64")
+        return table.astype(amounts | dict.fromkeys(_TOKENS, "Int64"))

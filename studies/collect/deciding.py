@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ...adapters.models.model import CUT_OFF, FAILED, REFUSED, TOO_LONG
 from ...core.amounts import dollars, requests
 from ...core.errors import InputError
 from ...core.rewards import LEAST_ROWS
@@ -20,9 +21,17 @@ from .asking import System
 from .settings import CollectSettings
 
 SETTLED = ("always", "never", "route", "gate")
+#: The statuses that would recur in production.
+RECURRING = (REFUSED, TOO_LONG)
 #: The number of questions, all won by the same margin, that settles a verdict at any usual error rate.
 _UNANIMOUS = 20
 _NO_CONFIDENCE = "No cascade was tried. That takes the probability of every answer, which these models did not give."
+
+
+def with_lowest_score(scores: pd.DataFrame, statuses: Sequence[str]) -> pd.DataFrame:
+    """Return the table with the lowest score, which is zero unless some are negative, in rows of these statuses."""
+    lowest = min(0.0, scores["score"].min())
+    return scores.assign(score=scores["score"].mask(scores["status"].isin(statuses), lowest))
 
 
 class Decision(NamedTuple):
@@ -85,12 +94,14 @@ class Decider:
         settings = self.settings
         base = self.systems[0].name
         costly = self.systems[-1].name
-        by_system = table.pivot(index="id", columns="system", values=["score", "cost"])
-        effects = (by_system["score", costly] - by_system["score", base]).dropna().to_numpy()
-        extra_cost = float((by_system["cost", costly] - by_system["cost", base]).mean())
+        effects = self._differences(with_lowest_score(table, RECURRING), "score")
+        at_worst = self._differences(with_lowest_score(table, (*RECURRING, CUT_OFF, FAILED)), "score")
+        extra_cost = float(self._differences(table, "cost").mean())
+        if settings.worth and np.isnan(extra_cost):
+            return Decision.none(f"What {costly} costs beyond {base} is unknown, so --worth cannot be applied.")
         cost_in_score = max(extra_cost, 0) / settings.worth if settings.worth else None
-        if len(effects) >= _UNANIMOUS and np.ptp(effects) == 0:
-            return self._unanimous(float(effects[0]), len(effects), cost_in_score or 0.0)
+        if len(effects) >= _UNANIMOUS and at_worst.nunique() == 1:
+            return self._unanimous(float(effects.iloc[0]), len(effects), cost_in_score or 0.0)
 
         reads_text = self.up_to is None or settings.text in settings.features
         asked = AuditSettings(
@@ -109,7 +120,7 @@ class Decider:
         )
         result = run_audit(table.drop(columns="cost"), asked)
         about_cost = []
-        if self.is_priced:
+        if self.is_priced and not np.isnan(extra_cost):
             more = extra_cost * settings.volume
             side = "more" if more >= 0 else "less"
             about_cost.append(f"{costly} costs {dollars(abs(more))} {side} than {base} {requests(settings.volume)}.")
@@ -125,6 +136,11 @@ class Decider:
 
         verdict = replace(found, details=reworded(found.details), caveats=reworded(found.caveats))
         return Decision(verdict, audit=replace(result, verdict=verdict))
+
+    def _differences(self, table: pd.DataFrame, column: str) -> "pd.Series[float]":
+        """Return the last system's values less the first's, on the questions where both have one."""
+        by_system = table.pivot(index="id", columns="system", values=column)
+        return (by_system[self.systems[-1].name] - by_system[self.systems[0].name]).dropna()
 
     def _up_to(self, scored: int, *, is_last: bool) -> int | None:
         """Return the audit's final size. At the last look it is what was scored, so that it asks for no more."""

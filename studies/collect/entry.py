@@ -9,9 +9,9 @@ import pandas as pd
 from ...adapters.answers.grading import misread
 from ...adapters.answers.metrics import final_number, is_number, option_letter
 from ...adapters.answers.questions import QuestionFile, columns_in, read_questions
-from ...adapters.answers.scorers import ByJudge, ByMetric, Scorer, missing_cautions, own_scorer
+from ...adapters.answers.scorers import ByJudge, ByMetric, Scorer, own_scorer
 from ...adapters.models.caller import Caller, caller_for
-from ...adapters.models.model import OK, Model
+from ...adapters.models.model import CUT_OFF, FAILED, OK, REFUSED, TOO_LONG, Model
 from ...adapters.models.usage import total_cost
 from ...adapters.rag.answers import final_answer
 from ...adapters.tables.files import Tabular
@@ -21,8 +21,8 @@ from ...core.notes import Notes
 from ...core.progress import showing
 from ...core.records import Provenance, version
 from ...core.seeds import stream
-from .asking import COLUMNS, Asker, System, systems_of
-from .deciding import SETTLED, Decider, Decision
+from .asking import COLUMNS, UNGRADED, Asker, System, price_lookup, systems_of
+from .deciding import RECURRING, SETTLED, Decider, Decision, with_lowest_score
 from .result import Collected, SystemRun
 from .settings import CollectSettings
 
@@ -31,6 +31,16 @@ _BATCH = 20
 _GROWTH = 0.1
 #: With no score for more than this share of a system's replies, the rest do not stand for the file.
 _MOST_UNSCORED = 0.1
+_LOWEST = "They would recur in production, so they get the lowest score."
+_SURVIVES = "A verdict is firm only if it survives giving them the lowest score."
+#: For each way that a request ends with no score of its own: what happened, and what follows.
+_UNANSWERED = {
+    REFUSED: ("Models refused or said nothing", _LOWEST),
+    TOO_LONG: ("Prompts were too long", f"{_LOWEST} Shorten them."),
+    CUT_OFF: ("Replies were cut off", f"{_SURVIVES} Raise max_tokens, or set stop."),
+    FAILED: ("Calls failed", f"{_SURVIVES} Run again to retry only those."),
+    UNGRADED: ("The scorer or judge gave no score", "They are left out. A rerun retries a judge's failed calls."),
+}
 
 
 def run_collect(data: Tabular, settings: CollectSettings) -> Collected:
@@ -53,13 +63,15 @@ def run_collect(data: Tabular, settings: CollectSettings) -> Collected:
     decider = _decider(systems, settings, len(order), notes)
 
     out = settings.out_folder(data)
-    with showing(settings.progress), caller_for(out, settings.cache, settings.max_spend, settings.dry_run) as caller:
+    calling = caller_for(out, settings.cache, settings.max_spend, settings.dry_run, price_lookup(settings))
+    with showing(settings.progress), calling as caller:
         scorer = _scorer(questions, judge, settings, caller, notes)
         asker = Asker(questions=questions, systems=systems, scorer=scorer, carried=carried, caller=caller)
         asker.check_ready(order, notes)
         scores, decision = _ask_until_settled(asker, decider, order)
         usage = caller.usage()
         notes.add(caller.cautions())
+        _note_costs(systems, caller, notes)
         spent = caller.spending.spent
 
     if not settings.dry_run:
@@ -69,7 +81,9 @@ def run_collect(data: Tabular, settings: CollectSettings) -> Collected:
     of_judge = [each for each in usage if isinstance(scorer, ByJudge) and each.name == scorer.backend.model.name]
     cost = total_cost(each for each in usage if each not in of_judge)
     if decider.is_priced and not settings.dry_run:
-        cost = float(scores["cost"].sum())
+        is_unknown = scores["cost"].isna() & (scores["status"] != FAILED)
+        cost = None if is_unknown.any() else float(scores["cost"].sum())
+    counted = with_lowest_score(scores, RECURRING)
     return Collected(
         dry_run=settings.dry_run,
         questions=len(questions.ids),
@@ -80,7 +94,7 @@ def run_collect(data: Tabular, settings: CollectSettings) -> Collected:
         spent=spent,
         max_spend=settings.max_spend,
         verdict=replace(decision.verdict, in_doubt=notes.in_doubt),
-        systems=tuple(_summary(system, scores[scores["system"] == system.name]) for system in systems),
+        systems=tuple(_summary(system, counted[counted["system"] == system.name]) for system in systems),
         audit=decision.audit,
         choice=decision.choice,
         usage=usage,
@@ -185,14 +199,24 @@ def _next_look(asker: Asker, group: str | None, order: Sequence[int], asked: int
     return end
 
 
+def _note_costs(systems: Sequence[System], caller: Caller, notes: Notes) -> None:
+    """Note the signs that a system's cost is wrong, and a cap that was passed."""
+    for system in systems:
+        notes.add(caller.cost_cautions(system.model))
+    if overrun := caller.spending.overrun:
+        notes.remark(overrun)
+
+
 def _note_answers(scores: pd.DataFrame, questions: QuestionFile, scorer: Scorer, notes: Notes) -> None:
     """Note the replies that have no score, and those that the metric does not suit."""
-    notes.add(missing_cautions(scores["system"], scores["status"], shorten="Shorten them."))
-    for name, share in (scores["status"] != OK).groupby(scores["system"], sort=False).mean().items():
+    for status, (what, consequence) in _UNANSWERED.items():
+        counts = scores.loc[scores["status"] == status, "system"].value_counts(sort=False)
+        if who := ", ".join(f"{name!s} {count:,}" for name, count in counts.items()):
+            notes.caution("missing", f"{what}: {who}. {consequence}")
+    left_out = scores["status"].isin([CUT_OFF, FAILED, UNGRADED])
+    for name, share in left_out.groupby(scores["system"], sort=False).mean().items():
         if share > _MOST_UNSCORED:
-            message = (
-                f"{name!s} has no score on {share:.0%} of the questions. They may be its hardest, and are left out."
-            )
+            message = f"{name!s} has no score on {share:.0%} of the questions. They may be its hardest."
             notes.caution("scoring", message)
     if not isinstance(scorer, ByMetric):
         return
@@ -204,7 +228,7 @@ def _note_answers(scores: pd.DataFrame, questions: QuestionFile, scorer: Scorer,
 
 
 def _summary(system: System, rows: pd.DataFrame) -> SystemRun:
-    scored = rows[rows["status"] == OK]
+    scored = rows[rows["score"].notna()]
 
     def mean(column: str) -> float | None:
         return float(scored[column].mean()) if scored[column].notna().any() else None

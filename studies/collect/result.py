@@ -19,7 +19,10 @@ SCHEMA_VERSION = 1
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class SystemRun(Record):
-    """How one system fared: its means over its own scored replies, and how many calls ended with each status."""
+    """How one system fared: its means over its own scored replies, and how many calls ended with each status.
+
+    A refusal and a prompt that was too long count at the lowest score.
+    """
 
     name: str
     score: float | None
@@ -36,7 +39,7 @@ class Collected(Result):
     Attributes:
         questions, asked: how many the file has, and how many were put to the systems.
         calls: those that this run made, a judge's included. In a dry run, those that it would make.
-        cost, judge_cost: of all the systems' calls and of the judge's, stored ones included. None if unpriced.
+        cost, judge_cost: of all the systems' calls and of the judge's, stored ones included. None if unknown.
         spent: what is counted against `max_spend`.
         verdict: that of `audit` or `choice`, whichever was run. Its action is "none" if neither could be.
     """

@@ -51,7 +51,7 @@ def test_a_reasoning_model_gets_neither_max_tokens_nor_a_temperature(endpoint, s
 @pytest.mark.parametrize(
     ("response", "status", "attempts"),
     [
-        (error(429, "slow down"), "failed", 3),
+        (completion("Answer: Par", ""), "failed", 3),
         (error(500, "oops"), "failed", 3),
         (Response(b"<html>gateway</html>"), "failed", 1),
         (Response(b'{"choices": [{"mess'), "failed", 1),

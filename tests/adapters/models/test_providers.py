@@ -8,6 +8,7 @@ import pytest
 from snrfloor import InputError
 from snrfloor.adapters.models.caller import Caller, embedding_backend, reader_backend
 from snrfloor.adapters.models.model import Model, Request
+from snrfloor.adapters.models.names import is_answered_as, is_listed_as
 from snrfloor.adapters.recsys.prompts import parse_summary
 from snrfloor.core.notes import Notes
 from snrfloor.core.store import open_store
@@ -146,3 +147,80 @@ def test_ollama_gets_what_it_reads_and_a_prompt_that_it_cut_gets_a_caution(endpo
 def test_qwen_a_reply_is_read_after_its_empty_block_of_thinking(endpoint, caller, model):
     endpoint.script = lambda body: completion('<think>\n\n</think>\n\n{"summary": "sport"}')
     assert parse_summary(ask(caller, model, "q")[0]) == "sport"
+
+
+def test_a_reply_with_no_finish_reason_is_asked_again(endpoint, caller, model):
+    endpoint.script = in_turn(completion("Answer: Par", None), completion("Answer: Paris"))
+    assert ask(caller, model, "q")[0].text == "Answer: Paris"
+
+
+def test_retry_after_is_waited_out_beyond_the_clients_retries(endpoint, caller, model):
+    endpoint.script = in_turn(*[error(429, "slow down")] * 7, completion("fine"))
+    assert ask(caller, model, "a")[0].status == "ok"
+    endpoint.script = lambda body: Response({}, 429, {"retry-after": "3600"})
+    with pytest.raises(InputError, match="patience"):
+        ask(caller, model, "b")
+
+
+@pytest.mark.parametrize(
+    ("response", "status"),
+    [
+        (error(403, "Request blocked: prompt injection patterns detected"), "refused"),
+        (error(429, "Request too large for m on tokens per min (TPM): Limit 300, Requested 628."), "too_long"),
+    ],
+)
+def test_an_error_about_one_prompt_lets_the_others_go_on(endpoint, caller, model, response, status):
+    endpoint.script = lambda body: completion("fine") if body["messages"][0]["content"] == "b" else response
+    assert [reply.status for reply in ask(caller, model, "word " * 400, "b")] == [status, "ok"]
+
+
+def test_anthropic_low_credit_stops_the_run(endpoint, caller, model):
+    endpoint.script = in_turn(completion("fine"), error(400, "Your credit balance is too low to access the API."))
+    with pytest.raises(InputError, match="Add credit"):
+        ask(caller, model, "a", "b", "c")
+    assert len(endpoint.bodies) == 2
+
+
+def test_openai_a_temperature_that_the_user_chose_is_never_dropped(endpoint, caller, model):
+    endpoint.script = lambda body: error(400, "Unsupported value: 'temperature' does not support 0.5.")
+    with pytest.raises(InputError, match="Correct that setting"):
+        ask(caller, replace(model, temperature=0.5), "q")
+
+
+@pytest.mark.parametrize(("effort", "is_asked"), [("none", True), ("low", False)])
+def test_openai_confidence_is_asked_for_where_reasoning_is_off(endpoint, caller, model, effort, is_asked):
+    backend = reader_backend(replace(model, reasoning=True, reasoning_effort=effort))
+    caller.ask(backend, [Request("q", wants_confidence=True)])
+    assert ("logprobs" in endpoint.bodies[0]) == is_asked
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "confidence"),
+    [
+        ("Paris", {"reasoning": "Paris?"}, -48),
+        ("<think>Paris?</think>Paris", {}, -48),
+        ("Rome", {"reasoning": "?"}, None),
+    ],
+)
+def test_ollama_thinking_is_left_out_of_the_confidence(endpoint, caller, model, text, message, confidence):
+    response = completion(text, **message)
+    tokens = ["<think>", "Paris", "?", "</think>", "Par", "is"]
+    content = [{"token": token, "logprob": -(2**at)} for at, token in enumerate(tokens)]
+    response.body["choices"][0]["logprobs"] = {"content": content}
+    endpoint.script = lambda body: response
+    assert ask(caller, model, "q")[0].confidence == confidence
+
+
+@pytest.mark.parametrize(
+    ("asked", "listed", "is_found"),
+    [("x:70b", "x:8b", False), ("x", "x:8b", False), ("x-20250101", "x-20260101", False), ("a/x:nitro", "a/x", True)],
+)
+def test_another_size_or_date_is_another_model(asked, listed, is_found):
+    assert is_listed_as(asked, listed) == is_answered_as(asked, listed) == is_found
+
+
+@pytest.mark.parametrize("extra", [{"a": [{"api_key": "hunter2"}]}, {"headers": {"x": "Bearer hunter2hunter2"}}])
+def test_a_key_is_refused_at_any_depth_of_extra(model, extra):
+    with pytest.raises(InputError, match="may hold no key") as refusal:
+        replace(model, extra=extra)
+    assert "hunter2" not in str(refusal.value)
