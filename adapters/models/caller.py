@@ -25,6 +25,8 @@ from .usage import ReplyLog, Spending, Usage
 _RESUME = "Every answer so far is stored, and the same command goes on from here."
 #: Vectors are divided by at least this, so that one of zeros stays zero.
 _LEAST_NORM = 1e-300
+#: OpenAI caches no prompt of fewer tokens.
+_SHORTEST_CACHED = 1024
 #: Laid out like the papers' prompts, with a system turn.
 PAPER = "paper"
 #: One turn with the question last, which suits small models.
@@ -103,7 +105,7 @@ class Caller:
     def cost_cautions(self, model: Model) -> list[Caution]:
         """Return the signs that the costs of this model's replies are wrong."""
         log = self._logs.get(model.name)
-        return [] if log is None else list(self.billing.cautions(model, log.replies.values()))
+        return [] if log is None else list(log.cost_cautions())
 
     def ask(self, backend: Backend, requests: Sequence[Request]) -> list[Reply]:
         """Return one reply for each request. Equal requests share one call.
@@ -134,7 +136,8 @@ class Caller:
             if stored is None:
                 unanswered[key] = request
             else:
-                log.replies[key] = _stored_reply(stored, log.backend.model, request)
+                reply = log.replies[key] = _stored_reply(stored, log.backend.model, request)
+                log.unitemised += "tokens_cached" not in stored and reply.tokens_in >= _SHORTEST_CACHED
         return unanswered
 
     def _call(self, dispatch: Dispatch, log: ReplyLog, requests: list[Request]) -> None:

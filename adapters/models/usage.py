@@ -62,12 +62,16 @@ def total_cost(usage: Iterable[Usage]) -> float | None:
 
 @dataclass
 class ReplyLog:
-    """One model's `replies` in this run by cache key, of which `made` were not in the cache."""
+    """One model's `replies` in this run by cache key, of which `made` were not in the cache.
+
+    `unitemised` counts the stored replies that may have had cached tokens, from a release that did not keep them.
+    """
 
     backend: Backend
     billing: Billing
     replies: dict[str, Reply] = field(default_factory=dict)
     made: int = 0
+    unitemised: int = 0
     _cut_prompts: set[str] = field(default_factory=set)
 
     @property
@@ -95,6 +99,17 @@ class ReplyLog:
                 "providers",
                 f"The replies of {name} came from several providers ({counts}), which may run it differently. Name "
                 "one as its provider.",
+            )
+
+    def cost_cautions(self) -> Iterator[Caution]:
+        """Yield the signs that the replies' costs are wrong."""
+        model = self.backend.model
+        yield from self.billing.cautions(model, self.replies.values())
+        if self.unitemised and model.price_in:
+            yield Caution(
+                "cost",
+                f"{self.unitemised:,} replies of {model.name} to long prompts were stored by a release that kept no "
+                "count of cached tokens, so they may have cost much less. To count them, use a new cache.",
             )
 
     def count(self, status: str) -> int:

@@ -87,13 +87,16 @@ def test_missing_usage_is_neither_a_count_nor_a_cost(collect, usage):
     assert collect("--up-to", 40, "--worth", 1).json["verdict"]["action"] == "none"
 
 
-def test_the_worst_case_that_an_earlier_release_stored_is_no_count(collect):
+def test_what_an_earlier_release_did_not_count_is_not_trusted(collect):
     collect(fields={})
     old = {"status": "ok", "text": "Answer: 1", "tokens_in": most_tokens("Say 10."), "tokens_out": 512}
     with closing(sqlite3.connect("out/cache.sqlite")) as cache, cache:
         cache.execute("UPDATE entries SET value = ?", (json.dumps(old),))
     assert collect().json["calls"] == 0
     assert oak()["cost"].isna().sum() == 30
+    with closing(sqlite3.connect("out/cache.sqlite")) as cache, cache:
+        cache.execute("UPDATE entries SET value = ?", (json.dumps(old | {"tokens_in": 5000}),))
+    assert "kept no count of cached tokens" in cost_cautions(collect().json)
 
 
 @pytest.mark.parametrize(
