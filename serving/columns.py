@@ -184,13 +184,26 @@ class EmbeddedColumn(LongVectorColumn):
     def reads(self) -> str:
         return self.source
 
+    def _embed(self, texts: tuple[str, ...]) -> Floats:
+        return embed(self.model, texts)
+
     def _standard(self, rows: Rows) -> Floats:
         if rows.has(self.name):
             return super()._standard(rows)
-        vectors = embed(self.model, tuple(rows.labels(self.source)))
+        vectors = self._embed(tuple(rows.labels(self.source)))
         if vectors.shape[1] != len(self.centre):
             raise InputError(f"{self.model} no longer gives embeddings of length {len(self.centre)}. Choose again.")
         return (vectors - self.centre) / self.scale
+
+
+@dataclass(frozen=True)
+class PinnedEmbeddedColumn(EmbeddedColumn):
+    """Embeds with one `revision` of the model, which is empty for a folder, and with the pooling that it states."""
+
+    revision: str
+
+    def _embed(self, texts: tuple[str, ...]) -> Floats:
+        return embed(self.model, texts, self.revision)
 
 
 @dataclass(frozen=True)
@@ -338,6 +351,7 @@ COLUMNS: dict[str, type[Column]] = {
     "vector": VectorColumn,
     "long-vector": LongVectorColumn,
     "embedded": EmbeddedColumn,
+    "pinned-embedded": PinnedEmbeddedColumn,
 }
 
 

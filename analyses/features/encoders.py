@@ -23,13 +23,13 @@ from ...serving.columns import (
     CategoryColumn,
     CodeColumn,
     Column,
-    EmbeddedColumn,
     LongVectorColumn,
+    PinnedEmbeddedColumn,
     PromptColumn,
     RangedNumberColumn,
     VectorColumn,
 )
-from ...serving.embedding import embed
+from ...serving.embedding import current_revision, embed
 from ...serving.text import hashed
 
 MOST_LEVELS = 200
@@ -146,14 +146,15 @@ def vector_column(values: "pd.Series[Any]", length: int) -> VectorColumn:
     return LongVectorColumn(name=str(values.name), centre=centre, scale=scale, far=far, axes=axes)
 
 
-def embedded_column(values: "pd.Series[Any]", model: str) -> EmbeddedColumn:
+def embedded_column(values: "pd.Series[Any]", model: str) -> PinnedEmbeddedColumn:
     """Return the encoder that projects the texts' sentence embeddings on their leading axes."""
-    vectors = embed(model, tuple(to_labels(values)))
+    revision = current_revision(model)
+    vectors = embed(model, tuple(to_labels(values)), revision)
     centre = vectors.mean(axis=0)
     scale = _spreads(vectors)
     standard = (vectors - centre) / scale
     axes = _leading_axes(standard, _EMBEDDING_DIMENSIONS)
-    return EmbeddedColumn(
+    return PinnedEmbeddedColumn(
         name=f"{values.name} embedding",
         centre=centre,
         scale=scale,
@@ -161,6 +162,7 @@ def embedded_column(values: "pd.Series[Any]", model: str) -> EmbeddedColumn:
         axes=_packable(axes / _common_spread(standard @ axes.T)),
         source=str(values.name),
         model=model,
+        revision=revision,
     )
 
 

@@ -224,6 +224,7 @@ def test_embeddings_let_a_router_read_words_that_it_never_saw(cli, rng):
     snrfloor.choose(rows, embed="Xenova/all-MiniLM-L6-v2", **options).router.save("router.json")
     requests = [{"prompt": f"Question 7 about {topic}"} for topic in ("trigonometry", "noodles")]
     router = snrfloor.load_router("router.json")
+    assert len(router.columns[-1].revision) == 40
     gaps = [router.columns[-1].encode(as_rows(each)) for each in requests]
     weights = router.rule.weights[-gaps[0].shape[1] :] @ [-1, 1, 0, 0]
     assert gaps[0] @ weights > 0 > gaps[1] @ weights
