@@ -106,7 +106,9 @@ def _system(given: Any, settings: CollectSettings) -> System:
 
 def _listed(settings: CollectSettings, names: Sequence[str]) -> TokenPrices:
     """Return the prices that the command's price list has for these models."""
-    return token_prices(settings.prices, names, settings.encoding)
+    return token_prices(
+        {} if settings.prices is None else settings.prices, names, settings.encoding, listed=settings.list_prices
+    )
 
 
 def price_lookup(settings: CollectSettings) -> PriceLookup:
@@ -115,7 +117,7 @@ def price_lookup(settings: CollectSettings) -> PriceLookup:
     @cache
     def lookup(name: str) -> Mapping[str, float] | None:
         try:
-            return None if settings.prices is None else _listed(settings, [name])[name]
+            return _listed(settings, [name])[name]
         except InputError:
             return None
 
@@ -128,7 +130,7 @@ def _priced(systems: list[System], settings: CollectSettings) -> list[System]:
     if settings.price is not None:
         by_call = for_systems(settings.price, unpriced, "Add --price NAME=USD")
         return [replace(system, price=by_call.get(system.name)) for system in systems]
-    if settings.prices is None:
+    if settings.prices is None and not settings.list_prices:
         return systems
     by_token = _listed(settings, unpriced)
     priced = []

@@ -138,7 +138,9 @@ def _order(questions: QuestionFile, settings: CollectSettings) -> list[int]:
 def _decider(systems: Sequence[System], settings: CollectSettings, most: int, notes: Notes) -> Decider:
     decider = Decider(systems, settings, up_to=None)
     if not decider.is_priced and (settings.needs_choose or settings.worth is not None):
-        raise InputError("That goal needs every system's price. Pass --prices FILE, or --price NAME=USD for each.")
+        raise InputError(
+            "That goal needs every system's price. Pass --list-prices, --prices FILE, or --price NAME=USD for each."
+        )
     if len(systems) > 2 and not decider.is_priced:
         notes.remark("Without prices, only the first and the last system are compared. To choose among all, add them.")
     if settings.up_to is None:

@@ -43,6 +43,7 @@ class CollectSettings(Settings):
     prices: Annotated[
         Any, Option("A price list: system, input, output, in dollars a million tokens.", "FILE", typed_as=str | None)
     ] = None
+    list_prices: Annotated[bool, Option("Price tokens at the providers' list prices. --prices overrides them.")] = False
 
     metric: Annotated[
         str | None, Option("match, contains, f1, choice or number. Default: by the right answers' kind.")
@@ -75,8 +76,8 @@ class CollectSettings(Settings):
             raise InputError("Name the column that holds the question, with --text.")
         if not self.model and self.systems is None:
             raise InputError("Name the systems to ask: --model A --model B, or a file of them as --systems.")
-        if self.price is not None and self.prices is not None:
-            raise InputError("Give the prices once: as --price, or as --prices.")
+        if self.price is not None and (self.prices is not None or self.list_prices):
+            raise InputError("Give the prices once: as --price, or as --prices and --list-prices.")
         if self.key_env is not None and self.base_url is None:
             raise InputError("--key-env names the key for --base-url. Pass both, or set key_env in --systems.")
         if self.metric is not None:
