@@ -118,7 +118,7 @@ def _status(sample: dict[str, Any], *, has_score: bool) -> str:
         return "ok"
     if unanswered := _STATUS_BY_STOP_REASON.get(str(stop_reason(sample))):
         return unanswered
-    return status_of_error(under(error, "message")) if error and not failed_in_scoring(sample) else "ungraded"
+    return status_of_error(under(error, "message")) if error and not failed_in_scoring(sample) else "unscored"
 
 
 def _prompt(sample: dict[str, Any]) -> str:

@@ -119,11 +119,11 @@ def _grader_failed(grading: Any) -> bool:
 def _status(result: dict[str, Any]) -> str:
     response = result.get("response")
     if result.get("failureReason") != _ERROR and not under(response, "error"):
-        return "ungraded" if _grader_failed(result.get("gradingResult")) else "ok"
+        return "unscored" if _grader_failed(result.get("gradingResult")) else "ok"
     if under(response, "isRefusal") or under(response, "finishReason") == "content_filter":
         return "refused"
     if under(response, "output") is not None and not under(response, "error"):  # an assertion threw
-        return "ungraded"
+        return "unscored"
     return status_of_error(under(response, "error") or result.get("error"))
 
 

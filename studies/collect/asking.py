@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ...adapters.answers.questions import QuestionFile, filled
-from ...adapters.answers.scorers import Asked, ByJudge, Scorer, check_all_ready, score_replies
+from ...adapters.answers.scorers import UNSCORED, Asked, ByJudge, Scorer, check_all_ready, score_replies
 from ...adapters.configs import build, read_toml
 from ...adapters.costs.prices import TokenPrices, dollars_for_tokens, for_systems, token_prices
 from ...adapters.models.billing import Billing, PriceLookup
@@ -19,7 +19,6 @@ from ...core.notes import Notes
 from .settings import CollectSettings
 
 #: The status of a whole reply that its scorer or judge gave no score.
-UNGRADED = "ungraded"
 _TOKENS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_written")
 COLUMNS = (
     *("id", "system", "score", "cost", "status"),
@@ -216,7 +215,7 @@ class Asker:
                     "system": system.name,
                     "cost": system.cost(reply, self.caller.billing),
                     **scored._asdict(),
-                    "status": UNGRADED if reply.status == OK and scored.status != OK else reply.status,
+                    "status": UNSCORED if reply.status == OK and scored.status != OK else reply.status,
                     **{name: getattr(reply, name) if _has_counts(reply) else None for name in _TOKENS},
                     "seconds": reply.seconds,
                     "confidence": reply.confidence,

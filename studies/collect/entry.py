@@ -9,7 +9,7 @@ import pandas as pd
 from ...adapters.answers.grading import misread
 from ...adapters.answers.metrics import final_number, is_number, option_letter
 from ...adapters.answers.questions import QuestionFile, columns_in, read_questions
-from ...adapters.answers.scorers import ByJudge, ByMetric, Scorer, own_scorer
+from ...adapters.answers.scorers import UNSCORED, ByJudge, ByMetric, Scorer, own_scorer
 from ...adapters.models.caller import Caller, caller_for
 from ...adapters.models.model import CUT_OFF, FAILED, OK, REFUSED, TOO_LONG, Model
 from ...adapters.models.usage import total_cost
@@ -21,7 +21,7 @@ from ...core.notes import Notes
 from ...core.progress import showing
 from ...core.records import Provenance, version
 from ...core.seeds import stream
-from .asking import COLUMNS, UNGRADED, Asker, System, price_lookup, systems_of
+from .asking import COLUMNS, Asker, System, price_lookup, systems_of
 from .deciding import RECURRING, SETTLED, Decider, Decision, with_lowest_score
 from .result import Collected, SystemRun
 from .settings import CollectSettings
@@ -39,7 +39,7 @@ _UNANSWERED = {
     TOO_LONG: ("Prompts were too long", f"{_LOWEST} Shorten them."),
     CUT_OFF: ("Replies were cut off", f"{_SURVIVES} Raise max_tokens, or set stop."),
     FAILED: ("Calls failed", f"{_SURVIVES} Run again to retry only those."),
-    UNGRADED: ("The scorer or judge gave no score", "They are left out. A rerun retries a judge's failed calls."),
+    UNSCORED: ("The scorer or judge gave no score", "They are left out. A rerun retries a judge's failed calls."),
 }
 
 
@@ -215,7 +215,7 @@ def _note_answers(scores: pd.DataFrame, questions: QuestionFile, scorer: Scorer,
         counts = scores.loc[scores["status"] == status, "system"].value_counts(sort=False)
         if who := ", ".join(f"{name!s} {count:,}" for name, count in counts.items()):
             notes.caution("missing", f"{what}: {who}. {consequence}")
-    left_out = scores["status"].isin([CUT_OFF, FAILED, UNGRADED])
+    left_out = scores["status"].isin([CUT_OFF, FAILED, UNSCORED])
     for name, share in left_out.groupby(scores["system"], sort=False).mean().items():
         if share > _MOST_UNSCORED:
             message = f"{name!s} has no score on {share:.0%} of the questions. They may be its hardest."

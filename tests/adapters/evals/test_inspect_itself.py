@@ -134,7 +134,7 @@ def test_pass_at_2_is_paid_for_twice(read):
 
 
 def test_a_graders_failure_is_told_from_the_systems(read):
-    assert list(read("faults").frame["status"]) == ["errored", "ungraded", "ungraded", "ok"]
+    assert list(read("faults").frame["status"]) == ["errored", "unscored", "unscored", "ok"]
 
 
 def test_an_invalidated_sample_has_no_score(read):

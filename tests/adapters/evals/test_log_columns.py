@@ -126,7 +126,7 @@ def test_promptfoos_failures_have_a_reason_and_no_score(tmp_path):
         {"failureReason": 1, "gradingResult": {"componentResults": [{"pass": False}]}},
     ]
     rows = rows_of(promptfoo_log(tmp_path / "out.json", [each | {"score": 0} for each in results]))
-    assert list(rows["status"]) == ["ungraded", "ungraded", "errored", "too_long", "ok"]
+    assert list(rows["status"]) == ["unscored", "unscored", "errored", "too_long", "ok"]
     assert list(rows["score"]) == ["", "", "", "", "0"]
 
 

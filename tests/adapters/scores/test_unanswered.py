@@ -48,5 +48,5 @@ def test_a_verdict_is_firm_only_if_it_survives_the_failed_calls(status, given_as
 
 
 def test_a_graders_failure_is_only_a_missing_score():
-    result = snrfloor.choose(calls("ungraded", 150), keep=0.9)
-    assert (result.n, result.verdict.in_doubt, result.dropped) == (N - 150, False, {"ungraded": 150})
+    result = snrfloor.choose(calls("unscored", 150), keep=0.9)
+    assert (result.n, result.verdict.in_doubt, result.dropped) == (N - 150, False, {"unscored": 150})

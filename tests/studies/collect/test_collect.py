@@ -127,7 +127,7 @@ def test_a_judge_that_fails_gives_no_score_and_its_cost_is_kept_apart(collect, e
     result = collect(*options, columns=("--text", "question")).json
     table = scores().set_index(["id", "system"])
     assert table.loc[["q3", "q4"], "score"].isna().all()
-    assert set(table.loc[["q3", "q4"], "status"]) == {"ungraded"}
+    assert set(table.loc[["q3", "q4"], "status"]) == {"unscored"}
     assert table.loc[("q9", "small"), "score"] == is_right("small", 9)
     assert result["cost"] == pytest.approx(60 * 220e-6)
     judged = {prompt(body) for body in endpoint.bodies if body["model"] == "judge" and "is 3 " not in prompt(body)}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from genai_prices import Usage, calc_price
 
 from snrfloor.adapters.models.model import most_tokens
 from tests.endpoint import Response, completion, error, prompt
@@ -173,3 +174,9 @@ def test_the_manuals_first_command_runs_on_a_server_that_follows_openai(cli, col
     assert [system["statuses"] for system in first["systems"]] == [{"ok": 40}] * 2
     assert first["spent"] == pytest.approx(first["cost"]) == pytest.approx(40 * 0.0063)
     assert cli(*command, "--json").json["calls"] == 0
+
+
+def test_list_prices_fill_in_for_a_model_that_the_price_list_lacks(collect):
+    result = collect("--list-prices", fields={}, settings='name = "gpt-4o-mini"').json
+    listed = calc_price(Usage(input_tokens=1000, output_tokens=10), "gpt-4o-mini").total_price
+    assert [each["cost"] for each in result["usage"]] == pytest.approx([40 * float(listed), 40 * 0.0042])
