@@ -9,11 +9,15 @@ from ...core.arrays import Floats
 from ...core.notes import Notes
 from ...core.values import to_labels
 from ..tables.table import Column
-from .metrics import METRICS, chosen_option, contains, exact, final_number, option_letter, options_named, words
+from .mathematics import final_number
+from .metrics import answer_in, contains, declared_answer, exact, score_reply, stated, words
+from .options import chosen_option, option_letter, options_named
 from .published import references
 
 #: A metric is called unsuited when it misreads more than this share of the answers.
 _MISREAD_SHARE = 0.2
+#: A smaller share is enough where the answers hold the right one, since each of those may be scored wrongly.
+_UNCLEAR_SHARE = 0.05
 #: The share is judged from this many answers.
 _SAMPLED = 500
 #: With at most this many different right answers, as with yes and no, they are the options of every question.
@@ -32,27 +36,32 @@ def score_answers(answers: Column, reference: Column, metric: str, notes: Notes)
     step = max(len(texts) // _SAMPLED, 1)
     if problem := misread(list(zip(texts[::step], rights[::step], strict=True)), metric):
         notes.caution("scoring", f"In {answers.name!r}, {problem}", (str(answers.name),))
-    score = METRICS[metric]
-    return np.array([max(score(text, right) for right in own) for text, own in zip(texts, rights, strict=True)])
+    return np.array([score_reply(text, own, metric) for text, own in zip(texts, rights, strict=True)])
 
 
 def misread(rows: list[tuple[str, list[str]]], metric: str) -> str | None:
     """Return how the metric fails these answers, each with its right ones, if it fails many."""
+    rows = [(answer_in(text, metric), own) for text, own in rows]
     if metric in ("choice", "number"):
         return _unreadable(rows, metric)
-    return _symbols_ignored(rows) or (_wordy(rows) if metric == "match" else _hedged(rows))
+    return _symbols_ignored(rows) or {"match": _wordy, "stated": _unstated}.get(metric, _hedged)(rows)
 
 
-def _share_if_many(found: list[str], rows: list[tuple[str, list[str]]]) -> str | None:
-    return f"{len(found) / len(rows):.0%}" if len(found) > _MISREAD_SHARE * len(rows) else None
+def _share_if_many(found: list[str], rows: list[tuple[str, list[str]]], most: float = _MISREAD_SHARE) -> str | None:
+    return f"{len(found) / len(rows):.0%}" if len(found) > most * len(rows) else None
 
 
 def _unreadable(rows: list[tuple[str, list[str]]], metric: str) -> str | None:
     read_right = option_letter if metric == "choice" else final_number
     if unfit := [own[0] for _, own in rows if all(read_right(right) is None for right in own)]:
         return f"--metric {metric} cannot read right answers such as {unfit[0][:40]!r}. Choose another metric."
-    read, what = (chosen_option, "settle on no one option") if metric == "choice" else (final_number, "hold no number")
-    if share := _share_if_many([text for text, _ in rows if text and read(text) is None], rows):
+    read, what = (
+        (chosen_option, "settle on no one option") if metric == "choice" else (final_number, "give no one number")
+    )
+    unread = [(text, own) for text, own in rows if text and read(text) is None]
+    unclear = [text for text, own in unread if any(contains(text, right) for right in own)]
+    if len(unclear) > _UNCLEAR_SHARE * len(rows) or len(unread) > _MISREAD_SHARE * len(rows):
+        share = f"{len(unread) / len(rows):.0%}"
         return f"{share} of the answers {what}, and score 0. Read some, and ask for the form that you want."
     return None
 
@@ -72,7 +81,22 @@ def _wordy(rows: list[tuple[str, list[str]]]) -> str | None:
     if share := _share_if_many(wordy, rows):
         return (
             f"{share} of the answers hold the right one among other words, and score 0. If they should count, pass "
-            "--metric contains."
+            "--metric stated."
+        )
+    return None
+
+
+def _unstated(rows: list[tuple[str, list[str]]]) -> str | None:
+    unclear = [
+        text
+        for text, own in rows
+        if any(contains(declared_answer(text), right) for right in own)
+        and not any(stated(text, right) for right in own)
+    ]
+    if share := _share_if_many(unclear, rows, _UNCLEAR_SHARE):
+        return (
+            f"{share} of the answers mention the right one without plainly stating it, and score 0. Ask for a last "
+            'line that starts with "Answer:", or score with a judge.'
         )
     return None
 
@@ -97,5 +121,5 @@ def right_answers(reference: Column) -> list[list[str]]:
 
 def is_right_answer(word: str, answers: Collection[str], metric: str | None) -> bool:
     """Return whether some of the answers are this very word. A mistyped name of a column seldom is."""
-    score = METRICS[metric if metric in ("choice", "number") else "match"]
-    return any(score(answer, right) == 1 for right in references(word) for answer in answers)
+    strict = metric if metric in ("choice", "number") else "match"
+    return any(score_reply(answer, [right], strict) == 1 for right in references(word) for answer in answers)

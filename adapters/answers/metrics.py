@@ -1,17 +1,23 @@
 """Scoring users' answers in any script, with their signs, decimals and option letters kept.
 
-Replications use the published metrics of `scoring.py`, which these agree with on plain English words.
+Replications use the published metrics of `published.py`, which these agree with on plain English words.
 """
 
 import re
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
-from fractions import Fraction
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, pairwise
 
 from ...core.scripts import UNSPACED, UNSPACED_LETTERS
+from ..models.model import without_thinking
+from ..rag.answers import final_answer
+from .mathematics import final_number as final_number
+from .mathematics import is_formula, same_value
+from .mathematics import is_number as is_number
+from .options import chosen_option, options_named
+from .options import option_letter as option_letter
 
 _UNSPACED_CHARACTER = re.compile(f"([{UNSPACED}])")
 _UNSPACED_LETTER = re.compile(f"[{UNSPACED_LETTERS}]")
@@ -22,23 +28,22 @@ _NUMBER_MARK = re.compile(
 _DECIMAL = re.compile(r"(-?)(\d*)\.(\d+?)0*")
 #: "The", "an", and an "a" that stands before a word. The "a" of "vitamin a" is no article.
 _ARTICLE = re.compile(r"(?<![\w.'-])(the|an)(?![\w'-])|(?<![\w.'-])a(?=\s+[\"'(]?\w)")
-_OPTION = re.compile(r"\W*([A-Za-z])\W*")
-_LONE_LETTER = re.compile(r"(?<![A-Za-z0-9'\u2019])(?<![A-Za-z]\.)[A-Za-z](?![A-Za-z0-9'\u2019]|\.[A-Za-z]\b)")
-#: After "A" or "I", a word shows it to be an article or a pronoun, unless it is one of these.
-_AS_A_WORD = re.compile(r" +(?!(is|was|seems|and|or|because|since|as)\b)[a-z]")
-_SENTENCE_START = re.compile(r"(^|[.!?\n])[\s\"'*]*$")
-#: "The answer is B", "Answer: (b)" or a boxed letter. A capital that starts a phrase, or one of two, is not that.
-_DECLARED_OPTION = re.compile(
-    r"(?:(?i:answer)(?i: is)?[\s:*]+(?i:option )?|\\boxed\{)(\([A-Za-z]\)|[A-Z](?![\w']| (?!because|since)[a-z]))"
+#: What announces an answer in running text.
+_DECLARATION = re.compile(r"\banswer(?: is\b|[ *_]*:)[\s:]*|\bI(?: would|'d| will|'ll) (?:say|go with) ", re.IGNORECASE)
+_BOXED = re.compile(r"\\boxed\{(?:\\text\{)?([^{}]*)\}")
+#: A full stop ends no sentence after an initial, or after a short title such as St. or Dr.
+_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b(?:St|Dr|Mr|Ms|Mt|Jr|vs))(?<!\bMrs)[.!][*\"]*\s+|\n|。")
+#: A line with no full stop, and then a line of a few words, are a list of candidates.
+_LIST = re.compile(r"[^\n]*[^.!\s] *\n[^\w\n]*\w+(?:\.? \w+){0,2}[^\w\n]*(?:\n|\Z)")
+_ASIDE = re.compile(
+    r",? (?:because|since)\b|, (?:which|who|where|as|not)\b| \(| [-\u2013\u2014] |(?:(?<=yes)|(?<=\bno)),", re.I
 )
-_LEADING_OPTION = re.compile(r"\W*([A-Z])(?:[.):](?=\s|$|\*)|\**\s+[(\-\u2013\u2014])")
-_ANSWER_MARK = re.compile(r"####|\\boxed\{|(?i:answer)(?: is|\W*:)")
-#: The "1 + 1 =" of "1 + 1 = 2".
-_WORKING = re.compile(r"^(?:[^A-Za-z\n]|x|\\times|\\cdot|\\div)*=")
-_LATEX_FRACTION = re.compile(r"\\d?frac\{(\d+)\}\{(\d+)\}")
-_NUMBER = re.compile(
-    r"(?:(?<![\w)])-)?[$€£]?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d{0,99}\.?\d{1,99})(?:e[-+]?\d\d?\b|/[1-9]\d{0,20})?",
-    re.ASCII,
+_COPULA = re.compile(r"\b(?:is|was|are|were)(?: (?:in|on|at|called|named|(?:\w+ )?by))?\b|(?<=\bit)['\u2019]s\b", re.I)
+_DOUBT = re.compile(
+    r"\?|\b(?:or|not|never|either|neither|nor|maybe|perhaps|possibly|could|might|wrong|incorrect)\b|n't", re.I
+)
+_SECOND_THOUGHT = re.compile(
+    r"\b(?:actually|wait|instead|correction|alternatively|maybe|perhaps|might|could)\b|(?:^|[(.] ?)or\b", re.I
 )
 
 
@@ -70,28 +75,6 @@ def _plain_decimal(word: str) -> str:
         return word
     sign, whole, fraction = decimal.groups()
     return f"{sign}{whole or 0}.{fraction}".removesuffix(".0")
-
-
-def option_letter(text: str) -> str | None:
-    """Return the letter in upper case, if the text is nothing but an option such as A, b or (C)."""
-    option = _OPTION.fullmatch(unicodedata.normalize("NFKC", text))
-    return None if option is None else option[1].upper()
-
-
-def options_named(answer: str) -> set[str]:
-    """Return the letters that stand alone in the answer, other than the article "a" and the pronoun "I".
-
-    >>> sorted(options_named("A good guess, I think, is (b) or C."))
-    ['B', 'C']
-    """
-    text = unicodedata.normalize("NFKC", answer)
-    named = set()
-    for letter in _LONE_LETTER.finditer(text):
-        starts_sentence = _SENTENCE_START.search(text[max(letter.start() - 8, 0) : letter.start()]) is not None
-        may_be_word = letter[0] in "aiI" or (letter[0] == "A" and starts_sentence)
-        if not (may_be_word and _AS_A_WORD.match(text[letter.end() : letter.end() + 20].lower())):
-            named.add(letter[0].upper())
-    return named
 
 
 def exact(answer: str, gold: str) -> float:
@@ -129,18 +112,35 @@ def _counted(found: list[str]) -> Counter[str]:
     return counts
 
 
-def chosen_option(answer: str) -> str | None:
-    """Return the letter that the answer settles on: the last one that it declares, or else the only one that it names.
+def declared_answer(answer: str) -> str:
+    """Return what the answer boxes, or what follows its last words such as "the answer is", or else all of it."""
+    if boxed := _BOXED.findall(answer):
+        return str(boxed[-1])
+    return str(_DECLARATION.split(answer)[-1]).strip()
 
-    >>> chosen_option("A is tempting, and so is (C). The answer is **B**.")
-    'B'
+
+def stated(answer: str, gold: str) -> float:
+    """Return 1 if the gold answer is the one thing that the answer states, and otherwise 0.
+
+    Only one sentence counts, the declared answer or else the first, so naming more candidates earns nothing.
+
+    >>> [stated(answer, "Oslo") for answer in ("The capital is Oslo.", "It is Oslo or Bergen.", "It is not Oslo.")]
+    [1.0, 0.0, 0.0]
     """
-    if declared := _DECLARED_OPTION.findall(unicodedata.normalize("NFKC", answer)):
-        return str(declared[-1]).strip("()").upper()
-    if leading := _LEADING_OPTION.match(answer):
-        return leading[1]
-    named = options_named(answer)
-    return named.pop() if len(named) == 1 else None
+    if option_letter(gold):
+        return choice(answer, gold)
+    declared = declared_answer(answer)
+    if exact(answer, gold) or exact(declared, gold):
+        return 1.0
+    sentence = _SENTENCE_END.split(declared, maxsplit=1)[0]
+    claim = sentence if exact(sentence, gold) else _ASIDE.split(sentence, maxsplit=1)[0]
+    is_doubted = len(_DOUBT.findall(claim)) > len(_DOUBT.findall(gold))
+    if is_doubted or _LIST.match(declared) or _SECOND_THOUGHT.search(declared, len(claim)):
+        return 0.0
+    parts = [claim]
+    if copula := _COPULA.search(claim):
+        parts += [claim[: copula.start()], claim[copula.end() :]]
+    return max(exact(part, gold) for part in parts)
 
 
 def choice(answer: str, gold: str) -> float:
@@ -149,35 +149,11 @@ def choice(answer: str, gold: str) -> float:
     return 1.0 if letter is not None and chosen_option(answer) == letter else 0.0
 
 
-def final_number(text: str) -> Fraction | None:
-    """Return the first number after the last mark of an answer, or else the last number, or None if there is none.
-
-    >>> float(final_number("3 boxes of 400 make $1,200.50."))
-    1200.5
-    """
-    plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").replace("\N{FRACTION SLASH}", "/")
-    plain = _LATEX_FRACTION.sub(r"\1/\2", plain.replace("{,}", ","))
-    *before, after_mark = _ANSWER_MARK.split(plain)
-    marked = _NUMBER.findall(_WORKING.sub("", after_mark)) if before else []
-    found = marked[:1] or _NUMBER.findall(plain)[-1:]
-    if not found:
-        return None
-    top, _, bottom = re.sub(r"[,$€£]", "", found[0]).partition("/")
-    return Fraction(top) / Fraction(bottom or 1)
-
-
-def is_number(text: str) -> bool:
-    """Return whether the text is one number, or a worked answer that ends on "####" and one."""
-    return _NUMBER.fullmatch(text.rpartition("####")[2].strip().removesuffix("%")) is not None
-
-
 def number(answer: str, gold: str) -> float:
-    """Return 1 if the two end on the same number, to within a millionth of it, and otherwise 0."""
+    """Return 1 if the two end on the same number, or on equivalent formulas, and otherwise 0."""
     said = final_number(answer)
     wanted = final_number(gold)
-    if said is None or wanted is None:
-        return 0.0
-    return 1.0 if abs(said - wanted) <= abs(wanted) / 10**6 else 0.0
+    return 1.0 if said is not None and wanted is not None and same_value(said, wanted) else 0.0
 
 
 METRICS: dict[str, Callable[[str, str], float]] = {
@@ -186,4 +162,26 @@ METRICS: dict[str, Callable[[str, str], float]] = {
     "f1": token_f1,
     "choice": choice,
     "number": number,
+    "stated": stated,
 }
+
+
+def answer_in(reply: str, metric: str) -> str:
+    """Return the part of a reply that the metric reads. `choice` and `number` find the answer for themselves."""
+    text = without_thinking(reply)
+    return text if metric in ("choice", "number") else final_answer(text)
+
+
+def score_reply(reply: str, rights: Iterable[str], metric: str) -> float:
+    """Return a reply's best score over its right answers. Every command scores text through this function."""
+    answer = answer_in(reply, metric)
+    return max(METRICS[metric](answer, answer_in(right, metric)) for right in rights)
+
+
+def suitable_metric(rights: Sequence[str]) -> str:
+    """Return the metric for right answers of this kind. None of them gives a reply more chances for being longer."""
+    if all(map(option_letter, rights)):
+        return "choice"
+    others = [right for right in rights if not is_number(right)]
+    is_mathematics = all(map(is_formula, others)) and any("\\" in right or "^" in right for right in others)
+    return "number" if is_mathematics or not others else "stated"

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...core.arrays import Bools, Floats
 from ...core.cells import matches, to_label
 from ...core.errors import InputError, unknown
 from ...core.notes import Notes
@@ -19,7 +20,7 @@ from ...core.records import Source
 from ...core.values import refuse, to_labels, to_names
 from ..tables.files import Tabular, read_whole
 from .grading import right_answers
-from .metrics import option_letter
+from .options import option_letter
 from .scorers import Asked
 
 #: {name} stands for a column, and {{name}} for itself in single braces. Other braces, as in JSON, are plain text.
@@ -112,24 +113,53 @@ def _with_options(question: str, options: Sequence[str]) -> str:
 
 
 def _right_letters(reference: "pd.Series[Any]", options: Sequence[Sequence[str]]) -> list[str]:
-    """Return each right option's letter. The whole column holds letters, or the options' texts, or their numbers."""
+    """Return each right option's letter. The column holds texts or numbers, and any row may hold a letter."""
     labels = to_labels(reference).tolist()
+    by_letter = [_place_of_letter(label, own) for label, own in zip(labels, options, strict=True)]
     by_text = [matches([to_label(each) for each in own], label) for own, label in zip(options, labels, strict=True)]
-    letters = [option_letter(label) for label in labels]
-    if all(letter is not None and letter in _LETTERS[: len(own)] for letter, own in zip(letters, options, strict=True)):
-        return [str(letter) for letter in letters]
-    if all(by_text) or not all(label.isdecimal() for label in labels):
+    is_letter = np.array([place >= 0 for place in by_letter])
+    is_text = np.array([bool(found) for found in by_text])
+    is_numeral = np.array([label.isdecimal() for label in labels])
+    places = np.array(by_letter)
+    text_places = np.array([found[0] if found else -1 for found in by_text])
+    remedy = "Give every right answer as its option's letter."
+    if is_letter.all():
+        return [_LETTERS[place] for place in places]
+    if is_text.all():
+        places = text_places
+    elif (is_letter | is_text).all():
+        refuse(
+            reference,
+            is_letter & is_text & (places != text_places),
+            "is one option's letter and another's text",
+            remedy,
+        )
+        places = np.where(is_letter, places, text_places)
+    elif (is_letter | is_numeral).all():
+        places = np.where(is_letter, places, _places_of_numbers(reference, is_numeral, options))
+    else:
+        unfit = ~(is_letter | is_text | is_numeral)
         remedy = "Give every right answer as its option's letter, its text or its number."
-        refuse(reference, np.array([not found for found in by_text]), "is none of the options", remedy)
-        return [_LETTERS[found[0]] for found in by_text]
-
-    numbers = np.array(labels, dtype=np.float64)
-    counts = np.array([len(own) for own in options])
-    if numbers.min() > 0 and (numbers < counts).all():
-        raise InputError(f"{reference.name!r} does not show whether options count from 0 or from 1. Use their letters.")
-    places = numbers if numbers.min() == 0 else numbers - 1
-    refuse(reference, places >= counts, "is not the number of an option", "Correct it.")
+        refuse(reference, unfit if unfit.any() else ~(is_letter | is_text), "is none of the options", remedy)
     return [_LETTERS[int(place)] for place in places]
+
+
+def _place_of_letter(label: str, options: Sequence[str]) -> int:
+    """Return the place of the option with this letter, or -1 if there is none."""
+    letter = option_letter(label)
+    return -1 if letter is None else _LETTERS[: len(options)].find(letter)
+
+
+def _places_of_numbers(reference: "pd.Series[Any]", is_numeral: Bools, options: Sequence[Sequence[str]]) -> Floats:
+    """Return the place (n,) of each option that is given by its number, and NaN for the others."""
+    numbers = np.where(is_numeral, to_labels(reference), "nan").astype(np.float64)
+    counts = np.array([len(own) for own in options])
+    from_zero = bool((numbers == 0).any())
+    if not from_zero and not (numbers >= counts).any():
+        refuse(reference, is_numeral, "does not show whether options count from 0 or from 1", "Use their letters.")
+    places = numbers if from_zero else numbers - 1
+    refuse(reference, places >= counts, "is not the number of an option", "Correct it.")
+    return places
 
 
 def filled(template: str, question: Asked) -> str:
