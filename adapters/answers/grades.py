@@ -13,7 +13,7 @@ _LABEL = r"(?:score|rating|grade)[\s\"'*]*"
 _FORMS = [
     re.compile(pattern, re.IGNORECASE | re.MULTILINE)
     for pattern in (
-        rf"^\W*(?:final |overall |total )?{_LABEL}[:=][\s\"'*\[]*{_GRADE}",
+        rf"^[^\w\n]*(?:final |overall |total )?{_LABEL}[:=][\s\"'*\[]*{_GRADE}",
         rf"(?<!perfect )(?<!maximum )(?<!possible )(?<!full )(?<!top ){_LABEL}(?:[:=]|is)[\s\"'*\[]*{_GRADE}",
         rf"\A[\s*\[]*{_GRADE}[\s*\].]*\Z",
     )

@@ -133,7 +133,7 @@ def same_value(said: Value, wanted: Value) -> bool:
         return False
     if said.replace(" ", "") == wanted.replace(" ", ""):
         return True
-    from math_verify import verify
+    from math_verify import verify  # type: ignore[import-untyped]
 
     return bool(verify(_parsed(wanted), _parsed(said), timeout_seconds=_time_limit()))
 
@@ -203,8 +203,8 @@ def _value(expression: str) -> Value:
 
 def _real_value(formula: str) -> Fraction | None:
     """Return the formula's value to 30 digits, if it is a real number. `verify` would call all tiny numbers equal."""
-    from math_verify.errors import TimeoutException
-    from math_verify.utils import timeout
+    from math_verify.errors import TimeoutException  # type: ignore[import-untyped]
+    from math_verify.utils import timeout  # type: ignore[import-untyped]
 
     parsed = _parsed(formula)
     if not parsed or not getattr(parsed[0], "is_number", False):
