@@ -46,7 +46,8 @@ def rubric_scale(rubric: str) -> Scale | None:
     if not scales:
         is_default = max(numbers, default=1) == 1 and "-1" not in rubric and not _SCALE_IN_WORDS.search(rubric)
         return Scale(0.0, 1.0) if is_default else None
-    return scales.pop() if len(scales) == 1 else None
+    scale = scales.pop()
+    return None if scales or max(numbers) > scale.high else scale  # "0-3 is poor, 4-10 is good" has no top of 3
 
 
 def read_grade(reply: str, rubric: str) -> float | None:

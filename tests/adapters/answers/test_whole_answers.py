@@ -176,6 +176,7 @@ def test_a_table_and_a_collected_reply_score_alike(metric):
         ("Rate it 1-5.", "Score: 0", 0),
         ("Rate it 1-5.", "Score: 2\nA perfect score is 5.", 2),
         ("Mark it out of 10.", '{"score": 7}', 7),
+        ("0-3 is poor, and 4-10 is good.", "Score: 8", 8),
         ("Give 0-1 for each of three facts.", "Score: 3", 3),
         ("Give 2 if right, 1 if close.", "Score: 1/2", 1),
         ("Give 2 if right, 1 if close.", "Score: 4/10", None),
