@@ -106,7 +106,7 @@ class ByJudge:
     def score(self, asked: Sequence[Asked], answers: Sequence[str]) -> list[Scored]:
         scored = []
         for reply in self.caller.ask(self.backend, list(map(self.request, asked, answers))):
-            cost = self.backend.model.cost(reply.tokens_in, reply.tokens_out)
+            cost = self.caller.billing.cost(self.backend.model, reply)
             grade = read_grade(without_thinking(reply.text), self.rubric) if reply.status == OK else None
             scored.append(Scored(math.nan, UNSCORED, cost) if grade is None else Scored(grade, OK, cost))
         return scored

@@ -37,7 +37,7 @@ class ScoreLayout(Settings):
         str | None, Option("Right answers, to score text answers by; or the one right answer of all rows.", "COL")
     ] = None
     metric: Annotated[
-        str | None, Option("How answers are scored: match (exact; default), f1, contains, choice or number.")
+        str | None, Option("How answers are scored: match (exact; default), stated, f1, contains, choice or number.")
     ] = None
     grades: Annotated[Any, Option("The score of each grade that is a word.", "WORD=SCORE", typed_as=Names)] = None
     lower_is_better: LowerIsBetter = False

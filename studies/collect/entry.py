@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ...adapters.answers.grading import misread
-from ...adapters.answers.metrics import final_number, is_number, option_letter
+from ...adapters.answers.metrics import final_number, option_letter, suitable_metric
 from ...adapters.answers.questions import QuestionFile, columns_in, read_questions
 from ...adapters.answers.scorers import UNSCORED, ByJudge, ByMetric, Scorer, own_scorer
 from ...adapters.models.caller import Caller, caller_for
 from ...adapters.models.model import CUT_OFF, FAILED, OK, REFUSED, TOO_LONG, Model
 from ...adapters.models.usage import total_cost
-from ...adapters.rag.answers import final_answer
 from ...adapters.tables.files import Tabular
 from ...core.cells import matches
 from ...core.errors import InputError
@@ -164,17 +163,9 @@ def _scorer(
         raise InputError(f"--metric {settings.metric} cannot read the right answer {unfit[0][:40]!r}. Choose another.")
     if settings.metric is not None:
         return ByMetric(settings.metric)
-    metric = _suitable_metric(rights)
+    metric = suitable_metric(rights)
     notes.remark(f"Answers are scored with --metric {metric}. Check a few in scores.csv, or pass another.")
     return ByMetric(metric)
-
-
-def _suitable_metric(rights: Sequence[str]) -> str:
-    if all(map(option_letter, rights)):
-        return "choice"
-    if all(map(is_number, rights)):
-        return "number"
-    return "contains"
 
 
 def _ask_until_settled(asker: Asker, decider: Decider, order: Sequence[int]) -> tuple[pd.DataFrame, Decision]:
@@ -224,7 +215,7 @@ def _note_answers(scores: pd.DataFrame, questions: QuestionFile, scorer: Scorer,
         return
     rights = {name: list(each.references) for name, each in zip(questions.ids, questions.asked, strict=True)}
     for name, own in scores[scores["status"] == OK].groupby("system", sort=False):
-        answers = list(zip(map(final_answer, own["answer"]), own["id"].map(rights), strict=True))
+        answers = list(zip(own["answer"], own["id"].map(rights), strict=True))
         if problem := misread(answers, scorer.metric):
             notes.caution("scoring", f"For {name!s}, {problem}")
 

@@ -46,7 +46,7 @@ class CollectSettings(Settings):
     list_prices: Annotated[bool, Option("Price tokens at the providers' list prices. --prices overrides them.")] = False
 
     metric: Annotated[
-        str | None, Option("match, contains, f1, choice or number. Default: by the right answers' kind.")
+        str | None, Option("stated, match, contains, f1, choice or number. Default: by the right answers' kind.")
     ] = None
     scorer: Annotated[Any, Option("Your function of (answer, row).", "MODULE:NAME", typed_as=str | None)] = None
     judge: Annotated[Any, Option("A model that scores each answer by --rubric.", "NAME", typed_as=str | None)] = None
