@@ -230,12 +230,14 @@ class PartialScores:
         table: the examples. Its scores are the judge's, or in a log, zeros. A log's costs are NaN where unseen.
         seen: (n, k) the scores that count, with NaN where there is none.
         propensity: (n,) in a log, the chance that each request had of the system that it got, if that is known.
+        at_worst: as in `ScoreTable`.
     """
 
     table: ScoreTable
     seen: Floats
     is_log: bool
     propensity: Floats | None = None
+    at_worst: "PartialScores | None" = None
 
     def __len__(self) -> int:
         return len(self.seen)

@@ -64,8 +64,10 @@ def load_table(
     groups = (scores.table if isinstance(scores, PartialScores) else scores).groups
     if groups is not None and (groups == groups[0]).all():
         raise InputError(_ONE_GROUP)
-    table = _reduced(scores, alpha, notes) if isinstance(scores, PartialScores) else scores
-    return replace(table, notes=notes)
+    if isinstance(scores, ScoreTable):
+        return replace(scores, notes=notes)
+    at_worst = None if scores.at_worst is None else _reduced(scores.at_worst, alpha, Notes())
+    return replace(_reduced(scores, alpha, notes), at_worst=at_worst, notes=notes)
 
 
 def _streamed_table(

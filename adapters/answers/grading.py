@@ -9,7 +9,7 @@ from ...core.arrays import Floats
 from ...core.notes import Notes
 from ...core.values import to_labels
 from ..tables.table import Column
-from .mathematics import final_number
+from .mathematics import final_number, is_number
 from .metrics import answer_in, contains, declared_answer, exact, score_reply, stated, words
 from .options import chosen_option, option_letter, options_named
 from .published import references
@@ -58,7 +58,12 @@ def _unreadable(rows: list[tuple[str, list[str]]], metric: str) -> str | None:
     read, what = (
         (chosen_option, "settle on no one option") if metric == "choice" else (final_number, "give no one number")
     )
-    unread = [(text, own) for text, own in rows if text and read(text) is None]
+
+    def is_unread(text: str, rights: list[str]) -> bool:
+        found = read(text)
+        return found is None or (metric == "number" and isinstance(found, str) and all(map(is_number, rights)))
+
+    unread = [(text, own) for text, own in rows if text and is_unread(text, own)]
     unclear = [text for text, own in unread if any(contains(text, right) for right in own)]
     if len(unclear) > _UNCLEAR_SHARE * len(rows) or len(unread) > _MISREAD_SHARE * len(rows):
         share = f"{len(unread) / len(rows):.0%}"

@@ -29,7 +29,7 @@ _SIGNS = str.maketrans(
 _RESPELLINGS = [
     (re.compile(pattern, re.ASCII), replacement)
     for pattern, replacement in (
-        (r"\\?[$€£%]|\\[()\[\]!]|\\(?:left|right|displaystyle)\b|\^\{\\circ\}|\^\\circ|°", ""),
+        (r"\\?[$€£¥₹%]|\\[()\[\]!]|\\(?:left|right|displaystyle)\b|\^\{\\circ\}|\^\\circ|°", ""),
         (r"\\(?:text(?:bf|rm)?|math(?:bf|rm)|mbox)\{([^{}]*)\}", r" \1"),
         (r"\\[,;: ]|~|\\q?quad\b", " "),
         (r"\{,\}", ","),
@@ -42,6 +42,7 @@ _RESPELLINGS = [
         (r"(?<=\d) ?pi\b", r"\\pi"),
         (r"(?<=\d) ?x ?(?=\d)", r"\\times "),
         (r"(?<=\d)\*\*(?=\d)", "^"),
+        (r"(?<![\w)])\*\*|\*\*(?![\w(])|`", ""),
         (r"\^(-?\d+)", r"^{\1}"),
     )
 ]
@@ -78,7 +79,8 @@ _ANSWER_MARK = re.compile(rf"\\boxed ?(?P<box>{_GROUP})|####(?=[^A-Za-z\n]*\n|[^
 _FILLER = re.compile(r"[\s:*_]*")
 _EQUALS = re.compile(r"[A-Za-z ]{0,20}= ?")
 _ALTERNATIVE = re.compile(r"[ *]*,? or [ *]*(?:maybe |perhaps )?")
-_PROSE = re.compile(r"(?<![\\A-Za-z{])[A-Za-z]{3}|[^\x00-\x7f]|[\n#]")
+_PROSE = re.compile(r"(?<![\\A-Za-z{])[A-Za-z]{3}|[^\x00-\x7f]|[\n#]|^(?:[A-Z][a-z][ ,.']|I[ '])")
+_SENTENCE_END = re.compile(r"[.!?]\s|\n|\Z")
 #: What may stand around one expression and leave it the whole answer: a name for it, and units.
 _LABEL = re.compile(r"[\s*]*(?:[^,<>]*= ?|(?:[A-Za-z]+:? )*)")
 _UNITS = re.compile(r"(?:[A-Za-z\s.*/]|(?<=[A-Za-z])\^\{-?\d\})*")
@@ -110,7 +112,15 @@ def final_number(text: str) -> Value | None:
             loosely_marked = first
     if not found:
         return None
-    return _settled_value(found, len(found) - 1 if loosely_marked is None else loosely_marked)
+    if loosely_marked is None:
+        return _settled_value(found, len(found) - 1)
+    # Of the two numbers in "Answer: after 5 days there are 18", either might be meant.
+    first_found = found[loosely_marked]
+    rest = _SENTENCE_END.split(plain[first_found.end() :], maxsplit=1)[0]
+    is_unclear = "=" not in rest and not all(
+        _restates(_value(each[0]), _value(first_found[0])) for each in _expressions(rest)
+    )
+    return None if is_unclear else _settled_value(found, loosely_marked)
 
 
 def is_number(text: str) -> bool:

@@ -28,8 +28,13 @@ _LEADING = re.compile(r"\W*([A-Z])(?:[.):](?=\s|$|\*)|\**\s+[(\-\u2013\u2014]|\*
 #: A letter that heads an item of a list, as in "B. Rome", "(B) Rome" or "Option B: Rome".
 _ITEM = re.compile(r"(?:^|(?<=[.;!?] ))[^\w\n]*(?:Option )?([A-Z])[.):]\** +\S", re.MULTILINE)
 _DENIAL_BEFORE = re.compile(r"(?:\bnot|n't|\bnor|\bneither|rule out|eliminate)(?: be)?(?: option)? [*(]*$", re.I)
-_DENIAL_AFTER = re.compile(r"[.):*]* (?:(?:is|are) (?:wrong|incorrect|false|not)|isn't|cannot|can't|does not)\b")
-_REJECTION = re.compile(r"(?:\bis|[-:,\u2013\u2014]) (?:wrong|incorrect|not (?:right|correct))\b", re.IGNORECASE)
+_DENIAL_AFTER = re.compile(
+    r"(?:[.):*]* (?:(?:is|are) (?:wrong|incorrect|false|not)|isn't)|\** (?:cannot|can't|does not))\b"
+)
+_REJECTION = re.compile(
+    r"(?i:(?:\bis|[-:\u2013\u2014]) (?:wrong|incorrect|not (?:right|correct)))\b"
+    r"|, (?:wrong|incorrect|not (?:right|correct))\b"
+)
 _SENTENCE_END = re.compile(r"[.!?]\s|\n|\Z")
 
 
@@ -71,7 +76,9 @@ def chosen_option(answer: str) -> str | None:
         sentence = _SENTENCE_END.split(text[leading.end() :].lstrip(), maxsplit=1)[0]
         if _REJECTION.search(sentence) and not options_named(sentence):
             letters.discard(leading[1])
-        elif not re.search(r"\b[A-Z][):]|\b(?:or|and) [A-Z]\b|(?:^|[,;] )[A-Z]$", sentence):
+        elif sentence.startswith(("Both ", "Neither ")) or not re.search(
+            r"\b[A-Z][):]|\b(?:or|and) [A-Z]\b|(?:^|[,;] )[A-Z]$", sentence
+        ):
             end = text.index(sentence, leading.end()) + len(sentence)
             letters = {leading[1]} | {each[0] for each in upheld if each.start() >= end and each[0].isupper()}
     return letters.pop() if len(letters) == 1 else None

@@ -20,6 +20,9 @@ _PROVIDERS = {
 #: Models that nobody can host themselves. Any other needs its provider in its name.
 _CLOSED = re.compile(r"(?i)claude|gemini|grok|gpt-(?!oss)|o[134]\b")
 _PREFIXED = re.compile(r"([\w-]+)[/:](?:(?:chat|completion|messages|responses):)?(.+)")
+_WORD = re.compile("[a-z0-9]+")
+#: The library matches names by their start. These words leave a model the same, where "distill" or "free" does not.
+_SAME_MODEL = re.compile(r"v?\d+|latest|preview|us|eu|global|anthropic|accounts|fireworks|models")
 _RATES = {
     "input": "input_mtok",
     "output": "output_mtok",
@@ -49,7 +52,8 @@ def list_price(system: str) -> dict[str, float] | None:
         found = calc_price(Usage(), model, provider_id=provider)
     except LookupError:
         return None
-    if provider not in (None, found.provider.id):
+    further_words = set(_WORD.findall(model.lower())) - set(_WORD.findall(found.model.id.lower()))
+    if provider not in (None, found.provider.id) or not all(map(_SAME_MODEL.fullmatch, further_words)):
         return None
     rates: dict[str, Any] = {kind: getattr(found.model_price, name, None) for kind, name in _RATES.items()}
     price = {kind: float(getattr(rate, "base", rate)) for kind, rate in rates.items() if rate is not None}

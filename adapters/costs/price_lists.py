@@ -20,14 +20,17 @@ from .amounts import try_amounts
 UNIT = "unit"
 PER_MILLION = "per million tokens"
 _NAME = re.compile(r"(?i)(system|model|name)([ _](name|id))?")
-_UNIT = re.compile(r"(?i)(price[ _])?(units?|per)")
+_UNIT = re.compile(r"(?i)(.*[ _])?units?|per([ _]tokens?)?")
+#: What states a unit in a title, which may also hold other numbers.
+_UNIT_IN_TITLE = re.compile(r"(?i)(?:\bper |/ ?)\S+|\S+ tokens?\b|\bcents?\b")
+_OTHER_UNIT = re.compile(r"(?i)(?:per[ _]|/ ?)(?:[2-9]|\d\d+)[ _]?[km](?![a-z])")
 _KINDS = {
-    "input": re.compile(r"(?i)(?!.*cach)(.*[^a-z])?(in|input|prompt)($|[^a-z])"),
+    "input": re.compile(r"(?i)(?!.*(cach|output|completion))(.*[^a-z])?(in|input|prompt)($|[^a-z])"),
     "output": re.compile(r"(?i)(?!.*cach)(.*[^a-z])?(out|output|completion)($|[^a-z])"),
     "cache_read": re.compile(r"(?i)(?!.*(writ|creat)).*cache"),
     "cache_write": re.compile(r"(?i)(?=.*cache).*(writ|creat)"),
 }
-_NOT_A_PRICE = re.compile(r"(?i)max|batch|above|image|audio|char|support")
+_NOT_A_PRICE = re.compile(r"(?i)max|batch|above|image|audio|char|support|limit|context|window|length|ttl")
 #: These names are taken before any that merely look like a price. LiteLLM's are in dollars a token.
 _LITELLM = {
     "input": "input_cost_per_token",
@@ -43,8 +46,8 @@ _OPENROUTER = {
 }
 #: How many of each unit make a million tokens.
 _UNITS = {
-    1.0: re.compile(r"(?i)million|(?<![\d.])1[ _]?m(?![a-z])|mtok|per[ _]?m(?![a-z])|1,?000,?000"),
-    1e3: re.compile(r"(?i)thousand|(?<![\d.])1[ _]?k|ktok|per[ _]?k(?![a-z])|(?<![\d.])1,?000(?![,\d])"),
+    1.0: re.compile(r"(?i)million|(?<![\d.])1[ _]?m(?![a-z])|mtok|(per[ _]?|/ ?)m(?![a-z])|1,?000,?000"),
+    1e3: re.compile(r"(?i)thousand|(?<![\d.])1[ _]?k|ktok|(per[ _]?|/ ?)k(?![a-z])|(?<![\d.])1,?000(?![,\d])"),
     1e6: re.compile(r"(?i)(per[ _]|/ ?)token|^token$"),
 }
 CENTS = re.compile(r"(?i)(?<![a-z])cents?(?![a-z])|¢")
@@ -78,7 +81,8 @@ def price_entries(source: Any, encoding: str | None) -> Mapping[str, Any]:
     title = {}
     if content and str(frame.index[0][0]).endswith("line") and frame.index[0][1] > 2:
         lines = decode(content, str(source), encoding).splitlines()[: frame.index[0][1] - 1]
-        title = {UNIT: " ".join(line for line in lines if str(name_columns[0]) not in re.split(r'[,;|\t"]', line))}
+        above = " ".join(line for line in lines if str(name_columns[0]) not in re.split(r'[,;|\t"]', line))
+        title = {UNIT: " ".join(_UNIT_IN_TITLE.findall(above))}
     return {name: title | row for name, row in zip(names, frame.to_dict("records"), strict=True)}
 
 
@@ -106,7 +110,7 @@ def entry_price(system: str, entry: Any) -> dict[str, float]:
             raise InputError(f"Among {listing(entry)}, there is not exactly one {kind} price for {system!r}. {_FORM}")
         what = f"The {kind} price of {system!r}"
         amounts, is_text = try_amounts(pd.Series([entry[key] for key in keys], dtype=object), whole=False)
-        if kind.startswith("cache") and not is_text.any() and pd.isna(amounts).all():
+        if kind.startswith("cache") and pd.isna(amounts).all():  # such as a dash for a model with no cache
             continue
         if is_text[0] or pd.isna(amounts[0]):
             raise InputError(f"{what} is {entry[keys[0]]!r}. Write it as a plain number.")
@@ -125,8 +129,8 @@ def unit_factors(text: str) -> list[float]:
 def _per_million(what: str, amount: float, labels: list[str], *, is_usual: bool) -> float:
     """Return dollars a million tokens, in the unit of the first of the `labels` that states one."""
     stated = next(filter(None, map(unit_factors, labels)), [])
-    if len(stated) > 1:
-        raise InputError(f"{what} is said to be in several units: {listing(labels)}. State one.")
+    if len(stated) > 1 or any(map(_OTHER_UNIT.search, labels)):
+        raise InputError(f"{what} is in no one known unit: {listing(labels)}. State it per token, per 1K or per 1M.")
     dollars = amount * (stated[0] if stated else 1) / (100 if any(map(CENTS.search, labels)) else 1)
     if dollars > _HIGHEST:
         raise InputError(f"{what} would be ${dollars:,.0f} a million tokens, far above any real one. Check its unit.")

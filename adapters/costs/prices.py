@@ -24,7 +24,7 @@ def token_prices(
 ) -> TokenPrices:
     """Return the systems' prices from a price list. With `listed`, the rest come from their providers' lists."""
     entries = price_entries(source, encoding)
-    from_lists = {system: list_price(system) for system in systems if listed and not _places(list(entries), system)}
+    from_lists = {system: list_price(system) for system in systems if listed and not _own_places(list(entries), system)}
     if unknown := [system for system, price in from_lists.items() if price is None]:
         raise InputError(
             f"There is no list price for {listing(unknown)}. A model that anyone can host needs its provider in its "
@@ -81,8 +81,13 @@ def for_systems(prices: Mapping[str, Price], systems: Sequence[str], remedy: str
 
 def _places(names: Sequence[str], system: str) -> list[int]:
     """Return the places of the names that mean a system. Either may start with a provider, as openai:chat:NAME does."""
+    return _own_places(names, system) or [at for at, name in enumerate(names) if name.endswith(f"/{system}")]
+
+
+def _own_places(names: Sequence[str], system: str) -> list[int]:
+    """Return the places of the system's own name, or else of that name without its provider."""
     starts = [0, *(found.end() for found in re.finditer("[/:]", system))]
     for start in starts:
         if found := matches(names, system[start:]):
             return found
-    return [at for at, name in enumerate(names) if name.endswith(f"/{system}")]
+    return []

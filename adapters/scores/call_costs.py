@@ -9,12 +9,13 @@ from ...core.arrays import Bools, Floats
 from ...core.cautions import Caution
 from ...core.errors import InputError
 from ...core.notes import Notes
-from ...core.values import refuse, to_labels
+from ...core.values import refuse
 from ..costs.amounts import try_amounts
 from ..costs.price_lists import CENTS, unit_factors
 from ..costs.prices import dollars_for_tokens
 from .layout import CACHE_TOKENS, Layout
-from .runs import STATUS, Run, spellings
+from .runs import Run, spellings
+from .statuses import BLAMELESS, FAILED, UNANSWERED, statuses
 
 #: Doubt about no more than this share of a system's calls, or of its tokens, cannot move its cost by much.
 _SLIGHT = 0.01
@@ -34,7 +35,7 @@ def call_costs(run: Run, system: str, made: Bools, layout: Layout, notes: Notes,
             message = f"{rows.sum():,} of {made.sum():,} calls of {system!r} {problem}"
             notes.add([Caution("cost", message, names, minor=bool(is_slight))])
 
-    answered = made & (np.isin(to_labels(frame[STATUS]), ("", "ok")) if STATUS in frame else True)
+    answered = made & ~np.isin(statuses(frame), (*UNANSWERED, *FAILED, *BLAMELESS))
     amounts = [try_amounts(frame[name], whole=layout.prices is not None)[0] for name in names]
     if layout.prices is None:
         if (

@@ -21,17 +21,13 @@ from ..tables.table import Column
 from .call_costs import call_costs
 from .layout import NEEDS_BOTH, Layout, Needs, given
 from .runs import STATUS, CallColumns, Run
+from .statuses import FAILED, FINE, UNANSWERED, statuses
 
 SCORES_ARE_NUMBERS = "Scores are numbers, or True and False."
 LARGEST_SCORE = 1e100
 #: A row of totals is looked for among this many last rows, and needs as many above it.
 LAST_ROWS = 8
 _TOTALS_TOLERANCE = 1e-4
-_FINE_STATUS = ("", "ok")
-#: Such requests will recur in production, so they get the lowest score.
-UNANSWERED = ("refused", "too_long")
-#: Such calls may or may not recur. They are left out, and a firm verdict has to survive giving them the lowest score.
-FAILED = ("cut_off", "failed", "errored")
 _UNANSWERED = "unanswered requests"
 _INCOMPLETE = "incomplete examples"
 #: A column with no more different words than this holds grades.
@@ -99,10 +95,12 @@ def without_unscored(runs: Sequence[Run], layout: Layout, notes: Notes, kept: Se
     lost: set[str] = set()
     scored = []
     for run in runs:
-        status = to_labels(run.frame[STATUS])
-        is_fine = np.isin(status, _FINE_STATUS)
+        status = statuses(run.frame)
+        is_fine = np.isin(status, FINE)
         values, is_text = try_numbers(run.frame[score])
-        is_blank = to_labels(run.frame[score]) == "" if layout.reference else np.isnan(values) & ~is_text
+        is_blank = np.isnan(values) & ~is_text
+        if layout.reference:
+            is_blank = (to_labels(run.frame[score]) == "") | np.isin(status, FAILED)
         unscored = is_blank & (~is_fine | (run.sheets[0].tool is not None and not layout.reference))
         is_kept = np.isin(status, kept)
         notes.counted[_UNANSWERED] += int(np.sum(unscored & is_kept))
@@ -155,7 +153,7 @@ def read_calls(run: Run, layout: Layout, needs: Needs, notes: Notes, lowest: flo
     by_column = {name: _scores(run.frame, name, layout, notes) for name in run.scores}
     scores = np.array([by_column[each.score] for each in run.columns.values()]).T
     if layout.score and STATUS in run.frame:
-        is_unanswered = np.isin(to_labels(run.frame[STATUS]), (*UNANSWERED, *FAILED))
+        is_unanswered = ~np.isin(statuses(run.frame), FINE)
         scores = np.where(is_unanswered[:, None] & np.isnan(scores), lowest, scores)
     made = _made(run, scores, layout, notes)
 
@@ -290,7 +288,8 @@ def _usable(run: Run, scores: Floats, made: Bools, layout: Layout, notes: Notes)
             refuse(run.frame[name], is_text & rows, "is not a number", "Write it as a plain number, such as 0.25.")
             refuse(run.frame[name], (amounts < 0) & rows, "is negative", "Costs and token counts are zero or more.")
             if STATUS in run.frame:  # a log of calls may say that a cost is unknown
-                amounts = np.where(np.isnan(amounts), 0.0, amounts)
+                may_lack = np.isin(statuses(run.frame), (*UNANSWERED, *FAILED)) | (not layout.drop)
+                amounts = np.where(np.isnan(amounts) & may_lack, 0.0, amounts)
             require_finite(name, amounts, rows, "cost", "Give every call its cost.")
     return np.flatnonzero(usable)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from ..costs.prices import for_systems, token_prices
 from ..tables.files import FILE_COLUMN, OpenTable, Part, Sheet, Tabular, open_tables, stack, stated_repeat
 from ..tables.table import Column, release_memory
 from .advice import layout_advice
-from .calls import FAILED, UNANSWERED, Calls, lowest_score, read_calls, without_unscored
+from .calls import Calls, lowest_score, read_calls, without_unscored
 from .features import complete_numbers, described
 from .in_memory import from_table
 from .join import examples_rows, joined, unnamed_columns
@@ -29,6 +29,7 @@ from .patterns import with_patterns_expanded
 from .rounding import without_rounding
 from .runs import COSTLY, STATUS, Run, ScoresNotNamed, find_runs, spellings
 from .self_naming import SELF_NAMING, with_self_named
+from .statuses import BLAMELESS, UNANSWERED
 
 #: Whatever a command takes as scores.
 ScoreData = RewardTable | ScoreTable | PartialScores | Tabular
@@ -41,9 +42,11 @@ def read_scores(data: ScoreData, layout: Layout, needs: Needs, notes: Notes) -> 
     """
     if isinstance(data, RewardTable | ScoreTable | PartialScores):
         chosen = from_table(data, layout, needs, notes)
-        if isinstance(chosen, ScoreTable) and chosen.at_worst is not None:
-            return replace(chosen, at_worst=cast(ScoreTable, from_table(chosen.at_worst, layout, needs, Notes())))
-        return chosen
+        return (
+            chosen
+            if chosen.at_worst is None
+            else _with_worst(chosen, from_table(chosen.at_worst, layout, needs, Notes()))
+        )
     table = _read(data, layout, needs, notes)
     if not notes.of_part:
         release_memory()  # only now has the files' text been let go
@@ -74,10 +77,14 @@ def _read(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> ScoreTab
         return _table(calls, columns, layout, needs, notes, arrival, in_dollars=in_dollars)
 
     table = table_with(UNANSWERED, notes)
-    if isinstance(table, PartialScores) or isinstance(data, Part) or notes.unscored.keys().isdisjoint(FAILED):
+    failures = [status for status in notes.unscored if status not in BLAMELESS]
+    if isinstance(data, Part) or not failures:
         return table
-    at_worst = table_with((*UNANSWERED, *FAILED), Notes(may_drop=True))
-    assert isinstance(at_worst, ScoreTable)
+    return _with_worst(table, table_with((*UNANSWERED, *failures), Notes(may_drop=True)))
+
+
+def _with_worst(table: ScoreTable | PartialScores, at_worst: Any) -> ScoreTable | PartialScores:
+    """Return the table with another of its own type as its `at_worst`."""
     return replace(table, at_worst=at_worst)
 
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pandas as pd
 import pytest
 
+import snrfloor
 from snrfloor.adapters.answers.grades import read_grade
 from snrfloor.adapters.answers.grading import misread, score_answers
 from snrfloor.adapters.answers.metrics import METRICS, score_reply, suitable_metric
@@ -202,3 +203,22 @@ def test_keys_may_mix_letters_with_numbers_or_texts(keys):
 def test_a_key_that_is_unclear_is_refused_by_name(odd, problem):
     with pytest.raises(InputError, match=f"'{odd}'.*{problem}"):
         _letters(["A", "B", odd, "C"])
+
+
+@pytest.mark.parametrize(
+    ("metric", "reply", "right"),
+    [
+        *(("number", reply, "24") for reply in ("20 + 4 = **24**", "It's 24", "So, 24", "Rs. 24", "`24`", "**24**")),
+        ("choice", "Answer: D. cannot be known", "D"),
+        ("choice", "The answer is B) does not move", "B"),
+        ("choice", "C) Both A and B", "C"),
+        ("choice", "A. Not wrong, Wrong", "A"),
+    ],
+)
+def test_markup_short_words_and_an_options_own_text_leave_a_reply_right(metric, reply, right):
+    assert METRICS[metric](reply, right) == 1
+
+
+def test_a_marked_sentence_with_two_numbers_is_unread_and_reported():
+    rows = pd.DataFrame({"small": ["24", "25"] * 40, "large": "Answer: After 6 days, there are 24.", "gold": "24"})
+    assert snrfloor.audit(rows, base="small", costly="large", reference="gold", metric="number").verdict.in_doubt

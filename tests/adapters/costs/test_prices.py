@@ -16,6 +16,10 @@ LISTS = {
     "a title": "USD per 1K tokens\n\nmodel,input,output\nsmall,0.001,0.004\nlarge,0.003,0.015\n",
     "a unit for each": "model,input,output,unit\nsmall,1,4,per 1M tokens\nlarge,0.003,0.015,1K tokens\n",
     "units in the header": "model,prompt $/token,completion per 1K\nsmall,1e-6,0.004\nlarge,3e-6,0.015\n",
+    "a title with other numbers": "Our 1k-question eval\n\nmodel,input,output\nsmall,1,4\nlarge,3,15\n",
+    "a bare K": "model,input ($/K tokens),output ($/K tokens)\nsmall,0.001,0.004\nlarge,0.003,0.015\n",
+    "a billing unit": "model,input,output,billing_unit\nsmall,0.001,0.004,1K\nlarge,3,15,1M\n",
+    "other columns": "model,input in USD,cached input,output in USD,input limit\nsmall,1,-,4,8\nlarge,3,-,15,9\n",
     "cents": "model,input (cents per 1M),output (cents per 1M)\nsmall,100,400\nlarge,300,1500\n",
     "dollar signs": "system,input,output\nsmall,$1,$4.00\nlarge,$3,$15.00\n",
     "LiteLLM": json.dumps(
@@ -100,7 +104,15 @@ def test_list_prices_are_the_librarys_unless_the_user_gives_others(calls):
 
 
 @pytest.mark.parametrize(
-    "name", ["deepseek-r1", "mistral-7b", "openai/gpt-oss-120b", "ollama/deepseek-r1", "vllm:gpt-4o"]
+    "name",
+    [
+        "deepseek-r1",
+        "mistral-7b",
+        "openai/gpt-oss-120b",
+        "ollama/deepseek-r1",
+        "vllm:gpt-4o",
+        "deepseek/deepseek-r1-distill-llama-70b",
+    ],
 )
 def test_no_provider_is_guessed_for_a_model_that_anyone_can_host(name):
     with pytest.raises(snrfloor.InputError, match="no list price"):
@@ -131,7 +143,9 @@ def test_a_call_with_no_usage_costs_what_the_others_do_and_leaves_doubt(calls, c
         snrfloor.load_scores(calls.assign(tokens_in=calls["tokens_in"].mask(is_large, count)), prices=PRICES)
 
 
-def test_costs_rounded_to_nothing_leave_doubt_but_a_free_system_does_not(calls, rng):
+@pytest.mark.parametrize("status", ["ok", "success", 200])
+def test_costs_rounded_to_nothing_leave_doubt_but_a_free_system_does_not(calls, rng, status):
+    calls = calls.assign(status=status)
     is_large = calls["system"] == "large"
     assert not snrfloor.choose(calls.assign(cost=0.01 * is_large)).verdict.in_doubt
     assert snrfloor.choose(calls.assign(cost=(rng.uniform(0, 0.008, 2 * N) * is_large).round(2))).verdict.in_doubt

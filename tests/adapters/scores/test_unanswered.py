@@ -18,7 +18,7 @@ def calls(status, count, scores=(1.0, 0.0)):
     return rows.assign(score=rows["score"].mask(is_unanswered), status=np.where(is_unanswered, status, "ok"))
 
 
-@pytest.mark.parametrize("status", ["refused", "too_long"])
+@pytest.mark.parametrize("status", ["Refused", "too long"])
 @pytest.mark.parametrize(
     ("scores", "lower_is_better"), [((1, 0), False), ((5, 2), False), ((0, 1), True), ((3, 9), True)]
 )
@@ -34,7 +34,7 @@ def test_no_plan_rests_on_a_system_that_refuses():
     assert choice.calls.get("small", 0) <= 0.25
 
 
-@pytest.mark.parametrize("status", ["cut_off", "failed", "errored"])
+@pytest.mark.parametrize("status", ["cut_off", "Failed", "rate limit"])
 @pytest.mark.parametrize("given_as", [pd.DataFrame, snrfloor.load_scores])
 def test_a_verdict_is_firm_only_if_it_survives_the_failed_calls(status, given_as):
     few, many = (given_as(calls(status, count)) for count in (3, 150))
@@ -45,6 +45,21 @@ def test_a_verdict_is_firm_only_if_it_survives_the_failed_calls(status, given_as
         lambda data: snrfloor.audit(data, base="small", costly="large", cost=0.1),
     ):
         assert [(each.n, each.verdict.in_doubt) for each in map(run, (few, many))] == [(N - 3, False), (N - 150, True)]
+
+
+@pytest.mark.parametrize("given_as", [pd.DataFrame, lambda rows: snrfloor.load_scores(rows, logged=True)])
+def test_a_logs_verdict_has_to_survive_them_too(given_as):
+    for count, in_doubt in [(4, False), (200, True)]:
+        log = calls("failed", count).iloc[2 * np.arange(N) + np.random.default_rng(1).integers(2, size=N)]
+        result = snrfloor.audit(given_as(log), base="small", costly="large", logged=True, cost=0.1)
+        assert (result.verdict.action, "scoring" in [each.code for each in result.cautions]) == ("never", in_doubt)
+
+
+def test_the_text_of_a_failed_call_is_no_answer():
+    rows = calls("failed", 150)
+    rows["score"] = rows["score"].map({1: "Oslo", 0: "Rome"}).fillna("Error 429")
+    table = snrfloor.load_scores(rows.assign(gold="Oslo"), reference="gold")
+    assert (len(table), table.notes.left_out) == (N - 150, {"failed": 150})
 
 
 def test_a_graders_failure_is_only_a_missing_score():
