@@ -62,7 +62,7 @@ def _has_counts(reply: Reply) -> bool:
     return reply.counted and reply.tokens_in > 0
 
 
-def systems_of(settings: CollectSettings) -> tuple[list[System], Model | None]:
+def systems_of(settings: CollectSettings, notes: Notes) -> tuple[list[System], Model | None]:
     """Return the systems that the options and the file of systems name, and the judge if there is one."""
     from_file = {} if settings.systems is None else read_toml(settings.systems)
     for table in from_file:
@@ -76,7 +76,7 @@ def systems_of(settings: CollectSettings) -> tuple[list[System], Model | None]:
     if repeated := sorted({name for name in names if names.count(name) > 1}):
         raise InputError(f"Two systems are called {listing(repeated)}. Give each its own name, in --systems.")
     judge = settings.judge or from_file.get("judge")
-    return _priced(systems, settings), None if judge is None else _judge(judge, settings)
+    return _priced(systems, settings, notes), None if judge is None else _judge(judge, settings)
 
 
 def _model_settings(given: Any, settings: CollectSettings) -> dict[str, Any]:
@@ -103,10 +103,14 @@ def _system(given: Any, settings: CollectSettings) -> System:
     )
 
 
-def _listed(settings: CollectSettings, names: Sequence[str]) -> TokenPrices:
+def _listed(settings: CollectSettings, names: Sequence[str], notes: Notes | None = None) -> TokenPrices:
     """Return the prices that the command's price list has for these models."""
     return token_prices(
-        {} if settings.prices is None else settings.prices, names, settings.encoding, listed=settings.list_prices
+        {} if settings.prices is None else settings.prices,
+        names,
+        settings.encoding,
+        listed=settings.list_prices,
+        notes=notes,
     )
 
 
@@ -123,7 +127,7 @@ def price_lookup(settings: CollectSettings) -> PriceLookup:
     return lookup
 
 
-def _priced(systems: list[System], settings: CollectSettings) -> list[System]:
+def _priced(systems: list[System], settings: CollectSettings, notes: Notes) -> list[System]:
     """Return the systems with the command's prices, where they have none of their own."""
     unpriced = [system.name for system in systems if not system.is_priced]
     if settings.price is not None:
@@ -131,7 +135,7 @@ def _priced(systems: list[System], settings: CollectSettings) -> list[System]:
         return [replace(system, price=by_call.get(system.name)) for system in systems]
     if settings.prices is None and not settings.list_prices:
         return systems
-    by_token = _listed(settings, unpriced)
+    by_token = _listed(settings, unpriced, notes)
     priced = []
     for system in systems:
         if own := by_token.get(system.name):

@@ -44,8 +44,8 @@ _UNANSWERED = {
 
 def run_collect(data: Tabular, settings: CollectSettings) -> Collected:
     """Ask the questions that the cache has no answers to, score all the answers, and decide."""
-    systems, judge = systems_of(settings)
     notes = Notes(may_drop=settings.drop)
+    systems, judge = systems_of(settings, notes)
     carried = _carried(settings)
     questions = read_questions(
         data,

@@ -52,7 +52,7 @@ def test_a_logs_verdict_has_to_survive_them_too(given_as):
     for count, in_doubt in [(4, False), (200, True)]:
         log = calls("failed", count).iloc[2 * np.arange(N) + np.random.default_rng(1).integers(2, size=N)]
         result = snrfloor.audit(given_as(log), base="small", costly="large", logged=True, cost=0.1)
-        assert (result.verdict.action, "scoring" in [each.code for each in result.cautions]) == ("never", in_doubt)
+        assert result.verdict.in_doubt == ("scoring" in [each.code for each in result.cautions]) == in_doubt
 
 
 def test_the_text_of_a_failed_call_is_no_answer():

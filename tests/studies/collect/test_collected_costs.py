@@ -180,3 +180,4 @@ def test_list_prices_fill_in_for_a_model_that_the_price_list_lacks(collect):
     result = collect("--list-prices", fields={}, settings='name = "gpt-4o-mini"').json
     listed = calc_price(Usage(input_tokens=1000, output_tokens=10), "gpt-4o-mini").total_price
     assert [each["cost"] for each in result["usage"]] == pytest.approx([40 * float(listed), 40 * 0.0042])
+    assert "by prices.csv: elm 4 in, 20 out." in " ".join(result["warnings"])
