@@ -56,6 +56,11 @@ def call_costs(run: Run, system: str, made: Bools, layout: Layout, notes: Notes,
     else:
         price = layout.prices[system]
         tokens_in, tokens_out = amounts
+        for name, counts in zip(names, amounts, strict=True):
+            has_three_decimals = (counts < 1000) & (counts.round(3) == counts) & (counts.round(2) != counts)
+            if has_three_decimals.any() and not (counts.round(3) != counts)[~np.isnan(counts)].any():
+                remedy = "If the point separates thousands, remove it. If these are means, round them."
+                refuse(frame[name], made & has_three_decimals, "is no whole number of tokens", remedy)
         cached, written = (_cache_tokens(frame, part, system, layout) for part in CACHE_TOKENS)
         remedy = "Count cached tokens among the input's."
         refuse(frame[names[0]], made & (cached + written > tokens_in), "is fewer than the cached tokens", remedy)

@@ -155,3 +155,12 @@ def test_a_column_of_costs_is_read_in_the_unit_that_its_name_states(calls):
     assert snrfloor.load_scores(calls.assign(cost_cents=0.5), cost_col="cost_cents").costs == pytest.approx(0.005)
     with pytest.raises(snrfloor.InputError, match="is a rate"):
         snrfloor.choose(calls.assign(usd_per_1k=0.5), cost_col="usd_per_1k")
+
+
+def test_a_point_that_may_separate_thousands_of_tokens_is_refused(calls, rng):
+    with pytest.raises(snrfloor.InputError, match="separates thousands"):
+        snrfloor.load_scores(calls.assign(tokens_in=1.169), prices=PRICES)
+    means = rng.uniform(100, 900, 2 * N)
+    assert snrfloor.load_scores(calls.assign(tokens_in=means), prices=PRICES).costs[0, 0] == pytest.approx(
+        (means[0] + 400) / 1e6
+    )
