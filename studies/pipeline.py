@@ -36,6 +36,7 @@ _FAILURES_MATTER = (
     "The verdict does not hold if the calls that failed or were cut off get the lowest score, as they would in "
     "production. Run them again, with a higher limit on the reply if they were cut off."
 )
+_TOO_FEW_GROUPS = "Grouped that way, they are too few to check the verdict on."
 _ONE_GROUP = "Every example is in the same group, so there is one observation. Check --group."
 #: Fewer distinct prompts than this may well be kinds of request that will recur, and not copies of examples.
 _LEAST_GROUPS = 10
@@ -150,13 +151,13 @@ class Study(ABC, Generic[Found]):
     def check(self, table: ScoreTable) -> tuple[Caution, ...]:
         return check_scores(table)
 
-    def ungrouped_conclusion(self, table: ScoreTable) -> str:
+    def conclusion_on(self, table: ScoreTable) -> str:
         """Return the conclusion alone. A study may skip what only its report needs."""
         return self.conclusion(self.analyse(table))
 
     def survives(self, result: Found, table: ScoreTable) -> bool:
         """Return whether the result's advice also holds on this table, in which failed calls have the lowest score."""
-        return self.ungrouped_conclusion(table) == self.conclusion(result)
+        return self.conclusion_on(table) == self.conclusion(result)
 
     def weighed(self, caution: Caution, table: ScoreTable, result: Found) -> Caution:
         """Return a check's caution, with anything that the result shows of how much it matters."""
@@ -180,8 +181,9 @@ class Study(ABC, Generic[Found]):
             result = self.analyse(table)
         notes.add(self.weighed(caution, table, result) for caution in cautions)
         notes.extend(result.notes)
-        if table.at_worst is not None and result.verdict.action not in ("collect", "stop", "open"):
-            notes.add([] if self.survives(result, table.at_worst) else [Caution("scoring", _FAILURES_MATTER)])
+        is_firm = result.verdict.action not in ("collect", "stop", "open")
+        if is_firm and table.at_worst is not None and not self.survives(result, table.at_worst):
+            notes.caution("scoring", _FAILURES_MATTER)
 
         sentences = _design_sentences(design)
         if design is not None and not design.is_sound:
@@ -209,14 +211,12 @@ class Study(ABC, Generic[Found]):
 
         if grouped is None:
             too_few = suspected.groups.max() + 1 < _LEAST_GROUPS
-            return None, adding(
-                "Grouped that way, they are too few to check the verdict on." if too_few else "Your own --group stands."
-            )
-        ungrouped = self.ungrouped_conclusion(table)
+            return None, adding(_TOO_FEW_GROUPS if too_few else "Your own --group stands.")
+        ungrouped = self.conclusion_on(table)
         try:
             result = self.analyse(grouped)
         except InputError:  # such as a side of a gate with too few groups
-            return None, adding("Grouped that way, they are too few to check the verdict on.")
+            return None, adding(_TOO_FEW_GROUPS)
         if self.conclusion(result) == ungrouped and result.verdict.action not in ("collect", "stop"):
             return result, adding("These figures group them, and the verdict survives that grouping.", minor=True)
         return result, adding(f"These figures group them. Taken as independent, they would give {ungrouped}.")

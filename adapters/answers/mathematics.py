@@ -11,6 +11,8 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
+from .options import SENTENCE_END
+
 #: A real number, or else the LaTeX of a formula that is not one, such as x^2 + 1.
 Value = Fraction | str
 
@@ -80,7 +82,6 @@ _FILLER = re.compile(r"[\s:*_]*")
 _EQUALS = re.compile(r"[A-Za-z ]{0,20}= ?")
 _ALTERNATIVE = re.compile(r"[ *]*,? or [ *]*(?:maybe |perhaps )?")
 _PROSE = re.compile(r"(?<![\\A-Za-z{])[A-Za-z]{3}|[^\x00-\x7f]|[\n#]|^(?:[A-Z][a-z][ ,.']|I[ '])")
-_SENTENCE_END = re.compile(r"[.!?]\s|\n|\Z")
 #: What may stand around one expression and leave it the whole answer: a name for it, and units.
 _LABEL = re.compile(r"[\s*]*(?:[^,<>]*= ?|(?:[A-Za-z]+:? )*)")
 _UNITS = re.compile(r"(?:[A-Za-z\s.*/]|(?<=[A-Za-z])\^\{-?\d\})*")
@@ -116,7 +117,7 @@ def final_number(text: str) -> Value | None:
         return _settled_value(found, len(found) - 1)
     # Of the two numbers in "Answer: after 5 days there are 18", either might be meant.
     first_found = found[loosely_marked]
-    rest = _SENTENCE_END.split(plain[first_found.end() :], maxsplit=1)[0]
+    rest = SENTENCE_END.split(plain[first_found.end() :], maxsplit=1)[0]
     is_unclear = "=" not in rest and not all(
         _restates(_value(each[0]), _value(first_found[0])) for each in _expressions(rest)
     )

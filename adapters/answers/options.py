@@ -35,7 +35,7 @@ _REJECTION = re.compile(
     r"(?i:(?:\bis|[-:\u2013\u2014]) (?:wrong|incorrect|not (?:right|correct)))\b"
     r"|, (?:wrong|incorrect|not (?:right|correct))\b"
 )
-_SENTENCE_END = re.compile(r"[.!?]\s|\n|\Z")
+SENTENCE_END = re.compile(r"[.!?]\s|\n|\Z")
 
 
 def option_letter(text: str) -> str | None:
@@ -73,7 +73,7 @@ def chosen_option(answer: str) -> str | None:
     leading = _LEADING.match(text)
     if leading and leading[1] not in denied:
         # The option's own text, or its reason, may hold a letter, as "B. Vitamin C" does.
-        sentence = _SENTENCE_END.split(text[leading.end() :].lstrip(), maxsplit=1)[0]
+        sentence = SENTENCE_END.split(text[leading.end() :].lstrip(), maxsplit=1)[0]
         if _REJECTION.search(sentence) and not options_named(sentence):
             letters.discard(leading[1])
         elif sentence.startswith(("Both ", "Neither ")) or not re.search(

@@ -16,9 +16,8 @@ from ..tables.files import open_tables
 from ..tables.text import decode
 from .amounts import try_amounts
 
-#: The key of an entry that says what its prices are for. A saved router's prices are known to be `PER_MILLION`.
+#: The key of an entry that says what its prices are for.
 UNIT = "unit"
-PER_MILLION = "per million tokens"
 _NAME = re.compile(r"(?i)(system|model|name)([ _](name|id))?")
 _UNIT = re.compile(r"(?i)(.*[ _])?units?|per([ _]tokens?)?")
 #: What states a unit in a title, which may also hold other numbers.
@@ -84,6 +83,11 @@ def price_entries(source: Any, encoding: str | None) -> Mapping[str, Any]:
         above = " ".join(line for line in lines if str(name_columns[0]) not in re.split(r'[,;|\t"]', line))
         title = {UNIT: " ".join(_UNIT_IN_TITLE.findall(above))}
     return {name: title | row for name, row in zip(names, frame.to_dict("records"), strict=True)}
+
+
+def with_unit_stated(prices: Mapping[str, Mapping[str, float]]) -> dict[str, Any]:
+    """Return prices that have already been read, as entries that are not doubted when they are read again."""
+    return {system: {**price, UNIT: "per million tokens"} for system, price in prices.items()}
 
 
 def _openrouter_entries(models: list[Any]) -> dict[str, Any]:

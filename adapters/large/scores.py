@@ -16,7 +16,7 @@ from ...core.notes import Notes
 from ...core.rewards import LEAST_ROWS, too_small
 from ...core.scores import Planner, SameExample, ScoreTable
 from ...core.values import CellError
-from ..costs.price_lists import PER_MILLION, UNIT
+from ..costs.price_lists import with_unit_stated
 from ..scores.calls import LAST_ROWS, is_sum_or_mean, note_unscored
 from ..scores.layout import Layout, Needs, given
 from ..scores.meaning import METRIC_COLUMN
@@ -158,7 +158,7 @@ def _settled(sampled: Part, asked: Layout, needs: Needs, notes: Notes) -> Layout
     systems = [system for run in runs for system in run.columns]
     unused: dict[str, Any] = {name: "" for name in _SELF_NAMED if getattr(layout, name) is None}
     if layout.prices is not None:
-        unused["prices"] = {system: {**price, UNIT: PER_MILLION} for system, price in layout.prices.items()}
+        unused["prices"] = with_unit_stated(layout.prices)
     return replace(layout, **unused, **resolved_systems(layout, systems, needs))
 
 

@@ -42,11 +42,9 @@ def read_scores(data: ScoreData, layout: Layout, needs: Needs, notes: Notes) -> 
     """
     if isinstance(data, RewardTable | ScoreTable | PartialScores):
         chosen = from_table(data, layout, needs, notes)
-        return (
-            chosen
-            if chosen.at_worst is None
-            else _with_worst(chosen, from_table(chosen.at_worst, layout, needs, Notes()))
-        )
+        if chosen.at_worst is None:
+            return chosen
+        return _with_worst(chosen, from_table(chosen.at_worst, layout, needs, Notes()))
     table = _read(data, layout, needs, notes)
     if not notes.of_part:
         release_memory()  # only now has the files' text been let go

@@ -95,7 +95,7 @@ class _Audit(Study[AuditResult]):
     def conclusion(self, result: AuditResult) -> str:
         return f"the verdict {result.verdict.action}"
 
-    def ungrouped_conclusion(self, table: ScoreTable) -> str:
+    def conclusion_on(self, table: ScoreTable) -> str:
         return self.conclusion(replace(self, settings=replace(self.settings, controls=False)).analyse(table))
 
     def withheld(self, result: AuditResult, verdict: Verdict) -> AuditResult:

@@ -164,7 +164,7 @@ class _Evaluation(Study[Evaluation]):
     def _against(self, priced: PricedSystems, as_paid: ScoreTable, ours: Outcomes, alpha: float) -> Rivalry | None:
         table = priced.table
         if self.rival is not None:
-            theirs, _ = as_paid.following(RouterPlanner(self.routers, is_rivals=True))
+            theirs, _ = as_paid.following(RouterPlanner(self.routers, for_rival=True))
             if self.router.promise is None:  # a cascade pays for both systems, so the base is taken off once
                 theirs = Outcomes(theirs.score, theirs.cost - as_paid.alone(BASE).cost)
             return rivalry(priced, ours, theirs, self.rival_name, alpha)

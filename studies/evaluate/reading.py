@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...adapters.costs.price_lists import PER_MILLION, UNIT
+from ...adapters.costs.price_lists import with_unit_stated
 from ...adapters.scores.layout import Layout, Needs, given
 from ...adapters.scores.read import ScoreData
 from ...adapters.scores.runs import spellings
@@ -72,7 +72,7 @@ def new_rows(
         all_at_once=settings.against_col and "--against-col ranks all rows. Leave it out, or use a random sample",
     )
     widths: dict[Planner, int] = {
-        RouterPlanner(tuple(routers), at > 0): total_width(each.columns) + 2 * len(each.systems)
+        RouterPlanner(tuple(routers), for_rival=at > 0): total_width(each.columns) + 2 * len(each.systems)
         for at, each in enumerate(routers)
     }
     table = load_table(data, Layout(**options), needs, settings.alpha, planners=widths)
@@ -103,11 +103,11 @@ class RouterPlanner:
     """Makes a plan for a table that was read for these `routers`: the one that is judged, and then any rival."""
 
     routers: tuple[Router, ...]
-    is_rivals: bool = False
+    for_rival: bool = False
 
     @property
     def router(self) -> Router:
-        return self.routers[self.is_rivals]
+        return self.routers[1] if self.for_rival else self.routers[0]
 
     def places(self, table: ScoreTable) -> list[int | None]:
         """Return the table's column for each of the router's systems, or None where it has none.
@@ -116,7 +116,7 @@ class RouterPlanner:
         """
         router, judged = self.router, self.routers[0]
         places = [table.systems.index(name) if name in table.systems else None for name in router.systems]
-        is_by_order = not self.is_rivals or (None in places and router.promise is None)
+        is_by_order = not self.for_rival or (None in places and router.promise is None)
         return [BASE, COSTLY] if judged.promise is None and is_by_order else places
 
     def __call__(self, table: ScoreTable) -> Plan:
@@ -127,7 +127,7 @@ class RouterPlanner:
         places = self.places(table)
         confidences = None if table.confidences is None else table.confidences[:, [at or 0 for at in places]]
         plan = router.plan(self.requests(table), confidences)
-        if confidence_column(router) and self.is_rivals:  # its base has run on every request
+        if confidence_column(router) and self.for_rival:  # its base has run on every request
             plan = Plan(answers=plan.answers, calls=two_columns(1.0, plan.calls[:, COSTLY]))
         if places == list(range(len(table.systems))):
             return plan
@@ -164,7 +164,7 @@ def _options(data: ScoreData, routers: Sequence[Router]) -> dict[str, Any]:
     router = routers[0]
     options = dict(router.layout)
     if options.get("prices"):
-        options["prices"] = {system: {**price, UNIT: PER_MILLION} for system, price in options["prices"].items()}
+        options["prices"] = with_unit_stated(options["prices"])
     confident = [each for each in routers if each.rule.later_steps or confidence_column(each)]
     options["confidence"] = confident[0].layout["confidence"] if confident else ""
     if isinstance(data, RewardTable | ScoreTable | PartialScores):
