@@ -35,7 +35,9 @@ class Goal(ABC):
     lower_is_better: bool = False
 
     @abstractmethod
-    def margin(self, priced: PricedSystems, plan: Outcomes, alpha: float) -> Estimate:
+    def margin(
+        self, priced: PricedSystems, plan: Outcomes, alpha: float, *, share_seen: float | None = None
+    ) -> Estimate:
         """Return by how much the plan meets the goal. It is shown to, if the interval reaches no lower than zero."""
 
     def merit(self, score: float, cost: float) -> float:
@@ -53,7 +55,9 @@ class Keep(Goal):
 
     name = "keep"
 
-    def margin(self, priced: PricedSystems, plan: Outcomes, alpha: float) -> Estimate:
+    def margin(
+        self, priced: PricedSystems, plan: Outcomes, alpha: float, *, share_seen: float | None = None
+    ) -> Estimate:
         reference = priced.systems[self.reference]
         share = 1 / self.target if self.lower_is_better else self.target
         values = plan.score - reference.score * share
@@ -61,7 +65,9 @@ class Keep(Goal):
         if summarise(change).size == 0 and summarise(plan.cost - reference.cost).size == 0:
             mean = summarise(values).mean  # the reference keeps all of its own score
             return Estimate(mean, (mean, mean), se=0.0, p_value=0.0)
-        return cautious_interval(values, priced.groups, alpha, span=priced.score_range, before_cost=change)
+        return cautious_interval(
+            values, priced.groups, alpha, span=priced.score_range, before_cost=change, share_seen=share_seen
+        )
 
 
 @dataclass(frozen=True)
@@ -70,9 +76,13 @@ class Quality(Goal):
 
     name = "quality"
 
-    def margin(self, priced: PricedSystems, plan: Outcomes, alpha: float) -> Estimate:
+    def margin(
+        self, priced: PricedSystems, plan: Outcomes, alpha: float, *, share_seen: float | None = None
+    ) -> Estimate:
         least = -self.target if self.lower_is_better else self.target
-        return cautious_interval(plan.score - least, priced.groups, alpha, span=priced.score_range)
+        return cautious_interval(
+            plan.score - least, priced.groups, alpha, span=priced.score_range, share_seen=share_seen
+        )
 
 
 @dataclass(frozen=True)
@@ -81,8 +91,10 @@ class Spend(Goal):
 
     name = "spend"
 
-    def margin(self, priced: PricedSystems, plan: Outcomes, alpha: float) -> Estimate:
-        return mean_interval(-plan.cost + self.target, priced.groups, alpha)
+    def margin(
+        self, priced: PricedSystems, plan: Outcomes, alpha: float, *, share_seen: float | None = None
+    ) -> Estimate:
+        return mean_interval(-plan.cost + self.target, priced.groups, alpha, share_seen=share_seen)
 
     def merit(self, score: float, cost: float) -> float:
         return score
@@ -97,7 +109,9 @@ class Worth(Goal):
 
     name = "worth"
 
-    def margin(self, priced: PricedSystems, plan: Outcomes, alpha: float) -> Estimate:
+    def margin(
+        self, priced: PricedSystems, plan: Outcomes, alpha: float, *, share_seen: float | None = None
+    ) -> Estimate:
         return _CERTAIN
 
     def merit(self, score: float, cost: float) -> float:
@@ -132,30 +146,32 @@ class PlanValue(Record):
     dollars_saved: Estimate
 
 
-def plan_value(priced: PricedSystems, goal: Goal, plan: Outcomes, alpha: float) -> PlanValue:
+def plan_value(
+    priced: PricedSystems, goal: Goal, plan: Outcomes, alpha: float, *, share_seen: float | None = None
+) -> PlanValue:
     """Return the value of a plan, from what it scores and costs on each example."""
     reference = priced.systems[goal.reference]
     groups = priced.groups
     if goal.lower_is_better:
         score = 0.0 - plan.score
-        kept = ratio(0.0 - reference.score, score, groups, alpha)
+        kept = ratio(0.0 - reference.score, score, groups, alpha, share_seen)
     else:
         score = plan.score
-        kept = ratio(score, reference.score, groups, alpha)
+        kept = ratio(score, reference.score, groups, alpha, share_seen)
     saved = reference.cost - plan.cost
     return PlanValue(
-        score=mean_interval(score, groups, alpha),
-        cost=mean_interval(plan.cost, groups, alpha),
+        score=mean_interval(score, groups, alpha, share_seen=share_seen),
+        cost=mean_interval(plan.cost, groups, alpha, share_seen=share_seen),
         kept=kept,
-        saving=ratio(saved, reference.cost, groups, alpha),
-        dollars_saved=mean_interval(saved, groups, alpha),
+        saving=ratio(saved, reference.cost, groups, alpha, share_seen),
+        dollars_saved=mean_interval(saved, groups, alpha, share_seen=share_seen),
     )
 
 
-def ratio(part: Values, whole: Values, groups: Ints | None, alpha: float) -> Estimate | None:
+def ratio(part: Values, whole: Values, groups: Ints | None, alpha: float, share_seen: float | None) -> Estimate | None:
     """Return the ratio of two means (n,) by the delta method, or None if the second is not above zero."""
     whole_mean = summarise(whole).mean
     if whole_mean <= 0:
         return None
     share = summarise(part).mean / whole_mean
-    return mean_interval((part - whole * share) / whole_mean + share, groups, alpha)
+    return mean_interval((part - whole * share) / whole_mean + share, groups, alpha, share_seen=share_seen)
