@@ -16,7 +16,6 @@ from ...analyses.choosing.priced_systems import PricedSystems
 from ...analyses.choosing.routers import Routers
 from ...analyses.choosing.selection import Pick, Selection, select
 from ...analyses.choosing.standings import standings
-from ...analyses.features.profile import training_profile
 from ...analyses.inference.intervals import mean_interval
 from ...analyses.policies.views import View
 from ...analyses.routing.family import why_untestable
@@ -25,10 +24,9 @@ from ...core.errors import InputError, unknown
 from ...core.plans import outcomes
 from ...core.records import Provenance
 from ...core.scores import ScoreTable
-from ...core.verdict import Verdict
 from ...core.wording import rounded
-from ...serving.router import Promise, Router
 from ...serving.rules import Cascade, Mix, Rule
+from .promise import promising_router
 from .result import Choice, ChoiceResult, FrontierPoint, GoalAsked, Outlook
 from .settings import ChooseSettings
 from .verdict import VerdictWriter
@@ -83,27 +81,7 @@ class ChoiceAnalysis:
             more_data=more_data,
             gap_recovered=self._gap_recovered(families),
             provenance=self.provenance,
-            router=self._router(rule, asked, choice, verdict),
-        )
-
-    def _router(self, rule: Rule, asked: GoalAsked, choice: Choice, verdict: Verdict) -> Router:
-        """Return the router that follows `rule`, with what `evaluate` and `route` hold new rows to."""
-        table = self.table
-        columns = self.features.columns if self.features and choice.kind == "router" else ()
-        score, cost, saving = (
-            np.zeros(3) if value is None else np.array([value.estimate, *value.ci])
-            for value in (choice.score, choice.cost, choice.saving)
-        )
-        calls = np.array([choice.calls.get(name, 0.0) for name in table.systems])
-        return Router(
-            about={"policy": choice.kind, "verdict": str(verdict), "provenance": self.provenance.to_dict()},
-            systems=table.systems,
-            rule=rule,
-            columns=columns,
-            id_column=table.layout.get("id") or None,
-            layout=table.layout,
-            promise=Promise(asked.name, asked.target, asked.reference, score, cost, saving, calls),
-            profile=training_profile(table, columns, budget=1.0, call_share=1.0),
+            router=promising_router(self.table, self.features, rule, asked, choice, verdict, self.provenance),
         )
 
     @cached_property
