@@ -168,7 +168,9 @@ def plan_value(
     )
 
 
-def ratio(part: Values, whole: Values, groups: Ints | None, alpha: float, share_seen: float | None) -> Estimate | None:
+def ratio(
+    part: Values, whole: Values, groups: Ints | None, alpha: float, share_seen: float | None = None
+) -> Estimate | None:
     """Return the ratio of two means (n,) by the delta method, or None if the second is not above zero."""
     whole_mean = summarise(whole).mean
     if whole_mean <= 0:
