@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ...core.statuses import OK
 from ..tables.table import Format, InputFile, Table
 from .helm_schema import DIRECTIONS, main_metrics
 from .samples import json_beside, listed, sample_table, status_of_error, under
@@ -81,7 +82,7 @@ def _merged(entries: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _status(result: Any) -> str:
-    return status_of_error(under(result, "error")) if under(result, "success") is False else "ok"
+    return status_of_error(under(result, "error")) if under(result, "success") is False else OK
 
 
 def _statistics(entries: Sequence[dict[str, Any]]) -> list[str]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from ...core.statuses import ERRORED, OK, UNANSWERED
 from .samples import TOKENS, listed, under
 
 #: These estimate the score of K attempts from all the epochs.
@@ -39,9 +40,9 @@ def one_row(epochs: Sequence[dict[str, Any]], reducer: str) -> dict[str, Any]:
     The sample is ok only if every epoch is. It is refused or too long only if every epoch is, too.
     """
     statuses = list(dict.fromkeys(epoch["status"] for epoch in epochs))
-    status = next((each for each in statuses if each != "ok"), "ok")
-    if status in ("refused", "too_long") and len(statuses) > 1:
-        status = "errored"
+    status = next((each for each in statuses if each != OK), OK)
+    if status in UNANSWERED and len(statuses) > 1:
+        status = ERRORED
     row = epochs[0] | {"status": status, "repeat": 1, "epoch": None}
     share = attempts(reducer, len(epochs)) / len(epochs)
     for name in (*TOKENS, "cost", "seconds"):

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...core.cells import to_number
 from ...core.errors import InputError, listing
+from ...core.statuses import CANCELLED, CUT_OFF, INVALID, NOT_RUN, OK, REFUSED, TOO_LONG, UNSCORED
 from ...core.storage import opened
 from ..tables.json_text import as_text
 from ..tables.table import Format, InputFile, Table, starts_like
@@ -20,7 +21,7 @@ from .samples import count, listed, sample_table, status_of_error, under
 
 #: Inspect's words for a score: correct, partly so, incorrect and no answer.
 _VALUES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
-_STATUS_BY_STOP_REASON = {"content_filter": "refused", "model_length": "too_long", "max_tokens": "cut_off"}
+_STATUS_BY_STOP_REASON = {"content_filter": REFUSED, "model_length": TOO_LONG, "max_tokens": CUT_OFF}
 #: A log starts with its status and its `eval`, which are looked for in so many bytes.
 _HEADER_BYTES = 1 << 22
 _HEADER_KEY = re.compile(r'"(status|eval)"\s*:\s*')
@@ -42,7 +43,7 @@ def table_of_log(log: dict[str, Any], file: InputFile) -> Table:
         _row(sample, run, has_score=any(own.get(name) is not None for name in names[:1])) | own
         for sample, own in zip(samples, scored, strict=True)
     ]
-    rows += _never_run(samples, run, why="cancelled" if log.get("status") == "cancelled" else "not run")
+    rows += _never_run(samples, run, why=CANCELLED if log.get("status") == "cancelled" else NOT_RUN)
     if reducer := reducer_of(run):
         rows = _reduced(rows, names, reducer, log, file)
     if others := sorted({model for sample in samples for model in other_models(sample, run)}):
@@ -76,7 +77,7 @@ def _reduced(
     reduced = []
     for sample, own in epochs_of.items():
         row = one_row(own, reducer) | dict.fromkeys(names)
-        reduced.append(row | dict(_scores(scores.get(sample))) if row["status"] == "ok" else row)
+        reduced.append(row | dict(_scores(scores.get(sample))) if row["status"] == OK else row)
     return reduced
 
 
@@ -110,15 +111,15 @@ def stop_reason(sample: dict[str, Any]) -> Any:
 def _status(sample: dict[str, Any], *, has_score: bool) -> str:
     """Return why the sample has no score. A reply that was scored is ok, since a refusal may be the right answer."""
     if sample.get("invalidation"):
-        return "invalid"
+        return INVALID
     error = sample.get("error")
     if "CancelledError" in str(under(error, "message")):
-        return "cancelled"
+        return CANCELLED
     if has_score and (not error or failed_in_scoring(sample)):
-        return "ok"
+        return OK
     if unanswered := _STATUS_BY_STOP_REASON.get(str(stop_reason(sample))):
         return unanswered
-    return status_of_error(under(error, "message")) if error and not failed_in_scoring(sample) else "unscored"
+    return status_of_error(under(error, "message")) if error and not failed_in_scoring(sample) else UNSCORED
 
 
 def _prompt(sample: dict[str, Any]) -> str:

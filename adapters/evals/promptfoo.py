@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
+from ...core.statuses import OK, REFUSED, UNSCORED
 from ..tables.json_text import as_text
 from ..tables.table import Format, InputFile, Table, starts_like
 from .samples import count, listed, sample_table, status_of_error, token_columns, under
@@ -119,11 +120,11 @@ def _grader_failed(grading: Any) -> bool:
 def _status(result: dict[str, Any]) -> str:
     response = result.get("response")
     if result.get("failureReason") != _ERROR and not under(response, "error"):
-        return "unscored" if _grader_failed(result.get("gradingResult")) else "ok"
+        return UNSCORED if _grader_failed(result.get("gradingResult")) else OK
     if under(response, "isRefusal") or under(response, "finishReason") == "content_filter":
-        return "refused"
+        return REFUSED
     if under(response, "output") is not None and not under(response, "error"):  # an assertion threw
-        return "unscored"
+        return UNSCORED
     return status_of_error(under(response, "error") or result.get("error"))
 
 
@@ -146,7 +147,7 @@ def _row(result: dict[str, Any], system: str) -> dict[str, Any]:
         **_tokens(result),
         "cost": _cost(result),
         "seconds": result["latencyMs"] / 1000 if isinstance(result.get("latencyMs"), int | float) else None,
-        **(scores if status == "ok" else {}),
+        **(scores if status == OK else {}),
     }
 
 

@@ -2,12 +2,13 @@
 
 import json
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ...core.statuses import ERRORED, TOO_LONG
+from ..models.rejections import says_too_long
 from ..tables.json_table import table_of_records
 from ..tables.table import EvalTool, InputFile, Table
 from ..tables.text import decode
@@ -15,7 +16,6 @@ from ..tables.text import decode
 TOKENS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_written")
 #: The columns that say how a call went, and nothing about the example. The checks pass over them.
 _ABOUT_THE_CALL = ("status", "repeat", *TOKENS, "cost", "seconds")
-_TOO_LONG = re.compile(r"context_length_exceeded|maximum context length|prompt is too long", re.IGNORECASE)
 
 
 def under(value: Any, *keys: str) -> Any:
@@ -44,7 +44,7 @@ def token_columns(*, tokens_in: int, output: int, total: int, cached: int, writt
 
 def status_of_error(message: Any) -> str:
     """Return the status of a call that failed with this message."""
-    return "too_long" if _TOO_LONG.search(str(message)) else "errored"
+    return TOO_LONG if says_too_long(str(message)) else ERRORED
 
 
 def json_beside(path: Path, name: str) -> Any:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from ...core.cautions import Caution
 from ...core.errors import listing
+from ...core.statuses import FAILED
 from ..costs.prices import dollars_for_tokens
-from .model import FAILED, Model, Reply
+from .model import Model, Reply
 from .names import is_answered_as
 
 #: Gives a model's dollars for a million tokens by its name, or None if it has no such model.

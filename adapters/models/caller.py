@@ -13,13 +13,14 @@ from ...core.cautions import Caution
 from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.progress import track
+from ...core.statuses import FAILED, OK
 from ...core.store import Store, cache_file, digest, open_store
 from .billing import Billing, PriceLookup
 from .dispatch import Dispatch
 from .hosted import HostedChat, HostedEmbeddings
 from .local import LocalEmbeddings
 from .local_reader import LocalReader
-from .model import FAILED, OK, Backend, Model, Reply, Request, Stopped, likely_tokens, most_tokens
+from .model import Backend, Model, Reply, Request, Stopped, likely_tokens, most_tokens
 from .usage import ReplyLog, Spending, Usage
 
 _RESUME = "Every answer so far is stored, and the same command goes on from here."

@@ -6,8 +6,9 @@ from collections.abc import Generator, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 
+from ...core.statuses import CUT_OFF, FAILED, OK, TOO_LONG
 from ...core.store import Store
-from .model import CUT_OFF, FAILED, OK, TOO_LONG, Answered, Backend, Reply, Request, Stopped
+from .model import Answered, Backend, Reply, Request, Stopped
 from .usage import ReplyLog, Spending
 
 #: After this many failed batches in a row the endpoint is taken to be down.

@@ -13,7 +13,8 @@ from typing import Any
 
 from ...core.errors import InputError, unknown
 from ...core.extras import optional
-from .model import FAILED, Answered, Model, Reply, Request, Stopped, likely_tokens
+from ...core.statuses import FAILED
+from .model import Answered, Model, Reply, Request, Stopped, likely_tokens
 from .names import is_listed_as
 from .rejections import Rejection, hidden_status
 

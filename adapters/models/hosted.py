@@ -10,20 +10,9 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
+from ...core.statuses import CUT_OFF, FAILED, OK, REFUSED
 from .endpoint import Endpoint
-from .model import (
-    CUT_OFF,
-    FAILED,
-    OK,
-    REFUSED,
-    Answered,
-    Model,
-    Reply,
-    Request,
-    likely_tokens,
-    most_tokens,
-    without_thinking,
-)
+from .model import Answered, Model, Reply, Request, likely_tokens, most_tokens, without_thinking
 from .rejections import Rejection
 
 # OpenAI's limits on one request for embeddings.

@@ -10,8 +10,9 @@ from typing import Any
 
 from ...core.errors import InputError
 from ...core.extras import optional
+from ...core.statuses import FAILED, OK
 from ...core.store import digest
-from .model import DEFAULT_DTYPE, FAILED, OK, Answered, Model, Reply, Request
+from .model import DEFAULT_DTYPE, Answered, Model, Reply, Request
 
 
 class LocalModel(ABC):

@@ -10,9 +10,10 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.extras import optional
+from ...core.statuses import CUT_OFF, OK, TOO_LONG
 from ...core.store import digest
 from .local import LocalModel
-from .model import CUT_OFF, OK, TOO_LONG, Model, Reply, Request
+from .model import Model, Reply, Request
 
 _NO_SPARE_WHITESPACE = {"whitespace_flexible": False}
 #: The longest span that an extractive reader may answer with, in tokens.

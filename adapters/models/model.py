@@ -9,14 +9,6 @@ from urllib.parse import urlsplit
 
 from ...core.errors import InputError, check_choice, check_number, check_whole
 
-# How a call ended. Only an OK reply is a whole answer.
-OK = "ok"
-REFUSED = "refused"
-CUT_OFF = "cut_off"
-TOO_LONG = "too_long"
-FAILED = "failed"
-STATUSES = (OK, REFUSED, CUT_OFF, TOO_LONG, FAILED)
-
 DEFAULT_DTYPE = "float32"
 _TOKENS_PER_PRICE = 1e6
 _BYTES_PER_TOKEN = 4

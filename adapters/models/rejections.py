@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from .model import REFUSED, TOO_LONG
+from ...core.statuses import REFUSED, TOO_LONG
 
 _NO_QUOTA = "insufficient_quota"
 _LOW_CREDIT = re.compile(r"credit balance is too low", re.IGNORECASE)
@@ -19,7 +19,14 @@ _NOT_TAKEN = re.compile(r"unsupported|not support|deprecated", re.IGNORECASE)
 _NO_SCHEMAS = re.compile(r"response_format|json_schema")
 _UNSUPPORTED = re.compile(r"unsupported.(parameter|value)", re.IGNORECASE)
 _FILTERED = re.compile(r"content.(filter|policy)|invalid_prompt|moderation|flagged|request blocked:", re.IGNORECASE)
-_TOO_LONG = re.compile(r"context.(length|size|window)|too (long|many tokens)|maximum.*tokens", re.IGNORECASE)
+#: How providers say that a prompt does not fit.
+_PROMPT_TOO_LONG = re.compile(
+    r"context.(length|size|window|limit)|(prompt|input)( is)? too (long|large)|maximum prompt length|"
+    r"input token(s| count).{0,30} exceed|tokens \+ .max_new_tokens. must be|reduce the length of the messages",
+    re.IGNORECASE,
+)
+#: These words say so only under a status that blames the request. A rate limit or a timeout may use them too.
+_TOO_LONG = re.compile(r"too (long|many tokens)|maximum.*tokens", re.IGNORECASE)
 _REPLY_TOO_LONG = re.compile(
     r"max_(completion_)?tokens\W.{0,60}(too large|maximum allowed|greater than|less than|must)"
 )
@@ -86,9 +93,10 @@ class Rejection:
             return TOO_LONG
         if self._remedy_in_body is not None:
             return None
+        is_too_long = says_too_long(self.body) or _TOO_LONG.search(self.body)
         if self.status in (400, 403) and _FILTERED.search(self.body):
             return REFUSED
-        if self.status == 413 or (self.status in (400, 422) and _TOO_LONG.search(self.body)):
+        if self.status == 413 or (self.status in (400, 422) and is_too_long):
             return TOO_LONG
         return None
 
@@ -120,6 +128,11 @@ class Rejection:
         if _REPLY_TOO_LONG.search(self.body):
             return "Lower max_tokens"
         return "Lower batch" if _BATCH_TOO_LARGE.search(self.body) else None
+
+
+def says_too_long(message: str) -> bool:
+    """Return whether an error's text says that the prompt does not fit the model."""
+    return _PROMPT_TOO_LONG.search(message) is not None
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 from ...core.cautions import Caution
 from ...core.errors import InputError
 from ...core.records import Record
+from ...core.statuses import FAILED
 from ...core.store import Store
 from .billing import Billing, tier_factor
-from .model import FAILED, Answered, Backend, Model, Reply, Request, likely_tokens, most_tokens
+from .model import Answered, Backend, Model, Reply, Request, likely_tokens, most_tokens
 
 _LONG_PROMPT = 1000
 _USUAL_CONTEXTS = (2048, 4096, 8192, 16_384, 32_768)

@@ -9,10 +9,11 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.records import Record
+from ...core.statuses import CUT_OFF, OK
 from ...core.windows import Hypotheses
 from ..models.billing import Billing
 from ..models.caller import Caller
-from ..models.model import CUT_OFF, OK, Backend, Model, Reply, Request
+from ..models.model import Backend, Model, Reply, Request
 from .prompts import HYPOTHESES_SCHEME, SUMMARY_SCHEME, HypothesisPrompting, Invalid, parse_guesses, parse_summary
 
 #: Each scheme is tried on this many windows first, so that little is spent on a model that cannot answer.

@@ -11,6 +11,7 @@ from ...core.arrays import Bools, Floats
 from ...core.cautions import Caution
 from ...core.errors import InputError
 from ...core.notes import Notes
+from ...core.statuses import BLAMELESS, FAILURES, UNANSWERED
 from ...core.values import refuse
 from ..costs.amounts import try_amounts
 from ..costs.price_lists import CENTS, unit_factors
@@ -18,7 +19,7 @@ from ..costs.prices import dollars_for_tokens
 from ..tables.table import Column
 from .layout import CACHE_TOKENS, Layout
 from .runs import STATUS, Run, spellings
-from .statuses import BLAMELESS, FAILED, UNANSWERED, statuses
+from .statuses import statuses
 
 #: Doubt about no more than this share of a system's calls, or of its tokens, cannot move its cost by much.
 _SLIGHT = 0.01
@@ -42,7 +43,7 @@ def call_costs(run: Run, system: str, made: Bools, layout: Layout, notes: Notes,
 
     answered = made
     if STATUS in frame:
-        answered = made & ~np.isin(statuses(frame), (*UNANSWERED, *FAILED, *BLAMELESS))
+        answered = made & ~np.isin(statuses(frame), (*UNANSWERED, *FAILURES, *BLAMELESS))
     if layout.prices is not None:
         costs, doubts = _from_tokens(run, system, made, answered, layout, layout.prices[system])
     elif in_dollars:

@@ -12,6 +12,7 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.cells import normalised
 from ...core.errors import InputError, listing
 from ...core.notes import Notes
+from ...core.statuses import FAILURES, UNANSWERED, UNSCORED
 from ...core.values import are_distinct_names, place_of, refuse, to_labels, to_names, try_numbers
 from ..answers.grading import right_answers, score_answers
 from ..costs.amounts import try_amounts
@@ -21,7 +22,7 @@ from ..tables.table import Column
 from .call_costs import call_costs
 from .layout import NEEDS_BOTH, Layout, Needs, given
 from .runs import STATUS, CallColumns, Run
-from .statuses import FAILED, FINE, UNANSWERED, statuses
+from .statuses import FINE, statuses
 
 SCORES_ARE_NUMBERS = "Scores are numbers, or True and False."
 LARGEST_SCORE = 1e100
@@ -100,12 +101,12 @@ def without_unscored(runs: Sequence[Run], layout: Layout, notes: Notes, kept: Se
         values, is_text = try_numbers(run.frame[score])
         is_blank = np.isnan(values) & ~is_text
         if layout.reference:
-            is_blank = (to_labels(run.frame[score]) == "") | np.isin(status, FAILED)
+            is_blank = (to_labels(run.frame[score]) == "") | np.isin(status, FAILURES)
         unscored = is_blank & (~is_fine | (run.sheets[0].tool is not None and not layout.reference))
         is_kept = np.isin(status, kept)
         notes.counted[_UNANSWERED] += int(np.sum(unscored & is_kept))
         unscored &= ~is_kept
-        reasons.update(np.where(is_fine, "unscored", status)[unscored].tolist())
+        reasons.update(np.where(is_fine, UNSCORED, status)[unscored].tolist())
         if layout.id:
             ids = to_labels(run.frame[layout.id])
             lost |= set(ids[unscored]) - set(ids[~unscored])
@@ -288,7 +289,7 @@ def _usable(run: Run, scores: Floats, made: Bools, layout: Layout, notes: Notes)
             refuse(run.frame[name], is_text & rows, "is not a number", "Write it as a plain number, such as 0.25.")
             refuse(run.frame[name], (amounts < 0) & rows, "is negative", "Costs and token counts are zero or more.")
             if STATUS in run.frame:  # a log of calls may say that a cost is unknown
-                may_lack = np.isin(statuses(run.frame), (*UNANSWERED, *FAILED)) | (not layout.drop)
+                may_lack = np.isin(statuses(run.frame), (*UNANSWERED, *FAILURES)) | (not layout.drop)
                 amounts = np.where(np.isnan(amounts) & may_lack, 0.0, amounts)
             require_finite(name, amounts, rows, "cost", "Give every call its cost.")
     return np.flatnonzero(usable)

@@ -13,6 +13,7 @@ from ...core.notes import Notes
 from ...core.records import plain
 from ...core.rewards import RewardTable
 from ...core.scores import PartialScores, ScoreTable, two_columns
+from ...core.statuses import BLAMELESS, UNANSWERED
 from ...core.values import refuse, to_labels, to_names
 from ..answers.grading import is_right_answer
 from ..costs.prices import for_systems, token_prices
@@ -29,7 +30,6 @@ from .patterns import with_patterns_expanded
 from .rounding import without_rounding
 from .runs import COSTLY, STATUS, Run, ScoresNotNamed, find_runs, spellings
 from .self_naming import SELF_NAMING, with_self_named
-from .statuses import BLAMELESS, UNANSWERED
 
 #: Whatever a command takes as scores.
 ScoreData = RewardTable | ScoreTable | PartialScores | Tabular

@@ -4,16 +4,11 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Labels
+from ...core.statuses import FAILURES, OK, UNANSWERED
 from ...core.values import to_labels
 from .runs import STATUS
 
-FINE = ("", "ok")
-#: Such requests will recur in production, so they get the lowest score.
-UNANSWERED = ("refused", "too_long")
-#: Such a call gave no whole answer, whatever text it left.
-FAILED = ("cut_off", "failed", "errored", "error", "timeout")
-#: These are no fault of the system's. A firm verdict has to survive giving any other unscored call the lowest score.
-BLAMELESS = ("unscored", "cancelled", "not run", "invalid", "skipped")
+FINE = ("", OK)
 
 
 def statuses(frame: pd.DataFrame) -> Labels:
@@ -21,6 +16,6 @@ def statuses(frame: pd.DataFrame) -> Labels:
     if STATUS not in frame:
         return np.full(len(frame), "", dtype=object)
     codes, labels = pd.factorize(to_labels(frame[STATUS]))
-    ours = {name.replace("_", " "): name for name in (*UNANSWERED, *FAILED)}
+    ours = {name.replace("_", " "): name for name in (*UNANSWERED, *FAILURES)}
     spelt = [ours.get(label.lower().replace("-", " "), label.lower()) for label in labels]
     return np.array(spelt, dtype=object)[codes]

@@ -8,17 +8,17 @@ from typing import Any
 import pandas as pd
 
 from ...adapters.answers.questions import QuestionFile, filled
-from ...adapters.answers.scorers import UNSCORED, Asked, ByJudge, Scorer, check_all_ready, score_replies
+from ...adapters.answers.scorers import Asked, ByJudge, Scorer, check_all_ready, score_replies
 from ...adapters.configs import build, read_toml
 from ...adapters.costs.prices import TokenPrices, dollars_for_tokens, for_systems, token_prices
 from ...adapters.models.billing import Billing, PriceLookup
 from ...adapters.models.caller import Caller, cache_key, reader_backend
-from ...adapters.models.model import FAILED, OK, Backend, Model, Reply, Request, without_thinking
+from ...adapters.models.model import Backend, Model, Reply, Request, without_thinking
 from ...core.errors import InputError, check_choice, listing
 from ...core.notes import Notes
+from ...core.statuses import FAILED, OK, UNSCORED
 from .settings import CollectSettings
 
-#: The status of a whole reply that its scorer or judge gave no score.
 _TOKENS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_written")
 COLUMNS = (
     *("id", "system", "score", "cost", "status"),

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...adapters.models.model import CUT_OFF, FAILED, REFUSED, TOO_LONG
 from ...core.amounts import dollars, requests
 from ...core.errors import InputError
 from ...core.rewards import LEAST_ROWS
+from ...core.statuses import CUT_OFF, FAILED, UNANSWERED
 from ...core.verdict import Verdict
 from ..audit.entry import run_audit
 from ..audit.result import AuditResult
@@ -21,8 +21,6 @@ from .asking import System
 from .settings import CollectSettings
 
 SETTLED = ("always", "never", "route", "gate")
-#: The statuses that would recur in production.
-RECURRING = (REFUSED, TOO_LONG)
 #: The number of questions, all won by the same margin, that settles a verdict at any usual error rate.
 _UNANIMOUS = 20
 _NO_CONFIDENCE = "No cascade was tried. That takes the probability of every answer, which these models did not give."
@@ -94,8 +92,8 @@ class Decider:
         settings = self.settings
         base = self.systems[0].name
         costly = self.systems[-1].name
-        effects = self._differences(with_lowest_score(table, RECURRING), "score")
-        at_worst = self._differences(with_lowest_score(table, (*RECURRING, CUT_OFF, FAILED)), "score")
+        effects = self._differences(with_lowest_score(table, UNANSWERED), "score")
+        at_worst = self._differences(with_lowest_score(table, (*UNANSWERED, CUT_OFF, FAILED)), "score")
         extra_cost = float(self._differences(table, "cost").mean())
         if settings.worth and np.isnan(extra_cost):
             return Decision.none(f"What {costly} costs beyond {base} is unknown, so --worth cannot be applied.")

@@ -9,9 +9,9 @@ import pandas as pd
 from ...adapters.answers.grading import misread
 from ...adapters.answers.metrics import final_number, option_letter, suitable_metric
 from ...adapters.answers.questions import QuestionFile, columns_in, read_questions
-from ...adapters.answers.scorers import UNSCORED, ByJudge, ByMetric, Scorer, own_scorer
+from ...adapters.answers.scorers import ByJudge, ByMetric, Scorer, own_scorer
 from ...adapters.models.caller import Caller, caller_for
-from ...adapters.models.model import CUT_OFF, FAILED, OK, REFUSED, TOO_LONG, Model
+from ...adapters.models.model import Model
 from ...adapters.models.usage import total_cost
 from ...adapters.tables.files import Tabular
 from ...core.cells import matches
@@ -20,8 +20,9 @@ from ...core.notes import Notes
 from ...core.progress import showing
 from ...core.records import Provenance, version
 from ...core.seeds import stream
+from ...core.statuses import CUT_OFF, FAILED, OK, REFUSED, TOO_LONG, UNANSWERED, UNSCORED
 from .asking import COLUMNS, Asker, System, price_lookup, systems_of
-from .deciding import RECURRING, SETTLED, Decider, Decision, with_lowest_score
+from .deciding import SETTLED, Decider, Decision, with_lowest_score
 from .result import Collected, SystemRun
 from .settings import CollectSettings
 
@@ -82,7 +83,7 @@ def run_collect(data: Tabular, settings: CollectSettings) -> Collected:
     if decider.is_priced and not settings.dry_run:
         is_unknown = scores["cost"].isna() & (scores["status"] != FAILED)
         cost = None if is_unknown.any() else float(scores["cost"].sum())
-    counted = with_lowest_score(scores, RECURRING)
+    counted = with_lowest_score(scores, UNANSWERED)
     return Collected(
         dry_run=settings.dry_run,
         questions=len(questions.ids),

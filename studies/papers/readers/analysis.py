@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from ....adapters.models.model import OK, STATUSES
 from ....adapters.rag.questions import RagQuestion
 from ....core.errors import InputError
 from ....core.notes import Notes
 from ....core.progress import track
 from ....core.readers import BASELINES, TOLERANCE
+from ....core.statuses import OK, STATUSES
 from ...audit.entry import audit
 from ...audit.result import AuditResult
 from ...stability.entry import stability

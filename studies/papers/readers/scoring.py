@@ -10,12 +10,13 @@ import pandas as pd
 from ....adapters.answers.published import METRICS
 from ....adapters.answers.scorers import Asked, Scorer, score_replies
 from ....adapters.models.caller import Caller
-from ....adapters.models.model import FAILED, OK, Backend, Reply, Request
+from ....adapters.models.model import Backend, Reply, Request
 from ....adapters.rag.answers import Parsed
 from ....adapters.rag.prompts import grade, request
 from ....adapters.rag.questions import TYPED_DESIGN, RagQuestion
 from ....analyses.readers.transfer import preference_sets
 from ....core.readers import BASELINES
+from ....core.statuses import FAILED, OK
 from .config import Collect
 
 #: The condition with no document.
