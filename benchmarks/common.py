@@ -1,10 +1,13 @@
 """Printing results as Markdown tables, with the machine they came from."""
 
+import argparse
 import os
 import platform
 import re
 import time
 from pathlib import Path
+
+import joblib
 
 
 def hardware():
@@ -30,11 +33,22 @@ def timed(work):
     return time.perf_counter() - start, result
 
 
-def run_sections(sections, names):
+def in_parallel(work, cases):
+    """Yield `work(*case)` for each case in order, from as many processes as `--workers` allows."""
+    return joblib.Parallel(return_as="generator")(joblib.delayed(work)(*case) for case in cases)
+
+
+def run_sections(sections, arguments):
     """Run the named sections, or all of them."""
+    parser = argparse.ArgumentParser()
+    parser.add_argument("names", nargs="*", metavar="SECTION")
+    parser.add_argument("--workers", type=int, default=1, help="processes, for the sections that can use several")
+    options = parser.parse_args(arguments)
+    names = options.names
     known = {section.__name__: section for section in sections}
     if unknown := set(names) - set(known):
         raise SystemExit(f"No section {', '.join(unknown)}. Choose from {', '.join(known)}.")
     print(hardware())
-    for name in names or known:
-        known[name]()
+    with joblib.parallel_config(n_jobs=options.workers):
+        for name in names or known:
+            known[name]()

@@ -9,13 +9,11 @@ from dataclasses import replace
 from itertools import starmap
 from pathlib import Path
 
-import pandas as pd
-
 import snrfloor
 from benchmarks.common import run_sections, table
+from property_tests.reward_trials import recommender_world
 
 RESULTS = Path(__file__).parent.parent / "results"
-SLICES = ["sparse", "long", "multi_intent", "determinate", "diverse"]
 
 
 def _worlds():
@@ -23,9 +21,7 @@ def _worlds():
     systems = {"base": "mistralai/Mixtral-8x7B-Instruct-v0.1", "costly": "gpt-4-1106-preview"}
     yield "MMLU", snrfloor.world_like(files, **systems, text="prompt", n=600)
     for name in ("MIND", "Amazon", "REES46"):
-        rows = pd.read_csv(RESULTS / f"{name.lower()}-no-model" / "rewards.csv")
-        features = [column for column in rows.columns[5:] if column not in SLICES]
-        yield name, snrfloor.world_like(rows, features=features, slices=SLICES[::2], group="group", n=600)
+        yield name, recommender_world(name)
     scores = snrfloor.world_like(RESULTS / "ramdocs" / "scores-open.csv", operator="single").real.tensor
     yield "RAMDocs, one reader", snrfloor.world_like(scores.to_rewards(scores.readers[0]), n=600)
 

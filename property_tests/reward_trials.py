@@ -1,6 +1,7 @@
 """Repeated trials on reward worlds. The property tests run them briefly, and the benchmarks at length."""
 
 from dataclasses import replace
+from importlib.resources import files
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,16 @@ HARSH = {
     "skewed left, heteroscedastic": {"noise": "skewed", "skew": -1, "variance_slope": 0.5},
     "few, very unequal groups": {"noise": "grouped", "group_size": 20, "group_spread": 1.5, "group_correlation": 0.6},
 }
+
+
+SLICES = ["sparse", "long", "multi_intent", "determinate", "diverse"]
+
+
+def recommender_world(name, group="group"):
+    """600 rows with the features, groups and noise of a packaged no-model run."""
+    rows = pd.read_csv(files("snrfloor") / "results" / f"{name.lower()}-no-model" / "rewards.csv")
+    features = [column for column in rows.columns[5:] if column not in SLICES]
+    return snrfloor.world_like(rows, features=features, slices=SLICES[::2], group=group, n=600)
 
 
 def draws(world, trials, seed=0, batch=100):
@@ -96,6 +107,20 @@ def ridge_and_family_rates(world, trials, n_resamples, per_table, *, equal_weigh
             tests = run_family(candidates, delta, folds, n_resamples=n_resamples, seed=seed, refits=refits)
             found.append((tests[0].p_value, min(test.adjusted_p_value for test in tests)))
     return [Rate.of(column <= 0.05) for column in np.transpose(found)]
+
+
+def rate_on_shared_tables(world, policies, trials, n_resamples, heterogeneity=0.0, per_table=100):
+    """How often the family-wise test rejects, in any world. Runs of trials share their features and folds."""
+    hits = []
+    for start in range(0, trials, per_table):
+        studies = world.routing_studies(world.n, heterogeneity, per_table, start, 0)
+        candidates = choose_candidates(studies.views, policies, 0)[0]
+        folds = make_folds(world.n, studies.groups, seed=start)
+        refits = prepare_family(candidates, folds)
+        for seed, delta in enumerate(studies.deltas, start):
+            tests = run_family(candidates, delta, folds, n_resamples=n_resamples, seed=seed, refits=refits)
+            hits.append(min(test.adjusted_p_value for test in tests) <= 0.05)
+    return Rate.of(hits)
 
 
 def gain_coverage(world, policy, trials, budgets=(0.1, 0.2, 0.5)):

@@ -37,6 +37,12 @@ def test_the_default_family_keeps_its_level_under_skew_and_most_of_ridges_power(
     assert not trials.family_rate(RewardWorld(n=1263, features=8, heterogeneity=0.109), 100, 79).below(0.7)
 
 
+def test_scores_that_a_few_outliers_dominate_are_rejected_at_most_six_and_a_half_times():
+    world = trials.recommender_world("REES46")
+    assert trials.rate_on_shared_tables(world, "ridge", 2000, 59).value <= 0.065
+    assert not trials.rate_on_shared_tables(world, "ridge", 200, 59, heterogeneity=0.2, per_table=50).below(0.7)
+
+
 def test_power_at_the_routing_floor():
     assert trials.routing_rate(RewardWorld(n=1263, features=8, heterogeneity=0.109), 500, 399).value >= 0.70
 

@@ -80,7 +80,7 @@ class Direct(Protocol):
     """A `Refit` with a shorter way to the test's statistic on independent rows. It is a JAX pytree."""
 
     def statistic(self, delta: jax.Array) -> jax.Array:
-        """Return the statistic (batch,) of outcomes (folds, width, batch)."""
+        """Return the `studentised` statistic (2, batch) of outcomes (folds, width, batch)."""
         ...
 
 

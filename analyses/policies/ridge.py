@@ -217,7 +217,7 @@ class _RidgeRefit:
 
     @jax.jit
     def statistic(self, delta: jax.Array) -> jax.Array:
-        """Return the test's statistic (batch,) of outcomes (folds, width, batch).
+        """Return the `studentised` statistic (2, batch) of outcomes (folds, width, batch).
 
         Scores are linear, so their spread and their covariance with the effects need no pass over the rows.
         """

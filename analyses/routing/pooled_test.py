@@ -15,6 +15,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ..inference.folds import Folds
 from ..inference.p_values import family_wise_p_values, standardised
+from ..inference.studentised import AS_NULL, AS_OBSERVED
 from ..policies.base import Refit
 from ..policies.candidates import Candidate, weights_of
 from .refit_test import out_of_fold, statistic_of_refit, statistic_of_scores
@@ -43,18 +44,20 @@ class PooledTest:
     def _not_refitted(self) -> list[Candidate]:
         return [each for each in self.candidates if each not in self.refits]
 
-    def statistics(self, deltas: Floats) -> Floats:
-        """Return the refitted policies' statistics (refitted, sets) on the effects `deltas` (sets, n)."""
-        outcomes = self._outcomes(deltas)
+    def statistics(self, deltas: Floats, null_deltas: Floats) -> tuple[Floats, Floats]:
+        """Return the refitted policies' statistics (refitted, sets) on the effects (sets, n), and on null draws."""
+        sets = len(deltas)
+        outcomes = self._outcomes(np.vstack([deltas, null_deltas]))
         values = [statistic_of_refit(refit, self.folds)(outcomes) for refit in self.refits.values()]
-        return np.array(values, dtype=np.float64).reshape(len(values), len(deltas))
+        both = np.array(values, dtype=np.float64).reshape(len(values), 2, sets + len(null_deltas))
+        return both[:, AS_OBSERVED, :sets], both[:, AS_NULL, sets:]
 
     def refit(self, deltas: Floats) -> tuple[Floats, list[Floats]]:
-        """Return the same statistics, and each refitted policy's scores (folds, width, sets)."""
+        """Return the statistics on the effects, and each refitted policy's scores (folds, width, sets)."""
         outcomes = self._outcomes(deltas)
         statistic = statistic_of_scores(self.folds)
         scores = [refit(outcomes) for refit in self.refits.values()]
-        values = np.array([statistic(each, outcomes) for each in scores], dtype=np.float64)
+        values = np.array([np.asarray(statistic(each, outcomes))[AS_OBSERVED] for each in scores], dtype=np.float64)
         return values.reshape(len(scores), len(deltas)), [np.asarray(each) for each in scores]
 
     def sequential(self, deltas: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ..inference.folds import Folds
-from ..inference.studentised import studentised
+from ..inference.studentised import AS_NULL, AS_OBSERVED, studentised
 from ..policies.base import Batched, Direct, Policy, Refit
 from .null_draws import batch_size, kept_orders, orders_are_kept, padded_standard, permuted, resampled
 
@@ -57,20 +57,26 @@ def refit_statistics(
     batch = batch or batch_size(len(delta), total)
     if orders_are_kept(folds, total) and all(isinstance(refit, Direct) for refit in refits):
         fused = _in_one_kernel(list(refits), padded_standard(delta), kept_orders(folds, total, batch, seed))
-        return np.hstack(list(np.asarray(fused, dtype=np.float64)))[:, :total]
+        return _observed_first(np.asarray(fused), total)
 
     statistics = [statistic_of_refit(refit, folds) for refit in refits]
-    found = np.empty((len(refits), 0))
+    batches = []
     for outcomes in resampled(delta, folds, n_resamples, seed, "Refitting on shuffled effects", batch):
         running = [statistic(outcomes) for statistic in statistics]
-        found = np.hstack([found, np.array(running)])[:, :total]
-        if enough is not None and enough(found):
+        batches.append(np.array(running))
+        if enough is not None and enough(_observed_first(batches, total)):
             break
-    return found
+    return _observed_first(batches, total)
+
+
+def _observed_first(batches: Any, total: int) -> Floats:
+    """Return (policies, up to `total`) from `studentised` batches (policies, 2, batch) of `resampled` effects."""
+    both = np.concatenate(batches, axis=-1, dtype=np.float64)
+    return np.hstack([both[:, AS_OBSERVED, :1], both[:, AS_NULL, 1:total]])
 
 
 def statistic_of_refit(refit: Refit, folds: Folds) -> Callable[[jax.Array], jax.Array]:
-    """Return a function from outcomes (folds, width, batch) straight to their statistics (batch,)."""
+    """Return a function from outcomes (folds, width, batch) straight to `studentised` (2, batch)."""
     if isinstance(refit, Direct) and folds.groups is None:
         return refit.statistic
     statistic = statistic_of_scores(folds)
@@ -78,7 +84,7 @@ def statistic_of_refit(refit: Refit, folds: Folds) -> Callable[[jax.Array], jax.
 
 
 def statistic_of_scores(folds: Folds) -> Callable[[jax.Array, jax.Array], jax.Array]:
-    """Return a function from scores and outcomes, both (folds, width, batch), to their statistics (batch,)."""
+    """Return a function from scores and outcomes, both (folds, width, batch), to `studentised` (2, batch)."""
     mask = jnp.asarray(folds.mask)
     if folds.groups is None:
         return partial(_studentised_covariance, 0, mask, None)
@@ -91,7 +97,7 @@ def statistic_of_scores(folds: Folds) -> Callable[[jax.Array, jax.Array], jax.Ar
 def _studentised_covariance(
     group_count: int, mask: jax.Array, groups: jax.Array | None, scores: jax.Array, delta: jax.Array
 ) -> jax.Array:
-    """Return (batch,) the `studentised` sum of effects times scores, both centred by fold.
+    """Return (2, batch) the `studentised` sum of effects times scores, both centred by fold.
 
     Scores are scaled within each fold, and terms are summed within each group. Means and sums are written as
     products, which XLA's CPU backend does faster.
@@ -116,7 +122,7 @@ def _studentised_covariance(
 
 @jax.jit
 def _in_one_kernel(refits: Sequence[Direct], values: jax.Array, orders: jax.Array) -> Any:
-    """Return statistics (batches, policies, batch). A batch stays in the CPU's cache from its shuffle to its end."""
+    """Return statistics (batches, policies, 2, batch). A batch stays in the CPU's cache from its shuffle to its end."""
 
     def one_batch(number: jax.Array) -> jax.Array:
         return jnp.stack([refit.statistic(permuted(values, orders, number)) for refit in refits])

@@ -129,14 +129,14 @@ class RoutingTrials:
     def _test(self, studies: RoutingStudies, number: int, method: str, rng: np.random.Generator) -> _TableTests:
         """Run the audit's test on one table's studies, and on null draws made from them."""
         deltas = studies.deltas
-        count, rows = deltas.shape
+        rows = deltas.shape[1]
         candidates = self._candidates(studies.views)
         folds = replace(make_folds(rows, studies.groups, seed=number), coarse=True)
         pooled = PooledTest(candidates, folds, prepare_family(candidates, folds, method))
         centred = deltas - deltas.mean(axis=1, keepdims=True)
         null_deltas = break_link(np.tile(centred, (self._null_draws_per_study, 1)), studies.groups, rng)
-        statistics = pooled.statistics(np.vstack([deltas, null_deltas]))
-        return _TableTests(statistics[:, :count], statistics[:, count:], pooled.sequential(deltas), pooled.weights)
+        statistics, null = pooled.statistics(deltas, null_deltas)
+        return _TableTests(statistics, null, pooled.sequential(deltas), pooled.weights)
 
 
 def _table_numbers(attempt: int, count: int) -> range:

@@ -9,6 +9,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import snrfloor
 from snrfloor.analyses.inference.folds import make_folds
+from snrfloor.analyses.inference.studentised import studentised
 from snrfloor.analyses.routing import paper
 from snrfloor.analyses.routing.allowance import signal_size, span
 from snrfloor.analyses.routing.oracle import oracle_gain, references
@@ -37,6 +38,15 @@ def test_statistic_matches_scikit_learn_and_pandas(features, noise, grouped):
     ours = refit_statistics([prepare(snrfloor.Ridge(3), features, folds)], delta, folds, 9, 0)
     t, skew = sums.sum() / np.sqrt((sums**2).sum()), (sums**3).sum() / (sums**2).sum() ** 1.5
     assert ours[0, 0] == pytest.approx(((1 + skew * t / 3) ** 3 - 1) / skew + skew / 6, abs=1e-4)  # Hall (1992)
+
+
+@pytest.mark.parametrize(("outliers", "sign", "lowered"), [(0, 1, False), (4, 1, True), (4, -1, False)])
+def test_a_few_outliers_that_agree_raise_a_null_draw_more_than_the_observed_statistic(rng, outliers, sign, lowered):
+    terms = np.append(rng.normal(0.1, 1, 400), np.full(outliers, sign * 20.0))[:, None]
+    observed, as_null = np.asarray(studentised(*(np.sum(terms**power, axis=0) for power in (1, 2, 3))))[:, 0]
+    t = terms.sum() / np.linalg.norm(terms)
+    assert (observed < as_null) == lowered
+    assert observed == pytest.approx(((1 + 0.2 * t / 3) ** 3 - 1) / 0.2 + 0.2 / 6 if lowered else as_null, abs=1e-4)
 
 
 @pytest.mark.parametrize("grouped", [False, True])
