@@ -29,6 +29,7 @@ _RATES = {
     "cache_read": "cache_read_mtok",
     "cache_write": "cache_write_mtok",
 }
+_SERVICE_TIERS = ("priority", "fast", "ultrafast", "flex")
 
 
 def list_source() -> str:
@@ -38,7 +39,7 @@ def list_source() -> str:
 def list_price(system: str) -> dict[str, float] | None:
     """Return a system's dollars a million tokens, or None unless its name shows who serves it.
 
-    Where long prompts cost more, "dearer_above" is the length in tokens from which they do.
+    It has the keys that `TokenPrices` describes.
     """
     from genai_prices import Usage, calc_price
 
@@ -57,6 +58,13 @@ def list_price(system: str) -> dict[str, float] | None:
         return None
     rates: dict[str, Any] = {kind: getattr(found.model_price, name, None) for kind, name in _RATES.items()}
     price = {kind: float(getattr(rate, "base", rate)) for kind, rate in rates.items() if rate is not None}
-    if starts := [tier.start for rate in rates.values() for tier in getattr(rate, "tiers", ())]:
-        price["dearer_above"] = float(min(starts))
-    return price if "input" in price and "output" in price else None
+    if "input" not in price or "output" not in price:
+        return None
+    for kind, rate in rates.items():
+        price |= {f"{kind}_above_{tier.start}": float(tier.price) for tier in getattr(rate, "tiers", ())}
+    for tier in _SERVICE_TIERS:
+        on_tier: Any = calc_price(Usage(), model, provider_id=provider, price_context={"service_tier": tier})
+        rate = on_tier.model_price.input_mtok
+        if price["input"] and (factor := float(getattr(rate, "base", rate)) / price["input"]) != 1:
+            price[f"{tier}_factor"] = factor
+    return price

@@ -12,8 +12,7 @@ import pandas as pd
 from ...core.errors import InputError, check_number, listing
 from ...core.storage import read_bytes
 from ...core.values import to_names
-from ..tables.files import open_tables
-from ..tables.text import decode
+from ..tables.files import OpenFile, open_tables
 from .amounts import try_amounts
 
 #: The key of an entry that says what its prices are for.
@@ -37,6 +36,9 @@ _LITELLM = {
     "cache_read": "cache_read_input_token_cost",
     "cache_write": "cache_creation_input_token_cost",
 }
+#: The price of a kind of token in a prompt of more than so many, as we write it and as LiteLLM does.
+LONG_PROMPT_RATE = re.compile(r"(input|output|cache_read|cache_write)_above_(\d{1,9})")
+_LITELLM_LONG_PROMPT = re.compile(rf"({'|'.join(_LITELLM.values())})_above_(\d{{1,6}})k_tokens")
 _OPENROUTER = {
     "prompt": "input",
     "completion": "output",
@@ -60,7 +62,6 @@ def price_entries(source: Any, encoding: str | None) -> Mapping[str, Any]:
     """Return each system's entry in a price list. A unit that a title states is put into every entry."""
     if isinstance(source, Mapping):
         return {str(name): entry for name, entry in source.items()}
-    content = b""
     if not isinstance(source, pd.DataFrame) and os.path.isfile(source):  # and not, say, one sheet of a workbook
         content = read_bytes(source)
         with suppress(ValueError, RecursionError):  # it is then a table of some other format
@@ -77,11 +78,8 @@ def price_entries(source: Any, encoding: str | None) -> Mapping[str, Any]:
     names = to_names(frame[name_columns[0]])
     if len(set(names)) < len(names):
         raise InputError(f"The price list has {listing(names[pd.Index(names).duplicated()])} twice. Keep one line.")
-    title = {}
-    if content and str(frame.index[0][0]).endswith("line") and frame.index[0][1] > 2:
-        lines = decode(content, str(source), encoding).splitlines()[: frame.index[0][1] - 1]
-        above = " ".join(line for line in lines if str(name_columns[0]) not in re.split(r'[,;|\t"]', line))
-        title = {UNIT: " ".join(_UNIT_IN_TITLE.findall(above))}
+    stated = _UNIT_IN_TITLE.findall(table.table.title) if isinstance(table, OpenFile) else []
+    title = {UNIT: " ".join(stated)} if stated else {}
     return {name: title | row for name, row in zip(names, frame.to_dict("records"), strict=True)}
 
 
@@ -98,28 +96,44 @@ def _openrouter_entries(models: list[Any]) -> dict[str, Any]:
     }
 
 
+def _litellm_entry(entry: Mapping[str, Any]) -> dict[str, Any]:
+    kind_of = {key: kind for kind, key in _LITELLM.items()}
+    long_rates = filter(None, (_LITELLM_LONG_PROMPT.fullmatch(str(key)) for key in entry))
+    return {
+        UNIT: "per token",
+        **{kind: entry.get(key) for kind, key in _LITELLM.items()},
+        **{f"{kind_of[found[1]]}_above_{found[2]}000": entry[found[0]] for found in long_rates},
+    }
+
+
 def entry_price(system: str, entry: Any) -> dict[str, float]:
-    """Return an entry's dollars a million tokens: input and output, and any price of cache reads and writes."""
+    """Return an entry's dollars a million tokens: input and output, and any for the cache or for long prompts."""
     if isinstance(entry, list | tuple) and len(entry) == 2:
         entry = dict(zip(("input", "output"), entry, strict=True))
     if not isinstance(entry, Mapping):
         raise InputError(f"The price of {system!r} is not an input and an output price. {_FORM}")
     if _LITELLM["input"] in entry and _LITELLM["output"] in entry:
-        entry = {UNIT: "per token"} | {kind: entry.get(key) for kind, key in _LITELLM.items()}
+        entry = _litellm_entry(entry)
     unit = " ".join(str(value) for key, value in entry.items() if _UNIT.fullmatch(str(key)))
-    price = {"dearer_above": float(entry["dearer_above"])} if "dearer_above" in entry else {}
-    for kind, pattern in _KINDS.items():
-        keys = [key for key in entry if pattern.match(str(key)) and not _NOT_A_PRICE.search(str(key))]
-        if len(keys) > 1 or (not keys and kind in ("input", "output")):
+    keys_of = {
+        kind: [key for key in entry if pattern.match(str(key)) and not _NOT_A_PRICE.search(str(key))]
+        for kind, pattern in _KINDS.items()
+    }
+    keys_of |= {str(key): [key] for key in entry if LONG_PROMPT_RATE.fullmatch(str(key))}
+    price = {}
+    for kind, keys in keys_of.items():
+        is_usual = kind in ("input", "output")
+        if len(keys) > 1 or (not keys and is_usual):
             raise InputError(f"Among {listing(entry)}, there is not exactly one {kind} price for {system!r}. {_FORM}")
         what = f"The {kind} price of {system!r}"
         amounts, is_text = try_amounts(pd.Series([entry[key] for key in keys], dtype=object), whole=False)
-        if kind.startswith("cache") and pd.isna(amounts).all():  # such as a dash for a model with no cache
+        if not is_usual and pd.isna(amounts).all():  # such as a dash for a model with no cache
             continue
         if is_text[0] or pd.isna(amounts[0]):
             raise InputError(f"{what} is {entry[keys[0]]!r}. Write it as a plain number.")
         check_number(what, float(amounts[0]), 0)
-        price[kind] = _per_million(what, float(amounts[0]), [str(keys[0]), unit], is_usual=not kind.startswith("cache"))
+        labels = [unit] if LONG_PROMPT_RATE.fullmatch(kind) else [str(keys[0]), unit]
+        price[kind] = _per_million(what, float(amounts[0]), labels, is_usual=is_usual)
         if kind == "input" and not unit_factors(unit):  # a cache's price is in the unit of the input's
             unit = f"{unit} {keys[0]}"
     return price

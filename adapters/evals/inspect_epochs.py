@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...core.statuses import ERRORED, OK, UNANSWERED
-from .samples import TOKENS, listed, under
+from ..costs.usage import CHARGE, ITEMISED, TOKENS
+from .samples import listed, under
 
 #: These estimate the score of K attempts from all the epochs.
 _OF_K_ATTEMPTS = re.compile(r"pass_(?:at|k)_(\d+)")
@@ -45,8 +46,9 @@ def one_row(epochs: Sequence[dict[str, Any]], reducer: str) -> dict[str, Any]:
         status = ERRORED
     row = epochs[0] | {"status": status, "repeat": 1, "epoch": None}
     share = attempts(reducer, len(epochs)) / len(epochs)
-    for name in (*TOKENS, "cost", "seconds"):
+    for name in (*TOKENS, CHARGE, "cost", "seconds"):
         amounts = [epoch[name] for epoch in epochs if epoch.get(name) is not None]
         total = share * sum(amounts)
         row[name] = None if len(amounts) < len(epochs) else round(total) if name in TOKENS else total
-    return row
+    calls = [call._replace(times=call.times * share) for epoch in epochs for call in epoch.get(ITEMISED, ())]
+    return row | {ITEMISED: calls if all(epoch.get(ITEMISED) for epoch in epochs) else []}

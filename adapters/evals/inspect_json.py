@@ -12,6 +12,7 @@ from ...core.cells import to_number
 from ...core.errors import InputError, listing
 from ...core.statuses import CANCELLED, CUT_OFF, INVALID, NOT_RUN, OK, REFUSED, TOO_LONG, UNSCORED
 from ...core.storage import opened
+from ..costs.usage import ITEMISED, as_cell
 from ..tables.json_text import as_text
 from ..tables.table import Format, InputFile, Table, starts_like
 from .inspect_epochs import attempts, one_row, reduced_scores, reducer_of
@@ -48,9 +49,10 @@ def table_of_log(log: dict[str, Any], file: InputFile) -> Table:
         rows = _reduced(rows, names, reducer, log, file)
     if others := sorted({model for sample in samples for model in other_models(sample, run)}):
         file.warnings.append(
-            f"The samples in {file.name} also called {listing(others)}. Tokens and costs are only those of "
-            f"{run.get('model')}."
+            f"The samples in {file.name} also called {listing(others)}. Those calls count in the cost of "
+            f"{run.get('model')}, but not in its columns of tokens."
         )
+    rows = [row | {ITEMISED: as_cell(row.get(ITEMISED, ()))} for row in rows]
     return sample_table(rows, file, scores=names, unread=["sample", "epoch"])
 
 

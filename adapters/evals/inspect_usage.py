@@ -1,9 +1,9 @@
 """The tokens and the cost of an Inspect sample's own calls, apart from those that graded it."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ..costs.usage import CHARGE, ITEMISED, TOKENS, Item, stated_charge
 from .samples import count, listed, token_columns, under
 
 _GRADER = "grader"
@@ -14,7 +14,8 @@ _EVENT_FIELDS = ("event", "type", "action", "id", "model", "role", "cache")
 def without_content(events: Any) -> list[dict[str, Any]]:
     """Return a sample's events with only the fields that are read here."""
     return [
-        {key: event.get(key) for key in _EVENT_FIELDS} | {"output": {"usage": under(event, "output", "usage")}}
+        {key: event.get(key) for key in _EVENT_FIELDS}
+        | {"output": {"usage": under(event, "output", "usage")}, "call": {"response": {"usage": _raw_usage(event)}}}
         for event in listed(events)
     ]
 
@@ -55,37 +56,62 @@ def other_models(sample: dict[str, Any], run: dict[str, Any]) -> set[str]:
 
 
 def usage_columns(sample: dict[str, Any], run: dict[str, Any]) -> dict[str, Any]:
-    """Return the token counts and the cost of the model under test, or no columns if the log has no usage.
+    """Return the tokens of the model under test, and the cost of all that answered, or no columns if there is no usage.
 
     The sample's `model_usage` includes a grader's calls, and leaves out replies from Inspect's cache. So the calls in
     the transcript are added up, unless some are not in it, as when the provider compacted the conversation.
     """
     model = str(run.get("model"))
-    calls = [(call, graded) for call, graded in _calls(sample) if call.get("model") == model]
+    calls = [(call, graded) for call, graded in _calls(sample) if isinstance(_usage(call), dict)]
+    own = [(call, graded) for call, graded in calls if call.get("model") == model]
+    used = [(_item(call, model), _usage(call).get("total_cost")) for call, graded in calls if not graded]
     whole = under(sample, "model_usage", model)
-    if calls and not any(event.get("event") == "compaction" for event in listed(sample.get("events"))):
-        return _columns([under(call, "output", "usage") for call, graded in calls if not graded], less=[])
-    grading = [under(call, "output", "usage") for call, graded in calls if graded and call.get("cache") != "read"]
-    if not calls and _grades_itself(sample, run):
-        grading = [under(sample, "role_usage", _GRADER)]
-    return _columns([whole], less=grading) if whole else {}
+    if whole and (not own or any(event.get("event") == "compaction" for event in listed(sample.get("events")))):
+        grading = [_usage(call) for call, graded in own if graded and call.get("cache") != "read"]
+        if not own and _grades_itself(sample, run):
+            grading = listed([under(sample, "role_usage", _GRADER)])
+        answers = sum(not graded for _, graded in own)
+        used = [_remainder(whole, grading, max(answers, 1)), *(each for each in used if each[0].model)]
+    if not used:
+        return {}
+    items, costs = zip(*used, strict=True)
+    charges = [item.charge for item in items]
+    return {
+        **{name: round(sum(getattr(item, name) * item.times for item in items if not item.model)) for name in TOKENS},
+        ITEMISED: items,
+        CHARGE: _total(charges),
+        "cost": _total([charge or cost for charge, cost in zip(charges, costs, strict=True)]),
+    }
+
+
+def _usage(call: dict[str, Any]) -> Any:
+    return under(call, "output", "usage")
+
+
+def _raw_usage(call: dict[str, Any]) -> Any:
+    """Only the provider's own response has its charge. Inspect's `total_cost` comes from a list of prices."""
+    return under(call, "call", "response", "usage")
+
+
+def _item(call: dict[str, Any], tested: str) -> Item:
+    model = "" if call.get("model") == tested else str(call.get("model"))
+    return Item(model, **_tokens(_usage(call)), charge=stated_charge(_raw_usage(call)))
+
+
+def _remainder(whole: dict[str, Any], less: Sequence[dict[str, Any]], calls: int) -> tuple[Item, float | None]:
+    """Return the `whole` usage without those in `less`, as so many equal `calls`, and its cost if all state one."""
+    tokens = {name: (_tokens(whole)[name] - sum(_tokens(each)[name] for each in less)) / calls for name in TOKENS}
+    cost, graders = (_total([each.get("total_cost") for each in usages]) for usages in ([whole], less))
+    return Item("", **tokens, times=calls), None if cost is None or graders is None else cost - graders
+
+
+def _total(amounts: Sequence[Any]) -> float | None:
+    return sum(amounts) if all(isinstance(each, int | float) for each in amounts) else None
 
 
 def _grades_itself(sample: dict[str, Any], run: dict[str, Any]) -> bool:
     named = under(run, "model_roles", _GRADER, "model")
     return bool(named == run.get("model")) if named else len(sample.get("model_usage") or {}) == 1
-
-
-def _columns(usages: Sequence[Any], *, less: Sequence[Any]) -> dict[str, Any]:
-    """Return the sum of the `usages` without those in `less`. The cost is unknown unless all of them state it."""
-    signed = [(sign, usage) for sign, own in ((1, usages), (-1, less)) for usage in listed(list(own))]
-    if not signed:
-        return {}
-    tokens: Counter[str] = Counter()
-    for sign, usage in signed:
-        tokens.update({name: sign * amount for name, amount in _tokens(usage).items()})
-    is_priced = all(isinstance(usage.get("total_cost"), int | float) for _, usage in signed)
-    return {**tokens, "cost": sum(sign * usage["total_cost"] for sign, usage in signed) if is_priced else None}
 
 
 def _tokens(usage: dict[str, Any]) -> dict[str, int]:

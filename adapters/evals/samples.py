@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from ...core.statuses import ERRORED, TOO_LONG
+from ..costs.usage import CHARGE, ITEMISED, TOKENS
 from ..models.rejections import says_too_long
 from ..tables.json_table import table_of_records
 from ..tables.table import EvalTool, InputFile, Table
 from ..tables.text import decode
 
-TOKENS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_written")
 #: The columns that say how a call went, and nothing about the example. The checks pass over them.
-_ABOUT_THE_CALL = ("status", "repeat", *TOKENS, "cost", "seconds")
+_ABOUT_THE_CALL = ("status", "repeat", *TOKENS, ITEMISED, CHARGE, "cost", "seconds")
 
 
 def under(value: Any, *keys: str) -> Any:

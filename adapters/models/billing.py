@@ -16,14 +16,19 @@ PriceLookup = Callable[[str], Mapping[str, float] | None]
 
 _STANDARD_TIERS = ("", "default", "auto", "standard", "on_demand")
 #: What OpenAI's other tiers usually cost, as multiples of its standard prices.
-_USUAL_TIER_FACTORS = {"priority": 2.0, "fast": 2.0, "flex": 0.5}
+_USUAL_TIER_FACTORS = {"priority": 2.0, "fast": 2.0, "ultrafast": 6.0, "flex": 0.5}
 
 
 def tier_factor(model: Model, tier: str) -> float:
     """Return the multiple of the model's prices that a reply on this service tier costs."""
+    known = _known_factor(model, tier)
+    return _USUAL_TIER_FACTORS.get(tier, 1.0) if known is None else known
+
+
+def _known_factor(model: Model, tier: str) -> float | None:
     if tier in _STANDARD_TIERS:
         return 1.0
-    return _USUAL_TIER_FACTORS.get(tier, 1.0) if model.tier_factor is None else model.tier_factor
+    return model.more_prices.get(f"{tier}_factor") if model.tier_factor is None else model.tier_factor
 
 
 def is_substitute(model: Model, reply: Reply) -> bool:
@@ -99,8 +104,7 @@ class Billing:
                     f"{model.name} {verb} its provider's cache, but has no price for that, so {tokens:,.0f} tokens "
                     f"are priced as plain input. Add {key} to the price list, or price_{key} to its settings."
                 )
-        tiers = sorted({reply.tier for reply in replies}.difference(_STANDARD_TIERS))
-        if tiers and model.tier_factor is None:
+        if tiers := sorted({reply.tier for reply in replies if _known_factor(model, reply.tier) is None}):
             factors = " and ".join(f"{tier_factor(model, tier):g}" for tier in tiers)
             yield (
                 f"{model.name} answered on the service tier {listing(tiers)}, which is taken to cost {factors} times "

@@ -11,6 +11,7 @@ from itertools import accumulate
 from typing import Any
 
 from ...core.statuses import CUT_OFF, FAILED, OK, REFUSED
+from ..costs.usage import amount_at, stated_charge
 from .endpoint import Endpoint
 from .model import Answered, Model, Reply, Request, likely_tokens, most_tokens, without_thinking
 from .rejections import Rejection
@@ -27,44 +28,25 @@ _OUT_OF_TOKENS = ("length", "model_length", "max_tokens", "model_context_window_
 _FILTERED = re.compile(r"content_filter|refusal|safety|recitation", re.IGNORECASE)
 #: JSON has no infinity, so the log-probability of an impossible reply is stored as this.
 _LEAST_LOG_PROBABILITY = -1e9
-#: A count above this is no count.
-_MOST_COUNT = 10**9
-
-
-def _amount(source: Any, *path: str) -> float:
-    """Return the positive number at this path in a response, or zero if there is none."""
-    for name in path:
-        source = source.get(name) if isinstance(source, dict) else None
-    is_number = isinstance(source, int | float) and not isinstance(source, bool)
-    return source if is_number and 0 < source < _MOST_COUNT else 0
-
-
-def _stated_charge(usage: Any) -> float | None:
-    """Return the dollars that the server says it charged. Zero is passed over: gateways write it for "unknown"."""
-    charge = _amount(usage, "cost")
-    if isinstance(usage, dict) and usage.get("is_byok"):  # OpenRouter's cost is then only its own fee
-        upstream = _amount(usage, "cost_details", "upstream_inference_cost")
-        return charge + upstream if upstream else None
-    return charge or None
 
 
 def _with_usage(reply: Reply, usage: Any) -> Reply:
     """Return the reply with the server's counts and charge. Zero tokens for a prompt or a text is no count."""
-    reply = replace(reply, charge=_stated_charge(usage))
-    tokens_in = _amount(usage, "prompt_tokens")
-    tokens_out = _amount(usage, "completion_tokens")
-    reasoning = _amount(usage, "completion_tokens_details", "reasoning_tokens")
+    reply = replace(reply, charge=stated_charge(usage))
+    tokens_in = amount_at(usage, "prompt_tokens")
+    tokens_out = amount_at(usage, "completion_tokens")
+    reasoning = amount_at(usage, "completion_tokens_details", "reasoning_tokens")
     if reasoning > tokens_out:  # so the completion's count leaves it out
         tokens_out += reasoning
-    tokens_out = max(tokens_out, _amount(usage, "total_tokens") - tokens_in)  # some count it in the total only
+    tokens_out = max(tokens_out, amount_at(usage, "total_tokens") - tokens_in)  # some count it in the total only
     if not tokens_in or (not tokens_out and reply.status in (OK, CUT_OFF)):
         return replace(reply, counted=False)
-    cached = _amount(usage, "prompt_tokens_details", "cached_tokens") or _amount(usage, "prompt_cache_hit_tokens")
-    written = _amount(usage, "prompt_tokens_details", "cache_write_tokens") or _amount(
+    cached = amount_at(usage, "prompt_tokens_details", "cached_tokens") or amount_at(usage, "prompt_cache_hit_tokens")
+    written = amount_at(usage, "prompt_tokens_details", "cache_write_tokens") or amount_at(
         usage, "cache_creation_input_tokens"
     )
     if cached + written > tokens_in:  # so the prompt's count leaves them out, and the total may hold them
-        beyond = _amount(usage, "total_tokens") - tokens_in - cached - written
+        beyond = amount_at(usage, "total_tokens") - tokens_in - cached - written
         tokens_out = beyond if beyond > 0 else tokens_out
         tokens_in += cached + written
     return replace(
@@ -270,8 +252,8 @@ class HostedEmbeddings(Endpoint):
         vectors = {at: [float(value) for value in row["embedding"]] for at, row in rows.items()}
         if not all(vector and all(map(math.isfinite, vector)) for vector in vectors.values()):
             raise ValueError("no vector")
-        tokens = _amount(body, "usage", "prompt_tokens") or _amount(body, "usage", "total_tokens")
-        charge = _stated_charge(body.get("usage"))
+        tokens = amount_at(body, "usage", "prompt_tokens") or amount_at(body, "usage", "total_tokens")
+        charge = stated_charge(body.get("usage"))
         sizes = [likely_tokens(request.text) + 1 for request in batch]
         total = sum(sizes)
         return [

@@ -8,14 +8,15 @@ from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 from ...core.errors import InputError, check_choice, check_number, check_whole
+from ..costs.price_lists import LONG_PROMPT_RATE
+from ..costs.prices import dollars_for_tokens
 
 DEFAULT_DTYPE = "float32"
-_TOKENS_PER_PRICE = 1e6
 _BYTES_PER_TOKEN = 4
 #: Room for the text that a server wraps a prompt in.
 _WRAPPING_TOKENS = 200
 _PRICE_SETTINGS = ("price_in", "price_out", "price_cache_read", "price_cache_write", "tier_factor")
-_HOSTED_ONLY = ("key_env", "reasoning_effort", "extra", *_PRICE_SETTINGS, "server", "provider")
+_HOSTED_ONLY = ("key_env", "reasoning_effort", "extra", *_PRICE_SETTINGS, "more_prices", "server", "provider")
 _LOCAL_ONLY = ("revision", "dtype")
 #: The servers that need requests of their own, each with what its usual address holds.
 _SERVERS = {
@@ -66,6 +67,7 @@ class Model:
     price_cache_read: float | None = None
     price_cache_write: float | None = None
     tier_factor: float | None = None
+    more_prices: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         last_part = self.model.rstrip("/").rpartition("/")[2]
@@ -90,6 +92,10 @@ class Model:
         for name in _PRICE_SETTINGS:
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name), 0)
+        for name, price in self.more_prices.items():
+            check_number(f"In more_prices, {name}", price, 0)
+            if not (LONG_PROMPT_RATE.fullmatch(name) or name.endswith("_factor")):
+                raise InputError(f"more_prices has {name!r}. It takes names like input_above_200000 and flex_factor.")
 
     def _check_conflicts(self) -> None:
         for name in _LOCAL_ONLY:
@@ -167,18 +173,15 @@ class Model:
             return None
         cache = {"cache_read": self.price_cache_read, "cache_write": self.price_cache_write}
         stated = {key: price for key, price in cache.items() if price is not None}
-        return {"input": self.price_in, "output": self.price_out or 0.0} | stated
+        return {"input": self.price_in, "output": self.price_out or 0.0} | stated | self.more_prices
 
     def cost(self, tokens_in: float, tokens_out: float) -> float | None:
         """Return what plain tokens cost in the prices' currency, or None if a price that is needed is not set."""
         if not self.hosted:
             return 0.0
-        if self.price_in is None or (tokens_out and self.price_out is None):
+        if self.prices is None or (tokens_out and self.price_out is None):
             return None
-        total = tokens_in * self.price_in
-        if self.price_out is not None:
-            total += tokens_out * self.price_out
-        return total / _TOKENS_PER_PRICE
+        return dollars_for_tokens(self.prices, tokens_in, tokens_out)
 
 
 def _holds_secret(value: Any, name: str = "") -> bool:

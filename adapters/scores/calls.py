@@ -15,11 +15,10 @@ from ...core.notes import Notes
 from ...core.statuses import FAILURES, UNANSWERED, UNSCORED
 from ...core.values import are_distinct_names, place_of, refuse, to_labels, to_names, try_numbers
 from ..answers.grading import right_answers, score_answers
-from ..costs.amounts import try_amounts
 from ..tables.files import totals_row
 from ..tables.hints import hinted
 from ..tables.table import Column
-from .call_costs import call_costs
+from .call_costs import SystemCosts, read_amounts
 from .layout import NEEDS_BOTH, Layout, Needs, given
 from .runs import STATUS, CallColumns, Run
 from .statuses import FINE, statuses
@@ -158,16 +157,22 @@ def read_calls(run: Run, layout: Layout, needs: Needs, notes: Notes, lowest: flo
         scores = np.where(is_unanswered[:, None] & np.isnan(scores), lowest, scores)
     made = _made(run, scores, layout, notes)
 
-    kept = _usable(run, scores, made, layout, notes)
+    amounts = [
+        [read_amounts(run.frame[name], made[:, at], layout) for name in own.priced_by]
+        for at, own in enumerate(run.columns.values())
+    ]
+    kept = _usable(run, scores, amounts, made, layout, notes)
     if len(kept) < len(scores):
         run, scores, made = run.take(kept), scores[kept], made[kept]
+        amounts = [[column[kept] for column in own] for own in amounts]
 
     def each_systems(read: Callable[[str, CallColumns], Floats]) -> Floats:
         return np.where(made, np.array([read(*each) for each in run.columns.items()]).T, np.nan)
 
     def costs(system: str, _: CallColumns) -> Floats:
-        own = made[:, list(run.columns).index(system)]
-        return call_costs(run, system, own, layout, notes, in_dollars=needs.costs != "if named")
+        at = list(run.columns).index(system)
+        own = SystemCosts(run, system, made[:, at], amounts[at], layout, notes)
+        return own.costs(in_dollars=needs.costs != "if named")
 
     calls = Calls(
         run=run,
@@ -266,8 +271,13 @@ def _made(run: Run, scores: Floats, layout: Layout, notes: Notes) -> Bools:
     return np.ones(scores.shape, dtype=bool)
 
 
-def _usable(run: Run, scores: Floats, made: Bools, layout: Layout, notes: Notes) -> Ints:
-    """Return the positions of the rows in which every call that was `made` (n, k) has a finite score and cost."""
+def _usable(
+    run: Run, scores: Floats, amounts: Sequence[Sequence[Floats]], made: Bools, layout: Layout, notes: Notes
+) -> Ints:
+    """Return the positions of the rows in which every call that was `made` (n, k) has a finite score and cost.
+
+    `amounts` has, for each system, the columns (n,) that price its calls.
+    """
     usable = np.ones(len(scores), dtype=bool)
 
     def require_finite(name: str, values: Floats, rows: Bools, kind: str, remedy: str) -> None:
@@ -281,17 +291,16 @@ def _usable(run: Run, scores: Floats, made: Bools, layout: Layout, notes: Notes)
                 usable[faulty] = False
 
     lacks_score = NEEDS_BOTH if len(run.scores) == 2 and not layout.logged else "Give every call its score."
+    may_lack_cost: Bools | bool = False
+    if STATUS in run.frame:  # a log of calls may say that a cost is unknown
+        may_lack_cost = np.isin(statuses(run.frame), (*UNANSWERED, *FAILURES)) | (not layout.drop)
     for at, own in enumerate(run.columns.values()):
         rows = made[:, at]
         require_finite(own.score, scores[:, at], rows, "reward", lacks_score)
-        for name in own.priced_by:
-            amounts, is_text = try_amounts(run.frame[name], whole=layout.prices is not None)
-            refuse(run.frame[name], is_text & rows, "is not a number", "Write it as a plain number, such as 0.25.")
-            refuse(run.frame[name], (amounts < 0) & rows, "is negative", "Costs and token counts are zero or more.")
-            if STATUS in run.frame:  # a log of calls may say that a cost is unknown
-                may_lack = np.isin(statuses(run.frame), (*UNANSWERED, *FAILURES)) | (not layout.drop)
-                amounts = np.where(np.isnan(amounts) & may_lack, 0.0, amounts)
-            require_finite(name, amounts, rows, "cost", "Give every call its cost.")
+        for name, values in zip(own.priced_by, amounts[at], strict=True):
+            require_finite(
+                name, values, rows & ~(np.isnan(values) & may_lack_cost), "cost", "Give every call its cost."
+            )
     return np.flatnonzero(usable)
 
 

@@ -16,8 +16,6 @@ NEEDS_BOTH = "Every example needs both rewards: run both systems on the same exa
 LOG_HINT = "If this is a log in which each request went to one system, pass --logged."
 #: These options say how one file is to be read, and not where things are in every file of its kind.
 _ABOUT_ONE_FILE = ("examples", "drop", "encoding", "list_prices")
-#: The columns that count the input tokens which were read from a cache, and written to one.
-CACHE_TOKENS = ("tokens_cached", "tokens_written")
 #: Each of the pairs in a text such as "Right=1,Wrong=0". A name may hold a comma.
 _PAIRS = re.compile(r"(.+?=[^,=]*(?=,.*=)|.+),?")
 

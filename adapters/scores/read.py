@@ -16,15 +16,15 @@ from ...core.scores import PartialScores, ScoreTable, two_columns
 from ...core.statuses import BLAMELESS, UNANSWERED
 from ...core.values import refuse, to_labels, to_names
 from ..answers.grading import is_right_answer
-from ..costs.prices import for_systems, token_prices
 from ..tables.files import FILE_COLUMN, OpenTable, Part, Sheet, Tabular, open_tables, stack, stated_repeat
 from ..tables.table import Column, release_memory
 from .advice import layout_advice
+from .call_costs import further_cost_columns, with_prices, with_token_columns
 from .calls import Calls, lowest_score, read_calls, without_unscored
 from .features import complete_numbers, described
 from .in_memory import from_table
 from .join import examples_rows, joined, unnamed_columns
-from .layout import CACHE_TOKENS, Layout, Needs, given
+from .layout import Layout, Needs, given
 from .meaning import METRIC_COLUMN, check_metrics, is_lower_better
 from .patterns import with_patterns_expanded
 from .rounding import without_rounding
@@ -89,7 +89,7 @@ def _with_worst(table: ScoreTable | PartialScores, at_worst: Any) -> ScoreTable 
 def columns_to_read(layout: Layout, needs: Needs) -> list[str]:
     """Return the names of the columns that the options name, in any way that a wide table could spell them."""
     per_call = [*(layout.priced_by or ["cost"]), layout.confidence or "confidence", *given(layout.label)]
-    per_call += _cache_columns(layout)
+    per_call += further_cost_columns(layout)
     wide = [name for system in layout.named_systems for part in per_call for name in spellings(part, system)]
     return list(dict.fromkeys([*_named(layout, needs), *wide]))
 
@@ -102,13 +102,9 @@ def _named(layout: Layout, needs: Needs) -> list[str]:
         *needs.about(layout),
         *of_calls,
         *layout.priced_by,
-        *_cache_columns(layout),
+        *further_cost_columns(layout),
         *given(layout.confidence),
     ]
-
-
-def _cache_columns(layout: Layout) -> Sequence[str]:
-    return () if layout.prices is None else CACHE_TOKENS
 
 
 def read_runs(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> tuple[list[Run], Sheet | None, Layout]:
@@ -123,11 +119,7 @@ def read_runs(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> tupl
         described_in = list(
             open_tables(layout.examples, [layout.id or "id", *needs.about(layout)], encoding=layout.encoding)
         )
-    if needs.systems and not (layout.named_systems or layout.delta or layout.score):
-        is_wide = all(matches(table.header, name) for table in tables for name in needs.systems)
-        layout = replace(layout, systems=tuple(needs.systems)) if is_wide else layout
-    layout = _with_features_found(layout, needs, [*tables, *described_in], notes)
-    layout = replace(layout, repeat=layout.repeat or stated_repeat(tables))
+    layout = _fitted_to_headers(layout, needs, tables, described_in, notes)
     sheets = _selected(tables, [*columns_to_read(layout, needs), FILE_COLUMN], SELF_NAMING, notes)
     layout = with_self_named(layout, sheets, needs, notes)
     try:
@@ -145,14 +137,32 @@ def read_runs(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> tupl
     if needs.pair and bases_confidence:  # to call the costly system where the base is unsure is a cascade
         layout = replace(layout, features=[*layout.features, bases_confidence])
     _check_known_before(runs, layout, needs)
+    _require_about(runs, sheets, examples, layout, needs)
+    return runs, examples, with_prices(layout, runs, needs, notes)
+
+
+def _fitted_to_headers(
+    layout: Layout, needs: Needs, tables: Sequence[OpenTable], described_in: Sequence[OpenTable], notes: Notes
+) -> Layout:
+    """Return the options with what the headers alone fill in."""
+    if needs.systems and not (layout.named_systems or layout.delta or layout.score):
+        is_wide = all(matches(table.header, name) for table in tables for name in needs.systems)
+        layout = replace(layout, systems=tuple(needs.systems)) if is_wide else layout
+    layout = with_token_columns(layout, tables[0].header)
+    layout = _with_features_found(layout, needs, [*tables, *described_in], notes)
+    return replace(layout, repeat=layout.repeat or stated_repeat(tables))
+
+
+def _require_about(
+    runs: Sequence[Run], sheets: Sequence[Sheet], examples: Sheet | None, layout: Layout, needs: Needs
+) -> None:
+    """Refuse unless each column that describes the examples is in their file, or in the runs."""
     for name in needs.about(layout):
         # Only by comparing the runs can it be told that a column does not depend on the system, unless one is a base.
-        if not (any if needs.pair else all)(name in run.frame for run in runs) and (
-            examples is None or name not in examples.frame
-        ):
+        is_in_runs = (any if needs.pair else all)(name in run.frame for run in runs)
+        if not is_in_runs and (examples is None or name not in examples.frame):
             for sheet in sheets if examples is None else [examples]:
                 sheet.require(name)
-    return runs, examples, _with_prices(layout, [system for run in runs for system in run.columns], needs, notes)
 
 
 def _with_features_found(layout: Layout, needs: Needs, tables: Sequence[OpenTable], notes: Notes) -> Layout:
@@ -193,23 +203,6 @@ def _check_known_before(runs: Sequence[Run], layout: Layout, needs: Needs) -> No
                 f"{name!r} is known only after a call, so a router cannot read it. Leave it out of --features, --text "
                 "and --group. A cascade can read an answer's confidence, with --confidence."
             )
-
-
-def _with_prices(layout: Layout, systems: Sequence[str], needs: Needs, notes: Notes) -> Layout:
-    """Return the options with a price for each system, and for no other."""
-    if layout.delta and layout.has_costs and not layout.cost_col:
-        raise InputError("--delta names no systems to price. Pass --cost-col, or name both systems' scores.")
-    if layout.price is not None:
-        return replace(layout, price=for_systems(layout.price, systems, "Add --price NAME=USD"))
-    if layout.prices is not None:
-        prices = token_prices(layout.prices, systems, layout.encoding, listed=layout.list_prices, notes=notes)
-        return replace(layout, prices=prices, list_prices=False)
-    if needs.costs == "required" and not layout.has_costs:
-        raise InputError(
-            "No cost is given. Pass a column of dollars as --cost-col, each system's price a call as --price NAME=USD, "
-            "or for token counts, --list-prices or your own --prices."
-        )
-    return layout
 
 
 def _with_reference(runs: Sequence[Run], examples: Sheet | None, layout: Layout, notes: Notes) -> list[Run]:

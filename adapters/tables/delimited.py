@@ -54,7 +54,7 @@ def delimited_table(text: str, expected: Sequence[str], name: str) -> Table:
             read = replace(read, columns={column: _unguarded(cells) for column, cells in read.columns.items()})
         return reading_decimals(read, mark, name)
 
-    return Table(header=list(map(unguarded, header.names)), unit="line", body=body)
+    return Table(header=list(map(unguarded, header.names)), unit="line", body=body, title=header.title)
 
 
 def _unguarded(cells: Column) -> Column:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from ...core.cells import normalised
@@ -23,6 +23,7 @@ class Header:
         expected: how many of the expected names it shows.
         filled: how many of its cells are not empty.
         full: whether it has as many filled cells as most rows do.
+        title: the text of the rows above it.
     """
 
     line: int
@@ -30,6 +31,7 @@ class Header:
     expected: int
     filled: int
     full: bool
+    title: str = ""
 
     def rank(self) -> tuple[int, bool, int, int]:
         """Return a key by which the likeliest header is the greatest."""
@@ -59,7 +61,9 @@ def find_header(rows: Iterable[Line], expected: Sequence[str]) -> Header | None:
         )
         for line, cells in first_rows.items()
     ]
-    return max(candidates, key=Header.rank)
+    header = max(candidates, key=Header.rank)
+    above = (cell for line, cells in first_rows.items() if line < header.line for cell in cells if cell)
+    return replace(header, title=" ".join(above))
 
 
 def _without_empty_end(cells: list[str]) -> list[str]:

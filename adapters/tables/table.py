@@ -119,6 +119,7 @@ class Table:
         body: takes each wanted name with its place in the header, and returns those columns.
         tool: set if an evaluation tool wrote the file.
         only_if_named: the columns that are no use to the checks, such as vectors, and so are not read unasked.
+        title: the text above the header, such as a unit.
     """
 
     header: list[str]
@@ -126,6 +127,7 @@ class Table:
     body: Callable[[dict[str, int]], Body]
     tool: EvalTool | None = None
     only_if_named: Collection[str] = ()
+    title: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,7 +31,7 @@ def _read(file: InputFile) -> Table:
             read = gather(rows, places, name)
         return reading_decimals(read, DecimalMark.POINT, name)
 
-    return Table(header=header.names, unit=f"sheet {sheet.title!r}, row", body=body)
+    return Table(header=header.names, unit=f"sheet {sheet.title!r}, row", body=body, title=header.title)
 
 
 def _open_book(file: InputFile) -> Any:

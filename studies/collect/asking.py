@@ -11,6 +11,7 @@ from ...adapters.answers.questions import QuestionFile, filled
 from ...adapters.answers.scorers import Asked, ByJudge, Scorer, check_all_ready, score_replies
 from ...adapters.configs import build, read_toml
 from ...adapters.costs.prices import TokenPrices, dollars_for_tokens, for_systems, token_prices
+from ...adapters.costs.usage import CHARGE, TOKENS
 from ...adapters.models.billing import Billing, PriceLookup
 from ...adapters.models.caller import Caller, cache_key, reader_backend
 from ...adapters.models.model import Backend, Model, Reply, Request, without_thinking
@@ -19,10 +20,10 @@ from ...core.notes import Notes
 from ...core.statuses import FAILED, OK, UNSCORED
 from .settings import CollectSettings
 
-_TOKENS = ("tokens_in", "tokens_out", "tokens_cached", "tokens_written")
+_PLAIN_PRICES = ("input", "output", "cache_read", "cache_write")
 COLUMNS = (
     *("id", "system", "score", "cost", "status"),
-    *(*_TOKENS, "seconds", "confidence", "judge_cost", "provider", "answered_by", "answer"),
+    *(*TOKENS, "seconds", "confidence", "judge_cost", CHARGE, "provider", "answered_by", "answer"),
 )
 
 
@@ -154,6 +155,7 @@ def _at_prices(model: Model, prices: Mapping[str, float]) -> Model:
         price_out=prices["output"],
         price_cache_read=prices.get("cache_read", model.price_cache_read),
         price_cache_write=prices.get("cache_write", model.price_cache_write),
+        more_prices={key: prices[key] for key in prices if key not in _PLAIN_PRICES} | model.more_prices,
     )
 
 
@@ -220,9 +222,10 @@ class Asker:
                     "cost": system.cost(reply, self.caller.billing),
                     **scored._asdict(),
                     "status": UNSCORED if reply.status == OK and scored.status != OK else reply.status,
-                    **{name: getattr(reply, name) if _has_counts(reply) else None for name in _TOKENS},
+                    **{name: getattr(reply, name) if _has_counts(reply) else None for name in TOKENS},
                     "seconds": reply.seconds,
                     "confidence": reply.confidence,
+                    CHARGE: reply.charge,
                     "provider": reply.provider,
                     "answered_by": reply.model,
                     "answer": without_thinking(reply.text).replace("\0", ""),
@@ -232,5 +235,5 @@ class Asker:
             ]
             by_system.append(pd.DataFrame(rows, columns=[*COLUMNS, *self.carried]))
         table = pd.concat(by_system).sort_index(kind="stable").reset_index(drop=True)
-        amounts = dict.fromkeys(("cost", "confidence", "judge_cost"), "float64")
-        return table.astype(amounts | dict.fromkeys(_TOKENS, "Int64"))
+        amounts = dict.fromkeys(("cost", "confidence", "judge_cost", CHARGE), "float64")
+        return table.astype(amounts | dict.fromkeys(TOKENS, "Int64"))
