@@ -1,7 +1,8 @@
 """The one way from users' data to a result: read, reduce, check, analyse, and add the notes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
@@ -61,7 +62,8 @@ def load_table(
     notes = Notes()
     scores = read_scores(data, layout, needs, notes)
     if len(scores) < LEAST_ROWS:
-        raise too_small(len(scores))
+        with naming_unscored(notes):
+            raise too_small(len(scores))
     groups = (scores.table if isinstance(scores, PartialScores) else scores).groups
     if groups is not None and (groups == groups[0]).all():
         raise InputError(_ONE_GROUP)
@@ -69,6 +71,18 @@ def load_table(
         return replace(scores, notes=notes)
     at_worst = None if scores.at_worst is None else _reduced(scores.at_worst, alpha, Notes())
     return replace(_reduced(scores, alpha, notes), at_worst=at_worst, notes=notes)
+
+
+@contextmanager
+def naming_unscored(notes: Notes) -> Iterator[None]:
+    """Add the calls that had no score to a refusal of the examples that are left, since they may be its cause."""
+    try:
+        yield
+    except InputError as error:
+        if not notes.unscored:
+            raise
+        missing = next(caution for caution in notes.cautions if caution.code == "missing")
+        raise InputError(f"{error} {missing.message}") from None
 
 
 def _streamed_table(

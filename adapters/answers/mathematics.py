@@ -81,6 +81,12 @@ _ANSWER_MARK = re.compile(rf"\\boxed ?(?P<box>{_GROUP})|####(?=[^A-Za-z\n]*\n|[^
 _FILLER = re.compile(r"[\s:*_]*")
 _EQUALS = re.compile(r"[A-Za-z ]{0,20}= ?")
 _ALTERNATIVE = re.compile(r"[ *]*,? or [ *]*(?:maybe |perhaps )?")
+#: What rules out the number after it. "At least 4" and "no more than 4" may well be the answer 4.
+_STRICT_BOUND = re.compile(
+    r"(?:(?<!\bno )(?<!\bnot )\b(?:less|fewer|smaller|lower|more|greater|larger|higher) than|"
+    r"(?<![\w<>=/-])[<>])[ *]*\Z",
+    re.IGNORECASE,
+)
 _PROSE = re.compile(r"(?<![\\A-Za-z{])[A-Za-z]{3}|[^\x00-\x7f]|[\n#]|^(?:[A-Z][a-z][ ,.']|I[ '])")
 #: What may stand around one expression and leave it the whole answer: a name for it, and units.
 _LABEL = re.compile(r"[\s*]*(?:[^,<>]*= ?|(?:[A-Za-z]+:? )*)")
@@ -163,7 +169,10 @@ def _expressions(plain: str) -> list[re.Match[str]]:
 
 
 def _settled_value(found: list[re.Match[str]], at: int) -> Value | None:
-    """Return the value of the expression at `at`, or of what it equals, unless another is offered beside it."""
+    """Return the value of the expression at `at`, or of what it equals, unless it is a bound or one of two."""
+    start = found[at].start()
+    if _STRICT_BOUND.search(found[at].string, max(start - 20, 0), start):
+        return None
 
     def joins(link: re.Pattern[str], left: int) -> bool:
         if not 0 <= left < len(found) - 1:

@@ -21,8 +21,9 @@ from .options import option_letter as option_letter
 
 _UNSPACED_CHARACTER = re.compile(f"([{UNSPACED}])")
 _UNSPACED_LETTER = re.compile(f"[{UNSPACED_LETTERS}]")
-#: The marks that are part of a number: a sign, a point, a slash, or a comma that does not separate thousands.
+#: The marks that are part of a number: a bound, a sign, a point, a slash, or a comma that does not separate thousands.
 _NUMBER_MARK = re.compile(
+    r"(?<![\w<>=-])[<>](?=[=$€£ -]*\d)|"
     r"(?<![\w)%-])-(?=[$€£]?\.?\d)|(?<![^\W\d])(?<!\.)\.(?=\d)|(?<=\d)/(?=\d)|(?<=\d),(?!\d{3}\b)(?=\d)"
 )
 _DECIMAL = re.compile(r"(-?)(\d*)\.(\d+?)0*")
@@ -61,7 +62,7 @@ def words(text: str) -> list[str]:
 def _without_punctuation(text: str) -> list[str]:
     in_numbers = {mark.start() for mark in _NUMBER_MARK.finditer(text)}
     kept = "".join(character for at, character in enumerate(text) if at in in_numbers or not _is_mark(character))
-    return [_plain_decimal(word) for word in kept.split()]
+    return [_plain_decimal(word) for word in re.sub(r"(?<=[<>]) +", "", kept).split()]
 
 
 def _is_mark(character: str) -> bool:

@@ -17,7 +17,7 @@ from ...core.rewards import LEAST_ROWS, too_small
 from ...core.scores import Planner, SameExample, ScoreTable
 from ...core.values import CellError
 from ..costs.price_lists import with_unit_stated
-from ..scores.calls import LAST_ROWS, is_sum_or_mean, note_unscored
+from ..scores.calls import FAILED_CALLS, LAST_ROWS, UNANSWERED_REQUESTS, is_sum_or_mean, lowest_score, note_unscored
 from ..scores.layout import Layout, Needs, given
 from ..scores.meaning import METRIC_COLUMN
 from ..scores.read import columns_to_read, read_runs, read_scores, resolved_systems
@@ -51,9 +51,28 @@ def stream_scores(
         sources = pool.submit(large.sources)
         if len(large.files) > 1:  # a file that is given twice is refused as that, and not for its ids
             sources.result()
-        table = _streamed(large, layout, needs, seed, planners)
+        table = _with_lowest_scores(large, layout, needs, seed, planners)
         table.notes.sources[:] = sources.result()
     return table
+
+
+def _with_lowest_scores(
+    large: LargeInput, layout: Layout, needs: Needs, seed: int, planners: Mapping[Planner, int]
+) -> ScoreTable:
+    """Read the input, and again if it has a lower score than its sample, or failed calls to give the lowest score."""
+    table, lowest = _streamed(large, layout, needs, seed, planners)
+    counted = table.notes.counted
+    if not (counted[UNANSWERED_REQUESTS] or counted[FAILED_CALLS]):
+        return table
+    least_gain = min(table.summary(table.alone(at).score).bounds[0] for at in range(len(table.systems)))
+    of_all = float((max if table.lower_is_better else min)(lowest, table.in_users_sign(least_gain)))
+    needs = replace(needs, lowest=of_all)
+    if counted[UNANSWERED_REQUESTS] and of_all != lowest:
+        table, _ = _streamed(large, layout, needs, seed, planners)
+    if not counted[FAILED_CALLS]:
+        return table
+    at_worst, _ = _streamed(large, layout, replace(needs, at_worst=True), seed, planners)
+    return replace(table, at_worst=at_worst)
 
 
 def _check_streams(layout: Layout) -> None:
@@ -67,8 +86,13 @@ def _check_streams(layout: Layout) -> None:
         raise CannotStream("--examples is joined in memory. Add its columns to the rows first")
 
 
-def _streamed(large: LargeInput, asked: Layout, needs: Needs, seed: int, planners: Mapping[Planner, int]) -> ScoreTable:
-    """Draw the samples, settle the layout on them, store every example, and then look at the scores as a whole."""
+def _streamed(
+    large: LargeInput, asked: Layout, needs: Needs, seed: int, planners: Mapping[Planner, int]
+) -> tuple[ScoreTable, float]:
+    """Draw the samples, settle the layout on them, store every example, and then look at the scores as a whole.
+
+    Return the table, and the score that its unanswered requests got.
+    """
     database = Database()
     parts, asked = _parts(large, asked, needs, database)
     samples = draw_samples(parts, _may_repeat(parts, asked), seed)
@@ -78,7 +102,8 @@ def _streamed(large: LargeInput, asked: Layout, needs: Needs, seed: int, planner
 
     notes = Notes(may_drop=asked.drop)
     with parts.refusing_as_whole(lambda part: read_runs(part, asked, needs, Notes(of_part=True)), database):
-        layout = _settled(sampled, asked, needs, notes)
+        layout, lowest = _settled(sampled, asked, needs, notes)
+    needs = replace(needs, lowest=lowest)
     _check_streams(layout)
     of_sample = Notes(of_part=True)
     with parts.refusing_as_whole(lambda part: read_scores(part, layout, needs, Notes(of_part=True)), database):
@@ -112,7 +137,7 @@ def _streamed(large: LargeInput, asked: Layout, needs: Needs, seed: int, planner
         sample = reader.evened(sample)
         streamed = replace(streamed, read_again=reader.with_codes, by_value=reader.by_value(samples))
     notes.remark(streaming_note(examples.n, len(sample), _ON_THE_SAMPLE))
-    return replace(sample, costs_in_dollars=not asked.cost_col, notes=notes, streamed=streamed)
+    return replace(sample, costs_in_dollars=not asked.cost_col, notes=notes, streamed=streamed), lowest
 
 
 def _parts(large: LargeInput, layout: Layout, needs: Needs, database: Database) -> tuple[Parts, Layout]:
@@ -149,8 +174,8 @@ def _may_repeat(parts: Parts, layout: Layout) -> list[Columns]:
     return [*singly, tuple(layout.all_features)] if len(layout.all_features) > 1 else singly
 
 
-def _settled(sampled: Part, asked: Layout, needs: Needs, notes: Notes) -> Layout:
-    """Return the options with all that the sample fills in, so that every part is read alike."""
+def _settled(sampled: Part, asked: Layout, needs: Needs, notes: Notes) -> tuple[Layout, float]:
+    """Return the options with all that the sample fills in, and the lowest score, so that every part is read alike."""
     found = Notes(of_part=True)
     runs, _, layout = read_runs(sampled, asked, needs, found)
     notes.remark(*found.warnings)
@@ -159,7 +184,8 @@ def _settled(sampled: Part, asked: Layout, needs: Needs, notes: Notes) -> Layout
     unused: dict[str, Any] = {name: "" for name in _SELF_NAMED if getattr(layout, name) is None}
     if layout.prices is not None:
         unused["prices"] = with_unit_stated(layout.prices)
-    return replace(layout, **unused, **resolved_systems(layout, systems, needs))
+    lowest = lowest_score(runs, layout) if needs.lowest is None else needs.lowest
+    return replace(layout, **unused, **resolved_systems(layout, systems, needs)), lowest
 
 
 @dataclass(frozen=True, eq=False)
@@ -237,6 +263,8 @@ def _add_up(notes: Notes, of_parts: Sequence[Notes], of_sample: Notes, layout: L
         notes.counted += own.counted
     note_other_systems(notes)
     note_unscored(layout, notes)
+    of_cautions = {caution.message for caution in of_sample.cautions}
+    notes.remark(*(warning for warning in of_sample.warnings if warning not in of_cautions))
     noted = {(caution.code, caution.columns) for caution in notes.cautions}
     for own in (of_sample, *of_parts):
         for caution in own.cautions:
@@ -244,7 +272,7 @@ def _add_up(notes: Notes, of_parts: Sequence[Notes], of_sample: Notes, layout: L
                 cautions[caution.code, caution.columns].append(caution)
     for found in cautions.values():
         gravest = min(found, key=lambda caution: caution.minor)
-        if gravest.code == "pairing" and len(of_parts) > 1:
+        if gravest.code in ("pairing", "cost") and len(of_parts) > 1:
             scope = f"This is from one of the {len(of_parts):,} parts that were read, and {len(found):,} show it."
             gravest = replace(gravest, message=f"{gravest.message} {scope}")
         notes.add([gravest])

@@ -138,7 +138,7 @@ class SystemCosts:
             message = f"{rows.sum():,} of {self.made.sum():,} calls of {self.system!r} {problem}"
             self.notes.add([Caution("cost", message, self._names, minor=bool(share <= _SLIGHT))])
 
-    def _column(self, part: str) -> Column | None:
+    def _column(self, part: str) -> "Column | None":
         """Return the system's column of this kind, which no option names, if the table has one."""
         frame = self.run.frame
         names = _separated(part) if self.layout.score or self.layout.logged else []

@@ -12,7 +12,7 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.cells import normalised
 from ...core.errors import InputError, listing
 from ...core.notes import Notes
-from ...core.statuses import FAILURES, UNANSWERED, UNSCORED
+from ...core.statuses import BLAMELESS, FAILURES, UNANSWERED, UNSCORED
 from ...core.values import are_distinct_names, place_of, refuse, to_labels, to_names, try_numbers
 from ..answers.grading import right_answers, score_answers
 from ..tables.files import totals_row
@@ -28,7 +28,10 @@ LARGEST_SCORE = 1e100
 #: A row of totals is looked for among this many last rows, and needs as many above it.
 LAST_ROWS = 8
 _TOTALS_TOLERANCE = 1e-4
-_UNANSWERED = "unanswered requests"
+#: Where `Notes.counted` has the requests that were refused or too long, those of them that had a score, and failures.
+UNANSWERED_REQUESTS = "unanswered requests"
+_OVERRULED = "unanswered requests with a score"
+FAILED_CALLS = "failed calls"
 _INCOMPLETE = "incomplete examples"
 #: A column with no more different words than this holds grades.
 MOST_GRADES = 10
@@ -68,12 +71,13 @@ class Calls:
 
 
 def lowest_score(runs: Sequence[Run], layout: Layout) -> float:
-    """Return what an unanswered request scores: the worst of any system's, or the end of a scale from 0 to 1."""
+    """Return what an unanswered request scores: the worst of any answer's, or the end of a scale from 0 to 1."""
     if layout.reference or not layout.score or not all(STATUS in run.frame for run in runs):
         return 0.0
-    seen = np.concatenate(
-        [list((layout.grades or {}).values()), *(try_numbers(run.frame[layout.score])[0] for run in runs)]
+    answers = (
+        try_numbers(run.frame[layout.score])[0][~np.isin(statuses(run.frame), (*UNANSWERED, UNSCORED))] for run in runs
     )
+    seen = np.concatenate([list((layout.grades or {}).values()), *answers])
     seen = seen[np.isfinite(seen)]
     tool = runs[0].sheets[0].tool
     is_loss = layout.lower_is_better or (tool is not None and tool.lower_is_better.get(layout.score, False))
@@ -82,11 +86,11 @@ def lowest_score(runs: Sequence[Run], layout: Layout) -> float:
     return float(seen.max() if is_loss else seen.min())
 
 
-def without_unscored(runs: Sequence[Run], layout: Layout, notes: Notes, kept: Sequence[str]) -> list[Run]:
+def without_unscored(runs: Sequence[Run], layout: Layout, needs: Needs, notes: Notes) -> list[Run]:
     """Return the runs without the calls that lack a score and say why, and without the examples left incomplete.
 
-    A tool's sample needs to give no reason. Any other missing score stays, to be refused. Calls with a status that
-    is `kept` stay too, to be given the lowest score.
+    A tool's sample needs to give no reason. Any other missing score stays, to be refused. Unanswered requests stay
+    too, to be given the lowest score, and if the command `needs` the worst case, so do failed calls.
     """
     score = layout.score
     if not score or not all(STATUS in run.frame for run in runs):
@@ -102,9 +106,13 @@ def without_unscored(runs: Sequence[Run], layout: Layout, notes: Notes, kept: Se
         if layout.reference:
             is_blank = (to_labels(run.frame[score]) == "") | np.isin(status, FAILURES)
         unscored = is_blank & (~is_fine | (run.sheets[0].tool is not None and not layout.reference))
-        is_kept = np.isin(status, kept)
-        notes.counted[_UNANSWERED] += int(np.sum(unscored & is_kept))
-        unscored &= ~is_kept
+        unscored |= (status == UNSCORED) & (not layout.reference)
+        is_unanswered = np.isin(status, UNANSWERED)
+        is_failure = np.isin(status, FAILURES) | (unscored & ~np.isin(status, (*FINE, *UNANSWERED, *BLAMELESS)))
+        notes.counted[UNANSWERED_REQUESTS] += int(is_unanswered.sum())
+        notes.counted[_OVERRULED] += int(np.sum(is_unanswered & ~is_blank & (not layout.reference)))
+        notes.counted[FAILED_CALLS] += int(is_failure.sum())
+        unscored &= ~(is_unanswered | (is_failure & needs.at_worst))
         reasons.update(np.where(is_fine, UNSCORED, status)[unscored].tolist())
         if layout.id:
             ids = to_labels(run.frame[layout.id])
@@ -131,8 +139,13 @@ def _by_reason(reasons: Counter[str]) -> str:
 
 def note_unscored(layout: Layout, notes: Notes) -> None:
     """Caution about the calls that have no score, once those of the whole input are counted."""
-    if notes.counted[_UNANSWERED] and not notes.of_part:
-        notes.remark(f"{notes.counted[_UNANSWERED]:,} requests were refused or too long, and get the lowest score.")
+    if (unanswered := notes.counted[UNANSWERED_REQUESTS]) and not notes.of_part:
+        message = f"{unanswered:,} requests were refused or too long, and get the lowest score."
+        if overruled := notes.counted[_OVERRULED]:
+            message += (
+                f" {overruled:,} of them had a score. Where a refusal is the right answer, give it the status ok."
+            )
+        notes.remark(message)
     if not notes.unscored or notes.of_part:
         return
     counts = _by_reason(notes.unscored)
@@ -153,8 +166,10 @@ def read_calls(run: Run, layout: Layout, needs: Needs, notes: Notes, lowest: flo
     by_column = {name: _scores(run.frame, name, layout, notes) for name in run.scores}
     scores = np.array([by_column[each.score] for each in run.columns.values()]).T
     if layout.score and STATUS in run.frame:
-        is_unanswered = ~np.isin(statuses(run.frame), FINE)
-        scores = np.where(is_unanswered[:, None] & np.isnan(scores), lowest, scores)
+        status = statuses(run.frame)
+        is_overruled = np.isin(status, (*UNANSWERED, *FAILURES) if needs.at_worst else UNANSWERED)
+        is_unanswered = is_overruled[:, None] | (~np.isin(status, FINE)[:, None] & np.isnan(scores))
+        scores = np.where(is_unanswered, lowest, scores)
     made = _made(run, scores, layout, notes)
 
     amounts = [

@@ -187,6 +187,8 @@ class Needs:
         some_systems: whether a named system may be absent.
         named_features: whether a table in memory loses its own features unless they are named.
         all_at_once: why it needs all rows in memory, and what to do instead. None if it can stream a large input.
+        at_worst: whether calls that failed or were cut off get the lowest score, and are not left out.
+        lowest: that score, in the user's sign, if the rows are only a part of those that set it.
     """
 
     command: str
@@ -197,6 +199,8 @@ class Needs:
     some_systems: bool = False
     named_features: bool = False
     all_at_once: str | None = "This command needs all rows at once. Use a random sample"
+    at_worst: bool = False
+    lowest: float | None = None
 
     def known_before(self, layout: Layout) -> list[str]:
         """Return the columns that have to be known before the call."""

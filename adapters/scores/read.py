@@ -13,14 +13,13 @@ from ...core.notes import Notes
 from ...core.records import plain
 from ...core.rewards import RewardTable
 from ...core.scores import PartialScores, ScoreTable, two_columns
-from ...core.statuses import BLAMELESS, UNANSWERED
 from ...core.values import refuse, to_labels, to_names
 from ..answers.grading import is_right_answer
 from ..tables.files import FILE_COLUMN, OpenTable, Part, Sheet, Tabular, open_tables, stack, stated_repeat
 from ..tables.table import Column, release_memory
 from .advice import layout_advice
 from .call_costs import further_cost_columns, with_prices, with_token_columns
-from .calls import Calls, lowest_score, read_calls, without_unscored
+from .calls import FAILED_CALLS, Calls, lowest_score, read_calls, without_unscored
 from .features import complete_numbers, described
 from .in_memory import from_table
 from .join import examples_rows, joined, unnamed_columns
@@ -52,15 +51,15 @@ def read_scores(data: ScoreData, layout: Layout, needs: Needs, notes: Notes) -> 
 
 
 def _read(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> ScoreTable | PartialScores:
-    notes.may_drop = layout.drop
+    notes.may_drop = layout.drop or needs.at_worst
     in_dollars = not layout.cost_col
     runs, examples, layout = read_runs(data, layout, needs, notes)
     for run in runs:
         check_metrics(run, layout)
-    lowest = lowest_score(runs, layout)
+    lowest = lowest_score(runs, layout) if needs.lowest is None else needs.lowest
 
-    def table_with(unanswered: Sequence[str], notes: Notes) -> ScoreTable | PartialScores:
-        scored = _with_reference(without_unscored(runs, layout, notes, unanswered), examples, layout, notes)
+    def table_with(needs: Needs, notes: Notes) -> ScoreTable | PartialScores:
+        scored = _with_reference(without_unscored(runs, layout, needs, notes), examples, layout, notes)
         calls, columns = joined([read_calls(run, layout, needs, notes, lowest) for run in scored], layout, needs, notes)
         if examples is not None:
             rows, kept = examples_rows(examples, columns[str(layout.id)], notes)
@@ -74,11 +73,10 @@ def _read(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> ScoreTab
             notes.sum_up_dropped()
         return _table(calls, columns, layout, needs, notes, arrival, in_dollars=in_dollars)
 
-    table = table_with(UNANSWERED, notes)
-    failures = [status for status in notes.unscored if status not in BLAMELESS]
-    if isinstance(data, Part) or not failures:
+    table = table_with(needs, notes)
+    if isinstance(data, Part) or not notes.counted[FAILED_CALLS]:
         return table
-    return _with_worst(table, table_with((*UNANSWERED, *failures), Notes(may_drop=True)))
+    return _with_worst(table, table_with(replace(needs, at_worst=True), Notes(may_drop=True)))
 
 
 def _with_worst(table: ScoreTable | PartialScores, at_worst: Any) -> ScoreTable | PartialScores:

@@ -13,7 +13,7 @@ from ...core.records import Provenance
 from ...core.scores import BASE, COSTLY, ScoreTable
 from ...core.settings import takes_settings
 from ...core.verdict import Verdict
-from ..pipeline import Study, load_table, provenance_of
+from ..pipeline import Study, load_table, naming_unscored, provenance_of
 from .analysis import audit_table
 from .pricing import priced_pair
 from .result import AuditResult
@@ -78,7 +78,8 @@ def prepared(table: ScoreTable, settings: AuditSettings) -> ScoreTable:
     effect, cost = table.effect(), table.alone(COSTLY).cost
     size = max(table.summary(values).size for values in (table.alone(BASE).score, table.alone(COSTLY).score, cost))
     for values in (effect, effect - cost):
-        check_varies(np.array(table.summary(values).bounds), size)
+        with naming_unscored(notes):
+            check_varies(np.array(table.summary(values).bounds), size)
     if settings.gate_rule is not None:  # the unsorted rows still know their lines, which a refusal names
         settings.gate_rule.holds(table.extra)
     return table.take(table.order() if settings.up_to is None else np.arange(len(table)))

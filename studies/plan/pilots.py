@@ -1,6 +1,7 @@
 """Reading a pilot, saying what it leaves open, and the audit to repeat while the study is collected."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from ...analyses.checks.stage import check_scores
 from ...analyses.inference.intervals import final_size, mean_interval
 from ...core.amounts import dollars
 from ...core.arrays import Floats, Ints
+from ...core.cautions import Caution
 from ...core.commands import command_line, typed_files
 from ...core.errors import InputError
 from ...core.notes import Notes
@@ -20,7 +22,7 @@ from ...core.scores import ScoreTable
 from ...core.wording import count
 from ..audit.pricing import priced_pair
 from ..audit.settings import AuditSettings
-from ..pipeline import load_table, regrouped
+from ..pipeline import load_table, naming_unscored, regrouped
 from .question import PowerProblem
 from .result import PilotRange, StudyPlan
 from .settings import RewardPlanSettings
@@ -41,13 +43,14 @@ def read_reward_pilot(settings: RewardPlanSettings) -> tuple[ScoreTable, Notes]:
     table = load_table(settings.pilot, settings.as_layout(), needs, settings.alpha)
     table = priced_pair(table, None, settings.worth)
     units = len(table) if table.groups is None else len(set(table.groups))
-    if units < LEAST_ROWS:
-        kind = "rows" if table.groups is None else "groups"
-        raise InputError(
-            f"The pilot has {units} {kind}, which is too small: a plan takes at least {LEAST_ROWS}. Collect more."
-        )
-    if table.effects.std() <= 1e-12 * abs(table.effects).max():
-        raise InputError("The pilot's effect is the same on every row, so it shows no noise. Collect more rows.")
+    with naming_unscored(table.notes):
+        if units < LEAST_ROWS:
+            kind = "rows" if table.groups is None else "groups"
+            raise InputError(
+                f"The pilot has {units} {kind}, which is too small: a plan takes at least {LEAST_ROWS}. Collect more."
+            )
+        if table.effects.std() <= 1e-12 * abs(table.effects).max():
+            raise InputError("The pilot's effect is the same on every row, so it shows no noise. Collect more rows.")
     table = checked_pilot(table, settings.alpha)
     if table.costs is not None:  # the plan is for the effect net of the call's cost
         table = replace(table, scores=table.scores - table.costs, costs=None)
@@ -56,8 +59,9 @@ def read_reward_pilot(settings: RewardPlanSettings) -> tuple[ScoreTable, Notes]:
 
 def checked_pilot(table: ScoreTable, alpha: float) -> ScoreTable:
     """Return the table in the order of its content, with the checks' cautions noted, and suspected copies grouped."""
-    table = table.sorted()
     notes = table.notes
+    notes.add(_failures_that_matter(table, alpha))
+    table = table.sorted()
     for caution in check_scores(table):
         grouped = regrouped(table, caution, alpha)
         if grouped is None:
@@ -66,6 +70,22 @@ def checked_pilot(table: ScoreTable, alpha: float) -> ScoreTable:
         notes.caution(caution.code, f"{caution.message} This plan groups them.", caution.columns)
         table = replace(grouped, notes=notes).sorted()
     return table
+
+
+def _failures_that_matter(table: ScoreTable, alpha: float) -> Iterator[Caution]:
+    """Yield a caution if the lowest score for failed calls takes the effect or its noise out of the pilot's range."""
+    if table.at_worst is None:
+        return
+    effects, at_worst = table.effects[:, -1], table.at_worst.effects[:, -1]
+    low, high = mean_interval(effects, table.group_codes(), alpha).ci
+    least, most = np.multiply(variance_factors(effects, table.group_codes(), alpha), effects.var())
+    if not (low <= at_worst.mean() <= high and least <= at_worst.var() <= most):
+        yield Caution(
+            "scoring",
+            "This plan does not hold if the calls that failed or were cut off get the lowest score, as they would in "
+            f"production. The pilot's mean effect is then {at_worst.mean():.3g} and its standard deviation "
+            f"{at_worst.std():.3g}, in place of {effects.mean():.3g} and {effects.std():.3g}. Run them again.",
+        )
 
 
 def variance_factors(delta: Floats, groups: Ints | None, alpha: float) -> tuple[float, float]:

@@ -22,7 +22,13 @@ def _names_systems(written):
 
 
 def _pair(written):
-    return {} if _names_systems(written) else dict(zip(("base", "costly"), written.systems, strict=True))
+    names = {} if _names_systems(written) else dict(zip(("base", "costly"), written.systems, strict=True))
+    return names | _worth(written)
+
+
+def _worth(written):
+    """A pair's dollars have to be weighed against its scores."""
+    return {"worth": 1.0} if "prices" in written.options else {}
 
 
 def audit(written, **settings):
@@ -85,7 +91,7 @@ class Command:
 def evaluate(written, router, saved_options):
     """Only what differs from the router's own layout is passed."""
     options = {name: value for name, value in written.options.items() if saved_options.get(name) != value}
-    return snrfloor.evaluate(router, written.files, **options)
+    return snrfloor.evaluate(router, written.files, **options | ({} if router.promise else _worth(written)))
 
 
 def _spread(*estimates):

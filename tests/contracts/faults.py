@@ -207,6 +207,35 @@ def labels_follow_the_judge(study, rng):
     study.describe(labelled=study.of("small") < np.median(study.of("small")))
 
 
+NO_STATUS = Impossible("A status describes one call, and a row has two.")
+
+
+@fault(Cautioned("scoring"), wide=NO_STATUS)
+def failures_that_reverse_the_verdict(study, rng):
+    has_failed = study.is_large & (study.example % 5 < 2)
+    study.calls["status"] = np.where(has_failed, "cut_off", "ok")
+    study.calls.loc[has_failed, ["quality", "trusted"]] = np.nan
+
+
+def _price_tokens(study, **prices):
+    study.calls["tokens_in"], study.calls["tokens_out"] = (study.calls["usd"] * 1e5).round(), 10
+    study.per_system += ["tokens_in", "tokens_out"]
+    study.options["prices"] = {"small": {"input": 1, "output": 4}, "large": {"input": 3, "output": 15}} | prices
+
+
+@fault(Cautioned("cost"))
+def calls_with_no_usage(study, rng):
+    _price_tokens(study)
+    study.calls.loc[study.is_large & (study.example % 4 == 0), ["tokens_in", "tokens_out"]] = 0
+
+
+@fault(Cautioned("cost"))
+def cached_tokens_with_no_price(study, rng):
+    _price_tokens(study)
+    study.calls["tokens_cached"] = 500
+    study.per_system.append("tokens_cached")
+
+
 # Other signs
 
 
@@ -228,7 +257,7 @@ def one_outlier(study, rng):
     study.mark("trusted", 0.95)
 
 
-@fault(Cautioned("missing", examples=N - 1), wide=Impossible("A status describes one call, and a row has two."))
+@fault(Cautioned("missing", examples=N - 1), wide=NO_STATUS)
 def failed_call(study, rng):
     study.calls["status"] = "ok"
     study.mark("status", "failed")
@@ -315,6 +344,11 @@ def systems_scored_by_different_metrics(study, rng):
 def negative_cost(study, rng):
     study.mark("usd", -0.25)
     study.options["cost_col"] = "usd"
+
+
+@fault(Refused(("large", "per 1K")))
+def price_in_another_unit(study, rng):
+    _price_tokens(study, large={"input": 0.003, "output": 0.015})
 
 
 @fault(Refused(("quality|large", "feature")))

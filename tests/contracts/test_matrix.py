@@ -132,3 +132,14 @@ def test_suspected_repeats_are_grouped_where_scores_are_estimated(command, layou
 def test_a_router_that_is_judged_on_its_own_rows_gets_the_caution_leak(command, layout):
     result = COMMANDS[f"evaluate_{command}"].run(training_study(), layout)
     assert "leak" in [caution.code for caution in result.cautions]
+
+
+@pytest.mark.parametrize(("command", "layout"), [cell for cell in CELLS if cell[1] != "wide"])
+def test_unanswered_requests_give_the_figures_of_the_lowest_score(command, layout):
+    command, scored, unanswered = COMMANDS[command], sound_study(), sound_study()
+    rows = scored.is_large & (scored.example % 8 == 0)
+    scored.calls.loc[rows, ["quality", "trusted"]] = 0.0
+    unanswered.calls = scored.calls.assign(quality=scored.calls["quality"].mask(rows), status="ok")
+    unanswered.calls.loc[rows, "status"] = ["refused", "too_long"] * (N // 16)
+    expected = command.figures(command.run(scored, layout))
+    assert command.figures(command.run(unanswered, layout)) == pytest.approx(expected, rel=1e-9)

@@ -100,7 +100,62 @@ def test_list_prices_are_the_librarys_unless_the_user_gives_others(calls):
     assert any("by genai-prices" in warning for warning in listed.notes.warnings)
     own = snrfloor.load_scores(rows, list_prices=True, prices={"claude-sonnet-4-5": [1, 1]})
     assert own.costs[0] == pytest.approx([expected[0], 0.0011])
-    assert doubts(snrfloor.load_scores(rows.assign(tokens_in=900_000), list_prices=True)) == ["cost"]
+
+
+@pytest.mark.parametrize("tokens_in", [200_000, 200_001, 272_000, 900_000])
+def test_a_long_prompt_costs_what_the_library_says_also_for_a_saved_router(calls, tokens_in):
+    names = {"small": "gemini-2.5-pro", "large": "gpt-5.4"}
+    rows = calls.assign(system=calls["system"].map(names), tokens_cached=600)
+    long = rows.assign(tokens_in=tokens_in)
+    usage = Usage(input_tokens=tokens_in, cache_read_tokens=600, output_tokens=100)
+    expected = {model: float(calc_price(usage, model).total_price) for model in names.values()}
+    table = snrfloor.load_scores(long, list_prices=True)
+    assert (table.costs[0], doubts(table)) == (pytest.approx(list(expected.values())), [])
+    chosen = snrfloor.choose(rows, list_prices=True, keep=0.5)
+    [system] = chosen.choice.calls
+    assert snrfloor.evaluate(chosen.router, long).cost.estimate == pytest.approx(expected[system])
+
+
+def test_litellms_prices_for_long_prompts_are_kept(calls):
+    prices = json.loads(LISTS["LiteLLM"])
+    prices["large"] |= {"input_cost_per_token_above_200k_tokens": 6e-6, "output_cost_per_token_above_200k_tokens": 2e-5}
+    table = snrfloor.load_scores(calls.assign(tokens_in=np.repeat([200_000, 300_000], N)), prices=prices)
+    assert table.costs[[0, -1], 1] == pytest.approx([0.6015, 1.802])
+    assert "large 3 in, 15 out (above 200,000 tokens, 6 in, 20 out)" in table.notes.warnings[0]
+
+
+def test_a_workbooks_title_states_its_unit(calls, tmp_path):
+    rows = [["USD per 1K tokens"], [], ["model", "input", "output"], ["small", 0.001, 0.004], ["large", 0.003, 0.015]]
+    pd.DataFrame(rows).to_excel(tmp_path / "list.xlsx", header=False, index=False)
+    assert snrfloor.load_scores(calls, prices=tmp_path / "list.xlsx").costs[0] == pytest.approx([0.0014, 0.0045])
+
+
+@pytest.mark.parametrize("count", ["2 731", "2\u00a0731", "2\u202f731", "2'731", "2,731"])
+def test_token_counts_are_read_as_people_write_them(calls, count):
+    rows = calls.assign(tokens_in=count, tokens_cached=731).rename(columns=lambda name: name.replace("_", " ").title())
+    prices = {name: price | {"cache_read": 0} for name, price in PRICES.items()}
+    assert snrfloor.load_scores(rows, prices=prices).costs[0] == pytest.approx([0.0024, 0.0075])
+
+
+@pytest.mark.parametrize("pricing", [{"prices": PRICES}, {"price": {"small": 0.0014, "large": 0.0045}}])
+def test_a_providers_charge_wins_over_any_price(calls, pricing):
+    is_charged = (calls["system"] == "large") & (calls["id"] < 50)
+    table = snrfloor.load_scores(calls.assign(provider_charge=np.where(is_charged, 0.03, np.nan)), **pricing)
+    assert table.costs[[0, -1]].ravel() == pytest.approx([0.0014, 0.03, 0.0014, 0.0045])
+    assert any("'large' that have a 'provider_charge'" in warning for warning in table.notes.warnings)
+
+
+def test_prices_replace_a_column_of_costs_and_say_by_how_much(calls):
+    rows = calls.assign(cost=[0.0028, 0.0045] * N)
+    result = snrfloor.evaluate(snrfloor.choose(rows, keep=0.5).router, rows, prices=PRICES)
+    assert result.cost.estimate == pytest.approx(0.0014)
+    [remark] = [warning for warning in result.warnings if "By the column 'cost'" in warning]
+    assert "'small' costs 2 times what the prices give" in remark
+
+
+def test_a_call_with_no_usage_costs_what_the_table_states(calls):
+    table = snrfloor.load_scores(calls.assign(tokens_in=[1000, 0] * N, cost=[0.0014, 0.02] * N), prices=PRICES)
+    assert (table.costs[0], doubts(table)) == (pytest.approx([0.0014, 0.02]), [])
 
 
 @pytest.mark.parametrize(
@@ -139,7 +194,7 @@ def test_a_call_with_no_usage_costs_what_the_others_do_and_leaves_doubt(calls, c
         calls.assign(tokens_in=calls["tokens_in"].mask(is_large & (calls["id"] < 50), count)), prices=PRICES
     )
     assert (table.costs[:, 1], doubts(table)) == (pytest.approx(0.0045), ["cost"])
-    with pytest.raises(snrfloor.InputError, match="No call of 'large' has a known cost"):
+    with pytest.raises(snrfloor.InputError, match="No call of 'large' has a known cost(?!.*--prices)"):
         snrfloor.load_scores(calls.assign(tokens_in=calls["tokens_in"].mask(is_large, count)), prices=PRICES)
 
 

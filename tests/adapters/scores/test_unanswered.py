@@ -65,3 +65,66 @@ def test_the_text_of_a_failed_call_is_no_answer():
 def test_a_graders_failure_is_only_a_missing_score():
     result = snrfloor.choose(calls("unscored", 150), keep=0.9)
     assert (result.n, result.verdict.in_doubt, result.dropped) == (N - 150, False, {"unscored": 150})
+
+
+@pytest.mark.parametrize(("placeholder", "lower_is_better"), [(1, False), (-1, False), (0, True)])
+def test_a_number_beside_a_refusal_is_no_score(placeholder, lower_is_better):
+    table = snrfloor.load_scores(calls("refused", 240).fillna(placeholder), lower_is_better=lower_is_better)
+    assert (table.in_users_sign(table.scores[:240, 0]) == lower_is_better).all()
+    assert any("240 of them had a score" in warning for warning in table.notes.warnings)
+
+
+def test_a_number_beside_a_graders_failure_is_no_score():
+    assert snrfloor.load_scores(calls("unscored", 150).fillna(0)).notes.left_out == {"unscored": 150}
+
+
+def test_a_verdict_has_to_survive_the_lowest_score_for_fragments_that_were_scored():
+    results = [snrfloor.choose(calls("cut_off", count).fillna(1), keep=0.9) for count in (3, 150)]
+    assert [(each.n, each.verdict.in_doubt) for each in results] == [(N, False), (N, True)]
+
+
+@pytest.fixture
+def streamed(tmp_path, monkeypatch):
+    monkeypatch.setenv("SNRFLOOR_MAX_HELD_ROWS", str(N))
+    monkeypatch.setattr("snrfloor.adapters.large.samples.SAMPLE_ROWS", N // 4)
+
+    def save(rows):
+        rows.to_parquet(tmp_path / "calls.parquet")
+        return tmp_path / "calls.parquet"
+
+    return save
+
+
+@pytest.mark.parametrize(("count", "in_doubt"), [(3, False), (150, True)])
+def test_a_streams_verdict_has_to_survive_the_failed_calls(streamed, count, in_doubt):
+    router = snrfloor.choose(calls("failed", 0), keep=0.9, of="large").router
+    file = streamed(calls("failed", count))
+    for result in (snrfloor.evaluate(router, file), snrfloor.audit(file, base="small", costly="large", cost=0.1)):
+        assert any("streamed" in warning for warning in result.warnings)
+        assert (result.n, result.verdict.in_doubt) == (N - count, in_doubt)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("row", [501, 803, 1199])
+def test_a_streams_lowest_score_is_that_of_the_whole_file(streamed, sign, row):
+    rows = calls("refused", 240, (5 * sign, 3 * sign))
+    rows.loc[row, "score"] = 2 * sign
+    result = snrfloor.audit(streamed(rows), base="small", costly="large", lower_is_better=sign < 0)
+    means = rows["score"].fillna(2 * sign).groupby(rows["system"]).mean()
+    assert result.mean_effect.estimate == pytest.approx(sign * (means["large"] - means["small"]))
+
+
+@pytest.mark.parametrize(("count", "codes"), [(2, ["missing"]), (150, ["missing", "scoring"])])
+def test_a_pilot_has_to_survive_the_failed_calls(count, codes):
+    plan = snrfloor.plan_mean(pilot=calls("failed", count), base="small", costly="large", effect=0.05)
+    assert [each.code for each in plan.cautions if each.code in ("missing", "scoring")] == codes
+
+
+def test_a_refusal_of_what_is_left_names_the_calls_with_no_score():
+    rows = calls("unscored", 13, (1, 1))
+    with pytest.raises(snrfloor.InputError, match=r"effect is constant.*13 unscored"):
+        snrfloor.audit(rows, base="small", costly="large")
+    with pytest.raises(snrfloor.InputError, match=r"no noise.*13 unscored"):
+        snrfloor.plan_mean(pilot=rows, base="small", costly="large", effect=0.05)
+    with pytest.raises(snrfloor.InputError, match=r"too small.*596 unscored"):
+        snrfloor.choose(calls("unscored", N - 4))

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from genai_prices import Usage, calc_price
 
+import snrfloor
 from snrfloor.adapters.models.model import most_tokens
 from tests.endpoint import Response, completion, error, prompt
 
@@ -62,6 +63,8 @@ OWN_FEE = {"cost": 0.001, "is_byok": True, "cost_details": {"upstream_inference_
         ({"usage": USAGE | {"completion_tokens_details": {"reasoning_tokens": 6}}}, "", 0.0021, ""),
         ({"usage": CACHED["usage"] | {"cost": 0.03}, "service_tier": "priority"}, "", 0.03, ""),
         ({"usage": USAGE | OWN_FEE}, "", 0.021, ""),
+        ({"usage": USAGE | {"cost_in_usd_ticks": 1_155_118_500}}, "", 0.11551185, ""),
+        ({}, "more_prices = { input_above_999 = 4, output_above_999 = 15 }", 0.00415, ""),
         ({"usage": USAGE | {"cost": 0}}, "", 0.0021, ""),
         ({"service_tier": "priority"}, "", 0.0042, "tier_factor"),
         ({"service_tier": "priority"}, "tier_factor = 3", 0.0063, ""),
@@ -181,3 +184,20 @@ def test_list_prices_fill_in_for_a_model_that_the_price_list_lacks(collect):
     listed = calc_price(Usage(input_tokens=1000, output_tokens=10), "gpt-4o-mini").total_price
     assert [each["cost"] for each in result["usage"]] == pytest.approx([40 * float(listed), 40 * 0.0042])
     assert "by prices.csv: elm 4 in, 20 out." in " ".join(result["warnings"])
+
+
+def test_a_charge_still_wins_when_the_scores_are_priced_again(collect):
+    collect(fields={"usage": USAGE | {"cost": 0.03}})
+    table = snrfloor.load_scores("out/scores.csv", prices={"oak": [1, 1], "elm": [1, 1]})
+    assert table.costs[0] == pytest.approx([0.03, 0.00101])
+
+
+@pytest.mark.parametrize(
+    ("model", "tier", "tokens_in"), [("gpt-4o", "priority", 1000), ("gpt-5", "flex", 1000), ("gpt-5.4", "", 300_000)]
+)
+def test_list_prices_follow_the_service_tier_and_the_prompts_length(collect, cli, endpoint, model, tier, tokens_in):
+    endpoint.script = lambda body: answer(body, service_tier=tier, usage=USAGE | {"prompt_tokens": tokens_in})
+    options = ("--model", model, "--base-url", endpoint.url, "--list-prices", "--out", "out", "--json")
+    result = cli("collect", "q.csv", "--text", "question", "--reference", "answer", *options).json
+    bill = calc_price(Usage(input_tokens=tokens_in, output_tokens=10), model, price_context={"service_tier": tier})
+    assert (result["systems"][0]["cost"], cost_cautions(result)) == (pytest.approx(float(bill.total_price)), "")
