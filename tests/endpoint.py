@@ -78,3 +78,14 @@ def serving():
             yield endpoint
         finally:
             server.shutdown()
+
+
+#: As Bedrock, Gemini, Mistral, Cerebras, llama.cpp and Text Generation Inference put it.
+TOO_LONG_MESSAGES = [
+    "Input is too long for requested model.",
+    "The input token count (1200000) exceeds the maximum number of tokens allowed (1048576).",
+    "Input too large: 40000 tokens",
+    "Please reduce the length of the messages or completion. Current length is 50000 while limit is 40000",
+    "the request exceeds the available context size, try increasing it",
+    "`inputs` tokens + `max_new_tokens` must be <= 4096",
+]

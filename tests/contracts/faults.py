@@ -208,9 +208,11 @@ def labels_follow_the_judge(study, rng):
 
 
 NO_STATUS = Impossible("A status describes one call, and a row has two.")
+LEFT_OPEN = Impossible("So few rows leave the router's promises open, so there is no firm verdict to reverse.")
+NO_PRICES = Impossible("A plan for labels prices no system's calls.")
 
 
-@fault(Cautioned("scoring"), wide=NO_STATUS)
+@fault(Cautioned("scoring"), wide=NO_STATUS, **dict.fromkeys(("evaluate_audit", "evaluate_choose"), LEFT_OPEN))
 def failures_that_reverse_the_verdict(study, rng):
     has_failed = study.is_large & (study.example % 5 < 2)
     study.calls["status"] = np.where(has_failed, "cut_off", "ok")
@@ -223,13 +225,13 @@ def _price_tokens(study, **prices):
     study.options["prices"] = {"small": {"input": 1, "output": 4}, "large": {"input": 3, "output": 15}} | prices
 
 
-@fault(Cautioned("cost"))
+@fault(Cautioned("cost"), plan_labels=NO_PRICES)
 def calls_with_no_usage(study, rng):
     _price_tokens(study)
     study.calls.loc[study.is_large & (study.example % 4 == 0), ["tokens_in", "tokens_out"]] = 0
 
 
-@fault(Cautioned("cost"))
+@fault(Cautioned("cost"), plan_labels=NO_PRICES)
 def cached_tokens_with_no_price(study, rng):
     _price_tokens(study)
     study.calls["tokens_cached"] = 500
@@ -346,7 +348,7 @@ def negative_cost(study, rng):
     study.options["cost_col"] = "usd"
 
 
-@fault(Refused(("large", "per 1K")))
+@fault(Refused(("large", "per 1K")), plan_labels=NO_PRICES)
 def price_in_another_unit(study, rng):
     _price_tokens(study, large={"input": 0.003, "output": 0.015})
 

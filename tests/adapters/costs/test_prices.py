@@ -125,7 +125,12 @@ def test_litellms_prices_for_long_prompts_are_kept(calls):
 
 
 def test_a_workbooks_title_states_its_unit(calls, tmp_path):
-    rows = [["USD per 1K tokens"], [], ["model", "input", "output"], ["small", 0.001, 0.004], ["large", 0.003, 0.015]]
+    rows = [
+        ["USD per 1K tokens", None, None],
+        ["model", "input", "output"],
+        ["small", 0.001, 0.004],
+        ["large", 0.003, 0.015],
+    ]
     pd.DataFrame(rows).to_excel(tmp_path / "list.xlsx", header=False, index=False)
     assert snrfloor.load_scores(calls, prices=tmp_path / "list.xlsx").costs[0] == pytest.approx([0.0014, 0.0045])
 
@@ -194,7 +199,7 @@ def test_a_call_with_no_usage_costs_what_the_others_do_and_leaves_doubt(calls, c
         calls.assign(tokens_in=calls["tokens_in"].mask(is_large & (calls["id"] < 50), count)), prices=PRICES
     )
     assert (table.costs[:, 1], doubts(table)) == (pytest.approx(0.0045), ["cost"])
-    with pytest.raises(snrfloor.InputError, match="No call of 'large' has a known cost(?!.*--prices)"):
+    with pytest.raises(snrfloor.InputError, match=r"No call of 'large' has a known cost(?!.*--prices)"):
         snrfloor.load_scores(calls.assign(tokens_in=calls["tokens_in"].mask(is_large, count)), prices=PRICES)
 
 

@@ -6,8 +6,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import snrfloor
 from snrfloor.adapters.tables.files import read_whole
 from snrfloor.core.errors import InputError
+from tests.endpoint import TOO_LONG_MESSAGES
 from tests.rag_files import write_lines
 
 TOKENS = ["tokens_in", "tokens_out", "tokens_cached", "tokens_written"]
@@ -62,6 +64,53 @@ def test_an_older_inspect_log_marks_its_grader_with_steps(tmp_path):
     answer, grade = ({"event": "model", "model": "maker/m", "output": {"usage": usage(n, 1, n + 1)}} for n in (9, 400))
     begin, end = ({"event": "step", "type": "scorer", "action": action} for action in ("begin", "end"))
     assert tokens_of(inspect_log(tmp_path / "log.json", {"events": [answer, begin, grade, end]}))[:2] == [9, 1]
+
+
+@pytest.mark.parametrize(
+    ("message", "status"),
+    [*((each, "too_long") for each in TOO_LONG_MESSAGES), ("Too many tokens, please wait.", "errored")],
+)
+def test_a_prompt_that_did_not_fit_is_told_from_a_failure(tmp_path, message, status):
+    log = inspect_log(tmp_path / "log.json", {"scores": None, "error": {"message": message}})
+    assert list(rows_of(log)["status"]) == [status]
+
+
+def agents_logs(folder, calls_of, **config):
+    """Write a log for each model, whose samples each make the calls (model, tokens in, any raw usage) listed for it."""
+    for name, calls in calls_of.items():
+        events = [
+            {"event": "model", "model": model, "output": {"usage": usage(tokens, 0, tokens, total_cost=0.5)}}
+            | {"call": {"response": {"usage": raw}}}
+            for model, tokens, raw in calls
+        ]
+        scores = [{"sample_id": at, "value": at % 2} for at in range(12)]
+        samples = [
+            {"id": at, "epoch": epoch + 1, "input": str(at), "scores": {"match": {"value": at % 2}}, "events": events}
+            for at in range(12)
+            for epoch in range(config.get("epochs", 1))
+        ]
+        log = {"status": "success", "eval": {"task": "sums", "model": name, "config": config}, "samples": samples}
+        write(folder / f"{name}.json", log | {"reductions": [{"scorer": "match", "samples": scores}]})
+    return folder
+
+
+@pytest.mark.parametrize(("config", "attempts"), [({}, 1), ({"epochs": 3, "epochs_reducer": ["pass_at_2"]}, 2)])
+def test_each_call_of_a_solver_is_priced_by_its_own_model_and_length(tmp_path, config, attempts):
+    calls = {"a": [("a", 600, None), ("a", 600, None), ("a", 2000, None)], "b": [("b", 100, None), ("aide", 50, None)]}
+    logs = agents_logs(tmp_path, calls, **config)
+    prices = {"a": {"input": 1, "output": 1, "input_above_1000": 3}, "b": [2, 2]}
+    table = snrfloor.load_scores(logs, prices=prices | {"aide": [10, 10]})
+    assert (table.costs[0] / attempts, table.notes.in_doubt) == (pytest.approx([7200e-6, 700e-6]), False)
+    assert snrfloor.load_scores(logs).costs[0] / attempts == pytest.approx([1.5, 1.0])
+    [caution] = snrfloor.load_scores(logs, prices=prices).notes.cautions
+    assert caution.could_reverse
+    assert "also called aide, which has no price" in caution.message
+
+
+def test_a_providers_charge_in_an_inspect_log_wins_over_every_price(tmp_path):
+    logs = agents_logs(tmp_path, {"a": [("a", 100, {"cost": 0.03})], "b": [("b", 100, {"cost": 0.02}), ("b", 9, {})]})
+    assert snrfloor.load_scores(logs).costs[0] == pytest.approx([0.03, 0.52])
+    assert snrfloor.load_scores(logs, prices={"a": [1, 1], "b": [1, 1]}).costs[0] == pytest.approx([0.03, 0.020009])
 
 
 def test_epochs_that_inspect_never_reduced_are_not_averaged(tmp_path):

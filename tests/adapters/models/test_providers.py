@@ -12,7 +12,7 @@ from snrfloor.adapters.models.names import is_answered_as, is_listed_as
 from snrfloor.adapters.recsys.prompts import parse_summary
 from snrfloor.core.notes import Notes
 from snrfloor.core.store import open_store
-from tests.endpoint import Response, completion, error
+from tests.endpoint import TOO_LONG_MESSAGES, Response, completion, error
 
 
 @pytest.fixture
@@ -167,6 +167,7 @@ def test_retry_after_is_waited_out_beyond_the_clients_retries(endpoint, caller, 
     [
         (error(403, "Request blocked: prompt injection patterns detected"), "refused"),
         (error(429, "Request too large for m on tokens per min (TPM): Limit 300, Requested 628."), "too_long"),
+        *((error(400, message), "too_long") for message in TOO_LONG_MESSAGES),
     ],
 )
 def test_an_error_about_one_prompt_lets_the_others_go_on(endpoint, caller, model, response, status):
