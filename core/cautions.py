@@ -53,6 +53,11 @@ class SuspectedGroups(Caution):
     streamed: Any = field(default=None, metadata=TRANSIENT, compare=False)
 
 
+@dataclass(frozen=True, repr=False)
+class UnstatedDirection(Caution):
+    """A `direction` caution on scores that are named like a loss. Nothing is advised until that is settled."""
+
+
 def from_sample(caution: AnyCaution) -> AnyCaution:
     """Return the caution, saying that its figures are those of a sample."""
     return replace(caution, message=f"{caution.message} This was seen in a sample.")

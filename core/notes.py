@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .arrays import Bools, Ints
-from .cautions import Caution
+from .cautions import Caution, UnstatedDirection
 from .records import Source
 from .values import refuse
 
@@ -50,6 +50,17 @@ class Notes:
     def in_doubt(self) -> bool:
         """Whether any of the cautions could reverse the verdict."""
         return any(caution.could_reverse for caution in self.cautions)
+
+    @property
+    def lacks_direction(self) -> bool:
+        """Whether the scores are named like a loss, and nobody has said whether higher or lower is better."""
+        return any(isinstance(caution, UnstatedDirection) for caution in self.cautions)
+
+    def settle_direction(self) -> None:
+        """Withdraw that doubt, now that the user has said."""
+        for caution in [each for each in self.cautions if isinstance(each, UnstatedDirection)]:
+            self.cautions.remove(caution)
+            self.warnings.remove(caution.message)
 
     def remark(self, *messages: str) -> None:
         """Note something about what was run, which is no sign against the answer."""

@@ -35,10 +35,11 @@ class Plan:
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """A plan's expected score (n,) and cost (n,) on each example."""
+    """A plan's expected score (n,) and cost (n,) on each example. A fixed mix also has its `shares` (k,)."""
 
     score: Values
     cost: Values
+    shares: Floats | None = None
 
     @property
     def net(self) -> Values:

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from importlib import metadata
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -79,6 +79,11 @@ class Estimate(Record):
     def negative(self) -> bool:
         """Whether the whole interval lies below zero."""
         return self.ci[1] < 0
+
+    def within(self, lowest: float, highest: float) -> Self:
+        """Return the estimate of a quantity that cannot lie outside these bounds."""
+        estimate, low, high = (min(max(each, lowest), highest) for each in (self.estimate, *self.ci))
+        return replace(self, estimate=estimate, ci=(low, high))
 
     def times(self, factor: float) -> "Estimate":
         """Return the estimate of the quantity multiplied by `factor`."""

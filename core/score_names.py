@@ -1,10 +1,10 @@
-"""What a score's name says about it: which metric it is, and whether lower is better. Names only ever give cautions."""
+"""What a score's name says about it: which metric it is, and whether lower is better."""
 
 import re
 from collections.abc import Sequence
 
-from .cautions import Caution
-from .errors import listing
+from .cautions import Caution, UnstatedDirection
+from .errors import InputError, listing
 
 #: Each pattern matches whole words, in a name that `_words` has spaced out.
 _LOWER = re.compile(
@@ -89,18 +89,21 @@ def metric_in(name: str) -> str | None:
     return None
 
 
-def direction_cautions(names: Sequence[str], *, lower_is_better: bool) -> list[Caution]:
+def direction_cautions(names: Sequence[str], *, lower_is_better: bool, higher_is_better: bool = False) -> list[Caution]:
     """Return a `direction` caution if the `names` of the scores go against the direction that they are read in."""
+    if lower_is_better and higher_is_better:
+        raise InputError("Give one direction: --lower-is-better or --higher-is-better.")
+    suspects = tuple(dict.fromkeys(filter(looks_higher_is_better if lower_is_better else looks_lower_is_better, names)))
+    if higher_is_better or not suspects:
+        return []
     if lower_is_better:
-        suspects = tuple(dict.fromkeys(filter(looks_higher_is_better, names)))
         message = (
             f"Lower scores were taken as better, but the name of {listing(suspects)} suggests that higher is better. "
             "If it is, the answer is reversed: leave out --lower-is-better."
         )
-    else:
-        suspects = tuple(dict.fromkeys(filter(looks_lower_is_better, names)))
-        message = (
-            f"Higher scores were taken as better, but the name of {listing(suspects)} suggests that lower is better. "
-            "If it is, the answer is reversed: pass --lower-is-better."
-        )
-    return [Caution("direction", message, suspects)] if suspects else []
+        return [Caution("direction", message, suspects)]
+    message = (
+        f"The name of {listing(suspects)} suggests that lower is better. If it is, pass --lower-is-better, and if "
+        "not, --higher-is-better."
+    )
+    return [UnstatedDirection("direction", message, suspects)]

@@ -1,9 +1,10 @@
 """The score table, which every design of study reduces to and every comparison of systems starts from."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, Self, TypeAlias
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,14 +15,43 @@ from .errors import InputError
 from .examples import ExampleTable
 from .notes import Notes
 from .plans import Outcomes, Plan, outcomes
+from .records import Estimate
 from .summary import Summary, Values, summarise
 
 #: The columns of a table of two systems.
 BASE = 0
 COSTLY = 1
 
+AnyEstimate = TypeVar("AnyEstimate", bound=Estimate)
+
+#: Ratings and percentages that reach one of these are taken to end there.
+_TOPS_OF_SCALES = (5, 10, 100)
+
 #: Makes a plan for a table, or for any part of one.
 Planner: TypeAlias = Callable[["ScoreTable"], Plan]
+
+
+class Scale(NamedTuple):
+    """The lowest score that is possible, and the highest. An end that the scores do not show is infinite."""
+
+    low: float
+    high: float
+
+    @staticmethod
+    def of(lowest: float, highest: float) -> "Scale":
+        """Return the scale of scores that were seen to run from `lowest` to `highest`.
+
+        >>> Scale.of(0.2, 0.9), Scale.of(1, 5), Scale.of(3, 47)
+        (Scale(low=0.0, high=1.0), Scale(low=0.0, high=5), Scale(low=0.0, high=inf))
+        """
+        if lowest < 0:
+            return Scale(-1.0, 1.0) if max(-lowest, highest) == 1 else Scale(-math.inf, math.inf)
+        if highest <= 1:
+            return Scale(0.0, 1.0)
+        return Scale(0.0, highest if highest in _TOPS_OF_SCALES else math.inf)
+
+    def negated(self) -> "Scale":
+        return Scale(0.0 - self.high, 0.0 - self.low)
 
 
 class SameExample(NamedTuple):
@@ -148,6 +178,31 @@ class ScoreTable(ExampleTable):
     def confidences(self) -> Floats | None:
         """(n, k) how sure each system was of its answer, with NaN where it does not say."""
         return None if self.signals is None else self.signals[..., 0]
+
+    @cached_property
+    def seen_range(self) -> tuple[float, float]:
+        """The lowest score and the highest, in the user's sign. Of a log or a judged table, the real scores count."""
+        if self.observed is None:
+            ends = np.array([summarise(self.alone(at).score).bounds for at in range(len(self.systems))])
+        else:
+            ends = self.observed.seen
+        ends = self.in_users_sign(ends)
+        return float(np.nanmin(ends)), float(np.nanmax(ends))
+
+    @property
+    def scale(self) -> Scale:
+        """What a score can be, in the user's sign."""
+        return Scale.of(*self.seen_range)
+
+    def possible_gain(self, gain: AnyEstimate) -> AnyEstimate:
+        """Return a difference between mean scores, net of any costs, within what the scale allows."""
+        low, high = self.scale
+        most = high - low
+        if self.relative:
+            most = 1.0 if max(map(abs, self.seen_range)) == 1 else math.inf
+        if self.costs is not None and not self.costs_in_dollars:
+            most += max(summarise(self.alone(at).cost).size for at in range(len(self.systems)))
+        return gain.within(-most, most)
 
     def each_way(self, change: "Callable[[ScoreTable], ScoreTable]") -> "ScoreTable":
         """Return the table with a `change` made to it, and to its `at_worst`."""

@@ -184,6 +184,7 @@ Seed = Annotated[int, Option("Seed of every random draw.", recorded=False)]
 Progress = Annotated[bool, Option("Show progress on standard error.", python_only=True, recorded=False)]
 Controls = Annotated[bool | None, Option("Run the positive controls. Default: beside a null result.")]
 LowerIsBetter = Annotated[bool, Option("Scores are losses, errors or times, so that lower is better.")]
+HigherIsBetter = Annotated[bool, Option("Higher scores are better, though they are named like a loss.")]
 Encoding = Annotated[
     str | None, Option("Encoding of text files that are not UTF-8, UTF-16 or Windows-1252, such as cp1251.", "NAME")
 ]

@@ -14,6 +14,7 @@ from .verdict import (
     LOG_AGAIN,
     coverage_picture,
     design_blocks,
+    direction_screen,
     doubts,
     is_unsound,
     level,
@@ -24,6 +25,8 @@ from .verdict import (
 
 def audit_blocks(result: AuditResult, invocation: Invocation = FROM_PYTHON) -> Iterator[Block]:
     """Yield the whole report."""
+    if screen := direction_screen(result.verdict, result.cautions, invocation):
+        return iter([screen])
     return verdict_report(
         audit_screen(result, _next_command(result, invocation)),
         reasons=result.verdict.details,

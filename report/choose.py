@@ -11,7 +11,16 @@ from .choose_figures import frontier_figure, learning_figure, named_systems, qua
 from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Note, Picture, Sketch, TextTable
 from .invocation import FROM_PYTHON, Invocation
 from .register import Report, router_file
-from .verdict import LOG_AGAIN, coverage_picture, design_blocks, doubts, is_unsound, sample_sentence, verdict_report
+from .verdict import (
+    LOG_AGAIN,
+    coverage_picture,
+    design_blocks,
+    direction_screen,
+    doubts,
+    is_unsound,
+    sample_sentence,
+    verdict_report,
+)
 
 #: The most systems in a terminal's sketch.
 _MOST_SKETCHED = 5
@@ -19,6 +28,8 @@ _MOST_SKETCHED = 5
 
 def choice_blocks(result: ChoiceResult, invocation: Invocation = FROM_PYTHON) -> Iterator[Block]:
     """Yield the whole report."""
+    if screen := direction_screen(result.verdict, result.cautions, invocation):
+        return iter([screen])
     return verdict_report(
         choice_screen(result, _next_command(result, invocation)),
         reasons=result.verdict.details,
@@ -125,7 +136,10 @@ def _plans(result: ChoiceResult) -> Iterator[Block]:
     yield Heading("Which plans meet the goal?")
     header = ("Plan", "Calls", "Score", "Kept", f"Cost {requests(result.volume)}")
     yield TextTable([row(plan) for plan in result.alternatives], header)
-    yield Note("These intervals are widened where several systems could have been picked.")
+    yield Note(
+        "These intervals are widened where several systems could have been picked. They have two sides and the promise "
+        "has one, so an interval may reach a little past the goal."
+    )
 
 
 def _standing(system: Standing) -> str:

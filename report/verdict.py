@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import TypeGuard
 
 from ..core.amounts import change_between, score_between
-from ..core.cautions import Caution
+from ..core.cautions import Caution, UnstatedDirection
 from ..core.designs import Design, JudgedDesign, LoggedDesign
 from ..core.records import Provenance, plain
-from .document import Block, FirstScreen, FoldedSection, Heading, Note, Picture, TextTable
+from ..core.verdict import Verdict
+from .document import Block, Callout, FirstScreen, FoldedSection, Heading, Note, Picture, TextTable
 from .figures import bars_picture
+from .invocation import Invocation
 
 LOG_AGAIN = "Log requests that go to each system with a known chance, and run the same command."
 
@@ -42,6 +44,14 @@ def folded(blocks: Iterable[Block]) -> list[FoldedSection]:
             _, content = parts[-1]
             content.append(block)
     return [FoldedSection(heading, content) for heading, content in parts if content]
+
+
+def direction_screen(verdict: Verdict, cautions: Sequence[Caution], invocation: Invocation) -> FirstScreen | None:
+    """Return all that is reported while it is unknown whether higher or lower scores are better, or else None."""
+    if not any(isinstance(caution, UnstatedDirection) for caution in cautions):
+        return None
+    command = invocation.again("If lower is better, run:", lower_is_better=True)
+    return FirstScreen(Callout(verdict.summary, doubts=doubts(cautions)), command=command)
 
 
 def doubts(cautions: Sequence[Caution]) -> list[str]:

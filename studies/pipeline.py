@@ -29,6 +29,7 @@ from ..core.verdict import Verdict
 Found = TypeVar("Found", bound=Any)
 
 _NO_FIRM_VERDICT = "No verdict: this log cannot support one. Mend what the cautions name, and collect it again."
+_NO_DIRECTION = "No verdict: say whether higher or lower scores are better, since the answer depends on it."
 _NOT_GROUPED = (
     "No verdict: some of these examples look like near-copies, and there are too many rows to group them. Give the "
     "variants one label in a column, and pass it as --group."
@@ -200,7 +201,9 @@ class Study(ABC, Generic[Found]):
             notes.caution("scoring", _FAILURES_MATTER)
 
         sentences = _design_sentences(design)
-        if design is not None and not design.is_sound:
+        if notes.lacks_direction:
+            result = self.withheld(result, Verdict("none", _NO_DIRECTION, (), in_doubt=True))
+        elif design is not None and not design.is_sound:
             result = self.withheld(result, Verdict("collect", _NO_FIRM_VERDICT, sentences, in_doubt=True))
         elif cannot_group:
             result = self.withheld(result, Verdict("collect", _NOT_GROUPED, (), in_doubt=True))

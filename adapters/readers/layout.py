@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from ...core.settings import Encoding, LowerIsBetter, Names, Option, Settings, declared
+from ...core.settings import Encoding, HigherIsBetter, LowerIsBetter, Names, Option, Settings, declared
 
 ReaderColumn = Annotated[str | None, Option("Names the reader. Default: reader, or each file's name.", "COL")]
 QueryColumn = Annotated[str | None, Option("Names the query. Default: query.", "COL")]
@@ -33,6 +33,7 @@ class ReaderLayout(Settings):
     text: Annotated[Names, Option("A feature of free text, such as the question or the passage.", "COL")] = ()
     drop: Annotated[bool, Option("Drop and count rows with an empty name, and cells that stand twice.")] = False
     lower_is_better: LowerIsBetter = False
+    higher_is_better: HigherIsBetter = False
     encoding: Encoding = None
 
     def given(self) -> dict[str, Any]:

@@ -56,7 +56,7 @@ def _is_table(data: Any) -> bool:
 
 def _load_array(data: Any, columns: ReaderColumns) -> UtilityTensor:
     is_tensor = isinstance(data, UtilityTensor)
-    allowed = {"lower_is_better", "encoding"}  # other inputs of the same study may be files
+    allowed = {"lower_is_better", "higher_is_better", "encoding"}  # other inputs of the same study may be files
     if not is_tensor:
         allowed |= {"stratum", "evidence_type"}
     misplaced = [name for name in columns.given() if name not in allowed]
@@ -97,7 +97,13 @@ def _load_table(data: Any, columns: ReaderColumns) -> UtilityTensor:
             raise InputError(f"There is no column {columns.column(part)!r}. Choose from {listing(sheets[0].others)}.")
     tensor = table_tensor(rows, columns, notes)
     notes.sum_up_dropped()
-    notes.add(direction_cautions([columns.column(columns.value_part)], lower_is_better=columns.lower_is_better))
+    notes.add(
+        direction_cautions(
+            [columns.column(columns.value_part)],
+            lower_is_better=columns.lower_is_better,
+            higher_is_better=columns.higher_is_better,
+        )
+    )
     about_queries = _about_queries(pd.concat(each_files_unnamed, join="inner"), notes)
     return replace(tensor, notes=notes, unnamed=about_queries)
 

@@ -31,6 +31,7 @@ _CHOICES = (
     "slices",
     "group",
     "lower_is_better",
+    "higher_is_better",
     "price",
 )
 _HARMLESS = ("drop", "encoding")
@@ -57,8 +58,11 @@ def from_table(
     places = _places(table, layout, needs)
     table = _with_systems(table, places)
     seen = None if partial is None else partial.seen[:, places]
-    if layout.lower_is_better and not table.lower_is_better:
-        table = replace(table, scores=0.0 - table.scores, lower_is_better=True)
+    if layout.lower_is_better or layout.higher_is_better:
+        notes.settle_direction()
+        own["higher_is_better"] = layout.higher_is_better
+    if layout.higher_is_better if table.lower_is_better else layout.lower_is_better:
+        table = replace(table, scores=0.0 - table.scores, lower_is_better=layout.lower_is_better)
         seen = None if seen is None else 0.0 - seen
     table = _with_columns(_with_costs(table, layout, needs, own), layout, needs, notes)
     if layout.confidence == "" or (needs.pair and not layout.confidence):

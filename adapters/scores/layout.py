@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from ...core.cells import to_number
 from ...core.errors import InputError, check_choice, check_number
-from ...core.settings import Encoding, LowerIsBetter, Names, Option, Settings, as_names
+from ...core.settings import Encoding, HigherIsBetter, LowerIsBetter, Names, Option, Settings, as_names
 from ..answers.metrics import METRICS
 
 #: In a wide table, this stands for each system's name in the name of a column.
@@ -39,6 +39,7 @@ class ScoreLayout(Settings):
     ] = None
     grades: Annotated[Any, Option("The score of each grade that is a word.", "WORD=SCORE", typed_as=Names)] = None
     lower_is_better: LowerIsBetter = False
+    higher_is_better: HigherIsBetter = False
     examples: Annotated[
         Any, Option("A table with a row per example, joined on the id.", "FILE", typed_as=str | None, recorded=False)
     ] = None

@@ -82,8 +82,8 @@ def is_lower_better(runs: Sequence[Calls], layout: Layout, notes: Notes) -> bool
 
     names = (*columns, *metrics)
     stated = _stated_direction([calls.run for calls in runs])
-    if stated is None:
-        notes.add(direction_cautions(names, lower_is_better=asked))
+    if stated is None or layout.higher_is_better:
+        notes.add(direction_cautions(names, lower_is_better=asked, higher_is_better=layout.higher_is_better))
     elif stated and not asked:
         notes.remark("The results file says that lower is better, so a gain here is a fall in the score.")
     elif asked and not stated:
@@ -92,7 +92,7 @@ def is_lower_better(runs: Sequence[Calls], layout: Layout, notes: Notes) -> bool
             "of which higher is better. Unless it is wrong, the answer is reversed: leave out --lower-is-better."
         )
         notes.caution("direction", message, tuple(dict.fromkeys(names)))
-    return asked or bool(stated)
+    return asked or (bool(stated) and not layout.higher_is_better)
 
 
 def _stated_direction(runs: Sequence[Run]) -> bool | None:

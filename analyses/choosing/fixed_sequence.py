@@ -5,6 +5,7 @@ and stops at the first that fails. Testing in a fixed sequence needs no allowanc
 then Test, arXiv 2110.01052).
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,8 @@ from ...core.plans import outcomes
 from ...core.progress import track
 from ...core.records import Estimate
 from ..inference.intervals import mean_interval
-from .goals import Goal, lower_limit
+from ..inference.worst_case import MeanLimits
+from .goals import Goal, least_limit
 from .learned import Family
 from .priced_systems import PricedSystems
 
@@ -36,12 +38,12 @@ class Step:
     score: Estimate
     cost: Estimate
     gain: Estimate
-    margin: Estimate
+    margins: list[MeanLimits]
     calls: tuple[float, ...]
 
 
 class FixedSequenceTest:
-    """A family's plans at many spends. The goal is tested at the error rate `level`, and the rest at `alpha`.
+    """A family's plans at many spends. The goal has one-sided tests at the error rate `level`, and the rest `alpha`.
 
     `to_beat` is the merit of the best fixed plan that meets the goal.
     """
@@ -51,6 +53,7 @@ class FixedSequenceTest:
     ) -> None:
         self.family = family
         self._priced = priced
+        self._scale = priced.table.scale.negated() if goal.lower_is_better else priced.table.scale
         self._goal = goal
         self._alpha = alpha
         self.level = level
@@ -61,7 +64,7 @@ class FixedSequenceTest:
 
     def best(self, times_the_rows: float = 1.0) -> Step | None:
         """Return the best step that the test reaches, if any is shown to meet the goal."""
-        limits = [lower_limit(step.margin, times_the_rows) for step in self.steps]
+        limits = [least_limit(step.margins, self.level, times_the_rows) for step in self.steps]
         useful = [at for at, step in enumerate(self.steps) if limits[at] >= 0 and self.merit(step) > self._to_beat]
         if not useful:
             return None
@@ -77,7 +80,9 @@ class FixedSequenceTest:
 
     def beats_the_mix(self, step: Step, times_the_rows: float = 1.0) -> bool:
         """Return whether the step's plan is shown to score more than the best fixed mix of equal spend."""
-        return lower_limit(step.gain, times_the_rows) > _ROUNDING * self._priced.score_range
+        gain = step.gain
+        lower_limit = gain.estimate - (gain.estimate - gain.ci[0]) / math.sqrt(times_the_rows)
+        return lower_limit > _ROUNDING * self._priced.score_range
 
     def _step(self, spend: float) -> Step:
         priced = self._priced
@@ -87,10 +92,10 @@ class FixedSequenceTest:
         variance = self.family.variance_factor * mean_interval(gains, priced.groups, self._alpha).se ** 2
         return Step(
             spend=spend,
-            score=mean_interval(plan.score, priced.groups, self._alpha),
-            cost=mean_interval(plan.cost, priced.groups, self._alpha),
+            score=mean_interval(plan.score, priced.groups, self._alpha).within(*self._scale),
+            cost=mean_interval(plan.cost, priced.groups, self._alpha).within(0.0, math.inf),
             gain=mean_interval(gains, priced.groups, self._alpha, least_variance=variance),
-            margin=self._goal.margin(priced, plan, self.level),
+            margins=self._goal.margins(priced, plan),
             calls=tuple(held_out.calls.mean(axis=0).tolist()),
         )
 
@@ -101,7 +106,7 @@ class FixedSequenceTest:
             return
         at = self.steps.index(best)
         for neighbour in self.steps[max(at - 1, 0) : at + 2]:
-            if neighbour.margin.ci[0] < 0 and self.merit(neighbour) > self.merit(best):
+            if least_limit(neighbour.margins, self.level) < 0 and self.merit(neighbour) > self.merit(best):
                 self.steps.append(self._step((best.spend + neighbour.spend) / 2))
         self.steps.sort(key=lambda step: step.spend)
 

@@ -8,8 +8,8 @@ import pandas as pd
 from ...core.arrays import Floats, Ints
 from ...core.records import Estimate, Record
 from ..inference.intervals import mean_interval
-from .goals import ratio
 from .priced_systems import PricedSystems
+from .values import ratio
 
 
 @dataclass(frozen=True, repr=False)

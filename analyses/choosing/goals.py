@@ -1,31 +1,30 @@
-"""What a user may ask of a plan, and what a plan scores, costs, keeps and saves.
+"""What a user may ask of a plan. Each goal has something that must be shown, and something to make the most of."""
 
-Each goal has something that must be shown, and something to make the most of.
-"""
-
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from ...core.arrays import Ints
 from ...core.plans import Outcomes
-from ...core.records import Estimate, Record
-from ...core.summary import Values, summarise
-from ..inference.intervals import cautious_interval, mean_interval
+from ...core.records import Estimate
+from ...core.summary import summarise
+from ..inference.worst_case import MeanLimits
 from .priced_systems import PricedSystems
 
 #: A more complex plan must do better by this share of the reference's cost, or of the range of the systems' scores.
 _WORTH_THE_TROUBLE = 0.01
-_CERTAIN = Estimate(estimate=0.0, ci=(0.0, 0.0), se=0.0, p_value=1.0)
 
 
 @dataclass(frozen=True)
 class Goal(ABC):
     """A `target` as the user gave it, and the place of the `reference` system.
 
-    With `lower_is_better`, the user's scores are losses, and the table holds them with their sign turned.
+    With `lower_is_better`, the user's scores are losses, and the table holds them with their sign turned. A goal that
+    compares a plan with the reference must also be met against the `rivals`, any of which may truly be the best system.
+    All those tests have to pass, so their number needs no allowance.
     """
 
     name: ClassVar[str]
@@ -33,20 +32,35 @@ class Goal(ABC):
     target: float
     reference: int
     lower_is_better: bool = False
+    rivals: tuple[int, ...] = ()
 
     @abstractmethod
+    def margins(self, priced: PricedSystems, plan: Outcomes) -> list[MeanLimits]:
+        """Return the means that must all be at least zero for the plan to meet the goal."""
+
     def margin(
         self, priced: PricedSystems, plan: Outcomes, alpha: float, *, share_seen: float | None = None
     ) -> Estimate:
-        """Return by how much the plan meets the goal. It is shown to, if the interval reaches no lower than zero."""
+        """Return by how much the plan meets the goal where it is weakest, with half of `alpha` in each tail."""
+        intervals = [each.interval(alpha, share_seen) for each in self.margins(priced, plan)]
+        return min(intervals, key=lambda each: each.ci[0])
 
     def merit(self, score: float, cost: float) -> float:
-        """Return how good a plan is that meets the goal with this mean score and cost."""
+        """Return how good a plan is that meets the goal with this mean score and cost. Arrays will do too."""
         return -cost
 
     def least_step(self, priced: PricedSystems) -> float:
         """Return the gain in merit that justifies a more complex plan."""
         return _WORTH_THE_TROUBLE * float(priced.mean_costs[self.reference])
+
+    @property
+    def _compared_with(self) -> list[int]:
+        return list(dict.fromkeys([self.reference, *self.rivals]))
+
+
+def least_limit(margins: Sequence[MeanLimits], level: float, times_the_rows: float = 1.0) -> float:
+    """Return the lowest of the margins' lower limits. The goal is shown to be met if that is at least zero."""
+    return min(each.lower(level, times_the_rows) for each in margins)
 
 
 @dataclass(frozen=True)
@@ -55,19 +69,9 @@ class Keep(Goal):
 
     name = "keep"
 
-    def margin(
-        self, priced: PricedSystems, plan: Outcomes, alpha: float, *, share_seen: float | None = None
-    ) -> Estimate:
-        reference = priced.systems[self.reference]
+    def margins(self, priced: PricedSystems, plan: Outcomes) -> list[MeanLimits]:
         share = 1 / self.target if self.lower_is_better else self.target
-        values = plan.score - reference.score * share
-        change = plan.score - reference.score
-        if summarise(change).size == 0 and summarise(plan.cost - reference.cost).size == 0:
-            mean = summarise(values).mean  # the reference keeps all of its own score
-            return Estimate(mean, (mean, mean), se=0.0, p_value=0.0)
-        return cautious_interval(
-            values, priced.groups, alpha, span=priced.score_range, before_cost=change, share_seen=share_seen
-        )
+        return [_lead(priced, plan, other, share=share) for other in self._compared_with]
 
 
 @dataclass(frozen=True)
@@ -76,13 +80,10 @@ class Quality(Goal):
 
     name = "quality"
 
-    def margin(
-        self, priced: PricedSystems, plan: Outcomes, alpha: float, *, share_seen: float | None = None
-    ) -> Estimate:
+    def margins(self, priced: PricedSystems, plan: Outcomes) -> list[MeanLimits]:
         least = -self.target if self.lower_is_better else self.target
-        return cautious_interval(
-            plan.score - least, priced.groups, alpha, span=priced.score_range, share_seen=share_seen
-        )
+        low, high = priced.possible_scores
+        return [MeanLimits.of(plan.score - least, priced.groups, lowest=low - least, highest=high - least)]
 
 
 @dataclass(frozen=True)
@@ -91,10 +92,11 @@ class Spend(Goal):
 
     name = "spend"
 
-    def margin(
-        self, priced: PricedSystems, plan: Outcomes, alpha: float, *, share_seen: float | None = None
-    ) -> Estimate:
-        return mean_interval(-plan.cost + self.target, priced.groups, alpha, share_seen=share_seen)
+    def margins(self, priced: PricedSystems, plan: Outcomes) -> list[MeanLimits]:
+        unspent = -plan.cost + self.target
+        if plan.shares is not None and (priced.cost_tails[plan.shares > 0] == 1).all():  # the prices are fixed
+            return [MeanLimits(summarise(unspent).bounds[1])]
+        return [MeanLimits.of(unspent, priced.groups, lowest=self.target - priced.dearest_call(plan))]
 
     def merit(self, score: float, cost: float) -> float:
         return score
@@ -105,14 +107,12 @@ class Spend(Goal):
 
 @dataclass(frozen=True)
 class Worth(Goal):
-    """The plan that earns most, when a unit of score is worth this many dollars. There is nothing to promise."""
+    """The plan that earns most, and no less than the reference, when a unit of score is worth this many dollars."""
 
     name = "worth"
 
-    def margin(
-        self, priced: PricedSystems, plan: Outcomes, alpha: float, *, share_seen: float | None = None
-    ) -> Estimate:
-        return _CERTAIN
+    def margins(self, priced: PricedSystems, plan: Outcomes) -> list[MeanLimits]:
+        return [_lead(priced, plan, other, worth=self.target) for other in self._compared_with]
 
     def merit(self, score: float, cost: float) -> float:
         return self.target * score - cost
@@ -121,59 +121,25 @@ class Worth(Goal):
 GOALS: dict[str, type[Goal]] = {goal.name: goal for goal in (Keep, Quality, Spend, Worth)}
 
 
-def lower_limit(value: Estimate, times_the_rows: float = 1.0) -> float:
-    """Return the lower end of the interval, or where it would be with more rows if the estimate stayed."""
-    if times_the_rows == 1:
-        return value.ci[0]
-    return float(value.estimate - (value.estimate - value.ci[0]) / times_the_rows**0.5)
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class PlanValue(Record):
-    """A plan's means per request.
-
-    Attributes:
-        kept: its score as a share of the reference's, or for losses, the reference's loss as a share of its own.
-            None if either is not above zero.
-        saving: the share of the reference's cost that it saves. None if the reference is free.
-        dollars_saved: the same in dollars.
-    """
-
-    score: Estimate
-    cost: Estimate
-    kept: Estimate | None
-    saving: Estimate | None
-    dollars_saved: Estimate
-
-
-def plan_value(
-    priced: PricedSystems, goal: Goal, plan: Outcomes, alpha: float, *, share_seen: float | None = None
-) -> PlanValue:
-    """Return the value of a plan, from what it scores and costs on each example."""
-    reference = priced.systems[goal.reference]
-    groups = priced.groups
-    if goal.lower_is_better:
-        score = 0.0 - plan.score
-        kept = ratio(0.0 - reference.score, score, groups, alpha, share_seen)
+def _lead(
+    priced: PricedSystems, plan: Outcomes, system: int, *, share: float = 1.0, worth: float | None = None
+) -> MeanLimits:
+    """Return the plan's score less a `share` of the system's, or with a `worth`, its earnings less the system's."""
+    other = priced.systems[system]
+    changes = plan.score - other.score
+    saved = other.cost - plan.cost
+    lead = plan.score - other.score * share if worth is None else changes * worth + saved
+    if plan.shares is None:
+        in_common = float(summarise(changes).size == 0 and summarise(saved).size == 0)
     else:
-        score = plan.score
-        kept = ratio(score, reference.score, groups, alpha, share_seen)
-    saved = reference.cost - plan.cost
-    return PlanValue(
-        score=mean_interval(score, groups, alpha, share_seen=share_seen),
-        cost=mean_interval(plan.cost, groups, alpha, share_seen=share_seen),
-        kept=kept,
-        saving=ratio(saved, reference.cost, groups, alpha, share_seen),
-        dollars_saved=mean_interval(saved, groups, alpha, share_seen=share_seen),
-    )
+        in_common = float(plan.shares[system])
+    if in_common == 1:  # a system keeps all of its own score
+        return MeanLimits(max(summarise(lead).mean, 0.0))
 
-
-def ratio(
-    part: Values, whole: Values, groups: Ints | None, alpha: float, share_seen: float | None = None
-) -> Estimate | None:
-    """Return the ratio of two means (n,) by the delta method, or None if the second is not above zero."""
-    whole_mean = summarise(whole).mean
-    if whole_mean <= 0:
-        return None
-    share = summarise(part).mean / whole_mean
-    return mean_interval((part - whole * share) / whole_mean + share, groups, alpha, share_seen=share_seen)
+    ends = [-math.inf, math.inf]
+    if all(map(math.isfinite, priced.possible_scores)):
+        possible = np.array(priced.possible_scores)
+        ends = (np.sort((in_common - share) * possible) + (1 - in_common) * possible).tolist()
+        if worth is not None:
+            ends = [worth * end + summarise(saved).mean for end in ends]
+    return MeanLimits.of(lead, priced.groups, lowest=ends[0], highest=ends[1], changes=changes)

@@ -1,91 +1,97 @@
-"""The best single system, and the best fixed mix, that is shown to meet a goal.
+"""The best single system, and the best fixed mix of two, that is shown to meet a goal."""
 
-Each system gets a lower limit for its margin, and the limits hold for all of them at once. A mix's margin is the mix
-of its systems' margins, so the limits then hold for every mix, however it was picked.
-"""
-
-import math
 from dataclasses import dataclass
-from itertools import product
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.records import Estimate
 from ..inference.intervals import mean_interval
-from .goals import Goal, lower_limit
+from ..inference.worst_case import MeanLimits
+from .goals import Goal, least_limit
 from .priced_systems import PricedSystems
 
-#: Shares are rounded, on the safe side, to this many parts.
+#: Shares are whole numbers of this many parts.
 _PARTS = 100
 
 
-def contenders(priced: PricedSystems, alpha: float) -> list[int]:
-    """Return the systems that are not shown to be worse than a fixed mix of the same cost."""
-    gains = [priced.over_best_mix(priced.systems[system]) for system in range(len(priced.mean_costs))]
-    shown_worse = [mean_interval(gain, priced.groups, alpha / len(gains)).negative for gain in gains]
-    return [system for system, worse in enumerate(shown_worse) if system in priced.hull or not worse]
-
-
-def rivals(priced: PricedSystems, goal: Goal, alpha: float) -> int:
-    """Return the number of systems whose luck could make a plan seem to meet the goal."""
-    found = set(contenders(priced, alpha))
-    if goal.name == "keep":  # the reference cannot fail that goal
-        found.discard(goal.reference)
-    return len(found)
-
-
-def level_after_picking(alpha: float, among: float) -> float:
-    """Return the error rate of two-sided intervals whose lower ends hold for whichever of several is picked.
-
-    This is Bonferroni's rule on one side, and is never laxer than a plain interval.
-    """
-    return 2 * alpha / max(among, 2)
+def contenders(priced: PricedSystems, spend: float, alpha: float) -> int:
+    """Return how many systems are not shown to be a worse buy than those of the best fixed mix at this spend."""
+    gains = [priced.over_best_mix(each, spend) for each in priced.systems]
+    return sum(not mean_interval(gain, priced.groups, alpha / len(gains)).negative for gain in gains)
 
 
 @dataclass(frozen=True, eq=False)
 class Mixes:
-    """The fixed plans for a goal. `margins` has each system's own, at the error rate `level`."""
+    """The fixed plans for a goal. A `level` is the error rate of each one-sided test."""
 
     priced: PricedSystems
     goal: Goal
-    level: float
-    margins: tuple[Estimate, ...]
 
-    @staticmethod
-    def of(priced: PricedSystems, goal: Goal, level: float) -> "Mixes":
-        systems = range(len(priced.mean_costs))
-        return Mixes(priced, goal, level, tuple(goal.margin(priced, priced.systems[at], level) for at in systems))
+    @cached_property
+    def margins(self) -> list[list[MeanLimits]]:
+        """Each system's margins, if it is used alone."""
+        return [self.goal.margins(self.priced, each) for each in self.priced.systems]
 
-    def best_single(self, times_the_rows: float = 1.0) -> Floats | None:
+    def best_single(self, level: float, times_the_rows: float = 1.0) -> Floats | None:
         """Return the shares (k,) of the best system that meets the goal alone, if any does."""
         alone = np.eye(len(self.margins))
-        return self._best(list(alone[self._limits(times_the_rows) >= 0]))
+        return self._best(alone[self._limits(level, times_the_rows).min(axis=1) >= 0])
 
-    def best_mix(self, times_the_rows: float = 1.0) -> Floats | None:
-        """Return the shares (k,) of the best mix of a system that meets the goal with one that does not."""
-        limits = self._limits(times_the_rows)
-        mixes = []
-        for safe, short in product(np.flatnonzero(limits > 0), np.flatnonzero(limits < 0)):
-            parts = math.floor(_PARTS * limits[safe] / (limits[safe] - limits[short]))
-            if 0 < parts < _PARTS:
-                shares = np.zeros(len(limits))
-                shares[short] = parts / _PARTS
-                shares[safe] = (_PARTS - parts) / _PARTS
-                mixes.append(shares)
-        return self._best(mixes)
+    def best_mix(self, level: float, times_the_rows: float = 1.0) -> Floats | None:
+        """Return the shares (k,) of the best mix of two systems that meets the goal.
 
-    def nearest(self) -> Floats:
-        """Return the shares (k,) of the one system that comes closest to the goal."""
-        return np.asarray(np.eye(len(self.margins))[np.argmax([margin.estimate for margin in self.margins])])
+        The systems' own limits, mixed, pick the pair. The mix's limits are tighter than those, and settle its shares.
+        """
+        guess = self._best(self._safe_by_their_limits(self._limits(level, times_the_rows)))
+        if guess is None or np.count_nonzero(guess) == 1:
+            return None
+        safe, wanted = sorted(np.flatnonzero(guess).tolist(), key=lambda at: self._standing(np.eye(len(guess))[at]))
 
-    def _limits(self, times_the_rows: float) -> Floats:
-        return np.array([lower_limit(margin, times_the_rows) for margin in self.margins])
+        def mix(parts: int) -> Floats:
+            shares = np.zeros(len(guess))
+            shares[[safe, wanted]] = (_PARTS - parts) / _PARTS, parts / _PARTS
+            return shares
 
-    def _best(self, mixes: list[Floats]) -> Floats | None:
-        def standing(shares: Floats) -> tuple[float, float, float]:
-            score = float(self.priced.mean_scores @ shares)
-            cost = float(self.priced.mean_costs @ shares)
-            return self.goal.merit(score, cost), score, -cost
+        def passes(parts: int) -> bool:
+            margins = self.goal.margins(self.priced, self.priced.mixed(mix(parts)))
+            return least_limit(margins, level, times_the_rows) >= 0
 
-        return max(mixes, key=standing, default=None)
+        passing, failing = round(guess[wanted] * _PARTS), _PARTS
+        if not passes(passing):
+            passing, failing = 0, passing
+        while failing - passing > 1:
+            middle = (passing + failing) // 2
+            passing, failing = (middle, failing) if passes(middle) else (passing, middle)
+        return mix(passing) if passing else None
+
+    def nearest(self) -> int:
+        """Return the system that comes closest to the goal."""
+        return int(np.argmax([min(each.mean for each in margins) for margins in self.margins]))
+
+    def _limits(self, level: float, times_the_rows: float) -> Floats:
+        """Return (k, m) the lower limit of each system's margins."""
+        return np.array([[each.lower(level, times_the_rows) for each in margins] for margins in self.margins])
+
+    def _safe_by_their_limits(self, limits: Floats) -> Floats:
+        """Return (any, k) for each pair of systems, the two outermost mixes whose mixed `limits` (k, m) pass."""
+        alone = np.eye(len(limits))
+        steps = np.arange(_PARTS + 1) / _PARTS
+        found = [np.empty((0, len(limits)))]
+        for first in range(len(limits)):
+            mixed = np.multiply.outer(steps, limits[:first]) + np.multiply.outer(1 - steps, limits[[first]])
+            passes = mixed.min(axis=2) >= 0
+            others = np.flatnonzero(passes.any(axis=0))
+            for place in (passes[:, others].argmax(axis=0), _PARTS - passes[::-1, others].argmax(axis=0)):
+                found.append(np.outer(1 - steps[place], alone[first]) + steps[place, None] * alone[others])
+        return np.concatenate(found)
+
+    def _standing(self, shares: Floats) -> tuple[Any, Any, Any]:
+        """Return the merit of the shares (k,) or (any, k), and what breaks a tie."""
+        score: Any = shares @ self.priced.mean_scores
+        cost: Any = shares @ self.priced.mean_costs
+        return self.goal.merit(score, cost), score, -cost
+
+    def _best(self, mixes: Floats) -> Floats | None:
+        return np.asarray(mixes[np.lexsort(self._standing(mixes)[::-1])[-1]]) if len(mixes) else None

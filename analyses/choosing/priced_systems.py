@@ -1,17 +1,23 @@
 """A table of priced systems, and the best that can be done with it by mixing them at random."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.plans import Outcomes
-from ...core.scores import ScoreTable
+from ...core.scores import Scale, ScoreTable
 from ...core.summary import Values, summarise
+from ..inference.intervals import cautious_interval
 
 #: A gain below this share of the range of the scores comes from rounding.
 _ROUNDING = 1e-12
+#: An unseen score or cost may lie this many times as far above the mean as the highest that was seen.
+_UNSEEN_TAIL = 3
+#: An unseen call may cost this many times the mean, as a reply that runs on to its limit does. The first figure is for
+#: costs that barely vary, and the second for those whose sd is well above their mean.
+_RUNAWAY = (25, 60)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +44,8 @@ class PricedSystems:
     @cached_property
     def systems(self) -> list[Outcomes]:
         """What each system scores and costs on each example."""
-        return [self.table.alone(at) for at in range(len(self.table.systems))]
+        alone = np.eye(len(self.table.systems))
+        return [replace(self.table.alone(at), shares=shares) for at, shares in enumerate(alone)]
 
     @cached_property
     def mean_scores(self) -> Floats:
@@ -54,6 +61,49 @@ class PricedSystems:
     def score_range(self) -> float:
         """The distance from the lowest score to the highest."""
         return float(np.ptp([summarise(each.score).bounds for each in self.systems]))
+
+    @cached_property
+    def possible_scores(self) -> Scale:
+        """The worst and the best score that an unseen example may have: the scale's ends, unless the top is far off."""
+        low, high = self.table.scale
+        highest = self.table.seen_range[1]
+        if low == 0 < highest:
+            mean = float(self.table.in_users_sign(self.mean_scores).min())
+            high = min(high, mean + _UNSEEN_TAIL * (highest - mean))
+        return Scale(low, high).negated() if self.table.lower_is_better else Scale(low, high)
+
+    @cached_property
+    def cost_tails(self) -> Floats:
+        """(k,) each system's dearest call over its mean cost, which is 1 for a fixed price."""
+        dearest = np.array([summarise(each.cost).bounds[1] for each in self.systems])
+        tails = np.divide(dearest, self.mean_costs, out=np.ones(len(dearest)), where=self.mean_costs > 0)
+        return np.where(np.isclose(tails, 1), 1.0, tails)
+
+    @cached_property
+    def _unseen_cost_tails(self) -> Floats:
+        """(k,) the same for a call that was not seen. One system's runaway call is a warning for all."""
+        tails = self.cost_tails
+        varies = tails > 1
+        spreads = np.array([summarise(each.cost).sd for each in self.systems]) / np.where(varies, self.mean_costs, 1.0)
+        runaway = np.clip(_RUNAWAY[0] * (1 + spreads**2), *_RUNAWAY)
+        return np.where(varies, np.maximum(_UNSEEN_TAIL * tails, np.maximum(runaway, tails.max())), 1.0)
+
+    def dearest_call(self, plan: Outcomes) -> float:
+        """Return the most that an unseen request may cost under the plan."""
+        unseen = self._unseen_cost_tails
+        if plan.shares is not None:
+            return float(plan.shares @ (unseen * self.mean_costs))
+        cost = summarise(plan.cost)
+        return cost.bounds[1] if unseen.max() == 1 else max(cost.bounds[1] * _UNSEEN_TAIL, cost.mean * unseen.max())
+
+    def may_be_best(self, alpha: float) -> tuple[int, ...]:
+        """Return the systems that are not shown to score less than the best one here, at this error rate for each."""
+        leader = self.systems[self.best].score
+        behind = [
+            cautious_interval(each.score - leader, self.groups, 2 * alpha, span=self.score_range).negative
+            for each in self.systems
+        ]
+        return tuple(at for at, is_behind in enumerate(behind) if not is_behind)
 
     @cached_property
     def hull(self) -> list[int]:
@@ -82,14 +132,15 @@ class PricedSystems:
     def mixed(self, shares: Floats) -> Outcomes:
         """Return the outcomes of the fixed mix with these shares (k,)."""
         used = [(each, share) for each, share in zip(self.systems, shares.tolist(), strict=True) if share]
-        return Outcomes(sum(each.score * share for each, share in used), sum(each.cost * share for each, share in used))
+        score = sum(each.score * share for each, share in used)
+        return Outcomes(score, sum(each.cost * share for each, share in used), shares)
 
-    def over_best_mix(self, plan: Outcomes) -> Values:
-        """Return the plan's gain on each example over the best fixed mix of equal spend.
+    def over_best_mix(self, plan: Outcomes, spend: float | None = None) -> Values:
+        """Return the plan's gain on each example over the best fixed mix of equal spend, or of the given `spend`.
 
         The spends are equal only on these examples, so each example's difference in cost is charged at the mix's rate.
         """
-        shares, rate = self.best_mix(summarise(plan.cost).mean)
+        shares, rate = self.best_mix(summarise(plan.cost).mean if spend is None else spend)
         mix = self.mixed(shares)
         gain = plan.score - mix.score - (plan.cost - mix.cost) * rate
         is_that_mix = summarise(gain).size < _ROUNDING * self.score_range

@@ -40,7 +40,7 @@ def standings(priced: PricedSystems, goal: Goal, alpha: float, *, reference_was_
 
     def lead(system: int, other: int, error_rate: float) -> Estimate:
         difference = table.scores[:, system] - table.scores[:, other]
-        return cautious_interval(difference, priced.groups, error_rate, span=priced.score_range)
+        return table.possible_gain(cautious_interval(difference, priced.groups, error_rate, span=priced.score_range))
 
     found = []
     summaries = system_summaries(table, alpha)

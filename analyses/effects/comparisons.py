@@ -25,6 +25,7 @@ class Comparisons:
     def __init__(self, table: ScoreTable, share_seen: float | None = None) -> None:
         # What all systems score alike cancels between plans. Taking it out first keeps small differences exact.
         self._table = replace(table, scores=table.scores - table.scores[:, :1], relative=True)
+        self._possible = table.possible_gain
         self._groups = table.group_codes()
         self._share_seen = share_seen
 
@@ -40,8 +41,8 @@ class Comparisons:
             gain = Outcomes(gain.score[rows], gain.cost[rows])
             groups = None if groups is None else groups[rows]
         span = self._span(change)
-        return cautious_interval(
-            gain.net, groups, alpha, span=span, before_cost=gain.score, share_seen=self._share_seen
+        return self._possible(
+            cautious_interval(gain.net, groups, alpha, span=span, before_cost=gain.score, share_seen=self._share_seen)
         )
 
     def of_learned(self, plan: Plan, rival: Plan, alpha: float) -> Estimate:
@@ -65,7 +66,9 @@ class Comparisons:
             weights = np.hstack([change.answers, -change.calls])
         equal_noise = float(np.sum(weights.T @ weights * self._covariance)) / len(table) ** 2
         gains = outcomes(table, change).net
-        return mean_interval(gains, self._groups, alpha, least_variance=equal_noise, share_seen=self._share_seen)
+        return self._possible(
+            mean_interval(gains, self._groups, alpha, least_variance=equal_noise, share_seen=self._share_seen)
+        )
 
     def _span(self, change: Plan) -> float:
         """Return the range that one example's difference in score can have."""
@@ -99,7 +102,9 @@ def over_never(
     gain = plan.score - base.score
     net = gain if table.costs is None else gain - (plan.cost - base.cost)
     span = table.summary(table.effect()).span * most_chance
-    return cautious_interval(net, table.group_codes(), alpha, span=span, before_cost=gain, share_seen=share_seen)
+    return table.possible_gain(
+        cautious_interval(net, table.group_codes(), alpha, span=span, before_cost=gain, share_seen=share_seen)
+    )
 
 
 def over_random_calls(

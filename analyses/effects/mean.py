@@ -8,6 +8,7 @@ from ...core.records import Estimate, Record
 from ...core.scores import ScoreTable
 from ...core.summary import Summary, Values, summarise
 from ..inference.intervals import cautious_interval, few_changed, mean_interval
+from ..inference.worst_case import MeanLimits
 from .floors import floor_constant
 
 #: An SNR or a design effect below this is zero.
@@ -111,14 +112,29 @@ class SystemSummary(Record):
 
 def system_summaries(table: ScoreTable, alpha: float, *, share_seen: float | None = None) -> tuple[SystemSummary, ...]:
     """Return a summary of each system, with its score in the user's sign."""
-
-    def mean(values: Values) -> Estimate:
-        summary = table.summary(values)
-        return cautious_interval(summary, None, alpha, span=summary.span, share_seen=share_seen)
-
     summaries = []
     for at, name in enumerate(table.systems):
         own = table.alone(at)
-        cost = None if table.costs is None else mean(own.cost)
-        summaries.append(SystemSummary(name, mean(table.in_users_sign(own.score)), cost))
+        cost = None if table.costs is None else mean_cost(table, own.cost, alpha, share_seen)
+        summaries.append(SystemSummary(name, mean_score(table, own.score, alpha, share_seen), cost))
     return tuple(summaries)
+
+
+def mean_score(table: ScoreTable, scores: Values, alpha: float, share_seen: float | None = None) -> Estimate:
+    """Return the mean of a system's or a plan's `scores` (n,) on the table, in the user's sign."""
+    summary = table.summary(table.in_users_sign(scores))
+    low, high = table.scale
+    is_constant = summary.span == 0
+    limits = MeanLimits.of(
+        summary,
+        None,
+        lowest=low if is_constant or summary.bounds[0] == low else -math.inf,
+        highest=high if is_constant or summary.bounds[1] == high else math.inf,
+    )
+    return limits.interval(alpha, share_seen).within(low, high)
+
+
+def mean_cost(table: ScoreTable, costs: Values, alpha: float, share_seen: float | None = None) -> Estimate:
+    """Return the mean of a system's or a plan's `costs` (n,). An audit's are differences, so can be negative."""
+    cost = MeanLimits.of(table.summary(costs), None).interval(alpha, share_seen)
+    return cost.within(0.0, math.inf) if table.costs_in_dollars else cost

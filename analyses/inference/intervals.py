@@ -31,7 +31,7 @@ def mean_interval(
 ) -> Estimate:
     """Return the t interval and test for the mean of `values` (n,), whose variance is at least `least_variance`."""
     summary = summarise(values, groups)
-    variance, freedom = _variance_of_mean(summary)
+    variance, freedom = variance_of_mean(summary)
     mean = summary.mean
     se = float(np.sqrt(max(variance, least_variance)))
     tail, widening = tail_and_widening(alpha, share_seen)
@@ -87,7 +87,7 @@ def effective_groups(groups: Ints) -> float:
     return summarise(np.zeros(len(groups)), groups).equal_groups
 
 
-def _variance_of_mean(summary: Summary) -> tuple[float, float]:
+def variance_of_mean(summary: Summary) -> tuple[float, float]:
     """Return the variance of the values' mean, and its degrees of freedom.
 
     With groups this is the bias-reduced cluster variance (CR2; Bell and McCaffrey, 2002). Its degrees of freedom

@@ -1,6 +1,7 @@
 """The audit of a checked sample: the mean, the gate, routing, and then the verdict."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,6 +32,7 @@ def audit_table(table: ScoreTable, settings: AuditSettings, provenance: Provenan
     mean = mean_effect(
         table.effect(), table.group_codes(), alpha=settings.alpha, power=settings.power, share_seen=share_seen
     )
+    mean = replace(table, costs=None).possible_gain(mean)
     always = over_never(table, table.alone(COSTLY), settings.alpha, share_seen)
 
     gate = None

@@ -1,7 +1,8 @@
 """Choosing on a checked table: the goal, the fixed and the learned plans, the pick, and what more data would add."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,22 +11,22 @@ from ...analyses.choosing.cascades import Cascades
 from ...analyses.choosing.features import spread_of_new_rows
 from ...analyses.choosing.fixed_sequence import FixedSequenceTest
 from ...analyses.choosing.gap_recovered import GapRecovered, gap_recovered
-from ...analyses.choosing.goals import GOALS, Goal, plan_value
+from ...analyses.choosing.goals import Goal
 from ...analyses.choosing.learned import Family, Split
 from ...analyses.choosing.priced_systems import PricedSystems
 from ...analyses.choosing.routers import Routers
 from ...analyses.choosing.selection import Pick, Selection, select
 from ...analyses.choosing.standings import standings
-from ...analyses.inference.intervals import mean_interval
+from ...analyses.choosing.values import plan_value
+from ...analyses.effects.mean import mean_cost, mean_score
 from ...analyses.policies.views import View
 from ...analyses.routing.family import why_untestable
-from ...core.cells import matches
-from ...core.errors import InputError, unknown
 from ...core.plans import outcomes
 from ...core.records import Provenance
 from ...core.scores import ScoreTable
 from ...core.wording import rounded
 from ...serving.rules import Cascade, Mix, Rule
+from .goal import about_the_budget, goal_on, what_a_share_means
 from .promise import promising_router
 from .result import Choice, ChoiceResult, FrontierPoint, GoalAsked, Outlook
 from .settings import ChooseSettings
@@ -33,6 +34,7 @@ from .verdict import VerdictWriter
 
 #: The outlook is given for samples of this many times the size.
 _LARGER_SAMPLES = (2, 4, 10, 30)
+_FAR_LARGER_SAMPLES = (50, 100, 300, 1000)
 #: The frontier of fixed mixes has this many points from one system to the next, or more to reach this many in all.
 _POINTS_BETWEEN_SYSTEMS = 4
 _LEAST_MIXES = 20
@@ -52,6 +54,7 @@ class ChoiceAnalysis:
         priced = self._priced
         goal = self._goal
         settings = self.settings
+        names = self.table.systems
         families, notes = self._families()
         selection = select(priced, goal, families, settings.alpha)
         pick = selection.pick()
@@ -59,22 +62,41 @@ class ChoiceAnalysis:
         choice = self._choice(selection, pick)
         others = [self._choice(selection, each) for each in selection.candidates() if each.kind != pick.kind]
         alternatives = tuple(sorted([choice, *others], key=lambda each: -each.cost.estimate))
-        more_data = tuple(self._outlook(selection.pick(times), times) for times in _LARGER_SAMPLES)
+        has_gained_nothing = not pick.meets_goal or list(choice.calls) == [names[goal.reference]]
+        hoped = selection.unproven(pick) if has_gained_nothing else None
+        unproven = None if hoped is None else self._choice(selection, hoped)
+        more_data = self._outlooks(selection)
+        remarks, cautions = about_the_budget(priced, goal)
 
-        asked = GoalAsked(goal.name, goal.target, self.table.systems[goal.reference], goal.lower_is_better)
+        rivals = tuple(names[at] for at in priced.may_be_best(settings.alpha) if at in goal.rivals)
+        asked = GoalAsked(goal.name, goal.target, names[goal.reference], goal.lower_is_better, rivals)
         frontier = (
             *self._mix_frontier(),
             *(point for sequence in selection.sequences for point in self._learned_frontier(sequence)),
         )
-        verdict = VerdictWriter(asked, settings.volume, choice, alternatives, frontier, more_data).verdict()
+        groups = None if priced.groups is None else int(priced.groups.max()) + 1
+        verdict = VerdictWriter(
+            goal=asked,
+            volume=settings.volume,
+            choice=choice,
+            unproven=unproven,
+            alternatives=alternatives,
+            frontier=frontier,
+            more_data=more_data,
+            rows_per_group=len(self.table) / groups if groups and groups < len(self.table) else None,
+            confidence=1 - self.provenance.settings["alpha"],
+            about_the_scale=what_a_share_means(priced, goal),
+        ).verdict()
         return ChoiceResult(
             n=len(self.table),
-            groups=None if priced.groups is None else int(priced.groups.max()) + 1,
+            groups=groups,
             goal=asked,
             volume=settings.volume,
             verdict=verdict,
-            warnings=tuple(notes),
+            warnings=(*remarks, *notes),
+            cautions=tuple(cautions),
             choice=choice,
+            unproven=unproven,
             alternatives=alternatives,
             systems=standings(priced, goal, settings.alpha, reference_was_named=settings.of is not None),
             frontier=frontier,
@@ -90,21 +112,7 @@ class ChoiceAnalysis:
 
     @cached_property
     def _goal(self) -> Goal:
-        settings = self.settings
-        name, target = settings.goal
-        reference = self._priced.best
-        if settings.of is not None:
-            found = matches(list(self.table.systems), settings.of)
-            if len(found) != 1:
-                raise unknown("system", settings.of, self.table.systems)
-            reference = found[0]
-        score = self.table.in_users_sign(float(self._priced.mean_scores[reference]))
-        if name == "keep" and score <= 0:
-            raise InputError(
-                f"{self.table.systems[reference]!r} has a mean score of {score:.3g}, and a share of that means "
-                "nothing. Give the goal as --quality, --spend or --worth."
-            )
-        return GOALS[name](target, reference, self.table.lower_is_better)
+        return goal_on(self._priced, self.settings)
 
     @cached_property
     def _split(self) -> Split:
@@ -113,14 +121,11 @@ class ChoiceAnalysis:
     def _families(self) -> tuple[list[Family], list[str]]:
         """Return the kinds of learned plan that can be tried, and remarks on what cannot."""
         table = self.table
-        notes = []
-        spend = self.settings.spend
-        if spend is not None and spend > 10 * self._priced.mean_costs.max():
-            notes.append(f"--spend is in dollars a request, and {spend:g} is far more than any system costs.")
+        notes: list[str] = []
         if self.features is None and table.signals is None:
             return [], notes
         if reason := why_untestable(len(table), self._priced.groups):
-            return [], [*notes, reason]
+            return [], [reason]
         families: list[Family] = []
         if self.features is not None:
             families.append(Routers(self._priced, self.features.matrix, self._split))
@@ -152,12 +157,22 @@ class ChoiceAnalysis:
             calls = rule.on(table.confidences).calls.mean(axis=0)
             order = rule.steps
         return Choice(
-            **vars(plan_value(self._priced, self._goal, outcomes(table, plan), selection.level(pick))),
+            **vars(
+                plan_value(self._priced, self._goal.reference, outcomes(table, plan), selection.interval_level(pick))
+            ),
             kind=pick.kind,
             meets_goal=pick.meets_goal,
             calls=self._by_name(calls, order),
             gain=None if pick.step is None else pick.step.gain,
         )
+
+    def _outlooks(self, selection: Selection) -> tuple[Outlook, ...]:
+        """Return what larger samples would justify. If none of them meets the goal, add the first that would."""
+        found = [self._outlook(selection.pick(times), times) for times in _LARGER_SAMPLES]
+        if not found[-1].meets_goal:
+            further = (self._outlook(selection.pick(times), times) for times in _FAR_LARGER_SAMPLES)
+            found.extend(islice((each for each in further if each.meets_goal), 1))
+        return tuple(found)
 
     def _outlook(self, pick: Pick, times_the_rows: int) -> Outlook:
         reference_cost = float(self._priced.mean_costs[self._goal.reference])
@@ -179,16 +194,18 @@ class ChoiceAnalysis:
         for spend in np.interp(places, np.arange(len(corners)), corners):
             shares, _ = priced.best_mix(spend)
             mix = priced.mixed(shares)
-            score, cost = (mean_interval(each, priced.groups, self.settings.alpha) for each in (mix.score, mix.cost))
-            points.append(self._point(FrontierPoint("mix", score, cost, gain=None, calls=self._by_name(shares))))
+            score = mean_score(self.table, mix.score, self.settings.alpha)
+            cost = mean_cost(self.table, mix.cost, self.settings.alpha)
+            points.append(FrontierPoint("mix", score, cost, gain=None, calls=self._by_name(shares)))
         return points
 
     def _learned_frontier(self, sequence: FixedSequenceTest) -> list[FrontierPoint]:
         distinct = {step.cost.estimate: step for step in sequence.steps}
         steps = [distinct[cost] for cost in sorted(distinct)]
         kind = sequence.family.kind
+        sign = self.table.in_users_sign(1.0)
         return [
-            self._point(FrontierPoint(kind, step.score, step.cost, step.gain, self._by_name(step.calls)))
+            FrontierPoint(kind, step.score.times(sign), step.cost, step.gain, self._by_name(step.calls))
             for step in steps
         ]
 
@@ -197,9 +214,6 @@ class ChoiceAnalysis:
         shares = np.asarray(calls)
         places = np.argsort(self._priced.mean_costs, kind="stable") if order is None else np.asarray(order)
         return {self.table.systems[at]: round(float(shares[at]), 9) for at in places.tolist() if shares[at] > 0}
-
-    def _point(self, point: FrontierPoint) -> FrontierPoint:
-        return replace(point, score=point.score.times(self.table.in_users_sign(1.0)))
 
     def _gap_recovered(self, families: list[Family]) -> tuple[GapRecovered, ...]:
         if len(self.table.systems) != 2:

@@ -7,23 +7,24 @@ import numpy as np
 from ...adapters.scores.layout import Needs
 from ...adapters.scores.read import ScoreData
 from ...analyses.choosing.features import router_features
-from ...analyses.choosing.goals import GOALS
+from ...analyses.choosing.goals import GOALS, least_limit
 from ...analyses.choosing.priced_systems import PricedSystems
 from ...analyses.policies.views import View
 from ...core.cautions import Caution
-from ...core.cells import matches
 from ...core.errors import InputError
-from ...core.plans import outcomes
+from ...core.plans import Outcomes, outcomes
 from ...core.progress import showing
-from ...core.records import Estimate, Provenance
+from ...core.records import Provenance
 from ...core.scores import ScoreTable
 from ...core.settings import takes_settings
 from ...core.verdict import Verdict
 from ...core.wording import joined
 from ...serving.router import Router
 from ...serving.rows import as_rows
+from ...serving.rules import Mix
 from ..pipeline import Study, load_table, provenance_of
 from .analysis import ChoiceAnalysis
+from .goal import goal_on
 from .result import ChoiceResult
 from .settings import ChooseSettings
 
@@ -83,35 +84,38 @@ class _Choice(Study[ChoiceResult]):
 
     def withheld(self, result: ChoiceResult, verdict: Verdict) -> ChoiceResult:
         choice = replace(result.choice, meets_goal=False)
-        return replace(result, verdict=verdict, choice=choice, alternatives=(), more_data=(), router=None)
+        return replace(
+            result, verdict=verdict, choice=choice, unproven=None, alternatives=(), more_data=(), router=None
+        )
 
     def survives(self, result: ChoiceResult, table: ScoreTable) -> bool:
         """A plan that promises a quality has to be shown to keep it still. Any other has to be chosen again."""
-        reference = self.settings.of or table.systems[int(table.scores.mean(axis=0).argmax())]
-        is_same_goal = result.goal.name == "quality" or (
-            result.goal.name == "keep" and matches([result.goal.reference], reference)
-        )
-        if not is_same_goal or result.router is None or not result.choice.meets_goal:
+        if result.goal.name not in ("keep", "quality") or result.router is None or not result.choice.meets_goal:
             return Study.survives(replace(self, features=router_features(table, self.settings.embed)), result, table)
-        return self._margin(result, result.router, table).ci[0] >= 0
-
-    def _margin(self, result: ChoiceResult, router: Router, table: ScoreTable) -> Estimate:
-        """Return by how much the chosen plan passes its goal on these examples."""
-        asked = result.goal
-        goal = GOALS[asked.name](asked.target, table.systems.index(asked.reference), asked.lower_is_better)
-        plan = router.plan(as_rows(table.features.reindex(range(len(table)))), table.confidences)
-        return goal.margin(PricedSystems(table), outcomes(table, plan), self.level(table))
+        priced = PricedSystems(table)
+        margins = goal_on(priced, self.settings).margins(priced, _outcomes(priced, result.router))
+        return least_limit(margins, self.level(table)) >= 0
 
     def weighed(self, caution: Caution, table: ScoreTable, result: ChoiceResult) -> Caution:
         """Among many systems, drift down the rows matters only if it touches the chosen plan."""
         router = result.router
-        if caution.code != "drift" or caution.columns or result.goal.name == "worth" or router is None:
+        if caution.code != "drift" or caution.columns or router is None:
             return caution
+        asked = result.goal
+        goal = GOALS[asked.name](asked.target, table.systems.index(asked.reference), asked.lower_is_better)
         in_order = np.argsort(table.arrival)
         third = len(in_order) // 3
-        for part in map(table.take, (in_order[:third], in_order[-third:])):
-            if self._margin(result, router, part).negative:
+        for rows in (in_order[:third], in_order[-third:]):
+            part = PricedSystems(table.take(rows))
+            if goal.margin(part, _outcomes(part, router), self.level(table)).negative:
                 outcome = "The plan misses its goal on the first or the last third of the rows."
                 return replace(caution, message=f"{caution.message} {outcome}", minor=False)
         outcome = "The plan is not shown to miss its goal on the first or the last third of the rows."
         return replace(caution, message=f"{caution.message} {outcome}", minor=True)
+
+
+def _outcomes(priced: PricedSystems, router: Router) -> Outcomes:
+    if isinstance(router.rule, Mix):
+        return priced.mixed(router.rule.shares)
+    table = priced.table
+    return outcomes(table, router.plan(as_rows(table.features.reindex(range(len(table)))), table.confidences))

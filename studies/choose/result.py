@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from ...analyses.choosing.gap_recovered import GapRecovered
-from ...analyses.choosing.goals import PlanValue
 from ...analyses.choosing.standings import Standing
+from ...analyses.choosing.values import PlanValue
 from ...core.cautions import Caution
 from ...core.designs import Design
 from ...core.records import TRANSIENT, Estimate, Provenance, Record
@@ -20,12 +20,16 @@ SCHEMA_VERSION = 1
 
 @dataclass(frozen=True, repr=False)
 class GoalAsked(Record):
-    """The goal's `name` (keep, quality, spend or worth), its `target`, and the `reference` system."""
+    """The goal's `name` (keep, quality, spend or worth), its `target`, and the `reference` system.
+
+    Unless the user named the reference, the goal is also held against the `rivals`, which may truly be better than it.
+    """
 
     name: str
     target: float
     reference: str
     lower_is_better: bool
+    rivals: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,7 +80,8 @@ class ChoiceResult(Result):
 
     Attributes:
         volume: the number of requests that the verdict gives dollars for.
-        choice: the simplest plan that is shown to meet the goal.
+        choice: the simplest plan that is shown to meet the goal, or if there is none, the system to use meanwhile.
+        unproven: where nothing is shown to improve on the reference, a plan that would if its estimates were true.
         alternatives: the best plan of each kind that is shown to meet it, the chosen one included.
         more_data: what larger samples would justify.
         gap_recovered: APGR and CPT of each learned kind, if there are two systems.
@@ -94,6 +99,7 @@ class ChoiceResult(Result):
     warnings: tuple[str, ...]
     cautions: tuple[Caution, ...] = ()
     choice: Choice
+    unproven: Choice | None = None
     alternatives: tuple[Choice, ...]
     systems: tuple[Standing, ...]
     frontier: tuple[FrontierPoint, ...]

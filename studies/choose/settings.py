@@ -19,7 +19,7 @@ class ChooseSettings(Layout):
     keep: Annotated[
         float | None, Option(f"Goal: keep this share of the reference's score. Default: {DEFAULT_KEEP}.", "SHARE")
     ] = None
-    of: Annotated[str | None, Option("The reference system. Default: the one that scores best.", "NAME")] = None
+    of: Annotated[str | None, Option("The reference system. Default: whichever is truly best.", "NAME")] = None
     quality: Annotated[float | None, Option("Goal: reach this mean score.", "SCORE")] = None
     spend: Annotated[float | None, Option("Goal: the best score for this many dollars a request.", "USD")] = None
     worth: Annotated[float | None, Option("Goal: earn most, if one unit of score is worth so much.", "USD")] = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ...core.amounts import change_between, dollars, dollars_between, percent_between, requests, roughly, score_between
 from ...core.records import Estimate
 from ...core.verdict import Verdict
-from ...core.wording import joined
+from ...core.wording import joined, rounded
 from .result import Choice, FrontierPoint, GoalAsked, Outlook
 
 _NO_CASCADE = "No cascade was tried. That takes every system's confidence on every example (--confidence)."
@@ -16,18 +16,29 @@ _LEARNED = {"router": "No router was tried. That takes --features or --text.", "
 _LEAST_UNLOCKED = 0.02
 #: A system that gets a smaller share of a router's requests is not named in its sentence.
 _LEAST_NAMED = 0.005
+_MOST_NAMED = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class VerdictWriter:
-    """Writes the verdict on a `choice`. The fields are those of `ChoiceResult`."""
+    """Writes the verdict on a `choice`. Most fields are those of `ChoiceResult`.
+
+    Attributes:
+        rows_per_group: the mean size of a group, if examples are grouped.
+        confidence: the chance that the promise holds.
+        about_the_scale: what a share means, where the scores do not start at zero.
+    """
 
     goal: GoalAsked
     volume: float
     choice: Choice
+    unproven: Choice | None
     alternatives: Sequence[Choice]
     frontier: Sequence[FrontierPoint]
     more_data: Sequence[Outlook]
+    rows_per_group: float | None
+    confidence: float
+    about_the_scale: str | None
 
     def verdict(self) -> Verdict:
         """Return the action and its sentences."""
@@ -37,14 +48,16 @@ class VerdictWriter:
         kinds = sorted(_LEARNED, key=lambda kind: kind != self.choice.kind)
         promise = self._promise()
         with_more_data = self._about_more_data(outlook)
-        details = (promise, self._figures(), *map(self._about_learning, kinds), with_more_data)
+        also = self._also_to_know()
+        details = (promise, self._figures(), *also, *map(self._about_learning, kinds), with_more_data)
         could_save_later = outlook is not None and list(self.choice.calls) == [self.goal.reference]
         return Verdict(
             self.choice.kind,
             f"{instruction(self.choice.kind, self.choice.calls)}: {self._outcome()}.",
             details,
             more_rows=None if outlook is None else outlook.more_rows,
-            caveats=(with_more_data if could_save_later else promise,),
+            more_groups=None if outlook is None else self._more_groups(outlook),
+            caveats=(*also, with_more_data) if could_save_later else (promise, *also),
             topics={_NO_CASCADE: "no cascade"},
         )
 
@@ -73,12 +86,30 @@ class VerdictWriter:
         return f"save {self._bill(saved)}"
 
     def _promise(self) -> str:
+        shown = f"{goal_in_words(self.goal)}, with {100 * self.confidence:g}% confidence on requests like these"
         if self.goal.name == "worth":
-            return (
-                f"Of the plans tried, it earns the most if a unit of score is worth {dollars(self.goal.target)}. That "
-                "is an estimate, and no promise."
-            )
-        return f"It is shown to meet your goal, to {goal_in_words(self.goal)}, on requests like these."
+            return f"It earns the most of the plans that are shown to {shown}."
+        return f"It is shown to meet your goal, to {shown}."
+
+    def _also_to_know(self) -> list[str]:
+        sentences = [] if self.unproven is None else [self._about_unproven(self.unproven)]
+        return sentences if self.about_the_scale is None else [*sentences, self.about_the_scale]
+
+    def _about_unproven(self, plan: Choice) -> str:
+        systems = joined(list(plan.calls))
+        name = f"{systems} alone" if plan.kind == "single" else f"a {plan.kind} of {systems}"
+        return (
+            f"On these examples {name} looks better for your goal, with a mean of {roughly(plan.score)} for "
+            f"{self._bill(plan.cost)}, but that is unproven."
+        )
+
+    def _more_groups(self, outlook: Outlook) -> int | None:
+        return None if self.rows_per_group is None else rounded(outlook.more_rows / self.rows_per_group)
+
+    def _more(self, outlook: Outlook) -> str:
+        """Return what is to be collected. More examples from the same groups would add little."""
+        groups = self._more_groups(outlook)
+        return f"{outlook.more_rows:,} more examples" if groups is None else f"{groups:,} more groups"
 
     def _figures(self) -> str:
         choice = self.choice
@@ -123,8 +154,8 @@ class VerdictWriter:
     def _about_more_data(self, outlook: Outlook | None) -> str:
         saving = self.choice.saving
         if outlook is None:
-            return "If the estimates hold, more examples would change little."
-        start = f"If the estimates hold, about {outlook.more_rows:,} more examples would"
+            return f"If the estimates hold, more {'groups' if self.rows_per_group else 'examples'} would change little."
+        start = f"If the estimates hold, about {self._more(outlook)} would"
         if self.goal.name in ("spend", "worth") or saving is None or outlook.saving is None:
             return f"{start} justify a {outlook.kind}, with a mean score of {outlook.score:.3g}."
         reference_cost = self.choice.cost.estimate + self.choice.dollars_saved.estimate
@@ -132,28 +163,40 @@ class VerdictWriter:
         return f"{start} raise the saving to {outlook.saving:.0%}, which is {extra} more {requests(self.volume)}."
 
     def _unmet(self) -> Verdict:
-        choice = self.choice
-        (nearest,) = choice.calls
-        finding = f"no plan is shown to {goal_in_words(self.goal)}, and the nearest is {nearest} alone"
+        (system,) = self.choice.calls
+        finding = f"no plan is shown to {goal_in_words(self.goal)}"
+        if self.goal.rivals and self.goal.name in ("keep", "worth"):
+            in_doubt = [self.goal.reference, *self.goal.rivals]
+            which = joined(in_doubt, "or") if len(in_doubt) <= _MOST_NAMED else f"any of {len(in_doubt)}"
+            finding = f"{finding}, and {which} may be best"
+        also = self._also_to_know()
         enough = next((each for each in self.more_data if each.meets_goal), None)
         if enough is None:
-            return Verdict("unreachable", f"Ease the goal, or add another system: {finding}.", (self._figures(),))
+            summary = f"Ease the goal, or add another system: {finding}, and the nearest is {system} alone."
+            return Verdict("unreachable", summary, (*also, self._figures()), caveats=tuple(also))
         advice = "If the estimates hold, that many more would show that a plan meets the goal."
-        summary = f"Collect about {enough.more_rows:,} more examples: {finding}."
-        return Verdict("collect", summary, (advice, self._figures()), more_rows=enough.more_rows, caveats=(advice,))
+        return Verdict(
+            "collect",
+            f"Collect about {self._more(enough)}, and use {system} meanwhile: {finding}.",
+            (self._figures(), *also, advice),
+            more_rows=enough.more_rows,
+            more_groups=self._more_groups(enough),
+            caveats=(*also, advice),
+        )
 
 
 def goal_in_words(goal: GoalAsked) -> str:
     """Return the goal as words that follow "to"."""
+    reference = "the best system" if goal.rivals else goal.reference
     if goal.name == "keep" and goal.lower_is_better:
-        return f"keep the loss within {1 / goal.target:.3g} times {goal.reference}'s"
+        return f"keep the loss within {1 / goal.target:.3g} times {reference}'s"
     if goal.name == "keep":
-        return f"keep {100 * goal.target:.4g}% of {goal.reference}'s score"
+        return f"keep {100 * goal.target:.4g}% of {reference}'s score"
     if goal.name == "quality":
         return f"reach a mean score of {goal.target:g} or {'less' if goal.lower_is_better else 'more'}"
     if goal.name == "spend":
         return f"spend at most {dollars(goal.target)} a request"
-    return f"earn the most at {dollars(goal.target)} a unit of score"
+    return f"earn no less than {reference} at {dollars(goal.target)} a unit of score"
 
 
 def instruction(kind: str, calls: Mapping[str, float]) -> str:

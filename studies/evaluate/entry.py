@@ -5,8 +5,9 @@ from typing import Any
 
 from ...analyses.checks.new_rows import request_drift
 from ...analyses.checks.stage import check_scores
-from ...analyses.choosing.goals import GOALS, Goal, Worth, plan_value
+from ...analyses.choosing.goals import GOALS, Goal, Worth
 from ...analyses.choosing.priced_systems import PricedSystems
+from ...analyses.choosing.values import plan_value
 from ...analyses.inference.intervals import mean_interval
 from ...core.amounts import change_between
 from ...core.cautions import Caution, from_sample, messages
@@ -110,7 +111,7 @@ class _Evaluation(Study[Evaluation]):
         planner = RouterPlanner(self.routers)
         ours, calls = table.following(planner)
         called = list(map(table.summary, calls))
-        value = plan_value(priced, goal, ours, alpha)
+        value = plan_value(priced, goal.reference, ours, alpha)
         gain = mean_interval(priced.over_best_mix(ours), priced.groups, alpha)
         found = Performance(priced, ours, value, gain, alpha)
         if promise is None:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...analyses.checks.new_rows import TwoSamples
-from ...analyses.choosing.goals import Goal, PlanValue
+from ...analyses.choosing.goals import Goal
 from ...analyses.choosing.priced_systems import PricedSystems
+from ...analyses.choosing.values import PlanValue
 from ...analyses.effects.comparisons import over_never
 from ...core.amounts import change_between, dollars_between, percent_between, score_between
 from ...core.cautions import Caution

@@ -29,7 +29,7 @@ from .result import SCHEMA_VERSION, Check
 from .settings import EvaluateSettings
 
 #: The options of `evaluate` that readers' tables have too.
-_OF_READERS = ("score", "repeat", "lower_is_better", "drop", "encoding")
+_OF_READERS = ("score", "repeat", "lower_is_better", "higher_is_better", "drop", "encoding")
 _WITHOUT_A_RULE = {"ranking": "a random order", "inclusion": "including everything"}
 
 

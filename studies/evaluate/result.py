@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ...analyses.choosing.goals import PlanValue
+from ...analyses.choosing.values import PlanValue
 from ...core.cautions import Caution
 from ...core.designs import Design
 from ...core.records import TRANSIENT, Estimate, Provenance, Record

@@ -121,7 +121,7 @@ def _study(inputs: StabilityInputs, settings: StabilitySettings, splitting: Spli
     verdict = replace(verdict, in_doubt=notes.in_doubt)
     provenance = Provenance(version(), seed, settings.recorded(), tuple(notes.sources))
     router = None
-    if len(judged.tensor.queries) >= LEAST_QUERIES:
+    if len(judged.tensor.queries) >= LEAST_QUERIES and not notes.lacks_direction:
         about = {"verdict": verdict.summary, "provenance": provenance}
         router = fit_ranker(judged, settings.part(ReaderColumns), inputs.first.given_documents, about)
 

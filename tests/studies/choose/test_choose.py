@@ -39,12 +39,12 @@ def figures(result):
     return {name: found[name] for name in ("choice", "systems", "frontier")}
 
 
-def test_systems_have_t_intervals_and_paired_differences_adjusted_for_their_number(long):
+def test_systems_have_exact_intervals_and_paired_differences_adjusted_for_their_number(long):
     scores = wide_of(long)
     result = snrfloor.choose(long, of="s3")
     for system in result.systems[:3]:
         own = scores[system.name]
-        assert system.score.ci == pytest.approx(tuple(stats.ttest_1samp(own, 0).confidence_interval()))
+        assert system.score.ci == pytest.approx(tuple(stats.binomtest(int(own.sum()), len(own)).proportion_ci()))
         paired = stats.ttest_rel(own, scores["s3"]).confidence_interval(1 - 0.05 / 3)
         assert system.difference.ci == pytest.approx(tuple(paired))
         assert system.cost.estimate == pytest.approx(wide_of(long, "cost")[system.name].mean())
@@ -67,12 +67,13 @@ def test_the_frontier_of_fixed_mixes_is_a_linear_programs():
         assert point.score.estimate == pytest.approx(-best.fun)
 
 
-def test_a_mix_of_two_takes_all_that_its_lower_limit_allows(long):
+def test_a_mix_of_two_takes_all_that_its_lower_limit_allows(long, rng):
     scores = wide_of(long)
     choice = snrfloor.choose(long, systems=["s1", "s3"], keep=0.95).choice
-    limit = stats.ttest_1samp(scores["s1"] - 0.95 * scores["s3"], 0).confidence_interval().low
-    room = 0.05 * scores["s3"].mean()
-    assert choice.calls["s1"] == np.floor(100 * room / (room - limit)) / 100
+    cells = scores.value_counts(["s1", "s3"]).reset_index(name="rows")
+    cells.loc[(cells["s1"] == 0) & (cells["s3"] == 1), "rows"] += 1  # the worst example that was not seen
+    cheap, dear = (rng.dirichlet(cells["rows"], 200_000) @ cells[["s1", "s3"]].to_numpy()).T
+    assert choice.calls["s1"] == np.floor(100 * np.quantile(0.05 * dear / (dear - cheap), 0.05)) / 100
     assert choice.score.estimate == pytest.approx(
         sum(share * scores[name].mean() for name, share in choice.calls.items())
     )
@@ -92,9 +93,9 @@ def test_the_batched_refits_are_scikit_learns_where_the_signal_is_strong():
 def test_each_goal(long):
     scores, costs = wide_of(long).mean(), wide_of(long, "cost").mean()
     by_quality = snrfloor.choose(long, quality=0.75).choice
-    assert by_quality.score.ci[0] >= 0.75 > by_quality.score.ci[0] - 0.02
+    assert 1.645 < (by_quality.score.estimate - 0.75) / by_quality.score.se < 2.6
     by_spend = snrfloor.choose(long, spend=2e-4).choice
-    assert 1.9e-4 < by_spend.cost.ci[1] <= 2e-4
+    assert 1.8e-4 < by_spend.cost.ci[1] <= 2e-4  # three unseen calls in 1,000, at 27 times the mean, add 8%
     assert list(snrfloor.choose(long, worth=0.005).choice.calls) == [(0.005 * scores - costs).idxmax()]
     assert snrfloor.choose(long, keep=1).choice.calls == {scores.idxmax(): 1}
 
@@ -235,7 +236,7 @@ def test_bad_input_gets_a_message(long, change, options, message):
 def test_odd_tables_get_a_whole_report(cli, rich, change):
     change(rich[:900]).to_csv("rows.csv", index=False)
     options = ("--features", "x0,x1", "--confidence", "confidence", "--out", "out", "--json")
-    assert cli("choose", "rows.csv", *options).json["choice"]["meets_goal"]
+    assert cli("choose", "rows.csv", *options).json["choice"]["calls"]
     assert cli("evaluate", "out/router.json", "rows.csv", "--json").json["holds"]
 
 
