@@ -1,44 +1,76 @@
-"""The simulated figures of docs/methods/choose.md. Run: python -m benchmarks.choice_calibration [SECTION...]"""
+"""The simulated figures of docs/methods/choose.md.
+
+Run: python -m benchmarks.choice_calibration [SECTION...] [--workers N]
+"""
 
 import sys
 from dataclasses import replace
 
-from benchmarks.common import run_sections, table
+from benchmarks.common import in_parallel, run_sections, table
 from property_tests.choice_trials import NOTHING_TO_LEARN, SOMETHING_TO_LEARN, run_trials
+from property_tests.promise_trials import GOALS, SETTINGS, promised_and_missed
 
-HEADER = ["World", "Misses its quality", "Score covered", "Saving covered", "Learning chosen", "Share of best saving"]
+TRIALS = 1000
+SIZES = (20, 200, 2000)
 
 
-def _promises(title, worlds, trials):
+def _goals(names):
+    cases = [(SETTINGS[name].at(n), goal, TRIALS, 1) for name in names for goal in GOALS for n in SIZES]
+    found = in_parallel(promised_and_missed, cases)
+
+    def cell():
+        rates = [next(found) for _ in SIZES]
+        return ", ".join(f"{100 * missed.value:.1f} ({100 * promised.value:.0f})" for promised, missed in rates)
+
+    title = f"Percent of {TRIALS} runs that miss the goal (and that promise it), with {SIZES} examples"
+    table(title, ["World", *GOALS], ((name, *(cell() for _ in GOALS)) for name in names))
+
+
+def fixed_plans():
+    _goals([name for name, setting in SETTINGS.items() if not setting.learns])
+
+
+def learned_plans():
+    _goals([name for name, setting in SETTINGS.items() if setting.learns])
+
+
+def intervals():
+    cases = [
+        (worlds[name], TRIALS, 1) for name in SOMETHING_TO_LEARN for worlds in (SOMETHING_TO_LEARN, NOTHING_TO_LEARN)
+    ]
+    found = in_parallel(run_trials, cases)
+
     def row(name):
-        found = run_trials(worlds[name], trials, seed=1)
-        rates = (found.misses, found.score_covered, found.saving_covered, found.learned)
-        return name, *rates, f"{100 * found.share_of_best:.0f}"
+        pair = next(found), next(found)
+        rates = ("misses", "score_covered", "saving_covered", "learned")
+        cells = [", ".join(f"{100 * getattr(each, rate).value:.1f}" for each in pair) for rate in rates]
+        return name, *cells, ", ".join(f"{100 * each.share_of_best:.0f}" for each in pair)
 
-    table(f"{title}: percent of {trials} runs on 2,000 examples", HEADER, map(row, worlds))
-
-
-def nothing_to_learn():
-    _promises("Nothing to learn", NOTHING_TO_LEARN, 200)
-
-
-def something_to_learn():
-    _promises("Useful features and confidence", SOMETHING_TO_LEARN, 200)
+    header = [
+        "World",
+        "Misses its quality",
+        "Score covered",
+        "Saving covered",
+        "Learning chosen",
+        "Share of best saving",
+    ]
+    title = f"Percent of {TRIALS} runs on 2,000 examples, with something to learn and with nothing"
+    table(title, header, map(row, SOMETHING_TO_LEARN))
 
 
 def sizes():
-    def row(name):
-        cells = []
-        for worlds in (NOTHING_TO_LEARN, SOMETHING_TO_LEARN):
-            for n, trials in ((500, 100), (10_000, 20)):
-                found = run_trials(replace(worlds[name], n=n), trials, seed=1)
-                cells.append(f"{100 * found.share_of_best:.0f} ({100 * found.misses.value:.0f})")
-        return name, *cells
-
-    header = ["World", "Nothing to learn: 500", "10,000", "Something to learn: 500", "10,000"]
     names = ["2 systems", "5 systems", "20 systems"]
-    table("Percent of the best saving (and of runs that miss their quality)", header, map(row, names))
+    cases = [
+        (replace(worlds[name], n=n), trials, 1)
+        for name in names
+        for worlds in (NOTHING_TO_LEARN, SOMETHING_TO_LEARN)
+        for n, trials in ((500, 100), (10_000, 20))
+    ]
+    found = in_parallel(run_trials, cases)
+    header = ["World", "Nothing to learn: 500", "10,000", "Something to learn: 500", "10,000"]
+    rows = ((name, *(f"{100 * next(found).share_of_best:.0f}" for _ in header[1:])) for name in names)
+    table("Percent of the best saving", header, rows)
 
 
 if __name__ == "__main__":
-    run_sections([nothing_to_learn, something_to_learn, sizes], sys.argv[1:])
+    run_sections([fixed_plans, learned_plans, intervals, sizes], sys.argv[1:])

@@ -48,8 +48,7 @@ def run_trials(world, trials, seed=0, keep=KEEP):
         true = truth.value(result.router)
         share = (1 - true.cost / truth.costs[-1]) / truth.best_saving(keep)
         learned = choice.kind in ("router", "cascade")
-        rows.append(
-            (true.kept < keep, covers(choice.score, true.score), covers(choice.saving, true.saving), learned, share)
-        )
+        misses = choice.meets_goal and true.score < keep * max(truth.scores) - _ROUNDING
+        rows.append((misses, covers(choice.score, true.score), covers(choice.saving, true.saving), learned, share))
     *hits, shares = np.transpose(rows)
     return Trials(*map(Rate.of, hits), float(shares.mean()))

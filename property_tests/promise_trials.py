@@ -36,7 +36,7 @@ class Setting:
 
 
 def _world(**settings):
-    return SystemWorld(**({"features": 2, "cost_spread": 0.5} | settings))
+    return SystemWorld(**({"features": 2, "cost_spread": 0.5, "worst": 0.62} | settings))
 
 
 _SIGNAL = {"confidence": 0.6, "heterogeneity": 0.8, "predictable_cost": 0.5}
@@ -88,5 +88,5 @@ def one_trial(setting, goal, seed, number):
     return is_promised, is_promised and true_margin(goal, target, truth.value(result.router), truth) < -_ROUNDING
 
 
-def miss_rate(setting, goal, trials, seed=0):
-    return Rate.of([one_trial(setting, goal, seed, number)[1] for number in range(trials)])
+def promised_and_missed(setting, goal, trials, seed=0):
+    return tuple(map(Rate.of, np.transpose([one_trial(setting, goal, seed, number) for number in range(trials)])))

@@ -2,21 +2,48 @@
 
 from dataclasses import replace
 
+import pytest
+from scipy import stats
+
 from property_tests.choice_trials import NOTHING_TO_LEARN, SOMETHING_TO_LEARN, run_trials
+from property_tests.monte_carlo import SLACK, Rate
+from property_tests.promise_trials import SETTINGS, promised_and_missed
+
+TRIALS = 1000
 
 
-def keeps_its_promises(found):
-    return not (found.misses.above(0.05) or found.score_covered.below(0.95) or found.saving_covered.below(0.95))
+def test_so_many_trials_fail_a_promise_that_is_missed_9_percent_of_the_time():
+    most_allowed = TRIALS * (0.05 + SLACK * Rate(0.05, TRIALS).error_at(0.05))
+    assert stats.binom.sf(most_allowed, TRIALS, 0.09) > 0.95
 
 
-def test_with_nothing_to_learn_a_fixed_plan_is_chosen_and_holds():
+@pytest.mark.parametrize(
+    ("name", "n", "goal"),
+    [
+        ("2 near-ties", 200, "keep"),
+        ("2, groups of 5", 200, "quality"),
+        ("2, skewed scores and costs", 200, "spend"),
+        ("2, learned plans", 300, "keep"),
+    ],
+)
+def test_a_goal_is_missed_in_at_most_5_percent_of_runs(name, n, goal):
+    promised, missed = promised_and_missed(SETTINGS[name].at(n), goal, TRIALS)
+    assert promised.value > 0.4
+    assert not missed.above(0.05)
+
+
+def covers(found):
+    return not (found.score_covered.below(0.95) or found.saving_covered.below(0.95))
+
+
+def test_with_nothing_to_learn_a_fixed_plan_is_chosen():
     found = run_trials(replace(NOTHING_TO_LEARN["5, groups of 8"], n=600), 60)
-    assert keeps_its_promises(found)
+    assert covers(found)
     assert not found.learned.above(0.05)
 
 
-def test_with_something_to_learn_it_is_learned_and_holds():
+def test_with_something_to_learn_it_is_learned():
     found = run_trials(replace(SOMETHING_TO_LEARN["2 systems"], n=1000), 60)
-    assert keeps_its_promises(found)
+    assert covers(found)
     assert not found.learned.below(0.9)
     assert found.share_of_best > 0.7
