@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .analyses.effects.floors import floor, n_min, routing_floor
     from .analyses.policies.kmeans import KMeansCells
     from .analyses.policies.ridge import Ridge
+    from .analyses.policies.splines import Splines
     from .analyses.policies.tree import HonestTree
     from .core.errors import InputError
     from .core.readers import UtilityTensor
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "EvidenceType": "sim.readers.parameters",
+    "Splines": "analyses.policies.splines",
     "HonestTree": "analyses.policies.tree",
     "InputError": "core.errors",
     "KMeansCells": "analyses.policies.kmeans",
@@ -91,6 +93,7 @@ __all__ = [
     "RewardTable",
     "RewardWorld",
     "Ridge",
+    "Splines",
     "SystemWorld",
     "UtilityTensor",
     "audit",

@@ -114,13 +114,17 @@ def rate_on_shared_tables(world, policies, trials, n_resamples, heterogeneity=0.
     hits = []
     for start in range(0, trials, per_table):
         studies = world.routing_studies(world.n, heterogeneity, per_table, start, 0)
-        candidates = choose_candidates(studies.views, policies, 0)[0]
-        folds = make_folds(world.n, studies.groups, seed=start)
-        refits = prepare_family(candidates, folds)
-        for seed, delta in enumerate(studies.deltas, start):
-            tests = run_family(candidates, delta, folds, n_resamples=n_resamples, seed=seed, refits=refits)
-            hits.append(min(test.adjusted_p_value for test in tests) <= 0.05)
+        hits += detections(studies.views, studies.deltas, studies.groups, policies, n_resamples, start)
     return Rate.of(hits)
+
+
+def detections(views, deltas, groups, policies, n_resamples, first_seed):
+    """Whether the family-wise test rejects on each of the `deltas` (trials, n), which share features and folds."""
+    candidates = choose_candidates(views, policies, 0)[0]
+    folds = make_folds(deltas.shape[1], groups, seed=first_seed)
+    options = {"n_resamples": n_resamples, "refits": prepare_family(candidates, folds)}
+    families = (run_family(candidates, d, folds, seed=seed, **options) for seed, d in enumerate(deltas, first_seed))
+    return [min(test.adjusted_p_value for test in tests) <= 0.05 for tests in families]
 
 
 def gain_coverage(world, policy, trials, budgets=(0.1, 0.2, 0.5)):

@@ -18,7 +18,7 @@ from snrfloor.core.table_files import table_file
 from snrfloor.serving.cutoff import cutoff, top_share
 
 seeds = st.integers(0, 2**32 - 1)
-SOME = {"policies": ["ridge", "kmeans-4", "regimes", "tree"], "n_resamples": 19, "controls": False}
+SOME = {"policies": ["ridge", "splines", "kmeans-4", "regimes", "tree"], "n_resamples": 19, "controls": False}
 
 
 def table(seed, **settings):
@@ -67,7 +67,7 @@ def test_a_deployed_router_keeps_its_budget(seed, budget):
 
 
 @pytest.mark.parametrize(
-    "policy", ["ridge", "kmeans-8", "regimes", "tree", Heuristic(), KNeighborsRegressor(1)], ids=str
+    "policy", ["ridge", "splines", "kmeans-8", "regimes", "tree", Heuristic(), KNeighborsRegressor(1)], ids=str
 )
 @settings(max_examples=4)
 @given(seed=seeds, fold=st.integers(2, 8))

@@ -5,11 +5,13 @@ import pytest
 
 import snrfloor
 from property_tests import reward_trials as trials
+from property_tests.effect_shapes import TUNED_ON
 from property_tests.monte_carlo import Rate
 from property_tests.reward_trials import EXCHANGEABLE, HARSH, NOT_EXCHANGEABLE, world_of
 from snrfloor import RewardWorld
 from snrfloor.adapters.scores.features import array_table
 from snrfloor.analyses.inference.folds import make_folds
+from snrfloor.analyses.policies.views import Views
 from snrfloor.analyses.routing.sequential_folds import fit_in_sequence
 
 # With 19 draws, p <= 0.05 means the observed statistic was the largest: an exact 5% test, and a quick one.
@@ -41,6 +43,13 @@ def test_scores_that_a_few_outliers_dominate_are_rejected_at_most_six_and_a_half
     world = trials.recommender_world("REES46")
     assert trials.rate_on_shared_tables(world, "ridge", 2000, 59).value <= 0.065
     assert not trials.rate_on_shared_tables(world, "ridge", 200, 59, heterogeneity=0.2, per_table=50).below(0.7)
+
+
+@pytest.mark.parametrize(("name", "of_grf"), [("U, x0^2", 0.87), ("Product, x0 x1", 0.82)])
+def test_the_default_family_finds_curved_patterns_as_often_as_grf(name, of_grf):
+    features, deltas = TUNED_ON[name].draw(0, tables=60)
+    views = Views.of(array_table(features, deltas[0]))
+    assert np.mean(trials.detections(views, deltas, None, None, 79, 0)) >= of_grf
 
 
 def test_power_at_the_routing_floor():

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,6 +16,8 @@ from .stored import Thresholds, require, require_shape, require_table
 _BLOCK_ROWS = 256
 #: Rows whose distances are held at once: enough to hide Python's overhead, and few enough for the CPU's cache.
 _ROWS_AT_ONCE = 4 * _BLOCK_ROWS
+#: No fitted curve is higher than this, or has knots nearer than its inverse. Within it, a product cannot overflow.
+_LARGEST_CURVE = 1e40
 
 
 class EffectModel(Protocol):
@@ -177,10 +180,70 @@ class TreeModel(StorableModel):
         require(((self.columns >= 0) & (self.columns < width)).all(), "the tree reads a column that is not there")
 
 
+@dataclass(frozen=True)
+class SplineTerms:
+    """Products of curves. `products` (terms, 3) says which curves each term multiplies.
+
+    A curve reads its entry of `columns` (curves,). It is straight between its `knots`, where it has its `values`,
+    both (curves, knots), and is level beyond them.
+    """
+
+    columns: Ints
+    knots: Floats
+    values: Floats
+    products: Ints
+
+    def blocks(self, features: Floats) -> Iterator[tuple[slice, Floats]]:
+        """Yield some rows of `features` (n, d) at a time, and their terms (terms, rows)."""
+        for start in range(0, len(features), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            curves = np.array(list(map(np.interp, features[rows].T[self.columns], self.knots, self.values)))
+            terms = curves[self.products[:, 0]]
+            for factor in self.products.T[1:]:
+                terms *= curves[factor]
+            yield rows, terms
+
+    def take(self, terms: Ints) -> "SplineTerms":
+        """Return these terms alone, with only the curves that they use."""
+        used, products = np.unique(self.products[terms], return_inverse=True)
+        return SplineTerms(self.columns[used], self.knots[used], self.values[used], products.reshape(len(terms), -1))
+
+
+@dataclass(frozen=True)
+class SplineModel(SplineTerms, StorableModel):
+    """Scores its terms @ weights (terms,) + intercept."""
+
+    weights: Floats
+    intercept: float
+
+    def score(self, features: Floats) -> Floats:
+        scores = np.empty(len(features))
+        for rows, terms in self.blocks(features):
+            # Each row is summed on its own, so that it gets the same score alone as in a batch.
+            scores[rows] = np.multiply(terms.T, self.weights, order="C").sum(axis=1)
+        return scores + self.intercept
+
+    def check(self, width: int) -> None:
+        require_table("knots", self.knots)
+        require_shape("values", self.values, *self.knots.shape)
+        require_shape("columns", self.columns, len(self.knots))
+        require_table("products", self.products)
+        require_shape("weights", self.weights, len(self.products))
+        require_shape("products", self.products, len(self.weights), 3)
+        require(((self.columns >= 0) & (self.columns < width)).all(), "a curve reads a column that is not there")
+        require(
+            ((self.products >= 0) & (self.products < len(self.knots))).all(), "a term has a curve that is not there"
+        )
+        gaps = np.diff(self.knots)
+        require(((gaps == 0) | (gaps > 1 / _LARGEST_CURVE)).all(), "a curve's 'knots' do not rise")
+        require((np.abs(self.values) < _LARGEST_CURVE).all(), "'values' has a number that is too large")
+
+
 #: Fitted models by the name that router files know them under. The names and fields are a stored format.
 MODELS: dict[str, type[StorableModel]] = {
     "linear": LinearModel,
     "clusters": ClusterModel,
     "regimes": RegimeModel,
     "tree": TreeModel,
+    "splines": SplineModel,
 }

@@ -19,23 +19,20 @@ def _module(name: str) -> ModuleType:
 #: Built-in policies by the name that `--policies` knows them under, in the order that an audit reports them.
 POLICIES: dict[str, Policy] = {
     "ridge": _module("ridge").Ridge(),
+    "splines": _module("splines").Splines(),
+    "additive": _module("splines").Splines(order=1),
     **{f"kmeans-{cells}": _module("kmeans").KMeansCells(cells) for cells in (4, 8, 16, 32, 64)},
     "regimes": _module("regimes").Regimes(),
     "tree": _module("tree").HonestTree(),
 }
 
 #: How a default audit shares its error rate among the policies. Any other one, such as a heuristic, weighs 1.
-#: Ridge gets the most, since nearly any pattern has a linear part. The clusterings are near-copies of one another.
-WEIGHTS = {
-    "ridge": 24.0,
-    "kmeans-4": 0.5,
-    "kmeans-8": 2.0,
-    "kmeans-16": 1.0,
-    "kmeans-32": 1.0,
-    "kmeans-64": 0.5,
-    "regimes": 4.0,
-    "tree": 2.0,
-}
+#: Ridge gets the most, since nearly any pattern has a linear part. Those at 0 are tried only when they are named,
+#: since they find little that the others miss.
+WEIGHTS = {"ridge": 24.0, "splines": 8.0, "kmeans-8": 2.0, "kmeans-32": 1.0, "regimes": 4.0}
+WEIGHTS |= dict.fromkeys(("additive", "kmeans-4", "kmeans-16", "kmeans-64", "tree"), 0.0)
+#: The same for the policies of arXiv 2608.10441, which its protocol tries.
+PAPER_WEIGHTS = WEIGHTS | {"splines": 0.0, "kmeans-4": 0.5, "kmeans-16": 1.0, "kmeans-64": 0.5, "tree": 2.0}
 
 
 def as_policy(given: Any, seed: int = 0) -> Policy:
@@ -48,7 +45,8 @@ def as_policy(given: Any, seed: int = 0) -> Policy:
     if isinstance(given, type) or not hasattr(given, "fit"):
         raise InputError(
             f"{given!r} is not a policy. Pass a built-in one's name, a scikit-learn regressor such as "
-            "Ridge(), or an object whose fit(features, delta) returns something with score(features)."
+            "Ridge(), an EconML learner, or an object whose fit(features, delta) returns something with "
+            "score(features)."
         )
     if isinstance(given, BaseEstimator) and is_classifier(given):
         raise InputError(f"{type(given).__name__} is a classifier, and effects are numbers. Pass a regressor.")

@@ -40,14 +40,16 @@ def weights_of(candidates: Iterable[Candidate]) -> Floats:
     return np.array([each.weight for each in candidates])
 
 
-def choose_candidates(views: Views, policies: Any, seed: int) -> tuple[list[Candidate], list[str]]:
+def choose_candidates(
+    views: Views, policies: Any, seed: int, weights: Mapping[str, float] = WEIGHTS
+) -> tuple[list[Candidate], list[str]]:
     """Return the candidates, and the names of default policies left out because their cells would be too small.
 
-    `policies` is one policy, a list or a dict of them, or None for every default one that suits the table.
-    Policies that are named weigh the same.
+    `policies` is one policy, a list or a dict of them, or None for every default one that suits the table, with
+    these `weights`. Policies that are named weigh the same.
     """
     if policies is None:
-        return _default_candidates(views)
+        return _default_candidates(views, weights)
     chosen = []
     for name, given in _by_name(policies).items():
         policy = as_policy(given, seed)
@@ -58,17 +60,18 @@ def choose_candidates(views: Views, policies: Any, seed: int) -> tuple[list[Cand
     return chosen, []
 
 
-def _default_candidates(views: Views) -> tuple[list[Candidate], list[str]]:
+def _default_candidates(views: Views, weights: Mapping[str, float]) -> tuple[list[Candidate], list[str]]:
     chosen = []
     too_fine = []
     for name, policy in POLICIES.items():
         view = views.for_policy(policy)
-        if view is None or not policy.by_default:
+        weight = weights.get(name, 1.0)
+        if view is None or not policy.by_default or weight == 0:
             continue
         if policy.cell_count(view) * ROWS_PER_CELL > len(view.matrix):
             too_fine.append(name)
         else:
-            chosen.append(Candidate(name, policy, view, WEIGHTS.get(name, 1.0)))
+            chosen.append(Candidate(name, policy, view, weight))
     return chosen, too_fine
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...analyses.effects.floors import floor_constant
 from ...analyses.inference.folds import Folds, folds_by_arrival, make_folds
+from ...analyses.policies import PAPER_WEIGHTS, WEIGHTS
 from ...analyses.policies.candidates import ROWS_PER_CELL, Candidate, choose_candidates, heuristic, weights_of
 from ...analyses.policies.heuristic import Heuristic
 from ...analyses.policies.views import View, Views
@@ -127,7 +128,8 @@ class RoutingStage:
         """Return the policies, heuristics and gate to test, and a note on any policies that are left out."""
         settings = self.settings
         extra = self.table.extra
-        candidates, too_fine = choose_candidates(views, settings.policies, settings.seed)
+        weights = PAPER_WEIGHTS if settings.protocol == "paper" else WEIGHTS
+        candidates, too_fine = choose_candidates(views, settings.policies, settings.seed, weights)
         candidates += [heuristic(pick(extra, name), lowest=False) for name in settings.highest]
         candidates += [heuristic(pick(extra, name), lowest=True) for name in settings.lowest]
         if self.gate_chance is not None:

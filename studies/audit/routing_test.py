@@ -35,7 +35,8 @@ def routing_test(
         delta: (n,) reward with the call minus reward without.
         groups: (n,) labels of rows that are not independent. A group stays in one fold.
         n_resamples: null draws. The smallest possible p-value is 1 / (n_resamples + 1).
-        policy: a built-in policy or its name, a scikit-learn regressor, or any object with fit and score.
+        policy: a built-in policy or its name, a scikit-learn regressor, an EconML learner, or any object with fit
+            and score.
         method: "refit", "sequential" (no refits, less power), or "auto", which refits built-in policies on
             up to 50,000 rows.
 

@@ -35,7 +35,7 @@ class AuditSettings(Layout):
     gate: Annotated[str | None, Option("A rule named in advance, such as 'history < 5'.", "EXPR")] = None
     highest: Annotated[Names, Option("Also try calling on a column's highest values.")] = ()
     lowest: Annotated[Names, Option("Also try calling on a column's lowest values.")] = ()
-    policies: Annotated[Any, Option("Try only these, such as ridge,kmeans-8,tree.", typed_as=Names)] = None
+    policies: Annotated[Any, Option("Try only these, such as ridge,splines,tree.", typed_as=Names)] = None
     controls: Controls = None
     protocol: Annotated[str, Option("calibrated, or paper for the intervals of arXiv 2608.10441.")] = "calibrated"
     up_to: Annotated[

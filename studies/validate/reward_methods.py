@@ -119,11 +119,13 @@ def policy_method(policy: Any) -> Method:
 
 
 def _built_in_policy(name: str) -> Method:
-    """Return a built-in policy's method. One that cuts the examples into cells gets a signal of its own shape."""
+    """Return a built-in policy's method. One that is not linear gets a signal of its own shape."""
     if name.startswith("kmeans"):
         shape = "clusters"
     elif name in ("regimes", "tree"):
         shape = "regimes"
+    elif name in ("splines", "additive"):
+        shape = "nonlinear"
     else:
         return policy_method(name)
     null = ROUTING_WORLDS["nothing to learn"]

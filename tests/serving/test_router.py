@@ -36,7 +36,7 @@ def fitted(rng, policy, **options):
     return snrfloor.audit(rows(rng, 400), delta="d", policies=[policy], n_resamples=99, **options).router
 
 
-@pytest.mark.parametrize("policy", ["ridge", "kmeans-4", "regimes", "tree"])
+@pytest.mark.parametrize("policy", ["ridge", "splines", "kmeans-4", "regimes", "tree"])
 def test_a_saved_router_decides_as_it_did_in_memory(rng, tmp_path, policy):
     router, fresh = fitted(rng, policy), rows(rng, 2000).drop(columns="d")
     router.save(tmp_path / "router.json")

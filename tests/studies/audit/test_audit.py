@@ -135,11 +135,16 @@ def test_every_kind_of_policy_is_tried_by_default(frame):
     rows = frame.assign(kind=np.where(frame["x"] > 0, "a", "b"))
     result = run(rows, frame["x"], features=["z", "kind"], policies=None, highest="x", lowest="x")
     adjusted = {policy.name: policy.adjusted_p_value for policy in result.routing.policies}
-    cells = [f"kmeans-{cells}" for cells in (4, 8, 16, 32, 64)]
-    assert set(adjusted) >= {"ridge", *cells, "regimes", "tree", "highest x", "lowest x"}
+    assert set(adjusted) == {"ridge", "splines", "kmeans-8", "kmeans-32", "regimes", "highest x", "lowest x"}
     assert (adjusted["regimes"], adjusted["highest x"], adjusted["lowest x"]) == (0.01, 0.01, 1)
     assert result.verdict.policy == "highest x"
     assert all(0 < policy.mde < 0.1 for policy in result.routing.policies)
+
+
+def test_the_papers_protocol_tries_the_papers_policies(frame):
+    result = run(frame, frame["x"], policies=None, protocol="paper")
+    cells = [f"kmeans-{cells}" for cells in (4, 8, 16, 32, 64)]
+    assert [policy.name for policy in result.routing.policies] == ["ridge", *cells, "tree"]
 
 
 def test_own_regressor_joins_the_family_and_keeps_the_budget(frame, rng, tmp_path):
