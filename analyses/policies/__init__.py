@@ -29,10 +29,10 @@ POLICIES: dict[str, Policy] = {
 #: How a default audit shares its error rate among the policies. Any other one, such as a heuristic, weighs 1.
 #: Ridge gets the most, since nearly any pattern has a linear part. Those at 0 are tried only when they are named,
 #: since they find little that the others miss.
-WEIGHTS = {"ridge": 24.0, "splines": 8.0, "kmeans-8": 2.0, "kmeans-32": 1.0, "regimes": 4.0}
+WEIGHTS = {"ridge": 30.0, "splines": 8.0, "kmeans-8": 2.0, "kmeans-32": 1.0, "regimes": 4.0}
 WEIGHTS |= dict.fromkeys(("additive", "kmeans-4", "kmeans-16", "kmeans-64", "tree"), 0.0)
 #: The same for the policies of arXiv 2608.10441, which its protocol tries.
-PAPER_WEIGHTS = WEIGHTS | {"splines": 0.0, "kmeans-4": 0.5, "kmeans-16": 1.0, "kmeans-64": 0.5, "tree": 2.0}
+PAPER_WEIGHTS = WEIGHTS | {"ridge": 24.0, "splines": 0.0, "kmeans-4": 0.5, "kmeans-16": 1.0, "kmeans-64": 0.5, "tree": 2.0}
 
 
 def as_policy(given: Any, seed: int = 0) -> Policy:
