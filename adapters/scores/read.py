@@ -253,6 +253,9 @@ def _table(
     confidence = side_by_side("confidence")
     own_parts = [name for run in runs for own in run.columns.values() for name in own.names]
     filled = replace(layout, lower_is_better=lower_is_better, **resolved_systems(layout, systems, needs))
+    unnamed = unnamed_columns(columns, [*_named(layout, needs), *own_parts])
+    if FILE_COLUMN in columns and FILE_COLUMN not in _named(layout, needs) and columns[FILE_COLUMN].nunique() > 1:
+        unnamed[FILE_COLUMN] = columns[FILE_COLUMN].array  # the files may each hold one subject
     table = ScoreTable(
         systems=("base", COSTLY) if layout.delta else systems,
         scores=np.zeros(scores.shape) if layout.logged else scores,
@@ -264,7 +267,7 @@ def _table(
         confidence_columns=tuple(own.confidence for run in runs for own in run.columns.values()),
         ids=to_names(columns[layout.id]) if layout.id and not notes.of_part else None,
         arrival=arrival,
-        unnamed=unnamed_columns(columns, [*_named(layout, needs), *own_parts]),
+        unnamed=unnamed,
         layout=plain(filled.for_another_file()),
         **described(columns, layout, needs, of_part=notes.of_part),
     )

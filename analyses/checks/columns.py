@@ -20,8 +20,21 @@ _GLIMPSE = 200
 _CATEGORY_WORDS = re.compile(
     r"\b(subject|topic|(sub)?category|class|type|kind|domain|lang(uage)?|locale|country|region|dataset|benchmark|suite"
     r"|subset|split|source|src|level|difficulty|genre|intent|template|cluster|segment|tag|model|system)s?\b"
-    r"|^(sub)?task( name)?$"
+    r"|^(sub)?task( name)?$|^file$"
 )
+_EXAMPLE = "question|prompt|query|doc|document|example|problem|instance|item|task|case|input|text|q"
+_EXAMPLE_ID = re.compile(rf"(.* )?({_EXAMPLE}) ?(id|hash|uid|uuid|key|idx|index|no|number)|id|uid|uuid|hash")
+_OTHER_ID = re.compile(r"(.* )?(id|uid|uuid|hash|user|session|conversation|customer|thread|patient)|userid")
+_OUTCOME_WORDS = re.compile(
+    r"\b(answer|response|resp|reply|output|completion|generation|pred|prediction|target|reference|gold|label|reason"
+    r"|reasoning|explanation|error|status|score|reward|correct|delta)s?\b"
+)
+_AMOUNT_WORDS = re.compile(
+    r"\b(len|length|count|n|num|total|size|token|char|character|word|byte|line|turn|history|age|price|cost|amount"
+    r"|latency|duration|ms|second|minute|hour|rank|position|depth|confidence)s?\b"
+)
+#: Cells are prose if they typically have this many bytes.
+_PROSE_BYTES = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +55,26 @@ class CheckedColumn:
         """Whether the name is that of a plain category, such as subject or language."""
         return _CATEGORY_WORDS.search(self.words) is not None
 
+    @property
+    def named_like_example_id(self) -> bool:
+        """Whether the name is that of an example's id, such as qid or prompt_hash."""
+        return _EXAMPLE_ID.fullmatch(self.words) is not None
+
+    @property
+    def named_like_id(self) -> bool:
+        """Whether the name is that of any id, such as a user's or a session's."""
+        return self.named_like_example_id or _OTHER_ID.fullmatch(self.words) is not None
+
+    @property
+    def named_like_outcome(self) -> bool:
+        """Whether the name is that of an answer, or of what it is scored by."""
+        return _OUTCOME_WORDS.search(self.words) is not None
+
+    @property
+    def named_like_amount(self) -> bool:
+        """Whether the name is that of something counted or measured, such as a length."""
+        return _AMOUNT_WORDS.search(self.words) is not None
+
     @cached_property
     def glimpse(self) -> "pd.Series[Any]":
         """The labels of a few cells from all over the column, without the empty ones."""
@@ -56,6 +89,17 @@ class CheckedColumn:
             return True
         values, unreadable = try_numbers(self.glimpse)
         return bool(np.isfinite(values).sum() >= unreadable.sum())
+
+    @property
+    def holds_prose(self) -> bool:
+        """Whether most cells are long and have spaces or another script, unlike hashes and timestamps."""
+        if self.holds_numbers:
+            return False
+        worded = [
+            len(cell.encode(errors="replace")) >= _PROSE_BYTES and (" " in cell or not cell.isascii())
+            for cell in self.glimpse
+        ]
+        return bool(np.mean(worded) > 0.5)
 
     @cached_property
     def numbers(self) -> Floats:

@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ...core.arrays import Ints
+from ...core.arrays import Floats, Ints
 from ...core.scores import ScoreTable
 from .columns import GAP
 
 #: This share of the effects is clipped at each end, so that one outlier cannot decide the test.
 _CLIPPED = 0.01
+#: Successive differences overlap, which multiplies the variance of their mean square by this (von Neumann, 1941).
+_OVERLAP = 1.5
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,14 @@ class Dependence:
         size: their mean number of rows.
         correlation: the share of the effect's variance that a set's rows have in common.
         p_value: of the test that this share is zero.
+        robust_p_value: of a weaker test, which holds however the sets differ in spread, and which a few cannot decide.
     """
 
     sets: int = 0
     size: float = 0.0
     correlation: float = 0.0
     p_value: float = 1.0
+    robust_p_value: float = 1.0
 
 
 def dependence(table: ScoreTable, codes: Ints) -> Dependence:
@@ -51,15 +55,23 @@ def dependence(table: ScoreTable, codes: Ints) -> Dependence:
         return Dependence()
     means = np.bincount(member_of, effect) / sizes
     within_freedom = len(effect) - len(sizes)
-    within = np.sum((effect - means[member_of]) ** 2) / within_freedom
+    squares = np.bincount(member_of, (effect - means[member_of]) ** 2)
+    within = squares.sum() / within_freedom
     weights = 1 / (1 / sizes[1:] + 1 / sizes[:-1])
     between = np.mean(weights * np.diff(means) ** 2)
-    # Successive differences overlap, which leaves them two thirds of their degrees of freedom (von Neumann, 1941).
-    between_freedom = 2 * (len(sizes) - 1) / 3
+    between_freedom = (len(sizes) - 1) / _OVERLAP
     ratio = between / max(within, 1e-12 * effect.var())
     return Dependence(
         sets=len(sizes),
         size=float(sizes.mean()),
         correlation=float((between - within) / (2 * weights.mean()) / effect.var()),
         p_value=float(stats.f.sf(ratio, between_freedom, within_freedom)),
+        robust_p_value=_robust_p_value(means, squares / (sizes - 1) / sizes),
     )
+
+
+def _robust_p_value(means: Floats, variances: Floats) -> float:
+    """Test whether successive `means` (sets,) differ by more than their own `variances` (sets,) explain."""
+    excess = np.diff(means) ** 2 - variances[1:] - variances[:-1]
+    error = np.sqrt(_OVERLAP * excess.var() / len(excess))
+    return float(stats.t.sf(excess.mean() / error, len(excess) - 1)) if error > 0 else float(excess.mean() <= 0)

@@ -15,6 +15,8 @@ from .suspects import Suspect, alike_suspects, narrowed, plain_suspects
 
 #: Repeats that involve a smaller share of the rows are minor.
 _MINOR_SHARE = 0.02
+#: Repeats are not worth a word if, even as exact copies, they would add less than this share to a mean's variance.
+_NEGLIGIBLE = 0.01
 #: A suspect that finds this share of the most repeats that any finds is as good, so an id is named before a prompt.
 _AS_GOOD = 0.9
 
@@ -53,6 +55,8 @@ def repeats(table: ScoreTable) -> Iterator[SuspectedGroups]:
         yield replace(_caution(suspect, involved, table.n, count), groups=groups, streamed=streamed)
         return
     groups = _joined(suspect.codes, _units(best.table))
+    if not table.is_sample and _squared_sizes(groups) < (1 + _NEGLIGIBLE) * _squared_sizes(_units(table)):
+        return
     caution = _caution(suspect, best.involved, len(best.table), int(groups.max()) + 1)
     if table.is_sample:
         caution = replace(from_sample(caution), minor=not best.may_matter)
@@ -100,6 +104,10 @@ def _units(table: ScoreTable) -> Ints:
     """Return (n,) the user's groups, or else the rows."""
     units = table.group_codes()
     return np.arange(len(table)) if units is None else units
+
+
+def _squared_sizes(groups: Ints) -> float:
+    return float(np.sum(np.bincount(groups) ** 2))
 
 
 def _counted(suspects: Iterable[Suspect], table: ScoreTable) -> list[_Found]:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ...core.arrays import Bools, Ints
+from ...core.arrays import Bools, Floats, Ints
 from ...core.cells import normalised
 from ...core.scores import SameExample, ScoreTable
 from ...core.seeds import stream
@@ -20,20 +20,11 @@ from .dependence import dependence
 from .near_copies import families
 from .vectors import with_vectors_as_numbers
 
-_EXAMPLE = "question|prompt|query|doc|document|example|problem|instance|item|task|case|input|text|q"
-_EXAMPLE_ID = re.compile(rf"(.* )?({_EXAMPLE}) ?(id|hash|uid|uuid|key|idx|index|no|number)|id|uid|uuid|hash")
-_OTHER_ID = re.compile(r"(.* )?(id|uid|uuid|hash|user|session|conversation|customer|thread|patient)|userid")
 _PROMPT = re.compile(r"(.* )?(prompt|question|query|instruction|input|problem)s?( text)?|text|doc")
-_AFTER_THE_CALL = re.compile(
-    r"\b(answer|response|resp|reply|output|completion|generation|pred|prediction|target|reference|gold|label|reason"
-    r"|reasoning|explanation|error|status|score|reward|correct|delta)s?\b"
-)
 #: In a longer column, repeats are first looked for among this many cells.
 _PROBED = 20_000
 #: An unnamed column with fewer values than this is a category, whatever it is called.
 _LEAST_EXAMPLES = 10
-#: Text in a column of any name is compared as prompts are, if its cells typically have this many bytes.
-_PROSE_BYTES = 30
 #: Near-copies count without a likeness of effects if this share of the texts are in families this small.
 _PLAIN_SHARE = 0.2
 _SMALL_FAMILY = 12
@@ -70,7 +61,7 @@ def plain_suspects(table: ScoreTable, compared_with: int) -> list[Suspect]:
     texts += [column for column in unnamed if _is_prompt(column) and _has_many_values(column)]
     prompts = [_by_text(table, column) for column in texts]
 
-    ids = [column for column in columns_of(table.features) + unnamed if _EXAMPLE_ID.fullmatch(column.words)]
+    ids = [column for column in columns_of(table.features) + unnamed if column.named_like_example_id]
     keys = [_by_value(column, column.codes) for column in ids if _has_many_values(column)]
     if table.ids is not None:
         codes = CheckedColumn("id", pd.Series(table.ids, dtype=object)).codes
@@ -82,11 +73,11 @@ def plain_suspects(table: ScoreTable, compared_with: int) -> list[Suspect]:
 
 def alike_suspects(table: ScoreTable) -> Iterator[Suspect]:
     """Yield each column whose repeated values mark rows with alike effects, as a user's rows or paraphrases have."""
-    numeric_features = table.features.select_dtypes("number")
-    for column in columns_of(table.unnamed, numeric_features):
-        if column.named_like_category or _AFTER_THE_CALL.search(column.words):
+    ids_as_features = [column for column in columns_of(table.features.select_dtypes("number")) if column.named_like_id]
+    for column in columns_of(table.unnamed) + ids_as_features:
+        if column.named_like_category or column.named_like_outcome or _is_measurement(column):
             continue
-        if not column.holds_numbers and _is_prose(column):
+        if column.holds_prose:
             suspect = _by_text(table, column)
         elif _may_repeat(column):
             suspect = _by_value(column, _ranks(column), " and have alike effects")
@@ -94,11 +85,13 @@ def alike_suspects(table: ScoreTable) -> Iterator[Suspect]:
             continue
         found = dependence(table, suspect.codes)
         size = 1 + (found.size - 1) * (table.n / len(table))  # a sample holds only its share of a row's copies
-        if _EXAMPLE_ID.fullmatch(column.words) or _OTHER_ID.fullmatch(column.words):
+        if column.named_like_id:
             design_effect = 1 + (size - 1) * found.correlation
             is_alike = found.sets >= _LEAST_EXAMPLES and design_effect > 1.1 and found.p_value < 1e-3
         else:  # few or large sets are the levels of a category
             is_alike = found.sets >= 20 and size <= 50 and found.correlation > 0.1 and found.p_value < 1e-4
+            # A count with an unusual name may set the size of the noise, as a history's length does.
+            is_alike = is_alike and (not column.holds_numbers or found.robust_p_value < 0.005)
         if is_alike:
             yield suspect
 
@@ -106,22 +99,20 @@ def alike_suspects(table: ScoreTable) -> Iterator[Suspect]:
 def narrowed(table: ScoreTable, names: Sequence[str]) -> ScoreTable:
     """Return the table with only the unnamed columns that bear on repeats in these ones. Prompts bear on an id's."""
     columns = columns_of(table.unnamed, table.features)
-    has_id = any(column.name in names and _EXAMPLE_ID.fullmatch(column.words) for column in columns)
+    has_id = any(column.name in names and column.named_like_example_id for column in columns)
     kept = {*names, *(column.name for column in columns if has_id and _is_prompt(column))}
     return replace(table, unnamed=table.unnamed[[name for name in table.unnamed if name in kept]])
 
 
+def _is_measurement(column: CheckedColumn) -> bool:
+    """Return whether the column's numbers are amounts. Independent rows may share one, and then be alike."""
+    if column.named_like_id or not column.holds_numbers:
+        return False
+    return column.named_like_amount or bool(np.nansum(CheckedColumn(column.name, column.glimpse).numbers % 1))
+
+
 def _is_prompt(column: CheckedColumn) -> bool:
     return _PROMPT.fullmatch(column.words) is not None and not column.holds_numbers
-
-
-def _is_prose(column: CheckedColumn) -> bool:
-    """Return whether the cells are long and have spaces or another script, unlike hashes and timestamps."""
-    cells = column.glimpse
-    worded = [
-        len(cell.encode(errors="replace")) >= _PROSE_BYTES and (" " in cell or not cell.isascii()) for cell in cells
-    ]
-    return bool(np.mean(worded) > 0.5)
 
 
 def _has_many_values(column: CheckedColumn) -> bool:
@@ -171,7 +162,7 @@ def _cells_in(name: str, as_text: bool, table: ScoreTable) -> tuple[list["pd.Ser
 
 
 def _features_in(with_scores: bool, table: ScoreTable) -> tuple[list["pd.Series[Any]"], Bools]:
-    scores = map(pd.Series, table.scores.T) if with_scores else ()
+    scores = map(pd.Series, _scores_as_read(table).T) if with_scores else ()
     return [*(cells for _, cells in table.features.items()), *scores], np.ones(len(table), dtype=bool)
 
 
@@ -233,7 +224,7 @@ def _copied_features(table: ScoreTable, compared_with: int) -> Iterator[Suspect]
         yield Suspect(features, names, "repeat another row's features", remedy, same)
         return
 
-    scores = _row_codes(pd.DataFrame(table.scores))
+    scores = _row_codes(pd.DataFrame(_scores_as_read(table)))
     together = _pair_codes(features, scores)
     repeats = len(table) - (together.max() + 1)
     by_chance = len(table) - (_pair_codes(features, stream(0, "repeats").permutation(scores)).max() + 1)
@@ -244,6 +235,14 @@ def _copied_features(table: ScoreTable, compared_with: int) -> Iterator[Suspect]
     if repeats > 3 * by_chance or repeats - by_chance > 0.8 * (most_possible - by_chance):
         same = SameExample((), partial(_features_in, True))
         yield Suspect(together, names, "repeat another row's features and scores", remedy, same)
+
+
+def _scores_as_read(table: ScoreTable) -> Floats:
+    """Return (n, k) a log's or a judge's own scores. Those estimated from them agree wherever the features do."""
+    observed = table.observed
+    if observed is None:
+        return table.scores
+    return (observed.seen if observed.is_log else observed.table.scores)[table.arrival]
 
 
 def _too_fine_to_repeat(features: pd.DataFrame, repeats: int, compared_with: int) -> bool:

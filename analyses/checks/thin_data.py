@@ -15,6 +15,8 @@ _ROWS_PER_SQUARED_SKEW = 3
 
 def thin_data(table: ScoreTable) -> Iterator[Caution]:
     """Yield a caution for each way in which the table is too thin for the normal approximation."""
+    if table.design is not None and not table.design.is_sound:  # the log's own caution says what it lacks
+        return
     effects = {name: table.summary(table.effect(at)) for at, name in enumerate(table.systems) if at}
     first = effects[table.systems[1]]
     groups = None if first.units == table.n else first.units

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import optimize, stats
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.scores import ScoreTable
@@ -13,6 +13,11 @@ _PARTS = 10
 _LEAST_ROWS = 30
 #: A lead is safe in a stretch of rows if it is this many standard errors from zero there.
 _SAFE_ERRORS = 2
+#: Ups and downs are looked for among this many stretches of rows, at this level.
+_STRETCHES = 30
+_UNEVEN_LEVEL = 0.01
+#: A movement stands out from them if it explains this share of the differences between the stretches.
+_STANDS_OUT = 0.85
 
 
 @dataclass(frozen=True)
@@ -48,9 +53,8 @@ def trend(table: ScoreTable, times: Floats, blocks: Ints | None = None) -> Trend
     if part.max() == 0:
         return None
     scores = table.scores[known]
-    systems = scores.shape[1]
-    leads = (scores - scores.mean(axis=1, keepdims=True)) * systems / (systems - 1)
-    tested = [1] if systems == 2 else list(range(systems))
+    leads = _leads(scores)
+    tested = [1] if len(table.systems) == 2 else list(range(len(table.systems)))
 
     steps = part[:, None] > np.arange(part.max())
     contrasts = np.column_stack([steps, part]).astype(np.float64)
@@ -71,6 +75,46 @@ def trend(table: ScoreTable, times: Floats, blocks: Ints | None = None) -> Trend
         share_before=float(np.mean(~is_after)),
         could_reverse=not _is_safe(net, system, [~is_after, is_after, is_last]),
     )
+
+
+def goes_up_and_down(table: ScoreTable, system: int) -> bool:
+    """Return whether a system's lead is one of many ups and downs along the rows, as in a file sorted by subject.
+
+    Subjects differ in difficulty more than in any lead, so the mean score of all systems may show them too.
+    """
+    count = min(_STRETCHES, len(table) // _PARTS)
+    stretch = np.argsort(np.argsort(table.arrival)) * count // len(table)
+    explained, p_value = _one_way_fit(_leads(table.scores)[:, system], stretch, table.group_codes())
+    if not table.relative:
+        p_value = min(p_value, _one_way_fit(table.scores.mean(axis=1), stretch, table.group_codes())[1])
+    return explained < _STANDS_OUT and p_value < _UNEVEN_LEVEL
+
+
+def _one_way_fit(values: Floats, stretch: Ints, groups: Ints | None) -> tuple[float, float]:
+    """Fit the means of the `values` (n,) in each `stretch` (n,) by a curve that only rises or only falls.
+
+    Return the share of their variance that it explains, and the p-value of the test that chance explains the rest.
+    """
+    sizes = np.bincount(stretch)
+    means = np.bincount(stretch, values) / sizes
+    fits = (optimize.isotonic_regression(means, weights=sizes, increasing=rises) for rises in (True, False))
+    unexplained, steps = min((sizes @ (means - fit.x) ** 2, len(fit.weights)) for fit in fits)
+    if np.ptp(values) <= 1e-9 * np.abs(values).max() or steps == len(sizes):
+        return 1.0, 1.0
+    residuals = values - means[stretch]
+    if groups is not None:
+        residuals = np.asarray(np.bincount(pd.factorize(groups * len(sizes) + stretch)[0], residuals), dtype=np.float64)
+    freedom = max(len(residuals) - len(sizes), 1)
+    variance = max(residuals @ residuals / len(values) * len(residuals) / freedom, 1e-12 * values.var())
+    p_value = stats.f.sf(unexplained / (len(sizes) - steps) / variance, len(sizes) - steps, freedom)
+    between = sizes @ (means - values.mean()) ** 2
+    return (float(1 - unexplained / between) if between > 0 else 0.0), float(p_value)
+
+
+def _leads(scores: Floats) -> Floats:
+    """Return (n, k) each system's score less the mean of the others'."""
+    systems = scores.shape[1]
+    return np.asarray((scores - scores.mean(axis=1, keepdims=True)) * systems / (systems - 1))
 
 
 def _centred(values: Floats, blocks: Ints) -> Floats:
