@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from .records import Estimate, Record
+from .wording import rounded
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,6 +26,18 @@ class JudgedSystem(Record):
     labels: int
     judge_score: Estimate
     bias: Estimate
+
+
+class Shortfall(NamedTuple):
+    """How many more examples to judge, and how many more to label for every system."""
+
+    rows: int
+    labels: int
+
+    def __str__(self) -> str:
+        rows = f"{self.rows:,} more judged examples"
+        labels = f"{self.labels:,} more labels for every system, on the same examples"
+        return f"{rows} and {labels}" if self.rows and self.labels else labels if self.labels else rows
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -62,9 +76,11 @@ class JudgedDesign(Design):
 
     Attributes:
         judge_effect: the effect by the judge's scores alone.
-        labels, worth_in_labels: the examples with labels, and how many labels alone would be as precise.
-        example_variance, label_variance: the effect's variance is the first over the examples, and the second over
-            the labelled ones.
+        labels, paired_labels: the examples with any label, and with one for both of those systems.
+        variance: that of the effect. It and `paired_labels` are 0 in a stored result that does not have them.
+        worth_in_labels: how many examples, labelled for both, would be as precise with no judge.
+        example_variance, label_variance: where examples are labelled for both, the effect's variance is the first
+            over the examples, and the second over the labelled ones.
     """
 
     systems: tuple[JudgedSystem, ...]
@@ -73,6 +89,22 @@ class JudgedDesign(Design):
     worth_in_labels: float
     example_variance: float
     label_variance: float
+    paired_labels: int = 0
+    variance: float = 0.0
+
+    def shortfall(self, n: int, more_rows: int) -> Shortfall:
+        """Return what to add to these `n` examples, to be as precise as `more_rows` more of the same kind would be.
+
+        Labels are asked for first. Examples are added only until they make up half of the variance that is left.
+        """
+        target = self.variance * n / (n + more_rows)
+        if target == 0:
+            return Shortfall(more_rows, 0)
+        examples = max(n, 2 * self.example_variance / target)
+        labels = self.label_variance / (target - self.example_variance / examples)
+        examples = max(examples, labels)
+        lacks = [rounded(lack) if lack > 0 else 0 for lack in (examples - n, labels - self.paired_labels)]
+        return Shortfall(*lacks) if any(lacks) else Shortfall(0, rounded(self.paired_labels * more_rows / n))
 
     def negated(self) -> "JudgedDesign":
         turned = (replace(one, judge_score=one.judge_score.times(-1), bias=one.bias.times(-1)) for one in self.systems)

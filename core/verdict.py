@@ -17,6 +17,7 @@ class Verdict(Record):
         policy: the router's policy, where an audit says to route.
         more_rows: about how many more examples would settle the question, or justify a clearly better plan.
         more_groups: how many more groups they should come from, if rows are grouped.
+        more_labels: for a judged table, how many more examples to label for every system.
         up_to: the size to name in advance, so that you can look as often as you like while you collect.
         command: the command that does so.
         in_doubt: whether one of the result's cautions could reverse the verdict.
@@ -30,6 +31,7 @@ class Verdict(Record):
     policy: str | None = field(default=None, kw_only=True)
     more_rows: int | None = field(default=None, kw_only=True)
     more_groups: int | None = field(default=None, kw_only=True)
+    more_labels: int | None = field(default=None, kw_only=True)
     up_to: int | None = field(default=None, kw_only=True)
     command: str | None = field(default=None, kw_only=True)
     in_doubt: bool = field(default=False, kw_only=True)

@@ -11,6 +11,7 @@ from .document import Block, Callout, Command, Fact, FirstScreen, Heading, Note,
 from .invocation import FROM_PYTHON, Invocation
 from .register import Files, Report, router_file
 from .verdict import (
+    LABEL_MORE,
     LOG_AGAIN,
     coverage_picture,
     design_blocks,
@@ -69,7 +70,9 @@ def _next_command(result: AuditResult, invocation: Invocation) -> Command | None
     if is_unsound(result.design):
         return invocation.again(LOG_AGAIN)
     if verdict.action == "collect":
-        return invocation.again("Add the new rows at the end, and run the same command.")
+        return invocation.again(
+            LABEL_MORE if verdict.more_labels else "Add the new rows at the end, and run the same command."
+        )
     if result.router is not None and result.router.storable:
         return invocation.serving("gate" if verdict.action == "gate" else "router")
     return invocation.settled()

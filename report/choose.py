@@ -12,6 +12,7 @@ from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, 
 from .invocation import FROM_PYTHON, Invocation
 from .register import Report, router_file
 from .verdict import (
+    LABEL_MORE,
     LOG_AGAIN,
     coverage_picture,
     design_blocks,
@@ -101,7 +102,9 @@ def _next_command(result: ChoiceResult, invocation: Invocation) -> Command | Non
     if is_unsound(result.design):
         return invocation.again(LOG_AGAIN)
     if action == "collect":
-        return invocation.again("Add the new examples, and run the same command.")
+        return invocation.again(
+            LABEL_MORE if result.verdict.more_labels else "Add the new examples, and run the same command."
+        )
     if action == "unreachable":
         purpose = f"See what it costs to keep {DEFAULT_KEEP:.0%} of {result.goal.reference}'s quality."
         return invocation.again(purpose, keep=None, quality=None, spend=None, worth=None)

@@ -156,7 +156,15 @@ def _next_command(plan: StudyPlan, invocation: Invocation) -> Command | None:
         purpose = "Put the scores in a file with the columns id, system, score and cost, and choose."
         return Command(purpose, f"snrfloor choose runs.csv --keep {settings.keep:g}")
     if isinstance(settings, LabelPlanSettings) and isinstance(plan, LabelPlan):
-        words = ["snrfloor", "draw-labels", *(typed_files(settings.pilot) or []), "--n", str(plan.labels)]
+        words = [
+            "snrfloor",
+            "draw-labels",
+            *(typed_files(settings.pilot) or []),
+            "--n",
+            str(plan.labelled_groups or plan.labels),
+        ]
+        if plan.labelled_groups:
+            words += ["--group", settings.group or "group"]
         if settings.id is not None:
             words += ["--id", settings.id]
         return Command("Once the judge has scored them all, draw the examples to label.", shlex.join(words))

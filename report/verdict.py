@@ -13,6 +13,7 @@ from .document import Block, Callout, FirstScreen, FoldedSection, Heading, Note,
 from .figures import bars_picture
 from .invocation import Invocation
 
+LABEL_MORE = "Label a random sample, which snrfloor draw-labels marks, and run the same command."
 LOG_AGAIN = "Log requests that go to each system with a known chance, and run the same command."
 
 

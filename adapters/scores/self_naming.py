@@ -17,14 +17,27 @@ from ..tables.table import Column
 from .layout import Layout, Needs
 from .runs import STATUS, spellings
 
-SELF_NAMING = ("id", "system", "score", "base", "costly", "delta", "group", "cost", "confidence", "propensity", "label")
+_PROPENSITIES = ("propensity", "propensity_score")
+SELF_NAMING = (
+    "id",
+    "system",
+    "score",
+    "base",
+    "costly",
+    "delta",
+    "group",
+    "cost",
+    "confidence",
+    "label",
+    *_PROPENSITIES,
+)
 #: A column called label holds trusted scores only if it is this empty. A full one may be a right answer or a class.
 _LEAST_UNLABELLED = 0.5
 
 
 def with_self_named(layout: Layout, sheets: Sequence[Sheet], needs: Needs, notes: Notes) -> Layout:
     """Return the options, with those that were left out filled in from the names of the sheets' columns."""
-    about = [name for name in needs.about(layout) if not (layout.logged and name == "propensity")]
+    about = [name for name in needs.about(layout) if not (layout.logged and name in _PROPENSITIES)]
     free = {name for name in SELF_NAMING if name not in about and all(name in sheet.frame for sheet in sheets)}
     free -= set(layout.named_systems) - {"base", "costly"}
 
@@ -49,11 +62,15 @@ def with_self_named(layout: Layout, sheets: Sequence[Sheet], needs: Needs, notes
     ):
         layout = replace(layout, id="id")
 
-    if layout.propensity is None and "propensity" in free and not (layout.label or layout.repeat or layout.confidence):
+    if layout.propensity is None and layout.logged:
+        layout = _with_propensity(layout, sheets, notes)
+    elif (
+        layout.propensity is None and "propensity" in free and not (layout.label or layout.repeat or layout.confidence)
+    ):
         has_one_row_each = layout.score and not (
             layout.id and layout.id in free and cells(layout.id).duplicated().any()
         )
-        if layout.logged or (has_one_row_each and layout.id in (None, "id")):
+        if has_one_row_each and layout.id in (None, "id"):
             layout = _taking(replace(layout, logged=True), "propensity", "The table is read as a log.", notes)
     if layout.label is None and "label" in free and layout.score == "score" and not layout.logged:
         labels_seen = _plain_numbers(cells("label"))
@@ -103,6 +120,17 @@ def _with_scores(layout: Layout, sheets: Sequence[Sheet], free: set[str]) -> Lay
         if len(sheets) == 1 or not is_constant:
             return replace(layout, system="system")
     return replace(layout, system=FILE_COLUMN) if len(sheets) > 1 else layout
+
+
+def _with_propensity(layout: Layout, sheets: Sequence[Sheet], notes: Notes) -> Layout:
+    """Fill in a log's column of propensities. If only some files have it, the others are refused for lacking it."""
+    name = next((name for name in _PROPENSITIES if any(name in sheet.frame for sheet in sheets)), None)
+    if name is None:
+        return layout
+    for sheet in sheets:
+        sheet.require(name)
+    notes.remark(f"The column {name!r} is taken as --propensity. To pass over it, give --propensity ''.")
+    return replace(layout, propensity=name)
 
 
 def _may_repeat(layout: Layout, ids: Column, files: int) -> bool:

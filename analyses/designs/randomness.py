@@ -1,10 +1,14 @@
 """Whether the cells that were seen look like a random draw."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse, stats
 
 from ...core.arrays import Bools, Floats, Ints
 from ..routing.allowance import span
+from .suspected_causes import Cause
 
 #: A draw is called predictable at this p-value, so that it is seldom said of a random one.
 _LEVEL = 0.002
@@ -12,6 +16,8 @@ _LEVEL = 0.002
 _MOST_CUT = 20
 _QUARTILES = (0.25, 0.5, 0.75)
 _PERIODS = 5
+#: A small level is tested only if every system is expected on this many of its rows.
+_LEAST_EXPECTED = 5
 
 
 def follows(is_seen: Bools, known: Floats, groups: Ints | None) -> bool:
@@ -21,7 +27,7 @@ def follows(is_seen: Bools, known: Floats, groups: Ints | None) -> bool:
     """
     numbers = known[:, :_MOST_CUT]
     quarters = [numbers > edge for edge in np.quantile(numbers, _QUARTILES, axis=0)]
-    return any(_is_predicted(is_seen, each, groups) for each in (known, np.hstack([known, *quarters])))
+    return any(_p_value(is_seen, each, groups) < _LEVEL for each in (known, np.hstack([known, *quarters])))
 
 
 def follows_order(is_seen: Bools, groups: Ints | None) -> bool:
@@ -30,18 +36,65 @@ def follows_order(is_seen: Bools, groups: Ints | None) -> bool:
     return follows(is_seen, np.eye(_PERIODS)[period], groups)
 
 
-def _is_predicted(is_seen: Bools, known: Floats, groups: Ints | None) -> bool:
+def likeliest_cause(is_seen: Bools, causes: Sequence[Cause], groups: Ints | None) -> Cause | None:
+    """Return the cause that best predicts which cells (n, k) were seen, if any does beyond chance."""
+    least_rows = _LEAST_EXPECTED * len(is_seen) / is_seen.sum(axis=0).clip(1).min()
+    found = {}
+    for cause in causes:
+        large = np.flatnonzero(np.bincount(cause.bands) >= min(least_rows, len(is_seen) / (2 * _PERIODS)))
+        p_value = _p_value(is_seen, (cause.bands[:, None] == large).astype(np.float64), groups)
+        if p_value < _LEVEL / len(causes):
+            found[cause] = (not cause.is_of_request, p_value)
+    return min(found, key=found.__getitem__, default=None)
+
+
+class Excess(NamedTuple):
+    """The `rows` (n,) on which a `system` ran most clearly more often than its stated chances allow.
+
+    Attributes:
+        ratio: its mean weight there, which should be 1.
+        p_value: allowing for every system and band that was tried.
+    """
+
+    system: int
+    rows: Bools
+    ratio: float
+    p_value: float
+
+
+def largest_excess(weights: Floats, bands: Ints, groups: Ints | None) -> Excess:
+    """Test that each system's `weights` (n, k) average 1 in each of the `bands` (n,).
+
+    Only an excess counts. A lack may be a few large weights that were not drawn, and a true one is another's excess.
+    For any sum S of m weights, S (S - m) estimates its variance without bias, whatever the chances were.
+    """
+    in_band = sparse.csr_array((np.ones(len(bands)), (bands, np.arange(len(bands)))))
+    sizes = np.bincount(bands)[:, None]
+    variance = in_band @ (weights * (weights - 1))
+    if groups is not None:
+        _, first, cell = np.unique(groups * len(sizes) + bands, return_index=True, return_inverse=True)
+        totals = sparse.csr_array((np.ones(len(cell)), (cell, np.arange(len(cell))))) @ weights
+        variance = np.maximum(variance, in_band[:, first] @ (totals * (totals - np.bincount(cell)[:, None])))
+    excess = in_band @ weights - sizes
+    errors = np.divide(excess, np.sqrt(variance), out=np.zeros(excess.shape), where=variance > 0)
+    band, system = np.unravel_index(errors.argmax(), errors.shape)
+    p_value = min(float(stats.norm.sf(errors.max())) * errors.size, 1.0)
+    rows = bands == band
+    return Excess(int(system), rows, float(weights[rows, system].mean()) if rows.any() else 1.0, p_value)
+
+
+def _p_value(is_seen: Bools, known: Floats, groups: Ints | None) -> float:
     if known.shape[1] == 0:
-        return False
+        return 1.0
     outcomes = span(is_seen.astype(np.float64))
     predictors = span(known)
     freedom = outcomes.shape[1] * predictors.shape[1]
     if freedom == 0:
-        return False
+        return 1.0
     statistic = (len(known) - 1) * np.sum((predictors.T @ outcomes) ** 2)
     if groups is not None:
         statistic /= _design_effect(predictors, outcomes, groups)
-    return bool(stats.chi2.sf(statistic, freedom) < _LEVEL)
+    return float(stats.chi2.sf(statistic, freedom))
 
 
 def _design_effect(predictors: Floats, outcomes: Floats, groups: Ints) -> float:

@@ -64,6 +64,7 @@ def audit_table(table: ScoreTable, settings: AuditSettings, provenance: Provenan
         cap=stage.cap,
         settings=settings,
         terms=Terms.of(table),
+        design=table.design,
     )
     verdict = verdict_of(evidence)
     router = _router_to_deploy(table, evidence, verdict, findings.passed, provenance)

@@ -9,6 +9,7 @@ from ...analyses.effects.gate import GateResult
 from ...analyses.inference.intervals import FEW_GROUPS
 from ...analyses.routing.router_value import RouterValue
 from ...analyses.routing.summary import Routing
+from ...core.designs import Design
 from ...core.records import Estimate
 from ...core.wording import rounded
 from .settings import AuditSettings
@@ -42,6 +43,7 @@ class Evidence:
     cap: float
     settings: AuditSettings
     terms: Terms = field(default_factory=Terms)
+    design: Design | None = None
 
     @property
     def action(self) -> str:

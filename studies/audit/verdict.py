@@ -3,6 +3,7 @@
 from ...analyses.effects.gate import GateResult
 from ...analyses.inference.intervals import final_size
 from ...analyses.routing.router_value import RouterValue
+from ...core.designs import JudgedDesign
 from ...core.verdict import Verdict
 from ...core.wording import p_text
 from .evidence import Evidence, what_to_collect
@@ -140,6 +141,11 @@ def _collect(evidence: Evidence, details: list[str]) -> Verdict:
         return Verdict("collect", summary, (*details, *caveats, how), more_rows=up_to - n, up_to=up_to, caveats=caveats)
 
     more = what_to_collect(evidence)
+    if isinstance(evidence.design, JudgedDesign):
+        short = evidence.design.shortfall(n, more.rows)
+        summary = f"Collect about {short}: these data do not show {question}."
+        said = (*details, f"With those you would {more.aim}.", *caveats)
+        return Verdict("collect", summary, said, more_rows=short.rows, more_labels=short.labels, caveats=caveats)
     summary = f"Collect about {more.rows:,} more examples: these {n:,} do not show {question}."
     aim = f"With the added examples you would {more.aim}."
     if more.groups is not None:

@@ -86,6 +86,8 @@ class ChoiceAnalysis:
             rows_per_group=len(self.table) / groups if groups and groups < len(self.table) else None,
             confidence=1 - self.provenance.settings["alpha"],
             about_the_scale=what_a_share_means(priced, goal),
+            n=len(self.table),
+            design=self.table.design,
         ).verdict()
         return ChoiceResult(
             n=len(self.table),

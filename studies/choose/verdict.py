@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ...core.amounts import change_between, dollars, dollars_between, percent_between, requests, roughly, score_between
+from ...core.designs import Design, JudgedDesign, Shortfall
 from ...core.records import Estimate
 from ...core.verdict import Verdict
 from ...core.wording import joined, rounded
@@ -39,6 +41,8 @@ class VerdictWriter:
     rows_per_group: float | None
     confidence: float
     about_the_scale: str | None
+    n: int
+    design: Design | None
 
     def verdict(self) -> Verdict:
         """Return the action and its sentences."""
@@ -55,8 +59,7 @@ class VerdictWriter:
             self.choice.kind,
             f"{instruction(self.choice.kind, self.choice.calls)}: {self._outcome()}.",
             details,
-            more_rows=None if outlook is None else outlook.more_rows,
-            more_groups=None if outlook is None else self._more_groups(outlook),
+            **({} if outlook is None else self._counts(outlook)),
             caveats=(*also, with_more_data) if could_save_later else (promise, *also),
             topics={_NO_CASCADE: "no cascade"},
         )
@@ -103,11 +106,22 @@ class VerdictWriter:
             f"{self._bill(plan.cost)}, but that is unproven."
         )
 
+    def _shortfall(self, outlook: Outlook) -> Shortfall | None:
+        return self.design.shortfall(self.n, outlook.more_rows) if isinstance(self.design, JudgedDesign) else None
+
+    def _counts(self, outlook: Outlook) -> dict[str, Any]:
+        """Return the verdict's fields that count what the outlook takes."""
+        if short := self._shortfall(outlook):
+            return {"more_rows": short.rows, "more_labels": short.labels}
+        return {"more_rows": outlook.more_rows, "more_groups": self._more_groups(outlook)}
+
     def _more_groups(self, outlook: Outlook) -> int | None:
         return None if self.rows_per_group is None else rounded(outlook.more_rows / self.rows_per_group)
 
     def _more(self, outlook: Outlook) -> str:
         """Return what is to be collected. More examples from the same groups would add little."""
+        if short := self._shortfall(outlook):
+            return str(short)
         groups = self._more_groups(outlook)
         return f"{outlook.more_rows:,} more examples" if groups is None else f"{groups:,} more groups"
 
@@ -179,8 +193,7 @@ class VerdictWriter:
             "collect",
             f"Collect about {self._more(enough)}, and use {system} meanwhile: {finding}.",
             (self._figures(), *also, advice),
-            more_rows=enough.more_rows,
-            more_groups=self._more_groups(enough),
+            **self._counts(enough),
             caveats=(*also, advice),
         )
 

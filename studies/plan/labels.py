@@ -40,6 +40,13 @@ def run_label_plan(settings: LabelPlanSettings) -> LabelPlan:
         raise InputError("A plan for labels needs a judged --pilot. Name its column of trusted scores with --label.")
     assert settings.effect is not None
     groups = table.group_codes()
+    if design.paired_labels < LEAST_LABELS:
+        notes.caution(
+            "small_sample",
+            f"Only {design.paired_labels:,} of the pilot's examples are labelled for both systems, so the plan takes "
+            f"their errors as unrelated, and may ask for far too many labels. Label {2 * LEAST_LABELS} for both, and "
+            "plan again.",
+        )
     group_size = 1.0 if groups is None else len(groups) / (groups.max() + 1)
 
     def most_variance(labels: float) -> float:
@@ -50,21 +57,26 @@ def run_label_plan(settings: LabelPlanSettings) -> LabelPlan:
     n, labels = _sizes(design, most_variance(math.inf), least, settings)
     if labels is not None:  # once more, for the t quantile of that number of labels
         n, labels = _sizes(design, most_variance(labels), least, settings)
-    per_label_alone = design.worth_in_labels * (
-        design.example_variance / len(table) + design.label_variance / design.labels
-    )
+    per_label_alone = design.worth_in_labels * design.variance
     alone = math.ceil(max(per_label_alone / most_variance(math.inf), least))
+    alone = math.ceil(max(per_label_alone / most_variance(alone), least))
+    cost_alone = alone * (settings.price + settings.label_price)
+    if settings.n is None and labels is not None and cost_alone < n * settings.price + labels * settings.label_price:
+        n = labels = alone  # the judge adds less than it costs
 
     aim = f"a difference of {settings.effect:g} with {settings.power:.0%} power"
     cost = None
     summary = f"Unreachable: even with every one labelled, {n:,} examples cannot find {aim}. Leave out --n."
     if labels is not None:
         cost = n * settings.price + labels * settings.label_price
-        summary = f"Judge {n:,} examples and label {labels:,} of them, for {dollars(cost)} in all, to find {aim}."
+        summary = (
+            f"Judge {n:,} examples and label {labels:,} of them for both systems, at {dollars(cost)} in all, to find "
+            f"{aim}."
+        )
     details = (
-        f"Labels alone would take {alone:,}, for {dollars(alone * (settings.price + settings.label_price))}.",
-        f"The plan rests on the pilot's {design.labels:,} labelled examples, which count towards it if they are among "
-        "those that you judge. Draw the rest with snrfloor draw-labels.",
+        f"Labels alone would take {alone:,}, for {dollars(cost_alone)}.",
+        f"The plan rests on the pilot's {design.paired_labels:,} examples that are labelled for both systems, which "
+        "count towards it if they are among those that you judge. Draw the rest with snrfloor draw-labels.",
     )
     return LabelPlan(
         kind="labels",
@@ -73,6 +85,7 @@ def run_label_plan(settings: LabelPlanSettings) -> LabelPlan:
         n=n,
         labels=labels,
         labels_alone=alone,
+        labelled_groups=None if groups is None or labels is None else math.ceil(labels / group_size),
         effect=settings.effect,
         power=None if labels is None else settings.power,
         calls=2 * n,

@@ -188,7 +188,11 @@ class ReaderPlan(StudyPlan):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class LabelPlan(StudyPlan):
-    """Of `n` judged examples, `labels` get a label. Without the judge it would take `labels_alone`."""
+    """Of `n` judged examples, `labels` get a label. Without the judge it would take `labels_alone`.
+
+    Where examples come in groups, the labels are those of so many whole `labelled_groups`.
+    """
 
     labels: int | None
     labels_alone: int
+    labelled_groups: int | None = field(default=None, kw_only=True)

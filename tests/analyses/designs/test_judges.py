@@ -150,3 +150,56 @@ def test_labels_that_are_all_alike_or_that_cover_only_some_samples_are_refused()
     twice = pd.concat([rows.assign(sample=1), rows.assign(sample=2, label=np.nan)])
     with pytest.raises(snrfloor.InputError, match="only some"):
         snrfloor.audit(twice, repeat="sample", **PAIR)
+
+
+def noisy_judge(rng, n, labelled, gain=0.0):
+    """Examples vary by 0.2 and the difference by 0.1, of which the judge sees none. `labelled` is (n, 2)."""
+    labels = rng.normal(0.6, 0.2, (n, 1)) + rng.normal(0, 0.1 / 2**0.5, (n, 2)) + [0, gain]
+    columns = {"id": np.arange(n).repeat(2), "system": ["s0", "s1"] * n, "score": rng.normal(0.6, 0.2, 2 * n)}
+    return pd.DataFrame(columns | {"truth": labels.ravel(), "label": np.where(labelled, labels, np.nan).ravel()})
+
+
+def test_a_pilot_that_labelled_the_systems_apart_plans_for_labelling_them_together(rng):
+    pilot = noisy_judge(rng, 4000, rng.random((4000, 2)) < [0.5, 0.05])
+    plan = snrfloor.plan_labels(pilot, **PAIR, effect=0.03, price=0.01, label_price=1)
+    assert plan.labels == pytest.approx((2.8 * 0.1 / 0.03) ** 2, rel=3.5 * (2 / 100) ** 0.5)  # about 100 have both
+    assert plan.cost <= 1.01 * plan.labels_alone
+
+    never_both = noisy_judge(rng, 1000, np.arange(1000)[:, None] % 4 == [0, 2])
+    assert [each.code for each in snrfloor.plan_labels(never_both, **PAIR, effect=0.03).cautions] == ["small_sample"]
+
+
+def test_grouped_labels_are_drawn_as_they_were_planned(cli):
+    judged(group_size=5, labelled=0.3).to_csv("pilot.csv", index=False)
+    words = ("plan", "labels", "--pilot", "pilot.csv", *FLAGS, "--group", "group", "--effect", 0.1)
+    plan = cli(*words, "--json").json
+    assert plan["labelled_groups"] == pytest.approx(plan["labels"] / 5, abs=1)
+    assert f"--n {plan['labelled_groups']} --group group" in cli(*words).out
+
+
+def test_the_labels_that_an_audit_asks_for_give_the_precision_that_it_aims_at(rng):
+    rows = noisy_judge(rng, 6000, rng.random((6000, 2)) < [0.5, 0.03])
+    before = snrfloor.audit(rows, **PAIR)
+    verdict = before.verdict
+    assert (verdict.action, verdict.more_rows, verdict.up_to) == ("collect", 0, None)
+    assert f"{verdict.more_labels:,} more labels for every system" in verdict.summary
+
+    drawn = rows["id"].isin(rng.choice(6000, verdict.more_labels, replace=False))
+    after = snrfloor.audit(rows.assign(label=rows["label"].mask(drawn, rows["truth"])), **PAIR)
+    aim = max(abs(before.mean_effect.estimate), before.mean_effect.se) / 2.8
+    assert after.mean_effect.se == pytest.approx(aim, rel=0.25)
+
+
+def test_choose_asks_for_labels_where_they_are_short(rng):
+    rows = noisy_judge(rng, 4000, (np.arange(4000) % 40 == 0)[:, None], gain=0.1)
+    price = {"s0": 0.001, "s1": 0.01}
+    best = snrfloor.audit(rows, **PAIR).systems[1].score
+    verdict = snrfloor.choose(rows, label="label", price=price, quality=best.estimate - 1.2 * best.se).verdict
+    assert verdict.action == "collect"
+    assert f"{verdict.more_labels:,} more labels for every system" in verdict.summary
+
+
+def test_labels_of_only_the_latest_days_are_no_random_sample(rng):
+    day = rng.permutation(2000)
+    rows = noisy_judge(rng, 2000, (day > 1800)[:, None]).assign(ts=1_700_000_000 + day.repeat(2))
+    assert [(each.code, each.columns) for each in snrfloor.audit(rows, **PAIR).cautions] == [("sampling", ("ts",))]

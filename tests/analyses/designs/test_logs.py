@@ -174,3 +174,95 @@ def test_a_few_requests_that_one_system_never_gets_are_noticed(rng):
     system = np.where(is_long, rng.choice(["s0", "s2"], 200_000), rng.choice(["s0", "s1", "s2"], 200_000))
     rows = pd.DataFrame({"system": system, "score": rng.random(200_000), "propensity": np.where(is_long, 1 / 2, 1 / 3)})
     assert not snrfloor.audit(rows, base="s0", costly="s1", logged=True, propensity="propensity").design.is_sound
+
+
+AB = {"base": "s0", "costly": "s1"}
+
+
+def overlap_of(rows, **options):
+    """The log's own cautions, and whether it can bear a verdict."""
+    table = snrfloor.load_scores(rows, logged=True, **AB, **options)
+    return [each for each in table.notes.cautions if each.code == "overlap"], table.design.is_sound
+
+
+def assigned(rng, chance):
+    """A log of two equal systems, where `chance` (n,) is that of s1, and requests with a higher one are harder."""
+    ran = rng.random(len(chance)) < chance
+    scores = rng.random(len(chance)) < 1.2 - np.argsort(np.argsort(chance)) / len(chance)
+    return pd.DataFrame({"system": np.where(ran, "s1", "s0"), "score": scores.astype(int)})
+
+
+@pytest.mark.parametrize("name", ["propensity", "Propensity", "propensity_score"])
+def test_a_column_called_propensity_is_used(name):
+    rows = log()
+    named = snrfloor.audit(rows, propensity="propensity", logged=True, **AB).mean_effect
+    assert snrfloor.audit(rows.rename(columns={"propensity": name}), logged=True, **AB).mean_effect == named
+
+
+def test_propensities_in_only_one_file_are_not_passed_over(cli):
+    log()[:1500].to_csv("a.csv", index=False)
+    log()[1500:].drop(columns="propensity").to_csv("b.csv", index=False)
+    run = cli("choose", "a.csv", "b.csv", "--logged")
+    assert (run.code, "b.csv" in run.err, "propensity" in run.err) == (2, True, True)
+
+
+CAUSES = {
+    "length": lambda rank: rank + 20,
+    "tokens_in": lambda rank: rank + 20,
+    "c7": lambda rank: rank / 7,
+    "tier": lambda rank: np.where(rank < 1000, "free", "paid"),
+    "prompt": lambda rank: ["Please tell me all about this one " + "thing " * (each // 100) for each in rank],
+    "created_at": lambda rank: (np.datetime64("2024-01-01T00:00") + rank).astype(str),
+}
+
+
+@pytest.mark.parametrize("name", CAUSES)
+def test_randomisation_is_tested_on_columns_that_no_option_names(rng, name):
+    rank = rng.permutation(2000) // 2 * 2
+    column = {name: CAUSES[name](rank)}
+    (caution,), is_sound = overlap_of(assigned(rng, np.where(rank < 1000, 0.4, 0.6)).assign(**column))
+    assert (caution.columns, is_sound) == ((name,), False)
+    assert overlap_of(assigned(rng, np.full(2000, 0.4)).assign(**column)) == ([], True)
+
+
+def test_what_a_call_brings_is_no_sign_against_randomisation(rng):
+    rows = assigned(rng, np.full(2000, 0.5))
+    dear = (rows["system"] == "s1").to_numpy()
+    outcomes = ("cost", "latency_ms", "tokens_out", "response_length", "clicked")
+    rows = rows.assign(**{name: rng.poisson(1 + 3 * dear) for name in outcomes}, bucket=np.where(dear, "B", "A"))
+    assert overlap_of(rows) == ([], True)
+
+
+def test_users_who_were_randomised_whole_do_not_make_their_columns_look_like_causes(rng):
+    user = rng.integers(100, size=5000)
+    rows = assigned(rng, np.full(100, 0.5)).iloc[user].assign(score=rng.random(5000), user_id=user)
+    assert overlap_of(rows.assign(country=rng.choice(list("abcdefgh"), 100)[user])) == ([], True)
+
+
+def test_times_show_that_a_log_was_only_sorted_by_system(rng):
+    rows = assigned(rng, np.full(2000, 0.5)).assign(ts=1_700_000_000 + np.arange(2000)).sort_values("system")
+    assert snrfloor.audit(rows, logged=True, **AB).cautions == ()
+    assert codes(snrfloor.audit(rows.drop(columns="ts"), logged=True, **AB)) == ["drift"]
+
+
+@pytest.mark.parametrize("whose", ["s0", "s1"])
+def test_one_systems_chance_on_every_row_is_read_as_that(rng, whose):
+    chance = rng.choice([0.42, 0.58], 4000)
+    rows = assigned(rng, chance)
+    right = snrfloor.audit(rows.assign(propensity=np.where(rows["system"] == "s1", chance, 1 - chance)), **AB)
+    result = snrfloor.audit(rows.assign(propensity=chance if whose == "s1" else 1 - chance), **AB)
+    assert result.mean_effect.ci == pytest.approx(right.mean_effect.ci)
+    assert (codes(right), codes(result), result.verdict.in_doubt) == ([], ["overlap"], False)
+    assert repr(whose) in result.cautions[0].message
+
+
+def test_shares_that_do_not_match_the_stated_chances_give_no_verdict(rng):
+    stated = rng.choice([0.4, 0.6], 4000)
+    rows = assigned(rng, np.where(stated > 0.5, 0.7, 0.3))
+    (caution,), is_sound = overlap_of(rows.assign(propensity=np.where(rows["system"] == "s1", stated, 1 - stated)))
+    assert not is_sound
+
+    is_paid = rng.random(4000) < 0.5
+    rows = assigned(rng, np.where(is_paid, 0.6, 0.4)).assign(propensity=0.5, tier=np.where(is_paid, "paid", "free"))
+    (caution,), is_sound = overlap_of(rows)
+    assert (caution.columns, is_sound) == (("tier",), False)
