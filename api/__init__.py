@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from .studies.worlds.loading import load_world, simulate
     from .studies.worlds.readers import ReaderWorld, with_reliability
     from .studies.worlds.rewards import RewardWorld
+    from .studies.worlds.sampler import sampler
     from .studies.worlds.systems import SystemWorld
 
 _HOMES = {
@@ -76,6 +77,7 @@ _HOMES = {
     "routing_floor": "analyses.effects.floors",
     "routing_test": "studies.audit.routing_test",
     "run": "running",
+    "sampler": "studies.worlds.sampler",
     "simulate": "studies.worlds.loading",
     "split_half": "studies.stability.splitting",
     "stability": "studies.stability.entry",
@@ -118,6 +120,7 @@ __all__ = [
     "routing_floor",
     "routing_test",
     "run",
+    "sampler",
     "simulate",
     "split_half",
     "stability",

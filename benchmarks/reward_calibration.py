@@ -13,6 +13,7 @@ from property_tests import reward_trials as trials
 from property_tests.monte_carlo import Rate
 from property_tests.reward_trials import EXCHANGEABLE, HARSH, NOT_EXCHANGEABLE, world_of
 from snrfloor import RewardWorld
+from snrfloor.sim.rewards.draw import replicates
 
 
 def floors():
@@ -24,7 +25,11 @@ def floors():
             cells += [trials.mean_test_rate(world, 4000) for world in (null, at_floor)]
         null = world_of(1263, settings, snr=0)
         at_floor = replace(null, heterogeneity=snrfloor.routing_floor(1263, 8, exact=True))
-        return name, *cells, *(trials.f_test_rate(world, 2000, exact_signal=False) for world in (null, at_floor))
+        return (
+            name,
+            *cells,
+            *(trials.f_test_rate(replicates(world, range(2000)), exact_signal=False) for world in (null, at_floor)),
+        )
 
     worlds = EXCHANGEABLE | {"skewed left": {"noise": "skewed", "skew": -1}}
     worlds |= {name: NOT_EXCHANGEABLE[name] for name in ("heteroscedastic", "unequal groups")}

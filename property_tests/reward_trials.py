@@ -65,12 +65,12 @@ def mean_test_rate(world, trials, alpha=0.05):
     return Rate.of([mean_effect(d, groups, alpha=alpha).p_value <= alpha for _, d, _, groups in draws(world, trials)])
 
 
-def f_test_rate(world, trials, alpha=0.05, *, exact_signal=True):
+def f_test_rate(drawn, alpha=0.05, *, exact_signal=True):
     """The classical F test. With `exact_signal` each sample has the heterogeneity, as the noncentral F assumes."""
-    drawn, n, d = replicates(world, range(trials)), world.n, world.features
+    (_, n, d), heterogeneity = drawn.features.shape, np.mean(drawn.heterogeneity)
     signal = drawn.effect - drawn.effect.mean(axis=1, keepdims=True)
-    if exact_signal and world.heterogeneity:
-        signal *= world.heterogeneity / np.hypot(1, world.heterogeneity) / signal.std(axis=1, keepdims=True)
+    if exact_signal and heterogeneity:
+        signal *= heterogeneity / np.hypot(1, heterogeneity) / signal.std(axis=1, keepdims=True)
     delta = drawn.delta - drawn.effect + signal
     delta -= delta.mean(axis=1, keepdims=True)
     basis = np.linalg.qr(drawn.features - drawn.features.mean(axis=1, keepdims=True))[0]

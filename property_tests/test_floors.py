@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,7 +9,6 @@ import snrfloor
 from property_tests.monte_carlo import Rate
 from property_tests.reward_trials import EXCHANGEABLE, NOT_EXCHANGEABLE, f_test_rate, mean_test_rate, world_of
 from snrfloor import RewardWorld
-from snrfloor.sim.rewards.draw import replicates
 
 # A few sizes, because each one compiles the simulator again.
 sizes = st.sampled_from([12, 60, 400])
@@ -16,12 +16,18 @@ alphas = st.floats(0.005, 0.2)
 powers = st.floats(0.4, 0.95)
 
 
+def draws(world, trials):
+    sample, parameters = snrfloor.sampler(world)
+    drawn = jax.vmap(sample, (0, None))(jax.random.split(jax.random.key(0), trials), parameters)
+    return jax.tree.map(lambda values: np.asarray(values, dtype=np.float64), drawn)
+
+
 @settings(max_examples=15)
 @given(sizes, alphas, powers, st.sampled_from([-1, 1]))
 def test_power_at_the_mean_floor_is_as_promised(n, alpha, power, sign):
     def rate(times):
         snr = sign * times * snrfloor.floor(n, alpha, power, exact=True)
-        delta = replicates(RewardWorld(n=n, snr=snr, features=1), range(4000)).delta
+        delta = draws(RewardWorld(n=n, snr=snr, features=1), 4000).delta
         return Rate.of(stats.ttest_1samp(delta, 0, axis=1).pvalue <= alpha)
 
     assert rate(1).matches(power)
@@ -36,7 +42,7 @@ def test_power_at_the_routing_floor_is_as_promised(size, alpha, power):
 
     def rate(times):
         heterogeneity = times * snrfloor.routing_floor(n, features, alpha, power, exact=True)
-        return f_test_rate(RewardWorld(n=n, features=features, heterogeneity=heterogeneity), 3000, alpha)
+        return f_test_rate(draws(RewardWorld(n=n, features=features, heterogeneity=heterogeneity), 3000), alpha)
 
     assert rate(1).matches(power)
     assert rate(0.8).below(power)

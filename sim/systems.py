@@ -1,17 +1,20 @@
 """The model of many priced systems: its parameters, its tables, and what a log or a judge shows of them."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from ..core.arrays import Floats
 from ..core.errors import InputError, check_choice, check_number, check_whole
 from ..core.scores import PartialScores, ScoreTable
+from ..core.seeds import stream
+from .generator import Array, Generator, ndtr
 from .keys import as_key, key_data
 
 NOISES = ("binary", "gaussian", "skewed")
@@ -21,6 +24,7 @@ _LEVELLING = 2
 _DEFAULT_SNR = 0.7
 #: The sigma of the lognormal behind skewed noise.
 _SKEW = 0.75
+_SKEWED_SD = float(np.sqrt(np.expm1(_SKEW**2)))
 #: The share of a cost's unpredictable variance that all systems have in common, as they do a prompt's length.
 _COMMON_COST = 0.8
 
@@ -153,7 +157,7 @@ class SystemParameters:
 
 
 @dataclass(frozen=True, eq=False)
-class SystemDraw:
+class SystemExamples:
     """A `table`, and the `scores` and `costs` (n, k) that its features lead one to expect."""
 
     table: ScoreTable
@@ -161,97 +165,243 @@ class SystemDraw:
     costs: Floats
 
 
-@partial(jax.jit, static_argnames=("n", "width", "group_size"))
-def _normals(key: jax.Array, correlation: float, n: int, width: int, group_size: int) -> jax.Array:
-    """Return (n, width) standard normals, which runs of `group_size` rows have this `correlation` in."""
-    drawn = jax.random.normal(as_key(key), (2, n, width), jnp.float32)
-    if group_size == 1:
-        return drawn[0]
-    of_groups = drawn[1][jnp.arange(n) // group_size]
-    return jnp.sqrt(correlation) * of_groups + jnp.sqrt(1 - correlation) * drawn[0]
+class SystemDraw(NamedTuple):
+    """A table of k systems, from the cheapest to the dearest, and its truth. What a world lacks is None.
+
+    Attributes:
+        scores, costs: (n, k). A log has NaN for the systems that did not run, and a judged world the judge's scores.
+        features: (n, d).
+        confidence: (n, k).
+        groups: (n,) each row's group.
+        propensity: (n,) in a log, the chance that the system which ran had of running.
+        labels: (n, k) in a judged world, the trusted scores, with NaN on the rows that have none.
+        expected_scores, expected_costs: (n, k) the true means, given each row's features.
+        mean_scores, mean_costs: (k,) the population's.
+    """
+
+    scores: Array
+    costs: Array
+    features: Array
+    confidence: Array | None
+    groups: Array | None
+    propensity: Array | None
+    labels: Array | None
+    expected_scores: Array
+    expected_costs: Array
+    mean_scores: Array
+    mean_costs: Array
 
 
-def _blend(shared: Floats, own: Floats, share: float) -> Floats:
+class SystemLayout(NamedTuple):
+    """What fixes the model's code and the shapes of its arrays. The flags say whether those settings are given."""
+
+    n: int
+    systems: int
+    features: int
+    noise: str
+    group_size: int
+    confidence: bool
+    logging: bool
+    labelled: bool
+
+    @property
+    def widths(self) -> list[int]:
+        """How many standard normals a row has: features, shared luck and length, and own luck, doubt and cost."""
+        return [self.features, 1, 1, *[self.systems] * 3]
+
+    @property
+    def units(self) -> int:
+        """The number of groups, or of rows if they are independent."""
+        return math.ceil(self.n / self.group_size)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SystemModel:
+    """A system world's solved parameters. Those not listed are the settings of the same name.
+
+    Attributes:
+        sensitivity: (k,) how far each system's mean score falls on the hardest examples.
+        predictable_spread, unpredictable_spread: the parts of `cost_spread`.
+        labels: how many rows, or groups, have trusted labels.
+    """
+
+    layout: SystemLayout = field(metadata={"static": True})
+    qualities: Array
+    prices: Array
+    sensitivity: Array
+    noise_sd: Array
+    agreement: Array
+    confidence: Array
+    predictable_spread: Array
+    unpredictable_spread: Array
+    group_correlation: Array
+    logging: Array
+    exploration: Array
+    labels: Array
+    judge_bias: Array
+    judge_noise: Array
+
+    def draw(self, rng: Generator) -> SystemDraw:
+        """Return one table."""
+        independent = rng.standard_normal((2, self.layout.n, sum(self.layout.widths)))
+        return self.table_of(_within_groups(independent, self.group_correlation, self.layout.group_size), rng)
+
+    def table_of(self, normals: Array, rng: Generator) -> SystemDraw:
+        """Return the table that these standard normals (n, any) make. A log or a judge draws further from `rng`."""
+        layout = self.layout
+        xp = normals.__array_namespace__()
+        parts = xp.split(normals, np.cumsum(layout.widths)[:-1], axis=1)
+        features, common_luck, length, own_luck, doubt, own_cost = parts
+
+        difficulty = 2 * ndtr(_hardness(features)) - 1
+        expected = self.qualities[None, :] - self.sensitivity[None, :] * difficulty
+        luck = _blend(common_luck, own_luck, self.agreement)
+
+        predictable, unpredictable = self.predictable_spread, self.unpredictable_spread
+        expected_costs = self.prices[None, :] * xp.exp(predictable * features[:, -1:] - predictable**2 / 2)
+        costs = expected_costs * xp.exp(unpredictable * _blend(length, own_cost, _COMMON_COST) - unpredictable**2 / 2)
+
+        drawn = SystemDraw(
+            scores=self._scores(expected, luck),
+            costs=costs,
+            features=features,
+            confidence=_blend(luck, doubt, self.confidence**2) if layout.confidence else None,
+            groups=None if layout.group_size == 1 else xp.arange(layout.n) // layout.group_size,
+            propensity=None,
+            labels=None,
+            expected_scores=expected,
+            expected_costs=expected_costs,
+            mean_scores=self.qualities,
+            mean_costs=self.prices,
+        )
+        if layout.logging:
+            return self._logged(drawn, rng)
+        return self._judged(drawn, rng) if layout.labelled else drawn
+
+    def _scores(self, expected: Array, luck: Array) -> Array:
+        """Return scores (n, k) with the `expected` means, which rise with the standard normal `luck`."""
+        if self.layout.noise == "binary":
+            return (ndtr(-luck) < expected).astype(luck.dtype)
+        if self.layout.noise == "gaussian":
+            return expected + self.noise_sd * luck
+        xp = luck.__array_namespace__()
+        failure = (xp.exp(-_SKEW * luck - _SKEW**2 / 2) - 1) / _SKEWED_SD
+        return expected - self.noise_sd * failure
+
+    def _logged(self, drawn: SystemDraw, rng: Generator) -> SystemDraw:
+        """Send each request to one system, with dearer ones likelier where it is hard."""
+        n, k = drawn.scores.shape
+        xp = drawn.scores.__array_namespace__()
+        dearness = xp.linspace(-0.5, 0.5, k, dtype=drawn.scores.dtype)[None, :]
+        preference = self.logging * _hardness(drawn.features) * dearness
+        odds = xp.exp(preference - preference.max(axis=1, keepdims=True))
+        chances = (1 - self.exploration) * (odds / odds.sum(axis=1, keepdims=True)) + self.exploration / k
+        picked = (chances.cumsum(axis=1) > rng.random((n, 1))).argmax(axis=1)
+        ran = picked[:, None] == xp.arange(k)[None, :]
+        return drawn._replace(
+            scores=xp.where(ran, drawn.scores, math.nan),
+            costs=xp.where(ran, drawn.costs, math.nan),
+            confidence=None,
+            propensity=xp.where(ran, chances, 0).sum(axis=1),
+        )
+
+    def _judged(self, drawn: SystemDraw, rng: Generator) -> SystemDraw:
+        """Label a random share of the examples, or of the groups, and have a judge score every cell.
+
+        It flatters the dearer systems, and does so more as the first feature rises.
+        """
+        scores = drawn.scores
+        n, k = scores.shape
+        xp = scores.__array_namespace__()
+        has_label = rng.permutation(self.layout.units)[xp.arange(n) // self.layout.group_size] < self.labels
+        leniency = 2 * ndtr(drawn.features[:, :1])
+        bias = self.judge_bias * leniency * xp.linspace(0, 1, k, dtype=scores.dtype)[None, :]
+        if self.layout.noise == "binary":
+            error_chance = xp.where(scores == 0, self.judge_noise + bias, self.judge_noise)
+            judged = xp.where(rng.random((n, k)) < error_chance, 1 - scores, scores)
+        else:
+            judged = scores + bias + self.judge_noise * rng.standard_normal((n, k))
+        return drawn._replace(scores=judged, labels=xp.where(has_label[:, None], scores, math.nan))
+
+
+def _hardness(features: Array) -> Array:
+    """Return (n, 1) the standard normal that the first two features (n, d) make."""
+    carriers = features[:, :2]
+    return carriers.sum(axis=1, keepdims=True) / math.sqrt(carriers.shape[1])
+
+
+def _blend(shared: Array, own: Array, share: Array) -> Array:
     """Return standard normals that have this `share` of their variance from `shared`."""
-    return np.asarray(np.sqrt(share) * shared + np.sqrt(1 - share) * own)
+    xp = own.__array_namespace__()
+    return xp.sqrt(share) * shared + xp.sqrt(1 - share) * own
+
+
+def _within_groups(independent: jax.Array, correlation: Array, group_size: int) -> jax.Array:
+    """Return (n, width) standard normals from (2, n, width), with this `correlation` in runs of `group_size` rows."""
+    of_rows, of_groups = independent[0], independent[1]
+    if group_size == 1:
+        return of_rows
+    return jnp.asarray(_blend(of_groups[jnp.arange(len(of_rows)) // group_size], of_rows, correlation))
+
+
+def system_model(world: SystemParameters) -> SystemModel:
+    """Return the world's solved parameters, in double precision."""
+    layout = SystemLayout(
+        n=world.n,
+        systems=world.systems,
+        features=world.features,
+        noise=world.noise,
+        group_size=world.group_size,
+        confidence=world.confidence is not None,
+        logging=world.logging is not None,
+        labelled=world.labelled is not None,
+    )
+    qualities = world.qualities
+    return SystemModel(
+        layout=layout,
+        qualities=qualities,
+        prices=world.prices,
+        sensitivity=world.difficulty + world.heterogeneity * (world.best - qualities),
+        noise_sd=world.noise_sd,
+        agreement=world.agreement,
+        confidence=world.confidence or 0.0,
+        predictable_spread=world.cost_spread * np.sqrt(world.predictable_cost),
+        unpredictable_spread=world.cost_spread * np.sqrt(1 - world.predictable_cost),
+        group_correlation=world.group_correlation,
+        logging=world.logging or 0.0,
+        exploration=world.exploration,
+        labels=round((world.labelled or 0.0) * layout.units),
+        judge_bias=world.judge_bias,
+        judge_noise=world.judge_noise,
+    )
+
+
+@partial(jax.jit, static_argnames=("n", "width", "group_size"))
+def _seeded_normals(key: jax.Array, correlation: float, n: int, width: int, group_size: int) -> jax.Array:
+    return _within_groups(jax.random.normal(as_key(key), (2, n, width), jnp.float32), correlation, group_size)
 
 
 def draw_systems(world: SystemParameters, seed: int, number: int = 0, use: str = "systems") -> SystemDraw:
-    """Draw the replicate with this number."""
-    k = world.systems
-    widths = [world.features, 1, 1, k, k, k]
+    """Draw the replicate with this number. The model runs in double precision, on the seed's own random numbers."""
+    model = system_model(world)
     (key,) = key_data(seed, use, [number])
-    normals = np.asarray(_normals(key, world.group_correlation, world.n, sum(widths), world.group_size), np.float64)
-    features, common_luck, length, own_luck, noise, own_cost = np.hsplit(normals, np.cumsum(widths)[:-1])
+    normals = _seeded_normals(key, world.group_correlation, world.n, sum(model.layout.widths), world.group_size)
+    rng = stream(seed, f"{'log' if model.layout.logging else 'judge'} {number}")
+    return model.table_of(np.asarray(normals, np.float64), rng)
 
-    carriers = features[:, :2]
-    difficulty = 2 * special.ndtr(carriers.sum(axis=1, keepdims=True) / np.sqrt(carriers.shape[1])) - 1
-    expected = world.qualities - (world.difficulty + world.heterogeneity * (world.best - world.qualities)) * difficulty
-    luck = _blend(common_luck, own_luck, world.agreement)
 
-    spread = world.cost_spread
-    predictable = spread * np.sqrt(world.predictable_cost)
-    unpredictable = spread * np.sqrt(1 - world.predictable_cost)
-    expected_costs = world.prices * np.exp(predictable * features[:, -1:] - predictable**2 / 2)
-    costs = expected_costs * np.exp(unpredictable * _blend(length, own_cost, _COMMON_COST) - unpredictable**2 / 2)
-
+def as_table(world: SystemParameters, drawn: SystemDraw) -> ScoreTable | PartialScores:
+    """Return a draw as what `choose` reads."""
     table = ScoreTable(
         systems=world.names,
-        scores=_scores(world, expected, luck),
-        costs=costs,
-        signals=None if world.confidence is None else _blend(luck, noise, world.confidence**2)[..., None],
-        features=pd.DataFrame(features).add_prefix("x"),
-        groups=None if world.group_size == 1 else np.arange(world.n) // world.group_size,
+        scores=drawn.scores if drawn.propensity is None else np.zeros(drawn.scores.shape),
+        costs=drawn.costs,
+        signals=None if drawn.confidence is None else drawn.confidence[..., None],
+        features=pd.DataFrame(drawn.features).add_prefix("x"),
+        groups=drawn.groups,
         arrival=np.arange(world.n),
     )
-    return SystemDraw(table, expected, expected_costs)
-
-
-def _scores(world: SystemParameters, expected: Floats, luck: Floats) -> Floats:
-    """Return scores (n, k) with the `expected` means, which rise with the standard normal `luck`."""
-    if world.noise == "binary":
-        return np.where(special.ndtr(-luck) < expected, 1.0, 0.0)
-    if world.noise == "gaussian":
-        return expected + world.noise_sd * luck
-    failure = (np.exp(-_SKEW * luck - _SKEW**2 / 2) - 1) / np.sqrt(np.expm1(_SKEW**2))
-    return np.asarray(expected - world.noise_sd * failure)
-
-
-def logged(table: ScoreTable, world: SystemParameters, rng: np.random.Generator) -> PartialScores:
-    """Send each request to one system, with dearer ones likelier where it is hard."""
-    assert world.logging is not None
-    assert table.costs is not None
-    hardness = table.features.to_numpy()[:, :2].sum(axis=1, keepdims=True) / np.sqrt(min(world.features, 2))
-    preferred = special.softmax(world.logging * hardness * np.linspace(-0.5, 0.5, world.systems), axis=1)
-    chances = (1 - world.exploration) * preferred + world.exploration / world.systems
-    picked = (chances.cumsum(axis=1) > rng.random((len(table), 1))).argmax(axis=1)
-    ran = picked[:, None] == np.arange(world.systems)
-    return PartialScores(
-        table=replace(table, scores=np.zeros(ran.shape), costs=np.where(ran, table.costs, np.nan), signals=None),
-        seen=np.where(ran, table.scores, np.nan),
-        is_log=True,
-        propensity=chances[ran],
-    )
-
-
-def judged(table: ScoreTable, world: SystemParameters, rng: np.random.Generator) -> PartialScores:
-    """Have a judge score every cell, and label a random share of the examples, or of the groups."""
-    assert world.labelled is not None
-    units = np.arange(len(table)) // world.group_size
-    count = int(units.max()) + 1
-    has_label = rng.permutation(count)[units] < round(world.labelled * count)
-    return PartialScores(
-        table=replace(table, scores=_judges_scores(table, world, rng)),
-        seen=np.where(has_label[:, None], table.scores, np.nan),
-        is_log=False,
-    )
-
-
-def _judges_scores(table: ScoreTable, world: SystemParameters, rng: np.random.Generator) -> Floats:
-    """Return (n, k) scores that flatter the dearer systems, and do so more as the first feature rises."""
-    leniency = 2 * special.ndtr(table.features.to_numpy()[:, :1])
-    bias = world.judge_bias * leniency * np.linspace(0, 1, world.systems)
-    if world.noise != "binary":
-        return np.asarray(table.scores + bias + world.judge_noise * rng.standard_normal(bias.shape))
-    error_chance = np.where(table.scores == 0, world.judge_noise + bias, world.judge_noise)
-    return np.where(rng.random(bias.shape) < error_chance, 1 - table.scores, table.scores)
+    if drawn.propensity is not None:
+        return PartialScores(table=table, seen=drawn.scores, is_log=True, propensity=drawn.propensity)
+    return table if drawn.labels is None else PartialScores(table=table, seen=drawn.labels, is_log=False)

@@ -12,9 +12,10 @@ from scipy import optimize
 
 from ...core.arrays import Bools, Floats, Labels
 from ...core.errors import InputError
-from ...core.readers import PreferenceLists, UtilityTensor, apply_operator, numbered, pair_counts
+from ...core.readers import PreferenceLists, UtilityTensor, numbered, pair_counts
 from ...core.seeds import stream
 from .kernel import BLOCK, Latent, WorldArrays, draw_latent, knobs_of, latent_of, respond, scores_of, shape_of_normals
+from .model import ReaderLayout, ReaderModel, shown_content
 from .parameters import ReaderParameters
 
 _TUNING_QUERIES = 40 * BLOCK
@@ -69,23 +70,17 @@ class Panel:
     def tensor(self) -> UtilityTensor:
         """Return the readers' utilities, with the scores that they come from unless the world draws them directly."""
         world = self.world
-        each_alone = np.eye(world.width, dtype=bool)
-        if world.scores == "direct":
-            return self._tensor_of(self._runs(each_alone))
-
-        conditions = np.vstack([np.zeros(world.width, dtype=bool), each_alone])
+        layout = layout_of(world)
+        conditions = layout.conditions
         closed_book = None
-        if world.operator == "loo":
-            conditions = ~conditions
-            if world.width > 1:  # with one document, leaving it out is already the closed book
-                # Asked in the shape of the conditions, so that no second kernel is compiled.
-                closed_book = self.score(np.zeros_like(conditions))[..., 0]
+        # With one document, leaving it out is already the closed book.
+        if world.scores != "direct" and world.operator == "loo" and world.width > 1:
+            # Asked in the shape of the conditions, so that no second kernel is compiled.
+            closed_book = self.score(np.zeros_like(conditions))[..., 0]
         scores = self._runs(conditions)
-        return self._tensor_of(apply_operator(scores, world.operator), scores, closed_book)
+        return self._tensor_of(layout.utilities(scores), None if world.scores == "direct" else scores, closed_book)
 
-    def _tensor_of(
-        self, utilities: Floats, scores: Floats | None = None, closed_book: Floats | None = None
-    ) -> UtilityTensor:
+    def _tensor_of(self, utilities: Floats, scores: Floats | None, closed_book: Floats | None) -> UtilityTensor:
         """Return `utilities` (repeats, readers, queries, documents) with the names of this world."""
         world = self.world
         evidence_types = None
@@ -109,10 +104,8 @@ class Panel:
         """Return each query's and document's content, as far as it shows."""
         world = self.world
         content = np.concatenate([block.content for block in self.blocks], axis=1)[:, : world.queries]
-        content = content.reshape(len(_FEATURES), -1).T
-        noise = stream(self.seed, f"{self.use}, features").standard_normal(content.shape)
-        shown = world.content**0.5 * content + (1 - world.content) ** 0.5 * noise
-        return pd.DataFrame(shown.round(4), columns=_FEATURES)
+        shown = shown_content(content, world.content, stream(self.seed, f"{self.use}, features"))
+        return pd.DataFrame(shown.reshape(-1, len(_FEATURES)).round(4), columns=_FEATURES)
 
     def lists(self) -> PreferenceLists:
         """Return each reader's documents from the best liked down: as many as move it, and at least one."""
@@ -133,6 +126,23 @@ class Panel:
 def draw_panel(world: ReaderParameters, seed: int = 0, use: str = "0") -> Panel:
     """Draw a panel's queries. `use` names the replicate, and panels with different names are independent."""
     return _draw_with_knobs(world, tuned_knobs(world), seed, use)
+
+
+def layout_of(world: ReaderParameters) -> ReaderLayout:
+    """Return the shape of the world's tensors, and how they are scored."""
+    return ReaderLayout(world.readers, world.queries, world.width, world.repeats, world.scores, world.operator)
+
+
+def reader_model(world: ReaderParameters) -> ReaderModel:
+    """Return the world's solved parameters."""
+    return ReaderModel(
+        layout=layout_of(world),
+        arrays=tuned_knobs(world),
+        strata=np.arange(world.queries) % world.strata,
+        shift=stratum_shifts(world).ravel()[: world.queries],
+        content=world.content,
+        interchangeable=world.interchangeable,
+    )
 
 
 def tuned_knobs(world: ReaderParameters) -> WorldArrays:

@@ -29,6 +29,8 @@ _SHARED = slice(0, 1)
 _TRAIT_FEATURES = slice(1, 3)
 _PER_READER = slice(3, None)
 _BASELINE_SD = 0.35
+#: Graded scores are whole numbers of these steps.
+TENTHS = 10
 
 
 class WorldArrays(NamedTuple):
@@ -122,10 +124,10 @@ def _property(which: int, draws: jax.Array, tied: Any, arrays: WorldArrays) -> j
     return _mix(arrays.shared[which], draws[which, _SHARED], own)
 
 
-def shape_of_normals(arrays: WorldArrays) -> tuple[int, ...]:
+def shape_of_normals(arrays: WorldArrays, queries: int = BLOCK) -> tuple[int, ...]:
     """Return the shape of a block's draws. The slot after the last document stands for the query as a whole."""
     readers, documents = arrays.threshold.shape
-    return len(STABILITIES), _PER_READER.start + readers, BLOCK, documents + 1
+    return len(STABILITIES), _PER_READER.start + readers, queries, documents + 1
 
 
 @jax.jit
@@ -215,4 +217,4 @@ def _as_score(level: jax.Array, scores: str) -> jax.Array:
     """Cut an unbounded level to right or wrong, or to tenths from 0 to 1."""
     if scores == "binary":
         return (level > 0.5).astype(jnp.float32)
-    return jnp.round(10 * jnp.clip(level, 0, 1)) / 10
+    return jnp.round(TENTHS * jnp.clip(level, 0, 1)) / TENTHS

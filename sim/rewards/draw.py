@@ -1,7 +1,7 @@
 """Drawing tables from a reward world, with their truth beside them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,14 @@ from ...core.arrays import Floats, Ints
 from ...core.errors import check_number
 from ...core.records import TRANSIENT, Record
 from ...core.rewards import RewardTable
+from ..generator import single_precision
 from ..keys import key_data
-from .kernel import Effects, KernelShape, draw_batch, draw_rewards
-from .noise import expected_effect, noise_sd, single_precision
+from .kernel import Examples, RewardDraw, RewardLayout, RewardModel, draw_batch, draw_rewards
+from .noise import Rewards, expected_effect, noise_sd
 from .parameters import RewardParameters
-from .population import FeatureMatrix, Population, one_number_a_row
+from .population import FeatureMatrix, one_number_a_row
 from .shapes import SLICES
-from .tuning import TunedWorld, tune
+from .tuning import tune
 
 
 def best_gain(effects: Floats, budget: float) -> float:
@@ -51,65 +52,71 @@ class RewardTruth(Record):
         return pd.DataFrame({"expected_effect": self.effect})
 
 
-@dataclass(frozen=True, eq=False)
-class Replicates:
-    """Several tables from one world: features (r, n, d), the rest (r, n), and the shared groups (n,)."""
-
-    features: Floats
-    base: Floats
-    costly: Floats
-    effect: Floats
-    groups: Ints | None
-
-    @property
-    def delta(self) -> Floats:
-        """The observed effects (r, n)."""
-        return self.costly - self.base
-
-
 def simulate_rewards(world: RewardParameters, seed: int = 0, number: int = 0) -> tuple[RewardTable, RewardTruth]:
     """Draw the replicate with this number, and return its table and its truth."""
     drawn = replicates(world, [number], seed=seed)
     return as_table(world, drawn), as_truth(world, drawn.effect[0])
 
 
-def replicates(
-    world: RewardParameters, numbers: Sequence[int], *, seed: int = 0, same_features: bool = False
-) -> Replicates:
-    """Draw the replicates with these numbers. Each depends on the seed and its number, not on the batch.
-
-    With `same_features` they all share the first one's features, and only the noise is drawn again.
-    """
+def reward_model(world: RewardParameters) -> RewardModel:
+    """Return the world's solved parameters, in double precision. They leave out a user's own functions."""
     tuned = tune(world)
     tuning = tuned.tuning
-    users = _users(world, tuned.group_size) if tuned.group_size > 1 else None
-    layout = KernelShape(
+    population = tuned.population
+    layout = RewardLayout(
         n=world.n,
-        users=0 if users is None else int(users[-1]) + 1,
+        group_size=tuned.group_size,
         features=world.feature_count,
         useless=world.useless,
         cells=world.cells,
         shape="none" if callable(world.shape) else world.shape,
         noise=tuned.noise.draw,
+        slate=tuned.slate,
         spares=tuned.spares,
     )
+    all_rows = Examples(population.features, population.signal, population.first_feature)
+    return RewardModel(
+        layout=layout,
+        users=_users(world, layout.users) if layout.users else None,
+        real=all_rows if isinstance(world.features, FeatureMatrix) else None,
+        snr=world.snr,
+        heterogeneity=world.heterogeneity,
+        sd=tuning.sd,
+        mean=world.snr * tuning.sd,
+        predictable_sd=world.heterogeneity * noise_sd(world, tuning.sd),
+        limits=tuning.effect_limits,
+        scale=tuning.scale,
+        raw_signal_mean=population.raw_mean,
+        raw_signal_sd=population.raw_sd,
+        group_correlation=world.group_correlation,
+        tuned_values=tuning.tuned_values,
+    )
+
+
+def replicates(
+    world: RewardParameters, numbers: Sequence[int], *, seed: int = 0, same_features: bool = False
+) -> RewardDraw[Floats]:
+    """Draw the replicates with these numbers. Each depends on the seed and its number, not on the batch.
+
+    They are in double precision, along a first axis, and share their groups and the population's truth. With
+    `same_features` they all have the first one's features, and only the noise is drawn again.
+    """
+    model = reward_model(world)
+    in_single = single_precision(replace(model, real=None))
     feature_keys = key_data(seed, "features", numbers[:1] if same_features else numbers)
     noise_keys = key_data(seed, "noise", numbers)
-    arguments = (users, _effects(world, tuned), single_precision(tuning.tuned_values), layout)
-    features, signal, base, costly = _in_double(draw_batch(feature_keys, noise_keys, *arguments))
-    if callable(world.shape) or isinstance(world.features, FeatureMatrix):
-        features, first_feature, signal = _own_examples(world, tuned.population, features, feature_keys)
-        in_single = (first_feature.astype(np.float32), signal.astype(np.float32))
-        base, costly = _in_double(draw_rewards(noise_keys, *in_single, *arguments))
-    if tuned.own_noise_sd is not None:
-        costly = costly + _own_noise(world, features, noise_keys) * noise_sd(world, 1) / tuned.own_noise_sd
-    effect = expected_effect(world, tuning.sd, signal).clip(*tuning.effect_limits) * tuning.scale
-    return Replicates(
-        features=np.broadcast_to(features, (len(numbers), *features.shape[1:])),
-        base=base * tuning.scale,
-        costly=costly * tuning.scale,
-        effect=np.broadcast_to(effect, base.shape),
-        groups=users,
+    features, signal, base, costly = _in_double(draw_batch(feature_keys, noise_keys, in_single))
+    examples = Examples(features, signal, features[..., 0])
+    if callable(world.shape) or model.real is not None:
+        examples = _own_examples(world, model, features, feature_keys)
+        base, costly = _in_double(draw_rewards(noise_keys, *single_precision(examples[1:]), in_single))
+    if (own_noise_sd := tune(world).own_noise_sd) is not None:
+        costly = costly + _own_noise(world, examples.features, noise_keys) * noise_sd(world, 1) / own_noise_sd
+    drawn = model.as_draw(examples, Rewards.of(base, costly))
+    return drawn._replace(
+        delta=drawn.costly - drawn.base,  # exactly, as in a table
+        features=np.broadcast_to(drawn.features, (len(numbers), *drawn.features.shape[1:])),
+        effect=np.broadcast_to(drawn.effect, base.shape),
     )
 
 
@@ -117,17 +124,14 @@ def _in_double(arrays: Sequence[Any]) -> list[Floats]:
     return [np.asarray(each, dtype=np.float64) for each in arrays]
 
 
-def _own_examples(
-    world: RewardParameters, population: Population, normals: Floats, keys: NDArray[np.uint32]
-) -> tuple[Floats, Floats, Floats]:
-    """Return the features (f, n, d), and the first feature and the signal (f, n), under a user's matrix or shape."""
-    useful, useless = np.split(normals, [world.feature_count], axis=2)
-    if isinstance(world.features, FeatureMatrix):
-        rows = np.array([np.random.default_rng(key).integers(len(population.signal), size=world.n) for key in keys])
-        features = np.concatenate([population.features[rows], useless], axis=2)
-        return features, population.first_feature[rows], population.signal[rows]
+def _own_examples(world: RewardParameters, model: RewardModel, normals: Floats, keys: NDArray[np.uint32]) -> Examples:
+    """Return a set of examples for each key, under a user's matrix or shape. `normals` (f, n, d) are the features."""
+    if model.real is not None:
+        drawn = (model.real_examples(each, np.random.default_rng(key)) for each, key in zip(normals, keys, strict=True))
+        return Examples(*map(np.array, zip(*drawn, strict=True)))
+    useful = normals[..., : world.feature_count]
     raw = np.array([one_number_a_row("shape", world.shape(each), world.n) for each in useful])
-    return normals, normals[..., 0], (raw - population.raw_mean) / population.raw_sd
+    return Examples(normals, (raw - model.raw_signal_mean) / model.raw_signal_sd, normals[..., 0])
 
 
 def _own_noise(world: RewardParameters, features: Floats, keys: NDArray[np.uint32]) -> Floats:
@@ -137,27 +141,12 @@ def _own_noise(world: RewardParameters, features: Floats, keys: NDArray[np.uint3
     return np.array([one_number_a_row("noise", values, world.n) for values in drawn])
 
 
-def _users(world: RewardParameters, group_size: float) -> Ints:
+def _users(world: RewardParameters, count: int) -> Ints:
     """Return (n,) each row's user. Every user has one row, and the other rows are shared by lognormal quantiles."""
-    count = round(world.n / group_size)
     weights = np.exp(world.group_spread * stats.norm.ppf((np.arange(count) + 0.5) / count))
     further_rows_so_far = np.round(np.cumsum(weights) / weights.sum() * (world.n - count)).astype(np.int64)
     sizes = 1 + np.diff(further_rows_so_far, prepend=0)
     return np.repeat(np.arange(count), sizes)
-
-
-def _effects(world: RewardParameters, tuned: TunedWorld) -> Effects:
-    """Return the sizes of the world's effects in the draw's units, in single precision."""
-    sd = tuned.tuning.sd
-    effects = Effects(
-        mean=world.snr * sd,
-        predictable_sd=world.heterogeneity * noise_sd(world, sd),
-        limits=tuned.tuning.effect_limits,
-        raw_signal_mean=tuned.population.raw_mean,
-        raw_signal_sd=tuned.population.raw_sd,
-        group_correlation=world.group_correlation,
-    )
-    return Effects(**single_precision(effects._asdict()))
 
 
 def named_slices(features: Floats) -> pd.DataFrame:
@@ -170,7 +159,7 @@ def named_slices(features: Floats) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def as_table(world: RewardParameters, drawn: Replicates, at: int = 0) -> RewardTable:
+def as_table(world: RewardParameters, drawn: RewardDraw[Floats], at: int = 0) -> RewardTable:
     """Return the replicate at this place in the batch as the table that an audit reads."""
     features = drawn.features[at]
     has_slices = world.slices or world.shape == "regimes"

@@ -17,6 +17,7 @@ from jax.scipy.special import ndtr
 from scipy import optimize
 
 from ...core.arrays import Floats
+from ..generator import Array
 from .parameters import RewardParameters
 from .population import Population
 
@@ -24,8 +25,6 @@ from .population import Population
 NoiseSettings = Mapping[str, float]
 #: What a noise's tune step hands to its draw step. Each noise has its own names.
 TunedValues = dict[str, Any]
-#: The rewards without the call and with it, each (n,).
-Rewards = tuple[jax.Array, jax.Array]
 
 #: Where two right-or-wrong answers agree, how often they are right.
 _RIGHT_WHEN_AGREEING = 0.7
@@ -54,6 +53,19 @@ class Tuning(NamedTuple):
     effect_limits: tuple[float, float] = (-math.inf, math.inf)
 
 
+class Rewards(NamedTuple):
+    """The rewards without the call and with it, and their difference, each (n,)."""
+
+    base: Array
+    costly: Array
+    delta: Array
+
+    @staticmethod
+    def of(base: Array, costly: Array) -> "Rewards":
+        """Return the two rewards with their difference."""
+        return Rewards(base, costly, costly - base)
+
+
 class Draws(NamedTuple):
     """What a noise draws from: (n,) arrays, and `spare` (k, n) standard normals that are always independent."""
 
@@ -78,11 +90,6 @@ class Noise:
     spares: Callable[[NoiseSettings], int] = lambda settings: 1
 
 
-def single_precision(tuned_values: TunedValues) -> TunedValues:
-    """Return the tuned values in single precision, whatever JAX's global setting."""
-    return {name: np.asarray(value, dtype=np.float32) for name, value in tuned_values.items()}
-
-
 def noise_sd(world: RewardParameters, sd: float) -> float:
     """Return the sd of the part that no feature predicts, in an effect whose whole sd is `sd`."""
     return float(sd / np.hypot(1, world.heterogeneity))
@@ -96,7 +103,7 @@ def expected_effect(world: RewardParameters, sd: float, signal: Floats) -> Float
 def _rewards_apart_by(delta: jax.Array, draws: Draws) -> Rewards:
     """Return a standard normal base reward, and the costly one that is `delta` (n,) above it."""
     base = draws.spare[0]
-    return base, base + delta
+    return Rewards(base, base + delta, delta)
 
 
 def tune_additive(world: RewardParameters, settings: NoiseSettings, population: Population) -> Tuning:
@@ -177,4 +184,4 @@ def binary(draws: Draws, tuned_values: TunedValues) -> Rewards:
     right_if_agreeing = ndtr(draws.spare[0]) < _RIGHT_WHEN_AGREEING
     base = call_loses | (right_if_agreeing & ~call_wins)
     costly = call_wins | (right_if_agreeing & ~call_loses)
-    return base.astype(jnp.float32), costly.astype(jnp.float32)
+    return Rewards.of(base.astype(jnp.float32), costly.astype(jnp.float32))

@@ -6,11 +6,53 @@ the noise's size depends on the features is kept, and any real pattern in its me
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ...core.arrays import Floats, Ints
+from ..generator import Array
+
+_TINY = float(np.finfo(np.float64).eps)
+
+
+class DonorTable(NamedTuple):
+    """The real scores that each row may take, given its expected effect.
+
+    Attributes:
+        pairs: (donors, 2) pairs of scores, in runs from the lowest difference to the highest.
+        first, size: (rows, 3) where the runs of a row's losses, ties and gains start, and their lengths.
+        of_loss, of_gain: (rows,) the chances of a loss and of a gain.
+        shift: (rows,) what is added to the second score.
+        lowest, highest: the range that shifted scores are moved back into.
+    """
+
+    pairs: Array
+    first: Array
+    size: Array
+    of_loss: Array
+    of_gain: Array
+    shift: Array
+    lowest: Array
+    highest: Array
+
+    def draw(self, rows: Array, uniform: Array) -> Array:
+        """Return the two scores (tables, n, 2) of the `rows` (n,). A higher `uniform` (tables, n) gains more."""
+        xp = uniform.__array_namespace__()
+        rows = rows[None, :]
+        of_loss, of_gain = self.of_loss[rows], self.of_gain[rows]
+        loses, gains = uniform < of_loss, uniform >= 1 - of_gain
+        as_loss = uniform / xp.maximum(of_loss, _TINY)
+        as_tie = (uniform - of_loss) / xp.maximum(1 - of_loss - of_gain, _TINY)
+        as_gain = 1 - (1 - uniform) / xp.maximum(of_gain, _TINY)
+        quantile = xp.where(loses, as_loss, xp.where(gains, as_gain, as_tie))
+        run = xp.where(loses, 0, xp.where(gains, 2, 1))
+        size = self.size[rows, run]
+        donor = self.first[rows, run] + xp.clip(quantile * size, 0, size - 1).astype(size.dtype)
+        base, costly = self.pairs[:, 0][donor], self.pairs[:, 1][donor] + self.shift[rows]
+        too_high = xp.maximum(xp.maximum(base, costly) - self.highest, 0)
+        too_low = xp.maximum(self.lowest - xp.minimum(base, costly), 0)
+        return xp.stack([base - too_high + too_low, costly - too_high + too_low], axis=-1)
 
 
 class RealNoise(Protocol):
@@ -22,8 +64,8 @@ class RealNoise(Protocol):
     def mean_square(self, effect: Floats) -> Floats:
         """Return each row's expected squared difference of the two scores."""
 
-    def draw(self, rows: Ints, effect: Floats, uniform: Floats) -> Floats:
-        """Return the two scores (tables, n, 2) of the `rows` (n,). A higher `uniform` (tables, n) gains more."""
+    def donors(self, effect: Floats) -> DonorTable:
+        """Return what each row draws its scores from."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +90,25 @@ class _Donors:
     def mean_square(self) -> float:
         return float(np.mean(self.differences**2))
 
-    def at(self, quantiles: Floats) -> Floats:
-        """Return the pairs (..., 2) at these quantiles."""
-        count = len(self.pairs)
-        return self.pairs[np.clip(quantiles * count, 0, count - 1).astype(np.int64)]
+
+def _donor_table(
+    runs: list[tuple[_Donors, _Donors, _Donors]], levels: Ints, chances: Floats, shift: Floats
+) -> DonorTable:
+    """Return the table of each level's `runs` of losses, ties and gains, with each row's `chances` (2, rows)."""
+    in_order = [run.pairs for of_level in runs for run in of_level]
+    sizes = np.array([len(pairs) for pairs in in_order])
+    first = np.cumsum(sizes) - sizes
+    pairs = np.concatenate(in_order)
+    return DonorTable(
+        pairs=pairs,
+        first=first.reshape(-1, 3)[levels],
+        size=sizes.reshape(-1, 3)[levels],
+        of_loss=chances[0],
+        of_gain=chances[1],
+        shift=shift,
+        lowest=pairs.min(),
+        highest=pairs.max(),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,16 +127,6 @@ class _Level:
         keeping_ties = (effect + self.changed * loss) / (gain + loss)
         of_gain = np.maximum(keeping_ties, np.maximum(effect, 0) / gain)
         return np.maximum((of_gain * gain - effect) / loss, 0), of_gain
-
-    def draw(self, effect: Floats, uniform: Floats) -> Floats:
-        of_loss, of_gain = self.chances(effect)
-        tiny = np.finfo(np.float64).eps
-        as_loss = self.losses.at(uniform / np.maximum(of_loss, tiny))
-        as_tie = self.ties.at((uniform - of_loss) / np.maximum(1 - of_loss - of_gain, tiny))
-        as_gain = self.gains.at(1 - (1 - uniform) / np.maximum(of_gain, tiny))
-        loses = (uniform < of_loss)[..., None]
-        gains = (uniform >= 1 - of_gain)[..., None]
-        return np.where(loses, as_loss, np.where(gains, as_gain, as_tie))
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,12 +168,13 @@ class Reweighted:
             squares[own] = of_loss * level.losses.mean_square + of_gain * level.gains.mean_square
         return squares
 
-    def draw(self, rows: Ints, effect: Floats, uniform: Floats) -> Floats:
-        drawn = np.empty((*uniform.shape, 2))
+    def donors(self, effect: Floats) -> DonorTable:
+        chances = np.empty((2, len(effect)))
         for number, level in enumerate(self._by_level):
-            own = self.levels[rows] == number
-            drawn[:, own] = level.draw(effect[rows[own]], uniform[:, own])
-        return drawn
+            own = self.levels == number
+            chances[:, own] = level.chances(effect[own])
+        runs = [(level.losses, level.ties, level.gains) for level in self._by_level]
+        return _donor_table(runs, self.levels, chances, shift=np.zeros(len(effect)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,12 +198,8 @@ class Shifted:
         variances = np.array([donors.differences.var() for donors in self._by_level])
         return np.asarray(variances[self.levels] + effect**2)
 
-    def draw(self, rows: Ints, effect: Floats, uniform: Floats) -> Floats:
-        drawn = np.empty((*uniform.shape, 2))
-        for number, donors in enumerate(self._by_level):
-            own = self.levels[rows] == number
-            drawn[:, own] = donors.at(uniform[:, own])
-            drawn[:, own, 1] += effect[rows[own]] - donors.mean
-        too_high = np.maximum(drawn.max(axis=2, keepdims=True) - self.pairs.max(), 0)
-        too_low = np.maximum(self.pairs.min() - drawn.min(axis=2, keepdims=True), 0)
-        return np.asarray(drawn - too_high + too_low)
+    def donors(self, effect: Floats) -> DonorTable:
+        """Every row counts as a tie, and draws from its whole level."""
+        runs = [(_Donors(level.pairs[:1]), level, _Donors(level.pairs[-1:])) for level in self._by_level]
+        means = np.array([level.mean for level in self._by_level])
+        return _donor_table(runs, self.levels, np.zeros((2, len(effect))), shift=effect - means[self.levels])

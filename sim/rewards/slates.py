@@ -14,7 +14,8 @@ from scipy import optimize, stats
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.seeds import stream
-from .noise import Draws, NoiseSettings, Rewards, TunedValues, Tuning, Unreachable, expected_effect, single_precision
+from ..generator import single_precision
+from .noise import Draws, NoiseSettings, Rewards, TunedValues, Tuning, Unreachable, expected_effect
 from .parameters import RewardParameters
 from .population import Population
 
@@ -53,7 +54,7 @@ def ndcg(draws: Draws, tuned_values: TunedValues) -> Rewards:
 
     base = reward(-1, tuned_values["base_mean"])
     costly = reward(1, tuned_values["base_mean"] + draws.effect)
-    return base, costly
+    return Rewards.of(base, costly)
 
 
 def tune_ndcg(world: RewardParameters, settings: NoiseSettings, population: Population) -> Tuning:
@@ -82,7 +83,7 @@ def _solve_apart(sd: float, draws: Draws, tuned_values: TunedValues) -> float:
 
     @cache
     def sd_at(apart: float) -> float:
-        base, costly = jax.jit(ndcg)(draws, single_precision({**tuned_values, "apart": apart}))
+        base, costly, _ = jax.jit(ndcg)(draws, single_precision({**tuned_values, "apart": apart}))
         return float(np.std(np.asarray(costly - base, dtype=np.float64)))
 
     if sd_at(1.0) < sd:

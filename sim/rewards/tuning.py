@@ -39,6 +39,7 @@ class TunedWorld:
     tuning: Tuning
     population: Population
     group_size: float
+    slate: float | None
     spares: int
 
 
@@ -78,6 +79,7 @@ def _solve(world: RewardParameters) -> TunedWorld:
         tuning=noise_type.tune(world, settings, population),
         population=population,
         group_size=settings["group_size"],
+        slate=settings.get("slate"),
         spares=noise_type.spares(settings),
     )
 

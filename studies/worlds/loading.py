@@ -15,10 +15,11 @@ from ...core.readers import UtilityTensor
 from ...core.rewards import RewardTable
 from ...core.scores import ScoreTable
 from ...core.storage import PathLike
+from ...sim.generator import Model
 from ...sim.rewards.draw import RewardTruth
 from . import KINDS
 from .outputs import WrongWorld, name_of
-from .protocol import World, WorldOfReaders, WorldOfRewards
+from .protocol import World, WorldOfReaders, WorldOfRewards, untraceable
 from .readers import ReadersWithTruth, ReaderTruth
 from .rewards import PlantedRewards
 from .systems import SystemTruth, SystemWorld
@@ -80,6 +81,9 @@ class OwnWorld(WorldOfRewards, WorldOfReaders):
 
     def draw(self, seed: int, number: int) -> tuple[Any, Any]:
         return self.simulate((_FIRST_OWN_SEED + seed + number) % 2**31)
+
+    def model(self) -> Model:
+        raise untraceable(f"The world {self}", "Use a built-in world or world_like")
 
     def takes(self, name: str) -> bool:
         return name in inspect.signature(self._callable).parameters

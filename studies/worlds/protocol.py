@@ -24,9 +24,10 @@ from ...core.readers import UtilityTensor, numbered
 from ...core.records import plain
 from ...core.scores import ScoreTable
 from ...core.seeds import stream
+from ...sim.generator import Model
 from ...sim.readers.parameters import EvidenceType
 from ...sim.rewards.population import FeatureMatrix
-from ...sim.systems import SystemDraw
+from ...sim.systems import SystemExamples
 from .outputs import WrongWorld, as_readers, as_scores, name_of, stated
 
 #: Rows that stand for a population, and a replicate's number that no study reaches.
@@ -119,6 +120,10 @@ class World:
     def draw(self, seed: int, number: int) -> tuple[Any, Any]:
         """Return the data and the truth of the replicate with this number, in the forms that users are given."""
         raise NotImplementedError
+
+    def model(self) -> Model:
+        """Return its solved parameters as a pytree that draws in JAX, which is what `sampler` hands out."""
+        raise untraceable(f"The draw of {type(self).__name__}", "Use a built-in world or world_like")
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """Return a copy with other settings. They are checked as a config's are, but for functions and matrices."""
@@ -289,16 +294,16 @@ class WorldOfSystems(World):
         """The kinds of plan that may beat a fixed mix."""
         return ("router", "cascade")
 
-    def population(self) -> SystemDraw:
+    def population(self) -> SystemExamples:
         """Return `n` examples that no study holds, with what their features lead one to expect."""
         table, truth = self.draw(0, UNSEEN_NUMBER)
         if not isinstance(table, ScoreTable) or table.costs is None or table.systems != truth.systems:
             raise WrongWorld("Make the world's data a table from load_scores, with costs and the truth's systems.")
         if table.features.columns.empty:
-            return SystemDraw(table, *(np.tile(means, (len(table), 1)) for means in (truth.scores, truth.costs)))
+            return SystemExamples(table, *(np.tile(means, (len(table), 1)) for means in (truth.scores, truth.costs)))
         if truth.expected is None:
             raise WrongWorld("The world has features, so give its SystemTruth each example's `expected` scores.")
-        return SystemDraw(table, truth.expected, table.costs)
+        return SystemExamples(table, truth.expected, table.costs)
 
 
 class DrawsPanels(Protocol):
@@ -362,6 +367,14 @@ class WorldOfReaders(World):
             else None,
             text=tensors[0].text,
         )
+
+
+def untraceable(part: str, remedy: str) -> InputError:
+    """Return the refusal of a world whose draws run a user's function."""
+    return InputError(
+        f"{part} is a Python function that runs on NumPy's arrays and random numbers in every draw, so JAX cannot "
+        f"trace it. {remedy}, or draw with simulate."
+    )
 
 
 def for_every_geometry(tensor: UtilityTensor) -> ReaderStudy:

@@ -18,7 +18,8 @@ from ...core.readers import PreferenceLists, TransferScores, UtilityTensor, pair
 from ...core.records import TRANSIENT, Estimate, Record
 from ...core.seeds import stream
 from ...core.wording import number as number_text
-from ...sim.readers.draw import Panel, draw_panel, quick_tensor
+from ...sim.readers.draw import Panel, draw_panel, quick_tensor, reader_model
+from ...sim.readers.model import ReaderModel
 from ...sim.readers.parameters import STABILITIES, EvidenceType, ReaderParameters
 from ..simulate.settings import ReaderSimulationSettings
 from .protocol import STUDIES_PER_PANEL, Export, PanelProfile, ReaderStudy, WorldOfReaders, for_every_geometry
@@ -97,6 +98,9 @@ class ReaderWorld(ReaderParameters, ReadersWithTruth):
     def draw(self, seed: int, number: int) -> tuple[UtilityTensor, "ReaderTruth"]:
         panel = draw_panel(self, seed, str(number))
         return panel.tensor(), ReaderTruth(self, panel)
+
+    def model(self) -> ReaderModel:
+        return reader_model(self)
 
     def fresh_utility(self, queries: int, use: str) -> Floats:
         return draw_panel(replace(self, queries=queries, repeats=1), use=use).tensor().without_rounding().utility

@@ -2,20 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from ...core.arrays import Floats, Ints
 from ...core.errors import check_number, check_whole
 from ...core.notes import Notes
 from ...core.readers import UtilityTensor, numbered
 from ...core.seeds import stream
+from ...sim.readers.model import DealLayout, ReadersLikeModel
 from .protocol import STUDIES_PER_PANEL, PanelProfile, ReaderStudy, for_every_geometry
 from .readers import ReadersWithTruth, ReaderTruth
-from .real_data import take_rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,6 +24,20 @@ class RealReaders:
 
     tensor: UtilityTensor
     notes: Notes
+
+    @cached_property
+    def taste(self) -> Ints:
+        """(readers, queries) ranks of how far a reader favours the second half of a query's documents."""
+        width = len(self.tensor.documents)
+        side = np.where(np.arange(width) < width / 2, -1, 1)
+        leaning = np.nansum(self.tensor.utility * side, axis=2).round(9)
+        return np.unique(leaning, return_inverse=True)[1].reshape(leaning.shape)
+
+    @cached_property
+    def strata(self) -> Ints:
+        """(queries,) each query's stratum, numbered from 0 in order of appearance."""
+        labels = self.tensor.strata
+        return np.zeros(len(self.tensor.queries), dtype=np.int64) if labels is None else pd.factorize(labels)[0]
 
     def __repr__(self) -> str:
         return ", ".join(f"{source.name} ({source.sha256[:12]})" for source in self.notes.sources)
@@ -67,6 +81,16 @@ class ReadersLike(ReadersWithTruth):
     def draw(self, seed: int, number: int) -> tuple[UtilityTensor, ReaderTruth]:
         return self._tensor(seed, str(number)), ReaderTruth(self, None)
 
+    def model(self) -> ReadersLikeModel:
+        return ReadersLikeModel(
+            layout=DealLayout(self.queries),
+            runs=self.real.tensor.runs,
+            scores=self.real.tensor.scores,
+            strata=self.real.strata,
+            taste=self.real.taste,
+            stability=self.stability,
+        )
+
     def fresh_utility(self, queries: int, use: str) -> Floats:
         return self.with_queries(queries)._tensor(0, use).utility
 
@@ -93,11 +117,9 @@ class ReadersLike(ReadersWithTruth):
 
     def _tensor(self, seed: int, use: str) -> UtilityTensor:
         """Return a tensor from the random stream called `use`."""
-        rng = stream(seed, use)
         real = self.real.tensor
-        taken = take_rows(len(real.queries), None, self.queries, rng)
-        tensor = real.take(np.arange(self.readers), taken.rows, np.arange(self.width))
-        dealt = self._deal(tensor.utility, rng)
+        queries, dealt = self.model().deal(stream(seed, use))
+        tensor = real.take(np.arange(self.readers), queries, np.arange(self.width))
 
         def redealt(by_run: Any) -> Any:
             return None if by_run is None else np.take_along_axis(by_run, dealt[None, ..., None], axis=1)
@@ -113,12 +135,3 @@ class ReadersLike(ReadersWithTruth):
             unnamed=pd.DataFrame(),
             notes=Notes(),  # a draw is not the real file
         )
-
-    def _deal(self, utility: Floats, rng: np.random.Generator) -> Ints:
-        """Return (readers, queries) the real reader whose scores each reader gets."""
-        side = np.where(np.arange(self.width) < self.width / 2, -1, 1)
-        taste = np.nansum(utility * side, axis=2).round(9)
-        by_taste = np.lexsort([rng.random(taste.shape), taste], axis=0)
-        normal_ranks = special.ndtri((np.argsort(by_taste, axis=0) + 0.5) / self.readers)
-        luck = rng.normal(size=taste.shape)
-        return np.argsort(self.stability**0.5 * normal_ranks + (1 - self.stability) ** 0.5 * luck, axis=0)

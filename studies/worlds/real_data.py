@@ -1,12 +1,11 @@
-"""What a world keeps of real data: any number of its rows, its noise, and how alike the rows of a group are."""
+"""What a world keeps of real data: its rows, its noise, and how alike the rows of a group are."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
+from scipy import optimize
 
 from ...analyses.inference.folds import make_folds
 from ...analyses.policies.ridge import Ridge
@@ -19,6 +18,7 @@ from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.scores import ScoreTable
 from ...core.seeds import stream
+from ...sim.resampling import Units, correlated_uniforms
 from ...sim.rewards.real_noise import RealNoise, Reweighted, Shifted
 
 _MOST_LEVELS = 8
@@ -28,34 +28,6 @@ _FEW_TIES = 0.01
 _MANY_VALUES = 50
 _TUNING_DRAWS = 200_000
 _MOST_CORRELATION = 0.999
-
-
-class RowSample(NamedTuple):
-    """The `rows` (n,) that were taken, and for each the pass over the data that took it, counted from zero."""
-
-    rows: Ints
-    passes: Ints
-
-
-def take_rows(have: int, groups: Ints | None, n: int, rng: np.random.Generator) -> RowSample:
-    """Return `n` of `have` rows: all of them as often as they fit, and then a random part, in their own order.
-
-    With `groups` (have,), that part is of whole groups, but for one that is cut to fit.
-    """
-    whole_passes, left = divmod(n, have)
-    units = np.arange(have) if groups is None else groups
-    turn_of_unit = rng.permutation(units.max() + 1)
-    part = np.sort(np.argsort(turn_of_unit[units], kind="stable")[:left])
-    return RowSample(np.concatenate([np.tile(np.arange(have), whole_passes), part]), np.arange(n) // have)
-
-
-def correlated_uniforms(tables: int, n: int, groups: Ints | None, share: float, rng: np.random.Generator) -> Floats:
-    """Return (tables, n) uniform draws, behind which a group's rows have this `share` of their variance in common."""
-    normals = rng.normal(size=(tables, n))
-    if groups is not None:
-        of_groups = rng.normal(size=(tables, groups.max() + 1))
-        normals = share**0.5 * of_groups[:, groups] + (1 - share) ** 0.5 * normals
-    return np.asarray(special.ndtr(normals))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -101,6 +73,11 @@ class RealRewards:
         return self.table.group_codes()
 
     @cached_property
+    def units(self) -> Units:
+        """What is taken whole: its groups, or else its rows."""
+        return Units.of(len(self.table), self.groups)
+
+    @cached_property
     def unbounded(self) -> "RealRewards":
         """The same with noise that is added to the effect, and so can carry any effect."""
         return replace(self, noise=Shifted(self.noise.pairs, self.noise.levels))
@@ -142,8 +119,10 @@ def _levels_of_noise(table: ScoreTable, views: Views) -> Ints:
 def _null_effects(noise: RealNoise, groups: Ints, share: float) -> Floats:
     """Return (tables, rows) effects with nothing planted. The draws are fixed, so they vary smoothly with `share`."""
     rows = len(groups)
-    uniform = correlated_uniforms(max(_TUNING_DRAWS // rows, 1), rows, groups, share, stream(0, "groups"))
-    return np.asarray(np.diff(noise.draw(np.arange(rows), np.zeros(rows), uniform))[..., 0])
+    uniform = correlated_uniforms(
+        max(_TUNING_DRAWS // rows, 1), rows, Units.of(rows, groups), share, stream(0, "groups")
+    )
+    return np.asarray(np.diff(noise.donors(np.zeros(rows)).draw(np.arange(rows), uniform))[..., 0])
 
 
 def _correlation_within(effects: Floats, groups: Ints) -> float:

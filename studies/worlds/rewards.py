@@ -15,7 +15,8 @@ from ...core.errors import InputError
 from ...core.rewards import RewardTable
 from ...core.scores import ScoreTable
 from ...serving.cutoff import top_share
-from ...sim.rewards.draw import Replicates, RewardTruth, as_table, as_truth, best_gain, replicates, simulate_rewards
+from ...sim.rewards.draw import RewardTruth, as_table, as_truth, best_gain, replicates, reward_model, simulate_rewards
+from ...sim.rewards.kernel import RewardDraw, RewardModel
 from ...sim.rewards.parameters import RewardParameters
 from ...sim.rewards.population import FeatureMatrix
 from ...sim.rewards.shapes import SLICES
@@ -23,7 +24,16 @@ from ...sim.rewards.tuning import tune
 from ..audit.settings import DEFAULT_BUDGET
 from ..simulate.settings import RewardSimulationSettings
 from .outputs import name_of
-from .protocol import POPULATION_ROWS, UNSEEN_NUMBER, Export, HeldOut, RoutingStudies, SignalProfile, WorldOfRewards
+from .protocol import (
+    POPULATION_ROWS,
+    UNSEEN_NUMBER,
+    Export,
+    HeldOut,
+    RoutingStudies,
+    SignalProfile,
+    WorldOfRewards,
+    untraceable,
+)
 
 #: Rows that a larger study is simulated on, with its heterogeneity raised to keep N h^2 the same.
 SIMULATED_ROWS = 4096
@@ -60,6 +70,13 @@ class RewardWorld(RewardParameters, PlantedRewards):
 
     def draw(self, seed: int, number: int) -> tuple[RewardTable, RewardTruth]:
         return simulate_rewards(self, seed, number)
+
+    def model(self) -> RewardModel:
+        if callable(self.noise):
+            raise untraceable(f"The noise {name_of(self.noise)}", "Name a built-in noise")
+        if callable(self.shape) and not isinstance(self.features, FeatureMatrix):  # a matrix's signal is known ahead
+            raise untraceable(f"The shape {name_of(self.shape)}", "Name a built-in shape, give a matrix of features")
+        return reward_model(self)
 
     def draw_chunk(self, seed: int, start: int, count: int) -> list[tuple[Any, Any]]:
         drawn = replicates(self, range(start, start + self.chunk_size), seed=seed)  # a last chunk compiles no more
@@ -141,7 +158,7 @@ class RewardWorld(RewardParameters, PlantedRewards):
 
 
 @lru_cache(maxsize=1)
-def _unseen_rows(world: RewardWorld, seed: int) -> Replicates:
+def _unseen_rows(world: RewardWorld, seed: int) -> RewardDraw[Floats]:
     """Return examples that no study holds. All the studies of one size are scored on them."""
     return replicates(world, [UNSEEN_NUMBER], seed=seed)
 

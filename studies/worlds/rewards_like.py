@@ -19,11 +19,14 @@ from ...core.notes import Notes
 from ...core.rewards import RewardTable
 from ...core.scores import COSTLY, ScoreTable
 from ...core.seeds import stream
+from ...sim.resampling import RowSample, Units, correlated_uniforms, take_rows
 from ...sim.rewards.draw import RewardTruth, best_gain
+from ...sim.rewards.like import LikeLayout, RewardsLikeModel
 from ...sim.rewards.population import one_number_a_row
+from ...sim.rewards.real_noise import DonorTable
 from .outputs import name_of
 from .protocol import HeldOut, RoutingStudies, SignalProfile, effective_group_size
-from .real_data import RealRewards, RowSample, correlated_uniforms, take_rows
+from .real_data import RealRewards
 from .rewards import PlantedRewards
 
 _ROUNDS = 300
@@ -76,10 +79,34 @@ class RewardsLike(PlantedRewards):
     def _draw_tables(self, tables: int, rng: np.random.Generator) -> tuple[ScoreTable, Ints, Floats]:
         """Return one set of examples, the real rows (n,) that they are, and each table's scores (tables, n, 2)."""
         real = self.real
-        taken = take_rows(len(real.table), real.groups, self.n, rng)
+        taken = take_rows(real.units, self.n, rng)
         examples = _as_new_examples(real.table, taken)
-        uniform = correlated_uniforms(tables, self.n, examples.group_codes(), real.group_share, rng)
-        return examples, taken.rows, real.noise.draw(taken.rows, self.truth.effect, uniform)
+        return examples, taken.rows, self._scores(tables, taken.rows, examples.group_codes(), rng)
+
+    def _scores(self, tables: int, rows: Ints, groups: Ints | None, rng: np.random.Generator) -> Floats:
+        """Return (tables, n, 2) scores for these real `rows` (n,), which fall into these `groups` (n,)."""
+        units = None if groups is None else Units.of(len(rows), groups)
+        uniform = correlated_uniforms(tables, len(rows), units, self.real.group_share, rng)
+        return np.asarray(self._donors.draw(rows, uniform))
+
+    @cached_property
+    def _donors(self) -> DonorTable:
+        return self.real.noise.donors(self.truth.effect)
+
+    def model(self) -> RewardsLikeModel:
+        real = self.real
+        encoded = real.views.features
+        return RewardsLikeModel(
+            layout=LikeLayout(self.n, real.units.number, grouped=real.groups is not None),
+            units=real.units.codes,
+            features=np.empty((len(real.table), 0)) if encoded is None else encoded.matrix,
+            donors=self._donors,
+            effect=self.truth.effect,
+            group_share=real.group_share,
+            sd=self.truth.sd,
+            snr=self.snr,
+            heterogeneity=self.heterogeneity,
+        )
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         self._check_names(changes)
@@ -168,9 +195,8 @@ class RewardsLike(PlantedRewards):
         rng = stream(seed, f"real study {number}")
         unseen, known = np.split(rng.permutation(len(real.table)), [len(real.table) // 3])
         groups = None if real.groups is None else np.unique(real.groups[known], return_inverse=True)[1]
-        rows = known[take_rows(len(known), groups, n, rng).rows]
-        uniform = correlated_uniforms(1, n, None if real.groups is None else real.groups[rows], real.group_share, rng)
-        deltas = np.diff(real.noise.draw(rows, world.truth.effect, uniform))[..., 0]
+        rows = known[take_rows(Units.of(len(known), groups), n, rng).rows]
+        deltas = np.diff(world._scores(1, rows, None if real.groups is None else real.groups[rows], rng))[..., 0]
         return RoutingStudies(self._views(rows), deltas, None), HeldOut(self._views(unseen), world.truth.effect[unseen])
 
     def _planted(self, n: int, heterogeneity: float, number: int) -> Self:

@@ -14,11 +14,10 @@ from ...core.errors import InputError, check_number
 from ...core.plans import outcomes
 from ...core.records import TRANSIENT, Record
 from ...core.scores import PartialScores, ScoreTable
-from ...core.seeds import stream
 from ...serving.router import Router
 from ...serving.rows import as_rows
 from ...serving.rules import Cascade, Mix
-from ...sim.systems import SystemDraw, SystemParameters, draw_systems, judged, logged
+from ...sim.systems import SystemExamples, SystemModel, SystemParameters, as_table, draw_systems, system_model
 from ..choose.settings import DEFAULT_KEEP
 from ..simulate.settings import SystemSimulationSettings
 from .protocol import Export, WorldOfSystems
@@ -83,12 +82,10 @@ class SystemWorld(SystemParameters, WorldOfSystems):
 
     def draw(self, seed: int, number: int) -> tuple[ScoreTable | PartialScores, SystemTruth]:
         truth = SystemTruth(self.names, tuple(self.qualities.tolist()), tuple(self.prices.tolist()), self)
-        table = draw_systems(self, seed, number).table
-        if self.logging is not None:
-            return logged(table, self, stream(seed, f"log {number}")), truth
-        if self.labelled is not None:
-            return judged(table, self, stream(seed, f"judge {number}")), truth
-        return table, truth
+        return as_table(self, draw_systems(self, seed, number)), truth
+
+    def model(self) -> SystemModel:
+        return system_model(self)
 
     @property
     def numbers_per_draw(self) -> int:
@@ -106,8 +103,12 @@ class SystemWorld(SystemParameters, WorldOfSystems):
     def nothing_to_learn(self) -> bool:
         return not self.worth_learning
 
-    def population(self) -> SystemDraw:
-        return draw_systems(self, seed=0, use="population")
+    def population(self) -> SystemExamples:
+        complete = replace(self, logging=None, labelled=None)
+        drawn = draw_systems(complete, seed=0, use="population")
+        table = as_table(complete, drawn)
+        assert isinstance(table, ScoreTable)
+        return SystemExamples(table, drawn.expected_scores, drawn.expected_costs)
 
     def with_options(self, options: SystemSimulationSettings) -> Self:
         return replace(self, **options.changes())
@@ -147,7 +148,7 @@ class _Population(NamedTuple):
 
 
 @lru_cache(maxsize=2)
-def _examples(exact: _Population) -> SystemDraw:
+def _examples(exact: _Population) -> SystemExamples:
     """Return many examples, whose scores and costs are moved to have exactly the world's means."""
     drawn = exact.world.population()
     assert drawn.table.costs is not None
@@ -159,7 +160,7 @@ def _examples(exact: _Population) -> SystemDraw:
         return np.asarray(values / values.mean(axis=0) * exact.costs)
 
     table = replace(drawn.table, scores=scores(drawn.table.scores), costs=costs(drawn.table.costs))
-    return SystemDraw(table, scores(drawn.scores), costs(drawn.costs))
+    return SystemExamples(table, scores(drawn.scores), costs(drawn.costs))
 
 
 def _true_means(exact: _Population, router: Router) -> tuple[float, float]:
