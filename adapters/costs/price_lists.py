@@ -96,6 +96,11 @@ def _openrouter_entries(models: list[Any]) -> dict[str, Any]:
     }
 
 
+def _as_key(header: Any) -> str:
+    """Return a header such as "Input above 200K" as input_above_200000."""
+    return re.sub(r"(?<=\d)k$", "000", re.sub(r"[\s-]+", "_", str(header).lower().replace(",", "")))
+
+
 def _litellm_entry(entry: Mapping[str, Any]) -> dict[str, Any]:
     kind_of = {key: kind for kind, key in _LITELLM.items()}
     long_rates = filter(None, (_LITELLM_LONG_PROMPT.fullmatch(str(key)) for key in entry))
@@ -119,7 +124,7 @@ def entry_price(system: str, entry: Any) -> dict[str, float]:
         kind: [key for key in entry if pattern.match(str(key)) and not _NOT_A_PRICE.search(str(key))]
         for kind, pattern in _KINDS.items()
     }
-    keys_of |= {str(key): [key] for key in entry if LONG_PROMPT_RATE.fullmatch(str(key))}
+    keys_of |= {kind: [key] for key in entry if LONG_PROMPT_RATE.fullmatch(kind := _as_key(key))}
     price = {}
     for kind, keys in keys_of.items():
         is_usual = kind in ("input", "output")

@@ -31,8 +31,8 @@ _SLIGHT = 0.01
 def further_cost_columns(layout: Layout) -> list[str]:
     """Return the columns, beyond those that the options name, that bear on a call's cost where a table has them."""
     if layout.prices is None:
-        return [] if layout.price is None else [CHARGE]
-    return [*(name for part in CACHE_TOKENS for name in _separated(part)), CHARGE, ITEMISED, "cost"]
+        return [] if layout.price is None else _separated(CHARGE)
+    return [*(name for part in (*CACHE_TOKENS, CHARGE) for name in _separated(part)), ITEMISED, "cost"]
 
 
 def _separated(name: str) -> list[str]:
@@ -161,7 +161,7 @@ class SystemCosts:
             return costs
         known = costs[self._answered & ~unknown]
         if not len(known):
-            cause = "its replies came from a cache, or its tool has no price for it. Price the tokens with --prices"
+            cause = "its replies came from a cache or have no usage. Price any token counts with --prices"
             if self.layout.prices is not None:
                 cause = "its server counts no tokens. Make it report usage"
             raise InputError(

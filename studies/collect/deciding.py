@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.amounts import dollars, requests
-from ...core.errors import InputError
+from ...core.errors import InputError, listing
 from ...core.rewards import LEAST_ROWS
 from ...core.statuses import CUT_OFF, FAILED, UNANSWERED
 from ...core.verdict import Verdict
@@ -74,6 +74,9 @@ class Decider:
 
     def _choose(self, table: pd.DataFrame) -> Decision:
         settings = self.settings
+        has_cost = table["cost"].notna().groupby(table["system"], sort=False).any()
+        if not has_cost.all():
+            return Decision.none(f"No call of {listing(has_cost.index[~has_cost])} has a known cost.")
         asked = replace(
             settings.goal,
             text=[str(settings.text)],

@@ -116,9 +116,13 @@ def test_a_long_prompt_costs_what_the_library_says_also_for_a_saved_router(calls
     assert snrfloor.evaluate(chosen.router, long).cost.estimate == pytest.approx(expected[system])
 
 
-def test_litellms_prices_for_long_prompts_are_kept(calls):
+@pytest.mark.parametrize(
+    "own", [None, {"input": 3, "output": 15, "Input above 200K": 6, "OUTPUT_ABOVE_200,000": 20}], ids=["LiteLLM", "own"]
+)
+def test_a_lists_prices_for_long_prompts_are_kept(calls, own):
     prices = json.loads(LISTS["LiteLLM"])
     prices["large"] |= {"input_cost_per_token_above_200k_tokens": 6e-6, "output_cost_per_token_above_200k_tokens": 2e-5}
+    prices["large"] = own or prices["large"]
     table = snrfloor.load_scores(calls.assign(tokens_in=np.repeat([200_000, 300_000], N)), prices=prices)
     assert table.costs[[0, -1], 1] == pytest.approx([0.6015, 1.802])
     assert "large 3 in, 15 out (above 200,000 tokens, 6 in, 20 out)" in table.notes.warnings[0]
@@ -145,7 +149,7 @@ def test_token_counts_are_read_as_people_write_them(calls, count):
 @pytest.mark.parametrize("pricing", [{"prices": PRICES}, {"price": {"small": 0.0014, "large": 0.0045}}])
 def test_a_providers_charge_wins_over_any_price(calls, pricing):
     is_charged = (calls["system"] == "large") & (calls["id"] < 50)
-    table = snrfloor.load_scores(calls.assign(provider_charge=np.where(is_charged, 0.03, np.nan)), **pricing)
+    table = snrfloor.load_scores(calls.assign(**{"Provider Charge": np.where(is_charged, 0.03, np.nan)}), **pricing)
     assert table.costs[[0, -1]].ravel() == pytest.approx([0.0014, 0.03, 0.0014, 0.0045])
     assert any("'large' that have a 'provider_charge'" in warning for warning in table.notes.warnings)
 

@@ -88,6 +88,7 @@ def test_missing_usage_is_neither_a_count_nor_a_cost(collect, usage):
     assert (result["cost"], result["systems"][0]["cost"], result["usage"][0]["cost"]) == (None, None, None)
     assert "unknown for 40 replies" in cost_cautions(result)
     assert result["verdict"]["in_doubt"]
+    assert result["verdict"]["summary"] == "No verdict. No call of 'oak' has a known cost."
     assert collect("--up-to", 40, "--worth", 1).json["verdict"]["action"] == "none"
 
 
