@@ -32,7 +32,14 @@ POLICIES: dict[str, Policy] = {
 WEIGHTS = {"ridge": 30.0, "splines": 8.0, "kmeans-8": 2.0, "kmeans-32": 1.0, "regimes": 4.0}
 WEIGHTS |= dict.fromkeys(("additive", "kmeans-4", "kmeans-16", "kmeans-64", "tree"), 0.0)
 #: The same for the policies of arXiv 2608.10441, which its protocol tries.
-PAPER_WEIGHTS = WEIGHTS | {"ridge": 24.0, "splines": 0.0, "kmeans-4": 0.5, "kmeans-16": 1.0, "kmeans-64": 0.5, "tree": 2.0}
+PAPER_WEIGHTS = WEIGHTS | {
+    "ridge": 24.0,
+    "splines": 0.0,
+    "kmeans-4": 0.5,
+    "kmeans-16": 1.0,
+    "kmeans-64": 0.5,
+    "tree": 2.0,
+}
 
 
 def as_policy(given: Any, seed: int = 0) -> Policy:

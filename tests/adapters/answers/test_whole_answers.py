@@ -1,5 +1,6 @@
 """A reply is scored by the whole of what it settles on, and alike in every command."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
@@ -225,3 +226,18 @@ def test_markup_short_words_and_an_options_own_text_leave_a_reply_right(metric, 
 def test_a_marked_sentence_with_two_numbers_is_unread_and_reported():
     rows = pd.DataFrame({"small": ["24", "25"] * 40, "large": "Answer: After 6 days, there are 24.", "gold": "24"})
     assert snrfloor.audit(rows, base="small", costly="large", reference="gold", metric="number").verdict.in_doubt
+
+
+def test_real_replies_score_as_in_lm_eval_but_for_one_that_changes_its_answer(real_data):
+    """The harness takes the first letter after "the answer is". That reply goes on to settle on the right one."""
+    samples = [
+        (json.loads(line), "number" if path.parent.name == "gsm8k" else "choice")
+        for path in real_data.glob("lm-eval/*/samples_*")
+        for line in path.read_text(encoding="utf-8").splitlines()
+    ]
+    differing = [
+        (each["filtered_resps"], each["target"], each["resps"][0][0][-18:])
+        for each, metric in samples
+        if score_reply(each["resps"][0][0], [each["target"]], metric) != each["exact_match"]
+    ]
+    assert (len(samples), differing) == (24, [(["D"], "K", "The answer is (K).")])

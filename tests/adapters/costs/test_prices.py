@@ -228,3 +228,15 @@ def test_a_point_that_may_separate_thousands_of_tokens_is_refused(calls, rng):
     assert snrfloor.load_scores(calls.assign(tokens_in=means), prices=PRICES).costs[0, 0] == pytest.approx(
         (means[0] + 400) / 1e6
     )
+
+
+def test_a_stream_is_priced_as_a_table_in_memory_is(calls, tmp_path, monkeypatch):
+    rows = calls.assign(provider_charge=np.where(calls["id"] % 3 == 0, 0.03, np.nan), cost=[0.0028, 0.0045] * N)
+    rows.rename(columns={"tokens_in": "Tokens In"}).to_parquet(tmp_path / "calls.parquet")
+    router = snrfloor.choose(rows, prices=PRICES, keep=0.5).router
+    held = snrfloor.evaluate(router, rows)
+    monkeypatch.setenv("SNRFLOOR_MAX_HELD_ROWS", str(N))
+    monkeypatch.setattr("snrfloor.adapters.large.samples.SAMPLE_ROWS", N // 2)
+    streamed = snrfloor.evaluate(router, tmp_path / "calls.parquet")
+    assert streamed.cost.estimate == pytest.approx(held.cost.estimate)
+    assert {each for each in held.warnings if "provider_charge" in each} < set(streamed.warnings)
