@@ -24,7 +24,8 @@ RouterFile = Annotated[
 OutWithRouter = Annotated[
     Path | None, typer.Option(help="Folder for report.html, result.json and router.json, or NAME.html.")
 ]
-Strict = Annotated[bool, typer.Option("--strict", help="Exit with 1 if the promise is shown to be broken.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Exit with 1 if the promise is broken, or cannot be judged.")]
+RequireKept = Annotated[bool, typer.Option("--require-kept", help="Also exit with 1 if the promise is still open.")]
 
 
 @with_options(AuditSettings)
@@ -53,14 +54,20 @@ def choose(files: Scores, settings: ChooseSettings, output: Output) -> None:
 @with_options(EvaluateSettings)
 @with_output("Evaluation")
 def evaluate(
-    router: RouterFile, files: NewRows, settings: EvaluateSettings, *, strict: Strict = False, output: Output
+    router: RouterFile,
+    files: NewRows,
+    settings: EvaluateSettings,
+    *,
+    strict: Strict = False,
+    require_kept: RequireKept = False,
+    output: Output,
 ) -> None:
     """Judge a saved router on new scored rows: does it still do what was promised?"""
     from ..studies.evaluate.entry import run_evaluation
 
     result = run_evaluation(router, files, settings)
     output.present(result, replace(invoked("evaluate", files, settings), router=router))
-    if strict and not result.holds:
+    if (strict and not result.holds) or (require_kept and result.verdict.action != "kept"):
         raise typer.Exit(1)
 
 

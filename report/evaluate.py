@@ -28,7 +28,9 @@ def evaluation_blocks(result: Result, invocation: Invocation = FROM_PYTHON) -> I
         lines = ["Gains are in score per document.", sample_sentence(result.n, None, result.provenance, unit="queries")]
     else:
         lines = [sample_sentence(result.n, result.groups, result.provenance, result.design)]
-    callout = Callout(verdict.summary, lines, doubts(result.cautions), _facts(result)[:3])
+    if up_to := result.provenance.settings.get("up_to"):
+        lines.append(f"They hold at every look up to {up_to:,}.")
+    callout = Callout(verdict.summary, [*verdict.caveats, *lines], doubts(result.cautions), _facts(result)[:3])
     picture = _picture(result)
     if isinstance(result, Evaluation) and is_unsound(result.design):
         callout = Callout(verdict.summary, doubts=callout.doubts)
@@ -96,12 +98,16 @@ def _next_command(result: Result, invocation: Invocation) -> Command | None:
         return None
     if result.verdict.action == "kept":
         return invocation.serving("router")
-    if result.verdict.action == "broken" and (fitting := fitting_command(invocation.router, invocation.settings)):
+    as_read = replace(invocation.settings, cost_col=result.provenance.settings["cost_col"])
+    if result.verdict.action == "broken" and (fitting := fitting_command(invocation.router, as_read)):
         name, settings = fitting
         return Invocation(name, invocation.files, settings).saving("Fit a new one on these rows.")
-    return replace(invocation, files=[str(invocation.router), *invocation.files]).again(
-        "Add more rows, and run the same command."
-    )
+    as_typed = replace(invocation, files=[str(invocation.router), *invocation.files])
+    if result.verdict.up_to is not None:
+        return as_typed.again("Add rows at the end, and run this as often as you like.", up_to=result.verdict.up_to)
+    if not result.holds and "leak" not in [caution.code for caution in result.cautions]:
+        return as_typed.again("Run this again on the mended rows.")
+    return replace(invocation, files=[str(invocation.router), "new_rows.csv"]).again("Score a new sample, and run:")
 
 
 def _on_these_rows(result: Evaluation) -> Iterator[Block]:

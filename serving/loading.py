@@ -1,14 +1,14 @@
 """Reading a router's file, whatever its kind, and refusing a damaged one."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ..core.errors import InputError, listing
 from ..core.storage import PathLike, check_version, read_bytes
 from .columns import read_columns, total_width
 from .migrate import migrated
-from .profile import TrainingProfile
+from .profile import RowSketch, TrainingProfile
 from .ranker import NAMED_PARTS, Kinds, Ranker, UtilityRule
 from .router import Promise, Router
 from .rules import RULES, Threshold
@@ -84,7 +84,7 @@ def _read_router(stored: Mapping[str, Any]) -> Router:
     layout = read_field(stored, "layout", dict)
     require(layout.get("confidence") or not rule.later_steps, "its 'layout' names no confidence for its cascade")
     profile = TrainingProfile(**read_fields(read_field(stored, "profile", dict), TrainingProfile))
-    profile.check(len(columns))
+    profile.check(len(columns), len(systems))
     promise = None
     if not isinstance(rule, Threshold):
         promise = Promise(**read_fields(read_field(stored, "promise", dict), Promise))
@@ -98,7 +98,16 @@ def _read_router(stored: Mapping[str, Any]) -> Router:
         layout=layout,
         promise=promise,
         profile=profile,
+        fitted_rows=_read_sketch(stored, systems),
     )
+
+
+def _read_sketch(stored: Mapping[str, Any], systems: Sequence[str]) -> RowSketch | None:
+    if stored.get("fitted_rows") is None:
+        return None
+    sketch = RowSketch(**read_fields(read_field(stored, "fitted_rows", dict), RowSketch))
+    sketch.check(systems)
+    return sketch
 
 
 def _read_ranker(stored: Mapping[str, Any]) -> Ranker:
@@ -122,6 +131,7 @@ def _read_ranker(stored: Mapping[str, Any]) -> Ranker:
         layout=layout,
         ranking=rules["ranking"],
         inclusion=rules["inclusion"],
+        fitted_rows=_read_sketch(stored, labels["readers"]),
         **labels,
     )
 

@@ -1,11 +1,12 @@
 """What a router remembers of the rows that it was fitted on, so that new rows can be compared with them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..core.arrays import Floats
-from .stored import require, require_shape
+from ..core.arrays import Floats, Ints
+from .stored import OPTIONAL, require, require_shape
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class TrainingProfile:
         score_cuts: (cuts,) some scores, in rising order.
         shares_above: (cuts,) the share of rows that score above each.
         unfamiliar_shares: (columns,) the share of cells that are unfamiliar, for each of the router's encoders.
+        mean_scores, score_errors: (k,) each system's mean score, where higher is better, and its standard error. They
+            are empty if only differences were known, or if the file does not have them.
     """
 
     rows: float
@@ -29,9 +32,14 @@ class TrainingProfile:
     score_cuts: Floats
     shares_above: Floats
     unfamiliar_shares: Floats
+    mean_scores: Floats = field(default_factory=lambda: np.empty(0), metadata=OPTIONAL)
+    score_errors: Floats = field(default_factory=lambda: np.empty(0), metadata=OPTIONAL)
 
-    def check(self, columns: int) -> None:
-        """Raise `DamagedError` if the fields, as read from a file, cannot describe a router of `columns` encoders."""
+    def check(self, columns: int, systems: int) -> None:
+        """Raise `DamagedError` if the fields, as read from a file, do not fit so many encoders and systems."""
+        for name in ("mean_scores", "score_errors"):
+            require_shape(name, getattr(self, name), systems if self.mean_scores.size else 0)
+        require((self.score_errors >= 0).all(), "'score_errors' are negative")
         require(1 <= self.independent_rows <= self.rows, "'independent_rows' is not from 1 to 'rows'")
         require_shape("score_cuts", self.score_cuts, self.score_cuts.size)
         require((np.diff(self.score_cuts) > 0).all(), "'score_cuts' do not rise")
@@ -40,3 +48,35 @@ class TrainingProfile:
         for name in ("budget", "call_share", "shares_above", "unfamiliar_shares"):
             shares = getattr(self, name)
             require(shares is None or np.all((shares >= 0) & (shares <= 1)), f"{name!r} is not a share from 0 to 1")
+
+
+@dataclass(frozen=True)
+class RowSketch:
+    """A sample of hashes by which `evaluate` recognises the fitted rows. The fields are a stored format.
+
+    Attributes:
+        systems: those whose scores are hashed.
+        keys: the columns that tell most rows apart. Each is hashed with the scores.
+        plain: other columns, which are hashed with the scores all together. That is a row's content.
+        rows, pairs: the number of rows, and of contents that stood exactly twice.
+        checksum: a hash of all the contents, in any order. It is also the salt of the `hashes`.
+        share: the share of the rows' hashes that are kept.
+        hashes: (at most 1,024,) the smallest ones.
+    """
+
+    systems: tuple[str, ...]
+    keys: tuple[str, ...]
+    plain: tuple[str, ...]
+    rows: float
+    pairs: float
+    checksum: float
+    share: float
+    hashes: Ints
+
+    def check(self, systems: Sequence[str]) -> None:
+        """Raise `DamagedError` if the fields, as read from a file, cannot describe the rows of these systems."""
+        require(self.systems and set(self.systems) <= set(systems), "its 'fitted_rows' are of other systems")
+        require(self.rows >= 1 and 0 <= self.pairs <= self.rows < 2**53, "its 'fitted_rows' are miscounted")
+        require(0 <= self.checksum < 2**53, "its 'checksum' is out of range")
+        require(0 < self.share <= 1, "'share' is not a share above 0")
+        require_shape("hashes", self.hashes, self.hashes.size)

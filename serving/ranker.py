@@ -11,6 +11,7 @@ import numpy as np
 from ..core.arrays import Bools, Floats, Ints, Labels
 from ..core.errors import InputError
 from .columns import COLUMNS, Column, encode
+from .profile import RowSketch
 from .rows import ManyRows, Rows, as_rows
 from .stored import Saved, require, require_shape, write_fields, write_part
 
@@ -77,6 +78,7 @@ class Ranker(Saved):
         names: the user's column for each of the `NAMED_PARTS`.
         label_columns: the columns that together name a document's position.
         layout: the options that the study's table was read with, for `evaluate`.
+        fitted_rows: what recognises the study's queries, unless its file lacks that.
     """
 
     readers: tuple[str, ...]
@@ -88,6 +90,7 @@ class Ranker(Saved):
     names: Mapping[str, str]
     label_columns: tuple[str, ...]
     layout: Mapping[str, Any]
+    fitted_rows: RowSketch | None = None
 
     kind = "ranker"
 
@@ -164,6 +167,7 @@ class Ranker(Saved):
             "readers": list(self.readers),
             "documents": list(self.documents),
             "kinds": write_fields(self.kinds),
+            "fitted_rows": None if self.fitted_rows is None else write_fields(self.fitted_rows),
             "columns": [write_part(column, COLUMNS) for column in self.columns],
             "ranking": write_fields(self.ranking),
             "inclusion": write_fields(self.inclusion),

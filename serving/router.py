@@ -14,7 +14,7 @@ from ..core.errors import InputError
 from ..core.plans import Plan
 from .columns import COLUMNS, Column, encode
 from .lots import Explored, explore
-from .profile import TrainingProfile
+from .profile import RowSketch, TrainingProfile
 from .rows import ManyRows, OneRow, Rows, as_rows
 from .rules import RULES, Rule, Threshold
 from .stored import Saved, require, require_shape, write_fields, write_part
@@ -47,6 +47,10 @@ class Promise:
     saving: Floats
     calls: Floats
 
+    def concerns(self, systems: Sequence[str]) -> list[str]:
+        """Return those of the k `systems` that it is about: the ones that were called, and the reference."""
+        return [name for name, share in zip(systems, self.calls, strict=True) if share > 0 or name == self.reference]
+
     def check(self, systems: Sequence[str]) -> None:
         """Raise `DamagedError` if the fields, as read from a file, cannot describe a plan for these systems."""
         require(self.goal in GOALS, "its 'goal' is unknown")
@@ -71,6 +75,7 @@ class Router(Saved):
         layout: the options that read files like the one that it was fitted on.
         promise: what `choose` chose it for. An audit's router has none: it is to beat random calls and never calling.
         profile: what to expect of new rows that are like those that it was fitted on.
+        fitted_rows: what recognises those rows themselves, unless its file lacks that.
     """
 
     systems: tuple[str, ...]
@@ -80,6 +85,7 @@ class Router(Saved):
     layout: Mapping[str, Any] = field(default_factory=dict)
     promise: Promise | None = None
     profile: TrainingProfile
+    fitted_rows: RowSketch | None = None
 
     kind = "router"
 
@@ -211,6 +217,7 @@ class Router(Saved):
             "promise": None if self.promise is None else write_fields(self.promise),
             "layout": copy.deepcopy(dict(self.layout)),
             "profile": write_fields(self.profile),
+            "fitted_rows": None if self.fitted_rows is None else write_fields(self.fitted_rows),
             "columns": [write_part(column, COLUMNS) for column in self.columns],
         }
 

@@ -28,6 +28,9 @@ Packed = Annotated[Floats, "packed"]
 #: Numbers that are only compared with others, and so may be of any size.
 Thresholds = Annotated[Floats, "thresholds"]
 
+#: The metadata of a field that a file may lack. It then has its default.
+OPTIONAL = {"optional": True}
+
 #: No audit stores another number beyond this, or a scale below its inverse. Within them, scores cannot overflow.
 LARGEST = 1e150
 
@@ -143,7 +146,8 @@ def _unpacked(name: str, stored: Mapping[str, Any]) -> Floats:
 
 def read_fields(stored: Mapping[str, Any], part_type: Any) -> dict[str, Any]:
     """Return the stored value of each field of the dataclass `part_type`."""
-    return {each.name: _read_declared(stored, each) for each in fields(part_type)}
+    declared = [each for each in fields(part_type) if each.name in stored or "optional" not in each.metadata]
+    return {each.name: _read_declared(stored, each) for each in declared}
 
 
 def _read_declared(stored: Mapping[str, Any], declared: Field[Any]) -> Any:

@@ -22,7 +22,7 @@ from ..core.errors import InputError
 from ..core.notes import Notes
 from ..core.records import Provenance, version
 from ..core.rewards import LEAST_ROWS, too_small
-from ..core.scores import PartialScores, Planner, ScoreTable
+from ..core.scores import BASE, PartialScores, Planner, ScoreTable
 from ..core.settings import Settings
 from ..core.verdict import Verdict
 
@@ -90,7 +90,7 @@ def _streamed_table(
     large: LargeInput, layout: Layout, needs: Needs, seed: int, planners: Mapping[Planner, int]
 ) -> ScoreTable:
     table = stream_scores(large, layout, needs, seed, planners)
-    if table.summary(table.effect()).units == 1:
+    if table.summary(table.alone(BASE).score).units == 1:
         raise InputError(_ONE_GROUP)
     if large.fits_limits and needs_every_row(table):
         raise CannotStream("Near-copies are grouped in memory")
@@ -138,7 +138,7 @@ def regrouped(table: ScoreTable, caution: Caution, alpha: float) -> ScoreTable |
 
 
 def _has_groups_of_one(table: ScoreTable) -> bool:
-    return table.groups is not None and table.summary(table.effect()).units == table.n
+    return table.groups is not None and table.summary(table.alone(BASE).score).units == table.n
 
 
 @dataclass(frozen=True, eq=False)

@@ -150,7 +150,9 @@ def _places(table: ScoreTable, layout: Layout, needs: Needs) -> list[int]:
         elif not needs.some_systems:
             raise unknown("system", name, systems)
     places = list(dict.fromkeys(places)) if layout.named_systems else list(range(len(systems)))
-    if len(places) < 2 or (needs.pair and len(places) > 2):
+    if needs.some_systems and not places:
+        raise unknown("system", layout.named_systems[0], systems)
+    if (len(places) < 2 and not needs.some_systems) or (needs.pair and len(places) > 2):
         how = "two with base and costly" if needs.pair else "two or more with systems"
         raise InputError(f"The table has the systems {listing(systems)}. Name {how}.")
     return places

@@ -183,9 +183,10 @@ class Needs:
         pair: whether it compares a base system with a costly one. The base runs first, so what its rows show, such as
             its confidence, is known before the costly call.
         costs: whether they are "required", read "if present", or read only "if named".
+        old_prices: whether the options' prices are a saved router's, which give way to the table's own costs.
         extra: further columns to read as they are, for a gate or a saved router.
         systems: a saved router's two systems. If no option names others and the table has them, they are read so.
-        some_systems: whether a named system may be absent.
+        some_systems: whether a named system may be absent, and one is enough.
         named_features: whether a table in memory loses its own features unless they are named.
         all_at_once: why it needs all rows in memory, and what to do instead. None if it can stream a large input.
         at_worst: whether calls that failed or were cut off get the lowest score, and are not left out.
@@ -195,6 +196,7 @@ class Needs:
     command: str
     pair: bool = False
     costs: Literal["required", "if present", "if named"] = "if named"
+    old_prices: bool = False
     extra: Sequence[str] = ()
     systems: Sequence[str] = ()
     some_systems: bool = False

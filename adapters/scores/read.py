@@ -86,7 +86,7 @@ def _with_worst(table: ScoreTable | PartialScores, at_worst: Any) -> ScoreTable 
 
 def columns_to_read(layout: Layout, needs: Needs) -> list[str]:
     """Return the names of the columns that the options name, in any way that a wide table could spell them."""
-    per_call = [*(layout.priced_by or ["cost"]), layout.confidence or "confidence", *given(layout.label)]
+    per_call = [*layout.priced_by, "cost", layout.confidence or "confidence", *given(layout.label)]
     per_call += further_cost_columns(layout)
     wide = [name for system in layout.named_systems for part in per_call for name in spellings(part, system)]
     return list(dict.fromkeys([*_named(layout, needs), *wide]))

@@ -105,7 +105,7 @@ def _check_count(systems: Sequence[str], needs: Needs) -> None:
         raise InputError(
             f"This compares two systems, and there are {listing(systems)}. Name two, with --base and --costly."
         )
-    if len(systems) < 2:
+    if len(systems) < 2 and not needs.some_systems:
         raise InputError(f"There is only one system, {listing(systems)}. Check --system, or name more with --systems.")
     if len(systems) > MOST_SYSTEMS:
         raise InputError(
@@ -262,10 +262,10 @@ def _rows_by_system(
             rows_of[spelt if spelt not in rows_of else name] = np.isin(codes, meant)
         elif not needs.some_systems:
             raise unknown("system", name, labels)
-    if len(rows_of) < 2 and needs.some_systems:
+    if not rows_of:
         raise InputError(
-            f"The new rows have the systems {listing(labels)}, and need two or more of "
-            f"{listing(layout.named_systems)}. Spell their names as the plan does, or check --system."
+            f"The new rows have the systems {listing(labels)}, and need {listing(layout.named_systems)}. "
+            "Spell their names as the plan does, or check --system."
         )
     return rows_of
 

@@ -93,6 +93,8 @@ def with_self_named(layout: Layout, sheets: Sequence[Sheet], needs: Needs, notes
                 layout = _taking(layout, "confidence", "Cascades are tried.", notes)
             else:
                 notes.remark("The table has each answer's confidence. To try cascades, pass --confidence confidence.")
+    if needs.old_prices and layout.cost_col is None and any(map(_are_amounts, per_call("cost"))):
+        layout = replace(layout, price=None, prices=None, tokens_in=None, tokens_out=None)
     if layout.cost_col is None and not layout.has_costs and needs.costs != "if named":
         costs = per_call("cost")
         if costs and (needs.costs == "required" or all(map(_are_amounts, costs))):

@@ -8,10 +8,11 @@ import pandas as pd
 from ...core.arrays import Floats
 from ...core.cells import matches
 from ...core.examples import ExampleTable
+from ...core.scores import ScoreTable
 from ...serving.columns import CodeColumn, Column, TextColumn
 from ...serving.profile import TrainingProfile
 from ...serving.rows import FrameRows
-from ..inference.intervals import effective_groups
+from ..inference.intervals import effective_groups, mean_interval
 
 _CUT_QUANTILES = np.linspace(0.1, 0.9, 9)
 #: Where some levels have no more rows than this, others were probably never seen.
@@ -32,7 +33,7 @@ def score_cuts(scores: Floats) -> tuple[Floats, Floats]:
 
 
 def training_profile(
-    table: ExampleTable,
+    table: ScoreTable,
     columns: Sequence[Column],
     *,
     budget: float,
@@ -42,6 +43,7 @@ def training_profile(
 ) -> TrainingProfile:
     """Return the record for a router with these encoders that was fitted on `table`."""
     groups = table.group_codes()
+    means = [] if table.relative else [mean_interval(own, groups, 0.05) for own in table.scores.T]
     return TrainingProfile(
         rows=float(len(table)),
         independent_rows=float(len(table)) if groups is None else effective_groups(groups),
@@ -50,6 +52,8 @@ def training_profile(
         score_cuts=np.array(cuts, dtype=np.float64),
         shares_above=np.minimum(shares_above, 1.0),
         unfamiliar_shares=np.array([_unfamiliar_share(column, table) for column in columns]),
+        mean_scores=np.array([each.estimate for each in means]),
+        score_errors=np.array([each.se for each in means]),
     )
 
 

@@ -78,10 +78,10 @@ Value = Callable[[Floats, Floats], Floats]
 DECISIONS: dict[str, Value] = {"ranking": ranking_value, "inclusion": inclusion_value}
 
 
-def gain_by_query(differences: Floats, alpha: float) -> Estimate:
+def gain_by_query(differences: Floats, alpha: float, share_seen: float | None = None) -> Estimate:
     """Return the mean of one rule's value less another's (queries,), with an interval that is safe to act on."""
     differences = differences.round(_DECIMALS)
-    return cautious_interval(differences, None, alpha, span=float(np.ptp(differences)))
+    return cautious_interval(differences, None, alpha, span=float(np.ptp(differences)), share_seen=share_seen)
 
 
 def mean_utility(tensor: UtilityTensor) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from ...analyses.effects.comparisons import over_never
 from ...analyses.effects.gate import GateResult, judge_gate
 from ...analyses.effects.mean import MeanEffect, mean_effect, system_summaries
+from ...analyses.features.fitted_rows import ScoredRows, sketch_of
 from ...analyses.features.profile import training_profile
 from ...analyses.routing.final_fit import final_fit
 from ...analyses.routing.summary import floor_for
@@ -122,6 +123,7 @@ def _router_to_deploy(
         id_column=table.layout.get("id") or None,
         layout={**table.layout, "cost": settings.cost, "worth": settings.worth},
         profile=profile,
+        fitted_rows=sketch_of(ScoredRows.of_table(table, table.systems)),
     )
 
 

@@ -19,6 +19,10 @@ LEAST_FINAL_ROWS = 10
 PAPER_NEEDS_BOTH = "The paper's protocol needs both real scores of every example. Leave it out."
 _DEFAULT_DRAWS = 999
 
+UpTo = Annotated[
+    int | None, Option("The most examples that you will collect. You may then look as often as you like.", "N")
+]
+
 
 @dataclass(frozen=True, kw_only=True)
 class AuditSettings(Layout):
@@ -38,9 +42,7 @@ class AuditSettings(Layout):
     policies: Annotated[Any, Option("Try only these, such as ridge,splines,tree.", typed_as=Names)] = None
     controls: Controls = None
     protocol: Annotated[str, Option("calibrated, or paper for the intervals of arXiv 2608.10441.")] = "calibrated"
-    up_to: Annotated[
-        int | None, Option("The most examples that you will collect. You may then look as often as you like.", "N")
-    ] = None
+    up_to: UpTo = None
     alpha: Alpha = 0.05
     power: Annotated[float, Option("Power that the floors are set at.")] = 0.8
     n_resamples: Annotated[
@@ -58,16 +60,10 @@ class AuditSettings(Layout):
             raise InputError(PAPER_NEEDS_BOTH)
         if self.budget is not None and self.budget != 1:
             check_number("budget, a share of the examples such as 0.2,", self.budget, 0, 1, strict=True)
-        if self.cost is not None:
-            check_number("cost", self.cost, 0)
-        if self.worth is not None:
-            check_number("worth", self.worth, 0, strict=True)
-            if self.cost is not None:
-                raise InputError("--cost is already in units of score. Leave out --worth, or give costs in dollars.")
-        if self.up_to is not None:
-            check_whole("up_to, the most examples that you will collect,", self.up_to, LEAST_FINAL_ROWS)
-            if self.controls or self.protocol == "paper":
-                raise InputError("--controls and --protocol paper hold for one look only. Leave them out with --up-to.")
+        check_cost_and_worth(self.cost, self.worth)
+        check_up_to(self.up_to)
+        if self.up_to is not None and (self.controls or self.protocol == "paper"):
+            raise InputError("--controls and --protocol paper hold for one look only. Leave them out with --up-to.")
 
     @cached_property
     def gate_rule(self) -> "Gate | None":
@@ -129,6 +125,21 @@ class AuditSettings(Layout):
 
     def recorded(self) -> dict[str, Any]:
         return super().recorded() | {"policies": _described(self.policies)}
+
+
+def check_cost_and_worth(cost: float | None, worth: float | None) -> None:
+    """Refuse a call's cost or a score's worth that is out of range, or the two together."""
+    if cost is not None:
+        check_number("cost", cost, 0)
+    if worth is not None:
+        check_number("worth", worth, 0, strict=True)
+        if cost is not None:
+            raise InputError("--cost is already in units of score. Leave out --worth, or give costs in dollars.")
+
+
+def check_up_to(up_to: int | None) -> None:
+    if up_to is not None:
+        check_whole("up_to, the most examples that you will collect,", up_to, LEAST_FINAL_ROWS)
 
 
 def _described(policies: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...analyses.features.fitted_rows import ScoredRows, sketch_of
 from ...analyses.features.profile import training_profile
 from ...analyses.policies.views import View
 from ...core.records import Provenance
@@ -28,6 +29,7 @@ def promising_router(
         for value in (choice.score, choice.cost, choice.saving)
     )
     calls = np.array([choice.calls.get(name, 0.0) for name in table.systems])
+    promise = Promise(asked.name, asked.target, asked.reference, score, cost, saving, calls)
     return Router(
         about={"policy": choice.kind, "verdict": str(verdict), "provenance": provenance.to_dict()},
         systems=table.systems,
@@ -35,6 +37,7 @@ def promising_router(
         columns=columns,
         id_column=table.layout.get("id") or None,
         layout=table.layout,
-        promise=Promise(asked.name, asked.target, asked.reference, score, cost, saving, calls),
+        promise=promise,
         profile=training_profile(table, columns, budget=1.0, call_share=1.0),
+        fitted_rows=sketch_of(ScoredRows.of_table(table, promise.concerns(table.systems))),
     )

@@ -1,23 +1,23 @@
 """Each part of a router's promise, beside what it does on new rows."""
 
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
 
 from ...analyses.checks.new_rows import TwoSamples
-from ...analyses.choosing.goals import Goal
+from ...analyses.choosing.goals import GOALS, Goal, Worth
 from ...analyses.choosing.priced_systems import PricedSystems
-from ...analyses.choosing.values import PlanValue
+from ...analyses.choosing.values import PlanValue, plan_value
 from ...analyses.effects.comparisons import over_never
-from ...core.amounts import change_between, dollars_between, percent_between, score_between
+from ...analyses.inference.intervals import cautious_interval, mean_interval
+from ...core.amounts import change_between, dollars, dollars_between, percent_between, score_between
 from ...core.cautions import Caution
 from ...core.plans import Outcomes
-from ...core.records import Estimate, Source
-from ...core.summary import Summary
-from ...core.wording import joined
-from ...serving.profile import TrainingProfile
-from ...serving.router import Promise
+from ...core.records import Estimate
+from ...core.scores import BASE, COSTLY
+from ...core.summary import Summary, Values
+from ...serving.router import Promise, Router
+from ...serving.rules import Mix
 from ..audit.terms import Terms
 from ..choose.result import GoalAsked
 from ..choose.verdict import goal_in_words
@@ -27,58 +27,78 @@ from .result import Check
 _BUDGET_SLACK = 0.1
 #: A saving may fall short of the lower end of its promised interval by this share of the reference's cost.
 _SAVING_SLACK = 0.01
+#: A plan may cost this many times the upper end of its promised interval, whatever it saves.
+_MOST_RISE = 2
+#: A fitted mean score may have been too high by this many standard errors, or by this many rows' worth of score.
+_LUCKY_ERRORS = 3
+_LUCKY_ROWS = 5
+#: A score may fall by this share of itself, beyond that.
+_SCORE_SLACK = 0.02
+#: A promised interval is taken to reach this many standard errors from its estimate.
+_ERRORS_IN_INTERVAL = 1.96
+
+
+@dataclass(frozen=True)
+class FittedScore:
+    """A `mean` score when the router was fitted, where higher is better, with its standard `error`."""
+
+    mean: float
+    error: float
 
 
 @dataclass(frozen=True, eq=False)
 class Performance:
-    """A router's `plan` on the `priced` systems, its `value`, and its `gain` over the best fixed mix of equal spend."""
+    """A `router`, and its `plan` on the `priced` systems. With `share_seen`, every interval holds at every look."""
 
+    router: Router
     priced: PricedSystems
     plan: Outcomes
-    value: PlanValue
-    gain: Estimate
     alpha: float
+    share_seen: float | None
 
-    def of_choice(self, promise: Promise, goal: Goal, *, is_learned: bool) -> list[Check]:
-        """Return the checks of a plan from `choose`: its goal, and its saving."""
-        value = self.value
-        if goal.name == "worth":
-            return (
-                [Check("beat a fixed mix", change_between(self.gain), _status(self.gain), self.gain)]
-                if is_learned
-                else []
-            )
+    @cached_property
+    def goal(self) -> Goal:
+        table, promise = self.priced.table, self.router.promise
+        if promise is None:
+            return Worth(1.0, COSTLY, table.lower_is_better)
+        return GOALS[promise.goal](promise.target, table.systems.index(promise.reference), table.lower_is_better)
 
-        in_words = goal_in_words(GoalAsked(goal.name, goal.target, promise.reference, goal.lower_is_better))
-        state = _status(goal.margin(self.priced, self.plan, self.alpha))
-        if goal.name == "spend":
-            return [Check(in_words, dollars_between(value.cost), state, value.cost, goal.target)]
-        if goal.name == "keep" and value.kept is not None:
-            checks = [Check(in_words, percent_between(value.kept), state, value.kept, goal.target, is_share=True)]
-        else:
-            least = goal.target if goal.name == "quality" else math.nan  # no share of a score below zero can be drawn
-            checks = [Check(in_words, score_between(value.score), state, value.score, least)]
+    @cached_property
+    def value(self) -> PlanValue:
+        return plan_value(self.priced, self.goal.reference, self.plan, self.alpha, share_seen=self.share_seen)
 
-        least_saving = promise.saving[1] - _SAVING_SLACK
-        if value.saving is not None and least_saving > 0:
-            low, high = (end - least_saving for end in value.saving.ci)
-            about = f"save about {promise.saving[0]:.0%} of {promise.reference}'s cost"
-            state = _status(replace(value.saving, ci=(low, high)))
-            checks.append(Check(about, percent_between(value.saving), state, value.saving, least_saving, is_share=True))
-        return checks
+    @cached_property
+    def gain(self) -> Estimate:
+        """Its gain over the best fixed mix of equal spend."""
+        gains = self.priced.over_best_mix(self.plan)
+        return mean_interval(gains, self.priced.groups, self.alpha, share_seen=self.share_seen)
 
-    def of_audit(self, profile: TrainingProfile, calls: Summary, *, is_priced: bool) -> list[Check]:
+    def of_choice(self, promise: Promise) -> list[Check]:
+        """Return the checks of a plan from `choose`. Those of its score and its cost are given only if broken."""
+        goal = self.goal
+        checks = self._of_worth(promise) if goal.name == "worth" else [self._of_goal(promise)]
+        guards: list[Check] = []
+        if goal.name in ("keep", "quality") and self.value.saving is not None:
+            saving = self._of_saving(promise, self.value.saving)
+            (checks if saving.line > 0 else guards).append(saving)
+        if goal.name != "spend" and promise.cost[2] > 0:
+            guards.append(self._of_cost(promise))
+        if goal.name == "spend" or (goal.name != "quality" and self.falls):
+            guards.append(self._of_score(promise))
+        return checks + [check for check in guards if check.status == "broken"]
+
+    def of_audit(self, calls: Summary, *, is_priced: bool) -> list[Check]:
         """Return the checks of a router from `audit`, whose chances of the costly call have the summary `calls`."""
         table = self.priced.table
         terms = Terms.of(table)
-        vs_never = over_never(
-            table if is_priced else replace(table, costs=None), self.plan, self.alpha, most_chance=calls.size
-        )
+        as_priced = table if is_priced else replace(table, costs=None)
+        vs_never = over_never(as_priced, self.plan, self.alpha, self.share_seen, most_chance=calls.size)
         rivals = {"the same split at random": self.gain, f"{terms.base} alone": vs_never}
         checks = [
-            Check(f"beat {rival}", terms.gain(gain), _status(gain), gain, is_share=terms.in_points)
+            Check(f"beat {rival}", terms.gain(gain), beats(gain), gain, is_share=terms.in_points)
             for rival, gain in rivals.items()
         ]
+        profile = self.router.profile
         budget, share = profile.budget, calls.mean
         if budget < 1:
             state = "kept"
@@ -87,44 +107,128 @@ class Performance:
             promise = f"call {terms.costly} on about {budget:.0%} of requests at most"
             counted = Estimate(share, (share, share), se=0.0, p_value=0.0)
             checks.append(Check(promise, f"{share:.1%}", state, counted, budget, is_share=True))
+        if self.falls and (base := self._fitted(BASE)) is not None:
+            words = f"score as well as {terms.base} did, about {table.in_users_sign(base.mean):.3g}"
+            guard = self._holding(words, base, self._least(base))
+            checks += [guard] if guard.status == "broken" else []
         return checks
 
+    @cached_property
+    def falls(self) -> list[Caution]:
+        """A caution for each system that the promise is measured against, if its own score is shown to have fallen."""
+        table = self.priced.table
+        found = []
+        for at in (BASE, COSTLY) if self.router.promise is None else (self.goal.reference,):
+            if (then := self._fitted(at)) is None:
+                continue
+            now = self._score(self.priced.systems[at].score, then)
+            if now.ci[1] < self._least(then):
+                sign = table.in_users_sign(1.0)
+                whose = "it" if self.router.profile.mean_scores.size else "the plan"
+                message = (
+                    f"{table.systems[at]}, which the promise is measured against, has itself fallen: it scores "
+                    f"{score_between(now.times(sign))}, and {whose} scored {sign * then.mean + 0.0:.3g} on the fitted "
+                    "rows. Check whether the model, the scoring or the requests have changed."
+                )
+                found.append(Caution("drift", message))
+        return found
 
-def _status(margin: Estimate) -> str:
-    """Return "kept" if the margin is shown to be at least zero, "broken" if it is shown not to be, or "open"."""
-    if margin.ci[0] >= 0:
-        return "kept"
-    return "broken" if margin.negative else "open"
+    def _of_goal(self, promise: Promise) -> Check:
+        goal, value = self.goal, self.value
+        in_words = goal_in_words(GoalAsked(goal.name, goal.target, promise.reference, goal.lower_is_better))
+        state = reaches(goal.margin(self.priced, self.plan, self.alpha, share_seen=self.share_seen))
+        if goal.name == "spend":
+            return Check(in_words, dollars_between(value.cost), state, value.cost, goal.target)
+        if goal.name == "keep" and value.kept is not None:
+            return Check(in_words, percent_between(value.kept), state, value.kept, goal.target, is_share=True)
+        least = goal.target if goal.name == "quality" else math.nan  # no share of a score below zero can be drawn
+        return Check(in_words, score_between(value.score), state, value.score, least)
 
+    def _of_worth(self, promise: Promise) -> list[Check]:
+        """A plan has to earn as much as the reference. One that is the reference has to earn what it did."""
+        plan, worth = self.plan, promise.target
+        span = worth * self.priced.score_range
+        if promise.concerns(self.router.systems) == [promise.reference]:
+            then = self._promised(promise)
+            least = worth * self._least(then) - (1 + _SCORE_SLACK) * promise.cost[2]
+            earned = self._interval(plan.score * worth - plan.cost, span)
+            words = f"earn about {dollars(worth * then.mean - promise.cost[0])} a request"
+            return [Check(words, dollars_between(earned), reaches(earned, least), earned, least)]
 
-def promise_verdict(checks: Sequence[Check], sample: str) -> tuple[str, str, list[str]]:
-    """Return the action, the summary and the details. `sample` says what was judged, such as "500 examples"."""
+        reference = self.priced.systems[self.goal.reference]
+        change = plan.score - reference.score
+        more = self._interval(change * worth - (plan.cost - reference.cost), span, before_cost=change)
+        words = f"earn no less than {promise.reference}, at {dollars(worth)} a unit of score"
+        checks = [Check(words, f"{dollars_between(more)} more a request", reaches(more), more)]
+        if not isinstance(self.router.rule, Mix):
+            checks.append(Check("beat a fixed mix", change_between(self.gain), beats(self.gain), self.gain))
+        return checks
 
-    def those(status: str) -> list[str]:
-        return [check.promise for check in checks if check.status == status]
+    def _of_saving(self, promise: Promise, saving: Estimate) -> Check:
+        least = promise.saving[1] - _SAVING_SLACK
+        words = f"save about {promise.saving[0]:z.0%} of {promise.reference}'s cost"
+        return Check(words, percent_between(saving), reaches(saving, least), saving, least, is_share=True)
 
-    details = [f"Its promise to {check.promise} is {check.status} (found: {check.found})." for check in checks]
-    if broken := those("broken"):
-        return "broken", f"Fit the router again: on these {sample} it fails to {joined(broken, 'or')}.", details
-    if unsettled := those("open"):
-        summary = (
-            f"Score more rows before you rely on the router: these {sample} show no broken promise, but leave open "
-            f"whether it can {joined(unsettled)}."
+    def _of_cost(self, promise: Promise) -> Check:
+        cost, most = self.value.cost, _MOST_RISE * promise.cost[2]
+        words = f"cost about {dollars(promise.cost[0])} a request"
+        return Check(words, dollars_between(cost), reaches(cost.times(-1), -most), cost, most)
+
+    def _of_score(self, promise: Promise) -> Check:
+        """A share of a score that has fallen is not what was asked for. Nor is a low score within a budget."""
+        then = self._promised(promise)
+        least = self._least(then)
+        if promise.goal == "keep" and (reference := self._fitted(self.goal.reference)) is not None:
+            share = 1 / promise.target if self.goal.lower_is_better else promise.target
+            least = min(least, share * self._least(reference))
+        return self._holding(f"score about {promise.score[0]:.3g}", then, least)
+
+    def _holding(self, words: str, then: FittedScore, least: float) -> Check:
+        """Return the check that the plan's score is at `least` this."""
+        now = self._score(self.plan.score, then)
+        sign = self.priced.table.in_users_sign(1.0)
+        return Check(words, score_between(now.times(sign)), reaches(now, least), now.times(sign), sign * least)
+
+    def _promised(self, promise: Promise) -> FittedScore:
+        mean, low, high = promise.score.tolist()
+        return FittedScore(self.priced.table.in_users_sign(mean), (high - low) / 2 / _ERRORS_IN_INTERVAL)
+
+    def _fitted(self, system: int) -> FittedScore | None:
+        """Return the old score of the table's system. Where the router lacks the reference's, the plan's stands in."""
+        table, profile, promise = self.priced.table, self.router.profile, self.router.promise
+        if table.relative:
+            return None
+        if not profile.mean_scores.size:
+            return None if promise is None else self._promised(promise)
+        at = system if promise is None else self.router.systems.index(table.systems[system])
+        return FittedScore(float(profile.mean_scores[at]), float(profile.score_errors[at]))
+
+    def _least(self, then: FittedScore) -> float:
+        """Return the lowest mean that is still about what a score was."""
+        row = self.priced.score_range / self.router.profile.independent_rows
+        return then.mean - max(_LUCKY_ERRORS * then.error, _LUCKY_ROWS * row) - _SCORE_SLACK * abs(then.mean)
+
+    def _score(self, scores: Values, then: FittedScore) -> Estimate:
+        """Rare scores, such as clicks, may all be absent by chance. The old mean and spread say how large they are."""
+        variance = then.error**2 * self.router.profile.independent_rows
+        size = abs(then.mean) + variance / abs(then.mean) if then.mean else 0.0
+        return self._interval(scores, self.priced.score_range or size)
+
+    def _interval(self, values: Values, span: float, before_cost: Values | None = None) -> Estimate:
+        return cautious_interval(
+            values, self.priced.groups, self.alpha, span=span, before_cost=before_cost, share_seen=self.share_seen
         )
-        return "open", summary, details
-    if not checks:
-        return "kept", f"Compare these {sample} with what you expected: this plan made no promise to check.", details
-    return "kept", f"Keep using the router: on these {sample} it is shown to {joined(those('kept'))}.", details
 
 
-def on_fitted_rows(about: Mapping[str, Any], sources: Sequence[Source]) -> list[Caution]:
-    """Return a caution if these are the files that the router was fitted on, as far as its `about` still says."""
-    try:
-        fitted_on = {source["sha256"] for source in about["provenance"]["inputs"]}
-    except (KeyError, TypeError):
-        return []
-    if not {source.sha256 for source in sources} <= fitted_on:
-        return []
-    return [
-        Caution("leak", "These are the rows that the router was fitted on, so they flatter it. Judge it on new ones.")
-    ]
+def reaches(value: Estimate, least: float = 0.0) -> str:
+    """Return "kept" if the value is shown to be at `least` this, "broken" if it is shown not to be, or "open"."""
+    if value.ci[0] >= least:
+        return "kept"
+    return "broken" if value.ci[1] < least else "open"
+
+
+def beats(gain: Estimate) -> str:
+    """Return the same for a gain that has to be above zero."""
+    if gain.positive:
+        return "kept"
+    return "broken" if gain.negative else "open"

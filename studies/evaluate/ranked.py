@@ -1,7 +1,7 @@
 """Judging a rule that `stability` saved, on new scored queries."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,23 +10,22 @@ import pandas as pd
 from ...adapters.readers.layout import ReaderColumns
 from ...adapters.readers.load import load_readers
 from ...analyses.checks.readers import check_readers
+from ...analyses.features.fitted_rows import ScoredRows
 from ...analyses.readers.decisions import DECISIONS, NO_RULE, gain_by_query, mean_utility
 from ...core.amounts import change_between
 from ...core.arrays import Floats
-from ...core.cautions import Caution, in_doubt
 from ...core.errors import InputError, listing
 from ...core.readers import UtilityTensor
 from ...core.records import Estimate, Provenance, Record, version
 from ...core.settings import declared
-from ...core.verdict import Verdict
 from ...serving.ranker import POOLED, Ranker
 from ...serving.rows import as_rows
-from ..result import Result
 from ..stability.splitting import scored_part
 from ..stability.verdict import LEAST_QUERIES
-from .promises import on_fitted_rows, promise_verdict
-from .result import SCHEMA_VERSION, Check
+from .promises import beats, reaches
+from .result import Check, Judgement
 from .settings import EvaluateSettings
+from .verdict import Sample, on_fitted_rows, promise_verdict, unless_trusted, without_verdict
 
 #: The options of `evaluate` that readers' tables have too.
 _OF_READERS = ("score", "repeat", "lower_is_better", "higher_is_better", "drop", "encoding")
@@ -42,18 +41,10 @@ class RuleValue(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class RankerEvaluation(Result):
-    """What a saved reader rule does on `n` new queries. `holds` is False if it is shown to do worse than promised."""
+class RankerEvaluation(Judgement):
+    """What a saved reader rule does on new queries."""
 
-    schema_version: int = SCHEMA_VERSION
-    n: int
-    holds: bool
-    verdict: Verdict
-    warnings: tuple[str, ...]
-    cautions: tuple[Caution, ...]
     decisions: Mapping[str, RuleValue]
-    checks: tuple[Check, ...]
-    provenance: Provenance
 
 
 def evaluate_ranker(ranker: Ranker, data: Any, settings: EvaluateSettings) -> RankerEvaluation:
@@ -66,26 +57,35 @@ def evaluate_ranker(ranker: Ranker, data: Any, settings: EvaluateSettings) -> Ra
     tensor = scored_part(load_readers(data, _columns(ranker, data, settings))).without_rounding()
     if len(tensor.queries) < LEAST_QUERIES:
         raise InputError(f"{len(tensor.queries)} queries are too few to judge a rule. Bring {LEAST_QUERIES} or more.")
+    sample = Sample(len(tensor.queries), "queries", settings.up_to)
+    sample.check_within_limit()
     notes = tensor.notes
     notes.add(check_readers(tensor))
-    notes.add(on_fitted_rows(ranker.about, tuple(notes.sources)))
+    sketch = ranker.fitted_rows
+    has_readers = sketch is not None and set(sketch.systems) <= set(tensor.readers)
+    rows = ScoredRows.of_tensor(tensor, sketch.systems) if sketch and has_readers else None
+    fitted = on_fitted_rows(ranker, rows, notes.sources)
+    notes.add(fitted)
     if unseen := sorted(set(tensor.readers) - set(ranker.readers)):
         notes.remark(f"The study did not have the readers {listing(unseen)}, so they get its pooled rule.")
 
     judged = [decision for decision in DECISIONS if decision != "ranking" or len(tensor.documents) > 1]
-    values = {decision: _value(ranker, tensor, decision, settings.alpha) for decision in judged}
+    values = {decision: _value(ranker, tensor, decision, settings.alpha, sample.share_seen) for decision in judged}
     checks = tuple(check for decision, value in values.items() for check in _checks(decision, value))
-    action, summary, details = promise_verdict(checks, f"{len(tensor.queries):,} queries")
-    return RankerEvaluation(
-        n=len(tensor.queries),
-        holds=action != "broken",
-        verdict=Verdict(action, summary, tuple(details), in_doubt=in_doubt(notes.cautions)),
+    verdict = replace(promise_verdict(checks, sample), in_doubt=notes.in_doubt)
+    result = RankerEvaluation(
+        n=sample.n,
+        holds=verdict.action != "broken",
+        verdict=verdict,
         warnings=tuple(notes.warnings),
         cautions=tuple(notes.cautions),
         decisions=values,
         checks=checks,
         provenance=Provenance(version(), 0, settings.recorded(), tuple(notes.sources)),
     )
+    if not np.nan_to_num(tensor.runs).any():
+        return without_verdict(result, "No verdict: no document changes any score. Check the scoring.")
+    return unless_trusted(result, fitted, result.cautions)
 
 
 def _columns(ranker: Ranker, data: Any, settings: EvaluateSettings) -> ReaderColumns:
@@ -108,7 +108,7 @@ def _candidates(ranker: Ranker, tensor: UtilityTensor) -> pd.DataFrame:
     return frame
 
 
-def _value(ranker: Ranker, tensor: UtilityTensor, decision: str, alpha: float) -> RuleValue:
+def _value(ranker: Ranker, tensor: UtilityTensor, decision: str, alpha: float, share_seen: float | None) -> RuleValue:
     rule = getattr(ranker, decision)
     utility = mean_utility(tensor)
     positions = np.tile(np.array(tensor.documents, dtype=object), len(tensor.queries))
@@ -119,20 +119,13 @@ def _value(ranker: Ranker, tensor: UtilityTensor, decision: str, alpha: float) -
 
     served = value_of(by_row[ranker.rows_for(rule, np.array(tensor.readers, dtype=object))])
     return RuleValue(
-        over_no_rule=gain_by_query(served - value_of(NO_RULE), alpha),
-        over_pooled=gain_by_query(served - value_of(by_row[POOLED]), alpha) if rule.is_specific else None,
+        over_no_rule=gain_by_query(served - value_of(NO_RULE), alpha, share_seen),
+        over_pooled=gain_by_query(served - value_of(by_row[POOLED]), alpha, share_seen) if rule.is_specific else None,
     )
 
 
 def _checks(decision: str, value: RuleValue) -> Iterator[Check]:
-    yield _check(
-        f"do as well as {_WITHOUT_A_RULE[decision]}", value.over_no_rule, is_kept=value.over_no_rule.ci[0] >= 0
-    )
-    if value.over_pooled is not None:
-        yield _check(f"beat the pooled {decision} rule", value.over_pooled, is_kept=value.over_pooled.positive)
-
-
-def _check(promise: str, gain: Estimate, *, is_kept: bool) -> Check:
-    if gain.negative:
-        return Check(promise, change_between(gain), "broken", gain)
-    return Check(promise, change_between(gain), "kept" if is_kept else "open", gain)
+    gain = value.over_no_rule
+    yield Check(f"do as well as {_WITHOUT_A_RULE[decision]}", change_between(gain), reaches(gain), gain)
+    if (more := value.over_pooled) is not None:
+        yield Check(f"beat the pooled {decision} rule", change_between(more), beats(more), more)

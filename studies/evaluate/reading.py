@@ -1,5 +1,6 @@
 """Reading a router's new scored rows, in the layout that it was fitted on."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,6 +13,7 @@ from ...adapters.scores.read import ScoreData
 from ...adapters.scores.runs import spellings
 from ...adapters.tables.files import FILE_COLUMN
 from ...core.cells import normalised
+from ...core.commands import typed_files
 from ...core.errors import InputError, listing
 from ...core.plans import Plan
 from ...core.rewards import RewardTable
@@ -25,6 +27,14 @@ from .settings import EvaluateSettings
 
 #: What an audit's router keeps among its layout, beside the options of every table.
 _PRICING = ("cost", "worth")
+_OWN_COSTS = (
+    "Costs are those that these rows state, and not the prices that the router was fitted with. To use those, give "
+    "--cost-col ''."
+)
+_OLD_PRICES = (
+    "Costs are at the prices that the router was fitted with. If they have changed, pass --prices, --list-prices, "
+    "--price or --cost-col."
+)
 
 
 def saved_layout(router: Router, name: str) -> Layout:
@@ -37,23 +47,78 @@ def saved_layout(router: Router, name: str) -> Layout:
         raise InputError(f"{name} is damaged (its 'layout': {error}). Fit it again.") from error
 
 
+class UnscoredCalls(Exception):
+    """A plan calls some `systems` that are not in the table."""
+
+    def __init__(self, systems: Sequence[str]) -> None:
+        super().__init__()
+        self.systems = systems
+
+    def refusal(self) -> InputError:
+        return InputError(
+            f"The plan calls {listing(self.systems)}, which these rows have no scores for. Add them, spelt as the plan "
+            "spells them, or compare routers over the same systems."
+        )
+
+
+def systems_to_read(data: ScoreData, routers: Sequence[Router], settings: EvaluateSettings) -> list[str]:
+    """Return the systems that the `routers` are expected to call, and their references. No other is judged."""
+    is_piped = not all(os.path.isfile(path) or os.path.isdir(path) for path in typed_files(data) or ())
+    names: list[str] = []
+    for router in routers:
+        may_surprise = is_piped and bool(router.columns)  # a pipe cannot be read again for a system that was left out
+        if router.promise is None or settings.against_col or may_surprise:
+            names += router.systems
+        else:
+            names += router.promise.concerns(router.systems)
+    return sorted(set(names), key=[name for router in routers for name in router.systems].index)
+
+
 def new_rows(
-    data: ScoreData, routers: Sequence[Router], name: str, settings: EvaluateSettings
+    data: ScoreData, routers: Sequence[Router], systems: Sequence[str], name: str, settings: EvaluateSettings
 ) -> tuple[ScoreTable, str]:
     """Return the table that the first of the `routers` is judged on, and the unit of its costs.
 
-    Its `extra` has the columns that any of them reads. `name` is the first one's file's, for messages.
+    Its `extra` has the columns that any of them reads. A plan from `choose` is judged on those of the `systems` that
+    the data have. `name` is the first router's file's, for messages.
     """
     router = routers[0]
-    is_audits = router.promise is None
     saved_layout(router, name)
     if not router.layout:
         raise InputError(f"{name} is damaged (it has lost its audit's settings), so it cannot be judged. Audit again.")
-    if not is_audits and (settings.cost is not None or settings.worth is not None):
+    if router.promise is not None and (settings.cost is not None or settings.worth is not None):
         raise InputError("--cost and --worth are for a router from audit. A plan from choose is priced in dollars.")
 
-    options = settings.over(_options(data, routers))
+    options = settings.over(_options(data, routers, systems))
     cost, worth = (options.pop(part, None) for part in _PRICING)
+    layout, needs = _layout_and_needs(data, routers, options, settings)
+    needs = replace(needs, command=f"snrfloor evaluate {name}")
+    if router.promise is None and (worth is None or cost is not None):
+        needs = replace(needs, costs="if named")
+    widths: dict[Planner, int] = {
+        RouterPlanner(tuple(routers), for_rival=at > 0): total_width(each.columns) + 2 * len(each.systems)
+        for at, each in enumerate(routers)
+    }
+    table = load_table(data, layout, needs, settings.alpha, planners=widths)
+    if needs.old_prices:
+        table.notes.remark(_OWN_COSTS if table.layout.get("cost_col") else _OLD_PRICES)
+    if router.promise is None:
+        return _in_units_of_audit(table, router, cost, worth)
+    table = table.each_way(lambda own: replace(_named_as_in(routers, own), costs_in_dollars=True))
+    if router.promise.reference not in table.systems:
+        raise InputError(
+            f"The new rows need the scores of the reference, {router.promise.reference!r}. Lay them out as the plan's "
+            "file was."
+        )
+    return table, "dollars"
+
+
+def _layout_and_needs(
+    data: ScoreData, routers: Sequence[Router], options: dict[str, Any], settings: EvaluateSettings
+) -> tuple[Layout, Needs]:
+    """Return how to read priced rows for these routers, from the first one's `options` with the user's over them."""
+    router = routers[0]
+    is_audits = router.promise is None
     if is_audits:
         options = _in_routers_order(options, router)
     if (options.get("logged") or options.get("repeat")) and not any(each.rule.later_steps for each in routers):
@@ -61,30 +126,27 @@ def new_rows(
     of_calls = [confidence_column(each) for each in routers if options["confidence"]]
     wanted = [column for each in routers for column in each.needs if column not in of_calls]
     options["features"] = [name for name in options["features"] if name not in of_calls]
-    needs = Needs(
-        command=f"snrfloor evaluate {name}",
+    layout = Layout(**options)
+    may_stream = typed_files(data) is not None and not (layout.is_partial or layout.repeat)
+    ids = given(layout.id) if may_stream else []  # a streamed table keeps them only as an extra column
+    has_prices = layout.price is not None or layout.prices is not None
+    return layout, Needs(
+        command="snrfloor evaluate",
         pair=is_audits,
-        costs="if named" if is_audits and (worth is None or cost is not None) else "required",
-        extra=list(dict.fromkeys([*wanted, *given(settings.against_col)])),
+        costs="required",
+        old_prices=has_prices and not (settings.has_costs or settings.prices is not None),
+        extra=list(dict.fromkeys([*wanted, *given(settings.against_col), *ids])),
         systems=router.systems if is_audits else (),
         some_systems=not is_audits,
         named_features=True,
         all_at_once=settings.against_col and "--against-col ranks all rows. Leave it out, or use a random sample",
     )
-    widths: dict[Planner, int] = {
-        RouterPlanner(tuple(routers), for_rival=at > 0): total_width(each.columns) + 2 * len(each.systems)
-        for at, each in enumerate(routers)
-    }
-    table = load_table(data, Layout(**options), needs, settings.alpha, planners=widths)
-    if router.promise is not None:
-        table = table.each_way(lambda own: replace(_named_as_in(routers, own), costs_in_dollars=True))
-        if router.promise.reference not in table.systems:
-            raise InputError(
-                f"The new rows need the scores of the reference, {router.promise.reference!r}. They have "
-                f"{listing(table.systems)}. Lay them out as the plan's file was."
-            )
-        return table, "dollars"
 
+
+def _in_units_of_audit(
+    table: ScoreTable, router: Router, cost: float | None, worth: float | None
+) -> tuple[ScoreTable, str]:
+    """Return the table with its costs in units of score, or if the call is free, in calls. Return that unit too."""
     table = table.each_way(lambda own: in_units_of_score(own, cost, worth))
     if table.costs is None or table.summary(as_judged(table, router).alone(COSTLY).cost).size == 0:
         return table.each_way(lambda own: replace(with_one_cost(own, 1.0), costs_in_dollars=True)), "calls"
@@ -133,10 +195,7 @@ class RouterPlanner:
             return plan
         used = zip(router.systems, places, plan.calls.T, strict=True)
         if lacking := [name for name, at, calls in used if at is None and calls.any()]:
-            raise InputError(
-                f"The plan calls {listing(lacking)}, which these rows have no scores for. They have "
-                f"{listing(table.systems)}. Add them, or compare routers over the same systems."
-            )
+            raise UnscoredCalls(lacking)
         moves = np.array([np.arange(len(table.systems)) == at for at in places], dtype=np.float64)
         return Plan(answers=plan.answers @ moves, calls=plan.calls @ moves)
 
@@ -159,7 +218,7 @@ def confidence_column(router: Router) -> str | None:
     )
 
 
-def _options(data: ScoreData, routers: Sequence[Router]) -> dict[str, Any]:
+def _options(data: ScoreData, routers: Sequence[Router], systems: Sequence[str]) -> dict[str, Any]:
     """Return the options that read `data` for these routers, unless the user gives others."""
     router = routers[0]
     options = dict(router.layout)
@@ -172,11 +231,7 @@ def _options(data: ScoreData, routers: Sequence[Router]) -> dict[str, Any]:
     elif options.get("score") == "score" and options.get("system") in ("system", FILE_COLUMN):
         options |= {"score": None, "system": None}  # they name themselves, so the new rows may be in another layout
     if router.promise is not None:
-        options |= {
-            "systems": [name for each in routers if each.promise for name in each.systems],
-            "base": None,
-            "costly": None,
-        }
+        options |= {"systems": systems, "base": None, "costly": None}
     return options | _features(router)
 
 
@@ -186,6 +241,8 @@ def _for_table(table: RewardTable | ScoreTable, router: Router, saved: dict[str,
     options |= {"lower_is_better": bool(saved.get("lower_is_better")), "confidence": ""}
     if isinstance(table, RewardTable):
         return options
+    if table.costs is not None:
+        options["price"] = None
     if set(router.systems) <= set(table.systems):
         options["systems"] = router.systems
     if table.layout and table.groups is None:

@@ -53,34 +53,43 @@ class Rivalry(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Evaluation(PlanValue, Result):
-    """What a router does on new rows, per request.
+class Judgement(Result):
+    """Whether a router keeps its promise on `n` new examples or queries.
 
     Attributes:
-        holds: False if the promise is shown to be broken.
-        reference: the system that `kept` and `saving` refer to. For an audit's router it is the costly one.
-        cost_unit: "dollars"; or for an audit's router, "reward" if it had a cost and otherwise "calls".
-        gain: over the best fixed mix of equal spend.
-        promised: the score, cost and saving that were found when the plan was chosen, each with its interval's ends.
+        holds: False if the promise is shown to be broken, or if the rows cannot be judged.
     """
 
     schema_version: int = SCHEMA_VERSION
     n: int
-    groups: int | None
-    dropped: Mapping[str, int] = field(default_factory=dict)
     holds: bool
     verdict: Verdict
     warnings: tuple[str, ...]
     cautions: tuple[Caution, ...]
+    checks: tuple[Check, ...]
+    provenance: Provenance
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Evaluation(PlanValue, Judgement):
+    """What a router does on new rows, per request.
+
+    Attributes:
+        reference: the system that `kept` and `saving` refer to. For an audit's router it is the costly one.
+        cost_unit: "dollars"; or for an audit's router, "reward" if it had a cost and otherwise "calls".
+        gain: over the best fixed mix of equal spend, among the systems that were judged.
+        promised: the score, cost and saving that were found when the plan was chosen, each with its interval's ends.
+    """
+
+    groups: int | None
+    dropped: Mapping[str, int] = field(default_factory=dict)
     reference: str
     cost_unit: str
     gain: Estimate
     promised: Mapping[str, tuple[float, ...]]
-    checks: tuple[Check, ...]
     calls: tuple[CallShare, ...]
     against: Rivalry | None
     design: Design | None = None
-    provenance: Provenance
 
     def __repr__(self) -> str:
         return f"Evaluation(n={self.n}, holds={self.holds}, verdict={self.verdict.summary!r})"

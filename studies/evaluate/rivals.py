@@ -10,22 +10,24 @@ from ...core.cells import matches
 from ...core.plans import Outcomes, Plan, router
 from ...core.values import refuse, to_labels, try_numbers
 from ...serving.cutoff import top_share
+from .promises import Performance
 from .result import Rivalry
 
 _HALVINGS = 40
 
 
-def rivalry(priced: PricedSystems, ours: Outcomes, theirs: Outcomes, name: str, alpha: float) -> Rivalry:
+def rivalry(found: Performance, theirs: Outcomes, name: str) -> Rivalry:
     """Return the paired differences. Each plan is first set against the best fixed mix of its own spend."""
-    gain = priced.over_best_mix(ours) - priced.over_best_mix(theirs)
-    return Rivalry(
-        name=name,
-        gain=mean_interval(gain, priced.groups, alpha),
-        score=mean_interval(ours.score - theirs.score, priced.groups, alpha).times(
-            -1 if priced.table.lower_is_better else 1
-        ),
-        cost=mean_interval(ours.cost - theirs.cost, priced.groups, alpha),
+    priced, ours = found.priced, found.plan
+    gain, score, cost = (
+        mean_interval(values, priced.groups, found.alpha, share_seen=found.share_seen)
+        for values in (
+            priced.over_best_mix(ours) - priced.over_best_mix(theirs),
+            ours.score - theirs.score,
+            ours.cost - theirs.cost,
+        )
     )
+    return Rivalry(name=name, gain=gain, score=score.times(priced.table.in_users_sign(1.0)), cost=cost)
 
 
 def plan_in_column(priced: PricedSystems, column: "pd.Series[str]", spend: float) -> Plan:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, fields
 from typing import Annotated, Any
 
 from ...adapters.scores.layout import Layout
+from ...core.cells import matches
 from ...core.errors import InputError, check_number
 from ...core.settings import Alpha, Option
+from ..audit.settings import UpTo, check_cost_and_worth, check_up_to
 
 #: Options that say the same thing in different ways. To give one of a set is to replace the router's whole set.
 _ALTERNATIVES = (
@@ -34,17 +36,14 @@ class EvaluateSettings(Layout):
     worth: Annotated[
         float | None, Option("For an audit's router, the dollars that a unit of score is worth.", "USD")
     ] = None
+    up_to: UpTo = None
     alpha: Alpha = 0.05
 
     def check(self) -> None:
         super().check()
         check_number("alpha", self.alpha, 0, 0.5, strict=True)
-        if self.cost is not None:
-            check_number("cost", self.cost, 0)
-        if self.worth is not None:
-            check_number("worth", self.worth, 0, strict=True)
-        if self.cost is not None and self.worth is not None:
-            raise InputError("--cost is already in units of score. Leave out --worth, or give costs in dollars.")
+        check_cost_and_worth(self.cost, self.worth)
+        check_up_to(self.up_to)
         if self.against is not None and self.against_col is not None:
             raise InputError("Compare with one thing at a time: --against or --against-col.")
 
@@ -70,6 +69,11 @@ class EvaluateSettings(Layout):
         replaced = {name for names in _ALTERNATIVES if not asked.keys().isdisjoint(names) for name in names}
         if asked.get("logged") and saved.get("logged"):  # it is the same kind of log
             replaced.discard("propensity")
+        if self.cost_col == "" and not self.has_costs:  # this only passes over the rows' own costs
+            replaced -= {"cost", "price", "prices"}
+        if self.price and isinstance(saved.get("price"), Mapping):  # the other systems keep their prices
+            kept = {name: each for name, each in saved["price"].items() if not matches(list(self.price), name)}
+            asked["price"] = kept | self.price
         if "worth" in asked:  # the costs are then the rows' own, in dollars
             replaced.add("cost")
         options = {name: value for name, value in saved.items() if name not in replaced} | asked

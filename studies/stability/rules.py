@@ -8,6 +8,7 @@ import numpy as np
 
 from ...adapters.readers.layout import ReaderColumns
 from ...analyses.checks.reader_copies import SuspectedCopies
+from ...analyses.features.fitted_rows import ScoredRows, sketch_of
 from ...analyses.readers.decisions import DECISIONS, RuleGain, prepared, rule_gains
 from ...analyses.readers.document_features import DocumentFeatures
 from ...analyses.readers.rules import fit_profile
@@ -97,6 +98,7 @@ def fit_ranker(judged: RuleGains, columns: ReaderColumns, documents: Sequence[st
         names={part: str(layout.get(part, part)) for part in NAMED_PARTS},
         label_columns=tuple(columns.item_columns),
         layout=plain(layout),
+        fitted_rows=sketch_of(ScoredRows.of_tensor(tensor, [min(tensor.readers)])),
     )
 
 
