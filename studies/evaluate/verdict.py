@@ -102,7 +102,10 @@ def _size_to_settle(checks: Sequence[Check], n: int) -> int:
 def without_verdict(result: AnyJudgement, summary: str, details: Sequence[str] = ()) -> AnyJudgement:
     """Return the result of rows that cannot be judged. Its promise is open, and does not count as holding."""
     checks = tuple(replace(check, status="open") for check in result.checks)
-    return replace(result, verdict=Verdict("open", summary, tuple(details), in_doubt=True), checks=checks, holds=False)
+    found = (f"Its promise to {check.promise} is not judged (found: {check.found})." for check in checks)
+    return replace(
+        result, verdict=Verdict("open", summary, (*found, *details), in_doubt=True), checks=checks, holds=False
+    )
 
 
 def unless_trusted(result: AnyJudgement, fitted: Sequence[Caution], cautions: Sequence[Caution]) -> AnyJudgement:

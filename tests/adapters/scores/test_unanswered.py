@@ -9,11 +9,11 @@ import snrfloor
 N = 600
 
 
-def calls(status, count, scores=(1.0, 0.0)):
+def calls(status, count, scores=(1.0, 0.0), seed=0):
     """Both systems are right on all but a few requests, and the small one does not answer the first `count`."""
     right, wrong = scores
     rows = pd.DataFrame({"id": np.arange(N).repeat(2), "system": ["small", "large"] * N, "cost": [0.001, 0.01] * N})
-    rows["score"] = np.where(np.random.default_rng(0).random(2 * N) < 0.03, wrong, right)
+    rows["score"] = np.where(np.random.default_rng(seed).random(2 * N) < 0.03, wrong, right)
     is_unanswered = (rows["system"] == "small") & (rows["id"] < count)
     return rows.assign(score=rows["score"].mask(is_unanswered), status=np.where(is_unanswered, status, "ok"))
 
@@ -38,7 +38,7 @@ def test_no_plan_rests_on_a_system_that_refuses():
 @pytest.mark.parametrize("given_as", [pd.DataFrame, snrfloor.load_scores])
 def test_a_verdict_is_firm_only_if_it_survives_the_failed_calls(status, given_as):
     few, many = (given_as(calls(status, count)) for count in (3, 150))
-    router = snrfloor.choose(calls(status, 0), keep=0.9, of="large").router
+    router = snrfloor.choose(calls(status, 0, seed=1), keep=0.9, of="large").router
     for run in (
         lambda data: snrfloor.choose(data, keep=0.9),
         lambda data: snrfloor.evaluate(router, data),
