@@ -107,6 +107,8 @@ def _reduced(partial: PartialScores, alpha: float, notes: Notes) -> ScoreTable:
     from ..analyses.designs.judged import reduce_judged
     from ..analyses.designs.logged import reduce_log
 
+    if not partial.is_log and len(partial.table.systems) == 1:
+        raise InputError("A judge is checked on two systems or more. Give another's scores too, and pass --label.")
     notes.add(check_seen_scores(partial))
     table = (reduce_log if partial.is_log else reduce_judged)(partial, alpha, notes)
     assert table.design is not None

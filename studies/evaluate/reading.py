@@ -71,6 +71,10 @@ def systems_to_read(data: ScoreData, routers: Sequence[Router], settings: Evalua
             names += router.systems
         else:
             names += router.promise.concerns(router.systems)
+    partial = getattr(data, "observed", data)
+    is_judged = isinstance(partial, PartialScores) and not partial.is_log
+    if len(set(names)) == 1 and (is_judged or settings.over(routers[0].layout).get("label")):
+        names += routers[0].systems  # a judge is checked on the differences between systems
     return sorted(set(names), key=[name for router in routers for name in router.systems].index)
 
 
