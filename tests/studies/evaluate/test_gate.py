@@ -48,7 +48,7 @@ def written(request, cli, monkeypatch):
 
     def write(rows):
         if request.param == "streamed":
-            monkeypatch.setenv("SNRFLOOR_HELD_ROWS", str(len(rows) - 1))
+            monkeypatch.setenv("SNRFLOOR_MAX_HELD_ROWS", str(len(rows) - 1))
             monkeypatch.setattr("snrfloor.adapters.large.samples.SAMPLE_ROWS", len(rows) // 2)
         rows.to_parquet("new.parquet")
         return "new.parquet"
