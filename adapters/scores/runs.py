@@ -89,7 +89,7 @@ def find_runs(sheets: Sequence[Sheet], layout: Layout, needs: Needs, notes: Note
             sheet.require(layout.delta, *layout.priced_by)
         runs = [Run(stack(sheets).frame, {COSTLY: CallColumns(layout.delta, tuple(layout.priced_by))}, sheets)]
     else:
-        runs = _runs_by_column(sheets, layout, needs)
+        runs = _runs_by_column(sheets, layout, needs, notes)
     if not layout.id and (len(runs) > 1 or layout.repeat or layout.examples is not None):
         if not layout.named_systems and not layout.delta and len(sheets) == 1 and not layout.repeat:
             raise ScoresNotNamed(layout)
@@ -114,7 +114,7 @@ def _check_count(systems: Sequence[str], needs: Needs) -> None:
         )
 
 
-def _runs_by_column(sheets: Sequence[Sheet], layout: Layout, needs: Needs) -> list[Run]:
+def _runs_by_column(sheets: Sequence[Sheet], layout: Layout, needs: Needs, notes: Notes) -> list[Run]:
     """Return the one run of a wide table, or a run for each system if every file has the scores of just one."""
     systems = layout.named_systems
     present = [name for name in systems if any(name in sheet.frame for sheet in sheets)]
@@ -126,7 +126,13 @@ def _runs_by_column(sheets: Sequence[Sheet], layout: Layout, needs: Needs) -> li
     _check_count(systems, needs)
 
     holding = {name: [sheet for sheet in sheets if name in sheet.frame] for name in systems}
-    if all(holding.values()) and all(sum(name in sheet.frame for name in systems) == 1 for sheet in sheets):
+    held = [sum(name in sheet.frame for name in systems) for sheet in sheets]
+    # One system alone may stand in a wide table, whose other columns then have its name.
+    parts = [*layout.priced_by, *given(layout.label)] if len(systems) == 1 else []
+    is_wide = any(name in sheets[0].frame for part in parts for name in spellings(part, systems[0]))
+    if all(holding.values()) and set(held) <= ({0, 1} if needs.some_systems else {1}) and not is_wide:
+        notes.counted[OTHER_SYSTEMS] = sum(len(sheet.frame) for sheet, own in zip(sheets, held, strict=True) if not own)
+        note_other_systems(notes)
         frames = {name: stack(own).frame for name, own in holding.items()}
         return [
             Run(

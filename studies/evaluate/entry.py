@@ -23,6 +23,7 @@ from ...core.verdict import Verdict
 from ...serving.loading import load_router
 from ...serving.ranker import Ranker
 from ...serving.router import Router
+from ...serving.rules import Mix
 from ..pipeline import Study, provenance_of
 from .promises import Performance
 from .ranked import RankerEvaluation, evaluate_ranker
@@ -173,6 +174,8 @@ class _Evaluation(Study[Evaluation]):
         planner = RouterPlanner(self.routers)
         ours, calls = table.following(planner)
         called = list(map(table.summary, calls))
+        if isinstance(router.rule, Mix):
+            ours = replace(ours, shares=np.array([each.mean for each in called]))
         found = Performance(router, priced, ours, self.level(table), sample.share_seen)
         if promise is None:
             checks = found.of_audit(called[COSTLY], is_priced=self.cost_unit != "calls")

@@ -9,7 +9,8 @@ from ...analyses.choosing.goals import GOALS, Goal, Worth
 from ...analyses.choosing.priced_systems import PricedSystems
 from ...analyses.choosing.values import PlanValue, plan_value
 from ...analyses.effects.comparisons import over_never
-from ...analyses.inference.intervals import cautious_interval, mean_interval
+from ...analyses.effects.mean import mean_score
+from ...analyses.inference.intervals import mean_interval
 from ...core.amounts import change_between, dollars, dollars_between, percent_between, score_between
 from ...core.cautions import Caution
 from ...core.plans import Outcomes
@@ -73,6 +74,11 @@ class Performance:
         gains = self.priced.over_best_mix(self.plan)
         return mean_interval(gains, self.priced.groups, self.alpha, share_seen=self.share_seen)
 
+    @property
+    def margin(self) -> Estimate:
+        """By how much it meets its goal."""
+        return self.goal.margin(self.priced, self.plan, self.alpha, share_seen=self.share_seen)
+
     def of_choice(self, promise: Promise) -> list[Check]:
         """Return the checks of a plan from `choose`. Those of its score and its cost are given only if broken."""
         goal = self.goal
@@ -109,7 +115,7 @@ class Performance:
             checks.append(Check(promise, f"{share:.1%}", state, counted, budget, is_share=True))
         if self.falls and (base := self._fitted(BASE)) is not None:
             words = f"score as well as {terms.base} did, about {table.in_users_sign(base.mean):.3g}"
-            guard = self._holding(words, base, self._least(base))
+            guard = self._holding(words, self._least(base))
             checks += [guard] if guard.status == "broken" else []
         return checks
 
@@ -121,7 +127,7 @@ class Performance:
         for at in (BASE, COSTLY) if self.router.promise is None else (self.goal.reference,):
             if (then := self._fitted(at)) is None:
                 continue
-            now = self._score(self.priced.systems[at].score, then)
+            now = self._score(self.priced.systems[at].score)
             if now.ci[1] < self._least(then):
                 sign = table.in_users_sign(1.0)
                 whose = "it" if self.router.profile.mean_scores.size else "the plan"
@@ -136,7 +142,7 @@ class Performance:
     def _of_goal(self, promise: Promise) -> Check:
         goal, value = self.goal, self.value
         in_words = goal_in_words(GoalAsked(goal.name, goal.target, promise.reference, goal.lower_is_better))
-        state = reaches(goal.margin(self.priced, self.plan, self.alpha, share_seen=self.share_seen))
+        state = reaches(self.margin)
         if goal.name == "spend":
             return Check(in_words, dollars_between(value.cost), state, value.cost, goal.target)
         if goal.name == "keep" and value.kept is not None:
@@ -146,19 +152,18 @@ class Performance:
 
     def _of_worth(self, promise: Promise) -> list[Check]:
         """A plan has to earn as much as the reference. One that is the reference has to earn what it did."""
-        plan, worth = self.plan, promise.target
-        span = worth * self.priced.score_range
+        worth = promise.target
         if promise.concerns(self.router.systems) == [promise.reference]:
             then = self._promised(promise)
             least = worth * self._least(then) - (1 + _SCORE_SLACK) * promise.cost[2]
-            earned = self._interval(plan.score * worth - plan.cost, span)
+            income, cost = self._score(self.plan.score).times(worth), self.value.cost
+            ends = (income.ci[0] - cost.ci[1], income.ci[1] - cost.ci[0])
+            earned = replace(income, estimate=income.estimate - cost.estimate, ci=ends)
             words = f"earn about {dollars(worth * then.mean - promise.cost[0])} a request"
             return [Check(words, dollars_between(earned), reaches(earned, least), earned, least)]
 
-        reference = self.priced.systems[self.goal.reference]
-        change = plan.score - reference.score
-        more = self._interval(change * worth - (plan.cost - reference.cost), span, before_cost=change)
-        words = f"earn no less than {promise.reference}, at {dollars(worth)} a unit of score"
+        more = self.margin
+        words = f"earn no less than {promise.reference}"
         checks = [Check(words, f"{dollars_between(more)} more a request", reaches(more), more)]
         if not isinstance(self.router.rule, Mix):
             checks.append(Check("beat a fixed mix", change_between(self.gain), beats(self.gain), self.gain))
@@ -181,11 +186,11 @@ class Performance:
         if promise.goal == "keep" and (reference := self._fitted(self.goal.reference)) is not None:
             share = 1 / promise.target if self.goal.lower_is_better else promise.target
             least = min(least, share * self._least(reference))
-        return self._holding(f"score about {promise.score[0]:.3g}", then, least)
+        return self._holding(f"score about {promise.score[0]:.3g}", least)
 
-    def _holding(self, words: str, then: FittedScore, least: float) -> Check:
+    def _holding(self, words: str, least: float) -> Check:
         """Return the check that the plan's score is at `least` this."""
-        now = self._score(self.plan.score, then)
+        now = self._score(self.plan.score)
         sign = self.priced.table.in_users_sign(1.0)
         return Check(words, score_between(now.times(sign)), reaches(now, least), now.times(sign), sign * least)
 
@@ -208,16 +213,10 @@ class Performance:
         row = self.priced.score_range / self.router.profile.independent_rows
         return then.mean - max(_LUCKY_ERRORS * then.error, _LUCKY_ROWS * row) - _SCORE_SLACK * abs(then.mean)
 
-    def _score(self, scores: Values, then: FittedScore) -> Estimate:
-        """Rare scores, such as clicks, may all be absent by chance. The old mean and spread say how large they are."""
-        variance = then.error**2 * self.router.profile.independent_rows
-        size = abs(then.mean) + variance / abs(then.mean) if then.mean else 0.0
-        return self._interval(scores, self.priced.score_range or size)
-
-    def _interval(self, values: Values, span: float, before_cost: Values | None = None) -> Estimate:
-        return cautious_interval(
-            values, self.priced.groups, self.alpha, span=span, before_cost=before_cost, share_seen=self.share_seen
-        )
+    def _score(self, scores: Values) -> Estimate:
+        """Return the mean of some scores (n,), where higher is better."""
+        table = self.priced.table
+        return mean_score(table, scores, self.alpha, self.share_seen).times(table.in_users_sign(1.0))
 
 
 def reaches(value: Estimate, least: float = 0.0) -> str:

@@ -82,5 +82,5 @@ def test_a_router_holds_no_row_and_does_not_grow_with_them():
 def test_a_few_fitted_rows_among_many_new_ones_leave_the_verdict():
     old = table("costs", 0)
     router = snrfloor.choose(old, systems=SYSTEMS, quality=0.3).router
-    result = snrfloor.evaluate(router, pd.concat([old[:20], table("costs", 1, 4000)]))
+    result = snrfloor.evaluate(router, pd.concat([old[:40], table("costs", 1, 8000)]))
     assert ([(each.code, each.could_reverse) for each in result.cautions], result.holds) == ([("leak", False)], True)

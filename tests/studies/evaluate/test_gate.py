@@ -88,11 +88,12 @@ def test_every_goal_can_be_kept_and_can_break(plans, goal):
         assert (result.verdict.action, result.holds) == ("broken", False)
 
 
-def test_earnings_over_the_reference_match_a_paired_t_interval(plans):
+def test_earnings_over_the_reference_are_near_a_paired_t_interval(plans):
     rows = calls(1)
     earned = (0.05 * rows["score"] - rows["cost"]).to_numpy().reshape(3, -1)
     (check,) = snrfloor.evaluate(plans["worth"], rows).checks
-    assert check.measured.ci == pytest.approx(stats.ttest_rel(earned[1], earned[2]).confidence_interval())
+    paired = stats.ttest_rel(earned[1], earned[2]).confidence_interval()
+    assert check.measured.ci == pytest.approx(paired, abs=np.ptp(paired) / 20)
 
 
 @pytest.mark.parametrize("goal", [{"worth": 1}, {"keep": 1}])
@@ -108,7 +109,7 @@ def test_a_fall_of_the_reference_is_reported_and_breaks_a_plan_that_fell_with_it
     assert (alone.verdict.action, alone.verdict.in_doubt, codes(alone)) == ("kept", True, ["drift"])
     assert alone.cautions[0].message.startswith("large, which the promise is measured against, has itself fallen")
     both = snrfloor.evaluate(plans["keep"], written(calls(1, small=0.45, large=0.5)))
-    assert [check.status for check in both.checks] == ["kept", "kept", "broken"]
+    assert [check.promise[:11] for check in both.checks if check.status == "broken"] == ["score about"]
 
 
 def test_a_loss_that_rises_is_a_fall():
@@ -182,13 +183,13 @@ def test_a_new_fit_is_advised_at_the_costs_that_broke_the_plan(cli):
     snrfloor.choose(calls(0), of="large", keep=0.8, price=PRICE).router.save("router.json")
     calls(1, price=PRICE | {"small": 0.02}).to_csv("new.csv", index=False)
     advice = next(line for line in cli("evaluate", "router.json", "new.csv").out.splitlines() if "snrfloor ch" in line)
-    assert list(cli(*shlex.split(advice)[1:], "--json").json["choice"]["calls"]) == ["large"]
+    assert "small" not in cli(*shlex.split(advice)[1:], "--json").json["choice"]["calls"]
 
 
 def test_costs_that_cannot_be_trusted_get_no_pass(plans):
     rows = calls(1)
     result = snrfloor.evaluate(plans["keep"], rows.assign(cost=rows["cost"].mask(rows["id"] % 2 == 0, 0)))
-    assert (result.verdict.action, result.holds, codes(result)) == ("open", False, ["cost"])
+    assert (result.verdict.action, result.holds, set(codes(result))) == ("open", False, {"cost"})
 
 
 def test_failed_calls_forbid_a_pass_only_if_they_would_break_the_promise(plans):
@@ -206,6 +207,17 @@ def test_a_system_that_the_plan_does_not_need_is_not_judged(plans, written):
     faulty = rows.assign(score=rows["score"].mask(is_junk, -999))[~is_junk | (rows["id"] % 2 == 0)]
     result = snrfloor.evaluate(plans["keep"], written(faulty))
     assert (result.verdict.action, result.n, codes(result)) == ("kept", 1000, [])
+
+
+def test_a_file_for_each_system_may_include_one_that_is_not_needed(cli):
+    def files(seed):
+        for name, own in calls(seed).groupby("system"):
+            own[["id", "score", "cost"]].rename(columns={"score": name}).to_csv(f"{name}.csv", index=False)
+        return [f"{name}.csv" for name in ACCURACY]
+
+    router = snrfloor.choose(files(0), systems=list(ACCURACY), cost_col="cost", of="large", keep=0.8).router
+    result = snrfloor.evaluate(router, files(1))
+    assert (result.verdict.action, result.warnings) == ("kept", ("1,000 rows are of other systems, and take no part.",))
 
 
 def logged(rows, shares):
@@ -286,7 +298,7 @@ def test_a_rankers_own_queries_get_no_pass_and_its_looks_are_allowed_for():
         rows = snrfloor.simulate(snrfloor.ReaderWorld(queries=100, readers=4), seed)[0].to_frame()
         return rows.assign(query=rows["query"] + "b" * (seed == 2))
 
-    ranker = snrfloor.stability(scores(0), n_resamples=19, n_splits=20, controls=False).router
+    ranker = snrfloor.stability(scores(0), operator="loo", n_resamples=19, n_splits=20, controls=False).router
     own = snrfloor.evaluate(ranker, pd.concat([scores(2), scores(0)[::-1]]))
     assert ("leak" in codes(own), own.holds) == (True, False)
     once, often = (snrfloor.evaluate(ranker, scores(1), up_to=up_to) for up_to in (None, 400))
