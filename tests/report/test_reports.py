@@ -89,9 +89,11 @@ def test_a_broken_promise_leads_to_a_router_that_keeps_it(cli, rows):
     assert "Fit the router again" in broken.out
     assert "fails to beat the same split at random or beat small alone" in in_one_line(broken)
     follow(cli, broken)
-    kept = cli("evaluate", "audit/router.json", "new.csv")
+    assert "Next: First settle what is in doubt." in cli("evaluate", "audit/router.json", "new.csv").out  # its own rows
+    later = rows.assign(hard=~rows["hard"]).sample(2 * len(rows), replace=True, random_state=0)
+    later.to_csv("later.csv", index=False)
+    kept = cli("evaluate", "audit/router.json", "later.csv")
     assert "Keep using the router" in kept.out
-    assert "Next: First settle what is in doubt." in kept.out  # these are the rows that it was fitted on
     assert "in doubt" not in broken.out
     follow(cli, kept)
 
