@@ -110,6 +110,9 @@ def without_verdict(result: AnyJudgement, summary: str, details: Sequence[str] =
 
 def unless_trusted(result: AnyJudgement, fitted: Sequence[Caution], cautions: Sequence[Caution]) -> AnyJudgement:
     """Return the result, with no pass if there is a caution for `fitted` rows, or if other `cautions` forbid one."""
+    if result.verdict.action == "broken":  # rows that flatter a router cannot be why it fails
+        weighed = tuple(replace(each, minor=True) if each in fitted else each for each in result.cautions)
+        return replace(result, cautions=weighed, verdict=replace(result.verdict, in_doubt=in_doubt(weighed)))
     if result.holds and in_doubt(fitted):
         return without_verdict(result, _NOT_NEW)
     if result.holds and in_doubt(caution for caution in cautions if caution.code in _UNTRUSTED):
