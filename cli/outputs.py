@@ -90,7 +90,7 @@ def with_output(kind: str, *, out: Any = Out, details: bool = True) -> Callable[
     def decorate(command: Handler) -> Handler:
         @functools.wraps(command)
         def run(*, out: Path | None, force: bool, json: bool, details: bool = False, **given: Any) -> None:
-            destination = None if out is None else Destination.checked(out, REPORTS[kind].reserved, force=force)
+            destination = None if out is None else Destination.checked(out, REPORTS[kind], force=force)
             command(**given, output=Output(destination, json, details))
 
         *own, last = inspect.signature(command).parameters.values()

@@ -1,12 +1,18 @@
-"""A report's content, written once and shown in a terminal, as a page or in a notebook."""
+"""A report's content, written once and shown in a terminal, as a page or in a notebook.
+
+A table or a picture with a `name` also goes into the files for a paper, as NAME.tex or NAME.pdf. A name is made of
+small letters, digits and hyphens.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 
@@ -55,11 +61,17 @@ class Command:
 
 @dataclass(frozen=True)
 class TextTable:
-    """Rows of cells, or with no `header` a list of labelled values. On a page, a cell's later lines are set small."""
+    """Rows of cells, or with no `header` a list of labelled values. On a page, a cell's later lines are set small.
+
+    The `caption` is for a paper. So are the unrounded `numbers`, which are written as NAME.csv.
+    """
 
     rows: Sequence[Sequence[str]]
     header: Sequence[str] = ()
     page_only: bool = False
+    name: str | None = None
+    caption: str = ""
+    numbers: pd.DataFrame | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -87,6 +99,12 @@ class Picture:
     draw: Callable[[], Figure]
     caption: str
     sketch: Sketch | None = None
+    name: str | None = None
+
+    @cached_property
+    def figure(self) -> Figure:
+        """The figure, drawn once for the page and the files beside it."""
+        return self.draw()
 
 
 @dataclass(frozen=True)
@@ -127,4 +145,5 @@ class FoldedSection:
     blocks: Sequence[Block]
 
 
+Exhibit = Picture | TextTable
 Block = Callout | Command | FirstScreen | Heading | Note | Picture | FoldedSection | TextTable

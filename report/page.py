@@ -30,7 +30,7 @@ def _image(picture: Picture, stops: Sequence[Stop] = ()) -> _Image:
     buffer = io.BytesIO()
     with matplotlib.rc_context({"svg.hashsalt": "snrfloor", "svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser supplies the fonts
-        figure = picture.draw()
+        figure = picture.figure
         figure.savefig(buffer, format="svg", metadata={"Date": None})
     to_figure = figure.axes[0].transData + figure.transFigure.inverted()
     shares = [to_figure.transform(stop.place) for stop in stops]

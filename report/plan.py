@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import cycle
 from typing import TYPE_CHECKING
 
@@ -18,11 +19,10 @@ from ..studies.plan.question import power_text
 from ..studies.plan.result import Curve, LabelPlan, PanelPlan, ReaderPlan, StudyPlan
 from ..studies.plan.settings import ChoicePlanSettings, LabelPlanSettings, ReaderPlanSettings
 from ..studies.stability.settings import StabilitySettings
-from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Picture, Sketch, TextTable
+from .document import Bar, Block, Callout, Command, Exhibit, Fact, FirstScreen, Heading, Picture, Sketch, TextTable
 from .figures import BLUE, FIRST_SIZE, GREY, PALETTE, Strip, bars_picture, canvas, literal, strips_figure, tidy
 from .invocation import FROM_PYTHON, Invocation
-from .paper import figure_files, plan_methods, table_files
-from .register import METHODS_FILES, Files, Report
+from .register import Report
 from .verdict import doubts, verdict_report
 
 if TYPE_CHECKING:
@@ -273,19 +273,17 @@ def _design_row(design: PanelPlan) -> tuple[str, ...]:
     )
 
 
-def _files(plan: StudyPlan) -> Files:
-    """Return a study plan's files, by name."""
-
+def _exhibits(plan: StudyPlan) -> Iterator[Exhibit]:
+    """Yield the tables and the figure for a paper."""
     answer = ("kind", "solved_for", "n", "effect", "gain", "power", "power_se", "calls", "cost")
     frame = pd.DataFrame([{name: getattr(plan, name) for name in answer if hasattr(plan, name)}])
-    files = table_files("plan", frame, _answer_table(plan))
+    yield replace(_answer_table(plan), name="plan", caption="The plan.", numbers=frame)
     if isinstance(plan, ReaderPlan) and len(plan.designs) > 1:
         designs = pd.concat([design.to_frame() for design in plan.designs])
-        files |= table_files("designs", designs, designs_table(plan))
+        yield replace(designs_table(plan), name="designs", numbers=designs)
     if plan.curves:
-        files |= table_files("curves", plan.to_frame(), _curves_table(plan))
-        files |= figure_files("curves", curves_figure(plan))
-    return files | dict(zip(METHODS_FILES, plan_methods(plan), strict=True))
+        yield replace(_curves_table(plan), name="curves", numbers=plan.to_frame())
+        yield Picture(lambda: curves_figure(plan), "", name="curves")
 
 
 def _answer_table(plan: StudyPlan) -> TextTable:
@@ -312,4 +310,4 @@ def _curves_table(plan: StudyPlan) -> TextTable:
     return TextTable(rows, ("Curve", "Measure", "At", "Value"))
 
 
-REPORT = Report("How large a study do you need?", plan_blocks, curves_figure, _files)
+REPORT = Report("How large a study do you need?", plan_blocks, curves_figure, exhibits=_exhibits)

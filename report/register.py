@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from ..core.records import Record
 from ..core.storage import check_free, to_json, write_together
-from .document import Block
+from .document import Block, Exhibit
 from .invocation import FROM_PYTHON, Invocation
 
 if TYPE_CHECKING:
@@ -26,14 +26,14 @@ Kind = TypeVar("Kind", bound=Record)
 
 RESULT = "result.json"
 ROUTER = "router.json"
-METHODS_FILES = ("methods.txt", "references.bib")
+CAPTIONS = "captions.txt"
+PAPER_FILES = ("methods.txt", "methods.tex", "references.bib", CAPTIONS)
 _PLAN_FILES = (
     *(f"{table}.{ending}" for table in ("plan", "curves", "designs") for ending in ("csv", "tex")),
     "curves.pdf",
     "curves.png",
-    *METHODS_FILES,
 )
-_VALIDATION_FILES = ("cells.csv", "cells.tex", "checks.pdf", "checks.png", "curves.pdf", "curves.png", *METHODS_FILES)
+_VALIDATION_FILES = ("cells.csv", "cells.tex", "checks.pdf", "checks.png", "curves.pdf", "curves.png")
 
 
 @dataclass(frozen=True)
@@ -45,19 +45,29 @@ class Report(Generic[Kind]):
         blocks: what it says. The invocation gives the command to run next.
         figure: its main figure, if it has one.
         files: what goes beside the page and result.json.
+        exhibits: for a result that is made for papers, the named tables and pictures that its page may lack. Its
+            figures are also written as PNG, and its files for a paper also go beside a page with a name of its own.
     """
 
     title: str
     blocks: Callable[[Kind, Invocation], Iterable[Block]]
     figure: Callable[[Kind], Figure] | None = None
     files: Callable[[Kind], Files] = lambda _: {}
+    exhibits: Callable[[Kind], Iterable[Exhibit]] | None = None
 
 
 class Entry(NamedTuple):
-    """A `Report`'s place as "module.NAME", and the files that a command must find free before it does any work."""
+    """Where a type of result is presented.
+
+    Attributes:
+        home: its `Report`, as "module.NAME".
+        reserved: the files that a command must find free before it does any work.
+        methods: the module of `methods/` that writes its paragraph. With none, it has no files for a paper.
+    """
 
     home: str
     reserved: Sequence[str] = (RESULT,)
+    methods: str | None = None
 
 
 #: Each type of result, by its class's name. A subclass with no entry has that of its base.
@@ -73,10 +83,10 @@ REPORTS = {
     "Replication": Entry("recommender_study.REPORT"),
     "Reproduction": Entry("reproduce.REPORT"),
     "StabilityResult": Entry("stability.REPORT", (RESULT, ROUTER)),
-    "StudyPlan": Entry("plan.REPORT", (RESULT, *_PLAN_FILES)),
-    "SweepResult": Entry("validate.SWEEP_REPORT"),
+    "StudyPlan": Entry("plan.REPORT", (RESULT, *_PLAN_FILES, *PAPER_FILES), "plan"),
+    "SweepResult": Entry("validate.SWEEP_REPORT", methods="validate"),
     "SweepSize": Entry("validate.DRY_RUN_REPORT"),
-    "Validation": Entry("validate.REPORT", (RESULT, *_VALIDATION_FILES)),
+    "Validation": Entry("validate.REPORT", (RESULT, *_VALIDATION_FILES, *PAPER_FILES), "validate"),
 }
 
 
@@ -106,12 +116,14 @@ class Destination:
     Attributes:
         reserved: the files that are this report's, so that one which it does not write is removed.
         force: whether files that are there may be replaced. Otherwise those that would change move to `earlier/`.
+        is_checked: whether the reserved files were found free, so that any other in the way is the user's own.
     """
 
     page: Path
     prefix: str = ""
     reserved: Sequence[str] = (RESULT,)
     force: bool = False
+    is_checked: bool = False
 
     @staticmethod
     def of_run(folder: Path) -> Destination:
@@ -119,13 +131,14 @@ class Destination:
         return Destination(folder / "report.html")
 
     @staticmethod
-    def checked(out: Path, reserved: Sequence[str], *, force: bool) -> Destination:
+    def checked(out: Path, entry: Entry, *, force: bool) -> Destination:
         """Return the folder `out`, or the page if it ends in .html. It refuses to replace files unasked."""
         if out.suffix.lower() in (".html", ".htm"):
-            destination = Destination(out, f"{out.stem}.", reserved, force)
+            destination = Destination(out, f"{out.stem}.", entry.reserved, force, is_checked=True)
         else:
-            destination = Destination(out / "report.html", "", reserved, force)
-        check_free([destination.page, *map(destination.path, reserved)], force=force)
+            reserved = (*entry.reserved, *(PAPER_FILES if entry.methods else ()))
+            destination = Destination(out / "report.html", "", reserved, force, is_checked=True)
+        check_free([destination.page, *map(destination.path, destination.reserved)], force=force)
         return destination
 
     def path(self, name: str) -> Path:
@@ -138,22 +151,40 @@ class Destination:
         from . import page
 
         report = report_of(result)
+        blocks = list(blocks)
         contents: dict[Path, str | bytes | None] = {self.page: page.render(report.title.format(result=result), blocks)}
         if RESULT in self.reserved:
             contents[self.path(RESULT)] = to_json(result.to_dict())
-        for name, content in report.files(result).items():
+        for name, content in {**report.files(result), **self._paper_files(result, blocks)}.items():
             contents[self.path(name)] = content if isinstance(content, str | bytes | None) else to_csv(content)
+        if self.is_checked:  # a report names its tables and figures only once it is made
+            check_free(contents.keys() - {self.page, *map(self.path, self.reserved)}, force=self.force)
         return contents | {path: None for path in map(self.path, self.reserved) if path not in contents}
+
+    def _paper_files(self, result: Record, blocks: Sequence[Block]) -> Files:
+        """Return the files for a paper, with None for each of an earlier run's that this one does not replace."""
+        entry = entry_of(type(result))
+        assert entry is not None
+        exhibits = report_of(result).exhibits
+        if entry.methods is None or (self.prefix and exhibits is None):
+            return {}
+        from .paper import listed_files, main_estimates, paper_files
+
+        earlier = dict.fromkeys(listed_files(self.path(CAPTIONS)))
+        methods = import_module(f".methods.{entry.methods}", __package__).methods(result)
+        if methods is None:  # nothing was estimated
+            return earlier
+        own = main_estimates(blocks) if exhibits is None else exhibits(result)
+        return earlier | paper_files([*own, *blocks], methods, with_png=exhibits is not None)
 
 
 def save(result: Record, out: Path, *, force: bool) -> list[Path]:
     """Write what --out writes, and return the paths."""
     entry = entry_of(type(result))
     assert entry is not None
-    destination = Destination.checked(out, entry.reserved, force=force)
+    destination = Destination.checked(out, entry, force=force)
     invocation = Invocation(router=destination.path(ROUTER))
     contents = destination.contents(result, report_of(result).blocks(result, invocation))
-    check_free(contents, force=force)  # a run names its tables only once it is done
     write_together(contents, force=force)
     return [path for path, content in contents.items() if content is not None]
 

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING
 
 from ..core.wording import joined
 from ..studies.validate.result import Cell, Validation
-from .document import Bar, Block, Callout, Command, FirstScreen, Heading, Picture, Sketch, TextTable
+from .document import Bar, Block, Callout, Command, Exhibit, FirstScreen, Heading, Picture, Sketch, TextTable
 from .figures import FIRST_SIZE
 from .invocation import FROM_PYTHON, Invocation
-from .paper import figure_files, table_files, validation_methods
-from .register import METHODS_FILES, Files, Report
+from .register import Report
 from .validate_figures import (
     CHECKS_CAPTION,
     COLUMNS,
@@ -150,15 +149,13 @@ def all_cells_table(result: Validation) -> TextTable:
     )
 
 
-def _files(result: Validation) -> Files:
-    """Return a validation's files, by name."""
-
-    files = table_files("cells", result.to_frame(), all_cells_table(result))
-    for name, picture in pictures(result).items():
-        files |= figure_files(name, picture.draw())
-    return files | dict(zip(METHODS_FILES, validation_methods(result), strict=True))
+def _exhibits(result: Validation) -> Iterator[Exhibit]:
+    """Yield the table and the figures for a paper."""
+    caption = "Each method in each world, with Monte Carlo standard errors."
+    yield replace(all_cells_table(result), name="cells", caption=caption, numbers=result.to_frame())
+    yield from (replace(picture, name=name) for name, picture in pictures(result).items())
 
 
-REPORT = Report("Validation on simulated worlds", validation_blocks, checks_figure, _files)
+REPORT = Report("Validation on simulated worlds", validation_blocks, checks_figure, exhibits=_exhibits)
 SWEEP_REPORT = replace(REPORT, title="Sweep over simulated worlds")
 DRY_RUN_REPORT: "Report[SweepSize]" = Report(SWEEP_REPORT.title, lambda size, _: [Callout(f"Dry run. {size.summary}")])
