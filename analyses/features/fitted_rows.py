@@ -22,7 +22,7 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.examples import by_name
 from ...core.readers import UtilityTensor
 from ...core.scores import ScoreTable
-from ...core.values import to_labels, try_numbers
+from ...core.values import try_numbers
 from ...serving.profile import RowSketch
 
 Hashes = NDArray[np.uint64]
@@ -31,6 +31,7 @@ Hashes = NDArray[np.uint64]
 ID = "<id>"
 PLACE = "<place>"
 COST = "<cost>"
+_MAY_BE_NUMBER = r"(?:[-+.0-9]*(?:[0-9]e[-+]?[0-9]+)?|true|false)"
 _SKETCH_SIZE = 1024
 _MOST_KEYS = 2
 _MOST_COLUMNS_TRIED = 12
@@ -100,16 +101,24 @@ class _Cells:
     """A column's cells, which are the same whether a file or a DataFrame gave them."""
 
     def __init__(self, column: "pd.Series[Any]") -> None:
-        self._numbers, self._is_text = try_numbers(column)
-        self._texts = to_labels(column[self._is_text])
+        self._is_text = np.zeros(len(column), dtype=bool)
+        if column.dtype.kind not in "biuf":
+            column = column.astype("string[pyarrow]").fillna("").str.strip()
+            self._is_text = ~column.str.fullmatch(_MAY_BE_NUMBER, case=False).to_numpy(bool)  # parsing text is slow
+        self._numbers = np.full(len(column), np.nan)
+        rest = ~self._is_text
+        self._numbers[rest], self._is_text[rest] = try_numbers(column[rest])
+        self._texts = column[self._is_text].astype("string[pyarrow]")
         self.hashes = _number_hashes(self._numbers)
-        self.hashes[self._is_text] = pd.util.hash_array(self._texts, categorize=False)
+        self.hashes[self._is_text] = pd.util.hash_array(self._texts.to_numpy(object), categorize=False)
 
     def ranks(self) -> Ints:
         """Return (n,) a number that rises with each cell. Text follows the numbers, and q9 comes before q10."""
         ranks = np.unique(self._numbers, return_inverse=True)[1]
-        texts = pd.Series(self._texts, dtype="string")
-        ranks[self._is_text] = texts.str.len().to_numpy(np.int64) * len(ranks) + texts.factorize(sort=True)[0]
+        texts = self._texts
+        ranks[self._is_text] = texts.str.len().to_numpy(np.int64) * len(ranks) + texts.rank(method="min").to_numpy(
+            np.int64
+        )
         return ranks
 
 
@@ -158,7 +167,7 @@ def sketch_of(fitted: ScoredRows) -> RowSketch:
     checksum = _checksum(content)
     ways = [content, *(_combined(own, fitted.outcomes) for own in keys.values())]
     unique = [_salted(_occurring(own, 1), checksum, way) for way, own in enumerate(ways)]
-    every = np.unique(np.concatenate(unique))
+    every = np.sort(np.concatenate(unique))
     return RowSketch(
         systems=fitted.systems,
         keys=tuple(keys),
