@@ -21,8 +21,9 @@ Tree = TypeVar("Tree")
 #: The constants of Threefry-2x32 (Salmon, Moraes, Dror and Shaw, 2011), which is JAX's default generator.
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _PARITY = np.uint32(0x1BD11BDA)
-#: The Taylor series of sin(x) / x in x ** 2, from the highest power. It is good to single precision up to pi / 2.
-_SINE = tuple((-1) ** power / math.factorial(2 * power + 1) for power in reversed(range(6)))
+#: The Padé approximant of sin(x) / x, as two polynomials in x ** 2. It is good to single precision up to pi / 2.
+_SINE_ABOVE = np.array([12671 / 4363920, -2363 / 18183, 1], dtype=np.float32)
+_SINE_BELOW = np.array([121 / 16662240, 601 / 872784, 445 / 12122, 1], dtype=np.float32)
 
 
 class Generator(Protocol):
@@ -62,10 +63,9 @@ class KeyedGenerator:
         first, second = threefry(words, jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape))
         uniform = ((first >> 1).astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-31
         angle = second.astype(jnp.int32).astype(jnp.float32) * (math.pi * 2.0**-32)
-        series: Array = 0.0  # XLA does not vectorise its own sine
-        for coefficient in _SINE:
-            series = series * angle**2 + coefficient
-        return jnp.asarray(jnp.sqrt(-2 * jnp.log(uniform)) * (angle * series))
+        # XLA does not vectorise its own sine. It also repeats cheap steps for each reader, but not past a division.
+        above = jnp.sqrt(-2 * jnp.log(uniform)) * angle * jnp.polyval(_SINE_ABOVE, angle**2)
+        return jnp.divide(above, jnp.polyval(_SINE_BELOW, angle**2))
 
     def random(self, shape: tuple[int, ...]) -> jax.Array:
         return jax.random.uniform(self._next_key(), shape, jnp.float32)

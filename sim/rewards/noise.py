@@ -117,7 +117,9 @@ def tune_additive(world: RewardParameters, settings: NoiseSettings, population: 
 
 def _additive(unit_noise: jax.Array, draws: Draws, tuned_values: TunedValues) -> Rewards:
     """Add `unit_noise` (n,), of mean 0 and variance 1, to the expected effect at the tuned size."""
-    sd = tuned_values["size"] * jnp.exp(tuned_values["slope"] * draws.first_feature)
+    slope = tuned_values["slope"]
+    # Where the parameters are constants, the choice lets XLA see that no feature need be drawn.
+    sd = tuned_values["size"] * jnp.where(slope == 0, 1, jnp.exp(slope * draws.first_feature))
     return _rewards_apart_by(draws.effect + sd * unit_noise, draws)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import PartitionSpec, auto_axes, use_abstract_mesh
 
 from ...core.errors import InputError
 from ...sim.generator import KeyedGenerator, Model, single_precision
@@ -51,6 +52,16 @@ def sample(key: jax.Array, parameters: Model) -> Any:
         raise InputError("sample takes a key, and then the parameters that sampler returned. Pass those.")
     if all(jnp.ndim(leaf) > 0 for leaf in jax.tree.leaves(parameters)):  # one world always has a scalar
         raise InputError("These are the parameters of several worlds. Map over them with jax.vmap(sample, (None, 0)).")
+    for leaf in jax.tree.leaves((key, parameters)):
+        mesh = jax.typeof(leaf).sharding.mesh
+        if mesh.explicit_axes:  # there every lookup in a table would have to name its sharding
+            whole = PartitionSpec()  # type: ignore[no-untyped-call]
+            with use_abstract_mesh(mesh):
+                return auto_axes(_draw, axes=mesh.explicit_axes, out_sharding=whole)(key, parameters)
+    return _draw(key, parameters)
+
+
+def _draw(key: jax.Array, parameters: Model) -> Any:
     return parameters.draw(KeyedGenerator(key))
 
 

@@ -147,14 +147,14 @@ PAIRS = {
 def test_one_at_a_time_mapped_and_scanned_draws_agree(kind):
     worlds = PAIRS[kind]()
     sample, stacked = snrfloor.sampler(worlds)
-    keys = jax.random.split(KEY, 3)
-    over_worlds = jax.vmap(sample, (None, 0))
-    _, scanned = jax.lax.scan(lambda _, key: (None, over_worlds(key, stacked)), None, keys)
-    assert_same(jax.jit(jax.vmap(over_worlds, (0, None)))(keys, stacked), scanned)
-    for key, place in np.ndindex(3, 2):
+    keys = jax.random.split(KEY, 4)
+    over_worlds = jax.vmap(jax.vmap(sample, (None, 0)), (0, None))
+    _, scanned = jax.lax.scan(lambda _, batch: (None, over_worlds(batch, stacked)), None, keys.reshape(2, 2))
+    scanned = jax.tree.map(lambda values: np.concatenate(np.asarray(values)), scanned)
+    for key, place in np.ndindex(4, 2):
         alone = sample(keys[key], snrfloor.sampler(worlds[place])[1])
-        assert_same(alone, jax.tree.map(lambda values, at=(key, place): np.asarray(values)[at], scanned))
-    first = np.asarray(scanned[0])
+        assert_same(alone, jax.tree.map(lambda values, at=(key, place): values[at], scanned))
+    first = scanned[0]
     assert not np.array_equal(first[0], first[1])
     assert not np.array_equal(first[:, 0], first[:, 1])
 
@@ -181,25 +181,30 @@ def test_draws_stay_in_single_precision_when_jax_is_set_to_double(name):
 SHARDED = """
 import jax, numpy as np, snrfloor
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
-from tests.sim.seeded_worlds import WORLDS
+from tests.sim.seeded_worlds import WORLDS, real_readers
 
 keys, by_trial = jax.random.split(jax.random.key(0), 8), PartitionSpec("trials")
-for name, axis_type in [("gaussian", AxisType.Auto), ("log", AxisType.Explicit), ("direct readers", None)]:
-    sample, parameters = snrfloor.sampler(WORLDS[name]())
-    mapped = sharded = jax.vmap(sample, (0, None))
-    mesh = jax.make_mesh((4,), ("trials",), (axis_type or AxisType.Auto,))
-    if axis_type is None:
-        sharded = jax.shard_map(mapped, mesh=mesh, in_specs=(by_trial, PartitionSpec()), out_specs=by_trial)
-    drawn = jax.jit(sharded)(jax.device_put(keys, NamedSharding(mesh, by_trial)), parameters)[0]
-    np.testing.assert_allclose(drawn, mapped(keys, parameters)[0], atol=1e-5)
+auto, explicit = (jax.make_mesh((4,), ("trials",), (kind,)) for kind in (AxisType.Auto, AxisType.Explicit))
+sample, parameters = snrfloor.sampler(WORLDS["matrix"]())
+deltas = jax.vmap(lambda key: sample(key, parameters).delta)
+on_one = jax.jit(deltas)(keys)
+by_hand = jax.shard_map(deltas, mesh=auto, in_specs=by_trial, out_specs=by_trial)
+for mesh, draw in [(auto, deltas), (explicit, deltas), (auto, by_hand)]:
+    drawn = jax.jit(draw)(jax.device_put(keys, NamedSharding(mesh, by_trial)))
+    np.testing.assert_allclose(drawn, on_one, atol=1e-5)
     print([len(shard.data) for shard in drawn.addressable_shards])
+
+spread = NamedSharding(explicit, by_trial)
+for world in [WORLDS["binary judge"](), WORLDS["readers"](), real_readers()]:
+    sample, stacked = snrfloor.sampler([world] * 8)
+    print(jax.jit(jax.vmap(sample, (None, 0))).eval_shape(keys[0], jax.device_put(stacked, spread))[0].sharding.spec[0])
 """
 
 
 def test_draws_shard_across_devices():
     four_devices = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
     done = subprocess.run([sys.executable, "-c", SHARDED], env=four_devices, cwd=ROOT, capture_output=True, text=True)
-    assert done.stdout.splitlines() == ["[2, 2, 2, 2]"] * 3, done.stderr
+    assert done.stdout.splitlines() == ["[2, 2, 2, 2]"] * 3 + ["trials"] * 3, done.stderr
 
 
 @dataclass(frozen=True)
