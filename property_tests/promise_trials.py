@@ -11,6 +11,8 @@ from snrfloor import SystemWorld
 GOALS = ("keep", "quality", "spend", "worth")
 _ROUNDING = 1e-12
 _RUNAWAY_SHARE = 0.01
+#: Where systems are this close, the quality that is asked for is just beyond them all.
+_TIED = 0.01
 
 
 @dataclass(frozen=True)
@@ -25,14 +27,16 @@ class Setting:
         return replace(self, world=replace(self.world, n=n))
 
     def draw(self, seed, number):
-        table, truth = self.world.draw(seed, number)
+        data, truth = self.world.draw(seed, number)
+        is_log = self.world.logging is not None
+        table = data.table if is_log else data
         if not self.learns:
             table = replace(table, features=table.features[[]], signals=None)
         if self.runaway > 1:
             is_runaway = np.random.default_rng([seed, number]).random(table.costs.shape) < _RUNAWAY_SHARE
             factor = np.where(is_runaway, self.runaway, 1) / (1 + _RUNAWAY_SHARE * (self.runaway - 1))
             table = replace(table, costs=table.costs * factor)
-        return table, truth
+        return replace(data, table=table) if is_log else table, truth
 
 
 def _world(**settings):
@@ -45,10 +49,12 @@ SETTINGS = {
     "2 near-ties": Setting(_world(systems=2, worst=0.8)),
     "5 systems": Setting(_world()),
     "20 near-ties": Setting(_world(systems=20, worst=0.78, price_ratio=5.0)),
+    "5 independent near-ties": Setting(_world(worst=0.845, agreement=0.0)),
     "2, groups of 5": Setting(_world(systems=2, worst=0.75, group_size=5)),
     "2, skewed scores and costs": Setting(_world(systems=2, worst=0.75, noise="skewed", snr=0.3, cost_spread=1.5)),
     "5, costs of sigma 2": Setting(_world(cost_spread=2.0)),
     "2, runaway calls": Setting(_world(systems=2, cost_spread=0.3), runaway=50),
+    "2, a log with runaway calls": Setting(_world(systems=2, cost_spread=0.3, logging=0.0), runaway=50),
     "2, learned plans": Setting(_world(systems=2, **_SIGNAL), learns=True),
     "2 near-ties, nothing to learn": Setting(_world(systems=2, worst=0.8, confidence=0.0), learns=True),
     "5, learned plans": Setting(_world(**_SIGNAL), learns=True),
@@ -60,7 +66,7 @@ def hard_target(goal, truth):
     worst, best = truth.scores[0], truth.scores[-1]
     return {
         "keep": 0.98 if worst > 0.9 * best else 0.95,
-        "quality": worst + (best - worst) / 4,
+        "quality": worst + (best - worst) / 4 if best - worst > _TIED else best + _TIED / 20,
         "spend": truth.costs[-1] / 2,
         "worth": 1.1 * (truth.costs[-1] - truth.costs[0]) / (best - worst),
     }[goal]

@@ -105,6 +105,9 @@ def _next_command(result: ChoiceResult, invocation: Invocation) -> Command | Non
         return invocation.again(
             LABEL_MORE if result.verdict.more_labels else "Add the new examples, and run the same command."
         )
+    if action == "unreachable" and result.goal.name in ("keep", "worth"):
+        (meanwhile,) = result.choice.calls
+        return invocation.again(f"Compare with {meanwhile} alone.", of=meanwhile)
     if action == "unreachable":
         purpose = f"See what it costs to keep {DEFAULT_KEEP:.0%} of {result.goal.reference}'s quality."
         return invocation.again(purpose, keep=None, quality=None, spend=None, worth=None)

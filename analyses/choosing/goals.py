@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -142,4 +142,10 @@ def _lead(
         ends = (np.sort((in_common - share) * possible) + (1 - in_common) * possible).tolist()
         if worth is not None:
             ends = [worth * end + summarise(saved).mean for end in ends]
-    return MeanLimits.of(lead, priced.groups, lowest=ends[0], highest=ends[1], changes=changes)
+    limits = MeanLimits.of(lead, priced.groups, lowest=ends[0], highest=ends[1], changes=changes)
+    if worth is None:
+        return limits
+    unshared = plan.shares * (np.arange(len(plan.shares)) != system) if plan.shares is not None else None
+    elsewhere = plan if unshared is None else priced.mixed(unshared)
+    runaway = priced.dearest_call(elsewhere) - summarise(elsewhere.cost).mean
+    return replace(limits, below=max(limits.below, runaway))

@@ -66,6 +66,17 @@ class Mixes:
             passing, failing = (middle, failing) if passes(middle) else (passing, middle)
         return mix(passing) if passing else None
 
+    def in_doubt(self, alpha: float, to_beat: float) -> int:
+        """Return how many systems may or may not meet the goal alone, of those with more merit than `to_beat`."""
+        alone = np.eye(len(self.margins))
+        return sum(
+            least_limit(margins, alpha / len(alone))
+            < 0
+            <= min(-each.negated().lower(alpha / len(alone)) for each in margins)
+            for margins, shares in zip(self.margins, alone, strict=True)
+            if self._standing(shares)[0] > to_beat
+        )
+
     def nearest(self) -> int:
         """Return the system that comes closest to the goal."""
         return int(np.argmax([min(each.mean for each in margins) for margins in self.margins]))

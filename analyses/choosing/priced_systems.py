@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...core.arrays import Floats, Ints
+from ...core.designs import LoggedDesign
 from ...core.plans import Outcomes
 from ...core.scores import Scale, ScoreTable
 from ...core.summary import Values, summarise
@@ -16,8 +17,10 @@ _ROUNDING = 1e-12
 #: An unseen score or cost may lie this many times as far above the mean as the highest that was seen.
 _UNSEEN_TAIL = 3
 #: An unseen call may cost this many times the mean, as a reply that runs on to its limit does. The first figure is for
-#: costs that barely vary, and the second for those whose sd is well above their mean.
+#: costs that vary little, and the second for those whose sd is well above their mean.
 _RUNAWAY = (25, 60)
+#: The allowance shrinks to nothing as the costs' sd falls from this share of their mean, as with one-word replies.
+_NEARLY_FIXED = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,17 +83,20 @@ class PricedSystems:
         return np.where(np.isclose(tails, 1), 1.0, tails)
 
     @cached_property
-    def _unseen_cost_tails(self) -> Floats:
+    def unseen_cost_tails(self) -> Floats:
         """(k,) the same for a call that was not seen. One system's runaway call is a warning for all."""
         tails = self.cost_tails
         varies = tails > 1
         spreads = np.array([summarise(each.cost).sd for each in self.systems]) / np.where(varies, self.mean_costs, 1.0)
-        runaway = np.clip(_RUNAWAY[0] * (1 + spreads**2), *_RUNAWAY)
+        runaway = np.clip(_RUNAWAY[0] * (1 + spreads**2), *_RUNAWAY) * np.minimum(spreads / _NEARLY_FIXED, 1)
+        if isinstance(self.table.design, LoggedDesign):  # each logged call stands for many requests
+            effective_rows = {each.name: each.effective_rows for each in self.table.design.systems}
+            runaway *= [self.table.n / max(effective_rows[name], 1) for name in self.table.systems]
         return np.where(varies, np.maximum(_UNSEEN_TAIL * tails, np.maximum(runaway, tails.max())), 1.0)
 
     def dearest_call(self, plan: Outcomes) -> float:
         """Return the most that an unseen request may cost under the plan."""
-        unseen = self._unseen_cost_tails
+        unseen = self.unseen_cost_tails
         if plan.shares is not None:
             return float(plan.shares @ (unseen * self.mean_costs))
         cost = summarise(plan.cost)

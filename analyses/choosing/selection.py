@@ -100,6 +100,10 @@ class Selection:
         """Return how good the plan is, if it meets the goal."""
         return self.goal.merit(pick.score, pick.cost)
 
+    def best_merit(self) -> float:
+        """Return the merit of the best plan that is shown to meet the goal."""
+        return max(map(self.merit, self.candidates()), default=-math.inf)
+
     def _is_clearly_better(self, pick: Pick, other: Pick) -> bool:
         return self.merit(pick) > self.merit(other) + self.goal.least_step(self.priced)
 
@@ -122,12 +126,15 @@ def select(priced: PricedSystems, goal: Goal, families: Sequence[Family], alpha:
     """Judge the fixed plans, and then each family of learned ones.
 
     The promise is one-sided, and all of `alpha` goes to that side. It is split between the systems whose luck could
-    make a plan near the chosen spend seem to meet the goal (Bonferroni), and between the kinds of learned plan.
+    make a plan seem to meet the goal (Bonferroni): those that could join a mix near the chosen spend, or those that
+    could pass alone. For learned plans it is split between their kinds.
     """
-    first_pass = Selection(priced, goal, Mixes(priced, goal), alpha, level=alpha)
-    among = max(contenders(priced, first_pass.pick().cost, alpha) - 1, 1)
-    fixed = replace(first_pass, level=alpha / among)
-    to_beat = max(map(fixed.merit, fixed.candidates()), default=-math.inf)
+    mixes = Mixes(priced, goal)
+    lax = Selection(priced, goal, mixes, alpha, level=alpha)
+    strict = replace(lax, level=alpha / len(priced.systems))
+    pairs = contenders(priced, lax.pick().cost, alpha) - 1
+    fixed = replace(lax, level=alpha / max(pairs, mixes.in_doubt(alpha, strict.best_merit()), 1))
+    to_beat = fixed.best_merit()
     level = alpha / max(_RIVALS_LEFT * (len(priced.systems) - 1), len(families), 1)
     sequences = [
         FixedSequenceTest(family, priced, goal, alpha=alpha, level=level, to_beat=to_beat) for family in families

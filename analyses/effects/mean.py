@@ -124,13 +124,13 @@ def mean_score(table: ScoreTable, scores: Values, alpha: float, share_seen: floa
     """Return the mean of a system's or a plan's `scores` (n,) on the table, in the user's sign."""
     summary = table.summary(table.in_users_sign(scores))
     low, high = table.scale
-    is_constant = summary.span == 0
-    limits = MeanLimits.of(
-        summary,
-        None,
-        lowest=low if is_constant or summary.bounds[0] == low else -math.inf,
-        highest=high if is_constant or summary.bounds[1] == high else math.inf,
+    # An unseen example is put at an end of the scale that others reach. A whole group is, only if few groups differ.
+    may_reach = summary.units == summary.n or few_changed(summary, None) is not None
+    lowest, highest = (
+        end if summary.span == 0 or (may_reach and seen == end) else unknown
+        for end, seen, unknown in zip((low, high), summary.bounds, (-math.inf, math.inf), strict=True)
     )
+    limits = MeanLimits.of(summary, None, lowest=lowest, highest=highest)
     return limits.interval(alpha, share_seen).within(low, high)
 
 

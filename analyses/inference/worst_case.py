@@ -47,27 +47,26 @@ class MeanLimits:
     ) -> "MeanLimits":
         """Return the limits for `values` (n,), each of which lies between `lowest` and `highest`.
 
-        With groups, the units are the groups' means, which vary less than examples do by what the sample shows. It
-        shows nothing if few groups differ from the most common of the values, or of the `changes` (n,).
+        With groups, the units are the groups' means, and a whole unseen group may lie at either bound. If few groups
+        differ from the most common of the values, or of the `changes` (n,), large groups are not trusted to average.
         """
         summary = summarise(values, groups)
-        mean = summary.mean
-        low, high = summary.bounds
-        below = mean - min(low, lowest) if math.isfinite(lowest) else _UNSEEN_TAIL * (mean - low)
-        above = max(high, highest) - mean if math.isfinite(highest) else _UNSEEN_TAIL * (high - mean)
-
         of_mean, freedom = variance_of_mean(summary)
-        if math.isinf(of_mean):
-            return MeanLimits(mean, below=below, above=above)
-        shows_groups = (
-            summary.units == summary.n or few_changed(summary if changes is None else changes, groups) is None
-        )
-        units = freedom + 1 if shows_groups else max(summary.equal_groups, 2.0)
+        if math.isinf(of_mean):  # one group
+            of_mean = summary.sd**2
+        is_thin = summary.units < summary.n and few_changed(summary if changes is None else changes, groups) is not None
+        units = max(summary.equal_groups, 2.0) if is_thin else freedom + 1
         sd = math.sqrt(of_mean * (units - 1))
         narrowing = min(sd / math.sqrt(summary.squares / summary.n), 1.0) if summary.squares else 1.0
-        reach = narrowing if shows_groups else 1.0
-        skewness = summary.skewness * narrowing
-        return MeanLimits(mean, units, sd, skewness, max(below, 0.0) * reach, max(above, 0.0) * reach)
+
+        def reach(to_bound: float, to_furthest: float) -> float:
+            unseen = to_bound if math.isfinite(to_bound) else _UNSEEN_TAIL * narrowing * to_furthest
+            return max(unseen, narrowing * to_furthest, 0.0)
+
+        mean = summary.mean
+        low, high = summary.bounds
+        below, above = reach(mean - lowest, mean - low), reach(highest - mean, high - mean)
+        return MeanLimits(mean, units, sd, summary.skewness * narrowing, below, above)
 
     def lower(self, tail: float, times_the_rows: float = 1.0) -> float:
         """Return the limit that the true mean is below with a chance of `tail`, or what it would be with more rows."""

@@ -26,7 +26,7 @@ from ...core.records import Provenance
 from ...core.scores import ScoreTable
 from ...core.wording import rounded
 from ...serving.rules import Cascade, Mix, Rule
-from .goal import about_the_budget, goal_on, what_a_share_means
+from .goal import about_the_budget, about_the_goal, goal_on
 from .promise import promising_router
 from .result import Choice, ChoiceResult, FrontierPoint, GoalAsked, Outlook
 from .settings import ChooseSettings
@@ -68,7 +68,7 @@ class ChoiceAnalysis:
         more_data = self._outlooks(selection)
         remarks, cautions = about_the_budget(priced, goal)
 
-        rivals = tuple(names[at] for at in priced.may_be_best(settings.alpha) if at in goal.rivals)
+        rivals = tuple(names[at] for at in goal.rivals)
         asked = GoalAsked(goal.name, goal.target, names[goal.reference], goal.lower_is_better, rivals)
         frontier = (
             *self._mix_frontier(),
@@ -85,7 +85,7 @@ class ChoiceAnalysis:
             more_data=more_data,
             rows_per_group=len(self.table) / groups if groups and groups < len(self.table) else None,
             confidence=1 - self.provenance.settings["alpha"],
-            about_the_scale=what_a_share_means(priced, goal),
+            about_the_goal=about_the_goal(priced, goal),
             n=len(self.table),
             design=self.table.design,
         ).verdict()

@@ -1,6 +1,6 @@
 """The goal that the options ask for on a table, and what its reader should know of it."""
 
-from ...analyses.choosing.goals import GOALS, Goal
+from ...analyses.choosing.goals import GOALS, Goal, least_limit
 from ...analyses.choosing.priced_systems import PricedSystems
 from ...core.amounts import dollars
 from ...core.cautions import Caution
@@ -8,11 +8,14 @@ from ...core.cells import matches
 from ...core.errors import InputError, unknown
 from .settings import ChooseSettings
 
-#: A system that trails by this little chance is left out of the tests against the best one. That only saves time.
-_SURELY_BEHIND = 1e-4
-#: A goal this many times above or below every system's mean is in another unit.
+#: Systems that are shown to trail the leader, at this share of alpha between them, are taken not to be best.
+_SURELY_BEHIND = 0.1
+#: A goal is in another unit if it is this many times below every system's mean, above every score, or above every cost.
 _OTHER_SCALE = 10
+_BEYOND = 4
 _OTHER_BUDGET = 1000
+#: If the best system is within the budget at this error rate, the room that is kept holds nothing back.
+_SURELY_AFFORDED = 0.001
 #: Costs are called skewed if one call costs this many times the mean.
 _SKEWED = 5
 #: Scores do not start at zero if the lowest is this share of their range away from it.
@@ -24,7 +27,7 @@ def goal_on(priced: PricedSystems, settings: ChooseSettings) -> Goal:
     table = priced.table
     name, target = settings.goal
     if settings.of is None:
-        reference, rivals = priced.best, priced.may_be_best(_SURELY_BEHIND)
+        reference, rivals = priced.best, priced.may_be_best(_SURELY_BEHIND * settings.alpha / (len(table.systems) - 1))
     else:
         found = matches(list(table.systems), settings.of)
         if len(found) != 1:
@@ -52,7 +55,9 @@ def _check_scale(priced: PricedSystems, target: float) -> None:
     lowest, highest = table.seen_range
     means = table.in_users_sign(priced.mean_scores)
     is_a_share = 0 < target <= 1 < highest and lowest >= 0 and (target < lowest or target * _OTHER_SCALE < means.min())
-    is_beyond = not table.scale.low <= target <= table.scale.high or target > _OTHER_SCALE * max(highest, -lowest) > 0
+    low, high = table.scale
+    may_be_loose = table.lower_is_better and highest < high  # such as a limit of 1.2 seconds, where all took under 1
+    is_beyond = target < low or (target > high and not may_be_loose) or target > _BEYOND * max(highest, -lowest) > 0
     if is_a_share or is_beyond:
         as_percent = target * 100 if is_a_share else target / 100
         guess = f", such as --quality {as_percent:g}" if lowest <= as_percent <= highest else ""
@@ -62,7 +67,23 @@ def _check_scale(priced: PricedSystems, target: float) -> None:
         )
 
 
-def what_a_share_means(priced: PricedSystems, goal: Goal) -> str | None:
+def about_the_goal(priced: PricedSystems, goal: Goal) -> str | None:
+    """Return what a reader could get wrong about this goal on these examples, if anything."""
+    return _room_in_the_budget(priced, goal) if goal.name == "spend" else _what_a_share_means(priced, goal)
+
+
+def _room_in_the_budget(priced: PricedSystems, goal: Goal) -> str | None:
+    tail = float(priced.unseen_cost_tails.max())
+    best_alone = goal.margins(priced, priced.systems[priced.best])
+    if tail == 1 or least_limit(best_alone, _SURELY_AFFORDED) >= 0:
+        return None
+    return (
+        f"Costs vary, so the budget keeps room for a rare call of up to {tail:,.0f} times a system's mean cost. More "
+        "examples would need less room."
+    )
+
+
+def _what_a_share_means(priced: PricedSystems, goal: Goal) -> str | None:
     """Return the fall that `--keep` allows, if the scores start so far above zero that a share understates it."""
     table = priced.table
     lowest, highest = table.seen_range
@@ -90,7 +111,6 @@ def about_the_budget(priced: PricedSystems, goal: Goal) -> tuple[list[str], list
         return [], []
     message = (
         f"Costs are skewed: one call to {priced.table.systems[at]} cost {priced.cost_tails[at]:,.0f} times its mean. "
-        "The plan leaves room in the budget for dearer calls that were not seen. A limit on the length of replies, or "
-        "more examples, would let it spend more."
+        "A limit on the length of replies would let a plan use more of the budget."
     )
     return [], [Caution("cost", message, minor=True)]

@@ -28,7 +28,7 @@ class VerdictWriter:
     Attributes:
         rows_per_group: the mean size of a group, if examples are grouped.
         confidence: the chance that the promise holds.
-        about_the_scale: what a share means, where the scores do not start at zero.
+        about_the_goal: what a reader could get wrong about the goal on these examples.
     """
 
     goal: GoalAsked
@@ -40,7 +40,7 @@ class VerdictWriter:
     more_data: Sequence[Outlook]
     rows_per_group: float | None
     confidence: float
-    about_the_scale: str | None
+    about_the_goal: str | None
     n: int
     design: Design | None
 
@@ -64,11 +64,14 @@ class VerdictWriter:
             topics={_NO_CASCADE: "no cascade"},
         )
 
+    @property
+    def _measure(self) -> str:
+        return "loss" if self.goal.lower_is_better else "score"
+
     def _outcome(self) -> str:
         choice = self.choice
         reference = self.goal.reference
-        measure = "loss" if self.goal.lower_is_better else "score"
-        score = f"your mean {measure} is about {roughly(choice.score)}"
+        score = f"your mean {self._measure} is about {roughly(choice.score)}"
         is_reference = list(choice.calls) == [reference]
         if is_reference and self.goal.name in ("keep", "quality"):
             return f"it costs {self._bill(choice.cost)}, and no cheaper plan is shown to meet your goal"
@@ -96,14 +99,14 @@ class VerdictWriter:
 
     def _also_to_know(self) -> list[str]:
         sentences = [] if self.unproven is None else [self._about_unproven(self.unproven)]
-        return sentences if self.about_the_scale is None else [*sentences, self.about_the_scale]
+        return sentences if self.about_the_goal is None else [*sentences, self.about_the_goal]
 
     def _about_unproven(self, plan: Choice) -> str:
         systems = joined(list(plan.calls))
         name = f"{systems} alone" if plan.kind == "single" else f"a {plan.kind} of {systems}"
         return (
-            f"On these examples {name} looks better for your goal, with a mean of {roughly(plan.score)} for "
-            f"{self._bill(plan.cost)}, but that is unproven."
+            f"On these examples {name} looks better for your goal, with a mean {self._measure} of "
+            f"{roughly(plan.score)} for {self._bill(plan.cost)}, but that is unproven."
         )
 
     def _shortfall(self, outlook: Outlook) -> Shortfall | None:
@@ -128,7 +131,7 @@ class VerdictWriter:
     def _figures(self) -> str:
         choice = self.choice
         bill = f"{dollars_between(choice.cost.times(self.volume))} {requests(self.volume)}"
-        sentence = f"Its mean score is {score_between(choice.score)}, and it costs {bill}."
+        sentence = f"Its mean {self._measure} is {score_between(choice.score)}, and it costs {bill}."
         if choice.saving is None or choice.saving.estimate <= 0:
             return sentence
         return f"{sentence} That saves {percent_between(choice.saving)} of what {self.goal.reference} alone would cost."
@@ -171,7 +174,7 @@ class VerdictWriter:
             return f"If the estimates hold, more {'groups' if self.rows_per_group else 'examples'} would change little."
         start = f"If the estimates hold, about {self._more(outlook)} would"
         if self.goal.name in ("spend", "worth") or saving is None or outlook.saving is None:
-            return f"{start} justify a {outlook.kind}, with a mean score of {outlook.score:.3g}."
+            return f"{start} justify a {outlook.kind}, with a mean {self._measure} of {outlook.score:.3g}."
         reference_cost = self.choice.cost.estimate + self.choice.dollars_saved.estimate
         extra = dollars(self._unlocked(outlook) * reference_cost * self.volume)
         return f"{start} raise the saving to {outlook.saving:.0%}, which is {extra} more {requests(self.volume)}."
@@ -179,15 +182,19 @@ class VerdictWriter:
     def _unmet(self) -> Verdict:
         (system,) = self.choice.calls
         finding = f"no plan is shown to {goal_in_words(self.goal)}"
-        if self.goal.rivals and self.goal.name in ("keep", "worth"):
+        best_is_in_doubt = self.goal.name in ("keep", "worth")
+        if best_is_in_doubt:
             in_doubt = [self.goal.reference, *self.goal.rivals]
             which = joined(in_doubt, "or") if len(in_doubt) <= _MOST_NAMED else f"any of {len(in_doubt)}"
             finding = f"{finding}, and {which} may be best"
         also = self._also_to_know()
         enough = next((each for each in self.more_data if each.meets_goal), None)
+        if enough is None and best_is_in_doubt:
+            summary = f"Name the system to compare with, as --of, and use {system} meanwhile: {finding}."
+            return Verdict("unreachable", summary, (self._figures(), *also), caveats=tuple(also))
         if enough is None:
             summary = f"Ease the goal, or add another system: {finding}, and the nearest is {system} alone."
-            return Verdict("unreachable", summary, (*also, self._figures()), caveats=tuple(also))
+            return Verdict("unreachable", summary, (self._figures(), *also), caveats=tuple(also))
         advice = "If the estimates hold, that many more would show that a plan meets the goal."
         return Verdict(
             "collect",
@@ -206,7 +213,11 @@ def goal_in_words(goal: GoalAsked) -> str:
     if goal.name == "keep":
         return f"keep {100 * goal.target:.4g}% of {reference}'s score"
     if goal.name == "quality":
-        return f"reach a mean score of {goal.target:g} or {'less' if goal.lower_is_better else 'more'}"
+        return (
+            f"reach a mean loss of {goal.target:g} or less"
+            if goal.lower_is_better
+            else f"reach a mean score of {goal.target:g} or more"
+        )
     if goal.name == "spend":
         return f"spend at most {dollars(goal.target)} a request"
     return f"earn no less than {reference} at {dollars(goal.target)} a unit of score"

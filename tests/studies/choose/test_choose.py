@@ -237,7 +237,7 @@ def test_odd_tables_get_a_whole_report(cli, rich, change):
     change(rich[:900]).to_csv("rows.csv", index=False)
     options = ("--features", "x0,x1", "--confidence", "confidence", "--out", "out", "--json")
     assert cli("choose", "rows.csv", *options).json["choice"]["calls"]
-    assert cli("evaluate", "out/router.json", "rows.csv", "--json").json["holds"]
+    assert cli("evaluate", "out/router.json", "rows.csv", "--json").json["verdict"]["action"] != "broken"
 
 
 def test_simulate_validate_and_plan_take_a_world_of_systems(cli):

@@ -52,6 +52,7 @@ def test_fixed_prices_spend_the_whole_budget_and_skewed_costs_leave_room(rng):
     costs = {f"{name}_cost": price * rng.lognormal(-1.125, 1.5, 200) for name, price in PRICES.items()}
     skewed = choose(rows.assign(**costs), price=None, spend=0.0021)
     assert skewed.choice.cost.ci[1] < 0.0021
+    assert any("keeps room" in each for each in skewed.verdict.caveats)
     assert ([each.code for each in skewed.cautions], skewed.verdict.in_doubt) == (["cost"], False)
 
 
@@ -62,12 +63,30 @@ def test_fixed_prices_spend_the_whole_budget_and_skewed_costs_leave_room(rng):
         (0, 1, {"quality": 75}, "such as --quality 0.75"),
         (1, 5, {"quality": 0.9}, "run from 1 to 5"),
         (1, 5, {"quality": 8}, "run from 1 to 5"),
+        (1, 9, {"quality": 80}, "run from 1 to 9"),
+        (0, 1, {"quality": 2, "lower_is_better": True}, "run from 0 to 1"),
         (0, 1, {"spend": 500}, "dollars a request"),
     ],
 )
 def test_a_goal_on_another_scale_is_refused(low, high, goal, message):
     with pytest.raises(InputError, match=message):
         choose(low + (high - low) * pair(both=100, only_large=70, neither=30), **goal)
+
+
+def test_a_loose_limit_on_a_loss_is_no_other_scale():
+    seconds = 0.3 + 0.6 * pair(both=100, only_large=70, neither=30)
+    assert choose(seconds, quality=1.2, lower_is_better=True).choice.calls == {"small": 1}
+
+
+def test_twenty_good_groups_do_not_show_that_none_fails(rng):
+    rows = pd.DataFrame(rng.random((5000, 2)) < 0.85, columns=list(PRICES)).assign(user=np.arange(5000) % 20)
+    assert choose(rows, of="large", keep=0.95).choice.calls == {"small": 1}
+    assert choose(rows, of="large", keep=0.95, group="user").choice.calls["small"] < 0.05 / (1 - 0.05 ** (1 / 20))
+
+
+def test_systems_that_no_sample_could_tell_apart_need_a_named_reference():
+    verdict = choose(pair(both=80, only_small=10, only_large=10), keep=1).verdict
+    assert (verdict.action, "--of" in verdict.summary) == ("unreachable", True)
 
 
 def test_a_share_of_a_rating_is_explained():
