@@ -130,10 +130,10 @@ class Performance:
             now = self._score(self.priced.systems[at].score)
             if now.ci[1] < self._least(then):
                 sign = table.in_users_sign(1.0)
-                whose = "it" if self.router.profile.mean_scores.size else "the plan"
+                whose = "" if self.router.profile.mean_scores.size else " the plan"
                 message = (
                     f"{table.systems[at]}, which the promise is measured against, has itself fallen: it scores "
-                    f"{score_between(now.times(sign))}, and {whose} scored {sign * then.mean + 0.0:.3g} on the fitted "
+                    f"{score_between(now.times(sign))}, but{whose} scored {sign * then.mean + 0.0:.3g} on the fitted "
                     "rows. Check whether the model, the scoring or the requests have changed."
                 )
                 found.append(Caution("drift", message))
@@ -176,7 +176,7 @@ class Performance:
 
     def _of_cost(self, promise: Promise) -> Check:
         cost, most = self.value.cost, _MOST_RISE * promise.cost[2]
-        words = f"cost about {dollars(promise.cost[0])} a request"
+        words = f"stay near its old cost of {dollars(promise.cost[0])} a request"
         return Check(words, dollars_between(cost), reaches(cost.times(-1), -most), cost, most)
 
     def _of_score(self, promise: Promise) -> Check:
@@ -186,7 +186,7 @@ class Performance:
         if promise.goal == "keep" and (reference := self._fitted(self.goal.reference)) is not None:
             share = 1 / promise.target if self.goal.lower_is_better else promise.target
             least = min(least, share * self._least(reference))
-        return self._holding(f"score about {promise.score[0]:.3g}", least)
+        return self._holding(f"keep its old score of about {promise.score[0]:.3g}", least)
 
     def _holding(self, words: str, least: float) -> Check:
         """Return the check that the plan's score is at `least` this."""

@@ -84,7 +84,7 @@ def promise_verdict(checks: Sequence[Check], sample: Sample, more_details: Seque
             "Plain looks at a growing file raise the risk of a false verdict. Add rows at the end and pass --up-to "
             f"{up_to}, and you may look as often as you like."
         )
-    summary = f"Score up to {up_to - sample.n:,} more {sample.unit} before you rely on the router: {found}"
+    summary = f"Score more rows before you rely on the router: {found}"
     return Verdict("open", summary, (*details, advice), more_rows=up_to - sample.n, up_to=up_to)
 
 

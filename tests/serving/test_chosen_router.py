@@ -203,6 +203,9 @@ def test_a_router_of_release_1_is_judged_too():
         ("cascade", "rule", "thresholds", None),
         ("cascade", "promise", "reference", "other"),
         ("cascade", "layout", "colour", "red"),
+        ("mix", "profile", "mean_scores", [0.5]),
+        ("mix", "fitted_rows", "share", 0),
+        ("mix", "fitted_rows", "systems", ["other"]),
     ],
 )
 def test_a_damaged_plan_is_refused(cli, routers, kind, part, name, value):

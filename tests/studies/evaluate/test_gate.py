@@ -109,7 +109,7 @@ def test_a_fall_of_the_reference_is_reported_and_breaks_a_plan_that_fell_with_it
     assert (alone.verdict.action, alone.verdict.in_doubt, codes(alone)) == ("kept", True, ["drift"])
     assert alone.cautions[0].message.startswith("large, which the promise is measured against, has itself fallen")
     both = snrfloor.evaluate(plans["keep"], written(calls(1, small=0.45, large=0.5)))
-    assert [check.promise[:11] for check in both.checks if check.status == "broken"] == ["score about"]
+    assert [check.promise[:18] for check in both.checks if check.status == "broken"] == ["keep its old score"]
 
 
 def test_a_loss_that_rises_is_a_fall():
