@@ -22,6 +22,10 @@ for kind in ("linear", "clusters", "regimes", "tree", "gate"):
     assert router.decide(rows).tolist() == then, kind
     assert router.decide(rows[0]) is then[0], kind
 
+with (stored.parent / "v3-splines" / "scores.csv").open() as file:
+    splines = snrfloor.load_router(stored.parent / "v3-splines" / "router.json")
+    assert all(abs(splines.score(row) - float(row["score"])) < 1e-9 for row in csv.DictReader(file))
+
 requests = json.loads((stored.parent / "0.2.0" / "requests.json").read_bytes())
 for name, recorded in json.loads((stored.parent / "v3" / "decisions.json").read_bytes()).items():
     if "pick" in recorded:

@@ -1,6 +1,6 @@
 """The audit and the reader study on worlds made from real scores, for the calibration pages.
 
-Run: SNRFLOOR_DATA=FOLDER python -m benchmarks.real_noise [mean] [routing] [readers]
+Run: SNRFLOOR_DATA=FOLDER python -m benchmarks.real_noise [mean] [routing] [readers] [--workers N]
 """
 
 import os
@@ -10,8 +10,8 @@ from itertools import starmap
 from pathlib import Path
 
 import snrfloor
-from benchmarks.common import run_sections, table
-from property_tests.reward_trials import recommender_world
+from benchmarks.common import in_parallel, run_sections, table
+from property_tests.reward_trials import rate_on_shared_tables, recommender_world
 
 RESULTS = Path(__file__).parent.parent / "results"
 
@@ -46,13 +46,17 @@ def mean():
 
 
 def routing():
-    def row(name, world):
-        null = _cell("ridge", world, 400)
-        signal = _cell("ridge", world, 150, heterogeneity=0.2)
+    def by_ridge(name, world):
+        null = _cell("ridge", world, 1000)
+        signal = _cell("ridge", world, 400, heterogeneity=0.2)
         return name, *_percent(null.false_alarms, signal.power, null.coverage, signal.coverage)
 
+    def by_default(name, world):
+        return name, rate_on_shared_tables(world, None, 2000, 39), rate_on_shared_tables(world, None, 400, 99, 0.2, 50)
+
     header = ["Scores", "False alarms", "Power at 0.2", "Gain covered: no pattern", "At 0.2"]
-    table("Routing by ridge, N = 600", header, starmap(row, _worlds()))
+    table("Routing by ridge, N = 600", header, in_parallel(by_ridge, _worlds()))
+    table("The default audit, N = 600", header[:3], in_parallel(by_default, _worlds()))
 
 
 def readers():

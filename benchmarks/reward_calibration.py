@@ -1,13 +1,13 @@
 """The simulated figures of docs/methods/audit-calibration.md.
 
-Run: python -m benchmarks.reward_calibration [SECTION...]
+Run: python -m benchmarks.reward_calibration [SECTION...] [--workers N]
 """
 
 import sys
 from dataclasses import replace
 
 import snrfloor
-from benchmarks.common import run_sections, table
+from benchmarks.common import in_parallel, run_sections, table
 from property_tests import looking_trials as looking
 from property_tests import reward_trials as trials
 from property_tests.monte_carlo import Rate
@@ -40,13 +40,12 @@ def floors():
 def false_alarms():
     def row(name, settings):
         world = world_of(600, settings)
-        count = 3000 if "skewed left" in name else 1000
-        ridge, family = trials.ridge_and_family_rates(world, count, 39, per_table=100)
-        return name, ridge, trials.routing_rate(world, 1000, 1, method="sequential"), family
+        ridge, family = trials.ridge_and_family_rates(world, 5000, 39, per_table=100)
+        return name, family, ridge, trials.routing_rate(world, 1000, 1, method="sequential")
 
     worlds = EXCHANGEABLE | NOT_EXCHANGEABLE | HARSH
-    header = ["Noise", "Ridge alone", "Sequential test", "Family-wise, 9 policies"]
-    table("Percent rejected with nothing to learn, N = 600", header, map(row, worlds, worlds.values()))
+    header = ["Noise", "Default audit", "Ridge alone", "Sequential test"]
+    table("Percent rejected with nothing to learn, N = 600", header, in_parallel(row, worlds.items()))
 
 
 def family():
@@ -63,7 +62,7 @@ def family():
     table(
         "Percent detected by the default family",
         ["Signal", "Default weights", "Equal weights"],
-        map(row, worlds, worlds.values()),
+        in_parallel(row, worlds.items()),
     )
 
 

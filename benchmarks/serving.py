@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import hardware, table
-from snrfloor import load_router
+from snrfloor import Splines, load_router
 from snrfloor.analyses.features.encoders import TEXT_DIMENSIONS, TEXT_VOCABULARY
 from snrfloor.serving.columns import PromptColumn
 from snrfloor.serving.models import ClusterModel, LinearModel, TreeModel
@@ -61,8 +61,10 @@ def routers():
         shape_centre=np.ones(measures),
         shape_scale=np.ones(measures),
     )
+    sample = rng.normal(size=(2000, column.width))
     models = {
         "ridge": LinearModel(rng.normal(size=column.width), 0.0),
+        "splines": Splines().fit(sample, np.sin(sample @ rng.normal(size=column.width) / 8)),
         "tree": TreeModel(rng.integers(column.width, size=7), rng.normal(size=7), rng.normal(size=8)),
         "kmeans-64": ClusterModel(rng.normal(size=(64, column.width)), rng.normal(size=64)),
     }
