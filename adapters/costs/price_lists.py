@@ -14,6 +14,7 @@ from ...core.storage import read_bytes
 from ...core.values import to_names
 from ..tables.files import OpenFile, open_tables
 from .amounts import try_amounts
+from .tokens import LONG_PROMPT_RATE
 
 #: The key of an entry that says what its prices are for.
 UNIT = "unit"
@@ -36,8 +37,7 @@ _LITELLM = {
     "cache_read": "cache_read_input_token_cost",
     "cache_write": "cache_creation_input_token_cost",
 }
-#: The price of a kind of token in a prompt of more than so many, as we write it and as LiteLLM does.
-LONG_PROMPT_RATE = re.compile(r"(input|output|cache_read|cache_write)_above_(\d{1,9})")
+#: LiteLLM's way to write a key such as input_above_200000.
 _LITELLM_LONG_PROMPT = re.compile(rf"({'|'.join(_LITELLM.values())})_above_(\d{{1,6}})k_tokens")
 _OPENROUTER = {
     "prompt": "input",

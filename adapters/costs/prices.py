@@ -1,22 +1,18 @@
-"""Each system's prices, from a price list or from its provider's, and what tokens cost at them."""
+"""Each system's prices, from a price list or from its provider's."""
 
 import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
-import numpy as np
-
-from ...core.arrays import Floats
 from ...core.cells import matches
 from ...core.errors import InputError, listing
 from ...core.notes import Notes
 from .listed import list_price, list_source
-from .price_lists import LONG_PROMPT_RATE, entry_price, price_entries
+from .price_lists import entry_price, price_entries
+from .tokens import tier_starts
 
-MILLION = 1e6
 Price = TypeVar("Price")
-Count = TypeVar("Count", float, Floats)
 #: Each system's dollars for a million tokens, under "input", "output", and any of "cache_read" and "cache_write".
 #: A key such as "input_above_200000" has the price in a longer prompt, and "flex_factor" a service tier's multiple.
 TokenPrices = dict[str, dict[str, float]]
@@ -58,42 +54,8 @@ def _in_words(price: Mapping[str, float]) -> str:
     def rates(ending: str) -> str:
         return ", ".join(f"{price[kind + ending]:.6g} {word}" for kind, word in kinds.items() if kind + ending in price)
 
-    longer = (f" (above {start:,} tokens, {rates(f'_above_{start}')})" for start in _tier_starts(price))
+    longer = (f" (above {start:,} tokens, {rates(f'_above_{start}')})" for start in tier_starts(price))
     return rates("") + "".join(longer)
-
-
-def _tier_starts(price: Mapping[str, float]) -> list[int]:
-    """Return the lengths of a prompt above which some price changes, in rising order."""
-    return sorted({int(found[2]) for found in map(LONG_PROMPT_RATE.fullmatch, price) if found})
-
-
-def dollars_for_tokens(
-    price: Mapping[str, float],
-    tokens_in: Count,
-    tokens_out: Count,
-    cached: Count | float = 0,
-    written: Count | float = 0,
-) -> Count:
-    """Return what calls cost at one system's `price`.
-
-    `tokens_in` includes those that were read from the cache and `written` to it, which cost as much as the rest unless
-    the price says otherwise. `tokens_out` includes reasoning. A long prompt's prices hold for all of its call.
-    """
-
-    def rate(kind: str) -> Any:
-        kind = kind if kind in price else "input"
-        found: Any = price[kind]
-        for start in _tier_starts(price):
-            found = np.where(tokens_in > start, price.get(f"{kind}_above_{start}", found), found)
-        return found
-
-    dollars: Count = (
-        (tokens_in - cached - written) * rate("input")
-        + cached * rate("cache_read")
-        + written * rate("cache_write")
-        + tokens_out * rate("output")
-    )
-    return dollars / MILLION
 
 
 def for_systems(prices: Mapping[str, Price], systems: Sequence[str], remedy: str) -> dict[str, Price]:

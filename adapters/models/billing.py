@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...core.cautions import Caution
 from ...core.errors import listing
 from ...core.statuses import FAILED
-from ..costs.prices import dollars_for_tokens
+from ..costs.tokens import dollars_for_tokens
 from .model import Model, Reply
 from .names import is_answered_as
 

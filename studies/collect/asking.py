@@ -10,7 +10,8 @@ import pandas as pd
 from ...adapters.answers.questions import QuestionFile, filled
 from ...adapters.answers.scorers import Asked, ByJudge, Scorer, check_all_ready, score_replies
 from ...adapters.configs import build, read_toml
-from ...adapters.costs.prices import TokenPrices, dollars_for_tokens, for_systems, token_prices
+from ...adapters.costs.prices import TokenPrices, for_systems, token_prices
+from ...adapters.costs.tokens import dollars_for_tokens
 from ...adapters.costs.usage import CHARGE, TOKENS
 from ...adapters.models.billing import Billing, PriceLookup
 from ...adapters.models.caller import Caller, cache_key, reader_backend

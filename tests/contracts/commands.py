@@ -28,7 +28,7 @@ def _pair(written):
 
 def _worth(written):
     """A pair's dollars have to be weighed against its scores."""
-    return {"worth": 1.0} if "prices" in written.options else {}
+    return {"worth": 1.0} if "prices" in written.options and "worth" not in written.options else {}
 
 
 def audit(written, **settings):

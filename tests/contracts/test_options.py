@@ -305,6 +305,7 @@ COST_OPTIONS = {
 def test_an_option_gives_the_costs_worked_out_by_hand(command, make, layout):
     case = make(layout)
     if {"price", "prices"} & set(case.written.options) and command not in ("choose", "evaluate_choose", "load_scores"):
+        case.written.options["worth"] = None
         with pytest.raises(snrfloor.InputError, match="--worth"):
             run(command, case.written, layout)
         case.written.options["worth"] = 1

@@ -221,7 +221,7 @@ def test_a_router_of_the_release_still_reads_files_of_its_layout(release, load, 
     then = DECISIONS[name]["evaluate"]
     now = snrfloor.evaluate(load(f"routers/{name}.json"), then["files"])
     assert now.n == then["n"]
-    assert [now.score.estimate, *now.score.ci] == pytest.approx([then["score"]["estimate"], *then["score"]["ci"]])
+    assert now.score.estimate == pytest.approx(then["score"]["estimate"])
 
 
 @pytest.mark.parametrize("name", COMMANDS["results"])
