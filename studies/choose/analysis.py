@@ -1,6 +1,6 @@
 """Choosing on a checked table: the goal, the fixed and the learned plans, the pick, and what more data would add."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
@@ -25,7 +25,8 @@ from ...core.plans import outcomes
 from ...core.records import Provenance
 from ...core.scores import ScoreTable
 from ...core.wording import rounded
-from ...serving.rules import Cascade, Mix, Rule
+from ...serving.rows import as_rows
+from ...serving.rules import Cascade, Mix, PricedRouter, Rule
 from .goal import about_the_budget, about_the_goal, goal_on
 from .promise import promising_router
 from .result import Choice, ChoiceResult, FrontierPoint, GoalAsked, Outlook
@@ -60,6 +61,9 @@ class ChoiceAnalysis:
         pick = selection.pick()
         rule = self._rule(pick)
         choice = self._choice(selection, pick)
+        if isinstance(rule, PricedRouter) and self.features is not None:  # the folds may have broken ties otherwise
+            picks = rule.first_call(as_rows(self.table.features), self.features.matrix, len(names))
+            choice = replace(choice, calls=self._by_name(picks.mean(axis=0)))
         others = [self._choice(selection, each) for each in selection.candidates() if each.kind != pick.kind]
         alternatives = tuple(sorted([choice, *others], key=lambda each: -each.cost.estimate))
         has_gained_nothing = not pick.meets_goal or list(choice.calls) == [names[goal.reference]]

@@ -77,3 +77,17 @@ def test_many_subjects_need_no_column_but_a_timestamp_still_shows_their_changes(
     rows = pd.DataFrame({"d": effect})
     assert snrfloor.audit(rows, delta="d").cautions == ()
     assert codes(rows.assign(ts=1_700_000_000 + np.arange(6000)), delta="d") == ["drift"]
+
+
+def test_a_router_sends_its_own_rows_as_its_verdict_says_however_its_folds_broke_ties(cli, rng):
+    for _ in range(4):
+        topic = rng.integers(3, size=2000)
+        chances = np.array([[0.9, 0.9, 0.9], [0.88, 0.88, 0.9], [0.3, 0.3, 0.9]])[topic]
+        rows = pd.DataFrame(rng.random(chances.shape) < chances, columns=["a", "b", "c"]).assign(topic=topic)
+        rows.to_csv("runs.csv", index=False)
+        price = {"a": 0.001, "b": 0.001, "c": 0.01}
+        result = snrfloor.choose(rows, systems=list(price), price=price, categorical="topic", keep=0.95)
+        result.router.save("router.json")
+        routed = cli("route", "router.json", "runs.csv", "--json").json
+        assert (result.choice.kind, routed["cautions"]) == ("router", [])
+        assert routed["shares"] == pytest.approx(result.choice.calls, abs=3.5 * (0.25 / 2000) ** 0.5)
