@@ -1,6 +1,6 @@
 """The figures of docs/methods/logs-and-judges.md.
 
-Run: SNRFLOOR_DATA=FOLDER python -m benchmarks.design_calibration [audits] [promises] [summeval]
+Run: SNRFLOOR_DATA=FOLDER python -m benchmarks.design_calibration [audits] [promises] [summeval] [logs]
 """
 
 import os
@@ -68,5 +68,15 @@ def summeval():
     table("Percent of 360 intervals that cover the experts' difference", header, map(row, JUDGES))
 
 
+def logs():
+    sizes = (1000, 4000)
+    kinds = trials.SOUND_LOGS | trials.FAULTY_LOGS
+    rows = (
+        (name, *(trials.cautioned_logs(make, n, 200 if name in trials.SOUND_LOGS else 50) for n in sizes))
+        for name, make in kinds.items()
+    )
+    table("Percent of logs with the caution overlap", ["Log", *(f"N = {n:,}" for n in sizes)], rows)
+
+
 if __name__ == "__main__":
-    run_sections([audits, promises, summeval], sys.argv[1:])
+    run_sections([audits, promises, summeval, logs], sys.argv[1:])

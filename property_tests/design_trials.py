@@ -4,8 +4,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy import special
 
 import snrfloor
+from property_tests.caution_trials import bystanders
 from property_tests.monte_carlo import Rate
 from snrfloor import SystemWorld
 from snrfloor.analyses.inference.intervals import mean_interval
@@ -66,3 +69,53 @@ def missed_promises(world, trials, keep=0.95):
         if router is not None:
             values.append(truth.value(router))
     return Rate.of([each.kept < keep for each in values]), float(np.median([each.saving for each in values]))
+
+
+def _log_of(rng, true, stated=None, users=None):
+    """Each request goes to s1 with its `true` chance (n,). Any `users` (n,) are assigned whole."""
+    n = len(true)
+    ran = (rng.random(n) if users is None else rng.random(n)[users]) < true
+    rows = pd.DataFrame({"system": np.where(ran, "s1", "s0"), "score": rng.random(n) < 0.6, **bystanders(rng, n)})
+    rows = rows if users is None else rows.assign(user_id=users)
+    return rows if stated is None else rows.assign(propensity=np.where(ran, stated, 1 - stated))
+
+
+def _stated_rightly(rng, n):
+    chance = special.expit(1.2 * rng.normal(size=n)).clip(0.02, 0.98)
+    return _log_of(rng, chance, chance.round(3)).assign(prompt_length=(1000 * chance).round())
+
+
+def _by_length(rng, n, stated=None):
+    length = rng.integers(10, 1000, n)
+    return _log_of(rng, np.where(length > 500, 0.6, 0.4), stated).assign(prompt_length=length)
+
+
+def _by_time(rng, n):
+    second = rng.permutation(n)
+    return _log_of(rng, 0.35 + 0.3 * second / n).assign(ts=1_700_000_000 + second)
+
+
+def _chance_of_s1(rng, n):
+    chance = rng.choice([0.42, 0.58], n)
+    return _log_of(rng, chance).assign(propensity=chance)
+
+
+#: Each is a function from a generator and a size to a log, with five more columns that no option names.
+SOUND_LOGS = {
+    "A fixed share of 10%": lambda rng, n: _log_of(rng, np.full(n, 0.1)),
+    "Users assigned whole, with no `--group`": lambda rng, n: _log_of(rng, np.full(n, 0.5), users=np.arange(n) // 8),
+    "Chances from 2% to 98%, stated rightly": _stated_rightly,
+}
+FAULTY_LOGS = {
+    "60% of long prompts and 40% of short ones": _by_length,
+    "The same, with a stated chance of 50%": lambda rng, n: _by_length(rng, n, np.full(n, 0.5)),
+    "A share that rises from 35% to 65% in time, in shuffled rows": _by_time,
+    "One system's chance, 42% or 58%, on every row": _chance_of_s1,
+}
+
+
+def cautioned_logs(make, n, trials):
+    """How often such logs get the caution `overlap`."""
+    rng = np.random.default_rng(n)
+    tables = (snrfloor.load_scores(make(rng, n), logged=True) for _ in range(trials))
+    return Rate.of([any(each.code == "overlap" for each in table.notes.cautions) for table in tables])
