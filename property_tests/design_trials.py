@@ -1,6 +1,7 @@
 """Repeated trials on logs and on judged scores. The property tests run them briefly, and the benchmarks at length."""
 
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -71,11 +72,16 @@ def missed_promises(world, trials, keep=0.95):
     return Rate.of([each.kept < keep for each in values]), float(np.median([each.saving for each in values]))
 
 
+@cache
+def _bystanders(n):
+    return bystanders(np.random.default_rng(0), n)
+
+
 def _log_of(rng, true, stated=None, users=None):
     """Each request goes to s1 with its `true` chance (n,). Any `users` (n,) are assigned whole."""
     n = len(true)
     ran = (rng.random(n) if users is None else rng.random(n)[users]) < true
-    rows = pd.DataFrame({"system": np.where(ran, "s1", "s0"), "score": rng.random(n) < 0.6, **bystanders(rng, n)})
+    rows = pd.DataFrame({"system": np.where(ran, "s1", "s0"), "score": rng.random(n) < 0.6, **_bystanders(n)})
     rows = rows if users is None else rows.assign(user_id=users)
     return rows if stated is None else rows.assign(propensity=np.where(ran, stated, 1 - stated))
 

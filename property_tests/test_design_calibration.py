@@ -20,3 +20,8 @@ def test_a_plan_from_a_log_keeps_its_promise():
     assert missed.trials >= 27
     assert not missed.above(0.05)
     assert saving > 0
+
+
+@pytest.mark.parametrize("name", trials.SOUND_LOGS)
+def test_sound_logs_seldom_get_a_caution(name):
+    assert not trials.cautioned_logs(trials.SOUND_LOGS[name], 1000, 40).above(0.01)

@@ -90,12 +90,19 @@ def request_drift(router: Router, rows: Rows, calls: Sequence[float]) -> list[Ca
     return [*moved, *_column_drift(samples, router.columns, rows, router.unfamiliar_cells(rows))]
 
 
+def _nearest(share: float, expected: float, others: Floats, at: int) -> float:
+    """Return the point nearest to `share` between the `expected` share and `others[at]`, if there are others."""
+    ends = [expected, *others[at : at + 1]]
+    return float(np.clip(share, min(ends), max(ends)))
+
+
 def _moved_shares(samples: TwoSamples, router: Router, calls: Sequence[float]) -> Iterator[Caution]:
-    moves = [
-        (abs(share - promised), name, share, promised)
-        for name, share, promised in zip(router.systems, calls, router.expected_calls, strict=True)
-        if promised is not None and abs(share - promised) > _SHARE_CHANGE and samples.differ(promised, share)
-    ]
+    moves = []
+    for at, (name, share, promised) in enumerate(zip(router.systems, calls, router.expected_calls, strict=True)):
+        if promised is not None:
+            expected = _nearest(share, promised, samples.profile.other_calls, at)
+            if abs(share - expected) > _SHARE_CHANGE and samples.differ(expected, share):
+                moves.append((abs(share - expected), name, share, expected))
     if moves:
         _, name, share, promised = max(moves)
         yield Caution(
@@ -110,6 +117,7 @@ def _moved_calls(samples: TwoSamples, share: float) -> Iterator[Caution]:
     expected = samples.profile.call_share
     if expected is None:  # all that is known is that it kept within the budget
         expected = min(share, budget)
+    expected = _nearest(share, expected, samples.profile.other_calls, COSTLY)
     matters = abs(share - expected) > _CALLS_CHANGE * min(expected, 1 - expected)
     if not matters or not samples.differ(expected, share):
         return
@@ -128,8 +136,9 @@ def _moved_calls(samples: TwoSamples, share: float) -> Iterator[Caution]:
 def _moved_scores(samples: TwoSamples, scores: Floats) -> Iterator[Caution]:
     audited = samples.profile
     moves = []
-    for cut, expected in zip(audited.score_cuts, audited.shares_above, strict=True):
+    for at, cut in enumerate(audited.score_cuts):
         share = float(np.mean(scores > cut))
+        expected = _nearest(share, audited.shares_above[at], audited.fitted_shares_above, at)
         if abs(share - expected) > _SCORES_CHANGE and samples.differ(expected, share):
             moves.append((abs(share - expected), cut, expected, share))
     if moves:

@@ -1,5 +1,6 @@
 """Fitting the model and the cutoff that a chosen router is deployed with, and what it should do on new rows."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -51,14 +52,16 @@ def final_fit(candidate: Candidate, fit: FoldPolicies, table: ScoreTable, cap: f
         audited_share = float(np.interp(cap, new_shares, _SHARES_TRIED))
     chosen = cutoff(scores, audited_share, only_helpful=True)
     cuts, shares_above = score_cuts(scores)
+    fitted_share = min(float(chosen.calls(scores).mean()), 1.0)
     profile = training_profile(
         table,
         candidate.view.columns,
         budget=cap,
-        call_share=float(np.interp(chosen.calls(scores).mean(), _SHARES_TRIED, new_shares)),
+        call_share=float(np.interp(fitted_share, _SHARES_TRIED, new_shares)),
         cuts=cuts,
         shares_above=np.interp(shares_above, _SHARES_TRIED, new_shares),
     )
+    profile = replace(profile, other_calls=np.array([1 - fitted_share, fitted_share]), fitted_shares_above=shares_above)
     return FinalFit(model, chosen, profile)
 
 

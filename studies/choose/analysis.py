@@ -60,7 +60,7 @@ class ChoiceAnalysis:
         selection = select(priced, goal, families, settings.alpha)
         pick = selection.pick()
         rule = self._rule(pick)
-        choice = self._choice(selection, pick)
+        choice = held_out = self._choice(selection, pick)
         if isinstance(rule, PricedRouter) and self.features is not None:  # the folds may have broken ties otherwise
             picks = rule.first_call(as_rows(self.table.features), self.features.matrix, len(names))
             choice = replace(choice, calls=self._by_name(picks.mean(axis=0)))
@@ -109,7 +109,9 @@ class ChoiceAnalysis:
             more_data=more_data,
             gap_recovered=self._gap_recovered(families),
             provenance=self.provenance,
-            router=promising_router(self.table, self.features, rule, asked, choice, verdict, self.provenance),
+            router=promising_router(
+                self.table, self.features, rule, asked, choice, verdict, self.provenance, held_out.calls
+            ),
         )
 
     @cached_property

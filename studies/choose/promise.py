@@ -1,5 +1,8 @@
 """The router of a chosen plan, with the promise that new rows are held to."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import numpy as np
 
 from ...analyses.features.fitted_rows import ScoredRows, sketch_of
@@ -21,6 +24,7 @@ def promising_router(
     choice: Choice,
     verdict: Verdict,
     provenance: Provenance,
+    held_out_calls: Mapping[str, float],
 ) -> Router:
     """Return the router that follows `rule`, with what `evaluate` and `route` hold new rows to."""
     columns = features.columns if features and choice.kind == "router" else ()
@@ -30,6 +34,9 @@ def promising_router(
     )
     calls = np.array([choice.calls.get(name, 0.0) for name in table.systems])
     promise = Promise(asked.name, asked.target, asked.reference, score, cost, saving, calls)
+    profile = training_profile(table, columns, budget=1.0, call_share=1.0)
+    if any(column.projects for column in columns):
+        profile = replace(profile, other_calls=np.array([held_out_calls.get(name, 0.0) for name in table.systems]))
     return Router(
         about={"policy": choice.kind, "verdict": str(verdict), "provenance": provenance.to_dict()},
         systems=table.systems,
@@ -38,6 +45,6 @@ def promising_router(
         id_column=table.layout.get("id") or None,
         layout=table.layout,
         promise=promise,
-        profile=training_profile(table, columns, budget=1.0, call_share=1.0),
+        profile=profile,
         fitted_rows=sketch_of(ScoredRows.of_table(table, promise.concerns(table.systems))),
     )

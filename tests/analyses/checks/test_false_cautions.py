@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import snrfloor
-from property_tests.caution_trials import cautions_of, right_or_wrong
+from property_tests.caution_trials import cautions_of, right_or_wrong, vocabulary
+from property_tests.drift_trials import drift_of, fitted_router
 
 SUBJECTS = ["anatomy", "biology", "law", "physics"]
 
@@ -91,3 +92,11 @@ def test_a_router_sends_its_own_rows_as_its_verdict_says_however_its_folds_broke
         routed = cli("route", "router.json", "runs.csv", "--json").json
         assert (result.choice.kind, routed["cautions"]) == ("router", [])
         assert routed["shares"] == pytest.approx(result.choice.calls, abs=3.5 * (0.25 / 2000) ** 0.5)
+
+
+def test_the_rows_of_the_fit_are_no_drift_though_their_text_projects_with_more_spread(rng):
+    words = vocabulary(rng, size=3000)
+    rows = pd.DataFrame({"prompt": [" ".join(rng.choice(words, 20)) for _ in range(800)], "d": rng.normal(1, 1, 800)})
+    router = fitted_router(rows[:400], "ridge")
+    assert router.decide(rows[:400]).mean() > router.profile.call_share + 0.1
+    assert drift_of(router, rows[:400]) == []
