@@ -6,14 +6,19 @@ Run: SNRFLOOR_DATA=FOLDER python -m benchmarks.real_noise [mean] [routing] [read
 import os
 import sys
 from dataclasses import replace
-from itertools import starmap
+from itertools import product, starmap
 from pathlib import Path
+
+import numpy as np
 
 import snrfloor
 from benchmarks.common import in_parallel, run_sections, table
+from property_tests.monte_carlo import Rate
 from property_tests.reward_trials import rate_on_shared_tables, recommender_world
 
 RESULTS = Path(__file__).parent.parent / "results"
+#: The routing trials of each world are run in this many parts, each with its own seed.
+SHARES = 10
 
 
 def _worlds():
@@ -26,8 +31,8 @@ def _worlds():
     yield "RAMDocs, one reader", snrfloor.world_like(scores.to_rewards(scores.readers[0]), n=600)
 
 
-def _cell(method, world, trials, **planted):
-    (cell,) = snrfloor.validate(method, replace(world, **planted), trials=trials).cells
+def _cell(method, world, trials, seed=0, **planted):
+    (cell,) = snrfloor.validate(method, replace(world, **planted), trials=trials, seed=seed).cells
     assert cell.failures.value == 0, cell.first_failure
     return cell
 
@@ -45,18 +50,24 @@ def mean():
     table("The mean, N = 600", ["Scores", "False alarms", "Power at the floor", "Coverage"], starmap(row, _worlds()))
 
 
+def _share_of_routing_trials(world, seed):
+    null = _cell("ridge", world, 100, seed)
+    signal = _cell("ridge", world, 40, seed, heterogeneity=0.2)
+    default = [
+        rate_on_shared_tables(world, None, 200, 39, seed=seed),
+        rate_on_shared_tables(world, None, 40, 99, 0.2, 40, seed),
+    ]
+    rates = [*default, null.false_alarms, signal.power, null.coverage, signal.coverage]
+    return [(rate.value * rate.trials, rate.trials) for rate in rates]
+
+
 def routing():
-    def by_ridge(name, world):
-        null = _cell("ridge", world, 1000)
-        signal = _cell("ridge", world, 400, heterogeneity=0.2)
-        return name, *_percent(null.false_alarms, signal.power, null.coverage, signal.coverage)
-
-    def by_default(name, world):
-        return name, rate_on_shared_tables(world, None, 2000, 39), rate_on_shared_tables(world, None, 400, 99, 0.2, 50)
-
-    header = ["Scores", "False alarms", "Power at 0.2", "Gain covered: no pattern", "At 0.2"]
-    table("Routing by ridge, N = 600", header, in_parallel(by_ridge, _worlds()))
-    table("The default audit, N = 600", header[:3], in_parallel(by_default, _worlds()))
+    worlds = dict(_worlds())
+    shares = in_parallel(_share_of_routing_trials, product(worlds.values(), range(SHARES)))
+    totals = np.reshape(list(shares), (len(worlds), SHARES, -1, 2)).sum(axis=1)
+    rows = ((name, *(Rate(hits / n, n) for hits, n in row)) for name, row in zip(worlds, totals, strict=True))
+    header = ["Scores", "Default audit: false alarms", "Power", "Ridge: false alarms", "Power"]
+    table("Routing, N = 600", [*header, "Gain covered, no pattern", "Gain covered, pattern"], rows)
 
 
 def readers():

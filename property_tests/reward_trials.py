@@ -109,12 +109,12 @@ def ridge_and_family_rates(world, trials, n_resamples, per_table, *, equal_weigh
     return [Rate.of(column <= 0.05) for column in np.transpose(found)]
 
 
-def rate_on_shared_tables(world, policies, trials, n_resamples, heterogeneity=0.0, per_table=100):
+def rate_on_shared_tables(world, policies, trials, n_resamples, heterogeneity=0.0, per_table=100, seed=0):
     """How often the family-wise test rejects, in any world. Runs of trials share their features and folds."""
     hits = []
     for start in range(0, trials, per_table):
-        studies = world.routing_studies(world.n, heterogeneity, per_table, start, 0)
-        hits += detections(studies.views, studies.deltas, studies.groups, policies, n_resamples, start)
+        studies = world.routing_studies(world.n, heterogeneity, per_table, start, seed)
+        hits += detections(studies.views, studies.deltas, studies.groups, policies, n_resamples, seed * trials + start)
     return Rate.of(hits)
 
 
