@@ -24,9 +24,9 @@ from .base import ArrayModule, HeldOutFit, Policy, Refit, spread_or_one
 
 #: A curve is straight between these quantiles of its feature.
 _QUANTILES = np.linspace(0, 1, 33)
-#: A feature's curves turn from 0 to 7 times.
+#: The highest degree of a feature's curves.
 _DEGREES = 8
-#: A term's prior variance falls with this power of its degrees. At 2, curves are Brownian paths, which suit steps.
+#: A term's prior variance falls with this power of its degrees. Steps need the higher ones.
 _SMOOTHNESS = 1.5
 #: The sizes of a group that is present, as its expected sum of squared z-scores, and their prior chances.
 _SIZES = np.array([12.0, 80.0, 2000.0])
@@ -186,16 +186,16 @@ def spline_basis(features: Floats, order: int) -> SplineBasis:
 def _curves(feature: Floats) -> tuple[Floats, Floats]:
     """Return a feature's knots, and its curves' values there (degrees, knots), orthonormal over its rows (n,).
 
-    They are cosines of the rank, so a skewed feature gets as much detail as any other.
+    They are polynomials in the rank, which see both tails in detail however skewed the feature is.
     """
     ordered = np.sort(feature)
     knots = ordered[np.rint(_QUANTILES * (len(ordered) - 1)).astype(int)]
     ranks = (np.searchsorted(ordered, knots, "left") + np.searchsorted(ordered, knots, "right")) / 2 / len(ordered)
-    cosines = np.cos(np.pi * np.arange(min(_DEGREES + 1, len(np.unique(knots))))[:, None] * ranks)
-    on_rows = np.array([np.interp(ordered, knots, cosine) for cosine in cosines])
+    polynomials = np.polynomial.legendre.legvander(2 * ranks - 1, min(_DEGREES, len(np.unique(knots)) - 1)).T
+    on_rows = np.array([np.interp(ordered, knots, each) for each in polynomials])
     triangle = np.asarray(np.linalg.qr(on_rows.T / len(ordered) ** 0.5, mode="r"))
     count = int(np.cumprod(np.abs(np.diag(triangle)) > _NEGLIGIBLE).sum())
-    return knots, np.linalg.solve(triangle[:count, :count].T, cosines[:count])[1:]
+    return knots, np.linalg.solve(triangle[:count, :count].T, polynomials[:count])[1:]
 
 
 def _groups(curve_of: dict[tuple[int, int], int], ranked: list[int], order: int) -> tuple[Ints, _Prior]:
