@@ -545,3 +545,15 @@ def test_a_router_of_text_categories_and_files_is_judged_as_when_held(cli, strea
     for result in (held, streamed):  # the figures in a caution about drift are those of the sample
         result |= {"cautions": [caution["code"] for caution in result["cautions"]], "warnings": None}
     assert streamed == but_for_rounding(held)
+
+
+@pytest.mark.parametrize("flags", [(), ("--logged",)])
+def test_a_large_log_is_never_read_without_its_propensities(cli, streaming, monkeypatch, flags):
+    world = snrfloor.SystemWorld(n=3000, systems=2, logging=2)
+    snrfloor.simulate(world)[0].to_frame().to_csv("log.csv", index=False)
+    words = ("audit", "log.csv", "--base", "s0", "--costly", "s1", *flags, "--json")
+    named = cli(*words, "--logged", "--propensity", "propensity").json
+    refused = streaming(*words)
+    assert (refused.code, "Use a random sample" in refused.err) == (2, True)
+    monkeypatch.setenv("SNRFLOOR_MAX_HELD_ROWS", "1400")
+    assert cli(*words).json["mean_effect"] == named["mean_effect"]
