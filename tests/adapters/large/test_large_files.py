@@ -550,10 +550,9 @@ def test_a_router_of_text_categories_and_files_is_judged_as_when_held(cli, strea
 @pytest.mark.parametrize("flags", [(), ("--logged",)])
 def test_a_large_log_is_never_read_without_its_propensities(cli, streaming, monkeypatch, flags):
     world = snrfloor.SystemWorld(n=3000, systems=2, logging=2)
-    snrfloor.simulate(world)[0].to_frame().to_csv("log.csv", index=False)
-    words = ("audit", "log.csv", "--base", "s0", "--costly", "s1", *flags, "--json")
+    snrfloor.simulate(world)[0].to_frame().to_parquet("log.parquet")
+    words = ("audit", "log.parquet", "--base", "s0", "--costly", "s1", "--json")
     named = cli(*words, "--logged", "--propensity", "propensity").json
-    refused = streaming(*words)
-    assert (refused.code, "Use a random sample" in refused.err) == (2, True)
+    assert "--logged and --label fit a model to all rows" in streaming(*words, *flags).err
     monkeypatch.setenv("SNRFLOOR_MAX_HELD_ROWS", "1400")
-    assert cli(*words).json["mean_effect"] == named["mean_effect"]
+    assert cli(*words, *flags).json["mean_effect"] == named["mean_effect"]
