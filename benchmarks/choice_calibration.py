@@ -8,35 +8,44 @@ from dataclasses import replace
 
 from benchmarks.common import in_parallel, run_sections, table
 from property_tests.choice_trials import NOTHING_TO_LEARN, SOMETHING_TO_LEARN, run_trials
-from property_tests.promise_trials import GOALS, SETTINGS, promised_and_missed
+from property_tests.promise_trials import GOALS, SETTINGS, by_choose, by_selection, promised_and_missed
 
 TRIALS = 1000
-SIZES = (20, 200, 2000)
 
 
-def _goals(names):
-    cases = [(SETTINGS[name].at(n), goal, TRIALS, 1) for name in names for goal in GOALS for n in SIZES]
-    found = in_parallel(promised_and_missed, cases)
+def _goals(names, sizes, run):
+    found = in_parallel(
+        promised_and_missed, [(SETTINGS[name].at(n), GOALS, TRIALS, 1, run) for name in names for n in sizes]
+    )
 
-    def cell():
-        rates = [next(found) for _ in SIZES]
+    def cell(rates):
         return ", ".join(f"{100 * missed.value:.1f} ({100 * promised.value:.0f})" for promised, missed in rates)
 
-    title = f"Percent of {TRIALS} runs that miss the goal (and that promise it), with {SIZES} examples"
-    table(title, ["World", *GOALS], ((name, *(cell() for _ in GOALS)) for name in names))
+    def row(name):
+        return name, *map(cell, zip(*(next(found) for _ in sizes), strict=True))
+
+    title = f"Percent of {TRIALS} runs that miss the goal (and that promise it), with {sizes} examples"
+    table(title, ["World", *GOALS], map(row, names))
 
 
 def fixed_plans():
-    _goals([name for name, setting in SETTINGS.items() if not setting.learns])
+    names = [name for name, setting in SETTINGS.items() if not (setting.learns or setting.world.logging is not None)]
+    _goals(names, (20, 200, 2000), by_selection)
 
 
 def learned_plans():
-    _goals([name for name, setting in SETTINGS.items() if setting.learns])
+    _goals([name for name, setting in SETTINGS.items() if setting.learns], (200, 2000), by_choose)
+
+
+def logs():
+    _goals([name for name, setting in SETTINGS.items() if setting.world.logging is not None], (500,), by_choose)
 
 
 def intervals():
     cases = [
-        (worlds[name], TRIALS, 1) for name in SOMETHING_TO_LEARN for worlds in (SOMETHING_TO_LEARN, NOTHING_TO_LEARN)
+        (worlds[name], TRIALS if "skewed" in name else 200, 1)
+        for name in SOMETHING_TO_LEARN
+        for worlds in (SOMETHING_TO_LEARN, NOTHING_TO_LEARN)
     ]
     found = in_parallel(run_trials, cases)
 
@@ -54,7 +63,7 @@ def intervals():
         "Learning chosen",
         "Share of best saving",
     ]
-    title = f"Percent of {TRIALS} runs on 2,000 examples, with something to learn and with nothing"
+    title = f"Percent of 200 runs ({TRIALS} if skewed) on 2,000 examples, with something to learn and with nothing"
     table(title, header, map(row, SOMETHING_TO_LEARN))
 
 
@@ -73,4 +82,4 @@ def sizes():
 
 
 if __name__ == "__main__":
-    run_sections([fixed_plans, learned_plans, intervals, sizes], sys.argv[1:])
+    run_sections([fixed_plans, learned_plans, logs, intervals, sizes], sys.argv[1:])

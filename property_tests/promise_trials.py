@@ -7,6 +7,10 @@ import numpy as np
 import snrfloor
 from property_tests.monte_carlo import Rate
 from snrfloor import SystemWorld
+from snrfloor.analyses.choosing.priced_systems import PricedSystems
+from snrfloor.analyses.choosing.selection import select
+from snrfloor.studies.choose.goal import goal_on
+from snrfloor.studies.choose.settings import ChooseSettings
 
 GOALS = ("keep", "quality", "spend", "worth")
 _ROUNDING = 1e-12
@@ -57,7 +61,6 @@ SETTINGS = {
     "2, a log with runaway calls": Setting(_world(systems=2, cost_spread=0.3, logging=0.0), runaway=50),
     "2, learned plans": Setting(_world(systems=2, **_SIGNAL), learns=True),
     "2 near-ties, nothing to learn": Setting(_world(systems=2, worst=0.8, confidence=0.0), learns=True),
-    "5, learned plans": Setting(_world(**_SIGNAL), learns=True),
 }
 
 
@@ -72,27 +75,44 @@ def hard_target(goal, truth):
     }[goal]
 
 
-def true_margin(goal, target, value, truth):
+def misses(goal, target, score, cost, truth):
     best = int(np.argmax(truth.scores))
-    return {
-        "keep": value.score - target * truth.scores[best],
-        "quality": value.score - target,
-        "spend": target - value.cost,
-        "worth": target * (value.score - truth.scores[best]) - (value.cost - truth.costs[best]),
-    }[goal]
+    margins = {
+        "keep": score - target * truth.scores[best],
+        "quality": score - target,
+        "spend": target - cost,
+        "worth": target * (score - truth.scores[best]) - (cost - truth.costs[best]),
+    }
+    return margins[goal] < -_ROUNDING
 
 
-def one_trial(setting, goal, seed, number):
+def by_choose(data, truth, goal, seed):
     """Return whether a plan was promised, and whether it was promised and misses."""
-    table, truth = setting.draw(seed, number)
     target = hard_target(goal, truth)
     try:
-        result = snrfloor.choose(table, seed=number, **{goal: target})
-    except snrfloor.InputError:  # such as systems that score alike on every example
+        result = snrfloor.choose(data, seed=seed, **{goal: target})
+    except snrfloor.InputError:  # such as a reference whose mean score is not above zero
         return False, False
-    is_promised = result.choice.meets_goal
-    return is_promised, is_promised and true_margin(goal, target, truth.value(result.router), truth) < -_ROUNDING
+    if not result.choice.meets_goal:
+        return False, False
+    value = truth.value(result.router)
+    return True, misses(goal, target, value.score, value.cost, truth)
 
 
-def promised_and_missed(setting, goal, trials, seed=0):
-    return tuple(map(Rate.of, np.transpose([one_trial(setting, goal, seed, number) for number in range(trials)])))
+def by_selection(table, truth, goal, seed):
+    """The same for a whole table with nothing to learn from, several times as fast, with no checks and no report."""
+    target = hard_target(goal, truth)
+    priced = PricedSystems(table)
+    try:
+        pick = select(priced, goal_on(priced, ChooseSettings(**{goal: target})), (), 0.05).pick()
+    except snrfloor.InputError:
+        return False, False
+    score, cost = np.array([truth.scores, truth.costs]) @ pick.shares
+    return pick.meets_goal, pick.meets_goal and misses(goal, target, score, cost, truth)
+
+
+def promised_and_missed(setting, goals, trials, seed=0, run=by_choose):
+    """Return both rates for each of the goals."""
+    draws = (setting.draw(seed, number) for number in range(trials))
+    found = np.array([[run(*drawn, goal, number) for goal in goals] for number, drawn in enumerate(draws)])
+    return [tuple(map(Rate.of, of_goal.T)) for of_goal in found.swapaxes(0, 1)]

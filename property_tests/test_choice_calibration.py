@@ -7,7 +7,7 @@ from scipy import stats
 
 from property_tests.choice_trials import NOTHING_TO_LEARN, SOMETHING_TO_LEARN, run_trials
 from property_tests.monte_carlo import SLACK, Rate
-from property_tests.promise_trials import SETTINGS, promised_and_missed
+from property_tests.promise_trials import GOALS, SETTINGS, by_choose, by_selection, promised_and_missed
 
 TRIALS = 1000
 
@@ -27,9 +27,17 @@ def test_so_many_trials_fail_a_promise_that_is_missed_9_percent_of_the_time():
     ],
 )
 def test_a_goal_is_missed_in_at_most_5_percent_of_runs(name, n, goal):
-    promised, missed = promised_and_missed(SETTINGS[name].at(n), goal, TRIALS)
+    ((promised, missed),) = promised_and_missed(SETTINGS[name].at(n), [goal], TRIALS)
     assert promised.value > 0.4
     assert not missed.above(0.05)
+
+
+@pytest.mark.parametrize("name", ["5 independent near-ties", "2, groups of 5", "2, skewed scores and costs"])
+def test_the_benchmarks_quick_trials_are_those_of_choose(name):
+    draws = [SETTINGS[name].at(100).draw(0, number) for number in range(15)]
+    quick, whole = ([run(*drawn, goal, 0) for drawn in draws for goal in GOALS] for run in (by_selection, by_choose))
+    assert quick == whole
+    assert len(set(quick)) > 1
 
 
 def covers(found):
