@@ -44,11 +44,11 @@ TUNED_ON = {
     "Step, sign(x0)": Shape(lambda x: np.sign(x[0]), 0.12),
     "U, x0^2": Shape(lambda x: x[0] ** 2, 0.2),
     "Product, x0 x1": Shape(lambda x: x[0] * x[1], 0.25),
+    "Corner of three features": Shape(lambda x: (x[0] > 0.5) & (x[1] < 0) & (x[2] > 0), 0.17),
 }
-#: These were fixed before the splines were written. Tuning on them would spoil them as a check.
+#: No choice was made with these in view. Tuning on them would spoil them as a check.
 HELD_OUT = {
     "Wave, sin(3 x2)": Shape(lambda x: np.sin(3 * x[2]), 0.2),
-    "Corner of three features": Shape(lambda x: (x[0] > 0.5) & (x[1] < 0) & (x[2] > 0), 0.17),
     "Bump in two features": Shape(lambda x: np.exp(-((x[1] - 0.5) ** 2) - (x[3] + 0.5) ** 2), 0.18),
     "Tail, x4 > 1.5": Shape(lambda x: x[4] > 1.5, 0.15),
     "Largest of three": Shape(lambda x: x[:3].max(axis=0), 0.13),
@@ -61,4 +61,7 @@ HELD_OUT = {
     "Ratio of skewed, correlated features": Shape(
         lambda x: np.tanh(x[0] / x[1] - 1), 0.13, draw_features=_skewed_and_correlated
     ),
+    "Either of two tails": Shape(lambda x: (x[2] > 1.2) | (x[6] < -1), 0.14),
+    "Slope that a feature switches on": Shape(lambda x: x[5] * (x[7] > 0.8), 0.17),
+    "Corner of two features, among 14": Shape(lambda x: (x[3] > 0.9) & (x[9] > -0.2), 0.16, features=14),
 }

@@ -193,11 +193,15 @@ class SplineTerms:
     values: Floats
     products: Ints
 
-    def blocks(self, features: Floats) -> Iterator[tuple[slice, Floats]]:
-        """Yield some rows of `features` (n, d) at a time, and their terms (terms, rows)."""
+    def curves(self, features: Floats) -> Iterator[tuple[slice, Floats]]:
+        """Yield some rows of `features` (n, d) at a time, and their curves (curves, rows)."""
         for start in range(0, len(features), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            curves = np.array(list(map(np.interp, features[rows].T[self.columns], self.knots, self.values)))
+            yield rows, np.array(list(map(np.interp, features[rows].T[self.columns], self.knots, self.values)))
+
+    def blocks(self, features: Floats) -> Iterator[tuple[slice, Floats]]:
+        """Yield the same rows, and their terms (terms, rows)."""
+        for rows, curves in self.curves(features):
             terms = curves[self.products[:, 0]]
             for factor in self.products.T[1:]:
                 terms *= curves[factor]

@@ -1,4 +1,4 @@
-"""Sparse splines: a curve in each feature, and products of two or three, of which the data keep a few.
+"""Sparse splines: a curve in each feature, products of two or three, and corners, of which the data keep a few.
 
 Terms come in groups, such as one feature's curve. A group is either absent or has normal weights of one of a few
 sizes (a spike-and-slab prior; Mitchell and Beauchamp, 1988). Its posterior says how far to shrink each of its terms.
@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any, NamedTuple
 
 import jax
@@ -31,8 +31,6 @@ _SMOOTHNESS = 1.5
 #: The sizes of a group that is present, as its expected sum of squared z-scores, and their prior chances.
 _SIZES = np.array([12.0, 80.0, 2000.0])
 _SIZE_CHANCES = np.array([0.7, 0.25, 0.05])
-#: The most terms in a fitted model.
-_MOST_TERMS = 96
 #: A term is dropped if it explains less than this share of what the best one does, and of one row's variance.
 _LEAST_SHARE = 0.01
 #: More rows than this barely move the knots, so they are placed on a sample.
@@ -40,24 +38,34 @@ _MOST_ROWS = 5000
 #: A curve with less spread than this beyond the lower degrees is only rounding.
 _NEGLIGIBLE = 1e-6
 _MOST_ORDER = 3
+#: A feature's curves are polynomials, known by their degree, and these steps, which are 1 between two quantiles.
+_STEPS = {"low half": (0, 0.5), "high half": (0.5, 1), "low third": (0, 0.32), "high third": (0.68, 1)}
+_Curve = int | str
 
 
-class _GroupKind(NamedTuple):
-    """Groups with a term for each entry of `degrees`, on every combination of up to `most_features` features.
+class _Kind(NamedTuple):
+    """Groups of terms that are laid on every combination of features, among up to `most_features`.
 
-    `expected` is how many of them are present, a priori.
+    Attributes:
+        groups: each group's terms, and each term's curve in each of the features.
+        expected: how many such groups are present, a priori.
+        most_terms: the most that a fitted model keeps.
     """
 
-    degrees: tuple[tuple[int, ...], ...]
+    groups: list[list[tuple[_Curve, ...]]]
     most_features: int | None
     expected: float
+    most_terms: int
 
 
+# A strong slope shows in hundreds of corners, so a model keeps few of those.
 _KINDS = (
-    _GroupKind(tuple((degree,) for degree in range(1, _DEGREES + 1)), None, 0.5),
-    _GroupKind(((1, 1),), 40, 0.2),
-    _GroupKind(((1, 2), (2, 1), (2, 2)), 16, 0.1),
-    _GroupKind(((1, 1, 1),), 12, 0.05),
+    _Kind([[(degree,) for degree in range(1, _DEGREES + 1)]], None, 0.5, 64),
+    _Kind([[(1, 1)]], 40, 0.2, 16),
+    _Kind([[(1, 2), (2, 1), (2, 2)]], 16, 0.1, 12),
+    _Kind([[(1, 1, 1)]], 12, 0.05, 4),
+    _Kind([[corner] for corner in product(["low third", "high third"], repeat=2)], 16, 0.2, 4),
+    _Kind([[corner] for corner in product(["low half", "high half"], repeat=3)], 8, 0.2, 4),
 )
 
 
@@ -132,9 +140,13 @@ class _Prior(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SplineBasis:
-    """The `terms` that a fit may use, the `centre` and `scale` (terms,) that standardise them, and their `prior`."""
+    """The `terms` that a fit may use, and their `prior`.
+
+    `kinds` (terms,) are their places in `_KINDS`, and `centre` and `scale` (terms,) standardise them.
+    """
 
     terms: SplineTerms
+    kinds: Ints
     centre: Floats
     scale: Floats
     prior: _Prior
@@ -147,8 +159,21 @@ class SplineBasis:
             yield rows, values
 
     def moments(self, features: Floats, outcomes: Floats) -> Floats:
-        """Return (..., terms) the sums of each standardised term times the `outcomes` (..., n)."""
-        sums = sum(outcomes[..., rows] @ values.T for rows, values in self.terms.blocks(features))
+        """Return (..., terms) the sums of each standardised term times the `outcomes` (..., n).
+
+        The terms of a kind pair a few first curves with a few products of the others, so one matrix product has them.
+        """
+        tables = []
+        for kind in np.unique(self.kinds):
+            own = np.flatnonzero(self.kinds == kind)
+            firsts, first_of = np.unique(self.terms.products[own, 0], return_inverse=True)
+            others, other_of = np.unique(self.terms.products[own, 1:], axis=0, return_inverse=True)
+            tables.append((own, firsts, first_of, others, other_of.ravel()))
+        sums = np.zeros((*outcomes.shape[:-1], len(self.kinds)))
+        for rows, curves in self.terms.curves(features):
+            for own, firsts, first_of, others, other_of in tables:
+                table = curves[others].prod(axis=1) @ (curves[firsts] * outcomes[..., None, rows]).mT
+                sums[..., own] += table[..., other_of, first_of]
         return np.asarray((sums - outcomes.sum(axis=-1, keepdims=True) * self.centre) / self.scale)
 
 
@@ -163,8 +188,8 @@ def spline_basis(features: Floats, order: int) -> SplineBasis:
     curve_of = {}
     for column, feature in enumerate(sample.T):
         at, curves = _curves(feature)
-        for degree, curve in enumerate(curves, 1):
-            curve_of[column, degree] = len(columns)
+        for name, curve in curves.items():
+            curve_of[column, name] = len(columns)
             columns.append(column)
             knots.append(at)
             values.append(curve)
@@ -172,21 +197,22 @@ def spline_basis(features: Floats, order: int) -> SplineBasis:
     # Where there are too many features to multiply, those that vary little are left out: rare levels, and minor axes.
     halvings = np.round(np.log2(np.clip(sample.var(axis=0), 1e-12, 1)))
     ranked = [column for column in np.argsort(-halvings, kind="stable").tolist() if (column, 1) in curve_of]
-    products, prior = _groups(curve_of, ranked, order)
+    products, kinds, prior = _groups(curve_of, ranked, order)
     terms = SplineTerms(np.array(columns), np.array(knots), np.array(values), products)
+    terms = terms.take(np.arange(len(products)))  # without the curves that no term uses
 
     sums = np.zeros((2, len(products)))
     for _, block in terms.blocks(sample):
         sums += block.sum(axis=1), np.vecdot(block, block)
     centre, mean_square = sums / len(sample)
     # A product of rare levels may hardly vary. Scaling it up would give a few rows a great say.
-    return SplineBasis(terms, centre, np.sqrt(np.maximum(mean_square - centre**2, 1)), prior)
+    return SplineBasis(terms, kinds, centre, np.sqrt(np.maximum(mean_square - centre**2, 1)), prior)
 
 
-def _curves(feature: Floats) -> tuple[Floats, Floats]:
-    """Return a feature's knots, and its curves' values there (degrees, knots), orthonormal over its rows (n,).
+def _curves(feature: Floats) -> tuple[Floats, dict[_Curve, Floats]]:
+    """Return a feature's knots, and each curve's values there. Over its rows (n,), a curve's mean square is 1.
 
-    They are polynomials in the rank, which see both tails in detail however skewed the feature is.
+    The polynomials are orthogonal, and in the rank, so they see both tails in detail however skewed the feature is.
     """
     ordered = np.sort(feature)
     knots = ordered[np.rint(_QUANTILES * (len(ordered) - 1)).astype(int)]
@@ -195,32 +221,45 @@ def _curves(feature: Floats) -> tuple[Floats, Floats]:
     on_rows = np.array([np.interp(ordered, knots, each) for each in polynomials])
     triangle = np.asarray(np.linalg.qr(on_rows.T / len(ordered) ** 0.5, mode="r"))
     count = int(np.cumprod(np.abs(np.diag(triangle)) > _NEGLIGIBLE).sum())
-    return knots, np.linalg.solve(triangle[:count, :count].T, polynomials[:count])[1:]
+    orthogonal = np.linalg.solve(triangle[:count, :count].T, polynomials[:count])
+    curves: dict[_Curve, Floats] = dict(enumerate(orthogonal[1:], 1))
+    for name, (low, high) in _STEPS.items():
+        inside = ((low < ranks) & (ranks <= high)).astype(np.float64)
+        if np.ptp(inside) > 0:
+            curves[name] = inside / np.sqrt(np.mean(np.interp(ordered, knots, inside) ** 2))
+    return knots, curves
 
 
-def _groups(curve_of: dict[tuple[int, int], int], ranked: list[int], order: int) -> tuple[Ints, _Prior]:
-    """Return the curves that each term multiplies (terms, 3), and the prior. `curve_of` takes a column and a degree."""
+def _groups(curve_of: dict[tuple[int, _Curve], int], ranked: list[int], order: int) -> tuple[Ints, Ints, _Prior]:
+    """Return the curves that each term multiplies (terms, 3), its place in `_KINDS` (terms,), and the prior.
+
+    `curve_of` takes a column and a curve's name.
+    """
     products = [[0] * _MOST_ORDER]  # the constant is a group too, so that there is one even if no feature varies
-    degree_products = [1]
+    kinds = [0]
+    roughness = [1]
     group = [0]
     odds = [1.0]
-    for kind in _KINDS:
-        width = len(kind.degrees[0])
-        choices = list(combinations(ranked[: kind.most_features], width)) if width <= order else []
-        for choice in choices:
-            for degrees in kind.degrees:
-                curves = [curve_of.get(pair, 0) for pair in zip(choice, degrees, strict=True)]
+    for number, kind in enumerate(_KINDS):
+        width = len(kind.groups[0][0])
+        choices = (
+            list(product(combinations(ranked[: kind.most_features], width), kind.groups)) if width <= order else []
+        )
+        for columns, terms in choices:
+            for names in terms:
+                curves = [curve_of.get(pair, 0) for pair in zip(columns, names, strict=True)]
                 if all(curves):
                     products.append(curves + [0] * (_MOST_ORDER - width))
-                    degree_products.append(math.prod(degrees))
+                    kinds.append(number)
+                    roughness.append(math.prod(name for name in names if isinstance(name, int)))
                     group.append(len(odds))
             odds.append(kind.expected / len(choices))
 
-    shares = np.array(degree_products) ** -_SMOOTHNESS
+    shares = np.array(roughness) ** -_SMOOTHNESS
     variances = (shares / np.bincount(group, shares)[group])[:, None] * _SIZES
     log_odds = np.log(np.outer(odds, _SIZE_CHANCES))
     np.subtract.at(log_odds, group, np.log1p(variances) / 2)
-    return np.array(products), _Prior(np.array(group), variances / (1 + variances), log_odds)
+    return np.array(products), np.array(kinds), _Prior(np.array(group), variances / (1 + variances), log_odds)
 
 
 def _shrinkage(xp: ArrayModule, z: Any, prior: _Prior, sum_by_group: Callable[[Any], Any]) -> Any:
@@ -248,8 +287,9 @@ def _fit(basis: SplineBasis, features: Floats, delta: Floats, moments: Floats) -
     z = moments / (spread_or_one(delta) * n**0.5)
     kept = _shrinkage(np, z[:, None], basis.prior, sum_by_group)[:, 0]
     explained = (kept * z) ** 2
-    chosen = np.argsort(-explained, kind="stable")[:_MOST_TERMS]
-    chosen = np.sort(chosen[explained[chosen] >= _LEAST_SHARE * min(explained.max(), 1)])
+    ranked = np.argsort(-explained, kind="stable")
+    ranked = ranked[explained[ranked] >= _LEAST_SHARE * min(explained.max(), 1)]
+    chosen = np.concatenate([ranked[basis.kinds[ranked] == at][: kind.most_terms] for at, kind in enumerate(_KINDS)])
     terms = basis.terms.take(chosen)
 
     gram = np.zeros((len(chosen), len(chosen)))

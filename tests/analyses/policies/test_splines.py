@@ -17,6 +17,8 @@ SIGNALS = {
     "U": lambda x: x[0] ** 2,
     "step": lambda x: np.sign(x[1] - 0.5),
     "product": lambda x: x[0] * x[1],
+    "corner": lambda x: 3.0 * ((x[0] > 0) & (x[1] < 0) & (x[4] > 0)),
+    "strong and weak": lambda x: 4 * x[0] + 0.5 * np.abs(x[1]),
     "three signs": lambda x: np.sign(x[0] * x[1] * x[2]),
 }
 
@@ -25,7 +27,10 @@ def explained(model, features, effect):
     return 1 - np.mean((model.score(features) - effect) ** 2) / effect.var()
 
 
-@pytest.mark.parametrize(("name", "share"), [("U", 0.7), ("step", 0.7), ("product", 0.7), ("three signs", 0.4)])
+@pytest.mark.parametrize(
+    ("name", "share"),
+    [("U", 0.7), ("step", 0.7), ("product", 0.7), ("corner", 0.7), ("strong and weak", 0.9), ("three signs", 0.4)],
+)
 def test_a_planted_effect_is_recovered_on_new_rows_and_noise_is_not(rng, name, share):
     features, fresh = rng.normal(size=(2, 3000, 6))
     noise = rng.normal(size=3000)
@@ -61,6 +66,13 @@ def test_curves_are_orthonormal_and_a_flag_has_one(rng):
     ((_, terms),) = basis.terms.blocks(features)
     assert basis.terms.columns[1:].tolist() == [0] * 8 + [1]
     assert terms[:9] @ terms[:9].T / 500 == pytest.approx(np.eye(9), abs=1e-8)
+
+
+def test_moments_are_those_of_the_written_out_terms(rng):
+    features, outcomes = rng.normal(size=(1500, 4)), rng.normal(size=(2, 1500))
+    basis = splines.spline_basis(features, 3)
+    design = np.hstack([values for _, values in basis.standard_blocks(features)])
+    assert basis.moments(features, outcomes) == pytest.approx(outcomes @ design.T, abs=1e-8)
 
 
 def test_constant_features_and_constant_effects_give_the_mean(rng):
