@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -193,11 +194,27 @@ class SplineTerms:
     values: Floats
     products: Ints
 
+    @cached_property
+    def _grids(self) -> tuple[Ints, Ints]:
+        """One curve for each distinct column and knots, and which of those each curve (curves,) shares them with."""
+        both = np.column_stack([self.columns, self.knots])
+        _, first, shared = np.unique(both, axis=0, return_index=True, return_inverse=True)
+        return first, shared.ravel()
+
     def curves(self, features: Floats) -> Iterator[tuple[slice, Floats]]:
         """Yield some rows of `features` (n, d) at a time, and their curves (curves, rows)."""
+        first, shared = self._grids
+        places = np.arange(self.knots.shape[1], dtype=np.float64)
+        rises = np.diff(self.values, append=self.values[:, -1:])
         for start in range(0, len(features), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            yield rows, np.array(list(map(np.interp, features[rows].T[self.columns], self.knots, self.values)))
+            curves = np.empty((len(shared), len(features[rows])))
+            for number, curve in enumerate(first):
+                place = np.interp(features[rows, self.columns[curve]], self.knots[curve], places)
+                knot = place.astype(np.intp)
+                own = shared == number
+                curves[own] = self.values[own].take(knot, axis=1) + rises[own].take(knot, axis=1) * (place - knot)
+            yield rows, curves
 
     def blocks(self, features: Floats) -> Iterator[tuple[slice, Floats]]:
         """Yield the same rows, and their terms (terms, rows)."""

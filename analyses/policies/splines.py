@@ -301,7 +301,8 @@ def _fit(basis: SplineBasis, features: Floats, delta: Floats, moments: Floats) -
     scale = basis.scale[chosen]
     penalties = n * scale**2 * (1 / kept[chosen] - 1)
     weights = np.linalg.solve(gram + np.diag(penalties), moments[chosen] * scale)
-    return SplineModel(**vars(terms), weights=weights, intercept=float(delta.mean() - centre @ weights))
+    intercept = float(delta.mean() - centre @ weights)
+    return SplineModel(terms.columns, terms.knots, terms.values, terms.products, weights, intercept)
 
 
 @jax.jit
