@@ -1,14 +1,17 @@
 """`snrfloor.plan_mean`. Only simulation loads JAX."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from ...analyses.inference.monte_carlo import Simulated
 from ...core.cautions import Caution
 from ...core.errors import InputError
 from ...core.progress import showing
 from ...core.settings import takes_settings
+from .control import around, positive_control
 from .mean_setup import MeanSetup, MeanTest, mean_setup
 from .pilots import range_sentence, resting_on_pilot, with_command, with_pilot_range
 from .question import PowerProblem, power_text
@@ -115,13 +118,19 @@ def _solve(settings: MeanPlanSettings, setup: MeanSetup, question: PowerProblem)
         power=power,
         calls=n,
         cost=question.cost(n),
+        reason=None if n is not None else "The effect is zero, or too near zero for any study to tell it from none.",
         summary=_summary(question, n, snr, power, setup.sd),
+        control=None if n is None else _control(lambda planted: test.power(n, planted), n, snr),
         details=tuple(details),
         curves=() if n is None else (_exact_curve(test, n, snr, question.power),),
         **noted(settings, setup.notes),
         closed_form=closed_form,
         design_effect=test.design_effect,
     )
+
+
+def _control(found: Callable[[float], Simulated | float], n: int, snr: float) -> Curve:
+    return positive_control(found, around(snr), size=f"{n:,} examples", axis="SNR", planned=snr)
 
 
 def _exact_curve(test: MeanTest, n: int, snr: float, target: float | None) -> Curve:
@@ -147,6 +156,7 @@ def _with_simulation(plan: MeanPlan, settings: MeanPlanSettings, setup: MeanSetu
     from .mean_trials import simulate_mean_test
 
     found = simulate_mean_test(settings, setup, plan.n, plan.effect)
+    control = _control(found.at_snr, plan.n, plan.effect)
     sentence = (
         f"Simulated with {found.noise} noise, the power is {found.power.percent()} and false alarms are "
         f"{found.false_alarms.percent()}."
@@ -161,8 +171,9 @@ def _with_simulation(plan: MeanPlan, settings: MeanPlanSettings, setup: MeanSetu
     return replace(
         plan,
         details=(*plan.details, sentence),
-        simulation=sentence,
+        simulation=f"Simulated with {found.noise} noise",
         curves=(*plan.curves, found.curve),
+        control=control,
         simulated_power=found.power,
         simulated_false_alarms=found.false_alarms,
     )

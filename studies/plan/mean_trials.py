@@ -1,6 +1,7 @@
 """The power of the mean test, by simulation."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol, runtime_checkable
@@ -184,12 +185,16 @@ class DrawnNoise:
 
 @dataclass(frozen=True, kw_only=True)
 class MeanSimulation:
-    """The test's power and false alarms at the planned size, and its power at sizes around that."""
+    """The test's power and false alarms at the planned size, and its power at sizes around that.
+
+    `at_snr` simulates the planned size at another SNR.
+    """
 
     noise: str
     power: Simulated
     false_alarms: Simulated
     curve: Curve
+    at_snr: Callable[[float], Simulated]
 
 
 def simulate_mean_test(settings: MeanPlanSettings, setup: MeanSetup, n: int, snr: float) -> MeanSimulation:
@@ -213,7 +218,11 @@ def simulate_mean_test(settings: MeanPlanSettings, setup: MeanSetup, n: int, snr
     power = powers[sizes.index(n)]
     found = SearchResult(x=n, last=power, points=dict(zip(sizes, powers, strict=True)))
     curve = found.curve("simulated", "examples", "power", target=None)
-    return MeanSimulation(noise=noise.name, power=power, false_alarms=false_alarms, curve=curve)
+
+    def at_snr(planted: float) -> Simulated:
+        return {0.0: false_alarms, snr: power}.get(planted) or rejections(planted, [n])[0]
+
+    return MeanSimulation(noise=noise.name, power=power, false_alarms=false_alarms, curve=curve, at_snr=at_snr)
 
 
 def _noise(settings: MeanPlanSettings, setup: MeanSetup, n: int) -> StudyNoise:

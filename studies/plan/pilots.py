@@ -126,6 +126,8 @@ def resting_on_pilot(plan: SomePlan, pilot: PilotRange, range_text: str, *, ques
     return replace(
         plan,
         reachable=False,
+        reason=range_text,
+        control=None,
         n=None,
         calls=None,
         cost=None,

@@ -61,6 +61,9 @@ def reader_setup(settings: ReaderPlanSettings, goal: ReaderGoal) -> ReaderSetup:
     preset = world_of(ReaderWorld, DEFAULT_WORLD)
     if goal.decision is not None and not goal.rule_pays:
         return _from_world(preset.made_alike(), f"{DEFAULT_WORLD}, with its readers made alike", settings, goal)
+    if goal.decision == "inclusion" and settings.gain is not None:  # in the preset, every reader should include all
+        name = f"{DEFAULT_WORLD}, changed so that help and harm are equally likely and follow position"
+        return _from_world(replace(preset, lean=0.0, position_share=1.0, interaction=0.0), name, settings, goal)
     return _from_world(preset, DEFAULT_WORLD, settings, goal)
 
 
@@ -68,8 +71,7 @@ def _from_world(world: WorldOfReaders, name: str, settings: ReaderPlanSettings, 
     if not world.parametric and (settings.readers is not None or settings.repeats is not None):
         raise InputError("This world brings its own readers and runs. Leave out --readers and --repeats.")
     profile = world.panel_profile(goal.geometry)
-    sets_stability = settings.stability is not None or (settings.n is not None and settings.power is not None)
-    if sets_stability and profile.stability is None:
+    if settings.sets_effect and profile.stability is None:
         raise InputError(f"The readers of {world} differ in a way of their own. Give --n or --power alone.")
     repeats = settings.repeats or profile.repeats
     counts = [profile.readers]
@@ -107,10 +109,10 @@ def _from_pilot(settings: ReaderPlanSettings, goal: ReaderGoal) -> ReaderSetup:
     notes.add(check_readers(tensor))
     if not settings.plants_in_pilot:
         return _resampling(tensor, notes, settings, goal)
-    if goal.rule_pays and settings.stability is None and (settings.n is None or settings.power is None):
+    if goal.rule_pays and not settings.sets_effect:
         raise InputError(
-            "Say how lasting the differences are that you want to find, with --stability from 0 to 1. For the queries "
-            "that would settle the pilot's own, see the verdict of snrfloor stability."
+            "Name the gain that is worth having with --gain, or how lasting the differences are with --stability. "
+            "For the queries that would settle the pilot's own, see the verdict of snrfloor stability."
         )
     real = RealReaders(scored_part(loaded).without_rounding(), notes)
     return _from_world(ReadersLike(real=real, queries=len(tensor.queries)), "the pilot", settings, goal)

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from ...analyses.inference.monte_carlo import Simulated
 from ...core.progress import showing
 from ...core.settings import takes_settings
-from ...core.wording import count
+from ...core.wording import count, number
 from ..stability.verdict import LEAST_QUERIES as VERDICT_QUERIES
+from .control import CONTROL_ATTEMPT, OWN_EFFECT, around, positive_control
 from .pilots import range_sentence, resting_on_pilot
 from .question import PowerProblem
+from .reader_gain import is_none, stability_for, true_gain
 from .reader_setup import ReaderSetup, reader_setup
 from .reader_trials import PanelPower, ReaderGoal, ReaderTrials
 from .result import Curve, PanelPlan, PilotRange, ReaderPlan, RepeatsWeighed, noted
@@ -30,6 +32,9 @@ class _Panel:
     design: PanelPlan
     found: SearchResult
     pilot: PilotRange | None
+    trials: ReaderTrials
+    question: PowerProblem
+    gain: Simulated | None
 
 
 @takes_settings(ReaderPlanSettings)
@@ -42,7 +47,8 @@ def plan_readers(settings: ReaderPlanSettings) -> ReaderPlan:
 
     To detect "ranking" or "inclusion" is to get the verdict "supported" from `stability`, and "pooled-ranking" or
     "pooled-inclusion" is to get "not supported". To detect "structure" is to pass the geometry's own test. A "gap" is
-    detected where 97.5% of splits have ordinal above signed reliability.
+    detected where 97.5% of splits have ordinal above signed reliability. In place of `stability`, `gain` is what a
+    reader-specific rule would have to gain per document to be worth having.
 
     >>> from snrfloor import ReaderWorld
     >>> world = ReaderWorld(readers=6, documents=4, scores="direct", activity=0.8, signed_stability=0.9)
@@ -62,8 +68,10 @@ def run_reader_plan(settings: ReaderPlanSettings) -> ReaderPlan:
     with showing(settings.progress):
         for readers, world in setup.worlds.items():
             trials = ReaderTrials(world=world, goal=goal, readers=readers, trials=settings.trials)
-            panels.append(_plan_panel(setup, trials, question))
+            panels.append(_plan_panel(setup, trials, question, settings.gain))
         best = min(panels, key=lambda panel: _rank(panel, question))
+        question = best.question
+        control = _control(best, setup)
         weighed = _weigh_repeats(best.design, setup, goal, settings.trials)
     details = _details(best, setup, goal, question)
     if weighed is not None:
@@ -78,9 +86,11 @@ def run_reader_plan(settings: ReaderPlanSettings) -> ReaderPlan:
         kind="readers",
         solved_for=question.solved_for,
         reachable=best.found.x is not None,
-        summary=_summary(best, goal, question),
+        reason=None if best.found.x is not None or not best.found.points else _reason(best, setup),
+        summary=_summary(best, goal, question, settings.gain),
         details=tuple(details),
-        simulation=details[0],
+        simulation=_simulated(setup, goal, question),
+        control=control,
         curves=_curves(panels, goal, question),
         **noted(settings, setup.notes),
         goal=goal.name,
@@ -121,8 +131,14 @@ def _search(trials: ReaderTrials, question: PowerProblem, start: int) -> SearchR
     return search(at_size, goal.level if goal.on_average else question.given_power, start, sizes)
 
 
-def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: PowerProblem) -> _Panel:
+def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: PowerProblem, wanted_gain: float | None) -> _Panel:
+    gain = None
+    if wanted_gain is not None:
+        effect, gain = stability_for(trials, wanted_gain)
+        question = replace(question, effect=effect)
     simulated = _search(trials, question, setup.profile.queries)
+    if gain is not None:
+        simulated = _allowing_for(gain, simulated)
     measured = simulated.last
     power = simulated.reached(question.power)
     if trials.goal.on_average and simulated.x is not None:
@@ -138,20 +154,83 @@ def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: PowerProblem
         queries = max(math.ceil(found.x), LEAST_QUERIES)
     calls = None if queries is None else queries * setup.calls_per_query(trials.readers)
     stability = found.x if question.solved_for == "effect" else question.effect
+    if gain is None and trials.goal.decision is not None:
+        gain = true_gain(trials, 1.0 if stability is None else stability)
 
     design = PanelPlan(
         readers=trials.readers,
         n=queries,
         effect=None if setup.profile.stability is None else stability,
         power=power,
-        power_se=measured.se,
+        power_se=0.0 if found.x is None else measured.se,
         answer_range=found.x_range,
         calls=calls,
         cost=question.cost(calls),
         panel_range=measured.panel_range if setup.random_panels and isinstance(measured, PanelPower) else None,
+        gain=wanted_gain or _plain_gain(gain if stability is not None else None),
     )
     pilot = None if setup.pilot is None else setup.pilot.size_range(simulated.x)
-    return _Panel(design=design, found=found, pilot=pilot)
+    return _Panel(design=design, found=found, pilot=pilot, trials=trials, question=question, gain=gain)
+
+
+def _plain_gain(gain: Simulated | None) -> float | None:
+    if gain is None:
+        return None
+    return 0.0 if is_none(gain) else gain.value
+
+
+def _allowing_for(gain: Simulated, found: SearchResult) -> SearchResult:
+    """Return the search with its range widened by the error of the gain. A size goes as one over the gain squared."""
+    if found.x is None or found.x_range is None:
+        return found
+    margin = math.exp(math.hypot(math.log(found.x_range[1] / found.x), 1.96 * 2 * gain.se / gain.value))
+    return replace(found, x_range=(math.ceil(found.x / margin), math.ceil(found.x * margin)))
+
+
+def _control(panel: _Panel, setup: ReaderSetup) -> Curve | None:
+    """Return the positive control, from a quarter as many new studies at each stability as the answer had."""
+    design = panel.design
+    if not panel.found.points:
+        return None
+    queries = design.n or round(max(panel.found.points))
+    queries = min(max(round(queries / setup.size_factor), LEAST_QUERIES), MOST_QUERIES)
+    trials = replace(panel.trials, trials=panel.trials.trials // 4)
+    size = f"{design.readers} readers on {queries:,} queries"
+    if setup.profile.stability is None:
+        own = trials.power(queries, 0.0, CONTROL_ATTEMPT)
+        return positive_control(lambda _: own, [1.0], size=size, axis=OWN_EFFECT, planned=1.0)
+    planned = 1.0 if design.effect is None else design.effect
+    stabilities = [min(each, 1.0) for each in around(planned)] if planned else [0.0, 0.5, 1.0]
+    if panel.found.x is None:  # the largest studies are slow, and only a stronger effect could help them
+        stabilities = [planned, 1.0]
+    return positive_control(
+        lambda stability: trials.power(queries, stability, CONTROL_ATTEMPT),
+        stabilities,
+        size=size,
+        axis="stability",
+        planned=planned,
+    )
+
+
+def _reason(panel: _Panel, setup: ReaderSetup) -> str:
+    """Return why the search did not reach its target."""
+    goal = panel.trials.goal
+    question = panel.question
+    queries = f"{question.n or max(panel.found.points):,.0f} queries"
+    even = ", even at full stability" if question.solved_for == "effect" else ""
+    if panel.gain is None:
+        if question.effect == 0 and setup.profile.stability is not None:
+            return f"The {goal.geometry} stability of these readers is zero, so there is nothing lasting to find."
+        return f"The lasting differences among {panel.design.readers} such readers are too weak for {queries}{even}."
+    rule = f"a reader-specific {goal.decision} rule"
+    if is_none(panel.gain) and goal.rule_pays:
+        return f"In this world {rule} gains nothing over one rule for all{even}, so no study can show that it pays."
+    if is_none(panel.gain):
+        return f"In this world {rule} gains nothing, but {queries} are too few to rule out a small gain."
+    gains = f"In this world {rule} gains {panel.gain.value:.2g} a document{even}"
+    if goal.rule_pays:
+        return f"{gains}, which is too little for {queries} to show often enough."
+    return f"{gains}, so studies seldom show that one rule does as well."
 
 
 def _rank(panel: _Panel, question: PowerProblem) -> tuple[float, float]:
@@ -190,7 +269,7 @@ def _resting_on_pilot(plan: ReaderPlan, seen: PilotRange, setup: ReaderSetup, qu
     return plan if plan.reachable else replace(plan, designs=())
 
 
-def _summary(panel: _Panel, goal: ReaderGoal, question: PowerProblem) -> str:
+def _summary(panel: _Panel, goal: ReaderGoal, question: PowerProblem, wanted_gain: float | None) -> str:
     design = panel.design
     found = panel.found
     if not found.points:
@@ -198,6 +277,8 @@ def _summary(panel: _Panel, goal: ReaderGoal, question: PowerProblem) -> str:
     if goal.on_average:
         goal = replace(goal, level=round(found.reached(goal.level), 3))
     wanted = goal.phrase(found.reached(question.power))
+    if wanted_gain is not None:
+        wanted += f", if it gains {wanted_gain:g} a document"
     if found.x is None:
         limit = f"{max(found.points):,.0f} queries" if question.solved_for == "n" else "full stability"
         reached = f"{found.last.value:.2f}" if goal.on_average else found.last.percent()
@@ -209,12 +290,19 @@ def _summary(panel: _Panel, goal: ReaderGoal, question: PowerProblem) -> str:
     return f"{design.readers} readers on {design.n:,} queries {wanted}."
 
 
-def _details(panel: _Panel, setup: ReaderSetup, goal: ReaderGoal, question: PowerProblem) -> list[str]:
-    design = panel.design
+def _simulated(setup: ReaderSetup, goal: ReaderGoal, question: PowerProblem) -> str:
+    """Return words that begin with "Simulated", and say from what."""
     about = str(setup.profile.about)
     if setup.profile.stability is not None and question.effect:
-        about += f", with {f'{goal.geometry} ' if setup.random_panels else ''}stability {question.effect:g}"
-    details = [f"{about}. {panel.found.error_text(question.solved_for)}".strip()]
+        about += f", with {f'{goal.geometry} ' if setup.random_panels else ''}stability {question.effect:.3g}"
+    return about
+
+
+def _details(panel: _Panel, setup: ReaderSetup, goal: ReaderGoal, question: PowerProblem) -> list[str]:
+    design = panel.design
+    details = [f"{_simulated(setup, goal, question)}. {panel.found.error_text(question.solved_for)}".strip()]
+    if design.gain:
+        details.append(f"The best rule for each reader then gains {number(design.gain)} a document over one for all.")
     if goal.on_average and panel.found.x:
         details.append(f"One study shows that much with a chance of {design.power:.0%}. For a surer one, give --power.")
     if design.panel_range is not None and panel.found.x is not None:

@@ -54,6 +54,9 @@ class StudyPlan(Result):
 
     Attributes:
         solved_for: "n", "effect" or "power". If the target is out of reach, that one is None.
+        reason: why it is out of reach, if it is.
+        control: the positive control, which is how often a study of the planned size finds each of a few planted
+            effects. Where the plan names no size, the study is the largest that was tried.
         n: examples, or for readers, queries.
         effect: an SNR, a heterogeneity or a stability.
         power_se, answer_range: the Monte Carlo error of the power, and the 95% range that it gives the answer.
@@ -67,6 +70,7 @@ class StudyPlan(Result):
     kind: str
     solved_for: str
     reachable: bool
+    reason: str | None = None
     n: int | None
     effect: float | None
     power: float | None
@@ -82,12 +86,16 @@ class StudyPlan(Result):
     in_doubt: bool = field(init=False)
     up_to: int | None = None
     command: str | None = None
-    simulation: str | None = field(default=None, metadata=TRANSIENT)  # the detail that says what was simulated
+    simulation: str | None = field(default=None, metadata=TRANSIENT)  # "Simulated", and from or with what
     curves: tuple[Curve, ...]
+    control: Curve | None = None
     provenance: Provenance
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "in_doubt", in_doubt(self.cautions))
+        if not self.reachable:
+            object.__setattr__(self, "power_se", 0.0)  # any power is then only the target
+            object.__setattr__(self, "reason", self.reason or self.summary)
 
     def with_caution(self, caution: Caution) -> Self:
         """Return the plan with one more caution, and its message among the warnings."""
@@ -152,6 +160,7 @@ class PanelPlan(Record):
     """The plan for one number of readers.
 
     `power` is the mean over panels of readers, and `panel_range` is the power that 8 in 10 panels lie within.
+    `gain` is what a rule for each reader truly gains per document over one for all, where the goal is about that.
     """
 
     readers: int
@@ -163,6 +172,7 @@ class PanelPlan(Record):
     calls: int | None
     cost: float | None
     panel_range: tuple[float, float] | None = None
+    gain: float | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -182,6 +192,7 @@ class ReaderPlan(StudyPlan):
     readers: int
     designs: tuple[PanelPlan, ...]
     panel_range: tuple[float, float] | None = None
+    gain: float | None = None
     repeats: int = 1
     repeats_weighed: RepeatsWeighed | None = None
 

@@ -11,7 +11,7 @@ from ...core.settings import takes_settings
 from .pilots import range_sentence, resting_on_pilot, variance_factors, with_command, with_pilot_range
 from .question import PowerProblem, power_text
 from .result import Capture, PilotRange, RoutingPlan, noted
-from .routing_search import floor_answer, search_capture, searched_sizes, simulated_answer
+from .routing_search import floor_answer, routing_control, search_capture, searched_sizes, simulated_answer
 from .routing_setup import RoutingPilot, RoutingSetup, gain_text, routing_setup
 from .routing_trials import RoutingTrials
 from .search import UNSETTLED, SearchResult
@@ -113,7 +113,9 @@ def _plan_for(
         alpha=settings.alpha,
         seed=settings.seed,
     )
-    plan = _with_answer(unsolved, settings, setup, question, simulated_answer(setup, trials, question))
+    answer = simulated_answer(setup, trials, question)
+    plan = _with_answer(unsolved, settings, setup, question, answer)
+    plan = replace(plan, control=routing_control(setup, trials, question, answer))
     if share is None or setup.is_fixed or plan.n is None or plan.effect is None:
         return plan
     found = search_capture(setup, trials, plan.effect, share, settings.budget)
@@ -166,6 +168,7 @@ def _nothing_to_detect(settings: RoutingPlanSettings, setup: RoutingSetup, quest
         power=question.alpha if question.power is None else question.power,
         calls=question.n,
         cost=question.cost(question.n),
+        reason="The features predict next to none of the effect, so no policy can pick better than at random.",
         summary="Unreachable: with next to no heterogeneity there is nothing to detect.",
         details=(),
         curves=(),
@@ -188,7 +191,7 @@ def _with_answer(
     axis = "heterogeneity" if question.solved_for == "effect" else "examples"
     gain = None if setup.scale is None or heterogeneity is None else setup.scale.gain(heterogeneity)
     details = _method_sentences(setup, question, found, plan.policy, n)
-    plan = replace(plan, simulation=details[0])
+    plan = replace(plan, simulation=f"Simulated with {setup.signal.about}")
     signal = "" if heterogeneity is None else f"a heterogeneity of {heterogeneity:.3g}"
     if setup.is_fixed:
         signal = "your world's pattern"
@@ -207,6 +210,7 @@ def _with_answer(
     return replace(
         plan,
         reachable=found.x is not None,
+        reason=None if found.x is not None else _reason(setup, question, found, tester),
         n=n,
         effect=None if setup.is_fixed else heterogeneity,
         gain=gain,
@@ -256,6 +260,16 @@ def _summary(question: PowerProblem, found: SearchResult, tester: str, n: int | 
     if question.solved_for == "effect":
         return f"On {n:,} examples, {tester} detects {signal}, or more, with {chance} power."
     return f"On {n:,} examples, {tester} detects {signal} with {chance} power."
+
+
+def _reason(setup: RoutingSetup, question: PowerProblem, found: SearchResult, tester: str) -> str:
+    """Return why the search did not reach its target."""
+    if question.solved_for == "effect":
+        return f"On {question.n:,} examples, {tester} learns too little of this pattern at any strength that was tried."
+    learns = f"Even on {max(found.points):,.0f} examples, {tester} learns too little of this pattern"
+    if setup.is_fixed:
+        return f"{learns}, which may be weak or of a kind that it cannot fit."
+    return f"{learns}, though a test that knew its form would need about {floor_answer(setup, question):,.0f}."
 
 
 def _method_sentences(

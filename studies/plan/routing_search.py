@@ -9,7 +9,9 @@ from ...analyses.effects.floors import routing_floor
 from ...analyses.inference.monte_carlo import Simulated
 from ...analyses.routing.family import MOST_REFIT_ROWS
 from ...core.errors import InputError
+from .control import CONTROL_ATTEMPT, OWN_EFFECT, around, positive_control
 from .question import DEFAULT_POWER, PowerProblem
+from .result import Curve
 from .routing_setup import RoutingSetup
 from .routing_trials import RoutingTrials
 from .search import SearchRange, SearchResult, effect_axis, measure_at, search, size_axis
@@ -43,6 +45,23 @@ def simulated_answer(setup: RoutingSetup, trials: RoutingTrials, question: Power
     if question.solved_for == "effect":
         return _search_heterogeneity(setup, trials, question)
     return _measure_power(setup, trials, question)
+
+
+def routing_control(setup: RoutingSetup, trials: RoutingTrials, question: PowerProblem, found: SearchResult) -> Curve:
+    """Return the positive control, from a quarter as many new studies at each heterogeneity as the answer had."""
+    answer = max(found.points) if found.x is None else found.x
+    n = question.n or int(answer)
+    planned = answer if question.effect is None else question.effect
+    fewer = replace(trials, trials=trials.trials // 4)
+
+    def detected(heterogeneity: float) -> Simulated:
+        most = math.inf if n <= setup.most_rows else _MOST_RAISED * (setup.most_rows / n) ** 0.5
+        return fewer.power(n, min(heterogeneity, most), CONTROL_ATTEMPT, _audit_method(n))
+
+    size = f"{n:,} examples"
+    if setup.is_fixed:
+        return positive_control(lambda _: detected(planned), [1.0], size=size, axis=OWN_EFFECT, planned=1.0)
+    return positive_control(detected, around(planned), size=size, axis="heterogeneity", planned=planned)
 
 
 def search_capture(

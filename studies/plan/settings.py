@@ -273,6 +273,10 @@ class ReaderPlanSettings(ReaderLayout, StudyPlanSettings):
     stability: Annotated[
         float | None, Option("How lasting the readers' differences are, from 0 to 1. Default: the world's.")
     ] = None
+    gain: Annotated[
+        float | None,
+        Option("In its place, the gain of a rule for each reader that is worth having, in score a document."),
+    ] = None
     readers: Annotated[
         Any, Option("How many. Of several numbers, it takes the one with the fewest calls.", "6,9,13", typed_as=Names)
     ] = None
@@ -285,6 +289,8 @@ class ReaderPlanSettings(ReaderLayout, StudyPlanSettings):
         super().check()
         if self.detect:
             check_choice("thing to detect called", self.detect, ("structure", "gap", *RULE_GOALS))
+        if self.gain is not None:
+            self._check_gain()
         if self.repeats is not None:
             check_whole("repeats", self.repeats, 1, 100)
         if self.stability is not None:
@@ -299,6 +305,25 @@ class ReaderPlanSettings(ReaderLayout, StudyPlanSettings):
             self._check_without_pilot()
         else:
             self._check_with_pilot()
+
+    def _check_gain(self) -> None:
+        """A gain with no goal is that of the decision which the geometry stands behind."""
+        check_number("gain", self.gain, 0, strict=True)
+        if self.stability is not None:
+            raise InputError("Give the effect once: as --gain or --stability.")
+        if self.n is not None and self.power is not None:
+            raise InputError("Leave out one of --gain, --n and --power: that is the one to solve for.")
+        if self.reliability is not None or self.detect not in (None, "ranking", "inclusion"):
+            raise InputError(
+                "--gain is that of a rule for each reader. Plan for it with --detect ranking or inclusion."
+            )
+        if self.detect is None:
+            object.__setattr__(self, "detect", "ranking" if self.geometry == "ordinal" else "inclusion")
+
+    @property
+    def sets_effect(self) -> bool:
+        """Whether the effect is given or solved for, and so is not the world's own."""
+        return self.stability is not None or self.gain is not None or (self.n is not None and self.power is not None)
 
     @property
     def plants_in_pilot(self) -> bool:
