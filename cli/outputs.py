@@ -47,7 +47,7 @@ class Output:
         main = [path for path in written if path in (destination.page, destination.path(RESULT))]
         message = f"Wrote {' and '.join(map(str, main))}."
         if others := [path.name for path in written if path not in (*main, destination.path(ROUTER))]:
-            message += f" Beside them, for a paper: {', '.join(others)}."
+            message += f" Beside them are {len(others)} files for a paper, such as methods.txt."
         tell(message)
 
     def present_run(self, result: Record, invocation: Invocation = FROM_PYTHON) -> None:
@@ -55,7 +55,9 @@ class Output:
         if written := self._save_and_print(result, invocation):
             page, *others = written
             beside = [path.name for path in others if path.parent == page.parent]
-            tell(f"Wrote {page}, and beside it {', '.join(beside)}.")
+            tables = [name for name in beside if name.endswith((".csv", ".json"))]
+            for_paper = f", with {len(beside) - len(tables)} files for a paper" if beside != tables else ""
+            tell(f"Wrote {page}, and beside it {', '.join(tables)}{for_paper}.")
 
     def _save_and_print(self, result: Record, invocation: Invocation) -> list[Path]:
         """Return the paths that were written, the page's first. The result is printed even if writing fails."""

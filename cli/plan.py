@@ -24,7 +24,7 @@ _OWN_OPTIONS = {
     "labels": ("label-price",),
     "choice": ("keep",),
     "readers": ("operator", "reliability", "detect", "stability", "geometry", "readers", "assume", "reader-from"),
-    "routing": ("features", "text", "gain", "dollars", "heterogeneity", "policy", "slices", "categorical"),
+    "routing": ("features", "text", "dollars", "heterogeneity", "policy", "slices", "categorical"),
 }
 #: Options that show a pilot to hold rewards, without reading it.
 _REWARD_FLAGS = {"--base", "--costly", "--delta", "--id"}
@@ -53,7 +53,7 @@ def _guess_subcommand(arguments: list[str]) -> str:
 
         if holds_readers(pilot, _value_of("--encoding", words)):
             return "readers"
-    return "mean"
+    return "routing" if "--gain" in words else "mean"
 
 
 class _GuessingGroup(TyperGroup):

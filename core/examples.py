@@ -25,6 +25,7 @@ class ExampleTable:
         extra: further columns known before any call, read only by gates and heuristics.
         groups: (n,) labels of rows that are not independent, such as one user's.
         ids: (n,) names of the rows.
+        simulated: whether `simulate` drew it. Only provenance reads this.
     """
 
     features: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -33,6 +34,7 @@ class ExampleTable:
     extra: pd.DataFrame = field(default_factory=pd.DataFrame)
     groups: Labels | Ints | None = None
     ids: Labels | None = None
+    simulated: bool = False
 
     def __len__(self) -> int:
         raise NotImplementedError

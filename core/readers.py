@@ -10,6 +10,7 @@ import pandas as pd
 from .arrays import Floats, Ints, Labels
 from .errors import InputError, check_choice
 from .notes import Notes
+from .records import marked
 from .rewards import RewardTable
 from .seeds import scramble
 
@@ -74,6 +75,7 @@ class UtilityTensor:
         text: names of the features that hold free text.
         unnamed: the columns of its files that play no part and that describe a query, indexed by query, for the checks.
         notes: what reading it showed, which every result repeats.
+        simulated: whether `simulate` drew it. Only provenance reads this.
 
     >>> tensor = UtilityTensor(
     ...     runs=np.array([[[[0.5, 0.0]], [[-0.5, np.nan]]]]),
@@ -105,6 +107,7 @@ class UtilityTensor:
     text: tuple[str, ...] = ()
     unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
     notes: Notes = field(default_factory=Notes)
+    simulated: bool = False
 
     def __post_init__(self) -> None:
         runs = len(self.runs)
@@ -226,7 +229,7 @@ class UtilityTensor:
         if self.features is not None:
             cells = pd.MultiIndex.from_product([self.queries, self.documents])
             frame = frame.join(self.features.set_axis(cells), on=["query", item_column])
-        return frame if len(self.runs) > 1 else frame.drop(columns="repeat")
+        return marked(frame if len(self.runs) > 1 else frame.drop(columns="repeat"), simulated=self.simulated)
 
     def to_rewards(self, reader: str) -> RewardTable:
         """Return one reader's gain from each scored document, grouped by query, for `snrfloor.audit`."""

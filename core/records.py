@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 #: Field metadata for what a record carries in memory but leaves out of `to_dict` and `repr`.
 TRANSIENT = {"transient": True}
+#: The key in the `attrs` of a DataFrame that is True if its rows are simulated.
+SIMULATED = "simulated"
 
 
 def plain(value: Any) -> Any:
@@ -93,11 +95,12 @@ class Estimate(Record):
 
 @dataclass(frozen=True, repr=False)
 class Source(Record):
-    """One input: a file, or data passed in memory."""
+    """One input: a file, or data passed in memory. It is `simulated` if it is known to come from `simulate`."""
 
     name: str
     rows: int
     sha256: str
+    simulated: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,6 +111,18 @@ class Provenance(Record):
     seed: int
     settings: Mapping[str, Any]
     inputs: tuple[Source, ...]
+
+    @property
+    def is_simulated(self) -> bool:
+        """Whether an input is known to be simulated."""
+        return any(source.simulated for source in self.inputs)
+
+
+def marked(frame: "pd.DataFrame", *, simulated: bool) -> "pd.DataFrame":
+    """Return the frame, which now says so if its rows are simulated."""
+    if simulated:
+        frame.attrs[SIMULATED] = True
+    return frame
 
 
 def version() -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 from .arrays import Floats
 from .errors import InputError
 from .examples import ExampleTable
+from .records import marked
 from .scores import ScoreTable, two_columns
 
 LEAST_ROWS = 10
@@ -104,4 +105,4 @@ class RewardTable(ExampleTable):
                 if name in reserved and not np.array_equal(part[name], columns[name]):
                     raise InputError(f"The column name {name!r} is taken by the table itself. Rename it.")
                 columns[name] = part[name].to_numpy()
-        return pd.DataFrame(columns)
+        return marked(pd.DataFrame(columns), simulated=self.simulated)

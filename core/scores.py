@@ -15,7 +15,7 @@ from .errors import InputError
 from .examples import ExampleTable
 from .notes import Notes
 from .plans import Outcomes, Plan, outcomes
-from .records import Estimate
+from .records import Estimate, marked
 from .summary import Summary, Values, summarise
 
 #: The columns of a table of two systems.
@@ -274,7 +274,8 @@ class ScoreTable(ExampleTable):
             frame["confidence"] = self.signals[..., 0].ravel()
         if self.groups is not None:
             frame["group"] = self.groups.repeat(k)
-        return frame.assign(**{str(name): column.to_numpy().repeat(k) for name, column in self.features.items()})
+        features = {str(name): column.to_numpy().repeat(k) for name, column in self.features.items()}
+        return marked(frame.assign(**features), simulated=self.simulated)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

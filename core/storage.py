@@ -18,6 +18,7 @@ from .errors import InputError
 
 PathLike = str | os.PathLike[str]
 EARLIER = "earlier"
+_TRUTH_HEAD = 4096
 #: What `cache_folder` raises where the user has no home to write to.
 NO_CACHE = (OSError, RuntimeError)
 
@@ -170,6 +171,20 @@ def read_bytes(path: PathLike) -> bytes:
     """Return a file's bytes, refusing one that cannot be read with the reason."""
     with opened(path) as file:
         return file.read()
+
+
+def truth_path(table: Path) -> Path:
+    """Return where the truth of a simulated table is kept."""
+    return table.with_suffix(".truth.json")
+
+
+def is_simulated(table: PathLike, sha256: str) -> bool:
+    """Return whether the truth file beside a table has this checksum, which `simulate` writes near its start."""
+    try:
+        with truth_path(Path(table)).open("rb") as file:
+            return sha256.encode() in file.read(_TRUTH_HEAD)
+    except (OSError, ValueError):
+        return False
 
 
 def to_json(content: Mapping[str, Any], *, indent: int | None = 2) -> str:

@@ -99,7 +99,11 @@ def audit_sections(result: AuditResult) -> Iterator[Block]:
 
 def floors_picture(result: AuditResult) -> Picture:
     """Return the figure of the floors, with its caption."""
-    return Picture(lambda: floors_figure(result), "A study of each size is likely to miss an effect below its floor.")
+    return Picture(
+        lambda: floors_figure(result),
+        "A study of each size is likely to miss an effect below its floor.",
+        name="floors",
+    )
 
 
 def hindsight_picture(result: AuditResult, truth: Sequence[float] | None = None) -> Picture:
@@ -130,7 +134,9 @@ def _mean(result: AuditResult) -> Iterator[Block]:
             *((f"Mean score of {each.name}", terms.score(each.score)) for each in result.systems),
             ("The call helps / harms", "not known" if result.design else f"{mean.helped:,} / {mean.harmed:,} of them"),
             ("Mean effect", f"{terms.gain(mean)}, {p_text(mean.p_value)}"),
-        ]
+        ],
+        name="mean-effect",
+        caption="The mean effect of the call.",
     )
     up_to = result.provenance.settings["up_to"]
     looks = f", which hold at every look up to {up_to:,} examples" if up_to else ""
@@ -145,7 +151,7 @@ def _floors(result: AuditResult) -> Iterator[Block]:
         ("Smallest detectable effect", result.terms.amount(mean.mde)),
         ("SNR", f"{signed(mean.snr)} [{signed(mean.snr_ci[0])}, {signed(mean.snr_ci[1])}]"),
         ("Mean floor", f"{mean.floor:.3g} (|SNR| is {side} it)"),
-        ("Examples needed (N_min)", f"{count(mean.n_min)} [{' to '.join(map(count, mean.n_min_ci))}]"),
+        ("Examples needed", f"{count(mean.n_min)} [{' to '.join(map(count, mean.n_min_ci))}]"),
     ]
     meaning = (
         f"A floor is the weakest signal that this many examples detect {result.provenance.settings['power']:.0%} of "
@@ -155,7 +161,7 @@ def _floors(result: AuditResult) -> Iterator[Block]:
         rows.append(("Linear heterogeneity", number(routing.heterogeneity)))
         rows.append(("Routing floor", f"{number(routing.floor)} for {routing.dimensions} encoded features"))
         meaning += " Heterogeneity is the spread of the effect that the features predict, divided by that of the rest."
-    yield TextTable(rows)
+    yield TextTable(rows, name="floors", caption=f"What these data can detect. {meaning}")
     yield Note(meaning)
 
 
@@ -170,7 +176,13 @@ def _routing(result: AuditResult) -> Iterator[Block]:
         for p in routing.policies
     ]
     gain = f"Gain over random at {routing.budget:.0%}"
-    yield TextTable(rows, ("Policy", gain, "Detectable gain", "p", "Adjusted p", "Test"))
+    yield TextTable(
+        rows,
+        ("Policy", gain, "Detectable gain", "p", "Adjusted p", "Test"),
+        name="policies",
+        caption="The test of each policy, and its gain per example over random calls. Each interval is for its "
+        "own row.",
+    )
     yield Note(
         "A policy is a way to learn which requests to call on. Over all of these policies and all budgets at once, "
         f"the family-wise test gives {p_text(routing.p_value)}."
@@ -221,7 +233,12 @@ def option_blocks(result: AuditResult) -> Iterator[Block]:
         for each in result.options
     ]
     net = "" if result.cost is None else f", after a cost of {terms.amount(result.cost)} a call"
-    yield TextTable(rows, ("Option", "Costly calls", f"Gain over {terms.base}{net}"))
+    yield TextTable(
+        rows,
+        ("Option", "Costly calls", f"Gain over {terms.base}{net}"),
+        name="options",
+        caption="What each way of using the call gains per example.",
+    )
     if result.best_router is not None:
         yield Note("The router's intervals are widened to allow for picking the best of the policies.")
     if (gate := result.gate) is not None:

@@ -103,7 +103,7 @@ def options_picture(result: AuditResult) -> Picture:
     if result.routing.policies:
         caption += " Policies are judged on examples that they were not fitted to."
     sketch = Sketch(("", quality.name.capitalize(), "Costly calls"), bars)
-    return Picture(lambda: options_figure(result), caption, sketch)
+    return Picture(lambda: options_figure(result), caption, sketch, name="options")
 
 
 def options_figure(result: AuditResult) -> Figure:

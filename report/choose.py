@@ -52,6 +52,7 @@ def choice_screen(result: ChoiceResult, command: Command | None) -> FirstScreen:
         "Quality against cost. Each dot is one system alone, and is hollow if others give as much for less. Each line "
         "is the best plan of one kind, with a band for its uncertainty.",
         _sketch(result),
+        name="frontier",
     )
     callout = Callout(verdict.summary, lines, doubts(result.cautions), _facts(result))
     return FirstScreen(callout, picture, command, quality_slider(result))
@@ -141,7 +142,12 @@ def _plans(result: ChoiceResult) -> Iterator[Block]:
 
     yield Heading("Which plans meet the goal?")
     header = ("Plan", "Calls", "Score", "Kept", f"Cost {requests(result.volume)}")
-    yield TextTable([row(plan) for plan in result.alternatives], header)
+    yield TextTable(
+        [row(plan) for plan in result.alternatives],
+        header,
+        name="plans",
+        caption="The best plan of each kind that is shown to meet the goal.",
+    )
     yield Note(
         "These intervals are widened where several systems could have been picked. They have two sides and the promise "
         "has one, so an interval may reach a little past the goal."
@@ -170,7 +176,13 @@ def _systems(result: ChoiceResult) -> Iterator[Block]:
     groups = f" in {result.groups:,} groups" if result.groups else ""
     level = 100 - 100 * result.provenance.settings["alpha"]
     yield Heading("How do the systems compare?")
-    yield TextTable(rows, ("System", "Score", "Cost", "Less the reference's", "Standing"))
+    yield TextTable(
+        rows,
+        ("System", "Score", "Cost", "Less the reference's", "Standing"),
+        name="systems",
+        caption=f"Each system alone, with its cost {requests(result.volume)}. The intervals of the differences "
+        "hold for all systems at once.",
+    )
     yield Note(
         f"From {result.n:,} examples{groups}, with costs {requests(result.volume)}. Brackets are {level:g}% intervals, "
         "and the differences' hold for all systems at once. A system is dominated if another is better and no dearer."
@@ -185,7 +197,13 @@ def _gap_recovered(result: ChoiceResult) -> Iterator[Block]:
         for each in result.gap_recovered
     ]
     yield Heading("How well are the examples ranked?")
-    yield TextTable(rows, ("Plan", "APGR", "CPT(50%)", "CPT(80%)"))
+    yield TextTable(
+        rows,
+        ("Plan", "APGR", "CPT(50%)", "CPT(80%)"),
+        name="gap-recovered",
+        caption="The mean share of the gap between the two systems that is recovered (APGR), and the share of "
+        "calls to the stronger one that recovers half or four fifths of it (CPT).",
+    )
     yield Note(
         "APGR is the share of the gap between the two systems that is recovered, averaged over all shares of calls. "
         "Random calls get 0.5. CPT(x) is the share of calls to the stronger system that recovers x of the gap."

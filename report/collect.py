@@ -75,7 +75,10 @@ def _evidence(result: Collected) -> Iterator[Block]:
     cost = "" if result.cost is None else f" The answers cost {dollars(result.cost)}.{judged}"
     yield Note(f"{result.asked:,} of {result.questions:,} questions, and {result.calls:,} new calls.{cost}")
     yield TextTable(
-        [_row(system) for system in result.systems], ("System", "Score", "Cost a call", "Seconds", "Replies")
+        [_row(system) for system in result.systems],
+        ("System", "Score", "Cost a call", "Seconds", "Replies"),
+        name="replies",
+        caption="Each system's mean score, cost and time, and how its calls ended.",
     )
     yield from usage_blocks(result, with_failures=False)
     if result.choice is not None:

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_CAPTION = "Planted signal on real data, with 95% Monte Carlo bands."
-_TRIANGLES = "Triangles mark the strength that the real data show."
+_CAPTION = "Signals planted in these data, with 95% Monte Carlo bands."
+_TRIANGLES = "Triangles mark the strength that the data themselves show."
 
 
 def _draw_curve(axes: Axes, strengths: Sequence[float], points: Sequence[Simulated], colour: str, name: str) -> None:
@@ -85,10 +85,19 @@ def reward_control_blocks(controls: Sequence[Control], power: float) -> Iterator
         for each in controls
     ]
     found = f"Found {power:.0%} of the time from"
-    yield TextTable(rows, ("Pattern", found, "Oracle's gain captured", "Your data", "Uncorrected (noise alone)"))
+    yield TextTable(
+        rows,
+        ("Pattern", found, "Oracle's gain captured", "These data", "Uncorrected (noise alone)"),
+        name="control",
+        caption="The positive control, in which patterns were planted. A strength is the spread of the pattern "
+        "divided by that of the noise, and ± is a Monte Carlo standard error.",
+    )
     yield Picture(
-        lambda: _figure({each.pattern: each for each in controls}, "sd(signal) / sd(noise)", power),
+        lambda: _figure(
+            {each.pattern: each for each in controls}, "spread of the signal over that of the noise", power
+        ),
         f"{_CAPTION} {_TRIANGLES}",
+        name="control",
     )
 
 
@@ -103,6 +112,12 @@ def reader_control_blocks(controls: Sequence[ReaderControl]) -> Iterator[Block]:
         "two groups with opposite tastes, and the size is the share of their nonzero utilities that follow the taste."
     )
     rows = [(each.decision, *_found(each.threshold, each.steps)) for each in controls]
-    yield TextTable(rows, ("Decision", f"Found {POWER:.0%} of the time from", "Oracle's gain captured"))
+    yield TextTable(
+        rows,
+        ("Decision", f"Found {POWER:.0%} of the time from", "Oracle's gain captured"),
+        name="control",
+        caption="The positive control, in which opposite tastes were planted. A strength is the share of "
+        "nonzero utilities that follow the taste, and ± is a Monte Carlo standard error.",
+    )
     axis = "share of nonzero cells that follow the planted taste"
-    yield Picture(lambda: _figure({each.decision: each for each in controls}, axis, POWER), _CAPTION)
+    yield Picture(lambda: _figure({each.decision: each for each in controls}, axis, POWER), _CAPTION, name="control")

@@ -82,7 +82,7 @@ def _picture(result: Result) -> Picture:
     ]
     caption = "What these rows show, with its interval. Each dashed line is the limit that was promised."
     if isinstance(result, RankerEvaluation):
-        return Picture(lambda: strips_figure(strips), caption)
+        return Picture(lambda: strips_figure(strips), caption, name="checks")
     if not strips:
         strips = [Strip("Mean score", result.score.estimate, result.score.ci, result.promised["score"][0], GREY)]
         caption = "What these rows show, with its interval. The dashed line is what the plan scored when it was chosen."
@@ -90,7 +90,9 @@ def _picture(result: Result) -> Picture:
         Bar((each.name, "" if each.expected is None else f"{each.expected:.0%}"), each.share, f"{each.share:.0%}")
         for each in result.calls
     ]
-    return Picture(lambda: strips_figure(strips), caption, Sketch(("", "Calls expected", "Calls now"), bars))
+    return Picture(
+        lambda: strips_figure(strips), caption, Sketch(("", "Calls expected", "Calls now"), bars), name="checks"
+    )
 
 
 def _next_command(result: Result, invocation: Invocation) -> Command | None:
@@ -112,7 +114,12 @@ def _next_command(result: Result, invocation: Invocation) -> Command | None:
 
 def _on_these_rows(result: Evaluation) -> Iterator[Block]:
     yield Heading("What does it do on these rows?")
-    yield TextTable([*_figures(result), *_calls(result)], ("Measure", "Now", "When it was fitted"))
+    yield TextTable(
+        [*_figures(result), *_calls(result)],
+        ("Measure", "Now", "When it was fitted"),
+        name="performance",
+        caption="The plan on these rows, and when it was fitted.",
+    )
     if (against := result.against) is not None:
         in_dollars = result.cost_unit == "dollars"
         cost = dollars_between(against.cost.times(_MILLION)) if in_dollars else change_between(against.cost)
@@ -122,7 +129,9 @@ def _on_these_rows(result: Evaluation) -> Iterator[Block]:
                 ("Gain at equal spend", change_between(against.gain)),
                 ("Score, each at its own spend", change_between(against.score)),
                 (_cost_label(result), cost),
-            ]
+            ],
+            name="rival",
+            caption=f"The plan less {against.name}.",
         )
 
 

@@ -5,23 +5,23 @@ from __future__ import annotations
 import math
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from ..core.amounts import dollars
 from ..core.commands import command_line, typed_files
-from ..core.wording import count, money, number, rounded
+from ..core.wording import count, rounded
 from ..studies.plan.question import power_text
-from ..studies.plan.result import Curve, LabelPlan, PanelPlan, ReaderPlan, StudyPlan
+from ..studies.plan.result import Curve, LabelPlan, ReaderPlan, StudyPlan
 from ..studies.plan.settings import ChoicePlanSettings, LabelPlanSettings, ReaderPlanSettings
 from ..studies.stability.settings import StabilitySettings
-from .document import Bar, Block, Callout, Command, Exhibit, Fact, FirstScreen, Heading, Picture, Sketch, TextTable
+from ..studies.stability.verdict import DECISION_NAMES
+from .document import Bar, Block, Callout, Command, Exhibit, Fact, FirstScreen, Heading, Note, Picture, Sketch
 from .figures import BLUE, FIRST_SIZE, GREY, PALETTE, Strip, bars_picture, canvas, literal, strips_figure, tidy
 from .invocation import FROM_PYTHON, Invocation
+from .plan_tables import answer_table, control_table, curves_table, designs_table
 from .register import Report
 from .verdict import doubts, verdict_report
 
@@ -36,6 +36,8 @@ _TIMES_THE_PILOT = 4
 _TRIAL_SIZE = 1000
 #: The reliability that is suggested where a pilot of readers shows none.
 _WORTH_FINDING = 0.3
+#: The gain per document that is suggested where the default readers have none.
+_WORTH_GAINING = 0.005
 #: The terms that a first screen explains where it uses them.
 _MEANINGS = {
     "SNR": "The SNR is the mean effect divided by its standard deviation.",
@@ -43,13 +45,11 @@ _MEANINGS = {
     "reliability": "Reliability is how well distances between readers agree between two halves of the queries.",
     "power": "Power is the chance that the study finds the effect, if it is there.",
 }
-#: The approximate number of rows in a paper's table of a closed-form curve.
-_CURVE_ROWS = 10
 
 
 def plan_screen(plan: StudyPlan, invocation: Invocation) -> FirstScreen:
     """Return the first screen."""
-    lines = list(plan.details[:1]) if plan.pilot is not None and not plan.reachable else []
+    lines = [plan.reason] if plan.reason not in (None, plan.summary) else []
     facts = list(_facts(plan))[:3]
     said = " ".join([plan.summary, *lines, *(fact.label for fact in facts)])
     lines += [meaning for term, meaning in _MEANINGS.items() if term in said]
@@ -95,11 +95,15 @@ def curves_picture(plan: StudyPlan, measure: str) -> Picture:
     curves = [curve for curve in plan.curves if curve.measure == measure]
     if len(curves) == 1 and len(curves[0].points) == 1:
         return _one_size_picture(curves[0])
+    own = next((curve for curve in curves if curve.answer == plan.n), curves[0])
+    return Picture(lambda: curves_figure(plan, measure), _curves_caption(curves), _sketch(own))
+
+
+def _curves_caption(curves: Sequence[Curve]) -> str:
     caption = "A dashed line is the target, and a dotted one the plan."
     if any(curve.points for curve in curves):
         caption += " Points are simulated. The curve through them is fitted, and has a 95% Monte Carlo band."
-    own = next((curve for curve in curves if curve.answer == plan.n), curves[0])
-    return Picture(lambda: curves_figure(plan, measure), caption, _sketch(own))
+    return caption
 
 
 def _one_size_picture(curve: Curve) -> Picture:
@@ -184,6 +188,13 @@ def _easier_question(plan: StudyPlan, invocation: Invocation) -> Command | None:
         if settings.assume is not None or settings.detect == "gap":
             return None  # such a pilot takes no size, and the summary has said what else to try
         return invocation.again("Or plan for a reliability that would be worth finding.", assume=_WORTH_FINDING)
+    if isinstance(settings, ReaderPlanSettings) and isinstance(plan, ReaderPlan) and plan.gain == 0:
+        if plan.goal in DECISION_NAMES and settings.world is None and settings.pilot is None:
+            purpose = "Or name the gain that would be worth having, to plan for readers who have it."
+            return invocation.again(purpose, gain=_WORTH_GAINING, stability=None, n=None)
+        if plan.goal in DECISION_NAMES:
+            purpose = "Or find the size that shows one rule for all readers to be enough."
+            return invocation.again(purpose, detect=f"pooled-{plan.goal}", n=None)
     if isinstance(settings, LabelPlanSettings):
         return invocation.again("Let the plan say how many examples to judge.", n=None)
     if isinstance(settings, ChoicePlanSettings):
@@ -203,17 +214,17 @@ def curves_figure(plan: StudyPlan, measure: str | None = None) -> Figure:
     panels = list(by_measure.values()) if by_measure else [[]]
     figure = canvas(FIRST_SIZE[0] * len(panels), 3.8)
     for axes, curves in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
-        _draw_panel(axes, curves)
+        _draw_panel(axes, curves, "" if plan.reachable else " (the plan is unreachable)")
     return figure
 
 
-def _draw_panel(axes: Axes, curves: Sequence[Curve]) -> None:
+def _draw_panel(axes: Axes, curves: Sequence[Curve], remark: str) -> None:
     lowest = 0.0
     for curve, colour in zip(curves, cycle(PALETTE)):
         _draw_curve(axes, curve, colour)
         lowest = min([lowest, *(value for _, value, _ in curve.points)])
     if curves:
-        tidy(axes, curves[0].measure.capitalize(), curves[0].axis)
+        tidy(axes, curves[0].measure.capitalize() + remark, curves[0].axis)
         axes.legend(fontsize=8, frameon=False, loc="best")
     else:
         tidy(axes, "Nothing to draw")
@@ -248,66 +259,25 @@ def _evidence(plan: StudyPlan) -> Iterator[Block]:
     if isinstance(plan, ReaderPlan) and len(plan.designs) > 1:
         yield Heading("More readers, or more queries?")
         yield designs_table(plan)
+    if plan.control is not None:
+        yield Heading("Would a known effect be found? The positive control")
+        control = control_table(plan.control)
+        yield from (control, Note(control.caption))
     measures = list(dict.fromkeys(curve.measure for curve in plan.curves))
     yield Heading("What else grows with the study?", page_only=True)
     for measure in measures[1:]:
         yield curves_picture(plan, measure)
 
 
-def designs_table(plan: ReaderPlan) -> TextTable:
-    """Return a row for each number of readers that was planned for."""
-    header = ("Readers", "Queries", "Stability", "Power", "8 in 10 panels", "Calls", "Cost")
-    return TextTable([_design_row(design) for design in plan.designs], header)
-
-
-def _design_row(design: PanelPlan) -> tuple[str, ...]:
-    reached = design.n is not None and design.effect is not None
-    return (
-        str(design.readers),
-        "unreachable" if design.n is None else count(design.n),
-        number(design.effect),
-        f"{design.power:.0%}" if reached else "",
-        "{:.0%} to {:.0%}".format(*design.panel_range) if reached and design.panel_range else "",
-        "" if design.calls is None else count(design.calls),
-        "" if design.cost is None else money(design.cost),
-    )
-
-
 def _exhibits(plan: StudyPlan) -> Iterator[Exhibit]:
-    """Yield the tables and the figure for a paper."""
-    answer = ("kind", "solved_for", "n", "effect", "gain", "power", "power_se", "calls", "cost")
-    frame = pd.DataFrame([{name: getattr(plan, name) for name in answer if hasattr(plan, name)}])
-    yield replace(_answer_table(plan), name="plan", caption="The plan.", numbers=frame)
-    if isinstance(plan, ReaderPlan) and len(plan.designs) > 1:
-        designs = pd.concat([design.to_frame() for design in plan.designs])
-        yield replace(designs_table(plan), name="designs", numbers=designs)
+    """Yield the tables and the figure for a paper, but for those that the page has."""
+    yield answer_table(plan)
     if plan.curves:
-        yield replace(_curves_table(plan), name="curves", numbers=plan.to_frame())
-        yield Picture(lambda: curves_figure(plan), "", name="curves")
-
-
-def _answer_table(plan: StudyPlan) -> TextTable:
-    gain = getattr(plan, "gain", None)
-    rows = {
-        "Queries" if plan.kind == "readers" else "Examples": None if plan.n is None else count(plan.n),
-        "Effect": None if plan.effect is None else number(plan.effect),
-        "Best gain": None if gain is None else number(gain),
-        "Power": None if plan.power is None else f"{plan.power:.0%}",
-        "Calls": None if plan.calls is None else count(plan.calls),
-        "Cost": None if plan.cost is None else money(plan.cost),
-    }
-    return TextTable([(name, value) for name, value in rows.items() if value is not None], ("Quantity", "Planned"))
-
-
-def _curves_table(plan: StudyPlan) -> TextTable:
-    """Return the simulated points of each curve, or a few of its values if it has a closed form."""
-    rows = []
-    for curve in plan.curves:
-        every = max(len(curve.x) // _CURVE_ROWS, 1)
-        for x, value, se in curve.points or list(zip(curve.x, curve.value, curve.se, strict=True))[::every]:
-            place = f"{count(x) if x >= 10 else number(x)} {curve.axis}"
-            rows.append((curve.label, curve.measure, place, f"{value:.3f}±{se:.3f}" if se else f"{value:.3f}"))
-    return TextTable(rows, ("Curve", "Measure", "At", "Value"))
+        yield curves_table(plan)
+        caption = _curves_caption(plan.curves)
+        if not plan.reachable:
+            caption += f" The target is unreachable. {plan.reason}"
+        yield Picture(lambda: curves_figure(plan), caption, name="curves")
 
 
 REPORT = Report("How large a study do you need?", plan_blocks, curves_figure, exhibits=_exhibits)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from ..core.wording import number, with_interval
 from ..studies.audit.result import AuditResult
@@ -23,16 +24,21 @@ def _share(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.0%}"
 
 
-def _stability(title: str, found: StabilityResult) -> Iterator[Block]:
+def _stability(title: str, found: StabilityResult, name: str) -> Iterator[Block]:
     yield Callout(f"{title}: {found.verdict.summary}", found.verdict.details, doubts(found.cautions))
     rows = [(name, number(each.reliability), number(each.p_value)) for name, each in found.geometries.items()]
-    yield TextTable(rows, ("Geometry", "Split-half reliability", "p"))
+    yield TextTable(
+        rows,
+        ("Geometry", "Split-half reliability", "p"),
+        name=name,
+        caption=f"{title}: the reliability of distances between readers.",
+    )
     if found.transfer is not None:
         yield Note(
             f"Own-set advantage: {with_interval(found.transfer.own_set_advantage)}. It is in-sample: simulated "
             f"interchangeable readers get {number(found.transfer.exchangeable_advantage)}."
         )
-    yield reliability_picture(found)
+    yield replace(reliability_picture(found), name=name)
 
 
 def _when_to_retrieve(audit: AuditResult) -> str:
@@ -59,16 +65,30 @@ def _arm(name: str, arm: Arm) -> Iterator[Block]:
         )
         for each in arm.readers
     ]
-    yield TextTable(rows, ("Reader", "Calls", "Fallbacks", "Nonzero", "Closed book / evidence", "Excluded"))
-    for title, found in (("All readers", arm.stability), ("After the exclusion rule", arm.after_exclusion)):
+    yield TextTable(
+        rows,
+        ("Reader", "Calls", "Fallbacks", "Nonzero", "Closed book / evidence", "Excluded"),
+        name=f"{name}-readers",
+        caption=f"{_ARM_TITLES[name]}: each reader's calls and mean scores.",
+    )
+    analyses = (
+        ("All readers", arm.stability, ""),
+        ("After the exclusion rule", arm.after_exclusion, "-after-exclusion"),
+    )
+    for title, found, suffix in analyses:
         if found is not None:
-            yield from _stability(f"{title} ({found.readers})", found)
+            yield from _stability(f"{title} ({found.readers})", found, f"{name}-reliability{suffix}")
     if arm.audits:
         audits = [
             (reader, with_interval(each.mean_effect), number(each.routing.p_value), _when_to_retrieve(each))
             for reader, each in arm.audits.items()
         ]
-        yield TextTable(audits, ("Reader", "Evidence over closed book", "Routing p", "When to retrieve"))
+        yield TextTable(
+            audits,
+            ("Reader", "Evidence over closed book", "Routing p", "When to retrieve"),
+            name=f"{name}-retrieval",
+            caption=f"{_ARM_TITLES[name]}: whether evidence helps each reader.",
+        )
         yield Note("Each reader is audited on its own, so among many, one may pass a test by chance.")
 
 

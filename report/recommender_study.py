@@ -1,6 +1,7 @@
 """What a recommender study's report says. Both audits also get their usual report, as pages of their own."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ..analyses.she.lifts import ALL, Lift
 from ..analyses.she.quality import HypothesisQuality
@@ -30,12 +31,14 @@ def _lift_cells(lift: Lift) -> tuple[str, ...]:
     return f"{lift.n:,}", f"{lift.without:.4f}", f"{lift.with_:.4f}", with_interval(lift.lift)
 
 
-def _lifts(lifts: Sequence[Lift], first_column: str = "Comparison") -> Iterator[Block]:
+def _lifts(
+    lifts: Sequence[Lift], first_column: str = "Comparison", *, name: str | None = None, caption: str = ""
+) -> Iterator[Block]:
     """Yield a table of the lifts over all windows, and one of the slices that only the page shows."""
     columns = ("Windows", "Without", "With", "Difference")
     overall = [(each.name, *_lift_cells(each)) for each in lifts if each.slice == ALL]
     if overall:
-        yield TextTable(overall, (first_column, *columns))
+        yield TextTable(overall, (first_column, *columns), name=name, caption=caption)
     sliced = [(each.name, each.slice, *_lift_cells(each)) for each in lifts if each.slice != ALL]
     if sliced:
         yield TextTable(sliced, (first_column, "Slice", *columns), page_only=True)
@@ -46,8 +49,8 @@ def _experiment(findings: Findings, name: str, title: str, caption: str) -> Iter
     if lifts := findings.experiments.get(name):
         unit = {"auc": "AUC", "recall": "Recall@10", "mrr": "MRR"}.get(name, findings.reward)
         yield Heading(title)
-        yield Picture(lambda: figures.lifts_figure(lifts, unit), caption)
-        yield from _lifts(lifts)
+        yield Picture(lambda: figures.lifts_figure(lifts, unit), caption, name=name)
+        yield from _lifts(lifts, name=name, caption=f"{title.rstrip('?')}, in {unit}.")
 
 
 def _dataset(result: Replication, findings: Findings) -> Iterator[Block]:
@@ -69,7 +72,9 @@ def _dataset(result: Replication, findings: Findings) -> Iterator[Block]:
             ("Reward", findings.reward),
             ("Generator", result.generator or "no language model"),
             ("Encoder", result.encoder),
-        ]
+        ],
+        name="dataset",
+        caption="The dataset.",
     )
 
 
@@ -102,7 +107,7 @@ def _quality_table(result: Replication, findings: Findings) -> TextTable:
 
 def _quality(result: Replication, findings: Findings) -> Iterator[Block]:
     yield Heading("Are the hypotheses any good?")
-    yield _quality_table(result, findings)
+    yield replace(_quality_table(result, findings), name="quality", caption="The quality of the hypotheses.")
     if findings.summary.ranked:
         condition = f"it ranks a chosen item in the top {result.provenance.settings['hit_share']:.0%} of the slate"
     else:

@@ -11,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
+from ..core.cautions import UnstatedDirection
 from ..core.records import Record
 from ..core.storage import check_free, to_json, write_together
 from .document import Block, Exhibit
@@ -29,7 +30,7 @@ ROUTER = "router.json"
 CAPTIONS = "captions.txt"
 PAPER_FILES = ("methods.txt", "methods.tex", "references.bib", CAPTIONS)
 _PLAN_FILES = (
-    *(f"{table}.{ending}" for table in ("plan", "curves", "designs") for ending in ("csv", "tex")),
+    *(f"{table}.{ending}" for table in ("plan", "curves", "designs", "control") for ending in ("csv", "tex")),
     "curves.pdf",
     "curves.png",
 )
@@ -72,17 +73,17 @@ class Entry(NamedTuple):
 
 #: Each type of result, by its class's name. A subclass with no entry has that of its base.
 REPORTS = {
-    "AuditResult": Entry("audit.REPORT", (RESULT, ROUTER)),
-    "ChoiceResult": Entry("choose.REPORT", (RESULT, ROUTER)),
-    "Collected": Entry("collect.REPORT"),
+    "AuditResult": Entry("audit.REPORT", (RESULT, ROUTER), "audit"),
+    "ChoiceResult": Entry("choose.REPORT", (RESULT, ROUTER), "choose"),
+    "Collected": Entry("collect.REPORT", methods="collect"),
     "Demo": Entry("demo.REPORT"),
-    "Evaluation": Entry("evaluate.REPORT"),
-    "ListStabilityResult": Entry("stability.LIST_REPORT"),
-    "RankerEvaluation": Entry("evaluate.REPORT"),
-    "ReaderStudy": Entry("reader_study.REPORT"),
-    "Replication": Entry("recommender_study.REPORT"),
-    "Reproduction": Entry("reproduce.REPORT"),
-    "StabilityResult": Entry("stability.REPORT", (RESULT, ROUTER)),
+    "Evaluation": Entry("evaluate.REPORT", methods="evaluate"),
+    "ListStabilityResult": Entry("stability.LIST_REPORT", methods="stability"),
+    "RankerEvaluation": Entry("evaluate.REPORT", methods="evaluate"),
+    "ReaderStudy": Entry("reader_study.REPORT", methods="replications"),
+    "Replication": Entry("recommender_study.REPORT", methods="replications"),
+    "Reproduction": Entry("reproduce.REPORT", methods="reproduce"),
+    "StabilityResult": Entry("stability.REPORT", (RESULT, ROUTER), "stability"),
     "StudyPlan": Entry("plan.REPORT", (RESULT, *_PLAN_FILES, *PAPER_FILES), "plan"),
     "SweepResult": Entry("validate.SWEEP_REPORT", methods="validate"),
     "SweepSize": Entry("validate.DRY_RUN_REPORT"),
@@ -162,7 +163,10 @@ class Destination:
         return contents | {path: None for path in map(self.path, self.reserved) if path not in contents}
 
     def _paper_files(self, result: Record, blocks: Sequence[Block]) -> Files:
-        """Return the files for a paper, with None for each of an earlier run's that this one does not replace."""
+        """Return the files for a paper, with None for each of an earlier run's that this one does not replace.
+
+        A dry run has none, and nor has a result that does not know whether higher scores are better.
+        """
         entry = entry_of(type(result))
         assert entry is not None
         exhibits = report_of(result).exhibits
@@ -172,7 +176,7 @@ class Destination:
 
         earlier = dict.fromkeys(listed_files(self.path(CAPTIONS)))
         methods = import_module(f".methods.{entry.methods}", __package__).methods(result)
-        if methods is None:  # nothing was estimated
+        if methods is None or any(isinstance(each, UnstatedDirection) for each in getattr(result, "cautions", ())):
             return earlier
         own = main_estimates(blocks) if exhibits is None else exhibits(result)
         return earlier | paper_files([*own, *blocks], methods, with_png=exhibits is not None)

@@ -3,9 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -24,7 +26,7 @@ from ..studies.reproduce.result import (
 from ..studies.reproduce.statuses import AGREES, DISAGREES, EXCLUDES, OPEN
 from . import recommender_figures
 from .controls import reward_control_blocks
-from .document import Block, Callout, Heading, Note, Picture, TextTable
+from .document import Block, Callout, Exhibit, Heading, Note, Picture, TextTable
 from .figures import BLUE, GREY, ORANGE, PALETTE, RED, canvas, literal, tidy
 from .invocation import Invocation
 from .register import Report
@@ -75,6 +77,24 @@ def _draw_claim(axes: Axes, row: ClaimRow, line: int, scale: float) -> None:
     if row.low is not None and row.high is not None:
         axes.plot([row.low / scale, row.high / scale], [line, line], color=colour, lw=1.4)
     axes.plot(row.measured / scale, line, "o", ms=4, color=colour, label=f"ours: {row.leaning}")
+
+
+def tally_figure(result: Reproduction) -> Figure:
+    """Draw a bar for each kind of evidence, divided by what was found."""
+    tally = Counter((row.evidence, row.leaning) for row in result.claims)
+    kinds = [kind for kind in statuses.KINDS if any(tally[kind, leaning] for leaning in statuses.LEANINGS)]
+    figure = canvas(6.5, 1.3 + 0.35 * len(kinds))
+    axes = figure.subplots()
+    left = np.zeros(len(kinds))
+    for leaning, colour in _COLOURS.items():
+        counts = np.array([tally[kind, leaning] for kind in kinds])
+        axes.barh([kind.capitalize() for kind in kinds], counts, left=left, color=colour, label=leaning)
+        left += counts
+    axes.invert_yaxis()
+    axes.locator_params(axis="x", integer=True)
+    tidy(axes, "", "claims", "evidence")
+    figure.legend(fontsize=8, frameon=False, loc="outside lower center", ncols=len(_COLOURS))
+    return figure
 
 
 def floor_figure(floor: FloorLine) -> Figure:
@@ -158,7 +178,8 @@ def _tally_table(rows: Sequence[ClaimRow]) -> TextTable:
             cells.append((kind.capitalize(), *(str(tally[leaning]) for leaning in statuses.LEANINGS)))
     totals = Counter(row.leaning for row in rows if row.evidence != statuses.ARITHMETIC)
     cells.append(("All", *(str(totals[leaning]) for leaning in statuses.LEANINGS)))
-    return TextTable(cells, ("Evidence", *(leaning.capitalize() for leaning in statuses.LEANINGS)))
+    header = ("Evidence", *(leaning.capitalize() for leaning in statuses.LEANINGS))
+    return TextTable(cells, header, name="tally", caption="The claims that take evidence, by its kind and our finding.")
 
 
 def _key_table(rows: Sequence[ClaimRow]) -> TextTable:
@@ -166,7 +187,9 @@ def _key_table(rows: Sequence[ClaimRow]) -> TextTable:
     cells = [
         (words, by_id[name].paper.removeprefix("arXiv "), by_id[name].status) for name, words in KEY_CLAIMS.items()
     ]
-    return TextTable(cells, ("Claim", "arXiv", "What we find"))
+    return TextTable(
+        cells, ("Claim", "arXiv", "What we find"), name="key-claims", caption="The claims that the papers rest on."
+    )
 
 
 def _summary(result: Reproduction) -> Iterator[Block]:
@@ -205,14 +228,23 @@ def _section(section: LedgerSection) -> Iterator[Block]:
         for row in section.rows
     ]
     yield TextTable(cells, _HEADER, page_only=True)
-    yield Picture(partial(claims_figure, section), _caption(section))
+    yield Picture(partial(claims_figure, section), f"Figure {section.number}. {_sources(section)}")
 
 
-def _caption(section: LedgerSection) -> str:
+def _exhibits(result: Reproduction) -> Iterator[Exhibit]:
+    """Yield each section's table without the page's notes, and the figure of all the findings."""
+    yield Picture(partial(tally_figure, result), "The claims, by the kind of evidence and our finding.", name="tally")
+    for section in result.sections:
+        cells = [(row.claim, row.printed, _ours(row), row.status) for row in section.rows]
+        caption = f"{section.rows[0].paper}: {section.title}. {_sources(section)}"
+        yield TextTable(cells, _HEADER, name=f"claims-{section.number}", caption=caption)
+
+
+def _sources(section: LedgerSection) -> str:
     """Say where the figures of a section come from, and what their intervals are."""
     sources = dict.fromkeys(source for row in section.rows if row.source for source in row.source.split("; "))
     intervals = dict.fromkeys(row.uncertainty for row in section.rows if row.uncertainty not in ("", "exact"))
-    sentences = [f"Figure {section.number}.", f"From {'; '.join(sources)}." if sources else "Published values only."]
+    sentences = [f"From {'; '.join(sources)}." if sources else "Published values only."]
     if intervals:
         sentences.append(f"Bars and brackets: {', or '.join(intervals)}.")
     return " ".join(sentences)
@@ -231,14 +263,14 @@ def _recommender(run: RecommenderFigures) -> Iterator[Block]:
         caption += f"The audit's verdict: {run.audit.verdict.summary}"
         yield Picture(partial(recommender_figures.granularity_figure, run.audit, run.paper_audit), caption)
         controls = reward_control_blocks(run.audit.routing.controls, run.audit.provenance.settings["power"])
-        yield from (block for block in controls if isinstance(block, Picture))
+        yield from (replace(block, name=None) for block in controls if isinstance(block, Picture))
 
 
 def _readers(run: ReaderFigures) -> Iterator[Block]:
     found = run.stability
     rows = [(each.reader, f"{each.nonzero_rate:.1%}", number(each.gain)) for each in found.heterogeneity.per_reader]
     yield TextTable(rows, ("Reader", "Nonzero utility", "Gain over closed book"), page_only=True)
-    yield reliability_picture(found)
+    yield replace(reliability_picture(found), name=None)
     yield Picture(partial(variance_figure, found), "The three-way split of the variance.")
     if found.transfer is not None:
         yield Picture(partial(regret_figure, found), "Each point is a pair of readers.")
@@ -251,7 +283,7 @@ def _blocks(result: Reproduction, _: Invocation) -> Iterator[Block]:
         yield from _section(section)
     if result.floor_line is not None:
         yield Heading("Our runs against the mean floor", page_only=True)
-        yield Picture(partial(floor_figure, result.floor_line), "The floor says nothing about routing.")
+        yield Picture(partial(floor_figure, result.floor_line), "The floor says nothing about routing.", name="floor")
     for run in result.runs:
         yield Heading(run.title, page_only=True)
         if run.label:
@@ -268,4 +300,9 @@ def _blocks(result: Reproduction, _: Invocation) -> Iterator[Block]:
     yield from provenance_blocks(result.provenance)
 
 
-REPORT = Report("The claims of two papers, checked", _blocks, files=lambda result: {"ledger.csv": result.to_frame()})
+REPORT = Report(
+    "The claims of two papers, checked",
+    _blocks,
+    files=lambda result: {"ledger.csv": result.to_frame()},
+    exhibits=_exhibits,
+)

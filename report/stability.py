@@ -1,6 +1,7 @@
 """What the stability reports say."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from ..analyses.readers.association import Association
 from ..analyses.readers.decisions import RuleGain
@@ -89,7 +90,12 @@ def transfer_blocks(transfer: Transfer) -> Iterator[Block]:
         for name, each in tests.items():
             nearest = with_interval(each.nearest_minus_random) if each.nearest_minus_random else "undefined"
             rows.append((f"{name}, {queries}", two_decimals(each.correlation), number(each.p_value), nearest))
-    yield TextTable(rows, ("Distance", "Correlation with regret", "p", "Regret: nearest less random source"))
+    yield TextTable(
+        rows,
+        ("Distance", "Correlation with regret", "p", "Regret: nearest less random source"),
+        name="transfer",
+        caption="Whether distances between readers predict the regret of using another reader's documents.",
+    )
     yield Note("In-sample figures are the paper's. They show an effect even for interchangeable readers.")
     defined = {name: each for name, each in transfer.distances.items() if each.correlation is not None}
     if defined:
@@ -139,6 +145,7 @@ def _gains_picture(result: StabilityResult) -> Picture:
         "What a rule for each reader gains over one rule for all, on queries that it was not fitted to. It is shown to "
         "pay where its interval lies above zero.",
         Sketch(("A rule per reader, for", "Learned", "Gain"), bars),
+        name="gains",
     )
 
 
@@ -153,6 +160,7 @@ def reliability_picture(result: Result, truth: Mapping[str, float] | None = None
         lambda: reliability_figure(result, truth),
         "Each dot is the median over splits of the queries, and its line covers splits of this one data set: it is "
         "not a confidence interval. Each band holds 95% of the dots that its null would give.",
+        name="reliability",
     )
 
 
@@ -168,7 +176,13 @@ def _geometries(result: Result) -> Iterator[Block]:
         )
         for name, each in result.geometries.items()
     ]
-    yield TextTable(rows, ("Geometry", "Reliability (95% of splits)", "p", "On all queries", "Nearest reader kept"))
+    yield TextTable(
+        rows,
+        ("Geometry", "Reliability (95% of splits)", "p", "On all queries", "Nearest reader kept"),
+        name="reliability",
+        caption="Split-half reliability of distances between readers. Each p tests whether the readers are "
+        "interchangeable.",
+    )
     yield Note(
         "A geometry is one way to measure how far apart two readers are. Its reliability is the correlation between "
         "those distances on one half of the queries and on the other."
@@ -231,7 +245,13 @@ def _decisions(result: StabilityResult) -> Iterator[Block]:
         (decision, each.basis, change_between(each.gain), number(each.allowed), number(each.headroom))
         for decision, each in judged_gains(result)
     ]
-    yield TextTable(rows, ("Decision", "Basis", "Held-out gain", "Still allowed", "At best, on these data"))
+    yield TextTable(
+        rows,
+        ("Decision", "Basis", "Held-out gain", "Still allowed", "At best, on these data"),
+        name="rules",
+        caption="The gain per document of a rule for each reader over one rule for all. A profile rule reads "
+        "the document, and a peers rule also reads the other readers' utilities.",
+    )
     yield Note(
         "Utility per document. Profile: from position, type, stratum and any features. Peers: from other readers on "
         "the same query."
@@ -256,7 +276,9 @@ def _heterogeneity(result: StabilityResult) -> Iterator[Block]:
             ("Activity asymmetry", _ratio(differences.activity_asymmetry, "no document moves any reader")),
             ("Reader x query", share),
             ("Missing cells, with short lists' gaps", f"{result.missing_share:.1%}"),
-        ]
+        ],
+        name="differences",
+        caption="How much readers differ on the same query.",
     )
     if interaction.method == "score shuffle":
         yield Note("The score shuffle can have no power when readers differ in skill, so a large p shows nothing.")
@@ -323,7 +345,12 @@ def _comparison(comparison: ArmComparison) -> Iterator[Block]:
         (name, two_decimals(each.first), two_decimals(each.second), spread_text(each.difference), number(each.p_value))
         for name, each in parts.items()
     ]
-    yield TextTable(rows, ("Geometry", "First", "Second", "Difference (95% of splits)", "p"))
+    yield TextTable(
+        rows,
+        ("Geometry", "First", "Second", "Difference (95% of splits)", "p"),
+        name="arms",
+        caption="Split-half reliability in two arms, on the same splits.",
+    )
 
 
 def stability_blocks(result: StabilityResult, invocation: Invocation = FROM_PYTHON) -> Iterator[Block]:
@@ -391,7 +418,9 @@ def _list_blocks(result: ListStabilityResult, _: Invocation) -> Iterator[Block]:
     tests: dict[str, NullTest] = {}
     for name, each in result.geometries.items():
         tests |= {f"{name}, lengths only": each.identity_shuffle, f"{name}, order shuffled": each.order_shuffle}
-    yield _null_table(tests, page_only=False)
+    yield replace(
+        _null_table(tests, page_only=False), name="controls", caption="Reliability beside that of shuffled lists."
+    )
     yield Note("Readers who agree on documents and differ only in length can beat these. Equal lengths rule that out:")
     rows = [
         (f"{name}, lists of equal length", reliability_text(each.size_matched))

@@ -98,7 +98,12 @@ def design_blocks(design: Design | None) -> Iterator[Block]:
             (each.name, f"{each.rows:,}", f"{each.effective_rows:,.0f}", f"{each.mean_weight:.2f}")
             for each in design.systems
         ]
-        yield TextTable(rows, ("System", "Requests", "Effective sample size", "Mean weight"))
+        yield TextTable(
+            rows,
+            ("System", "Requests", "Effective sample size", "Mean weight"),
+            name="log",
+            caption="How well the log covers each system.",
+        )
         yield Note(
             "The effective size is how many evenly drawn requests would tell as much. Mean weights should be near 1. "
             f"Picking among these systems at random would score {score_between(design.uniform)}, from an effective "
@@ -110,7 +115,12 @@ def design_blocks(design: Design | None) -> Iterator[Block]:
             (each.name, f"{each.labels:,}", score_between(each.judge_score), change_between(each.bias))
             for each in design.systems
         ]
-        yield TextTable(rows, ("System", "Labels", "Mean by the judge", "The judge's bias"))
+        yield TextTable(
+            rows,
+            ("System", "Labels", "Mean by the judge", "The judge's bias"),
+            name="judge",
+            caption="The judge's scores against the trusted labels.",
+        )
         yield Note("A bias that differs between systems does not cancel in their difference.")
 
 

@@ -15,7 +15,7 @@ from ...core.cells import matches
 from ...core.errors import InputError
 from ...core.limits import check_limit, limit
 from ...core.records import Source
-from ...core.storage import opened
+from ...core.storage import is_simulated, opened
 from ..tables.files import check_distinct, file_labels, no_rows
 from ..tables.json_text import as_text
 from ..tables.parquet import MAGIC, bulky_columns, flattened, refusing_damage, unpacked_size
@@ -108,7 +108,7 @@ class LargeInput:
             with opened(file.name) as content:
                 checksum = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]
             check_distinct(file.name, checksum, name_by_checksum)
-            sources.append(Source(file.name, file.rows, checksum))
+            sources.append(Source(file.name, file.rows, checksum, is_simulated(file.name, checksum)))
         return sources
 
 

@@ -63,7 +63,9 @@ def _load_array(data: Any, columns: ReaderColumns) -> UtilityTensor:
     if misplaced:
         raise InputError(f"{listing(misplaced)} only applies to a long table. Leave it out, or pass a table.")
     tensor = data if is_tensor else array_tensor(data, columns.stratum, columns.evidence_type)
-    notes = tensor.notes.copy() if tensor.notes.sources else Notes(sources=[array_source("UtilityTensor", tensor.runs)])
+    notes = tensor.notes.copy()
+    if not notes.sources:
+        notes = Notes(sources=[replace(array_source("UtilityTensor", tensor.runs), simulated=tensor.simulated)])
     return replace(tensor, notes=notes)
 
 

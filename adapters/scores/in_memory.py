@@ -121,9 +121,9 @@ def _own_layout(given: RewardTable | ScoreTable | PartialScores, table: ScoreTab
 
 def _source(given: RewardTable | ScoreTable | PartialScores, table: ScoreTable) -> Source:
     if isinstance(given, RewardTable):
-        return Source("RewardTable", len(table), checksum(given.to_frame()))
+        return Source("RewardTable", len(table), checksum(given.to_frame()), given.simulated)
     scores = given.seen if isinstance(given, PartialScores) else table.scores
-    return Source(type(given).__name__, len(table), checksum(pd.DataFrame(scores)))
+    return Source(type(given).__name__, len(table), checksum(pd.DataFrame(scores)), table.simulated)
 
 
 def _check_options(kind: str, layout: Layout, own: dict[str, Any]) -> None:

@@ -23,8 +23,8 @@ from ...core.cells import matches, position
 from ...core.errors import InputError, listing
 from ...core.notes import Notes
 from ...core.progress import track
-from ...core.records import Source
-from ...core.storage import PathLike
+from ...core.records import SIMULATED, Source
+from ...core.storage import PathLike, is_simulated
 from ...core.values import LOCATED
 from .content import decompressed, display_name, file_bytes
 from .formats import logs_in, parse, replaced_logs, side_files
@@ -82,6 +82,7 @@ class OpenFile:
     table: Table
     warnings: tuple[str, ...]
     is_part: bool = False
+    simulated: bool = False
 
     @property
     def tool(self) -> EvalTool | None:
@@ -116,7 +117,7 @@ class OpenFile:
         columns = {column: cells.get(column, self.label) for column in places | spare}
         frame = pd.DataFrame(columns, pd.RangeIndex(rows), copy=False)
         frame.index = _located(self.where, body.numbers)
-        notes = Notes(list(self.warnings), sources=[Source(self.name, rows, self.sha256)])
+        notes = Notes(list(self.warnings), sources=[Source(self.name, rows, self.sha256, self.simulated)])
         if body.totals is not None:
             notes.add([totals_row(f"{self.where} {body.totals}")])
         return Sheet(frame=frame, others=_unread(header, places), notes=notes, tool=self.tool, is_part=self.is_part)
@@ -138,7 +139,8 @@ class OpenFrame:
         header = self.header
         places = locate_columns(header, wanted, optional, DATAFRAME)
         spare = _spare_columns(header, places, self._bulky_columns()) if unnamed else {}
-        source = Source(DATAFRAME, len(self.frame), checksum(self.frame.iloc[:, sorted(set(places.values()))]))
+        sha256 = checksum(self.frame.iloc[:, sorted(set(places.values()))])
+        source = Source(DATAFRAME, len(self.frame), sha256, self.frame.attrs.get(SIMULATED) is True)
         return Sheet(
             frame=self._columns_at(places | spare), others=_unread(header, places), notes=Notes(sources=[source])
         )
@@ -319,7 +321,15 @@ def _open_file(path: str, label: str, expected: Sequence[str], encoding: str | N
     file = InputFile(name=name, content=content, expected=expected, sheet=sheet, encoding=encoding)
     table = parse(file)
     check_columns(len(table.header), name)
-    return OpenFile(name=name, label=label, sha256=digest.hexdigest(), table=table, warnings=tuple(file.warnings))
+    sha256 = digest.hexdigest()
+    return OpenFile(
+        name=name,
+        label=label,
+        sha256=sha256,
+        table=table,
+        warnings=tuple(file.warnings),
+        simulated=is_simulated(path, sha256),
+    )
 
 
 def _spare_columns(header: Sequence[str], places: dict[str, int], passed_over: Collection[str]) -> dict[str, int]:

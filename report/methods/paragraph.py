@@ -47,6 +47,41 @@ YUAN = Work(
     "Detecting an Effect Is Not Learning to Act on It: A Reward-SNR Floor for LLM Acquisition Agents",
     "arXiv:2608.10441",
 )
+DOUBLY_ROBUST = Work(
+    "robins1994",
+    "Robins, Rotnitzky and Zhao",
+    1994,
+    "James M. Robins and Andrea Rotnitzky and Lue Ping Zhao",
+    "Estimation of Regression Coefficients When Some Regressors Are Not Always Observed",
+    "Journal of the American Statistical Association 89(427), 846--866",
+)
+FLAT_BOUNDARY = Work(
+    "obrien1979",
+    "O'Brien and Fleming",
+    1979,
+    "Peter C. O'Brien and Thomas R. Fleming",
+    "A Multiple Testing Procedure for Clinical Trials",
+    "Biometrics 35(3), 549--556",
+)
+SEQUENTIAL_FOLDS = Work(
+    "wager2024", "Wager", 2024, "Stefan Wager", "Sequential Validation of Treatment Heterogeneity", "arXiv:2405.05534"
+)
+LEARN_THEN_TEST = Work(
+    "angelopoulos2021",
+    "Angelopoulos et al.",
+    2021,
+    "Anastasios N. Angelopoulos and others",
+    "Learn then Test: Calibrating Predictive Algorithms to Achieve Risk Control",
+    "arXiv:2110.01052",
+)
+RANK_BIASED_OVERLAP = Work(
+    "webber2010",
+    "Webber, Moffat and Zobel",
+    2010,
+    "William Webber and Alistair Moffat and Justin Zobel",
+    "A Similarity Measure for Indefinite Rankings",
+    "ACM Transactions on Information Systems 28(4)",
+)
 ZHOU = Work(
     "zhou2026",
     "Zhou",
@@ -108,4 +143,6 @@ def methods_of(
     paragraph = printable(" ".join(" ".join([*filter(None, sentences), closing]).split()))
     cited = [work for work in _WORKS if str(work) in paragraph or work.named in paragraph]
 
-    return Methods(paragraph, (*cited, software), brackets, SIMULATED if is_simulated else "")
+    return Methods(
+        paragraph, (*cited, software), brackets, SIMULATED if is_simulated or provenance.is_simulated else ""
+    )

@@ -102,6 +102,7 @@ def run_collect(data: Tabular, settings: CollectSettings) -> Collected:
         cautions=tuple(notes.cautions),
         provenance=Provenance(version(), settings.seed, settings.recorded(), questions.sources),
         scores=scores,
+        metric=scorer.metric if isinstance(scorer, ByMetric) else None,
     )
 
 

@@ -41,6 +41,7 @@ class Collected(Result):
         calls: those that this run made, a judge's included. In a dry run, those that it would make.
         cost, judge_cost: of all the systems' calls and of the judge's, stored ones included. None if unknown.
         spent: what is counted against `max_spend`.
+        metric: what the answers were scored by, unless that was a judge or a function.
         verdict: that of `audit` or `choice`, whichever was run. Its action is "none" if neither could be.
     """
 
@@ -62,6 +63,7 @@ class Collected(Result):
     cautions: tuple[Caution, ...]
     provenance: Provenance
     scores: pd.DataFrame = field(metadata=TRANSIENT)
+    metric: str | None = None
 
     @property
     def router(self) -> Any:

@@ -13,6 +13,7 @@ from ...core.wording import money, rounded
 from ..choose.entry import choose
 from ..worlds.loading import world_of
 from ..worlds.protocol import WorldOfSystems
+from .control import OWN_EFFECT, positive_control
 from .question import power_text
 from .result import Curve, StudyPlan, noted
 from .search import SearchResult
@@ -92,7 +93,9 @@ def run_choice_plan(settings: ChoicePlanSettings) -> StudyPlan:
         cost=cost,
         summary=summary,
         details=tuple(details),
+        reason=None if n is not None else details[0],
         curves=_curves(tried, n, settings),
+        control=positive_control(lambda _: last.chance, [1.0], size=f"{last.n:,} examples", axis=OWN_EFFECT, planned=1),
         **noted(settings, Notes()),
     )
 

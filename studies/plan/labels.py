@@ -2,6 +2,8 @@
 
 import math
 
+from scipy import special
+
 from ...analyses.designs.judged import LEAST_LABELS
 from ...analyses.designs.reduction import alpha_with
 from ...analyses.effects.floors import floor_constant
@@ -10,8 +12,9 @@ from ...core.designs import JudgedDesign
 from ...core.errors import InputError
 from ...core.settings import takes_settings
 from ..pipeline import load_pair
+from .control import around, positive_control
 from .pilots import checked_pilot
-from .result import LabelPlan, noted
+from .result import Curve, LabelPlan, noted
 from .settings import LabelPlanSettings
 
 #: Where examples are free, this many for each label are taken, since more would add next to nothing.
@@ -92,9 +95,25 @@ def run_label_plan(settings: LabelPlanSettings) -> LabelPlan:
         cost=cost,
         summary=summary,
         details=details,
+        reason=None if labels is not None else f"The effect varies too much between examples for {n:,} to show it.",
         curves=(),
+        control=None if labels is None else _control(n, labels, settings),
         **noted(settings, notes),
     )
+
+
+def _control(n: int, labels: int, settings: LabelPlanSettings) -> Curve:
+    """Return the positive control, for a normal estimate whose error gives the planned power."""
+    effect = settings.effect
+    assert effect is not None
+    critical = -special.ndtri(settings.alpha / 2)
+
+    def found(planted: float) -> float:
+        shift = planted / effect * floor_constant(settings.alpha, settings.power)
+        return float(special.ndtr(shift - critical) + special.ndtr(-shift - critical))
+
+    size = f"{n:,} examples and {labels:,} labels"
+    return positive_control(found, around(effect), size=size, axis="difference in score", planned=effect)
 
 
 def _sizes(design: JudgedDesign, variance: float, least: float, settings: LabelPlanSettings) -> tuple[int, int | None]:

@@ -1,5 +1,6 @@
 """Drawing one data set from any registered world, ready to be written."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,6 +25,7 @@ class Simulation(Record):
     """One simulated data set. Its `to_dict` is what the truth file holds.
 
     Attributes:
+        sha256: each table's checksum, by which a report knows that its input is simulated.
         file: the main table's path.
         world: the world's settings.
         truth: what is true of that world, as JSON.
@@ -37,6 +39,7 @@ class Simulation(Record):
     version: str = field(default_factory=version)
     seed: int
     simulated: bool = True
+    sha256: tuple[str, ...]
     file: str
     world: Mapping[str, Any]
     truth: Mapping[str, Any]
@@ -62,14 +65,17 @@ def run_simulation(registered: Registered, settings: SimulationSettings) -> Simu
     world = _world(registered, settings)
     export = world.export(settings)
     notes = world.notes()
+    tables = {path: table_file(frame, path) for path, frame in export.frames.items()}
+    contents = (each.encode() if isinstance(each, str) else each for each in tables.values())
     return Simulation(
+        sha256=tuple(hashlib.sha256(content).hexdigest() for content in contents),
         seed=settings.seed,
         file=str(settings.out),
         world=described(world),
         truth=export.truth,
         warnings=tuple(notes.warnings),
         cautions=tuple(notes.cautions),
-        tables={path: table_file(frame, path) for path, frame in export.frames.items()},
+        tables=tables,
         summary=(*notes.warnings, *export.summary),
         next_command=tuple(export.next_command),
     )

@@ -14,6 +14,7 @@ from ...adapters.readers.layout import ReaderColumns, ReaderLayout
 from ...adapters.scores.layout import FeatureLayout, ScoreLayout
 from ...core.errors import InputError
 from ...core.settings import Names, Option, Seed, Settings, declared
+from ...core.storage import truth_path
 
 Like = Annotated[
     Any,
@@ -122,7 +123,7 @@ class SimulationSettings(Settings):
     @property
     def truth_path(self) -> Path:
         """Where the truth will be written."""
-        return self.out.with_suffix(".truth.json")
+        return truth_path(self.out)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,12 +8,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar, overload
 
+import pandas as pd
+
 from ...adapters.configs import read_config
 from ...adapters.own_code import is_reference, load
 from ...core.errors import InputError, listing
 from ...core.readers import UtilityTensor
+from ...core.records import marked
 from ...core.rewards import RewardTable
-from ...core.scores import ScoreTable
+from ...core.scores import PartialScores, ScoreTable
 from ...core.storage import PathLike
 from ...sim.generator import Model
 from ...sim.rewards.draw import RewardTruth
@@ -165,4 +168,14 @@ def simulate(world: Any, seed: int = 0) -> tuple[Any, Any]:
     >>> len(data), round(truth.best_gain(0.2), 3)
     (500, 0.055)
     """
-    return as_world(world).simulate(seed)
+    data, truth = as_world(world).simulate(seed)
+    return _as_simulated(data), truth
+
+
+def _as_simulated(data: Any) -> Any:
+    """Return the data with the mark by which a report says that they are simulated, if their type can bear one."""
+    if isinstance(data, PartialScores):
+        return replace(data, table=_as_simulated(data.table))
+    if isinstance(data, pd.DataFrame):
+        return marked(data.copy(), simulated=True)
+    return replace(data, simulated=True) if isinstance(data, ScoreTable | RewardTable | UtilityTensor) else data
