@@ -21,7 +21,9 @@ Handler = Callable[..., None]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the summary.")]
 Details = Annotated[bool, typer.Option("--details", help="Print the evidence too, below the verdict.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace output files that already exist.")]
-Out = Annotated[Path | None, typer.Option(help="Folder for report.html and result.json, or NAME.html.")]
+Out = Annotated[
+    Path | None, typer.Option(help="Folder for report.html, result.json and files for a paper, or NAME.html.")
+]
 
 
 def with_options(record: type[Settings], *, inherited_last: bool = False) -> Callable[[Handler], Handler]:

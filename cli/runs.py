@@ -20,7 +20,9 @@ from .startup import compile_quickly
 
 Questions = Annotated[Path, typer.Argument(help="A table with a row for each question.")]
 Config = Annotated[str, typer.Argument(help="A TOML file, or a name that `snrfloor config list` shows.")]
-ReproductionOut = Annotated[Path, typer.Option(help="Folder for report.html, ledger.csv and result.json.")]
+ReproductionOut = Annotated[
+    Path, typer.Option(help="Folder for report.html, ledger.csv, result.json and files for a paper.")
+]
 DemoOut = Annotated[Path, typer.Option(help="Folder for demo.html and runs.csv.")]
 
 

@@ -22,7 +22,8 @@ RouterFile = Annotated[
     Path, typer.Argument(help="A router.json from choose, audit or stability.", metavar="ROUTER.json")
 ]
 OutWithRouter = Annotated[
-    Path | None, typer.Option(help="Folder for report.html, result.json and router.json, or NAME.html.")
+    Path | None,
+    typer.Option(help="Folder for report.html, result.json, router.json and files for a paper, or NAME.html."),
 ]
 Strict = Annotated[bool, typer.Option("--strict", help="Exit with 1 if the promise is broken, or cannot be judged.")]
 RequireKept = Annotated[bool, typer.Option("--require-kept", help="Also exit with 1 if the promise is still open.")]

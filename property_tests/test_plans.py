@@ -149,3 +149,22 @@ def test_the_range_over_panels_is_that_of_panels_planned_one_by_one():
     assert _panel_range(rng.random((4000, 2)) < powers[:, None]) == pytest.approx(
         np.quantile(powers, [0.1, 0.9]), abs=0.05
     )
+
+
+def test_a_plan_for_a_gain_has_that_gain_and_the_planned_power():
+    world = ReaderWorld(readers=4, documents=3, lean=0, position_share=0.9)
+    plan = snrfloor.plan_readers(world, gain=0.012, power=0.6, trials=120)
+    planned = replace(world, signed_stability=plan.effect)
+
+    def best_gain(utility):
+        """Each reader includes the positions whose mean utility is positive, for it or for all readers."""
+        means = utility.mean(axis=1)
+        return means.clip(0).mean() - means.mean(axis=0).clip(0).mean()
+
+    gains = [best_gain(each.utility) for _, each in reader_trials.of_random_panels(replace(planned, queries=8000), 20)]
+    assert abs(np.mean(gains) - 0.012) <= SLACK * np.std(gains, ddof=1) * (2 / 20) ** 0.5  # the plan had 20 panels too
+
+    options = {"n_splits": 10, "n_resamples": 1, "controls": False}
+    fresh = reader_trials.of_random_panels(replace(planned, queries=plan.n), 50)
+    verdicts = [snrfloor.stability(tensor, seed=seed, **options).verdict for seed, tensor in fresh]
+    assert agree(Rate.of([each.inclusion == "supported" for each in verdicts]), 0.6, plan.power_se)

@@ -153,6 +153,8 @@ def _draw_policy(axes: Axes, result: AuditResult, policy: PolicyResult, quality:
 
 def _floor(axes: Axes, sizes: Sequence[int], floors: Sequence[float], n: int, value: float) -> None:
     """Draw a floor against the sample's size, and mark the `value` that these `n` examples show."""
+    from matplotlib.ticker import LogLocator
+
     bottom = min(floors) / 2
     top = max(*floors, value) * 2
     axes.loglog(sizes, floors, color=BLUE, label="floor")
@@ -162,12 +164,14 @@ def _floor(axes: Axes, sizes: Sequence[int], floors: Sequence[float], n: int, va
     axes.set(ylim=(bottom, top), xlim=(min(sizes[0], n / 1.3), sizes[-1]))
     axes.yaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    axes.minorticks_off()
     axes.legend(fontsize=8, frameon=False, loc="upper right")
 
 
 def _mean_floor(axes: Axes, result: AuditResult) -> None:
     _floor(axes, result.floors.n, result.floors.mean, result.n, abs(result.mean_effect.snr))
-    tidy(axes, "Mean floor: does it help on average?", "examples", "|mean / sd| of the effect")
+    tidy(axes, "Mean floor: does it help on average?", "examples", "size of the mean effect, in standard deviations")
 
 
 def floors_figure(result: AuditResult) -> Figure:

@@ -50,7 +50,8 @@ def _first_screen(result: Collected, command: Command | None) -> FirstScreen:
 
 def _scores_picture(result: Collected) -> Picture | None:
     scores = {each.name: each.score for each in result.systems if each.score is not None}
-    return bars_picture(scores, "mean score", "Each system's mean over its scored answers.") if scores else None
+    caption = "Each system's mean over its scored answers."
+    return replace(bars_picture(scores, "mean score", caption), name="scores") if scores else None
 
 
 def _next_command(result: Collected, invocation: Invocation) -> Command | None:

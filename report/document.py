@@ -6,6 +6,7 @@ small letters, digits and hyphens.
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -103,8 +104,14 @@ class Picture:
 
     @cached_property
     def figure(self) -> Figure:
-        """The figure, drawn once for the page and the files beside it."""
-        return self.draw()
+        """The figure, drawn and laid out once for the page and the files beside it."""
+        figure = self.draw()
+        if (layout := figure.get_layout_engine()) is not None:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Glyph .* missing")  # each format finds its own fonts
+                layout.execute(figure)
+            figure.set_layout_engine(None)
+        return figure
 
 
 @dataclass(frozen=True)

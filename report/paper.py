@@ -6,6 +6,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _DOTS_PER_INCH = 300
+_REGULAR = 400
+_NO_FONT = "[Some letters are drawn as boxes. Install a font that has them, and clear Matplotlib's font cache.]"
 #: A line of captions.txt that names the files of one table or figure.
 _LISTED = re.compile(r"^([a-z0-9-]+\.(?:tex|csv|pdf|png)(?:, [a-z0-9-]+\.(?:csv|png))?)$", re.MULTILINE)
 
@@ -53,7 +56,8 @@ def paper_files(blocks: Iterable[Block], methods: Methods, *, with_png: bool) ->
     for exhibit in exhibits.values():
         caption = [exhibit.caption]
         if isinstance(exhibit, Picture):
-            own = _figure_files(exhibit, ("pdf", "png") if with_png else ("pdf",))
+            own, lacks_letters = _figure_files(exhibit, ("pdf", "png") if with_png else ("pdf",))
+            caption += [_NO_FONT] if lacks_letters else []
         else:
             own = _table_files(exhibit)
             if any("[" in cell for row in exhibit.rows for cell in row):
@@ -86,17 +90,42 @@ def _table_files(table: TextTable) -> dict[str, str | bytes]:
     return files
 
 
-def _figure_files(picture: Picture, endings: Sequence[str]) -> dict[str, str | bytes]:
-    return {f"{picture.name}.{ending}": _saved(picture.figure, ending) for ending in endings}
+def _figure_files(picture: Picture, endings: Sequence[str]) -> tuple[dict[str, str | bytes], bool]:
+    """Return the figure's files, and whether they lack letters that no font on this computer has."""
+    files: dict[str, str | bytes] = {}
+    for ending in endings:
+        content, missing = _saved(picture.figure, ending)
+        if missing and _add_fonts(picture.figure, missing):
+            content, missing = _saved(picture.figure, ending)
+        files[f"{picture.name}.{ending}"] = content
+    return files, bool(missing)
 
 
-def _saved(figure: Figure, ending: str) -> bytes:
-    """Return the figure's file. A PDF has no date, so that a rerun gives the same file."""
+def _saved(figure: Figure, ending: str) -> tuple[bytes, set[int]]:
+    """Return the figure's file and the code points that its fonts lack. A PDF has no date, so a rerun repeats it."""
     import matplotlib
 
     buffer = io.BytesIO()
     metadata = {"CreationDate": None} if ending == "pdf" else {}
-    with matplotlib.rc_context({"pdf.fonttype": 42}), warnings.catch_warnings():  # journals refuse Type 3 fonts
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with matplotlib.rc_context({"pdf.fonttype": 42}), warnings.catch_warnings(record=True) as caught:  # not Type 3
+        warnings.simplefilter("always")
         figure.savefig(buffer, format=ending, dpi=_DOTS_PER_INCH, metadata=metadata)
-    return buffer.getvalue()
+    missing = (re.match(r"Glyph (\d+) .*missing", str(each.message)) for each in caught)
+    return buffer.getvalue(), {int(found[1]) for found in missing if found}
+
+
+def _add_fonts(figure: Figure, missing: set[int]) -> bool:
+    """Let the figure's text fall back on installed fonts that have these code points. Return whether any has."""
+    from matplotlib import font_manager
+    from matplotlib.text import Text
+
+    families = []
+    for font in sorted(font_manager.fontManager.ttflist, key=lambda font: (font.name, font.fname)):
+        if missing and font.style == "normal" and font.weight == _REGULAR and not font.name.startswith("Last Resort"):
+            with suppress(OSError, RuntimeError):  # a font that is listed may be gone
+                if has := missing & font_manager.get_font(font.fname).get_charmap().keys():
+                    families.append(font.name)
+                    missing = missing - has
+    for text in figure.findobj(Text):
+        text.set_fontfamily([*text.get_fontfamily(), *families])
+    return bool(families)

@@ -22,13 +22,14 @@ class Result(Record):
     def save(self, folder: PathLike, *, force: bool = False) -> list[Path]:
         """Write what the command's --out writes, and return the paths, the page's first.
 
-        A `folder` that ends in .html is the page's own name, and the other files go beside it. Files that are already
-        there are replaced only with `force`. All the files are written, or none is.
+        A folder also gets LaTeX tables, PDF figures and a methods paragraph. A `folder` that ends in .html is the
+        page's own name, and the result and any router go beside it. Files that are already there are replaced only
+        with `force`. All the files are written, or none is.
 
         >>> import snrfloor
         >>> data, _ = snrfloor.simulate(snrfloor.SystemWorld(n=300, systems=3, features=1))
-        >>> [path.as_posix() for path in snrfloor.choose(data, keep=0.9).save("choice")]
-        ['choice/report.html', 'choice/result.json', 'choice/router.json']
+        >>> [path.name for path in snrfloor.choose(data, keep=0.9).save("choice")][:5]
+        ['report.html', 'result.json', 'router.json', 'estimates.tex', 'frontier.pdf']
         """
         return list(_register().save(self, Path(folder), force=force))
 

@@ -100,7 +100,7 @@ def knobs_of(world: ReaderParameters, own_sign: float) -> WorldArrays:
 
 def _mix(share: Any, part: jax.Array, rest: jax.Array) -> jax.Array:
     """Mix two standard normals into one that has `share` of its variance from the first."""
-    return jnp.sqrt(share) * part + jnp.sqrt(1 - share) * rest
+    return jnp.sqrt(share) * part + jnp.sqrt(jnp.maximum(1 - share, 0)) * rest  # a mean of ones can pass 1
 
 
 def _own_part(draws: jax.Array, traits: jax.Array, stability: jax.Array, tied: Any, arrays: WorldArrays) -> jax.Array:

@@ -1,5 +1,6 @@
 """What a rule for each reader truly gains in a world, and the stability at which it gains a given amount."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -19,26 +20,30 @@ _LEAST_PANELS = 20
 _TRIALS_PER_PANEL = 10
 #: No simulated study has a panel from this number on.
 _FIRST_PANEL = 10**7
-#: A gain within this many Monte Carlo errors of zero is called none.
-_ERRORS_FROM_NONE = 3
-#: So is one below this share of the utilities' range, which is what rounding and ties leave.
-_NEGLIGIBLE = 1e-4
+#: A gain counts as none if its upper limit is below this share of what knowing every utility would gain.
+_NEGLIGIBLE = 0.01
 
 
 def true_gain(trials: ReaderTrials, stability: float) -> Simulated:
-    """Return what the best reader-specific rule gains per document over one rule for all, as a mean over panels."""
+    """Return what the best reader-specific rule gains per document over one rule for all, as a mean over panels.
+
+    A negligible gain is returned as exactly zero.
+    """
     goal = trials.goal
     assert goal.decision is not None
     panels = range(_FIRST_PANEL, _FIRST_PANEL + max(trials.trials // _TRIALS_PER_PANEL, _LEAST_PANELS))
     gains = []
     for panel in track(panels, f"Measuring the gain of {trials.readers} readers"):
         study, *_ = trials.world.panel_studies(_QUERIES, goal.geometry, stability, panel, goal.splitting.seed)
-        gains.append(_gain_by_basis(study[goal.geometry], goal.decision))
-    return max(map(Simulated.mean, np.transpose(gains)), key=lambda gain: gain.value)
+        gains.append(_gains(study[goal.geometry], goal.decision))
+    headroom, *by_basis = map(Simulated.mean, np.transpose(gains))
+    best = max(by_basis, key=lambda gain: gain.value)
+    is_negligible = best.value <= 0 or best.value + 2 * best.se <= _NEGLIGIBLE * headroom.value
+    return replace(best, value=0.0) if is_negligible else best
 
 
-def _gain_by_basis(tensor: UtilityTensor, decision: str) -> list[float]:
-    """Return each rule's gain on all the queries, when it is fitted to half of them.
+def _gains(tensor: UtilityTensor, decision: str) -> list[float]:
+    """Return the gain from knowing every utility, and then each rule's on all queries when it is fitted to half.
 
     A fitted rule does about as much better than the best one on its own half as it does worse on the other.
     """
@@ -46,13 +51,9 @@ def _gain_by_basis(tensor: UtilityTensor, decision: str) -> list[float]:
     value = DECISIONS[decision]
     half = np.arange(len(tensor.queries)) < len(tensor.queries) // 2
     bases = list(BASES.values())[: None if tensor.features is None else 1]  # as in the studies that are simulated
-    fitted = (predict(utility, known, half, shrink=True) for predict in bases)
-    return [scale * float(np.mean(value(each.specific, utility) - value(each.pooled, utility))) for each in fitted]
-
-
-def is_none(gain: Simulated) -> bool:
-    """Return whether a true gain cannot be told from zero."""
-    return gain.value <= max(_ERRORS_FROM_NONE * gain.se, _NEGLIGIBLE)
+    fitted = [predict(utility, known, half, shrink=True) for predict in bases]
+    pairs = [(fitted[0].pooled, utility), *fitted]
+    return [scale * float(np.mean(value(own, utility) - value(pooled, utility))) for pooled, own in pairs]
 
 
 def stability_for(trials: ReaderTrials, wanted: float) -> tuple[float, Simulated]:
@@ -63,7 +64,7 @@ def stability_for(trials: ReaderTrials, wanted: float) -> tuple[float, Simulated
         return true_gain(trials, root**2)  # a gain is nearly linear in the root of the stability
 
     rule = f"{trials.goal.decision} rule for each of these {trials.readers} readers"
-    if is_none(gain_at(1.0)):
+    if gain_at(1.0).value == 0:
         raise InputError(
             f"No {rule} gains anything over one rule for all, even where their differences are fully stable. Plan for "
             "the other decision with --detect, or for other readers with --preset or --pilot."

@@ -12,7 +12,7 @@ from ..stability.verdict import LEAST_QUERIES as VERDICT_QUERIES
 from .control import CONTROL_ATTEMPT, OWN_EFFECT, around, positive_control
 from .pilots import range_sentence, resting_on_pilot
 from .question import PowerProblem
-from .reader_gain import is_none, stability_for, true_gain
+from .reader_gain import stability_for, true_gain
 from .reader_setup import ReaderSetup, reader_setup
 from .reader_trials import PanelPower, ReaderGoal, ReaderTrials
 from .result import Curve, PanelPlan, PilotRange, ReaderPlan, RepeatsWeighed, noted
@@ -167,16 +167,10 @@ def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: PowerProblem
         calls=calls,
         cost=question.cost(calls),
         panel_range=measured.panel_range if setup.random_panels and isinstance(measured, PanelPower) else None,
-        gain=wanted_gain or _plain_gain(gain if stability is not None else None),
+        gain=wanted_gain or (None if gain is None or stability is None else gain.value),
     )
     pilot = None if setup.pilot is None else setup.pilot.size_range(simulated.x)
     return _Panel(design=design, found=found, pilot=pilot, trials=trials, question=question, gain=gain)
-
-
-def _plain_gain(gain: Simulated | None) -> float | None:
-    if gain is None:
-        return None
-    return 0.0 if is_none(gain) else gain.value
 
 
 def _allowing_for(gain: Simulated, found: SearchResult) -> SearchResult:
@@ -223,10 +217,10 @@ def _reason(panel: _Panel, setup: ReaderSetup) -> str:
             return f"The {goal.geometry} stability of these readers is zero, so there is nothing lasting to find."
         return f"The lasting differences among {panel.design.readers} such readers are too weak for {queries}{even}."
     rule = f"a reader-specific {goal.decision} rule"
-    if is_none(panel.gain) and goal.rule_pays:
-        return f"In this world {rule} gains nothing over one rule for all{even}, so no study can show that it pays."
-    if is_none(panel.gain):
-        return f"In this world {rule} gains nothing, but {queries} are too few to rule out a small gain."
+    if panel.gain.value == 0 and goal.rule_pays:
+        return f"In this world {rule} gains next to nothing over one rule for all{even}, so no study can show a gain."
+    if panel.gain.value == 0:
+        return f"In this world {rule} gains next to nothing, but {queries} are too few to rule out a small gain."
     gains = f"In this world {rule} gains {panel.gain.value:.2g} a document{even}"
     if goal.rule_pays:
         return f"{gains}, which is too little for {queries} to show often enough."

@@ -20,19 +20,22 @@ def written(folder):
 def test_a_plan_writes_its_figure_tables_and_methods(cli):
     plan = cli("plan", "mean", "--snr", 0.2, "--simulate", "--seed", 7, "--out", "out", "--json").json
     assert written("out") == {
-        *("plan.csv", "plan.tex", "curves.csv", "curves.tex", "curves.pdf", "curves.png"),
+        *("control.csv", "control.tex", "plan.csv", "plan.tex", "curves.csv", "curves.tex", "curves.pdf", "curves.png"),
         *("methods.txt", "references.bib"),
     }
     assert pd.read_csv("out/plan.csv")["n"].tolist() == [plan["n"]]
     methods = Path("out/methods.txt").read_text()
-    assert all(part in methods for part in ("random seed 7", f"{plan['n']} examples"))
+    assert all(
+        part in methods
+        for part in ("0.2 standard deviations", "random seed 7", "arXiv:2608.10441", f"{plan['n']} examples")
+    )
 
 
 def test_a_plan_for_labels_writes_its_table_and_methods(cli):
     snrfloor.simulate(snrfloor.SystemWorld(n=500, systems=2, labelled=0.2))[0].to_frame().to_csv("judged.csv")
     columns = ("--pilot", "judged.csv", "--label", "label", "--base", "s0", "--costly", "s1")
     assert cli("plan", "labels", *columns, "--effect", 0.03, "--out", "out").code == 0
-    assert written("out") == {"plan.csv", "plan.tex", "methods.txt", "references.bib"}
+    assert written("out") == {"plan.csv", "plan.tex", "control.csv", "control.tex", "methods.txt", "references.bib"}
 
 
 def test_a_validation_writes_its_figures_tables_and_methods_with_names_kept_as_text(cli):

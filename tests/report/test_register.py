@@ -61,7 +61,7 @@ def test_the_example_of_save_runs(cli):
 
 def test_a_saved_choice_has_the_commands_files_and_a_next_step_that_runs(cli, choice):
     assert cli("choose", "runs.csv", "--keep", 0.9, "--out", "typed").code == 0
-    assert choice.save("saved") == [Path("saved", name) for name in ("report.html", "result.json", "router.json")]
+    assert choice.save("saved")[:3] == [Path("saved", name) for name in ("report.html", "result.json", "router.json")]
     typed, saved = files_in("typed"), files_in("saved")
     assert typed.keys() == saved.keys()
     for name in ("result.json", "router.json"):
@@ -93,8 +93,9 @@ def test_save_takes_a_pages_name_and_replaces_nothing_unasked(choice):
 def test_a_forced_save_removes_a_router_that_the_result_does_not_replace(choice):
     choice.save("out")
     audit = snrfloor.audit("runs.csv", base="s0", costly="s2", controls=False)
-    assert [path.name for path in audit.save("out", force=True)] == ["report.html", "result.json"]
-    assert files_in("out").keys() == {"report.html", "result.json"}
+    names = {path.name for path in audit.save("out", force=True)}
+    assert files_in("out").keys() == names
+    assert names.isdisjoint({"router.json", "frontier.pdf", "systems.tex"})
     assert not any("route" in command for command in next_commands("out/report.html"))
 
 
@@ -113,7 +114,7 @@ def test_a_save_that_fails_writes_nothing(choice, monkeypatch):
 
 
 def test_an_evaluation_is_saved_with_no_command_to_repeat(choice):
-    page, _ = snrfloor.evaluate(choice.router, "runs.csv").save("out")
+    page, *_ = snrfloor.evaluate(choice.router, "runs.csv").save("out")
     assert next_commands(page) == []
 
 
