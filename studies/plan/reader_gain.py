@@ -20,8 +20,8 @@ _LEAST_PANELS = 20
 _TRIALS_PER_PANEL = 10
 #: No simulated study has a panel from this number on.
 _FIRST_PANEL = 10**7
-#: A gain counts as none if its upper limit is below this share of what knowing every utility would gain.
-_NEGLIGIBLE = 0.01
+#: A gain counts as none if its upper limit is below this share of the mean size of a utility.
+_NEGLIGIBLE = 0.002
 
 
 def true_gain(trials: ReaderTrials, stability: float) -> Simulated:
@@ -36,14 +36,14 @@ def true_gain(trials: ReaderTrials, stability: float) -> Simulated:
     for panel in track(panels, f"Measuring the gain of {trials.readers} readers"):
         study, *_ = trials.world.panel_studies(_QUERIES, goal.geometry, stability, panel, goal.splitting.seed)
         gains.append(_gains(study[goal.geometry], goal.decision))
-    headroom, *by_basis = map(Simulated.mean, np.transpose(gains))
+    size, *by_basis = map(Simulated.mean, np.transpose(gains))
     best = max(by_basis, key=lambda gain: gain.value)
-    is_negligible = best.value <= 0 or best.value + 2 * best.se <= _NEGLIGIBLE * headroom.value
+    is_negligible = best.value <= 0 or best.value + 2 * best.se <= _NEGLIGIBLE * size.value
     return replace(best, value=0.0) if is_negligible else best
 
 
 def _gains(tensor: UtilityTensor, decision: str) -> list[float]:
-    """Return the gain from knowing every utility, and then each rule's on all queries when it is fitted to half.
+    """Return the mean size of a utility, and then each rule's gain on all queries when it is fitted to half.
 
     A fitted rule does about as much better than the best one on its own half as it does worse on the other.
     """
@@ -52,8 +52,8 @@ def _gains(tensor: UtilityTensor, decision: str) -> list[float]:
     half = np.arange(len(tensor.queries)) < len(tensor.queries) // 2
     bases = list(BASES.values())[: None if tensor.features is None else 1]  # as in the studies that are simulated
     fitted = [predict(utility, known, half, shrink=True) for predict in bases]
-    pairs = [(fitted[0].pooled, utility), *fitted]
-    return [scale * float(np.mean(value(own, utility) - value(pooled, utility))) for pooled, own in pairs]
+    gains = [np.mean(value(each.specific, utility) - value(each.pooled, utility)) for each in fitted]
+    return [scale * float(each) for each in (np.nanmean(np.abs(utility)), *gains)]
 
 
 def stability_for(trials: ReaderTrials, wanted: float) -> tuple[float, Simulated]:
