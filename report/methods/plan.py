@@ -1,5 +1,6 @@
 """The methods of a study plan."""
 
+import re
 from collections.abc import Iterator
 
 from ...core.amounts import dollars
@@ -56,8 +57,22 @@ def _purpose(plan: StudyPlan) -> str:
         f"We estimated by simulation {unknown} for choosing among priced systems and their mixes ({ROUTERBENCH}). A "
         f"study succeeded if the plan that it chose, to keep {data.percent(settings['keep'])} of the best system's "
         f"score, made at least {data.percent(settings['share'])} of the best possible saving. We simulated "
-        f"{settings['trials']:,} studies at each size, from the world {settings['world'] or 'that is the default'}."
+        f"{settings['trials']:,} studies at each size, from {_world(settings['world'])}."
     )
+
+
+def _world(name: str | None) -> str:
+    """Return a preset or a file by its name. A world that was given as an object has none."""
+    if name is None:
+        return "the software's default world"
+    return "a world that we specified" if "(" in name else f"the world {name}"
+
+
+def _simulation(plan: StudyPlan) -> str:
+    """Return how the studies were simulated, as words that follow "simulated"."""
+    words = str(plan.simulation).removeprefix("Simulated ").replace("gaussian", "Gaussian")
+    words = re.sub(r"your world( [^,(]*\(.*\))?(?=,|$)", "a world that we specified", words)
+    return words.replace("your ", "our ").replace("from leave-one-out", "from the software's leave-one-out world")
 
 
 def _assumptions(plan: StudyPlan) -> Iterator[str]:
@@ -74,7 +89,7 @@ def _assumptions(plan: StudyPlan) -> Iterator[str]:
         if settings["cost"]:
             yield f"Effects are net of a cost of {settings['cost']:g} a call."
     elif plan.simulation is not None:
-        yield f"Studies were {plan.simulation.replace('Simulated', 'simulated', 1).replace('your ', 'our ')}."
+        yield f"Studies were simulated {_simulation(plan)}."
     if isinstance(plan, ReaderPlan):
         if plan.panel_range is not None:
             yield "Power is the mean over random panels of readers."
@@ -166,9 +181,7 @@ def _control(plan: StudyPlan) -> Iterator[str]:
             f"{rates[0]}."
         )
     elif any(control.se):
-        noise = (
-            f", {plan.simulation.removeprefix('Simulated ')}" if isinstance(plan, MeanPlan) and plan.simulation else ""
-        )
+        noise = f", {_simulation(plan)}" if isinstance(plan, MeanPlan) and plan.simulation else ""
         yield (
             f"As a positive control, we simulated studies of {control.label} with known values of {axis}{noise}. The "
             f"share that met the goal was {joined(rates)}."
