@@ -20,16 +20,23 @@ _NOT_LATIN = re.compile("[^\0-\u017f\u2010-\u2027\u20ac]")
 _FONT_NOTE = "% Some names are not in Latin letters. Use LuaLaTeX or XeLaTeX, with a font that has them.\n"
 #: A cell of figures, such as "+0.12 [0.10, 0.14]", "$3.10" or "41%".
 _FIGURES = re.compile(r"[-+$<]*\.?\d")
-#: The characters that fit in a line of a standard article, and those that the gap between two columns takes.
-_LINE = 70
-_GAP = 2.5
+_INTERVAL = re.compile(r"[\[(][-+$]*[\d.]\S* (?:to )?[-+$]*[\d.]\S*[\])]")
+_NARROW = " \N{NO-BREAK SPACE}.,:;'()[]-ijlft"
+#: The width of a standard article's line, and the gap between wrapped columns and between unwrapped ones, in ems.
+_LINE = 34.5
+_WRAPPED_GAP = 0.8
+_GAP = 1.2
+#: The sizes that a wide table may be set in, each with the width of its letters.
+_SIZES = {"": 1.0, r"\small ": 0.93, r"\footnotesize ": 0.85, r"\scriptsize ": 0.8}
+#: A column with a longer cell than this holds sentences.
+_LONGEST_FIGURE = 50
 
 
 def escaped(text: str) -> str:
     """Return the text, on one line, as LaTeX that prints it as it is."""
     line = printable(re.sub(r"[\t\n\r]+", " ", text))
-    line = re.sub(r" ?± ?", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}", _MINUS.sub("\N{MINUS SIGN}", line))
-    return re.sub(r"([-',])(?=\1)", r"\1{}", line.translate(_ESCAPES))  # a pair of these is a ligature
+    line = re.sub(r"\s?±\s?", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}", _MINUS.sub("\N{MINUS SIGN}", line))
+    return re.sub(r"([-',])(?=\1)", r"\1\\/", line.translate(_ESCAPES))  # a pair of these is a ligature
 
 
 def source_file(latex: str) -> str:
@@ -38,17 +45,19 @@ def source_file(latex: str) -> str:
 
 
 def tabular(table: TextTable) -> str:
-    """Return the table. Where it is wider than the text, its columns wrap if that makes it fit."""
+    """Return the table. One that is wider than the text wraps and shrinks, if that makes it fit."""
     rows = [row for row in (table.header, *table.rows) if row]
-    columns = list(zip(*rows, strict=True))
     is_right = [place > 0 and _holds_figures(cells) for place, cells in enumerate(zip(*table.rows, strict=True))]
-    shares = _shares_of_line(columns)
-    if shares is None:
+    wrapped = [[_breakable(cell) for cell in row] for row in rows]
+    if (fit := _fit(list(zip(*wrapped, strict=True)))) is None:
         layout = "".join("r" if right else "l" for right in is_right)
         lines = [" & ".join(escaped(cell.replace("\n", "; ")) for cell in row) + r" \\" for row in rows]
     else:
-        layout = "".join(rf"p{{\dimexpr{share:.3f}\linewidth-2\tabcolsep\relax}}" for share in shares)
-        lines = [" & ".join(map(_paragraph, row, is_right)) + r" \tabularnewline" for row in rows]
+        size, shares = fit
+        gap = rf"@{{\hspace{{{_WRAPPED_GAP / _LINE:.3f}\linewidth}}}}"
+        layout = "@{}" + gap.join(rf"p{{{share:.3f}\linewidth}}" for share in shares) + "@{}"
+        starts = [size + (r"\raggedleft " if right else r"\raggedright ") for right in is_right]
+        lines = [" & ".join(map(_paragraph, starts, row)) + r" \tabularnewline" for row in wrapped]
     if table.header:
         lines.insert(1, r"\midrule")
     return "\n".join([rf"\begin{{tabular}}{{{layout}}}", r"\toprule", *lines, r"\bottomrule", r"\end{tabular}"])
@@ -56,23 +65,40 @@ def tabular(table: TextTable) -> str:
 
 def _holds_figures(cells: Sequence[str]) -> bool:
     filled = [cell for cell in cells if cell]
-    return 2 * sum(bool(_FIGURES.match(cell)) for cell in filled) >= len(filled)
+    return (
+        2 * sum(bool(_FIGURES.match(cell)) for cell in filled) >= len(filled)
+        and max(map(len, cells)) <= _LONGEST_FIGURE
+    )
 
 
-def _paragraph(cell: str, is_right: bool) -> str:
-    lines = r"\par ".join(escaped(line) for line in cell.split("\n"))
-    return rf"\raggedleft {lines}" if is_right else rf"\raggedright {lines}"
+def _breakable(cell: str) -> str:
+    """Return the cell with ordinary spaces only where a line may break, which is not inside an interval."""
+    cell = re.sub(" ?± ?", " ±\N{NO-BREAK SPACE}", cell)
+    return _INTERVAL.sub(lambda found: _MINUS.sub("\N{MINUS SIGN}", found[0]).replace(" ", "\N{NO-BREAK SPACE}"), cell)
 
 
-def _shares_of_line(columns: Sequence[Sequence[str]]) -> list[float] | None:
-    """Return each column's share of the line, or None if the table fits unwrapped or cannot fit at all.
+def _paragraph(start: str, cell: str) -> str:
+    return start + r"\par ".join(escaped(line).replace(r"~$\pm$", r" $\pm$") for line in cell.split("\n"))
+
+
+def _ems(text: str) -> float:
+    """Return about how wide the text is set."""
+    return sum(0.33 if char in _NARROW else 0.53 if char.islower() or char.isdigit() else 0.8 for char in text)
+
+
+def _fit(columns: Sequence[Sequence[str]]) -> tuple[str, list[float]] | None:
+    """Return the size of type and each column's share of the line, or None if the table fits as it is or never.
 
     Each column gets room for its longest word, and what is left goes to those with the longest cells.
     """
-    widest = [_GAP + max(map(len, cells)) for cells in columns]
-    least = [_GAP + max(len(word) for cell in cells for word in re.split("[ \n]", cell)) for cells in columns]
-    spare = _LINE - sum(least)
-    if sum(widest) <= _LINE or spare < 0:
+    widest = [max(map(_ems, cells)) for cells in columns]
+    least = [0.2 + max(_ems(word) for cell in cells for word in re.split("[ \n]", cell)) for cells in columns]
+    if sum(widest) + _GAP * len(columns) <= _LINE:
         return None
-    wanted = [(most - fewest) ** 0.5 for most, fewest in zip(widest, least, strict=True)]
-    return [(fewest + spare * want / sum(wanted)) / _LINE - 0.001 for fewest, want in zip(least, wanted, strict=True)]
+    wanted = [max(most - fewest, 0.01) for most, fewest in zip(widest, least, strict=True)]
+    room = _LINE - _WRAPPED_GAP * (len(columns) - 1)
+    for size, scale in _SIZES.items():
+        if (spare := room - scale * sum(least)) >= 0:
+            extra = [spare * want**0.7 / sum(each**0.7 for each in wanted) for want in wanted]
+            return size, [(scale * fewest + more) / _LINE - 0.001 for fewest, more in zip(least, extra, strict=True)]
+    return None

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ..core.amounts import dollars
 from ..core.wording import count, money, number
 from ..studies.plan.question import power_text
 from ..studies.plan.result import Curve, LabelPlan, PanelPlan, ReaderPlan, StudyPlan
@@ -56,7 +57,7 @@ def answer_table(plan: StudyPlan) -> TextTable:
         rows[f"{curve.measure.capitalize()} at {_place(curve, x)}"] = _rate(value, se) if is_power else f"{value:.2f}"
     rows |= {
         "Calls": None if plan.calls is None else count(plan.calls),
-        "Cost": None if plan.cost is None else money(plan.cost),
+        "Cost": None if plan.cost is None else (dollars if plan.kind in ("choice", "labels") else money)(plan.cost),
         "Why it is unreachable": plan.reason,
     }
     numbers = {name: getattr(plan, name) for name in ("kind", "solved_for", "reachable", "n", "effect")}

@@ -18,7 +18,7 @@ NAMES = ["a_b", "50%", "R&D", "#1", "$5", "~x", "x^2", r"\input{x}", "{", "[a]",
         ("a_b 5% R&D #1 $2", r"a\_b 5\% R\&D \#1 \$2"),
         (r"\input{x}~^", r"\textbackslash{}input\{x\}\textasciitilde{}\textasciicircum{}"),
         ("gpt-4 gains -0.1 [-0.2, +0.1]", r"gpt-4 gains $-$0.1 {[}$-$0.2, +0.1]"),
-        ("a--b\n\nc", "a-{}-b c"),
+        ("a--b\n\nc", r"a-\/-b c"),
         ("5% ± 1", r"5\%~$\pm$~1"),
         ("Модель", "Модель"),
     ],
@@ -35,9 +35,13 @@ def test_only_letters_that_need_a_font_get_a_comment():
 def test_words_stand_left_and_figures_right_and_a_wide_table_wraps_within_the_line():
     assert tabular(TextTable([("a", "+0.1", "kept")], ("A", "B", "C"))).startswith(r"\begin{tabular}{lrl}")
     wide = tabular(TextTable([("many words " * 12, "0.5", "more words " * 4)]))
-    first, figure, last = map(float, re.findall(r"dimexpr([\d.]+)", wide))
+    first, figure, last = map(float, re.findall(r"p\{([\d.]+)", wide))
     assert figure < last < first
-    assert 0.99 < first + figure + last <= 1
+    assert 0.94 < first + figure + last < 0.955  # two gaps take the rest
+
+
+def test_an_interval_is_not_broken_over_lines():
+    assert "0.5 {[}$-$0.1,~$-$0.2]" in tabular(TextTable([("many words " * 12, "0.5 [-0.1, -0.2]")]))
 
 
 @pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="LaTeX is not installed")
