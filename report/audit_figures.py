@@ -171,7 +171,7 @@ def _floor(axes: Axes, sizes: Sequence[int], floors: Sequence[float], n: int, va
 
 def _mean_floor(axes: Axes, result: AuditResult) -> None:
     _floor(axes, result.floors.n, result.floors.mean, result.n, abs(result.mean_effect.snr))
-    tidy(axes, "Mean floor: does it help on average?", "examples", "size of the mean effect, in standard deviations")
+    tidy(axes, "Mean floor: does it help on average?", "examples", "size of the SNR")
 
 
 def floors_figure(result: AuditResult) -> Figure:

@@ -71,5 +71,6 @@ def _of_recommender(result: Replication, findings: Findings) -> Iterator[str]:
     if findings.audit is not None and (policies := findings.audit.routing.policies):
         yield (
             "To test whether cheap features predict when the hypotheses help, we used "
-            f"{audit.policies_in_words([each.name for each in policies])}, with a family-wise error rate of 5%."
+            f"{audit.policies_in_words([each.name.replace('_', ' ') for each in policies])}, "
+            "with a family-wise error rate of 5%."
         )
