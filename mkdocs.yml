@@ -28,6 +28,7 @@ nav:
   - Tutorials:
       - tutorials/cut-a-model-bill.md
       - tutorials/plan-and-validate.md
+      - tutorials/write-a-methods-paper.md
       - tutorials/compare-rag-readers.md
   - How-to guides:
       - how-to/planning.md

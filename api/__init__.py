@@ -7,6 +7,8 @@ Each name is imported on first use, so importing the package does not load JAX.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .core import encoding as _encoding
+
 if TYPE_CHECKING:
     from .analyses.effects.floors import floor, n_min, routing_floor
     from .analyses.policies.kmeans import KMeansCells
@@ -140,3 +142,10 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+def _encoded(features: Any, text: Any) -> Any:
+    return import_module(".analyses.features.encoders", __name__).encoded(features, text)
+
+
+_encoding.encoder = _encoded

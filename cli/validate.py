@@ -37,7 +37,7 @@ def _parse_grid(typed: list[str]) -> dict[str, list[Any]]:
 def validate(
     estimators: Estimators = None, *, settings: ValidateCommandSettings, strict: Strict = False, output: Output
 ) -> None:
-    """Run an estimator or a policy on worlds with known truth, and judge it against its promises."""
+    """Run estimators, policies or routers on worlds with known truth, judge their promises, and compare them."""
     from ..core.store import open_store
     from ..studies.validate.resolving import METHODS, default_methods
     from ..studies.validate.sweep import Sweep, SweepTasks

@@ -19,7 +19,7 @@ Scores = Annotated[list[Path], typer.Argument(help="Every system's scores; - is 
 NewRows = Annotated[list[Path], typer.Argument(help="New scored rows, laid out like the old.", metavar="FILE...")]
 LongTables = Annotated[list[Path], typer.Argument(help="Long tables; - is standard input.", metavar="FILE...")]
 RouterFile = Annotated[
-    Path, typer.Argument(help="A router.json from choose, audit or stability.", metavar="ROUTER.json")
+    Path, typer.Argument(help="A router.json from choose, audit or stability, or module:name.", metavar="ROUTER.json")
 ]
 OutWithRouter = Annotated[
     Path | None,

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from . import encoding
 from .arrays import Bools, Floats, Ints, Labels
 from .errors import InputError
 from .seeds import scramble
@@ -57,6 +58,17 @@ class ExampleTable:
                 raise InputError(
                     f"{name} has {len(part):,} rows but {reference} has {len(self):,}. Pass one per example."
                 )
+
+    def encoded_features(self) -> Floats:
+        """Return the (n, d) matrix that a policy gets, with the features in their own order.
+
+        Numbers are standardised, categories become indicators, and text is projected. No score is read.
+        """
+        return self._encoded_features
+
+    @cached_property
+    def _encoded_features(self) -> Floats:
+        return np.empty((len(self), 0)) if self.features.columns.empty else encoding.encoder(self.features, self.text)
 
     def group_codes(self) -> Ints | None:
         """Return (n,) each row's group as 0, 1, ..., or None if rows are independent."""

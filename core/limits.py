@@ -18,6 +18,7 @@ LIMITS = {
     "array_cells": 200_000_000,
     "sweep_worlds": 100_000,
     "sweep_trials": 1_000_000_000,
+    "kept_trials": 1_000_000,
 }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from . import encoding
 from .arrays import Floats, Ints, Labels
 from .errors import InputError, check_choice
 from .notes import Notes
@@ -230,6 +231,12 @@ class UtilityTensor:
             cells = pd.MultiIndex.from_product([self.queries, self.documents])
             frame = frame.join(self.features.set_axis(cells), on=["query", item_column])
         return marked(frame if len(self.runs) > 1 else frame.drop(columns="repeat"), simulated=self.simulated)
+
+    def encoded_features(self) -> Floats:
+        """Return the features as a matrix (queries x documents, d), in which a query's rows are together."""
+        if self.features is None or self.features.columns.empty:
+            return np.empty((len(self.queries) * len(self.documents), 0))
+        return np.asarray(encoding.encoder(self.features, self.text))
 
     def to_rewards(self, reader: str) -> RewardTable:
         """Return one reader's gain from each scored document, grouped by query, for `snrfloor.audit`."""

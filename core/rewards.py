@@ -63,14 +63,28 @@ class RewardTable(ExampleTable):
         groups = "" if self.groups is None else f", groups={len(set(self.groups)):,}"
         return f"RewardTable(n={len(self):,}, features={list(self.features.columns)}{groups})"
 
+    @property
+    def systems(self) -> tuple[str, ...]:
+        return ("base", "costly")
+
+    @property
+    def scores(self) -> Floats:
+        """(n, 2) as in a table from `load_scores`."""
+        return self.to_scores().scores
+
+    @property
+    def costs(self) -> Floats | None:
+        """(n, 2) as in a table from `load_scores`."""
+        return None if self.cost is None else two_columns(0, self.cost)
+
     def to_scores(self) -> ScoreTable:
         """Return the score table of the two systems. If the rewards disagree with `delta`, it counts."""
         both = self._both_rewards()
         return ScoreTable(
-            systems=("base", "costly"),
+            systems=self.systems,
             scores=two_columns(0, self.delta) if both is None else both,
             relative=both is None,
-            costs=None if self.cost is None else two_columns(0, self.cost),
+            costs=self.costs,
             costs_in_dollars=False,
             arrival=np.arange(len(self)),
             **{each.name: getattr(self, each.name) for each in fields(ExampleTable)},

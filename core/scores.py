@@ -175,6 +175,34 @@ class ScoreTable(ExampleTable):
         return self.design is not None
 
     @property
+    def delta(self) -> Floats:
+        """(n,) the costly system's score less the base's, in a table of two systems."""
+        return self._of_pair(self.effects)[:, 0]
+
+    @property
+    def base(self) -> Floats | None:
+        """(n,) the first of two systems' scores, unless only their difference is known."""
+        return None if self.relative else self._of_pair(self.scores)[:, BASE]
+
+    @property
+    def costly(self) -> Floats | None:
+        """(n,) the same for the second."""
+        return None if self.relative else self._of_pair(self.scores)[:, COSTLY]
+
+    @property
+    def cost(self) -> Floats | None:
+        """(n,) what the second of two systems costs beyond the first, if that is known."""
+        return None if self.costs is None else np.diff(self._of_pair(self.costs))[:, 0]
+
+    def _of_pair(self, values: Floats) -> Floats:
+        if len(self.systems) != 2:
+            raise InputError(
+                f"This table has {len(self.systems)} systems, and so no base and costly one. Read its scores, or load "
+                "two systems with base and costly."
+            )
+        return values
+
+    @property
     def confidences(self) -> Floats | None:
         """(n, k) how sure each system was of its answer, with NaN where it does not say."""
         return None if self.signals is None else self.signals[..., 0]

@@ -45,7 +45,7 @@ def run_trials(world, trials, seed=0, keep=KEEP):
         table, truth = world.draw(seed, number)
         result = snrfloor.choose(table, keep=keep, seed=number)
         choice = result.choice
-        true = truth.value(result.router)
+        true = truth.value(result.router, of=result.goal.reference)
         share = (1 - true.cost / truth.costs[-1]) / truth.best_saving(keep)
         learned = choice.kind in ("router", "cascade")
         misses = choice.meets_goal and true.score < keep * max(truth.scores) - _ROUNDING

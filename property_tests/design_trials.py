@@ -66,10 +66,10 @@ def missed_promises(world, trials, keep=0.95):
     values = []
     for number in range(trials):
         partial, truth = world.draw(0, number)
-        router = snrfloor.choose(partial, keep=keep, seed=number).router
-        if router is not None:
-            values.append(truth.value(router))
-    return Rate.of([each.kept < keep for each in values]), float(np.median([each.saving for each in values]))
+        result = snrfloor.choose(partial, keep=keep, seed=number)
+        if result.router is not None:
+            values.append(truth.value(result))
+    return Rate.of([each.missed for each in values]), float(np.median([each.saving for each in values]))
 
 
 @cache

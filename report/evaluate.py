@@ -98,6 +98,9 @@ def _picture(result: Result) -> Picture:
 def _next_command(result: Result, invocation: Invocation) -> Command | None:
     if invocation.router is None or not isinstance(invocation.settings, EvaluateSettings):
         return None
+    is_own = isinstance(result, Evaluation) and result.cost_unit == "dollars" and not result.promised
+    if is_own and result.verdict.action != "open":  # it can be neither served nor fitted again from here
+        return None
     if result.verdict.action == "kept":
         return invocation.serving("router")
     as_read = replace(invocation.settings, cost_col=result.provenance.settings["cost_col"])
@@ -142,16 +145,19 @@ def _cost_label(result: Evaluation) -> str:
 
 def _figures(result: Evaluation) -> Iterator[tuple[str, str, str]]:
     promised = result.promised
-    if not promised:
+    if result.cost_unit != "dollars":
         yield "Score", score_between(result.score), ""
         yield _cost_label(result), score_between(result.cost), ""
         return
-    yield "Score", score_between(result.score), f"{promised['score'][0]:.3g}"
+    then = ("", "", "")  # a user's own router has promised only its goal
+    if promised:
+        then = (f"{promised['score'][0]:.3g}", dollars(promised["cost"][0] * _MILLION), f"{promised['saving'][0]:.1%}")
+    yield "Score", score_between(result.score), then[0]
     if result.kept is not None:
         yield f"Share of {result.reference}'s quality", percent_between(result.kept), ""
-    yield _cost_label(result), dollars_between(result.cost.times(_MILLION)), dollars(promised["cost"][0] * _MILLION)
+    yield _cost_label(result), dollars_between(result.cost.times(_MILLION)), then[1]
     if result.saving is not None:
-        yield "Saving", percent_between(result.saving), f"{promised['saving'][0]:.1%}"
+        yield "Saving", percent_between(result.saving), then[2]
 
 
 def _calls(result: Evaluation) -> Iterator[tuple[str, str, str]]:

@@ -34,7 +34,7 @@ _PLAN_FILES = (
     "curves.pdf",
     "curves.png",
 )
-_VALIDATION_FILES = ("cells.csv", "cells.tex", "checks.pdf", "checks.png", "curves.pdf", "curves.png")
+_VALIDATION_FILES = ("trials.csv", "cells.csv", "cells.tex", "checks.pdf", "checks.png", "curves.pdf", "curves.png")
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,19 @@
 """The report of a validation, and of a sweep, which is a validation that a config describes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ..core.wording import joined
-from ..studies.validate.result import Cell, Validation
-from .document import Bar, Block, Callout, Command, Exhibit, FirstScreen, Heading, Picture, Sketch, TextTable
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ..core.wording import count, joined
+from ..studies.validate.result import WANTED_POWER, Cell, SimulatedWorld, Validation
+from .document import Bar, Block, Callout, Command, Exhibit, FirstScreen, Heading, Note, Picture, Sketch, TextTable
 from .figures import FIRST_SIZE
 from .invocation import FROM_PYTHON, Invocation
-from .register import Report
+from .register import Files, Report
+from .validate_comparison import allowance, differences_table, ranking_tables
 from .validate_figures import (
     CHECKS_CAPTION,
     COLUMNS,
@@ -22,7 +26,9 @@ from .validate_figures import (
     figure_text,
     panels_figure,
     pictures,
+    shown_figure,
 )
+from .validate_phases import contour_table, phase_figure, phase_picture
 from .verdict import doubts, verdict_report
 
 if TYPE_CHECKING:
@@ -31,16 +37,28 @@ if TYPE_CHECKING:
 #: The most cells in the first screen's picture.
 _MOST_SHOWN = 6
 #: Where no promise is broken, the picture shows the first of these figures that there is.
-_PREFERRED = ("coverage", "false_alarms", "bias", "power")
+_PREFERRED = ("missed", "coverage", "false_alarms", "bias", "power", "regret")
 #: This many times the trials would show a fault of about half the size.
 _MORE_TRIALS = 4
 
 
 def validation_screen(result: Validation, invocation: Invocation) -> FirstScreen:
     """Return the first screen."""
-    lines = [*_findings(result), "Every figure is simulated, and ± is its Monte Carlo standard error."]
+    sizes = sizes_in_words(result)
+    basis = f"Every figure is simulated{sizes and f', on {sizes}'}, and ± is its Monte Carlo standard error."
+    lines = [*result.standings, *_findings(result), basis]
     callout = Callout(_advice(result), lines, doubts(result.cautions))
     return FirstScreen(callout, _picture(result), _next_command(result, invocation))
+
+
+def sizes_in_words(result: Validation) -> str:
+    """Return the size of a data set, such as "400 examples" or "50 to 200 queries", or "" if none is known."""
+    parts = []
+    for unit in dict.fromkeys(world.unit for world in result.worlds):
+        sizes = sorted(world.n for world in result.worlds if world.unit == unit and world.n is not None)
+        if sizes:
+            parts.append(f"{' to '.join(dict.fromkeys(map(count, (sizes[0], sizes[-1]))))} {unit}")
+    return " or ".join(parts)
 
 
 def _methods(result: Validation, *, passed: bool | None) -> list[str]:
@@ -53,7 +71,10 @@ def _advice(result: Validation) -> str:
         sentences.append(f"Do not rely on {joined(failed, 'or')} for data like these: a check failed.")
     if passed := _methods(result, passed=True):
         sentences.append(f"You can use {joined(passed)} on data like these: no check found a fault.")
-    if unjudged := _methods(result, passed=None):
+    routers = {cell.method for cell in result.cells if cell.regret and not cell.power}
+    if unpromised := [name for name in _methods(result, passed=None) if name in routers]:
+        sentences.append(f"Judge {joined(unpromised)} by regret: there is no promise to check.")
+    if unjudged := [name for name in _methods(result, passed=None) if name not in routers]:
         sentences.append(f"Add a world with nothing to find, since these cannot judge {joined(unjudged, 'or')}.")
     return " ".join(sentences)
 
@@ -88,7 +109,7 @@ def _picture(result: Validation) -> Picture | None:
     check = _leading_check(result)
     if check is None:
         return None
-    measured = [cell for cell in result.cells if getattr(cell, check.figure) is not None]
+    measured = [cell for cell in result.cells if shown_figure(cell, check.figure) is not None]
     cells = sorted(measured, key=lambda cell: check.promise not in cell.broken)[:_MOST_SHOWN]
     bars = []
     for cell in cells:
@@ -103,6 +124,8 @@ def _picture(result: Validation) -> Picture | None:
         heading = f"{len(cells)} of {len(measured)} results"
         caption += f" These are {heading}, with any failures first."
     sketch = Sketch((heading, COLUMNS[check.figure]), bars)
+    if result.diagrams:
+        return phase_picture(result, sketch if any(cell.broken for cell in cells) else None)
     return Picture(lambda: panels_figure(result, cells, [check], width=FIRST_SIZE[0]), caption, sketch)
 
 
@@ -118,25 +141,66 @@ def validation_blocks(result: Validation, invocation: Invocation = FROM_PYTHON) 
 
 
 def _evidence(result: Validation) -> Iterator[Block]:
+    if result.ranks:
+        yield Heading("Which method is best?")
+        yield from ranking_tables(result)
+        yield Note(f"A rank is 1, and one more for each method that is really better. {allowance(result)}")
+    if result.comparisons:
+        yield Heading("By how much do they differ?")
+        yield differences_table(result)
+    if result.diagrams:
+        yield Heading(f"Where does each method reach {WANTED_POWER:.0%} power?")
+        contour = contour_table(result)
+        yield contour if contour.rows else Note("Nowhere inside this grid. Widen it.")
     for judgement in result.methods:
         yield Heading(f"How does {judgement.method} do in each world?")
         yield from _method_tables([cell for cell in result.cells if cell.method == judgement.method])
     if checks_of(result):
         yield Heading("How do all the checks look?", page_only=True)
-        yield from pictures(result).values()
+        yield from (picture for name, picture in pictures(result).items() if name != "phases")
+    yield Heading("What are the worlds?")
+    yield from _worlds_tables(result.worlds)
+
+
+def _worlds_tables(worlds: Sequence[SimulatedWorld]) -> Iterator[Block]:
+    """Yield each world's size and its own settings, and then the settings that they share."""
+    shared = {
+        name: value
+        for name, value in worlds[0].settings.items()
+        if all(name in each.settings and each.settings[name] == value for each in worlds)
+    }
+    rows = [
+        (
+            each.world,
+            "unknown" if each.n is None else f"{count(each.n)} {each.unit}",
+            _listed({name: value for name, value in each.settings.items() if name not in shared}),
+        )
+        for each in worlds
+    ]
+    numbers = pd.DataFrame([{"world": each.world, each.unit: each.n, **each.settings} for each in worlds])
+    caption = f"The simulated worlds. They share these settings: {_listed(shared) or 'none'}."
+    yield TextTable(rows, ("World", "Size", "Its own settings"), name="worlds", caption=caption, numbers=numbers)
+    if shared:
+        yield Note(f"Shared settings: {_listed(shared)}.")
+
+
+def _listed(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} = {'default' if value is None else value}" for name, value in settings.items())
 
 
 def _method_tables(cells: Sequence[Cell]) -> Iterator[TextTable]:
-    yield _cells_table(cells, [name for name in COLUMNS if name not in GAINS and any_has(cells, name)])
-    if any(any_has(cells, name) for name in GAINS):
-        yield _cells_table(cells, GAINS)
+    names = [name for name in COLUMNS if any_has(cells, name)]
+    gains = [name for name in names if name in GAINS] if any_has(cells, "bias") else []
+    yield _cells_table(cells, [name for name in names if name not in gains])
+    if gains:
+        yield _cells_table(cells, gains)
 
 
 def _cells_table(cells: Sequence[Cell], names: Sequence[str]) -> TextTable:
     rows = []
     for cell in cells:
         label = f"{cell.world} (FAIL)" if cell.broken else cell.world
-        rows.append((label, *(figure_text(name, getattr(cell, name)) for name in names)))
+        rows.append((label, *(figure_text(name, shown_figure(cell, name)) for name in names)))
     return TextTable(rows, ("World", *(COLUMNS[name] for name in names)))
 
 
@@ -151,11 +215,20 @@ def all_cells_table(result: Validation) -> TextTable:
 
 def _exhibits(result: Validation) -> Iterator[Exhibit]:
     """Yield the table and the figures for a paper."""
-    caption = "Each method in each world, with Monte Carlo standard errors."
+    sizes = sizes_in_words(result)
+    caption = f"Each method in each world, with Monte Carlo standard errors{sizes and f', on {sizes}'}."
     yield replace(all_cells_table(result), name="cells", caption=caption, numbers=result.to_frame())
     yield from (replace(picture, name=name) for name, picture in pictures(result).items())
 
 
-REPORT = Report("Validation on simulated worlds", validation_blocks, checks_figure, exhibits=_exhibits)
+def _main_figure(result: Validation) -> Figure:
+    return phase_figure(result) if result.diagrams else checks_figure(result)
+
+
+def _files(result: Validation) -> Files:
+    return {"trials.csv": result.trials() if result.has_trials else None}
+
+
+REPORT = Report("Validation on simulated worlds", validation_blocks, _main_figure, _files, exhibits=_exhibits)
 SWEEP_REPORT = replace(REPORT, title="Sweep over simulated worlds")
 DRY_RUN_REPORT: "Report[SweepSize]" = Report(SWEEP_REPORT.title, lambda size, _: [Callout(f"Dry run. {size.summary}")])

@@ -10,9 +10,10 @@ from matplotlib.ticker import PercentFormatter
 
 from ..analyses.inference.monte_carlo import Simulated
 from ..core.wording import number
-from ..studies.validate.result import Cell, Validation
+from ..studies.validate.result import RATES, Cell, Validation
 from .document import Picture
 from .figures import BLUE, GREY, PALETTE, RED, canvas, literal, tidy
+from .validate_phases import as_label, phase_picture
 
 #: Each figure's heading.
 COLUMNS = {
@@ -22,12 +23,14 @@ COLUMNS = {
     "false_alarms": "False alarms %",
     "power": "Power %",
     "sign_errors": "Sign errors %",
+    "promised": "Promised %",
+    "missed": "Missed %",
+    "kept": "Score kept",
+    "saving": "Saving",
     "true_gain": "True gain",
     "regret": "Regret",
     "failures": "Failed %",
 }
-#: The figures that are shares of the trials.
-RATES = ("coverage", "false_alarms", "power", "sign_errors", "failures")
 #: The figures that only policies have, which get a table of their own.
 GAINS = ("true_gain", "regret")
 CHECKS_CAPTION = "Bars are 95% Monte Carlo intervals, and a dashed line is what is promised. Red breaks the promise."
@@ -49,15 +52,19 @@ def figure_text(name: str, figure: Simulated | None) -> str:
 
 
 def any_has(cells: Sequence[Cell], name: str) -> bool:
-    """Return whether any of the cells has the figure called `name`."""
-    return any(getattr(cell, name) is not None for cell in cells)
+    """Return whether any of the cells has the figure called `name`. A router's coverage is shown as its misses."""
+    return any(shown_figure(cell, name) is not None for cell in cells)
+
+
+def shown_figure(cell: Cell, name: str) -> Simulated | None:
+    return None if name == "coverage" and cell.missed else getattr(cell, name)
 
 
 def pictures(result: Validation) -> dict[str, Picture]:
-    """Return the checks, after the curves if a setting of the grid has enough values for them, each by its name."""
-    found = {}
+    """Return by name any phase diagrams, curves along a setting that has enough values, and the checks."""
+    found = {"phases": phase_picture(result)} if result.diagrams else {}
     grid = result.provenance.settings["grid"]
-    axis = _curve_axis(grid)
+    axis = _curve_axis(grid) if isinstance(grid, Mapping) else None
     if axis is not None:
         lines = _rejection_lines(result.cells, grid, axis)
         if 0 < len(lines) <= _MOST_LINES:
@@ -78,13 +85,15 @@ class CheckPanel(NamedTuple):
 
 
 def checks_of(result: Validation) -> list[CheckPanel]:
-    """Return which of bias, coverage, false alarms and power any cell has."""
+    """Return which of bias, coverage, false alarms, power and a router's misses and regret any cell has."""
     alpha = result.provenance.settings["alpha"]
     checks = [
         CheckPanel("bias", "unbiased", 0.0),
         CheckPanel("coverage", "coverage", 1 - alpha),
         CheckPanel("false_alarms", "level", alpha),
         CheckPanel("power"),
+        CheckPanel("missed", "coverage", alpha),
+        *([CheckPanel("regret")] if any(cell.regret and not cell.bias for cell in result.cells) else []),
     ]
     return [check for check in checks if any_has(result.cells, check.figure)]
 
@@ -112,7 +121,7 @@ def panels_figure(result: Validation, cells: Sequence[Cell], checks: Sequence[Ch
 
 def _draw_check(axes: Axes, cells: Sequence[Cell], check: CheckPanel) -> None:
     for row, cell in enumerate(cells):
-        found = getattr(cell, check.figure)
+        found = shown_figure(cell, check.figure)
         if found is not None:
             colour = RED if check.promise in cell.broken else BLUE
             axes.errorbar(found.value, row, xerr=1.96 * found.se, fmt="o", ms=3, color=colour)
@@ -160,7 +169,7 @@ def _curves_figure(axis: str, lines: Mapping[str, _Line]) -> Figure:
         # A legend leaves out a label that starts with an underscore, as a function's name may.
         axes.plot(x, value, style, ms=3, color=colour, label=" " + literal(label, 50))
         axes.fill_between(x, value - margin, value + margin, color=colour, alpha=0.15, lw=0)
-    tidy(axes, "Significant results", axis)
+    tidy(axes, "Significant results", literal(as_label(axis)))
     axes.set_ylim(0, 1.02)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(fontsize=8, frameon=False, loc="outside right upper")

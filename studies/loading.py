@@ -1,5 +1,6 @@
 """`snrfloor.load_scores` and `snrfloor.load_utilities`: the commands' own readers, for use on their own."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,7 +26,8 @@ class LoadSettings(Layout):
 def load_scores(data: ScoreData, settings: LoadSettings) -> ScoreTable:
     """Read systems' scores in any layout, as `audit`, `choose` and `evaluate` do. They all take the table.
 
-    The table has `systems`, `scores` (n, k), `costs` (n, k) or None, `features`, `groups` and `ids`. Higher scores are
+    The table has `systems`, `scores` (n, k), `costs` (n, k) or None, `features`, `groups` and `ids`, and
+    `encoded_features()`. With two systems it also has `delta`, `base` and `costly` (n,). Higher scores are
     better: with `lower_is_better`, their signs are changed. A log's or a judge's scores are estimates, of which only
     the means are real. `notes` has the `warnings` and `cautions` that reading gave, which every result repeats.
 
@@ -35,6 +37,7 @@ def load_scores(data: ScoreData, settings: LoadSettings) -> ScoreTable:
     >>> table.systems, table.scores.mean(axis=0).tolist(), table.features.shape
     (('small', 'large'), [0.5, 1.0], (20, 1))
     """
+    _let_jax_take_tables()
     needs = Needs(command="snrfloor choose", costs="if present")
     return load_table(data, settings.as_layout(), needs, settings.alpha)
 
@@ -50,7 +53,14 @@ def load_utilities(data: Any, settings: ReaderColumns) -> UtilityTensor:
     >>> load_utilities(rows, operator="loo").utility.shape[:2]
     (3, 20)
     """
+    _let_jax_take_tables()
     return load_readers(data, settings)
+
+
+def _let_jax_take_tables() -> None:
+    """Make tables fit arguments of a function under `jax.jit`, in a program that uses JAX. Others need not load it."""
+    if "jax" in sys.modules:
+        from . import traced  # noqa: F401
 
 
 def holds_readers(data: Any, encoding: str | None) -> bool:

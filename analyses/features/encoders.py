@@ -28,6 +28,7 @@ from ...serving.columns import (
     PromptColumn,
     RangedNumberColumn,
     VectorColumn,
+    encode,
 )
 from ...serving.embedding import current_revision, embed
 from ...serving.text import hashed
@@ -201,3 +202,14 @@ def fit_columns(features: pd.DataFrame, text: Collection[str] = ()) -> tuple[Col
         else:
             columns.append(category_column(features[name]))
     return tuple(columns)
+
+
+def encoded(features: pd.DataFrame, text: Collection[str] = ()) -> Floats:
+    """Return the matrix (n, d) of a table's `features`, in their own order. It cannot be written to."""
+    if all(dtype == np.float64 for dtype in features.dtypes) and np.isfinite(numbers := features.to_numpy()).all():
+        matrix = (numbers - numbers.mean(axis=0)) / _spreads(numbers)  # as their encoders do, in a tenth of the time
+    else:
+        encoders = {column.name: column for column in fit_columns(features, text)}
+        matrix = encode([encoders[str(name)] for name in features], features)
+    matrix.setflags(write=False)
+    return np.asarray(matrix)

@@ -106,6 +106,14 @@ SIMULATION_STUDIES = Work(
     "Using simulation studies to evaluate statistical methods",
     "Statistics in Medicine 38(11), 2074--2102",
 )
+HOLM = Work(
+    "holm1979",
+    "Holm",
+    1979,
+    "Sture Holm",
+    "A simple sequentially rejective multiple test procedure",
+    "Scandinavian Journal of Statistics 6(2), 65--70",
+)
 ROUTERBENCH = Work(
     "hu2024",
     "Hu et al.",

@@ -1,6 +1,7 @@
 """Each part of a router's promise, beside what it does on new rows."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -47,22 +48,17 @@ class FittedScore:
     error: float
 
 
-@dataclass(frozen=True, eq=False)
-class Performance:
-    """A `router`, and its `plan` on the `priced` systems. With `share_seen`, every interval holds at every look."""
+class PlanOnRows(ABC):
+    """A `plan` on the `priced` systems, and its goal. With `share_seen`, every interval holds at every look."""
 
-    router: Router
     priced: PricedSystems
     plan: Outcomes
     alpha: float
     share_seen: float | None
 
     @cached_property
-    def goal(self) -> Goal:
-        table, promise = self.priced.table, self.router.promise
-        if promise is None:
-            return Worth(1.0, COSTLY, table.lower_is_better)
-        return GOALS[promise.goal](promise.target, table.systems.index(promise.reference), table.lower_is_better)
+    @abstractmethod
+    def goal(self) -> Goal: ...
 
     @cached_property
     def value(self) -> PlanValue:
@@ -79,10 +75,42 @@ class Performance:
         """By how much it meets its goal."""
         return self.goal.margin(self.priced, self.plan, self.alpha, share_seen=self.share_seen)
 
+    def of_goal(self, state: str) -> Check:
+        """Return the check of the goal, which is in this `state`."""
+        goal, value, names = self.goal, self.value, self.priced.table.systems
+        rivals = tuple(names[at] for at in goal.rivals)
+        in_words = goal_in_words(GoalAsked(goal.name, goal.target, names[goal.reference], goal.lower_is_better, rivals))
+        if goal.name == "worth":
+            return Check(in_words, f"{dollars_between(self.margin)} more a request", state, self.margin)
+        if goal.name == "spend":
+            return Check(in_words, dollars_between(value.cost), state, value.cost, goal.target)
+        if goal.name == "keep" and value.kept is not None:
+            return Check(in_words, percent_between(value.kept), state, value.kept, goal.target, is_share=True)
+        least = goal.target if goal.name == "quality" else math.nan  # no share of a score below zero can be drawn
+        return Check(in_words, score_between(value.score), state, value.score, least)
+
+
+@dataclass(frozen=True, eq=False)
+class Performance(PlanOnRows):
+    """The plan of a `router` that knows its own promise."""
+
+    router: Router
+    priced: PricedSystems
+    plan: Outcomes
+    alpha: float
+    share_seen: float | None
+
+    @cached_property
+    def goal(self) -> Goal:
+        table, promise = self.priced.table, self.router.promise
+        if promise is None:
+            return Worth(1.0, COSTLY, table.lower_is_better)
+        return GOALS[promise.goal](promise.target, table.systems.index(promise.reference), table.lower_is_better)
+
     def of_choice(self, promise: Promise) -> list[Check]:
         """Return the checks of a plan from `choose`. Those of its score and its cost are given only if broken."""
         goal = self.goal
-        checks = self._of_worth(promise) if goal.name == "worth" else [self._of_goal(promise)]
+        checks = self._of_worth(promise) if goal.name == "worth" else [self.of_goal(reaches(self.margin))]
         guards: list[Check] = []
         if goal.name in ("keep", "quality") and self.value.saving is not None:
             saving = self._of_saving(promise, self.value.saving)
@@ -138,17 +166,6 @@ class Performance:
                 )
                 found.append(Caution("drift", message))
         return found
-
-    def _of_goal(self, promise: Promise) -> Check:
-        goal, value = self.goal, self.value
-        in_words = goal_in_words(GoalAsked(goal.name, goal.target, promise.reference, goal.lower_is_better))
-        state = reaches(self.margin)
-        if goal.name == "spend":
-            return Check(in_words, dollars_between(value.cost), state, value.cost, goal.target)
-        if goal.name == "keep" and value.kept is not None:
-            return Check(in_words, percent_between(value.kept), state, value.kept, goal.target, is_share=True)
-        least = goal.target if goal.name == "quality" else math.nan  # no share of a score below zero can be drawn
-        return Check(in_words, score_between(value.score), state, value.score, least)
 
     def _of_worth(self, promise: Promise) -> list[Check]:
         """A plan has to earn as much as the reference. One that is the reference has to earn what it did."""

@@ -10,13 +10,13 @@ from ...core.cells import matches
 from ...core.plans import Outcomes, Plan, router
 from ...core.values import refuse, to_labels, try_numbers
 from ...serving.cutoff import top_share
-from .promises import Performance
+from .promises import PlanOnRows
 from .result import Rivalry
 
 _HALVINGS = 40
 
 
-def rivalry(found: Performance, theirs: Outcomes, name: str) -> Rivalry:
+def rivalry(found: PlanOnRows, theirs: Outcomes, name: str) -> Rivalry:
     """Return the paired differences. Each plan is first set against the best fixed mix of its own spend."""
     priced, ours = found.priced, found.plan
     gain, score, cost = (

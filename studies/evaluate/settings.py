@@ -34,8 +34,12 @@ class EvaluateSettings(Layout):
     logged: Annotated[bool | None, Option("Whether the new rows are a log. Default: as the old ones were.")] = None  # type: ignore[assignment]
     cost: Annotated[float | None, Option("For an audit's router, the cost of a call in the reward's units.")] = None
     worth: Annotated[
-        float | None, Option("For an audit's router, the dollars that a unit of score is worth.", "USD")
+        float | None, Option("For an audit's router or your own, the dollars that a unit of score is worth.", "USD")
     ] = None
+    keep: Annotated[float | None, Option("Your own router's goal: keep this share of the best score.", "SHARE")] = None
+    of: Annotated[str | None, Option("Its reference system. Default: whichever is truly best.", "NAME")] = None
+    quality: Annotated[float | None, Option("Your own router's goal: reach this mean score.", "SCORE")] = None
+    spend: Annotated[float | None, Option("Your own router's goal: cost at most this much a request.", "USD")] = None
     up_to: UpTo = None
     alpha: Alpha = 0.05
 

@@ -1,9 +1,8 @@
-"""Users' own estimators: reading what one returns, and batching it if it is written in JAX."""
+"""Users' own methods: giving one its data, reading what it returns, and batching it if it is written in JAX."""
 
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
@@ -11,13 +10,21 @@ import jax
 import numpy as np
 
 from ...core.errors import InputError
-from ...core.readers import UtilityTensor
-from ...core.rewards import RewardTable
-from ...core.scores import ScoreTable
+from ...core.scores import PartialScores
+from ..audit.result import AuditResult
+from ..choose.result import ChoiceResult
+from ..own_routers import WrongRouter, is_router
+from ..traced import as_arrays
+from ..worlds.outputs import as_loaded
 from ..worlds.protocol import World
+from ..worlds.systems import SystemTruth
 from .method import Case, Method, Outcome, attempt
+from .reward_methods import router_gain
+from .system_methods import router_outcome
 from .targets import Target
 
+#: Batching is trusted if it gives what single calls give on this many of a world's data sets.
+_CHECKED_CASES = 5
 #: What a result may call each part, and the validator's name for it.
 _PART_NAMES = {"estimate": "estimate", "ci": "ci", "p_value": "p_value", "pvalue": "p_value"}
 #: Other names that are probably meant as one of those.
@@ -28,42 +35,6 @@ class WrongReturn(InputError):
     """The estimator returns something that cannot be judged. Unlike a failed replicate, this stops the run."""
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class RewardArrays:
-    """A `RewardTable` as a JAX estimator sees it: `features` is (n, features), and the others are (n,)."""
-
-    delta: Any
-    base: Any
-    costly: Any
-    features: Any
-    groups: Any
-
-    def __len__(self) -> int:
-        return len(self.delta)
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class ReaderArrays:
-    """A `UtilityTensor` as a JAX estimator sees it, with the tensor's own shapes."""
-
-    utility: Any
-    runs: Any
-    scores: Any
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class SystemArrays:
-    """A table of many systems as a JAX estimator sees it: `scores` and `costs` are (n, systems)."""
-
-    scores: Any
-    costs: Any
-    signals: Any
-    features: Any
-
-
 def own_method(estimator: Callable[[Any, Any], Any], target: Target, source: str = "") -> Method:
     """Return the method that runs a function of (data, seed) and holds it to `target`."""
     _check_signature(estimator)
@@ -71,9 +42,11 @@ def own_method(estimator: Callable[[Any, Any], Any], target: Target, source: str
     return Method(
         about=f"an estimator of {target.about}",
         kind=target.kind,
-        measure=runner.call,
+        measure=lambda case: runner.call(case, case.data),
         null=target.null,
         worlds=target.worlds,
+        target=target.name,
+        given=runner.given,
         trials=1000,
         measure_chunk=runner.measure_chunk,
         takes_target=True,
@@ -92,27 +65,46 @@ def _check_signature(estimator: Any) -> None:
         pass
 
 
+class _NoCalls:
+    """What an audit with no router comes to."""
+
+    def decide(self, requests: Any) -> Any:
+        return np.zeros(len(requests), dtype=bool)
+
+
 class _Runner:
-    """Runs an estimator. One that returns JAX arrays is mapped over whole chunks, if the first shows that is safe."""
+    """Runs a function. One that returns JAX arrays is mapped over whole chunks, if the first shows that is safe."""
 
     def __init__(self, estimator: Callable[[Any, Any], Any], target: Target) -> None:
         self._estimator = estimator
         self._target = target
         self._mapped = jax.jit(jax.vmap(lambda data, seed: _parts(estimator(data, seed))))
-        self._can_map: dict[World, bool] = {}
+        #: For each world where it can be mapped, the form of data that it takes and whether it reads encoded features.
+        self._mapping: dict[World, tuple[_Form, bool] | None] = {}
 
-    def call(self, case: Case) -> Outcome:
-        """Return the parts of the estimator's result on one case."""
-        jitted = isinstance(self._estimator, jax.stages.Wrapped)
-        return _parts(self._estimator(_arrays(case.data) if jitted else case.data, case.seed))
+    def call(self, case: Case, data: Any) -> Outcome:
+        """Return the parts of the function's result on one case's `data`, or the true worth of its router."""
+        result = self._estimator(data, case.seed)
+        if isinstance(result, AuditResult):
+            result = result.router or _NoCalls()
+        if isinstance(result, ChoiceResult) and result.router is None:
+            raise InputError(result.verdict.summary)
+        if not (is_router(result) or isinstance(result, ChoiceResult)):
+            return _parts(result)
+        is_of_systems = isinstance(case.truth, SystemTruth) or isinstance(result, ChoiceResult)
+        return router_outcome(result, case) if is_of_systems else router_gain(result, case)
+
+    def given(self, case: Case) -> Any:
+        """Return the case's data in the form that the function takes."""
+        return self._form_taken([case])[0](case.data)
 
     def measure_chunk(self, cases: Sequence[Case]) -> list[Outcome | Exception]:
         """Return each case's outcome with its truth, or the exception that it raised."""
         outcomes: list[Outcome | Exception] = []
         for result, case in zip(self._results(cases), cases, strict=True):
-            if isinstance(result, WrongReturn):
+            if isinstance(result, WrongReturn | WrongRouter):
                 raise result
-            if isinstance(result, Exception):
+            if isinstance(result, Exception) or "regret" in result:
                 outcomes.append(result)
             else:
                 outcomes.append({**_as_numbers(result), **self._target.truth(case)})
@@ -120,50 +112,83 @@ class _Runner:
 
     def _results(self, cases: Sequence[Case]) -> Sequence[Outcome | Exception]:
         world = cases[0].world
-        if world not in self._can_map:
-            singly = self._call_each(cases)
-            self._can_map[world] = self._mapping_agrees(cases, singly)
-            if not self._can_map[world]:
-                return singly
-        return self._call_mapped(cases) if self._can_map[world] else self._call_each(cases)
+        if (mapping := self._mapping.get(world)) and (mapped := self._call_mapped(cases, *mapping)):
+            return mapped
+        form, singly = self._form_taken(cases)
+        singly += self._call_each(cases[len(singly) : _CHECKED_CASES], form)
+        if world not in self._mapping:
+            self._mapping[world] = None
+            if any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(singly)):
+                for encoded in (False, True):
+                    if (mapped := self._call_mapped(cases, form, encoded)) and _agree(singly, mapped):
+                        self._mapping[world] = (form, encoded)
+                        return mapped
+        return singly + self._call_each(cases[len(singly) :], form)
 
-    def _call_each(self, cases: Sequence[Case]) -> list[Outcome | Exception]:
-        return [attempt(self.call, case) for case in cases]
+    def _form_taken(self, cases: Sequence[Case]) -> tuple["_Form", list[Outcome | Exception]]:
+        """Return the form of data that the function runs on, and its results on the cases that it took to find out.
 
-    def _call_mapped(self, cases: Sequence[Case]) -> list[Outcome]:
-        stacked = jax.tree.map(lambda *arrays: np.stack(arrays), *(_arrays(case.data) for case in cases))
+        That is the table which a file would be loaded as, unless it runs only on the data as the world made them. A
+        log comes first as it was made, since the `to_frame` of its table holds estimates.
+        """
+        made = cases[0].data
+        forms: list[_Form] = [as_loaded, _as_made]
+        if isinstance(made, PartialScores):
+            forms.reverse()
+        elif as_loaded(made) is made:
+            return _as_made, []
+        results: list[list[Outcome | Exception]] = [[], []]
+        for case in cases:
+            for form, own in zip(forms, results, strict=True):
+                own += self._call_each([case], form)
+                if _has_run(own[-1]):
+                    return form, own
+        # The error of a function that was given the wrong form would hide its real fault.
+        at = int(isinstance(results[0][0], _WRONG_FORM) and not isinstance(results[1][0], _WRONG_FORM))
+        return forms[at], results[at]
+
+    def _call_each(self, cases: Sequence[Case], form: "_Form") -> list[Outcome | Exception]:
+        return [attempt(lambda case: self.call(case, form(case.data)), case) for case in cases]
+
+    def _call_mapped(self, cases: Sequence[Case], form: "_Form", encoded: bool) -> list[Outcome]:
+        """Return the results on all the cases at once, or none if JAX cannot trace it or their shapes differ."""
         seeds = np.array([case.seed for case in cases], dtype=np.int32)
-        results = jax.device_get(self._mapped(stacked, seeds))
+        try:
+            arrays = [as_arrays(form(case.data), encoded=encoded) for case in cases]
+            results = jax.device_get(self._mapped(jax.tree.map(lambda *parts: np.stack(parts), *arrays), seeds))
+        except Exception:
+            return []
         return [jax.tree.map(itemgetter(at), results) for at in range(len(cases))]
 
-    def _mapping_agrees(self, cases: Sequence[Case], singly: Sequence[Any]) -> bool:
-        """Return whether the estimator gives JAX arrays, and the same ones when it is mapped."""
-        if not any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(singly)):
-            return False
-        try:
-            for single, mapped in zip(singly, self._call_mapped(cases), strict=True):
-                for name, value in single.items():
-                    np.testing.assert_allclose(np.array(mapped[name]), np.array(value), rtol=1e-3, atol=1e-6)
-        except Exception:  # it uses something that JAX cannot trace, or that changes from call to call
-            return False
-        return True
+
+_Form = Callable[[Any], Any]
+_WRONG_FORM = (AttributeError, TypeError, KeyError)
 
 
-def _arrays(data: Any) -> Any:
-    """Return the data as JAX can take them. Those of a user's own form are left as they are."""
-    if isinstance(data, ScoreTable):
-        return SystemArrays(data.scores, data.costs, data.signals, data.features.to_numpy())
-    if isinstance(data, RewardTable):
-        return RewardArrays(
-            delta=data.delta,
-            base=data.base,
-            costly=data.costly,
-            features=data.features.to_numpy(),
-            groups=data.group_codes(),
-        )
-    if isinstance(data, UtilityTensor):
-        return ReaderArrays(utility=data.utility, runs=data.runs, scores=data.scores)
+def _as_made(data: Any) -> Any:
     return data
+
+
+def _has_run(result: Outcome | Exception) -> bool:
+    """Return whether a call gave anything, right or wrong. One that catches its own errors gives only NaN."""
+    if isinstance(result, Exception):
+        return isinstance(result, WrongReturn | WrongRouter)
+    try:
+        return any(value is not None and not np.isnan(value).all() for value in result.values())
+    except (TypeError, ValueError):
+        return False
+
+
+def _agree(singly: Sequence[Outcome | Exception], mapped: Sequence[Outcome]) -> bool:
+    """Return whether mapping changed no result, as it would those of a function with randomness of its own."""
+    return all(
+        not isinstance(single, Exception)
+        and all(
+            np.allclose(np.array(batched[name], float), np.array(value, float), rtol=1e-3, atol=1e-6, equal_nan=True)
+            for name, value in single.items()
+        )
+        for single, batched in zip(singly, mapped, strict=False)
+    )
 
 
 def _parts(result: Any) -> dict[str, Any]:
@@ -182,7 +207,7 @@ def _parts(result: Any) -> dict[str, Any]:
     if not parts:
         raise WrongReturn(
             f"The estimator returned {repr(result)[:80]}. Return a number, or a dict with any of 'estimate', 'ci' and "
-            "'p_value'."
+            "'p_value', or a router with decide or next_system."
         )
     return parts
 

@@ -131,13 +131,13 @@ _reader_method = partial(
 READER_METHODS = {
     **{
         f"split-half-{name}": _reader_method(
-            about=f"{name} reliability, and its test", measure=partial(_reliability_test, name)
+            about=f"{name} reliability, and its test", measure=partial(_reliability_test, name), target=name
         )
         for name in GEOMETRIES
     },
     **{
         name.replace("_", "-"): _reader_method(
-            about="its query-bootstrap interval", measure=partial(_share, name), null=no_test, trials=400
+            about="its query-bootstrap interval", measure=partial(_share, name), target=name, null=no_test, trials=400
         )
         for name in SHARES
     },
@@ -171,7 +171,7 @@ READER_METHODS = {
         worlds={"interchangeable, graded": _GRADED, "ordinal stability 1": ReaderWorld(ordinal_stability=1)},
     ),
     "paper-split-range": _reader_method(
-        about="the range of splits, read as an interval", measure=_split_range, null=no_test
+        about="the range of splits, read as an interval", measure=_split_range, target="signed", null=no_test
     ),
     "paper-cell-shuffle": _reader_method(
         about="the reader x query test from utilities",

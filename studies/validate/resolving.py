@@ -1,5 +1,6 @@
 """From whatever names a method, to the `Method` that the validator runs."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,8 +9,8 @@ from typing import Any
 from ...adapters.own_code import load
 from ...core.errors import InputError, check_choice, listing
 from ..worlds.loading import OWN
-from ..worlds.outputs import WrongWorld, fact
-from ..worlds.protocol import World
+from ..worlds.outputs import WrongWorld, fact, name_of
+from ..worlds.protocol import World, described
 from ..worlds.rewards import RewardWorld
 from .method import Case, Method, Outcome
 from .own import own_method
@@ -25,6 +26,43 @@ _DEFAULT_TARGETS = {"rewards": "mean", "systems": "best_saving", "readers": "sig
 def default_methods(worlds: Sequence[World]) -> tuple[str, ...]:
     """Return the methods to validate where none is named."""
     return (worlds[0] if worlds else RewardWorld()).default_methods
+
+
+def kind_of(methods: Sequence[Any]) -> str:
+    """Return the kind of world that users' methods get where none is given: that of the built-in ones beside them."""
+    kinds = {METHODS[each].kind for each in methods if isinstance(each, str) and each in METHODS}
+    return kinds.pop() if len(kinds) == 1 else "rewards"
+
+
+def named(given: Any) -> dict[str, Any]:
+    """Return a list or a dict of methods by name, with "all" spelt out. Those that share a name are numbered."""
+    if isinstance(given, Mapping):
+        return {str(name): method for name, method in given.items()}
+    methods: list[Any] = []
+    for each in given:
+        if isinstance(each, str) and each == "all":
+            methods += [name for name in METHODS if name not in given]
+        else:
+            methods.append(each)
+    return dict(zip(told_apart([_name(each) for each in methods]), methods, strict=True))
+
+
+def told_apart(names: Sequence[str]) -> list[str]:
+    """Return the names, with a number after each one that recurs."""
+    counts = Counter(names)
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        seen[name] += 1
+        numbered.append(name if counts[name] == 1 else f"{name} ({seen[name]})")
+    return numbered
+
+
+def _name(given: Any) -> str:
+    if isinstance(given, partial):
+        arguments = ", ".join(f"{name}={described(value)}" for name, value in given.keywords.items())
+        return f"{_name(given.func)}({arguments})"
+    return name_of(given)
 
 
 def resolve(given: Any, target: Any, kind: str) -> Method:
@@ -63,13 +101,12 @@ def _target(given: Any, kind: str) -> Target:
     if kind == OWN and not callable(given):
         about = "the world's truth" if given is None else f"the truth's {given}"
         return replace(_own_target(partial(_stated_target, given), TARGETS["mean"]), about=about)
-    default = TARGETS[_DEFAULT_TARGETS.get(kind, "mean")]
-    if given is None:
-        return default
+    default = _DEFAULT_TARGETS.get(kind, "mean")
     if callable(given):
-        return _own_target(given, default)
-    check_choice("target", given, TARGETS)
-    return TARGETS[given]
+        return _own_target(given, TARGETS[default])
+    name = default if given is None else given
+    check_choice("target", name, TARGETS)
+    return replace(TARGETS[name], name=name)
 
 
 def _stated_target(name: str | None, truth: Any) -> float:

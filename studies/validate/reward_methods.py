@@ -20,9 +20,10 @@ from ...analyses.routing.refit_test import out_of_fold
 from ...analyses.routing.sequential_folds import fit_in_sequence
 from ...core.arrays import Floats
 from ...core.extras import optional
-from ...core.scores import ScoreTable
+from ...core.scores import COSTLY, ScoreTable
 from ...serving.columns import encode
 from ...serving.models import EffectModel
+from ..own_routers import plan_of
 from ..worlds.outputs import as_scores, fact, stated
 from ..worlds.protocol import WorldOfRewards
 from ..worlds.rewards import gain_over_random
@@ -58,6 +59,18 @@ def best_on_unseen(case: Case) -> float:
 def _unseen(world: WorldOfRewards, budget: float) -> tuple[ScoreTable, Floats]:
     """Return the world's population, which every case of a cell is judged on."""
     return world.population(budget)
+
+
+def router_gain(router: Any, case: Case) -> Outcome:
+    """Return a router's gain over random on unseen examples. Calls beyond the budget are dropped at random."""
+    if no_pattern(case):
+        return {"true_gain": 0.0, "regret": 0.0}
+    fact(case.truth, "effect")
+    table, excess = _unseen(case.world, case.budget)
+    requests = table.features.join(table.slices.drop(columns=table.features.columns, errors="ignore"))
+    calls = plan_of(router, table.systems, requests, None).answers[:, COSTLY]
+    gain = float(np.mean(calls * excess)) * case.budget / max(calls.mean(), case.budget)
+    return {"true_gain": gain, "regret": best_on_unseen(case) - gain}
 
 
 def _delta(case: Case) -> Floats:
@@ -201,8 +214,8 @@ _mean_method = partial(Method, kind="rewards", reads=as_scores, null=no_mean, wo
 _routing_method = partial(Method, kind="rewards", reads=as_scores, null=no_pattern, worlds=ROUTING_WORLDS)
 
 REWARD_METHODS = {
-    "mean": _mean_method(about="the mean effect's t interval and test", measure=_mean),
-    "snr": _mean_method(about="the SNR's interval", measure=_snr, promises=("coverage",)),
+    "mean": _mean_method(about="the mean effect's t interval and test", measure=_mean, target="mean"),
+    "snr": _mean_method(about="the SNR's interval", measure=_snr, target="snr", promises=("coverage",)),
     **{name: _built_in_policy(name) for name in POLICIES},
     "sequential": _routing_method(
         about="the sequential test of ridge", measure=partial(_family, ["ridge"], "sequential")
@@ -214,9 +227,11 @@ REWARD_METHODS = {
         trials=100,
     ),
     "allowed-gain": _routing_method(
-        about="the gain that a null result still allows", measure=_allowed_gain, null=no_test
+        about="the gain that a null result still allows", measure=_allowed_gain, target="best_gain", null=no_test
     ),
-    "paper-mean": _mean_method(about="the per-example bootstrap of the mean", measure=_paper_mean, trials=400),
+    "paper-mean": _mean_method(
+        about="the per-example bootstrap of the mean", measure=_paper_mean, target="mean", trials=400
+    ),
     "paper-gain": _routing_method(
         about="ridge's pooled out-of-fold gain, with a per-example bootstrap",
         measure=_paper_gain,

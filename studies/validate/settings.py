@@ -25,6 +25,7 @@ class TrialSettings(Settings):
     trials: Annotated[int | None, Option("Data sets per world. Default for your own estimator: 1000.")] = None
     alpha: Annotated[float, Option("Error rate that its tests and intervals promise.")] = 0.05
     budget: Annotated[float, Option("Share of examples that a policy calls on.")] = 0.2
+    keep: Annotated[float, Option("Share of the best score that a router of many systems must keep.")] = 0.95
     seed: Seed = 0
 
     def check(self) -> None:
@@ -33,6 +34,8 @@ class TrialSettings(Settings):
             check_whole("trials", self.trials, 20, 10**8)
         check_number("alpha", self.alpha, 0, 1, strict=True)
         check_number("budget", self.budget, 0, 1, strict=True)
+        if self.keep != 1:
+            check_number("keep, a share such as 0.95,", self.keep, 0, 1, strict=True)
         check_seed(self.seed)
         for promise in self.promised or ():
             check_choice("promise", promise, PROMISES)

@@ -15,7 +15,7 @@ from ..worlds.protocol import World
 from ..worlds.readers import POPULATION_QUERIES, ReadersWithTruth, ReaderTruth, ReaderWorld
 from ..worlds.rewards import RewardWorld
 from ..worlds.systems import SystemWorld
-from .method import Case, Outcome
+from .method import OWN_TARGET, Case, Outcome
 
 _MEAN = RewardWorld(n=400, features=1)
 #: In each set of worlds, the first has nothing to find and the last has a signal.
@@ -42,8 +42,6 @@ SYSTEM_WORLDS = {
     "nothing to learn": _SYSTEMS,
     "useful features and confidence": replace(_SYSTEMS, heterogeneity=0.8, confidence=0.6),
 }
-#: The share of the best system's score that plans are held to.
-KEEP = 0.95
 SHARES = ("sign_conflict", "activity_asymmetry")
 
 
@@ -55,6 +53,7 @@ class Target:
         truth: gives a case's "truth", and its "truth_se" if that is itself simulated.
         null: whether a rejection on a case is a false alarm, or None if the target has no null.
         worlds: by label, where its estimators are tried unless others are given.
+        name: its key in `TARGETS`, if it has one.
     """
 
     about: str
@@ -62,6 +61,7 @@ class Target:
     truth: Callable[[Case], Outcome]
     null: Callable[[Case], bool | None]
     worlds: Mapping[str, World]
+    name: str = OWN_TARGET
 
 
 def of_built_in_world(kind: str, name: str, case: Case) -> bool:
@@ -153,9 +153,9 @@ TARGETS = {
     "heterogeneity": _routing_target("the heterogeneity", lambda case: fact(case.truth, "heterogeneity")),
     "best_gain": _routing_target("the best gain over random", true_best_gain),
     "best_saving": Target(
-        about=f"the best saving that keeps {KEEP:.0%} of the best score",
+        about="the best saving that keeps enough of the best score",
         kind="systems",
-        truth=lambda case: {"truth": case.truth.best_saving(KEEP)},
+        truth=lambda case: {"truth": case.truth.best_saving(case.keep)},
         null=no_test,
         worlds=SYSTEM_WORLDS,
     ),

@@ -3,8 +3,8 @@
 import hashlib
 import sys
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass, fields, replace
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,9 +20,10 @@ from ...core.extras import optional
 from ...core.store import digest
 from ..worlds.outputs import WrongWorld
 from ..worlds.protocol import World, described
-from .method import Method, draw_cases
+from .method import Case, Method
 from .resolving import resolve
-from .tally import RunningSums
+from .result import Replay
+from .trials import TrialValues
 
 _CONNECT_SECONDS = 10
 _TASKS_PER_THREAD = 3
@@ -31,7 +32,7 @@ _KEPT = "What is done is stored, and the same command goes on from there."
 
 @cache
 def _our_code() -> str:
-    """Return a digest of this package's code that a tally depends on, and of its numerical libraries' versions."""
+    """Return a digest of this package's code that a trial depends on, and of its numerical libraries' versions."""
     root = Path(__file__).resolve().parents[2]
     folders = (root / name for name in ("core", "serving", "sim", "analyses", "studies"))
     sources = b"".join(path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py")))
@@ -40,7 +41,7 @@ def _our_code() -> str:
 
 
 def code_digest(method: Method, preset: str | None) -> str:
-    """Return a digest of all the code that the method's tallies depend on, with the user's method and world."""
+    """Return a digest of all the code that the method's trials depend on, with the user's method and world."""
     of_world = load(str(preset))[1] if is_reference(preset) else ""
     return _our_code() + method.source + of_world
 
@@ -49,9 +50,11 @@ def code_digest(method: Method, preset: str | None) -> str:
 class Task:
     """`count` trials from the one numbered `start`. With its method and target as names, it is all a worker needs.
 
-    `kind` is the kind of world that sets an estimator's default target, and `preset` is what the user called the world.
+    `name` tells apart methods that print alike. `kind` is the kind of world that sets an estimator's default target,
+    and `preset` is what the user called the world.
     """
 
+    name: str
     method: Any
     target: Any
     kind: str
@@ -61,19 +64,44 @@ class Task:
     count: int
     alpha: float
     budget: float
+    keep: float
     seed: int
     code: str
 
     @property
     def key(self) -> str:
-        """What its tally is stored under."""
+        """What its values are stored under."""
         as_text = {name: str(getattr(self, name)) for name in ("method", "target")}
-        return digest(vars(self) | as_text | {"world": described(self.world)})
+        return digest(
+            {each.name: getattr(self, each.name) for each in fields(self)} | as_text | {"world": described(self.world)}
+        )
 
-    def run(self, method: Method) -> RunningSums:
-        """Draw the chunk's data sets, run the method on them, and return the sums."""
-        cases = draw_cases(self.world, self.start, self.count, self._data_seed(), self.alpha, self.budget)
-        cases = [replace(case, data=method.reads(case.data)) for case in cases]
+    def cases(self, method: Method) -> list[Case]:
+        """Draw the chunk's data sets, in the form that the method reads."""
+        drawn = self.world.draw_chunk(self._data_seed, self.start, self.count)
+        goals = {"alpha": self.alpha, "budget": self.budget, "keep": self.keep}
+        return [
+            Case(data=method.reads(data), truth=truth, world=self.world, seed=self.seed_of(number), **goals)
+            for number, (data, truth) in enumerate(drawn, self.start)
+        ]
+
+    def seed_of(self, number: Any) -> Any:
+        """Return the seed that a method gets in the trial with this number, or in each of an array of them."""
+        return (self._data_seed + number) % 2**31
+
+    def replay(self, number: int) -> Replay:
+        """Draw the trial with this number again, and run the method on it."""
+        size = self.world.chunk_size
+        method = resolve(self.method, self.target, self.kind)
+        case = replace(self, start=number - number % size, count=number % size + 1).cases(method)[-1]
+        (outcome,) = method.outcomes([case])
+        failure = outcome if isinstance(outcome, Exception) else None
+        values = TrialValues.of([outcome], [case], method).to_frame(self.alpha).to_dict("records")[0]
+        return Replay(data=method.given(case), truth=case.truth, seed=case.seed, values=values, failure=failure)
+
+    def run(self, method: Method) -> TrialValues:
+        """Run the method on the chunk's data sets."""
+        cases = self.cases(method)
         outcomes = method.outcomes(cases)
         for outcome in outcomes:
             if isinstance(outcome, WrongWorld):
@@ -81,10 +109,11 @@ class Task:
             # A missing extra is no failure of the method, and would recur on every case.
             if isinstance(outcome, InputError) and isinstance(outcome.__cause__, ModuleNotFoundError):
                 raise outcome
-        return RunningSums.of(outcomes, map(method.null, cases), self.alpha)
+        return TrialValues.of(outcomes, cases, method)
 
+    @cached_property
     def _data_seed(self) -> int:
-        """Return a seed that depends on the sweep's seed and the world alone, so that all methods see the same data."""
+        """A seed that depends on the sweep's seed and the world alone, so that all methods see the same data."""
         settings = {name: _as_float(value) for name, value in described(self.world).items()}
         return int(digest([self.seed, settings])[:8], 16)
 
@@ -100,7 +129,7 @@ def _worker_method(name: str, target: str | None, kind: str) -> Method:
     return resolve(name, target, kind)
 
 
-def run_remotely(task: Task) -> RunningSums:
+def run_remotely(task: Task) -> TrialValues:
     """Run a task on a worker, which must have the same code as the machine that sent it."""
     method = _worker_method(task.method, task.target, task.kind)
     if code_digest(method, task.preset) != task.code:
@@ -111,8 +140,8 @@ def run_remotely(task: Task) -> RunningSums:
     return task.run(method)
 
 
-def on_cluster(tasks: Iterator[Task], address: str) -> Generator[tuple[Task, RunningSums], None, None]:
-    """Yield each task with its sums, as they finish. Few are out at a time, and a lost worker's go to the others."""
+def on_cluster(tasks: Iterator[Task], address: str) -> Generator[tuple[Task, TrialValues], None, None]:
+    """Yield each task with its values, as they finish. Few are out at a time, and a lost worker's go to the others."""
     dask = optional("distributed", "cluster")
     try:
         client = dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -138,8 +167,8 @@ def on_cluster(tasks: Iterator[Task], address: str) -> Generator[tuple[Task, Run
         try:
             top_up()
             for future in finished:
-                tally = future.result()
-                yield submitted.pop(future.key), tally
+                values = future.result()
+                yield submitted.pop(future.key), values
                 top_up()
         except dask.KilledWorker as error:
             raise InputError(f"One task killed several workers in turn. Give them more memory. {_KEPT}") from error

@@ -19,7 +19,7 @@ _HOW_METHODS_ARE_CALLED = (
 )
 
 
-def judge(name: str, method: Method, cells: Sequence[Cell], alpha: float) -> tuple[Judgement, list[Cell]]:
+def judge(name: str, method: Method, cells: Sequence[Cell], alpha: float, keep: float) -> tuple[Judgement, list[Cell]]:
     """Return the verdict on a method, and its cells with the promises that each one breaks.
 
     Every check shares one error rate, by Bonferroni's rule. Any failed replicate fails the method.
@@ -34,7 +34,11 @@ def judge(name: str, method: Method, cells: Sequence[Cell], alpha: float) -> tup
             broken.append("completes")
         judged.append(replace(cell, broken=tuple(broken)))
 
-    title = f"{name} ({method.about})"
+    is_router = method.takes_target and any(cell.regret for cell in cells)
+    about = "a router" if is_router else method.about
+    if any(cell.missed for cell in cells):
+        about = f"a router that is to keep {100 * keep:g}% of the best system's score"
+    title = f"{name} ({about})"
     checked = [promise for promise in _PROMISE_WORDS if any(promise in each for each in p_values)]
     passed: bool | None
     if any(cell.broken for cell in judged):
@@ -45,8 +49,9 @@ def judge(name: str, method: Method, cells: Sequence[Cell], alpha: float) -> tup
         summary = _pass_summary(title, judged, checked, level, alpha)
     else:
         passed = None
-        summary = f"Not judged: {title}. Its promises cannot be checked here: add a world with nothing to find."
-    return Judgement(method=name, about=method.about, passed=passed, summary=summary), judged
+        why = "Its promises cannot be checked here: add a world with nothing to find."
+        summary = f"Not judged: {title}. {'It has a regret, and no promise to check.' if is_router else why}"
+    return Judgement(method=name, about=about, passed=passed, summary=summary), judged
 
 
 def _p_values(cell: Cell, promises: Sequence[str], alpha: float) -> dict[str, float]:
@@ -82,6 +87,8 @@ def _failure_summary(title: str, cells: Sequence[Cell], alpha: float) -> str:
 def _breach(cell: Cell, promise: str, alpha: float) -> str:
     if promise == "unbiased" and cell.bias is not None:
         return f"its bias is {signed(cell.bias.value)} ± {cell.bias.se:.2g}"
+    if promise == "coverage" and cell.missed is not None:
+        return f"it misses its promise in {cell.missed.percent()} of trials, where {100 * alpha:g}% is allowed"
     if promise == "coverage" and cell.coverage is not None:
         return f"its {100 - 100 * alpha:g}% interval covers {cell.coverage.percent()}"
     if promise == "level" and cell.false_alarms is not None:
@@ -102,7 +109,8 @@ def _pass_summary(title: str, cells: Sequence[Cell], checked: Sequence[str], lev
     if "coverage" in checked or "level" in checked:
         errors_to_fail = stats.binom.isf(level, trials, alpha) + 1
         missable.append(f"an error rate under {min(errors_to_fail / trials, 1):.1%}")
-    promises = joined([_PROMISE_WORDS[promise] for promise in checked])
+    words = _PROMISE_WORDS | ({"coverage": "missed promises"} if any(cell.missed for cell in cells) else {})
+    promises = joined([words[promise] for promise in checked])
     summary = f"Pass: {title} was checked for {promises}. {trials:,} trials could miss {' or '.join(missable)}."
     powers = [cell.power.value for cell in cells if cell.power is not None]
     if powers:

@@ -8,6 +8,7 @@ from ...adapters.readers.load import load_readers
 from ...core.errors import InputError
 from ...core.readers import TOLERANCE, UtilityTensor
 from ...core.rewards import RewardTable
+from ...core.scores import ScoreTable
 from ...core.settings import takes_settings
 from ..loading import holds_readers
 from ..pipeline import load_pair
@@ -47,7 +48,7 @@ def make_world_like(data: Any, settings: LikeSettings) -> RewardsLike | ReadersL
 def _is_about_readers(data: Any, settings: LikeSettings) -> bool:
     if isinstance(data, UtilityTensor | np.ndarray) or settings.about_readers:
         return True
-    if isinstance(data, RewardTable) or settings.about_rewards:
+    if isinstance(data, RewardTable | ScoreTable) or settings.about_rewards:
         return False
     return holds_readers(data, settings.encoding)
 

@@ -20,6 +20,7 @@ from ...core.scores import PartialScores, ScoreTable
 from ...core.storage import PathLike
 from ...sim.generator import Model
 from ...sim.rewards.draw import RewardTruth
+from .. import traced  # noqa: F401  (so that a function under jax.jit can take what `simulate` returns)
 from . import KINDS
 from .outputs import WrongWorld, name_of
 from .protocol import World, WorldOfReaders, WorldOfRewards, untraceable
@@ -64,6 +65,11 @@ class OwnWorld(WorldOfRewards, WorldOfReaders):
 
     def settings(self) -> dict[str, Any]:
         return {"function": self.function, **self.arguments}
+
+    def all_settings(self) -> dict[str, Any]:
+        parameters = list(inspect.signature(self._callable).parameters.values())[1:]
+        defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
+        return {"function": self.function, **defaults, **self.arguments}
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         return replace(self, arguments={**self.arguments, **changes})

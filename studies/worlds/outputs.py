@@ -1,6 +1,7 @@
 """Reading the data and the truth that a world returns, in any of the forms that the manual allows."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
@@ -13,11 +14,14 @@ from ...adapters.scores.layout import FeatureLayout
 from ...core.errors import InputError, listing
 from ...core.readers import UtilityTensor
 from ...core.rewards import RewardTable
-from ...core.scores import ScoreTable
+from ...core.scores import PartialScores, ScoreTable
+from ..loading import load_scores
 from ..pipeline import load_pair
 
 #: The columns of a DataFrame of rewards that are no features.
 _REWARD_PARTS = ("base", "costly", "delta", "group", "id")
+#: The same for a long table of many systems, each with the option that names it.
+_SYSTEM_PARTS = {name: name for name in ("id", "system", "score", "confidence", "group")} | {"cost": "cost_col"}
 
 
 class WrongWorld(InputError):
@@ -47,6 +51,8 @@ def fact(truth: Any, name: str) -> Any:
 
 def as_scores(data: Any) -> ScoreTable:
     """Return a world's rewards as scores. They are a table, an array of effects, or a DataFrame with usual names."""
+    if isinstance(data, ScoreTable) and len(data.systems) == 2:
+        return data
     if isinstance(data, RewardTable):
         return data.to_scores()
     if isinstance(data, pd.DataFrame) and ("delta" in data or {"base", "costly"} <= set(data)):
@@ -61,6 +67,24 @@ def as_scores(data: Any) -> ScoreTable:
         "This needs rewards. Make the world's data a RewardTable, an array of effects, or a DataFrame with the "
         "columns base and costly, or delta. Its other columns are features, but for group and id."
     )
+
+
+def as_loaded(data: Any) -> Any:
+    """Return a world's data as `load_scores` or `load_utilities` would give them, or as they are if neither can."""
+    with suppress(InputError, TypeError, ValueError):
+        if isinstance(data, PartialScores):
+            return load_scores(data)
+        is_frame = isinstance(data, pd.DataFrame)
+        if {"reader", "query"} <= set(data) if is_frame else len(getattr(data, "shape", ())) in (3, 4):
+            return as_readers(data)
+        if is_frame and {"system", "score"} <= set(data):
+            return load_scores(data, features=[str(name) for name in data if name not in _SYSTEM_PARTS], **_parts(data))
+        return as_scores(data)
+    return data
+
+
+def _parts(frame: pd.DataFrame) -> dict[str, Any]:
+    return {option: name for name, option in _SYSTEM_PARTS.items() if name in frame}
 
 
 def as_readers(data: Any) -> UtilityTensor:

@@ -141,6 +141,10 @@ class World:
         """Return its settings, by name."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
+    def all_settings(self) -> dict[str, Any]:
+        """Return its settings, with any that are left to a default which is not its own."""
+        return self.settings()
+
     def takes(self, name: str) -> bool:
         """Return whether it has a setting of this name."""
         return name in self.settings()

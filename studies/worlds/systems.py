@@ -1,5 +1,6 @@
 """The built-in world of many priced systems, and its truth: the frontier, and the worth of any plan."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
@@ -10,31 +11,47 @@ from ...analyses.choosing.cascades import best_cascades
 from ...analyses.choosing.priced_systems import upper_hull
 from ...analyses.choosing.routers import SpendCurve
 from ...core.arrays import Floats
-from ...core.errors import InputError, check_number
-from ...core.plans import outcomes
+from ...core.errors import InputError, check_choice, check_number
+from ...core.plans import Outcomes, outcomes
 from ...core.records import TRANSIENT, Record
 from ...core.scores import PartialScores, ScoreTable
+from ...core.seeds import stream
 from ...serving.router import Router
-from ...serving.rows import as_rows
-from ...serving.rules import Cascade, Mix
+from ...serving.rules import Mix
 from ...sim.systems import SystemExamples, SystemModel, SystemParameters, as_table, draw_systems, system_model
+from ..choose.result import ChoiceResult
 from ..choose.settings import DEFAULT_KEEP
+from ..own_routers import is_router, plan_of
 from ..simulate.settings import SystemSimulationSettings
 from .protocol import Export, WorldOfSystems
 
 _POPULATION = 100_000
 _ORACLE_ROWS = 20_000
+#: A user's router is asked about so many examples, and then about all, until it is this far from its goal.
+_SAMPLE_SIZES = (4_000, 20_000)
+_ERRORS_TO_SETTLE = 3.5
+_ROUNDING = 1e-9
 _SHARES_KEPT = (0.9, 0.95, 0.98, 0.99)
 
 
 @dataclass(frozen=True, repr=False)
 class TrueValue(Record):
-    """A plan's true means, with `kept` and `saving` measured against the reference that it was chosen for."""
+    """A plan's true means. `kept` and `saving` are shares of the score and the cost of the `reference`.
+
+    Attributes:
+        promised: False for a result of `choose` that is not shown to meet its goal.
+        missed: whether it was promised, and keeps less than the goal. None where no share to keep is known.
+        regret: the best saving that keeps the goal, less its own. It can be negative only if it keeps too little.
+    """
 
     score: float
     cost: float
     kept: float
     saving: float
+    reference: str
+    promised: bool
+    missed: bool | None
+    regret: float | None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -64,16 +81,49 @@ class SystemTruth(Record):
     def best_saving(self, keep: float) -> float:
         """Return the largest share of the dearest system's cost that can be saved, keeping this share of its score."""
         check_number("keep", keep, 0, 1)
-        costs, scores = np.transpose(self.frontier())
-        return float(1 - np.interp(keep * self.scores[-1], scores, costs) / self.costs[-1])
+        return 1 - self._least_cost(keep * self.scores[-1]) / self.costs[-1]
 
-    def value(self, router: Router) -> TrueValue:
-        """Return the true worth of a router that `choose` fitted to a table of this world."""
-        if router.promise is None:
-            raise InputError("A router from audit has no reference to be valued against. Pass one from choose.")
-        score, cost = _true_means(self._population, router)
-        reference = self.systems.index(router.promise.reference)
-        return TrueValue(score, cost, kept=score / self.scores[reference], saving=1 - cost / self.costs[reference])
+    def _least_cost(self, score: float) -> float:
+        costs, scores = np.transpose(self.frontier())
+        return float(np.interp(score, scores, costs))
+
+    def value(
+        self, router: Any, keep: float | None = None, *, of: str | None = None, seed: int | None = None
+    ) -> TrueValue:
+        """Return the true worth of a result of `choose`, its router, or anything with `decide` or `next_system`.
+
+        The reference is the truly best system, as in `best_saving`, unless `of` names another here or did in `choose`.
+        `keep` is the goal, which a router from `choose` knows. With a `seed`, your own router is asked about only as
+        many random examples as settle whether it misses, which is quicker and leaves the other figures noisier.
+        """
+        promised = True
+        if isinstance(router, ChoiceResult):
+            router, promised = router.router, router.choice.meets_goal
+        if not is_router(router):
+            raise InputError(f"A {type(router).__name__} is no router. Pass something with decide or next_system.")
+        if isinstance(router, Router) and router.promise is not None:
+            if keep is None and router.promise.goal == "keep":
+                keep = router.promise.target
+            if of is None and router.about.get("provenance", {}).get("settings", {}).get("of"):
+                of = router.promise.reference
+        reference = self.systems[-1] if of is None else of
+        check_choice("system", reference, self.systems)
+        at = self.systems.index(reference)
+        if keep is not None:
+            check_number("keep", keep, 0, 1)
+        least = None if keep is None else keep * self.scores[at]
+
+        score, cost = _true_means(self._population, self.systems, router, least, seed)
+        return TrueValue(
+            score,
+            cost,
+            kept=score / self.scores[at],
+            saving=1 - cost / self.costs[at],
+            reference=reference,
+            promised=promised,
+            missed=None if least is None else promised and score < least - _ROUNDING,
+            regret=None if least is None else (cost - self._least_cost(least)) / self.costs[at],
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,8 +199,12 @@ class _Population(NamedTuple):
 
 @lru_cache(maxsize=2)
 def _examples(exact: _Population) -> SystemExamples:
-    """Return many examples, whose scores and costs are moved to have exactly the world's means."""
-    drawn = exact.world.population()
+    """Return many examples that no study holds."""
+    return _centred(exact.world.population(), exact)
+
+
+def _centred(drawn: SystemExamples, exact: _Population) -> SystemExamples:
+    """Return the examples with their scores and costs moved to have exactly the world's means."""
     assert drawn.table.costs is not None
 
     def scores(values: Floats) -> Floats:
@@ -163,16 +217,32 @@ def _examples(exact: _Population) -> SystemExamples:
     return SystemExamples(table, scores(drawn.scores), costs(drawn.costs))
 
 
-def _true_means(exact: _Population, router: Router) -> tuple[float, float]:
-    if isinstance(router.rule, Mix):
+def _true_means(
+    exact: _Population, systems: tuple[str, ...], router: Any, least: float | None, seed: int | None
+) -> tuple[float, float]:
+    """Return a router's score and cost. With a `seed`, a sample will do once its score is clearly not the `least`."""
+    if isinstance(router, Router) and isinstance(router.rule, Mix) and router.systems == systems:
         return float(router.rule.shares @ np.array(exact.scores)), float(router.rule.shares @ np.array(exact.costs))
     population = _examples(exact)
-    table = population.table
-    plan = router.plan(as_rows(table.features.reindex(range(len(table)))), table.confidences)
-    if not isinstance(router.rule, Cascade):  # a router sees no luck, so the luck is left out
-        table = replace(table, scores=population.scores, costs=population.costs)
-    found = outcomes(table, plan)
+    if least is not None and seed is not None and not isinstance(router, Router):
+        for size in _SAMPLE_SIZES:
+            rows = stream(seed, "examples to value").choice(len(population.table), size, replace=False)
+            sample = SystemExamples(population.table.take(rows), population.scores[rows], population.costs[rows])
+            found, spread = _followed(_centred(sample, exact), router)
+            if abs(found.score.mean() - least) > _ERRORS_TO_SETTLE * spread / math.sqrt(size):
+                return float(found.score.mean()), float(found.cost.mean())
+    found, _ = _followed(population, router)
     return float(found.score.mean()), float(found.cost.mean())
+
+
+def _followed(examples: SystemExamples, router: Any) -> tuple[Outcomes, float]:
+    """Return the router's outcomes, and the spread of its score about that of a fixed mix with the same shares."""
+    table = examples.table
+    plan = plan_of(router, table.systems, table.features.reindex(range(len(table))), table.confidences)
+    if np.array_equal(plan.calls, plan.answers):  # one call sees no luck, so the luck is left out
+        table = replace(table, scores=examples.scores, costs=examples.costs)
+    found = outcomes(table, plan)
+    return found, float(np.std(found.score - table.scores @ plan.answers.mean(axis=0)))
 
 
 @lru_cache(maxsize=64)

@@ -19,7 +19,11 @@ SUPPORTED = (ROOT / "docs/reference/python.md").read_text().partition("| Of | Me
 HOLDERS = {
     "A command's result": lambda: [snrfloor.plan_mean(snr=0.1)],
     "A router": lambda: [snrfloor.load_router(STORED / "v2" / "learned.json")],
-    "A table from `load_scores`": lambda: [snrfloor.load_scores(STORED / "v2" / "runs.csv")],
+    "A validation": lambda: [snrfloor.validate("mean", snrfloor.RewardWorld(n=20), trials=20)],
+    "A table from `load_scores`": lambda: [
+        snrfloor.load_scores(snrfloor.simulate(snrfloor.RewardWorld(n=20))[0]),
+        snrfloor.load_scores(STORED / "v2" / "runs.csv"),
+    ],
     "A rule from `stability`": lambda: [snrfloor.load_router(STORED / "v2" / "ranker.json")],
     "`RewardTable`, `UtilityTensor`": lambda: [snrfloor.RewardTable, snrfloor.UtilityTensor],
     "A built-in policy": lambda: [snrfloor.Ridge(), snrfloor.Ridge().fit(*rewards())],

@@ -43,7 +43,8 @@ def test_a_validation_writes_its_figures_tables_and_methods_with_names_kept_as_t
     options = ("--grid", "snr=0,0.1,0.2", "--grid", "n=50", "--trials", 20)
     assert cli("validate", "mean", "odd_name:my_mean", *options, "--out", "out").code == 0
     assert written("out") == {
-        *("cells.csv", "cells.tex", "checks.pdf", "checks.png", "curves.pdf", "curves.png"),
+        *("cells.csv", "cells.tex", "checks.pdf", "checks.png", "curves.pdf", "curves.png", "trials.csv"),
+        *(f"{table}.{ending}" for table in ("worlds", "differences", "ranking-rmse") for ending in ("csv", "tex")),
         *("methods.txt", "references.bib"),
     }
     assert r"odd\_name:my\_mean & " in Path("out/cells.tex").read_text()

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import jax
@@ -12,9 +11,9 @@ from sklearn.dummy import DummyRegressor
 import snrfloor
 from property_tests.monte_carlo import SLACK
 from snrfloor import InputError, ReaderWorld, RewardWorld
-from snrfloor.studies.validate.method import draw_cases
+from snrfloor.studies.validate.method import Case
 from snrfloor.studies.validate.resolving import METHODS
-from snrfloor.studies.validate.tally import RunningSums
+from snrfloor.studies.validate.trials import TrialValues
 
 WORLD, GRID = RewardWorld(n=100, features=1), {"snr": [0, 0.1]}
 
@@ -81,7 +80,7 @@ def test_a_jax_function_is_batched_and_gives_the_same(wrap):
         return {"estimate": jnp.sum(data.delta) / len(data)}
 
     ours, theirs = (snrfloor.validate(each, WORLD, trials=200).cells[0] for each in (wrap(mean), z_test))
-    assert len(calls) <= 52
+    assert len(calls) <= 7
     assert ours.bias.value == pytest.approx(theirs.bias.value, abs=1e-6)
 
 
@@ -126,11 +125,11 @@ def test_a_reader_estimator_is_held_to_the_expected_reliability():
 def test_each_built_in_method_gives_a_result_that_can_be_judged(name):
     method = METHODS[name]
     world = RewardWorld(n=400, slices=True) if method.kind == "rewards" else next(iter(method.worlds.values()))
-    (case,) = draw_cases(world, 0, 1, 0, 0.05, 0.2)
-    case = replace(case, data=method.reads(case.data))
-    tally = RunningSums.of([method.measure(case)], [method.null(case)], 0.05)
-    assert tally.first_failure is None
-    assert {"coverage", "false_alarms"} & set(tally.sums)
+    ((data, truth),) = world.draw_chunk(0, 0, 1)
+    case = Case(data=method.reads(data), truth=truth, world=world, seed=0, alpha=0.05, budget=0.2, keep=0.95)
+    cell = TrialValues.of([method.measure(case)], [case], method).cell(name, "", {}, 0.05)
+    assert cell.first_failure is None
+    assert cell.coverage or cell.false_alarms
 
 
 def test_the_command_finds_an_estimator_by_name_and_keeps_json_clean(cli):
