@@ -17,7 +17,6 @@ from ..studies.plan.question import power_text
 from ..studies.plan.result import Curve, LabelPlan, ReaderPlan, StudyPlan
 from ..studies.plan.settings import ChoicePlanSettings, LabelPlanSettings, ReaderPlanSettings
 from ..studies.stability.settings import StabilitySettings
-from ..studies.stability.verdict import DECISION_NAMES
 from .document import Bar, Block, Callout, Command, Exhibit, Fact, FirstScreen, Heading, Note, Picture, Sketch
 from .figures import BLUE, FIRST_SIZE, GREY, PALETTE, Strip, bars_picture, canvas, literal, strips_figure, tidy
 from .invocation import FROM_PYTHON, Invocation
@@ -189,10 +188,11 @@ def _easier_question(plan: StudyPlan, invocation: Invocation) -> Command | None:
             return None  # such a pilot takes no size, and the summary has said what else to try
         return invocation.again("Or plan for a reliability that would be worth finding.", assume=_WORTH_FINDING)
     if isinstance(settings, ReaderPlanSettings) and isinstance(plan, ReaderPlan) and plan.gain == 0:
-        if plan.goal in DECISION_NAMES and settings.world is None and settings.pilot is None:
+        is_to_pay = not plan.goal.startswith("pooled-")
+        if is_to_pay and settings.world is None and settings.pilot is None:
             purpose = "Or name the gain that would be worth having, to plan for readers who have it."
             return invocation.again(purpose, gain=_WORTH_GAINING, stability=None, n=None)
-        if plan.goal in DECISION_NAMES:
+        if is_to_pay:
             purpose = "Or find the size that shows one rule for all readers to be enough."
             return invocation.again(purpose, detect=f"pooled-{plan.goal}", n=None)
     if isinstance(settings, LabelPlanSettings):

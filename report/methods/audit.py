@@ -1,12 +1,17 @@
 """The methods of an audit."""
 
-from collections.abc import Iterator, Sequence
+from __future__ import annotations
 
-from ...analyses.routing.summary import Routing
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
 from ...core.wording import joined
-from ...studies.audit.result import AuditResult
 from . import data
 from .paragraph import SEQUENTIAL_FOLDS, YUAN, Methods, methods_of
+
+if TYPE_CHECKING:
+    from ...analyses.routing.summary import Routing
+    from ...studies.audit.result import AuditResult
 
 _POLICIES = {
     "ridge": "ridge regression",
