@@ -110,9 +110,12 @@ class Selection:
     def _meanwhile(self) -> int:
         """Return the system to use if none is shown to meet the goal.
 
-        While the best system is in doubt it is the dearest that may be best, since a cheap one may lead by luck.
+        To keep a share of the best, it is the dearest that may be best, since a cheap one may lead by luck. Under a
+        worth, which already prices that risk, it is the one that earns most.
         """
-        if isinstance(self.goal, Keep | Worth):
+        if isinstance(self.goal, Worth):
+            return int(np.argmax(list(map(self.goal.merit, self.priced.mean_scores, self.priced.mean_costs))))
+        if isinstance(self.goal, Keep):
             return max(self.priced.may_be_best(self.alpha), key=lambda at: self.priced.mean_costs[at])
         return self.mixes.nearest()
 

@@ -28,7 +28,7 @@ def sentences(result: ChoiceResult) -> Iterator[str]:
     yield from data.estimation(result.design, provenance)
     yield f"{_costs(provenance)}, and are reported for {result.volume:,.0f} requests."
     yield f"We sought the plan {_aim(result.goal)}."
-    if result.goal.name == "keep" and result.goal.rivals:
+    if result.goal.name in ("keep", "worth") and result.goal.rivals:
         yield (
             f"Because the best system is not known, a plan had to meet this goal against {result.goal.reference}, "
             f"which led in the sample, and against {data.counted(len(result.goal.rivals), 'other system')} that might "
@@ -74,7 +74,7 @@ def _aim(goal: GoalAsked) -> str:
         return f"with the best mean {measure} whose mean cost is at most {dollars(goal.target)} a request"
     return (
         f"of highest net value at {dollars(goal.target)} for a unit of score, with the goal of earning no less than "
-        f"{goal.reference}"
+        f"{reference}"
     )
 
 

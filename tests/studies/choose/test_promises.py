@@ -20,9 +20,13 @@ def choose(rows, **options):
     return snrfloor.choose(rows, systems=list(PRICES), **({"price": PRICES} | options))
 
 
-@pytest.mark.parametrize("goal", [{}, {"worth": 1.0}])
-def test_a_cheap_system_that_leads_by_luck_is_named_but_not_promised(goal):
-    result = choose(pair(both=70, only_small=15, only_large=12, neither=3), **goal)
+def test_under_a_worth_the_system_that_earns_most_is_used_meanwhile():
+    result = choose(pair(both=70, only_small=15, only_large=12, neither=3), worth=1.0)
+    assert (result.verdict.action, result.choice.meets_goal, result.choice.calls) == ("collect", False, {"small": 1})
+
+
+def test_a_cheap_system_that_leads_by_luck_is_named_but_not_promised():
+    result = choose(pair(both=70, only_small=15, only_large=12, neither=3))
     assert (result.verdict.action, result.choice.meets_goal) == ("collect", False)
     assert (result.goal.reference, result.goal.rivals) == ("small", ("large",))
     assert (result.choice.calls, result.unproven.calls) == ({"large": 1}, {"small": 1})
