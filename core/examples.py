@@ -64,7 +64,7 @@ class ExampleTable:
 
         Numbers are standardised, categories become indicators, and text is projected. No score is read.
         """
-        return self._encoded_features
+        return self._encoded_features.copy()
 
     @cached_property
     def _encoded_features(self) -> Floats:

@@ -17,7 +17,7 @@ def quick_statuses(trial, *, is_named):
     for n in range(ROWS // LOOKS, ROWS + 1, ROWS // LOOKS):
         priced = PricedSystems(ScoreTable(systems=tuple(SYSTEMS), scores=scores[:n], arrival=np.arange(n)))
         plan = priced.mixed(np.array([1.0, 0.0]))
-        yield reaches(Performance(router_of("keep"), priced, plan, 0.05, n / ROWS if is_named else None).margin)
+        yield reaches(Performance(priced, plan, 0.05, n / ROWS if is_named else None, router_of("keep")).margin)
 
 
 def errors(trials, *, is_named):

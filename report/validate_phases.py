@@ -132,6 +132,7 @@ def _draw_rates(axes: Axes, diagram: PhaseDiagram) -> QuadMesh:
                 annotation_clip=False,
                 color="white" if rate > 0.6 else "black",
                 fontsize=7,
+                bbox={"facecolor": mesh.cmap(rate), "lw": 0, "pad": 0.5},
             )
     return mesh
 

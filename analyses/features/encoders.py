@@ -205,11 +205,8 @@ def fit_columns(features: pd.DataFrame, text: Collection[str] = ()) -> tuple[Col
 
 
 def encoded(features: pd.DataFrame, text: Collection[str] = ()) -> Floats:
-    """Return the matrix (n, d) of a table's `features`, in their own order. It cannot be written to."""
+    """Return the matrix (n, d) of a table's `features`, in their own order."""
     if all(dtype == np.float64 for dtype in features.dtypes) and np.isfinite(numbers := features.to_numpy()).all():
-        matrix = (numbers - numbers.mean(axis=0)) / _spreads(numbers)  # as their encoders do, in a tenth of the time
-    else:
-        encoders = {column.name: column for column in fit_columns(features, text)}
-        matrix = encode([encoders[str(name)] for name in features], features)
-    matrix.setflags(write=False)
-    return np.asarray(matrix)
+        return np.asarray((numbers - numbers.mean(axis=0)) / _spreads(numbers))  # as their encoders do, but at once
+    encoders = {column.name: column for column in fit_columns(features, text)}
+    return encode([encoders[str(name)] for name in features], features)

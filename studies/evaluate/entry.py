@@ -154,7 +154,7 @@ class _Evaluation(RouterStudy):
         called = list(map(table.summary, calls))
         if isinstance(router.rule, Mix):
             ours = replace(ours, shares=np.array([each.mean for each in called]))
-        found = Performance(router, priced, ours, self.level(table), sample.share_seen)
+        found = Performance(priced, ours, self.level(table), sample.share_seen, router)
         if promise is None:
             checks = found.of_audit(called[COSTLY], is_priced=self.cost_unit != "calls")
         else:

@@ -13,7 +13,7 @@ from ...analyses.choosing.goals import Goal
 from ...analyses.choosing.priced_systems import PricedSystems
 from ...core.cautions import Caution
 from ...core.errors import InputError, listing
-from ...core.plans import Outcomes, Plan, outcomes
+from ...core.plans import Plan, outcomes
 from ...core.scores import ScoreTable
 from ...serving.router import Router
 from ..choose.goal import goal_on
@@ -49,10 +49,6 @@ def evaluate_own(router: Any, rival: Any, rival_name: str, data: Any, settings: 
 @dataclass(frozen=True, eq=False)
 class _OwnPlan(PlanOnRows):
     asked: ChooseSettings
-    priced: PricedSystems
-    plan: Outcomes
-    alpha: float
-    share_seen: float | None
 
     @cached_property
     def goal(self) -> Goal:
@@ -85,7 +81,7 @@ class _OwnStudy(RouterStudy):
         ours = outcomes(table, plan)
         if np.array_equal(plan.calls, plan.answers) and not np.ptp(plan.calls, axis=0).any():
             ours = replace(ours, shares=plan.calls[0])
-        found = _OwnPlan(self.asked, PricedSystems(table), ours, self.level(table), sample.share_seen)
+        found = _OwnPlan(PricedSystems(table), ours, self.level(table), sample.share_seen, self.asked)
         check = found.of_goal(found.state)
         against = self._against(found)
         verdict = promise_verdict([check], sample, standings(found, against))

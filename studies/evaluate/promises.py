@@ -48,6 +48,7 @@ class FittedScore:
     error: float
 
 
+@dataclass(frozen=True, eq=False)
 class PlanOnRows(ABC):
     """A `plan` on the `priced` systems, and its goal. With `share_seen`, every interval holds at every look."""
 
@@ -95,10 +96,6 @@ class Performance(PlanOnRows):
     """The plan of a `router` that knows its own promise."""
 
     router: Router
-    priced: PricedSystems
-    plan: Outcomes
-    alpha: float
-    share_seen: float | None
 
     @cached_property
     def goal(self) -> Goal:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...adapters.own_code import load
 from ...core.errors import InputError, check_choice, listing
+from ..own_routers import is_router
 from ..worlds.loading import OWN
 from ..worlds.outputs import WrongWorld, fact, name_of
 from ..worlds.protocol import World, described
@@ -74,10 +75,16 @@ def resolve(given: Any, target: Any, kind: str) -> Method:
         check_choice("built-in method (your own is module:name)", given, METHODS)
         return METHODS[given]
     given, source = _loaded(given)
+    if is_router(given) and not callable(given):  # it is already fitted, and learns nothing from the data
+        given = partial(_as_it_is, given)
     if hasattr(given, "fit"):
         return replace(policy_method(_instance(given)), source=source)
     target, target_source = _loaded(target)
     return own_method(given, _target(target, kind), source + target_source)
+
+
+def _as_it_is(router: Any, data: Any, seed: int) -> Any:
+    return router
 
 
 def _loaded(given: Any) -> tuple[Any, str]:

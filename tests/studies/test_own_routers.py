@@ -81,7 +81,7 @@ def test_no_promise_is_no_miss():
 def test_validate_sets_own_routers_beside_choose():
     methods = {
         "cheapest": lambda data, seed: always("s0"),
-        "dearest": lambda data, seed: always("s2"),
+        "dearest": always("s2"),
         "wrapped": lambda data, seed: snrfloor.choose(data, keep=0.9, seed=seed),
         "choose": "choose",
     }
@@ -173,3 +173,11 @@ def test_a_router_that_cannot_be_followed_gets_one_message(drawn, router, messag
 def test_a_saved_router_takes_no_other_goal(drawn):
     with pytest.raises(InputError, match="knows its own goal"):
         snrfloor.evaluate(snrfloor.choose(drawn[0]).router, drawn[0], keep=0.9)
+
+
+@pytest.mark.parametrize("margin", [-0.03, -0.001, 0.001, 0.03])
+def test_a_sample_of_the_population_gives_the_verdict_of_all_of_it(drawn, margin):
+    _, truth = drawn
+    router = SimpleNamespace(decide=lambda rows: np.where(rows["x0"] > 0, "s2", "s0"))
+    keep = truth.value(router).kept + margin
+    assert {truth.value(router, keep, seed=seed).missed for seed in range(5)} == {margin > 0}

@@ -85,3 +85,19 @@ def test_every_kind_of_table_has_encoded_features():
     assert shapes == [(30, 2), (40, 5), (7, 0)]
     with pytest.raises(InputError, match="has 3 systems"):
         _ = systems.delta
+
+
+@pytest.mark.parametrize(
+    ("world", "part", "shape"),
+    [
+        (SystemWorld(n=30, systems=3, features=2), "costs", (30, 3)),
+        (ReaderWorld(readers=3, queries=12), "utility", (3, 12, 8)),
+    ],
+)
+def test_a_users_long_table_of_systems_or_readers_is_loaded(world, part, shape):
+    def rows(seed):
+        data, _ = snrfloor.simulate(world, seed)
+        return (data.to_frame() if part == "costs" else data.utility), 0.0
+
+    result = snrfloor.validate(lambda data, seed: getattr(data, part).mean(), rows, trials=20)
+    assert (result.cells[0].first_failure, getattr(result.replay(0).data, part).shape) == (None, shape)
