@@ -127,7 +127,7 @@ def _draw_rates(axes: Axes, diagram: PhaseDiagram) -> QuadMesh:
             axes.annotate(  # in a corner, since the contour's points are in the middle
                 "failed" if math.isnan(rate) else f"{100 * rate:.0f}",
                 (x_edges[column], y_edges[row]),
-                (2, 2),
+                (2.5, 3.5),
                 textcoords="offset points",
                 annotation_clip=False,
                 color="white" if rate > 0.6 else "black",
