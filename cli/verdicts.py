@@ -67,7 +67,10 @@ def evaluate(
     from ..studies.evaluate.entry import run_evaluation
 
     result = run_evaluation(router, files, settings)
-    output.present(result, replace(invoked("evaluate", files, settings), router=router))
+    flags = [flag for flag, is_given in (("--strict", strict), ("--require-kept", require_kept)) if is_given]
+    if command := result.verdict.command:
+        result = replace(result, verdict=replace(result.verdict, command=" ".join([command, *flags])))
+    output.present(result, replace(invoked("evaluate", files, settings), router=router, flags=flags))
     if (strict and not result.holds) or (require_kept and result.verdict.action != "kept"):
         raise typer.Exit(1)
 

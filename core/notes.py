@@ -84,6 +84,7 @@ class Notes:
         self.sources += other.sources
         self.dropped += other.dropped
         self.unscored += other.unscored
+        self.counted += other.counted
 
     def copy(self) -> "Notes":
         """Return notes that start with these, and that can be added to without changing them."""

@@ -28,6 +28,10 @@ def evaluation_blocks(result: Result, invocation: Invocation = FROM_PYTHON) -> I
         lines = ["Gains are in score per document.", sample_sentence(result.n, None, result.provenance, unit="queries")]
     else:
         lines = [sample_sentence(result.n, result.groups, result.provenance, result.design)]
+        if result.cost_unit == "reward":
+            lines.insert(
+                0, f"Gains are net of its calls' cost, {score_between(result.cost)} a request in units of score."
+            )
     if up_to := result.provenance.settings.get("up_to"):
         lines.append(f"They hold at every look up to {up_to:,}.")
     callout = Callout(verdict.summary, [*verdict.caveats, *lines], doubts(result.cautions), _facts(result)[:3])

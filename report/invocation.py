@@ -19,19 +19,22 @@ _READING_OPTIONS = ("examples", "encoding")
 class Invocation:
     """A command as it was typed, without its --out. A call from Python has no `name`, and so none to repeat.
 
-    `router` is the file that the router is saved to, or that `evaluate` read it from.
+    `router` is the file that the router is saved to, or that `evaluate` read it from. `flags` are those that set the
+    exit code, which the same command keeps when it is run again.
     """
 
     name: str | None = None
     files: Sequence[str] = ()
     settings: Settings = field(default_factory=Settings)
     router: Path | None = None
+    flags: Sequence[str] = ()
 
     def again(self, purpose: str, **changes: Any) -> Command | None:
         """Return the same command, with these `changes` to its settings."""
         if self.name is None:
             return None
-        return Command(purpose, command_line(self.name, self.files, replace(self.settings, **changes)))
+        line = command_line(self.name, self.files, replace(self.settings, **changes))
+        return Command(purpose, " ".join([line, *self.flags]))
 
     def saving(self, purpose: str) -> Command | None:
         """Return the same command with an --out that replaces nothing."""

@@ -23,6 +23,7 @@ class TrainingProfile:
         unfamiliar_shares: (columns,) the share of cells that are unfamiliar, for each of the router's encoders.
         mean_scores, score_errors: (k,) each system's mean score, where higher is better, and its standard error. They
             are empty if only differences were known, or if the file does not have them.
+        best_scores, mean_costs: (k,) each system's best score, likewise, and its mean cost. Either may be empty.
         other_calls: (k,) each system's share of calls by a second measure: on an audit's own rows, or on a plan's
             held-out ones. Text encodes with more spread on the rows of the fit, so any share in between is expected.
         fitted_shares_above: (cuts,) likewise, `shares_above` on an audit's own rows. Either may be empty.
@@ -37,6 +38,8 @@ class TrainingProfile:
     unfamiliar_shares: Floats
     mean_scores: Floats = field(default_factory=lambda: np.empty(0), metadata=OPTIONAL)
     score_errors: Floats = field(default_factory=lambda: np.empty(0), metadata=OPTIONAL)
+    best_scores: Floats = field(default_factory=lambda: np.empty(0), metadata=OPTIONAL)
+    mean_costs: Floats = field(default_factory=lambda: np.empty(0), metadata=OPTIONAL)
     other_calls: Floats = field(default_factory=lambda: np.empty(0), metadata=OPTIONAL)
     fitted_shares_above: Floats = field(default_factory=lambda: np.empty(0), metadata=OPTIONAL)
 
@@ -50,7 +53,8 @@ class TrainingProfile:
         require((np.diff(self.score_cuts) > 0).all(), "'score_cuts' do not rise")
         require_shape("shares_above", self.shares_above, self.score_cuts.size)
         require_shape("unfamiliar_shares", self.unfamiliar_shares, columns)
-        for name, size in (("other_calls", systems), ("fitted_shares_above", self.score_cuts.size)):
+        of_systems = dict.fromkeys(("best_scores", "mean_costs", "other_calls"), systems)
+        for name, size in (of_systems | {"fitted_shares_above": self.score_cuts.size}).items():
             require_shape(name, getattr(self, name), size if getattr(self, name).size else 0)
         for name in ("budget", "call_share", "shares_above", "unfamiliar_shares", "other_calls", "fitted_shares_above"):
             shares = getattr(self, name)

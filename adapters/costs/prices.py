@@ -61,7 +61,7 @@ def _in_words(price: Mapping[str, float]) -> str:
 def for_systems(prices: Mapping[str, Price], systems: Sequence[str], remedy: str) -> dict[str, Price]:
     """Return each system's entry in `prices`, refusing a system that has none."""
     names = list(prices)
-    places = {system: _places(names, system) for system in systems}
+    places = {system: price_places(names, system) for system in systems}
     lacking = [system for system, found in places.items() if len(found) != 1]
     if lacking:
         raise InputError(
@@ -71,7 +71,7 @@ def for_systems(prices: Mapping[str, Price], systems: Sequence[str], remedy: str
     return {system: prices[names[found[0]]] for system, found in places.items()}
 
 
-def _places(names: Sequence[str], system: str) -> list[int]:
+def price_places(names: Sequence[str], system: str) -> list[int]:
     """Return the places of the names that mean a system. Either may start with a provider, as openai:chat:NAME does."""
     return _own_places(names, system) or [at for at, name in enumerate(names) if name.endswith(f"/{system}")]
 

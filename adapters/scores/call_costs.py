@@ -27,6 +27,8 @@ from .statuses import statuses
 
 #: Doubt about no more than this share of a system's calls, or of its tokens, cannot move its cost by much.
 _SLIGHT = 0.01
+#: Free calls are minor if the mean cost of the others would add less than this share to their system's bill.
+_FEW_FREE = 0.05
 
 
 def further_cost_columns(layout: Layout) -> list[str]:
@@ -132,12 +134,12 @@ class SystemCosts:
             return self.made
         return self.made & ~np.isin(statuses(self.run.frame), (*UNANSWERED, *FAILURES, *BLAMELESS))
 
-    def _doubt(self, rows: Bools, problem: str, share: float | None = None) -> None:
+    def _doubt(self, rows: Bools, problem: str, share: float | None = None, slight: float = _SLIGHT) -> None:
         """Caution about the cost of these `rows` (n,). `share` is that of the tokens at stake, if not of those rows."""
         if rows.any():
             share = rows.sum() / self.made.sum() if share is None else share
             message = f"{rows.sum():,} of {self.made.sum():,} calls of {self.system!r} {problem}"
-            self.notes.add([Caution("cost", message, self._names, minor=bool(share <= _SLIGHT))])
+            self.notes.add([Caution("cost", message, self._names, minor=bool(share <= slight))])
 
     def _column(self, part: str) -> "Column | None":
         """Return the system's column of this kind, which no option names, if the table has one."""
@@ -178,13 +180,17 @@ class SystemCosts:
         if re.search("(?i)per|/", name) and unit_factors(name.removeprefix(self.system).removesuffix(self.system)):
             raise InputError(f"{name!r} is a rate, and not one call's cost. Give each call's dollars, or use --prices.")
         costs = self.amounts[0] / (100 if CENTS.search(name) else 1)
-        is_free_system = not (costs[self._answered] > 0).any()
-        if not is_free_system:
-            self._doubt(
-                self._answered & (costs == 0),
-                "cost nothing, as they would if they came from a cache or were rounded. The saving may be far off. "
-                "Give the exact costs, or price the tokens with --prices.",
-            )
+        if paid := int(np.sum(costs[self._answered] > 0)):  # a system may well be free throughout
+            free = self._answered & (costs == 0)
+            added = free.sum() / paid
+            advice = f"At the mean of its others they would add at most {_FEW_FREE:.0%} to its bill."
+            if added > _FEW_FREE:
+                advice = (
+                    "The saving may be far off. Give what each would cost, unrounded and without a cache, or price "
+                    "every call with --price or --prices."
+                )
+            problem = f"cost nothing, as they would if they came from a cache or were rounded. {advice}"
+            self._doubt(free, problem, added, _FEW_FREE)
         return costs
 
     def _from_tokens(self, rows: Bools) -> Floats:

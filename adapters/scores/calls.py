@@ -32,6 +32,8 @@ _TOTALS_TOLERANCE = 1e-4
 UNANSWERED_REQUESTS = "unanswered requests"
 _OVERRULED = "unanswered requests with a score"
 FAILED_CALLS = "failed calls"
+#: Where it has the examples that --drop left out.
+DROPPED_EXAMPLES = "dropped examples"
 _INCOMPLETE = "incomplete examples"
 #: A column with no more different words than this holds grades.
 MOST_GRADES = 10

@@ -19,7 +19,7 @@ from ..tables.files import FILE_COLUMN, OpenTable, Part, Sheet, Tabular, open_ta
 from ..tables.table import Column, release_memory
 from .advice import layout_advice
 from .call_costs import further_cost_columns, with_prices, with_token_columns
-from .calls import FAILED_CALLS, Calls, lowest_score, read_calls, without_unscored
+from .calls import DROPPED_EXAMPLES, FAILED_CALLS, Calls, lowest_score, read_calls, without_unscored
 from .features import complete_numbers, described
 from .in_memory import from_table
 from .join import examples_rows, joined, unnamed_columns
@@ -66,6 +66,8 @@ def _read(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> ScoreTab
             calls = [each.take(kept) for each in calls]
             columns = {name: cells.iloc[kept] for name, cells in columns.items()}
             columns |= {str(name): cells for name, cells in rows.items() if name != FILE_COLUMN}
+        if notes.dropped:
+            notes.counted[DROPPED_EXAMPLES] = _dropped_examples(scored, len(calls[0]), layout, notes)
         if isinstance(data, Part) and notes.of_part:
             arrival = data.rows_of(calls[0].frame.index)
         else:
@@ -77,6 +79,14 @@ def _read(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> ScoreTab
     if isinstance(data, Part) or not notes.counted[FAILED_CALLS]:
         return table
     return _with_worst(table, table_with(replace(needs, at_worst=True), Notes(may_drop=True)))
+
+
+def _dropped_examples(runs: Sequence[Run], kept: int, layout: Layout, notes: Notes) -> int:
+    """Return how many of the runs' examples are not among the `kept` ones. Dropped samples count as parts of one."""
+    rows = max(len(run.frame) for run in runs)
+    examples = len({name for run in runs for name in to_labels(run.frame[layout.id])}) if layout.id else rows
+    of_samples = -(-notes.dropped["an empty reward"] * examples // rows) if layout.repeat else 0
+    return max(examples - kept, of_samples)
 
 
 def _with_worst(table: ScoreTable | PartialScores, at_worst: Any) -> ScoreTable | PartialScores:

@@ -102,7 +102,8 @@ def _down_the_rows(
     measured = features + [column for column in unnamed if column.named_like_amount]
     if found is None or found.p_value >= level or _was_sorted(table, measured, order):
         return None
-    blocks = _blocks(features + list(filter(_may_name_subjects, unnamed + _stems_of_ids(table))), order)
+    subjects = filter(_may_name_subjects, unnamed + _stems_of_ids(table))
+    blocks = _blocks([*features, *subjects, *_what_was_seen(table)], order)
     if blocks is not None:
         found = trend(table, places, blocks)
     return None if found is None or found.p_value >= level or goes_up_and_down(table, found.system) else found
@@ -112,6 +113,14 @@ def _was_sorted(table: ScoreTable, measured: list[CheckedColumn], order: Ints) -
     """Return whether the rows came sorted by a score, an effect or a fine measure, so that their order is no time."""
     numbers = [column.numbers for column in measured if column.holds_numbers and column.glimpse.nunique() > 20]
     return any(is_sorted(values[order]) for values in (*table.scores.T, *table.effects.T, *numbers))
+
+
+def _what_was_seen(table: ScoreTable) -> list[CheckedColumn]:
+    """Return which system ran on each row of a log, or whether the row has a label. Files come sorted by those."""
+    if table.observed is None:
+        return []
+    is_seen = table.observed.is_seen[table.arrival]
+    return [CheckedColumn("seen", pd.Series(is_seen.argmax(axis=1) + is_seen.any(axis=1), dtype=str))]
 
 
 def _stems_of_ids(table: ScoreTable) -> list[CheckedColumn]:

@@ -21,11 +21,10 @@ def thin_data(table: ScoreTable) -> Iterator[Caution]:
     first = effects[table.systems[1]]
     groups = None if first.units == table.n else first.units
     if groups is not None and (groups < FEW_GROUPS or first.equal_groups < _FEW_EQUAL_GROUPS):
-        yield Caution(
-            "few_groups",
-            f"The {groups:,} groups weigh like {first.equal_groups:.0f} equal ones. With so few, "
-            "intervals and p-values are rough.",
-        )
+        seen = f"There are only {groups:,} groups"
+        if round(first.equal_groups) < groups:
+            seen = f"The {groups:,} groups are unequal in size, and count for only {first.equal_groups:.0f}"
+        yield Caution("few_groups", f"{seen}, so intervals and p-values are rough.")
     changes = {}
     skews = {}
     for system, effect in effects.items():
@@ -35,11 +34,12 @@ def thin_data(table: ScoreTable) -> Iterator[Caution]:
         elif table.n < _ROWS_PER_SQUARED_SKEW * effect.skewness**2:
             skews[system] = effect.skewness
     if changes:
+        count, unit = min(changes.values()), "row" if groups is None else "group"
+        seen = f"Only {count} {unit + ' differs' if count == 1 else unit + 's differ'} from the most common effect"
         yield Caution(
             "few_changes",
-            f"Only {min(changes.values())} {'rows' if groups is None else 'groups'} differ from the most common "
-            f"effect{_of(table, list(changes))}, so intervals and p-values are rough. The verdict uses a wider "
-            "interval for the mean.",
+            f"{seen if count else f'Every {unit} has the same effect'}{_of(table, list(changes))}, so intervals and "
+            "p-values are rough. The verdict uses a wider interval for the mean.",
         )
     if skews:
         yield Caution(

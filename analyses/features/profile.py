@@ -44,6 +44,7 @@ def training_profile(
     """Return the record for a router with these encoders that was fitted on `table`."""
     groups = table.group_codes()
     means = [] if table.relative else [mean_interval(own, groups, 0.05) for own in table.scores.T]
+    seen = table.scores if table.observed is None else table.observed.seen
     return TrainingProfile(
         rows=float(len(table)),
         independent_rows=float(len(table)) if groups is None else effective_groups(groups),
@@ -54,6 +55,8 @@ def training_profile(
         unfamiliar_shares=np.array([_unfamiliar_share(column, table) for column in columns]),
         mean_scores=np.array([each.estimate for each in means]),
         score_errors=np.array([each.se for each in means]),
+        best_scores=np.empty(0) if table.relative else np.nan_to_num(seen, nan=np.nanmin(seen)).max(axis=0),
+        mean_costs=np.zeros(len(table.systems)) if table.costs is None else table.costs.mean(axis=0),
     )
 
 

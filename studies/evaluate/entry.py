@@ -23,6 +23,7 @@ from ...serving.router import Router
 from ...serving.rules import Mix
 from ..own_routers import is_router
 from ..pipeline import provenance_of
+from .doubts import lost_costs, other_scale
 from .own import evaluate_own
 from .promises import Performance
 from .ranked import RankerEvaluation, evaluate_ranker
@@ -31,7 +32,9 @@ from .result import CallShare, Evaluation, Rivalry
 from .rivals import plan_in_column, rivalry
 from .settings import EvaluateSettings
 from .study import RouterStudy, standings
-from .verdict import on_fitted_rows, promise_verdict
+from .verdict import on_fitted_rows, promise_verdict, without_verdict
+
+_RESCALED = "No verdict: the promise was made about scores on another scale than these seem to have."
 
 
 @takes_settings(EvaluateSettings)
@@ -95,6 +98,8 @@ def _evaluate_router(
             as_read = settings
             if table.layout.get("cost_col") and (router.layout.get("price") or router.layout.get("prices")):
                 as_read = replace(settings, cost_col=table.layout["cost_col"])  # a new fit should not go back to them
+            if settings.cost is None and settings.price is None and settings.cost_col != "":
+                table.notes.add(lost_costs(router, table, cost_unit))
             return _Evaluation(settings.alpha, as_read, router, rival, rival_name, cost_unit).run(table)
         except UnscoredCalls as calls:  # a learned router may pick a system that it never did on the fitted rows
             if set(calls.systems) <= set(systems):
@@ -129,6 +134,10 @@ class _Evaluation(RouterStudy):
     def on_fitted_rows(self, table: ScoreTable) -> list[Caution]:
         return on_fitted_rows(self.router, self._scored_rows(table), table.notes.sources)
 
+    @property
+    def knows_old_scores(self) -> bool:
+        return self.router.promise is not None or self.router.profile.mean_scores.size > 0
+
     def _scored_rows(self, table: ScoreTable) -> ScoredRows | None:
         """Return the rows as the router's sketch of its own has them, if they have the systems for that."""
         router, sketch = self.router, self.router.fitted_rows
@@ -154,6 +163,7 @@ class _Evaluation(RouterStudy):
         called = list(map(table.summary, calls))
         if isinstance(router.rule, Mix):
             ours = replace(ours, shares=np.array([each.mean for each in called]))
+        ours = self.with_failures(ours, table)
         found = Performance(priced, ours, self.level(table), sample.share_seen, router)
         if promise is None:
             checks = found.of_audit(called[COSTLY], is_priced=self.cost_unit != "calls")
@@ -167,8 +177,9 @@ class _Evaluation(RouterStudy):
         names = [own if at is None else table.systems[at] for own, at in zip(router.systems, places, strict=True)]
         # These rows are scored, so what they show stands however unlike the old ones they are.
         drift = [replace(caution, minor=True) for caution in request_drift(router, planner.requests(table), shares)]
-        cautions = (*found.falls, *(map(from_sample, drift) if table.is_sample else drift))
-        return Evaluation(
+        rescaled = list(other_scale(found))
+        cautions = (*rescaled, *found.falls, *(map(from_sample, drift) if table.is_sample else drift))
+        result = Evaluation(
             **vars(found.value),
             n=table.n,
             groups=None if called[0].units == table.n else called[0].units,
@@ -189,6 +200,7 @@ class _Evaluation(RouterStudy):
             against=against,
             provenance=provenance_of(table, self.settings),
         )
+        return without_verdict(result, _RESCALED) if rescaled else result
 
     def _against(self, found: Performance, as_paid: ScoreTable) -> Rivalry | None:
         table = found.priced.table

@@ -81,6 +81,7 @@ class _OwnStudy(RouterStudy):
         ours = outcomes(table, plan)
         if np.array_equal(plan.calls, plan.answers) and not np.ptp(plan.calls, axis=0).any():
             ours = replace(ours, shares=plan.calls[0])
+        ours = self.with_failures(ours, table)
         found = _OwnPlan(PricedSystems(table), ours, self.level(table), sample.share_seen, self.asked)
         check = found.of_goal(found.state)
         against = self._against(found)

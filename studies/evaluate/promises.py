@@ -8,7 +8,7 @@ from functools import cached_property
 from ...analyses.checks.new_rows import TwoSamples
 from ...analyses.choosing.goals import GOALS, Goal, Worth
 from ...analyses.choosing.priced_systems import PricedSystems
-from ...analyses.choosing.values import PlanValue, plan_value
+from ...analyses.choosing.values import PlanValue, plan_value, ratio
 from ...analyses.effects.comparisons import over_never
 from ...analyses.effects.mean import mean_score
 from ...analyses.inference.intervals import mean_interval
@@ -46,6 +46,11 @@ class FittedScore:
 
     mean: float
     error: float
+
+    @property
+    def most(self) -> float:
+        """The highest that the true mean may have been."""
+        return self.mean + _LUCKY_ERRORS * self.error
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +90,15 @@ class PlanOnRows(ABC):
             return Check(in_words, f"{dollars_between(self.margin)} more a request", state, self.margin)
         if goal.name == "spend":
             return Check(in_words, dollars_between(value.cost), state, value.cost, goal.target)
-        if goal.name == "keep" and value.kept is not None:
+        if goal.name == "keep" and goal.lower_is_better:
+            losses = (0.0 - self.plan.score, 0.0 - self.priced.systems[goal.reference].score)
+            if (times := ratio(*losses, self.priced.groups, self.alpha, self.share_seen)) is not None:
+                return Check(in_words, f"{score_between(times)} times", state, times, 1 / goal.target)
+        elif goal.name == "keep" and value.kept is not None:
             return Check(in_words, percent_between(value.kept), state, value.kept, goal.target, is_share=True)
         least = goal.target if goal.name == "quality" else math.nan  # no share of a score below zero can be drawn
-        return Check(in_words, score_between(value.score), state, value.score, least)
+        found = f"{'' if goal.name == 'quality' else 'a mean of '}{score_between(value.score)}"
+        return Check(in_words, found, state, value.score, least)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,9 +148,13 @@ class Performance(PlanOnRows):
             promise = f"call {terms.costly} on about {budget:.0%} of requests at most"
             counted = Estimate(share, (share, share), se=0.0, p_value=0.0)
             checks.append(Check(promise, f"{share:.1%}", state, counted, budget, is_share=True))
-        if self.falls and (base := self._fitted(BASE)) is not None:
-            words = f"score as well as {terms.base} did, about {table.in_users_sign(base.mean):.3g}"
-            guard = self._holding(words, self._least(base))
+        if self.falls and (base := self.fitted(BASE)) is not None:
+            calls_then = profile.call_share or 0.0
+            weights = [1 - calls_then, calls_then]
+            at_random = FittedScore(float(profile.mean_scores @ weights), float(profile.score_errors @ weights))
+            who, then = (terms.base, base) if base.mean >= at_random.mean else ("random calls", at_random)
+            words = f"score as well as {who} did, about {table.in_users_sign(then.mean):.3g}"
+            guard = self._holding(words, self._least(then))
             checks += [guard] if guard.status == "broken" else []
         return checks
 
@@ -150,9 +164,9 @@ class Performance(PlanOnRows):
         table = self.priced.table
         found = []
         for at in (BASE, COSTLY) if self.router.promise is None else (self.goal.reference,):
-            if (then := self._fitted(at)) is None:
+            if (then := self.fitted(at)) is None:
                 continue
-            now = self._score(self.priced.systems[at].score)
+            now = self.mean_of(self.priced.systems[at].score)
             if now.ci[1] < self._least(then):
                 sign = table.in_users_sign(1.0)
                 whose = "" if self.router.profile.mean_scores.size else " the plan"
@@ -170,7 +184,7 @@ class Performance(PlanOnRows):
         if promise.concerns(self.router.systems) == [promise.reference]:
             then = self._promised(promise)
             least = worth * self._least(then) - (1 + _SCORE_SLACK) * promise.cost[2]
-            income, cost = self._score(self.plan.score).times(worth), self.value.cost
+            income, cost = self.mean_of(self.plan.score).times(worth), self.value.cost
             ends = (income.ci[0] - cost.ci[1], income.ci[1] - cost.ci[0])
             earned = replace(income, estimate=income.estimate - cost.estimate, ci=ends)
             words = f"earn about {dollars(worth * then.mean - promise.cost[0])} a request"
@@ -197,14 +211,14 @@ class Performance(PlanOnRows):
         """A share of a score that has fallen is not what was asked for. Nor is a low score within a budget."""
         then = self._promised(promise)
         least = self._least(then)
-        if promise.goal == "keep" and (reference := self._fitted(self.goal.reference)) is not None:
+        if promise.goal == "keep" and (reference := self.fitted(self.goal.reference)) is not None:
             share = 1 / promise.target if self.goal.lower_is_better else promise.target
             least = min(least, share * self._least(reference))
         return self._holding(f"keep its old score of about {promise.score[0]:.3g}", least)
 
     def _holding(self, words: str, least: float) -> Check:
         """Return the check that the plan's score is at `least` this."""
-        now = self._score(self.plan.score)
+        now = self.mean_of(self.plan.score)
         sign = self.priced.table.in_users_sign(1.0)
         return Check(words, score_between(now.times(sign)), reaches(now, least), now.times(sign), sign * least)
 
@@ -212,7 +226,7 @@ class Performance(PlanOnRows):
         mean, low, high = promise.score.tolist()
         return FittedScore(self.priced.table.in_users_sign(mean), (high - low) / 2 / _ERRORS_IN_INTERVAL)
 
-    def _fitted(self, system: int) -> FittedScore | None:
+    def fitted(self, system: int) -> FittedScore | None:
         """Return the old score of the table's system. Where the router lacks the reference's, the plan's stands in."""
         table, profile, promise = self.priced.table, self.router.profile, self.router.promise
         if table.relative:
@@ -227,7 +241,7 @@ class Performance(PlanOnRows):
         row = self.priced.score_range / self.router.profile.independent_rows
         return then.mean - max(_LUCKY_ERRORS * then.error, _LUCKY_ROWS * row) - _SCORE_SLACK * abs(then.mean)
 
-    def _score(self, scores: Values) -> Estimate:
+    def mean_of(self, scores: Values) -> Estimate:
         """Return the mean of some scores (n,), where higher is better."""
         table = self.priced.table
         return mean_score(table, scores, self.alpha, self.share_seen).times(table.in_users_sign(1.0))

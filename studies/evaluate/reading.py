@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...adapters.costs.price_lists import with_unit_stated
+from ...adapters.costs.prices import price_places
 from ...adapters.scores.layout import Layout, Needs, given
 from ...adapters.scores.read import ScoreData
 from ...adapters.scores.runs import spellings
@@ -104,6 +105,7 @@ def new_rows(
         for at, each in enumerate(routers)
     }
     table = load_table(data, layout, needs, settings.alpha, planners=widths)
+    _check_priced_names(list(settings.price or ()), [own for each in (*routers, table) for own in each.systems])
     if needs.old_prices:
         table.notes.remark(_OWN_COSTS if table.layout.get("cost_col") else _OLD_PRICES)
     if router.promise is None:
@@ -117,6 +119,16 @@ def new_rows(
     return table, "dollars"
 
 
+def _check_priced_names(names: Sequence[str], systems: Sequence[str]) -> None:
+    """Refuse a price for none of the systems, since the one that was meant would keep its old price."""
+    used = {at for system in systems for at in price_places(names, system)}
+    if unknown := [name for at, name in enumerate(names) if at not in used]:
+        raise InputError(
+            f"--price names {listing(unknown)}, but the router's systems are {listing(dict.fromkeys(systems))}. Spell "
+            "it as one of those, or leave it out."
+        )
+
+
 def _layout_and_needs(
     data: ScoreData, routers: Sequence[Router], options: dict[str, Any], settings: EvaluateSettings
 ) -> tuple[Layout, Needs]:
@@ -125,6 +137,12 @@ def _layout_and_needs(
     is_audits = router.promise is None
     if is_audits:
         options = _in_routers_order(options, router)
+    is_log = options.get("logged") or (isinstance(data, PartialScores) and data.is_log)
+    if is_log and any(each.rule.later_steps for each in routers):
+        raise InputError(
+            "A cascade cannot be judged on a log, which has one system's answer to each request. Score a sample of "
+            "requests with every system that it calls, and record their confidences."
+        )
     if (options.get("logged") or options.get("repeat")) and not any(each.rule.later_steps for each in routers):
         options["confidence"] = ""  # an audit's router then reads its base's confidence as any other column
     of_calls = [confidence_column(each) for each in routers if options["confidence"]]

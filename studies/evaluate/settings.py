@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Annotated, Any
 
+from ...adapters.costs.prices import price_places
 from ...adapters.scores.layout import Layout
-from ...core.cells import matches
 from ...core.errors import InputError, check_number
 from ...core.settings import Alpha, Option
 from ..audit.settings import UpTo, check_cost_and_worth, check_up_to
@@ -76,7 +76,7 @@ class EvaluateSettings(Layout):
         if self.cost_col == "" and not self.has_costs:  # this only passes over the rows' own costs
             replaced -= {"cost", "price", "prices"}
         if self.price and isinstance(saved.get("price"), Mapping):  # the other systems keep their prices
-            kept = {name: each for name, each in saved["price"].items() if not matches(list(self.price), name)}
+            kept = {name: each for name, each in saved["price"].items() if not price_places(list(self.price), name)}
             asked["price"] = kept | self.price
         if "worth" in asked:  # the costs are then the rows' own, in dollars
             replaced.add("cost")

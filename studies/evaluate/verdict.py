@@ -20,6 +20,14 @@ AnyJudgement = TypeVar("AnyJudgement", bound=Judgement)
 
 _NOT_NEW = "No verdict: a router cannot be judged on rows that it was fitted on. Give it only new ones."
 _NOT_TRUSTED = "No verdict: these scores or costs may not be what they seem. Mend what the cautions name."
+_FAILURES_BREAK_IT = (
+    "No verdict: the promise is broken if the calls that failed, or the examples that were dropped, get the lowest "
+    "score. Run them again, or write in the score that each deserves."
+)
+_FAILURES_OPEN_IT = (
+    "The promise is judged with the lowest score for the calls that failed and the examples that were dropped. "
+    "Without them it would be kept."
+)
 #: With a caution of one of these codes, the scores or the costs may not be what they seem.
 _UNTRUSTED = frozenset({"scale", "pairing", "scoring", "cost", "overlap", "sampling"})
 #: No more than this share of fitted rows among the new ones cannot flatter a router by much.
@@ -106,6 +114,18 @@ def without_verdict(result: AnyJudgement, summary: str, details: Sequence[str] =
     return replace(
         result, verdict=Verdict("open", summary, (*found, *details), in_doubt=True), checks=checks, holds=False
     )
+
+
+def despite_failures(result: AnyJudgement, at_worst: AnyJudgement) -> AnyJudgement:
+    """Return the result, with no better a verdict than it has `at_worst`, where what was left out scores lowest."""
+    if not at_worst.holds:
+        return without_verdict(result, _FAILURES_BREAK_IT)
+    if (result.verdict.action, at_worst.verdict.action) != ("kept", "open"):
+        return result
+    worst = at_worst.verdict
+    details, caveats = ((_FAILURES_OPEN_IT, *each) for each in (worst.details, worst.caveats))
+    verdict = replace(worst, details=details, caveats=caveats, in_doubt=result.verdict.in_doubt)
+    return replace(result, verdict=verdict, checks=at_worst.checks)
 
 
 def unless_trusted(result: AnyJudgement, fitted: Sequence[Caution], cautions: Sequence[Caution]) -> AnyJudgement:
