@@ -24,6 +24,7 @@ class TrainingProfile:
         mean_scores, score_errors: (k,) each system's mean score, where higher is better, and its standard error. They
             are empty if only differences were known, or if the file does not have them.
         best_scores, mean_costs: (k,) each system's best score, likewise, and its mean cost. Either may be empty.
+        least_gain: the lower limit of an audited router's gain over random calls, or 0 if that is not known.
         other_calls: (k,) each system's share of calls by a second measure: on an audit's own rows, or on a plan's
             held-out ones. Text encodes with more spread on the rows of the fit, so any share in between is expected.
         fitted_shares_above: (cuts,) likewise, `shares_above` on an audit's own rows. Either may be empty.
@@ -40,6 +41,7 @@ class TrainingProfile:
     score_errors: Floats = field(default_factory=lambda: np.empty(0), metadata=OPTIONAL)
     best_scores: Floats = field(default_factory=lambda: np.empty(0), metadata=OPTIONAL)
     mean_costs: Floats = field(default_factory=lambda: np.empty(0), metadata=OPTIONAL)
+    least_gain: float = field(default=0.0, metadata=OPTIONAL)
     other_calls: Floats = field(default_factory=lambda: np.empty(0), metadata=OPTIONAL)
     fitted_shares_above: Floats = field(default_factory=lambda: np.empty(0), metadata=OPTIONAL)
 

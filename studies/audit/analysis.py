@@ -110,9 +110,11 @@ def _router_to_deploy(
         chosen = next(each for each in passed if each.candidate.name == verdict.policy)
         model, cutoff, profile = final_fit(chosen.candidate, chosen.fit, table, evidence.cap, settings.seed)
         rule, columns = CutoffRule(model, cutoff.threshold, cutoff.tie_share), chosen.candidate.view.columns
+        gain = chosen.value.gain
     elif verdict.action == "gate" and evidence.gate is not None:
         rule, columns = GateRule(evidence.gate.expression, evidence.gate.kept), ()
         profile = training_profile(table, (), budget=settings.budget or 1.0, call_share=evidence.gate.share)
+        gain = evidence.gate.gain
     else:
         return None
     return Router(
@@ -122,7 +124,7 @@ def _router_to_deploy(
         columns=columns,
         id_column=table.layout.get("id") or None,
         layout={**table.layout, "cost": settings.cost, "worth": settings.worth},
-        profile=profile,
+        profile=replace(profile, least_gain=max(gain.ci[0], 0.0)),
         fitted_rows=sketch_of(ScoredRows.of_table(table, table.systems)),
     )
 

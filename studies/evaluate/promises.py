@@ -151,9 +151,9 @@ class Performance(PlanOnRows):
         if self.falls and (base := self.fitted(BASE)) is not None:
             calls_then = profile.call_share or 0.0
             weights = [1 - calls_then, calls_then]
-            at_random = FittedScore(float(profile.mean_scores @ weights), float(profile.score_errors @ weights))
-            who, then = (terms.base, base) if base.mean >= at_random.mean else ("random calls", at_random)
-            words = f"score as well as {who} did, about {table.in_users_sign(then.mean):.3g}"
+            least = max(base.mean, float(profile.mean_scores @ weights) + profile.least_gain)
+            then = FittedScore(least, float(profile.score_errors @ weights))
+            words = f"keep its old score of {table.in_users_sign(least):.3g} or better"
             guard = self._holding(words, self._least(then))
             checks += [guard] if guard.status == "broken" else []
         return checks

@@ -105,7 +105,8 @@ def new_rows(
         for at, each in enumerate(routers)
     }
     table = load_table(data, layout, needs, settings.alpha, planners=widths)
-    _check_priced_names(list(settings.price or ()), [own for each in (*routers, table) for own in each.systems])
+    known = [own for each in routers for own in each.systems]
+    _check_priced_names(list(settings.price or ()), [*known, *table.systems])
     if needs.old_prices:
         table.notes.remark(_OWN_COSTS if table.layout.get("cost_col") else _OLD_PRICES)
     if router.promise is None:

@@ -106,7 +106,8 @@ def _dropped_share(table: ScoreTable) -> float:
 
 def _lowest_score(table: ScoreTable) -> float:
     """Return the worst score that was seen, or the end of a scale from 0 to 1, where higher is better."""
-    return min(map(table.in_users_sign, table.scale if table.scale == (0, 1) else table.seen_range))
+    low, high = table.scale if table.scale == (0, 1) else table.seen_range
+    return 0.0 - high if table.lower_is_better else low
 
 
 def _is_all_zero(table: ScoreTable) -> bool:

@@ -107,11 +107,9 @@ def test_an_audits_router_is_judged_net_of_a_cost_that_is_shown(cli):
 
 def test_an_audits_router_breaks_when_it_falls_with_its_base():
     rows = pairs(1)
-    result = snrfloor.evaluate(gate(cost=0.1), rows.assign(small=rows["small"].mask(rows["id"] % 2 == 0, 0)))
+    result = snrfloor.evaluate(gate(cost=0.1), rows.assign(small=rows["small"].mask(rows["id"] % 5 < 2, 0)))
     assert result.score.ci[1] > pairs(0)["small"].mean() - 0.06  # the base's old score alone would not tell
-    assert [check.promise[:29] for check in result.checks if check.status == "broken"] == [
-        "score as well as random calls"
-    ]
+    assert [check.promise[:18] for check in result.checks if check.status == "broken"] == ["keep its old score"]
 
 
 @pytest.mark.parametrize("gap", ["empty", "absent"])
@@ -132,9 +130,10 @@ def test_dropped_examples_count_in_a_loaded_table_a_log_and_for_an_own_router(pl
 
     rows = calls(1).query("system != 'junk'")
     rows = rows.assign(score=rows["score"].mask((rows["system"] == "small") & (rows["id"] % 5 < 2)))
+    log = logged(rows, {"small": 0.5, "large": 0.5}).drop(columns="propensity")
     for result in (
         snrfloor.evaluate(plans["quality"], snrfloor.load_scores(rows, drop=True)),
-        snrfloor.evaluate(plans["quality"], logged(rows, {"small": 0.3, "large": 0.7}), drop=True),
+        snrfloor.evaluate(plans["quality"], log, logged=True, drop=True),
         snrfloor.evaluate(plans["quality"], rows, drop=True, up_to=300),
         snrfloor.evaluate(Small(), rows, quality=0.7, drop=True),
     ):
