@@ -40,7 +40,7 @@ def floors():
 def false_alarms():
     def row(name, settings):
         world = world_of(600, settings)
-        ridge, family = trials.ridge_and_family_rates(world, 5000, 39, per_table=100)
+        ridge, family = trials.ridge_and_family_rates(world, 3000, 39, per_table=100)
         return name, family, ridge, trials.routing_rate(world, 1000, 1, method="sequential")
 
     worlds = EXCHANGEABLE | NOT_EXCHANGEABLE | HARSH
