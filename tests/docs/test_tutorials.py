@@ -44,4 +44,4 @@ def test_the_readme_quotes_the_real_decision(real_data):
     result = real_choice(real_data)
     assert result.verdict.summary in readme
     assert "keeps {:.0%} to {:.0%}".format(*result.choice.kept.ci) in readme
-    assert "saves {:.0%} to {:.0%}".format(*result.choice.saving.ci) in readme
+    assert f"saves {result.choice.saving.estimate:.0%}" in readme
