@@ -199,3 +199,15 @@ def refuse(column: "pd.Series[Any]", bad: Bools, problem: str, remedy: str) -> N
     first = int(np.argmax(bad))
     place = place_of(column.index, first)
     raise CellError.of(BadCells(place, column.name, column.iloc[first], problem, remedy, int(bad.sum())))
+
+
+def in_row_order(values: Any, source: str, error: type[InputError] = InputError) -> Any:
+    """Return what a user's code gave for rows that are numbered from 0. A Series is read by its index."""
+    if not hasattr(values, "reindex"):
+        return values
+    rows = range(len(values))
+    if set(values.index) != set(rows):
+        raise error(
+            f"Your {source} returned a Series whose index is not that of its rows. Keep it, or return an array."
+        )
+    return values.reindex(rows)

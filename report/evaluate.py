@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..core.amounts import change_between, dollars, dollars_between, percent_between, score_between
+from ..core.wording import joined
 from ..studies.evaluate.ranked import RankerEvaluation
 from ..studies.evaluate.refit import fitting_command
-from ..studies.evaluate.result import Evaluation
+from ..studies.evaluate.result import Evaluation, FixedMix
 from ..studies.evaluate.settings import EvaluateSettings
-from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Picture, Sketch, TextTable
+from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Note, Picture, Sketch, TextTable
 from .figures import BLUE, GREY, RED, Strip, strips_figure
 from .invocation import FROM_PYTHON, Invocation
 from .register import Report
@@ -60,6 +61,8 @@ def _facts(result: Result) -> list[Fact]:
         facts.insert(2, Fact(f"Gain over {result.against.name} at equal spend", change_between(result.against.gain)))
     if result.cost_unit != "dollars":
         return [*facts, Fact("Costly calls saved", f"{1 - _costly_share(result):.0%}")]
+    if (mix := result.fixed_mix) is not None and mix.regret is not None:
+        facts.append(Fact("Estimated regret in saving, against a fixed mix", percent_between(mix.regret)))
     saved = dollars_between(result.dollars_saved.times(_MILLION))
     return [
         *facts,
@@ -121,12 +124,15 @@ def _next_command(result: Result, invocation: Invocation) -> Command | None:
 
 def _on_these_rows(result: Evaluation) -> Iterator[Block]:
     yield Heading("What does it do on these rows?")
-    yield TextTable(
-        [*_figures(result), *_calls(result)],
-        ("Measure", "Now", "When it was fitted"),
-        name="performance",
-        caption="The plan on these rows, and when it was fitted.",
-    )
+    rows: list[tuple[str, ...]] = [*_figures(result), *_calls(result)]
+    header = ["Measure", "Now", "When it was fitted"]
+    caption = "The plan on these rows, and when it was fitted."
+    if not any(row[2] for row in rows):
+        rows, header, caption = [row[:2] for row in rows], ["Measure", "Estimate"], "The plan on these rows."
+    yield TextTable(rows, header, name="performance", caption=caption)
+    if result.fixed_mix is not None:
+        yield Heading("Would a fixed mix do as well?")
+        yield from _beside_mix(result, result.fixed_mix)
     if (against := result.against) is not None:
         in_dollars = result.cost_unit == "dollars"
         cost = dollars_between(against.cost.times(_MILLION)) if in_dollars else change_between(against.cost)
@@ -140,6 +146,22 @@ def _on_these_rows(result: Evaluation) -> Iterator[Block]:
             name="rival",
             caption=f"The plan less {against.name}.",
         )
+
+
+def _beside_mix(result: Evaluation, mix: FixedMix) -> Iterator[Block]:
+    rows = [("Score", score_between(result.score), score_between(mix.score))]
+    shares = {f"Share of {result.reference}'s quality": (result.kept, mix.kept), "Saving": (result.saving, mix.saving)}
+    rows += [(label, percent_between(a), percent_between(b)) for label, (a, b) in shares.items() if a and b]
+    split = joined([f"{share:.0%} to {name}" for name, share in mix.shares.items()])
+    caption = f"The best fixed mix that is shown to meet the goal on these rows sends {split}."
+    if mix.regret is not None:
+        rows.append(("Estimated regret", percent_between(mix.regret), ""))
+        caption += (
+            " The regret is that mix's saving less the router's, and favours the router if it is negative and the goal "
+            "is kept. The best possible plan is not known, and may save more."
+        )
+    yield TextTable(rows, ("Measure", "The router", "The fixed mix"), name="fixed-mix", caption=caption)
+    yield Note(caption)
 
 
 def _cost_label(result: Evaluation) -> str:

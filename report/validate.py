@@ -28,7 +28,7 @@ from .validate_figures import (
     pictures,
     shown_figure,
 )
-from .validate_phases import contour_table, phase_figure, phase_picture
+from .validate_phases import contour_table, phase_figure, phase_picture, setting_in_words, world_in_words
 from .verdict import doubts, verdict_report
 
 if TYPE_CHECKING:
@@ -159,33 +159,45 @@ def _evidence(result: Validation) -> Iterator[Block]:
         yield Heading("How do all the checks look?", page_only=True)
         yield from (picture for name, picture in pictures(result).items() if name != "phases")
     yield Heading("What are the worlds?")
-    yield from _worlds_tables(result.worlds)
+    yield _worlds_table(result.worlds)
 
 
-def _worlds_tables(worlds: Sequence[SimulatedWorld]) -> Iterator[Block]:
-    """Yield each world's size and its own settings, and then the settings that they share."""
+def _worlds_table(worlds: Sequence[SimulatedWorld]) -> TextTable:
+    """Return each world's size and its own settings, and then the settings that several worlds share."""
     shared = {
         name: value
         for name, value in worlds[0].settings.items()
-        if all(name in each.settings and each.settings[name] == value for each in worlds)
+        if len(worlds) > 1 and all(name in each.settings and each.settings[name] == value for each in worlds)
     }
     rows = [
         (
-            each.world,
+            world_in_words(each.world),
             "unknown" if each.n is None else f"{count(each.n)} {each.unit}",
             _listed({name: value for name, value in each.settings.items() if name not in shared}),
         )
         for each in worlds
     ]
+    if _listed(shared):
+        rows.append(("All", "", _listed(shared)))
     numbers = pd.DataFrame([{"world": each.world, each.unit: each.n, **each.settings} for each in worlds])
-    caption = f"The simulated worlds. They share these settings: {_listed(shared) or 'none'}."
-    yield TextTable(rows, ("World", "Size", "Its own settings"), name="worlds", caption=caption, numbers=numbers)
-    if shared:
-        yield Note(f"Shared settings: {_listed(shared)}.")
+    caption = "The simulated worlds and their settings. Any that is not listed was left unset."
+    return TextTable(rows, ("World", "Size", "Settings"), name="worlds", caption=caption, numbers=numbers)
 
 
 def _listed(settings: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name} = {'default' if value is None else value}" for name, value in settings.items())
+    given = {name: value for name, value in settings.items() if value is not None and value != []}
+    return ", ".join(f"{setting_in_words(name)} {written(value)}" for name, value in given.items())
+
+
+def written(value: Any) -> str:
+    """Return a setting's value as a table or a sentence gives it."""
+    if isinstance(value, bool) or value is None:
+        return {True: "on", False: "off", None: "the default"}[value]
+    if isinstance(value, Mapping):
+        return _listed(value)
+    if isinstance(value, list):
+        return f"({'; '.join(map(written, value))})"
+    return f"{value:,}" if isinstance(value, int) else f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _method_tables(cells: Sequence[Cell]) -> Iterator[TextTable]:
@@ -199,7 +211,7 @@ def _method_tables(cells: Sequence[Cell]) -> Iterator[TextTable]:
 def _cells_table(cells: Sequence[Cell], names: Sequence[str]) -> TextTable:
     rows = []
     for cell in cells:
-        label = f"{cell.world} (FAIL)" if cell.broken else cell.world
+        label = world_in_words(cell.world) + (" (FAIL)" if cell.broken else "")
         rows.append((label, *(figure_text(name, shown_figure(cell, name)) for name in names)))
     return TextTable(rows, ("World", *(COLUMNS[name] for name in names)))
 

@@ -6,6 +6,7 @@ from ..analyses.inference.monte_carlo import Simulated
 from ..studies.validate.result import Rank, Validation
 from .document import TextTable
 from .validate_figures import COLUMNS, figure_text
+from .validate_phases import world_in_words
 
 #: With more methods than this, each gets a row in place of a column.
 _MOST_COLUMNS = 4
@@ -29,12 +30,14 @@ def ranking_tables(result: Validation) -> Iterator[TextTable]:
         rows: list[Sequence[str]]
         if len(methods) > _MOST_COLUMNS:
             header = ("World", "Method", COLUMNS[figure])
-            rows = [(each.world, each.method, _with_rank(each)) for each in ranks]
+            rows = [(world_in_words(each.world), each.method, _with_rank(each)) for each in ranks]
         else:
             header = (f"{COLUMNS[figure]}, by world", *methods)
             texts = {(each.world, each.method): _with_rank(each) for each in ranks}
             worlds = dict.fromkeys(each.world for each in ranks)
-            rows = [(world, *(texts.get((world, method), "") for method in methods)) for world in worlds]
+            rows = [
+                (world_in_words(world), *(texts.get((world, method), "") for method in methods)) for world in worlds
+            ]
         caption = (
             f"{COLUMNS[figure].replace(' %', ' in percent')}, with Monte Carlo standard errors. In parentheses is the "
             f"rank: 1, and one more for each method that is really better. {allowance(result)}"
@@ -51,7 +54,7 @@ def differences_table(result: Validation) -> TextTable:
     """Return every paired difference."""
     rows = [
         (
-            each.world,
+            world_in_words(each.world),
             f"{each.method} less {each.against}",
             COLUMNS[each.figure],
             figure_text(each.figure, Simulated(each.difference, each.se, each.trials)),

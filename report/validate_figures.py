@@ -13,7 +13,7 @@ from ..core.wording import number
 from ..studies.validate.result import RATES, Cell, Validation
 from .document import Picture
 from .figures import BLUE, GREY, PALETTE, RED, canvas, literal, tidy
-from .validate_phases import as_label, phase_picture
+from .validate_phases import as_label, phase_picture, world_in_words
 
 #: Each figure's heading.
 COLUMNS = {
@@ -100,7 +100,8 @@ def checks_of(result: Validation) -> list[CheckPanel]:
 
 def cell_label(result: Validation, cell: Cell) -> str:
     """Return the cell's world, after its method if there are several."""
-    return f"{cell.method}: {cell.world}" if len(result.methods) > 1 else cell.world
+    world = world_in_words(cell.world)
+    return f"{cell.method}: {world}" if len(result.methods) > 1 else world
 
 
 def checks_figure(result: Validation) -> Figure:
@@ -153,7 +154,9 @@ def _rejection_lines(cells: Sequence[Cell], grid: Mapping[str, Sequence[Any]], a
         rejections = cell.false_alarms if cell.power is None else cell.power
         if rejections is not None:
             others = [f"{name} = {value}" for name, value in cell.settings.items() if name not in {axis, *fixed}]
-            lines.setdefault(", ".join([cell.method, *others]), []).append((cell.settings[axis], rejections))
+            lines.setdefault(", ".join([cell.method, *map(world_in_words, others)]), []).append(
+                (cell.settings[axis], rejections)
+            )
     return lines
 
 

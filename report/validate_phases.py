@@ -1,6 +1,7 @@
 """A validation's phase diagrams: their figure, and the table of where each method reaches 80% power."""
 
 import math
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -33,6 +34,11 @@ def setting_in_words(name: str) -> str:
     return _SETTING_WORDS.get(name, name.replace("_", " "))
 
 
+def world_in_words(label: str) -> str:
+    """Return a world's label, such as "price_ratio = 30.0", with its settings as words and numbers."""
+    return re.sub(r"(\w+) = (?:(-?\d+)\.0\b)?", lambda found: f"{setting_in_words(found[1])} {found[2] or ''}", label)
+
+
 def as_label(name: str) -> str:
     words = setting_in_words(name)
     return words[:1].upper() + words[1:]
@@ -60,7 +66,7 @@ def _contour_sketch(result: Validation) -> Sketch | None:
             assert y is not None
             floor = _floor_at(each, x)
             label = f"{y:.2g}" if floor is None else f"{y:.2g} (floor {floor:.2g})"
-            place = f"{setting_in_words(each.y)}, at {each.x} = {x:,g}"
+            place = f"{setting_in_words(each.y)}, at {world_in_words(f'{each.x} = {x:,g}')}"
             bars.append(Bar((_title(each, result), place), abs(y), label))
     return Sketch(("Method", "Setting", f"Needed for {WANTED_POWER:.0%} power"), bars[:_MOST_BARS]) if bars else None
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
@@ -12,6 +11,7 @@ import pandas as pd
 from ..core import plans
 from ..core.arrays import Floats
 from ..core.errors import InputError, listing
+from ..core.values import in_row_order
 from ..serving.router import Router
 from ..serving.rows import as_rows
 
@@ -31,6 +31,8 @@ def plan_of(router: Any, systems: Sequence[str], requests: pd.DataFrame, confide
 
     It sees a confidence only once it has paid for that call, and never sees a score.
     """
+    if not is_router(router):
+        raise InputError(f"A {type(router).__name__} is no router. Pass something with decide or next_system.")
     if isinstance(router, Router):
         return _saved_plan(router, systems, requests, confidences)
     places = _Places(systems)
@@ -76,11 +78,13 @@ class _Places:
 
 def _decided_at_once(router: Any, requests: pd.DataFrame) -> list[Any] | None:
     """Return the router's answers to a whole DataFrame, or None if it takes only one request at a time."""
-    with suppress(Exception):  # a real fault shows again when it is asked about one request
-        picks = np.asarray(router.decide(requests.copy()))
-        if picks.shape == (len(requests),):
-            return list(picks.tolist())
-    return None
+    try:
+        picks = router.decide(requests.reset_index(drop=True))
+        if np.shape(picks) != (len(requests),):
+            return None
+    except Exception:  # a real fault shows again when it is asked about one request
+        return None
+    return list(np.asarray(in_row_order(picks, "router", WrongRouter)).tolist())
 
 
 def _as_dicts(requests: pd.DataFrame) -> list[dict[Any, Any]]:
@@ -91,13 +95,25 @@ def _as_dicts(requests: pd.DataFrame) -> list[dict[Any, Any]]:
     return [dict(zip(names, row, strict=True)) for row in cells]
 
 
+def _next_system(router: Any, request: dict[Any, Any], seen: list[float | None]) -> Any:
+    try:
+        return router.next_system(request, seen.copy())
+    except TypeError as error:
+        if None not in seen:
+            raise
+        raise WrongRouter(
+            f"The router failed on an answer that has no confidence: {error}. Name their column with --confidence, "
+            "give a world the setting confidence, or make next_system allow for None."
+        ) from error
+
+
 def _stepped_plan(router: Any, places: _Places, requests: pd.DataFrame, confidences: Floats | None) -> plans.Plan:
     answers, calls = np.zeros((2, len(requests), len(places.systems)))
     sure = (np.full(calls.shape, math.nan) if confidences is None else confidences).tolist()
     for row, request in enumerate(_as_dicts(requests)):
         called: list[int] = []
         seen: list[float | None] = []
-        while (pick := router.next_system(request, seen.copy())) is not None:
+        while (pick := _next_system(router, request, seen)) is not None:
             at = places.of(pick)
             if at in called:
                 raise WrongRouter(

@@ -28,6 +28,11 @@ def _of_router(result: Evaluation) -> Iterator[str]:
         "Its score and cost on an example were those of the systems that it would have called, and we compared it "
         f"with {result.reference} alone and with the best fixed mix of equal spend, paired by example."
     )
+    if result.fixed_mix is not None and result.fixed_mix.regret is not None:
+        yield (
+            "We estimated its regret as the saving of the best fixed mix that was shown to meet the goal on the same "
+            "examples, less its own."
+        )
     if result.against is not None:
         yield f"We also compared it with {result.against.name} at equal spend."
     if result.groups:
@@ -52,7 +57,8 @@ def _of_ranker(result: RankerEvaluation) -> Iterator[str]:
 
 def _checks(result: Evaluation | RankerEvaluation) -> Iterator[str]:
     if result.checks:
-        yield f"The requirements that we checked were {joined([f'to {check.promise}' for check in result.checks])}."
+        were = "s that we checked were" if len(result.checks) > 1 else " that we checked was"
+        yield f"The requirement{were} {joined([f'to {check.promise}' for check in result.checks])}."
         yield (
             "A requirement was counted as kept or as broken only where that was shown at "
             f"{data.level(result.provenance)} "

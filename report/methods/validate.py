@@ -1,14 +1,15 @@
 """The methods of a validation."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 from ...core.wording import joined
-from ...studies.validate.result import WANTED_POWER, SimulatedWorld, Validation
+from ...studies.validate.result import RATES, WANTED_POWER, Validation
+from ...studies.validate.verdict import FALSE_FAILURE
 from ..validate import sizes_in_words
-from ..validate_phases import setting_in_words
 from .paragraph import HOLM, SIMULATION_STUDIES, YUAN, Methods, methods_of
+from .worlds import worlds_in_prose
 
+_RATES = {"level": "false alarms", "coverage": "intervals that miss the truth", "missed": "missed promises"}
 #: How the floor of each signal is found. Any other signal is a stability of readers.
 _FLOORS = {
     "snr": f"The floor of the SNR is that of a two-sided z test ({YUAN}).",
@@ -26,37 +27,22 @@ def methods(result: Validation) -> Methods:
 
 
 def _sentences(result: Validation) -> Iterator[str]:
-    settings = result.provenance.settings
     trials = [f"{each:,}" for each in sorted({cell.trials for cell in result.cells})]
     worlds = "one world" if len(result.worlds) == 1 else f"each of {len(result.worlds):,} worlds"
+    names = [each.method for each in result.methods]
     yield (
-        f"We {'compared' if result.comparisons else 'validated'} {joined([each.method for each in result.methods])} on "
+        f"We {'compared' if result.comparisons else 'validated'} the method{'s' * (len(names) > 1)} {joined(names)} on "
         f"{joined(trials, 'or')} simulated data sets with known truth from {worlds}."
     )
     if sizes := sizes_in_words(result):
         yield f"Each data set had {sizes}."
-    yield from _worlds(result.worlds)
     for source in result.provenance.inputs:
-        yield f"The features and the noise came from the {source.rows:,} rows of {source.name}."
-    if any(cell.true_gain for cell in result.cells):
-        yield f"A policy could call on {100 * settings['budget']:g}% of the examples. Its regret is against the best."
-    if any(cell.missed for cell in result.cells):
-        yield (
-            f"A router missed its promise if it truly kept under {100 * settings['keep']:g}% of the best system's "
-            "score. Its regret is the largest share of that system's cost that could be saved at that score, less the "
-            "share that it saved."
-        )
-    yield (
-        f"Following {SIMULATION_STUDIES.named}, each figure has its Monte Carlo standard error. Bias was judged by a "
-        f"t test, and error rates by binomial tests against {settings['alpha']:g}. A method's checks shared an error "
-        "rate of 1% by Bonferroni's rule, and any failed run failed the method."
-    )
-    if result.comparisons:
-        yield (
-            "Methods saw the same data sets, so their differences are paired. Rates were compared by McNemar's exact "
-            "test, and other figures by a paired t test that allows for skew. The chance of any false difference among "
-            f"the {len(result.comparisons):,} was held to {settings['alpha']:g} by the rule of {HOLM.named}."
-        )
+        yield f"The worlds were built from the {source.rows:,} rows of {source.name}."
+    yield from worlds_in_prose(result.worlds)
+    yield from _aims(result)
+    yield f"Following {SIMULATION_STUDIES.named}, we give each figure with its Monte Carlo standard error."
+    yield from _checks(result)
+    yield from _comparison(result)
     if result.diagrams:
         yield (
             f"The contour of {WANTED_POWER:.0%} power was interpolated on the probit scale, after an isotonic fit to "
@@ -65,41 +51,57 @@ def _sentences(result: Validation) -> Iterator[str]:
         yield from dict.fromkeys(_FLOORS.get(each.y, _READERS_FLOOR) for each in result.diagrams if each.floor)
 
 
-def _worlds(worlds: Sequence[SimulatedWorld]) -> Iterator[str]:
-    """Yield the settings that vary, and those that all the worlds share."""
-    values: dict[str, list[Any]] = {}
-    for world in worlds:
-        for name, value in world.settings.items():
-            if value not in values.setdefault(name, []):
-                values[name].append(value)
-    is_shared = {
-        name: len(own) == 1 and all(name in world.settings for world in worlds) for name, own in values.items()
+def _aims(result: Validation) -> Iterator[str]:
+    """Yield what the methods estimated and tested, and how policies and routers were valued."""
+    settings = result.provenance.settings
+    level = f"{100 * settings['alpha']:g}%"
+    for part, template in (
+        ("estimand", "The target of estimation{of} was {aim}."),
+        ("null", f"The null hypothesis{{of}}, tested at the {level} level, was that {{aim}}."),
+    ):
+        for aim in dict.fromkeys(filter(None, (getattr(each, part) for each in result.methods))):
+            whose = [each.method for each in result.methods if getattr(each, part) == aim]
+            yield template.format(of=f" for {joined(whose)}" if len(whose) < len(result.methods) else "", aim=aim)
+    if any(cell.true_gain for cell in result.cells):
+        yield (
+            f"A policy could make the costly call on up to {100 * settings['budget']:g}% of the examples. Its true "
+            "gain is its expected reward less that of as many random calls, and its regret is the gain of an oracle "
+            "that knows each example's expected effect, less its own."
+        )
+    if any(cell.missed for cell in result.cells):
+        yield (
+            f"A router missed its promise if it truly kept under {100 * settings['keep']:g}% of the best system's "
+            "score. Its regret is the largest share of that system's cost that could be saved at that score, less the "
+            "share that it saved."
+        )
+
+
+def _checks(result: Validation) -> Iterator[str]:
+    """Yield the checks that were made, and no others."""
+    alpha = result.provenance.settings["alpha"]
+    routers = {cell.method for cell in result.cells if cell.missed}
+    checked = {"missed" if each.method in routers else name for each in result.methods for name in each.checked}
+    if "unbiased" in checked:
+        yield "Bias was judged by a t test."
+    if rates := [words for name, words in _RATES.items() if name in checked]:
+        yield f"We tested whether {joined(rates, 'or')} were more frequent than {100 * alpha:g}%, by the binomial test."
+    if checked:
+        yield f"Each method's checks shared an error rate of {FALSE_FAILURE:.0%}, by Bonferroni's rule."
+    if any(cell.first_failure for cell in result.cells):
+        yield "Runs that failed were counted against their method, and left out of its other figures."
+
+
+def _comparison(result: Validation) -> Iterator[str]:
+    if not result.comparisons:
+        return
+    yield "The methods saw the same data sets, so their differences are paired."
+    tests = {
+        "McNemar's exact test for rates" if each.figure in RATES else "a skew-corrected paired t test for means"
+        for each in result.comparisons
     }
-    varied = [
-        f"{setting_in_words(name)} ({joined([_written(each) for each in own], 'or')})"
-        for name, own in values.items()
-        if not is_shared[name] and any(map(_is_set, own))
-    ]
-    if varied:
-        yield f"The worlds varied in {joined(varied)}."
-    shared = [
-        f"{setting_in_words(name)} {_written(own[0])}"
-        for name, own in values.items()
-        if is_shared[name] and _is_set(own[0]) and name not in ("n", "queries", "real")
-    ]
-    if shared:
-        yield f"The {'other ' * bool(varied)}settings were {joined(shared)}."
-
-
-def _is_set(value: Any) -> bool:
-    return value is not None and value is not False and value != []
-
-
-def _written(value: Any) -> str:
-    if isinstance(value, bool) or value is None:
-        return {True: "on", False: "off", None: "the default"}[value]
-    if isinstance(value, Mapping):
-        return ", ".join(f"{setting_in_words(name)} {_written(each)}" for name, each in value.items())
-    if isinstance(value, list):
-        return f"({'; '.join(map(_written, value))})"
-    return f"{value:,}" if isinstance(value, int) else f"{value:g}" if isinstance(value, float) else str(value)
+    yield f"We used {joined(sorted(tests))}."
+    if len(result.comparisons) > 1:
+        yield (
+            f"The chance of any false finding among the {len(result.comparisons):,} differences was held to "
+            f"{100 * result.provenance.settings['alpha']:g}% by the rule of {HOLM.named}."
+        )

@@ -31,6 +31,15 @@ def best_gain(effects: Floats, budget: float) -> float:
     return max(float(np.interp(budget, shares, gains)), 0.0)
 
 
+@dataclass(frozen=True, repr=False)
+class TrueGain(Record):
+    """A router's `gain` over random calls, its `regret`, which is the best gain less that, and its share of `calls`."""
+
+    gain: float
+    regret: float
+    calls: float
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class RewardTruth(Record):
     """What is true of the population, and `effect` (n,): each drawn example's expected effect."""
@@ -41,11 +50,20 @@ class RewardTruth(Record):
     heterogeneity: float
     effect: Floats = field(metadata=TRANSIENT)
     _population_effects: Floats = field(metadata=TRANSIENT)
+    _world: Any = field(metadata=TRANSIENT)
 
     def best_gain(self, budget: float) -> float:
         """Return the true oracle's gain: the most that any policy gains over random by calling on that share."""
         check_number("budget", budget, 0, 1)
         return best_gain(self._population_effects, budget)
+
+    def value(self, router: Any, budget: float | None = None) -> "TrueGain":
+        """Return the true worth of a result of `audit`, its router, or anything with `decide` or `next_system`.
+
+        It is measured on fresh examples. Calls beyond the `budget`, by default an audit's, are dropped at random.
+        """
+        found: TrueGain = self._world.value(router, budget)
+        return found
 
     def to_frame(self) -> pd.DataFrame:
         """Return each example's expected effect."""
@@ -185,4 +203,5 @@ def as_truth(world: RewardParameters, effect: Floats) -> RewardTruth:
         heterogeneity=world.heterogeneity,
         effect=effect.copy(),
         _population_effects=expected_effect(world, sd, tuned.population.signal),
+        _world=world,
     )

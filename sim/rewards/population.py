@@ -15,6 +15,7 @@ from scipy import stats
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.seeds import stream
+from ...core.values import in_row_order
 from .shapes import SHAPES
 
 #: From features (n, d) to a signal (n,) on any scale.
@@ -64,7 +65,7 @@ class FeatureMatrix:
 
 def one_number_a_row(part: str, values: Any, rows: int) -> Floats:
     """Return what a user's function gave as (rows,), refusing any other shape."""
-    numbers = np.asarray(values, dtype=np.float64)
+    numbers = np.asarray(in_row_order(values, part), dtype=np.float64)
     if numbers.shape != (rows,) or not np.isfinite(numbers).all():
         raise InputError(
             f"Your {part} must return one finite number for each of the {rows:,} rows, and it returned shape "

@@ -11,6 +11,8 @@ from ...adapters.scores.layout import Layout, Needs, given
 from ...analyses.checks.stage import check_scores
 from ...analyses.choosing.goals import Goal
 from ...analyses.choosing.priced_systems import PricedSystems
+from ...analyses.choosing.selection import select
+from ...analyses.choosing.values import plan_value, ratio
 from ...core.cautions import Caution
 from ...core.errors import InputError, listing
 from ...core.plans import Plan, outcomes
@@ -21,7 +23,7 @@ from ..choose.settings import DEFAULT_KEEP, ChooseSettings
 from ..own_routers import plan_of
 from ..pipeline import load_table, provenance_of
 from .promises import PlanOnRows, reaches
-from .result import CallShare, Evaluation, Rivalry
+from .result import CallShare, Evaluation, FixedMix, Rivalry
 from .rivals import plan_in_column, rivalry
 from .settings import EvaluateSettings
 from .study import RouterStudy, standings
@@ -63,6 +65,23 @@ class _OwnPlan(PlanOnRows):
         alpha = self.alpha / (len(self.priced.systems) if len(margins) > 1 else 1)
         return "broken" if any(each.interval(alpha, self.share_seen).negative for each in margins) else "open"
 
+    def fixed_mix(self) -> FixedMix | None:
+        """Return the best fixed mix that is shown to meet the goal, and how much more than the router it saves."""
+        priced, reference = self.priced, self.goal.reference
+        pick = select(priced, self.goal, (), self.alpha).pick()
+        if not pick.meets_goal or pick.shares is None:
+            return None
+        mix = priced.mixed(pick.shares)
+        regret = ratio(
+            self.plan.cost - mix.cost, priced.systems[reference].cost, priced.groups, self.alpha, self.share_seen
+        )
+        shares = zip(priced.table.systems, pick.shares.tolist(), strict=True)
+        return FixedMix(
+            **vars(plan_value(priced, reference, mix, self.alpha, share_seen=self.share_seen)),
+            shares={name: share for name, share in shares if share},
+            regret=regret if self.goal.name in ("keep", "quality") else None,
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class _OwnStudy(RouterStudy):
@@ -103,6 +122,7 @@ class _OwnStudy(RouterStudy):
             checks=(check,),
             calls=tuple(CallShare(name, share, None) for name, share in shares if share),
             against=against,
+            fixed_mix=found.fixed_mix(),
             provenance=provenance_of(table, self.settings),
         )
 

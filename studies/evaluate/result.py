@@ -53,6 +53,19 @@ class Rivalry(Record):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
+class FixedMix(PlanValue):
+    """The fixed plan that `choose` picks for the same goal on the same rows, with the `shares` of its systems.
+
+    Attributes:
+        regret: its saving less the router's, where the goal is a score to reach. It is an estimate against this mix,
+            and not against the best possible plan, which real rows cannot show. Its interval takes the mix as given.
+    """
+
+    shares: Mapping[str, float]
+    regret: Estimate | None
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Judgement(Result):
     """Whether a router keeps its promise on `n` new examples or queries.
 
@@ -79,6 +92,7 @@ class Evaluation(PlanValue, Judgement):
         cost_unit: "dollars"; or for an audit's router, "reward" if it had a cost and otherwise "calls".
         gain: over the best fixed mix of equal spend, among the systems that were judged.
         promised: the score, cost and saving that were found when the plan was chosen, each with its interval's ends.
+        fixed_mix: for a user's own router, the best fixed mix that is shown to meet its goal, if any is.
     """
 
     groups: int | None
@@ -90,6 +104,7 @@ class Evaluation(PlanValue, Judgement):
     calls: tuple[CallShare, ...]
     against: Rivalry | None
     design: Design | None = None
+    fixed_mix: FixedMix | None = None
 
     def __repr__(self) -> str:
         return f"Evaluation(n={self.n}, holds={self.holds}, verdict={self.verdict.summary!r})"

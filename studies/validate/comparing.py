@@ -105,8 +105,10 @@ def _paired_test(name: str, both: Floats, scale: float) -> tuple[float, float, f
         se = _error_of(ours / (2 * roots[0] or 1) - theirs / (2 * roots[1] or 1))
     else:
         difference, size, se = float(changes.mean()), float(np.abs(ours).mean()), _error_of(changes)
-    is_rounding = abs(difference) <= _ROUNDING * (scale + size) or changes.mean() == 0
-    return difference, se, 1.0 if is_rounding else _t_test(changes)
+    rounding = _ROUNDING * (scale + size)
+    if abs(difference) <= rounding or changes.mean() == 0:
+        return 0.0, se if se > rounding else 0.0, 1.0
+    return difference, se if se > _ROUNDING * abs(difference) else 0.0, _t_test(changes)
 
 
 def _error_of(values: Floats) -> float:

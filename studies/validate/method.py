@@ -49,6 +49,7 @@ class Method:
         null: whether a rejection on a case is a false alarm, or None if the method tests nothing.
         worlds: by label, where it is tried unless others are given.
         target: the name of what it estimates, if other methods may estimate the same.
+        estimand: what it estimates in words, unless that is one of `TARGETS`.
         promises: those of `PROMISES` that it makes. Each is checked where its results allow.
         trials: data sets per world, unless the user gives a number.
         measure_chunk: runs it on a whole chunk, in place of `measure` on each case in turn.
@@ -64,6 +65,7 @@ class Method:
     null: Callable[[Case], bool | None]
     worlds: Mapping[str, World] = field(default_factory=dict)
     target: str | None = None
+    estimand: str | None = None
     promises: tuple[str, ...] = PROMISES
     trials: int = 400
     measure_chunk: Callable[[Sequence[Case]], Sequence[Outcome | Exception]] | None = None

@@ -46,6 +46,7 @@ def own_method(estimator: Callable[[Any, Any], Any], target: Target, source: str
         null=target.null,
         worlds=target.worlds,
         target=target.name,
+        estimand=target.about,
         given=runner.given,
         trials=1000,
         measure_chunk=runner.measure_chunk,
@@ -65,13 +66,6 @@ def _check_signature(estimator: Any) -> None:
         pass
 
 
-class _NoCalls:
-    """What an audit with no router comes to."""
-
-    def decide(self, requests: Any) -> Any:
-        return np.zeros(len(requests), dtype=bool)
-
-
 class _Runner:
     """Runs a function. One that returns JAX arrays is mapped over whole chunks, if the first shows that is safe."""
 
@@ -86,7 +80,7 @@ class _Runner:
         """Return the parts of the function's result on one case's `data`, or the true worth of its router."""
         result = self._estimator(data, case.seed)
         if isinstance(result, AuditResult):
-            result = result.router or _NoCalls()
+            return router_gain(result, case)
         if isinstance(result, ChoiceResult) and result.router is None:
             raise InputError(result.verdict.summary)
         if not (is_router(result) or isinstance(result, ChoiceResult)):

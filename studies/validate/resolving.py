@@ -138,4 +138,4 @@ def _own_target(value_of: Callable[[Any], float], like: Target) -> Target:
     def null(case: Case) -> bool:
         return float(value_of(case.truth)) == 0
 
-    return replace(like, about="your target", truth=truth, null=null)
+    return replace(like, about="a custom target", truth=truth, null=null)

@@ -65,23 +65,35 @@ class Cell(Record):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Judgement(Record):
-    """The verdict on one method. `passed` is None if these worlds and results let none of its promises be checked."""
+    """The verdict on one method. `passed` is None if these worlds and results let none of its promises be checked.
+
+    Attributes:
+        estimand, null: in words, what it estimated and the hypothesis that it tested, if it did.
+        checked: the promises that were checked.
+    """
 
     method: str
     about: str
     passed: bool | None
     summary: str
+    estimand: str | None = None
+    null: str | None = None
+    checked: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class SimulatedWorld(Record):
-    """A world with all its `settings`, the `methods` that ran on it, and its size `n` in examples or queries."""
+    """A world with all its `settings`, the `methods` that ran on it, and its size `n` in examples or queries.
+
+    `model` is the name of its class.
+    """
 
     world: str
     methods: tuple[str, ...]
     n: float | None
     unit: str
     settings: Mapping[str, Any]
+    model: str = ""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

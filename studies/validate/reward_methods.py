@@ -20,18 +20,20 @@ from ...analyses.routing.refit_test import out_of_fold
 from ...analyses.routing.sequential_folds import fit_in_sequence
 from ...core.arrays import Floats
 from ...core.extras import optional
-from ...core.scores import COSTLY, ScoreTable
+from ...core.scores import ScoreTable
 from ...serving.columns import encode
 from ...serving.models import EffectModel
-from ..own_routers import plan_of
 from ..worlds.outputs import as_scores, fact, stated
-from ..worlds.protocol import WorldOfRewards
-from ..worlds.rewards import gain_over_random
+from ..worlds.protocol import POPULATION_ROWS, WorldOfRewards
+from ..worlds.rewards import gain_over_random, router_value
 from .method import Case, Method, Outcome
 from .targets import MEAN_WORLDS, ROUTING_WORLDS, no_mean, no_pattern, no_test, true_best_gain
 
 #: Null draws of a refit test. With these, a level of 5% or 1% is exact.
 DRAWS = 199
+#: Unseen examples for each of a study's, and the fewest. With these, their luck is small beside the study's.
+_UNSEEN_PER_ROW = 10
+_LEAST_UNSEEN = 1000
 
 
 def true_gain(case: Case, candidate: Candidate) -> Callable[[EffectModel], float] | None:
@@ -43,7 +45,7 @@ def true_gain(case: Case, candidate: Candidate) -> Callable[[EffectModel], float
         return lambda model: 0.0
     if np.ndim(stated(case.truth, "effect")) != 1:
         return None
-    table, excess = _unseen(case.world, case.budget)
+    table, excess = _unseen(case)
     reads_slices = candidate.policy.reads is Reads.SLICES and not table.slices.columns.empty
     matrix = encode(candidate.view.columns, table.slices if reads_slices else table.features)
     return lambda model: gain_over_random(model.score(matrix), excess, case.budget)
@@ -51,14 +53,20 @@ def true_gain(case: Case, candidate: Candidate) -> Callable[[EffectModel], float
 
 def best_on_unseen(case: Case) -> float:
     """Return the most that any policy gains on the same examples."""
-    _, excess = _unseen(case.world, case.budget)
+    _, excess = _unseen(case)
     return gain_over_random(excess, excess, case.budget)
 
 
-@lru_cache(maxsize=2)
-def _unseen(world: WorldOfRewards, budget: float) -> tuple[ScoreTable, Floats]:
-    """Return the world's population, which every case of a cell is judged on."""
-    return world.population(budget)
+@lru_cache(maxsize=1)
+def _unseen(case: Case) -> tuple[ScoreTable, Floats]:
+    """Return the examples that a trial's policies are valued on, and their expected effects less the mean.
+
+    Methods share them, and each trial has its own, so that their luck enters every standard error.
+    """
+    world: WorldOfRewards = case.world
+    size = np.size(stated(case.truth, "effect"))
+    rows = int(np.clip(_UNSEEN_PER_ROW * size, _LEAST_UNSEEN, POPULATION_ROWS))
+    return world.population(case.budget, rows, case.seed)
 
 
 def router_gain(router: Any, case: Case) -> Outcome:
@@ -66,11 +74,8 @@ def router_gain(router: Any, case: Case) -> Outcome:
     if no_pattern(case):
         return {"true_gain": 0.0, "regret": 0.0}
     fact(case.truth, "effect")
-    table, excess = _unseen(case.world, case.budget)
-    requests = table.features.join(table.slices.drop(columns=table.features.columns, errors="ignore"))
-    calls = plan_of(router, table.systems, requests, None).answers[:, COSTLY]
-    gain = float(np.mean(calls * excess)) * case.budget / max(calls.mean(), case.budget)
-    return {"true_gain": gain, "regret": best_on_unseen(case) - gain}
+    value = router_value(router, *_unseen(case), case.budget)
+    return {"true_gain": value.gain, "regret": value.regret}
 
 
 def _delta(case: Case) -> Floats:
@@ -128,6 +133,7 @@ def policy_method(policy: Any) -> Method:
         about="its routing test, and its gain over random",
         measure=partial(_policy, policy),
         promises=("coverage", "level"),
+        estimand="the fitted policies' gain over random calls",
     )
 
 
@@ -236,6 +242,7 @@ REWARD_METHODS = {
         about="ridge's pooled out-of-fold gain, with a per-example bootstrap",
         measure=_paper_gain,
         promises=("coverage", "level"),
+        estimand="the fitted policies' gain over random calls",
     ),
     "paper-heterogeneity": _routing_method(
         about="the out-of-fold correlation's permutation test", measure=_paper_heterogeneity

@@ -240,6 +240,7 @@ class SweepTasks:
                     n=entrants[0].cell.n,
                     unit=entrants[0].values.unit,
                     settings={name: described(value) for name, value in world.all_settings().items()},
+                    model=type(world).__name__,
                 )
             )
 

@@ -37,7 +37,7 @@ def _interval(name: str, result: ChoiceResult, case: Case) -> Outcome:
     """The interval of the saving is about the system that `choose` names, which may not be the best."""
     found: Estimate = getattr(result.choice, name)
     low, high = found.ci
-    truth = getattr(case.truth.value(result.router, of=result.goal.reference), name)
+    truth = getattr(case.truth.value(result.router, of=result.goal.reference, seed=case.seed), name)
     return {"estimate": found.estimate, "ci": (low - _ROUNDING, high + _ROUNDING), "truth": truth}
 
 
@@ -55,6 +55,7 @@ def _method(
         null=partial(of_built_in_world, "systems", "nothing_to_learn") if promise == "level" else no_test,
         worlds=SYSTEM_WORLDS,
         target=target,
+        estimand=target and f"the chosen plan's {target}",
         promises=(promise,),
         trials=100,
     )

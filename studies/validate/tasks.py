@@ -1,6 +1,7 @@
 """A sweep's unit of work, one method on one chunk of one world's replicates, and running such tasks on Dask."""
 
 import hashlib
+import re
 import sys
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, fields, replace
@@ -114,12 +115,14 @@ class Task:
     @cached_property
     def _data_seed(self) -> int:
         """A seed that depends on the sweep's seed and the world alone, so that all methods see the same data."""
-        settings = {name: _as_float(value) for name, value in described(self.world).items()}
+        settings = {name: _comparable(value) for name, value in described(self.world).items()}
         return int(digest([self.seed, settings])[:8], 16)
 
 
-def _as_float(value: Any) -> Any:
-    """Return any number as a float, so that a setting written 0 or 0.0 is one world."""
+def _comparable(value: Any) -> Any:
+    """Return a setting as it is in any process: a number as a float, whether 0 or 0.0, and no object's address."""
+    if isinstance(value, str):
+        return re.sub(r" at 0x[0-9a-fA-F]+", "", value)
     return float(value) if isinstance(value, int | float | np.number) else value
 
 

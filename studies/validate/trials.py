@@ -18,6 +18,8 @@ from .result import FIGURES, RATES, Cell
 #: A larger number counts as undefined, since the sum of its fourth powers could overflow.
 _LARGEST = 1e70
 _MOST_FAILURE_CHARACTERS = 300
+#: What double precision's rounding comes to over long sums, as a share of the numbers.
+_ROUNDING = 1e-11
 #: The columns that a table of trials always has, and those that it has where a method gives them.
 _ALWAYS = ("truth", "estimate", "low", "high", "p_value")
 _WHERE_GIVEN = ("true_gain", "regret", "kept", "saving", "promised", "missed")
@@ -88,13 +90,14 @@ class TrialValues:
     def terms(self, alpha: float) -> dict[str, Floats]:
         """Return what each trial adds to each of `FIGURES`, or NaN if nothing. The RMSE's is the squared error."""
         truth, null = self["truth"], self["null"]
-        error = self["estimate"] - truth
+        size = np.nansum(np.abs([self[name] for name in ("truth", "true_gain", "regret", "kept")]), axis=0)
+        error = _unless_rounding(self["estimate"] - truth, size)
         significant = self._significant(alpha)
         covered = _where(~np.isnan(self["low"]) & ~np.isnan(truth), (self["low"] <= truth) & (truth <= self["high"]))
         has_sign = (significant == 1) & (null == 0) & (truth != 0) & ~np.isnan(error)
         failed = np.zeros(self.count)
         failed[list(self.failures)] = 1
-        return {name: self[name] for name in _WHERE_GIVEN} | {
+        return {name: _unless_rounding(self[name], size) for name in _WHERE_GIVEN} | {
             "bias": error,
             "rmse": error**2,
             "coverage": self.columns.get("coverage", covered),
@@ -113,7 +116,7 @@ class TrialValues:
         """Return a row for each trial."""
         terms = self.terms(alpha)
         columns: dict[str, Any] = {"n": pd.Series(self["n"]).astype("Int64"), **{name: self[name] for name in _ALWAYS}}
-        columns |= {name: self[name] for name in _WHERE_GIVEN if name in self.columns}
+        columns |= {name: terms[name] for name in _WHERE_GIVEN if name in self.columns}
         columns |= {"error": terms["bias"], "covered": terms["coverage"], "significant": self._significant(alpha)}
         return pd.DataFrame(
             columns | {"failure": pd.Series(list(map(self.failures.get, range(self.count))), dtype=object)}
@@ -146,11 +149,17 @@ def figure_of(name: str, terms: Floats) -> Simulated | None:
         return Simulated.rate(terms == 1) if len(terms) else None
     if len(terms) < 2:
         return None
-    mean = Simulated.mean(terms) if np.ptp(terms) else Simulated(float(terms[0]), 0.0, len(terms))
+    varies = np.ptp(terms) > _ROUNDING * np.abs(terms).max()
+    mean = Simulated.mean(terms) if varies else Simulated(float(terms[0]), 0.0, len(terms))
     if name != "rmse" or mean.value == 0:
         return mean
     root = math.sqrt(mean.value)
     return replace(mean, value=root, se=mean.se / (2 * root))
+
+
+def _unless_rounding(values: Floats, size: Floats) -> Floats:
+    """Return the values, with zero for those that are only the rounding of numbers of this `size`."""
+    return np.where(np.abs(values) <= _ROUNDING * size, 0.0, values)
 
 
 def _where(is_defined: Any, values: Any) -> Floats:

@@ -8,11 +8,17 @@ from scipy import stats
 from ...core.wording import joined, signed
 from .method import Method
 from .result import Cell, Judgement
+from .targets import TARGETS, interchangeable, no_mean, no_pattern
 
 #: The chance that a method which keeps all its promises fails anyway, over all of its checks.
 FALSE_FAILURE = 0.01
 _MOST_BREACHES_SHOWN = 3
 _PROMISE_WORDS = {"unbiased": "bias", "coverage": "coverage", "level": "false alarms"}
+_NULLS: dict[object, str] = {
+    no_mean: "the mean effect is zero",
+    no_pattern: "the features do not predict the effect",
+    interchangeable: "the readers are interchangeable",
+}
 _HOW_METHODS_ARE_CALLED = (
     "An estimator is called as f(data, seed). A policy is a class or object whose fit(features, delta) returns "
     "something with score(features)."
@@ -51,7 +57,18 @@ def judge(name: str, method: Method, cells: Sequence[Cell], alpha: float, keep: 
         passed = None
         why = "Its promises cannot be checked here: add a world with nothing to find."
         summary = f"Not judged: {title}. {'It has a regret, and no promise to check.' if is_router else why}"
-    return Judgement(method=name, about=about, passed=passed, summary=summary), judged
+    estimand = method.estimand or (TARGETS[method.target].about if method.target in TARGETS else None)
+    null = _NULLS.get(method.null, f"{estimand} is zero" if estimand else "there is nothing to find")
+    judgement = Judgement(
+        method=name,
+        about=about,
+        passed=passed,
+        summary=summary,
+        estimand=estimand if any(cell.bias or (cell.coverage and not cell.missed) for cell in cells) else None,
+        null=null if any(cell.false_alarms or cell.power for cell in cells) else None,
+        checked=tuple(checked),
+    )
+    return judgement, judged
 
 
 def _p_values(cell: Cell, promises: Sequence[str], alpha: float) -> dict[str, float]:

@@ -160,7 +160,7 @@ class World:
     @property
     def label(self) -> str:
         """What a validation calls it, if it has no preset's name and no setting is varied."""
-        return "the given world"
+        return f"simulated {self.kind}"
 
     @property
     def default_methods(self) -> tuple[str, ...]:
@@ -252,9 +252,12 @@ class WorldOfRewards(World):
             return table, None
         return table, np.concatenate(effects)[:n]
 
-    def population(self, budget: float) -> tuple[ScoreTable, Floats]:
-        """Return examples that stand for the population, and their expected effects less the mean (examples,)."""
-        table, effect = self.table_of(POPULATION_ROWS, seed=0, number=UNSEEN_NUMBER)
+    def population(self, budget: float, rows: int, seed: int) -> tuple[ScoreTable, Floats]:
+        """Return `rows` or more examples that no study holds, and their expected effects less the mean (examples,).
+
+        Each seed gives others, unless they are the whole population.
+        """
+        table, effect = self.table_of(rows, seed, UNSEEN_NUMBER)
         assert effect is not None
         return table, effect - effect.mean()
 
@@ -298,9 +301,9 @@ class WorldOfSystems(World):
         """The kinds of plan that may beat a fixed mix."""
         return ("router", "cascade")
 
-    def population(self) -> SystemExamples:
+    def population(self, seed: int) -> SystemExamples:
         """Return `n` examples that no study holds, with what their features lead one to expect."""
-        table, truth = self.draw(0, UNSEEN_NUMBER)
+        table, truth = self.draw(seed, UNSEEN_NUMBER)
         if not isinstance(table, ScoreTable) or table.costs is None or table.systems != truth.systems:
             raise WrongWorld("Make the world's data a table from load_scores, with costs and the truth's systems.")
         if table.features.columns.empty:

@@ -57,6 +57,10 @@ class ReadersWithTruth(WorldOfReaders):
         @property
         def interchangeable(self) -> bool: ...
 
+    @property
+    def label(self) -> str:
+        return f"{self.readers} readers"
+
     def fresh_utility(self, queries: int, use: str) -> Floats:
         """Return (readers, queries, documents) the utilities on queries that no data set of this world holds."""
         raise NotImplementedError

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,17 +10,28 @@ import numpy as np
 from ...analyses.policies.views import View, Views
 from ...analyses.routing.summary import BUDGETS
 from ...core.arrays import Floats
-from ...core.errors import InputError
+from ...core.errors import InputError, check_number
 from ...core.rewards import RewardTable
-from ...core.scores import ScoreTable
+from ...core.scores import COSTLY, ScoreTable
 from ...serving.cutoff import top_share
-from ...sim.rewards.draw import RewardTruth, as_table, as_truth, best_gain, replicates, reward_model, simulate_rewards
-from ...sim.rewards.kernel import RewardDraw, RewardModel
+from ...sim.rewards.draw import (
+    RewardTruth,
+    TrueGain,
+    as_table,
+    as_truth,
+    best_gain,
+    replicates,
+    reward_model,
+    simulate_rewards,
+)
+from ...sim.rewards.kernel import RewardModel
 from ...sim.rewards.parameters import RewardParameters
 from ...sim.rewards.population import FeatureMatrix
 from ...sim.rewards.shapes import SLICES
 from ...sim.rewards.tuning import tune
+from ..audit.result import AuditResult
 from ..audit.settings import DEFAULT_BUDGET
+from ..own_routers import plan_of
 from ..simulate.settings import RewardSimulationSettings
 from .outputs import name_of
 from .protocol import (
@@ -41,12 +51,29 @@ SIMULATED_ROWS = 4096
 _MANY_ROWS = 10**7
 #: The slate that memory is allowed for, where a world leaves its size to be tuned.
 _ASSUMED_SLATE = 40
+#: Examples on which `value` measures a router, unless they would hold too many numbers.
+_VALUED_ROWS = 100_000
+_MOST_VALUED_NUMBERS = 10_000_000
 
 
 class PlantedRewards(WorldOfRewards):
     """A world that plants a mean and a pattern of any size, and draws a `RewardTable` with its `RewardTruth`."""
 
     plants_signal = True
+    n: int
+    snr: float
+    heterogeneity: float
+
+    @property
+    def label(self) -> str:
+        return f"SNR {self.snr:g}, heterogeneity {self.heterogeneity:g}"
+
+    def value(self, router: Any, budget: float | None) -> TrueGain:
+        """Return what `RewardTruth.value` does."""
+        budget = DEFAULT_BUDGET if budget is None else budget
+        check_number("budget", budget, 0, 1)
+        rows = min(_VALUED_ROWS, _MOST_VALUED_NUMBERS * self.n // (self.numbers_per_draw or 1))
+        return router_value(router, *self.population(budget, rows, seed=0), budget)
 
     def export(self, options: RewardSimulationSettings) -> Export:
         table, truth = self.simulate(options.seed)
@@ -98,11 +125,12 @@ class RewardWorld(RewardParameters, PlantedRewards):
             per_row += 2 * (_ASSUMED_SLATE if self.slate is None else self.slate)
         return self.n * per_row
 
-    def population(self, budget: float) -> tuple[ScoreTable, Floats]:
+    def population(self, budget: float, rows: int, seed: int) -> tuple[ScoreTable, Floats]:
         """The effects are scaled so that the best gain on them is the true one, which takes out most of their luck."""
-        table, truth = replace(self, n=max(POPULATION_ROWS, self.n // 10)).draw(0, UNSEEN_NUMBER)
+        table, truth = replace(self, n=max(rows, POPULATION_ROWS, self.n // 10)).draw(seed, UNSEEN_NUMBER)
         excess = truth.effect - truth.effect.mean()
-        return table.to_scores(), excess * truth.best_gain(budget) / gain_over_random(excess, excess, budget)
+        best = gain_over_random(excess, excess, budget)
+        return table.to_scores(), excess * (truth.best_gain(budget) / best if best > 0 else 0)
 
     def signal_profile(self, budget: float, alpha: float, seed: int) -> SignalProfile:
         if self.shape == "none":
@@ -134,7 +162,7 @@ class RewardWorld(RewardParameters, PlantedRewards):
     ) -> tuple[RoutingStudies, HeldOut]:
         world = replace(self, n=self._rows_to_draw(n, least=SIMULATED_ROWS), heterogeneity=heterogeneity)
         study = world._first_rows(n, range(number, number + 1), seed)
-        unseen = _unseen_rows(replace(world, n=max(world.n, SIMULATED_ROWS)), seed)
+        unseen = replicates(replace(world, n=max(world.n, SIMULATED_ROWS)), [UNSEEN_NUMBER + number], seed=seed)
         return study, HeldOut(self._views(unseen.features[0]), unseen.effect[0])
 
     def _rows_to_draw(self, n: int, least: int = 1) -> int:
@@ -157,15 +185,23 @@ class RewardWorld(RewardParameters, PlantedRewards):
         return Views(View((), features), slices)
 
 
-@lru_cache(maxsize=1)
-def _unseen_rows(world: RewardWorld, seed: int) -> RewardDraw[Floats]:
-    """Return examples that no study holds. All the studies of one size are scored on them."""
-    return replicates(world, [UNSEEN_NUMBER], seed=seed)
-
-
 def gain_over_random(scores: Floats, excess: Floats, budget: float) -> float:
     """Return the gain per example from calling on the best `scores` (n,), whose effects less the mean are `excess`."""
     return float(np.mean(top_share(scores, budget) * excess))
+
+
+def router_value(router: Any, table: ScoreTable, excess: Floats, budget: float) -> TrueGain:
+    """Return a router's worth on examples whose effects less the mean are `excess` (n,), within the budget."""
+    best = gain_over_random(excess, excess, budget)
+    if isinstance(router, AuditResult):
+        if router.router is None:
+            return TrueGain(gain=0.0, regret=best, calls=0.0)
+        router = router.router
+    requests = table.features.join(table.slices.drop(columns=table.features.columns, errors="ignore"))
+    calls = plan_of(router, table.systems, requests, None).answers[:, COSTLY]
+    share = float(calls.mean())
+    gain = float(np.mean((calls - share) * excess)) * (budget / share if share > budget else 1)
+    return TrueGain(gain=gain, regret=best - gain, calls=share)
 
 
 def _audit_command(table: RewardTable, path: Path) -> tuple[str, ...]:

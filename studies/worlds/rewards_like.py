@@ -130,7 +130,7 @@ class RewardsLike(PlantedRewards):
         """(rows,) the pattern over the real rows, with mean zero and sd one."""
         table = self.real.table
         if callable(self.shape):
-            signal = one_number_a_row("shape", self.shape(table.features), len(table))
+            signal = one_number_a_row("shape", self.shape(table.features.reset_index(drop=True)), len(table))
             if np.ptp(signal) == 0:
                 raise InputError("Your shape is the same on every row, so it plants no pattern. Correct it.")
             return np.asarray((signal - signal.mean()) / signal.std())
@@ -154,7 +154,7 @@ class RewardsLike(PlantedRewards):
             mean_short_by = self.snr * sd - effect.mean()
             spread_short_by = predictable * sd - effect.std()
             if max(abs(mean_short_by), abs(spread_short_by)) < _PRECISION * sd:
-                return RewardTruth(self.snr * sd, sd, self.snr, self.heterogeneity, effect, effect)
+                return RewardTruth(self.snr * sd, sd, self.snr, self.heterogeneity, effect, effect, self)
             centre += mean_short_by
             slope += spread_short_by * (1 + self.heterogeneity**2)
         raise OutOfReach(
@@ -162,7 +162,7 @@ class RewardsLike(PlantedRewards):
             "must lie between their mean loss and their mean gain. Lower one of the two."
         )
 
-    def population(self, budget: float) -> tuple[ScoreTable, Floats]:
+    def population(self, budget: float, rows: int, seed: int) -> tuple[ScoreTable, Floats]:
         return self.real.table, self.truth.effect - self.truth.mean
 
     def signal_profile(self, budget: float, alpha: float, seed: int) -> SignalProfile:

@@ -11,24 +11,23 @@ from ...analyses.choosing.cascades import best_cascades
 from ...analyses.choosing.priced_systems import upper_hull
 from ...analyses.choosing.routers import SpendCurve
 from ...core.arrays import Floats
-from ...core.errors import InputError, check_choice, check_number
+from ...core.errors import check_choice, check_number
 from ...core.plans import Outcomes, outcomes
 from ...core.records import TRANSIENT, Record
 from ...core.scores import PartialScores, ScoreTable
-from ...core.seeds import stream
 from ...serving.router import Router
 from ...serving.rules import Mix
 from ...sim.systems import SystemExamples, SystemModel, SystemParameters, as_table, draw_systems, system_model
 from ..choose.result import ChoiceResult
 from ..choose.settings import DEFAULT_KEEP
-from ..own_routers import is_router, plan_of
+from ..own_routers import plan_of
 from ..simulate.settings import SystemSimulationSettings
 from .protocol import Export, WorldOfSystems
 
 _POPULATION = 100_000
 _ORACLE_ROWS = 20_000
-#: A user's router is asked about so many examples, and then about all, until it is this far from its goal.
-_SAMPLE_SIZES = (4_000, 20_000)
+#: In a trial, a user's router is asked about so many examples in turn, until it is this far from its goal.
+_SAMPLE_SIZES = (4_000, 20_000, _POPULATION)
 _ERRORS_TO_SETTLE = 3.5
 _ROUNDING = 1e-9
 _SHARES_KEPT = (0.9, 0.95, 0.98, 0.99)
@@ -93,14 +92,12 @@ class SystemTruth(Record):
         """Return the true worth of a result of `choose`, its router, or anything with `decide` or `next_system`.
 
         The reference is the truly best system, as in `best_saving`, unless `of` names another here or did in `choose`.
-        `keep` is the goal, which a router from `choose` knows. With a `seed`, your own router is asked about only as
-        many random examples as settle whether it misses, which is quicker and leaves the other figures noisier.
+        `keep` is the goal, which a router from `choose` knows. Each `seed` gives other examples to measure on, as
+        repeated trials need. With one, your own router's figures come from 4,000, and more only settle if it misses.
         """
         promised = True
         if isinstance(router, ChoiceResult):
             router, promised = router.router, router.choice.meets_goal
-        if not is_router(router):
-            raise InputError(f"A {type(router).__name__} is no router. Pass something with decide or next_system.")
         if isinstance(router, Router) and router.promise is not None:
             if keep is None and router.promise.goal == "keep":
                 keep = router.promise.target
@@ -113,7 +110,7 @@ class SystemTruth(Record):
             check_number("keep", keep, 0, 1)
         least = None if keep is None else keep * self.scores[at]
 
-        score, cost = _true_means(self._population, self.systems, router, least, seed)
+        score, cost, settled = _true_means(self._population, self.systems, router, least, seed)
         return TrueValue(
             score,
             cost,
@@ -121,7 +118,7 @@ class SystemTruth(Record):
             saving=1 - cost / self.costs[at],
             reference=reference,
             promised=promised,
-            missed=None if least is None else promised and score < least - _ROUNDING,
+            missed=None if least is None else promised and settled < least - _ROUNDING,
             regret=None if least is None else (cost - self._least_cost(least)) / self.costs[at],
         )
 
@@ -136,6 +133,10 @@ class SystemWorld(SystemParameters, WorldOfSystems):
 
     def model(self) -> SystemModel:
         return system_model(self)
+
+    @property
+    def label(self) -> str:
+        return f"{self.systems} systems"
 
     @property
     def numbers_per_draw(self) -> int:
@@ -153,9 +154,9 @@ class SystemWorld(SystemParameters, WorldOfSystems):
     def nothing_to_learn(self) -> bool:
         return not self.worth_learning
 
-    def population(self) -> SystemExamples:
+    def population(self, seed: int) -> SystemExamples:
         complete = replace(self, logging=None, labelled=None)
-        drawn = draw_systems(complete, seed=0, use="population")
+        drawn = draw_systems(complete, seed=seed, use="population")
         table = as_table(complete, drawn)
         assert isinstance(table, ScoreTable)
         return SystemExamples(table, drawn.expected_scores, drawn.expected_costs)
@@ -199,12 +200,14 @@ class _Population(NamedTuple):
 
 @lru_cache(maxsize=2)
 def _examples(exact: _Population) -> SystemExamples:
-    """Return many examples that no study holds."""
-    return _centred(exact.world.population(), exact)
+    """Return many examples that no study holds, which are always the same."""
+    return _fresh_examples(exact, _POPULATION, seed=0)
 
 
-def _centred(drawn: SystemExamples, exact: _Population) -> SystemExamples:
-    """Return the examples with their scores and costs moved to have exactly the world's means."""
+def _fresh_examples(exact: _Population, n: int, seed: int) -> SystemExamples:
+    """Return `n` examples that no study holds, with their scores and costs moved to have exactly the world's means."""
+    sizes: dict[str, Any] = {"n": n}
+    drawn = replace(exact.world, **sizes).population(seed)
     assert drawn.table.costs is not None
 
     def scores(values: Floats) -> Floats:
@@ -219,20 +222,21 @@ def _centred(drawn: SystemExamples, exact: _Population) -> SystemExamples:
 
 def _true_means(
     exact: _Population, systems: tuple[str, ...], router: Any, least: float | None, seed: int | None
-) -> tuple[float, float]:
-    """Return a router's score and cost. With a `seed`, a sample will do once its score is clearly not the `least`."""
+) -> tuple[float, float, float]:
+    """Return a router's score and cost, and its score on enough examples to tell it from the `least`.
+
+    The first two come from a sample of a size fixed in advance, since stopping by the result would bias them.
+    """
     if isinstance(router, Router) and isinstance(router.rule, Mix) and router.systems == systems:
-        return float(router.rule.shares @ np.array(exact.scores)), float(router.rule.shares @ np.array(exact.costs))
-    population = _examples(exact)
-    if least is not None and seed is not None and not isinstance(router, Router):
-        for size in _SAMPLE_SIZES:
-            rows = stream(seed, "examples to value").choice(len(population.table), size, replace=False)
-            sample = SystemExamples(population.table.take(rows), population.scores[rows], population.costs[rows])
-            found, spread = _followed(_centred(sample, exact), router)
-            if abs(found.score.mean() - least) > _ERRORS_TO_SETTLE * spread / math.sqrt(size):
-                return float(found.score.mean()), float(found.cost.mean())
-    found, _ = _followed(population, router)
-    return float(found.score.mean()), float(found.cost.mean())
+        score, cost = (float(router.rule.shares @ np.array(each)) for each in (exact.scores, exact.costs))
+        return score, cost, score
+    means = []
+    for size in (_POPULATION,) if seed is None or isinstance(router, Router) else _SAMPLE_SIZES:
+        found, spread = _followed(_examples(exact) if seed is None else _fresh_examples(exact, size, seed), router)
+        means.append((float(found.score.mean()), float(found.cost.mean())))
+        if least is None or abs(means[-1][0] - least) > _ERRORS_TO_SETTLE * spread / math.sqrt(size):
+            break
+    return *means[0], means[-1][0]
 
 
 def _followed(examples: SystemExamples, router: Any) -> tuple[Outcomes, float]:

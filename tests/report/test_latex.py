@@ -54,3 +54,16 @@ def test_pdflatex_prints_each_name_as_it_is(tmp_path, beside):
     printed = subprocess.run(["pdftotext", "a.pdf", "-"], cwd=tmp_path, capture_output=True, text=True).stdout
     assert set(NAMES) <= set(printed.split())
     assert b"Overfull" not in log
+
+
+@pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="LaTeX is not installed")
+@pytest.mark.parametrize(("rows", "columns"), [(120, 1), (40, 6), (30, 16)])
+def test_a_wide_or_long_table_loses_no_cell_off_the_page(tmp_path, rows, columns):
+    figures = [[f"{row}.{column:04}±0.001" for column in range(columns)] for row in range(rows)]
+    table = tabular(TextTable([("mine", "SNR 0.1, examples 400", *row) for row in figures], ["Name"] * (columns + 2)))
+    preamble = r"\documentclass{article}\usepackage{booktabs}"
+    (tmp_path / "a.tex").write_text(rf"{preamble}\begin{{document}}\noindent{table}\end{{document}}")
+    log = subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, capture_output=True, check=True).stdout
+    printed = subprocess.run(["pdftotext", "a.pdf", "-"], cwd=tmp_path, capture_output=True, text=True).stdout
+    assert {cell.split("±")[0] for row in figures for cell in row} <= set(re.findall(r"[\d.]+", printed))
+    assert b"Overfull" not in log

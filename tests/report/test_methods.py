@@ -138,3 +138,21 @@ def test_a_table_of_the_users_own_is_not_replaced_unasked(cli):
     Path("out/systems.tex").write_text("mine")
     assert "systems.tex already exists" in cli("choose", "runs.csv", "--out", "out").err
     assert {path.name: path.read_text() for path in Path("out").iterdir()} == {"systems.tex": "mine"}
+
+
+def doubter(data, seed):
+    return {"p_value": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("method", "world", "said", "unsaid"),
+    [
+        ("mean", RewardWorld(n=50), "estimation was the mean effect.*Bias was", "cluster|group|linear|policy"),
+        (doubter, RewardWorld(n=50, noise="grouped"), "groups.*mean effect is zero.*false alarms", "Bias|estimation"),
+        ("choose", SystemWorld(n=100, systems=3), "3 systems.*missed promises", "Bias|judge|group|log|null"),
+    ],
+)
+def test_a_validation_says_only_what_was_done(method, world, said, unsaid):
+    text = paragraph(snrfloor.validate(method, world, trials=20))
+    assert re.search(said, text)
+    assert not re.search(unsaid, text)

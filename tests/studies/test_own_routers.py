@@ -1,5 +1,6 @@
 """Users' own routers, in `truth.value`, `validate` and `evaluate`."""
 
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -93,13 +94,13 @@ def test_validate_sets_own_routers_beside_choose():
     assert dearest.regret.value == pytest.approx(snrfloor.simulate(world)[1].best_saving(0.9))
     assert (wrapped.regret, wrapped.missed) == (choose.regret, choose.missed)
     assert result.ranking().set_index("method")["rank"].dropna().to_dict() == {"wrapped": 1, "choose": 1, "dearest": 3}
-    assert "keep 90% of the best system's score): with the given world, it misses its promise" in str(result)
+    assert "keep 90% of the best system's score): with 3 systems, it misses its promise" in str(result)
 
 
 def test_a_router_of_one_call_gets_its_gain_within_the_budget():
     world = RewardWorld(n=100, features=1, heterogeneity=0.5)
 
-    def above(cut):
+    def fitted(cut):
         def fit(data, seed):
             sign = np.sign(data.features["x0"] @ data.delta)
             return SimpleNamespace(decide=lambda rows: sign * rows["x0"] > cut)
@@ -107,7 +108,7 @@ def test_a_router_of_one_call_gets_its_gain_within_the_budget():
         return fit
 
     best = snrfloor.simulate(world)[1].best_gain(0.2)
-    exact, everything = snrfloor.validate([above(0.8416), above(-np.inf)], world, trials=20).cells
+    exact, everything = snrfloor.validate([fitted(0.8416), fitted(-np.inf)], world, trials=20).cells
     assert (exact.regret.value, everything.regret.value) == pytest.approx((0, best), abs=0.05 * best)
 
 
@@ -181,3 +182,86 @@ def test_a_sample_of_the_population_gives_the_verdict_of_all_of_it(drawn, margin
     router = SimpleNamespace(decide=lambda rows: np.where(rows["x0"] > 0, "s2", "s0"))
     keep = truth.value(router).kept + margin
     assert {truth.value(router, keep, seed=seed).missed for seed in range(5)} == {margin > 0}
+
+
+def above(column, cut, yes=True, no=False):
+    return SimpleNamespace(decide=lambda rows: np.where(rows[column] > cut, yes, no))
+
+
+def own_rewards(seed, n=100):
+    return snrfloor.simulate(RewardWorld(n=n, features=1, useless=2, heterogeneity=0.5), seed)
+
+
+@pytest.mark.parametrize(
+    ("world", "picks", "figure"),
+    [
+        (RewardWorld(n=100, features=1, useless=2, heterogeneity=0.5), (True, False), "true_gain"),
+        (own_rewards, (True, False), "true_gain"),
+        (SystemWorld(n=100, systems=3, features=5, heterogeneity=0.8), ("s2", "s0"), "kept"),
+    ],
+)
+def test_the_luck_of_the_examples_that_value_a_router_is_in_its_standard_error(world, picks, figure):
+    columns = snrfloor.simulate(world)[0].features.columns
+    useless = columns[-2:] if figure == "true_gain" else columns[2:4]
+    result = snrfloor.validate({name: above(name, 0.84, *picks) for name in useless}, world, trials=60)
+    found = result.differences().set_index("figure")
+    assert abs(found.difference[figure]) < 3.5 * found.se[figure]
+    assert not found.real.any()
+    assert result.trials()[figure].nunique() == 2 * 60
+
+
+def test_each_trial_of_systems_has_new_examples_and_not_a_part_of_the_same_ones(drawn):
+    seen = []
+    router = SimpleNamespace(decide=lambda rows: seen.append(set(rows["x0"])) or np.zeros(len(rows), dtype=int))
+    for seed in (1, 2):
+        drawn[1].value(router, 0.95, seed=seed)
+    assert len(seen[0] & seen[1]) < 10  # two parts of 100,000 would share 160
+
+
+def test_a_series_is_read_by_its_index(drawn):
+    def picks(rows):
+        return pd.Series(np.where(rows["x0"] > 0, "s2", "s1"), index=rows.index)
+
+    in_order, shuffled, lost = (
+        SimpleNamespace(decide=lambda rows, change=change: change(picks(rows)))
+        for change in (pd.Series.copy, pd.Series.sort_values, lambda series: series.rename(str))
+    )
+    assert drawn[1].value(shuffled) == drawn[1].value(in_order)
+    with pytest.raises(InputError, match="index"):
+        drawn[1].value(lost)
+
+
+@pytest.mark.parametrize("heterogeneity", [0, 0.5])
+def test_the_truth_of_rewards_values_a_router_as_theory_does(heterogeneity):
+    _, truth = snrfloor.simulate(RewardWorld(n=100, features=1, heterogeneity=heterogeneity))
+    gains = sorted(abs(truth.value(above("x0", cut)).gain) for cut in (0, 0.8416))
+    spread = heterogeneity / np.hypot(1, heterogeneity)
+    assert gains == pytest.approx([spread * 0.3989 * 0.2 / 0.5, spread * 0.2800], rel=0.02)  # normal densities
+    never = truth.value(always(False), budget=0.3)
+    assert (never.gain, never.calls, never.regret) == pytest.approx((0, 0, truth.best_gain(0.3)))
+
+
+def test_evaluate_estimates_the_regret_against_the_mix_that_choose_picks(tmp_path):
+    data, _ = snrfloor.simulate(SystemWorld(n=1000, systems=3, features=1))
+    chosen = snrfloor.choose(data, keep=0.9).choice
+    result = snrfloor.evaluate(always("s2"), data, keep=0.9)
+    assert chosen.kind in ("single", "mix")
+    assert result.fixed_mix.saving.estimate == pytest.approx(chosen.saving.estimate)
+    assert result.fixed_mix.regret.estimate == pytest.approx(chosen.saving.estimate - result.saving.estimate)
+    assert snrfloor.evaluate(always("s2"), data, quality=0.99).fixed_mix is None
+    result.save(tmp_path)
+    assert "Estimated regret" in (tmp_path / "fixed-mix.tex").read_text()
+    assert "fitted" not in (tmp_path / "performance.tex").read_text()
+
+
+def test_a_cascade_without_confidences_is_told_so():
+    with pytest.raises(InputError, match="--confidence"):
+        snrfloor.evaluate(Escalating(), snrfloor.simulate(SystemWorld(n=100, systems=3))[0])
+
+
+def test_a_papers_tables_have_words_and_no_rounding_noise(tmp_path):
+    routers = {name: always(name) for name in ("s0", "s1", "s2")}
+    snrfloor.validate(routers, WORLD, grid={"price_ratio": [30.0]}, trials=20).save(tmp_path)
+    text = "".join(path.read_text() for path in [*tmp_path.glob("*.tex"), tmp_path / "captions.txt"])
+    assert "price ratio 30" in text
+    assert not re.search(r"\.\d{6}|\de-\d| = |default|30\.0|price.?_", text)

@@ -173,7 +173,7 @@ def test_the_files_give_the_size_the_settings_and_the_comparison(cli):
     options = ("--grid", "noise=gaussian,skewed", "--trials", 20, "--out", "out")
     assert "on 400 examples" in " ".join(cli("validate", "mean", "paper-mean", *options).out.replace("│", "").split())
     methods = Path("out/methods.txt").read_text()
-    assert all(part in methods for part in ("400 examples", "gaussian or skewed", "features 1", "Holm (1979)"))
+    assert all(part in methods for part in ("400 examples", "normal or skewed", "features was 1", "Holm (1979)"))
     world = json.loads(Path("out/result.json").read_text())["worlds"][0]
     assert (world["n"], set(world["settings"])) == (400, set(WORLD.settings()))
     assert set(pd.read_csv("out/cells.csv")["n"]) == {400}
@@ -189,3 +189,13 @@ def test_a_users_world_is_reported_with_its_defaults_and_its_settings_hide_no_co
     result = snrfloor.validate("mean", world, grid={"truth": [0.5]}, trials=20)
     assert (result.worlds[0].n, result.worlds[0].settings) == (30, {"function": "world", "rows": 30, "truth": 0.5})
     assert {"truth", "world_truth"} <= set(result.trials())
+
+
+def test_a_setting_that_prints_with_its_address_does_not_change_the_data():
+    def world(seed, model=None):
+        return np.random.default_rng(seed).normal(size=30), 0.0
+
+    first, second = (
+        snrfloor.validate("mean", world, grid={"model": [each]}, trials=20) for each in (object(), object())
+    )
+    assert first.cells[0].bias == second.cells[0].bias
