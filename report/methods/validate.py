@@ -1,6 +1,7 @@
 """The methods of a validation."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from ...core.wording import joined
 from ...studies.validate.result import RATES, WANTED_POWER, Validation
@@ -37,7 +38,7 @@ def _sentences(result: Validation) -> Iterator[str]:
     if sizes := sizes_in_words(result):
         yield f"Each data set had {sizes}."
     for source in result.provenance.inputs:
-        yield f"The worlds were built from the {source.rows:,} rows of {source.name}."
+        yield f"The worlds were built from the {source.rows:,} rows of {Path(source.name).name}."
     yield from worlds_in_prose(result.worlds)
     yield from _aims(result)
     yield f"Following {SIMULATION_STUDIES.named}, we give each figure with its Monte Carlo standard error."

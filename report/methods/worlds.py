@@ -45,7 +45,7 @@ def _if_any(name: str, text: str) -> _Sentence:
 
 
 _EFFECT = (
-    _Sentence("The mean effect of the costly call was {snr} times the effect's standard deviation (the SNR)."),
+    _Sentence("The SNR, which is the mean effect of the costly call over its standard deviation, was {snr}."),
     _Sentence(
         "The heterogeneity, which is the standard deviation of the part of the effect that the features predict over "
         "that of the rest, was {heterogeneity}."

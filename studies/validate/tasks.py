@@ -116,6 +116,8 @@ class Task:
     def _data_seed(self) -> int:
         """A seed that depends on the sweep's seed and the world alone, so that all methods see the same data."""
         settings = {name: _comparable(value) for name, value in described(self.world).items()}
+        if "real" in settings:  # what real data hold counts, and not where they are kept
+            settings["real"] = [source.sha256 for source in self.world.notes().sources]
         return int(digest([self.seed, settings])[:8], 16)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -40,7 +41,7 @@ class RealReaders:
         return np.zeros(len(self.tensor.queries), dtype=np.int64) if labels is None else pd.factorize(labels)[0]
 
     def __repr__(self) -> str:
-        return ", ".join(f"{source.name} ({source.sha256[:12]})" for source in self.notes.sources)
+        return ", ".join(f"{Path(source.name).name} ({source.sha256[:12]})" for source in self.notes.sources)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -53,7 +54,7 @@ class RealRewards:
         return RealRewards(table=table, views=views, noise=noise, notes=notes)
 
     def __repr__(self) -> str:
-        return ", ".join(f"{source.name} ({source.sha256[:12]})" for source in self.notes.sources)
+        return ", ".join(f"{Path(source.name).name} ({source.sha256[:12]})" for source in self.notes.sources)
 
     def design(self, shape: str) -> Floats:
         """Return (rows, any) the columns of which a signal of this shape is a weighting."""

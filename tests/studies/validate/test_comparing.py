@@ -199,3 +199,11 @@ def test_a_setting_that_prints_with_its_address_does_not_change_the_data():
         snrfloor.validate("mean", world, grid={"model": [each]}, trials=20) for each in (object(), object())
     )
     assert first.cells[0].bias == second.cells[0].bias
+
+
+def test_the_trials_of_a_real_table_do_not_depend_on_where_it_is_kept(tmp_path):
+    def bias(path):
+        snrfloor.simulate(WORLD)[0].to_frame().to_csv(path, index=False)
+        return snrfloor.validate("mean", snrfloor.world_like(path, delta="delta"), trials=20).cells[0].bias
+
+    assert bias(tmp_path / "a.csv") == bias(tmp_path / "b.csv")
