@@ -1,14 +1,13 @@
 """Each system's prices, from a price list or from its provider's."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
-from ...core.cells import matches
 from ...core.errors import InputError, listing
 from ...core.notes import Notes
 from .listed import list_price, list_source
+from .names import own_places, price_places
 from .price_lists import entry_price, price_entries
 from .tokens import tier_starts
 
@@ -23,7 +22,7 @@ def token_prices(
 ) -> TokenPrices:
     """Return the systems' prices from a price list. With `listed`, the rest come from their providers' lists."""
     entries = price_entries(source, encoding)
-    from_lists = {system: list_price(system) for system in systems if listed and not _own_places(list(entries), system)}
+    from_lists = {system: list_price(system) for system in systems if listed and not own_places(list(entries), system)}
     if unknown := [system for system, price in from_lists.items() if price is None]:
         raise InputError(
             f"There is no list price for {listing(unknown)}. A model that anyone can host needs its provider in its "
@@ -69,17 +68,3 @@ def for_systems(prices: Mapping[str, Price], systems: Sequence[str], remedy: str
             "keep with --systems."
         )
     return {system: prices[names[found[0]]] for system, found in places.items()}
-
-
-def price_places(names: Sequence[str], system: str) -> list[int]:
-    """Return the places of the names that mean a system. Either may start with a provider, as openai:chat:NAME does."""
-    return _own_places(names, system) or [at for at, name in enumerate(names) if name.endswith(f"/{system}")]
-
-
-def _own_places(names: Sequence[str], system: str) -> list[int]:
-    """Return the places of the system's own name, or else of that name without its provider."""
-    starts = [0, *(found.end() for found in re.finditer("[/:]", system))]
-    for start in starts:
-        if found := matches(names, system[start:]):
-            return found
-    return []

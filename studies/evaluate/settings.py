@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Annotated, Any
 
-from ...adapters.costs.prices import price_places
+from ...adapters.costs.names import price_places
 from ...adapters.scores.layout import Layout
 from ...core.errors import InputError, check_number
 from ...core.settings import Alpha, Option

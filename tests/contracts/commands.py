@@ -60,10 +60,10 @@ def training_study():
 
 
 @cache
-def fitted(command, layout, score_name="quality"):
+def fitted(command, layout):
     """Return the router that the command fits on other rows of this layout, and the options that it read them with."""
     with TemporaryDirectory() as folder, chdir(folder):
-        written = LAYOUTS[layout](replace(training_study(), score_name=score_name))
+        written = LAYOUTS[layout](training_study())
         result = audit(written, n_resamples=39) if command == "audit" else choose(written)
     assert len(set(result.router.decide([{"length": length, "topic": "law"} for length in (0.0, 1.0)]))) == 2
     return result.router, written.options | ({"cost_col": "usd"} if command == "choose" else {})
@@ -80,10 +80,10 @@ class Command:
     layouts: tuple = tuple(LAYOUTS)
 
     def run(self, study, layout):
-        return self.run_on(LAYOUTS[layout](study), layout, study.score_name)
+        return self.run_on(LAYOUTS[layout](study), layout)
 
-    def run_on(self, written, layout, score_name="quality"):
-        router = () if self.router_from is None else fitted(self.router_from, layout, score_name)
+    def run_on(self, written, layout):
+        router = () if self.router_from is None else fitted(self.router_from, layout)
         with mock.patch.dict(os.environ, written.environment):
             return self.call(written, *router)
 

@@ -135,7 +135,10 @@ def failure_code(study, rng):
     study.rescore(study.of("small"), np.where(rng.random(N) < 0.1, -1, study.of("large")))
 
 
-@fault(Cautioned("direction"))
+_NO_ROUTER = Impossible("No router is fitted until the direction is stated, and it then keeps that direction.")
+
+
+@fault(Cautioned("direction"), evaluate_audit=_NO_ROUTER, evaluate_choose=_NO_ROUTER)
 def score_named_like_a_loss(study, rng):
     study.score_name = "loss"
 

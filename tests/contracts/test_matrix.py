@@ -28,7 +28,7 @@ def check_cautioned(expected, command, result):
 def check_refused(expected, command, study, layout):
     written = LAYOUTS[layout](study)
     with pytest.raises(snrfloor.InputError) as refusal:
-        command.run_on(written, layout, study.score_name)
+        command.run_on(written, layout)
     message = str(refusal.value)
     patterns = list(expected.patterns)
     if expected.located:

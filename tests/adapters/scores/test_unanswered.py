@@ -97,7 +97,7 @@ def streamed(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("count", "in_doubt"), [(3, False), (150, True)])
 def test_a_streams_verdict_has_to_survive_the_failed_calls(streamed, count, in_doubt):
-    router = snrfloor.choose(calls("failed", 0), keep=0.9, of="large").router
+    router = snrfloor.choose(calls("failed", 0, seed=1), keep=0.9, of="large").router
     file = streamed(calls("failed", count))
     for result in (snrfloor.evaluate(router, file), snrfloor.audit(file, base="small", costly="large", cost=0.1)):
         assert any("streamed" in warning for warning in result.warnings)
