@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ...adapters.costs.names import price_places
 from ...adapters.costs.price_lists import with_unit_stated
-from ...adapters.costs.prices import price_places
 from ...adapters.scores.layout import Layout, Needs, given
 from ...adapters.scores.read import ScoreData
 from ...adapters.scores.runs import spellings
