@@ -31,6 +31,10 @@ _TOPS_OF_SCALES = (5, 10, 100)
 Planner: TypeAlias = Callable[["ScoreTable"], Plan]
 
 
+class _NotAPair(InputError, AttributeError):
+    """What only a table of two systems has was asked of another. `hasattr` takes this as a no."""
+
+
 class Scale(NamedTuple):
     """The lowest score that is possible, and the highest. An end that the scores do not show is infinite."""
 
@@ -196,7 +200,7 @@ class ScoreTable(ExampleTable):
 
     def _of_pair(self, values: Floats) -> Floats:
         if len(self.systems) != 2:
-            raise InputError(
+            raise _NotAPair(
                 f"This table has {len(self.systems)} systems, and so no base and costly one. Read its scores, or load "
                 "two systems with base and costly."
             )
