@@ -21,7 +21,7 @@ def test_so_many_trials_fail_a_promise_that_is_missed_9_percent_of_the_time():
     ("name", "n", "goal"),
     [
         ("2 near-ties", 200, "keep"),
-        ("2, groups of 5", 200, "quality"),
+        ("2, groups of 5", 1000, "quality"),
         ("2, skewed scores and costs", 200, "spend"),
         ("2, learned plans", 300, "keep"),
     ],
