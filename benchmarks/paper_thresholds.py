@@ -37,7 +37,7 @@ def positive_control():
             for names, steps in curves.items():
                 yield preset, *names, *(shown(threshold(steps, rate)) for rate in (0.5, 0.8, 0.95)), published
 
-    header = ("Preset", "PooledTest", "Pattern", "Found in 50%", "80%", "95%", "Published")
+    header = ("Preset", "Test", "Pattern", "Found in 50%", "80%", "95%", "Published")
     table(f"Strength from which a signal is recovered, {TRIALS} trials a step", header, rows())
 
 
