@@ -48,6 +48,26 @@ def false_alarms():
     table("Percent rejected with nothing to learn, N = 600", header, in_parallel(row, worlds.items()))
 
 
+def fixed_rules():
+    def row(name, gate_rows, settings):
+        world = world_of(600, settings)
+        null = trials.fixed_rule_rate(world, 3000, 39, gate_rows)
+        return name, null, trials.fixed_rule_rate(world, 500, 39, gate_rows, signal=0.12)
+
+    grouped = NOT_EXCHANGEABLE["unequal groups, skewed"]
+    rules = [
+        ("Gate of 20 rows; unequal groups, skewed left", 20, grouped | {"skew": -1}),
+        ("Gate of 20 rows; unequal groups, skewed right", 20, grouped),
+        ("Gate of 20 rows; skewed left, heteroscedastic", 20, HARSH["skewed left, heteroscedastic"]),
+        ("`--highest`; skewed left, heteroscedastic", None, HARSH["skewed left, heteroscedastic"]),
+        ("`--highest`; the same in unequal groups", None, grouped | HARSH["skewed left, heteroscedastic"]),
+        ("`--highest`; gaussian", None, {}),
+    ]
+    table(
+        "Percent rejected for one fixed rule, N = 600", ["Rule and noise", "No effect", "0.12"], in_parallel(row, rules)
+    )
+
+
 def family():
     def row(name, settings):
         world = RewardWorld(n=1263, features=8, **settings)
@@ -154,6 +174,17 @@ def verdicts():
 
 if __name__ == "__main__":
     run_sections(
-        [floors, false_alarms, power, family, looking_again, stopping_early, coverage, allowance, verdicts],
+        [
+            floors,
+            false_alarms,
+            fixed_rules,
+            power,
+            family,
+            looking_again,
+            stopping_early,
+            coverage,
+            allowance,
+            verdicts,
+        ],
         sys.argv[1:],
     )

@@ -109,6 +109,21 @@ def ridge_and_family_rates(world, trials, n_resamples, per_table, *, equal_weigh
     return [Rate.of(column <= 0.05) for column in np.transpose(found)]
 
 
+def fixed_rule_rate(world, trials, n_resamples, gate_rows=None, signal=0.0, per_table=50):
+    """A lone `--highest x0`, or a gate on the `gate_rows` highest. `signal` is the sd of an effect that follows it."""
+    hits = []
+    for start in range(0, trials, per_table):
+        drawn = replicates(world, range(start, start + per_table), same_features=True)
+        order = pd.Series(drawn.features[0][:, 0], name="x0", dtype=float)
+        if gate_rows:
+            order = (order.rank(ascending=False) <= gate_rows).astype(float)
+        deltas = drawn.delta + signal * drawn.delta.std() * stats.zscore(order.to_numpy())
+        rule, folds = [heuristic(order, lowest=False)], make_folds(world.n, drawn.groups, seed=start)
+        options = {"n_resamples": n_resamples, "refits": prepare_family(rule, folds)}
+        hits += [run_family(rule, d, folds, seed=n, **options)[0].p_value <= 0.05 for n, d in enumerate(deltas, start)]
+    return Rate.of(hits)
+
+
 def rate_on_shared_tables(world, policies, trials, n_resamples, heterogeneity=0.0, per_table=100, seed=0):
     """How often the family-wise test rejects, in any world. Runs of trials share their features and folds."""
     hits = []

@@ -45,6 +45,17 @@ def test_scores_that_a_few_outliers_dominate_are_rejected_at_most_six_and_a_half
     assert not trials.rate_on_shared_tables(world, "ridge", 200, 59, heterogeneity=0.2, per_table=50).below(0.7)
 
 
+def test_a_small_gate_keeps_its_level_on_grouped_skewed_noise_and_a_true_one_is_found():
+    world = world_of(600, NOT_EXCHANGEABLE["unequal groups, skewed"], skew=-1)
+    assert trials.fixed_rule_rate(world, 600, 39, gate_rows=20).value <= 0.065
+    assert not trials.fixed_rule_rate(world, 100, 39, gate_rows=20, signal=0.25).below(0.8)
+
+
+def test_a_lone_heuristic_keeps_its_level_on_skewed_unequal_noise_and_its_power_on_plain_noise():
+    assert not trials.fixed_rule_rate(world_of(600, HARSH["skewed left, heteroscedastic"]), 3000, 39).above(0.06)
+    assert not trials.fixed_rule_rate(world_of(600, {}), 200, 39, signal=0.12).below(0.8)
+
+
 @pytest.mark.parametrize(("name", "of_grf"), [("U, x0^2", 0.87), ("Product, x0 x1", 0.82)])
 def test_the_default_family_finds_curved_patterns_as_often_as_grf(name, of_grf):
     features, deltas = TUNED_ON[name].draw(0, tables=60)

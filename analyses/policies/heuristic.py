@@ -33,7 +33,7 @@ class Heuristic(Policy):
     def contrasts(self, view: View) -> int:
         return 1
 
-    def _priority(self, features: Floats) -> tuple[Floats, float]:
+    def priority(self, features: Floats) -> tuple[Floats, float]:
         """Return the column (n,), standardised and turned so that higher is called first, and the factor used."""
         values = features[:, self.column]
         direction = -1 if self.lowest else 1
@@ -41,7 +41,7 @@ class Heuristic(Policy):
         return (values - values.mean()) * factor, factor
 
     def fit(self, features: Floats, delta: Floats) -> LinearModel:
-        priority, factor = self._priority(features)
+        priority, factor = self.priority(features)
         fitted_slope = float(np.mean(priority * (delta - delta.mean())))
         slope = max(fitted_slope, _LEAST_SLOPE * spread_or_one(delta))
         weights = np.zeros(features.shape[1])
@@ -49,6 +49,6 @@ class Heuristic(Policy):
         return LinearModel(weights=weights, intercept=float(delta.mean() - features.mean(axis=0) @ weights))
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
-        priority, _ = self._priority(features)
+        priority, _ = self.priority(features)
         scores = jnp.asarray(folds.arrange(priority)[..., None], jnp.float32)
         return lambda delta: jnp.broadcast_to(scores, delta.shape)

@@ -14,6 +14,8 @@ from ..inference.folds import Folds
 from ..inference.p_values import evidence, family_wise_p_values, is_settled, resampling_p_value, standardised
 from ..policies.base import Batched, Refit
 from ..policies.candidates import Candidate, weights_of
+from ..policies.heuristic import Heuristic
+from .fixed_rules import credited_statistic
 from .refit_test import prepare, refit_statistics
 from .sequential_folds import FoldPolicies, fit_in_sequence
 
@@ -34,7 +36,7 @@ class RoutingTest(Record):
         p_value: for this policy alone.
         adjusted_p_value: allowing for every policy tested with it.
         statistic: the studentised covariance of the effects with its held-out scores. The refit test corrects
-            it for skew.
+            it for skew, and may lower that of a gate or a heuristic.
         method: "permutation", "sign-flip" (grouped rows) or "sequential".
         null_distribution: the statistic on each null draw; empty for the sequential test.
     """
@@ -116,7 +118,12 @@ def run_family(
             fit = fits[at] if fits else fit_in_sequence(each.policy, each.view.matrix, delta, folds)
             sequential[each] = fit.test()
 
-    standard = standardised(draws, draws)  # the observed value takes part, which keeps the test exact
+    reference = draws.copy()  # the observed value takes part, which keeps the test exact
+    for each, statistics in zip(refits, draws, strict=True):
+        if isinstance(each.policy, Heuristic):
+            priority, _ = each.policy.priority(each.view.matrix)
+            statistics[0] = credited_statistic(priority, delta, folds, statistics, seed)
+    standard = standardised(draws, reference)
     others = np.array([p_value for _, p_value in sequential.values()]).reshape(-1, 1)
     in_order = [*refits, *sequential]
     family_wise = family_wise_p_values(standard[:, :1], standard[:, 1:], others, weights_of(in_order))
