@@ -11,7 +11,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import FrameType
 
 KEPT = "Nothing already stored is lost."
@@ -40,8 +40,11 @@ class CtrlC:
             self._earlier_hook(dropped)
             return
         self.pressed = True
-        self._retry = threading.Timer(_SECONDS_BEFORE_RETRY, _interrupt_main_thread)
-        self._retry.start()
+        while True:
+            self._retry = threading.Timer(_SECONDS_BEFORE_RETRY, _interrupt_main_thread)
+            with suppress(KeyboardInterrupt):  # on a busy machine the signal can come back before `start` returns
+                self._retry.start()
+                return
 
     def stop_retrying(self) -> None:
         """Cancel any signal that is still to be sent again."""

@@ -48,7 +48,7 @@ SLICES = ["sparse", "long", "multi_intent", "determinate", "diverse"]
 
 def recommender_world(name, group="group"):
     """600 rows with the features, groups and noise of a packaged no-model run."""
-    rows = pd.read_csv(files("snrfloor") / "results" / f"{name.lower()}-no-model" / "rewards.csv")
+    rows = pd.read_csv(files("snrfloor.results") / f"{name.lower()}-no-model" / "rewards.csv")
     features = [column for column in rows.columns[5:] if column not in SLICES]
     return snrfloor.world_like(rows, features=features, slices=SLICES[::2], group=group, n=600)
 

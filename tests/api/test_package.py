@@ -17,7 +17,7 @@ MAY_IMPORT = {
     "adapters": {"core"},
     "analyses": {"core", "serving"},
     "studies": {"core", "serving", "sim", "adapters", "analyses"},
-    "report": {"core", "analyses", "studies"},
+    "report": {"core", "analyses", "sim", "studies"},
     "cli": {"core", "studies", "report"},
 }
 
