@@ -130,22 +130,26 @@ def _lead(
     saved = other.cost - plan.cost
     lead = plan.score - other.score * share if worth is None else changes * worth + saved
     if plan.shares is None:
-        in_common = float(summarise(changes).size == 0 and summarise(saved).size == 0)
+        shared_calls = float(summarise(changes).size == 0 and summarise(saved).size == 0)
     else:
-        in_common = float(plan.shares[system])
-    if in_common == 1:  # a system keeps all of its own score
+        shared_calls = float(plan.shares[system])
+    if shared_calls == 1:  # a system keeps all of its own score
         return MeanLimits(max(summarise(lead).mean, 0.0))
 
     ends = [-math.inf, math.inf]
     if all(map(math.isfinite, priced.possible_scores)):
         possible = np.array(priced.possible_scores)
-        ends = (np.sort((in_common - share) * possible) + (1 - in_common) * possible).tolist()
+        ends = (np.sort((shared_calls - share) * possible) + (1 - shared_calls) * possible).tolist()
         if worth is not None:
             ends = [worth * end + summarise(saved).mean for end in ends]
     limits = MeanLimits.of(lead, priced.groups, lowest=ends[0], highest=ends[1], changes=changes)
     if worth is None:
         return limits
-    unshared = plan.shares * (np.arange(len(plan.shares)) != system) if plan.shares is not None else None
-    elsewhere = plan if unshared is None else priced.mixed(unshared)
-    runaway = priced.dearest_call(elsewhere) - summarise(elsewhere.cost).mean
+    # A runaway call to the system itself costs both sides alike, so only the plan's other calls can lose by one.
+    other_calls = plan
+    if plan.shares is not None:
+        other_shares = plan.shares.copy()
+        other_shares[system] = 0
+        other_calls = priced.mixed(other_shares)
+    runaway = priced.dearest_call(other_calls) - summarise(other_calls.cost).mean
     return replace(limits, below=max(limits.below, runaway))

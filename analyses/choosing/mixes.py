@@ -44,7 +44,7 @@ class Mixes:
 
         The systems' own limits, mixed, pick the pair. The mix's limits are tighter than those, and settle its shares.
         """
-        guess = self._best(self._safe_by_their_limits(self._limits(level, times_the_rows)))
+        guess = self._best(self._mixes_passing_on_mixed_limits(self._limits(level, times_the_rows)))
         if guess is None or np.count_nonzero(guess) == 1:
             return None
         safe, wanted = sorted(np.flatnonzero(guess).tolist(), key=lambda at: self._standing(np.eye(len(guess))[at]))
@@ -68,14 +68,14 @@ class Mixes:
 
     def in_doubt(self, alpha: float, to_beat: float) -> int:
         """Return how many systems may or may not meet the goal alone, of those with more merit than `to_beat`."""
-        alone = np.eye(len(self.margins))
-        return sum(
-            least_limit(margins, alpha / len(alone))
-            < 0
-            <= min(-each.negated().lower(alpha / len(alone)) for each in margins)
-            for margins, shares in zip(self.margins, alone, strict=True)
-            if self._standing(shares)[0] > to_beat
-        )
+        level = alpha / len(self.margins)
+        count = 0
+        for margins, score, cost in zip(self.margins, self.priced.mean_scores, self.priced.mean_costs, strict=True):
+            if self.goal.merit(score, cost) > to_beat:
+                shown_to_meet = least_limit(margins, level) >= 0
+                shown_to_miss = any(each.upper(level) < 0 for each in margins)
+                count += not (shown_to_meet or shown_to_miss)
+        return count
 
     def nearest(self) -> int:
         """Return the system that comes closest to the goal."""
@@ -85,7 +85,7 @@ class Mixes:
         """Return (k, m) the lower limit of each system's margins."""
         return np.array([[each.lower(level, times_the_rows) for each in margins] for margins in self.margins])
 
-    def _safe_by_their_limits(self, limits: Floats) -> Floats:
+    def _mixes_passing_on_mixed_limits(self, limits: Floats) -> Floats:
         """Return (any, k) for each pair of systems, the two outermost mixes whose mixed `limits` (k, m) pass."""
         alone = np.eye(len(limits))
         steps = np.arange(_PARTS + 1) / _PARTS

@@ -84,7 +84,10 @@ class PricedSystems:
 
     @cached_property
     def unseen_cost_tails(self) -> Floats:
-        """(k,) the same for a call that was not seen. One system's runaway call is a warning for all."""
+        """(k,) how many times its mean cost a system's unseen call may cost.
+
+        A runaway call that one system showed is allowed for in every system whose costs vary.
+        """
         tails = self.cost_tails
         varies = tails > 1
         spreads = np.array([summarise(each.cost).sd for each in self.systems]) / np.where(varies, self.mean_costs, 1.0)

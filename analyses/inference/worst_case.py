@@ -75,6 +75,10 @@ class MeanLimits:
         low, span, ones, zeros = self._two_values(times_the_rows)
         return min(low + span * float(special.betaincinv(ones, zeros, tail)), self.mean)
 
+    def upper(self, tail: float) -> float:
+        """Return the limit that the true mean is above with a chance of `tail`."""
+        return -self.negated().lower(tail)
+
     def interval(self, alpha: float, share_seen: float | None = None) -> Estimate:
         """Return the two-sided interval and test. With `share_seen`, they hold at every look at a growing sample."""
         tail, widening = tail_and_widening(alpha, share_seen)
