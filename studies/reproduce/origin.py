@@ -42,8 +42,13 @@ class _Settings(BaseModel):
     smoke_test: bool = False
 
 
+class _Input(BaseModel):
+    simulated: bool = False
+
+
 class _Provenance(BaseModel):
     settings: _Settings
+    inputs: list[_Input] = []
 
 
 class _Interval(BaseModel):
@@ -156,14 +161,22 @@ def _flat(record: dict[str, Any]) -> dict[str, Any]:
     return record | {"auc": findings["experiments"].get("auc"), "explained": findings.get("explained", {})}
 
 
-def origin_of(folder: RunFolder, *, yours: bool) -> Origin:
-    """Return what a folder says of its run, refusing one that cannot stand behind a claim."""
+def origin_of(folder: RunFolder, *, yours: bool, rehearsing: bool = False) -> Origin:
+    """Return what a folder says of its run, refusing one that cannot stand behind a claim.
+
+    Only a rehearsal, which makes no ledger, may read a run whose replies are simulated.
+    """
     wanted = f"The ledger takes runs of {listing(_STANDS_FOR)}."
     try:
         about = RunRecord.model_validate(_flat(folder.record))
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))
         raise InputError(f"{folder.path} is damaged, or is not a dataset's run: see its {place}. {wanted}") from None
+    if not rehearsing and any(each.simulated for each in about.provenance.inputs):
+        raise InputError(
+            f"{folder.path} is a rehearsal. Its replies are simulated, so it is evidence for nothing. Run the study "
+            "without --rehearse, and name that folder."
+        )
     named = about.named_dataset
     lacks_lists = named == "prism" and not {"rbo", "jaccard"} <= set(about.geometries)
     if named not in _STANDS_FOR or lacks_lists:

@@ -254,6 +254,11 @@ def drop_row(folder):
         ("mind-local", drop_row, "do not hold the same windows"),
         ("mind-local", lambda folder: edit_record(folder, lambda it: it.update(schema_version=2)), "Upgrade snrfloor"),
         ("mind-local", lambda folder: edit_record(folder, lambda it: it.pop("provenance")), "see its provenance"),
+        (
+            "mind-local",
+            lambda folder: edit_record(folder, lambda it: it["provenance"]["inputs"][0].update(simulated=True)),
+            "is a rehearsal",
+        ),
         ("raguard-smoke", lambda folder: None, "is a smoke test"),
         ("scorecard", lambda folder: None, "not a run of a dataset that the papers use"),
     ],
