@@ -20,6 +20,7 @@ class Cohort:
     shortest: int | None = None
     longest: int = 50
     horizon_minutes: float = 10.0
+    purchases: int = 0
     domain: str = SHOPPING
     columns: dict[str, str] = field(default_factory=dict)
     encoding: str | None = None
@@ -34,6 +35,7 @@ class Cohort:
             check_whole("shortest", self.shortest, 1, _MOST_ITEMS)
         check_whole("longest", self.longest, 1, _MOST_ITEMS)
         check_number("horizon_minutes", self.horizon_minutes, 0, strict=True)
+        check_whole("purchases", self.purchases, 0, self.size)
         check_choice("domain", self.domain, DOMAINS)
 
     def skips(self, number: int) -> bool:

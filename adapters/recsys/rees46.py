@@ -99,12 +99,18 @@ FROM (SELECT session, count(*) AS events, min(time, $length)[$length] AS ends, m
             WHERE session BETWEEN $low::UBIGINT AND $high::UBIGINT) GROUP BY session)
 """
 _COUNT_SESSIONS = "SELECT reason, count(*), sum(events) FROM sessions GROUP BY reason"
-_ADD_ELIGIBLE = "INSERT INTO eligible SELECT session, bought FROM sessions WHERE reason IS NULL ORDER BY 1 LIMIT $size"
-#: The opening events of the first `size` eligible sessions, each with its place in its session.
+_ADD_ELIGIBLE = """
+INSERT INTO eligible SELECT session, bought FROM sessions WHERE reason IS NULL
+QUALIFY row_number() OVER (PARTITION BY bought ORDER BY session) <= $size
+"""
+#: The opening events of `size` eligible sessions, each with its place in its session. They are the first `purchases`
+#: sessions that buy, and then the first of the others.
 _KEPT = """
 CREATE TABLE kept AS
 SELECT *, row_number() OVER (PARTITION BY session ORDER BY time, action, name, price, category, code) AS place
-FROM (SELECT DISTINCT * FROM events JOIN (FROM eligible ORDER BY session LIMIT $size) USING (session))
+FROM (SELECT DISTINCT * FROM events JOIN (
+    FROM eligible ORDER BY bought AND row_number() OVER (PARTITION BY bought ORDER BY session) <= $purchases DESC,
+        session LIMIT $size) USING (session))
 JOIN (SELECT DISTINCT * FROM categories) USING (category_hash) QUALIFY place <= $length
 """
 #: One row for each session of the cohort.
@@ -231,7 +237,7 @@ def _choose_sessions(database: Any, cohort: Cohort, rows: int) -> tuple[list[_Se
             by_reason[reason] += count
             distinct_rows += events
         database.execute(_ADD_ELIGIBLE, {"size": size})
-    database.execute(_KEPT, {"size": size, "length": length})
+    database.execute(_KEPT, {"size": size, "purchases": cohort.purchases, "length": length})
     sessions = [
         _Session(shopper, bought, [tuple(category) for category in categories], actions, known)
         for _, shopper, bought, categories, actions, *known in database.execute(_COHORT).fetchall()

@@ -82,7 +82,7 @@ class Recommend:
 
     def _check_cohort(self) -> None:
         """Refuse a setting of the cohort that this dataset's reader would pass over."""
-        unused = ["candidates"] if self.dataset == "rees46" else ["horizon_minutes"]
+        unused = ["candidates"] if self.dataset == "rees46" else ["horizon_minutes", "purchases"]
         if self.dataset != "interactions":
             unused += ["domain", "columns", "encoding"]
         defaults = Cohort()

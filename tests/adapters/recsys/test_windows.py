@@ -122,6 +122,17 @@ def test_rees46_applies_one_length_and_one_horizon_to_both_classes(tmp_path):
     assert "2 rows repeat" in reading.notes.warnings[0]
 
 
+def test_rees46_takes_as_many_purchases_as_are_asked_for_and_are_there(tmp_path, monkeypatch):
+    monkeypatch.setattr(rees46, "_ROWS_AT_ONCE", 70)
+    path = logs.write_rees46(tmp_path / "log.csv", logs.sessions(120))
+    in_all = windows_of(read_rees46, path).outcome.sum()
+    natural = windows_of(read_rees46, path, size=60).outcome.sum()
+    assert 5 < natural < 22 < in_all < 60
+    for wanted, taken in ((5, natural), (22, 22), (60, in_all)):
+        windows = windows_of(read_rees46, path, size=60, purchases=wanted)
+        assert (len(windows), windows.outcome.sum()) == (60, taken)
+
+
 def test_rees46_agrees_with_pandas_however_the_file_is_ordered_split_and_stored(tmp_path, monkeypatch, rng):
     rows = logs.sessions(80)
     path = logs.write_rees46(tmp_path / "log.csv", rows)
