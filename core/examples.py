@@ -85,16 +85,19 @@ class ExampleTable:
 
     def take(self, rows: Ints | Bools) -> Self:
         """Return the table of these rows."""
+        return replace(self, **self._parts_at(rows))
+
+    def _parts_at(self, rows: Ints | Bools) -> dict[str, Any]:
         parts: dict[str, Any] = {}
         for name, part in self._per_example().items():
             if isinstance(part, pd.DataFrame):
                 parts[name] = part.iloc[rows].reset_index(drop=True)
             else:
                 parts[name] = np.asarray(part)[rows]
-        return replace(self, **parts)
+        return parts
 
-    def _content_order(self, costs: Sequence[Floats], effects: Sequence[Floats]) -> Ints:
-        """Return (n,) the rows sorted by what is known before a call, with ties broken by `effects`."""
+    def _content_order(self, costs: Sequence[Floats], effects: Sequence[Floats], last: Sequence[Floats]) -> Ints:
+        """Return (n,) the rows sorted by what is known before a call, with ties broken by `effects`, then by `last`."""
         keys: list[Any] = [frame[name] for frame in (self.features, self.slices) for name in by_name(frame)]
         keys += [to_labels(self.extra[name]) for name in by_name(self.extra)]  # as a text file would give them
         if self.groups is not None:
@@ -103,7 +106,7 @@ class ExampleTable:
         if rank.max() == len(self) - 1:  # no two rows tie
             return np.asarray(np.argsort(rank))
         levels = _joint_rank(map(_on_unit_scale, effects), len(self))
-        order = np.lexsort([*effects, levels, rank])
+        order = np.lexsort([_joint_rank(last, len(self)), *effects, levels, rank])
         return np.asarray(order[scramble(levels[order], len(order))])
 
 

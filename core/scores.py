@@ -21,6 +21,9 @@ from .summary import Summary, Values, summarise
 #: The columns of a table of two systems.
 BASE = 0
 COSTLY = 1
+#: The two signals that have a meaning of their own. Any other is called after its column.
+CONFIDENCE = "confidence"
+ANSWER = "answer"
 
 AnyEstimate = TypeVar("AnyEstimate", bound=Estimate)
 
@@ -121,8 +124,11 @@ class ScoreTable(ExampleTable):
         lower_is_better: whether the user's scores are losses, which `scores` holds with their signs changed.
         costs: (n, k) what each call costs, or None if no cost is known.
         costs_in_dollars: whether they are known to be dollars. An audit takes any others in units of score.
-        signals: (n, k, any) what is known only after a system's call, such as its confidence. A router must
-            not read these, and a cascade may read those of the systems that it has paid for.
+        signals: by name, (n, k) what is known only after a system's call, with NaN for none. A plan may read those
+            of the systems that it has paid for. "answer" has codes, which are equal within a row where answers agree.
+        signal_costs: (n, k) what it costs to work out a reply's signals, other than its confidence and its answer.
+        latency: (n, k) how long each call took, in the unit of the user's column, with NaN where that is not known.
+        other_scores: by name, (n, k) the scores on further metrics. Higher is better.
         confidence_columns: what the user's table calls each system's confidence, or None for one that has none.
         arrival: (n,) each example's place in the order that the examples came in.
         unnamed: columns of the user's table that were given no part. Only the checks read them.
@@ -140,7 +146,10 @@ class ScoreTable(ExampleTable):
     lower_is_better: bool = False
     costs: Floats | None = None
     costs_in_dollars: bool = True
-    signals: Floats | None = None
+    signals: Mapping[str, Floats] = field(default_factory=dict)
+    signal_costs: Floats | None = None
+    latency: Floats | None = None
+    other_scores: Mapping[str, Floats] = field(default_factory=dict)
     confidence_columns: tuple[str | None, ...] = ()
     arrival: Ints
     unnamed: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -157,6 +166,9 @@ class ScoreTable(ExampleTable):
         if self.costs is not None and self.costs.shape[1:] != self.scores.shape[1:]:
             raise InputError("Every example needs one cost for each system.")
         self._check_lengths("scores")
+        for name, values in self.call_columns.items():
+            if values.shape != self.scores.shape:
+                raise InputError(f"Every example needs one {name!r} for each system.")
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -209,7 +221,41 @@ class ScoreTable(ExampleTable):
     @property
     def confidences(self) -> Floats | None:
         """(n, k) how sure each system was of its answer, with NaN where it does not say."""
-        return None if self.signals is None else self.signals[..., 0]
+        return self.signals.get(CONFIDENCE)
+
+    @property
+    def call_columns(self) -> dict[str, Floats]:
+        """All that is known of each call (n, k) beyond its score and its cost, by its name in `to_frame`."""
+        optional = {"signal_cost": self.signal_costs, "latency": self.latency}
+        known = {name: values for name, values in optional.items() if values is not None}
+        return {**self.signals, **known, **self.other_scores}
+
+    def with_call_columns(self, change: Callable[[Floats], Floats], **others: Any) -> Self:
+        """Return the table with a `change` made to each of `call_columns`, and these `others` of its fields."""
+        changed: dict[str, Any] = {
+            "signals": {name: change(values) for name, values in self.signals.items()},
+            "signal_costs": None if self.signal_costs is None else change(self.signal_costs),
+            "latency": None if self.latency is None else change(self.latency),
+            "other_scores": {name: change(values) for name, values in self.other_scores.items()},
+        }
+        return replace(self, **others | changed)
+
+    def without_call_columns(self) -> Self:
+        return replace(self, signals={}, signal_costs=None, latency=None, other_scores={})
+
+    def take(self, rows: Ints | Bools) -> Self:
+        return self.with_call_columns(lambda values: values[rows], **self._parts_at(rows))
+
+    def of_systems(self, places: Sequence[int]) -> Self:
+        """Return the table of the systems at these places."""
+        places = list(places)
+        return self.with_call_columns(
+            lambda values: values[:, places],
+            systems=tuple(self.systems[at] for at in places),
+            scores=self.scores[:, places],
+            costs=None if self.costs is None else self.costs[:, places],
+            confidence_columns=tuple(self.confidence_columns[at] for at in places if self.confidence_columns),
+        )
 
     @cached_property
     def seen_range(self) -> tuple[float, float]:
@@ -288,22 +334,22 @@ class ScoreTable(ExampleTable):
     def order(self) -> Ints:
         """Return (n,) an order of the rows that is fixed by their content."""
         costs = [] if self.costs is None else list(self.costs.T)
-        return self._content_order(costs, list(self.effects.T))
+        last = [self.scores[:, BASE], *(own for values in self.call_columns.values() for own in values.T)]
+        return self._content_order(costs, list(self.effects.T), last)
 
     def sorted(self) -> Self:
         """Return the table in that order, so that the order in which rows came changes no result."""
         return self.take(self.order())
 
     def to_frame(self) -> pd.DataFrame:
-        """Return a row for each example and system: id, system, score, cost, confidence, group and the features."""
+        """Return a row for each example and system: id, system, score, cost, `call_columns`, group and features."""
         n, k = self.scores.shape
         ids = np.arange(n) if self.ids is None else self.ids
         scores = self.in_users_sign(self.scores).ravel()
         frame = pd.DataFrame({"id": ids.repeat(k), "system": np.tile(self.systems, n), "score": scores})
         if self.costs is not None:
             frame["cost"] = self.costs.ravel()
-        if self.signals is not None:
-            frame["confidence"] = self.signals[..., 0].ravel()
+        frame = frame.assign(**{name: values.ravel() for name, values in self.call_columns.items()})
         if self.groups is not None:
             frame["group"] = self.groups.repeat(k)
         features = {str(name): column.to_numpy().repeat(k) for name, column in self.features.items()}
@@ -343,7 +389,7 @@ class PartialScores:
         seen = self.table.in_users_sign(self.seen).ravel()
         if not self.is_log:
             return frame.assign(label=seen)
-        frame = frame.assign(score=seen).drop(columns="confidence", errors="ignore")
+        frame = frame.assign(score=seen).drop(columns=list(self.table.signals))
         if self.propensity is not None:
             frame["propensity"] = self.propensity.repeat(len(self.table.systems))
         return frame[self.is_seen.ravel()].reset_index(drop=True)

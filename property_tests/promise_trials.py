@@ -35,7 +35,7 @@ class Setting:
         is_log = self.world.logging is not None
         table = data.table if is_log else data
         if not self.learns:
-            table = replace(table, features=table.features[[]], signals=None)
+            table = replace(table, features=table.features[[]], signals={})
         if self.runaway > 1:
             is_runaway = np.random.default_rng([seed, number]).random(table.costs.shape) < _RUNAWAY_SHARE
             factor = np.where(is_runaway, self.runaway, 1) / (1 + _RUNAWAY_SHARE * (self.runaway - 1))

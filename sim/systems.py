@@ -397,7 +397,7 @@ def as_table(world: SystemParameters, drawn: SystemDraw) -> ScoreTable | Partial
         systems=world.names,
         scores=drawn.scores if drawn.propensity is None else np.zeros(drawn.scores.shape),
         costs=drawn.costs,
-        signals=None if drawn.confidence is None else drawn.confidence[..., None],
+        signals={} if drawn.confidence is None else {"confidence": drawn.confidence},
         features=pd.DataFrame(drawn.features).add_prefix("x"),
         groups=drawn.groups,
         arrival=np.arange(world.n),

@@ -25,6 +25,9 @@ class TableArrays:
     scores: Any = None
     costs: Any = None
     signals: Any = None
+    signal_costs: Any = None
+    latency: Any = None
+    other_scores: Any = None
     delta: Any = None
     base: Any = None
     costly: Any = None
@@ -53,7 +56,8 @@ def as_arrays(data: Any, *, encoded: bool = True) -> Any:
     matrix = data.encoded_features() if encoded else None
     if isinstance(data, UtilityTensor):
         return TableArrays(utility=data.utility, runs=data.runs, scores=data.scores, encoded=matrix)
-    names = ["scores", "costs", "signals", *(("delta", "base", "costly", "cost") if len(data.systems) == 2 else ())]
+    names = ["scores", "costs", "signals", "signal_costs", "latency", "other_scores"]
+    names += ["delta", "base", "costly", "cost"] if len(data.systems) == 2 else []
     features = data.features.to_numpy()
     return TableArrays(
         features=features if features.dtype.kind in "fiub" else None,

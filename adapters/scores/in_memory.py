@@ -56,7 +56,7 @@ def from_table(
         table = partial.table
 
     places = _places(table, layout, needs)
-    table = _with_systems(table, places)
+    table = table if places == list(range(len(table.systems))) else table.of_systems(places)
     seen = None if partial is None else partial.seen[:, places]
     if layout.lower_is_better or layout.higher_is_better:
         notes.settle_direction()
@@ -66,7 +66,7 @@ def from_table(
         seen = None if seen is None else 0.0 - seen
     table = _with_columns(_with_costs(table, layout, needs, own), layout, needs, notes)
     if layout.confidence == "" or (needs.pair and not layout.confidence):
-        table = replace(table, signals=None)
+        table = replace(table, signals={name: own for name, own in table.signals.items() if name != "confidence"})
     elif needs.pair and table.confidences is not None:
         sure = {name: to_feature(cells) for name, cells in _bases_confidence(table).items()}
         table = replace(table, features=table.features.assign(**sure))
@@ -85,7 +85,7 @@ def _layout_of(table: ScoreTable, own: dict[str, Any], asked: Layout) -> dict[st
         options |= {name: getattr(asked, name) for name in ("features", "categorical", "text")}
     if asked.price is not None or table.costs is None:
         options |= {"price": asked.price, "cost_col": None, "prices": None, "tokens_in": None, "tokens_out": None}
-    if table.signals is None:
+    if table.confidences is None:
         options["confidence"] = None
     saved: dict[str, Any] = plain(Layout(**options).for_another_file())
     return saved
@@ -111,7 +111,7 @@ def _own_layout(given: RewardTable | ScoreTable | PartialScores, table: ScoreTab
         scores = {"delta": "delta"} if table.relative else {"base": "base", "costly": "costly"}
         return own | scores | {"id": None if table.ids is None else "id"}
     own |= {"id": "id", "system": "system", "score": "score", "systems": table.systems}
-    own["confidence"] = None if table.signals is None else "confidence"
+    own["confidence"] = None if table.confidences is None else "confidence"
     if not isinstance(given, PartialScores):
         return own
     if given.is_log:
@@ -156,19 +156,6 @@ def _places(table: ScoreTable, layout: Layout, needs: Needs) -> list[int]:
         how = "two with base and costly" if needs.pair else "two or more with systems"
         raise InputError(f"The table has the systems {listing(systems)}. Name {how}.")
     return places
-
-
-def _with_systems(table: ScoreTable, places: list[int]) -> ScoreTable:
-    if places == list(range(len(table.systems))):
-        return table
-    return replace(
-        table,
-        systems=tuple(table.systems[at] for at in places),
-        scores=table.scores[:, places],
-        costs=None if table.costs is None else table.costs[:, places],
-        signals=None if table.signals is None else table.signals[:, places],
-        confidence_columns=tuple(table.confidence_columns[at] for at in places if table.confidence_columns),
-    )
 
 
 def _with_costs(table: ScoreTable, layout: Layout, needs: Needs, own: dict[str, Any]) -> ScoreTable:

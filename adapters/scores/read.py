@@ -273,7 +273,7 @@ def _table(
         lower_is_better=lower_is_better,
         costs=side_by_side("cost"),
         costs_in_dollars=in_dollars,
-        signals=None if confidence is None else confidence[..., None],
+        signals={} if confidence is None else {"confidence": confidence},
         confidence_columns=tuple(own.confidence for run in runs for own in run.columns.values()),
         ids=to_names(columns[layout.id]) if layout.id and not notes.of_part else None,
         arrival=arrival,

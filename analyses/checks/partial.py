@@ -13,7 +13,7 @@ from .vectors import with_vectors_as_numbers
 
 def check_seen_scores(partial: PartialScores) -> list[Caution]:
     """Return the cautions on leaks and scales, from a judge's scores or from those that a log has."""
-    table = replace(partial.table, costs=None)
+    table = replace(partial.table.without_call_columns(), costs=None)
     of_systems = {name: own[~np.isnan(own)] for name, own in zip(table.systems, partial.seen.T, strict=True)}
     if partial.is_log:  # a table of the one score that each request has
         ran = np.flatnonzero(partial.is_seen.any(axis=1))

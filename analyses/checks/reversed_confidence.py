@@ -17,11 +17,11 @@ _LEVEL = 0.005
 
 def reversed_confidence(table: ScoreTable) -> Iterator[Caution]:
     """Yield a caution if some systems' answers are clearly worse where their confidence is higher."""
-    if table.signals is None:
+    if table.confidences is None:
         return
     rows = some_rows(len(table), _MOST_ROWS)
     backwards = []
-    for name, scores, confidence in zip(table.systems, table.scores[rows].T, table.signals[rows, :, 0].T, strict=True):
+    for name, scores, confidence in zip(table.systems, table.scores[rows].T, table.confidences[rows].T, strict=True):
         known = ~np.isnan(confidence)
         if known.sum() < _LEAST_ROWS or np.ptp(scores[known]) == 0 or len(np.unique(confidence[known])) == 1:
             continue

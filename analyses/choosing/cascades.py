@@ -88,9 +88,9 @@ def _smoothed(scores: Floats, doubts: Floats) -> Floats:
 
 def _catalogue(table: ScoreTable, has_confidence: Ints) -> _Catalogue:
     """Return what every chain of the likeliest systems, from cheap to dear, does on the table."""
-    assert table.signals is not None
+    assert table.confidences is not None
     priced = PricedSystems(table)
-    doubts = doubt(table.signals[..., 0])
+    doubts = doubt(table.confidences)
     systems = _likeliest_systems(priced, has_confidence)
     penalty = _THIRD_STEP_PENALTY * float(table.effects.std(axis=0).mean()) / len(table) ** 0.5
     table = replace(table, scores=_smoothed(table.scores, doubts[:, systems]))
@@ -131,9 +131,9 @@ def best_cascades(table: ScoreTable) -> list[tuple[float, float]]:
 
 def first_steps(priced: PricedSystems) -> Ints:
     """Return the systems that a cascade can go on from: those whose confidence varies."""
-    if priced.table.signals is None:
+    if priced.table.confidences is None:
         return np.empty(0, dtype=np.int64)
-    return np.flatnonzero(np.ptp(doubt(priced.table.signals[..., 0]), axis=0) > 0)
+    return np.flatnonzero(np.ptp(doubt(priced.table.confidences), axis=0) > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,12 +148,12 @@ class Cascades:
 
     def _part(self, rows: Ints) -> ScoreTable:
         table = self.priced.table
-        assert table.signals is not None
+        assert table.confidences is not None
         return ScoreTable(
             systems=table.systems,
             scores=table.scores[rows],
             costs=self.priced.costs[rows],
-            signals=table.signals[rows],
+            signals={"confidence": table.confidences[rows]},
             arrival=rows,
         )
 
@@ -190,7 +190,7 @@ class Cascades:
         return self._of_all.at(spend)
 
     def priority(self) -> Floats:
-        assert self.priced.table.signals is not None
+        assert self.priced.table.confidences is not None
         cheaper = int(np.argmin(self.priced.mean_costs))
-        own = doubt(self.priced.table.signals[:, cheaper, 0])
+        own = doubt(self.priced.table.confidences[:, cheaper])
         return own if cheaper == 0 else -own

@@ -130,14 +130,14 @@ class ChoiceAnalysis:
         """Return the kinds of learned plan that can be tried, and remarks on what cannot."""
         table = self.table
         notes: list[str] = []
-        if self.features is None and table.signals is None:
+        if self.features is None and table.confidences is None:
             return [], notes
         if reason := why_untestable(len(table), self._priced.groups):
             return [], [reason]
         families: list[Family] = []
         if self.features is not None:
             families.append(Routers(self._priced, self.features.matrix, self._split))
-        if table.signals is not None:
+        if table.confidences is not None:
             cascades = Cascades(self._priced, self._split)
             if cascades.exist:
                 families.append(cascades)

@@ -219,6 +219,5 @@ class _Evaluation(RouterStudy):
 def _against_zero(table: ScoreTable) -> ScoreTable:
     """Return one system's scores as its effects over a system that scores zero, since the checks compare systems."""
     scores = two_columns(0.0, table.scores[:, 0])
-    return replace(
-        table, systems=("zero", *table.systems), scores=scores, relative=True, costs=None, signals=None, streamed=None
-    )
+    table = table.without_call_columns()
+    return replace(table, systems=("zero", *table.systems), scores=scores, relative=True, costs=None, streamed=None)

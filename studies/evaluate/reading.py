@@ -272,7 +272,7 @@ def _for_table(table: RewardTable | ScoreTable, router: Router, saved: dict[str,
         options["group"] = saved.get("group")
     if saved["confidence"]:
         own = table.layout.get("confidence") or "confidence"
-        options["confidence"] = saved["confidence"] if table.signals is None else own
+        options["confidence"] = saved["confidence"] if table.confidences is None else own
     if saved.get("cost_col") and router.promise is None and options["worth"] is None:  # they are units of score
         has_column = table.costs is not None and not (table.layout.get("price") or table.layout.get("prices"))
         options["cost_col"] = (table.layout.get("cost_col") or "cost") if has_column else saved["cost_col"]

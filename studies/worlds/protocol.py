@@ -419,4 +419,6 @@ def _end_to_end(tables: Sequence[ScoreTable]) -> ScoreTable:
             parts[name] = np.concatenate([pd.factorize(each)[0] * len(tables) + at for at, each in enumerate(values)])
         elif isinstance(values[0], np.ndarray):
             parts[name] = np.concatenate(values)
+        elif name in ("signals", "other_scores"):
+            parts[name] = {key: np.concatenate([each[key] for each in values]) for key in values[0]}
     return replace(tables[0], **parts)

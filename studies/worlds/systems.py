@@ -258,7 +258,7 @@ def _frontier(exact: _Population) -> tuple[tuple[float, float], ...]:
         for rate in SpendCurve.of(population.scores[:_ORACLE_ROWS], population.costs[:_ORACLE_ROWS]).rates:
             picks = np.argmax(population.scores - rate * population.costs, axis=1)
             points.append((population.costs[rows, picks].mean(), population.scores[rows, picks].mean()))
-    if "cascade" in exact.world.worth_learning and _examples(exact).table.signals is not None:
+    if "cascade" in exact.world.worth_learning and _examples(exact).table.confidences is not None:
         points += best_cascades(_examples(exact).table)
     costs, scores = np.transpose(points)
     return tuple((float(costs[at]), float(scores[at])) for at in upper_hull(costs, scores))

@@ -88,3 +88,29 @@ def test_a_ragged_table_is_refused():
         table_of([[0, np.nan]])
     with pytest.raises(InputError, match="one cost for each"):
         table_of([[0, 1]], [[1, 2, 3]])
+
+
+def test_what_is_known_of_each_call_follows_its_row_and_its_system():
+    scores = np.random.default_rng(0).random((30, 3))
+    table = ScoreTable(
+        systems=("a", "b", "c"),
+        scores=scores,
+        signals={"confidence": scores + 1, "tokens_out": scores + 2},
+        signal_costs=scores + 3,
+        latency=scores + 4,
+        other_scores={"safe": scores + 5},
+        arrival=np.arange(30),
+    )
+    frame = table.sorted().take(np.arange(5, 25)).of_systems([2, 0]).to_frame()
+    assert list(frame["system"][:2]) == ["c", "a"]
+    for shift, name in enumerate(["confidence", "tokens_out", "signal_cost", "latency", "safe"], 1):
+        assert np.array_equal(frame[name], frame["score"] + shift)
+
+
+def test_rows_that_differ_only_in_a_signal_are_sorted_alike_from_any_order():
+    rng = np.random.default_rng(0)
+    scores = rng.integers(2, size=(60, 2)).astype(float)
+    table = ScoreTable(
+        systems=("a", "b"), scores=scores, signals={"length": rng.random((60, 2))}, arrival=np.arange(60)
+    )
+    assert np.array_equal(table.sorted().arrival, table.take(rng.permutation(60)).sorted().arrival)

@@ -58,7 +58,7 @@ WORLDS = {
     "like readers": lambda: real_readers(n=45),
 }
 
-ARRAYS = "delta base costly scores costs signals features groups seen propensity runs closed_book effect"
+ARRAYS = "delta base costly scores costs confidences features groups seen propensity runs closed_book effect"
 
 
 def numbers_of(data, truth):
