@@ -4,20 +4,22 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from ..core.amounts import change_between
 from ..core.wording import number, with_interval
 from ..studies.audit.result import AuditResult
 from ..studies.papers.readers.result import Arm, ReaderStudy
 from ..studies.stability.result import StabilityResult
 from .audit import audit_blocks
-from .document import Block, Callout, Heading, Note, TextTable
+from .document import Block, Callout, Fact, FirstScreen, Heading, Note, TextTable
 from .invocation import Invocation
 from .page import render
 from .register import Files, Report
-from .stability import reliability_picture, stability_blocks
-from .usage import dry_run_callout, priced, usage_blocks
-from .verdict import doubts, provenance_blocks
+from .stability import reliability_picture, stability_blocks, two_decimals
+from .usage import dry_run_callout, failure_notes, priced, usage_blocks
+from .verdict import doubts, verdict_report
 
 _ARM_TITLES = {"open": "Open answers", "choice": "Forced choice", "verdict": "True or false"}
+_MOST_READERS_SHOWN = 4
 
 
 def _share(value: float | None) -> str:
@@ -92,22 +94,67 @@ def _arm(name: str, arm: Arm) -> Iterator[Block]:
         yield Note("Each reader is audited on its own, so among many, one may pass a test by chance.")
 
 
-def _verdict(result: ReaderStudy) -> Callout:
-    details = [result.label] if result.label else []
-    details.append(f"All calls took {result.tokens:,} tokens, at {priced(result.cost)}.")
-    return Callout(f"Scored {result.queries:,} queries. New calls: {result.calls:,}.", details)
+def _evidence_facts(arm: Arm) -> Iterator[Fact]:
+    """Yield what evidence adds for each reader, or in a large panel for the two at its ends."""
+    gains = sorted(arm.audits.items(), key=lambda each: -each[1].mean_effect.estimate)
+    ends = [""] * len(gains)
+    if len(gains) > _MOST_READERS_SHOWN:
+        gains, ends = [gains[0], gains[-1]], [" (the most)", " (the least)"]
+    for (reader, audit), end in zip(gains, ends, strict=True):
+        yield Fact(f"Gain from evidence for {reader}{end}", change_between(audit.mean_effect))
 
 
-def _blocks(result: ReaderStudy, _: Invocation) -> Iterator[Block]:
-    """Yield the report of a collection, or of its dry run."""
-    yield dry_run_callout(result) if result.dry_run else _verdict(result)
-    yield from (Note(text, warning=True) for text in result.warnings)
-    yield from usage_blocks(result)
+def _reliability_facts(arms: Mapping[str, Arm]) -> Iterator[Fact]:
+    for name, arm in arms.items():
+        if arm.stability is not None and (geometries := arm.stability.geometries):
+            figures = [f"{kind} {two_decimals(each.reliability)}" for kind, each in geometries.items()]
+            yield Fact(f"Split-half reliability, {_ARM_TITLES[name].lower()}", ", ".join(figures))
+
+
+def _screen(result: ReaderStudy) -> FirstScreen:
+    """Return the first screen. Its verdict and its gains are those of the first arm."""
+    name, arm = next(iter(result.arms.items()))
+    found = arm.stability
+    summary = f"Scored {arm.queries:,} queries." if found is None else found.verdict.summary
+    lines = [result.label] if result.label else []
+    lines += [] if found is None else found.verdict.caveats
+    kept = arm.after_exclusion
+    if found is not None and kept is not None and kept.verdict.action != found.verdict.action:
+        lines.append(f"For the {kept.readers} readers that the exclusion rule keeps: {kept.verdict.summary}")
+    lines.append(
+        f"Brackets are 95% intervals. Task: {_ARM_TITLES[name].lower()}, on {arm.queries:,} queries. Readers: "
+        f"{len(arm.readers)}. New calls: {result.calls:,}. All calls took {result.tokens:,} tokens, at "
+        f"{priced(result.cost)}."
+    )
+    analyses = [*([] if found is None else [found]), *arm.audits.values()]
+    cautions = [*result.cautions, *(caution for each in analyses for caution in each.cautions)]
+    facts = [*_evidence_facts(arm), *_reliability_facts(result.arms)]
+    return FirstScreen(Callout(summary, lines, list(dict.fromkeys(doubts(cautions))), facts))
+
+
+def _evidence(result: ReaderStudy) -> Iterator[Block]:
     for name, arm in result.arms.items():
         yield from _arm(name, arm)
     if any(arm.stability or arm.audits for arm in result.arms.values()):
         yield Note("The folder analyses holds the whole report of each stability study and audit.")
-    yield from provenance_blocks(result.provenance)
+    yield Heading("What did the calls take?")
+    yield from usage_blocks(result, with_failures=False)
+
+
+def _blocks(result: ReaderStudy, _: Invocation) -> Iterator[Block]:
+    """Yield the report of a collection, or of its dry run."""
+    if result.dry_run:
+        yield dry_run_callout(result)
+        yield from (Note(text, warning=True) for text in result.warnings)
+        yield from usage_blocks(result)
+        return
+    yield from verdict_report(
+        _screen(result),
+        reasons=(),
+        warnings=[*result.warnings, *(note.text for note in failure_notes(result))],
+        evidence=_evidence(result),
+        provenance=result.provenance,
+    )
 
 
 def _files(result: ReaderStudy) -> Files:

@@ -12,12 +12,12 @@ from ..studies.papers.recommenders.result import Findings, Replication
 from . import recommender_figures as figures
 from .audit import audit_blocks, floors_picture, heterogeneity_blocks, hindsight_picture, option_blocks
 from .controls import reward_control_blocks
-from .document import Block, Callout, Heading, Note, Picture, TextTable
+from .document import Block, Callout, Fact, FirstScreen, Heading, Note, Picture, TextTable
 from .invocation import Invocation
 from .page import render
 from .register import Files, Report
-from .usage import dry_run_callout, usage_blocks
-from .verdict import doubts, provenance_blocks
+from .usage import dry_run_callout, failure_notes, priced, usage_blocks
+from .verdict import doubts, verdict_report
 
 _SHUFFLED = "Shuffled B is dealt to the wrong windows, and shows what the extra columns alone cost."
 _GAP = (
@@ -25,6 +25,18 @@ _GAP = (
     "those two lifts. Above zero, the trained backbone absorbs what SHE adds. It also learns what is popular, so "
     "only the GRU against its shuffled twin shows the worth of order itself."
 )
+_MANY_INTERVALS = (
+    "Each interval below is for its own row and for the models as fitted. Among this many, some leave zero by chance."
+)
+#: The lifts of the first screen, by their experiment and name.
+_MAIN_LIFTS = {
+    ("schemes", "B over the base"): "Gain from the hypotheses",
+    ("schemes", "Shuffled B over the base"): "The same when they are dealt to the wrong windows",
+    ("schemes", "B over A"): "Gain over one summary",
+    ("schemes", "B over no-model B"): "Gain over hypotheses made with no model",
+    ("order", "SHE over GRU"): "Gain from the hypotheses over a trained GRU",
+    ("auc", "B over the base"): "Gain from the hypotheses in AUC",
+}
 
 
 def _lift_cells(lift: Lift) -> tuple[str, ...]:
@@ -212,62 +224,57 @@ def _generation(result: Replication) -> Iterator[Block]:
     else:
         yield Note("No language model was called.")
     if result.usage:
-        yield from usage_blocks(result)
+        yield from usage_blocks(result, with_failures=False)
 
 
-def _comparison_verb(difference: Estimate) -> str:
-    if difference.positive:
-        return "beat"
-    if difference.negative:
-        return "do worse than"
-    return "are not shown to beat"
-
-
-def _verdict(result: Replication, findings: Findings) -> Callout:
-    lifts = {each.name: each.lift for each in findings.experiments["schemes"] if each.slice == ALL}
+def _screen(result: Replication, findings: Findings) -> FirstScreen:
+    overall = {
+        (experiment, each.name): each.lift
+        for experiment, lifts in findings.experiments.items()
+        for each in lifts
+        if each.slice == ALL
+    }
+    facts = [Fact(label, with_interval(overall[lift])) for lift, label in _MAIN_LIFTS.items() if lift in overall]
     lines = [result.label] if result.label else []
-    lines.append(f"The call is scheme B, and the reward is {findings.reward}.")
-    if lifts["B over the base"].negative and not lifts["B over shuffled B"].negative:
-        lines.append(
-            f"Hypotheses dealt to the wrong windows give {with_interval(lifts['Shuffled B over the base'])}, so the "
-            "loss may be only the price of fitting more columns on few windows."
-        )
-    if "B over no-model B" in lifts:
-        over_control = lifts["B over no-model B"]
-        verb = _comparison_verb(over_control)
-        lines.append(f"The model's hypotheses {verb} those made with no model: {with_interval(over_control)}.")
-    if findings.audit is None:
-        return Callout(f"The lift is {with_interval(lifts['B over the base'])}, and could not be audited.", lines)
-    return Callout(
-        findings.audit.verdict.summary, [*lines, *findings.audit.verdict.details], doubts(findings.audit.cautions)
+    if overall["schemes", "B over the base"].negative and not overall["schemes", "B over shuffled B"].negative:
+        lines.append("The loss may be only the price of fitting more columns on few windows.")
+    audit = findings.audit
+    lines += [] if audit is None else audit.verdict.caveats
+    lines.append(
+        f"Brackets are 95% intervals, from {findings.summary.windows:,} windows of {findings.summary.users:,} users. "
+        f"The costly call writes three hypotheses, and the reward is {findings.reward}."
     )
-
-
-def _warnings(texts: Sequence[str]) -> Iterator[Block]:
-    return (Note(text, warning=True) for text in texts)
-
-
-def _dry_run(result: Replication) -> Iterator[Block]:
-    yield dry_run_callout(result)
-    yield from _warnings(result.warnings)
-    yield Note(f"{result.windows:,} windows.")
-    yield from usage_blocks(result)
+    if result.usage:
+        lines.append(f"New calls: {result.calls:,}. All calls came at {priced(result.cost)}.")
+    summary = "The rewards could not be audited, so there is no verdict." if audit is None else audit.verdict.summary
+    cautions = [*result.cautions, *([] if audit is None else audit.cautions)]
+    return FirstScreen(Callout(summary, lines, doubts(cautions), facts))
 
 
 def _blocks(result: Replication, _: Invocation) -> Iterator[Block]:
     """Yield the report of a recommender study, or of its dry run."""
     findings = result.findings
     if findings is None:
-        yield from _dry_run(result)
+        yield dry_run_callout(result)
+        yield from (Note(text, warning=True) for text in result.warnings)
+        yield Note(f"{result.windows:,} windows.")
+        yield from usage_blocks(result)
         return
-    yield _verdict(result, findings)
-    yield from _warnings(result.warnings)
-    if findings.audit is not None:
-        yield from _warnings(findings.audit.warnings)
-    yield Note(
-        "Brackets are 95% intervals, each for its own row and for the models as fitted. Among this many, some leave "
-        "zero by chance."
+    audit = findings.audit
+    yield from verdict_report(
+        _screen(result, findings),
+        reasons=[*([] if audit is None else audit.verdict.details), _MANY_INTERVALS],
+        warnings=[
+            *result.warnings,
+            *([] if audit is None else audit.warnings),
+            *(note.text for note in failure_notes(result)),
+        ],
+        evidence=_evidence(result, findings),
+        provenance=result.provenance,
     )
+
+
+def _evidence(result: Replication, findings: Findings) -> Iterator[Block]:
     yield from _dataset(result, findings)
     yield from _quality(result, findings)
     yield from _experiment(findings, "ladder", "The baseline ladder", "The lift from SHE over each base.")
@@ -286,7 +293,6 @@ def _blocks(result: Replication, _: Invocation) -> Iterator[Block]:
     if findings.audit and findings.paper_audit:
         yield from _acquisition(findings.audit, findings.paper_audit)
     yield from _generation(result)
-    yield from provenance_blocks(result.provenance)
 
 
 def _files(result: Replication) -> Files:

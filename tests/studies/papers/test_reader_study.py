@@ -67,7 +67,10 @@ def test_ramdocs_from_files_to_verdicts_and_a_rerun_makes_no_calls(cli, endpoint
     assert "Lake" in Path("out/answers-open.csv").read_text()
     again = cli("stability", "out/scores-open.csv", "--operator", "single", "--n-resamples", 19, "--json").json
     assert again["geometries"] == arm["stability"]["geometries"]
-    assert (cli(*command).json["calls"], len(endpoint.bodies)) == (0, result["calls"])
+    screen = cli(*command[:-1]).out
+    assert "New calls: 0." in " ".join(screen.replace("│", " ").split())
+    assert len(endpoint.bodies) == result["calls"]
+    assert len(screen.splitlines()) <= 24
 
 
 def test_leave_one_out_with_transfer_and_a_dry_run_that_bounds_it(cli, endpoint, config):

@@ -190,6 +190,9 @@ def test_a_hosted_run_is_estimated_then_made_once_beside_its_control(cli, endpoi
     sent, second = len(endpoint.bodies), cli(*command)
     assert len(endpoint.bodies) == sent
     assert "made with no model" in " ".join(second.out.replace("│", " ").split())
+    assert len(second.out.splitlines()) <= 24
+    assert "Degrading the base" not in second.out
+    assert "Degrading the base" in Path("run/report.html").read_text()
 
 
 @pytest.mark.parametrize(
