@@ -33,7 +33,7 @@ from .samples import SAMPLE_ROWS, Columns, draw_samples, sample_share, streaming
 from .summary import Examples, literal
 
 #: The options that a column can fill in by its name. Once a sample has settled them, no part may.
-_SELF_NAMED = ("id", "group", "propensity", "label", "confidence", "cost_col")
+_SELF_NAMED = ("id", "group", "propensity", "label", "confidence", "cost_col", "tokens_out", "latency")
 _ON_THE_SAMPLE = "the oracle's curve and the checks for repeats, scales and drift"
 
 
@@ -164,7 +164,8 @@ def _may_repeat(parts: Parts, layout: Layout) -> list[Columns]:
     file = parts.large.files[0]
     with_a_part = [*layout.named_systems, *layout.priced_by, *given(layout.score, layout.delta, layout.system)]
     with_a_part += [
-        *given(layout.group, layout.confidence, "id" if layout.id is None else layout.id),
+        *given(layout.group, "id" if layout.id is None else layout.id),
+        *(reply.column for reply in layout.reply_columns),
         "score",
         "system",
     ]

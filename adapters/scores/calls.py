@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,8 @@ from ..tables.files import totals_row
 from ..tables.hints import hinted
 from ..tables.table import Column
 from .call_costs import SystemCosts, read_amounts
-from .layout import NEEDS_BOTH, Layout, Needs, given
+from .layout import NEEDS_BOTH, Layout, Needs, ReplyColumn, given
+from .replies import check_signals_priced, is_unanswered, reply_values
 from .runs import STATUS, CallColumns, Run
 from .statuses import FINE, statuses
 
@@ -46,14 +48,14 @@ class Calls:
     Attributes:
         score: what each scored, in the user's sign.
         cost: what each cost, if that is known.
-        confidence: how sure each answer was, with NaN where it does not say.
+        replies: what else its reply brought, with NaN where it does not say.
         label: its trusted score, with NaN where it has none.
     """
 
     run: Run
     score: Floats
     cost: Floats | None
-    confidence: Floats | None
+    replies: Mapping[ReplyColumn, Floats]
     label: Floats | None
 
     def __len__(self) -> int:
@@ -68,8 +70,9 @@ class Calls:
 
     def changed(self, run: Run, change: Callable[[Floats], Floats]) -> "Calls":
         """Return the calls of another `run`, with this `change` made to each array."""
-        optional = (None if values is None else change(values) for values in (self.cost, self.confidence, self.label))
-        return Calls(run, change(self.score), *optional)
+        cost, label = (None if values is None else change(values) for values in (self.cost, self.label))
+        replies = {reply: change(values) for reply, values in self.replies.items()}
+        return Calls(run, change(self.score), cost, replies, label)
 
 
 def lowest_score(runs: Sequence[Run], layout: Layout) -> float:
@@ -109,12 +112,12 @@ def without_unscored(runs: Sequence[Run], layout: Layout, needs: Needs, notes: N
             is_blank = (to_labels(run.frame[score]) == "") | np.isin(status, FAILURES)
         unscored = is_blank & (~is_fine | (run.sheets[0].tool is not None and not layout.reference))
         unscored |= (status == UNSCORED) & (not layout.reference)
-        is_unanswered = np.isin(status, UNANSWERED)
+        is_refused = np.isin(status, UNANSWERED)
         is_failure = np.isin(status, FAILURES) | (unscored & ~np.isin(status, (*FINE, *UNANSWERED, *BLAMELESS)))
-        notes.counted[UNANSWERED_REQUESTS] += int(is_unanswered.sum())
-        notes.counted[_OVERRULED] += int(np.sum(is_unanswered & ~is_blank & (not layout.reference)))
+        notes.counted[UNANSWERED_REQUESTS] += int(is_refused.sum())
+        notes.counted[_OVERRULED] += int(np.sum(is_refused & ~is_blank & (not layout.reference)))
         notes.counted[FAILED_CALLS] += int(is_failure.sum())
-        unscored &= ~(is_unanswered | (is_failure & needs.at_worst))
+        unscored &= ~(is_refused | (is_failure & needs.at_worst))
         reasons.update(np.where(is_fine, UNSCORED, status)[unscored].tolist())
         if layout.id:
             ids = to_labels(run.frame[layout.id])
@@ -170,8 +173,8 @@ def read_calls(run: Run, layout: Layout, needs: Needs, notes: Notes, lowest: flo
     if layout.score and STATUS in run.frame:
         status = statuses(run.frame)
         is_overruled = np.isin(status, (*UNANSWERED, *FAILURES) if needs.at_worst else UNANSWERED)
-        is_unanswered = is_overruled[:, None] | (~np.isin(status, FINE)[:, None] & np.isnan(scores))
-        scores = np.where(is_unanswered, lowest, scores)
+        gets_lowest = is_overruled[:, None] | (~np.isin(status, FINE)[:, None] & np.isnan(scores))
+        scores = np.where(gets_lowest, lowest, scores)
     made = _made(run, scores, layout, notes)
 
     amounts = [
@@ -195,11 +198,11 @@ def read_calls(run: Run, layout: Layout, needs: Needs, notes: Notes, lowest: flo
         run=run,
         score=np.where(made, scores, np.nan),
         cost=each_systems(costs) if layout.has_costs else None,
-        confidence=each_systems(lambda _, own: confidences_in(run.frame, own.confidence))
-        if layout.confidence
-        else None,
+        replies={reply: each_systems(partial(_of_reply, run.frame, reply)) for reply in needs.replies(layout)},
         label=each_systems(lambda _, own: _labels(run.frame[own.label], layout)) if layout.label else None,
     )
+    for at, own in enumerate(run.columns.values()):
+        check_signals_priced(run.frame, own, {reply: values[:, at] for reply, values in calls.replies.items()})
     if not notes.of_part:
         _point_out_totals(calls, notes)
     if not layout.id or len(calls) == 0:
@@ -259,13 +262,8 @@ def _labels(column: Column, layout: Layout) -> Floats:
     return labels
 
 
-def confidences_in(frame: pd.DataFrame, name: str | None) -> Floats:
-    """Return a column of confidences (n,), with NaN for none. An infinite log probability is an ordinary value."""
-    if name is None:
-        return np.full(len(frame), np.nan)
-    values, is_text = try_numbers(frame[name])
-    refuse(frame[name], is_text, "is not a number", "Write a number, or leave it empty if the answer has none.")
-    return values
+def _of_reply(frame: pd.DataFrame, reply: ReplyColumn, _: str, own: CallColumns) -> Floats:
+    return reply_values(frame, reply, own.replies.get(reply))
 
 
 def _made(run: Run, scores: Floats, layout: Layout, notes: Notes) -> Bools:
@@ -310,7 +308,7 @@ def _usable(
     lacks_score = NEEDS_BOTH if len(run.scores) == 2 and not layout.logged else "Give every call its score."
     may_lack_cost: Bools | bool = False
     if STATUS in run.frame:  # a log of calls may say that a cost is unknown
-        may_lack_cost = np.isin(statuses(run.frame), (*UNANSWERED, *FAILURES)) | (not layout.drop)
+        may_lack_cost = is_unanswered(run.frame) | (not layout.drop)
     for at, own in enumerate(run.columns.values()):
         rows = made[:, at]
         require_finite(own.score, scores[:, at], rows, "reward", lacks_score)
@@ -318,6 +316,11 @@ def _usable(
             require_finite(
                 name, values, rows & ~(np.isnan(values) & may_lack_cost), "cost", "Give every call its cost."
             )
+        for reply, name in own.replies.items():
+            if reply.option == "also":
+                values = reply_values(run.frame, reply, name)
+                is_needed = rows & ~(np.isnan(values) & is_unanswered(run.frame))
+                require_finite(name, values, is_needed, "second score", "Give every call its score.")
     return np.flatnonzero(usable)
 
 

@@ -11,13 +11,13 @@ from ...core.errors import InputError, listing, unknown
 from ...core.notes import Notes
 from ...core.records import Source, plain
 from ...core.rewards import RewardTable
-from ...core.scores import BASE, PartialScores, ScoreTable
+from ...core.scores import BASE, CONFIDENCE, PartialScores, ScoreTable
 from ...core.values import pick
 from ..costs.prices import for_systems
 from ..tables.files import checksum
 from ..tables.table import Column
 from .features import described, to_feature
-from .layout import Layout, Needs
+from .layout import REPLY_OPTIONS, Layout, Needs
 from .patterns import with_patterns_expanded
 
 #: The options that choose among what a table holds. Any other can only repeat what the table already says.
@@ -33,8 +33,12 @@ _CHOICES = (
     "lower_is_better",
     "higher_is_better",
     "price",
+    "signals",
+    "also",
 )
 _HARMLESS = ("drop", "encoding")
+#: The signals that are called after their options.
+_NAMED_SIGNALS = ("confidence", "answer", "tokens_out")
 
 
 def from_table(
@@ -65,13 +69,33 @@ def from_table(
         table = replace(table, scores=0.0 - table.scores, lower_is_better=layout.lower_is_better)
         seen = None if seen is None else 0.0 - seen
     table = _with_columns(_with_costs(table, layout, needs, own), layout, needs, notes)
-    if layout.confidence == "" or (needs.pair and not layout.confidence):
-        table = replace(table, signals={name: own for name, own in table.signals.items() if name != "confidence"})
-    elif needs.pair and table.confidences is not None:
+    table = _with_replies(table, layout, needs)
+    if needs.pair and table.confidences is not None:
         sure = {name: to_feature(cells) for name, cells in _bases_confidence(table).items()}
         table = replace(table, features=table.features.assign(**sure))
     table = replace(table, layout=_layout_of(table, own, layout))
     return table if partial is None or seen is None else replace(partial, table=table, seen=seen)
+
+
+def _with_replies(table: ScoreTable, layout: Layout, needs: Needs) -> ScoreTable:
+    """Return the table without what an option that is "" passes over, and with only those --signals that are named."""
+    named = {reply.name for reply in layout.reply_columns if reply.option == "signals"}
+    for reply in layout.reply_columns:
+        known = {"signals": table.signals, "also": table.other_scores}.get(reply.option)
+        if known is not None and reply.name not in known:
+            raise InputError(f"The table has no {reply.name!r}. Give {reply.option} to load_scores.")
+
+    def is_kept(signal: str) -> bool:
+        if needs.pair:
+            return signal == CONFIDENCE and bool(layout.confidence)
+        return getattr(layout, signal) != "" if signal in _NAMED_SIGNALS else not named or signal in named
+
+    return replace(
+        table,
+        signals={name: values for name, values in table.signals.items() if is_kept(name)},
+        signal_costs=None if layout.signal_cost == "" else table.signal_costs,
+        latency=None if layout.latency == "" else table.latency,
+    )
 
 
 def _layout_of(table: ScoreTable, own: dict[str, Any], asked: Layout) -> dict[str, Any]:
@@ -84,10 +108,12 @@ def _layout_of(table: ScoreTable, own: dict[str, Any], asked: Layout) -> dict[st
     if asked.all_features:
         options |= {name: getattr(asked, name) for name in ("features", "categorical", "text")}
     if asked.price is not None or table.costs is None:
-        options |= {"price": asked.price, "cost_col": None, "prices": None, "tokens_in": None, "tokens_out": None}
-    if table.confidences is None:
-        options["confidence"] = None
-    saved: dict[str, Any] = plain(Layout(**options).for_another_file())
+        options |= {"price": asked.price, "cost_col": None, "prices": None, "tokens_in": None}
+    options["also"] = asked.also or own.get("also")
+    read = Layout(**options)
+    held = [*table.call_columns, *(["tokens_out"] if read.prices else [])]
+    read = read.without([reply for reply in read.reply_columns if reply.name not in held])
+    saved: dict[str, Any] = plain(read.for_another_file())
     return saved
 
 
@@ -111,7 +137,10 @@ def _own_layout(given: RewardTable | ScoreTable | PartialScores, table: ScoreTab
         scores = {"delta": "delta"} if table.relative else {"base": "base", "costly": "costly"}
         return own | scores | {"id": None if table.ids is None else "id"}
     own |= {"id": "id", "system": "system", "score": "score", "systems": table.systems}
-    own["confidence"] = None if table.confidences is None else "confidence"
+    if not (isinstance(given, PartialScores) and given.is_log):
+        own |= {name: name for name in table.call_columns if name in REPLY_OPTIONS}
+        own["signals"] = [name for name in table.signals if name not in _NAMED_SIGNALS]
+        own["signal_cost"] = own.get("signal_cost") if own["signals"] else None
     if not isinstance(given, PartialScores):
         return own
     if given.is_log:

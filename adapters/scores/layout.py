@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any, Literal, NamedTuple
 
 from ...core.cells import to_number
 from ...core.errors import InputError, check_choice, check_number
@@ -14,10 +14,29 @@ from ..answers.metrics import METRICS
 SYSTEM = "{system}"
 NEEDS_BOTH = "Every example needs both rewards: run both systems on the same examples."
 LOG_HINT = "If this is a log in which each request went to one system, pass --logged."
+_ONE_SAMPLE = "--{} is about one reply, so samples cannot be averaged. Keep one each."
+_NOT_IN_A_LOG = "This needs each system's answer to the same request, which a log lacks. Drop --{}."
 #: These options say how one file is to be read, and not where things are in every file of its kind.
 _ABOUT_ONE_FILE = ("examples", "drop", "encoding", "list_prices")
+#: What a wide table may put between a system's name and that of a column.
+SEPARATORS = "_|.: -"
+#: The options that name a reply's signals, and all that name a column of it other than its score and its cost.
+SIGNAL_OPTIONS = ("confidence", "answer", "tokens_out", "signals")
+REPLY_OPTIONS = (*SIGNAL_OPTIONS, "signal_cost", "latency", "also")
 #: Each of the pairs in a text such as "Right=1,Wrong=0". A name may hold a comma.
 _PAIRS = re.compile(r"(.+?=[^,=]*(?=,.*=)|.+),?")
+
+
+class ReplyColumn(NamedTuple):
+    """A `column` that one of `REPLY_OPTIONS` names. In a wide table, each system has its own spelling of it."""
+
+    option: str
+    column: str
+
+    @property
+    def name(self) -> str:
+        """What a `ScoreTable` calls it."""
+        return self.column.replace(SYSTEM, "").strip(SEPARATORS) if self.option in ("signals", "also") else self.option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +116,7 @@ class ScoreLayout(Settings):
 
     def as_layout(self) -> "Layout":
         """Return the options of these settings that are about the table. A plan's own `price` is not among them."""
-        return self.part(FeatureLayout).part(Layout)
+        return self.part(FeatureLayout).part(PricedLayout).part(Layout)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,9 +135,7 @@ class FeatureLayout(ScoreLayout):
     tokens_in: Annotated[str | None, Option("Each call's input tokens, for --prices. Default: tokens_in.", "COL")] = (
         None
     )
-    tokens_out: Annotated[
-        str | None, Option("Each call's output tokens, for --prices. Default: tokens_out.", "COL")
-    ] = None
+    tokens_out: Annotated[str | None, Option("Each call's output tokens. Default: tokens_out.", "COL")] = None
     confidence: Annotated[str | None, Option("How sure a system was of its answer, for cascades.", "COL")] = None
 
     @property
@@ -130,7 +147,7 @@ class FeatureLayout(ScoreLayout):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout(FeatureLayout):
+class PricedLayout(FeatureLayout):
     """Also one price for each system. The plans lack this option, since their --price is that of the study's calls."""
 
     price: Annotated[Any, Option("A system's price in dollars a call. Repeat it.", "NAME=USD", typed_as=Names)] = None
@@ -148,14 +165,12 @@ class Layout(FeatureLayout):
         if self.prices is not None:
             object.__setattr__(self, "tokens_in", self.tokens_in or "tokens_in")
             object.__setattr__(self, "tokens_out", self.tokens_out or "tokens_out")
-        elif self.tokens_in or self.tokens_out:
+        elif self.tokens_in or (self.tokens_out and not isinstance(self, Layout)):
             raise InputError("--tokens-in and --tokens-out are priced by a price list. Pass it as --prices.")
         if self.repeat and self.confidence:
-            raise InputError("A cascade reads one answer's confidence, so samples cannot be averaged. Keep one each.")
+            raise InputError(_ONE_SAMPLE.format("confidence"))
         if self.logged and self.confidence:
-            raise InputError(
-                "A cascade needs each system's answer to the same request, which a log lacks. Drop --confidence."
-            )
+            raise InputError(_NOT_IN_A_LOG.format("confidence"))
 
     def as_layout(self) -> "Layout":
         return self.part(Layout)
@@ -163,11 +178,60 @@ class Layout(FeatureLayout):
     @property
     def priced_by(self) -> list[str]:
         """The columns that a call's cost comes from."""
-        return given(self.cost_col, self.tokens_in, self.tokens_out)
+        return given(self.cost_col) if self.prices is None else given(self.tokens_in, self.tokens_out)
 
     @property
     def has_costs(self) -> bool:
         return bool(self.priced_by) or self.price is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout(PricedLayout):
+    """Also what else each reply brings. An audit lacks these options, since only a plan of many systems uses them."""
+
+    answer: Annotated[str | None, Option("Each reply's short answer, so that agreement is a signal.", "COL")] = None
+    signals: Annotated[Names, Option("Other numbers that a reply brings, such as a check's.")] = ()
+    signal_cost: Annotated[str | None, Option("What it cost to work out a reply's --signals.", "COL")] = None
+    latency: Annotated[str | None, Option("How long each call took. Default: latency_ms or the like.", "COL")] = None
+    also: Annotated[
+        Any, Option("A second metric, and the share of the reference's to keep.", "COL=SHARE", typed_as=Names)
+    ] = None
+
+    def check(self) -> None:
+        object.__setattr__(self, "also", numbers_by_name(self.also, "--also", "safe=0.99") or None)
+        for name, share in (self.also or {}).items():
+            if not 0 < share <= 1:
+                raise InputError(f"In --also, {name!r} needs a share above 0 and at most 1. It has {share:g}.")
+        super().check()
+
+    def _check_combined(self) -> None:
+        super()._check_combined()
+        if self.signal_cost and not self.signals:
+            raise InputError("--signal-cost is the cost of --signals. Name them too.")
+        for reply in self.reply_columns:
+            flag = reply.option.replace("_", "-")
+            if reply.option in ("signals", "also") and reply.name in ("answer", "confidence"):
+                raise InputError(f"--{flag} cannot take {reply.name!r}. Pass it as --{reply.name}, or rename it.")
+            if self.logged:
+                raise InputError(_NOT_IN_A_LOG.format(flag))
+            if self.repeat and reply.option != "also":
+                raise InputError(_ONE_SAMPLE.format(flag))
+
+    @property
+    def reply_columns(self) -> list[ReplyColumn]:
+        """What the options name of each reply. Its length is no signal where it cannot be one reply's."""
+        options = [name for name in REPLY_OPTIONS if name != "tokens_out" or not (self.logged or self.repeat)]
+        return [ReplyColumn(option, column) for option in options for column in given(*as_names(getattr(self, option)))]
+
+    def without(self, replies: Sequence[ReplyColumn]) -> "Layout":
+        """Return the options that do not read these columns."""
+        kept = [reply for reply in self.reply_columns if reply not in replies]
+        changes: dict[str, Any] = {reply.option: "" for reply in replies}
+        changes["signals"] = [reply.column for reply in kept if reply.option == "signals"]
+        changes["also"] = {reply.column: self.also[reply.column] for reply in kept if reply.option == "also"}
+        if not changes["signals"]:
+            changes["signal_cost"] = None
+        return replace(self, **changes)
 
     def for_another_file(self) -> dict[str, Any]:
         """Return the options that read another file of this kind."""
@@ -186,6 +250,7 @@ class Needs:
         old_prices: whether the options' prices are a saved router's, which give way to the table's own costs.
         extra: further columns to read as they are, for a gate or a saved router.
         systems: a saved router's two systems. If no option names others and the table has them, they are read so.
+        may_lack: those of `REPLY_OPTIONS` that are a saved router's, and are read only if the table has their columns.
         some_systems: whether a named system may be absent, and one is enough.
         named_features: whether a table in memory loses its own features unless they are named.
         all_at_once: why it needs all rows in memory, and what to do instead. None if it can stream a large input.
@@ -199,6 +264,7 @@ class Needs:
     old_prices: bool = False
     extra: Sequence[str] = ()
     systems: Sequence[str] = ()
+    may_lack: Sequence[str] = ()
     some_systems: bool = False
     named_features: bool = False
     all_at_once: str | None = "This command needs all rows at once. Use a random sample"
@@ -208,6 +274,10 @@ class Needs:
     def known_before(self, layout: Layout) -> list[str]:
         """Return the columns that have to be known before the call."""
         return list(dict.fromkeys([*layout.all_features, *layout.slices, *self.extra]))
+
+    def replies(self, layout: Layout) -> list[ReplyColumn]:
+        """Return what is read of each reply. Of a pair, that is only the confidence."""
+        return [reply for reply in layout.reply_columns if not self.pair or reply.option == "confidence"]
 
     def about(self, layout: Layout) -> list[str]:
         """Return the columns that describe an example, whichever system ran on it."""

@@ -23,12 +23,13 @@ from .calls import DROPPED_EXAMPLES, FAILED_CALLS, Calls, lowest_score, read_cal
 from .features import complete_numbers, described
 from .in_memory import from_table
 from .join import examples_rows, joined, unnamed_columns
-from .layout import Layout, Needs, given
+from .layout import SIGNAL_OPTIONS, Layout, Needs, given
 from .meaning import METRIC_COLUMN, check_metrics, is_lower_better
 from .patterns import with_patterns_expanded
+from .replies import reply_fields
 from .rounding import without_rounding
-from .runs import COSTLY, STATUS, Run, ScoresNotNamed, find_runs, spellings
-from .self_naming import SELF_NAMING, with_self_named
+from .runs import COSTLY, STATUS, CallColumns, Run, ScoresNotNamed, find_runs, spellings
+from .self_naming import SELF_NAMING, usual_reply_columns, with_self_named
 
 #: Whatever a command takes as scores.
 ScoreData = RewardTable | ScoreTable | PartialScores | Tabular
@@ -96,10 +97,14 @@ def _with_worst(table: ScoreTable | PartialScores, at_worst: Any) -> ScoreTable 
 
 def columns_to_read(layout: Layout, needs: Needs) -> list[str]:
     """Return the names of the columns that the options name, in any way that a wide table could spell them."""
-    per_call = [*layout.priced_by, "cost", layout.confidence or "confidence", *given(layout.label)]
-    per_call += further_cost_columns(layout)
+    per_call = [*layout.priced_by, "cost", "confidence", *given(layout.label), *usual_reply_columns(layout, needs)]
+    per_call += [*further_cost_columns(layout), *(reply.column for reply in layout.reply_columns)]
     wide = [name for system in layout.named_systems for part in per_call for name in spellings(part, system)]
     return list(dict.fromkeys([*_named(layout, needs), *wide]))
+
+
+def _unasked(layout: Layout, needs: Needs) -> list[str]:
+    return [*SELF_NAMING, *usual_reply_columns(layout, needs)]
 
 
 def _named(layout: Layout, needs: Needs) -> list[str]:
@@ -111,7 +116,7 @@ def _named(layout: Layout, needs: Needs) -> list[str]:
         *of_calls,
         *layout.priced_by,
         *further_cost_columns(layout),
-        *given(layout.confidence),
+        *(reply.column for reply in layout.reply_columns),
     ]
 
 
@@ -128,7 +133,7 @@ def read_runs(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> tupl
             open_tables(layout.examples, [layout.id or "id", *needs.about(layout)], encoding=layout.encoding)
         )
     layout = _fitted_to_headers(layout, needs, tables, described_in, notes)
-    sheets = _selected(tables, [*columns_to_read(layout, needs), FILE_COLUMN], SELF_NAMING, notes)
+    sheets = _selected(tables, [*columns_to_read(layout, needs), FILE_COLUMN], _unasked(layout, needs), notes)
     layout = with_self_named(layout, sheets, needs, notes)
     try:
         runs = find_runs(sheets, layout, needs, notes)
@@ -177,7 +182,11 @@ def _with_features_found(layout: Layout, needs: Needs, tables: Sequence[OpenTabl
     """A pattern never takes a column that has another part, or that may name itself."""
     header = list(dict.fromkeys(name for table in tables for name in table.header))
     may_be_taken_again = {*needs.extra, *layout.slices}
-    taken = [name for name in (*columns_to_read(layout, needs), *SELF_NAMING, STATUS) if name not in may_be_taken_again]
+    taken = [
+        name
+        for name in (*columns_to_read(layout, needs), *_unasked(layout, needs), STATUS)
+        if name not in may_be_taken_again
+    ]
     return with_patterns_expanded(layout, header, taken, notes)
 
 
@@ -210,6 +219,21 @@ def _check_known_before(runs: Sequence[Run], layout: Layout, needs: Needs) -> No
             raise InputError(
                 f"{name!r} is known only after a call, so a router cannot read it. Leave it out of --features, --text "
                 "and --group. A cascade can read an answer's confidence, with --confidence."
+            )
+    _check_signals(calls, layout)
+
+
+def _check_signals(calls: Sequence[CallColumns], layout: Layout) -> None:
+    """Refuse a signal that is a score or a right answer, which no reply brings with it."""
+    graded = [name for own in calls for reply, name in own.replies.items() if reply.option == "also"]
+    graded += given(layout.reference, *(own.label for own in calls))
+    scores = [own.score for own in calls]
+    for reply, name in (each for own in calls for each in own.replies.items()):
+        holds_answers = reply.option == "answer" and layout.reference
+        if reply.option in SIGNAL_OPTIONS and matches(graded if holds_answers else [*graded, *scores], name):
+            raise InputError(
+                f"{name!r} is a reward column or the right answer. As --{reply.option.replace('_', '-')}, a cascade "
+                "would be told whether each reply is right. Use only what comes with a reply when it is served."
             )
 
 
@@ -260,7 +284,7 @@ def _table(
     scores = gains(side_by_side("score"))
     if not (layout.delta or layout.logged or notes.of_part):
         scores = without_rounding(scores, systems, notes, must_differ=needs.pair)
-    confidence = side_by_side("confidence")
+    replies = {reply: np.hstack([each.replies[reply] for each in calls]) for reply in calls[0].replies}
     own_parts = [name for run in runs for own in run.columns.values() for name in own.names]
     filled = replace(layout, lower_is_better=lower_is_better, **resolved_systems(layout, systems, needs))
     unnamed = unnamed_columns(columns, [*_named(layout, needs), *own_parts])
@@ -273,7 +297,7 @@ def _table(
         lower_is_better=lower_is_better,
         costs=side_by_side("cost"),
         costs_in_dollars=in_dollars,
-        signals={} if confidence is None else {"confidence": confidence},
+        **reply_fields({} if layout.delta else replies, notes),
         confidence_columns=tuple(own.confidence for run in runs for own in run.columns.values()),
         ids=to_names(columns[layout.id]) if layout.id and not notes.of_part else None,
         arrival=arrival,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -10,18 +11,19 @@ from ...core.arrays import Bools, Floats, Ints, Labels
 from ...core.cells import matches
 from ...core.errors import InputError
 from ...core.notes import Notes
+from ...core.scores import ANSWER
 from ...core.values import refuse, to_labels, to_names
 from ..tables.files import Part, Sheet, Tabular, read
 from ..tables.table import Column
-from .calls import confidences_in
 from .join import examples_rows
-from .layout import Layout, given
-from .runs import spellings
+from .layout import SIGNAL_OPTIONS, Layout, ReplyColumn, given
+from .replies import reply_values
+from .runs import STATUS, spellings
 
 
 @dataclass(frozen=True, eq=False)
 class Requests:
-    """New examples: any `ids` (n,), the wanted columns, and each system's confidence (n,) with NaN for none.
+    """New examples: any `ids` (n,), the wanted columns, and by name, the systems' `signals` (n, k), NaN for none.
 
     `rows` (n,) has each one's first row in the input, from 0. Ids that are whole numbers may be left as numbers.
     """
@@ -29,7 +31,7 @@ class Requests:
     ids: Labels | Ints | None
     rows: Ints
     frame: pd.DataFrame
-    confidences: Mapping[str, Floats]
+    signals: Mapping[str, Floats]
 
     def labels(self, chosen: Bools | slice) -> Labels | None:
         """Return the ids of the `chosen` examples as text."""
@@ -48,19 +50,22 @@ def load_requests(
     data: Tabular,
     layout: Layout,
     wanted: Sequence[str],
-    confident: Sequence[str],
+    signals: Sequence[str],
+    systems: Sequence[str | None],
     notes: Notes,
     *,
     rows_of: str | None = None,
 ) -> Requests:
-    """Read each example once, with its `wanted` columns and the confidence of the `confident` systems.
+    """Read each example once, with its `wanted` columns and these `signals` of each of the k `systems`.
 
-    In a long table, an example's columns are those of its first row, or of its row for the system `rows_of`.
+    A system whose reply is never read is None. In a long table, an example's columns are those of its first row, or
+    of its row for the system `rows_of`.
     """
-    confidence = str(layout.confidence)
-    names = [*given(layout.id, layout.system), *wanted]
-    if confident:
-        names += [confidence, *(name for system in confident for name in spellings(confidence, system))]
+    named = {reply.name: reply for reply in layout.reply_columns if reply.option in SIGNAL_OPTIONS}
+    replies = [named.get(name, ReplyColumn(name if name in SIGNAL_OPTIONS else "signals", name)) for name in signals]
+    names = [*given(layout.id, layout.system), *wanted, *([STATUS] if ANSWER in signals else [])]
+    for reply in replies:
+        names += [reply.column, *(name for system in given(*systems) for name in spellings(reply.column, system))]
     sheet = read(data, [], list(dict.fromkeys(names)), encoding=layout.encoding)
     notes.extend(sheet.notes)
 
@@ -71,12 +76,12 @@ def load_requests(
     if is_long and ids is not None:
         is_first = ~pd.Index(ids).duplicated() if rows_of is None else _rows_of(frame, layout, ids, rows_of)
         frame = frame[is_first]
-        confidences = _long_confidences(sheet, layout, confident, ids)
+        found = _long_signals(sheet, layout, replies, systems, ids)
         ids = ids[is_first]
         rows = rows[is_first]
     else:
-        confidences = {system: _wide_confidence(sheet, confidence, system) for system in confident}
-    return Requests(ids, rows, _with_examples(frame, sheet, layout, wanted, notes), confidences)
+        found = _wide_signals(sheet, replies, systems)
+    return Requests(ids, rows, _with_examples(frame, sheet, layout, wanted, notes), found)
 
 
 def _rows_of(frame: pd.DataFrame, layout: Layout, ids: Labels | Ints, system: str) -> Bools:
@@ -89,34 +94,48 @@ def _rows_of(frame: pd.DataFrame, layout: Layout, ids: Labels | Ints, system: st
     return own
 
 
-def _long_confidences(sheet: Sheet, layout: Layout, confident: Sequence[str], ids: Labels | Ints) -> dict[str, Floats]:
-    if not confident:
+def _long_signals(
+    sheet: Sheet, layout: Layout, replies: Sequence[ReplyColumn], systems: Sequence[str | None], ids: Labels | Ints
+) -> dict[str, Floats]:
+    if not replies:
         return {}
     frame = sheet.frame
-    sheet.require(str(layout.confidence))
-    systems = to_names(frame[layout.system])
-    values = confidences_in(frame, layout.confidence)
-    repeated = pd.MultiIndex.from_arrays([ids, systems]).duplicated()
+    sheet.require(*(reply.column for reply in replies))
+    of_rows = to_names(frame[layout.system])
+    repeated = pd.MultiIndex.from_arrays([ids, of_rows]).duplicated()
     refuse(frame[layout.id], repeated, "repeats an earlier id of the same system", "Keep one row for each.")
-    labels = list(set(systems))
-    confidences: dict[str, Floats] = {}
-    for system in confident:
-        own = np.isin(systems, [labels[at] for at in matches(labels, system)])
+    labels = list(set(of_rows))
+    examples, distinct = pd.factorize(ids)
+    signals = {reply.name: np.full((len(distinct), len(systems)), np.nan) for reply in replies}
+    for at, system in enumerate(systems):
+        if system is None:
+            continue
+        own = np.isin(of_rows, [labels[place] for place in matches(labels, system)])
         if not own.any():
-            raise InputError(f"The cascade needs the confidence of {system!r}, and no row is that system's. Add them.")
-        by_id = pd.Series(values[own], index=ids[own])
-        confidences[system] = np.asarray(by_id.reindex(pd.unique(ids)), dtype=np.float64)
-    return confidences
+            raise InputError(f"The cascade needs the reply of {system!r}, and no row is that system's. Add them.")
+        for reply in replies:
+            signals[reply.name][examples[own], at] = reply_values(frame[own], reply, reply.column)
+    return signals
 
 
-def _wide_confidence(sheet: Sheet, confidence: str, system: str) -> Floats:
-    for name in spellings(confidence, system):
-        if name in sheet.frame:
-            return confidences_in(sheet.frame, name)
-    raise InputError(
-        f"The cascade goes on by the {confidence!r} of {system!r}, which {sheet.name} lacks. Add it as in the file "
-        "that the plan was chosen on. To step through a cascade as the calls are made, use load_router in Python."
-    )
+def _wide_signals(sheet: Sheet, replies: Sequence[ReplyColumn], systems: Sequence[str | None]) -> dict[str, Floats]:
+    """Every system that is read needs one of the signals, and every signal one of those systems."""
+    frame = sheet.frame
+
+    def column(reply: ReplyColumn, system: str | None) -> str | None:
+        return next((name for name in spellings(reply.column, system) if name in frame), None) if system else None
+
+    for reply, system in product(replies, given(*systems)):
+        if not (any(column(each, system) for each in replies) and any(column(reply, each) for each in systems)):
+            raise InputError(
+                f"The cascade goes on by the {reply.column!r} of {system!r}, which {sheet.name} lacks. Add it as in "
+                "the file that the plan was chosen on. To step through a cascade as the calls are made, use "
+                "load_router in Python."
+            )
+    return {
+        reply.name: np.column_stack([reply_values(frame, reply, column(reply, system)) for system in systems])
+        for reply in replies
+    }
 
 
 def _with_examples(

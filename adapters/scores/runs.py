@@ -1,7 +1,7 @@
 """Finding each system's rows and columns: in a wide table, in a long one, or in a file each."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from ...core.rewards import LEAST_ROWS, too_small
 from ...core.values import to_names, try_numbers
 from ..tables.files import Sheet, stack
 from ..tables.table import EvalTool
-from .layout import LOG_HINT, SYSTEM, Layout, Needs, given
+from .layout import LOG_HINT, SEPARATORS, SYSTEM, Layout, Needs, ReplyColumn, given
 
 MOST_SYSTEMS = 50
 #: The column that says how each call went.
@@ -25,7 +25,6 @@ STATUS = "status"
 COSTLY = "costly"
 #: Where `Notes.counted` has the rows of systems that were not asked for.
 OTHER_SYSTEMS = "other systems"
-_SEPARATORS = "_|.: -"
 
 
 class ScoresNotNamed(Exception):
@@ -38,16 +37,23 @@ class ScoresNotNamed(Exception):
 
 @dataclass(frozen=True)
 class CallColumns:
-    """The names of the columns that describe one system's calls. `priced_by` is empty if no column prices them."""
+    """The names of the columns that describe one system's calls.
+
+    `priced_by` is empty if no column prices them, and `replies` lacks any that the system has no column for.
+    """
 
     score: str
     priced_by: tuple[str, ...] = ()
-    confidence: str | None = None
+    replies: Mapping[ReplyColumn, str] = field(default_factory=dict)
     label: str | None = None
 
     @property
     def names(self) -> list[str]:
-        return [self.score, *self.priced_by, *given(self.confidence, self.label)]
+        return [self.score, *self.priced_by, *self.replies.values(), *given(self.label)]
+
+    @property
+    def confidence(self) -> str | None:
+        return next((name for reply, name in self.replies.items() if reply.option == "confidence"), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +81,7 @@ def spellings(part: str, system: str) -> list[str]:
     """Return the names that a wide table could give to a system's column for `part`, such as its cost."""
     if SYSTEM in part:
         return [part.replace(SYSTEM, system)]
-    return [separator.join(pair) for pair in ((system, part), (part, system)) for separator in _SEPARATORS]
+    return [separator.join(pair) for pair in ((system, part), (part, system)) for separator in SEPARATORS]
 
 
 def find_runs(sheets: Sequence[Sheet], layout: Layout, needs: Needs, notes: Notes) -> list[Run]:
@@ -133,13 +139,10 @@ def _runs_by_column(sheets: Sequence[Sheet], layout: Layout, needs: Needs, notes
     if all(holding.values()) and set(held) <= ({0, 1} if needs.some_systems else {1}) and not is_wide:
         notes.counted[OTHER_SYSTEMS] = sum(len(sheet.frame) for sheet, own in zip(sheets, held, strict=True) if not own)
         note_other_systems(notes)
+        _require_replies(sheets, layout, needs)
         frames = {name: stack(own).frame for name, own in holding.items()}
         return [
-            Run(
-                frame,
-                {name: _own_columns(name, frame, holding[name], layout, is_base=needs.pair and at == 0)},
-                holding[name],
-            )
+            Run(frame, {name: _own_columns(name, frame, holding[name], layout, needs, at)}, holding[name])
             for at, (name, frame) in enumerate(frames.items())
         ]
     for sheet in sheets:
@@ -170,30 +173,40 @@ def _wide_columns(frame: pd.DataFrame, systems: Sequence[str], layout: Layout, n
             return () if system == systems[0] else (str(layout.cost_col),)  # it is what the costly call adds
         return tuple(required(part, system) for part in layout.priced_by)
 
-    # A system that reports no confidence can still be a cascade's last step.
-    confidences = {system: own(layout.confidence, system) for system in systems}
-    if layout.confidence and not any(confidences.values()):
-        is_the_bases = needs.pair and layout.confidence in frame
-        confidences[systems[0]] = layout.confidence if is_the_bases else required(layout.confidence, systems[0])
+    replies: dict[str, dict[ReplyColumn, str]] = {system: {} for system in systems}
+    for reply in needs.replies(layout):
+        found = {system: name for system in systems if (name := own(reply.column, system))}
+        if not found and reply.column in frame and (needs.pair or reply.option == "signal_cost"):
+            found = dict.fromkeys(systems[:1] if needs.pair else systems, reply.column)
+        if reply.option == "also" or not found:
+            found = {system: required(reply.column, system) for system in systems}
+        for system, name in found.items():
+            replies[system][reply] = name
     return {
-        system: CallColumns(
-            system, priced_by(system), confidences[system], layout.label and required(layout.label, system)
-        )
+        system: CallColumns(system, priced_by(system), replies[system], layout.label and required(layout.label, system))
         for system in systems
     }
 
 
+def _require_replies(sheets: Sequence[Sheet], layout: Layout, needs: Needs) -> None:
+    """Refuse a reply's column that no sheet has. One system may lack it, as a cascade's last step needs no signal."""
+    for reply in needs.replies(layout):
+        if not any(reply.column in sheet.frame for sheet in sheets):
+            sheets[0].require(reply.column)
+
+
 def _own_columns(
-    score: str, frame: pd.DataFrame, sheets: Sequence[Sheet], layout: Layout, *, is_base: bool
+    score: str, frame: pd.DataFrame, sheets: Sequence[Sheet], layout: Layout, needs: Needs, place: int
 ) -> CallColumns:
-    """Return the columns of a system that has rows of its own. A base system whose rows state no cost is free."""
+    """Return the columns of the system at this `place`, which has rows of its own. A base with no cost is free."""
     priced_by = tuple(layout.priced_by)
-    is_free = is_base and STATUS not in frame  # in a log of calls, an empty cost is an unknown one
+    is_free = needs.pair and place == 0 and STATUS not in frame  # in a log of calls, an empty cost is an unknown one
     if is_free and layout.cost_col and (layout.cost_col not in frame or _is_blank(frame[layout.cost_col])):
         priced_by = ()
     for sheet in sheets:
-        sheet.require(score, *priced_by, *given(layout.label))
-    return CallColumns(score, priced_by, layout.confidence if layout.confidence in frame else None, layout.label)
+        sheet.require(score, *priced_by, *given(layout.label), *(layout.also or ()))
+    replies = {reply: reply.column for reply in needs.replies(layout) if reply.column in frame}
+    return CallColumns(score, priced_by, replies, layout.label)
 
 
 def _is_blank(column: "pd.Series[str]") -> bool:
@@ -205,8 +218,7 @@ def _long_runs(sheets: Sequence[Sheet], layout: Layout, needs: Needs, notes: Not
     score = str(layout.score)
     for sheet in sheets:
         sheet.require(score, *given(layout.system))
-    if layout.confidence and not any(layout.confidence in sheet.frame for sheet in sheets):
-        sheets[0].require(layout.confidence)
+    _require_replies(sheets, layout, needs)
     whole = stack(sheets)
     rows_of = _rows_by_system(sheets, whole, layout, needs, notes)
     _check_count(list(rows_of), needs)
@@ -218,7 +230,7 @@ def _long_runs(sheets: Sequence[Sheet], layout: Layout, needs: Needs, notes: Not
     for at, (system, rows) in enumerate(rows_of.items()):
         own = _sheets_with(sheets, rows)
         frame = stack(own).frame
-        runs.append(Run(frame, {system: _own_columns(score, frame, own, layout, is_base=needs.pair and at == 0)}, own))
+        runs.append(Run(frame, {system: _own_columns(score, frame, own, layout, needs, at)}, own))
     if layout.logged:  # requests that went to other systems stay, since they are part of the traffic
         ran = np.where(times_chosen > 0, np.argmax(list(rows_of.values()), axis=0), -1)
         frame = pd.concat([sheet.frame for sheet in sheets])

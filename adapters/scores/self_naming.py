@@ -1,12 +1,13 @@
 """Columns that play the part they are called for, without being named. They are the ones that snrfloor writes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ...core.arrays import Floats
+from ...core.cells import matches
 from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.rewards import LEAST_ROWS
@@ -14,7 +15,7 @@ from ...core.values import to_labels, try_numbers
 from ..costs.amounts import try_amounts
 from ..tables.files import FILE_COLUMN, Sheet
 from ..tables.table import Column
-from .layout import Layout, Needs
+from .layout import Layout, Needs, given
 from .runs import STATUS, spellings
 
 _PROPENSITIES = ("propensity", "propensity_score")
@@ -31,6 +32,11 @@ SELF_NAMING = (
     "label",
     *_PROPENSITIES,
 )
+#: By option, the names under which a reply's column is read unasked. The first that a table has is taken.
+_USUAL = {
+    "tokens_out": ("tokens_out", "output_tokens", "completion_tokens"),
+    "latency": ("latency", "latency_ms", "latency_s", "latency_seconds", "duration_ms", "seconds"),
+}
 #: A column called label holds trusted scores only if it is this empty. A full one may be a right answer or a class.
 _LEAST_UNLABELLED = 0.5
 
@@ -94,12 +100,53 @@ def with_self_named(layout: Layout, sheets: Sequence[Sheet], needs: Needs, notes
             else:
                 notes.remark("The table has each answer's confidence. To try cascades, pass --confidence confidence.")
     if needs.old_prices and layout.cost_col is None and any(map(_are_amounts, per_call("cost"))):
-        layout = replace(layout, price=None, prices=None, tokens_in=None, tokens_out=None)
+        layout = replace(layout, price=None, prices=None, tokens_in=None)
     if layout.cost_col is None and not layout.has_costs and needs.costs != "if named":
         costs = per_call("cost")
         if costs and (needs.costs == "required" or all(map(_are_amounts, costs))):
             layout = replace(layout, cost_col="cost")
+
+    def of_some_system(part: str) -> list[Column]:
+        names = [part, *(name for system in layout.named_systems for name in spellings(part, system))]
+        is_wide = not layout.score and any(
+            sum(name in each.frame for name in layout.named_systems) > 1 for each in sheets
+        )
+        return [sheet.frame[name] for name in names[is_wide:] for sheet in sheets if name in sheet.frame]
+
+    return _with_replies(layout, of_some_system, needs, notes)
+
+
+def usual_reply_columns(layout: Layout, needs: Needs) -> dict[str, str]:
+    """Return the names under which a reply's columns may yet be read unasked, each with its option."""
+    if needs.pair or layout.logged or layout.repeat:
+        return {}
+    unset = [option for option in _USUAL if getattr(layout, option) is None]
+    names = {name.replace("_", space): option for option in unset for name in _USUAL[option] for space in "_ "}
+    taken = [*needs.about(layout), *layout.named_systems, *(layout.also or ())]
+    taken += given(layout.score, layout.label, layout.reference)
+    return {name: option for name, option in names.items() if not matches(taken, name)}
+
+
+def _with_replies(layout: Layout, cells: Callable[[str], list[Column]], needs: Needs, notes: Notes) -> Layout:
+    """Return the options without a saved router's columns that the table lacks, and with the usual ones that it has."""
+    saved = [reply for reply in needs.replies(layout) if reply.option in needs.may_lack]
+    lacking = [reply for reply in saved if not cells(reply.column) and reply.column not in layout.priced_by]
+    for reply in lacking:
+        if reply.option in ("latency", "also"):
+            notes.remark(f"These rows have no {reply.column!r}, so the plan is not judged on it.")
+    layout = layout.without([reply for reply in lacking if reply.option != "signal_cost"])
+
+    for name, option in usual_reply_columns(layout, needs).items():
+        if getattr(layout, option) is None and _are_measures(cells(name)):
+            layout = replace(layout, **{option: name})  # type: ignore[arg-type]
     return layout
+
+
+def _are_measures(columns: Sequence[Column]) -> bool:
+    """Return whether the columns hold nothing but gaps and finite numbers from zero up, of which some are above it."""
+    read = [try_amounts(column, whole=False) for column in columns]
+    is_faulty = any((is_text | (values < 0) | np.isinf(values)).any() for values, is_text in read)
+    return not is_faulty and any((values > 0).any() for values, _ in read)
 
 
 def _with_scores(layout: Layout, sheets: Sequence[Sheet], free: set[str]) -> Layout:

@@ -65,6 +65,25 @@ def leaks(table: ScoreTable) -> Iterator[Caution]:
                 "leave it out: any router built on it is an illusion.",
                 (column.name,),
             )
+    yield from _leaking_signals(table, rows)
+
+
+def _leaking_signals(table: ScoreTable, rows: Ints) -> Iterator[Caution]:
+    """Yield a caution for each signal that gives away a score. A reply's length is always known, so it cannot."""
+    scores = table.scores[rows]
+    for name, values in table.signals.items():
+        if name == "tokens_out":
+            continue
+        for own in values[rows].T:
+            explained = np.max(list(_explained(CheckedColumn(name, pd.Series(own)), scores, is_text=False)), axis=0)
+            if explained.max() > _GIVES_AWAY:
+                yield Caution(
+                    "leak",
+                    f"The signal {name!r} gives away the score of {table.systems[explained.argmax()]!r}. Unless it "
+                    "is worked out without the right answer, leave it out: any cascade built on it is an illusion.",
+                    (name,),
+                )
+                break
 
 
 def _outcomes(table: ScoreTable, rows: Ints) -> _Outcomes:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
 
-from ...adapters.scores.layout import Layout, Needs
+from ...adapters.scores.layout import Needs, PricedLayout
 from ...core.errors import InputError, check_choice, check_levels, check_number, check_whole
 from ...core.seeds import check_seed
 from ...core.settings import Alpha, Controls, Names, Option, Progress, Seed, as_names
@@ -25,7 +25,7 @@ UpTo = Annotated[
 
 
 @dataclass(frozen=True, kw_only=True)
-class AuditSettings(Layout):
+class AuditSettings(PricedLayout):
     """Which columns to read, what a call costs, which policies to try, and how to test them."""
 
     worth: Annotated[

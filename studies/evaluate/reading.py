@@ -9,7 +9,7 @@ import numpy as np
 
 from ...adapters.costs.names import price_places
 from ...adapters.costs.price_lists import with_unit_stated
-from ...adapters.scores.layout import Layout, Needs, given
+from ...adapters.scores.layout import REPLY_OPTIONS, Layout, Needs, given
 from ...adapters.scores.read import ScoreData
 from ...adapters.scores.runs import spellings
 from ...adapters.tables.files import FILE_COLUMN
@@ -28,6 +28,8 @@ from .settings import EvaluateSettings
 
 #: What an audit's router keeps among its layout, beside the options of every table.
 _PRICING = ("cost", "worth")
+#: New rows need these only if the plan reads them.
+_OF_REPLIES = tuple(name for name in REPLY_OPTIONS if name != "confidence")
 _OWN_COSTS = (
     "Costs are those that these rows state, and not the prices that the router was fitted with. To use those, give "
     "--cost-col ''."
@@ -149,6 +151,9 @@ def _layout_and_needs(
     of_calls = [confidence_column(each) for each in routers if options["confidence"]]
     wanted = [column for each in routers for column in each.needs if column not in of_calls]
     options["features"] = [name for name in options["features"] if name not in of_calls]
+    saved = [name for name in _OF_REPLIES if name not in settings.overrides]
+    if options.get("logged") or options.get("repeat"):  # a length may still be what prices the calls
+        options |= {name: None for name in saved if name != "tokens_out" or not options.get("prices")}
     layout = Layout(**options)
     may_stream = typed_files(data) is not None and not (layout.is_partial or layout.repeat)
     ids = given(layout.id) if may_stream else []  # a streamed table keeps them only as an extra column
@@ -160,6 +165,7 @@ def _layout_and_needs(
         old_prices=has_prices and not (settings.has_costs or settings.prices is not None),
         extra=list(dict.fromkeys([*wanted, *given(settings.against_col), *ids])),
         systems=router.systems if is_audits else (),
+        may_lack=saved,
         some_systems=not is_audits,
         named_features=True,
         all_at_once=settings.against_col and "--against-col ranks all rows. Leave it out, or use a random sample",
@@ -247,6 +253,10 @@ def _options(data: ScoreData, routers: Sequence[Router], systems: Sequence[str])
     options = dict(router.layout)
     if options.get("prices"):
         options["prices"] = with_unit_stated(options["prices"])
+    for rival in routers[1:]:
+        options |= {name: options.get(name) or rival.layout.get(name) for name in ("answer", "signal_cost")}
+        options["signals"] = [*options.get("signals", ()), *rival.layout.get("signals", ())]
+    options["latency"] = options.get("latency") or ""  # another column may be in another unit
     confident = [each for each in routers if each.rule.later_steps or confidence_column(each)]
     options["confidence"] = confident[0].layout["confidence"] if confident else ""
     if isinstance(data, RewardTable | ScoreTable | PartialScores):

@@ -18,7 +18,7 @@ _ALTERNATIVES = (
     ("reference", "grades"),
 )
 #: What each of these options depends on, without which it means nothing.
-_DEPENDS_ON = {"tokens_in": "prices", "tokens_out": "prices", "metric": "reference"}
+_DEPENDS_ON = {"tokens_in": "prices", "metric": "reference"}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -75,9 +75,9 @@ def run_route(
 
 
 def _requests(router: Router, data: Tabular, layout: Layout, notes: Notes) -> Requests:
-    confident = [router.systems[at] for at in router.rule.confident]
+    read = [name if at in router.rule.confident else None for at, name in enumerate(router.systems)]
     first = router.systems[BASE] if confidence_column(router) else None
-    return load_requests(data, layout, router.needs, confident, notes, rows_of=first)
+    return load_requests(data, layout, router.needs, ["confidence"] if any(read) else [], read, notes, rows_of=first)
 
 
 def _cannot_stream_candidates(large: LargeInput) -> None:
@@ -166,7 +166,7 @@ def decide(router: Router, requests: Requests, exploring: float | None) -> Decid
     called: Bools = (answering == np.arange(len(names))[:, None]).T
     calls = None if is_audits else names[answering]
     for step, (system, following) in enumerate(zip(router.rule.confident, router.rule.later_steps, strict=True)):
-        confidence = requests.confidences[router.systems[system]]
+        confidence = requests.signals["confidence"][:, system]
         reached = answering == system
         counts["no confidence", system] = int(np.sum(reached & np.isnan(confidence)))
         goes_on = reached & router.rule.goes_on(step, confidence, ids)
