@@ -5,6 +5,7 @@ hands it a `KeyedGenerator`, and `simulate` the numbers that its seed stands for
 """
 
 import math
+import zlib
 from collections.abc import Hashable
 from typing import Any, Protocol, TypeVar
 
@@ -42,7 +43,7 @@ class Model(Protocol):
     def layout(self) -> Hashable:
         """A named tuple of the settings that fix the shapes of its arrays and the code that draws them."""
 
-    def draw(self, rng: Generator) -> Any:
+    def draw(self, rng: "KeyedGenerator") -> Any:
         """Return one data set with its truth, as a named tuple of arrays."""
 
 
@@ -52,6 +53,10 @@ class KeyedGenerator:
     def __init__(self, key: jax.Array) -> None:
         self._key = key
         self._calls = 0
+
+    def named(self, use: str) -> "KeyedGenerator":
+        """Return a generator for this use alone, whose draws move no other."""
+        return KeyedGenerator(jax.random.fold_in(jax.random.fold_in(self._key, 0), np.uint32(zlib.crc32(use.encode()))))
 
     def _next_key(self) -> jax.Array:
         self._calls += 1

@@ -1,6 +1,7 @@
 """The model of many priced systems: its parameters, its tables, and what a log or a judge shows of them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -12,9 +13,9 @@ import pandas as pd
 
 from ..core.arrays import Floats
 from ..core.errors import InputError, check_choice, check_number, check_whole
-from ..core.scores import PartialScores, ScoreTable
+from ..core.scores import ANSWER, CONFIDENCE, PartialScores, ScoreTable
 from ..core.seeds import stream
-from .generator import Array, Generator, ndtr
+from .generator import Array, Generator, KeyedGenerator, ndtr
 from .keys import as_key, key_data
 
 NOISES = ("binary", "gaussian", "skewed")
@@ -27,13 +28,27 @@ _SKEW = 0.75
 _SKEWED_SD = float(np.sqrt(np.expm1(_SKEW**2)))
 #: The share of a cost's unpredictable variance that all systems have in common, as they do a prompt's length.
 _COMMON_COST = 0.8
+#: The same for the log of a latency.
+_COMMON_LATENCY = 0.5
+#: A reply's median length in tokens, and the sigma of its lognormal.
+_MEDIAN_TOKENS = 200
+_LENGTH_SPREAD = 0.5
+#: The dearest system's mean on the second metric.
+_BEST_SECOND = 0.9
+#: What a table calls a world's further columns.
+LENGTH, CHECK, SEGMENT, SECOND = "tokens_out", "check", "segment", "second"
+#: The settings that each add a column for every call, unless they are None.
+FURTHER_COLUMNS = ("answers", "length", "checker", "latency", "tradeoff")
+
+#: Returns standard normals (n, width) from the stream with this name, which are correlated within groups.
+Normals = Callable[[str, int], Array]
 
 
 @dataclass(frozen=True, kw_only=True)
 class SystemParameters:
     """Systems whose quality rises with their price, for `choose`. The cheapest costs $0.0001 a call.
 
-    With `heterogeneity`, `predictable_cost` and `confidence` at zero, nothing can beat a fixed mix.
+    By default nothing can beat a fixed mix. A setting that is None leaves its column out of the table.
 
     Attributes:
         n: examples in a table.
@@ -48,6 +63,18 @@ class SystemParameters:
             systems are equal on the easiest examples, and twice as far apart on the hardest.
         features: their number. The first two carry the difficulty, and the last any predictable cost.
         confidence: the correlation of a system's confidence with its luck, or None for no confidence at all.
+        answers: the number of options that each system picks its `answer` from. It needs binary scores.
+        wrong_agreement: the chance that a wrong answer is the example's tempting one, and not any wrong one at random.
+        length: the correlation of a reply's shortness with its luck. Its `tokens_out` do not move its cost.
+        checker: the correlation of a paid `check` of a reply with its score. Each costs `checker_price` dollars.
+        segments: their number. Each example's `segment` is a feature, if there are several.
+        segment_ratio: the first segment's size over the last one's. The sizes fall in equal ratios.
+        segment_harm: how far the cheapest system falls below its mean score on the smallest segment. The others fall
+            in proportion to their shortfall from the best, and all make up for it on the other segments.
+        latency: the cheapest system's mean latency in milliseconds. The dearest one's is `latency_ratio` times that.
+        latency_spread: the sigma of the lognormal that a call's latency varies by.
+        tradeoff: adds a pass-or-fail metric, `second`, on which the dearest system has 0.9. The others fall short of it
+            in equal steps from the cheapest up, so that the second dearest has `tradeoff` less.
         cost_spread: the sigma of the lognormal that a call's cost varies by.
         predictable_cost: the share of that variance which the last feature predicts.
         group_size: examples of one user, who share the share `group_correlation` of every variance.
@@ -87,6 +114,18 @@ class SystemParameters:
     labelled: float | None = None
     judge_bias: float = 0.2
     judge_noise: float = 0.05
+    answers: int | None = None
+    wrong_agreement: float = 0.5
+    length: float | None = None
+    checker: float | None = None
+    checker_price: float = _CHEAPEST_PRICE / 2
+    segments: int = 1
+    segment_ratio: float = 8.0
+    segment_harm: float = 0.0
+    latency: float | None = None
+    latency_ratio: float = 3.0
+    latency_spread: float = 0.4
+    tradeoff: float | None = None
 
     def __post_init__(self) -> None:
         check_whole("n", self.n, 2)
@@ -102,12 +141,41 @@ class SystemParameters:
         check_whole("group_size", self.group_size, 1, max(self.n // 2, 1))
         for name in ("heterogeneity", "predictable_cost", "group_correlation"):
             check_number(name, getattr(self, name), 0, 1)
-        if self.confidence is not None:
-            check_number("confidence", self.confidence, 0, 1)
         if self.snr is not None:
             check_number("snr", self.snr, 0, strict=True)
         self._check_noise()
         self._check_design()
+        self._check_replies()
+        self._check_segments()
+
+    def _check_replies(self) -> None:
+        for name in ("confidence", "length", "checker", "wrong_agreement"):
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name), 0, 1)
+        check_number("checker_price", self.checker_price, 0)
+        check_number("latency_ratio", self.latency_ratio, 1, 1e6)
+        check_number("latency_spread", self.latency_spread, 0, 2)
+        if self.latency is not None:
+            check_number("latency", self.latency, 0, strict=True)
+        if self.tradeoff is not None:
+            check_number("tradeoff", self.tradeoff, 0, _BEST_SECOND)
+        if self.answers is not None:
+            check_whole("answers", self.answers, 2, 1000)
+            if self.noise != "binary":
+                raise InputError("An answer is right or wrong. Leave the noise binary, or leave out answers.")
+        further = [name for name in FURTHER_COLUMNS if getattr(self, name) is not None]
+        if further and self.logging is not None:
+            raise InputError(f"A log has only each call's score and cost. Leave out logging, or {further[0]}.")
+
+    def _check_segments(self) -> None:
+        check_whole("segments", self.segments, 1, 100)
+        check_number("segment_ratio", self.segment_ratio, 1, 1e6)
+        check_number("segment_harm", self.segment_harm, 0, 1)
+        if self.segment_harm and self.segments == 1:
+            raise InputError("segment_harm is about the smallest of several segments. Set segments too.")
+        farthest = np.abs(self.segment_qualities - 0.5) + self.sensitivity
+        if self.noise == "binary" and self.segment_harm and farthest.max() > 0.5 + 1e-12:
+            raise InputError("Some chance of a right answer would leave the range from 0 to 1. Lower segment_harm.")
 
     def _check_design(self) -> None:
         for name in ("difficulty", "exploration", "judge_bias", "judge_noise"):
@@ -138,11 +206,48 @@ class SystemParameters:
         return tuple(f"s{at}" for at in range(self.systems))
 
     @property
-    def qualities(self) -> Floats:
-        """(k,) each system's mean score. Ties are counted from the dearest down."""
+    def _shortfall(self) -> Floats:
+        """(k,) from 1 for the worst system to 0 for the best. Ties are counted from the dearest down."""
         from_top = np.arange(self.systems)[::-1] // self.ties
-        shortfall = (from_top / max(from_top.max(), 1)) ** _LEVELLING
-        return np.asarray((self.best - shortfall * (self.best - self.worst)).round(12))
+        return np.asarray((from_top / max(from_top.max(), 1)) ** _LEVELLING)
+
+    @property
+    def qualities(self) -> Floats:
+        """(k,) each system's mean score."""
+        return np.asarray((self.best - self._shortfall * (self.best - self.worst)).round(12))
+
+    @property
+    def sensitivity(self) -> Floats:
+        """(k,) how far each system's mean score falls on the hardest examples."""
+        return self.difficulty + self.heterogeneity * (self.best - self.qualities)
+
+    @property
+    def segment_names(self) -> tuple[str, ...]:
+        """The segments' names, from the largest to the smallest."""
+        return tuple(f"g{at}" for at in range(self.segments))
+
+    @property
+    def segment_shares(self) -> Floats:
+        """(segments,) each one's share of the examples."""
+        sizes = np.geomspace(self.segment_ratio, 1, self.segments)
+        return np.asarray(sizes / sizes.sum())
+
+    @property
+    def segment_qualities(self) -> Floats:
+        """(segments, k) each system's mean score on each segment."""
+        shares = self.segment_shares
+        falls = np.append(np.full(self.segments - 1, -shares[-1]) / shares[:-1].sum(), 1)
+        return np.asarray(self.qualities - self.segment_harm * np.outer(falls, self._shortfall))
+
+    @property
+    def latencies(self) -> Floats:
+        """(k,) each system's mean latency in milliseconds."""
+        return (self.latency or 0.0) * np.geomspace(1, self.latency_ratio, self.systems)
+
+    @property
+    def second_qualities(self) -> Floats:
+        """(k,) each system's mean on the second metric."""
+        return np.asarray(_BEST_SECOND - (self.tradeoff or 0.0) * np.roll(np.linspace(0, 1, self.systems), -1))
 
     @property
     def prices(self) -> Floats:
@@ -171,8 +276,8 @@ class SystemDraw(NamedTuple):
     Attributes:
         scores, costs: (n, k). A log has NaN for the systems that did not run, and a judged world the judge's scores.
         features: (n, d).
-        confidence: (n, k).
-        groups: (n,) each row's group.
+        confidence, answers, tokens_out, check, latency, second: (n, k). An answer is the number of its option.
+        groups, segments: (n,) each row's, from 0.
         propensity: (n,) in a log, the chance that the system which ran had of running.
         labels: (n, k) in a judged world, the trusted scores, with NaN on the rows that have none.
         expected_scores, expected_costs: (n, k) the true means, given each row's features.
@@ -190,6 +295,12 @@ class SystemDraw(NamedTuple):
     expected_costs: Array
     mean_scores: Array
     mean_costs: Array
+    segments: Array | None = None
+    answers: Array | None = None
+    tokens_out: Array | None = None
+    check: Array | None = None
+    latency: Array | None = None
+    second: Array | None = None
 
 
 class SystemLayout(NamedTuple):
@@ -203,6 +314,12 @@ class SystemLayout(NamedTuple):
     confidence: bool
     logging: bool
     labelled: bool
+    segments: int
+    answers: bool
+    length: bool
+    checker: bool
+    latency: bool
+    tradeoff: bool
 
     @property
     def widths(self) -> list[int]:
@@ -218,10 +335,10 @@ class SystemLayout(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SystemModel:
-    """A system world's solved parameters. Those not listed are the settings of the same name.
+    """A system world's solved parameters. Those not listed are the settings or the properties of the same name.
 
     Attributes:
-        sensitivity: (k,) how far each system's mean score falls on the hardest examples.
+        score_sd: (k,) the sd of each system's scores.
         predictable_spread, unpredictable_spread: the parts of `cost_spread`.
         labels: how many rows, or groups, have trusted labels.
     """
@@ -241,13 +358,28 @@ class SystemModel:
     labels: Array
     judge_bias: Array
     judge_noise: Array
+    segment_shares: Array
+    segment_qualities: Array
+    answers: Array
+    wrong_agreement: Array
+    length: Array
+    checker: Array
+    score_sd: Array
+    latencies: Array
+    latency_spread: Array
+    second_qualities: Array
 
-    def draw(self, rng: Generator) -> SystemDraw:
+    def draw(self, rng: KeyedGenerator) -> SystemDraw:
         """Return one table."""
-        independent = rng.standard_normal((2, self.layout.n, sum(self.layout.widths)))
-        return self.table_of(_within_groups(independent, self.group_correlation, self.layout.group_size), rng)
+        normals = self.normals(rng, sum(self.layout.widths))
+        return self.table_of(normals, lambda use, width: self.normals(rng.named(use), width), rng)
 
-    def table_of(self, normals: Array, rng: Generator) -> SystemDraw:
+    def normals(self, rng: Generator, width: int) -> Array:
+        """Return standard normals (n, width), which are correlated within groups."""
+        independent = rng.standard_normal((2, self.layout.n, width))
+        return _within_groups(independent, self.group_correlation, self.layout.group_size)
+
+    def table_of(self, normals: Array, more: Normals, rng: Generator) -> SystemDraw:
         """Return the table that these standard normals (n, any) make. A log or a judge draws further from `rng`."""
         layout = self.layout
         xp = normals.__array_namespace__()
@@ -255,7 +387,11 @@ class SystemModel:
         features, common_luck, length, own_luck, doubt, own_cost = parts
 
         difficulty = 2 * ndtr(_hardness(features)) - 1
-        expected = self.qualities[None, :] - self.sensitivity[None, :] * difficulty
+        segments = None
+        if layout.segments > 1:
+            segments = (ndtr(more("segments", 1)) > self.segment_shares.cumsum()[None, :-1]).sum(axis=1)
+        means = self.qualities[None, :] if segments is None else self.segment_qualities[segments]
+        expected = means - self.sensitivity[None, :] * difficulty
         luck = _blend(common_luck, own_luck, self.agreement)
 
         predictable, unpredictable = self.predictable_spread, self.unpredictable_spread
@@ -274,10 +410,49 @@ class SystemModel:
             expected_costs=expected_costs,
             mean_scores=self.qualities,
             mean_costs=self.prices,
+            segments=segments,
         )
         if layout.logging:
             return self._logged(drawn, rng)
+        drawn = drawn._replace(
+            answers=self._answers(drawn.scores, more) if layout.answers else None,
+            tokens_out=self._tokens_out(luck, more) if layout.length else None,
+            check=self._check(drawn.scores, more) if layout.checker else None,
+            latency=self._latency(more) if layout.latency else None,
+            second=self._second(more) if layout.tradeoff else None,
+        )
         return self._judged(drawn, rng) if layout.labelled else drawn
+
+    def _answers(self, scores: Array, more: Normals) -> Array:
+        """Return (n, k) the option that each system picked. Any may be the right one, so its number tells nothing."""
+        k = self.layout.systems
+        xp = scores.__array_namespace__()
+        right, tempting, own, resists = xp.split(ndtr(more("answers", 2 + 2 * k)), [1, 2, 2 + k], axis=1)
+
+        def option(uniform: Array, count: Array) -> Array:
+            return xp.minimum(xp.floor(uniform * count), count - 1)
+
+        wrong = 1 + option(xp.where(resists < self.wrong_agreement, tempting, own), self.answers - 1)
+        return (option(right, self.answers) + (1 - scores) * wrong) % self.answers
+
+    def _tokens_out(self, luck: Array, more: Normals) -> Array:
+        xp = luck.__array_namespace__()
+        shortness = _blend(luck, more("length", self.layout.systems), self.length**2)
+        return xp.ceil(_MEDIAN_TOKENS * xp.exp(-_LENGTH_SPREAD * shortness))
+
+    def _check(self, scores: Array, more: Normals) -> Array:
+        standardised = (scores - self.qualities[None, :]) / self.score_sd[None, :]
+        return _blend(standardised, more("check", self.layout.systems), self.checker**2)
+
+    def _latency(self, more: Normals) -> Array:
+        normals = more("latency", 1 + self.layout.systems)
+        slowness = self.latency_spread * _blend(normals[:, :1], normals[:, 1:], _COMMON_LATENCY)
+        return self.latencies[None, :] * normals.__array_namespace__().exp(slowness - self.latency_spread**2 / 2)
+
+    def _second(self, more: Normals) -> Array:
+        normals = more("second", 1 + self.layout.systems)
+        luck = _blend(normals[:, :1], normals[:, 1:], self.agreement)
+        return (ndtr(luck) < self.second_qualities[None, :]).astype(luck.dtype)
 
     def _scores(self, expected: Array, luck: Array) -> Array:
         """Return scores (n, k) with the `expected` means, which rise with the standard normal `luck`."""
@@ -337,12 +512,12 @@ def _blend(shared: Array, own: Array, share: Array) -> Array:
     return xp.sqrt(share) * shared + xp.sqrt(1 - share) * own
 
 
-def _within_groups(independent: jax.Array, correlation: Array, group_size: int) -> jax.Array:
+def _within_groups(independent: Array, correlation: Array, group_size: int) -> Array:
     """Return (n, width) standard normals from (2, n, width), with this `correlation` in runs of `group_size` rows."""
     of_rows, of_groups = independent[0], independent[1]
     if group_size == 1:
         return of_rows
-    return jnp.asarray(_blend(of_groups[jnp.arange(len(of_rows)) // group_size], of_rows, correlation))
+    return _blend(of_groups[independent.__array_namespace__().arange(len(of_rows)) // group_size], of_rows, correlation)
 
 
 def system_model(world: SystemParameters) -> SystemModel:
@@ -356,13 +531,23 @@ def system_model(world: SystemParameters) -> SystemModel:
         confidence=world.confidence is not None,
         logging=world.logging is not None,
         labelled=world.labelled is not None,
+        segments=world.segments,
+        answers=world.answers is not None,
+        length=world.length is not None,
+        checker=world.checker is not None,
+        latency=world.latency is not None,
+        tradeoff=world.tradeoff is not None,
     )
     qualities = world.qualities
+    between_segments = world.segment_shares @ (world.segment_qualities - qualities) ** 2
+    variance = world.noise_sd**2 + world.sensitivity**2 / 3 + between_segments
+    if world.noise == "binary":
+        variance = qualities * (1 - qualities)
     return SystemModel(
         layout=layout,
         qualities=qualities,
         prices=world.prices,
-        sensitivity=world.difficulty + world.heterogeneity * (world.best - qualities),
+        sensitivity=world.sensitivity,
         noise_sd=world.noise_sd,
         agreement=world.agreement,
         confidence=world.confidence or 0.0,
@@ -374,11 +559,21 @@ def system_model(world: SystemParameters) -> SystemModel:
         labels=round((world.labelled or 0.0) * layout.units),
         judge_bias=world.judge_bias,
         judge_noise=world.judge_noise,
+        segment_shares=world.segment_shares,
+        segment_qualities=world.segment_qualities,
+        answers=world.answers or 0,
+        wrong_agreement=world.wrong_agreement,
+        length=world.length or 0.0,
+        checker=world.checker or 0.0,
+        score_sd=np.sqrt(np.where(variance > 0, variance, 1)),
+        latencies=world.latencies,
+        latency_spread=world.latency_spread,
+        second_qualities=world.second_qualities,
     )
 
 
 @partial(jax.jit, static_argnames=("n", "width", "group_size"))
-def _seeded_normals(key: jax.Array, correlation: float, n: int, width: int, group_size: int) -> jax.Array:
+def _seeded_normals(key: jax.Array, correlation: float, n: int, width: int, group_size: int) -> Array:
     return _within_groups(jax.random.normal(as_key(key), (2, n, width), jnp.float32), correlation, group_size)
 
 
@@ -388,17 +583,28 @@ def draw_systems(world: SystemParameters, seed: int, number: int = 0, use: str =
     (key,) = key_data(seed, use, [number])
     normals = _seeded_normals(key, world.group_correlation, world.n, sum(model.layout.widths), world.group_size)
     rng = stream(seed, f"{'log' if model.layout.logging else 'judge'} {number}")
-    return model.table_of(np.asarray(normals, np.float64), rng)
+
+    def more(name: str, width: int) -> Array:
+        return model.normals(stream(seed, f"{name} of {use} {number}"), width)
+
+    return model.table_of(np.asarray(normals, np.float64), more, rng)
 
 
 def as_table(world: SystemParameters, drawn: SystemDraw) -> ScoreTable | PartialScores:
     """Return a draw as what `choose` reads."""
+    signals = {CONFIDENCE: drawn.confidence, ANSWER: drawn.answers, LENGTH: drawn.tokens_out, CHECK: drawn.check}
+    features = pd.DataFrame(drawn.features).add_prefix("x")
+    if drawn.segments is not None:
+        features[SEGMENT] = np.array(world.segment_names, dtype=object)[drawn.segments]
     table = ScoreTable(
         systems=world.names,
         scores=drawn.scores if drawn.propensity is None else np.zeros(drawn.scores.shape),
         costs=drawn.costs,
-        signals={} if drawn.confidence is None else {"confidence": drawn.confidence},
-        features=pd.DataFrame(drawn.features).add_prefix("x"),
+        signals={name: values for name, values in signals.items() if values is not None},
+        signal_costs=None if drawn.check is None else np.full(drawn.check.shape, world.checker_price),
+        latency=drawn.latency,
+        other_scores={} if drawn.second is None else {SECOND: drawn.second},
+        features=features,
         groups=drawn.groups,
         arrival=np.arange(world.n),
     )

@@ -223,6 +223,18 @@ class SystemSimulationSettings(SimulationSettings):
     labelled: Annotated[float | None, Option("Write a judge's scores, with labels for this share.")] = None
     judge_bias: Annotated[float | None, Option("How far it flatters the dearest system. Default: 0.2.")] = None
     judge_noise: Annotated[float | None, Option("Its error's sd, or its chance of erring. Default: 0.05.")] = None
+    answers: Annotated[int | None, Option("Write each system's answer, out of so many options.")] = None
+    wrong_agreement: Annotated[float | None, Option("Chance of the tempting wrong answer. Default: 0.5.")] = None
+    length: Annotated[float | None, Option("Write tokens_out. Correlation of shortness with luck.")] = None
+    checker: Annotated[float | None, Option("Write a paid check. Its correlation with the score.")] = None
+    checker_price: Annotated[float | None, Option("Dollars a check. Default: 0.00005.")] = None
+    segments: Annotated[int | None, Option("Write each example's segment, out of so many.")] = None
+    segment_ratio: Annotated[float | None, Option("The largest segment over the smallest. Default: 8.")] = None
+    segment_harm: Annotated[float | None, Option("The cheapest system's fall on the smallest. Default: 0.")] = None
+    latency: Annotated[float | None, Option("Write latencies. The cheapest system's mean, in ms.")] = None
+    latency_ratio: Annotated[float | None, Option("The dearest system's over that. Default: 3.")] = None
+    latency_spread: Annotated[float | None, Option("Lognormal sigma of a latency. Default: 0.4.")] = None
+    tradeoff: Annotated[float | None, Option("Write a second metric, which cheaper systems lose up to this on.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,7 +21,8 @@ from ..pipeline import load_pair
 #: The columns of a DataFrame of rewards that are no features.
 _REWARD_PARTS = ("base", "costly", "delta", "group", "id")
 #: The same for a long table of many systems, each with the option that names it.
-_SYSTEM_PARTS = {name: name for name in ("id", "system", "score", "confidence", "group")} | {"cost": "cost_col"}
+_OF_REPLIES = ("confidence", "answer", "tokens_out", "latency")
+_SYSTEM_PARTS = {name: name for name in ("id", "system", "score", "group", *_OF_REPLIES)} | {"cost": "cost_col"}
 
 
 class WrongWorld(InputError):

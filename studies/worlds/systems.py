@@ -17,11 +17,22 @@ from ...core.records import TRANSIENT, Record
 from ...core.scores import PartialScores, ScoreTable
 from ...serving.router import Router
 from ...serving.rules import Mix
-from ...sim.systems import SystemExamples, SystemModel, SystemParameters, as_table, draw_systems, system_model
+from ...sim.systems import (
+    CHECK,
+    FURTHER_COLUMNS,
+    SECOND,
+    SEGMENT,
+    SystemExamples,
+    SystemModel,
+    SystemParameters,
+    as_table,
+    draw_systems,
+    system_model,
+)
 from ..choose.result import ChoiceResult
 from ..choose.settings import DEFAULT_KEEP
 from ..own_routers import plan_of
-from ..simulate.settings import SystemSimulationSettings
+from ..simulate.settings import SystemSimulationSettings, flag
 from .protocol import Export, WorldOfSystems
 
 _POPULATION = 100_000
@@ -31,6 +42,7 @@ _SAMPLE_SIZES = (4_000, 20_000, _POPULATION)
 _ERRORS_TO_SETTLE = 3.5
 _ROUNDING = 1e-9
 _SHARES_KEPT = (0.9, 0.95, 0.98, 0.99)
+_NAMED_AS_THEIR_OPTIONS = ("propensity", "confidence", "answer", "signal_cost", "label", "group")
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,6 +72,9 @@ class SystemTruth(Record):
     Those are exact, as is all that is said of fixed mixes. Learned plans are measured on 100,000 fresh examples.
     The systems run from the cheapest to the dearest and best. A new world with features also gives `expected`, the
     scores (n, k) that each drawn example's features lead one to expect.
+
+    Where the world has them, `segments` has the systems' mean scores on each segment, `latencies` their mean latencies
+    in milliseconds, and `second_scores` their means on the second metric.
     """
 
     systems: tuple[str, ...]
@@ -67,6 +82,9 @@ class SystemTruth(Record):
     costs: tuple[float, ...]
     world: WorldOfSystems = field(metadata=TRANSIENT)
     expected: Floats | None = field(default=None, metadata=TRANSIENT)
+    segments: dict[str, list[float]] | None = None
+    latencies: tuple[float, ...] | None = None
+    second_scores: tuple[float, ...] | None = None
 
     @property
     def _population(self) -> "_Population":
@@ -128,7 +146,16 @@ class SystemWorld(SystemParameters, WorldOfSystems):
     __doc__ = SystemParameters.__doc__
 
     def draw(self, seed: int, number: int) -> tuple[ScoreTable | PartialScores, SystemTruth]:
-        truth = SystemTruth(self.names, tuple(self.qualities.tolist()), tuple(self.prices.tolist()), self)
+        by_segment = dict(zip(self.segment_names, self.segment_qualities.tolist(), strict=True))
+        truth = SystemTruth(
+            self.names,
+            tuple(self.qualities.tolist()),
+            tuple(self.prices.tolist()),
+            self,
+            segments=by_segment if self.segments > 1 else None,
+            latencies=None if self.latency is None else tuple(self.latencies.tolist()),
+            second_scores=None if self.tradeoff is None else tuple(self.second_qualities.tolist()),
+        )
         return as_table(self, draw_systems(self, seed, number)), truth
 
     def model(self) -> SystemModel:
@@ -140,13 +167,15 @@ class SystemWorld(SystemParameters, WorldOfSystems):
 
     @property
     def numbers_per_draw(self) -> int:
-        return self.n * (self.features + 3 * self.systems)
+        further = sum(getattr(self, name) is not None for name in FURTHER_COLUMNS)
+        return self.n * (self.features + (3 + further) * self.systems)
 
     @property
     def worth_learning(self) -> tuple[str, ...]:
         signals = {
-            "router": self.heterogeneity or (self.cost_spread and self.predictable_cost),
-            "cascade": self.confidence,
+            "router": self.heterogeneity or self.segment_harm or (self.cost_spread and self.predictable_cost),
+            # Two answers can agree only after two calls, which leaves a choice only if there is a third system.
+            "cascade": self.confidence or self.length or self.checker or (self.answers and self.systems > 2),
         }
         return tuple(kind for kind, signal in signals.items() if signal)
 
@@ -168,17 +197,18 @@ class SystemWorld(SystemParameters, WorldOfSystems):
         table, truth = self.simulate(options.seed)
         frontier = [{"cost": cost, "score": score} for cost, score in truth.frontier()]
         savings = [{"keep": keep, "saving": truth.best_saving(keep)} for keep in _SHARES_KEPT]
-        command = ["snrfloor", "choose", str(options.out), "--features", "x*"]
+        frame = table.to_frame()
+        command = ["snrfloor", "choose", str(options.out), "--features", f"x*,{SEGMENT}" if SEGMENT in frame else "x*"]
         if self.logging is not None:
-            command += ["--logged", "--propensity", "propensity"]
-        elif self.confidence is not None:
-            command += ["--confidence", "confidence"]
-        if self.labelled is not None:
-            command += ["--label", "label"]
-        if self.group_size > 1:
-            command += ["--group", "group"]
+            command.append("--logged")
+        for column in _NAMED_AS_THEIR_OPTIONS:
+            command += [flag(column), column] if column in frame else []
+        if CHECK in frame:
+            command += ["--signals", CHECK]
+        if SECOND in frame:
+            command += ["--also", f"{SECOND}={DEFAULT_KEEP}"]
         return Export(
-            frames={options.out: table.to_frame()},
+            frames={options.out: frame},
             truth=truth.to_dict() | {"frontier": frontier, "best_saving": savings},
             summary=(
                 f"Wrote {self.n:,} simulated examples of {self.systems} systems to {options.out}, and their truth to "

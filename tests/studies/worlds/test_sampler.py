@@ -15,6 +15,7 @@ from snrfloor.core.scores import PartialScores
 from snrfloor.studies.worlds.protocol import WorldOfRewards
 from tests import ROOT
 from tests.sim.seeded_worlds import MATRIX, WORLDS, readers, real_readers, real_rewards, rewards, systems
+from tests.sim.test_system_simulator import WITH_REPLIES
 
 TRIALS = 200
 #: Several hundred means are compared, and a true match leaves this band in about one of 150,000.
@@ -47,8 +48,9 @@ def as_sampled(world, data, truth):
         found = {"delta": data.delta, "base": data.base, "costly": data.costly, "effect": truth.effect}
         return found | ({} if hasattr(world, "real") else {"features": data.features.to_numpy()})
     table = data.table if isinstance(data, PartialScores) else data
-    found = {"scores": table.scores, "costs": table.costs, "features": table.features.to_numpy()}
-    found["confidence"] = table.confidences
+    found = {"scores": table.scores, "costs": table.costs, "features": table.features.filter(like="x").to_numpy()}
+    found |= {"answers" if name == "answer" else name: own for name, own in table.call_columns.items()}
+    found.pop("signal_cost", None)
     if world.logging is not None:
         found |= {"scores": data.seen, "propensity": data.propensity}
     return found | ({} if world.labelled is None else {"labels": data.seen})
@@ -66,9 +68,9 @@ def figures(arrays):
     return np.transpose(found)
 
 
-@pytest.mark.parametrize("name", [name for name in WORLDS if name != "own parts"])
+@pytest.mark.parametrize("name", [*(name for name in WORLDS if name != "own parts"), "replies"])
 def test_draws_are_distributed_as_simulate_s(name):
-    world = WORLDS[name]()
+    world = replace(WITH_REPLIES, n=300, group_size=3) if name == "replies" else WORLDS[name]()
     simulated = [as_sampled(world, *world.draw(0, number)) for number in range(TRIALS)]
     theirs = {key: np.array([each[key] for each in simulated]) for key, one in simulated[0].items() if one is not None}
     drawn = many(world)
