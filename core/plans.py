@@ -1,8 +1,8 @@
 """Plans: ways of using the systems of a score table, and what a plan scores and costs on each example."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
@@ -10,14 +10,21 @@ from .arrays import Floats
 from .summary import Values
 
 
+#: The systems that a request is sent to, in turn. The last one's answer is used.
+Route: TypeAlias = tuple[int, ...]
+
+
 class HasScores(Protocol):
-    """A table of `scores` (n, k), with `costs` (n, k) if any are known."""
+    """A table of `scores` (n, k), with `costs` (n, k) if any are known, and those of checking each reply."""
 
     @property
     def scores(self) -> Floats: ...
 
     @property
     def costs(self) -> Floats | None: ...
+
+    @property
+    def signal_costs(self) -> Floats | None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +34,26 @@ class Plan:
     Attributes:
         answers: (n, k) the chance that a system's answer is the one used. Each row sums to one.
         calls: (n, k) the chance that a system is called and paid for. Only a cascade pays for unused answers.
+        checks: (n, k) the chance that a check of a system's reply is paid for, if the plan has one.
+        routes: each route's chance (n,), if the plan may make a second call.
     """
 
     answers: Floats
     calls: Floats
+    checks: Floats | None = None
+    routes: Mapping[Route, Floats] | None = None
+
+    @property
+    def by_route(self) -> Mapping[Route, Floats]:
+        """The chance (n,) of each route that it takes."""
+        return self.routes or {(at,): chance for at, chance in enumerate(self.calls.T) if chance.any()}
+
+    def among(self, places: Sequence[int | None], systems: int) -> "Plan":
+        """Return the plan for a table of so many `systems`, in which its own have these `places`, if it calls them."""
+        moves = np.array([np.arange(systems) == at for at in places], dtype=np.float64)
+        routes = {tuple(places[at] or 0 for at in route): chance for route, chance in (self.routes or {}).items()}
+        checks = None if self.checks is None else self.checks @ moves
+        return Plan(self.answers @ moves, self.calls @ moves, checks, routes or None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +75,10 @@ def outcomes(table: HasScores, plan: Plan) -> Outcomes:
     score = np.einsum("nk,nk->n", plan.answers, table.scores)
     if table.costs is None:
         return Outcomes(score, np.zeros(len(score)))
-    return Outcomes(score, np.einsum("nk,nk->n", plan.calls, table.costs))
+    cost = np.einsum("nk,nk->n", plan.calls, table.costs)
+    if plan.checks is not None and table.signal_costs is not None:
+        cost += np.einsum("nk,nk->n", plan.checks, table.signal_costs)
+    return Outcomes(score, cost)
 
 
 def router(chances: Floats) -> Plan:
@@ -75,18 +101,11 @@ def costly_where(chance: Floats) -> Plan:
     return router(np.array([1 - chance, chance]).T)
 
 
-def cascade(systems: int, steps: Sequence[int], passes_on: Floats) -> Plan:
-    """Return the plan that calls the `steps`, out of k `systems`, in turn until it keeps an answer.
-
-    `passes_on` (n, steps - 1) is the chance of going on after each step but the last.
-    """
-    answers = np.zeros((len(passes_on), systems))
-    calls = np.zeros((len(passes_on), systems))
-    reached = np.ones(len(passes_on))
-    for system, going_on in zip(steps[:-1], passes_on.T, strict=True):
-        calls[:, system] = reached
-        answers[:, system] = reached * (1 - going_on)
-        reached = reached * going_on
-    calls[:, steps[-1]] = reached
-    answers[:, steps[-1]] = reached
-    return Plan(answers=answers, calls=calls)
+def of_routes(routes: Mapping[Route, Floats], systems: int, checks: Floats | None = None) -> Plan:
+    """Return the plan that takes each route with its chance (n,), among k `systems`."""
+    answers, calls = np.zeros((2, systems, len(next(iter(routes.values())))))
+    for route, chance in routes.items():
+        answers[route[-1]] += chance
+        for system in route:
+            calls[system] += chance
+    return Plan(answers.T, calls.T, checks, routes)

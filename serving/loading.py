@@ -10,8 +10,8 @@ from .columns import read_columns, total_width
 from .migrate import migrated
 from .profile import RowSketch, TrainingProfile
 from .ranker import NAMED_PARTS, Kinds, Ranker, UtilityRule
-from .router import Promise, Router
-from .rules import RULES, Threshold
+from .router import RULES, Promise, Router
+from .rules import Threshold
 from .stored import (
     FORMAT,
     SCHEMA_VERSION,
@@ -82,7 +82,8 @@ def _read_router(stored: Mapping[str, Any]) -> Router:
     rule = read_part(read_field(stored, "rule", dict), RULES)
     rule.check(total_width(columns), len(systems))
     layout = read_field(stored, "layout", dict)
-    require(layout.get("confidence") or not rule.later_steps, "its 'layout' names no confidence for its cascade")
+    named = [*(name for name in ("confidence", "answer") if layout.get(name)), *_texts_in(layout.get("signals"))]
+    require(set(rule.signals_read) <= set(named), "its 'layout' names no column for a signal of its cascade")
     profile = TrainingProfile(**read_fields(read_field(stored, "profile", dict), TrainingProfile))
     profile.check(len(columns), len(systems))
     promise = None
@@ -95,11 +96,16 @@ def _read_router(stored: Mapping[str, Any]) -> Router:
         rule=rule,
         columns=columns,
         id_column=read_optional(stored, "id_column", str),
+        group_column=read_optional(stored, "group_column", str),
         layout=layout,
         promise=promise,
         profile=profile,
         fitted_rows=_read_sketch(stored, systems),
     )
+
+
+def _texts_in(stored: Any) -> list[str]:
+    return [each for each in stored if isinstance(each, str)] if isinstance(stored, list) else []
 
 
 def _read_sketch(stored: Mapping[str, Any], systems: Sequence[str]) -> RowSketch | None:

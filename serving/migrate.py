@@ -6,7 +6,12 @@ Each step takes the JSON of one version and returns that of the next. Nothing el
 from collections.abc import Mapping
 from typing import Any
 
-from .stored import SCHEMA_VERSION, read_field, read_optional, require
+import numpy as np
+
+from ..core.arrays import Floats, Ints
+from .signals.signal import ordered
+from .steps import Decision, Predictor, Steps
+from .stored import LARGEST, SCHEMA_VERSION, Thresholds, read_field, read_optional, require, require_shape, write_fields
 from .text import hashed
 
 Stored = dict[str, Any]
@@ -27,7 +32,7 @@ _AUDIT_LAYOUT = (
 
 def migrated(stored: Stored) -> Stored:
     """Return a file's JSON as the current version has it."""
-    for step in (_to_version_2, _to_version_3)[stored["schema_version"] - 1 :]:
+    for step in (_to_version_2, _to_version_3, _to_version_4)[stored["schema_version"] - 1 :]:
         stored = step(stored)
     return stored | {"schema_version": SCHEMA_VERSION}
 
@@ -65,6 +70,49 @@ def _to_version_3(stored: Stored) -> Stored:
         "layout": layout,
         "profile": read_optional(stored, "audited", dict) or _inferred_profile(stored, rule, settings),
     }
+
+
+def _to_version_4(stored: Stored) -> Stored:
+    """Version 4 made the rules router and cascade one, and draws lots by group."""
+    if read_field(stored, "kind", str) != "router":
+        return stored
+    rule = read_field(stored, "rule", dict)
+    kind = read_field(rule, "kind", str)
+    require(kind != "steps", "version 3 has no such rule")
+    if kind in ("router", "cascade"):
+        steps = _router_as_steps(rule) if kind == "router" else _cascade_as_steps(rule)
+        rule = {"kind": "steps", **write_fields(steps)}
+    return stored | {"rule": rule, "group_column": None}
+
+
+def _router_as_steps(rule: Stored) -> Steps:
+    """A router picked the system with the largest predicted score - rate x predicted cost, at one of two rates."""
+    rates, least_costs = (read_field(rule, name, Floats) for name in ("rates", "least_costs"))
+    require_shape("rates", rates, 2)
+    require(0 <= rates[0] <= rates[1], "'rates' are negative or out of order")
+    require_shape("least_costs", least_costs, least_costs.size)
+    each = np.eye(len(least_costs))
+    floors = np.append(np.full(len(each), -LARGEST), least_costs)
+    predictor = Predictor(read_field(rule, "weights", Floats), read_field(rule, "intercepts", Floats), floors)
+    weights = np.array([np.vstack([np.zeros(len(each)), each, -rate * each]) for rate in rates])
+    share = read_field(rule, "higher_rate_share", float)
+    return Steps(predictor, (Decision(np.arange(0), np.arange(len(each)), weights, share, np.empty(0)),))
+
+
+def _cascade_as_steps(rule: Stored) -> Steps:
+    """A cascade went on below a threshold, and on a share of the ties. With that one knot, the ranks are 0, 1/2 and 1."""
+    steps = read_field(rule, "steps", Ints)
+    require(steps.ndim == 1 and len(steps) > 1, "'steps' are not distinct systems")
+    thresholds, tie_shares = read_field(rule, "thresholds", Thresholds), read_field(rule, "tie_shares", Floats)
+    require_shape("thresholds", thresholds, len(steps) - 1)
+    require_shape("tie_shares", tie_shares, len(steps) - 1)
+    decisions = [Decision(steps[:0], steps[:1], np.zeros((2, 1, 1)), 0.0, np.empty(0))]
+    for called, (knot, tie_share) in enumerate(zip(ordered(thresholds), tie_shares.tolist(), strict=True), 1):
+        weights = np.zeros((2, 1 + 3 * called, 1))
+        weights[:, 0, 0] = 0.75, 0.25
+        weights[:, -3] = -1
+        decisions.append(Decision(steps[:called], steps[[called]], weights, 1 - tie_share, np.array([[knot]])))
+    return Steps(Predictor(), tuple(decisions), ("confidence",))
 
 
 def _with_hashed_terms(column: Any) -> Any:

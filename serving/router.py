@@ -1,22 +1,23 @@
 """The router that `audit` and `choose` save, which says which system to call for each request."""
 
 import copy
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Bools, Floats, Ints, Labels
-from ..core.errors import InputError
-from ..core.plans import Plan
+from ..core.errors import InputError, listing, unknown
+from ..core.plans import Plan, Route
 from .columns import COLUMNS, Column, encode
-from .lots import Explored, explore
+from .lots import Explored, draw_by_id, explore
 from .profile import RowSketch, TrainingProfile
 from .rows import ManyRows, OneRow, Rows, as_rows
-from .rules import RULES, Rule, Threshold
+from .rules import CutoffRule, GateRule, Mix, Rule, Threshold
+from .signals import signal_named
+from .steps import Steps
 from .stored import Saved, require, require_shape, write_fields, write_part
 
 #: Why a router is not `storable`, and what to do about it.
@@ -25,6 +26,22 @@ NOT_STORABLE = (
     "with other policies, such as ridge, to get one that can be saved."
 )
 GOALS = ("keep", "quality", "spend", "worth")
+#: Rules by the name that router files know them under.
+RULES: dict[str, type[Rule]] = {"gate": GateRule, "cutoff": CutoffRule, "mix": Mix, "steps": Steps}
+
+#: The signals of each reply so far, by the name of its system, in the order of the calls.
+Replies = Mapping[str, Mapping[str, Any]]
+
+
+class Step(NamedTuple):
+    """The `system` to call next, or None to use the last answer, and the `chance` that this step had.
+
+    `reads` names the signals that the plan needs of that call's reply. With none, the reply is final.
+    """
+
+    system: str | None
+    chance: float
+    reads: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -71,7 +88,7 @@ class Router(Saved):
     Attributes:
         systems: their names. An audit's are the base system and the costly one.
         columns: the encoders of the features that the rule reads.
-        id_column: the column that names requests, if there was one.
+        id_column, group_column: the columns that name requests and their groups, if there were any.
         layout: the options that read files like the one that it was fitted on.
         promise: what `choose` chose it for. An audit's router has none: it is to beat random calls and never calling.
         profile: what to expect of new rows that are like those that it was fitted on.
@@ -82,6 +99,7 @@ class Router(Saved):
     rule: Rule
     columns: tuple[Column, ...] = ()
     id_column: str | None = None
+    group_column: str | None = None
     layout: Mapping[str, Any] = field(default_factory=dict)
     promise: Promise | None = None
     profile: TrainingProfile
@@ -111,9 +129,9 @@ class Router(Saved):
         return [None, None] if share is None else [1 - share, share]
 
     def pick(self, request: "OneRow | ManyRows") -> Any:
-        """Return the name of the system to call. For a cascade that is its first step: see `next_system`.
+        """Return the name of the system to call. For a cascade that is its first step: see `step`.
 
-        Where the rule leaves something to chance, a request with an id always gets the same answer.
+        Where the rule leaves something to chance, a group always gets the same answer, and so does a request's id.
         """
         rows = as_rows(request)
         return _shaped_like(request, self._names(self.drawn(self.chances(rows), rows)))
@@ -123,23 +141,100 @@ class Router(Saved):
         rows = as_rows(frame)
         return _shaped_like(frame, self._decisions(self.drawn(self.chances(rows), rows)))
 
+    def step(self, request: OneRow, replies: Replies) -> Step:
+        """Return what to do next. Every kind of plan can be stepped through like this.
+
+        `replies` has a dict of signals for each system that was called so far, in turn, with None for an unknown one.
+        """
+        rows = as_rows(request)
+        route = tuple(map(self._place, replies))
+        chances = self._chances_after(route, rows, list(replies.values()))
+        (at,) = self._drawn_after(route, chances, rows, None).tolist()
+        reads = self.rule.signals_read if (*route, at) in self.rule.open_routes else ()
+        return Step((*self.systems, None)[at], float(chances[0, at]), reads)
+
+    def step_chances(self, request: OneRow, replies: Replies) -> dict[str | None, float]:
+        """Return the chance of each system that `step` may give."""
+        (chances,) = self._chances_after(tuple(map(self._place, replies)), as_rows(request), list(replies.values()))
+        return {name: chance for name, chance in zip((*self.systems, None), chances.tolist(), strict=True) if chance}
+
     def next_system(self, request: OneRow, confidences: Sequence[float | None] = ()) -> str | None:
         """Return the system to call next, given the confidence of each answer so far, or None to use the last answer.
 
-        Every kind of plan can be stepped through like this. Pass None for an answer that has no confidence.
+        Pass None for an answer that has no confidence. A plan that reads other signals needs `step`.
         """
-        if len(confidences) == 0:
-            return str(self.pick(request))
-        step = len(confidences) - 1
-        if step >= len(self.rule.later_steps):
-            return None
-        try:
-            confidence = math.nan if confidences[step] is None else float(confidences[step] or 0)
-        except (TypeError, ValueError):
-            raise InputError(f"A confidence is a number or None, not {confidences[step]!r}.") from None
-        if self.rule.goes_on(step, np.array([confidence]), self.ids(as_rows(request))).item():
-            return self.systems[self.rule.later_steps[step]]
+        if others := set(self.rule.signals_read) - {"confidence"}:
+            raise InputError(f"This plan also reads {listing(sorted(others))} of each reply. Use step, or wrap.")
+        rows = as_rows(request)
+        is_repeatable = (ids := self.ids(rows)) is not None and bool(ids[0])
+        route: Route = ()
+        while not route or route in self.rule.open_routes:
+            chances = self._chances_after(route, rows, [{"confidence": each} for each in confidences[: len(route)]])
+            if not is_repeatable:
+                chances = self._with_one_way_on(route, chances, went_on=len(route) < len(confidences))
+            (at,) = self._drawn_after(route, chances, rows, ids).tolist()
+            if len(route) == len(confidences) or at == len(self.systems):
+                return (*self.systems, None)[at]
+            route = (*route, at)
         return None
+
+    def _with_one_way_on(self, route: Route, chances: Floats, *, went_on: bool) -> Floats:
+        """Return the chances (1, k + 1) of a request whose draw cannot be repeated, so that its route can be retraced.
+
+        Of several systems, it goes to the one that is safer for the promise.
+        """
+        ways = np.flatnonzero(chances[0, :-1]).tolist()
+        if not any((*route, at) in self.rule.open_routes for at in ways):
+            return chances
+        if len(ways) > 1 and self.profile.mean_costs.size:
+            is_budget = self.promise is not None and self.promise.goal == "spend"
+            ways.sort(key=lambda at: self.profile.mean_costs[at], reverse=not is_budget)
+        one_way = np.zeros(chances.shape)
+        one_way[0, -1] = 0 if went_on else chances[0, -1]
+        one_way[0, ways[0]] = 1 - one_way[0, -1]
+        return one_way
+
+    def _chances_after(self, route: Route, rows: Rows, replies: Sequence[Mapping[str, Any]]) -> Floats:
+        """Return (1, k + 1) the chance of calling each system after the route's replies, and last, of stopping."""
+        systems = len(self.systems)
+        if not route:
+            return np.append(self.chances(rows), [[0.0]], axis=1)
+        if route not in self.rule.open_routes:
+            return np.eye(1, systems + 1, systems)
+        signals = {name: np.full((1, systems), np.nan) for name in self.rule.signals_read}
+        for name, values in signals.items():
+            if not all(isinstance(reply, Mapping) and name in reply for reply in replies):
+                raise InputError(f"The plan reads each reply's {name!r}. Add that key, with None if it is unknown.")
+            values[0, route] = signal_named(name).numbers([reply[name] for reply in replies])
+        return self.rule.next_call(route, self._features(rows), signals, systems)
+
+    def _drawn_after(self, route: Route, chances: Floats, rows: Rows, ids: Labels | None) -> Ints:
+        """Return (n,) the place of each row's next system, or k to stop, from their `chances` (n, k + 1)."""
+        if not route:
+            return self.drawn(chances[:, :-1], rows, ids)
+        if ((chances == 0) | (chances == 1)).all():
+            return np.asarray(chances.argmax(axis=1))
+        return draw_by_id(chances, self.ids(rows) if ids is None else ids, f"step {len(route) - 1}")
+
+    def routes(self, first: Ints, rows: Rows, signals: Mapping[str, Floats], ids: Labels) -> dict[Route, Ints]:
+        """Return the rows that take each route, from their `first` systems (n,) and every system's `signals` (n, k)."""
+        systems = len(self.systems)
+        taken: dict[Route, Ints] = {(at,): np.flatnonzero(first == at) for at in range(systems)}
+        features = self._features(rows) if self.rule.open_routes else np.empty(0)
+        for route in sorted(self.rule.open_routes, key=len):
+            own = taken.pop(route, np.empty(0, dtype=np.int64))
+            chances = self.rule.next_call(route, features[own], {name: signals[name][own] for name in signals}, systems)
+            picks = self._drawn_after(route, chances, rows, ids[own])
+            taken |= {(*route, at): own[picks == at] for at in range(systems)} | {route: own[picks == systems]}
+        return {route: own for route, own in taken.items() if len(own)}
+
+    def _place(self, system: str) -> int:
+        if system not in self.systems:
+            raise unknown("system", system, self.systems)
+        return self.systems.index(system)
+
+    def _features(self, rows: Rows) -> Floats:
+        return self.rule.summarised(encode(self.columns, rows))
 
     def explore(self, frame: "OneRow | ManyRows", share: float) -> Explored:
         """Decide, but pick any system at random for this `share` of requests. Return the chance of each pick too."""
@@ -173,27 +268,41 @@ class Router(Saved):
 
     def chances(self, rows: Rows) -> Floats:
         """Return (n, k) the chance that each system is called first."""
-        return self.rule.first_call(rows, encode(self.columns, rows), len(self.systems))
+        return self.rule.first_call(rows, self._features(rows), len(self.systems))
 
-    def plan(self, rows: Rows, confidences: Floats | None) -> Plan:
-        """Return what it does on each row. A cascade reads each system's `confidences` (n, k)."""
-        return self.rule.plan(self.chances(rows), confidences)
+    def plan(self, rows: Rows, signals: Mapping[str, Floats]) -> Plan:
+        """Return what it does on each row. A cascade reads each system's `signals` (n, k)."""
+        if lacking := [name for name in self.rule.signals_read if name not in signals]:
+            raise InputError(
+                f"The cascade reads each reply's {listing(lacking)}, which these rows lack. Name the columns as for "
+                "choose, with --confidence, --answer or --signals."
+            )
+        features = self._features(rows)
+        return self.rule.plan(self.rule.first_call(rows, features, len(self.systems)), features, signals)
 
     def drawn(self, chances: Floats, rows: Rows, ids: Labels | None = None) -> Ints:
         """Return (n,) the place of the system that each row gets first, from its `chances` (n, k) and any `ids`."""
         if ((chances == 0) | (chances == 1)).all():
             return np.asarray(chances.argmax(axis=1))
-        return self.rule.draw(chances, rows, self.ids(rows) if ids is None else ids, self.needs)
+        ids = self.ids(rows) if ids is None else ids
+        if self.group_column is not None and rows.has(self.group_column):
+            return draw_by_id(chances, ids, "first")
+        return self.rule.draw(chances, rows, ids, self.needs)
 
     def explored(self, chances: Floats, share: float, ids: Labels | None) -> tuple[Ints, Floats]:
         """Return (n,) the place of each row's system and its chance, when this `share` of them get any at random."""
-        if self.rule.later_steps:
+        if self.rule.open_routes:
             raise InputError("A cascade calls several systems in turn, and a log can judge only one call a request.")
         return explore(chances, share, ids)
 
-    def ids(self, rows: Rows) -> Labels | None:
-        """Return the rows' ids (n,), if it was fitted with an id column and these rows have it too."""
-        return None if self.id_column is None else rows.optional_labels(self.id_column)
+    def ids(self, rows: Rows, own: Labels | None = None) -> Labels | None:
+        """Return (n,) what each row's lots are drawn by: its group, or else its id, which may be given as `own`."""
+        if own is None and self.id_column is not None:
+            own = rows.optional_labels(self.id_column)
+        groups = None if self.group_column is None else rows.optional_labels(self.group_column)
+        if groups is None or own is None:
+            return own if groups is None else groups
+        return np.where(groups == "", own, groups)
 
     @property
     def _threshold(self) -> Threshold:
@@ -212,6 +321,7 @@ class Router(Saved):
             raise InputError(NOT_STORABLE)
         return {
             "id_column": self.id_column,
+            "group_column": self.group_column,
             "systems": list(self.systems),
             "rule": write_part(self.rule, RULES),
             "promise": None if self.promise is None else write_fields(self.promise),

@@ -1,7 +1,7 @@
 """The rules by which a router makes a plan. Their fields are a stored format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -24,7 +24,7 @@ class Rule(ABC):
 
     @abstractmethod
     def first_call(self, rows: Rows, features: Floats, systems: int) -> Floats:
-        """Return (n, k) the chance of calling each system first, from the rows and their encoded features (n, d)."""
+        """Return (n, k) the chance of calling each system first, from the rows and their `summarised` features."""
 
     @abstractmethod
     def check(self, width: int, systems: int) -> None:
@@ -40,33 +40,48 @@ class Rule(ABC):
         return True
 
     @property
-    def later_steps(self) -> list[int]:
-        """The systems that it may go on to after the first call, in turn."""
-        return []
+    def open_routes(self) -> Sequence[plans.Route]:
+        """The routes after which it reads the last reply, and may go on."""
+        return ()
 
     @property
-    def confident(self) -> list[int]:
-        """The system whose confidence decides each of those steps."""
-        return []
+    def signals_read(self) -> tuple[str, ...]:
+        """The signals that it reads of those replies. Only a cascade has any."""
+        return ()
 
-    def plan(self, first_call: Floats, confidences: Floats | None) -> plans.Plan:
-        """Return the plan, from the chances of the first call (n, k) and each system's confidence (n, k)."""
-        return plans.router(first_call)
+    @property
+    def pays_for_checks(self) -> bool:
+        return False
+
+    def summarised(self, features: Floats) -> Floats:
+        """Return what its decisions need (n, any) of the encoded features (n, d). They all take it as `features`."""
+        return features
+
+    def next_call(self, route: plans.Route, features: Floats, signals: Mapping[str, Floats], systems: int) -> Floats:
+        """Return (n, k + 1) the chance of calling each system after an open route, and last, that of stopping."""
+        raise NotImplementedError
+
+    def plan(self, first_call: Floats, features: Floats, signals: Mapping[str, Floats]) -> plans.Plan:
+        """Return the plan, from the chances of the first call (n, k) and every system's `signals` (n, k)."""
+        if not self.open_routes:
+            return plans.router(first_call)
+        n, systems = first_call.shape
+        routes: dict[plans.Route, Floats] = {(at,): first_call[:, at] for at in range(systems)}
+        checks = np.zeros((n, systems)) if self.pays_for_checks else None
+        for route in sorted(self.open_routes, key=len):
+            reached = routes.get(route)
+            if reached is None or not reached.any():
+                continue
+            chances = self.next_call(route, features, signals, systems) * reached[:, None]
+            routes |= {(*route, at): chances[:, at] for at in np.flatnonzero(chances[:, :-1].any(axis=0)).tolist()}
+            routes[route] = chances[:, -1]
+            if checks is not None:
+                checks[:, route[-1]] += reached
+        return plans.of_routes({route: each for route, each in routes.items() if each.any() or not n}, systems, checks)
 
     def draw(self, chances: Floats, rows: Rows, ids: Labels | None, needs: Sequence[str]) -> Ints:
         """Return (n,) the first system's place, by a hash of each request's id, or at random if it has none."""
         return draw_by_id(chances, ids, "first")
-
-    def passes_on(self, step: int, confidence: Floats) -> Floats:
-        """Return (n,) the chance of going on after this step, given its answers' confidence (n,)."""
-        return np.zeros(len(confidence))
-
-    def goes_on(self, step: int, confidence: Floats, ids: Labels | None) -> Bools:
-        """Return (n,) which requests do go on."""
-        chance = self.passes_on(step, confidence)
-        if ((chance == 0) | (chance == 1)).all():
-            return np.asarray(chance == 1)
-        return lots_by_id(ids, len(chance), f"step {step}") < chance
 
 
 @dataclass(frozen=True)
@@ -164,106 +179,3 @@ class Mix(Rule):
         require((self.shares >= 0).all() and abs(self.shares.sum() - 1) < 1e-9, "'shares' do not add up to one")
 
 
-@dataclass(frozen=True)
-class Rates:
-    """Picks the system with the largest predicted score - rate x predicted cost.
-
-    Attributes:
-        rates: (2,) what a dollar is worth in score. The second is the higher, and so spends less.
-        higher_rate_share: the share of requests that get the second rate, so that any spend between the two can be met.
-    """
-
-    rates: Floats
-    higher_rate_share: float
-
-    def picks(self, scores: Floats, costs: Floats) -> Floats:
-        """Return (n, k) the chance of each system, from predicted scores and costs (n, k)."""
-        chances = np.zeros(scores.shape)
-        rows = np.arange(len(scores))
-        for rate, share in zip(self.rates, (1 - self.higher_rate_share, self.higher_rate_share), strict=True):
-            chances[rows, np.argmax(scores - rate * costs, axis=1)] += share
-        return chances
-
-
-@dataclass(frozen=True)
-class PricedRouter(Rates, Rule):
-    """Predicts scores and costs by `weights` (d, 2 k) and `intercepts` (2 k,), with the scores first.
-
-    No predicted cost is below `least_costs` (k,).
-    """
-
-    weights: Floats
-    intercepts: Floats
-    least_costs: Floats
-
-    def first_call(self, rows: Rows, features: Floats, systems: int) -> Floats:
-        predicted = features @ self.weights + self.intercepts
-        return self.picks(predicted[:, :systems], np.maximum(predicted[:, systems:], self.least_costs))
-
-    def check(self, width: int, systems: int) -> None:
-        require_shape("rates", self.rates, 2)
-        require(0 <= self.rates[0] <= self.rates[1], "'rates' are negative or out of order")
-        require(0 <= self.higher_rate_share <= 1, "'higher_rate_share' is not a share from 0 to 1")
-        require_shape("weights", self.weights, width, 2 * systems)
-        require_shape("intercepts", self.intercepts, 2 * systems)
-        require_shape("least_costs", self.least_costs, systems)
-
-
-@dataclass(frozen=True)
-class Cascade(Rule):
-    """Calls the systems in `steps` in turn, and goes on while an answer's confidence is below that step's threshold.
-
-    `thresholds` and `tie_shares` have an entry for each step but the last. Of the answers exactly at a threshold,
-    that share is passed on. An answer with no confidence counts as the least sure.
-    """
-
-    steps: Ints
-    thresholds: Thresholds
-    tie_shares: Floats
-
-    def first_call(self, rows: Rows, features: Floats, systems: int) -> Floats:
-        return np.broadcast_to(np.eye(systems)[self.steps[0]], (len(features), systems))
-
-    @property
-    def later_steps(self) -> list[int]:
-        return list(self.steps[1:].tolist())
-
-    @property
-    def confident(self) -> list[int]:
-        return list(self.steps[:-1].tolist())
-
-    def plan(self, first_call: Floats, confidences: Floats | None) -> plans.Plan:
-        return self.on(confidences)
-
-    def on(self, confidences: Floats | None) -> plans.Plan:
-        """Return the plan for examples on which the systems have these `confidences` (n, k)."""
-        assert confidences is not None
-        steps = self.steps.tolist()
-        passes_on = [self.passes_on(step, confidences[:, system]) for step, system in enumerate(steps[:-1])]
-        return plans.cascade(confidences.shape[1], steps, np.column_stack(passes_on))
-
-    def passes_on(self, step: int, confidence: Floats) -> Floats:
-        return Cutoff(-self.thresholds[step], self.tie_shares[step]).calls(doubt(confidence))
-
-    def check(self, width: int, systems: int) -> None:
-        steps = self.steps
-        require(steps.ndim == 1 and len(set(steps.tolist())) == len(steps) > 1, "'steps' are not distinct systems")
-        require(((steps >= 0) & (steps < systems)).all(), "a step is not among the systems")
-        require_shape("thresholds", self.thresholds, len(steps) - 1)
-        require_shape("tie_shares", self.tie_shares, len(steps) - 1)
-        require(((self.tie_shares >= 0) & (self.tie_shares <= 1)).all(), "'tie_shares' are not shares from 0 to 1")
-
-
-def doubt(confidence: Floats) -> Floats:
-    """Return the confidences with their sign turned, as finite numbers. A gap is less sure than any finite one."""
-    return np.nan_to_num(-confidence, nan=LARGEST, posinf=2 * LARGEST, neginf=-2 * LARGEST)
-
-
-#: Rules by the name that router files know them under.
-RULES: dict[str, type[Rule]] = {
-    "gate": GateRule,
-    "cutoff": CutoffRule,
-    "mix": Mix,
-    "router": PricedRouter,
-    "cascade": Cascade,
-}

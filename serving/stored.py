@@ -20,7 +20,7 @@ from ..core.errors import listing
 from ..core.storage import PathLike, to_json, write_whole
 
 FORMAT = "snrfloor-router"
-SCHEMA_VERSION = 3
+SCHEMA_VERSION = 4
 
 Part = TypeVar("Part")
 #: A large table of numbers that single precision holds exactly. It is stored as bytes, which load far faster.
@@ -151,18 +151,22 @@ def read_fields(stored: Mapping[str, Any], part_type: Any) -> dict[str, Any]:
 
 
 def _read_declared(stored: Mapping[str, Any], declared: Field[Any]) -> Any:
-    """A field that is itself a part has the `kinds` that it may be among its metadata."""
+    """A field that is a part has the `kinds` that it may be among its metadata, and a list of parts has `each`."""
     if "kinds" in declared.metadata:
         return read_part(read_field(stored, declared.name, dict), declared.metadata["kinds"])
+    if "each" in declared.metadata:
+        return tuple(read_part(part, declared.metadata["each"]) for part in read_field(stored, declared.name, list))
     return read_field(stored, declared.name, declared.type)
 
 
-def read_part(stored: Any, kinds: Mapping[str, type[Part]]) -> Part:
-    """Return the part that `stored` describes, whose class `kinds` gives."""
+def read_part(stored: Any, kinds: Mapping[str, type[Part]] | type[Part]) -> Part:
+    """Return the part that `stored` describes, which is of this class or of one of these `kinds`."""
     require(isinstance(stored, dict), "a column, rule or model is not an object")
-    kind = read_field(stored, "kind", str)
-    require(kind in kinds, f"the kind {listing([kind])} is not one of {listing(kinds)}")
-    return kinds[kind](**read_fields(stored, kinds[kind]))
+    if isinstance(kinds, Mapping):
+        kind = read_field(stored, "kind", str)
+        require(kind in kinds, f"the kind {listing([kind])} is not one of {listing(kinds)}")
+        kinds = kinds[kind]
+    return kinds(**read_fields(stored, kinds))
 
 
 def write_fields(part: Any) -> dict[str, Any]:
@@ -170,8 +174,10 @@ def write_fields(part: Any) -> dict[str, Any]:
     return {each.name: _plain(getattr(part, each.name), each) for each in fields(part)}
 
 
-def write_part(part: Any, kinds: Mapping[str, type]) -> dict[str, Any]:
-    """Return the part's kind and fields, for `read_part`."""
+def write_part(part: Any, kinds: Mapping[str, type] | type) -> dict[str, Any]:
+    """Return the part's fields, and its kind if it may be of several, for `read_part`."""
+    if not isinstance(kinds, Mapping):
+        return write_fields(part)
     kind_of = {part_type: kind for kind, part_type in kinds.items()}
     return {"kind": kind_of[type(part)], **write_fields(part)}
 
@@ -179,6 +185,8 @@ def write_part(part: Any, kinds: Mapping[str, type]) -> dict[str, Any]:
 def _plain(value: Any, declared: Field[Any]) -> Any:
     if "kinds" in declared.metadata:
         return write_part(value, declared.metadata["kinds"])
+    if "each" in declared.metadata:
+        return [write_part(part, declared.metadata["each"]) for part in value]
     if declared.type == Packed:
         return _packed(value)
     if isinstance(value, np.ndarray | np.generic):

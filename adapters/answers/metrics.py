@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, pairwise
 
 from ...core.scripts import UNSPACED, UNSPACED_LETTERS
-from ..models.model import without_thinking
+from ...core.completions import without_thinking
 from ..rag.answers import final_answer
 from .mathematics import final_number as final_number
 from .mathematics import is_formula, same_value

@@ -13,7 +13,9 @@ from typing import Any
 from ...core.statuses import CUT_OFF, FAILED, OK, REFUSED
 from ..costs.usage import amount_at, stated_charge
 from .endpoint import Endpoint
-from .model import Answered, Model, Reply, Request, likely_tokens, most_tokens, without_thinking
+from .model import Answered, Model, Reply, Request, likely_tokens, most_tokens
+from ...core.completions import text_of
+from ...serving.signals.confidence import log_probability
 from .rejections import Rejection
 
 # OpenAI's limits on one request for embeddings.
@@ -26,8 +28,6 @@ _LONGEST_WORD = 12
 _FINISHED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
 _OUT_OF_TOKENS = ("length", "model_length", "max_tokens", "model_context_window_exceeded")
 _FILTERED = re.compile(r"content_filter|refusal|safety|recitation", re.IGNORECASE)
-#: JSON has no infinity, so the log-probability of an impossible reply is stored as this.
-_LEAST_LOG_PROBABILITY = -1e9
 
 
 def _with_usage(reply: Reply, usage: Any) -> Reply:
@@ -64,19 +64,11 @@ def _label(body: Any, name: str) -> str:
     return value[:200] if isinstance(value, str) and value.isprintable() else ""
 
 
-def _text_of(message: Any) -> str | None:
-    """Return a message's text, or None if it has none. A list of parts is joined, without any reasoning."""
-    content = message.get("content")
-    if isinstance(content, list):
-        return "".join(part["text"] for part in content if part.get("type") == "text")
-    return content if isinstance(content, str) else None
-
-
 def _chat_reply(choice: Any) -> Reply:
     """Return how a completion ended, with its text. Only the reasons for ending that are known to be good pass."""
     message = choice.get("message") or {}
     reason = str(choice.get("finish_reason") or "").strip()
-    text = _text_of(message)
+    text = text_of(message)
     if message.get("refusal") or _FILTERED.match(reason):
         return Reply(REFUSED, text or "")
     if reason.lower() in _OUT_OF_TOKENS:
@@ -89,29 +81,6 @@ def _chat_reply(choice: Any) -> Reply:
     if text is None:
         return Reply(FAILED, "the reply had no text")
     return Reply(OK if text.strip() else REFUSED, text)
-
-
-def _log_probability(choice: Any) -> float | None:
-    """Return the sum of the answer's log-probabilities, or None if the server gives none."""
-    try:
-        tokens = _answer_tokens(choice["logprobs"]["content"], choice["message"])
-        total = sum(float(token["logprob"]) for token in tokens)
-    except (LookupError, TypeError, ValueError):
-        return None
-    return None if math.isnan(total) or not tokens else max(total, _LEAST_LOG_PROBABILITY)
-
-
-def _answer_tokens(tokens: list[Any], message: Any) -> list[Any]:
-    """Return the tokens that come after any thinking, or none if the answer cannot be found among them."""
-    text = _text_of(message) or ""
-    if not (message.get("reasoning") or message.get("reasoning_content") or "</think>" in text):
-        return tokens
-    pieces = [bytes(token.get("bytes") or token["token"].encode()) for token in tokens]
-    answer = without_thinking(text).encode()
-    start = b"".join(pieces).rfind(answer)
-    if not answer or start < 0:
-        return []
-    return [token for token, end in zip(tokens, accumulate(map(len, pieces)), strict=True) if end > start]
 
 
 class HostedChat(Endpoint):
@@ -207,7 +176,7 @@ class HostedChat(Endpoint):
         if provider and self._provider is None and reply.status != FAILED:
             self._provider = provider
         reply = replace(reply, provider=provider, model=_label(body, "model"), tier=_label(body, "service_tier"))
-        return [replace(_with_usage(reply, body.get("usage")), confidence=_log_probability(choice))]
+        return [replace(_with_usage(reply, body.get("usage")), confidence=log_probability(body, {}))]
 
 
 def _pinned_to(provider: str | None) -> dict[str, Any]:

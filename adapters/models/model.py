@@ -321,9 +321,3 @@ def likely_tokens(text: str) -> int:
 def most_tokens(text: str) -> int:
     """Return an upper bound on a prompt's tokens, since no token is shorter than a byte."""
     return len(text.encode(errors="replace")) + _WRAPPING_TOKENS
-
-
-def without_thinking(text: str) -> str:
-    """Return a reply without the reasoning before it. A reply that never stops reasoning gives nothing."""
-    after = text.rpartition("</think>")[2]
-    return "" if after.lstrip().startswith("<think>") else after.strip()

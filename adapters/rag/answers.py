@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..answers.published import contains, exact, normalise
-from ..models.model import without_thinking
+from ...core.completions import without_thinking
 
 #: "Answer: Oslo", also under Markdown marks or as "Final answer:".
 _ANSWER_LINE = re.compile(r"[\s*_#>`-]*(?:(?:final )?answer[\s*_]*:[\s*_]*)+(.*)", re.IGNORECASE)

@@ -12,7 +12,8 @@ from ...core.arrays import Bools, Ints
 from ...core.statuses import CUT_OFF, OK
 from ...core.windows import FACETS, NEWS, PADDING, SHOPPING, Hypotheses, Windows
 from ..models.caller import PLAIN
-from ..models.model import Model, Reply, Request, without_thinking
+from ..models.model import Model, Reply, Request
+from ...core.completions import without_thinking
 
 # The two ways of asking: for one summary, or for three hypotheses with their confidence and evidence.
 SUMMARY_SCHEME = "A"

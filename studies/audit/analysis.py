@@ -123,6 +123,7 @@ def _router_to_deploy(
         rule=rule,
         columns=columns,
         id_column=table.layout.get("id") or None,
+        group_column=table.layout.get("group") or None,
         layout={**table.layout, "cost": settings.cost, "worth": settings.worth},
         profile=replace(profile, least_gain=max(gain.ci[0], 0.0)),
         fitted_rows=sketch_of(ScoredRows.of_table(table, table.systems)),

@@ -43,6 +43,7 @@ def promising_router(
         rule=rule,
         columns=columns,
         id_column=table.layout.get("id") or None,
+        group_column=table.layout.get("group") or None,
         layout=table.layout,
         promise=promise,
         profile=profile,

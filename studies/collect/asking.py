@@ -15,7 +15,8 @@ from ...adapters.costs.tokens import dollars_for_tokens
 from ...adapters.costs.usage import CHARGE, TOKENS
 from ...adapters.models.billing import Billing, PriceLookup
 from ...adapters.models.caller import Caller, cache_key, reader_backend
-from ...adapters.models.model import Backend, Model, Reply, Request, without_thinking
+from ...adapters.models.model import Backend, Model, Reply, Request
+from ...core.completions import without_thinking
 from ...core.errors import InputError, check_choice, listing
 from ...core.notes import Notes
 from ...core.statuses import FAILED, OK, UNSCORED

@@ -1,0 +1,11 @@
+"""What a reply shows, by which a plan stops or goes on. Each built-in signal is a file here, and a line of `SIGNALS`."""
+
+from . import agreement, confidence, length
+from .signal import Signal
+
+SIGNALS = {each.name: each for each in (confidence.SIGNAL, length.SIGNAL, agreement.SIGNAL)}
+
+
+def signal_named(name: str) -> Signal:
+    """Return the built-in signal, or else that of a number which the user supplies."""
+    return SIGNALS.get(name) or Signal(name)

@@ -1,0 +1,45 @@
+"""Whether a reply's short answer agrees with those of the systems that were called before it."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.completions import text_of, without_thinking
+from .signal import Signal
+
+_TRAILING_ZEROS = re.compile(r"(-?\d+)(?:\.0+|(\.\d*[1-9])0+)")
+
+
+def answer_key(text: str) -> str:
+    """Return what two answers must share to agree. An empty one agrees with nothing.
+
+    >>> answer_key(" Oslo. "), answer_key("3.0"), answer_key("0.50")
+    ('oslo', '3', '0.5')
+    """
+    plain = unicodedata.normalize("NFKC", text).casefold().strip().removesuffix(".").strip()
+    number = _TRAILING_ZEROS.fullmatch(plain)
+    return plain if number is None else number[1] + (number[2] or "")
+
+
+def short_answer(completion: Mapping[str, Any], layout: Mapping[str, Any]) -> str | None:
+    """Return the reply's answer, or None if it has no text."""
+    text = text_of(completion["choices"][0]["message"])
+    return None if text is None else without_thinking(text)
+
+
+def codes(answers: Sequence[Any]) -> Floats:
+    """Return (m,) numbers that are equal exactly where the answers agree, with NaN for no answer."""
+    keys = ["" if answer is None else answer_key(str(answer)) for answer in answers]
+    return np.array([keys.index(key) if key else np.nan for key in keys], dtype=np.float64)
+
+
+def agreements(answers: Floats, knots: Floats) -> Floats:
+    """Return (n, m) whether the last of m replies agrees with each earlier one, and whether it has an answer at all."""
+    return np.asarray(answers == answers[:, -1:], dtype=np.float64)
+
+
+SIGNAL = Signal("answer", short_answer, codes, agreements)
