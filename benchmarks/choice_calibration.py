@@ -4,18 +4,19 @@ Run: python -m benchmarks.choice_calibration [SECTION...] [--workers N]
 """
 
 import sys
-from dataclasses import replace
 
 from benchmarks.common import in_parallel, run_sections, table
-from property_tests.choice_trials import NOTHING_TO_LEARN, SOMETHING_TO_LEARN, run_trials
+from property_tests.choice_trials import LIMITED, NOTHING_TO_LEARN, SOMETHING_TO_LEARN, limited_trials, run_trials
 from property_tests.promise_trials import GOALS, SETTINGS, by_choose, by_selection, promised_and_missed
 
 TRIALS = 1000
+#: A run that learns takes about a second.
+LEARNING_TRIALS = 200
 
 
-def _goals(names, sizes, run):
+def _goals(names, sizes, run, trials=TRIALS):
     found = in_parallel(
-        promised_and_missed, [(SETTINGS[name].at(n), GOALS, TRIALS, 1, run) for name in names for n in sizes]
+        promised_and_missed, [(SETTINGS[name].at(n), GOALS, trials, 1, run) for name in names for n in sizes]
     )
 
     def cell(rates):
@@ -24,7 +25,7 @@ def _goals(names, sizes, run):
     def row(name):
         return name, *map(cell, zip(*(next(found) for _ in sizes), strict=True))
 
-    title = f"Percent of {TRIALS} runs that miss the goal (and that promise it), with {sizes} examples"
+    title = f"Percent of {trials} runs that miss the goal (and that promise it), with {sizes} examples"
     table(title, ["World", *GOALS], map(row, names))
 
 
@@ -34,7 +35,7 @@ def fixed_plans():
 
 
 def learned_plans():
-    _goals([name for name, setting in SETTINGS.items() if setting.learns], (200, 2000), by_choose)
+    _goals([name for name, setting in SETTINGS.items() if setting.learns], (500,), by_choose, LEARNING_TRIALS)
 
 
 def logs():
@@ -42,9 +43,10 @@ def logs():
 
 
 def intervals():
+    names = ["5 systems", "20 systems"]
     cases = [
-        (worlds[name], TRIALS if "skewed" in name else 200, 1)
-        for name in SOMETHING_TO_LEARN
+        (worlds[name], LEARNING_TRIALS // (1 + (name == "20 systems")), 1)
+        for name in names
         for worlds in (SOMETHING_TO_LEARN, NOTHING_TO_LEARN)
     ]
     found = in_parallel(run_trials, cases)
@@ -63,23 +65,18 @@ def intervals():
         "Learning chosen",
         "Share of best saving",
     ]
-    title = f"Percent of 200 runs ({TRIALS} if skewed) on 2,000 examples, with something to learn and with nothing"
-    table(title, header, map(row, SOMETHING_TO_LEARN))
+    title = f"Percent of {LEARNING_TRIALS} runs (half with 20 systems), with something to learn and with nothing"
+    table(title, header, map(row, names))
 
 
-def sizes():
-    names = ["2 systems", "5 systems", "20 systems"]
-    cases = [
-        (replace(worlds[name], n=n), trials, 1)
-        for name in names
-        for worlds in (NOTHING_TO_LEARN, SOMETHING_TO_LEARN)
-        for n, trials in ((500, 100), (10_000, 20))
-    ]
-    found = in_parallel(run_trials, cases)
-    header = ["World", "Nothing to learn: 500", "10,000", "Something to learn: 500", "10,000"]
-    rows = ((name, *(f"{100 * next(found).share_of_best:.0f}" for _ in header[1:])) for name in names)
-    table("Percent of the best saving", header, rows)
+def limits():
+    found = in_parallel(limited_trials, [(*each, LEARNING_TRIALS // 2, 1) for each in LIMITED.values()])
+    rows = (
+        (name, f"{100 * promised.value:.0f}", f"{100 * missed.value:.0f}", f"{100 * saving:.0f}")
+        for name, (promised, missed, saving) in zip(LIMITED, found, strict=True)
+    )
+    table(f"Percent of {LEARNING_TRIALS // 2} runs", ["Limits", "Promised", "Breaks any promise", "Mean saving"], rows)
 
 
 if __name__ == "__main__":
-    run_sections([fixed_plans, learned_plans, logs, intervals, sizes], sys.argv[1:])
+    run_sections([fixed_plans, learned_plans, logs, intervals, limits], sys.argv[1:])

@@ -18,9 +18,8 @@ import snrfloor
 from benchmarks.common import run_sections, table, timed
 from benchmarks.speed.measure import gigabytes
 from snrfloor.analyses.choosing.features import router_features
-from snrfloor.analyses.choosing.learned import Split
+from snrfloor.analyses.choosing.predictions import RidgePredictions
 from snrfloor.analyses.choosing.priced_systems import PricedSystems
-from snrfloor.analyses.choosing.routers import Routers
 from snrfloor.analyses.policies.ridge import PENALTIES
 from snrfloor.core.scores import ScoreTable
 
@@ -42,15 +41,22 @@ def _command(*arguments):
 
 
 def _refits(scored):
-    """Five folds of every contrast and cost, each with its own penalty. Ours is timed with its compiling."""
-    priced = PricedSystems(scored)
-    routers = Routers(priced, router_features(scored, None).matrix, Split.of(priced, 0))
-    targets = routers.targets.values
-    ours, predicted = timed(lambda: routers.held_out_predictions)
-    labels = routers.split.folds.labels
+    """Five folds of every score and cost, each with its own penalty."""
+    features = router_features(scored, None).matrix
+    labels = np.arange(len(scored)) % 5
     folds = [(np.flatnonzero(labels != fold), np.flatnonzero(labels == fold)) for fold in range(5)]
+
+    def refit():
+        ridge = RidgePredictions(PricedSystems(scored), features)
+        predicted = np.empty((len(scored), 2 * len(scored.systems)))
+        for _, held in folds:
+            predicted[held] = ridge.predicted(ridge.fit(held, held[:0])[0], held)
+        return predicted
+
+    ours, predicted = timed(refit)
     model = RidgeCV(alphas=PENALTIES * 0.8 * len(scored), alpha_per_target=True)
-    theirs, peer = timed(lambda: cross_val_predict(model, routers.features, targets, cv=folds))
+    targets = np.hstack([scored.scores, scored.costs])
+    theirs, peer = timed(lambda: cross_val_predict(model, features, targets, cv=folds))
     return f"{ours:.1f} s", f"{theirs:.1f} s", f"{np.corrcoef(predicted[:, 0], peer[:, 0])[0, 1]:.4f}"
 
 

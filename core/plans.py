@@ -1,6 +1,6 @@
 """Plans: ways of using the systems of a score table, and what a plan scores and costs on each example."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
@@ -8,7 +8,6 @@ import numpy as np
 
 from .arrays import Floats
 from .summary import Values
-
 
 #: The systems that a request is sent to, in turn. The last one's answer is used.
 Route: TypeAlias = tuple[int, ...]
@@ -58,11 +57,23 @@ class Plan:
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """A plan's expected score (n,) and cost (n,) on each example. A fixed mix also has its `shares` (k,)."""
+    """A `plan`'s expected score (n,) and cost (n,) on each example. A fixed mix has its `shares` (k,) instead."""
 
     score: Values
     cost: Values
     shares: Floats | None = None
+    plan: Plan | None = None
+
+    def expected(self, on_route: Callable[[Route], Floats]) -> Floats:
+        """Return (n,) the mean over the plan's routes of something that each route gives (n,)."""
+        if self.plan is not None:
+            return np.asarray(sum(chance * on_route(route) for route, chance in self.plan.by_route.items()))
+        assert self.shares is not None
+        return np.asarray(sum(share * on_route((at,)) for at, share in enumerate(self.shares.tolist()) if share))
+
+    def answered(self, values: Floats) -> Floats:
+        """Return (n,) the mean of the systems' `values` (n, k) over the answers that the plan uses."""
+        return self.expected(lambda route: values[:, route[-1]])
 
     @property
     def net(self) -> Values:
@@ -74,11 +85,11 @@ def outcomes(table: HasScores, plan: Plan) -> Outcomes:
     """Return what `plan` scores and costs on each example of `table`."""
     score = np.einsum("nk,nk->n", plan.answers, table.scores)
     if table.costs is None:
-        return Outcomes(score, np.zeros(len(score)))
+        return Outcomes(score, np.zeros(len(score)), plan=plan)
     cost = np.einsum("nk,nk->n", plan.calls, table.costs)
     if plan.checks is not None and table.signal_costs is not None:
         cost += np.einsum("nk,nk->n", plan.checks, table.signal_costs)
-    return Outcomes(score, cost)
+    return Outcomes(score, cost, plan=plan)
 
 
 def router(chances: Floats) -> Plan:

@@ -13,7 +13,7 @@ that declare settings import no heavy library, since `--help` imports them all.
 import functools
 import inspect
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
 from typing import Annotated, Any, Concatenate, Generic, ParamSpec, TypeVar, get_args, get_type_hints, overload
 
@@ -188,3 +188,12 @@ HigherIsBetter = Annotated[bool, Option("Higher scores are better, though they a
 Encoding = Annotated[
     str | None, Option("Encoding of text files that are not UTF-8, UTF-16 or Windows-1252, such as cp1251.", "NAME")
 ]
+
+
+def as_text(objects: Any) -> Any:
+    """Return an option's one object, or its list or dict of them, as text that JSON can hold."""
+    if objects is None:
+        return None
+    if isinstance(objects, Mapping):
+        return {str(name): str(each) for name, each in objects.items()}
+    return [str(each) for each in (objects if isinstance(objects, list | tuple) else [objects])]

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .records import Estimate
 
+#: A system's name is shortened if some have more characters than this.
+_LONG_NAME = 28
+
 
 def printable(text: str) -> str:
     """Return the text with "?" for each control character that would steer a terminal."""
@@ -61,3 +64,29 @@ def joined(parts: Sequence[str], conjunction: str = "and") -> str:
     """Return the parts as a list in a sentence, such as "a, b and c"."""
     *others, last = parts
     return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def short_names(names: Sequence[str]) -> dict[str, str]:
+    """Return each name without its path, and without the words that all start or end with, if some name is long.
+
+    >>> list(short_names(["accounts/acme/models/llama-8b-instruct", "meta/llama-70b-instruct"]).values())
+    ['llama-8b', 'llama-70b']
+    """
+    short = list(names)
+    tails = [re.sub(r"^([\w.@:~-]*/)+", "", name) for name in names]
+    if max(map(len, short)) > _LONG_NAME and all(tails) and len(set(tails)) == len(names):
+        short = tails
+    if max(map(len, names)) > _LONG_NAME:
+        words = [re.split(r"(?<=[-_/: ])|(?=[-_/: ])", name) for name in short]
+        fewest = min(map(len, words))
+        # Two words are left at the least, since a size alone, such as "8b", names nothing.
+        end = min(_shared([each[::-1] for each in words]), max(fewest - 3, 0))
+        start = min(_shared(words), max(fewest - end - 3, 0))
+        trimmed = ["".join(each[start : len(each) - end]).strip("-_/: ") for each in words]
+        short = trimmed if all(trimmed) and len(set(trimmed)) == len(names) else short
+    return dict(zip(names, short, strict=True))
+
+
+def _shared(lists: Sequence[Sequence[str]]) -> int:
+    """Return how many items all the lists start with."""
+    return next((at for at, items in enumerate(zip(*lists, strict=False)) if len(set(items)) > 1), min(map(len, lists)))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from scipy import stats
 
-from property_tests.choice_trials import NOTHING_TO_LEARN, SOMETHING_TO_LEARN, run_trials
+from property_tests.choice_trials import LIMITED, NOTHING_TO_LEARN, SOMETHING_TO_LEARN, limited_trials, run_trials
 from property_tests.monte_carlo import SLACK, Rate
 from property_tests.promise_trials import GOALS, SETTINGS, by_choose, by_selection, promised_and_missed
 
@@ -55,3 +55,11 @@ def test_with_something_to_learn_it_is_learned():
     assert covers(found)
     assert not found.learned.below(0.9)
     assert found.share_of_best > 0.7
+
+
+def test_a_goal_and_every_segments_floor_hold_together():
+    world, options = LIMITED["five segments"]
+    promised, missed, saving = limited_trials(world, options, 60)
+    assert promised.value > 0.5
+    assert not missed.above(0.05)
+    assert saving > 0.1

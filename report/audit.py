@@ -253,7 +253,7 @@ def option_blocks(result: AuditResult) -> Iterator[Block]:
 
 
 def _files(result: AuditResult) -> Files:
-    return router_file(result.router if result.router is not None and result.router.storable else None)
+    return router_file(result.router)
 
 
 REPORT = Report("Is {result.terms.costly} worth calling?", audit_blocks, options_figure, _files)

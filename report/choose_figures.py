@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..core.amounts import dollars, dollars_between, requests, roughly
 from ..core.records import Estimate
 from ..core.wording import joined
 from ..studies.choose.result import Choice, ChoiceResult, FrontierPoint
-from ..studies.choose.verdict import instruction
+from ..studies.choose.verdict import instruction, measure
 from .document import Slider, Stop
 from .figures import BLUE, FIRST_SIZE, GREEN, GREY, RED, canvas, legend_below, literal, tidy
 from .labels import Label, name_points
@@ -27,6 +27,10 @@ _KINDS = {"mix": ("best fixed mix", GREY), "router": ("router", BLUE), "cascade"
 _LINEAR_RATIO = 10
 _MOST_NAMED = 12
 _LEAST_SHARE = 0.005
+_MOST_SEGMENTS = 15
+_LONGEST_LABEL = 30
+#: A small segment's interval is cut off this many points beyond the estimates, so that it does not flatten the rest.
+_REACH = 25
 Plan = Choice | FrontierPoint
 
 
@@ -38,7 +42,9 @@ def frontier_figure(result: ChoiceResult) -> Figure:
         if points := [point for point in result.frontier if point.kind == kind]:
             _band(axes, _costs(result, points), [point.score for point in points], label, colour)
     places = _draw_systems(axes, result)
-    labels = [Label(literal(each.name), places[each.name]) for each in named_systems(result, _MOST_NAMED)]
+    labels = [
+        Label(literal(result.short_names[each.name]), places[each.name]) for each in named_systems(result, _MOST_NAMED)
+    ]
     marks = list(places.values())
     _draw_goal(axes, result)
     choice = result.choice
@@ -46,7 +52,9 @@ def frontier_figure(result: ChoiceResult) -> Figure:
         place = (choice.cost.estimate * result.volume, choice.score.estimate)
         axes.plot(*place, "*", ms=15, color=RED, label="chosen plan")
         marks.append(place)
-    _cost_axis(axes, result, "mean loss (lower is better)" if result.goal.lower_is_better else "mean score")
+    _cost_axis(
+        axes, result, f"mean {measure(result.goal)}{' (lower is better)' if result.goal.lower_is_better else ''}"
+    )
     axes.margins(y=0.14)
     legend_below(figure, axes)
     name_points(axes, labels, marks)
@@ -64,6 +72,29 @@ def learning_figure(result: ChoiceResult) -> Figure:
     axes.axhline(0, color=GREY, lw=0.8, label="best fixed mix")
     _zoom_on_zero(axes, [point.gain for point in result.frontier if point.gain is not None])
     _cost_axis(axes, result, "gain over the best fixed mix")
+    legend_below(figure, axes)
+    return figure
+
+
+def segments_figure(result: ChoiceResult) -> Figure:
+    """Return the share of the reference's score that each of the worst segments keeps, beside the share overall."""
+    shown = [(each, each.kept.times(100)) for each in result.choice.segments if each.kept is not None][:_MOST_SEGMENTS]
+    figure = canvas(6, 1.4 + 0.25 * len(shown))
+    axes = figure.subplots()
+    for row, (segment, kept) in enumerate(shown):
+        colour = RED if segment.harmed else BLUE
+        axes.plot(kept.ci, [row, row], color=colour, lw=1.2)
+        axes.plot(kept.estimate, row, "o", ms=4, color=colour)
+    axes.set_yticks(range(len(shown)), [literal(f"{each.name[:_LONGEST_LABEL]} ({each.n:,})") for each, _ in shown])
+    axes.set_ylim(len(shown) - 0.4, -0.6)
+    estimates = [kept.estimate for _, kept in shown]
+    low, high = axes.get_xlim()
+    axes.set_xlim(max(low, min(estimates) - _REACH), min(high, max(estimates) + _REACH))
+    if result.choice.kept is not None:
+        axes.axvline(100 * result.choice.kept.estimate, color=GREY, lw=0.8, label="all requests")
+    if result.router is not None and result.router.promise is not None and result.router.promise.segments:
+        axes.axvline(100 * result.router.promise.segment_keep, color=RED, lw=0.8, ls="--", label="floor")
+    tidy(axes, "", "percent of the reference's score that is kept", "segment (examples)")
     legend_below(figure, axes)
     return figure
 
@@ -142,7 +173,8 @@ def quality_slider(result: ChoiceResult) -> Slider | None:
     plans = _best_plans(result)
     if len(plans) < 2:
         return None
-    label = "Mean score:" if _kept(result, result.choice) is None else f"Quality to keep, of {result.goal.reference}'s:"
+    reference = result.short_names[result.goal.reference]
+    label = "Mean score:" if _kept(result, result.choice) is None else f"Quality to keep, of {reference}'s:"
     start = next(at for at, plan in enumerate(plans) if plan is result.choice)
     return Slider(label, [_stop(result, plan) for plan in plans], start)
 
@@ -183,23 +215,26 @@ def _stop(result: ChoiceResult, plan: Plan) -> Stop:
     kept = _kept(result, plan)
     return Stop(
         level=f"{plan.score.estimate:.3g}" if kept is None else f"{kept:.1%}",
-        plan=_in_words(plan),
+        plan=_in_words(plan, result.short_names),
         outcome=_outcome(result, plan),
         standing=_assurance(result, plan, kept),
         place=(plan.cost.estimate * result.volume, plan.score.estimate),
     )
 
 
-def _in_words(plan: Plan) -> str:
-    if isinstance(plan, FrontierPoint) and plan.kind == "cascade":  # its calls are not in the order of its steps
-        calls = [f"{name} on {share:.0%}" for name, share in plan.calls.items() if round(share, 2) > 0]
-        return f"Use a cascade, which calls {joined(calls)} of requests."
-    return f"{instruction(plan.kind, plan.calls)}."
+def _in_words(plan: Plan, short: Mapping[str, str]) -> str:
+    calls = {short[name]: share for name, share in plan.calls.items()}
+    if isinstance(plan, Choice):
+        return f"{instruction(plan.kind, calls, {short[name]: share for name, share in plan.first_calls.items()})}."
+    if plan.kind != "cascade" or len(calls) == 1:
+        return f"{instruction(plan.kind, calls, calls)}."
+    shares = [f"{name} on {share:.0%}" for name, share in calls.items() if round(share, 2) > 0]
+    return f"Use a cascade, which calls {joined(shares)} of requests."
 
 
 def _outcome(result: ChoiceResult, plan: Plan) -> str:
     choice = result.choice
-    reference_cost = choice.cost.estimate + choice.dollars_saved.estimate
+    reference_cost = result.reference_cost
     saved = reference_cost - plan.cost.estimate
     cost = roughly(plan.cost.times(result.volume), dollars_between)
     bill = f"It costs {cost} {requests(result.volume)}"
@@ -209,7 +244,7 @@ def _outcome(result: ChoiceResult, plan: Plan) -> str:
     if plan is choice:  # as the verdict rounds it
         amount = roughly(choice.dollars_saved.times(result.volume), dollars_between).removeprefix("-")
     if saved < 0:
-        return f"{bill}, which is {amount} more than {result.goal.reference}."
+        return f"{bill}, which is {amount} more than {result.short_names[result.goal.reference]}."
     return f"{bill}, and saves {amount} ({saved / reference_cost:.0%})."
 
 

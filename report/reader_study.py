@@ -126,7 +126,7 @@ def _screen(result: ReaderStudy) -> FirstScreen:
         f"{len(arm.readers)}. New calls: {result.calls:,}. All calls took {result.tokens:,} tokens, at "
         f"{priced(result.cost)}."
     )
-    analyses = [*([] if found is None else [found]), *arm.audits.values()]
+    analyses: list[StabilityResult | AuditResult] = [*([] if found is None else [found]), *arm.audits.values()]
     cautions = [*result.cautions, *(caution for each in analyses for caution in each.cautions)]
     facts = [*_evidence_facts(arm), *_reliability_facts(result.arms)]
     return FirstScreen(Callout(summary, lines, list(dict.fromkeys(doubts(cautions))), facts))

@@ -106,8 +106,8 @@ def report_of(result: Record) -> Report[Any]:
 
 
 def router_file(router: Any) -> Files:
-    """Return a router's file, which has no content if there is no router."""
-    return {ROUTER: None if router is None else to_json(router.to_dict(), indent=None)}
+    """Return a router's file, which has no content if there is no router that a file can hold."""
+    return {ROUTER: None if router is None or not router.storable else to_json(router.to_dict(), indent=None)}
 
 
 @dataclass(frozen=True)

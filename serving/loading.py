@@ -82,8 +82,6 @@ def _read_router(stored: Mapping[str, Any]) -> Router:
     rule = read_part(read_field(stored, "rule", dict), RULES)
     rule.check(total_width(columns), len(systems))
     layout = read_field(stored, "layout", dict)
-    named = [*(name for name in ("confidence", "answer") if layout.get(name)), *_texts_in(layout.get("signals"))]
-    require(set(rule.signals_read) <= set(named), "its 'layout' names no column for a signal of its cascade")
     profile = TrainingProfile(**read_fields(read_field(stored, "profile", dict), TrainingProfile))
     profile.check(len(columns), len(systems))
     promise = None
@@ -102,10 +100,6 @@ def _read_router(stored: Mapping[str, Any]) -> Router:
         profile=profile,
         fitted_rows=_read_sketch(stored, systems),
     )
-
-
-def _texts_in(stored: Any) -> list[str]:
-    return [each for each in stored if isinstance(each, str)] if isinstance(stored, list) else []
 
 
 def _read_sketch(stored: Mapping[str, Any], systems: Sequence[str]) -> RowSketch | None:

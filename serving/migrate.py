@@ -4,6 +4,7 @@ Each step takes the JSON of one version and returns that of the next. Nothing el
 """
 
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from .stored import LARGEST, SCHEMA_VERSION, Thresholds, read_field, read_option
 from .text import hashed
 
 Stored = dict[str, Any]
+#: No cascade of version 3 was longer than this.
+_MOST_STEPS = 3
 
 #: The share of calls that version 1 allowed a router when it had no budget, cost or gate.
 _DEFAULT_BUDGET = 0.2
@@ -94,25 +97,31 @@ def _router_as_steps(rule: Stored) -> Steps:
     each = np.eye(len(least_costs))
     floors = np.append(np.full(len(each), -LARGEST), least_costs)
     predictor = Predictor(read_field(rule, "weights", Floats), read_field(rule, "intercepts", Floats), floors)
-    weights = np.array([np.vstack([np.zeros(len(each)), each, -rate * each]) for rate in rates])
     share = read_field(rule, "higher_rate_share", float)
-    return Steps(predictor, (Decision(np.arange(0), np.arange(len(each)), weights, share, np.empty(0)),))
+    require(0 <= share <= 1, "'higher_rate_share' is not a share from 0 to 1")
+    shares = np.array([1 - share, share])
+    weights = np.array([np.vstack([np.zeros(len(each)), each, -rate * each]) for rate in rates[shares > 0]])
+    return Steps(predictor, shares[shares > 0], (Decision(np.arange(0), np.arange(len(each)), weights, np.empty(0)),))
 
 
 def _cascade_as_steps(rule: Stored) -> Steps:
-    """A cascade went on below a threshold, and on a share of the ties. With that one knot, the ranks are 0, 1/2 and 1."""
+    """A cascade went on below a threshold, and on a share of the ties. At that one knot, ranks are 0, 1/2 and 1."""
     steps = read_field(rule, "steps", Ints)
-    require(steps.ndim == 1 and len(steps) > 1, "'steps' are not distinct systems")
+    require(steps.ndim == 1 and 1 < len(steps) <= _MOST_STEPS, "'steps' are not a few distinct systems")
     thresholds, tie_shares = read_field(rule, "thresholds", Thresholds), read_field(rule, "tie_shares", Floats)
     require_shape("thresholds", thresholds, len(steps) - 1)
     require_shape("tie_shares", tie_shares, len(steps) - 1)
-    decisions = [Decision(steps[:0], steps[:1], np.zeros((2, 1, 1)), 0.0, np.empty(0))]
-    for called, (knot, tie_share) in enumerate(zip(ordered(thresholds), tie_shares.tolist(), strict=True), 1):
-        weights = np.zeros((2, 1 + 3 * called, 1))
-        weights[:, 0, 0] = 0.75, 0.25
+    require(((tie_shares >= 0) & (tie_shares <= 1)).all(), "'tie_shares' are not shares from 0 to 1")
+    passes_ties = np.array(list(product([True, False], repeat=len(thresholds))))
+    shares = np.where(passes_ties, tie_shares, 1 - tie_shares).prod(axis=1)
+    passes_ties, shares = passes_ties[shares > 0], shares[shares > 0]
+    decisions = [Decision(steps[:0], steps[:1], np.zeros((len(shares), 1, 1)), np.empty(0))]
+    for called, knot in enumerate(ordered(thresholds), 1):
+        weights = np.zeros((len(shares), 1 + 3 * called, 1))
+        weights[:, 0, 0] = np.where(passes_ties[:, called - 1], 0.75, 0.25)
         weights[:, -3] = -1
-        decisions.append(Decision(steps[:called], steps[[called]], weights, 1 - tie_share, np.array([[knot]])))
-    return Steps(Predictor(), tuple(decisions), ("confidence",))
+        decisions.append(Decision(steps[:called], steps[[called]], weights, np.array([[knot]])))
+    return Steps(Predictor(), shares, tuple(decisions), ("confidence",))
 
 
 def _with_hashed_terms(column: Any) -> Any:

@@ -18,11 +18,11 @@ from .rows import ManyRows, OneRow, Rows, as_rows
 from .rules import CutoffRule, GateRule, Mix, Rule, Threshold
 from .signals import signal_named
 from .steps import Steps
-from .stored import Saved, require, require_shape, write_fields, write_part
+from .stored import OPTIONAL, Saved, require, require_shape, write_fields, write_part
 
 #: Why a router is not `storable`, and what to do about it.
 NOT_STORABLE = (
-    "This router uses your own learner, or another model that JSON cannot hold. Use it in this process, or audit "
+    "This router uses your own learner, or another model that JSON cannot hold. Use it in this process, or fit it "
     "with other policies, such as ridge, to get one that can be saved."
 )
 GOALS = ("keep", "quality", "spend", "worth")
@@ -54,6 +54,9 @@ class Promise:
         score, cost: (3,) each an estimate and the two ends of its interval, per request.
         saving: (3,) the same, as a share of the reference's cost.
         calls: (k,) the share of requests on which each system is called.
+        p95: the time that at most one request in twenty may exceed, if that was limited.
+        segments, segment_keep: a column, if each of its labels is to keep that share of the reference's score.
+            The limits on further metrics are the option `also` of the router's layout.
     """
 
     goal: str
@@ -63,6 +66,9 @@ class Promise:
     cost: Floats
     saving: Floats
     calls: Floats
+    p95: float | None = field(default=None, metadata=OPTIONAL)
+    segments: str = field(default="", metadata=OPTIONAL)
+    segment_keep: float = field(default=0.0, metadata=OPTIONAL)
 
     def concerns(self, systems: Sequence[str]) -> list[str]:
         """Return those of the k `systems` that it is about: the ones that were called, and the reference."""
@@ -77,6 +83,7 @@ class Promise:
             require_shape(name, getattr(self, name), 3)
         require_shape("calls", self.calls, len(systems))
         require(((self.calls >= 0) & (self.calls <= 1)).all(), "'calls' are not shares from 0 to 1")
+        require(not self.segments or 0 < self.segment_keep <= 1, "its 'segment_keep' is not a share")
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -117,7 +124,6 @@ class Router(Saved):
 
     @property
     def storable(self) -> bool:
-        """Whether a file can hold it. If not, `to_dict` and `save` raise `InputError`."""
         return self.rule.storable
 
     @property
@@ -174,7 +180,7 @@ class Router(Saved):
                 chances = self._with_one_way_on(route, chances, went_on=len(route) < len(confidences))
             (at,) = self._drawn_after(route, chances, rows, ids).tolist()
             if len(route) == len(confidences) or at == len(self.systems):
-                return (*self.systems, None)[at]
+                return self.systems[at] if at < len(self.systems) else None
             route = (*route, at)
         return None
 

@@ -8,14 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from ..core import plans
-from ..core.arrays import Bools, Floats, Ints, Labels
+from ..core.arrays import Floats, Ints, Labels
 from ..core.errors import InputError
 from .cutoff import Cutoff
 from .gates import Gate
-from .lots import draw_by_id, lots, lots_by_id
+from .lots import draw_by_id, lots
 from .models import MODELS, EffectModel, StorableModel
 from .rows import Rows
-from .stored import LARGEST, DamagedError, Thresholds, require, require_shape
+from .stored import DamagedError, require, require_shape
 
 
 @dataclass(frozen=True)
@@ -177,5 +177,3 @@ class Mix(Rule):
     def check(self, width: int, systems: int) -> None:
         require_shape("shares", self.shares, systems)
         require((self.shares >= 0).all() and abs(self.shares.sum() - 1) < 1e-9, "'shares' do not add up to one")
-
-

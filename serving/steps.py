@@ -61,21 +61,19 @@ class Decision:
     """What to do once the systems in `after` have replied: call whichever of `then` is worth most. Stopping is worth 0.
 
     Attributes:
-        weights: (2, regressors, len(then)) give each call's worth, at two neighbouring prices of quality. The regressors
-            are a 1, the request's predictions, and each reply's signals in turn.
-        cheaper_share: the share of requests that are decided at the second price, so that any spend can be met.
+        weights: (policies, regressors, len(then)) give each call's worth. The regressors are a 1, the request's
+            predictions, and each reply's signals in turn.
         knots: (signals, any) quantiles of the last system's signals.
     """
 
     after: Ints
     then: Ints
     weights: Floats
-    cheaper_share: float
     knots: Thresholds
 
     def picks(self, regressors: Floats) -> Ints:
-        """Return (2, n) the system to call at each price, or -1 to stop."""
-        worth = regressors @ self.weights
+        """Return (policies, n) the system to call, or -1 to stop. Later replies' regressors (n, any) are ignored."""
+        worth = regressors[:, : self.weights.shape[1]] @ self.weights
         best = self.then[worth.argmax(axis=2)]
         return np.where(worth.max(axis=2) > 0, best, -1) if self.after.size else best
 
@@ -90,6 +88,8 @@ class Steps(Rule):
     """Picks a first system from the request, and then stops or goes on by the replies' `signals`.
 
     Attributes:
+        shares: (policies,) the share of requests that follow each of a few policies throughout. Two at neighbouring
+            prices of quality can meet any spend, and each further limit may take one more.
         decisions: the first one is made before any call. A route that has none ends there.
         checks: whether the signals that are not built in are paid for, whenever a reply is read.
         segment: a column that names each request's segment, or "". Of each of the `segments`, the share `protected`
@@ -97,6 +97,7 @@ class Steps(Rule):
     """
 
     predictor: Predictor = field(metadata={"kinds": Predictor})
+    shares: Floats
     decisions: tuple[Decision, ...] = field(metadata={"each": Decision})
     signals: tuple[str, ...] = ()
     checks: bool = False
@@ -112,6 +113,13 @@ class Steps(Rule):
     @property
     def reads(self) -> Sequence[str]:
         return [self.segment] if self.segment else []
+
+    @property
+    def kind(self) -> str:
+        """A plan that may make a second call is a "cascade", and one that reads nothing of a request a "mix"."""
+        if self.open_routes:
+            return "cascade"
+        return "router" if self.predictor.intercepts.size or self.segment else "mix"
 
     @property
     def storable(self) -> bool:
@@ -141,13 +149,15 @@ class Steps(Rule):
         return np.asarray((1 - protected) * chances + protected * np.eye(systems)[self.fallback])
 
     def next_call(self, route: Route, features: Floats, signals: Mapping[str, Floats], systems: int) -> Floats:
-        decision = self._by_route[route]
-        dearer, cheaper = decision.picks(self._regressors(route, features, signals))
+        regressors = self._regressors(route, features, signals)
+        could_be = np.ones((len(self.shares), len(features)), dtype=bool)
+        for called, system in enumerate(route):
+            could_be &= self._by_route[route[:called]].picks(regressors) == system
+        odds = self.shares[:, None] * (could_be | ~could_be.any(axis=0))
         chances = np.zeros((len(features), systems + 1))
-        rows = np.arange(len(features))
-        chances[rows, dearer] = 1 - decision.cheaper_share
-        chances[rows, cheaper] = np.where(dearer == cheaper, 1.0, decision.cheaper_share)
-        return chances
+        for picks, own in zip(self._by_route[route].picks(regressors), odds, strict=True):
+            chances[np.arange(len(features)), picks] += own
+        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
     def _regressors(self, route: Route, predicted: Floats, signals: Mapping[str, Floats]) -> Floats:
         parts = [np.ones((len(predicted), 1)), predicted]
@@ -157,6 +167,8 @@ class Steps(Rule):
 
     def check(self, width: int, systems: int) -> None:
         self.predictor.check(width)
+        require_shape("shares", self.shares, self.shares.size)
+        require((self.shares > 0).all() and abs(self.shares.sum() - 1) < 1e-9, "'shares' do not add up to one")
         require(all(each.after.ndim == each.then.ndim == 1 for each in self.decisions), "a route is not a list")
         require(() in self._by_route and len(self._by_route) == len(self.decisions), "its routes are not distinct")
         require(len(set(self.signals)) == len(self.signals), "'signals' has a repeat")
@@ -168,12 +180,11 @@ class Steps(Rule):
             require(each.then.size and len(set(called)) == len(called), "a step's systems are not distinct")
             require(set(called) <= set(range(systems)), "a step is not among the systems")
             require(route[:-1] in self._by_route, "a route has no start")
-            require(0 <= each.cheaper_share <= 1, "'cheaper_share' is not a share from 0 to 1")
             if route:
                 require(each.knots.size and each.knots.shape[:-1] == (len(self.signals),), "'knots' fit no signals")
                 require((each.knots[:, 1:] >= each.knots[:, :-1]).all(), "'knots' do not rise")
             regressors = self._regressors(route, np.empty((0, self.predictor.intercepts.size)), no_rows)
-            require_shape("weights", each.weights, 2, regressors.shape[1], each.then.size)
+            require_shape("weights", each.weights, len(self.shares), regressors.shape[1], each.then.size)
         require_shape("protected", self.protected, len(set(self.segments)))
         require_shape("fallback", self.fallback, int(bool(self.segment)))
         require(((self.protected >= 0) & (self.protected <= 1)).all(), "'protected' are not shares from 0 to 1")

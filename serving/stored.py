@@ -44,6 +44,11 @@ class Saved(ABC):
     about: Mapping[str, Any] = field(default_factory=dict)
     kind: ClassVar[str]
 
+    @property
+    def storable(self) -> bool:
+        """Whether a file can hold it. If not, `to_dict` and `save` raise `InputError`."""
+        return True
+
     @abstractmethod
     def _content(self) -> dict[str, Any]:
         """Return the keys of its file that depend on its kind."""

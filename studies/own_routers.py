@@ -1,7 +1,7 @@
 """Users' own routers: anything with `next_system` or `decide`, asked about every example to make a plan."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 from ..core import plans
 from ..core.arrays import Floats
 from ..core.errors import InputError, listing
+from ..core.scores import CONFIDENCE
 from ..core.values import in_row_order
 from ..serving.router import Router
 from ..serving.rows import as_rows
@@ -26,18 +27,18 @@ def is_router(given: Any) -> bool:
     return has_method and not isinstance(given, type)
 
 
-def plan_of(router: Any, systems: Sequence[str], requests: pd.DataFrame, confidences: Floats | None) -> plans.Plan:
-    """Return what a router does on the `requests`, over k `systems` whose answers have `confidences` (n, k).
+def plan_of(router: Any, systems: Sequence[str], requests: pd.DataFrame, signals: Mapping[str, Floats]) -> plans.Plan:
+    """Return what a router does on the `requests`, over k `systems` whose replies have these `signals` (n, k).
 
-    It sees a confidence only once it has paid for that call, and never sees a score.
+    It sees a signal only once it has paid for that call, and never sees a score.
     """
     if not is_router(router):
         raise InputError(f"A {type(router).__name__} is no router. Pass something with decide or next_system.")
     if isinstance(router, Router):
-        return _saved_plan(router, systems, requests, confidences)
+        return _saved_plan(router, systems, requests, signals)
     places = _Places(systems)
     if hasattr(router, "next_system"):
-        return _stepped_plan(router, places, requests, confidences)
+        return _stepped_plan(router, places, requests, signals.get(CONFIDENCE))
     picks = _decided_at_once(router, requests)
     if picks is None:
         picks = [router.decide(request) for request in _as_dicts(requests)]
@@ -45,16 +46,16 @@ def plan_of(router: Any, systems: Sequence[str], requests: pd.DataFrame, confide
 
 
 def _saved_plan(
-    router: Router, systems: Sequence[str], requests: pd.DataFrame, confidences: Floats | None
+    router: Router, systems: Sequence[str], requests: pd.DataFrame, signals: Mapping[str, Floats]
 ) -> plans.Plan:
     """Return the exact plan of a router from `choose` or `audit`, which may know only some of the systems."""
     is_by_order = router.promise is None and len(systems) == 2 and set(router.systems) != set(systems)
     places = [0, 1] if is_by_order else list(map(_Places(systems).of, router.systems))
-    if router.rule.later_steps and confidences is None:
-        raise WrongRouter("A cascade reads each answer's confidence, which these rows lack. Name it with --confidence.")
-    plan = router.plan(as_rows(requests), None if confidences is None else confidences[:, places])
-    moves = np.eye(len(systems))[places]
-    return plans.Plan(answers=plan.answers @ moves, calls=plan.calls @ moves)
+    try:
+        plan = router.plan(as_rows(requests), {name: values[:, places] for name, values in signals.items()})
+    except InputError as error:
+        raise WrongRouter(str(error)) from None
+    return plan.among(places, len(systems))
 
 
 class _Places:

@@ -10,8 +10,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, pairwise
 
-from ...core.scripts import UNSPACED, UNSPACED_LETTERS
+from ...core.answers import answer_key
 from ...core.completions import without_thinking
+from ...core.scripts import UNSPACED, UNSPACED_LETTERS
 from ..rag.answers import final_answer
 from .mathematics import final_number as final_number
 from .mathematics import is_formula, same_value
@@ -177,6 +178,21 @@ def score_reply(reply: str, rights: Iterable[str], metric: str) -> float:
     """Return a reply's best score over its right answers. Every command scores text through this function."""
     answer = answer_in(reply, metric)
     return max(METRICS[metric](answer, answer_in(right, metric)) for right in rights)
+
+
+def agreement(reply: str, other: str, metric: str | None) -> float:
+    """Return how far a reply agrees with an `other`: by the metric, or with none, by being the same short answer.
+
+    >>> agreement("oslo.", "Oslo", None), agreement("I pick B.", "The answer is (B)", "choice")
+    (1.0, 1.0)
+    """
+    if metric is None:
+        key = answer_key(without_thinking(other))
+        return float(bool(key) and answer_key(without_thinking(reply)) == key)
+    right = answer_in(other, metric)
+    if metric in ("choice", "stated", "contains"):  # these take a right answer, and not a whole reply
+        right = (chosen_option if metric == "choice" else declared_answer)(right) or ""
+    return score_reply(reply, [right], metric) if right.strip() else 0.0
 
 
 def suitable_metric(rights: Sequence[str]) -> str:

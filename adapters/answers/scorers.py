@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 from ...core.cautions import Caution
+from ...core.completions import without_thinking
 from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.statuses import CUT_OFF, FAILED, OK, REFUSED, TOO_LONG, UNSCORED
 from ..models.caller import Caller, reader_backend
 from ..models.model import Backend, Model, Reply, Request
-from ...core.completions import without_thinking
 from ..own_code import load
 from .grades import read_grade
 from .metrics import score_reply

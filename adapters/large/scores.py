@@ -80,6 +80,8 @@ def _check_streams(layout: Layout) -> None:
         raise CannotStream("--logged and --label fit a model to all rows. Use a random sample")
     if layout.repeat:
         raise CannotStream("--repeat averages samples. Average each example's samples first")
+    if layout.agree_with:
+        raise CannotStream("--agree-with compares each example's answers in memory. Use a random sample")
     if layout.reference:
         raise CannotStream("--reference scores answers. Score them first, into a column of numbers")
     if layout.examples is not None:

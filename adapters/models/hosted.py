@@ -7,15 +7,14 @@ import sys
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate
 from typing import Any
 
+from ...core.completions import text_of
 from ...core.statuses import CUT_OFF, FAILED, OK, REFUSED
+from ...serving.signals.confidence import log_probability
 from ..costs.usage import amount_at, stated_charge
 from .endpoint import Endpoint
 from .model import Answered, Model, Reply, Request, likely_tokens, most_tokens
-from ...core.completions import text_of
-from ...serving.signals.confidence import log_probability
 from .rejections import Rejection
 
 # OpenAI's limits on one request for embeddings.

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ..answers.published import contains, exact, normalise
 from ...core.completions import without_thinking
+from ..answers.published import contains, exact, normalise
 
 #: "Answer: Oslo", also under Markdown marks or as "Final answer:".
 _ANSWER_LINE = re.compile(r"[\s*_#>`-]*(?:(?:final )?answer[\s*_]*:[\s*_]*)+(.*)", re.IGNORECASE)

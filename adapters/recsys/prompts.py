@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Bools, Ints
+from ...core.completions import without_thinking
 from ...core.statuses import CUT_OFF, OK
 from ...core.windows import FACETS, NEWS, PADDING, SHOPPING, Hypotheses, Windows
 from ..models.caller import PLAIN
 from ..models.model import Model, Reply, Request
-from ...core.completions import without_thinking
 
 # The two ways of asking: for one summary, or for three hypotheses with their confidence and evidence.
 SUMMARY_SCHEME = "A"

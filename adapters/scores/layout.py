@@ -92,9 +92,14 @@ class ScoreLayout(Settings):
             check_choice("metric", self.metric, METRICS)
         self._check_combined()
 
+    @property
+    def compares_answers(self) -> bool:
+        """Whether the columns of scores hold answers, which are still to be scored."""
+        return bool(self.reference)
+
     def _check_combined(self) -> None:
         """Refuse an option that needs another. `evaluate` does this later, since a router may supply the other."""
-        if self.metric is not None and not self.reference:
+        if self.metric is not None and not self.compares_answers:
             raise InputError("--metric scores answers against --reference. For a column of scores, pass --score.")
         if self.propensity and not self.logged:
             raise InputError("--propensity is about a log of the system that ran. Pass --logged too.")
@@ -190,6 +195,9 @@ class Layout(PricedLayout):
     """Also what else each reply brings. An audit lacks these options, since only a plan of many systems uses them."""
 
     answer: Annotated[str | None, Option("Each reply's short answer, so that agreement is a signal.", "COL")] = None
+    agree_with: Annotated[
+        str | None, Option("With no labels: a reply scores 1 if it agrees with this system's.", "NAME")
+    ] = None
     signals: Annotated[Names, Option("Other numbers that a reply brings, such as a check's.")] = ()
     signal_cost: Annotated[str | None, Option("What it cost to work out a reply's --signals.", "COL")] = None
     latency: Annotated[str | None, Option("How long each call took. Default: latency_ms or the like.", "COL")] = None
@@ -204,8 +212,19 @@ class Layout(PricedLayout):
                 raise InputError(f"In --also, {name!r} needs a share above 0 and at most 1. It has {share:g}.")
         super().check()
 
+    @property
+    def compares_answers(self) -> bool:
+        """Under --agree-with, a --score other than the column of answers is a judge's."""
+        return bool(self.reference or (self.agree_with and not self.grades and self.score in (None, self.answer)))
+
     def _check_combined(self) -> None:
         super()._check_combined()
+        for option in ("reference", "logged", "repeat", "delta", "lower_is_better") if self.agree_with else ():
+            if getattr(self, option):
+                raise InputError(
+                    f"--agree-with compares one answer from each system with another's, so it cannot be combined with "
+                    f"--{option.replace('_', '-')}. Leave one of them out."
+                )
         if self.signal_cost and not self.signals:
             raise InputError("--signal-cost is the cost of --signals. Name them too.")
         for reply in self.reply_columns:

@@ -21,7 +21,11 @@ METRIC_COLUMN = "metric"
 
 def _metrics_of(frame: pd.DataFrame, layout: Layout) -> list[str]:
     """Return the metrics that the rows say their scores are of, or nothing if they do not say."""
-    if METRIC_COLUMN not in frame or layout.reference or METRIC_COLUMN in (layout.score, layout.system, layout.delta):
+    if (
+        METRIC_COLUMN not in frame
+        or layout.compares_answers
+        or METRIC_COLUMN in (layout.score, layout.system, layout.delta)
+    ):
         return []
     _, is_text = try_numbers(frame[METRIC_COLUMN])
     return list(dict.fromkeys(to_labels(frame[METRIC_COLUMN][is_text])))
@@ -72,7 +76,7 @@ def is_lower_better(runs: Sequence[Calls], layout: Layout, notes: Notes) -> bool
     The names of the scores decide nothing, but they may give a caution, as may a mix of metrics.
     """
     asked = layout.lower_is_better
-    if layout.reference:  # the columns hold answers, and the scores are the package's own
+    if layout.reference or layout.agree_with:  # the columns hold answers, and the scores are the package's own
         notes.add(direction_cautions([layout.metric or "exact match"], lower_is_better=asked))
         return asked
     columns = list(dict.fromkeys(name for calls in runs for name in calls.run.scores))

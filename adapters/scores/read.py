@@ -18,6 +18,7 @@ from ..answers.grading import is_right_answer
 from ..tables.files import FILE_COLUMN, OpenTable, Part, Sheet, Tabular, open_tables, stack, stated_repeat
 from ..tables.table import Column, release_memory
 from .advice import layout_advice
+from .agreement import with_agreement
 from .call_costs import further_cost_columns, with_prices, with_token_columns
 from .calls import DROPPED_EXAMPLES, FAILED_CALLS, Calls, lowest_score, read_calls, without_unscored
 from .features import complete_numbers, described
@@ -57,6 +58,8 @@ def _read(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> ScoreTab
     runs, examples, layout = read_runs(data, layout, needs, notes)
     for run in runs:
         check_metrics(run, layout)
+    if layout.agree_with:
+        runs = with_agreement(runs, layout, notes)
     lowest = lowest_score(runs, layout) if needs.lowest is None else needs.lowest
 
     def table_with(needs: Needs, notes: Notes) -> ScoreTable | PartialScores:
@@ -104,7 +107,7 @@ def columns_to_read(layout: Layout, needs: Needs) -> list[str]:
 
 
 def _unasked(layout: Layout, needs: Needs) -> list[str]:
-    return [*SELF_NAMING, *usual_reply_columns(layout, needs)]
+    return [*SELF_NAMING, *usual_reply_columns(layout, needs), *(["answer"] if layout.agree_with else [])]
 
 
 def _named(layout: Layout, needs: Needs) -> list[str]:
@@ -229,7 +232,7 @@ def _check_signals(calls: Sequence[CallColumns], layout: Layout) -> None:
     graded += given(layout.reference, *(own.label for own in calls))
     scores = [own.score for own in calls]
     for reply, name in (each for own in calls for each in own.replies.items()):
-        holds_answers = reply.option == "answer" and layout.reference
+        holds_answers = reply.option == "answer" and layout.compares_answers
         if reply.option in SIGNAL_OPTIONS and matches(graded if holds_answers else [*graded, *scores], name):
             raise InputError(
                 f"{name!r} is a reward column or the right answer. As --{reply.option.replace('_', '-')}, a cascade "

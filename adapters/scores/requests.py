@@ -63,7 +63,7 @@ def load_requests(
     """
     named = {reply.name: reply for reply in layout.reply_columns if reply.option in SIGNAL_OPTIONS}
     replies = [named.get(name, ReplyColumn(name if name in SIGNAL_OPTIONS else "signals", name)) for name in signals]
-    names = [*given(layout.id, layout.system), *wanted, *([STATUS] if ANSWER in signals else [])]
+    names = [*given(layout.id, layout.system, layout.group), *wanted, *([STATUS] if ANSWER in signals else [])]
     for reply in replies:
         names += [reply.column, *(name for system in given(*systems) for name in spellings(reply.column, system))]
     sheet = read(data, [], list(dict.fromkeys(names)), encoding=layout.encoding)
@@ -141,15 +141,16 @@ def _wide_signals(sheet: Sheet, replies: Sequence[ReplyColumn], systems: Sequenc
 def _with_examples(
     frame: pd.DataFrame, sheet: Sheet, layout: Layout, wanted: Sequence[str], notes: Notes
 ) -> pd.DataFrame:
-    """Return the wanted columns, from the examples' file where it has them."""
+    """Return the wanted columns, and any column of groups, from the examples' file where it has them."""
     joined = pd.DataFrame()
-    if layout.examples is not None and wanted:
+    if layout.examples is not None and (wanted or (layout.group and layout.id)):
         if layout.id is None:
             raise InputError("--examples is joined on the id, and this router was fitted without one. Use one file.")
         sheet.require(layout.id)
-        examples = read(layout.examples, [layout.id], wanted, encoding=layout.encoding)
+        examples = read(layout.examples, [layout.id], [*wanted, *given(layout.group)], encoding=layout.encoding)
         joined, _ = examples_rows(examples, frame[layout.id], notes)
     sheet.require(*(name for name in wanted if name not in joined))
+    wanted = [*wanted, *(name for name in given(layout.group) if name in joined or name in frame)]
     source = joined if len(joined) else frame
     cells = {name: (joined if name in joined else frame)[name].array for name in wanted}
     return pd.DataFrame(cells, index=source.index, copy=False)

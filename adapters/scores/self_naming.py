@@ -156,6 +156,9 @@ def _with_scores(layout: Layout, sheets: Sequence[Sheet], free: set[str]) -> Lay
             raise InputError(f"--base and --costly both name {layout.base!r}. Name one column for each.")
         layout = replace(layout, base=None, costly=None, score=layout.base)
     is_wide = layout.delta or any(name in sheet.frame for sheet in sheets for name in layout.named_systems)
+    has_answers = layout.answer or "score" not in free or all("answer" in sheet.frame for sheet in sheets)
+    if layout.agree_with and layout.compares_answers and has_answers and not (layout.score or is_wide):
+        layout = replace(layout, score=layout.answer or "answer", answer=layout.answer or "answer")
     if not layout.score and (layout.system or (not is_wide and "score" in free)):
         layout = replace(layout, score="score")
     if not (layout.score or layout.delta or layout.named_systems):

@@ -6,59 +6,61 @@ then Test, arXiv 2110.01052).
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.plans import outcomes
+from ...core.plans import Plan, outcomes
 from ...core.progress import track
 from ...core.records import Estimate
 from ..inference.intervals import mean_interval
 from ..inference.worst_case import MeanLimits
 from .goals import Goal, least_limit
-from .learned import Family
+from .learned import VARIANCE_FACTOR, Learner
 from .priced_systems import PricedSystems
 
 _SPENDS_BY_RATIO = 18
 _SPENDS_BY_DIFFERENCE = 12
 _HALVINGS = 3
-#: A gain below this share of the scores' range is rounding.
-_ROUNDING = 1e-9
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
     """What the plan that is tuned to `spend` does on held-out examples. `gain` is over a fixed mix of equal spend.
 
-    `calls` has the share of examples on which each system is called.
+    `calls` has the share of examples on which each system is called, and `protected` the share of each segment that
+    goes straight to the fallback.
     """
 
     spend: float
+    kind: str
     score: Estimate
     cost: Estimate
     gain: Estimate
     margins: list[MeanLimits]
     calls: tuple[float, ...]
+    protected: Floats | None
 
 
 class FixedSequenceTest:
-    """A family's plans at many spends. The goal has one-sided tests at the error rate `level`, and the rest `alpha`.
+    """A learner's plans at many spends. The goal has one-sided tests at the error rate `level`, and the rest `alpha`.
 
     `to_beat` is the merit of the best fixed plan that meets the goal.
     """
 
     def __init__(
-        self, family: Family, priced: PricedSystems, goal: Goal, *, alpha: float, level: float, to_beat: float
+        self, learner: Learner, priced: PricedSystems, goal: Goal, *, alpha: float, level: float, to_beat: float
     ) -> None:
-        self.family = family
+        self.learner = learner
         self._priced = priced
         self._scale = priced.table.scale.negated() if goal.lower_is_better else priced.table.scale
         self._goal = goal
         self._alpha = alpha
         self.level = level
         self._to_beat = to_beat
-        self.steps = [self._step(spend) for spend in track(_spends(priced, goal).tolist(), f"Judging {family.kind}s")]
+        spends = track(_spends(priced, goal).tolist(), f"Judging plans {learner.label}".strip())
+        self.steps = [self._step(spend) for spend in spends]
         for _ in range(_HALVINGS):
             self._refine()
 
@@ -72,31 +74,44 @@ class FixedSequenceTest:
         failed = [-1, *(at for at, limit in enumerate(limits) if limit < 0), len(limits)]
         start = max(at for at in failed if at < safest) + 1
         end = min(at for at in failed if at > safest)
-        return max(self.steps[start:end], key=self.merit)
+        learned = [step for step in self.steps[start:end] if step.kind != "mix"]  # fixed plans have their own tests
+        return max(learned, key=self.merit, default=None)
+
+    def refute(self, step: Step, margins: list[MeanLimits]) -> None:
+        """Give a step the margins that its saved rule was found to have, so that the test stops before it."""
+        self.steps[self.steps.index(step)] = replace(step, margins=margins)
 
     def merit(self, step: Step) -> float:
         """Return how good the step's plan is, if it meets the goal."""
         return self._goal.merit(step.score.estimate, step.cost.estimate)
 
-    def beats_the_mix(self, step: Step, times_the_rows: float = 1.0) -> bool:
-        """Return whether the step's plan is shown to score more than the best fixed mix of equal spend."""
-        gain = step.gain
-        lower_limit = gain.estimate - (gain.estimate - gain.ci[0]) / math.sqrt(times_the_rows)
-        return lower_limit > _ROUNDING * self._priced.score_range
+    def held_out(self, spend: float, protected: Floats | None = None) -> tuple[Plan, Floats | None]:
+        """Return the held-out plan at the spend, and the share of each segment that it has to protect."""
+        plan = self.learner.held_out(spend, self.level)
+        floor = self._goal.segments
+        if floor is None:
+            return plan, None
+        if protected is None:
+            protected = floor.least_protection(self._priced, outcomes(self._priced.table, plan).score, self.level)
+        return floor.protecting(self._priced, plan, protected), protected
 
     def _step(self, spend: float) -> Step:
         priced = self._priced
-        held_out = self.family.held_out(spend)
+        held_out, protected = self.held_out(spend)
         plan = outcomes(priced.table, held_out)
         gains = priced.over_best_mix(plan)
-        variance = self.family.variance_factor * mean_interval(gains, priced.groups, self._alpha).se ** 2
+        variance = VARIANCE_FACTOR * mean_interval(gains, priced.groups, self._alpha).se ** 2
+        goes_on = any(len(route) > 1 for route in held_out.by_route)
+        reads_request = self.learner.predictions is not None or protected is not None
         return Step(
             spend=spend,
+            kind="cascade" if goes_on else "router" if reads_request else "mix",
             score=mean_interval(plan.score, priced.groups, self._alpha).within(*self._scale),
             cost=mean_interval(plan.cost, priced.groups, self._alpha).within(0.0, math.inf),
             gain=mean_interval(gains, priced.groups, self._alpha, least_variance=variance),
-            margins=self._goal.margins(priced, plan),
+            margins=self._goal.margins(priced, plan, protected),
             calls=tuple(held_out.calls.mean(axis=0).tolist()),
+            protected=protected,
         )
 
     def _refine(self) -> None:
@@ -113,7 +128,7 @@ class FixedSequenceTest:
 
 def _spends(priced: PricedSystems, goal: Goal) -> Floats:
     """Return rising spends, from the cheapest system's cost to the best one's or the reference's."""
-    least = float(priced.mean_costs.min())
+    least = float(priced.mean_costs[priced.allowed].min())
     most = float(max(priced.mean_costs[priced.best], priced.mean_costs[goal.reference]))
     if most <= least:  # the best system is also the cheapest, but a router may still gain by the others
         most = float(priced.mean_costs.max())

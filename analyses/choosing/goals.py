@@ -8,10 +8,12 @@ from typing import ClassVar
 
 import numpy as np
 
+from ...core.arrays import Floats
 from ...core.plans import Outcomes
 from ...core.records import Estimate
 from ...core.summary import summarise
 from ..inference.worst_case import MeanLimits
+from .limits import Limit, SegmentFloor, lead_range
 from .priced_systems import PricedSystems
 
 #: A more complex plan must do better by this share of the reference's cost, or of the range of the systems' scores.
@@ -24,7 +26,8 @@ class Goal(ABC):
 
     With `lower_is_better`, the user's scores are losses, and the table holds them with their sign turned. A goal that
     compares a plan with the reference must also be met against the `rivals`, any of which may truly be the best system.
-    All those tests have to pass, so their number needs no allowance.
+    The plan must keep any `limits`, and any floor for its `segments`, too. All those tests have to pass, so their
+    number needs no allowance.
     """
 
     name: ClassVar[str]
@@ -33,10 +36,25 @@ class Goal(ABC):
     reference: int
     lower_is_better: bool = False
     rivals: tuple[int, ...] = ()
+    limits: tuple[Limit, ...] = ()
+    segments: SegmentFloor | None = None
+
+    def margins(self, priced: PricedSystems, plan: Outcomes, protected: Floats | None = None) -> list[MeanLimits]:
+        """Return the means that must all be at least zero for the plan to meet the goal, within its limits.
+
+        `protected` has the share of each segment that the plan is known to send to the fallback.
+        """
+        of_segments = [] if self.segments is None else self.segments.margins(priced, plan, protected)
+        return [*self.own_margins(priced, plan), *(each.margin(priced, plan) for each in self.limits), *of_segments]
 
     @abstractmethod
-    def margins(self, priced: PricedSystems, plan: Outcomes) -> list[MeanLimits]:
-        """Return the means that must all be at least zero for the plan to meet the goal."""
+    def own_margins(self, priced: PricedSystems, plan: Outcomes) -> list[MeanLimits]:
+        """Return those of the goal itself."""
+
+    def meanwhile(self, priced: PricedSystems, alpha: float) -> int:
+        """Return the system to use if no plan is shown to meet the goal: by default, the one that comes closest."""
+        closest = [min(each.mean for each in self.own_margins(priced, priced.systems[at])) for at in priced.allowed]
+        return int(priced.allowed[np.argmax(closest)])
 
     def margin(
         self, priced: PricedSystems, plan: Outcomes, alpha: float, *, share_seen: float | None = None
@@ -69,9 +87,14 @@ class Keep(Goal):
 
     name = "keep"
 
-    def margins(self, priced: PricedSystems, plan: Outcomes) -> list[MeanLimits]:
+    def own_margins(self, priced: PricedSystems, plan: Outcomes) -> list[MeanLimits]:
         share = 1 / self.target if self.lower_is_better else self.target
         return [_lead(priced, plan, other, share=share) for other in self._compared_with]
+
+    def meanwhile(self, priced: PricedSystems, alpha: float) -> int:
+        """Return the dearest system that may be best, since a cheap one may lead by luck."""
+        may_be_best = [at for at in priced.may_be_best(alpha) if at not in priced.excluded]
+        return max(may_be_best, key=lambda at: priced.mean_costs[at], default=priced.best)
 
 
 @dataclass(frozen=True)
@@ -80,7 +103,7 @@ class Quality(Goal):
 
     name = "quality"
 
-    def margins(self, priced: PricedSystems, plan: Outcomes) -> list[MeanLimits]:
+    def own_margins(self, priced: PricedSystems, plan: Outcomes) -> list[MeanLimits]:
         least = -self.target if self.lower_is_better else self.target
         low, high = priced.possible_scores
         return [MeanLimits.of(plan.score - least, priced.groups, lowest=low - least, highest=high - least)]
@@ -92,7 +115,7 @@ class Spend(Goal):
 
     name = "spend"
 
-    def margins(self, priced: PricedSystems, plan: Outcomes) -> list[MeanLimits]:
+    def own_margins(self, priced: PricedSystems, plan: Outcomes) -> list[MeanLimits]:
         unspent = -plan.cost + self.target
         if plan.shares is not None and (priced.cost_tails[plan.shares > 0] == 1).all():  # the prices are fixed
             return [MeanLimits(summarise(unspent).bounds[1])]
@@ -111,11 +134,16 @@ class Worth(Goal):
 
     name = "worth"
 
-    def margins(self, priced: PricedSystems, plan: Outcomes) -> list[MeanLimits]:
+    def own_margins(self, priced: PricedSystems, plan: Outcomes) -> list[MeanLimits]:
         return [_lead(priced, plan, other, worth=self.target) for other in self._compared_with]
 
     def merit(self, score: float, cost: float) -> float:
         return self.target * score - cost
+
+    def meanwhile(self, priced: PricedSystems, alpha: float) -> int:
+        """Return the system that earns most, since the worth already prices the risk."""
+        earnings = self.target * priced.mean_scores - priced.mean_costs
+        return int(priced.allowed[earnings[priced.allowed].argmax()])
 
 
 GOALS: dict[str, type[Goal]] = {goal.name: goal for goal in (Keep, Quality, Spend, Worth)}
@@ -136,13 +164,10 @@ def _lead(
     if shared_calls == 1:  # a system keeps all of its own score
         return MeanLimits(max(summarise(lead).mean, 0.0))
 
-    ends = [-math.inf, math.inf]
-    if all(map(math.isfinite, priced.possible_scores)):
-        possible = np.array(priced.possible_scores)
-        ends = (np.sort((shared_calls - share) * possible) + (1 - shared_calls) * possible).tolist()
-        if worth is not None:
-            ends = [worth * end + summarise(saved).mean for end in ends]
-    limits = MeanLimits.of(lead, priced.groups, lowest=ends[0], highest=ends[1], changes=changes)
+    low, high = lead_range(priced.possible_scores, share, shared_calls)
+    if worth is not None and math.isfinite(low):
+        low, high = (worth * end + summarise(saved).mean for end in (low, high))
+    limits = MeanLimits.of(lead, priced.groups, lowest=low, highest=high, changes=changes)
     if worth is None:
         return limits
     # A runaway call to the system itself costs both sides alike, so only the plan's other calls can lose by one.

@@ -18,7 +18,7 @@ _PARTS = 100
 
 def contenders(priced: PricedSystems, spend: float, alpha: float) -> int:
     """Return how many systems are not shown to be a worse buy than those of the best fixed mix at this spend."""
-    gains = [priced.over_best_mix(each, spend) for each in priced.systems]
+    gains = [priced.over_best_mix(priced.systems[at], spend) for at in priced.allowed]
     return sum(not mean_interval(gain, priced.groups, alpha / len(gains)).negative for gain in gains)
 
 
@@ -31,13 +31,17 @@ class Mixes:
 
     @cached_property
     def margins(self) -> list[list[MeanLimits]]:
-        """Each system's margins, if it is used alone."""
-        return [self.goal.margins(self.priced, each) for each in self.priced.systems]
+        """Each allowed system's margins, if it is used alone."""
+        return [self.goal.margins(self.priced, self.priced.systems[at]) for at in self.priced.allowed]
+
+    @property
+    def _alone(self) -> Floats:
+        """(allowed, k) the shares of each allowed system alone."""
+        return np.eye(len(self.priced.systems))[self.priced.allowed]
 
     def best_single(self, level: float, times_the_rows: float = 1.0) -> Floats | None:
         """Return the shares (k,) of the best system that meets the goal alone, if any does."""
-        alone = np.eye(len(self.margins))
-        return self._best(alone[self._limits(level, times_the_rows).min(axis=1) >= 0])
+        return self._best(self._alone[self._limits(level, times_the_rows).min(axis=1) >= 0])
 
     def best_mix(self, level: float, times_the_rows: float = 1.0) -> Floats | None:
         """Return the shares (k,) of the best mix of two systems that meets the goal.
@@ -70,16 +74,12 @@ class Mixes:
         """Return how many systems may or may not meet the goal alone, of those with more merit than `to_beat`."""
         level = alpha / len(self.margins)
         count = 0
-        for margins, score, cost in zip(self.margins, self.priced.mean_scores, self.priced.mean_costs, strict=True):
-            if self.goal.merit(score, cost) > to_beat:
+        for margins, shares in zip(self.margins, self._alone, strict=True):
+            if self._standing(shares)[0] > to_beat:
                 shown_to_meet = least_limit(margins, level) >= 0
                 shown_to_miss = any(each.upper(level) < 0 for each in margins)
                 count += not (shown_to_meet or shown_to_miss)
         return count
-
-    def nearest(self) -> int:
-        """Return the system that comes closest to the goal."""
-        return int(np.argmax([min(each.mean for each in margins) for margins in self.margins]))
 
     def _limits(self, level: float, times_the_rows: float) -> Floats:
         """Return (k, m) the lower limit of each system's margins."""
@@ -87,9 +87,9 @@ class Mixes:
 
     def _mixes_passing_on_mixed_limits(self, limits: Floats) -> Floats:
         """Return (any, k) for each pair of systems, the two outermost mixes whose mixed `limits` (k, m) pass."""
-        alone = np.eye(len(limits))
+        alone = self._alone
         steps = np.arange(_PARTS + 1) / _PARTS
-        found = [np.empty((0, len(limits)))]
+        found = [alone[:0]]
         for first in range(len(limits)):
             mixed = np.multiply.outer(steps, limits[:first]) + np.multiply.outer(1 - steps, limits[[first]])
             passes = mixed.min(axis=2) >= 0

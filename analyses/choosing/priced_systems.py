@@ -28,10 +28,17 @@ class PricedSystems:
     """A score table with costs. Means and outcomes are over every example, even if the table is streamed.
 
     `mixed_between` names the systems that fixed mixes must use, from the cheapest up, where they are not the best ones.
+    No plan may call the `excluded` ones.
     """
 
     table: ScoreTable
     mixed_between: tuple[int, ...] = ()
+    excluded: tuple[int, ...] = ()
+
+    @cached_property
+    def allowed(self) -> Ints:
+        """The systems that a plan may call."""
+        return np.setdiff1d(np.arange(len(self.table.systems)), self.excluded)
 
     @property
     def costs(self) -> Floats:
@@ -107,7 +114,7 @@ class PricedSystems:
 
     def may_be_best(self, alpha: float) -> tuple[int, ...]:
         """Return the systems that are not shown to score less than the best one here, at this error rate for each."""
-        leader = self.systems[self.best].score
+        leader = self.systems[self.leader].score
         behind = [
             cautious_interval(each.score - leader, self.groups, 2 * alpha, span=self.score_range).negative
             for each in self.systems
@@ -117,11 +124,17 @@ class PricedSystems:
     @cached_property
     def hull(self) -> list[int]:
         """The systems that the best fixed mixes use, from the cheapest to the best."""
-        return list(self.mixed_between or upper_hull(self.mean_costs, self.mean_scores))
+        corners = upper_hull(self.mean_costs[self.allowed], self.mean_scores[self.allowed])
+        return list(self.mixed_between or self.allowed[corners].tolist())
+
+    @property
+    def leader(self) -> int:
+        """The system with the highest mean score, even if it is excluded, and of several the cheapest."""
+        return upper_hull(self.mean_costs, self.mean_scores)[-1]
 
     @property
     def best(self) -> int:
-        """The system with the highest mean score, and of several the cheapest."""
+        """The leader of the systems that a plan may call."""
         return self.hull[-1]
 
     def best_mix(self, spend: float) -> tuple[Floats, float]:

@@ -8,14 +8,16 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.plans import Plan, fixed_mix
+from ...core.records import Estimate
 from .fixed_sequence import FixedSequenceTest, Step
-from .goals import Goal, Keep, Worth
-from .learned import Family
+from .goals import Goal
+from .learned import Learner
 from .mixes import Mixes, contenders
 from .priced_systems import PricedSystems
 
-#: Judging on held-out folds takes out some of the luck of the systems that are picked, but not all of it.
-_RIVALS_LEFT = 1 / 3
+#: The share of alpha that learned plans are tested at. Held-out folds take out most of the luck of a fit, but not all,
+#: and a fixed plan may be picked instead.
+_LEARNED_SHARE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +32,13 @@ class Pick:
     sequence: FixedSequenceTest | None = None
     step: Step | None = None
 
-    def plan(self, priced: PricedSystems) -> Plan:
-        """Return its plan for the examples, held out if it is learned."""
+    def plan(self, priced: PricedSystems, protected: Floats | None = None) -> Plan:
+        """Return its plan for the examples, held out if it is learned, with any other shares `protected`."""
         if self.shares is not None:
             return fixed_mix(priced.table, self.shares)
         assert self.sequence is not None
         assert self.step is not None
-        return self.sequence.family.held_out(self.step.spend)
+        return self.sequence.held_out(self.step.spend, protected)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,7 @@ class Selection:
         alpha: the chance that the picked plan may have of missing the goal.
         level: the error rate at which fixed plans are tested, which allows for picking their systems.
         sequences: the learned plans, in order of complexity.
+        signals: the test of whether each one has learned anything. None if it has nothing to learn from.
     """
 
     priced: PricedSystems
@@ -55,9 +58,15 @@ class Selection:
     alpha: float
     level: float
     sequences: Sequence[FixedSequenceTest] = ()
+    signals: Sequence[Estimate | None] = ()
+
+    def real(self, times_the_rows: float = 1.0) -> list[FixedSequenceTest]:
+        """Return the learned plans that may be picked."""
+        pairs = zip(self.sequences, self.signals, strict=True)
+        return [sequence for sequence, signal in pairs if _is_real(signal, times_the_rows)]
 
     def candidates(self, times_the_rows: float = 1.0) -> list[Pick]:
-        """Return the best plan of each kind that is shown to meet the goal, and if it is learned, to beat a mix.
+        """Return the best plan that is shown to meet the goal: of one system, of two, and of each real learner.
 
         With infinitely many times the rows, they are the plans that meet the goal by their estimates alone.
         """
@@ -66,12 +75,9 @@ class Selection:
         found = [self._fixed(kind, shares) for kind, shares in fixed.items() if shares is not None]
         if len(found) == 2 and self.merit(found[1]) <= self.merit(found[0]):
             found.pop()
-        for sequence in self.sequences:
-            step = sequence.best(times_the_rows)
-            if step is not None and sequence.beats_the_mix(step, 1 if math.isinf(times_the_rows) else times_the_rows):
-                found.append(
-                    Pick(sequence.family.kind, step.score.estimate, step.cost.estimate, sequence=sequence, step=step)
-                )
+        for sequence in self.real(times_the_rows):
+            if step := sequence.best(times_the_rows):
+                found.append(Pick(step.kind, step.score.estimate, step.cost.estimate, sequence=sequence, step=step))
         return found
 
     def pick(self, times_the_rows: float = 1.0) -> Pick:
@@ -79,7 +85,7 @@ class Selection:
         candidates = self.candidates(times_the_rows)
         if not candidates:
             alone = np.eye(len(self.priced.systems))
-            return replace(self._fixed("single", alone[self._meanwhile()]), meets_goal=False)
+            return replace(self._fixed("single", alone[self.goal.meanwhile(self.priced, self.alpha)]), meets_goal=False)
 
         chosen = candidates[0]
         for more_complex in candidates[1:]:
@@ -94,7 +100,9 @@ class Selection:
 
     def interval_level(self, pick: Pick) -> float:
         """Return the error rate of the plan's two-sided intervals, which are never narrower than plain ones."""
-        return min(self.alpha, 2 * (self.level if pick.sequence is None else pick.sequence.level))
+        if pick.sequence is None:
+            return min(self.alpha, 2 * self.level)
+        return min(_LEARNED_SHARE * self.alpha, 2 * pick.sequence.level)
 
     def merit(self, pick: Pick) -> float:
         """Return how good the plan is, if it meets the goal."""
@@ -107,39 +115,33 @@ class Selection:
     def _is_clearly_better(self, pick: Pick, other: Pick) -> bool:
         return self.merit(pick) > self.merit(other) + self.goal.least_step(self.priced)
 
-    def _meanwhile(self) -> int:
-        """Return the system to use if none is shown to meet the goal.
-
-        To keep a share of the best, it is the dearest that may be best, since a cheap one may lead by luck. Under a
-        worth, which already prices that risk, it is the one that earns most.
-        """
-        if isinstance(self.goal, Worth):
-            return int(np.argmax(list(map(self.goal.merit, self.priced.mean_scores, self.priced.mean_costs))))
-        if isinstance(self.goal, Keep):
-            return max(self.priced.may_be_best(self.alpha), key=lambda at: self.priced.mean_costs[at])
-        return self.mixes.nearest()
-
     def _fixed(self, kind: str, shares: Floats) -> Pick:
         return Pick(
             kind, float(self.priced.mean_scores @ shares), float(self.priced.mean_costs @ shares), shares=shares
         )
 
 
-def select(priced: PricedSystems, goal: Goal, families: Sequence[Family], alpha: float) -> Selection:
-    """Judge the fixed plans, and then each family of learned ones.
+def select(priced: PricedSystems, goal: Goal, learners: Sequence[Learner], alpha: float) -> Selection:
+    """Judge the fixed plans, and then each learner's.
 
     The promise is one-sided, and all of `alpha` goes to that side. It is split between the systems whose luck could
     make a plan seem to meet the goal (Bonferroni): those that could join a mix near the chosen spend, or those that
-    could pass alone. For learned plans it is split between their kinds.
+    could pass alone. For learned plans it is split between the learners, and between the goal and its limits, each of
+    which they are tuned to.
     """
     mixes = Mixes(priced, goal)
     lax = Selection(priced, goal, mixes, alpha, level=alpha)
-    strict = replace(lax, level=alpha / len(priced.systems))
+    strict = replace(lax, level=alpha / len(priced.allowed))
     pairs = contenders(priced, lax.pick().cost, alpha) - 1
     fixed = replace(lax, level=alpha / max(pairs, mixes.in_doubt(alpha, strict.best_merit()), 1))
     to_beat = fixed.best_merit()
-    level = alpha / max(_RIVALS_LEFT * (len(priced.systems) - 1), len(families), 1)
-    sequences = [
-        FixedSequenceTest(family, priced, goal, alpha=alpha, level=level, to_beat=to_beat) for family in families
-    ]
-    return replace(fixed, sequences=sequences)
+    promises = 1 + len(goal.limits) + (goal.segments is not None)
+    learning = sum(each.kind != "mix" for each in learners)
+    signals = [None if each.kind == "mix" else each.signal(2 * alpha / learning) for each in learners]
+    level = _LEARNED_SHARE * alpha / promises / max(sum(map(_is_real, signals)), 1)
+    sequences = [FixedSequenceTest(each, priced, goal, alpha=alpha, level=level, to_beat=to_beat) for each in learners]
+    return replace(fixed, sequences=sequences, signals=signals)
+
+
+def _is_real(signal: Estimate | None, times_the_rows: float = 1.0) -> bool:
+    return signal is None or signal.estimate > (signal.estimate - signal.ci[0]) / math.sqrt(times_the_rows)

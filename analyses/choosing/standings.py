@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...core.plans import single
 from ...core.records import Estimate
 from ..effects.mean import SystemSummary, system_summaries
 from ..inference.intervals import cautious_interval, mean_interval
+from .breakdown import p95_latency
 from .goals import Goal
 from .priced_systems import PricedSystems
 
@@ -21,6 +23,8 @@ class Standing(SystemSummary):
         dominated_by: the best system that costs no more and scores no worse on these examples, if there is one.
         shown_dominated: whether that system is shown to score better, allowing for all pairs.
         on_frontier: whether some best fixed mix uses it.
+        excluded: whether no plan may call it.
+        p95: the time that one of its calls in twenty exceeds, if that is known.
     """
 
     difference: Estimate | None
@@ -28,6 +32,8 @@ class Standing(SystemSummary):
     dominated_by: str | None
     shown_dominated: bool
     on_frontier: bool
+    excluded: bool = False
+    p95: Estimate | None = None
 
 
 def standings(priced: PricedSystems, goal: Goal, alpha: float, *, reference_was_named: bool) -> tuple[Standing, ...]:
@@ -60,6 +66,8 @@ def standings(priced: PricedSystems, goal: Goal, alpha: float, *, reference_was_
                 dominated_by=None if better is None else table.systems[better],
                 shown_dominated=better is not None and lead(better, system, of_any_pair).positive,
                 on_frontier=system in priced.hull,
+                excluded=system in priced.excluded,
+                p95=p95_latency(priced, single(table, system), alpha),
             )
         )
     return tuple(found)
@@ -69,4 +77,5 @@ def _dominating(priced: PricedSystems, system: int) -> int | None:
     extra_score = priced.mean_scores - priced.mean_scores[system]
     extra_cost = priced.mean_costs - priced.mean_costs[system]
     dominates = (extra_score >= 0) & (extra_cost <= 0) & ((extra_score > 0) | (extra_cost < 0))
+    dominates[list(priced.excluded)] = False
     return int(np.argmax(np.where(dominates, extra_score, -1))) if dominates.any() else None

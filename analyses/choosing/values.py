@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ...core.arrays import Ints
 from ...core.plans import Outcomes
 from ...core.records import Estimate, Record
+from ...core.scores import ScoreTable
 from ...core.summary import Values, summarise
 from ..effects.mean import mean_cost, mean_score
 from ..inference.worst_case import MeanLimits
@@ -36,17 +37,29 @@ def plan_value(
     """Return the value of a plan beside the `reference` system, from what it scores and costs on each example."""
     table, groups = priced.table, priced.groups
     alone = priced.systems[reference]
-    part, whole = (0.0 - alone.score, 0.0 - plan.score) if table.lower_is_better else (plan.score, alone.score)
-    kept = ratio(part, whole, groups, alpha, share_seen)
     saved = alone.cost - plan.cost
     saving = ratio(saved, alone.cost, groups, alpha, share_seen)
     return PlanValue(
         score=mean_score(table, plan.score, alpha, share_seen),
         cost=mean_cost(table, plan.cost, alpha, share_seen),
-        kept=kept.within(0.0, math.inf) if kept is not None and table.scale.low == 0 else kept,
+        kept=kept_share(table, plan.score, alone.score, groups, alpha, share_seen),
         saving=None if saving is None else saving.within(-math.inf, 1.0),
         dollars_saved=MeanLimits.of(saved, groups).interval(alpha, share_seen),
     )
+
+
+def kept_share(
+    table: ScoreTable,
+    own: Values,
+    reference: Values,
+    groups: Ints | None,
+    alpha: float,
+    share_seen: float | None = None,
+) -> Estimate | None:
+    """Return the `kept` of a `PlanValue`, from a plan's scores (n,) and the reference's on some of the table's rows."""
+    part, whole = (0.0 - reference, 0.0 - own) if table.lower_is_better else (own, reference)
+    kept = ratio(part, whole, groups, alpha, share_seen)
+    return kept.within(0.0, math.inf) if kept is not None and table.scale.low == 0 else kept
 
 
 def ratio(

@@ -51,7 +51,7 @@ def choose_candidates(
     if policies is None:
         return _default_candidates(views, weights)
     chosen = []
-    for name, given in _by_name(policies).items():
+    for name, given in by_name(policies).items():
         policy = as_policy(given, seed)
         view = views.for_policy(policy)
         if view is None:
@@ -75,7 +75,7 @@ def _default_candidates(views: Views, weights: Mapping[str, float]) -> tuple[lis
     return chosen, too_fine
 
 
-def _by_name(policies: Any) -> dict[str, Any]:
+def by_name(policies: Any) -> dict[str, Any]:
     """Return what the user passed by name. An object that has none is called after its class."""
     if isinstance(policies, Mapping):
         return {str(name): policy for name, policy in policies.items()}

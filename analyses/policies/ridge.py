@@ -67,12 +67,19 @@ class Ridge(Policy):
         return LinearModel(weights=weights, intercept=float(delta.mean() - centre @ weights))
 
     def weights(self, gram: Floats, moments: Floats, sum_of_squares: Any, rows: int) -> Floats:
-        """Return the weights (d,), from X'X (d, d), X'y (d,) and y'y of that many centred rows."""
+        """Return the weights (d,), from X'X (d, d), X'y (d,) and y'y of that many centred rows.
+
+        With X'y (d, b) and y'y (b,), each of b outcomes gets its own penalty and its own column of weights.
+        """
+        basis, inverse = self.inverses(gram, moments.reshape(len(gram), -1), np.atleast_1d(sum_of_squares), rows)
+        return np.asarray(basis @ (inverse * (basis.T @ moments).reshape(inverse.shape))).reshape(moments.shape)
+
+    def inverses(self, gram: Floats, moments: Floats, sum_of_squares: Floats, rows: int) -> tuple[Floats, Floats]:
+        """Return the eigenvectors of X'X (d, d), and 1 / (s + p) under the penalty of each of b outcomes (d, b)."""
         row_count = np.array([rows], dtype=np.float64)
         eigenvalues, basis = _eigen(gram)
         tables = _penalty_tables(eigenvalues, self._penalties(row_count), row_count)
-        rotated = _solve(np, (basis.T @ moments)[:, None], np.array([sum_of_squares]), tables)
-        return np.asarray(basis @ rotated[:, 0])
+        return basis, _best_inverse(np, basis.T @ moments, sum_of_squares, tables)
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
         # Ridge ignores rotations. Rotating in double precision keeps near-collinear features apart in single.
@@ -141,10 +148,10 @@ def _penalty_tables(eigenvalues: Floats, penalties: Floats, rows: Floats) -> _Pe
     )
 
 
-def _solve(xp: ArrayModule, moments: Any, sum_of_squares: Any, tables: _PenaltyTables) -> Any:
-    """Return the best penalty's weights (d, batch) in the eigenbasis, from X'y there (d, batch) and y'y (batch,)."""
+def _best_inverse(xp: ArrayModule, moments: Any, sum_of_squares: Any, tables: _PenaltyTables) -> Any:
+    """Return the best penalty's `inverse` (d, batch), from X'y in the eigenbasis (d, batch) and y'y (batch,)."""
     gcv = (sum_of_squares[None, :] - tables.error_cut @ moments**2) * tables.gcv_factor[:, None]
-    return tables.inverse[xp.argmin(gcv, axis=0)].T * moments
+    return tables.inverse[xp.argmin(gcv, axis=0)].T
 
 
 class _FoldFits(NamedTuple):
@@ -197,9 +204,9 @@ class _RidgeRefit:
         moments = uncentred_moments - self.training_centre[..., None] * training_sum[:, None]
 
         rotated_moments = einsum("kde,kdb->keb", self.basis, moments)
-        rotated_weights = jax.vmap(partial(_solve, jnp))(rotated_moments, sum_of_squares, self.tables)
+        inverse = jax.vmap(partial(_best_inverse, jnp))(rotated_moments, sum_of_squares, self.tables)
         return _FoldFits(
-            weights=einsum("kde,keb->kdb", self.basis, rotated_weights),
+            weights=einsum("kde,keb->kdb", self.basis, inverse * rotated_moments),
             training_mean=training_sum / self.training_rows,
             fold_moments=fold_moments,
             fold_sums=fold_sums,

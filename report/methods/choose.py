@@ -7,7 +7,7 @@ from ...core.records import Provenance
 from ...core.wording import joined
 from ...studies.choose.result import ChoiceResult, GoalAsked
 from . import data
-from .paragraph import LEARN_THEN_TEST, ROUTERBENCH, Methods, methods_of
+from .paragraph import CASCADE_ROUTING, LEARN_THEN_TEST, ROUTERBENCH, Methods, methods_of
 
 
 def methods(result: ChoiceResult) -> Methods:
@@ -28,6 +28,8 @@ def sentences(result: ChoiceResult) -> Iterator[str]:
     yield from data.estimation(result.design, provenance)
     yield f"{_costs(provenance)}, and are reported for {result.volume:,.0f} requests."
     yield f"We sought the plan {_aim(result.goal)}."
+    if limits := [each.words for each in result.limits if len(each.options) == 1]:
+        yield f"At the same time it had to {joined(limits)}."
     if result.goal.name in ("keep", "worth") and result.goal.rivals:
         yield (
             f"Because the best system is not known, a plan had to meet this goal against {result.goal.reference}, "
@@ -41,7 +43,8 @@ def sentences(result: ChoiceResult) -> Iterator[str]:
     )
     if any(point.kind != "mix" for point in result.frontier):
         yield (
-            "Learned plans were fitted and judged on separate folds, and were tested in a fixed order from the safest "
+            f"Learned plans were fitted backwards from their last step ({CASCADE_ROUTING}), and judged on separate "
+            "folds. They were tested in a fixed order from the safest "
             f"onwards, stopping at the first failure ({LEARN_THEN_TEST})."
         )
     if result.groups:
@@ -81,7 +84,8 @@ def _aim(goal: GoalAsked) -> str:
 def _candidates(result: ChoiceResult) -> Iterator[str]:
     kinds = {point.kind for point in result.frontier}
     candidates = ["each system alone", f"fixed random mixes of systems ({ROUTERBENCH})"]
-    if "router" in kinds:
+    has_features = any(result.provenance.settings.get(name) for name in ("features", "categorical", "text"))
+    if "router" in kinds or ("cascade" in kinds and has_features):
         candidates.append(f"routers that predict each system's score and cost from {data.features(result.provenance)}")
     if "cascade" in kinds:
         candidates.append("cascades that decide from a reply whether to pay for another")

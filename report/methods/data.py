@@ -59,6 +59,8 @@ def scoring(provenance: Provenance) -> Iterator[str]:
     if settings.get("reference"):
         metric = settings.get("metric") or "match"
         yield f"Each answer was scored by {METRICS.get(metric, f'the metric {metric}')}."
+    if name := settings.get("agree_with"):
+        yield f"There were no labels: each reply was scored by its agreement with the reply of {name}."
     if settings.get("repeat"):
         yield "Repeated runs of the same call were averaged."
     if settings.get("lower_is_better"):

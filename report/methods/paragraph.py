@@ -74,6 +74,14 @@ LEARN_THEN_TEST = Work(
     "Learn then Test: Calibrating Predictive Algorithms to Achieve Risk Control",
     "arXiv:2110.01052",
 )
+CASCADE_ROUTING = Work(
+    "dekoninck2025",
+    "Dekoninck et al.",
+    2025,
+    "Jasper Dekoninck and Maximilian Baader and Martin Vechev",
+    "A Unified Approach to Routing and Cascading for LLMs",
+    "arXiv:2410.10347",
+)
 RANK_BIASED_OVERLAP = Work(
     "webber2010",
     "Webber, Moffat and Zobel",

@@ -37,7 +37,7 @@ class _Sentence(NamedTuple):
 
 
 def _if_set(name: str, text: str) -> _Sentence:
-    return _Sentence(text, lambda settings: settings[name] is not None)
+    return _Sentence(text, lambda settings: settings.get(name) is not None)
 
 
 def _if_any(name: str, text: str) -> _Sentence:
@@ -77,6 +77,14 @@ _SENTENCES: Mapping[str, Sequence[_Sentence]] = {
             "times its mean.",
         ),
         _if_set("confidence", "Each answer had a confidence, whose correlation with its luck was {confidence}."),
+        _if_set("answers", "Each system picked its answer from {answers} options."),
+        _if_set("length", "A reply's shortness had a correlation of {length} with its luck."),
+        _if_set("checker", "A paid check of each reply had a correlation of {checker} with its score."),
+        _if_set(
+            "segments", "There were {segments} segments, and the cheapest system lost {segment_harm} on the smallest."
+        ),
+        _if_set("latency", "Latencies were lognormal, with a mean of {latency} ms for the cheapest system."),
+        _if_set("tradeoff", "On a second metric, cheaper systems lost up to {tradeoff}."),
         _if_any("cost_spread", "The costs of calls were lognormal, with a sigma of {cost_spread}."),
         _Sentence(_GROUPS, lambda settings: settings["group_size"] > 1),
         _if_set("logging", "The data were a log of one system a request, with a share of {exploration} at random."),

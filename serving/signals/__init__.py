@@ -1,4 +1,4 @@
-"""What a reply shows, by which a plan stops or goes on. Each built-in signal is a file here, and a line of `SIGNALS`."""
+"""What a reply shows, by which a plan stops or goes on. A built-in signal is a file here, named in `SIGNALS`."""
 
 from . import agreement, confidence, length
 from .signal import Signal

@@ -1,28 +1,14 @@
 """Whether a reply's short answer agrees with those of the systems that were called before it."""
 
-import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from ...core.answers import answer_key
 from ...core.arrays import Floats
 from ...core.completions import text_of, without_thinking
 from .signal import Signal
-
-_TRAILING_ZEROS = re.compile(r"(-?\d+)(?:\.0+|(\.\d*[1-9])0+)")
-
-
-def answer_key(text: str) -> str:
-    """Return what two answers must share to agree. An empty one agrees with nothing.
-
-    >>> answer_key(" Oslo. "), answer_key("3.0"), answer_key("0.50")
-    ('oslo', '3', '0.5')
-    """
-    plain = unicodedata.normalize("NFKC", text).casefold().strip().removesuffix(".").strip()
-    number = _TRAILING_ZEROS.fullmatch(plain)
-    return plain if number is None else number[1] + (number[2] or "")
 
 
 def short_answer(completion: Mapping[str, Any], layout: Mapping[str, Any]) -> str | None:

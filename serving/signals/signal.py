@@ -35,7 +35,7 @@ def ranks(values: Floats, knots: Floats) -> Floats:
     """Return (n, 3) the last reply's rank among the `knots`, as a bent line. Only a signal's order matters."""
     last = ordered(values[:, -1])
     rank = (knots.searchsorted(last) + knots.searchsorted(last, side="right")) / (2 * len(knots))
-    return np.maximum(rank[:, None] - _BENDS, 0)
+    return np.asarray(np.maximum(rank[:, None] - _BENDS, 0))
 
 
 @dataclass(frozen=True)

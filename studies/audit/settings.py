@@ -1,7 +1,6 @@
 """The options of an audit."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from ...adapters.scores.layout import Needs, PricedLayout
 from ...core.errors import InputError, check_choice, check_levels, check_number, check_whole
 from ...core.seeds import check_seed
-from ...core.settings import Alpha, Controls, Names, Option, Progress, Seed, as_names
+from ...core.settings import Alpha, Controls, Names, Option, Progress, Seed, as_names, as_text
 
 if TYPE_CHECKING:
     from ...serving.gates import Gate
@@ -124,7 +123,7 @@ class AuditSettings(PricedLayout):
         return self.budget
 
     def recorded(self) -> dict[str, Any]:
-        return super().recorded() | {"policies": _described(self.policies)}
+        return super().recorded() | {"policies": as_text(self.policies)}
 
 
 def check_cost_and_worth(cost: float | None, worth: float | None) -> None:
@@ -140,14 +139,3 @@ def check_cost_and_worth(cost: float | None, worth: float | None) -> None:
 def check_up_to(up_to: int | None) -> None:
     if up_to is not None:
         check_whole("up_to, the most examples that you will collect,", up_to, LEAST_FINAL_ROWS)
-
-
-def _described(policies: Any) -> Any:
-    """Return the policies as text, which JSON can hold."""
-    if policies is None:
-        return None
-    if isinstance(policies, Mapping):
-        return {str(name): str(policy) for name, policy in policies.items()}
-    if isinstance(policies, list | tuple):
-        return [str(policy) for policy in policies]
-    return [str(policies)]

@@ -1,37 +1,47 @@
 """Choosing on a checked table: the goal, the fixed and the learned plans, the pick, and what more data would add."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...analyses.choosing.cascades import Cascades
+from ...analyses.choosing.backward import MOST_STEPS
+from ...analyses.choosing.breakdown import Segment, categories, p95_latency, segments
 from ...analyses.choosing.features import spread_of_new_rows
 from ...analyses.choosing.fixed_sequence import FixedSequenceTest
 from ...analyses.choosing.gap_recovered import GapRecovered, gap_recovered
-from ...analyses.choosing.goals import Goal
-from ...analyses.choosing.learned import Family, Split
+from ...analyses.choosing.goals import Goal, least_limit
+from ...analyses.choosing.limits import SegmentFloor
 from ...analyses.choosing.priced_systems import PricedSystems
-from ...analyses.choosing.routers import Routers
 from ...analyses.choosing.selection import Pick, Selection, select
 from ...analyses.choosing.standings import standings
 from ...analyses.choosing.values import plan_value
 from ...analyses.effects.mean import mean_cost, mean_score
+from ...analyses.policies.base import Policy
 from ...analyses.policies.views import View
 from ...analyses.routing.family import why_untestable
-from ...core.plans import outcomes
+from ...core.arrays import Floats
+from ...core.plans import Outcomes, Plan, outcomes
 from ...core.records import Provenance
-from ...core.scores import ScoreTable
+from ...core.scores import CONFIDENCE, ScoreTable
+from ...core.verdict import Verdict
 from ...core.wording import rounded
 from ...serving.rows import as_rows
-from ...serving.rules import Cascade, Mix, PricedRouter, Rule
-from .goal import about_the_budget, about_the_goal, goal_on
+from ...serving.rules import Mix, Rule
+from ...serving.signals.signal import ordered
+from ...serving.steps import Decision, Predictor, Steps
+from .goal import about_the_budget, about_the_goal, allowed_systems, goal_on
+from .learners import learners, readable_signals
+from .limits import harm_floor, latency_unit, limit_costs, segment_cautions
 from .promise import promising_router
-from .result import Choice, ChoiceResult, FrontierPoint, GoalAsked, Outlook
+from .result import Choice, ChoiceResult, FrontierPoint, GoalAsked, LearnerTried, Outlook
 from .settings import ChooseSettings
-from .verdict import VerdictWriter
+from .verdict import verdict_on
 
 #: The outlook is given for samples of this many times the size.
 _LARGER_SAMPLES = (2, 4, 10, 30)
@@ -39,6 +49,10 @@ _FAR_LARGER_SAMPLES = (50, 100, 300, 1000)
 #: The frontier of fixed mixes has this many points from one system to the next, or more to reach this many in all.
 _POINTS_BETWEEN_SYSTEMS = 4
 _LEAST_MIXES = 20
+_NOT_STORABLE = (
+    "The plan uses your own regressor, which a file cannot hold. Use the result's router in Python, or choose without "
+    "--policies to get one that can be saved."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,132 +61,196 @@ class ChoiceAnalysis:
 
     table: ScoreTable
     features: View | None
+    policies: Mapping[str, Policy]
     settings: ChooseSettings
     provenance: Provenance
 
     def run(self) -> ChoiceResult:
         """Return the whole result, without the cautions that its checks gave."""
-        priced = self._priced
-        goal = self._goal
-        settings = self.settings
-        names = self.table.systems
-        families, notes = self._families()
-        selection = select(priced, goal, families, settings.alpha)
-        pick = selection.pick()
-        rule = self._rule(pick)
-        choice = held_out = self._choice(selection, pick)
-        if isinstance(rule, PricedRouter) and self.features is not None:  # the folds may have broken ties otherwise
-            picks = rule.first_call(as_rows(self.table.features), self.features.matrix, len(names))
-            choice = replace(choice, calls=self._by_name(picks.mean(axis=0)))
-        others = [self._choice(selection, each) for each in selection.candidates() if each.kind != pick.kind]
-        alternatives = tuple(sorted([choice, *others], key=lambda each: -each.cost.estimate))
+        table, priced, goal, settings = self.table, self._priced, self._goal, self.settings
+        names = table.systems
+        selection = self._selection(priced, goal)
+        pick, rule, held_out = self._saved_plan(selection)
+        choice = self._choice(selection, pick, held_out)
+        if pick.step is not None and isinstance(rule, Steps):  # the folds' plans differ a little from the saved one
+            choice = replace(choice, kind=rule.kind, **self._calls(self._on_fitted_rows(rule)))
+        floor = harm_floor(choice)
+        choice = replace(choice, segments=self._segments(self._outcomes(pick, held_out), floor))
+
+        others = {each.kind: each for each in sorted(selection.candidates(), key=selection.merit)}
+        alternatives = [self._choice(selection, each) for kind, each in others.items() if kind != pick.kind]
         has_gained_nothing = not pick.meets_goal or list(choice.calls) == [names[goal.reference]]
         hoped = selection.unproven(pick) if has_gained_nothing else None
-        unproven = None if hoped is None else self._choice(selection, hoped)
-        more_data = self._outlooks(selection)
         remarks, cautions = about_the_budget(priced, goal)
-
+        drawn = pick.sequence or max(selection.sequences, key=_mean_gain, default=None)
         rivals = tuple(names[at] for at in goal.rivals)
-        asked = GoalAsked(goal.name, goal.target, names[goal.reference], goal.lower_is_better, rivals)
-        frontier = (
-            *self._mix_frontier(),
-            *(point for sequence in selection.sequences for point in self._learned_frontier(sequence)),
-        )
-        groups = None if priced.groups is None else int(priced.groups.max()) + 1
-        verdict = VerdictWriter(
-            goal=asked,
+        is_agreement = bool(table.layout.get("agree_with"))
+        result = ChoiceResult(
+            n=len(table),
+            groups=None if priced.groups is None else int(priced.groups.max()) + 1,
+            goal=GoalAsked(goal.name, goal.target, names[goal.reference], goal.lower_is_better, rivals, is_agreement),
             volume=settings.volume,
+            verdict=Verdict("none", "", ()),
+            warnings=(*remarks, *self._about_learning(), *([] if rule.storable else [_NOT_STORABLE])),
+            cautions=(*cautions, *(segment_cautions(choice.segments, floor) if pick.meets_goal else ())),
             choice=choice,
-            unproven=unproven,
-            alternatives=alternatives,
-            frontier=frontier,
-            more_data=more_data,
-            rows_per_group=len(self.table) / groups if groups and groups < len(self.table) else None,
-            confidence=1 - self.provenance.settings["alpha"],
-            about_the_goal=about_the_goal(priced, goal),
-            n=len(self.table),
-            design=self.table.design,
-        ).verdict()
-        return ChoiceResult(
-            n=len(self.table),
-            groups=groups,
-            goal=asked,
-            volume=settings.volume,
-            verdict=verdict,
-            warnings=(*remarks, *notes),
-            cautions=tuple(cautions),
-            choice=choice,
-            unproven=unproven,
-            alternatives=alternatives,
-            systems=standings(priced, goal, settings.alpha, reference_was_named=settings.of is not None),
-            frontier=frontier,
-            more_data=more_data,
-            gap_recovered=self._gap_recovered(families),
+            unproven=None if hoped is None else self._choice(selection, hoped),
+            alternatives=tuple(sorted([choice, *alternatives], key=lambda each: -each.cost.estimate)),
+            systems=standings(priced, goal, settings.alpha, reference_was_named=bool(settings.of) or is_agreement),
+            frontier=(*self._mix_frontier(), *([] if drawn is None else self._learned_frontier(drawn))),
+            limits=limit_costs(priced, goal, pick, lambda *easier: self._selection(*easier).pick()),
+            learners=self._learners_tried(selection, pick),
+            latency_unit=latency_unit(table),
+            more_data=self._outlooks(selection),
+            gap_recovered=self._gap_recovered(selection),
             provenance=self.provenance,
-            router=promising_router(
-                self.table, self.features, rule, asked, choice, verdict, self.provenance, held_out.calls
-            ),
+            design=table.design,
+            router=None,
         )
+        verdict = verdict_on(result, about_the_goal(priced, goal), tried=self._kinds_tried(selection))
+        calls = held_out.calls.mean(axis=0)
+        router = promising_router(table, self.features, rule, goal, choice, verdict, self.provenance, calls)
+        return replace(result, verdict=verdict, router=router)
 
     @cached_property
     def _priced(self) -> PricedSystems:
-        return PricedSystems(self.table)
+        return allowed_systems(self.table, self.settings)
 
     @cached_property
     def _goal(self) -> Goal:
         return goal_on(self._priced, self.settings)
 
     @cached_property
-    def _split(self) -> Split:
-        return Split.of(self._priced, self.settings.seed)
+    def _signals(self) -> tuple[str, ...]:
+        """The signals that a plan may read, and that vary for some system."""
+        names = readable_signals(self.table, self.settings)
+        return tuple(name for name in names if np.ptp(ordered(self.table.signals[name]), axis=0).any())
 
-    def _families(self) -> tuple[list[Family], list[str]]:
-        """Return the kinds of learned plan that can be tried, and remarks on what cannot."""
-        table = self.table
-        notes: list[str] = []
-        if self.features is None and table.confidences is None:
-            return [], notes
-        if reason := why_untestable(len(table), self._priced.groups):
-            return [], [reason]
-        families: list[Family] = []
-        if self.features is not None:
-            families.append(Routers(self._priced, self.features.matrix, self._split))
-        if table.confidences is not None:
-            cascades = Cascades(self._priced, self._split)
-            if cascades.exist:
-                families.append(cascades)
-            else:
-                notes.append("No cascade was tried, since no system that could go first has a confidence that varies.")
-        return families, notes
+    @cached_property
+    def _why_untestable(self) -> str | None:
+        return why_untestable(len(self.table), self._priced.groups)
 
-    def _rule(self, pick: Pick) -> Rule:
-        if pick.shares is not None:
+    def _selection(self, priced: PricedSystems, goal: Goal) -> Selection:
+        can_learn = not self._why_untestable and len(priced.allowed) > 1
+        tried = (
+            learners(priced, goal, self.features, self._signals, self.policies, self.settings.seed) if can_learn else []
+        )
+        return select(priced, goal, tried, self.settings.alpha)
+
+    def _about_learning(self) -> list[str]:
+        """Return remarks on what was offered to learn from, and could not be used."""
+        offered = readable_signals(self.table, self.settings)
+        if self._why_untestable:
+            return [self._why_untestable] if offered or self.features is not None else []
+        if offered and not self._signals:
+            return [f"No cascade was tried, since no system has a {' or '.join(offered)} that varies."]
+        return []
+
+    def _kinds_tried(self, selection: Selection) -> list[str]:
+        if not selection.sequences:
+            return []
+        return [kind for kind, given in (("router", self.features), ("cascade", self._signals)) if given]
+
+    def _saved_plan(self, selection: Selection) -> tuple[Pick, Rule, Plan]:
+        """Return the best pick whose rule bears it out on the fitted rows, with that rule and its held-out plan.
+
+        The rule has to meet the goal and the limits by its estimates. If it protects more than the folds' plans did,
+        it is no longer the plan that was tested, and has to pass the whole test again.
+        """
+        priced, goal = self._priced, self._goal
+        while True:
+            pick = selection.pick()
+            if pick.sequence is None or pick.step is None:
+                return pick, self._fixed_rule(pick), pick.plan(priced)
+            rule = self._learned_rule(pick)
+            protected = rule.protected if rule.segment else None
+            held_out = pick.plan(priced, protected)
+            is_as_tested = protected is None or np.array_equal(protected, np.asarray(pick.step.protected))
+            plans = [self._on_fitted_rows(rule), *([] if is_as_tested else [held_out])]
+            margins = [own for plan in plans for own in goal.margins(priced, outcomes(self.table, plan), protected)]
+            if least_limit(margins, pick.sequence.level, math.inf if is_as_tested else 1.0) >= 0:
+                return pick, rule, held_out
+            pick.sequence.refute(pick.step, margins)
+
+    def _fixed_rule(self, pick: Pick) -> Rule:
+        """Return the mix. Under a floor for segments, it leaves any that it was not tested on to the fallback."""
+        assert pick.shares is not None
+        floor = self._goal.segments
+        if floor is None or not pick.meets_goal or pick.shares[floor.fallback(self._priced)] == 1:
             return Mix(pick.shares)
+        used = np.flatnonzero(pick.shares)
+        first = Decision(used[:0], used, np.eye(len(used))[:, None], np.empty(0))
+        return self._protecting(Steps(Predictor(), pick.shares[used], (first,)), floor, np.zeros(len(floor.names)))
+
+    def _protecting(self, rule: Steps, floor: SegmentFloor, protected: Floats) -> Steps:
+        fallback = np.array([floor.fallback(self._priced)])
+        return replace(rule, segment=floor.column, segments=floor.names, protected=protected, fallback=fallback)
+
+    def _learned_rule(self, pick: Pick) -> Steps:
         assert pick.sequence is not None
         assert pick.step is not None
-        family = pick.sequence.family
-        if isinstance(family, Routers) and self.features is not None:
-            return family.final(pick.step.spend, spread_of_new_rows(family, self.features))
-        return family.final(pick.step.spend)
+        learner = pick.sequence.learner
+        spread: Floats | float = 1.0
+        if self.features is not None and learner.predictions is not None:
+            spread = spread_of_new_rows(self._priced, self.features, learner.deals[0])
+        rule = learner.final(pick.step.spend, pick.sequence.level, spread, is_budget=self._goal.name == "spend")
+        floor, protected = self._goal.segments, pick.step.protected
+        if floor is None or protected is None:
+            return rule
+        # A rule that learns from the segments may send a whole one where no fold sent it, so it is checked as well.
+        scores = outcomes(self.table, self._on_fitted_rows(rule)).score
+        needed = floor.least_protection(self._priced, scores, pick.sequence.level)
+        return self._protecting(rule, floor, np.maximum(protected, needed))
 
-    def _choice(self, selection: Selection, pick: Pick) -> Choice:
+    def _on_fitted_rows(self, rule: Steps) -> Plan:
         table = self.table
-        plan = pick.plan(self._priced)
-        calls = plan.calls.mean(axis=0)
-        order = None
-        rule = self._rule(pick) if pick.kind == "cascade" else None
-        if isinstance(rule, Cascade):  # the folds may have had other steps
-            calls = rule.on(table.confidences).calls.mean(axis=0)
-            order = rule.steps
+        features = rule.summarised(np.empty((len(table), 0)) if self.features is None else self.features.matrix)
+        rows = as_rows(table.features.reindex(range(len(table))))
+        return rule.plan(rule.first_call(rows, features, len(table.systems)), features, table.signals)
+
+    def _outcomes(self, pick: Pick, plan: Plan) -> Outcomes:
+        return outcomes(self.table, plan) if pick.shares is None else self._priced.mixed(pick.shares)
+
+    def _choice(self, selection: Selection, pick: Pick, plan: Plan | None = None) -> Choice:
+        plan = plan or pick.plan(self._priced)
+        level = selection.interval_level(pick)
         return Choice(
-            **vars(
-                plan_value(self._priced, self._goal.reference, outcomes(table, plan), selection.interval_level(pick))
-            ),
+            **vars(plan_value(self._priced, self._goal.reference, outcomes(self.table, plan), level)),
+            **self._calls(plan),
             kind=pick.kind,
             meets_goal=pick.meets_goal,
-            calls=self._by_name(calls, order),
             gain=None if pick.step is None else pick.step.gain,
+            p95=p95_latency(self._priced, plan, level),
         )
+
+    def _calls(self, plan: Plan) -> dict[str, Any]:
+        """Return a choice's `first_calls` and its `calls`, in the order of the step that a system usually has."""
+        by_step = np.zeros((MOST_STEPS, len(self.table.systems)))
+        for route, chances in plan.by_route.items():
+            by_step[range(len(route)), route] += chances.mean()
+        order = np.lexsort([self._priced.mean_costs, by_step.argmax(axis=0)])
+        return {"calls": self._by_name(by_step.sum(axis=0), order), "first_calls": self._by_name(by_step[0], order)}
+
+    def _segments(self, plan: Outcomes, harmed_below: float) -> tuple[Segment, ...]:
+        goal = self._goal
+        floors = [] if goal.segments is None else [replace(goal.segments, keep=min(goal.segments.keep, harmed_below))]
+        for column in categories(self.table):
+            if goal.segments is None or column.name != goal.segments.column:
+                floors.append(SegmentFloor.of(column, harmed_below, goal.reference))
+        return segments(self._priced, floors, plan, self.settings.alpha)
+
+    def _learners_tried(self, selection: Selection, pick: Pick) -> tuple[LearnerTried, ...]:
+        if len(selection.sequences) < 2:
+            return ()
+        found = []
+        for sequence in selection.sequences:
+            is_real = sequence in selection.real()
+            step = sequence.best() if is_real else None
+            figures = (
+                (None, None) if step is None else (self.table.in_users_sign(step.score.estimate), step.cost.estimate)
+            )
+            found.append(LearnerTried(sequence.learner.label or "ridge", is_real, sequence is pick.sequence, *figures))
+        return tuple(found)
 
     def _outlooks(self, selection: Selection) -> tuple[Outlook, ...]:
         """Return what larger samples would justify. If none of them meets the goal, add the first that would."""
@@ -210,7 +288,7 @@ class ChoiceAnalysis:
     def _learned_frontier(self, sequence: FixedSequenceTest) -> list[FrontierPoint]:
         distinct = {step.cost.estimate: step for step in sequence.steps}
         steps = [distinct[cost] for cost in sorted(distinct)]
-        kind = sequence.family.kind
+        kind = "cascade" if any(step.kind == "cascade" for step in steps) else "router"
         sign = self.table.in_users_sign(1.0)
         return [
             FrontierPoint(kind, step.score.times(sign), step.cost, step.gain, self._by_name(step.calls))
@@ -223,12 +301,20 @@ class ChoiceAnalysis:
         places = np.argsort(self._priced.mean_costs, kind="stable") if order is None else np.asarray(order)
         return {self.table.systems[at]: round(float(shares[at]), 9) for at in places.tolist() if shares[at] > 0}
 
-    def _gap_recovered(self, families: list[Family]) -> tuple[GapRecovered, ...]:
-        if len(self.table.systems) != 2:
+    def _gap_recovered(self, selection: Selection) -> tuple[GapRecovered, ...]:
+        """Return how well predicted gains, and the cheaper of two systems' confidence, rank the examples."""
+        if len(self.table.systems) != 2 or not selection.sequences:
             return ()
-        alpha = self.settings.alpha
-        found = [
-            gap_recovered(self._priced, each.kind, each.priority(), self._split.folds.labels, alpha)
-            for each in families
-        ]
+        learners = [each.learner for each in selection.sequences]
+        predicting = next((each for each in learners if each.predictions is not None), None)
+        priorities = {} if predicting is None else {"router": predicting.predicted_gains()}
+        if CONFIDENCE in self._signals:
+            cheaper = int(np.argmin(self._priced.mean_costs))
+            priorities["cascade"] = ordered(self.table.signals[CONFIDENCE][:, cheaper]) * (1 if cheaper else -1)
+        folds = learners[0].deals[0].labels
+        found = [gap_recovered(self._priced, kind, own, folds, self.settings.alpha) for kind, own in priorities.items()]
         return tuple(each for each in found if each is not None)
+
+
+def _mean_gain(sequence: FixedSequenceTest) -> float:
+    return float(np.mean([step.gain.estimate for step in sequence.steps]))

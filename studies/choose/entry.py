@@ -1,21 +1,23 @@
 """`snrfloor.choose`: reads the data, checks it, and chooses."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...adapters.scores.layout import Needs
+from ...adapters.scores.layout import Layout, Needs, given
 from ...adapters.scores.read import ScoreData
 from ...analyses.choosing.features import router_features
 from ...analyses.choosing.goals import GOALS, least_limit
 from ...analyses.choosing.priced_systems import PricedSystems
+from ...analyses.policies.base import Policy
 from ...analyses.policies.views import View
 from ...core.cautions import Caution
 from ...core.errors import InputError
 from ...core.plans import Outcomes, outcomes
 from ...core.progress import showing
 from ...core.records import Provenance
-from ...core.scores import ScoreTable
+from ...core.scores import PartialScores, ScoreTable
 from ...core.settings import takes_settings
 from ...core.verdict import Verdict
 from ...core.wording import joined
@@ -24,7 +26,8 @@ from ...serving.rows import as_rows
 from ...serving.rules import Mix
 from ..pipeline import Study, load_table, provenance_of
 from .analysis import ChoiceAnalysis
-from .goal import goal_on
+from .goal import allowed_systems, goal_on
+from .learners import own_policies
 from .result import ChoiceResult
 from .settings import ChooseSettings
 
@@ -57,26 +60,38 @@ def run_choose(data: ScoreData, settings: ChooseSettings) -> ChoiceResult:
     """Read `data`, and choose a plan."""
     with showing(settings.progress):
         needs = Needs(command="snrfloor choose", costs="required")
-        layout = replace(settings.as_layout(), categorical=[*settings.categorical, *settings.slices], slices=())
-        table = load_table(data, layout, needs, settings.alpha)
+        policies = own_policies(settings)
+        table = load_table(data, _layout(data, settings), needs, settings.alpha)
         if table.relative:
             raise InputError("A plan is judged by the systems' own scores, which a difference lacks. Name both.")
         if settings.embed is not None and not table.text:
             raise InputError("--embed needs a text to embed. Name the prompt's column with --text.")
         table = table.each_way(lambda own: replace(own, costs_in_dollars=True).sorted())
         features = router_features(table, settings.embed)
-        return _Choice(settings.alpha, features, settings, provenance_of(table, settings)).run(table)
+        if policies and features is None:
+            raise InputError("--policies predict from the request. Name what they read, with --features or --text.")
+        return _Choice(settings.alpha, features, policies, settings, provenance_of(table, settings)).run(table)
+
+
+def _layout(data: ScoreData, settings: ChooseSettings) -> Layout:
+    """Return the options that read the table. Slices and segments are categories like any other."""
+    layout = settings.as_layout()
+    table = data.table if isinstance(data, PartialScores) else data
+    if isinstance(table, ScoreTable) and settings.segments in table.features and not layout.all_features:
+        return layout  # to name one of a table's own features would drop the others
+    return replace(layout, categorical=[*layout.categorical, *layout.slices, *given(settings.segments)], slices=())
 
 
 @dataclass(frozen=True, eq=False)
 class _Choice(Study[ChoiceResult]):
     features: View | None
+    policies: Mapping[str, Policy]
     settings: ChooseSettings
     provenance: Provenance
 
     def analyse(self, table: ScoreTable) -> ChoiceResult:
         settings = replace(self.settings, alpha=self.level(table))
-        return ChoiceAnalysis(table, self.features, settings, self.provenance).run()
+        return ChoiceAnalysis(table, self.features, self.policies, settings, self.provenance).run()
 
     def conclusion(self, result: ChoiceResult) -> str:
         systems = joined(sorted(result.choice.calls))
@@ -85,15 +100,15 @@ class _Choice(Study[ChoiceResult]):
     def withheld(self, result: ChoiceResult, verdict: Verdict) -> ChoiceResult:
         choice = replace(result.choice, meets_goal=False)
         return replace(
-            result, verdict=verdict, choice=choice, unproven=None, alternatives=(), more_data=(), router=None
+            result, verdict=verdict, choice=choice, unproven=None, alternatives=(), more_data=(), limits=(), router=None
         )
 
     def survives(self, result: ChoiceResult, table: ScoreTable) -> bool:
         """A plan that promises a quality has to be shown to keep it still. Any other has to be chosen again."""
         if result.goal.name not in ("keep", "quality") or result.router is None or not result.choice.meets_goal:
             return Study.survives(replace(self, features=router_features(table, self.settings.embed)), result, table)
-        priced = PricedSystems(table)
-        margins = goal_on(priced, self.settings).margins(priced, _outcomes(priced, result.router))
+        priced = allowed_systems(table, self.settings)
+        margins = goal_on(priced, self.settings).own_margins(priced, _outcomes(priced, result.router))
         return least_limit(margins, self.level(table)) >= 0
 
     def weighed(self, caution: Caution, table: ScoreTable, result: ChoiceResult) -> Caution:
@@ -118,4 +133,4 @@ def _outcomes(priced: PricedSystems, router: Router) -> Outcomes:
     if isinstance(router.rule, Mix):
         return priced.mixed(router.rule.shares)
     table = priced.table
-    return outcomes(table, router.plan(as_rows(table.features.reindex(range(len(table)))), table.confidences))
+    return outcomes(table, router.plan(as_rows(table.features.reindex(range(len(table)))), table.signals))

@@ -1,11 +1,23 @@
 """The goal that the options ask for on a table, and what its reader should know of it."""
 
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ...adapters.scores.layout import ReplyColumn
+from ...analyses.choosing.breakdown import MOST_SEGMENTS
 from ...analyses.choosing.goals import GOALS, Goal, least_limit
+from ...analyses.choosing.limits import LatencyLimit, Limit, MetricLimit, SegmentFloor
 from ...analyses.choosing.priced_systems import PricedSystems
 from ...core.amounts import dollars
 from ...core.cautions import Caution
-from ...core.cells import matches
-from ...core.errors import InputError, unknown
+from ...core.cells import matches, normalised
+from ...core.designs import LoggedDesign
+from ...core.errors import InputError, listing, unknown
+from ...core.scores import ScoreTable
+from ...core.values import pick
 from .settings import ChooseSettings
 
 #: Systems that are shown to trail the leader, at this share of alpha between them, are taken not to be best.
@@ -26,13 +38,16 @@ def goal_on(priced: PricedSystems, settings: ChooseSettings) -> Goal:
     """Return the goal, or refuse one that means nothing on these scores and costs."""
     table = priced.table
     name, target = settings.goal
-    if settings.of is None:
-        reference, rivals = priced.best, priced.may_be_best(_SURELY_BEHIND * settings.alpha / (len(table.systems) - 1))
+    named = settings.of or table.layout.get("agree_with")
+    if named is None:
+        reference, rivals = (
+            priced.leader,
+            priced.may_be_best(_SURELY_BEHIND * settings.alpha / (len(table.systems) - 1)),
+        )
     else:
-        found = matches(list(table.systems), settings.of)
-        if len(found) != 1:
-            raise unknown("system", settings.of, table.systems)
-        reference, rivals = found[0], ()
+        reference, rivals = _place(table, named), ()
+    if (agreed := table.layout.get("agree_with")) and _place(table, agreed) != reference:
+        raise InputError(f"With --agree-with, the reference is {agreed!r} itself. Leave out --of.")
 
     score = table.in_users_sign(float(priced.mean_scores[reference]))
     if name == "keep" and score <= 0:
@@ -47,7 +62,78 @@ def goal_on(priced: PricedSystems, settings: ChooseSettings) -> Goal:
             f"--spend is in dollars a request, and the dearest system costs {dollars(priced.mean_costs.max())}. If "
             f"{dollars(target)} is for many requests, divide it by their number."
         )
-    return GOALS[name](target, reference, table.lower_is_better, tuple(at for at in rivals if at != reference))
+    goal = GOALS[name](target, reference, table.lower_is_better, tuple(at for at in rivals if at != reference))
+    return replace(goal, limits=_limits(table, settings, reference), segments=_floor(table, settings, reference))
+
+
+def _place(table: ScoreTable, system: str) -> int:
+    found = matches(list(table.systems), system)
+    if len(found) != 1:
+        raise unknown("system", system, table.systems)
+    return found[0]
+
+
+def allowed_systems(table: ScoreTable, settings: ChooseSettings) -> PricedSystems:
+    """Return the table's systems, with those marked that a plan may not call."""
+    excluded: set[int] = set()
+    for pattern in settings.exclude:
+        wanted = ".*".join(map(re.escape, normalised(pattern).split("*")))
+        found = {at for at, name in enumerate(table.systems) if re.fullmatch(wanted, normalised(name))}
+        if not found:
+            raise InputError(
+                f"--exclude {pattern!r} matches none of {listing(table.systems)}. Use a whole name, or * for a part."
+            )
+        excluded |= found
+    if len(excluded) == len(table.systems):
+        raise InputError("--exclude leaves no system to call. Exclude fewer.")
+    return PricedSystems(table, excluded=tuple(sorted(excluded)))
+
+
+def metric_limits(also: Mapping[str, float] | None, reference: int) -> tuple[MetricLimit, ...]:
+    """Return the limits that the option --also stands for."""
+    return tuple(MetricLimit(ReplyColumn("also", name).name, share, reference) for name, share in (also or {}).items())
+
+
+def _limits(table: ScoreTable, settings: ChooseSettings, reference: int) -> tuple[Limit, ...]:
+    metrics = metric_limits(settings.also or table.layout.get("also"), reference)
+    for each in metrics:
+        if table.other_scores[each.metric][:, reference].mean() <= 0:
+            raise InputError(
+                f"On {each.metric!r}, {table.systems[reference]!r} has no mean above zero, and a share of that means "
+                "nothing. Leave it out of --also."
+            )
+    if settings.p95 is None:
+        return metrics
+    if isinstance(table.design, LoggedDesign):
+        raise InputError("--p95 needs every system's time on the same requests, which a log lacks. Leave it out.")
+    if table.latency is None:
+        raise InputError("--p95 limits how long requests take. Name the column of each call's time with --latency.")
+    typical = np.nan_to_num(table.latency, nan=np.inf)
+    quickest = float(np.median(typical, axis=0).min())
+    if settings.p95 * _OTHER_SCALE < quickest:
+        raise InputError(
+            f"--p95 is in the unit of the column of latencies, in which the quickest system's median is "
+            f"{quickest:,.4g}. {settings.p95:g} is far below that. Give it in that unit."
+        )
+    return (LatencyLimit(settings.p95), *metrics)
+
+
+def _floor(table: ScoreTable, settings: ChooseSettings, reference: int) -> SegmentFloor | None:
+    if not settings.segments:
+        return None
+    floor = SegmentFloor.of(pick(table.features, settings.segments), settings.segment_floor, reference)
+    if len(floor.names) > MOST_SEGMENTS:
+        raise InputError(
+            f"{floor.column!r} has {len(floor.names):,} different values, and at most {MOST_SEGMENTS} segments can "
+            "each have a floor. Merge the small ones."
+        )
+    for name, rows in zip(floor.names, floor.members, strict=True):
+        if table.in_users_sign(table.scores[rows, reference].mean()) < 0:
+            raise InputError(
+                f"On {name!r}, {table.systems[reference]!r} has a mean score below zero, and a share of that means "
+                "nothing. Shift the scores so that they start at zero."
+            )
+    return floor
 
 
 def _check_scale(priced: PricedSystems, target: float) -> None:
@@ -74,7 +160,7 @@ def about_the_goal(priced: PricedSystems, goal: Goal) -> str | None:
 
 def _room_in_the_budget(priced: PricedSystems, goal: Goal) -> str | None:
     tail = float(priced.unseen_cost_tails.max())
-    best_alone = goal.margins(priced, priced.systems[priced.best])
+    best_alone = goal.own_margins(priced, priced.systems[priced.best])
     if tail == 1 or least_limit(best_alone, _SURELY_AFFORDED) >= 0:
         return None
     return (

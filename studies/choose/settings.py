@@ -1,14 +1,15 @@
 """The options of `choose`."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from ...adapters.scores.layout import Layout
 from ...core.errors import InputError, check_number
 from ...core.seeds import check_seed
-from ...core.settings import Alpha, Option, Progress, Seed
+from ...core.settings import Alpha, Names, Option, Progress, Seed, as_text
 
 DEFAULT_KEEP = 0.98
+SEGMENT_KEEP = 0.9
 _GOALS = ("keep", "quality", "spend", "worth")
 
 
@@ -23,6 +24,17 @@ class ChooseSettings(Layout):
     quality: Annotated[float | None, Option("Goal: reach this mean score.", "SCORE")] = None
     spend: Annotated[float | None, Option("Goal: the best score for this many dollars a request.", "USD")] = None
     worth: Annotated[float | None, Option("Goal: earn most, if one unit of score is worth so much.", "USD")] = None
+    segments: Annotated[str | None, Option("Limit: keep a floor for every label in this column.", "COL")] = None
+    segment_keep: Annotated[
+        float | None, Option(f"That floor, as a share of the reference's score. Default: {SEGMENT_KEEP}.", "SHARE")
+    ] = None
+    p95: Annotated[
+        float | None, Option("Limit: 95% of requests take at most this long, in the unit of --latency.", "LIMIT")
+    ] = None
+    exclude: Annotated[Names, Option("Limit: never call these systems. * stands for any text.", "PATTERN")] = ()
+    policies: Annotated[
+        Any, Option("Regressors that compete with ridge: splines, tree, or your own.", "MODULE:NAME", typed_as=Names)
+    ] = None
     volume: Annotated[float, Option("The number of requests to give dollars for, such as a month's.", "N")] = 1_000_000
     embed: Annotated[str | None, Option("Add this model's sentence embeddings of --text.", "MODEL")] = None
     alpha: Alpha = 0.05
@@ -37,13 +49,29 @@ class ChooseSettings(Layout):
         given = [f"--{name}" for name in _GOALS if getattr(self, name) is not None]
         if len(given) > 1:
             raise InputError(f"Give one goal, not {' and '.join(given)}.")
-        if self.keep is not None and self.keep != 1:
-            check_number("keep, a share such as 0.95,", self.keep, 0, 1, strict=True)
+        for name, share in (("keep", self.keep), ("segment-keep", self.segment_keep)):
+            if share is not None and share != 1:
+                check_number(f"{name}, a share such as 0.95,", share, 0, 1, strict=True)
+        if self.segment_keep is not None and not self.segments:
+            raise InputError("--segment-keep is the floor for each of --segments. Name their column too.")
         if self.quality is not None:
             check_number("quality", self.quality)
-        for name, dollars in (("spend", self.spend), ("worth", self.worth)):
-            if dollars is not None:
-                check_number(name, dollars, 0)
+        for name, amount in (("spend", self.spend), ("worth", self.worth), ("p95", self.p95)):
+            if amount is not None:
+                check_number(name, amount, 0)
+
+    def recorded(self) -> dict[str, Any]:
+        return super().recorded() | {"policies": as_text(self.policies)}
+
+    @property
+    def segment_floor(self) -> float:
+        """The share that every segment is to keep. By default it is no more than all of them together have to."""
+        return self.segment_keep or min(SEGMENT_KEEP, self.keep or 1)
+
+    @property
+    def names_length(self) -> bool:
+        """Whether the replies' lengths were named for their own sake, and not to price them."""
+        return bool(self.tokens_out and self.prices is None) or "tokens_out" in self.signals
 
     @property
     def goal(self) -> tuple[str, float]:

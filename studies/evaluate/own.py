@@ -140,7 +140,7 @@ class _OwnStudy(RouterStudy):
 
 def _plan(router: Any, table: ScoreTable, requests: pd.DataFrame) -> Plan:
     try:
-        return plan_of(router, table.systems, requests.reindex(range(len(table))), table.confidences)
+        return plan_of(router, table.systems, requests.reindex(range(len(table))), table.signals)
     except InputError:
         raise
     except Exception as error:

@@ -2,11 +2,16 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from ...analyses.checks.new_rows import TwoSamples
+from ...analyses.choosing.breakdown import segments
 from ...analyses.choosing.goals import GOALS, Goal, Worth
+from ...analyses.choosing.limits import SLOW_SHARE, LatencyLimit, SegmentFloor
 from ...analyses.choosing.priced_systems import PricedSystems
 from ...analyses.choosing.values import PlanValue, plan_value, ratio
 from ...analyses.effects.comparisons import over_never
@@ -20,11 +25,15 @@ from ...core.scores import BASE, COSTLY
 from ...core.summary import Summary, Values
 from ...serving.router import Promise, Router
 from ...serving.rules import Mix
+from ...serving.steps import Steps
 from ..audit.terms import Terms
+from ..choose.goal import metric_limits
+from ..choose.limits import limit_in_words
 from ..choose.result import GoalAsked
 from ..choose.verdict import goal_in_words
 from .result import Check
 
+_IN_TIME = 1 - SLOW_SHARE
 #: A budget is broken only if the share of calls passes it by this part of it, and by more than chance.
 _BUDGET_SLACK = 0.1
 #: A saving may fall short of the lower end of its promised interval by this share of the reference's cost.
@@ -85,7 +94,10 @@ class PlanOnRows(ABC):
         """Return the check of the goal, which is in this `state`."""
         goal, value, names = self.goal, self.value, self.priced.table.systems
         rivals = tuple(names[at] for at in goal.rivals)
-        in_words = goal_in_words(GoalAsked(goal.name, goal.target, names[goal.reference], goal.lower_is_better, rivals))
+        is_agreement = bool(self.priced.table.layout.get("agree_with"))
+        in_words = goal_in_words(
+            GoalAsked(goal.name, goal.target, names[goal.reference], goal.lower_is_better, rivals, is_agreement)
+        )
         if goal.name == "worth":
             return Check(in_words, f"{dollars_between(self.margin)} more a request", state, self.margin)
         if goal.name == "spend":
@@ -126,7 +138,53 @@ class Performance(PlanOnRows):
             guards.append(self._of_cost(promise))
         if goal.name == "spend" or (goal.name != "quality" and self.falls):
             guards.append(self._of_score(promise))
-        return checks + [check for check in guards if check.status == "broken"]
+        return [*checks, *self._of_limits(promise), *(check for check in guards if check.status == "broken")]
+
+    def _of_limits(self, promise: Promise) -> Iterator[Check]:
+        """Yield the check of each limit that these rows have the columns for."""
+        table, reference = self.priced.table, self.goal.reference
+        looks = self.alpha, self.share_seen
+        if promise.p95 is not None and table.latency is not None:
+            limit = LatencyLimit(promise.p95)
+            margin = limit.margin(self.priced, self.plan).interval(*looks)
+            in_time = replace(
+                margin, estimate=margin.estimate + _IN_TIME, ci=(margin.ci[0] + _IN_TIME, margin.ci[1] + _IN_TIME)
+            )
+            words = limit_in_words(limit, table)
+            yield Check(words, percent_between(in_time), reaches(margin), in_time, _IN_TIME, is_share=True)
+        for metric in metric_limits(self.router.layout.get("also"), reference):
+            if metric.metric in table.other_scores:
+                scores = table.other_scores[metric.metric]
+                own = self.plan.answered(scores)
+                if (kept := ratio(own, scores[:, reference], self.priced.groups, *looks)) is not None:
+                    state = reaches(metric.margin(self.priced, self.plan).interval(*looks))
+                    yield Check(
+                        limit_in_words(metric, table), percent_between(kept), state, kept, metric.share, is_share=True
+                    )
+        if promise.segments:
+            yield from self._of_segments(
+                SegmentFloor.of(table.extra[promise.segments], promise.segment_keep, reference)
+            )
+
+    def _of_segments(self, floor: SegmentFloor) -> Iterator[Check]:
+        """It is kept if every segment is shown to keep it, and broken if one is shown not to, allowing for all."""
+        rule = self.router.rule
+        known = dict(zip(rule.segments, rule.protected.tolist(), strict=True)) if isinstance(rule, Steps) else {}
+        is_safe = isinstance(rule, Steps) and [self.router.systems[at] for at in rule.fallback] == [
+            self.priced.table.systems[floor.reference]
+        ]
+        protected = np.array([known.get(name, 1.0) for name in floor.names]) if is_safe else None
+        margins = floor.margins(self.priced, self.plan, protected)
+        broken = [each.interval(self.alpha / len(margins), self.share_seen).negative for each in margins]
+        lowest = [each.interval(self.alpha, self.share_seen).ci[0] for each in margins]
+        at = broken.index(True) if any(broken) else int(np.argmin(lowest))
+        state = "broken" if any(broken) else "kept" if min(lowest) >= 0 else "open"
+        segment = next(
+            each for each in segments(self.priced, [floor], self.plan, self.alpha) if each.name == floor.names[at]
+        )
+        kept = segment.kept or Estimate(0.0, (0.0, 1.0), se=0.0, p_value=1.0)
+        found = f"{'unknown' if segment.kept is None else percent_between(kept)} for {segment.name!r}"
+        yield Check(limit_in_words(floor, self.priced.table), found, state, kept, floor.keep, is_share=True)
 
     def of_audit(self, calls: Summary, *, is_priced: bool) -> list[Check]:
         """Return the checks of a router from `audit`, whose chances of the costly call have the summary `calls`."""

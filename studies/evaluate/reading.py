@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from ...adapters.costs.names import price_places
 from ...adapters.costs.price_lists import with_unit_stated
 from ...adapters.scores.layout import REPLY_OPTIONS, Layout, Needs, given
@@ -18,7 +16,7 @@ from ...core.commands import typed_files
 from ...core.errors import InputError, listing
 from ...core.plans import Plan
 from ...core.rewards import RewardTable
-from ...core.scores import BASE, COSTLY, PartialScores, Planner, ScoreTable, two_columns
+from ...core.scores import BASE, CONFIDENCE, COSTLY, PartialScores, Planner, ScoreTable, two_columns
 from ...serving.columns import CodeColumn, EmbeddedColumn, TextColumn, total_width
 from ...serving.router import Router
 from ...serving.rows import Rows, as_rows
@@ -137,16 +135,17 @@ def _layout_and_needs(
 ) -> tuple[Layout, Needs]:
     """Return how to read priced rows for these routers, from the first one's `options` with the user's over them."""
     router = routers[0]
-    is_audits = router.promise is None
+    promise = router.promise
+    is_audits = promise is None
     if is_audits:
         options = _in_routers_order(options, router)
     is_log = options.get("logged") or (isinstance(data, PartialScores) and data.is_log)
-    if is_log and any(each.rule.later_steps for each in routers):
+    if is_log and any(each.rule.open_routes for each in routers):
         raise InputError(
             "A cascade cannot be judged on a log, which has one system's answer to each request. Score a sample of "
-            "requests with every system that it calls, and record their confidences."
+            "requests with every system that it calls, and record their signals."
         )
-    if (options.get("logged") or options.get("repeat")) and not any(each.rule.later_steps for each in routers):
+    if (options.get("logged") or options.get("repeat")) and not any(each.rule.open_routes for each in routers):
         options["confidence"] = ""  # an audit's router then reads its base's confidence as any other column
     of_calls = [confidence_column(each) for each in routers if options["confidence"]]
     wanted = [column for each in routers for column in each.needs if column not in of_calls]
@@ -163,13 +162,20 @@ def _layout_and_needs(
         pair=is_audits,
         costs="required",
         old_prices=has_prices and not (settings.has_costs or settings.prices is not None),
-        extra=list(dict.fromkeys([*wanted, *given(settings.against_col), *ids])),
+        extra=list(dict.fromkeys([*wanted, *given(settings.against_col, promise.segments if promise else None), *ids])),
         systems=router.systems if is_audits else (),
         may_lack=saved,
         some_systems=not is_audits,
         named_features=True,
-        all_at_once=settings.against_col and "--against-col ranks all rows. Leave it out, or use a random sample",
+        all_at_once=_why_in_memory(router, settings),
     )
+
+
+def _why_in_memory(router: Router, settings: EvaluateSettings) -> str | None:
+    promise = router.promise
+    if promise is not None and (promise.segments or promise.p95 is not None or router.layout.get("also")):
+        return "A plan's limits are checked on rows in memory. Use a random sample"
+    return settings.against_col and "--against-col ranks all rows. Leave it out, or use a random sample"
 
 
 def _in_units_of_audit(
@@ -216,8 +222,9 @@ class RouterPlanner:
             table = _named_as_in(self.routers, table)
         router = self.router
         places = self.places(table)
-        confidences = None if table.confidences is None else table.confidences[:, [at or 0 for at in places]]
-        plan = router.plan(self.requests(table), confidences)
+        columns = [at or 0 for at in places]
+        signals = {name: table.signals[name][:, columns] for name in router.rule.signals_read if name in table.signals}
+        plan = router.plan(self.requests(table), signals)
         if confidence_column(router) and self.for_rival:  # its base has run on every request
             plan = Plan(answers=plan.answers, calls=two_columns(1.0, plan.calls[:, COSTLY]))
         if places == list(range(len(table.systems))):
@@ -225,8 +232,7 @@ class RouterPlanner:
         used = zip(router.systems, places, plan.calls.T, strict=True)
         if lacking := [name for name, at, calls in used if at is None and calls.any()]:
             raise UnscoredCalls(lacking)
-        moves = np.array([np.arange(len(table.systems)) == at for at in places], dtype=np.float64)
-        return Plan(answers=plan.answers @ moves, calls=plan.calls @ moves)
+        return plan.among(places, len(table.systems))
 
     def requests(self, table: ScoreTable) -> Rows:
         """Return the columns that the router reads. One that reads none still needs a row for each example."""
@@ -257,7 +263,7 @@ def _options(data: ScoreData, routers: Sequence[Router], systems: Sequence[str])
         options |= {name: options.get(name) or rival.layout.get(name) for name in ("answer", "signal_cost")}
         options["signals"] = [*options.get("signals", ()), *rival.layout.get("signals", ())]
     options["latency"] = options.get("latency") or ""  # another column may be in another unit
-    confident = [each for each in routers if each.rule.later_steps or confidence_column(each)]
+    confident = [each for each in routers if CONFIDENCE in each.rule.signals_read or confidence_column(each)]
     options["confidence"] = confident[0].layout["confidence"] if confident else ""
     if isinstance(data, RewardTable | ScoreTable | PartialScores):
         options = _for_table(data.table if isinstance(data, PartialScores) else data, router, options)

@@ -15,10 +15,10 @@ _ALTERNATIVES = (
     ("systems", "base", "costly", "delta"),
     ("logged", "propensity", "label"),
     ("cost", "cost_col", "price", "prices", "list_prices"),
-    ("reference", "grades"),
+    ("reference", "grades", "agree_with"),
 )
 #: What each of these options depends on, without which it means nothing.
-_DEPENDS_ON = {"tokens_in": "prices", "metric": "reference"}
+_DEPENDS_ON = {"tokens_in": ("prices",), "metric": ("reference", "agree_with")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,5 +81,9 @@ class EvaluateSettings(Layout):
         if "worth" in asked:  # the costs are then the rows' own, in dollars
             replaced.add("cost")
         options = {name: value for name, value in saved.items() if name not in replaced} | asked
-        unused = [name for name, other in _DEPENDS_ON.items() if options.get(other) is None and name not in asked]
+        unused = [
+            name
+            for name, others in _DEPENDS_ON.items()
+            if name not in asked and all(options.get(other) is None for other in others)
+        ]
         return {name: value for name, value in options.items() if name not in unused}

@@ -41,7 +41,9 @@ class RouterStudy(Study[Evaluation]):
         """Return the plan's outcomes, with the lowest score for the share that is `failing`."""
         if not self.failing:
             return plan
-        return Outcomes(plan.score * (1 - self.failing) + self.failing * _lowest_score(table), plan.cost)
+        return Outcomes(
+            plan.score * (1 - self.failing) + self.failing * _lowest_score(table), plan.cost, plan=plan.plan
+        )
 
     def on_fitted_rows(self, table: ScoreTable) -> list[Caution]:
         """Return a caution if the router is known to have been fitted on these rows."""

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -65,7 +66,14 @@ def run_route(
     layout = saved_layout(router, str(router_file))
     # An audit's router answers each row, unless it reads the base's confidence. A plan answers each example.
     system = None if router.promise is None and not confidence_column(router) else layout.system
-    layout = replace(layout, id=router.id_column, system=system, examples=settings.examples, encoding=settings.encoding)
+    layout = replace(
+        layout,
+        id=router.id_column,
+        group=router.group_column,
+        system=system,
+        examples=settings.examples,
+        encoding=settings.encoding,
+    )
     if streamed := stream_if_large(data, lambda large: _streamed(router, large, layout, settings.explore, write)):
         return streamed
     notes = Notes()
@@ -75,9 +83,10 @@ def run_route(
 
 
 def _requests(router: Router, data: Tabular, layout: Layout, notes: Notes) -> Requests:
-    read = [name if at in router.rule.confident else None for at, name in enumerate(router.systems)]
+    open_ends = {route[-1] for route in router.rule.open_routes}
+    read = [name if at in open_ends else None for at, name in enumerate(router.systems)]
     first = router.systems[BASE] if confidence_column(router) else None
-    return load_requests(data, layout, router.needs, ["confidence"] if any(read) else [], read, notes, rows_of=first)
+    return load_requests(data, layout, router.needs, router.rule.signals_read, read, notes, rows_of=first)
 
 
 def _cannot_stream_candidates(large: LargeInput) -> None:
@@ -155,7 +164,7 @@ def decide(router: Router, requests: Requests, exploring: float | None) -> Decid
     else:
         chances = router.chances(rows)
     answering = _first_calls(router, requests, chances)
-    ids = requests.labels(slice(None)) if exploring is not None or router.rule.later_steps else None
+    ids = router.ids(rows, requests.labels(slice(None))) if exploring is not None or router.rule.open_routes else None
     counts = Counter[object]({"rows": len(rows)})
     planned = chances.sum(axis=0) if is_audits else np.bincount(answering, minlength=len(router.systems))
     logged = {}
@@ -165,16 +174,18 @@ def decide(router: Router, requests: Requests, exploring: float | None) -> Decid
     names = np.array(router.systems, dtype=object)
     called: Bools = (answering == np.arange(len(names))[:, None]).T
     calls = None if is_audits else names[answering]
-    for step, (system, following) in enumerate(zip(router.rule.confident, router.rule.later_steps, strict=True)):
-        confidence = requests.signals["confidence"][:, system]
-        reached = answering == system
-        counts["no confidence", system] = int(np.sum(reached & np.isnan(confidence)))
-        goes_on = reached & router.rule.goes_on(step, confidence, ids)
-        answering[goes_on] = following
-        called[goes_on, following] = True
-        planned[following] += goes_on.sum()
+    if router.rule.open_routes:
         assert calls is not None
-        calls[goes_on] += f"|{names[following]}"
+        assert ids is not None
+        for route, own in router.routes(answering, rows, requests.signals, ids).items():
+            answering[own] = route[-1]
+            calls[own] = "|".join(names[list(route)])
+            called[own[:, None], list(route)] = True
+            planned[list(route[1:])] += len(own)
+            for steps, signal in product(range(1, len(route) + 1), router.rule.signals_read):
+                if route[:steps] in router.rule.open_routes:
+                    system = route[steps - 1]
+                    counts["lacks", signal, system] += int(np.isnan(requests.signals[signal][own, system]).sum())
     counts.update({("planned", at): count for at, count in enumerate(planned.tolist())})
     counts.update({("called", at): count for at, count in enumerate(called.sum(axis=0).tolist())})
     named = {} if requests.ids is None else {"id": _as_text(requests.ids)}
@@ -199,7 +210,7 @@ def _first_calls(router: Router, requests: Requests, chances: Floats) -> Ints:
         is_open &= ~is_certain
     if is_open.any():
         rows = as_rows(requests.frame).take(is_open)
-        places[is_open] = router.drawn(chances[is_open], rows, requests.labels(is_open))
+        places[is_open] = router.drawn(chances[is_open], rows, router.ids(rows, requests.labels(is_open)))
     return places
 
 
@@ -212,9 +223,10 @@ def _result(router: Router, decided: Decided, rows: Rows, notes: Notes) -> Route
     """Return the result, with the signs that the `rows` are unlike those that the router was fitted on."""
     counts = decided.counts
     n = counts["rows"]
-    for at, name in enumerate(router.systems):
-        if unknown := counts["no confidence", at]:
-            notes.remark(f"{unknown:,} answers of {name!r} have no confidence, so they count as the least sure.")
+    for (at, name), signal in product(enumerate(router.systems), router.rule.signals_read):
+        if unknown := counts["lacks", signal, at]:
+            meaning = "the least sure" if signal == "confidence" else "a reply that lacked it did when it was fitted"
+            notes.remark(f"{unknown:,} answers of {name!r} have no {signal}, so they count as {meaning}.")
     drift = request_drift(router, rows, [counts["planned", at] / n for at in range(len(router.systems))])
     notes.add(drift if len(rows) == n else map(from_sample, drift))
     if counts["unfamiliar"] and not any(caution.columns for caution in drift):

@@ -239,7 +239,11 @@ class SweepTasks:
                     methods=tuple(work.name for work in works),
                     n=entrants[0].cell.n,
                     unit=entrants[0].values.unit,
-                    settings={name: described(value) for name, value in world.all_settings().items()},
+                    settings={
+                        name: described(value)
+                        for name, value in world.all_settings().items()
+                        if name not in world.idle_settings()
+                    },
                     model=type(world).__name__,
                 )
             )

@@ -141,6 +141,10 @@ class World:
         """Return its settings, by name."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
+    def idle_settings(self) -> set[str]:
+        """Return the names of those that belong to a part which is switched off. They need no mention."""
+        return set()
+
     def all_settings(self) -> dict[str, Any]:
         """Return its settings, with any that are left to a default which is not its own."""
         return self.settings()
@@ -397,7 +401,8 @@ def effective_group_size(groups: Ints | None) -> float:
 def described(value: Any) -> Any:
     """Return a world, or one of its settings, as what JSON can hold."""
     if isinstance(value, World):
-        return {name: described(each) for name, each in value.settings().items()}
+        idle = value.idle_settings()
+        return {name: described(each) for name, each in value.settings().items() if name not in idle}
     if isinstance(value, EvidenceType):
         return asdict(value)
     if isinstance(value, list | tuple):

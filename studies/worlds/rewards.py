@@ -198,7 +198,7 @@ def router_value(router: Any, table: ScoreTable, excess: Floats, budget: float) 
             return TrueGain(gain=0.0, regret=best, calls=0.0)
         router = router.router
     requests = table.features.join(table.slices.drop(columns=table.features.columns, errors="ignore"))
-    calls = plan_of(router, table.systems, requests, None).answers[:, COSTLY]
+    calls = plan_of(router, table.systems, requests, {}).answers[:, COSTLY]
     share = float(calls.mean())
     gain = float(np.mean((calls - share) * excess)) * (budget / share if share > budget else 1)
     return TrueGain(gain=gain, regret=best - gain, calls=share)

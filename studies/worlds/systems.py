@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...analyses.choosing.cascades import best_cascades
-from ...analyses.choosing.priced_systems import upper_hull
-from ...analyses.choosing.routers import SpendCurve
+from ...analyses.choosing.backward import Induction, Search
+from ...analyses.choosing.blends import Policies
+from ...analyses.choosing.priced_systems import PricedSystems, upper_hull
 from ...core.arrays import Floats
 from ...core.errors import check_choice, check_number
 from ...core.plans import Outcomes, outcomes
@@ -17,6 +17,7 @@ from ...core.records import TRANSIENT, Record
 from ...core.scores import PartialScores, ScoreTable
 from ...serving.router import Router
 from ...serving.rules import Mix
+from ...serving.signals import SIGNALS
 from ...sim.systems import (
     CHECK,
     FURTHER_COLUMNS,
@@ -36,11 +37,19 @@ from ..simulate.settings import SystemSimulationSettings, flag
 from .protocol import Export, WorldOfSystems
 
 _POPULATION = 100_000
-_ORACLE_ROWS = 20_000
+#: The best plans are tuned on these of the examples, and measured on all.
+_ORACLE = np.arange(20_000)
 #: In a trial, a user's router is asked about so many examples in turn, until it is this far from its goal.
 _SAMPLE_SIZES = (4_000, 20_000, _POPULATION)
 _ERRORS_TO_SETTLE = 3.5
 _ROUNDING = 1e-9
+#: The settings that mean something only beside each of these.
+_COMPANIONS = {
+    "answers": ("wrong_agreement",),
+    "checker": ("checker_price",),
+    "segments": ("segment_ratio", "segment_harm"),
+    "latency": ("latency_ratio", "latency_spread"),
+}
 _SHARES_KEPT = (0.9, 0.95, 0.98, 0.99)
 _NAMED_AS_THEIR_OPTIONS = ("propensity", "confidence", "answer", "signal_cost", "label", "group")
 
@@ -158,6 +167,10 @@ class SystemWorld(SystemParameters, WorldOfSystems):
         )
         return as_table(self, draw_systems(self, seed, number)), truth
 
+    def idle_settings(self) -> set[str]:
+        is_off = {name: getattr(self, name) is None for name in FURTHER_COLUMNS} | {"segments": self.segments == 1}
+        return {each for name, off in is_off.items() if off for each in (name, *_COMPANIONS.get(name, ()))}
+
     def model(self) -> SystemModel:
         return system_model(self)
 
@@ -272,23 +285,40 @@ def _true_means(
 def _followed(examples: SystemExamples, router: Any) -> tuple[Outcomes, float]:
     """Return the router's outcomes, and the spread of its score about that of a fixed mix with the same shares."""
     table = examples.table
-    plan = plan_of(router, table.systems, table.features.reindex(range(len(table))), table.confidences)
+    plan = plan_of(router, table.systems, table.features.reindex(range(len(table))), table.signals)
     if np.array_equal(plan.calls, plan.answers):  # one call sees no luck, so the luck is left out
         table = replace(table, scores=examples.scores, costs=examples.costs)
     found = outcomes(table, plan)
     return found, float(np.std(found.score - table.scores @ plan.answers.mean(axis=0)))
 
 
+def _searches(exact: _Population) -> list[Search]:
+    """Return the kinds of plan that can gain in the world, for a planner who knows each example's expected scores."""
+    kinds = exact.world.worth_learning
+    if not kinds:
+        return []
+    priced = PricedSystems(_examples(exact).table)
+    signals = tuple(sorted(priced.table.signals)) if "cascade" in kinds else ()
+    free = signals if priced.table.signal_costs is None else tuple(name for name in signals if name in SIGNALS)
+    cascades = [Search(priced, own, checks=own != free) for own in dict.fromkeys([free, signals]) if own]
+    return [Search(priced), *cascades] if "router" in kinds else cascades
+
+
 @lru_cache(maxsize=64)
 def _frontier(exact: _Population) -> tuple[tuple[float, float], ...]:
     points = list(zip(exact.costs, exact.scores, strict=True))
-    if "router" in exact.world.worth_learning:
+    for search in _searches(exact):
         population = _examples(exact)
-        rows = np.arange(_POPULATION)
-        for rate in SpendCurve.of(population.scores[:_ORACLE_ROWS], population.costs[:_ORACLE_ROWS]).rates:
-            picks = np.argmax(population.scores - rate * population.costs, axis=1)
-            points.append((population.costs[rows, picks].mean(), population.scores[rows, picks].mean()))
-    if "cascade" in exact.world.worth_learning and _examples(exact).table.confidences is not None:
-        points += best_cascades(_examples(exact).table)
+        is_predictable = "router" in exact.world.worth_learning
+        expected = np.hstack([population.scores, population.costs]) if is_predictable else np.empty((_POPULATION, 0))
+        means = np.append(exact.scores, exact.costs)
+        fitted = Policies.of(Induction(search, population.table.take(_ORACLE), expected[_ORACLE], means))
+        table = (
+            population.table
+            if search.signals
+            else replace(population.table, scores=population.scores, costs=population.costs)
+        )
+        followed = fitted.on(replace(fitted.induction, table=table, predicted=expected))
+        points += zip(followed.spends.tolist(), followed.scores.tolist(), strict=True)
     costs, scores = np.transpose(points)
     return tuple((float(costs[at]), float(scores[at])) for at in upper_hull(costs, scores))

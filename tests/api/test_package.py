@@ -14,7 +14,7 @@ MAY_IMPORT = {
     "core": set(),
     "serving": {"core"},
     "sim": {"core"},
-    "adapters": {"core"},
+    "adapters": {"core", "serving"},
     "analyses": {"core", "serving"},
     "studies": {"core", "serving", "sim", "adapters", "analyses"},
     "report": {"core", "analyses", "sim", "studies"},

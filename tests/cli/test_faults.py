@@ -195,9 +195,9 @@ def test_a_database_that_is_not_ours_is_refused_by_name_and_untouched(cli, scrip
 
 
 def test_a_newer_router_or_config_is_refused_by_name(cli):
-    Path("new.json").write_text(json.dumps({"format": "snrfloor-router", "schema_version": 4}))
+    Path("new.json").write_text(json.dumps({"format": "snrfloor-router", "schema_version": 5}))
     Path("new.toml").write_text(SWEEP.replace("= 1", "= 2"))
-    assert "new.json has schema_version 4" in cli("route", "new.json", "rows.csv").err
+    assert "new.json has schema_version 5" in cli("route", "new.json", "rows.csv").err
     assert "new.toml has schema_version 2" in cli("run", "new.toml").err
 
 

@@ -430,10 +430,13 @@ def test_a_cascade_is_judged_as_it_is_served_and_an_infinite_log_probability_is_
     result = COMMANDS["choose"].run(old, layout)
     assert (result.choice.kind, result.n) == ("cascade", N)
     sureness = new.of("small", "sureness")
-    goes_on = np.array([result.router.next_system({}, [each]) == "large" for each in sureness])
-    assert goes_on[0]
+    steps = (result.router.step_chances({}, {"small": {"confidence": each}}) for each in sureness)
+    goes_on = np.array([chances.get("large", 0) for chances in steps])
+    assert goes_on[0] == 1
     evaluation = snrfloor.evaluate(result.router, LAYOUTS[layout](new).files)
-    assert evaluation.score.estimate == pytest.approx(np.where(goes_on, new.of("large"), new.of("small")).mean())
+    assert evaluation.score.estimate == pytest.approx(
+        np.mean(goes_on * new.of("large") + (1 - goes_on) * new.of("small"))
+    )
     assert evaluation.cost.estimate == pytest.approx(np.mean(new.of("small", "usd") + goes_on * new.of("large", "usd")))
 
 

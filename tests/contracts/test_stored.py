@@ -18,6 +18,7 @@ STORED = Path(__file__).parent.parent / "stored"
 V1 = STORED / "v1"
 V2 = STORED / "v2"
 V3 = STORED / "v3"
+V4 = STORED / "v4"
 RELEASE = STORED / "0.2.0"
 COMMANDS = json.loads((RELEASE / "commands.json").read_text())
 DECISIONS = json.loads((RELEASE / "decisions.json").read_text())
@@ -188,6 +189,16 @@ def test_a_stored_rule_for_readers_of_version_3_ranks_as_it_did(load):
     candidates = pd.read_csv(RELEASE / "readers.csv").head(27).drop(columns="utility")
     ranked, then = load(V3 / "ranker-text.json").decide(candidates), read_json(V3 / "decisions.json")["ranker-text"]
     assert (ranked.rank.tolist(), ranked.include.tolist()) == (then["rank"], then["include"])
+
+
+@pytest.mark.parametrize("name", ["cascade", "segments", "splines"])
+def test_a_stored_router_of_version_4_steps_as_it_did(load, name):
+    router = load(V4 / f"{name}.json")
+    for case in read_json(V4 / "decisions.json")[name]["cases"]:
+        replies = {}
+        while system := router.step(case["request"], replies).system:
+            replies[system] = case["replies"][system]
+        assert list(replies) == list(case["replies"])
 
 
 def routers_with(part):

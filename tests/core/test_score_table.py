@@ -8,7 +8,7 @@ from scipy import stats
 from property_tests.monte_carlo import Rate
 from snrfloor import InputError, RewardTable
 from snrfloor.analyses.effects.comparisons import Comparisons
-from snrfloor.core.plans import cascade, costly_where, fixed_mix, outcomes, router, single
+from snrfloor.core.plans import costly_where, fixed_mix, of_routes, outcomes, router, single
 from snrfloor.core.scores import ScoreTable
 
 
@@ -25,7 +25,11 @@ def test_every_kind_of_plan_on_a_table_worked_by_hand():
         "single": (single(table, 1), [1, 0], [10, 20]),
         "mix": (fixed_mix(table, [0.5, 0, 0.5]), [0.5, 1], [50.5, 101]),
         "router": (router(np.array([[0.0, 1, 0], [1, 0, 0]])), [1, 1], [10, 2]),
-        "cascade": (cascade(len(table.systems), [0, 1, 2], np.array([[1, 0.5], [0, 1]])), [1, 1], [61, 2]),
+        "cascade": (
+            of_routes({(0,): np.array([0, 1]), (0, 1): np.array([0.5, 0]), (0, 1, 2): np.array([0.5, 0])}, 3),
+            [1, 1],
+            [61, 2],
+        ),
     }
     for name, (plan, score, cost) in plans.items():
         found = outcomes(table, plan)
@@ -43,7 +47,7 @@ def test_two_fixed_plans_compare_as_scipys_paired_t_test(rng):
 
 def test_a_cascade_is_charged_for_the_answers_that_it_throws_away(rng):
     table = table_of(rng.normal(size=(200, 2)), np.tile([0.25, 1], (200, 1)))
-    passes_all_on = cascade(len(table.systems), [0, 1], np.ones((200, 1)))
+    passes_all_on = of_routes({(0, 1): np.ones(200)}, 2)
     assert Comparisons(table).of_learned(passes_all_on, single(table, 1), 0.05).estimate == pytest.approx(-0.25)
 
 

@@ -77,7 +77,7 @@ def test_the_first_screen_opens_with_what_to_do_and_its_next_command_runs(cli, r
 
 def test_the_next_commands_lead_from_a_choice_to_its_decisions(cli, rows):
     Path("choose").mkdir()
-    saved = follow(cli, cli("choose", *PRICED.split(), "--keep", 0.9, "--features", "hard"))
+    saved = follow(cli, cli("choose", *PRICED.split(), "--keep", 0.9))
     assert not any(Path("choose").iterdir())
     assert len(follow(cli, saved).out.splitlines()) == 1 + len(rows)
 

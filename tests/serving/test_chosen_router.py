@@ -64,7 +64,7 @@ def test_route_and_evaluate_agree_with_serving_one_request_at_a_time(cli, router
     score = np.mean([cells.loc[(at, path[-1]), "score"] for at, path in enumerate(paths)])
     cost = np.mean([cells.loc[(at, system), "cost"] for at, path in enumerate(paths) for system in path])
     result = snrfloor.evaluate("router.json", rows)
-    by_lot = {"single": 1e-9, "cascade": 1e-9, "router": 0.01, "mix": 0.15}[kind]  # evaluate averages over the lots
+    by_lot = {"single": 1e-9, "cascade": 0.01, "router": 0.01, "mix": 0.15}[kind]  # evaluate averages over the lots
     assert result.score.estimate == pytest.approx(score, rel=by_lot)
     assert result.cost.estimate == pytest.approx(cost * sum(map(len, paths)) / 400, rel=by_lot)
 
@@ -110,7 +110,10 @@ def test_the_manuals_handler_steps_a_cascade_through_the_openai_client(cli, rout
     router.save("router.json")
     names = {}
     exec(re.search(r"```py\n(.*?)```", (DOCS / "how-to/serving.md").read_text(), re.DOTALL)[1], names)
-    steps = [router.systems[step] for step in router.rule.steps]
+    steps = []
+    while system := router.next_system({"id": "any"}, [-9.0] * len(steps)):
+        steps.append(system)
+    assert len(steps) > 1
     assert (names["answer"]("easy"), names["answer"]("hard")) == (f"from {steps[0]}", f"from {steps[-1]}")
     assert [body["model"] for body in endpoint.bodies] == [steps[0], *steps]
 
@@ -197,10 +200,13 @@ def test_a_router_of_release_1_is_judged_too():
     ("kind", "part", "name", "value"),
     [
         ("mix", "rule", "shares", [0.5, 0.6, 0]),
-        ("router", "rule", "weights", [[1.0]]),
-        ("router", "rule", "rates", [2, 1]),
-        ("cascade", "rule", "steps", [0, 7]),
-        ("cascade", "rule", "thresholds", None),
+        ("router", "rule", "predictor", {"weights": [[1.0]]}),
+        ("router", "rule", "shares", [2, -1]),
+        ("router", "rule", "segment", "x0"),
+        ("cascade", "rule", "signals", []),
+        ("cascade", "rule", "decisions", None),
+        ("cascade", "rule", "decisions", []),
+        ("cascade", "promise", "segments", "x0"),
         ("cascade", "promise", "reference", "other"),
         ("cascade", "layout", "colour", "red"),
         ("mix", "profile", "mean_scores", [0.5]),
@@ -229,6 +235,6 @@ def test_embeddings_let_a_router_read_words_that_it_never_saw(cli, rng):
     router = snrfloor.load_router("router.json")
     assert len(router.columns[-1].revision) == 40
     gaps = [router.columns[-1].encode(as_rows(each)) for each in requests]
-    weights = router.rule.weights[-gaps[0].shape[1] :] @ [-1, 1, 0, 0]
+    weights = router.rule.predictor.weights[-gaps[0].shape[1] :] @ [-1, 1, 0, 0]
     assert gaps[0] @ weights > 0 > gaps[1] @ weights
     assert np.mean((router.decide(rows) == "large") == np.isin(topics, hard)) > 0.9

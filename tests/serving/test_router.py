@@ -83,7 +83,7 @@ def test_text_encoding_spans_scikit_learns_tfidf(rng):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda stored: stored | {"schema_version": 4}, "Upgrade"),
+        (lambda stored: stored | {"schema_version": 5}, "Upgrade"),
         (lambda stored: stored | {"format": "other"}, "not a router file"),
         (lambda stored: stored | {"columns": stored["columns"][:1]}, "damaged"),
         (

@@ -12,9 +12,8 @@ from sklearn.linear_model import LinearRegression
 
 import snrfloor
 from snrfloor import InputError, SystemWorld
-from snrfloor.analyses.choosing.learned import Split
+from snrfloor.analyses.choosing.predictions import RidgePredictions
 from snrfloor.analyses.choosing.priced_systems import PricedSystems
-from snrfloor.analyses.choosing.routers import Routers
 
 PLAIN = SystemWorld(n=1000, systems=4, features=2, cost_spread=0.3)
 RICH = SystemWorld(n=2000, systems=3, features=2, heterogeneity=1.0, confidence=0.9, agreement=0.9)
@@ -83,11 +82,11 @@ def test_a_mix_of_two_takes_all_that_its_lower_limit_allows(long, rng):
 
 def test_the_batched_refits_are_scikit_learns_where_the_signal_is_strong():
     table, _ = snrfloor.simulate(replace(RICH, systems=2, noise="gaussian", snr=20.0))
-    priced = PricedSystems(table)
-    routers = Routers(priced, table.features.to_numpy(), Split.of(priced, 0))
-    held = routers.split.folds.labels == 0
-    peer = LinearRegression().fit(table.features[~held], table.effects[~held, 0]).predict(table.features[held])
-    assert routers.priority()[held] == pytest.approx(peer, abs=1e-3)
+    features, held = table.features.to_numpy(), np.arange(len(table)) % 5 == 0
+    predictor, _ = RidgePredictions(PricedSystems(table), features).fit(np.flatnonzero(held), np.arange(0))
+    ours = predictor.predict(features[held])
+    peer = LinearRegression().fit(features[~held], table.effects[~held, 0]).predict(features[held])
+    assert ours[:, 1] - ours[:, 0] == pytest.approx(peer, abs=1e-3)
 
 
 def test_each_goal(long):
@@ -136,8 +135,7 @@ def test_with_nothing_to_learn_it_says_so():
     table, _ = snrfloor.simulate(replace(RICH, heterogeneity=0.0, confidence=0.0))
     verdict = snrfloor.choose(table, keep=0.97).verdict
     assert verdict.action == "mix"
-    assert "No router is shown" in str(verdict)
-    assert "No cascade is shown" in str(verdict)
+    assert "No router or cascade is shown" in str(verdict)
     assert verdict.more_rows is not None
 
 

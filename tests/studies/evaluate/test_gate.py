@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -244,10 +245,10 @@ def test_a_router_that_picks_a_system_for_the_first_time_is_judged_with_it(writt
         return frame.assign(**{f"{name}_cost": price for name, price in PRICE.items()})
 
     router = snrfloor.choose(rows(0, 0), systems=list(PRICE), features="x", of="large", keep=0.9).router
-    assert router.expected_calls[0] == 0
-    new = rows(1, 9)
-    assert set(router.pick(new)) == {"junk"}
-    assert snrfloor.evaluate(router, written(new)).score.estimate == pytest.approx(new["junk"].mean())
+    router = replace(router, promise=replace(router.promise, calls=np.array([0.0, 0.0, 1.0])))
+    new = rows(1, -9)
+    assert set(router.pick(new)) == {"small"}
+    assert snrfloor.evaluate(router, written(new)).score.estimate == pytest.approx(new["small"].mean())
 
 
 def test_an_open_verdict_advises_a_command_that_may_be_repeated(cli, plans):

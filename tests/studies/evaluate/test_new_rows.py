@@ -106,10 +106,10 @@ def test_whoever_reads_the_bases_confidence_pays_for_the_base_in_every_compariso
     plain = audited(old, **PAIR, features="x", worth=worth)
     unsure = audited(old, **PAIR, confidence="sure", cost=0.25)
     cascade = snrfloor.choose(old, systems=SYSTEMS, confidence="sure", keep=0.9).router
-    assert cascade.rule.later_steps
+    assert cascade.rule.open_routes
 
     requests = new.assign(sure=new["small_sure"])
-    goes_on = [cascade.next_system(row, [row["sure"]]) is not None for row in requests.to_dict("records")]
+    goes_on = [cascade.step_chances({}, {"small": {"confidence": each}}).get("large", 0) for each in requests["sure"]]
     dollars = {
         plain: 0.004 + 0.016 * plain.decide(requests).mean(),
         unsure: 0.004 + 0.02 * unsure.decide(requests).mean(),
