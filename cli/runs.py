@@ -54,7 +54,11 @@ def run(config: Config, settings: RunSettings, *, details: Details = False, json
 
 @with_options(ReproductionSettings)
 def reproduce(
-    settings: ReproductionSettings, out: ReproductionOut = Path("snrfloor-reproduction"), json: Json = False
+    settings: ReproductionSettings,
+    *,
+    out: ReproductionOut = Path("snrfloor-reproduction"),
+    details: Details = False,
+    json: Json = False,
 ) -> None:
     """Check each figure of both papers, offline, and write a report and a ledger of the claims."""
     destination = Destination.of_run(out)
@@ -64,7 +68,7 @@ def reproduce(
 
     from ..studies.reproduce.entry import run_reproduction
 
-    Output(destination, json).present_run(run_reproduction(settings))
+    Output(destination, json, details).present_run(run_reproduction(settings))
 
 
 @with_options(DemoSettings)

@@ -11,9 +11,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..core.wording import number, p_text, with_interval
+from ..core.wording import count, number, p_text, with_interval
 from ..studies.reproduce import statuses
 from ..studies.reproduce.claims import KEY_CLAIMS
+from ..studies.reproduce.ledger import PAPERS
 from ..studies.reproduce.measured import NULL_BAND
 from ..studies.reproduce.result import (
     ClaimRow,
@@ -26,7 +27,7 @@ from ..studies.reproduce.result import (
 from ..studies.reproduce.statuses import AGREES, DISAGREES, EXCLUDES, OPEN
 from . import recommender_figures
 from .controls import reward_control_blocks
-from .document import Block, Callout, Exhibit, Heading, Note, Picture, TextTable
+from .document import Block, Callout, Exhibit, FoldedSection, Heading, Note, Picture, TextTable
 from .figures import BLUE, GREY, ORANGE, PALETTE, RED, canvas, literal, tidy
 from .invocation import Invocation
 from .register import Report
@@ -39,6 +40,20 @@ _COLOURS = {AGREES: BLUE, DISAGREES: RED, EXCLUDES: ORANGE, OPEN: GREY}
 #: The foot of the floor figure's logarithmic axis. A smaller SNR is drawn just above it.
 _LOWEST_SNR = 1e-3
 _HEADER = ("Claim", "Published", "Ours", "Status")
+_EVIDENCE = {
+    statuses.SIMULATION: "simulation",
+    statuses.NO_MODEL: "no model",
+    statuses.SMALL_MODELS: "small models",
+    statuses.YOURS: "your run",
+    statuses.NONE: "no run",
+}
+_KEY_LEGEND = (
+    f"A is {PAPERS['a']} and B is {PAPERS['b']}. An open claim has the config that would settle it, and the chance "
+    "that a study of the paper's size does."
+)
+_TO_RUN = (
+    "Costs run from the prompts alone to every reply at its full length. Chances take each published value as true."
+)
 _EXPERIMENTS = {
     "ladder": "SHE's lift over each base, by slice.",
     "schemes": "One summary (A), three hypotheses (B), and their controls.",
@@ -144,8 +159,26 @@ def _lines(*parts: str) -> str:
     return "\n".join(part for part in parts if part)
 
 
+def _percent(chance: float) -> str:
+    """Return a chance in percent. It is an approximation, so it is never given as certain."""
+    if chance > 0.99:
+        return "over 99%"
+    return "under 1%" if chance < 0.01 else f"{chance:.0%}"
+
+
+def _to_settle(row: ClaimRow) -> str:
+    """Say what would settle a claim, or why nothing can. For a decided one, return ""."""
+    if row.chance is None:
+        return row.settling_note
+    price = f"{row.calls:,} calls, at most ${row.cost:,.2f}" if row.calls else "no calls"
+    return f"To settle it, run {row.config} ({price}). Chance of deciding: {_percent(row.chance)}. {row.settling_note}"
+
+
 def _brief_table(rows: Sequence[ClaimRow]) -> TextTable:
-    cells = [(_lines(row.claim, row.id), row.printed, _ours(row), _lines(row.status, row.note)) for row in rows]
+    cells = [
+        (_lines(row.claim, row.id), row.printed, _ours(row), _lines(row.status, row.note, _to_settle(row)))
+        for row in rows
+    ]
     return TextTable(cells, _HEADER)
 
 
@@ -182,34 +215,59 @@ def _tally_table(rows: Sequence[ClaimRow]) -> TextTable:
     return TextTable(cells, header, name="tally", caption="The claims that take evidence, by its kind and our finding.")
 
 
+def _key_finding(row: ClaimRow) -> str:
+    """Return which way a claim leans and on what evidence, and for an open one what would settle it."""
+    finding = f"{row.leaning.capitalize()}: {_EVIDENCE[row.evidence]}"
+    return finding if row.chance is None else _lines(finding, f"{row.config}: {_percent(row.chance)}")
+
+
 def _key_table(rows: Sequence[ClaimRow]) -> TextTable:
     by_id = {row.id: row for row in rows}
     cells = [
-        (words, by_id[name].paper.removeprefix("arXiv "), by_id[name].status) for name, words in KEY_CLAIMS.items()
+        (f"{name[0].upper()}: {words} ({figure})", by_id[name].printed, _ours(by_id[name]), _key_finding(by_id[name]))
+        for name, (words, figure) in KEY_CLAIMS.items()
     ]
-    return TextTable(
-        cells, ("Claim", "arXiv", "What we find"), name="key-claims", caption="The claims that the papers rest on."
-    )
+    caption = f"The claims that the papers rest on. {_KEY_LEGEND}"
+    return TextTable(cells, ("Claim", "Published", "Ours", "Finding"), name="key-claims", caption=caption)
+
+
+def _configs_to_run(result: Reproduction) -> Iterator[Block]:
+    if not result.to_run:
+        return
+    cells = [
+        (
+            each.config,
+            count(each.calls),
+            f"${each.prompt_cost:,.2f} to ${each.cost:,.2f}" if each.calls else "free",
+            str(each.claims),
+            f"{each.expected_decided:.1f}",
+        )
+        for each in result.to_run
+    ]
+    header = ("Config", "Calls", "Cost at list prices", "Open claims", "Expected to decide")
+    yield Heading("What would settle the open claims")
+    yield TextTable(cells, header, name="to-run", caption=f"The studies that would settle the open claims. {_TO_RUN}")
+    without = sum(bool(row.settling_note) and not row.config for row in result.claims)
+    yield Note(f"{_TO_RUN} No config can decide {without} more, and their rows say why." if without else _TO_RUN)
 
 
 def _summary(result: Reproduction) -> Iterator[Block]:
-    """Yield what the terminal shows: the counts, and the rows that the user is likeliest to want."""
+    """Yield what the terminal shows: the main claims or those asked for, and what would settle the open ones."""
     yield _headline(result)
-    if not result.provenance.settings["only"]:
-        yield Heading("What the papers rest on")
-        yield _key_table(result.claims)
-        yield Heading("All claims, by the kind of evidence")
-    yield _tally_table(result.claims)
     yours = [row for row in result.claims if row.evidence == statuses.YOURS]
     disagreeing = [row for row in result.claims if row.leaning == statuses.DISAGREES]
-    if yours:
-        yield Heading("What your runs say")
-        yield _brief_table(yours)
-    elif result.provenance.settings["only"]:
+    if result.provenance.settings["only"]:
         yield _brief_table(result.claims)
-    elif disagreeing:
-        yield Heading("Where we disagree")
-        yield _brief_table(disagreeing)
+    else:
+        yield _key_table(result.claims)
+        yield Note(_KEY_LEGEND)
+        if yours:
+            yield Heading("What your runs say")
+            yield _brief_table(yours)
+    yield from _configs_to_run(result)
+    yield FoldedSection(Heading("All claims, by the kind of evidence"), [_tally_table(result.claims)])
+    if disagreeing and not result.provenance.settings["only"]:
+        yield FoldedSection(Heading("Where we disagree"), [_brief_table(disagreeing)])
 
 
 def _rule(row: ClaimRow) -> str:
@@ -223,7 +281,7 @@ def _section(section: LedgerSection) -> Iterator[Block]:
             _lines(row.claim, f"{row.id}; {row.where}"),
             row.printed,
             _lines(_ours(row), row.beside),
-            _lines(row.status, _rule(row), row.note),
+            _lines(row.status, _rule(row), row.note, _to_settle(row)),
         )
         for row in section.rows
     ]

@@ -9,20 +9,20 @@ from .measured import Measured
 from .rules import Criterion, RoundsTo, computed
 from .settings import ReproductionSettings
 
-#: The claims that each paper's argument rests on, in words, each with the row that bears on it most.
+#: The claims that each paper's argument rests on, each by the row that bears on it most: in words, and then its figure.
 KEY_CLAIMS = {
-    "a-sim-power": "A mean effect needs an SNR of 2.8 over the root of N to be detected",
-    "a-sim-necessary": "Below that floor, no policy can learn when to make the call",
-    "a-sim-placebo-proof": "An oracle's gain is shown to be noise if a placebo matches it",
-    "a-routing-mind": "No policy learns when hypotheses help on MIND",
-    "a-faithful-mind": "Hypotheses are faithful to the events that they cite",
-    "a-over-gru": "Hypotheses add to a recommender that already reads order",
-    "b-interaction": "Which documents help on a query depends on the reader",
-    "b-sim-cell-shuffle": "Shuffling utilities across readers is a fair test of that",
-    "b-ordinal-ramdocs": "How readers order documents carries over to new queries",
-    "b-gap-ramdocs": "In open questions, help and harm carry over less than order does",
-    "b-signed-raguard": "In fact checking, help and harm carry over well",
-    "b-distance": "A similar reader's documents serve no better than any other's",
+    "a-sim-power": ("A mean effect is detected from an SNR of 2.8 over the root of N", "power there"),
+    "a-sim-necessary": ("Below that floor, no policy learns when to call", "how often one does"),
+    "a-sim-placebo-proof": ("A matching placebo shows that an oracle's gain is noise", "its match to a real gain"),
+    "a-routing-mind": ("No policy learns when hypotheses help on MIND", "gain in NDCG"),
+    "a-faithful-mind": ("Hypotheses are faithful to the events that they cite", "gain in cosine"),
+    "a-over-gru": ("Hypotheses add to a recommender that already reads order", "gain in NDCG"),
+    "b-interaction": ("Which documents help on a query depends on the reader", "share of variance"),
+    "b-sim-cell-shuffle": ("Shuffling utilities across readers is a fair test of that", "false alarms"),
+    "b-ordinal-ramdocs": ("How readers order documents carries over to new queries", "reliability"),
+    "b-gap-ramdocs": ("In open questions, help and harm carry over less than order", "gap in reliability"),
+    "b-signed-raguard": ("In fact checking, help and harm carry over well", "reliability"),
+    "b-distance": ("A similar reader's documents serve no better than any other's", "correlation"),
 }
 Measure = Callable[..., Measured | None]
 
@@ -50,7 +50,7 @@ class Claim:
         measure: takes nothing for arithmetic, the `ReproductionSettings` for a simulation, and otherwise one run of
             each of `datasets`. It returns None if those runs lack the experiment.
         doubt: takes the first run, and says why it can decide nothing, or returns "" if it can.
-        run_with: what a run's config must add to answer it.
+        undecidable: why no run of a config can decide it, if none can.
     """
 
     id: str
@@ -62,7 +62,15 @@ class Claim:
     needs: Requirements
     datasets: tuple[str, ...] = ()
     doubt: Callable[[Any], str] | None = None
-    run_with: str = ""
+    undecidable: str = ""
+
+    @property
+    def published_value(self) -> float | str:
+        """The published figure as a number, or its words if it is none."""
+        try:
+            return float(self.published)
+        except ValueError:
+            return self.published
 
 
 @dataclass(frozen=True)
@@ -126,7 +134,7 @@ def on(
     """
 
     def make_claim(
-        id: str, where: str, statement: str, *, published: str, rule: Criterion, measure: Measure, run_with: str = ""
+        id: str, where: str, statement: str, *, published: str, rule: Criterion, measure: Measure, undecidable: str = ""
     ) -> Claim:
         return Claim(
             id=id,
@@ -138,12 +146,12 @@ def on(
             needs=needs,
             datasets=datasets,
             doubt=doubt,
-            run_with=run_with,
+            undecidable=undecidable,
         )
 
     return make_claim
 
 
-def unanswerable(id: str, where: str, statement: str, *, published: str, rule: Criterion) -> Claim:
+def unanswerable(id: str, where: str, statement: str, *, published: str, rule: Criterion, why: str) -> Claim:
     """Return a claim that no run can answer, because the paper leaves its data or its definition unpublished."""
-    return on()(id, where, statement, published=published, rule=rule, measure=lambda: None)
+    return on()(id, where, statement, published=published, rule=rule, measure=lambda: None, undecidable=why)

@@ -15,6 +15,7 @@ from .evidence import RunCatalogue
 from .ledger import cautions_of, check_claim
 from .result import ClaimRow, FloorLine, LedgerSection, ReaderFigures, RecommenderFigures, Reproduction
 from .settings import ReproductionSettings
+from .settling import configs_to_run
 
 EXHIBITS = (*paper_a.EXHIBITS, *paper_b.EXHIBITS)
 #: The report draws the floor over at least this range of sizes.
@@ -56,6 +57,7 @@ def run_reproduction(settings: ReproductionSettings) -> Reproduction:
         quick=settings.quick,
         statuses=_count_statuses(rows),
         claims=rows,
+        to_run=configs_to_run(rows),
         warnings=messages(cautions),
         cautions=cautions,
         provenance=Provenance(version=version(), seed=settings.seed, settings=settings.recorded(), inputs=inputs),

@@ -11,12 +11,13 @@ from ...core.errors import listing
 from ...core.wording import number
 from . import statuses
 from .claims import Claim, Requirements
-from .evidence import PAPER_DATASETS, RunCatalogue
+from .evidence import RunCatalogue
 from .measured import NULL_BAND, Measured
 from .result import ClaimRow
 from .rules import Outcome
 from .runs import FinishedRun
 from .settings import ReproductionSettings
+from .settling import Settling, settling
 
 PAPERS = {"a": "arXiv 2608.10441", "b": "arXiv 2608.17781"}
 
@@ -52,12 +53,13 @@ def check_claim(claim: Claim, exhibit: int, evidence: RunCatalogue, settings: Re
         judgement = replace(judgement, note=f"{judgement.note} {note}".strip())
     measured = finding.measured or Measured(math.nan)
     interval = measured.interval
+    to_settle = Settling() if status.leaning in (statuses.AGREES, statuses.DISAGREES) else settling(claim)
     return ClaimRow(
         id=claim.id,
         paper=PAPERS[claim.id[0]],
         where=claim.where,
         claim=claim.statement,
-        published=_number_or_words(claim.published),
+        published=claim.published_value,
         measured=None if math.isnan(measured.value) else float(measured.value),
         low=None if interval is None else float(interval[0]),
         high=None if interval is None else float(interval[1]),
@@ -72,6 +74,7 @@ def check_claim(claim: Claim, exhibit: int, evidence: RunCatalogue, settings: Re
         command=_command(claim, finding.runs, settings),
         table=f"Table {exhibit}",
         figure=f"Figure {exhibit}",
+        **to_settle._asdict(),
         printed=_for_print(claim.published),
         leaning=status.leaning,
         caution_code=judgement.caution_code,
@@ -137,7 +140,7 @@ def _labelled(label: str, measured: Measured | None) -> str:
 def _judge(claim: Claim, finding: _Finding) -> _ClaimOutcome:
     measured = finding.measured
     if measured is None:
-        return _ClaimOutcome(Outcome.OPEN, _how_to_fill(claim))
+        return _ClaimOutcome(Outcome.OPEN, "No run here can answer it.")
     if measured.doubt:
         return _ClaimOutcome(Outcome.OPEN, measured.doubt, caution_code="undecided")
     full_size = not measured.undersized and all(run.full_size for run in finding.runs)
@@ -155,22 +158,12 @@ def _judge(claim: Claim, finding: _Finding) -> _ClaimOutcome:
 def _excludes_published(claim: Claim, finding: _Finding) -> bool:
     """Return whether a run's own interval for the published figure leaves it out."""
     measured = finding.measured
-    published = _number_or_words(claim.published)
+    published = claim.published_value
     if not finding.runs or measured is None or measured.interval is None or isinstance(published, str):
         return False
     if measured.doubt or measured.uncertainty in (NULL_BAND, "exact"):
         return False
     return not measured.interval[0] <= published <= measured.interval[1]
-
-
-def _how_to_fill(claim: Claim) -> str:
-    """Say what to run to answer a claim that no run reaches."""
-    if not claim.datasets:
-        return "What it takes is unpublished."
-    commands = "; ".join(f"snrfloor run {PAPER_DATASETS[name].config}" for name in claim.datasets)
-    if claim.run_with:
-        commands += f" with {claim.run_with}"
-    return f"To fill it: {commands}, then --results."
 
 
 def _source(claim: Claim, finding: _Finding) -> str:
@@ -190,13 +183,6 @@ def _command(claim: Claim, runs: Sequence[FinishedRun], settings: ReproductionSe
     if settings.seed != 0:
         words += ["--seed", str(settings.seed)]
     return shlex.join(words)
-
-
-def _number_or_words(published: str) -> float | str:
-    try:
-        return float(published)
-    except ValueError:
-        return published
 
 
 def _for_print(published: str) -> str:

@@ -25,6 +25,8 @@ _SPARSE_EVENTS = 5
 _MULTI_INTENT_CATEGORIES = {"mind": 8, "amazon": 2}
 _AMAZON_SLATE = 20
 _L0, _L1, _L2 = RUNGS.values()
+_NO_BUDGET = "The figure depends on the budget, which the paper does not give."
+_NO_ORACLE = "The paper does not say which oracle this is a share of."
 
 
 def _on_papers_slates(measure: Measure) -> Measure:
@@ -196,7 +198,8 @@ _DATA = (
     mind_data("a-mean-history", "Table 6", "MIND's mean history",
         published="23.6", rule=near(23.6), measure=lambda run: run.mean(history_lengths)),
     rees46_lengths("a-history-rees46", "Table 6", "REES46's median history",
-        published="9", rule=near(9), measure=lambda run: run.median_history()),
+        published="9", rule=near(9), measure=lambda run: run.median_history(),
+        undecidable="The paper does not say where it cuts a session, and the length follows from that."),
     mind_data("a-sparse-mind", "Table 1", "MIND windows that are sparse, by the rule of table 6",
         published="0.140", rule=near_share(0.14), measure=lambda run: run.mean(_sparse)),
     mind_data("a-multi-intent-mind", "Table 1", "MIND windows that are multi-intent, by the rule of table 6",
@@ -280,7 +283,7 @@ _ORDER = (
     mind("a-gap-multi-intent", "Section 5.2, figure 8", "The redundancy gap in multi-intent windows",
         published="-0.005", rule=NEGATIVE, measure=lambda run: run.lift("order", "Redundancy gap", "multi-intent")),
     unanswerable("a-gap-short", "Section 5.2, figure 8", "The redundancy gap in a slice of short histories",
-        published="0.022", rule=POSITIVE),
+        published="0.022", rule=POSITIVE, why="The paper does not say which histories are short."),
     mind_data("a-gru-seeds", "Section 5.2, B1", "The GRU beats mean-pool for every seed. This is the weakest",
         published="it does", rule=POSITIVE, measure=lambda run: run.weakest_gru()),
     mind("a-seeds", "Section 5.2, B1", "The lift over the GRU holds for every seed. This is the weakest",
@@ -288,7 +291,8 @@ _ORDER = (
     mind("a-residual", "Section 5.2, B3", "The lift from what the GRU leaves of SHE",
         published="0.0115", rule=POSITIVE, measure=lambda run: run.lift("b3", "Its residual")),
     mind_large("a-explained", "Section 5.2, B4", "The most of SHE that the GRU explains in any slice",
-        published="0.010", rule=Between(high=0.02, about_size=True), measure=lambda run: run.explained()),
+        published="0.010", rule=Between(high=0.02, about_size=True), measure=lambda run: run.explained(),
+        undecidable="A run gives this figure with no interval, and an estimate alone decides nothing."),
     mind("a-over-sasrec", "Section 5.2, B5", "SHE's lift over SASRec",
         published="0.0179", rule=POSITIVE, measure=lambda run: run.lift("b5", "SHE over SASRec")),
 )
@@ -348,9 +352,9 @@ _ROUTING = (
     mind_large("a-oracle", "Section 6", "The in-sample oracle's gain on MIND, here at a 20% budget",
         published="0.0518", rule=near(0.0518), measure=lambda run: run.oracle()),
     unanswerable("a-mde-mind", "Table 5", "The least gain detectable on MIND, at a budget not given",
-        published="0.0124", rule=near(0.0124)),
+        published="0.0124", rule=near(0.0124), why=_NO_BUDGET),
     unanswerable("a-mde-amazon", "Table 5", "The least gain detectable on Amazon, at a budget not given",
-        published="0.0075", rule=near(0.0075)),
+        published="0.0075", rule=near(0.0075), why=_NO_BUDGET),
 )
 
 _PLACEBOS = (
@@ -362,10 +366,10 @@ _PLACEBOS = (
         published="1.00", rule=Between(low=0.95), measure=lambda run: run.placebo_share()),
     unanswerable("a-noise-share-mind", "Table 5",
         "The placebo's share on MIND in the summary table, which does not say of which oracle",
-        published="0.62", rule=near(0.62)),
+        published="0.62", rule=near(0.62), why=_NO_ORACLE),
     unanswerable("a-noise-share-amazon", "Table 5",
         "The placebo's share on Amazon in the summary table, which does not say of which oracle",
-        published="2.42", rule=near(2.42)),
+        published="2.42", rule=near(2.42), why=_NO_ORACLE),
 )
 # fmt: on
 

@@ -23,7 +23,6 @@ _RARE = Between(high=0.15)
 _ALIKE = world_of(ReaderWorld, "exchangeable")
 #: The nine readers' shares of nonzero utilities, leave-one-out.
 _NONZERO_RATES = ("0.134", "0.210", "0.250", "0.328", "0.301", "0.148", "0.230", "0.340", "0.366")
-_TWO_RUNS = "repeats = 2"
 
 # Makers of claims about one arm, that any models can answer. Their measures take a `ReaderArm`.
 loo = on("leave-one-out", wrap=partial(in_arm, "open"))
@@ -40,6 +39,7 @@ raguard_large = on("raguard", needs=Requirements.LARGE_MODELS, wrap=partial(in_a
 ramdocs_data = on("ramdocs", needs=Requirements.DATA)
 raguard_data = on("raguard", needs=Requirements.DATA)
 prism = on("prism")
+probe = partial(unanswerable, why="It rests on the paper's bank of probes, which is unpublished.")
 
 
 def _attenuation(changed: float, cells: float = 1) -> float:
@@ -313,39 +313,38 @@ _TRANSFER = (
         published="1.08", rule=near(1.08), measure=lambda arm: arm.in_a_set("helpful")),
     loo_large("b-set-backfilled", "Appendix H", "Documents that only fill a set up",
         published="2.77", rule=near(2.77), measure=lambda arm: arm.in_a_set("backfilled")),
-    unanswerable("b-probe", "Appendices H and I", "Distance on the paper's probe bank does not predict regret",
+    probe("b-probe", "Appendices H and I", "Distance on the paper's probe bank does not predict regret",
         published="0.047", rule=UNDETECTED),
-    unanswerable("b-probe-nearest", "Appendix H, table 10",
+    probe("b-probe-nearest", "Appendix H, table 10",
         "Regret with that bank's nearest source, less a random one's, on HotpotQA",
         published="-0.017", rule=Between(high=0)),
-    unanswerable("b-probe-nearest-nq", "Appendix H, table 10", "The same on Natural Questions",
+    probe("b-probe-nearest-nq", "Appendix H, table 10", "The same on Natural Questions",
         published="-0.008", rule=Between(high=0)),
-    unanswerable("b-probe-targets", "Appendix H", "That bank's distance against regret, averaged over the targets",
+    probe("b-probe-targets", "Appendix H", "That bank's distance against regret, averaged over the targets",
         published="0.335", rule=POSITIVE),
-    unanswerable("b-probe-pooled", "Appendix H", "The same, pooled over sources and targets",
+    probe("b-probe-pooled", "Appendix H", "The same, pooled over sources and targets",
         published="-0.050", rule=UNDETECTED),
-    unanswerable("b-frozen-rule", "Appendix H", "That bank's distance fails the rule that was frozen beforehand",
+    probe("b-frozen-rule", "Appendix H", "That bank's distance fails the rule that was frozen beforehand",
         published="not met", rule=UNDETECTED),
-    unanswerable("b-probe-geometry", "Appendix I", "That bank's distance is not detected to go with the geometry",
+    probe("b-probe-geometry", "Appendix I", "That bank's distance is not detected to go with the geometry",
         published="0.265", rule=UNDETECTED),
 )
 
 _RETEST = (
     loo_large("b-retest-loo", "Appendix F", "Signs that change between runs, leave-one-out",
-        published="0.123", rule=near(0.123), measure=lambda arm: arm.retest("sign_change"), run_with=_TWO_RUNS),
+        published="0.123", rule=near(0.123), measure=lambda arm: arm.retest("sign_change")),
     ramdocs_large("b-retest-ramdocs", "Appendix F", "Signs that change between runs, RAMDocs",
-        published="0.104", rule=near(0.104), measure=lambda arm: arm.retest("sign_change"), run_with=_TWO_RUNS),
+        published="0.104", rule=near(0.104), measure=lambda arm: arm.retest("sign_change")),
     raguard_large("b-retest-raguard", "Appendix F", "Signs that change between runs, RAGuard",
-        published="0.216", rule=near(0.216), measure=lambda arm: arm.retest("sign_change"), run_with=_TWO_RUNS),
+        published="0.216", rule=near(0.216), measure=lambda arm: arm.retest("sign_change")),
     loo_large("b-retest-correlation", "Appendix F", "Correlation of the utilities between runs",
-        published="0.977", rule=Between(low=0.9, about_size=True), measure=lambda arm: arm.retest("correlation"),
-        run_with=_TWO_RUNS),
+        published="0.977", rule=Between(low=0.9, about_size=True), measure=lambda arm: arm.retest("correlation")),
     loo_large("b-retest-distances", "Appendix F", "Correlation of the signed distances between runs",
-        published="0.786", rule=STRONG, measure=lambda arm: arm.retest("distance_correlation"), run_with=_TWO_RUNS),
+        published="0.786", rule=STRONG, measure=lambda arm: arm.retest("distance_correlation")),
     ramdocs_large("b-retest-most-ramdocs", "Appendix F", "The most that any reader's signs change, RAMDocs",
-        published="0.373", rule=near(0.373), measure=lambda arm: arm.most_sign_changes(), run_with=_TWO_RUNS),
+        published="0.373", rule=near(0.373), measure=lambda arm: arm.most_sign_changes()),
     raguard_large("b-retest-most-raguard", "Appendix F", "The most that any reader's signs change, RAGuard",
-        published="0.664", rule=near(0.664), measure=lambda arm: arm.most_sign_changes(), run_with=_TWO_RUNS),
+        published="0.664", rule=near(0.664), measure=lambda arm: arm.most_sign_changes()),
 )
 # fmt: on
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from ...adapters.readers.load import load_readers
 from ...analyses.inference.intervals import mean_interval
 from ...analyses.readers.nulls import NullTest
 from ...analyses.readers.reliability import Reliability, Spread
-from ...analyses.readers.retest import retest
+from ...analyses.readers.retest import Retest, retest
 from ...analyses.readers.transfer import mean_regret, regrets, set_contents, set_overlap, zero_spread
 from ...core.arrays import Bools, Floats
 from ...core.errors import InputError
@@ -245,22 +246,25 @@ class ReaderArm:
         estimates = [mean_interval(gain.to_numpy(), None, ALPHA) for gain in gains if len(gain) > 1]
         return estimated(min(estimates, key=lambda estimate: estimate.ci[0], default=None))
 
-    def retest(self, figure: str) -> Measured | None:
-        """Return a field of `Retest`, such as "sign_change", between two runs of the same calls."""
+    def _of_retest(self, figure: Callable[[Retest], float | None]) -> Measured | None:
         if self.result.retest is None:
             return None
         readers, queries, documents = map(np.arange, self._tensor.utility.shape)
 
         def on_queries(kept: Bools) -> float:
-            return _field_or_nan(retest(self._tensor.take(readers, queries[kept], documents), None), figure)
+            found = retest(self._tensor.take(readers, queries[kept], documents), None)
+            value = None if found is None else figure(found)
+            return np.nan if value is None else value
 
         return jackknifed(on_queries, queries)
 
+    def retest(self, figure: str) -> Measured | None:
+        """Return a field of `Retest`, such as "sign_change", between two runs of the same calls."""
+        return self._of_retest(attrgetter(figure))
+
     def most_sign_changes(self) -> Measured | None:
-        """Return f for the reader whose signs change most between runs. It has no interval."""
-        if self.result.retest is None:
-            return None
-        return ranged(max(self.result.retest.sign_change_by_reader.values(), default=None), None, "")
+        """Return f for the reader whose signs change most between runs."""
+        return self._of_retest(lambda found: max(found.sign_change_by_reader.values(), default=None))
 
     def zero_spread(self) -> Measured | None:
         """Return the share of targets and queries on which every source's set scores the same."""

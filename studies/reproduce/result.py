@@ -45,9 +45,32 @@ class ClaimRow(Record):
     command: str
     table: str
     figure: str
+    config: str
+    calls: int | None
+    cost: float | None
+    chance: float | None
+    settling_note: str
     printed: str = field(metadata=TRANSIENT)
     leaning: str = field(metadata=TRANSIENT)
     caution_code: str | None = field(metadata=TRANSIENT)
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class ConfigToRun(Record):
+    """A shipped config that bears on open claims, with what its dry run counted on our samples.
+
+    Attributes:
+        prompt_cost, cost: dollars at list prices for the prompts alone, and with every reply at its full length.
+        claims: how many open claims it bears on.
+        expected_decided: the sum of their chances.
+    """
+
+    config: str
+    calls: int
+    prompt_cost: float
+    cost: float
+    claims: int
+    expected_decided: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +122,7 @@ class Reproduction(Result):
 
     Attributes:
         statuses: how many of the `claims` have each status.
+        to_run: the configs that would settle the open ones.
         cautions: why the user's own runs leave claims open. `warnings` repeats their messages.
     """
 
@@ -106,6 +130,7 @@ class Reproduction(Result):
     quick: bool
     statuses: Mapping[str, int]
     claims: tuple[ClaimRow, ...]
+    to_run: tuple[ConfigToRun, ...]
     warnings: tuple[str, ...]
     cautions: tuple[Caution, ...]
     provenance: Provenance
@@ -116,4 +141,4 @@ class Reproduction(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """Return the ledger, with a row for each claim."""
-        return pd.DataFrame([row.to_dict() for row in self.claims])
+        return pd.DataFrame([row.to_dict() for row in self.claims]).astype({"calls": "Int64"})
