@@ -32,7 +32,11 @@ def shipped() -> dict[str, Traversable]:
 
 def read_config(name: PathLike, kinds: Mapping[str, type[T]]) -> T:
     """Return the record that a config describes. Its one table is named for one of `kinds`, and holds the settings."""
-    table, settings = read_toml_table(name)
+    return config_of(name, *read_toml_table(name), kinds)
+
+
+def config_of(name: PathLike, table: str, settings: dict[str, Any], kinds: Mapping[str, type[T]]) -> T:
+    """Return the record for a config's one `table`. Messages call the config `name`."""
     try:
         check_choice("table", table, kinds)
         return build(kinds[table], _with_shared_reader_settings(settings))
@@ -57,7 +61,11 @@ def read_toml(name: PathLike) -> dict[str, Any]:
 
 def read_toml_table(name: PathLike) -> tuple[str, dict[str, Any]]:
     """Return the name and the content of the one table in a shipped config, or in the file at that path."""
-    tables = read_toml(name)
+    return one_table(read_toml(name), name)
+
+
+def one_table(tables: dict[str, Any], name: PathLike) -> tuple[str, dict[str, Any]]:
+    """Return the name and the content of the one table that a config has."""
     if len(tables) != 1 or not all(isinstance(table, dict) for table in tables.values()):
         raise InputError(
             f"{name}: It needs exactly one table, such as [rewards] or [sweep], and it has "

@@ -1,23 +1,21 @@
 """`snrfloor.run` and `snrfloor.collect`, which both run a study and write its folder."""
 
-import os
-
 from .adapters.tables.files import Tabular
 from .core.settings import takes_settings
-from .core.storage import PathLike
 from .report.register import save_run
 from .studies.collect.entry import run_collect
 from .studies.collect.result import Collected
 from .studies.collect.settings import CollectSettings
-from .studies.run.entry import RunResult, run_study
+from .studies.run.entry import Config, RunResult, name_of, run_study
 from .studies.run.settings import RunSettings
 
 
 @takes_settings(RunSettings)
-def run(config: PathLike, settings: RunSettings) -> RunResult:
-    """Run the study in a TOML file or a shipped config, and return its result.
+def run(config: Config, settings: RunSettings) -> RunResult:
+    """Run the study in a TOML file, a shipped config or a dict of the same form, and return its result.
 
-    It writes the same folder as the command does, and saves as it goes, so the same call resumes it.
+    It writes the same folder as the command does, and saves as it goes, so the same call resumes it. `own` is a dict
+    of your own parts by role, such as {"reader": my_function}: see docs/how-to/your-own.md.
 
     >>> import pathlib
     >>> _ = pathlib.Path("study.toml").write_text('schema_version = 1\\n[sweep]\\nmethods = ["mean"]\\ntrials = 20')
@@ -25,10 +23,9 @@ def run(config: PathLike, settings: RunSettings) -> RunResult:
     >>> len(result.to_frame()), pathlib.Path("study/report.html").exists()
     (4, True)
     """
-    name = os.fspath(config)
-    result = run_study(name, settings, announce=lambda message: None)
+    result = run_study(config, settings, announce=lambda message: None)
     if not settings.dry_run:
-        save_run(result, settings.out_folder(name))
+        save_run(result, settings.out_folder(name_of(config)))
     return result
 
 

@@ -68,13 +68,13 @@ def references(cell: str) -> list[str]:
         with suppress(ValueError, RecursionError):
             return _answers_in(json.loads(cell))
         with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-            return _answers_in(_python_literal(cell))
+            return _answers_in(python_literal(cell))
         if _LIST_START.match(cell):
             return []
     return [to_label(part) for part in cell.split("|")]
 
 
-def _python_literal(cell: str) -> Any:
+def python_literal(cell: str) -> Any:
     """Return the value that Python or NumPy printed as `cell`. It is parsed, and never run."""
     with warnings.catch_warnings(action="ignore"):
         if _LIST_PUNCTUATION.fullmatch(_QUOTED.sub("", cell)):

@@ -72,7 +72,7 @@ def _ctxs_question(row: Row) -> RagQuestion:
     return RagQuestion(id=str(row.number), text=text, gold=gold, passages=tuple(passages))
 
 
-def _distinct(passages: Iterable[Passage]) -> tuple[Passage, ...]:
+def distinct(passages: Iterable[Passage]) -> tuple[Passage, ...]:
     """Return the passages without empty ones and copies. Of copies, a supporting one is kept."""
     by_text: dict[str, Passage] = {}
     for passage in passages:
@@ -88,7 +88,7 @@ def _read(path: Path, to_question: Callable[[Row], RagQuestion], documents: int)
 
     def eligible(row: Row) -> RagQuestion:
         question = to_question(row)
-        passages = _distinct(question.passages)
+        passages = distinct(question.passages)
         if not question.gold:
             raise Ineligible("no gold answer")
         if len(passages) < documents:

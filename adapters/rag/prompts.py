@@ -51,6 +51,14 @@ def _task(question: RagQuestion, *, choice: bool) -> _Task:
     return _Task(answer_form="a few words", ending=f"Question: {question.text}", bare_question=question.text)
 
 
+def with_options(question: RagQuestion, *, choice: bool) -> str:
+    """Return the question without its passages, followed by the options of a forced choice."""
+    asked = _task(question, choice=choice).bare_question
+    if choice:
+        asked += f"\nOne of these is right. Which?\nA) {question.options[0]}\nB) {question.options[1]}"
+    return asked
+
+
 def request(
     question: RagQuestion, shown: Sequence[int], *, layout: str, choice: bool = False, repeat: int = 0
 ) -> Request:
@@ -64,10 +72,7 @@ def request(
     if layout == PLAIN:  # the question comes last, since small models copy out whatever follows it
         return Request(f"{form}\n{evidence}{task.ending}", task.bare_question, context, cue=CUE, repeat=repeat)
 
-    asked = task.bare_question
-    if choice:
-        asked += f"\nOne of these is right. Which?\nA) {question.options[0]}\nB) {question.options[1]}"
-    text = f"Question: {asked}\nEvidence:\n{evidence or _NO_EVIDENCE}{form}"
+    text = f"Question: {with_options(question, choice=choice)}\nEvidence:\n{evidence or _NO_EVIDENCE}{form}"
     return Request(text, task.bare_question, context, cue=CUE, repeat=repeat, system=_SYSTEM)
 
 

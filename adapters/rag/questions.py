@@ -99,15 +99,14 @@ def bm25(question: RagQuestion) -> Floats:
     return np.asarray(saturated @ idf)
 
 
-def top_passages(question: RagQuestion, relevance: Floats, count: int, *, every_support: bool) -> RagQuestion:
+def top_passages(question: RagQuestion, relevance: Floats, count: int, *, supports: int) -> RagQuestion:
     """Return the question with its `count` passages of highest `relevance` (passages,), best first.
 
-    Supporting ones push out the least relevant others. A multi-hop question needs `every_support`. Elsewhere any one
-    holds the answer, and only the best is forced in.
+    The best `supports` of the supporting ones push out the least relevant others.
     """
     ranked = [question.passages[at] for at in np.argsort(-relevance, kind="stable")]
     supporting = [at for at, passage in enumerate(ranked) if passage.kind == SUPPORTING]
-    forced = supporting[:count] if every_support else supporting[:1]
+    forced = supporting[: min(supports, count)]
     others = [at for at in range(len(ranked)) if at not in forced]
     kept = sorted(forced + others[: count - len(forced)])
     return replace(question, passages=tuple(ranked[at] for at in kept))

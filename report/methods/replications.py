@@ -1,16 +1,16 @@
 """The methods of a run that repeats either paper's study: of readers, or of hypotheses for a recommender."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from ...core.wording import joined
-from ...studies.papers.readers.config import DESIGNS
 from ...studies.papers.readers.result import ReaderStudy
 from ...studies.papers.recommenders.result import Findings, Replication
 from . import audit, data, stability
 from .paragraph import YUAN, ZHOU, Methods, methods_of
 
 _DATASETS = {"ramdocs": "RAMDocs", "raguard": "RAGuard", "hotpotqa": "HotpotQA", "ctxs": "a file of retrieved passages"}
-_DATASETS |= {"mind": "MIND", "amazon": "Amazon Reviews", "rees46": "REES46"}
+_DATASETS |= {"own": "our own dataset", "mind": "MIND", "amazon": "Amazon Reviews", "rees46": "REES46"}
 _ARMS = {"open": "open answers", "choice": "a forced choice", "verdict": "a verdict of true or false"}
 _BRACKETS = "Brackets are 95% confidence intervals."
 
@@ -26,10 +26,15 @@ def methods(result: ReaderStudy | Replication) -> Methods | None:
     return methods_of([*own, *data.doubts(result.cautions)], result.provenance, brackets=_BRACKETS)
 
 
+def _own(config: Mapping[str, Any], role: str) -> list[str]:
+    """Return the names of the user's own parts in a role."""
+    return [part["name"] for part in config["own"] if part["role"] == role]
+
+
 def _of_readers(result: ReaderStudy) -> Iterator[str]:
     config = result.provenance.settings
     names = [each["name"] for each in config["datasets"]]
-    readers = data.named([each["name"] for each in config["readers"]], "reader")
+    readers = data.named([*_own(config, "reader"), *(each["name"] for each in config["readers"])], "reader")
     yield (
         f"Following {ZHOU.named}, we put {data.counted(result.queries, 'query', 'queries')} from "
         f"{joined([_DATASETS.get(name, name) for name in names])} to {readers}, and asked for "
@@ -40,7 +45,7 @@ def _of_readers(result: ReaderStudy) -> Iterator[str]:
         if config["judge"] or config["scorer"]:
             scored_by = f"the judge {config['judge']['name']}" if config["judge"] else "a function of our own"
         yield f"Each open answer was scored by {scored_by}."
-    yield f"A document's utility is {stability.OPERATORS[DESIGNS[names[0]].operator]}."
+    yield f"A document's utility is {stability.OPERATORS[config['datasets'][0]['operator']]}."
     arms = result.arms.values()
     if found := next((arm.stability for arm in arms if arm.stability is not None), None):
         yield from stability.analysis(found)
@@ -62,7 +67,10 @@ def _of_recommender(result: Replication, findings: Findings) -> Iterator[str]:
     if result.generator is None:
         yield "No language model was used: hypotheses about each user came from clustering the titles in the history."
     else:
-        yield f"The language model {result.generator} wrote three ranked hypotheses about the user of each window."
+        author = "Our own generator" if _own(result.provenance.settings, "generator") else "The language model"
+        yield f"{author} {result.generator} wrote three ranked hypotheses about the user of each window."
+    for name in _own(result.provenance.settings, "backbone"):
+        yield f"The predictor without hypotheses was our own backbone {name}."
     yield (
         f"The encoder of text was {result.encoder}, and we compared predictors with and without the hypotheses by "
         f"{findings.reward}. Every predictor was fitted on five folds that kept each user's windows together, and each "

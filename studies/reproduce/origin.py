@@ -31,7 +31,13 @@ class _Dataset(BaseModel):
     queries: int | None = None
 
 
+class _OwnPart(BaseModel):
+    role: str
+    name: str
+
+
 class _Settings(BaseModel):
+    own: list[_OwnPart] = []
     dataset: str | None = None
     datasets: list[_Dataset] = []
     generator: _Model | None = None
@@ -176,6 +182,12 @@ def origin_of(folder: RunFolder, *, yours: bool, rehearsing: bool = False) -> Or
         raise InputError(
             f"{folder.path} is a rehearsal. Its replies are simulated, so it is evidence for nothing. Run the study "
             "without --rehearse, and name that folder."
+        )
+    # A policy changes none of the tables, and the ledger audits those afresh.
+    if own := [f"{part.role} {part.name!r}" for part in about.settings.own if part.role != "policy"]:
+        raise InputError(
+            f"{folder.path} was run with your own {', '.join(own)}, and the papers' claims are about their parts. Run "
+            "the study without yours, and name that folder. With --cache, it takes the replies that are paid for."
         )
     named = about.named_dataset
     lacks_lists = named == "prism" and not {"rbo", "jaccard"} <= set(about.geometries)

@@ -1,14 +1,17 @@
 """The kinds of study that a config can hold, and running one."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from ...adapters.configs import read_config, read_toml_table
+from ...adapters.configs import config_of, one_table, read_toml_table
 from ...adapters.datasets.register import locate
 from ...adapters.models.caller import caller_for
+from ...adapters.own.parts import HOW_TO, load_parts
+from ...adapters.own.results import MissingRows
 from ...adapters.rag.prism import chosen_lists, read_prism
 from ...core.errors import InputError, check_choice
 from ...core.storage import PathLike
@@ -66,6 +69,8 @@ def run_lists(config: Lists, data: Path) -> ListStabilityResult:
 
 SCHEMA_VERSION = 1
 
+#: A TOML file, the name of a shipped config, or a dict of what such a file holds.
+Config = PathLike | Mapping[str, Any]
 Study = Sweep | Collect | Lists | Recommend
 #: Each kind of study, by the name of its table in a config.
 STUDIES: dict[str, type[Study]] = {"sweep": Sweep, "collect": Collect, "lists": Lists, "recommend": Recommend}
@@ -76,6 +81,7 @@ _ONLY_FOR = {
     "model": ("collect", "recommend"),
     "key_env": ("collect", "recommend"),
     "max_spend": ("collect", "recommend"),
+    "reuse": ("collect", "recommend"),
     "scheduler": ("sweep",),
     "cache": ("sweep", "collect", "recommend"),
 }
@@ -105,32 +111,73 @@ class SweepResult(Validation):
 RunResult = SweepResult | SweepSize | ReaderStudy | Replication | ListStabilityResult
 
 
-def load_study(name: PathLike) -> Study:
-    """Return the study in a TOML file, or in the shipped config of that name."""
-    table, _ = read_toml_table(name)
+def name_of(config: Config) -> str:
+    """Return what a run's folder and its messages call the config."""
+    return "study" if isinstance(config, Mapping) else os.fspath(config)
+
+
+def load_study(config: Config, own: Any = None) -> Study:
+    """Return the study in a TOML file, a shipped config or a dict of the same form.
+
+    The user's `own` parts, by role, take the place of those in the config's own table.
+    """
+    name = name_of(config)
+    if isinstance(config, Mapping):
+        table, settings = one_table({key: each for key, each in config.items() if key != "schema_version"}, name)
+    else:
+        table, settings = read_toml_table(name)
     if table in KINDS:
         raise InputError(f"{name} is a world, not a study. Use it with: snrfloor simulate {table} --preset {name}")
-    return read_config(name, STUDIES)
+    roles = getattr(STUDIES.get(table), "roles", None)
+    if roles is None:
+        if own:
+            raise InputError(f"--own does not apply to a [{table}] study. Leave it out.")
+        return config_of(name, table, settings, STUDIES)
+    parts = load_parts(_by_role(settings.get("own")) | _by_role(own), roles)
+    study: Any = config_of(name, table, settings | {"own": [part.to_dict() for part in parts]}, STUDIES)
+    return replace(study, own=parts)  # type: ignore[no-any-return]
 
 
-def run_study(config: str, settings: RunSettings, announce: Callable[[str], None]) -> RunResult:
+def _by_role(own: Any) -> dict[str, Any]:
+    """Return the parts in a dict by role, or in a list of ROLE=WHAT as the command line has them."""
+    if own is None or isinstance(own, Mapping):
+        return dict(own or {})
+    by_role: dict[str, list[str]] = {}
+    for typed in own if isinstance(own, list | tuple) else [own]:
+        if not isinstance(typed, str) or "=" not in typed:
+            raise InputError(
+                f'Say which part it is, as in --own reader=mine.py:read or own={{"reader": read}}. {HOW_TO}'
+            )
+        role, _, given = typed.partition("=")
+        by_role.setdefault(role, []).append(given)
+    return by_role
+
+
+def run_study(config: Config, settings: RunSettings, announce: Callable[[str], None]) -> RunResult:
     """Run the study in `config`, going on from what its cache holds. A sweep tells `announce` its size first."""
-    study = load_study(config)
+    study = load_study(config, settings.own)
     _check_options_apply(study, settings)
     if settings.seed is not None:
         study = replace(study, seed=settings.seed)
-    out = settings.out_folder(config)
+    out = settings.out_folder(name_of(config))
+    try:
+        return _run(study, settings, out, announce)
+    except MissingRows as missing:
+        raise missing.listed_in(out) from None
+
+
+def _run(study: Study, settings: RunSettings, out: Path, announce: Callable[[str], None]) -> RunResult:
     match study:
         case Sweep():
             return _run_sweep(study, settings, out, announce)
         case Collect():
             study = _with_model_options(study, settings)
             with caller_for(out, settings.cache, study.max_spend, settings.dry_run) as caller:
-                return collect(study, settings.data_folder, caller)
+                return collect(study, settings.data_folder, caller, reuse=settings.reuse)
         case Recommend():
             study = _with_model_options(study, settings)
             with caller_for(out, settings.cache, study.max_spend, settings.dry_run) as caller:
-                return replicate(study, settings.data_folder, caller)
+                return replicate(study, settings.data_folder, caller, reuse=settings.reuse)
         case Lists():
             if settings.dry_run:
                 raise InputError(
@@ -142,7 +189,7 @@ def run_study(config: str, settings: RunSettings, announce: Callable[[str], None
 def _check_options_apply(study: Study, settings: RunSettings) -> None:
     table = next(table for table, kind in STUDIES.items() if kind is type(study))
     for option, tables in _ONLY_FOR.items():
-        if table not in tables and getattr(settings, option) is not None:
+        if table not in tables and getattr(settings, option) != getattr(RunSettings(), option):
             raise InputError(f"--{option.replace('_', '-')} does not apply to a [{table}] study. Leave it out.")
 
 

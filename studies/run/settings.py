@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from ...core.settings import Option, Settings
 
@@ -12,6 +12,10 @@ class RunSettings(Settings):
     """Where a study finds its data and models, and where it keeps its work. None leaves the default or the config's."""
 
     data: Annotated[Path | None, Option("Folder of the datasets. Default: data.")] = None
+    own: Annotated[
+        Any, Option("Your own part, such as reader=mine.py:read (repeatable).", "PART=WHAT", typed_as=list[str] | None)
+    ] = None
+    reuse: Annotated[bool, Option("Take the stored results of your own reader or generator, if unchanged.")] = False
     base_url: Annotated[str | None, Option("Call the models at this OpenAI-compatible endpoint.")] = None
     model: Annotated[list[str] | None, Option("A reader (repeatable) or generator to use.")] = None
     key_env: Annotated[str | None, Option("The variable that holds the key for --base-url.")] = None

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from ....adapters.own.parts import OwnPartError
 from ....adapters.rag.questions import RagQuestion
 from ....core.errors import InputError
 from ....core.notes import Notes
@@ -19,17 +20,15 @@ from ...stability.entry import stability
 from ...stability.result import StabilityResult
 from ...stability.splitting import LEAST_READERS
 from ...stability.verdict import READERS_FOR_A_RULE
+from ..own_policies import OwnPolicies
 from .config import Collect
-from .result import Arm, ReaderQuality
+from .result import FEATURES, WITH_EVIDENCE, Arm, ReaderQuality
 from .scoring import CLOSED_BOOK, FULL_CONTEXT
 
 # The paper's rule excludes a reader with more parse fallbacks, or fewer nonzero utilities, than these shares.
 MOST_FALLBACKS = 0.25
 LEAST_NONZERO = 0.05
-#: What is known of a question before anything is retrieved.
-FEATURES = ["words", "capitalised", "digits", "asks"]
 _QUESTION_WORDS = ("who", "what", "which", "when", "where", "how")
-_WITH_EVIDENCE = "with_evidence"
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +79,13 @@ def retrieval_rewards(scores: pd.DataFrame, features: pd.DataFrame, operator: st
         with_evidence = wide[FULL_CONTEXT]
     else:
         with_evidence = wide.drop(columns=CLOSED_BOOK).mean(axis=1, skipna=False)
-    rewards = pd.DataFrame({CLOSED_BOOK: wide[CLOSED_BOOK], _WITH_EVIDENCE: with_evidence})
+    rewards = pd.DataFrame({CLOSED_BOOK: wide[CLOSED_BOOK], WITH_EVIDENCE: with_evidence})
     return rewards.dropna().reset_index().merge(features, on="query")
 
 
-def audit_retrieval(rewards: pd.DataFrame, seed: int) -> AuditResult:
-    """Audit whether evidence helps one reader, given that reader's rows of `retrieval_rewards`."""
-    return audit(rewards, base=CLOSED_BOOK, costly=_WITH_EVIDENCE, features=FEATURES, seed=seed)
+def audit_retrieval(rewards: pd.DataFrame, seed: int, **options: Any) -> AuditResult:
+    """Audit whether evidence helps one reader, given its rows of `retrieval_rewards` and other options of `audit`."""
+    return audit(rewards, base=CLOSED_BOOK, costly=WITH_EVIDENCE, features=FEATURES, seed=seed, **options)
 
 
 def _mean(values: "pd.Series[Any]") -> float | None:
@@ -122,7 +121,7 @@ def reader_quality(name: str, scores: pd.DataFrame, rewards: pd.DataFrame, opera
         fallback_rate=fallback_rate,
         nonzero_rate=nonzero_rate,
         closed_book=_mean(rewards[CLOSED_BOOK]),
-        with_evidence=_mean(rewards[_WITH_EVIDENCE]),
+        with_evidence=_mean(rewards[WITH_EVIDENCE]),
         excluded=_why_excluded(fallback_rate, nonzero_rate),
     )
 
@@ -156,7 +155,7 @@ def _stability_among(
 
 
 def _audits(
-    arm: str, rewards: Mapping[str, pd.DataFrame], queries: int, seed: int, notes: Notes
+    arm: str, rewards: Mapping[str, pd.DataFrame], queries: int, policies: OwnPolicies, seed: int, notes: Notes
 ) -> dict[str, AuditResult]:
     """Return the audit of each reader whose `rewards` allow one, and note why the others have none."""
     short = [f"{reader} {queries - len(rows):,}" for reader, rows in rewards.items() if len(rows) < queries]
@@ -164,15 +163,18 @@ def _audits(
         message = f"{arm}: the audits leave out the queries that have a missing score: {', '.join(short)}."
         notes.caution("dropped", message)
     audits = {}
+    options = {"policies": policies.beside(None), "highest": list(policies.rules)}
     for reader in track(list(rewards), f"Auditing retrieval ({arm})"):
         try:
-            audits[reader] = audit_retrieval(rewards[reader], seed)
+            audits[reader] = audit_retrieval(rewards[reader], seed, **options)
+        except OwnPartError:
+            raise
         except InputError as error:
             notes.remark(f"{arm}: no audit of {reader}. {error}")
     return audits
 
 
-def analyse_arm(arm: ArmScores, config: Collect, notes: Notes) -> Arm:
+def analyse_arm(arm: ArmScores, config: Collect, policies: OwnPolicies, notes: Notes) -> Arm:
     """Return every analysis that the arm's scores can support."""
     names = list(dict.fromkeys(arm.scores["reader"]))
     rewards = {name: _of_readers(arm.rewards, [name]) for name in names}
@@ -188,5 +190,5 @@ def analyse_arm(arm: ArmScores, config: Collect, notes: Notes) -> Arm:
         of_kept = _stability_among(kept, "the readers that the exclusion rule keeps", arm, config, notes)
 
     queries = int(arm.scores["query"].nunique())
-    audits = _audits(arm.name, rewards, queries, config.seed, notes)
+    audits = _audits(arm.name, rewards, queries, policies, config.seed, notes)
     return Arm(queries=queries, readers=tuple(readers), stability=of_all, after_exclusion=of_kept, audits=audits)

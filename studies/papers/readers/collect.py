@@ -1,7 +1,7 @@
 """A whole collection: questions, calls, score tables and analyses."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -12,15 +12,18 @@ from ....adapters.answers.scorers import ByMetric, check_all_ready, missing_caut
 from ....adapters.models.caller import Caller, cache_key, layout_to_use, reader_backend
 from ....adapters.models.model import Backend, Request
 from ....adapters.models.usage import total_cost
+from ....adapters.own.parts import label_with, of_role, recorded
+from ....adapters.own.results import OwnCalls
 from ....adapters.rag.prompts import CUE
 from ....core.errors import InputError
 from ....core.notes import Notes
 from ....core.records import Provenance, version
+from ..own_policies import own_policies
 from .analysis import ArmScores, analyse_arm, question_features, retrieval_rewards
 from .config import Collect
 from .questions import Questions, prepare_questions
 from .result import Arm, ReaderStudy
-from .scoring import ask, condition_jobs, transfer_jobs
+from .scoring import ask, condition_jobs, model_reader, own_reader, transfer_jobs
 
 SMOKE_TEST = (
     "Smoke test: any four documents of a query stand in for the design's. These figures test the pipeline only."
@@ -29,17 +32,22 @@ SMOKE_TEST = (
 _TRANSFER = "transfer"
 
 
-def collect(config: Collect, data: Path, caller: Caller) -> ReaderStudy:
-    """Ask the config's readers its questions, from the datasets under `data`, and analyse their scores."""
+def collect(config: Collect, data: Path, caller: Caller, *, reuse: bool = False) -> ReaderStudy:
+    """Ask the config's readers its questions, from the datasets under `data`, and analyse their scores.
+
+    With `reuse`, the user's own readers are not asked what they answered in their latest run.
+    """
     notes = Notes()
-    label = config.label
+    label = label_with(config.label, config.own)
     if config.smoke_test:
         notes.remark(SMOKE_TEST)
         label = f"Smoke test. {label}"
     readers = _readers(config, caller)
     questions = prepare_questions(config, data, caller, notes)
+    config = replace(config, documents=questions.documents)
     config = replace(config, prompts=_layout(readers, questions, config, caller, notes))
-    scores = _ask_readers(readers, questions, config, caller, notes)
+    own_calls = OwnCalls(caller.spending.store, dry_run=caller.dry_run, reuse=reuse)
+    scores = _ask_readers(readers, own_calls, questions, config, caller, notes)
     _note_local_readers(config, notes)
     notes.add(caller.cautions())
 
@@ -49,21 +57,21 @@ def collect(config: Collect, data: Path, caller: Caller) -> ReaderStudy:
         cells = pd.concat(scores.values())
         notes.add(missing_cautions(cells["reader"], cells["status"], shorten="Lower passage_words."))
         arms, tables = _analyse(scores, questions, config, notes)
-    usage = caller.usage()
+    usage = (*own_calls.usage(), *caller.usage())
     return ReaderStudy(
         label=label,
         dry_run=caller.dry_run,
         queries=len(questions.items),
         calls=sum(each.made for each in usage),
         tokens=sum(each.tokens_in + each.tokens_out for each in usage),
-        cost=total_cost(usage),
+        cost=total_cost(caller.usage()),
         spent=caller.spending.spent,
         max_spend=config.max_spend,
         usage=usage,
         arms=arms,
         warnings=tuple(notes.warnings),
         cautions=tuple(notes.cautions),
-        provenance=Provenance(version(), config.seed, asdict(config), tuple(notes.sources)),
+        provenance=Provenance(version(), config.seed, recorded(config), tuple(notes.sources)),
         tables=tables,
     )
 
@@ -93,7 +101,12 @@ def _layout(readers: Sequence[Backend], questions: Questions, config: Collect, c
 
 
 def _ask_readers(
-    readers: Sequence[Backend], questions: Questions, config: Collect, caller: Caller, notes: Notes
+    backends: Sequence[Backend],
+    own_calls: OwnCalls,
+    questions: Questions,
+    config: Collect,
+    caller: Caller,
+    notes: Notes,
 ) -> dict[str, pd.DataFrame]:
     """Return each arm's scores by its name, and the transfer experiment's if there is one."""
     jobs = {arm: condition_jobs(questions.items, arm, config) for arm in config.arms}
@@ -102,14 +115,17 @@ def _ask_readers(
             raise InputError(f"No question can be run in the arm {arm!r}. Take it out of arms.")
     scorer = own_scorer(config.scorer, config.judge, config.rubric, caller, notes)
     requests = [job.request(arm, str(config.prompts)) for arm in config.arms for job in jobs[arm]]
-    check_all_ready(caller, dict.fromkeys(readers, requests), scorer, notes)
+    check_all_ready(caller, dict.fromkeys(backends, requests), scorer, notes)
     if scorer is None and config.score not in PUBLISHED_METRICS:
         scorer = ByMetric(config.score)
-    scores = {arm: ask(caller, readers, jobs[arm], arm, config, scorer) for arm in config.arms}
+    # The user's own go first, so that a fault in one shows before a model is paid.
+    readers = {part.name: own_reader(part, own_calls, notes) for part in of_role(config.own, "reader")}
+    readers |= {each.model.name: model_reader(each, caller, str(config.prompts)) for each in backends}
+    scores = ask(readers, jobs, config.score, scorer)
     if questions.for_transfer:
         chosen_sets = transfer_jobs(questions.for_transfer, scores["open"], config, dry_run=caller.dry_run)
         if chosen_sets:
-            scores[_TRANSFER] = ask(caller, readers, chosen_sets, "open", config, scorer)
+            scores[_TRANSFER] = ask(readers, {"open": chosen_sets}, config.score, scorer)["open"]
     return scores
 
 
@@ -135,6 +151,9 @@ def _analyse(
         tables[f"scores-{name}.csv"] = table.drop(columns="answer")
         tables[f"answers-{name}.csv"] = table
     features = question_features(questions.items)
+    texts = [question.text for question in questions.items]
+    policies = own_policies(config.own, features.assign(question=texts), config.seed, notes)
+    features = features.join(policies.rules)
     arms = {}
     for name in config.arms:
         arm = ArmScores(
@@ -145,5 +164,5 @@ def _analyse(
             compare=scores.get("open") if name == "choice" else None,
         )
         tables[f"rewards-{name}.csv"] = arm.rewards
-        arms[name] = analyse_arm(arm, config, notes)
+        arms[name] = analyse_arm(arm, config, policies, notes)
     return arms, tables

@@ -6,13 +6,22 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from ....adapters.models.usage import Usage
+from ....adapters.readers.layout import ReaderColumns
+from ....adapters.readers.load import load_readers
 from ....core.cautions import Caution
-from ....core.records import TRANSIENT, Provenance, Record
+from ....core.errors import InputError, check_choice, listing
+from ....core.readers import BASELINES, UtilityTensor
+from ....core.records import TRANSIENT, Provenance, Record, marked
+from ....core.rewards import RewardTable
 from ...audit.result import AuditResult
 from ...result import Result
 from ...stability.result import StabilityResult
 
 SCHEMA_VERSION = 1
+#: What is known of a question before anything is retrieved.
+FEATURES = ["words", "capitalised", "digits", "asks"]
+#: The column of an arm's rewards that holds the score with evidence.
+WITH_EVIDENCE = "with_evidence"
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,6 +87,41 @@ class ReaderStudy(Result):
     cautions: tuple[Caution, ...]
     provenance: Provenance
     tables: Mapping[str, pd.DataFrame] = field(metadata=TRANSIENT, compare=False)
+
+    def to_utilities(self, arm: str | None = None) -> UtilityTensor:
+        """Return how much each document changes each reader's score in an arm, by default the first."""
+        operator = self.provenance.settings["datasets"][0]["operator"]
+        scores = marked(self._table("scores", arm).copy(), simulated=self.provenance.is_simulated)
+        return load_readers(scores, ReaderColumns(operator=operator))
+
+    def to_rewards(self, reader: str | None = None, arm: str | None = None) -> RewardTable:
+        """Return a reader's scores without and with evidence, with what is known of each question beforehand.
+
+        The `reader` may be left out if there is only one, and the `arm` is by default the first.
+        """
+        rewards = self._table("rewards", arm)
+        readers = list(dict.fromkeys(rewards["reader"]))
+        if reader is None and len(readers) != 1:
+            raise InputError(f"Each reader has its own rewards. Name one of {listing(readers)}.")
+        reader = readers[0] if reader is None else reader
+        check_choice("reader", reader, readers)
+        rows = rewards[rewards["reader"] == reader].reset_index(drop=True)
+        base, costly = rows[BASELINES["single"]].to_numpy(), rows[WITH_EVIDENCE].to_numpy()
+        return RewardTable(
+            delta=costly - base,
+            base=base,
+            costly=costly,
+            features=rows[FEATURES].astype(dict.fromkeys(FEATURES[:-1], float)),
+            ids=rows["query"].to_numpy(object),
+            simulated=self.provenance.is_simulated,
+        )
+
+    def _table(self, kind: str, arm: str | None) -> pd.DataFrame:
+        if self.dry_run:
+            raise InputError(f"A dry run has no {kind}. Leave out dry_run.")
+        arm = next(iter(self.arms)) if arm is None else arm
+        check_choice("arm", arm, self.arms)
+        return self.tables[f"{kind}-{arm}.csv"]
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each model, with its usage."""

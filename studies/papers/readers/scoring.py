@@ -1,7 +1,7 @@
 """Asking every reader every condition, into long tables that `snrfloor stability` reads."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +11,14 @@ from ....adapters.answers.published import METRICS
 from ....adapters.answers.scorers import Asked, Scorer, score_replies
 from ....adapters.models.caller import Caller
 from ....adapters.models.model import Backend, Reply, Request
+from ....adapters.own.parts import OwnPart
+from ....adapters.own.results import OwnCalls
 from ....adapters.rag.answers import Parsed
+from ....adapters.rag.own import answer_of, as_reply, reader_case
 from ....adapters.rag.prompts import grade, request
 from ....adapters.rag.questions import TYPED_DESIGN, RagQuestion
 from ....analyses.readers.transfer import preference_sets
+from ....core.notes import Notes
 from ....core.readers import BASELINES
 from ....core.statuses import FAILED, OK
 from .config import Collect
@@ -49,6 +53,32 @@ class Job(NamedTuple):
         return request(self.question, self.shown, layout=layout, choice=arm == "choice", repeat=self.repeat)
 
 
+#: Returns one reader's reply to each job. The jobs come by the name of their arm, and so do the replies.
+Reader = Callable[[Mapping[str, Sequence[Job]]], dict[str, list[Reply]]]
+
+
+def model_reader(backend: Backend, caller: Caller, layout: str) -> Reader:
+    """Return a reader that calls the model."""
+    return lambda jobs: {
+        arm: caller.ask(backend, [job.request(arm, layout) for job in own]) for arm, own in jobs.items()
+    }
+
+
+def own_reader(part: OwnPart, calls: OwnCalls, notes: Notes) -> Reader:
+    """Return a reader that asks the user's part about all arms at once, so that a table's gaps are listed together."""
+
+    def replies(jobs: Mapping[str, Sequence[Job]]) -> dict[str, list[Reply]]:
+        cases = [
+            reader_case(job.question, job.shown, choice=arm == "choice", repeat=job.repeat)
+            for arm, own in jobs.items()
+            for job in own
+        ]
+        answers = iter(calls.results(part, cases, answer_of, notes))
+        return {arm: [as_reply(next(answers)) for _ in own] for arm, own in jobs.items()}
+
+    return replies
+
+
 class _Condition(NamedTuple):
     """The passages that are `shown`, and the kind of the one that is added or left out."""
 
@@ -58,7 +88,7 @@ class _Condition(NamedTuple):
 
 
 def _document_names(config: Collect) -> list[str]:
-    if config.leave_one_out:
+    if not config.is_typed:
         return [f"d{number}" for number in range(1, config.documents + 1)]
     if config.smoke_test:  # its documents are not of the kinds that the design's names promise
         return [f"d{number}" for number in range(1, len(TYPED_DESIGN) + 1)]
@@ -120,18 +150,18 @@ def transfer_jobs(
     first_run = scores[scores["repeat"] == 1].set_index(["reader", "query", "condition"])["score"].unstack()
     jobs = []
     for question in questions:
-        for number, source in enumerate(config.readers, 1):
-            if (source.name, question.id) in still_to_come:
+        for number, source in enumerate(config.reader_names, 1):
+            if (source, question.id) in still_to_come:
                 # No real call has a negative repeat, so this one is counted as new and as unlike any other.
                 jobs.append(Job(question, tuple(range(size)), columns={}, repeat=-number))
                 continue
-            by_condition: Any = first_run.loc[(source.name, question.id)]
+            by_condition: Any = first_run.loc[(source, question.id)]
             utility = (by_condition[FULL_CONTEXT] - by_condition[names]).to_numpy(dtype=np.float64).round(9)
             if np.isnan(utility).any():
                 continue
             shown = tuple(np.flatnonzero(preference_sets(utility[None, None], size)).tolist())
             documents = "|".join(names[place] for place in shown)
-            jobs.append(Job(question, shown, {"source": source.name, "query": question.id, "documents": documents}))
+            jobs.append(Job(question, shown, {"source": source, "query": question.id, "documents": documents}))
     return jobs
 
 
@@ -148,16 +178,19 @@ def _graded(job: Job, reply: Reply, arm: str, metric: str) -> dict[str, float | 
 
 
 def ask(
-    caller: Caller, readers: Sequence[Backend], jobs: Sequence[Job], arm: str, config: Collect, scorer: Scorer | None
-) -> pd.DataFrame:
-    """Ask every reader every job, and return a row for each pair. A user's `scorer` scores the open answers."""
-    requests = [job.request(arm, str(config.prompts)) for job in jobs]
-    rows = []
-    for reader in readers:
-        replies = caller.ask(reader, requests)
-        graded = [_graded(job, reply, arm, config.score) for job, reply in zip(jobs, replies, strict=True)]
-        if scorer is not None and arm == "open":
-            for own, scored in zip(graded, score_replies(scorer, [job.asked for job in jobs], replies), strict=True):
-                own |= {"score": scored.score, "status": scored.status}
-        rows += [{"reader": reader.model.name, **job.columns, **own} for job, own in zip(jobs, graded, strict=True)]
-    return pd.DataFrame(rows)
+    readers: Mapping[str, Reader], jobs: Mapping[str, Sequence[Job]], metric: str, scorer: Scorer | None
+) -> dict[str, pd.DataFrame]:
+    """Ask every reader every job, and return each arm's table, with a row for each pair.
+
+    A user's `scorer` scores the open answers.
+    """
+    rows: dict[str, list[dict[str, Any]]] = {arm: [] for arm in jobs}
+    for name, reader in readers.items():
+        for arm, replies in reader(jobs).items():
+            graded = [_graded(job, reply, arm, metric) for job, reply in zip(jobs[arm], replies, strict=True)]
+            if scorer is not None and arm == "open":
+                scores = score_replies(scorer, [job.asked for job in jobs[arm]], replies)
+                for own, scored in zip(graded, scores, strict=True):
+                    own |= {"score": scored.score, "status": scored.status}
+            rows[arm] += [{"reader": name, **job.columns, **own} for job, own in zip(jobs[arm], graded, strict=True)]
+    return {arm: pd.DataFrame(own) for arm, own in rows.items()}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ....adapters.own.parts import OwnPartError
 from ....analyses.she.cheap import Slices
 from ....core.errors import InputError
 from ....core.notes import Notes
@@ -63,6 +64,8 @@ def audit_windows(table: RewardTable, gate: str, notes: Notes, **options: Any) -
     lowest = [name for name in ("margin", "log_history") if name in table.extra and table.extra[name].nunique() > 1]
     try:
         return audit(table, gate=judged_gate, lowest=lowest, **options)
+    except OwnPartError:
+        raise
     except InputError as error:
         notes.remark(f"The rewards could not be audited. {error}")
         return None

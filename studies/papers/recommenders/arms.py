@@ -44,10 +44,12 @@ def _dealt_at_random(embedded: Embedded, seed: int) -> Embedded:
 class Arms:
     """Fills `rewards` with each arm's (n,) rewards, by the name of its column in arms.csv.
 
-    All but the ordered backbones are run at once.
+    All but the ordered backbones are run at once. The scores of a user's own `backbone` take the base's place.
     """
 
-    def __init__(self, material: ExperimentInputs, features: pd.DataFrame, folds: Ints, seed: int) -> None:
+    def __init__(
+        self, material: ExperimentInputs, features: pd.DataFrame, folds: Ints, seed: int, backbone: Floats | None = None
+    ) -> None:
         self._space = material.space
         self._for_backbones = material.for_backbones
         self._windows = material.space.windows
@@ -65,9 +67,12 @@ class Arms:
         self._control = None if material.control is None else self._blocks(material.control)
 
         self.rewards: dict[str, Floats] = {}
+        pooled = self._base
+        if backbone is not None:
+            self._base = backbone
         self._add_pair(names.BASE, self._base)
         if self._windows.ranked:
-            self._add_ladder()
+            self._add_ladder(pooled)
         self._add_schemes()
         self._add_noisy_bases()
 
@@ -87,12 +92,14 @@ class Arms:
         self._add(name, *blocks)
         self._add(names.with_she(name), *blocks, *self._own.she)
 
-    def _add_ladder(self) -> None:
+    def _add_ladder(self, pooled: Floats) -> None:
         subcategory_popularity = popularity(self._windows)[..., 1:]
         ids = id_pair(self._windows)
         self._add_pair("L0", subcategory_popularity)
         self._add_pair("L1", ids)
-        self._add_pair("L2", ids, self._base)
+        self._add_pair("L2", ids, pooled)
+        if pooled is not self._base:
+            self._add_pair(names.BESIDE_OWN, pooled)
 
     def _add_schemes(self) -> None:
         self._add(names.SUMMARY, self._base, *self._own.summary)

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 from ....adapters.datasets.register import WINDOW_READERS
 from ....adapters.models.caller import LAYOUTS
 from ....adapters.models.model import Model
+from ....adapters.own.parts import OwnPart, only
 from ....adapters.recsys.cohort import Cohort
 from ....adapters.recsys.rees46 import KNOWN
 from ....analyses.policies import POLICIES
@@ -27,6 +29,9 @@ class Recommend:
     docs/how-to/recommenders.md describes each setting.
     """
 
+    #: The parts that a user can bring.
+    roles: ClassVar[tuple[str, ...]] = ("generator", "encoder", "backbone", "policy")
+
     dataset: str
     path: str | None = None
     label: str = ""
@@ -35,6 +40,7 @@ class Recommend:
     summary_generator: Model | None = None
     prompts: str | None = None
     encoder: Model | None = None
+    own: tuple[OwnPart, ...] = ()
     lsa_backbones: bool = False
     shown: int = 50
     words: int = 30
@@ -50,6 +56,7 @@ class Recommend:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        self._make_way_for_own_parts()
         check_choice("dataset", self.dataset, WINDOW_READERS)
         check_whole("shown", self.shown, 1, 1000)
         check_whole("words", self.words, 3, 200)
@@ -60,7 +67,7 @@ class Recommend:
         if self.gate:
             self._check_gate()
         for name in self.policies or ():
-            check_choice("policy", name, POLICIES)
+            check_choice("policy (your own goes in [recommend.own]) called", name, POLICIES)
         if self.max_spend is not None:
             check_number("max_spend", self.max_spend, 0)
         if self.generator and self.generator.max_tokens < self.least_tokens:
@@ -73,6 +80,19 @@ class Recommend:
         if len(set(names)) < len(names):
             raise InputError("Two of the generators and the encoder have the same name. Give each its own.")
         self._check_cohort()
+
+    def _make_way_for_own_parts(self) -> None:
+        """Put each of the user's parts in the place of the config's."""
+        if only(self.own, "generator"):
+            if self.generator is not None:  # the label was about it
+                object.__setattr__(self, "label", "")
+            object.__setattr__(self, "generator", None)
+            object.__setattr__(self, "summary_generator", None)
+        if only(self.own, "encoder"):
+            object.__setattr__(self, "encoder", None)
+        if only(self.own, "backbone"):
+            object.__setattr__(self, "backbones", replace(self.backbones, seeds=0))
+            object.__setattr__(self, "lsa_backbones", False)
 
     def _check_gate(self) -> None:
         own_features = KNOWN if self.dataset == "rees46" else SLATE_FEATURES
@@ -91,14 +111,26 @@ class Recommend:
                 raise InputError(f"The cohort's {name} does not apply to {self.dataset}. Leave it out.")
 
     @property
+    def generator_name(self) -> str | None:
+        """What writes the hypotheses, or None if they are made with no model."""
+        named = self.generator or only(self.own, "generator")
+        return None if named is None else named.name
+
+    @property
+    def encoder_name(self) -> str | None:
+        """What embeds the texts, or None for LSA."""
+        named = self.encoder or only(self.own, "encoder")
+        return None if named is None else named.name
+
+    @property
     def least_tokens(self) -> int:
         """The smallest `max_tokens` that a generator may have."""
         return _JSON_TOKENS + _TOKENS_PER_WORD * self.words
 
     def pointed_at(self, base_url: str | None, models: Sequence[str], key_env: str | None) -> "Recommend":
         """Return the config with another generator, or with its generator on another endpoint."""
-        if len(models) > 1:
-            raise InputError("A [recommend] study has one generator. Pass --model once.")
+        if len(models) + bool(only(self.own, "generator")) > 1:
+            raise InputError("A [recommend] study has one generator. Pass --model once, and not beside your own.")
         config = self._with_generator(models[0]) if models else self
         generator = config.generator
         if generator is None:

@@ -15,6 +15,7 @@ TRUNCATED = 5
 #: The ladder's weaker bases: each arm's name, and its label in results.
 RUNGS = {"L0": "L0 subcategory popularity", "L1": "L1 ID pair", "L2": "L2 ID pair and text"}
 TOP_RUNG = "L3 mean-pooled text"
+OWN_RUNG = "Your backbone"
 #: The slice of the windows where hypotheses are least expected to help.
 NEITHER = "neither sparse nor multi-intent"
 
@@ -28,6 +29,9 @@ SHUFFLED = "GRU shuffled"
 RESIDUAL = "GRU + residual SHE"
 #: Mean-pool in the backbones' own space, if they have one. Otherwise the base is that.
 POOLED = "mean-pool in LSA"
+
+#: Mean-pool, where the base is the user's own backbone.
+BESIDE_OWN = "mean-pool"
 
 #: Each arm's (n,) rewards, by its name.
 Rewards = Mapping[str, Floats]
@@ -50,7 +54,7 @@ def gru(seed: int) -> str:
 
 def mean_pool(arms: Container[str]) -> str:
     """Return the name of the arm that the ordered backbones are compared with."""
-    return POOLED if POOLED in arms else BASE
+    return next((name for name in (POOLED, BESIDE_OWN) if name in arms), BASE)
 
 
 def every_arm() -> list[str]:
@@ -79,7 +83,8 @@ def _pair(arms: Rewards, name: str) -> tuple[Floats, Floats]:
 
 
 def _ladder(arms: Rewards, compare: Comparer) -> Iterator[Lift]:
-    for name, label in (RUNGS | {BASE: TOP_RUNG}).items():
+    top = {BESIDE_OWN: TOP_RUNG, BASE: OWN_RUNG} if BESIDE_OWN in arms else {BASE: TOP_RUNG}
+    for name, label in (RUNGS | top).items():
         yield from compare.by_slice(label, *_pair(arms, name))
 
 
@@ -100,10 +105,13 @@ def _degradation(arms: Rewards, compare: Comparer) -> Iterator[Lift]:
         yield compare.overall(f"{level:g}", *_pair(arms, noisy(level)))
 
 
-def _two_by_two(arms: Rewards, compare: Comparer, backbone: str) -> Iterator[Lift]:
-    """Yield the lifts among mean-pool and an ordered backbone, each without and with the hypotheses."""
+def _two_by_two(arms: Rewards, compare: Comparer, backbone: str, arm: str | None = None) -> Iterator[Lift]:
+    """Yield the lifts among mean-pool and a backbone, each without and with the hypotheses.
+
+    The backbone's `arm` has its name, unless another is given.
+    """
     plain, plain_she = _pair(arms, mean_pool(arms))
-    ordered, ordered_she = _pair(arms, backbone)
+    ordered, ordered_she = _pair(arms, arm or backbone)
     yield from compare.by_slice("SHE over mean-pool", plain, plain_she)
     yield from compare.by_slice(f"SHE over {backbone}", ordered, ordered_she)
     yield from compare.by_slice(f"{backbone} over mean-pool", plain, ordered)
@@ -140,6 +148,8 @@ def experiments(arms: Rewards, compare: Comparer) -> dict[str, tuple[Lift, ...]]
         lifts["ladder"] = tuple(_ladder(arms, compare))
     lifts["schemes"] = tuple(_schemes(arms, compare))
     lifts["degradation"] = tuple(_degradation(arms, compare))
+    if BESIDE_OWN in arms:
+        lifts["backbone"] = tuple(_two_by_two(arms, compare, "your backbone", BASE))
     if "GRU" in arms:
         lifts["order"] = tuple(_order(arms, compare))
         lifts["b1"] = tuple(_over_seeds(arms, compare))

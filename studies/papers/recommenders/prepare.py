@@ -10,6 +10,8 @@ from ....adapters.datasets.reading import Reading
 from ....adapters.datasets.register import WINDOW_READERS, locate
 from ....adapters.models.caller import PLAIN, Caller, embedding_backend, layout_to_use, reader_backend
 from ....adapters.models.model import Backend, Request
+from ....adapters.own.encoders import OwnEncoder
+from ....adapters.own.parts import only
 from ....adapters.recsys.clustered import cluster_hypotheses
 from ....adapters.recsys.encoders import Encoder, from_model, lsa
 from ....adapters.recsys.language import Generation, ask_hypotheses
@@ -96,8 +98,10 @@ def ask(
     return ask_hypotheses(asking, caller, backends, retries=config.retries)
 
 
-def encoder_for(config: Recommend, windows: Windows, caller: Caller) -> Encoder:
+def encoder_for(config: Recommend, windows: Windows, caller: Caller, notes: Notes) -> Encoder:
     """Return the config's encoder, or LSA fitted on the catalogue if it names none."""
+    if own := only(config.own, "encoder"):
+        return OwnEncoder(own, notes)
     if config.encoder is None:
         return lsa(windows.items["text"].tolist())
     return from_model(config.encoder, caller)
@@ -143,7 +147,7 @@ def material_for(config: Recommend, windows: Windows, written: Hypotheses | None
         kept = material.space.windows
         names, name_of_item = np.unique(kept.items["category"].to_numpy(str), return_inverse=True)
         material = replace(material, categories=EmbeddedWindows(kept, encode(names.tolist())[name_of_item]))
-    if config.lsa_backbones and config.encoder is not None:
+    if config.lsa_backbones and config.encoder_name is not None:
         in_lsa = embed(windows, written, lsa(windows.items["text"].tolist()), config.shown)
         material = replace(material, for_backbones=in_lsa)
     return material

@@ -1,7 +1,7 @@
 """A whole recommender study: windows, hypotheses, embeddings, experiments and the audit."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,7 +10,10 @@ import pandas as pd
 
 from ....adapters.models.caller import Caller
 from ....adapters.models.usage import total_cost
+from ....adapters.own.parts import label_with, only, recorded
+from ....adapters.own.results import OwnCalls
 from ....adapters.recsys.language import Generation
+from ....adapters.recsys.own import backbone_scores, own_hypotheses
 from ....adapters.recsys.rules import broken_rules
 from ....analyses.she.cheap import cheap_features, slice_table
 from ....analyses.she.heads import FEW_OUTCOMES, LEAST_USERS, window_folds
@@ -22,7 +25,8 @@ from ....core.notes import Notes
 from ....core.records import Provenance, version
 from ....core.windows import FACETS, Hypotheses, Windows
 from ...audit.result import AuditResult
-from .acquisition import audit_windows, reward_table
+from ..own_policies import own_policies
+from .acquisition import OUTCOMES, audit_windows, reward_table
 from .arms import Arms
 from .config import Recommend
 from .experiments import ALPHA, BASE, comparer, experiments, with_she
@@ -43,7 +47,9 @@ def analyse(material: ExperimentInputs, config: Recommend, notes: Notes) -> Find
     if not windows.ranked:
         _note_rare_outcome(windows, notes)
 
-    arms = Arms(material, features, folds, config.seed)
+    own = only(config.own, "backbone")
+    backbone = None if own is None else backbone_scores(own, windows, space.items, folds, notes)
+    arms = Arms(material, features, folds, config.seed, backbone)
     rewards = _rewards_file(windows, arms.rewards, features, slices)
     compare = comparer(rewards)
     other_metrics = arms.other_metrics(compare) if windows.ranked else {}
@@ -64,7 +70,7 @@ def analyse(material: ExperimentInputs, config: Recommend, notes: Notes) -> Find
         reward="NDCG@10" if windows.ranked else "1 - squared error of the chance of a purchase",
         quality=judge_quality(quality, windows.users, folds, ALPHA),
         control_quality=control_quality,
-        rules=broken_rules(windows, material.embedded.hypotheses),
+        rules=() if only(config.own, "generator") else broken_rules(windows, material.embedded.hypotheses),
         experiments=lifts,
         explained=explained,
         audit=calibrated_audit,
@@ -101,7 +107,11 @@ def _add_backbones(arms: Arms, compare: Comparer, config: Recommend, notes: Note
 def _audits(rewards: pd.DataFrame, config: Recommend, notes: Notes) -> tuple[AuditResult | None, AuditResult | None]:
     """Return the audits under the calibrated protocol and under the paper's, whose notes would only repeat."""
     table = reward_table(rewards)
-    options = {"policies": config.policies, "n_resamples": config.n_resamples, "seed": config.seed}
+    known = rewards.drop(columns=[*OUTCOMES, "margin"], errors="ignore")
+    own = own_policies(config.own, pd.concat([rewards["id"], known], axis="columns"), config.seed, notes)
+    table = replace(table, extra=table.extra.join(own.rules))
+    options = {"policies": own.beside(config.policies), "highest": list(own.rules)}
+    options |= {"n_resamples": config.n_resamples, "seed": config.seed}
     calibrated = audit_windows(table, config.gate, notes, controls=config.controls, **options)
     paper = audit_windows(table, config.gate, Notes(), controls=False, protocol="paper", **options)
     return calibrated, paper
@@ -166,13 +176,15 @@ def _only_answered(
 
 
 def _label(config: Recommend) -> str:
-    if config.generator is None:
-        return f"{NO_MODEL} {config.label}".strip()
-    return config.label.strip()
+    label = config.label if config.generator_name else f"{NO_MODEL} {config.label}"
+    return label_with(label.strip(), config.own)
 
 
-def replicate(config: Recommend, data: Path, caller: Caller) -> Replication:
-    """Run the config's study on its dataset under `data`. A dry run only counts the calls to make."""
+def replicate(config: Recommend, data: Path, caller: Caller, *, reuse: bool = False) -> Replication:
+    """Run the config's study on its dataset under `data`. A dry run only counts the calls to make.
+
+    With `reuse`, the user's own generator is not asked what it answered in its latest run.
+    """
     reading = read_windows(config, data)
     (windows,) = reading.items
     notes = reading.notes.copy()
@@ -180,8 +192,11 @@ def replicate(config: Recommend, data: Path, caller: Caller) -> Replication:
     if config.cohort.size is not None and cohort_size < config.cohort.size:
         notes.remark(f"The cohort's size is {config.cohort.size:,}, and only {cohort_size:,} windows qualify.")
     config = with_layout(config, windows, caller, notes)
-    encode = encoder_for(config, windows, caller)
+    encode = encoder_for(config, windows, caller, notes)
     written, generation = ask(config, windows, caller, notes)
+    own_calls = OwnCalls(caller.spending.store, dry_run=caller.dry_run, reuse=reuse)
+    if own := only(config.own, "generator"):
+        written = own_hypotheses(own, windows, config.shown, own_calls, notes)
 
     findings = None
     if caller.dry_run:
@@ -195,25 +210,25 @@ def replicate(config: Recommend, data: Path, caller: Caller) -> Replication:
 
     left_out = {"outside the cohort": reading.eligible - cohort_size, _UNANSWERED: cohort_size - len(windows)}
     notes.add(caller.cautions())
-    usage = caller.usage()
+    usage = (*own_calls.usage(), *caller.usage())
     return Replication(
         label=_label(config),
         dry_run=caller.dry_run,
         dataset=config.dataset,
-        generator=None if config.generator is None else config.generator.name,
-        encoder="LSA" if config.encoder is None else config.encoder.name,
+        generator=config.generator_name,
+        encoder=config.encoder_name or "LSA",
         rows=reading.rows,
         eligible=reading.eligible,
         dropped=reading.dropped | {reason: count for reason, count in left_out.items() if count},
         windows=len(windows),
         generation=() if caller.dry_run else generation,
         calls=sum(each.made for each in usage),
-        cost=total_cost(usage),
+        cost=total_cost(caller.usage()),
         spent=caller.spending.spent,
         max_spend=config.max_spend,
         usage=usage,
         findings=findings,
         warnings=tuple(notes.warnings),
         cautions=tuple(notes.cautions),
-        provenance=Provenance(version(), config.seed, asdict(config), tuple(reading.notes.sources)),
+        provenance=Provenance(version(), config.seed, recorded(config), tuple(notes.sources)),
     )

@@ -1,7 +1,7 @@
 """What a recommender study returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -11,9 +11,12 @@ from ....adapters.recsys.rules import RuleCompliance
 from ....analyses.she.lifts import Lift
 from ....analyses.she.quality import HypothesisQuality
 from ....core.cautions import Caution
+from ....core.errors import InputError
 from ....core.records import TRANSIENT, Provenance, Record
+from ....core.rewards import RewardTable
 from ...audit.result import AuditResult
 from ...result import Result
+from .acquisition import reward_table
 
 SCHEMA_VERSION = 1
 
@@ -47,8 +50,8 @@ class Findings(Record):
     """Everything that is computed from windows and hypotheses, whether simulated or real.
 
     Attributes:
-        experiments: by name, of ladder, schemes, auc, recall, mrr, degradation, order, b1, b2, b3 and b5, where they
-            apply.
+        experiments: by name, of ladder, schemes, auc, recall, mrr, degradation, backbone, order, b1, b2, b3 and b5,
+            where they apply.
         explained: check B4, by slice.
         audit, paper_audit: of the base against the base with SHE, under each protocol. None if no reward changed.
         tables: rows by window, under the names of their files.
@@ -97,6 +100,12 @@ class Replication(Result):
     warnings: tuple[str, ...]
     cautions: tuple[Caution, ...]
     provenance: Provenance
+
+    def to_rewards(self) -> RewardTable:
+        """Return each window's reward without and with the hypotheses, with its user and its cheap features."""
+        if self.findings is None:
+            raise InputError("A dry run has no rewards. Leave out dry_run.")
+        return replace(reward_table(self.findings.tables["rewards.csv"]), simulated=self.provenance.is_simulated)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each experiment, comparison and slice."""

@@ -1,0 +1,1 @@
+"""Users' own parts of a study: readers, datasets, generators, encoders, backbones and policies."""
