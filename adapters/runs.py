@@ -11,7 +11,7 @@ import pandas as pd
 import pydantic
 
 from ..core.errors import InputError
-from ..core.records import Source
+from ..core.records import SIMULATED, Source
 from ..core.storage import check_version, read_bytes
 from ..core.values import refuse, to_labels, to_numbers
 from .tables.files import FILE_COLUMN, read_each
@@ -45,7 +45,10 @@ class RunFolder:
         self, name: str, *needed: str, optional: Sequence[str] | None = None, whole: bool = False
     ) -> pd.DataFrame:
         """Return columns of NAME.csv, as labels or numbers: by default, all. If `whole`, no number may be missing."""
-        [sheet] = read_each(self.path / f"{name}.csv", needed, optional)
+        file = self.path / f"{name}.csv"
+        [sheet] = read_each(file, needed, None if optional is None else [*optional, SIMULATED])
+        if SIMULATED in sheet.frame:
+            raise from_rehearsal(file)
         self.sources[name] = Source(f"{self.path.name}/{name}.csv", len(sheet.frame), sheet.notes.sources[0].sha256)
         columns: dict[str, Any] = {}
         for column, cells in sheet.frame.drop(columns=FILE_COLUMN, errors="ignore").items():
@@ -57,6 +60,14 @@ class RunFolder:
                 refuse(cells, np.isnan(numbers), "is empty", "Run the study again to restore the table.")
             columns[str(column)] = numbers
         return pd.DataFrame(columns)
+
+
+def from_rehearsal(path: Path) -> InputError:
+    """Return the refusal of a rehearsal's folder, or of a table that was copied out of one."""
+    return InputError(
+        f"{path} is from a rehearsal. Its replies are simulated, so it is evidence for nothing. Run the study "
+        "without --rehearse, and name that folder."
+    )
 
 
 def read_run(path: Path) -> RunFolder:

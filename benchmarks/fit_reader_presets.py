@@ -1,15 +1,16 @@
 """Fits the reader presets to arXiv 2608.17781, and prints their TOML.
 
-Run: python -m benchmarks.fit_reader_presets leave-one-out|ramdocs|raguard
+Run: python -m benchmarks.fit_reader_presets leave-one-out|leave-one-out-ranked|ramdocs|ramdocs-choice|raguard
 """
 
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 from scipy import optimize
 
 from snrfloor import EvidenceType, ReaderWorld
+from snrfloor.analyses.readers.transfer import preference_sets
 from snrfloor.analyses.readers.variance import TERMS, variance_shares
 from snrfloor.core.readers import pair_counts
 from snrfloor.studies.worlds.readers import half_correlations
@@ -31,20 +32,32 @@ PUBLISHED = {
     "ramdocs": {"ordinal": 0.833, "signed": 0.345}
     | {"signed, supporting": 0.330, "signed, misleading": 0.104, "signed, noise": 0.093}
     | {"both move, supporting": 0.626, "both move, misleading": 0.220, "both move, noise": 0.162},
+    "ramdocs-choice": {"ordinal": 0.748, "signed": 0.479}
+    | {"signed, supporting": 0.257, "signed, misleading": 0.594, "signed, noise": 0.048},
     "raguard": {"ordinal": 0.685, "signed": 0.748}
     | {"signed, supporting": 0.658, "signed, misleading": 0.713, "signed, noise": 0.377}
     | {"both move, supporting": 0.101, "both move, misleading": 0.135, "both move, noise": 0.071},
 }
-WEIGHTS = {"ordinal": 2, "signed": 2}  # the headline figures
+PUBLISHED["leave-one-out-ranked"] = PUBLISHED["leave-one-out"] | {
+    "variance, query": 0.060,
+    "variance, position": 0.023,
+    "variance, query_position": 0.237,
+    "identical sets": 0.477,
+}
+# The headline figures count double, and small shares more.
+WEIGHTS = {"ordinal": 2, "signed": 2, "variance, query": 3, "variance, position": 6}
 DESIGNS = {
     "leave-one-out": {"readers": 9, "queries": 100, "documents": 8, "operator": "loo", "strata": 2},
     "ramdocs": {"readers": 13, "queries": 149, "operator": "single"},
+    "ramdocs-choice": {"readers": 13, "queries": 149, "operator": "single", "scores": "binary"},
     "raguard": {"readers": 13, "queries": 212, "operator": "single", "scores": "binary", "strata": 2},
 }
+DESIGNS["leave-one-out-ranked"] = DESIGNS["leave-one-out"] | {"position_share": 0.0}
 # Each fitted setting's start and bounds.
 COMMON = {"ordinal_stability": (0.6, 0, 1), "signed_stability": (0.4, 0, 1), "overlap": (0.4, 0, 1)}
 COMMON |= {"interaction": (0.4, 0, 1), "decoding_noise": (0.05, 0, 0.4)}
 UNTYPED = {"activity": (0.3, 0.02, 0.7), "spread": (0.6, 0, 1), "lean": (0.7, 0, 2)}
+RANKED = UNTYPED | {"late activity": (0.5, 0, 1)}
 TYPED = {"skill_spread": (0.2, 0, 1), "supporting activity": (0.8, 0, 1), "supporting lean": (1, 0, 3)}
 TYPED |= {"misleading lean": (-1, -3, 1)}
 TYPED |= {"misleading activity": (0.6, 0, 1), "noise activity": (0.4, 0, 1), "supporting stability": (0.5, 0, 1)}
@@ -53,13 +66,19 @@ TYPED |= {"misleading activity": (0.6, 0, 1), "noise activity": (0.4, 0, 1), "su
 def measure(name, utility, queries, aggregate="pooled"):
     """One published figure, from many data sets' worth of queries."""
     what, _, kind = name.partition(", ")
+    if what == "variance":
+        return variance_shares(utility, np.ones((1, utility.shape[1])))[0, TERMS.index(kind)]
+    if what == "identical sets":
+        sets = preference_sets(utility, utility.shape[2] // 2)
+        one, other = np.triu_indices(len(sets), 1)
+        return (sets[one] == sets[other]).all(axis=-1).mean()
     if kind:
         utility = utility[..., np.repeat(list(TYPES), list(TYPES.values())) == kind]
     if what in ("ordinal", "signed", "activity"):
         correlations = half_correlations(utility, queries // 2, what, aggregate)
         return np.nan if np.isnan(correlations).all() else np.nanmean(correlations)
     if what == "reader x query":
-        return variance_shares(utility, np.ones((1, utility.shape[1])))[0, TERMS.index("reader_query")]
+        return measure("variance, reader_query", utility, queries)
     conflict, both, one = (count.sum() for count in pair_counts(utility))
     return {
         "sign conflict": conflict / both,
@@ -73,6 +92,9 @@ def build(preset, values):
     settings = DESIGNS[preset] | {name: values[name] for name in COMMON}
     if "spread" in values:
         rates = values["activity"] * (1 + values["spread"] * (NONZERO_RATES / NONZERO_RATES.mean() - 1))
+        if "late activity" in values:
+            early = EvidenceType("early", 4, lean=values["lean"])
+            settings["evidence"] = [early, replace(early, name="late", activity=values["late activity"])]
         return ReaderWorld(**settings, lean=values["lean"], activity=tuple(np.minimum(rates, 1).round(3)))
     own = {"supporting": {"lean": values["supporting lean"], "signed_stability": values["supporting stability"]}}
     own["misleading"] = {"lean": values["misleading lean"]}
@@ -81,7 +103,7 @@ def build(preset, values):
 
 
 def fit(preset):
-    free = COMMON | (UNTYPED if preset == "leave-one-out" else TYPED)
+    free = COMMON | {"leave-one-out": UNTYPED, "leave-one-out-ranked": RANKED}.get(preset, TYPED)
     start, low, high = np.array(list(free.values()), dtype=float).T
 
     def world_at(point):

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 #: Field metadata for what a record carries in memory but leaves out of `to_dict` and `repr`.
 TRANSIENT = {"transient": True}
-#: The key in the `attrs` of a DataFrame that is True if its rows are simulated.
+#: The key in the `attrs` of a DataFrame that is True if its rows are simulated, and a rehearsal's column.
 SIMULATED = "simulated"
 
 

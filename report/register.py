@@ -81,6 +81,7 @@ REPORTS = {
     "ListStabilityResult": Entry("stability.LIST_REPORT", methods="stability"),
     "RankerEvaluation": Entry("evaluate.REPORT", methods="evaluate"),
     "ReaderStudy": Entry("reader_study.REPORT", methods="replications"),
+    "Rehearsal": Entry("rehearsal.REPORT"),
     "Replication": Entry("recommender_study.REPORT", methods="replications"),
     "Reproduction": Entry("reproduce.REPORT", methods="reproduce"),
     "StabilityResult": Entry("stability.REPORT", (RESULT, ROUTER), "stability"),

@@ -23,7 +23,7 @@ from .local_reader import LocalReader
 from .model import Backend, Model, Reply, Request, Stopped, likely_tokens, most_tokens
 from .usage import ReplyLog, Spending, Usage
 
-_RESUME = "Every answer so far is stored, and the same command goes on from here."
+RESUME = "Every answer so far is stored, and the same command goes on from here."
 #: Vectors are divided by at least this, so that one of zeros stays zero.
 _LEAST_NORM = 1e-300
 #: OpenAI caches no prompt of fewer tokens.
@@ -150,7 +150,7 @@ class Caller:
                 for _ in track(requests, f"Asking {backend.model.name}"):
                     next(replies)
         except Stopped as reason:
-            raise InputError(f"{reason} {_RESUME}") from None
+            raise InputError(f"{reason} {RESUME}") from None
 
     def embed(self, backend: Backend, texts: Sequence[str]) -> Floats | None:
         """Return (texts, dimensions) unit vectors, or None in a dry run that would need calls."""
@@ -160,9 +160,7 @@ class Caller:
             return None
         if lacking:
             problem = lacking[0].text or lacking[0].status
-            raise InputError(
-                f"{backend.model.name} gave no embedding for {len(lacking):,} texts ({problem}). {_RESUME}"
-            )
+            raise InputError(f"{backend.model.name} gave no embedding for {len(lacking):,} texts ({problem}). {RESUME}")
         vectors = np.array([reply.vector for reply in replies], dtype=np.float64)
         norms = np.linalg.norm(vectors, axis=1, keepdims=True)
         return np.asarray(vectors / np.maximum(norms, _LEAST_NORM))

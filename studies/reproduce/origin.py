@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from ...adapters.datasets.register import WINDOW_READERS
-from ...adapters.runs import RunFolder
+from ...adapters.runs import RunFolder, from_rehearsal
 from ...core.errors import InputError, listing
 
 #: For each dataset that a run can name, the one of the papers' that it stands for.
@@ -167,22 +167,16 @@ def _flat(record: dict[str, Any]) -> dict[str, Any]:
     return record | {"auc": findings["experiments"].get("auc"), "explained": findings.get("explained", {})}
 
 
-def origin_of(folder: RunFolder, *, yours: bool, rehearsing: bool = False) -> Origin:
-    """Return what a folder says of its run, refusing one that cannot stand behind a claim.
-
-    Only a rehearsal, which makes no ledger, may read a run whose replies are simulated.
-    """
+def origin_of(folder: RunFolder, *, yours: bool) -> Origin:
+    """Return what a folder says of its run, refusing one that cannot stand behind a claim."""
     wanted = f"The ledger takes runs of {listing(_STANDS_FOR)}."
     try:
         about = RunRecord.model_validate(_flat(folder.record))
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))
         raise InputError(f"{folder.path} is damaged, or is not a dataset's run: see its {place}. {wanted}") from None
-    if not rehearsing and any(each.simulated for each in about.provenance.inputs):
-        raise InputError(
-            f"{folder.path} is a rehearsal. Its replies are simulated, so it is evidence for nothing. Run the study "
-            "without --rehearse, and name that folder."
-        )
+    if any(each.simulated for each in about.provenance.inputs):
+        raise from_rehearsal(folder.path)
     # A policy changes none of the tables, and the ledger audits those afresh.
     if own := [f"{part.role} {part.name!r}" for part in about.settings.own if part.role != "policy"]:
         raise InputError(

@@ -22,6 +22,8 @@ from ..papers.readers.result import ReaderStudy
 from ..papers.recommenders.config import Recommend
 from ..papers.recommenders.replicate import replicate
 from ..papers.recommenders.result import Replication
+from ..rehearse.entry import rehearse
+from ..rehearse.result import Rehearsal
 from ..result import Result
 from ..stability.lists import list_stability
 from ..stability.result import ListStabilityResult
@@ -82,6 +84,7 @@ _ONLY_FOR = {
     "key_env": ("collect", "recommend"),
     "max_spend": ("collect", "recommend"),
     "reuse": ("collect", "recommend"),
+    "rehearse": ("collect", "recommend"),
     "scheduler": ("sweep",),
     "cache": ("sweep", "collect", "recommend"),
 }
@@ -108,7 +111,7 @@ class SweepResult(Validation):
     """A validation that a `[sweep]` config describes."""
 
 
-RunResult = SweepResult | SweepSize | ReaderStudy | Replication | ListStabilityResult
+RunResult = SweepResult | SweepSize | ReaderStudy | Replication | Rehearsal | ListStabilityResult
 
 
 def name_of(config: Config) -> str:
@@ -170,6 +173,8 @@ def _run(study: Study, settings: RunSettings, out: Path, announce: Callable[[str
     match study:
         case Sweep():
             return _run_sweep(study, settings, out, announce)
+        case Collect() | Recommend() if settings.rehearse:
+            return rehearse(_with_model_options(study, settings), settings)
         case Collect():
             study = _with_model_options(study, settings)
             with caller_for(out, settings.cache, study.max_spend, settings.dry_run) as caller:

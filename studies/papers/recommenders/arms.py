@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ....analyses.inference.intervals import mean_interval
-from ....analyses.she.blocks import Embedded, id_pair, popularity, she_block
+from ....analyses.she.blocks import Embedded, EmbeddedWindows, id_pair, popularity, she_block
 from ....analyses.she.heads import Probe, RankingHead
 from ....analyses.she.lifts import ALL, Comparer, Lift
 from ....analyses.she.metrics import auc_terms, recall, reciprocal_rank
@@ -22,7 +22,7 @@ from .prepare import ExperimentInputs
 
 
 @dataclass(frozen=True, eq=False)
-class _Blocks:
+class Blocks:
     """The blocks that a head is given for one generator's scheme A, the `summary`, and its scheme B, `she`."""
 
     summary: tuple[Floats, ...]
@@ -41,6 +41,23 @@ def _dealt_at_random(embedded: Embedded, seed: int) -> Embedded:
     return Embedded(embedded.hypotheses.take(order), embedded.facets[order], embedded.summary[order])
 
 
+def base_and_head(space: EmbeddedWindows, features: pd.DataFrame, folds: Ints) -> tuple[Floats, RankingHead | Probe]:
+    """Return the block that needs no costly call, and the head that turns blocks into rewards."""
+    if space.windows.ranked:
+        return space.match(space.pooled), RankingHead(space.windows, folds)
+    return features.to_numpy(), Probe(space.windows, folds)
+
+
+def blocks_of(space: EmbeddedWindows, embedded: Embedded) -> Blocks:
+    """Return what each scheme adds to the base."""
+    confidence = embedded.hypotheses.confidence
+    if not space.windows.ranked:
+        facets_side_by_side = embedded.facets.reshape(len(confidence), -1)
+        return Blocks(summary=(embedded.summary,), she=(facets_side_by_side, confidence))
+    cosines = space.cosines(space.windows.slate, embedded.facets)
+    return Blocks(summary=(space.match(embedded.summary),), she=(she_block(cosines, confidence),))
+
+
 class Arms:
     """Fills `rewards` with each arm's (n,) rewards, by the name of its column in arms.csv.
 
@@ -55,16 +72,10 @@ class Arms:
         self._windows = material.space.windows
         self._folds = folds
         self._seed = seed
-        self._head: RankingHead | Probe
-        if self._windows.ranked:
-            self._head = RankingHead(self._windows, folds)
-            self._base = self._space.match(self._space.pooled)
-        else:
-            self._head = Probe(self._windows, folds)
-            self._base = features.to_numpy()
-        self._own = self._blocks(material.embedded)
-        self._placebo = self._blocks(_dealt_at_random(material.embedded, seed))
-        self._control = None if material.control is None else self._blocks(material.control)
+        self._base, self._head = base_and_head(self._space, features, folds)
+        self._own = blocks_of(self._space, material.embedded)
+        self._placebo = blocks_of(self._space, _dealt_at_random(material.embedded, seed))
+        self._control = None if material.control is None else blocks_of(self._space, material.control)
 
         self.rewards: dict[str, Floats] = {}
         pooled = self._base
@@ -75,14 +86,6 @@ class Arms:
             self._add_ladder(pooled)
         self._add_schemes()
         self._add_noisy_bases()
-
-    def _blocks(self, embedded: Embedded) -> _Blocks:
-        confidence = embedded.hypotheses.confidence
-        if not self._windows.ranked:
-            facets_side_by_side = embedded.facets.reshape(len(confidence), -1)
-            return _Blocks(summary=(embedded.summary,), she=(facets_side_by_side, confidence))
-        cosines = self._space.cosines(self._windows.slate, embedded.facets)
-        return _Blocks(summary=(self._space.match(embedded.summary),), she=(she_block(cosines, confidence),))
 
     def _add(self, name: str, *blocks: Floats) -> None:
         self.rewards[name] = self._head.rewards(*blocks)
@@ -154,7 +157,7 @@ class Arms:
         """
         if self._for_backbones is not None:
             self._space = self._for_backbones.space
-            self._own = self._blocks(self._for_backbones.embedded)
+            self._own = blocks_of(self._space, self._for_backbones.embedded)
             self._add_pair(names.POOLED, self._space.match(self._space.pooled))
         fits = self._train_backbones(training)
         for name, fit in fits.items():

@@ -107,7 +107,8 @@ def encoder_for(config: Recommend, windows: Windows, caller: Caller, notes: Note
     return from_model(config.encoder, caller)
 
 
-def _embedded(hypotheses: Hypotheses, encode: Encoder) -> Embedded:
+def embedded_hypotheses(hypotheses: Hypotheses, encode: Encoder) -> Embedded:
+    """Return the hypotheses with their vectors."""
     texts = np.column_stack([hypotheses.texts, hypotheses.summary])
     vectors = encode(texts.ravel().tolist()).reshape(*texts.shape, -1)
     return Embedded(hypotheses, facets=vectors[:, :FACETS], summary=vectors[:, FACETS])
@@ -134,10 +135,10 @@ def embed(windows: Windows, written: Hypotheses | None, encode: Encoder, shown: 
     vectors = encode(windows.items["text"].tolist())
     space = EmbeddedWindows(windows, vectors)
     catalogue = vectors[_renumbered(sample, kept)]
-    clustered = _embedded(cluster_hypotheses(windows, vectors, shown), encode)
+    clustered = embedded_hypotheses(cluster_hypotheses(windows, vectors, shown), encode)
     if written is None:
         return ExperimentInputs(space, catalogue, embedded=clustered, control=None)
-    return ExperimentInputs(space, catalogue, embedded=_embedded(written, encode), control=clustered)
+    return ExperimentInputs(space, catalogue, embedded=embedded_hypotheses(written, encode), control=clustered)
 
 
 def material_for(config: Recommend, windows: Windows, written: Hypotheses | None, encode: Encoder) -> ExperimentInputs:

@@ -107,6 +107,11 @@ class Replication(Result):
             raise InputError("A dry run has no rewards. Leave out dry_run.")
         return replace(reward_table(self.findings.tables["rewards.csv"]), simulated=self.provenance.is_simulated)
 
+    @property
+    def tables(self) -> Mapping[str, pd.DataFrame]:
+        """The tables by window, under the names of their files. A dry run has none."""
+        return {} if self.findings is None else self.findings.tables
+
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each experiment, comparison and slice."""
         experiments = self.findings.experiments if self.findings else {}

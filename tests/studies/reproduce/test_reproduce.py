@@ -257,7 +257,7 @@ def drop_row(folder):
         (
             "mind-local",
             lambda folder: edit_record(folder, lambda it: it["provenance"]["inputs"][0].update(simulated=True)),
-            "is a rehearsal",
+            "is from a rehearsal",
         ),
         ("raguard-smoke", lambda folder: None, "is a smoke test"),
         ("scorecard", lambda folder: None, "not a run of a dataset that the papers use"),

@@ -1,0 +1,1 @@
+"""`snrfloor run --rehearse`: a whole study against a loopback server whose replies are simulated."""
