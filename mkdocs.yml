@@ -43,6 +43,7 @@ nav:
       - how-to/validating.md
       - how-to/reader-studies.md
       - how-to/recommenders.md
+      - how-to/your-own.md
       - how-to/reproducing.md
   - Methods:
       - methods/choose.md

@@ -15,16 +15,20 @@ from pathlib import Path
 import snrfloor
 from benchmarks.common import hardware, table
 from benchmarks.dry_runs import completed
-from snrfloor.adapters.configs import shipped
+from snrfloor.adapters.configs import read_toml, shipped
 from snrfloor.studies.reproduce.statuses import LEANINGS
 from snrfloor.studies.run.settings import EFFECTS, RunSettings
 
 
 def rehearsed(config, effects, data):
-    folder = RunSettings(rehearse=True, effects=effects).out_folder(config)
+    """The study has its full size, but 99 null draws and no positive controls, which take most of the time."""
+    out = Path("snrfloor-runs", config)
+    folder = RunSettings(rehearse=True, effects=effects, out=out).out_folder(config)
     if not (folder / "result.json").exists():
         start = time.process_time()
-        snrfloor.run(config, rehearse=True, effects=effects, data=data)
+        ((kind, study),) = read_toml(config).items()
+        study |= {"n_resamples": 99} | ({"controls": False} if kind == "recommend" else {})
+        snrfloor.run({kind: study}, rehearse=True, effects=effects, data=data, out=out)
         print(f"{config}, {effects}: {time.process_time() - start:.0f} s of CPU", file=sys.stderr)
     return json.loads((folder / "result.json").read_text())
 

@@ -155,12 +155,11 @@ def _checks(findings: Findings) -> Iterator[Block]:
 
 
 def _policies(audit: AuditResult, paper: AuditResult) -> Iterator[Block]:
-    """Yield each policy's gain under the calibrated protocol, beside its gain under the paper's."""
+    """Yield each policy's gain under the calibrated protocol, beside that under the paper's, which has others."""
     routing = audit.routing
-    rows = [
-        (ours.name, with_interval(ours.gain), number(ours.adjusted_p_value), with_interval(theirs.gain))
-        for ours, theirs in zip(routing.policies, paper.routing.policies, strict=True)
-    ]
+    ours = {each.name: (with_interval(each.gain), number(each.adjusted_p_value)) for each in routing.policies}
+    theirs = {each.name: with_interval(each.gain) for each in paper.routing.policies}
+    rows = [(name, *ours.get(name, ("", "")), theirs.get(name, "")) for name in ours | theirs]
     rows += [(each.name, f"{signed(each.gain)} (not deployable)", "", "") for each in routing.references]
     yield TextTable(
         rows, ("Policy", f"Gain over random at {routing.budget:.0%}", "Adjusted p", "By the paper's protocol")

@@ -93,10 +93,7 @@ def _questions(frame: pd.DataFrame, name: str) -> list[RagQuestion]:
     """Return the questions in the order of their first rows. The rows of one must agree about it."""
     texts = to_labels(frame["question"])
     refuse(frame["question"], texts == "", "is empty", "Give every row its question.")
-    if "query" in frame:
-        ids = list(to_names(frame["query"]))
-    else:
-        ids = [str(code) for code in pd.factorize(texts)[0]]
+    ids = list(to_names(frame["query"]) if "query" in frame else map(str, pd.factorize(texts)[0]))
     rows_of: dict[str, list[int]] = {}
     for at, query in enumerate(ids):
         rows_of.setdefault(query, []).append(at)

@@ -173,7 +173,9 @@ def _run(study: Study, settings: RunSettings, out: Path, announce: Callable[[str
     match study:
         case Sweep():
             return _run_sweep(study, settings, out, announce)
-        case Collect() | Recommend() if settings.rehearse:
+        case Collect() if settings.rehearse:
+            return rehearse(_with_model_options(study, settings), settings)
+        case Recommend() if settings.rehearse:
             return rehearse(_with_model_options(study, settings), settings)
         case Collect():
             study = _with_model_options(study, settings)
