@@ -11,10 +11,10 @@ import pandas as pd
 
 from ...core.errors import InputError, check_number, listing
 from ...core.storage import read_bytes
+from ...core.tokens import LONG_PROMPT_RATE
 from ...core.values import to_names
 from ..tables.files import OpenFile, open_tables
 from .amounts import try_amounts
-from .tokens import LONG_PROMPT_RATE
 
 #: The key of an entry that says what its prices are for.
 UNIT = "unit"

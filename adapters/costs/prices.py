@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 from ...core.errors import InputError, listing
 from ...core.notes import Notes
+from ...core.tokens import tier_starts
 from .listed import list_price, list_source
 from .names import own_places, price_places
 from .price_lists import entry_price, price_entries
-from .tokens import tier_starts
 
 Price = TypeVar("Price")
 #: Each system's dollars for a million tokens, under "input", "output", and any of "cache_read" and "cache_write".

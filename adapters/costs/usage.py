@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 #: The columns that count the input tokens which were read from a cache, and written to one.
 CACHE_TOKENS = ("tokens_cached", "tokens_written")
@@ -11,9 +11,6 @@ TOKENS = ("tokens_in", "tokens_out", *CACHE_TOKENS)
 CHARGE = "provider_charge"
 #: In an evaluation tool's log, the column that lists a sample's calls, unless it made just one, of its own model.
 ITEMISED = "itemised_usage"
-#: xAI states its charge in ticks.
-_TICKS_A_DOLLAR = 1e10
-_MOST_TICKS = 1e15
 
 
 class Item(NamedTuple):
@@ -37,20 +34,3 @@ def as_cell(calls: Sequence[Item]) -> str | None:
 def items_in(cells: Iterable[str]) -> Iterator[tuple[int, Item]]:
     """Yield each call that the column `ITEMISED` lists, with the place of its row."""
     return ((row, Item(*fields)) for row, cell in enumerate(cells) if cell for fields in json.loads(cell))
-
-
-def amount_at(source: Any, *path: str, most: float = 10**9) -> float:
-    """Return the positive number at this path in a response, or zero if there is none below `most`."""
-    for name in path:
-        source = source.get(name) if isinstance(source, dict) else None
-    is_number = isinstance(source, int | float) and not isinstance(source, bool)
-    return source if is_number and 0 < source < most else 0
-
-
-def stated_charge(usage: Any) -> float | None:
-    """Return the dollars that a reply's `usage` says were charged. Gateways write zero for "unknown"."""
-    charge = amount_at(usage, "cost")
-    if isinstance(usage, dict) and usage.get("is_byok"):  # OpenRouter's cost is then only its own fee
-        upstream = amount_at(usage, "cost_details", "upstream_inference_cost")
-        return charge + upstream if upstream else None
-    return charge or amount_at(usage, "cost_in_usd_ticks", most=_MOST_TICKS) / _TICKS_A_DOLLAR or None

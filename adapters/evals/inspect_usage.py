@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..costs.usage import CHARGE, ITEMISED, TOKENS, Item, stated_charge
+from ...core.completions import stated_charge
+from ..costs.usage import CHARGE, ITEMISED, TOKENS, Item
 from .samples import count, listed, token_columns, under
 
 _GRADER = "grader"

@@ -7,26 +7,22 @@ from dataclasses import dataclass
 from ...core.cautions import Caution
 from ...core.errors import listing
 from ...core.statuses import FAILED
-from ..costs.tokens import dollars_for_tokens
+from ...core.tokens import STANDARD_TIERS, USUAL_TIER_FACTORS, dollars_for_tokens
 from .model import Model, Reply
 from .names import is_answered_as
 
 #: Gives a model's dollars for a million tokens by its name, or None if it has no such model.
 PriceLookup = Callable[[str], Mapping[str, float] | None]
 
-_STANDARD_TIERS = ("", "default", "auto", "standard", "on_demand")
-#: What OpenAI's other tiers usually cost, as multiples of its standard prices.
-_USUAL_TIER_FACTORS = {"priority": 2.0, "fast": 2.0, "ultrafast": 6.0, "flex": 0.5}
-
 
 def tier_factor(model: Model, tier: str) -> float:
     """Return the multiple of the model's prices that a reply on this service tier costs."""
     known = _known_factor(model, tier)
-    return _USUAL_TIER_FACTORS.get(tier, 1.0) if known is None else known
+    return USUAL_TIER_FACTORS.get(tier, 1.0) if known is None else known
 
 
 def _known_factor(model: Model, tier: str) -> float | None:
-    if tier in _STANDARD_TIERS:
+    if tier in STANDARD_TIERS:
         return 1.0
     return model.more_prices.get(f"{tier}_factor") if model.tier_factor is None else model.tier_factor
 

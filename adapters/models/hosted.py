@@ -2,17 +2,15 @@
 
 import json
 import math
-import re
 import sys
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...core.completions import text_of
+from ...core.completions import FINISHED, amount_at, stated_charge, status_of, text_of, tokens_of
 from ...core.statuses import CUT_OFF, FAILED, OK, REFUSED
 from ...serving.signals.confidence import log_probability
-from ..costs.usage import amount_at, stated_charge
 from .endpoint import Endpoint
 from .model import Answered, Model, Reply, Request, likely_tokens, most_tokens
 from .rejections import Rejection
@@ -23,38 +21,12 @@ _MOST_REQUEST_TOKENS = 300_000
 _MOST_INPUT_TOKENS = 8192
 #: A local server's key may be an ordinary word, which an answer is free to contain. A longer key is hidden.
 _LONGEST_WORD = 12
-# What providers call each way for a reply to end.
-_FINISHED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
-_OUT_OF_TOKENS = ("length", "model_length", "max_tokens", "model_context_window_exceeded")
-_FILTERED = re.compile(r"content_filter|refusal|safety|recitation", re.IGNORECASE)
 
 
 def _with_usage(reply: Reply, usage: Any) -> Reply:
-    """Return the reply with the server's counts and charge. Zero tokens for a prompt or a text is no count."""
-    reply = replace(reply, charge=stated_charge(usage))
-    tokens_in = amount_at(usage, "prompt_tokens")
-    tokens_out = amount_at(usage, "completion_tokens")
-    reasoning = amount_at(usage, "completion_tokens_details", "reasoning_tokens")
-    if reasoning > tokens_out:  # so the completion's count leaves it out
-        tokens_out += reasoning
-    tokens_out = max(tokens_out, amount_at(usage, "total_tokens") - tokens_in)  # some count it in the total only
-    if not tokens_in or (not tokens_out and reply.status in (OK, CUT_OFF)):
-        return replace(reply, counted=False)
-    cached = amount_at(usage, "prompt_tokens_details", "cached_tokens") or amount_at(usage, "prompt_cache_hit_tokens")
-    written = amount_at(usage, "prompt_tokens_details", "cache_write_tokens") or amount_at(
-        usage, "cache_creation_input_tokens"
-    )
-    if cached + written > tokens_in:  # so the prompt's count leaves them out, and the total may hold them
-        beyond = amount_at(usage, "total_tokens") - tokens_in - cached - written
-        tokens_out = beyond if beyond > 0 else tokens_out
-        tokens_in += cached + written
-    return replace(
-        reply,
-        tokens_in=round(tokens_in),
-        tokens_out=round(tokens_out),
-        tokens_cached=round(cached),
-        tokens_written=round(written),
-    )
+    """Return the reply with the server's counts and charge."""
+    tokens = tokens_of(usage, reply.status)
+    return replace(reply, charge=stated_charge(usage), counted=bool(tokens), **tokens)
 
 
 def _label(body: Any, name: str) -> str:
@@ -65,21 +37,16 @@ def _label(body: Any, name: str) -> str:
 
 def _chat_reply(choice: Any) -> Reply:
     """Return how a completion ended, with its text. Only the reasons for ending that are known to be good pass."""
-    message = choice.get("message") or {}
+    status, text = status_of(choice), text_of(choice.get("message") or {})
     reason = str(choice.get("finish_reason") or "").strip()
-    text = text_of(message)
-    if message.get("refusal") or _FILTERED.match(reason):
-        return Reply(REFUSED, text or "")
-    if reason.lower() in _OUT_OF_TOKENS:
-        return Reply(CUT_OFF, text or "")
+    if status in (REFUSED, CUT_OFF) or (status == OK and text and text.strip()):
+        return Reply(status, text or "")
     if not reason:
         return Reply(FAILED, "the reply broke off, with no finish_reason")
-    if reason.lower() not in _FINISHED:
-        error = choice.get("error") or {}
-        return Reply(FAILED, f"the reply ended with {reason[:60]!r} {str(error.get('message', ''))[:200]}".strip())
-    if text is None:
+    if reason.lower() in FINISHED:
         return Reply(FAILED, "the reply had no text")
-    return Reply(OK if text.strip() else REFUSED, text)
+    error = choice.get("error") or {}
+    return Reply(FAILED, f"the reply ended with {reason[:60]!r} {str(error.get('message', ''))[:200]}".strip())
 
 
 class HostedChat(Endpoint):

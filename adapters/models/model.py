@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 from ...core.errors import InputError, check_choice, check_number, check_whole
-from ..costs.tokens import LONG_PROMPT_RATE, dollars_for_tokens
+from ...core.tokens import LONG_PROMPT_RATE, dollars_for_tokens
 
 DEFAULT_DTYPE = "float32"
 _BYTES_PER_TOKEN = 4

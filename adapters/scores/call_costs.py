@@ -14,11 +14,11 @@ from ...core.cells import normalised
 from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.statuses import BLAMELESS, FAILURES, UNANSWERED
+from ...core.tokens import dollars_for_tokens
 from ...core.values import refuse, to_labels
 from ..costs.amounts import try_amounts
 from ..costs.price_lists import CENTS, unit_factors
 from ..costs.prices import for_systems, has_price, token_prices
-from ..costs.tokens import dollars_for_tokens
 from ..costs.usage import CACHE_TOKENS, CHARGE, ITEMISED, Item, items_in
 from ..tables.table import Column
 from .layout import Layout, Needs

@@ -11,7 +11,6 @@ from ...adapters.answers.questions import QuestionFile, filled
 from ...adapters.answers.scorers import Asked, ByJudge, Scorer, check_all_ready, score_replies
 from ...adapters.configs import build, read_toml
 from ...adapters.costs.prices import TokenPrices, for_systems, token_prices
-from ...adapters.costs.tokens import dollars_for_tokens
 from ...adapters.costs.usage import CHARGE, TOKENS
 from ...adapters.models.billing import Billing, PriceLookup
 from ...adapters.models.caller import Caller, cache_key, reader_backend
@@ -20,6 +19,7 @@ from ...core.completions import without_thinking
 from ...core.errors import InputError, check_choice, listing
 from ...core.notes import Notes
 from ...core.statuses import FAILED, OK, UNSCORED
+from ...core.tokens import dollars_for_tokens
 from .settings import CollectSettings
 
 _PLAIN_PRICES = ("input", "output", "cache_read", "cache_write")

@@ -6,12 +6,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ...core.arrays import Floats
+from .arrays import Floats
 
 _MILLION = 1e6
 Count = TypeVar("Count", float, Floats)
 #: The key of the price of a kind of token in a prompt of more than so many.
 LONG_PROMPT_RATE = re.compile(r"(input|output|cache_read|cache_write)_above_(\d{1,9})")
+#: The service tiers that cost a model's standard prices, and what OpenAI's others usually cost, as multiples of those.
+STANDARD_TIERS = ("", "default", "auto", "standard", "on_demand")
+USUAL_TIER_FACTORS = {"priority": 2.0, "fast": 2.0, "ultrafast": 6.0, "flex": 0.5}
 
 
 def tier_starts(price: Mapping[str, float]) -> list[int]:
