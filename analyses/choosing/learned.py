@@ -91,7 +91,7 @@ class Learner:
         """Return the covariance, along the whole curve, of what the held-out plans do with what that turns out to earn.
 
         It is zero if the same routes would do as well on examples that are picked at random. This is the statistic of
-        the audit's test, for many systems.
+        the audit's test, for many systems. A policy counts for less where its price makes costs vary more than scores.
         """
         table = self._table
         assert table.costs is not None
@@ -99,14 +99,16 @@ class Learner:
         for fold in self._folds:
             used = answering(fold.taken)
             dollar = fold.policies.prices.dollar
+            spread = float(fold.policies.induction.table.effects.std(axis=0).mean()) or 1.0
+            weights = spread / np.hypot(spread, dollar * fold.policies.spends)
             for system in self.search.priced.allowed.tolist():
-                uses = (used == system).sum(axis=0)
-                pays = dollar @ (fold.taken == system).any(axis=0)
+                uses = weights @ (used == system)
+                pays = (weights * dollar) @ (fold.taken == system).any(axis=0)
                 for weight, outcome in (
                     (uses, table.scores[fold.rows, system]),
                     (-pays, table.costs[fold.rows, system]),
                 ):
-                    if np.ptp(weight):
+                    if not np.allclose(weight, weight[0], rtol=1e-12, atol=0):
                         terms[fold.rows] += (weight - weight.mean()) * (outcome - outcome.mean())
         groups = self.search.priced.groups
         variance = VARIANCE_FACTOR * mean_interval(terms, groups, alpha).se ** 2
