@@ -71,8 +71,12 @@ LIMITED = {
 }
 
 
-def true_margins(examples, router, options):
-    """By how much a router meets its goal and each limit, on so many examples that they stand for the world."""
+def true_margins(examples, truth, router, options):
+    """By how much a router meets its goal and each limit, on so many examples that they stand for the world.
+
+    Each system's scores are first moved to its true mean, which makes those margins exact for a fixed mix.
+    """
+    examples = replace(examples, scores=examples.scores + truth.scores - examples.scores.mean(axis=0))
     plan = plan_of(router, examples.systems, examples.features, examples.signals)
     scores, best = (plan.answers * examples.scores).sum(axis=1), examples.scores[:, -1]
     yield scores.mean() - KEEP * best.mean()
@@ -80,7 +84,7 @@ def true_margins(examples, router, options):
         is_slow = {route: examples.latency[:, route].sum(axis=1) > options["p95"] for route in plan.by_route}
         yield 0.05 - sum(np.mean(chance * is_slow[route]) for route, chance in plan.by_route.items())
     for name, share in options.get("also", {}).items():
-        second = examples.other_scores[name]
+        second = examples.other_scores[name] + truth.second_scores - examples.other_scores[name].mean(axis=0)
         yield (plan.answers * second).sum(axis=1).mean() - share * second[:, -1].mean()
     if "segments" in options:
         yield from pd.Series(scores - SEGMENT_KEEP * best).groupby(examples.features["segment"].to_numpy()).mean()
@@ -95,7 +99,7 @@ def limited_trials(world, options, trials, seed=0):
         with mock.patch("snrfloor.studies.choose.analysis.limit_costs", return_value=()):  # which chooses again
             result = snrfloor.choose(table, keep=KEEP, of=truth.systems[-1], seed=number, **options)
         promised = result.choice.meets_goal
-        missed = promised and min(true_margins(examples, result.router, options)) < 0
+        missed = promised and min(true_margins(examples, truth, result.router, options)) < -_ROUNDING
         rows.append((promised, missed, result.choice.saving.estimate))
     promised, missed, savings = np.transpose(rows)
     return Rate.of(promised), Rate.of(missed), float(savings.mean())

@@ -82,6 +82,8 @@ def _read_router(stored: Mapping[str, Any]) -> Router:
     rule = read_part(read_field(stored, "rule", dict), RULES)
     rule.check(total_width(columns), len(systems))
     layout = read_field(stored, "layout", dict)
+    for signal in {"confidence", "answer"}.intersection(rule.signals_read):
+        require(layout.get(signal), f"its 'layout' names no {signal} for its cascade")
     profile = TrainingProfile(**read_fields(read_field(stored, "profile", dict), TrainingProfile))
     profile.check(len(columns), len(systems))
     promise = None

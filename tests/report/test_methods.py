@@ -38,8 +38,8 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_only_the_demo_and_a_dry_run_have_no_paragraph():
-    assert {kind for kind, entry in REPORTS.items() if entry.methods is None} == {"Demo", "SweepSize"}
+def test_only_the_demo_a_rehearsal_and_a_dry_run_have_no_paragraph():
+    assert {kind for kind, entry in REPORTS.items() if entry.methods is None} == {"Demo", "Rehearsal", "SweepSize"}
 
 
 def test_an_audit_names_its_policies_test_and_groups():

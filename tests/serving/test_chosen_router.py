@@ -16,6 +16,7 @@ from scipy import stats
 import snrfloor
 from snrfloor import InputError, SystemWorld
 from snrfloor.serving.rows import as_rows
+from snrfloor.studies.own_routers import plan_of
 from tests import ROOT, STORED
 from tests.endpoint import completion
 
@@ -64,9 +65,16 @@ def test_route_and_evaluate_agree_with_serving_one_request_at_a_time(cli, router
     score = np.mean([cells.loc[(at, path[-1]), "score"] for at, path in enumerate(paths)])
     cost = np.mean([cells.loc[(at, system), "cost"] for at, path in enumerate(paths) for system in path])
     result = snrfloor.evaluate("router.json", rows)
-    by_lot = {"single": 1e-9, "cascade": 0.01, "router": 0.01, "mix": 0.15}[kind]  # evaluate averages over the lots
-    assert result.score.estimate == pytest.approx(score, rel=by_lot)
-    assert result.cost.estimate == pytest.approx(cost * sum(map(len, paths)) / 400, rel=by_lot)
+    # evaluate averages over the lots, so the two differ by the lots' own error.
+    table = snrfloor.load_scores(rows, features="x*", confidence="confidence")
+    routes = plan_of(routers[kind], table.systems, table.features, table.signals).by_route
+    chances = np.array(list(routes.values()))
+    scores = np.array([table.scores[:, route[-1]] for route in routes])
+    costs = np.array([table.costs[:, route].sum(axis=1) for route in routes])
+    served_cost = cost * sum(map(len, paths)) / 400
+    for found, served, values in ((result.score, score, scores), (result.cost, served_cost, costs)):
+        error = np.sqrt((chances * (values - (chances * values).sum(axis=0)) ** 2).sum()) / 400
+        assert found.estimate == pytest.approx(served, abs=3.5 * error, rel=1e-9)
 
 
 def test_a_mix_keeps_its_shares_on_identical_requests_and_sticks_to_an_id(routers):

@@ -86,7 +86,9 @@ def test_a_target_reliability_is_solved_for_or_refused_with_its_range():
         snrfloor.with_reliability(ReaderWorld(), signed=0.99)
 
 
-@pytest.mark.parametrize("name", PUBLISHED)
+@pytest.mark.parametrize(
+    "name", [name for name in PUBLISHED if name != "leave-one-out-ranked"]
+)  # only rehearsals use it
 def test_presets_stay_near_the_published_headline_figures(name):
     world = snrfloor.load_world(name)
     sample = snrfloor.simulate(replace(world, queries=50 * world.queries), seed=1)[0].utility

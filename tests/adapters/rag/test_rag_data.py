@@ -63,7 +63,7 @@ def test_every_export_of_hotpotqa_reads_alike(tmp_path):
     first, *others = map(read_hotpotqa, sorted(tmp_path.iterdir()))
     assert first.dropped == {"fewer than 8 distinct passages": 1, "repeats an earlier question": 1}
     assert [other.items for other in others] == [first.items] * 2
-    kept = top_passages(first.items[0], -pd.Series(range(10)).to_numpy(), 8, every_support=True)
+    kept = top_passages(first.items[0], -pd.Series(range(10)).to_numpy(), 8, supports=8)
     assert [each.title for each in kept.passages] == [*(f"Page {at}" for at in range(6)), "Mill", "Site"]
 
 
@@ -75,7 +75,7 @@ def test_ctxs_forces_in_only_the_best_supporting_passage(tmp_path, flag):
     ]
     found = read_ctxs(write_lines(tmp_path / "nq.jsonl", rows))
     assert found.dropped == {"no supporting passage": 1, "fewer than 8 distinct passages": 1}
-    kept = top_passages(found.items[0], -pd.Series(range(12)).to_numpy(), 8, every_support=False)
+    kept = top_passages(found.items[0], -pd.Series(range(12)).to_numpy(), 8, supports=1)
     assert [int(each.text.split()[1]) for each in kept.passages] == [0, 1, 2, 3, 4, 5, 6, 9]
 
 
