@@ -47,6 +47,7 @@ nav:
       - how-to/reproducing.md
   - Methods:
       - methods/choose.md
+      - How collect saves calls: methods/collect.md
       - methods/audit.md
       - methods/logs-and-judges.md
       - methods/readers.md

@@ -101,10 +101,10 @@ def routing(settings: RoutingPlanSettings, output: Output) -> None:
 
 
 @app.command()
-@with_options(ChoicePlanSettings)
+@with_options(ChoicePlanSettings, inherited_last=True)
 @with_output("StudyPlan")
 def choice(settings: ChoicePlanSettings, output: Output) -> None:
-    """How many examples does choose need to find most of the saving, in a world of many systems?"""
+    """What would a study of many systems cost, and what can it expect to save?"""
     from ..studies.plan.choice import run_choice_plan
 
     output.present(run_choice_plan(settings), invoked("plan choice", [], settings))

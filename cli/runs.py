@@ -26,7 +26,7 @@ ReproductionOut = Annotated[
 DemoOut = Annotated[Path, typer.Option(help="Folder for demo.html and runs.csv.")]
 
 
-@with_options(CollectSettings)
+@with_options(CollectSettings, inherited_last=True)
 def collect(questions: Questions, settings: CollectSettings, *, details: Details = False, json: Json = False) -> None:
     """Put your questions to any models, score the answers, and decide. The same command resumes it."""
     from ..studies.collect.entry import run_collect

@@ -1,7 +1,9 @@
 """A chat completion's text, ending and usage, as the OpenAI API and its imitators give them."""
 
+import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from .statuses import CUT_OFF, FAILED, OK, REFUSED
@@ -23,6 +25,22 @@ def text_of(message: Any) -> str | None:
     if isinstance(content, list):
         return "".join(part["text"] for part in content if part.get("type") == "text")
     return content if isinstance(content, str) else None
+
+
+def tool_calls_of(message: Any) -> str:
+    """Return a message's calls of tools as one line, whatever their ids, spacing and order of arguments, or "".
+
+    >>> tool_calls_of({"tool_calls": [{"id": "7", "function": {"name": "add", "arguments": '{"b":2,"a":1}'}}]})
+    'add({"a": 1, "b": 2})'
+    """
+    functions = [each.get("function") or {} for each in message.get("tool_calls") or ()]
+    calls = []
+    for function in filter(None, [*functions, message.get("function_call")]):
+        arguments = function.get("arguments") or {}
+        with suppress(TypeError, ValueError):
+            arguments = json.loads(arguments)  # type: ignore[arg-type]
+        calls.append(f"{function.get('name')}({json.dumps(arguments, sort_keys=True, ensure_ascii=False)})")
+    return "; ".join(sorted(calls))
 
 
 def without_thinking(text: str) -> str:

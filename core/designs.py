@@ -1,6 +1,7 @@
-"""How scores were estimated from a log of the system that ran, or from a judge's scores with a few labels."""
+"""How scores were estimated: from a log of the system that ran, a judge with a few labels, or a table with gaps."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -68,6 +69,16 @@ class LoggedDesign(Design):
 
     def negated(self) -> "LoggedDesign":
         return replace(self, uniform=self.uniform.times(-1))
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class PartialDesign(Design):
+    """`scored` has the number of examples on which each system was scored."""
+
+    scored: Mapping[str, int]
+
+    def negated(self) -> "PartialDesign":
+        return self
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

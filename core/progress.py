@@ -38,6 +38,12 @@ def track(steps: Sequence[T], label: str) -> Generator[T, None, None]:
         _busy.set(False)
 
 
+def say(line: str) -> None:
+    """Print a line of progress, if that is shown."""
+    if _shown.get():
+        print(line, file=sys.stderr, flush=True)
+
+
 def _with_progress(steps: Sequence[T], label: str) -> Iterator[T]:
     if sys.stderr.isatty():
         from rich.console import Console

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from .examples import ExampleTable
 from .notes import Notes
 from .plans import Outcomes, Plan, outcomes
 from .records import Estimate, marked
+from .statuses import OK, SKIPPED
 from .summary import Summary, Values, summarise
 
 #: The columns of a table of two systems.
@@ -132,8 +133,8 @@ class ScoreTable(ExampleTable):
         confidence_columns: what the user's table calls each system's confidence, or None for one that has none.
         arrival: (n,) each example's place in the order that the examples came in.
         unnamed: columns of the user's table that were given no part. Only the checks read them.
-        design: how the cells were filled in from a log or a few labels, if they were. Only their means are then real.
-        observed: the log or the judged table that they were filled in from.
+        design: how the cells were filled in, if some were not seen. Only their means are then real.
+        observed: the log, the judged table or the table with gaps that they were filled in from.
         at_worst: if failed calls were left out, the table that gives them the lowest score instead.
         layout: the options that read another file like the one that the table came from.
         notes: what reading it showed.
@@ -361,15 +362,17 @@ class PartialScores:
     """Examples by systems, where the score that counts is known only in some cells.
 
     Attributes:
-        table: the examples. Its scores are the judge's, or in a log, zeros. A log's costs are NaN where unseen.
+        table: the examples. Its scores are the judge's, or else zeros. A call that was not made has NaN for its cost.
         seen: (n, k) the scores that count, with NaN where there is none.
+        kind: "logged" if one system ran on each example, "judged" if a few have labels, and "partial" if each system
+            ran on a random part of them.
         propensity: (n,) in a log, the chance that each request had of the system that it got, if that is known.
         at_worst: as in `ScoreTable`.
     """
 
     table: ScoreTable
     seen: Floats
-    is_log: bool
+    kind: Literal["logged", "judged", "partial"]
     propensity: Floats | None = None
     at_worst: "PartialScores | None" = None
 
@@ -377,18 +380,39 @@ class PartialScores:
         return len(self.seen)
 
     def __repr__(self) -> str:
-        return f"PartialScores(n={len(self):,}, systems={list(self.table.systems)}, is_log={self.is_log})"
+        return f"PartialScores(n={len(self):,}, systems={list(self.table.systems)}, kind={self.kind!r})"
+
+    @property
+    def is_log(self) -> bool:
+        return self.kind == "logged"
+
+    @property
+    def as_read(self) -> Floats:
+        """(n, k) the user's column of scores: the judge's, or those that were seen."""
+        return self.table.scores if self.kind == "judged" else self.seen
 
     @property
     def is_seen(self) -> Bools:
         return np.asarray(~np.isnan(self.seen))
 
+    def take(self, rows: Bools) -> "PartialScores":
+        table = self.table.take(rows)
+        return replace(self, table=replace(table, arrival=table.arrival.argsort().argsort()), seen=self.seen[rows])
+
+    def of_systems(self, places: Sequence[int]) -> "PartialScores | ScoreTable":
+        """Return the systems at these places. Where they have no gap, that is a plain table."""
+        table, seen = self.table.of_systems(places), self.seen[:, list(places)]
+        is_plain = self.kind == "partial" and not np.isnan(seen).any()
+        return replace(table, scores=seen) if is_plain else replace(self, table=table, seen=seen)
+
     def to_frame(self) -> pd.DataFrame:
-        """Return a row for each request of a log, or else for each example and system, with a column of labels."""
+        """Return a row for each request of a log, or else for each example and system, with its label or status."""
         frame = self.table.to_frame()
         seen = self.table.in_users_sign(self.seen).ravel()
-        if not self.is_log:
+        if self.kind == "judged":
             return frame.assign(label=seen)
+        if self.kind == "partial":
+            return frame.assign(score=seen, status=np.where(np.isnan(seen), SKIPPED, OK))
         frame = frame.assign(score=seen).drop(columns=list(self.table.signals))
         if self.propensity is not None:
             frame["propensity"] = self.propensity.repeat(len(self.table.systems))

@@ -13,6 +13,7 @@ UNSCORED = "unscored"
 CANCELLED = "cancelled"
 NOT_RUN = "not run"
 INVALID = "invalid"
+#: A call that was left unmade at random, so that the others can stand for it.
 SKIPPED = "skipped"
 
 #: The ways in which a model's reply can end.

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..core.amounts import dollars
+from ..core.statuses import SKIPPED
 from ..core.wording import number
-from ..studies.collect.result import Collected, SystemRun
+from ..studies.collect.result import SCORES, Collected, SystemRun
 from .audit import audit_screen, audit_sections
 from .choose import choice_screen, choice_sections
 from .document import Block, Callout, Command, FirstScreen, Heading, Note, Picture, TextTable
@@ -15,8 +16,6 @@ from .invocation import FROM_PYTHON, Invocation
 from .register import ROUTER, Files, Report, router_file
 from .usage import dry_run_callout, failure_notes, usage_blocks
 from .verdict import doubts, verdict_report
-
-_SCORES = "scores.csv"
 
 
 def collected_blocks(result: Collected, invocation: Invocation = FROM_PYTHON) -> Iterator[Block]:
@@ -45,7 +44,24 @@ def _first_screen(result: Collected, command: Command | None) -> FirstScreen:
         screen = audit_screen(result.audit, command)
     else:
         screen = FirstScreen(Callout(result.verdict.summary), _scores_picture(result), command)
-    return replace(screen, callout=replace(screen.callout, doubts=doubts(result.cautions)))
+    lines = [*screen.callout.details, *_economies(result)]
+    return replace(screen, callout=replace(screen.callout, details=lines, doubts=doubts(result.cautions)))
+
+
+def _economies(result: Collected) -> Iterator[str]:
+    """Yield why it asked less than it could have, and what that saved."""
+    sentences = []
+    if result.stopped is not None:
+        reason = "at the spending cap" if result.stopped == "cap" else "since more were unlikely to pay"
+        sentences.append(f"It stopped after {result.asked:,} questions, {reason}.")
+    if dropped := sum(each.statuses.get(SKIPPED, 0) > 1 for each in result.systems):
+        sentences.append(f"{dropped} of {len(result.systems)} systems were asked only some of the questions.")
+    if result.full_cost and result.cost:
+        sentences.append(
+            f"The answers cost {dollars(result.cost)}, and all would cost about {dollars(result.full_cost)}."
+        )
+    if sentences:
+        yield " ".join(sentences)
 
 
 def _scores_picture(result: Collected) -> Picture | None:
@@ -57,8 +73,16 @@ def _scores_picture(result: Collected) -> Picture | None:
 def _next_command(result: Collected, invocation: Invocation) -> Command | None:
     action = result.verdict.action
     if action == "unreachable":
-        purpose = "Ask for the default goal. Answers are stored, so this makes no call."
+        purpose = "Ask for the default goal. Answers are stored, so only new ones are paid."
         return invocation.again(purpose, keep=None, quality=None, spend=None)
+    if (
+        result.stopped == "cap"
+        and result.max_spend
+        and (action in ("collect", "stop", "none") or result.router is None)
+    ):
+        return invocation.again(
+            "Raise the cap. Answers are stored, so only new ones are paid.", max_spend=2 * result.max_spend
+        )
     if action in ("collect", "stop", "none"):
         return invocation.again(
             "Add questions or models, and run this again. Answers are stored, so only new ones are paid."
@@ -66,7 +90,7 @@ def _next_command(result: Collected, invocation: Invocation) -> Command | None:
     if result.router is None or invocation.router is None:
         return invocation.again("There is no router to deploy. If a model or your questions change, run this again.")
     router = str(invocation.router)
-    words = ["snrfloor", "route", router, router.removesuffix(ROUTER) + _SCORES]
+    words = ["snrfloor", "route", router, router.removesuffix(ROUTER) + SCORES]
     return Command("Apply the plan. Try it on these questions, then give it new ones.", shlex.join(words))
 
 
@@ -95,7 +119,7 @@ def _row(system: SystemRun) -> tuple[str, ...]:
 
 
 def _files(result: Collected) -> Files:
-    return {} if result.dry_run else {_SCORES: result.scores, **router_file(result.router)}
+    return {} if result.dry_run else {SCORES: result.scores, **router_file(result.router)}
 
 
 REPORT = Report("Which model should answer your questions?", collected_blocks, files=_files)

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..core.amounts import dollars
-from ..core.commands import command_line, typed_files
+from ..core.commands import command_line, option_words, typed_files
 from ..core.wording import count, rounded
+from ..studies.choose.settings import GoalSettings
 from ..studies.plan.question import power_text
-from ..studies.plan.result import Curve, LabelPlan, ReaderPlan, StudyPlan
+from ..studies.plan.result import BudgetPlan, Curve, LabelPlan, ReaderPlan, StudyPlan
 from ..studies.plan.settings import ChoicePlanSettings, LabelPlanSettings, ReaderPlanSettings
 from ..studies.stability.settings import StabilitySettings
 from .document import Bar, Block, Callout, Command, Exhibit, Fact, FirstScreen, Heading, Note, Picture, Sketch
@@ -68,6 +69,8 @@ def _facts(plan: StudyPlan) -> Iterator[Fact]:
         yield Fact("Calls to pay for", count(plan.calls))
     if plan.cost is not None:
         yield Fact("Cost of the study", dollars(plan.cost))
+    if isinstance(plan, BudgetPlan):
+        yield Fact("Saving that the pilot already shows", f"{plan.pilots_saving:.0%}")
     if plan.pilot is not None:
         yield _range(plan, plan.pilot.answer, "the pilot's uncertainty")
     elif plan.answer_range is not None:
@@ -99,7 +102,8 @@ def curves_picture(plan: StudyPlan, measure: str) -> Picture:
 
 
 def _curves_caption(curves: Sequence[Curve]) -> str:
-    caption = "A dashed line is the target, and a dotted one the plan."
+    has_target = any(curve.target is not None for curve in curves)
+    caption = "A dashed line is the target, and a dotted one the plan." if has_target else "A dotted line is the plan."
     if any(curve.points for curve in curves):
         caption += " Points are simulated. The curve through them is fitted, and has a 95% Monte Carlo band."
     return caption
@@ -153,6 +157,18 @@ def _next_command(plan: StudyPlan, invocation: Invocation) -> Command | None:
     if not plan.reachable:
         return _easier_question(plan, invocation)
     settings = invocation.settings
+    if isinstance(settings, ChoicePlanSettings) and settings.budget is not None:
+        goal = option_words(settings.part(GoalSettings))
+        words = ["snrfloor", "collect", "questions.csv", "--text", "question", "--reference", "answer", "--systems"]
+        words += [
+            "systems.toml",
+            *goal,
+            "--up-to",
+            str(settings.n or 2 * (plan.n or 0)),
+            "--max-spend",
+            f"{settings.budget:g}",
+        ]
+        return Command("Run the study, with your own files and columns.", shlex.join(words))
     if isinstance(settings, ChoicePlanSettings):
         if settings.n is not None and plan.power is not None and plan.power < settings.power:
             return invocation.again(f"Find the size that has a chance of {settings.power:.0%}.", n=None)

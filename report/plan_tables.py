@@ -17,6 +17,7 @@ _EFFECTS = {
     "routing": "Heterogeneity",
     "readers": "Stability",
     "choice": "Best possible saving, as a share",
+    "budget": "Expected saving, as a share",
     "labels": "Difference in score",
 }
 _GAINS = {"routing": "Best gain over random calls", "readers": "Gain from a rule for each reader"}
@@ -57,7 +58,9 @@ def answer_table(plan: StudyPlan) -> TextTable:
         rows[f"{curve.measure.capitalize()} at {_place(curve, x)}"] = _rate(value, se) if is_power else f"{value:.2f}"
     rows |= {
         "Calls": None if plan.calls is None else count(plan.calls),
-        "Cost": None if plan.cost is None else (dollars if plan.kind in ("choice", "labels") else money)(plan.cost),
+        "Cost": None
+        if plan.cost is None
+        else (dollars if plan.kind in ("choice", "budget", "labels") else money)(plan.cost),
         "Why it is unreachable": plan.reason,
     }
     numbers = {name: getattr(plan, name) for name in ("kind", "solved_for", "reachable", "n", "effect")}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from ..core.amounts import dollars
 from ..core.wording import money
 from ..studies.collect.result import Collected
 from ..studies.papers.readers.result import ReaderStudy
@@ -28,6 +29,12 @@ def dry_run_callout(result: ReaderStudy | Replication | Collected) -> Callout:
         cost += result.judge_cost
     summary = f"Dry run. Calls to make: at most {result.calls:,}, of about {tokens:,} tokens, at {priced(cost)}."
     details = ["Tokens are guessed at four bytes each, with every reply at its full length. Nothing was called."]
+    if isinstance(result, Collected) and result.likely_cost:
+        summary += f" The likely bill is {dollars(result.likely_cost)}."
+        details.append(
+            "The likely bill takes replies to be as long as any that are stored, or else a quarter of max_tokens. "
+            "Where systems can be dropped, it takes all but three to leave early."
+        )
     spent_by_the_end = result.spent if cost is None else result.spent + cost
     if result.max_spend is not None and spent_by_the_end > result.max_spend:
         details.append("That is over the spending cap, so the run may stop early.")

@@ -6,7 +6,7 @@ from typing import TypeGuard
 
 from ..core.amounts import change_between, score_between
 from ..core.cautions import Caution, UnstatedDirection
-from ..core.designs import Design, JudgedDesign, LoggedDesign
+from ..core.designs import Design, JudgedDesign, LoggedDesign, PartialDesign
 from ..core.records import Provenance, plain
 from ..core.verdict import Verdict
 from .document import Block, Callout, FirstScreen, FoldedSection, Heading, Note, Picture, TextTable
@@ -77,13 +77,15 @@ def sample_sentence(
     return f"Brackets are {level(provenance)} intervals, from {sample}."
 
 
-def is_unsound(design: Design | None) -> TypeGuard[LoggedDesign]:
-    """Return whether the scores come from a log that can bear no verdict, so that no estimate may be put first."""
-    return isinstance(design, LoggedDesign) and not design.is_sound
+def is_unsound(design: Design | None) -> TypeGuard[LoggedDesign | PartialDesign]:
+    """Return whether the scores come from data that can bear no verdict, so that no estimate may be put first."""
+    return design is not None and not design.is_sound
 
 
-def coverage_picture(design: LoggedDesign) -> Picture:
-    """Return the picture of how many requests each system got."""
+def coverage_picture(design: LoggedDesign | PartialDesign) -> Picture:
+    """Return the picture of how many examples each system got."""
+    if isinstance(design, PartialDesign):
+        return bars_picture(design.scored, "scored examples", "No scores are drawn, since the gaps could mislead.")
     requests = {each.name: each.rows for each in design.systems}
     return bars_picture(
         requests, "requests in the log", "No scores are drawn, since this log could mislead about them."
@@ -94,7 +96,7 @@ def design_blocks(design: Design | None) -> Iterator[Block]:
     """Yield the section, if scores were estimated."""
     if isinstance(design, LoggedDesign):
         yield Heading("How well does the log cover each system?")
-        rows = [
+        rows: list[tuple[str, ...]] = [
             (each.name, f"{each.rows:,}", f"{each.effective_rows:,.0f}", f"{each.mean_weight:.2f}")
             for each in design.systems
         ]
@@ -109,6 +111,10 @@ def design_blocks(design: Design | None) -> Iterator[Block]:
             f"Picking among these systems at random would score {score_between(design.uniform)}, from an effective "
             f"size of {design.effective_rows:,.0f}."
         )
+    elif isinstance(design, PartialDesign):
+        yield Heading("On how many examples was each system scored?")
+        rows = [(name, f"{count:,}") for name, count in design.scored.items()]
+        yield TextTable(rows, ("System", "Examples"), name="gaps", caption="The examples that each system has.")
     elif isinstance(design, JudgedDesign):
         yield Heading("How far is the judge from the labels?")
         rows = [

@@ -609,5 +609,5 @@ def as_table(world: SystemParameters, drawn: SystemDraw) -> ScoreTable | Partial
         arrival=np.arange(world.n),
     )
     if drawn.propensity is not None:
-        return PartialScores(table=table, seen=drawn.scores, is_log=True, propensity=drawn.propensity)
-    return table if drawn.labels is None else PartialScores(table=table, seen=drawn.labels, is_log=False)
+        return PartialScores(table=table, seen=drawn.scores, kind="logged", propensity=drawn.propensity)
+    return table if drawn.labels is None else PartialScores(table=table, seen=drawn.labels, kind="judged")

@@ -38,7 +38,7 @@ def load_scores(data: ScoreData, settings: LoadSettings) -> ScoreTable:
     (('small', 'large'), [0.5, 1.0], (20, 1))
     """
     _let_jax_take_tables()
-    needs = Needs(command="snrfloor choose", costs="if present")
+    needs = Needs(command="snrfloor choose", costs="if present", fills_gaps=True)
     return load_table(data, settings.as_layout(), needs, settings.alpha)
 
 

@@ -17,7 +17,7 @@ from ..analyses.checks.repeats import needs_every_row
 from ..analyses.checks.stage import check_scores
 from ..core.amounts import change_between
 from ..core.cautions import Caution, SuspectedGroups
-from ..core.designs import Design, JudgedDesign, LoggedDesign
+from ..core.designs import Design, JudgedDesign, LoggedDesign, PartialDesign
 from ..core.errors import InputError
 from ..core.notes import Notes
 from ..core.records import Provenance, version
@@ -28,7 +28,7 @@ from ..core.verdict import Verdict
 
 Found = TypeVar("Found", bound=Any)
 
-_NO_FIRM_VERDICT = "No verdict: this log cannot support one. Mend what the cautions name, and collect it again."
+_NO_FIRM_VERDICT = "No verdict: these data cannot support one. Mend what the cautions name, and collect them again."
 _NO_DIRECTION = "No verdict: say whether higher or lower scores are better, since the answer depends on it."
 _NOT_GROUPED = (
     "No verdict: some of these examples look like near-copies, and there are too many rows to group them. Give the "
@@ -68,8 +68,6 @@ def load_table(
     groups = (scores.table if isinstance(scores, PartialScores) else scores).groups
     if groups is not None and (groups == groups[0]).all():
         raise InputError(_ONE_GROUP)
-    if isinstance(scores, ScoreTable):
-        return replace(scores, notes=notes)
     at_worst = None if scores.at_worst is None else _reduced(scores.at_worst, alpha, Notes())
     return replace(_reduced(scores, alpha, notes), at_worst=at_worst, notes=notes)
 
@@ -102,15 +100,19 @@ def load_pair(data: ScoreData, settings: ScoreLayout, command: str, alpha: float
     return load_table(data, settings.as_layout(), Needs(command=command, pair=True), alpha)
 
 
-def _reduced(partial: PartialScores, alpha: float, notes: Notes) -> ScoreTable:
+def _reduced(partial: ScoreTable | PartialScores, alpha: float, notes: Notes) -> ScoreTable:
+    if isinstance(partial, ScoreTable):
+        return partial
     # These load JAX, which a plan in closed form does without.
     from ..analyses.designs.judged import reduce_judged
     from ..analyses.designs.logged import reduce_log
+    from ..analyses.designs.partial import reduce_partial
 
-    if not partial.is_log and len(partial.table.systems) == 1:
+    if partial.kind == "judged" and len(partial.table.systems) == 1:
         raise InputError("A judge is checked on two systems or more. Give another's scores too, and pass --label.")
     notes.add(check_seen_scores(partial))
-    table = (reduce_log if partial.is_log else reduce_judged)(partial, alpha, notes)
+    reduce = {"logged": reduce_log, "judged": reduce_judged, "partial": reduce_partial}[partial.kind]
+    table = reduce(partial, alpha, notes)
     assert table.design is not None
     return replace(table, design=table.design.negated()) if table.lower_is_better else table
 
@@ -248,6 +250,12 @@ def _design_sentences(design: Design | None) -> tuple[str, ...]:
         return (
             f"Scores are estimated from a log. Its thinnest system, {thinnest.name}, has an effective sample size of "
             f"{thinnest.effective_rows:,.0f}.",
+        )
+    if isinstance(design, PartialDesign):
+        fewest = min(design.scored, key=design.scored.__getitem__)
+        return (
+            f"Some systems were scored on only a random part of the examples, {fewest} on {design.scored[fewest]:,}. "
+            "Their figures are estimates for all of them, with wider intervals.",
         )
     if isinstance(design, JudgedDesign):
         first = design.systems[0].name

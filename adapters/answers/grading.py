@@ -7,11 +7,11 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.notes import Notes
+from ...core.option_letters import chosen_option, option_letter, options_named
 from ...core.values import to_labels
 from ..tables.table import Column
 from .mathematics import final_number, is_number
 from .metrics import answer_in, contains, declared_answer, exact, score_reply, stated, words
-from .options import chosen_option, option_letter, options_named
 from .published import references
 
 #: A metric is called unsuited when it misreads more than this share of the answers.

@@ -11,7 +11,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
-from .options import SENTENCE_END
+from ...core.option_letters import SENTENCE_END
 
 #: A real number, or else the LaTeX of a formula that is not one, such as x^2 + 1.
 Value = Fraction | str

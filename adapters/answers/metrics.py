@@ -10,15 +10,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, pairwise
 
-from ...core.answers import answer_key
+from ...core.answers import answer_key, final_answer
 from ...core.completions import without_thinking
+from ...core.option_letters import chosen_option, options_named
+from ...core.option_letters import option_letter as option_letter
 from ...core.scripts import UNSPACED, UNSPACED_LETTERS
-from ..rag.answers import final_answer
 from .mathematics import final_number as final_number
 from .mathematics import is_formula, same_value
 from .mathematics import is_number as is_number
-from .options import chosen_option, options_named
-from .options import option_letter as option_letter
 
 _UNSPACED_CHARACTER = re.compile(f"([{UNSPACED}])")
 _UNSPACED_LETTER = re.compile(f"[{UNSPACED_LETTERS}]")

@@ -1,46 +1,58 @@
 """A user's file of questions, and the prompts that templates make of its rows."""
 
-import ast
-import json
 import re
 import string
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...core.arrays import Bools, Floats
+from ...core.arrays import Bools, Floats, Ints
 from ...core.cells import matches, to_label
+from ...core.completions import prompt_of, text_of, tool_calls_of
 from ...core.errors import InputError, unknown
 from ...core.notes import Notes
+from ...core.option_letters import option_letter
 from ...core.records import Source
 from ...core.values import refuse, to_labels, to_names
-from ..tables.files import Tabular, read_whole
+from ..chats import litellm, traces
+from ..chats.chats import FORMAT as REQUESTS
+from ..chats.chats import MESSAGES, Chat, chat_in, parsed
+from ..tables.files import Tabular, open_tables, stack
 from .grading import right_answers
-from .options import option_letter
 from .scorers import Asked
 
 #: {name} stands for a column, and {{name}} for itself in single braces. Other braces, as in JSON, are plain text.
 _PLACEHOLDER = re.compile(r"\{\{([\w .-]+)\}\}|\{([^\W\d][\w .-]*)\}")
 _LETTERS = string.ascii_uppercase
+#: The column that holds a conversation's last user turn.
+PROMPT = "prompt"
+_CHAT_FORMATS = (traces.FORMAT, litellm.FORMAT, REQUESTS)
+#: A column of questions holds conversations if one of this many first rows does.
+_GLIMPSE = 20
 
 
 @dataclass(frozen=True, eq=False)
 class QuestionFile:
-    """Each question as a scorer sees it, with its id, and the files that they came from."""
+    """Each question as a scorer sees it, with its id, and the files that they came from.
+
+    `text` names the column that a router reads. Where the questions are `chats`, that is their last user turn.
+    """
 
     asked: list[Asked]
     ids: list[str]
     sources: tuple[Source, ...]
+    text: str
+    chats: list[Chat] | None = None
 
 
 def read_questions(
     data: Tabular,
     *,
-    text: str,
+    text: str | None,
+    messages: str | None = None,
     reference: str | None,
     choices: Sequence[str],
     id_column: str | None,
@@ -49,8 +61,16 @@ def read_questions(
     notes: Notes,
 ) -> QuestionFile:
     """Read every column as text. `others` are further columns that must be there."""
-    named = [name for name in (text, reference, *choices, id_column, *others) if name is not None]
-    sheet = read_whole(data, named, encoding=encoding)
+    named = [name for name in (text, messages, reference, *choices, id_column, *others) if name is not None]
+    tables = list(open_tables(data, named or [MESSAGES], encoding=encoding, json_formats=_CHAT_FORMATS))
+    if text is None and messages is None:
+        messages = next((name for name in (MESSAGES, f"body.{MESSAGES}") if matches(tables[0].header, name)), None)
+        if messages is None:
+            raise InputError(
+                "Name the column that holds the question, with --text, or a conversation, with --messages."
+            )
+        named.append(messages)
+    sheet = stack([table.select(named, None) for table in tables])
     notes.extend(sheet.notes)
     frame = sheet.frame
     id_column = id_column or next((str(name) for name in frame if matches([str(name)], "id")), None)
@@ -58,23 +78,40 @@ def read_questions(
     if id_column is not None:
         refuse(frame[id_column], pd.Index(ids).duplicated(), "repeats an earlier id", "Give each question its own.")
 
-    is_empty = to_labels(frame[text]) == ""
-    kept = notes.drop_or_refuse(frame[text], is_empty, problem="is empty", remedy="Write it.", counted_as="no question")
+    column = str(messages or text)
+    cells = [{str(name): cell for name, cell in row.items()} for row in frame.to_dict("records")]
+    holds_chats = messages is not None or any(chat_in(row, column) for row in cells[:_GLIMPSE])
+    chats = [chat_in(row, column) for row in cells] if holds_chats else None
+    if chats is None:
+        is_empty = to_labels(frame[column]) == ""
+        kept = notes.drop_or_refuse(
+            frame[column], is_empty, problem="is empty", remedy="Write it.", counted_as="no question"
+        )
+    else:
+        kept = _with_requests(frame[column], chats, notes)
     if reference is not None:
-        column = frame[reference].iloc[kept]
-        lacking = np.array([not own for own in right_answers(column)], dtype=bool)
+        given = frame[reference].iloc[kept]
+        lacking = np.array([not own for own in right_answers(given)], dtype=bool)
         remedy = "Write an answer, or a list of them."
         kept = kept[
-            notes.drop_or_refuse(column, lacking, problem="gives no answer", remedy=remedy, counted_as="no answer")
+            notes.drop_or_refuse(given, lacking, problem="gives no answer", remedy=remedy, counted_as="no answer")
         ]
     notes.sum_up_dropped()
     if len(kept) == 0:
         raise InputError(f"{sheet.name} has no question to ask. Check --text.")
     frame = frame.iloc[kept]
 
-    rows = [{str(name): _as_written(cell) for name, cell in row.items()} for row in frame.to_dict("records")]
+    rows = [{name: _as_written(cell) for name, cell in cells[at].items()} for at in kept]
     rights = [[] for _ in rows] if reference is None else right_answers(frame[reference])
-    texts = [row[text] for row in rows]
+    names, sources = [str(ids[at]) for at in kept], tuple(sheet.notes.sources)
+    if chats is not None:
+        if choices:
+            raise InputError("A conversation is sent as it is, so --choices cannot be added to it. Leave them out.")
+        own = [chat for at in kept if (chat := chats[at])]
+        rows = [row | {PROMPT: prompt_of(chat.messages)} for row, chat in zip(rows, own, strict=True)]
+        rows = [row | {"group": name} if row.get("group") == "" else row for row, name in zip(rows, names, strict=True)]
+        return QuestionFile(list(map(Asked, map(_transcript, own), rights, rows)), names, sources, PROMPT, own)
+    texts = [row[column] for row in rows]
     if choices:
         options = [_options([row[name] for name in choices]) for row in rows]
         refuse(
@@ -86,9 +123,27 @@ def read_questions(
         texts = [_with_options(question, own) for question, own in zip(texts, options, strict=True)]
         if reference is not None:
             rights = [[letter] for letter in _right_letters(frame[reference], options)]
-    return QuestionFile(
-        list(map(Asked, texts, rights, rows)), [str(ids[at]) for at in kept], tuple(sheet.notes.sources)
+    return QuestionFile(list(map(Asked, texts, rights, rows)), names, sources, column)
+
+
+def _with_requests(column: "pd.Series[Any]", chats: Sequence[Chat | None], notes: Notes) -> Ints:
+    """Return the positions of the conversations that can be sent."""
+    is_answered = np.array([chat is not None and chat.messages[-1]["role"] == "assistant" for chat in chats])
+    problem = "ends with the assistant's turn, which would show a model the answer"
+    kept = notes.drop_or_refuse(column, is_answered, problem=problem, remedy="Remove it.", counted_as="an answer")
+    whole = notes.drop_or_refuse(
+        column,
+        np.array([chat is None for chat in chats]),
+        problem="is no whole conversation",
+        remedy='Write a JSON list of turns, such as [{"role": "user", "content": "Hello"}].',
+        counted_as="no conversation",
     )
+    return np.intersect1d(kept, whole)
+
+
+def _transcript(chat: Chat) -> str:
+    """Return the conversation as a judge reads it."""
+    return "\n\n".join(f"{turn['role']}: {tool_calls_of(turn) or text_of(turn) or ''}" for turn in chat.messages)
 
 
 def _as_written(cell: Any) -> str:
@@ -100,10 +155,8 @@ def _options(cells: Sequence[str]) -> list[str]:
     """Return the options in several cells, without empty ones at the end, or those in one cell that holds a list."""
     if len(cells) > 1:
         return list(cells[: max((at + 1 for at, cell in enumerate(cells) if cell), default=0)])
-    for parse in (json.loads, ast.literal_eval):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            if isinstance(parsed := parse(cells[0]), list | tuple):
-                return [str(each) for each in parsed]
+    if isinstance(listed := parsed(cells[0]), list):
+        return [str(each) for each in listed]
     return [part.strip() for part in cells[0].split("|")]
 
 

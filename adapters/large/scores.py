@@ -76,8 +76,8 @@ def _with_lowest_scores(
 
 
 def _check_streams(layout: Layout) -> None:
-    if layout.is_partial:
-        raise CannotStream("--logged and --label fit a model to all rows. Use a random sample")
+    if layout.is_partial or layout.partial:
+        raise CannotStream("--logged, --label and --partial fit a model to all rows. Use a random sample")
     if layout.repeat:
         raise CannotStream("--repeat averages samples. Average each example's samples first")
     if layout.agree_with:

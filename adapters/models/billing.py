@@ -44,6 +44,8 @@ class Billing:
             return 0.0
         if reply.charge is not None:
             return reply.charge
+        if model.price_call is not None:
+            return model.price_call
         prices = self.prices(model, reply)
         if prices is None or not reply.counted or (reply.tokens_out and model.price_out is None):
             return 0.0 if model.price_in == model.price_out == 0 else None

@@ -1,7 +1,7 @@
 """Getting replies: from the cache where they are stored, and otherwise by calling, within a spending cap."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,16 +14,18 @@ from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.progress import track
 from ...core.statuses import FAILED, OK
-from ...core.store import Store, cache_file, digest, open_store
+from ...core.store import Store, cache_file, open_store
 from .billing import Billing, PriceLookup
-from .dispatch import Dispatch
+from .dispatch import Batch, Dispatch, Lane
 from .hosted import HostedChat, HostedEmbeddings
+from .keys import CacheKeys
 from .local import LocalEmbeddings
 from .local_reader import LocalReader
 from .model import Backend, Model, Reply, Request, Stopped, likely_tokens, most_tokens
 from .usage import ReplyLog, Spending, Usage
 
 RESUME = "Every answer so far is stored, and the same command goes on from here."
+_NOT_MADE = Reply(FAILED, "not sent, since the run had stopped")
 #: Vectors are divided by at least this, so that one of zeros stays zero.
 _LEAST_NORM = 1e-300
 #: OpenAI caches no prompt of fewer tokens.
@@ -43,11 +45,6 @@ def reader_backend(model: Model) -> Backend:
 def embedding_backend(model: Model) -> Backend:
     """Return what embeds texts for this model."""
     return HostedEmbeddings(model) if model.hosted else LocalEmbeddings(model)
-
-
-def cache_key(backend: Backend, request: Request) -> str:
-    """Return the key that the request's reply is stored under."""
-    return digest(backend.identity(request))
 
 
 def _stored_reply(stored: Mapping[str, Any], model: Model, request: Request) -> Reply:
@@ -78,9 +75,17 @@ class Caller:
         self.spending = Spending(store, account, cap, self.billing)
         self._store = store
         self._logs: dict[str, ReplyLog] = {}
+        self._known_keys: dict[Backend, CacheKeys] = {}
+        self._connected: set[Backend] = set()
+        self._connections: ExitStack | None = None
+        self._is_closed = False
+
+    def close(self) -> None:
+        """Make no more calls. One that is asked for from now on fails, unless it is stored."""
+        self._is_closed = True
 
     def is_stored(self, backend: Backend, request: Request) -> bool:
-        return self._store.get(cache_key(backend, request)) is not None
+        return self._keys(backend).stored(self._store, request) is not None
 
     def check_ready(self, backend: Backend, requests: Iterable[Request] | None, notes: Notes) -> bool:
         """Refuse now what would stop this model later, before any other is paid. A dry run only remarks on it.
@@ -88,9 +93,9 @@ class Caller:
         It returns whether there are calls to make, since stored answers need no key. None stands for `requests`
         that are not known yet.
         """
-        self.spending.check_priced(backend)
         if requests is not None and all(self.is_stored(backend, request) for request in requests):
             return False
+        self.spending.check_priced(backend)
         try:
             notes.remark(*backend.check_ready(online=not self.dry_run))
         except InputError as error:
@@ -113,44 +118,104 @@ class Caller:
 
         In a dry run, a call that is not stored comes back as failed, with a guess at its tokens.
         """
-        self.spending.check_priced(backend)
-        log = self._logs.setdefault(backend.model.name, ReplyLog(backend, self.billing))
-        keys = {request: cache_key(backend, request) for request in requests}
-        unanswered = self._load_stored(keys, log)
-        log.made += len(unanswered)
+        log, keys = self._log(backend), self._keys(backend)
+        self.ask_together([(backend, request) for request in requests])
+        return [log.replies.get(keys.of(request), _NOT_MADE) for request in requests]
+
+    def ask_together(self, calls: Sequence[tuple[Backend, Request]]) -> None:
+        """Make those of the calls that have no reply yet. `reply` then gives each, however this ends.
+
+        Hosted models are all in flight at once, and their calls start in this order. Local ones take turns in memory.
+        """
+        unanswered: dict[tuple[Backend, str], Request] = {}
+        for backend, request in calls:
+            if self.reply(backend, request) is None:
+                unanswered.setdefault((backend, self._keys(backend).of(request)), request)
+        waiting = [(backend, request) for (backend, _), request in unanswered.items()]
+        backends = list(dict.fromkeys(backend for backend, _ in waiting))
+        if self._is_closed:
+            return
+        for backend in backends:
+            self.spending.check_priced(backend)
         if self.dry_run:
-            for key, request in unanswered.items():
+            for (backend, key), request in unanswered.items():
                 tokens_in = likely_tokens(backend.model.prompt_text(request))
-                log.replies[key] = Reply(FAILED, tokens_in=tokens_in, tokens_out=backend.max_reply_tokens)
-        elif unanswered:
-            self._call(Dispatch(backend, log, keys, self._store, self.spending), log, list(unanswered.values()))
-        log.note_cut_prompts({key: backend.model.prompt_text(request) for request, key in keys.items()})
-        return [log.replies[keys[request]] for request in requests]
+                self._log(backend).add(key, Reply(FAILED, tokens_in=tokens_in, tokens_out=backend.max_reply_tokens))
+            return
+        hosted = [backend for backend in backends if backend.model.hosted]
+        for together in filter(None, [hosted, *([backend] for backend in backends if backend not in hosted)]):
+            self._call(together, [call for call in waiting if call[0] in together])
 
-    def _load_stored(self, keys: Mapping[Request, str], log: ReplyLog) -> dict[str, Request]:
-        """Put the stored replies into the log, and return the requests that still have none, by key."""
-        unanswered = {}
-        for request, key in keys.items():
-            if key in log.replies:
-                continue
-            stored = self._store.get(key)
+    def reply(self, backend: Backend, request: Request) -> Reply | None:
+        """Return the reply that this run or the cache has, without calling. It counts in the model's usage."""
+        log, keys = self._log(backend), self._keys(backend)
+        key = keys.of(request)
+        log.requests[key] = request
+        if key not in log.replies:
+            stored = keys.stored(self._store, request)
             if stored is None:
-                unanswered[key] = request
-            else:
-                reply = log.replies[key] = _stored_reply(stored, log.backend.model, request)
-                log.unitemised += "tokens_cached" not in stored and reply.tokens_in >= _SHORTEST_CACHED
-        return unanswered
+                return None
+            reply = log.replies[key] = _stored_reply(stored, backend.model, request)
+            log.unitemised += "tokens_cached" not in stored and reply.tokens_in >= _SHORTEST_CACHED
+        return log.replies[key]
 
-    def _call(self, dispatch: Dispatch, log: ReplyLog, requests: list[Request]) -> None:
-        backend = dispatch.backend
-        self.spending.learn(backend.model, log.replies.values())
-        backend.open(log.replies.values())
-        try:
-            with closing(backend), closing(dispatch.replies(requests)) as replies:
-                for _ in track(requests, f"Asking {backend.model.name}"):
+    def adopt(self, backend: Backend, name: str, reply: Reply) -> None:
+        """Count a reply that was bought elsewhere among the model's stored ones, under a `name` of its own."""
+        self._log(backend).replies[name] = reply
+
+    def _keys(self, backend: Backend) -> CacheKeys:
+        if backend not in self._known_keys:
+            self._known_keys[backend] = CacheKeys(backend, reader_backend)
+        return self._known_keys[backend]
+
+    def _log(self, backend: Backend) -> ReplyLog:
+        if backend.model.name not in self._logs:
+            self._logs[backend.model.name] = ReplyLog(backend, self.billing)
+        return self._logs[backend.model.name]
+
+    @contextmanager
+    def staying_connected(self) -> Iterator[None]:
+        """Keep each hosted model's connections, and what is known of its rate limit, from one `ask` to the next.
+
+        More is to be asked, so a model that is down then stops the run.
+        """
+        with ExitStack() as self._connections:
+            try:
+                yield
+            finally:
+                self._connections = None
+                self._connected.clear()
+
+    def _call(self, backends: Sequence[Backend], calls: Sequence[tuple[Backend, Request]]) -> None:
+        place = {call: at for at, call in enumerate(calls)}
+        batches = []
+        with ExitStack() as opened:
+            for backend in backends:
+                lane = Lane(backend, self._log(backend), self._keys(backend))
+                self._open(lane, opened)
+                requests = [request for own, request in calls if own is backend]
+                batches += [Batch(lane, each) for each in backend.batches(requests)]
+            if len(backends) > 1:
+                batches.sort(key=lambda batch: place[batch.lane.backend, batch.requests[0]])
+            stops_if_down = len(backends) > 1 or self._connections is not None
+            dispatch = Dispatch(batches, self._store, self.spending, stops_if_down=stops_if_down)
+            replies = opened.enter_context(closing(dispatch.replies()))
+            try:
+                for _ in track(calls, f"Asking {backends[0].model.name}" if len(backends) == 1 else "Asking"):
                     next(replies)
-        except Stopped as reason:
-            raise InputError(f"{reason} {RESUME}") from None
+            except Stopped as reason:
+                raise type(reason)(f"{reason} {RESUME}") from None
+
+    def _open(self, lane: Lane, opened: ExitStack) -> None:
+        backend = lane.backend
+        if backend in self._connected:
+            return
+        self.spending.learn(backend.model, lane.log.replies.values())
+        backend.open(lane.log.replies.values())
+        if self._connections is not None and backend.model.hosted:
+            self._connected.add(backend)
+            opened = self._connections
+        opened.callback(backend.close)
 
     def embed(self, backend: Backend, texts: Sequence[str]) -> Floats | None:
         """Return (texts, dimensions) unit vectors, or None in a dry run that would need calls."""

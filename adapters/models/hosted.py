@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...core.completions import FINISHED, amount_at, stated_charge, status_of, text_of, tokens_of
+from ...core.completions import FINISHED, amount_at, stated_charge, status_of, text_of, tokens_of, tool_calls_of
 from ...core.statuses import CUT_OFF, FAILED, OK, REFUSED
 from ...serving.signals.confidence import log_probability
 from .endpoint import Endpoint
@@ -25,7 +25,7 @@ _LONGEST_WORD = 12
 
 def _with_usage(reply: Reply, usage: Any) -> Reply:
     """Return the reply with the server's counts and charge."""
-    tokens = tokens_of(usage, reply.status)
+    tokens: dict[str, Any] = tokens_of(usage, reply.status)
     return replace(reply, charge=stated_charge(usage), counted=bool(tokens), **tokens)
 
 
@@ -37,7 +37,8 @@ def _label(body: Any, name: str) -> str:
 
 def _chat_reply(choice: Any) -> Reply:
     """Return how a completion ended, with its text. Only the reasons for ending that are known to be good pass."""
-    status, text = status_of(choice), text_of(choice.get("message") or {})
+    message = choice.get("message") or {}
+    status, text = status_of(choice), tool_calls_of(message) or text_of(message)
     reason = str(choice.get("finish_reason") or "").strip()
     if status in (REFUSED, CUT_OFF) or (status == OK and text and text.strip()):
         return Reply(status, text or "")
@@ -47,6 +48,17 @@ def _chat_reply(choice: Any) -> Reply:
         return Reply(FAILED, "the reply had no text")
     error = choice.get("error") or {}
     return Reply(FAILED, f"the reply ended with {reason[:60]!r} {str(error.get('message', ''))[:200]}".strip())
+
+
+def reply_in(completion: Any) -> Reply:
+    """Return the reply that a chat completion's JSON holds. Calls of tools stand as its text."""
+    return replace(
+        _with_usage(_chat_reply(completion["choices"][0]), completion.get("usage")),
+        provider=_label(completion, "provider"),
+        model=_label(completion, "model"),
+        tier=_label(completion, "service_tier"),
+        confidence=log_probability(completion, {}),
+    )
 
 
 class HostedChat(Endpoint):
@@ -80,7 +92,7 @@ class HostedChat(Endpoint):
     def _body(self, request: Request) -> dict[str, Any]:
         """Return the arguments of the request that are part of its cache key."""
         model = self.model
-        body: dict[str, Any] = {"model": model.model, "messages": model.turns(request)}
+        body: dict[str, Any] = {"model": model.model, "messages": model.turns(request), **request.options}
         body["max_completion_tokens" if model.reasoning else "max_tokens"] = model.max_tokens
         if model.temperature or not model.reasoning:
             body["temperature"] = float(model.temperature)
@@ -134,15 +146,12 @@ class HostedChat(Endpoint):
             return False
 
     def _read(self, body: Any, batch: Sequence[Request]) -> list[Reply]:
-        choice = body["choices"][0]
-        reply = _chat_reply(choice)
+        reply = reply_in(body)
         if len(self._key) > _LONGEST_WORD:
             reply = replace(reply, text=reply.text.replace(self._key, "[key]"))
-        provider = _label(body, "provider")
-        if provider and self._provider is None and reply.status != FAILED:
-            self._provider = provider
-        reply = replace(reply, provider=provider, model=_label(body, "model"), tier=_label(body, "service_tier"))
-        return [replace(_with_usage(reply, body.get("usage")), confidence=log_probability(body, {}))]
+        if reply.provider and self._provider is None and reply.status != FAILED:
+            self._provider = reply.provider
+        return [reply]
 
 
 def _pinned_to(provider: str | None) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A model with its decoding settings, what it is asked, and what comes back."""
 
+import json
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,14 +8,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
+from ...core.completions import text_of
 from ...core.errors import InputError, check_choice, check_number, check_whole
 from ...core.tokens import LONG_PROMPT_RATE, dollars_for_tokens
 
 DEFAULT_DTYPE = "float32"
-_BYTES_PER_TOKEN = 4
+BYTES_PER_TOKEN = 4
 #: Room for the text that a server wraps a prompt in.
 _WRAPPING_TOKENS = 200
-_PRICE_SETTINGS = ("price_in", "price_out", "price_cache_read", "price_cache_write", "tier_factor")
+_PRICE_SETTINGS = ("price_in", "price_out", "price_cache_read", "price_cache_write", "price_call", "tier_factor")
 _HOSTED_ONLY = ("key_env", "reasoning_effort", "extra", *_PRICE_SETTINGS, "more_prices", "server", "provider")
 _LOCAL_ONLY = ("revision", "dtype")
 #: The servers that need requests of their own, each with what its usual address holds.
@@ -23,7 +25,7 @@ _SERVERS = {
     "ollama": re.compile(r":11434\b|//ollama\b"),
     "openrouter": re.compile(r"//openrouter\.ai\b"),
 }
-_KEYED_IF_SET = ("system", "wants_confidence")
+_KEYED_IF_SET = ("system", "wants_confidence", "chat")
 #: Parts of a request that `extra` may not set, because the spending cap or the parsing rests on them.
 _RESERVED = ("model", "messages", "input", "max_tokens", "max_completion_tokens", "n", "stream")
 _SECRET_NAME = re.compile(r"api.?key|secret|password|authorization|(access|auth|api|session).?token", re.IGNORECASE)
@@ -67,6 +69,7 @@ class Model:
     price_cache_write: float | None = None
     tier_factor: float | None = None
     more_prices: dict[str, float] = field(default_factory=dict)
+    price_call: float | None = None
 
     def __post_init__(self) -> None:
         last_part = self.model.rstrip("/").rpartition("/")[2]
@@ -105,6 +108,8 @@ class Model:
                 raise InputError(f"{self.name}: {name} is a setting of hosted models. Add a base_url, or leave it out.")
         if self.temperature and not self.takes_temperature:
             raise InputError(f"{self.name}: a reasoning model sets its own temperature. Leave it out.")
+        if self.price_call is not None and self.price_in is not None:
+            raise InputError(f"{self.name} has a price for a call, and prices for tokens. Keep one.")
         for name in _RESERVED:
             if name in self.extra:
                 raise InputError(f"{self.name}: extra may not set {name}. Leave it out.")
@@ -136,8 +141,14 @@ class Model:
         """Whether a temperature may be set. Hosted models reject one while they reason, but Ollama's need it."""
         return not (self.hosted and self.reasoning) or self.reasoning_effort == "none" or self.served_by == "ollama"
 
-    def turns(self, request: "Request") -> list[dict[str, str]]:
+    def turns(self, request: "Request") -> list[dict[str, Any]]:
         """Return the chat that puts the request, with this model's own system prompt and template if it has them."""
+        if request.chat:
+            turns = json.loads(request.chat)["messages"]
+            if not request.system:
+                return list(turns)
+            others = [turn for turn in turns if turn["role"] not in ("system", "developer")]
+            return [{"role": "system", "content": request.system}, *others]
         text = request.text
         if self.template:
             text = re.sub(r"\{(question|context)\}", lambda part: getattr(request, part[1]), self.template)
@@ -149,7 +160,10 @@ class Model:
 
     def prompt_text(self, request: "Request") -> str:
         """Return all the text that is sent for the request, to count its tokens by."""
-        return "\n".join(turn["content"] for turn in self.turns(request))
+        turns = self.turns(request)
+        parts = [text_of(turn) or "" for turn in turns]
+        beside = [*(turn.get("tool_calls") for turn in turns), request.options]
+        return "\n".join([*parts, *(json.dumps(each, ensure_ascii=False) for each in beside if each)])
 
     def at(self, base_url: str | None, key_env: str | None = None) -> "Model":
         """Return the same model on another endpoint, or itself if none is given.
@@ -178,6 +192,8 @@ class Model:
         """Return what plain tokens cost in the prices' currency, or None if a price that is needed is not set."""
         if not self.hosted:
             return 0.0
+        if self.price_call is not None:
+            return self.price_call
         if self.prices is None or (tokens_out and self.price_out is None):
             return None
         return dollars_for_tokens(self.prices, tokens_in, tokens_out)
@@ -208,6 +224,8 @@ class Request:
         schema: the JSON Schema of the reply. A local model is held to it, and an endpoint is asked to keep to it.
         system: the system turn, if there is one.
         wants_confidence: whether to ask for the reply's log-probability.
+        chat: the JSON of a whole request, with its `messages` and any tools, to send in place of `text`. A `system`
+            turn then replaces its own.
     """
 
     text: str
@@ -218,10 +236,16 @@ class Request:
     schema: str = ""
     system: str = ""
     wants_confidence: bool = False
+    chat: str = ""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """What `chat` holds beside its messages."""
+        return {name: value for name, value in json.loads(self.chat or "{}").items() if name != "messages"}
 
     @property
     def identity(self) -> dict[str, Any]:
-        """The fields of its cache key. Stored keys have `system` and `wants_confidence` only where they are set."""
+        """The fields of its cache key. Stored keys have the last three only where they are set."""
         return {name: value for name, value in vars(self).items() if value or name not in _KEYED_IF_SET}
 
 
@@ -271,6 +295,10 @@ class Stopped(InputError):
     """No further call to this model can succeed."""
 
 
+class AtCap(Stopped):
+    """The next call could pass the spending cap."""
+
+
 class Backend(Protocol):
     """One way to call a model. Making one is cheap, and calls nothing."""
 
@@ -315,7 +343,7 @@ class Backend(Protocol):
 
 def likely_tokens(text: str) -> int:
     """Return a rough count of the text's tokens, for any tokeniser."""
-    return math.ceil(len(text.encode(errors="replace")) / _BYTES_PER_TOKEN)
+    return math.ceil(len(text.encode(errors="replace")) / BYTES_PER_TOKEN)
 
 
 def most_tokens(text: str) -> int:

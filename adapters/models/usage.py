@@ -5,7 +5,7 @@ What is spent is kept in the cache, so the cap holds across kills, reruns and pa
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ...core.cautions import Caution
@@ -65,7 +65,8 @@ def total_cost(usage: Iterable[Usage]) -> float | None:
 class ReplyLog:
     """One model's `replies` in this run by cache key, of which `made` were not in the cache.
 
-    `unitemised` counts the stored replies that may have had cached tokens, from a release that did not keep them.
+    The `requests` are under the same keys. `unitemised` counts the stored replies that may have had cached
+    tokens, from a release that did not keep them.
     """
 
     backend: Backend
@@ -73,25 +74,33 @@ class ReplyLog:
     replies: dict[str, Reply] = field(default_factory=dict)
     made: int = 0
     unitemised: int = 0
-    _cut_prompts: set[str] = field(default_factory=set)
+    requests: dict[str, Request] = field(default_factory=dict)
+
+    def add(self, key: str, reply: Reply) -> None:
+        """Note the reply to a call that this run made."""
+        self.replies[key] = reply
+        self.made += 1
 
     @property
     def providers(self) -> dict[str, int]:
         """How many replies each provider served."""
         return dict(Counter(reply.provider for reply in self.replies.values() if reply.provider))
 
-    def note_cut_prompts(self, prompts: Mapping[str, str]) -> None:
-        """Remember which of the prompts, by key, the server counted far fewer tokens of than they hold."""
-        if self.backend.model.hosted and self.backend.max_reply_tokens:
-            self._cut_prompts.update(key for key, text in prompts.items() if _seems_cut(text, self.replies[key]))
+    def _cut_prompts(self) -> int:
+        """Return how many prompts the server counted far fewer tokens of than they hold."""
+        model = self.backend.model
+        if not (model.hosted and self.backend.max_reply_tokens):
+            return 0
+        answered = self.requests.keys() & self.replies.keys()
+        return sum(_seems_cut(model.prompt_text(self.requests[key]), self.replies[key]) for key in answered)
 
     def cautions(self) -> Iterator[Caution]:
         """Yield the signs that the model did not see whole prompts, or was not always the same model."""
         name = self.backend.model.name
-        if self._cut_prompts:
+        if cut := self._cut_prompts():
             yield Caution(
                 "truncated",
-                f"The server of {name} counted far fewer tokens than {len(self._cut_prompts):,} prompts hold, so it "
+                f"The server of {name} counted far fewer tokens than {cut:,} prompts hold, so it "
                 "may have cut them. Raise its context length (for Ollama, OLLAMA_CONTEXT_LENGTH), and use a new cache.",
             )
         if len(self.providers) > 1:
@@ -230,7 +239,7 @@ class Spending:
 
     def _known_cost(self, model: Model, reply: Reply) -> float | None:
         cost = self.billing.cost(model, reply)
-        if cost is None or reply.charge is not None or model.price_cache_write is not None:
+        if cost is None or reply.charge is not None or model.price_in is None or model.price_cache_write is not None:
             return cost
         return cost + _USUAL_WRITE_SURCHARGE * _charge(model, reply.tokens_written, 0)
 

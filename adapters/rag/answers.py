@@ -4,11 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ...core.completions import without_thinking
+from ...core.answers import ANSWER_LINE, answer_lines
 from ..answers.published import contains, exact, normalise
 
-#: "Answer: Oslo", also under Markdown marks or as "Final answer:".
-_ANSWER_LINE = re.compile(r"[\s*_#>`-]*(?:(?:final )?answer[\s*_]*:[\s*_]*)+(.*)", re.IGNORECASE)
 #: "B", "(b)." or "Option B", and nothing else.
 _LONE_LETTER = re.compile(r"\W*(?:option\s+)?([ab])\W*", re.IGNORECASE)
 #: "B) Oslo": a letter and then more text.
@@ -27,30 +25,16 @@ class Parsed(NamedTuple):
     fallback: bool
 
 
-def _lines(reply: str) -> list[str]:
-    """Return the lines that are not empty, after any reasoning."""
-    return [line.strip() for line in without_thinking(reply).splitlines() if line.strip()]
-
-
 def parse_open(reply: str) -> Parsed:
     """Read the last line that starts with "answer:", or else fall back on the last line that is not empty."""
-    lines = _lines(reply)
+    lines = answer_lines(reply)
     for at in reversed(range(len(lines))):
-        if match := _ANSWER_LINE.fullmatch(lines[at]):
+        if match := ANSWER_LINE.fullmatch(lines[at]):
             answer = match[1]
             if not answer and at + 1 < len(lines):
                 answer = lines[at + 1]
             return Parsed(answer, fallback=False)
     return Parsed(lines[-1] if lines else "", fallback=True)
-
-
-def final_answer(reply: str) -> str:
-    """Return what follows a reply's last "Answer:", on that line or else below it. Without one, return all of it."""
-    lines = _lines(reply)
-    for at in reversed(range(len(lines))):
-        if match := _ANSWER_LINE.fullmatch(lines[at]):
-            return match[1] or "\n".join(lines[at + 1 :])
-    return reply
 
 
 def parse_choice(reply: str, options: Sequence[str]) -> Parsed:
@@ -71,7 +55,7 @@ def parse_verdict(reply: str) -> Parsed:
 def _lines_to_read(reply: str) -> list[str]:
     """Return the answer line. Without one, return the first and last lines, since explanations come before or after."""
     parsed = parse_open(reply)
-    lines = _lines(reply)
+    lines = answer_lines(reply)
     if parsed.fallback and lines:
         return [lines[0], lines[-1]]
     return [parsed.answer]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...core.answers import final_answer
 from ...core.cells import normalised, to_label
 from ...core.errors import InputError
 from ...core.notes import Notes
@@ -19,7 +20,6 @@ from ..models.model import Reply
 from ..own.parts import HOW_TO, OwnPart, WrongShape, shown
 from ..own.results import Case, parsed
 from ..tables.files import read
-from .answers import final_answer
 from .open_qa import distinct
 from .prompts import CUE, with_options
 from .questions import NOISE, SUPPORTING, Passage, RagQuestion

@@ -13,6 +13,7 @@ from ...core.notes import Notes
 from ...core.statuses import FAILURES, UNSCORED
 from ...core.values import refuse, to_labels, to_names, try_numbers
 from ..answers.metrics import agreement
+from .gaps import gaps_in, without_examples
 from .layout import Layout
 from .runs import Run
 from .statuses import FINE, statuses
@@ -31,6 +32,11 @@ def with_agreement(runs: Sequence[Run], layout: Layout, notes: Notes) -> list[Ru
         raise unknown("system", str(layout.agree_with), systems)
     name = systems[found[0]]
     own = next(run for run in runs if name in run.columns)
+    is_gap = gaps_in(own, layout)[:, list(own.columns).index(name)]
+    if is_gap.any():  # there is nothing to agree with
+        runs = without_examples(runs, own, is_gap, layout)
+        own = next(run for run in runs if name in run.columns)
+        notes.remark(f"{is_gap.sum():,} examples have no reply of {name!r} to agree with, and are left out.")
     if not layout.compares_answers:
         return [_judged(run, name, layout) if run is own else run for run in runs]
 
@@ -52,11 +58,11 @@ def _compared(run: Run, references: Labels, layout: Layout) -> Run:
     frame = run.frame.copy(deep=False)
     has_failed = np.isin(statuses(frame), (*FAILURES, UNSCORED))
     columns = {}
-    for system, own in run.columns.items():
+    for (system, own), is_gap in zip(run.columns.items(), gaps_in(run, layout).T, strict=True):
         text = f"{own.score} as text"
         frame[text] = frame[own.score]
         scores = _agreements(to_labels(frame[text]), references, layout.metric)
-        frame[own.score] = np.where(has_failed, np.nan, scores)
+        frame[own.score] = np.where(has_failed | is_gap, np.nan, scores)
         replies = {reply: text if name == own.score else name for reply, name in own.replies.items()}
         columns[system] = replace(own, replies=replies)
     return replace(run, frame=frame, columns=columns)

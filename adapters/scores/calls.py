@@ -13,13 +13,14 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.cells import normalised
 from ...core.errors import InputError, listing
 from ...core.notes import Notes
-from ...core.statuses import BLAMELESS, FAILURES, UNANSWERED, UNSCORED
+from ...core.statuses import BLAMELESS, FAILURES, SKIPPED, UNANSWERED, UNSCORED
 from ...core.values import are_distinct_names, place_of, refuse, to_labels, to_names, try_numbers
 from ..answers.grading import right_answers, score_answers
 from ..tables.files import totals_row
 from ..tables.hints import hinted
 from ..tables.table import Column
 from .call_costs import SystemCosts, read_amounts
+from .gaps import fills_gaps, gaps_in, partial_hint
 from .layout import NEEDS_BOTH, Layout, Needs, ReplyColumn, given
 from .replies import check_signals_priced, is_unanswered, reply_values
 from .runs import STATUS, CallColumns, Run
@@ -118,6 +119,7 @@ def without_unscored(runs: Sequence[Run], layout: Layout, needs: Needs, notes: N
         notes.counted[_OVERRULED] += int(np.sum(is_refused & ~is_blank & (not layout.reference)))
         notes.counted[FAILED_CALLS] += int(is_failure.sum())
         unscored &= ~(is_refused | (is_failure & needs.at_worst))
+        unscored &= ~((status == SKIPPED) & fills_gaps(layout, needs, notes))
         reasons.update(np.where(is_fine, UNSCORED, status)[unscored].tolist())
         if layout.id:
             ids = to_labels(run.frame[layout.id])
@@ -176,12 +178,14 @@ def read_calls(run: Run, layout: Layout, needs: Needs, notes: Notes, lowest: flo
         gets_lowest = is_overruled[:, None] | (~np.isin(status, FINE)[:, None] & np.isnan(scores))
         scores = np.where(gets_lowest, lowest, scores)
     made = _made(run, scores, layout, notes)
+    if fills_gaps(layout, needs, notes):
+        made = made & ~gaps_in(run, layout)
 
     amounts = [
         [read_amounts(run.frame[name], made[:, at], layout) for name in own.priced_by]
         for at, own in enumerate(run.columns.values())
     ]
-    kept = _usable(run, scores, amounts, made, layout, notes)
+    kept = _usable(run, scores, amounts, made, layout, notes, partial_hint(layout, needs, notes))
     if len(kept) < len(scores):
         run, scores, made = run.take(kept), scores[kept], made[kept]
         amounts = [[column[kept] for column in own] for own in amounts]
@@ -222,9 +226,11 @@ def _scores(frame: pd.DataFrame, name: str, layout: Layout, notes: Notes) -> Flo
     column = frame[name]
     if not layout.reference:
         return _graded(column, layout.grades)
-    if not layout.logged or layout.score:
+    ran = statuses(frame) != SKIPPED
+    if (layout.logged or layout.partial) and not layout.score:  # a wide table has no answer where none was asked for
+        ran = to_labels(column) != ""
+    if ran.all():
         return score_answers(column, frame[layout.reference], layout.metric or "match", notes)
-    ran = to_labels(column) != ""  # a wide log has an answer only from the system that ran
     scores = np.full(len(frame), np.nan)
     scores[ran] = score_answers(column[ran], frame[layout.reference][ran], layout.metric or "match", notes)
     return scores
@@ -275,7 +281,8 @@ def _made(run: Run, scores: Floats, layout: Layout, notes: Notes) -> Bools:
         remedy = "A log has the score of only the system that ran. If all systems ran, leave out --logged."
         refuse(run.frame[run.scores[0]], is_filled.sum(axis=1) > 1, "is in a row with several scores", remedy)
         return np.asarray(is_filled | ~is_filled.any(axis=1, keepdims=True))  # a row with none then lacks a score
-    if len(run.scores) > 1 and len(scores) and not notes.of_part and not is_filled.all(axis=1).any():
+    lacks_whole_rows = len(run.scores) > 1 and len(scores) and not is_filled.all(axis=1).any()
+    if lacks_whole_rows and not (notes.of_part or layout.partial):
         counts = " and ".join(
             f"{name!r} has {count:,}" for name, count in zip(run.scores, is_filled.sum(axis=0), strict=True)
         )
@@ -287,11 +294,11 @@ def _made(run: Run, scores: Floats, layout: Layout, notes: Notes) -> Bools:
 
 
 def _usable(
-    run: Run, scores: Floats, amounts: Sequence[Sequence[Floats]], made: Bools, layout: Layout, notes: Notes
+    run: Run, scores: Floats, amounts: Sequence[Sequence[Floats]], made: Bools, layout: Layout, notes: Notes, hint: str
 ) -> Ints:
     """Return the positions of the rows in which every call that was `made` (n, k) has a finite score and cost.
 
-    `amounts` has, for each system, the columns (n,) that price its calls.
+    `amounts` has, for each system, the columns (n,) that price its calls. The `hint` ends the refusal of a gap.
     """
     usable = np.ones(len(scores), dtype=bool)
 
@@ -306,6 +313,7 @@ def _usable(
                 usable[faulty] = False
 
     lacks_score = NEEDS_BOTH if len(run.scores) == 2 and not layout.logged else "Give every call its score."
+    lacks_score += hint
     may_lack_cost: Bools | bool = False
     if STATUS in run.frame:  # a log of calls may say that a cost is unknown
         may_lack_cost = is_unanswered(run.frame) | (not layout.drop)

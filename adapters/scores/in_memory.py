@@ -36,7 +36,7 @@ _CHOICES = (
     "signals",
     "also",
 )
-_HARMLESS = ("drop", "encoding")
+_HARMLESS = ("drop", "encoding", "partial")
 #: The signals that are called after their options.
 _NAMED_SIGNALS = ("confidence", "answer", "tokens_out")
 
@@ -141,7 +141,7 @@ def _own_layout(given: RewardTable | ScoreTable | PartialScores, table: ScoreTab
         own |= {name: name for name in table.call_columns if name in REPLY_OPTIONS}
         own["signals"] = [name for name in table.signals if name not in _NAMED_SIGNALS]
         own["signal_cost"] = own.get("signal_cost") if own["signals"] else None
-    if not isinstance(given, PartialScores):
+    if not isinstance(given, PartialScores) or given.kind == "partial":
         return own
     if given.is_log:
         return own | {"logged": True, "propensity": None if given.propensity is None else "propensity"}

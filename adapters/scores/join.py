@@ -15,6 +15,7 @@ from ..tables.files import FILE_COLUMN, Sheet
 from ..tables.hints import hinted
 from ..tables.table import Column
 from .calls import Calls
+from .gaps import partial_hint
 from .layout import LOG_HINT, Layout, Needs, given
 from .meaning import check_same_metric
 from .pairing import better_id, describing_columns, pairing_caution
@@ -36,7 +37,7 @@ def joined(runs: Sequence[Calls], layout: Layout, needs: Needs, notes: Notes) ->
     id_column = str(layout.id)
     own_parts = [name for run in runs for own in run.run.columns.values() for name in own.names]
     passed_over = [*own_parts, *given(layout.system, layout.repeat), *ABOUT_THE_RUN]
-    partners = _partners(runs, id_column, passed_over, needs, notes)
+    partners = _partners(runs, layout, passed_over, needs, notes)
     found = (
         pairing_caution(first.frame, run.frame, own, id_column, passed_over)
         for run, own in zip(others, partners, strict=True)
@@ -85,9 +86,10 @@ def _called(runs: Sequence[Calls], needs: Needs) -> list[str]:
 
 
 def _partners(
-    runs: Sequence[Calls], id_column: str, passed_over: Sequence[str], needs: Needs, notes: Notes
+    runs: Sequence[Calls], layout: Layout, passed_over: Sequence[str], needs: Needs, notes: Notes
 ) -> list[Ints]:
     """Return, for each later run, (n,) its row for each of the first run's, or -1. A lone row is refused or dropped."""
+    id_column = str(layout.id)
     first, *others = (run.frame[id_column] for run in runs)
     if all(_is_same(first, other) for other in others):
         return [np.arange(len(first))] * len(others)
@@ -103,7 +105,7 @@ def _partners(
             raise InputError(misspelt[0] if misspelt else _no_shared_id(runs, ids, passed_over))
         counted = f"{len(every_id) - len(complete):,} of {len(every_id):,} examples lack some system"
         remedy = "Run it there." if needs.pair else "Run it there, or leave the system out with --systems."
-        remedy = misspelt[0] if misspelt else remedy
+        remedy = misspelt[0] if misspelt else remedy + partial_hint(layout, needs, notes)
         remedy = remedy if notes.of_part else f"{counted}. {remedy}"
         fewest = int(np.argmin(has.sum(axis=1)))
         for run, own in zip(runs, ids, strict=True):

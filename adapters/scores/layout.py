@@ -17,7 +17,7 @@ LOG_HINT = "If this is a log in which each request went to one system, pass --lo
 _ONE_SAMPLE = "--{} is about one reply, so samples cannot be averaged. Keep one each."
 _NOT_IN_A_LOG = "This needs each system's answer to the same request, which a log lacks. Drop --{}."
 #: These options say how one file is to be read, and not where things are in every file of its kind.
-_ABOUT_ONE_FILE = ("examples", "drop", "encoding", "list_prices")
+_ABOUT_ONE_FILE = ("examples", "drop", "encoding", "list_prices", "partial")
 #: What a wide table may put between a system's name and that of a column.
 SEPARATORS = "_|.: -"
 #: The options that name a reply's signals, and all that name a column of it other than its score and its cost.
@@ -204,6 +204,9 @@ class Layout(PricedLayout):
     also: Annotated[
         Any, Option("A second metric, and the share of the reference's to keep.", "COL=SHARE", typed_as=Names)
     ] = None
+    partial: Annotated[bool, Option("Each system was scored on a random part of the examples. Use every score.")] = (
+        False
+    )
 
     def check(self) -> None:
         object.__setattr__(self, "also", numbers_by_name(self.also, "--also", "safe=0.99") or None)
@@ -225,6 +228,9 @@ class Layout(PricedLayout):
                     f"--agree-with compares one answer from each system with another's, so it cannot be combined with "
                     f"--{option.replace('_', '-')}. Leave one of them out."
                 )
+        for option in ("logged", "label", "repeat", "delta") if self.partial else ():
+            if getattr(self, option):
+                raise InputError(f"--partial cannot be combined with --{option}. Leave one of them out.")
         if self.signal_cost and not self.signals:
             raise InputError("--signal-cost is the cost of --signals. Name them too.")
         for reply in self.reply_columns:
@@ -271,6 +277,8 @@ class Needs:
         systems: a saved router's two systems. If no option names others and the table has them, they are read so.
         may_lack: those of `REPLY_OPTIONS` that are a saved router's, and are read only if the table has their columns.
         some_systems: whether a named system may be absent, and one is enough.
+        fills_gaps: whether it estimates the calls that were skipped. Otherwise their examples are left out.
+        in_full: the systems whose replies a saved plan reads. An example that lacks one of them is left out.
         named_features: whether a table in memory loses its own features unless they are named.
         all_at_once: why it needs all rows in memory, and what to do instead. None if it can stream a large input.
         at_worst: whether calls that failed or were cut off get the lowest score, and are not left out.
@@ -285,6 +293,8 @@ class Needs:
     systems: Sequence[str] = ()
     may_lack: Sequence[str] = ()
     some_systems: bool = False
+    fills_gaps: bool = False
+    in_full: Sequence[str] = ()
     named_features: bool = False
     all_at_once: str | None = "This command needs all rows at once. Use a random sample"
     at_worst: bool = False

@@ -22,6 +22,7 @@ from .agreement import with_agreement
 from .call_costs import further_cost_columns, with_prices, with_token_columns
 from .calls import DROPPED_EXAMPLES, FAILED_CALLS, Calls, lowest_score, read_calls, without_unscored
 from .features import complete_numbers, described
+from .gaps import with_gaps_marked, with_usable_gaps
 from .in_memory import from_table
 from .join import examples_rows, joined, unnamed_columns
 from .layout import SIGNAL_OPTIONS, Layout, Needs, given
@@ -39,13 +40,13 @@ ScoreData = RewardTable | ScoreTable | PartialScores | Tabular
 def read_scores(data: ScoreData, layout: Layout, needs: Needs, notes: Notes) -> ScoreTable | PartialScores:
     """Return the scores in users' data, and add what reading them shows to `notes`.
 
-    A log or a judged table comes back as `PartialScores`, whose unseen scores are still to be estimated.
+    A log, a judged table or one with gaps comes back as `PartialScores`, whose unseen scores are still to be estimated.
     """
     if isinstance(data, RewardTable | ScoreTable | PartialScores):
         chosen = from_table(data, layout, needs, notes)
-        if chosen.at_worst is None:
-            return chosen
-        return _with_worst(chosen, from_table(chosen.at_worst, layout, needs, Notes()))
+        at_worst = None if chosen.at_worst is None else from_table(chosen.at_worst, layout, needs, Notes())
+        at_worst = None if at_worst is None else with_usable_gaps(at_worst, needs, Notes())
+        return _with_worst(with_usable_gaps(chosen, needs, notes), at_worst)
     table = _read(data, layout, needs, notes)
     if not notes.of_part:
         release_memory()  # only now has the files' text been let go
@@ -58,6 +59,7 @@ def _read(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> ScoreTab
     runs, examples, layout = read_runs(data, layout, needs, notes)
     for run in runs:
         check_metrics(run, layout)
+    runs = with_gaps_marked(runs, layout, needs, notes)
     if layout.agree_with:
         runs = with_agreement(runs, layout, notes)
     lowest = lowest_score(runs, layout) if needs.lowest is None else needs.lowest
@@ -77,7 +79,9 @@ def _read(data: Tabular, layout: Layout, needs: Needs, notes: Notes) -> ScoreTab
         else:
             arrival = np.arange(len(calls[0]))
             notes.sum_up_dropped()
-        return _table(calls, columns, layout, needs, notes, arrival, in_dollars=in_dollars)
+        return with_usable_gaps(
+            _table(calls, columns, layout, needs, notes, arrival, in_dollars=in_dollars), needs, notes
+        )
 
     table = table_with(needs, notes)
     if isinstance(data, Part) or not notes.counted[FAILED_CALLS]:
@@ -94,7 +98,11 @@ def _dropped_examples(runs: Sequence[Run], kept: int, layout: Layout, notes: Not
 
 
 def _with_worst(table: ScoreTable | PartialScores, at_worst: Any) -> ScoreTable | PartialScores:
-    """Return the table with another of its own type as its `at_worst`."""
+    """Return the table with another as its `at_worst`, which is cut to the same systems."""
+    if at_worst is not None:
+        own, others = ((each if isinstance(each, ScoreTable) else each.table).systems for each in (table, at_worst))
+        if own != others and set(own) < set(others):
+            at_worst = at_worst.of_systems([others.index(name) for name in own])
     return replace(table, at_worst=at_worst)
 
 
@@ -285,7 +293,8 @@ def _table(
         return 0.0 - scores if lower_is_better else scores
 
     scores = gains(side_by_side("score"))
-    if not (layout.delta or layout.logged or notes.of_part):
+    has_gaps = bool(np.isnan(scores).any())
+    if not (layout.delta or has_gaps or notes.of_part):
         scores = without_rounding(scores, systems, notes, must_differ=needs.pair)
     replies = {reply: np.hstack([each.replies[reply] for each in calls]) for reply in calls[0].replies}
     own_parts = [name for run in runs for own in run.columns.values() for name in own.names]
@@ -295,7 +304,7 @@ def _table(
         unnamed[FILE_COLUMN] = columns[FILE_COLUMN].array  # the files may each hold one subject
     table = ScoreTable(
         systems=("base", COSTLY) if layout.delta else systems,
-        scores=np.zeros(scores.shape) if layout.logged else scores,
+        scores=np.zeros(scores.shape) if layout.logged or has_gaps else scores,
         relative=bool(layout.delta),
         lower_is_better=lower_is_better,
         costs=side_by_side("cost"),
@@ -310,10 +319,10 @@ def _table(
     )
     if layout.logged:
         propensity = _propensities(columns[layout.propensity]) if layout.propensity else None
-        return PartialScores(table=table, seen=scores, is_log=True, propensity=propensity)
+        return PartialScores(table=table, seen=scores, kind="logged", propensity=propensity)
     if layout.label:
-        return PartialScores(table=table, seen=gains(side_by_side("label")), is_log=False)
-    return table
+        return PartialScores(table=table, seen=gains(side_by_side("label")), kind="judged")
+    return PartialScores(table=table, seen=scores, kind="partial") if has_gaps else table
 
 
 def resolved_systems(layout: Layout, systems: Sequence[str], needs: Needs) -> dict[str, Any]:

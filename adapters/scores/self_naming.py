@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ...core.answers import SHORT_ANSWERS
 from ...core.arrays import Floats
 from ...core.cells import matches
 from ...core.errors import InputError
@@ -31,6 +32,7 @@ SELF_NAMING = (
     "confidence",
     "label",
     *_PROPENSITIES,
+    *SHORT_ANSWERS,
 )
 #: By option, the names under which a reply's column is read unasked. The first that a table has is taken.
 _USUAL = {
@@ -99,6 +101,10 @@ def with_self_named(layout: Layout, sheets: Sequence[Sheet], needs: Needs, notes
                 layout = _taking(layout, "confidence", "Cascades are tried.", notes)
             else:
                 notes.remark("The table has each answer's confidence. To try cascades, pass --confidence confidence.")
+    short_answers = [name for name in SHORT_ANSWERS if all(name in sheet.frame for sheet in sheets)]
+    if layout.answer is None and may_cascade and short_answers and all(STATUS in sheet.frame for sheet in sheets):
+        layout = replace(layout, answer=short_answers[0])
+        notes.remark(f"The column {layout.answer!r} is taken as --answer. To pass over it, give --answer ''.")
     if needs.old_prices and layout.cost_col is None and any(map(_are_amounts, per_call("cost"))):
         layout = replace(layout, price=None, prices=None, tokens_in=None)
     if layout.cost_col is None and not layout.has_costs and needs.costs != "if named":

@@ -29,7 +29,7 @@ from ...core.values import LOCATED
 from .content import decompressed, display_name, file_bytes
 from .formats import logs_in, parse, replaced_logs, side_files
 from .hints import hinted
-from .table import EvalTool, InputFile, Table, check_columns, check_rows
+from .table import EvalTool, Format, InputFile, Table, check_columns, check_rows
 
 #: The column that holds each row's file name, without folder or ending, unless the file has its own.
 FILE_COLUMN = "file"
@@ -196,7 +196,9 @@ def read_each(
     return [table.select(wanted, optional) for table in open_tables(data, expected, encoding=encoding)]
 
 
-def open_tables(data: Tabular, expected: Sequence[str], *, encoding: str | None = None) -> Iterator[OpenTable]:
+def open_tables(
+    data: Tabular, expected: Sequence[str], *, encoding: str | None = None, json_formats: Sequence[Format] = ()
+) -> Iterator[OpenTable]:
     """Yield each table of `data` in turn. The `expected` column names help to find a header, and need not be there."""
     if isinstance(data, pd.DataFrame):
         yield OpenFrame(data)
@@ -209,7 +211,7 @@ def open_tables(data: Tabular, expected: Sequence[str], *, encoding: str | None 
     paths = [path for path in paths if path not in rerun_of]
     name_by_checksum: dict[str, str] = {}
     for path, label in track(list(zip(paths, file_labels(paths), strict=True)), "Reading files"):
-        file = _open_file(path, label, expected, encoding)
+        file = _open_file(path, label, expected, encoding, json_formats)
         check_distinct(file.name, file.sha256, name_by_checksum)
         passed_over = [
             f"{old} takes no part, since {new} is its rerun." for old, new in rerun_of.items() if new == path
@@ -307,7 +309,9 @@ def _table_paths(data: PathLike | Sequence[PathLike]) -> list[str]:
     return [path for path in paths if Path(path).name not in passed_over]
 
 
-def _open_file(path: str, label: str, expected: Sequence[str], encoding: str | None) -> OpenFile:
+def _open_file(
+    path: str, label: str, expected: Sequence[str], encoding: str | None, json_formats: Sequence[Format]
+) -> OpenFile:
     """Parse the file as far as its header. Its bytes, which may be gigabytes, are let go on return."""
     name = display_name(path)
     sheet = None
@@ -319,7 +323,7 @@ def _open_file(path: str, label: str, expected: Sequence[str], encoding: str | N
         digest.update(sheet.encode(errors="replace"))
     content = decompressed(content, name)
     file = InputFile(name=name, content=content, expected=expected, sheet=sheet, encoding=encoding)
-    table = parse(file)
+    table = parse(file, json_formats)
     check_columns(len(table.header), name)
     sha256 = digest.hexdigest()
     return OpenFile(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+from . import json_table
 from .table import Format, InputFile, Table
 
 #: A file is read by the first that recognises it.
@@ -26,9 +27,12 @@ _MODULES = [
 FORMATS: list[Format] = [import_module(f"..{module}", __package__).FORMAT for module in _MODULES]
 
 
-def parse(file: InputFile) -> Table:
-    """Return the file's table, going by what it holds and not by what it is called."""
-    return next(each for each in FORMATS if each.recognises(file)).read(file)
+def parse(file: InputFile, json_formats: Sequence[Format] = ()) -> Table:
+    """Return the file's table, going by what it holds and not by its name. `json_formats` go before plain JSON."""
+    found = next(each for each in FORMATS if each.recognises(file))
+    if found is json_table.FORMAT:
+        found = next((each for each in json_formats if each.recognises(file)), found)
+    return found.read(file)
 
 
 def side_files(paths: Sequence[str]) -> set[str]:

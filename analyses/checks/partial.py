@@ -12,9 +12,11 @@ from .vectors import with_vectors_as_numbers
 
 
 def check_seen_scores(partial: PartialScores) -> list[Caution]:
-    """Return the cautions on leaks and scales, from a judge's scores or from those that a log has."""
+    """Return the cautions on leaks and scales, from a judge's scores or from those that were seen."""
     table = replace(partial.table.without_call_columns(), costs=None)
     of_systems = {name: own[~np.isnan(own)] for name, own in zip(table.systems, partial.seen.T, strict=True)}
+    if partial.kind == "partial":
+        table = _with_typical_gaps(partial).without_call_columns()
     if partial.is_log:  # a table of the one score that each request has
         ran = np.flatnonzero(partial.is_seen.any(axis=1))
         scores = two_columns(0, np.nansum(partial.seen, axis=1))
@@ -25,7 +27,7 @@ def check_seen_scores(partial: PartialScores) -> list[Caution]:
 
 
 def _with_typical_gaps(log: PartialScores) -> ScoreTable:
-    """Return a log's table with each system's median score wherever it did not run, so that failure codes stand out."""
+    """Return the table with each system's median score wherever it did not run, so that failure codes stand out."""
     medians = [
         np.quantile(own[seen], 0.5, method="lower") if seen.any() else 0.0
         for own, seen in zip(log.seen.T, log.is_seen.T, strict=True)

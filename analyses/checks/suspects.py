@@ -242,7 +242,7 @@ def _scores_as_read(table: ScoreTable) -> Floats:
     observed = table.observed
     if observed is None:
         return table.scores
-    return (observed.seen if observed.is_log else observed.table.scores)[table.arrival]
+    return observed.as_read[table.arrival]
 
 
 def _too_fine_to_repeat(features: pd.DataFrame, repeats: int, compared_with: int) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...core.cautions import Caution
+from ...core.designs import PartialDesign
 from ...core.errors import listing
 from ...core.scores import ScoreTable
 from ..inference.intervals import FEW_GROUPS, few_changed
@@ -17,6 +18,9 @@ def thin_data(table: ScoreTable) -> Iterator[Caution]:
     """Yield a caution for each way in which the table is too thin for the normal approximation."""
     if table.design is not None and not table.design.is_sound:  # the log's own caution says what it lacks
         return
+    if isinstance(table.design, PartialDesign):  # the limits of a system with gaps allow for its few scores
+        is_full = [at for at, name in enumerate(table.systems) if table.design.scored[name] == table.n]
+        table = table.of_systems(is_full) if len(is_full) > 1 else table
     effects = {name: table.summary(table.effect(at)) for at, name in enumerate(table.systems) if at}
     first = effects[table.systems[1]]
     groups = None if first.units == table.n else first.units

@@ -92,7 +92,7 @@ class FixedSequenceTest:
         if floor is None:
             return plan, None
         if protected is None:
-            protected = floor.least_protection(self._priced, outcomes(self._priced.table, plan).score, self.level)
+            protected = floor.least_protection(self._priced, outcomes(self._priced.table, plan), self.level)
         return floor.protecting(self._priced, plan, protected), protected
 
     def _step(self, spend: float) -> Step:
@@ -115,8 +115,9 @@ class FixedSequenceTest:
         )
 
     def _refine(self) -> None:
-        """Add a step halfway between the best one and a better neighbour that fails."""
-        best = self.best()
+        """Add a step halfway between the best that passes and a better neighbour that fails."""
+        passing = [step for step in self.steps if least_limit(step.margins, self.level) >= 0]
+        best = self.best() or max(passing, key=self.merit, default=None)
         if best is None:
             return
         at = self.steps.index(best)

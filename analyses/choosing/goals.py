@@ -106,7 +106,10 @@ class Quality(Goal):
     def own_margins(self, priced: PricedSystems, plan: Outcomes) -> list[MeanLimits]:
         least = -self.target if self.lower_is_better else self.target
         low, high = priced.possible_scores
-        return [MeanLimits.of(plan.score - least, priced.groups, lowest=low - least, highest=high - least)]
+        more = priced.reach_of_gaps(plan, None, priced.possible_scores)
+        return [
+            MeanLimits.of(plan.score - least, priced.groups, lowest=low - least - more, highest=high - least + more)
+        ]
 
 
 @dataclass(frozen=True)
@@ -164,7 +167,8 @@ def _lead(
     if shared_calls == 1:  # a system keeps all of its own score
         return MeanLimits(max(summarise(lead).mean, 0.0))
 
-    low, high = lead_range(priced.possible_scores, share, shared_calls)
+    scale = priced.possible_scores
+    low, high = lead_range(scale, share, shared_calls, priced.reach_of_gaps(plan, system, scale))
     if worth is not None and math.isfinite(low):
         low, high = (worth * end + summarise(saved).mean for end in (low, high))
     limits = MeanLimits.of(lead, priced.groups, lowest=low, highest=high, changes=changes)

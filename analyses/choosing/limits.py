@@ -22,13 +22,16 @@ SLOW_SHARE = 0.05
 _PARTS = 32
 
 
-def lead_range(scale: Scale, share: float, same_answers: float) -> tuple[float, float]:
-    """Return the ends of a plan's score less a `share` of a system's, whose answer it uses with that chance or more."""
+def lead_range(scale: Scale, share: float, same_answers: float, further: float) -> tuple[float, float]:
+    """Return the ends of a plan's score less a `share` of a system's, whose answer it uses with that chance or more.
+
+    Both ends reach so much `further` where scores have gaps.
+    """
     if not all(map(math.isfinite, scale)):
         return -math.inf, math.inf
     ends = np.array(scale)
     low, high = (np.sort((same_answers - share) * ends) + (1 - same_answers) * ends).tolist()
-    return low, high
+    return low - further, high + further
 
 
 def route_latency(table: ScoreTable, route: Route) -> Floats:
@@ -79,8 +82,9 @@ class MetricLimit(Limit):
         same_answers = 0.0 if plan.shares is None else float(plan.shares[self.reference])
         if same_answers == 1:  # a system keeps all of its own score
             return MeanLimits(max(float(margins.mean()), 0.0))
-        scores = priced.table.other_scores[self.metric]
-        low, high = lead_range(Scale.of(scores.min(), scores.max()), self.share, same_answers)
+        scores = priced.as_seen.other_scores[self.metric]
+        scale = Scale.of(np.nanmin(scores), np.nanmax(scores))
+        low, high = lead_range(scale, self.share, same_answers, priced.reach_of_gaps(plan, self.reference, scale))
         return MeanLimits.of(margins, priced.groups, lowest=low, highest=high)
 
 
@@ -123,12 +127,15 @@ class SegmentFloor:
             same_answers = np.zeros(len(self.names))
         else:
             same_answers = protected
+        further = priced.reach_of_gaps(plan, self.reference, priced.possible_scores)
         return [
-            self._margin(priced, rows, scores[rows], same)
+            self._margin(priced, rows, scores[rows], same, further)
             for rows, same in zip(self.members, same_answers.tolist(), strict=True)
         ]
 
-    def _margin(self, priced: PricedSystems, rows: Ints, scores: Floats, same_answers: float) -> MeanLimits:
+    def _margin(
+        self, priced: PricedSystems, rows: Ints, scores: Floats, same_answers: float, further: float
+    ) -> MeanLimits:
         share = 1 / self.keep if priced.table.lower_is_better else self.keep
         reference = priced.table.scores[rows, self.reference]
         margins = scores - share * reference
@@ -136,16 +143,18 @@ class SegmentFloor:
             return MeanLimits(max(float(margins.mean()), 0.0))
         if len(rows) < 2:
             return MeanLimits(-priced.score_range)
-        low, high = lead_range(priced.possible_scores, share, same_answers)
+        low, high = lead_range(priced.possible_scores, share, same_answers, further)
         groups = None if priced.groups is None else np.unique(priced.groups[rows], return_inverse=True)[1]
         return MeanLimits.of(margins, groups, lowest=low, highest=high, changes=scores - reference)
 
-    def least_protection(self, priced: PricedSystems, scores: Floats, level: float) -> Floats:
-        """Return the share of each segment that must go to the fallback, where the rest get these `scores` (n,).
+    def least_protection(self, priced: PricedSystems, plan: Outcomes, level: float) -> Floats:
+        """Return the share of each segment that must go to the fallback, where the rest follow the `plan`.
 
         Each segment's share is tuned until it just passes, so the error rate `level` is split between them.
         """
         fallback = self.fallback(priced)
+        scores = plan.answered(priced.table.scores)
+        further = priced.reach_of_gaps(plan, self.reference, priced.possible_scores)
         shares = np.empty(len(self.names))
         for at, rows in enumerate(self.members):
             failing, passing = -1, _PARTS
@@ -153,7 +162,7 @@ class SegmentFloor:
                 parts = 0 if failing < 0 else (failing + passing) // 2
                 share = parts / _PARTS
                 mixed = (1 - share) * scores[rows] + share * priced.table.scores[rows, fallback]
-                margin = self._margin(priced, rows, mixed, share * (fallback == self.reference))
+                margin = self._margin(priced, rows, mixed, share * (fallback == self.reference), further)
                 failing, passing = (failing, parts) if margin.lower(level / len(shares)) >= 0 else (parts, passing)
             shares[at] = passing / _PARTS
         return shares

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from ...core.arrays import Floats, Ints
-from ...core.designs import LoggedDesign
+from ...core.designs import LoggedDesign, PartialDesign
 from ...core.plans import Outcomes
+from ...core.records import Estimate
 from ...core.scores import Scale, ScoreTable
 from ...core.summary import Values, summarise
 from ..inference.intervals import cautious_interval
@@ -52,6 +53,28 @@ class PricedSystems:
         return self.table.group_codes()
 
     @cached_property
+    def weights(self) -> Floats:
+        """(k,) how many examples each of a system's scores stands for, which is one unless it has gaps."""
+        design = self.table.design
+        if not isinstance(design, PartialDesign):
+            return np.ones(len(self.table.systems))
+        return np.array([max(self.table.n / design.scored[name], 1.0) for name in self.table.systems])
+
+    def reach_of_gaps(self, plan: Outcomes, other: int | None, scale: Scale) -> float:
+        """Return how much further an unseen score that stands for many can move a plan, or its lead on an `other`."""
+        extra = self.weights - 1
+        if not extra.any():
+            return 0.0
+        rows = float(np.mean(plan.answered(extra[None, :]))) + (0.0 if other is None else float(extra[other]))
+        return rows * (scale.high - scale.low) if rows else 0.0
+
+    @property
+    def as_seen(self) -> ScoreTable:
+        """The table whose costs and further scores are real ones, with NaN in any gaps."""
+        observed = self.table.observed
+        return observed.table if observed is not None and observed.kind == "partial" else self.table
+
+    @cached_property
     def systems(self) -> list[Outcomes]:
         """What each system scores and costs on each example."""
         alone = np.eye(len(self.table.systems))
@@ -70,6 +93,8 @@ class PricedSystems:
     @cached_property
     def score_range(self) -> float:
         """The distance from the lowest score to the highest."""
+        if isinstance(self.table.design, PartialDesign):
+            return float(np.ptp(self.table.seen_range))
         return float(np.ptp([summarise(each.score).bounds for each in self.systems]))
 
     @cached_property
@@ -86,6 +111,8 @@ class PricedSystems:
     def cost_tails(self) -> Floats:
         """(k,) each system's dearest call over its mean cost, which is 1 for a fixed price."""
         dearest = np.array([summarise(each.cost).bounds[1] for each in self.systems])
+        if self.as_seen is not self.table:
+            dearest = np.nanmax(np.asarray(self.as_seen.costs), axis=0)
         tails = np.divide(dearest, self.mean_costs, out=np.ones(len(dearest)), where=self.mean_costs > 0)
         return np.where(np.isclose(tails, 1), 1.0, tails)
 
@@ -102,7 +129,7 @@ class PricedSystems:
         if isinstance(self.table.design, LoggedDesign):  # each logged call stands for many requests
             effective_rows = {each.name: each.effective_rows for each in self.table.design.systems}
             runaway *= [self.table.n / max(effective_rows[name], 1) for name in self.table.systems]
-        return np.where(varies, np.maximum(_UNSEEN_TAIL * tails, np.maximum(runaway, tails.max())), 1.0)
+        return np.where(varies, self.weights * np.maximum(_UNSEEN_TAIL * tails, np.maximum(runaway, tails.max())), 1.0)
 
     def dearest_call(self, plan: Outcomes) -> float:
         """Return the most that an unseen request may cost under the plan."""
@@ -114,12 +141,12 @@ class PricedSystems:
 
     def may_be_best(self, alpha: float) -> tuple[int, ...]:
         """Return the systems that are not shown to score less than the best one here, at this error rate for each."""
-        leader = self.systems[self.leader].score
-        behind = [
-            cautious_interval(each.score - leader, self.groups, 2 * alpha, span=self.score_range).negative
-            for each in self.systems
-        ]
-        return tuple(at for at, is_behind in enumerate(behind) if not is_behind)
+        return tuple(at for at in range(len(self.systems)) if not self.lead(at, self.leader, 2 * alpha).negative)
+
+    def lead(self, system: int, other: int, alpha: float) -> Estimate:
+        """Return a system's score less another's, with an interval that is safe when they seldom differ."""
+        span = self.score_range * float(self.weights[[system, other]].max())
+        return cautious_interval(self.systems[system].score - self.systems[other].score, self.groups, alpha, span=span)
 
     @cached_property
     def hull(self) -> list[int]:

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.plans import single
 from ...core.records import Estimate
 from ..effects.mean import SystemSummary, system_summaries
-from ..inference.intervals import cautious_interval, mean_interval
+from ..inference.intervals import mean_interval
 from .breakdown import p95_latency
 from .goals import Goal
 from .priced_systems import PricedSystems
@@ -45,8 +45,7 @@ def standings(priced: PricedSystems, goal: Goal, alpha: float, *, reference_was_
     level = alpha / (count - 1) if reference_was_named else of_any_pair
 
     def lead(system: int, other: int, error_rate: float) -> Estimate:
-        difference = table.scores[:, system] - table.scores[:, other]
-        return table.possible_gain(cautious_interval(difference, priced.groups, error_rate, span=priced.score_range))
+        return table.possible_gain(priced.lead(system, other, error_rate))
 
     found = []
     summaries = system_summaries(table, alpha)

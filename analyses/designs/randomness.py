@@ -20,14 +20,14 @@ _PERIODS = 5
 _LEAST_EXPECTED = 5
 
 
-def follows(is_seen: Bools, known: Floats, groups: Ints | None) -> bool:
-    """Return whether the columns of `known` (n, d) predict which cells (n, k) were seen.
+def follows(is_seen: Bools, known: Floats, groups: Ints | None, stricter: float = 1.0) -> bool:
+    """Return whether the columns of `known` (n, d) predict which cells (n, k) were seen, at a level so much `stricter`.
 
     It is Pillai's test, with Rao and Scott's correction for groups.
     """
     numbers = known[:, :_MOST_CUT]
     quarters = [numbers > edge for edge in np.quantile(numbers, _QUARTILES, axis=0)]
-    return any(_p_value(is_seen, each, groups) < _LEVEL for each in (known, np.hstack([known, *quarters])))
+    return any(_p_value(is_seen, each, groups) < _LEVEL / stricter for each in (known, np.hstack([known, *quarters])))
 
 
 def follows_order(is_seen: Bools, groups: Ints | None) -> bool:
@@ -36,14 +36,16 @@ def follows_order(is_seen: Bools, groups: Ints | None) -> bool:
     return follows(is_seen, np.eye(_PERIODS)[period], groups)
 
 
-def likeliest_cause(is_seen: Bools, causes: Sequence[Cause], groups: Ints | None) -> Cause | None:
+def likeliest_cause(
+    is_seen: Bools, causes: Sequence[Cause], groups: Ints | None, stricter: float = 1.0
+) -> Cause | None:
     """Return the cause that best predicts which cells (n, k) were seen, if any does beyond chance."""
     least_rows = _LEAST_EXPECTED * len(is_seen) / is_seen.sum(axis=0).clip(1).min()
     found = {}
     for cause in causes:
         large = np.flatnonzero(np.bincount(cause.bands) >= min(least_rows, len(is_seen) / (2 * _PERIODS)))
         p_value = _p_value(is_seen, (cause.bands[:, None] == large).astype(np.float64), groups)
-        if p_value < _LEVEL / len(causes):
+        if p_value < _LEVEL / stricter / len(causes):
             found[cause] = (not cause.is_of_request, p_value)
     return min(found, key=found.__getitem__, default=None)
 

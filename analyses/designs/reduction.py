@@ -64,11 +64,12 @@ class CrossFitPredictor:
         labels[order] = make_folds(len(table), None if groups is None else groups[order]).labels
         return labels
 
-    def from_features(self, seen: Floats) -> Floats:
-        """Return (n, k) each column of `seen` as its mean and a ridge regression on the features predict it."""
+    def from_features(self, seen: Floats, features: Floats | None = None) -> Floats:
+        """Return (n, k) each column of `seen` as ridge regression predicts it, from these `features` or its own."""
         predicted = np.zeros(seen.shape)
         rows_by_fold = [np.flatnonzero(self.folds == fold) for fold in np.unique(self.folds)]
-        features = self.features - self.features.mean(axis=0)
+        features = self.features if features is None else features
+        features = features - features.mean(axis=0)
         by_fold = [features[rows] for rows in rows_by_fold]
         for system, own in enumerate(seen.T):
             level = np.nanmean(own)  # taking it out keeps the sums exact, and each fit finds its own again

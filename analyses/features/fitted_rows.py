@@ -63,7 +63,7 @@ class ScoredRows:
         places = [table.systems.index(name) for name in systems]
         scores = table.scores
         if table.observed is not None:  # estimated scores depend on the other rows
-            scores = table.observed.seen if table.observed.is_log else table.observed.table.scores
+            scores = table.observed.as_read
             table = table.observed.table
         columns: dict[str, Any] = {}
         if table.ids is not None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ...core.cautions import Caution
-from ...core.designs import Design, JudgedDesign, LoggedDesign
+from ...core.designs import Design, JudgedDesign, LoggedDesign, PartialDesign
 from ...core.records import Provenance
 from ...core.wording import joined
 from .paragraph import DOUBLY_ROBUST, FLAT_BOUNDARY, PREDICTION_POWERED
@@ -74,7 +74,7 @@ def left_out(dropped: Mapping[str, int]) -> Iterator[str]:
 
 
 def estimation(design: Design | None, provenance: Provenance) -> Iterator[str]:
-    """Yield how scores were estimated from a log or a judge, if they were."""
+    """Yield how scores were estimated if they were."""
     if isinstance(design, LoggedDesign):
         chances = "the logged probability of each assignment"
         if not provenance.settings.get("propensity"):
@@ -82,6 +82,11 @@ def estimation(design: Design | None, provenance: Provenance) -> Iterator[str]:
         yield (
             "Each request was served by one system only, so we estimated every system's score on it by cross-fitted "
             f"doubly robust scores ({DOUBLY_ROBUST}), with {chances}."
+        )
+    elif isinstance(design, PartialDesign):
+        yield (
+            "Some systems were scored on only part of the examples, which was taken to be a random sample. We "
+            f"estimated their other scores by cross-fitted doubly robust scores ({DOUBLY_ROBUST})."
         )
     elif isinstance(design, JudgedDesign):
         yield (

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ...core.amounts import dollars
 from ...core.wording import count, joined, money
 from ...studies.plan.question import power_text
-from ...studies.plan.result import LabelPlan, MeanPlan, ReaderPlan, RoutingPlan, StudyPlan
+from ...studies.plan.result import BudgetPlan, LabelPlan, MeanPlan, ReaderPlan, RoutingPlan, StudyPlan
 from . import data
 from .audit import policies_in_words
 from .paragraph import PREDICTION_POWERED, ROUTERBENCH, YUAN, ZHOU, Methods, methods_of
@@ -25,6 +25,12 @@ _READER_GOALS = {
 
 def methods(plan: StudyPlan) -> Methods:
     """Return the paragraph."""
+    if isinstance(plan, BudgetPlan):
+        said = (
+            "We estimated the study's size and cost by replaying it on examples drawn with replacement from a pilot, "
+            "and its saving by narrowing the pilot's confidence limits to that size."
+        )
+        return methods_of([said, plan.summary, *data.doubts(plan.cautions)], plan.provenance)
     sentences = [_purpose(plan), *_assumptions(plan), *_outcome(plan), *_control(plan), *data.doubts(plan.cautions)]
     is_simulated = plan.simulation is not None or plan.kind == "choice"
     return methods_of(sentences, plan.provenance, is_simulated=is_simulated and not isinstance(plan, MeanPlan))

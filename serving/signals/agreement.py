@@ -5,16 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from ...core.answers import answer_key
+from ...core.answers import SHORT_ANSWERS, answer_key, final_answer
 from ...core.arrays import Floats
-from ...core.completions import text_of, without_thinking
+from ...core.completions import text_of, tool_calls_of, without_thinking
 from .signal import Signal
 
 
 def short_answer(completion: Mapping[str, Any], layout: Mapping[str, Any]) -> str | None:
-    """Return the reply's answer, or None if it has no text."""
-    text = text_of(completion["choices"][0]["message"])
-    return None if text is None else without_thinking(text)
+    """Return the tools that the reply calls, or else its answer, found as it was for the router's own table."""
+    message = completion["choices"][0]["message"]
+    text = text_of(message)
+    find = SHORT_ANSWERS.get(layout.get("answer", ""), final_answer)
+    return tool_calls_of(message) or (None if text is None else find(without_thinking(text)))
 
 
 def codes(answers: Sequence[Any]) -> Floats:

@@ -192,14 +192,14 @@ class ChoiceAnalysis:
         learner = pick.sequence.learner
         spread: Floats | float = 1.0
         if self.features is not None and learner.predictions is not None:
-            spread = spread_of_new_rows(self._priced, self.features, learner.deals[0])
+            spread = spread_of_new_rows(learner.search.priced, self.features, learner.deals[0])
         rule = learner.final(pick.step.spend, pick.sequence.level, spread, is_budget=self._goal.name == "spend")
         floor, protected = self._goal.segments, pick.step.protected
         if floor is None or protected is None:
             return rule
         # A rule that learns from the segments may send a whole one where no fold sent it, so it is checked as well.
-        scores = outcomes(self.table, self._on_fitted_rows(rule)).score
-        needed = floor.least_protection(self._priced, scores, pick.sequence.level)
+        fitted = outcomes(self.table, self._on_fitted_rows(rule))
+        needed = floor.least_protection(self._priced, fitted, pick.sequence.level)
         return self._protecting(rule, floor, np.maximum(protected, needed))
 
     def _on_fitted_rows(self, rule: Steps) -> Plan:

@@ -31,6 +31,8 @@ from .learners import own_policies
 from .result import ChoiceResult
 from .settings import ChooseSettings
 
+_NEEDS = Needs(command="snrfloor choose", costs="required", fills_gaps=True)
+
 
 @takes_settings(ChooseSettings)
 def choose(data: ScoreData, settings: ChooseSettings) -> ChoiceResult:
@@ -59,18 +61,23 @@ def choose(data: ScoreData, settings: ChooseSettings) -> ChoiceResult:
 def run_choose(data: ScoreData, settings: ChooseSettings) -> ChoiceResult:
     """Read `data`, and choose a plan."""
     with showing(settings.progress):
-        needs = Needs(command="snrfloor choose", costs="required")
         policies = own_policies(settings)
-        table = load_table(data, _layout(data, settings), needs, settings.alpha)
-        if table.relative:
-            raise InputError("A plan is judged by the systems' own scores, which a difference lacks. Name both.")
+        table = priced_table(data, settings)
         if settings.embed is not None and not table.text:
             raise InputError("--embed needs a text to embed. Name the prompt's column with --text.")
-        table = table.each_way(lambda own: replace(own, costs_in_dollars=True).sorted())
+        table = table.each_way(ScoreTable.sorted)
         features = router_features(table, settings.embed)
         if policies and features is None:
             raise InputError("--policies predict from the request. Name what they read, with --features or --text.")
         return _Choice(settings.alpha, features, policies, settings, provenance_of(table, settings)).run(table)
+
+
+def priced_table(data: ScoreData, settings: ChooseSettings, needs: Needs = _NEEDS) -> ScoreTable:
+    """Return the table that a plan is chosen on, in the order that it came in."""
+    table = load_table(data, _layout(data, settings), needs, settings.alpha)
+    if table.relative:
+        raise InputError("A plan is judged by the systems' own scores, which a difference lacks. Name both.")
+    return table.each_way(lambda own: replace(own, costs_in_dollars=True))
 
 
 def _layout(data: ScoreData, settings: ChooseSettings) -> Layout:

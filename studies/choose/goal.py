@@ -1,7 +1,7 @@
 """The goal that the options ask for on a table, and what its reader should know of it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +18,7 @@ from ...core.designs import LoggedDesign
 from ...core.errors import InputError, listing, unknown
 from ...core.scores import ScoreTable
 from ...core.values import pick
-from .settings import ChooseSettings
+from .settings import GoalSettings
 
 #: Systems that are shown to trail the leader, at this share of alpha between them, are taken not to be best.
 _SURELY_BEHIND = 0.1
@@ -34,16 +34,13 @@ _SKEWED = 5
 _FAR_FROM_ZERO = 0.1
 
 
-def goal_on(priced: PricedSystems, settings: ChooseSettings) -> Goal:
+def goal_on(priced: PricedSystems, settings: GoalSettings) -> Goal:
     """Return the goal, or refuse one that means nothing on these scores and costs."""
     table = priced.table
     name, target = settings.goal
     named = settings.of or table.layout.get("agree_with")
     if named is None:
-        reference, rivals = (
-            priced.leader,
-            priced.may_be_best(_SURELY_BEHIND * settings.alpha / (len(table.systems) - 1)),
-        )
+        reference, rivals = priced.leader, priced.may_be_best(rival_level(settings.alpha, len(table.systems)))
     else:
         reference, rivals = _place(table, named), ()
     if (agreed := table.layout.get("agree_with")) and _place(table, agreed) != reference:
@@ -66,6 +63,11 @@ def goal_on(priced: PricedSystems, settings: ChooseSettings) -> Goal:
     return replace(goal, limits=_limits(table, settings, reference), segments=_floor(table, settings, reference))
 
 
+def rival_level(alpha: float, systems: int) -> float:
+    """Return the error rate at which one of so many systems has to be shown to trail, to be no rival of the leader."""
+    return _SURELY_BEHIND * alpha / max(systems - 1, 1)
+
+
 def _place(table: ScoreTable, system: str) -> int:
     found = matches(list(table.systems), system)
     if len(found) != 1:
@@ -73,20 +75,25 @@ def _place(table: ScoreTable, system: str) -> int:
     return found[0]
 
 
-def allowed_systems(table: ScoreTable, settings: ChooseSettings) -> PricedSystems:
+def allowed_systems(table: ScoreTable, settings: GoalSettings) -> PricedSystems:
     """Return the table's systems, with those marked that a plan may not call."""
+    return PricedSystems(table, excluded=excluded_among(table.systems, settings.exclude))
+
+
+def excluded_among(systems: Sequence[str], patterns: Sequence[str]) -> tuple[int, ...]:
+    """Return the places of the systems that --exclude names."""
     excluded: set[int] = set()
-    for pattern in settings.exclude:
+    for pattern in patterns:
         wanted = ".*".join(map(re.escape, normalised(pattern).split("*")))
-        found = {at for at, name in enumerate(table.systems) if re.fullmatch(wanted, normalised(name))}
+        found = {at for at, name in enumerate(systems) if re.fullmatch(wanted, normalised(name))}
         if not found:
             raise InputError(
-                f"--exclude {pattern!r} matches none of {listing(table.systems)}. Use a whole name, or * for a part."
+                f"--exclude {pattern!r} matches none of {listing(systems)}. Use a whole name, or * for a part."
             )
         excluded |= found
-    if len(excluded) == len(table.systems):
+    if len(excluded) == len(systems):
         raise InputError("--exclude leaves no system to call. Exclude fewer.")
-    return PricedSystems(table, excluded=tuple(sorted(excluded)))
+    return tuple(sorted(excluded))
 
 
 def metric_limits(also: Mapping[str, float] | None, reference: int) -> tuple[MetricLimit, ...]:
@@ -94,8 +101,8 @@ def metric_limits(also: Mapping[str, float] | None, reference: int) -> tuple[Met
     return tuple(MetricLimit(ReplyColumn("also", name).name, share, reference) for name, share in (also or {}).items())
 
 
-def _limits(table: ScoreTable, settings: ChooseSettings, reference: int) -> tuple[Limit, ...]:
-    metrics = metric_limits(settings.also or table.layout.get("also"), reference)
+def _limits(table: ScoreTable, settings: GoalSettings, reference: int) -> tuple[Limit, ...]:
+    metrics = metric_limits(table.layout.get("also"), reference)
     for each in metrics:
         if table.other_scores[each.metric][:, reference].mean() <= 0:
             raise InputError(
@@ -118,7 +125,7 @@ def _limits(table: ScoreTable, settings: ChooseSettings, reference: int) -> tupl
     return (LatencyLimit(settings.p95), *metrics)
 
 
-def _floor(table: ScoreTable, settings: ChooseSettings, reference: int) -> SegmentFloor | None:
+def _floor(table: ScoreTable, settings: GoalSettings, reference: int) -> SegmentFloor | None:
     if not settings.segments:
         return None
     floor = SegmentFloor.of(pick(table.features, settings.segments), settings.segment_floor, reference)

@@ -1,8 +1,11 @@
 """The ways of learning a plan that compete on a table."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import product
 from typing import Any
+
+import numpy as np
 
 from ...adapters import own_code
 from ...analyses.choosing.backward import Search
@@ -14,12 +17,15 @@ from ...analyses.policies import as_policy
 from ...analyses.policies.base import Policy
 from ...analyses.policies.candidates import by_name
 from ...analyses.policies.views import Reads, View
+from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.scores import ScoreTable
 from ...serving.signals import SIGNALS, length
 from .settings import ChooseSettings
 
 _BUILT_IN = "ridge"
+#: A system is thin if each of its scores stands for more examples than this: on the frontier, and off it.
+_MOST_WEIGHTS = (5.0, 1.25)
 
 
 def own_policies(settings: ChooseSettings) -> dict[str, Policy]:
@@ -58,6 +64,7 @@ def learners(
     seed: int,
 ) -> list[Learner]:
     """Return the learners, from the simplest on. One that pays for checks competes with one that does without."""
+    priced = _without_thin(priced, goal)
     dealt = deals(len(priced.table), priced.groups, seed)
     final = () if goal.segments is None else (goal.segments.fallback(priced),)
     free = signals if priced.table.signal_costs is None else tuple(name for name in signals if name in SIGNALS)
@@ -78,3 +85,21 @@ def learners(
     if goal.segments is None:
         return found
     return [Learner(Search(priced, (), False, goal.limits), None, dealt, seed, "shares by segment"), *found]
+
+
+def _without_thin(priced: PricedSystems, goal: Goal) -> PricedSystems:
+    """Return the systems to learn from. One with many gaps would add more noise than it can earn."""
+    is_thin = priced.weights > np.where(np.isin(range(len(priced.weights)), priced.hull), *_MOST_WEIGHTS)
+    is_thin[[priced.best, goal.reference]] = False
+    if not is_thin.any():
+        return priced
+    assert priced.table.costs is not None
+
+    def like_the_others(values: Floats) -> Floats:
+        """Their columns follow the others' mean, so that what all systems share is learned as if they were absent."""
+        shared = values[:, ~is_thin].mean(axis=1, keepdims=True)
+        return np.where(is_thin, shared - shared.mean() + values.mean(axis=0), values)
+
+    costs = np.where(is_thin, priced.mean_costs, priced.costs)
+    table = replace(priced.table, scores=like_the_others(priced.table.scores), costs=costs)
+    return PricedSystems(table, excluded=tuple(sorted({*priced.excluded, *np.flatnonzero(is_thin).tolist()})))

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from ...adapters.scores.layout import Layout
 from ...core.errors import InputError, check_number
 from ...core.seeds import check_seed
-from ...core.settings import Alpha, Names, Option, Progress, Seed, as_text
+from ...core.settings import Alpha, Names, Option, Progress, Seed, Settings, as_text
 
 DEFAULT_KEEP = 0.98
 SEGMENT_KEEP = 0.9
@@ -14,8 +14,8 @@ _GOALS = ("keep", "quality", "spend", "worth")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChooseSettings(Layout):
-    """Which columns to read, and what a plan has to achieve."""
+class GoalSettings(Settings):
+    """What a plan has to achieve."""
 
     keep: Annotated[
         float | None, Option(f"Goal: keep this share of the reference's score. Default: {DEFAULT_KEEP}.", "SHARE")
@@ -32,11 +32,7 @@ class ChooseSettings(Layout):
         float | None, Option("Limit: 95% of requests take at most this long, in the unit of --latency.", "LIMIT")
     ] = None
     exclude: Annotated[Names, Option("Limit: never call these systems. * stands for any text.", "PATTERN")] = ()
-    policies: Annotated[
-        Any, Option("Regressors that compete with ridge: splines, tree, or your own.", "MODULE:NAME", typed_as=Names)
-    ] = None
     volume: Annotated[float, Option("The number of requests to give dollars for, such as a month's.", "N")] = 1_000_000
-    embed: Annotated[str | None, Option("Add this model's sentence embeddings of --text.", "MODEL")] = None
     alpha: Alpha = 0.05
     seed: Seed = 0
     progress: Progress = False
@@ -60,18 +56,10 @@ class ChooseSettings(Layout):
             if amount is not None:
                 check_number(name, amount, 0)
 
-    def recorded(self) -> dict[str, Any]:
-        return super().recorded() | {"policies": as_text(self.policies)}
-
     @property
     def segment_floor(self) -> float:
         """The share that every segment is to keep. By default it is no more than all of them together have to."""
         return self.segment_keep or min(SEGMENT_KEEP, self.keep or 1)
-
-    @property
-    def names_length(self) -> bool:
-        """Whether the replies' lengths were named for their own sake, and not to price them."""
-        return bool(self.tokens_out and self.prices is None) or "tokens_out" in self.signals
 
     @property
     def goal(self) -> tuple[str, float]:
@@ -80,3 +68,21 @@ class ChooseSettings(Layout):
             if getattr(self, name) is not None:
                 return name, getattr(self, name)
         return "keep", DEFAULT_KEEP
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChooseSettings(GoalSettings, Layout):
+    """Which columns to read, what a plan has to achieve, and how it is learned."""
+
+    policies: Annotated[
+        Any, Option("Regressors that compete with ridge: splines, tree, or your own.", "MODULE:NAME", typed_as=Names)
+    ] = None
+    embed: Annotated[str | None, Option("Add this model's sentence embeddings of --text.", "MODEL")] = None
+
+    def recorded(self) -> dict[str, Any]:
+        return super().recorded() | {"policies": as_text(self.policies)}
+
+    @property
+    def names_length(self) -> bool:
+        """Whether the replies' lengths were named for their own sake, and not to price them."""
+        return bool(self.tokens_out and self.prices is None) or "tokens_out" in self.signals

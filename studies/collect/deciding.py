@@ -2,28 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from ...core.amounts import dollars, requests
+from ...adapters.scores.layout import Needs
+from ...core.cautions import in_doubt, messages
 from ...core.errors import InputError, listing
 from ...core.rewards import LEAST_ROWS
-from ...core.statuses import CUT_OFF, FAILED, UNANSWERED
+from ...core.scores import ScoreTable
+from ...core.statuses import CUT_OFF, FAILED, SKIPPED, UNANSWERED
 from ...core.verdict import Verdict
 from ..audit.entry import run_audit
 from ..audit.result import AuditResult
 from ..audit.settings import AuditSettings
-from ..choose.entry import run_choose
+from ..choose.entry import priced_table, run_choose
 from ..choose.result import ChoiceResult
-from .asking import System
-from .settings import CollectSettings
+from ..choose.settings import ChooseSettings, GoalSettings
+from .scoring import ByAgreement, Scoring
+from .settings import SIGNALS, CollectSettings
+from .systems import System
 
 SETTLED = ("always", "never", "route", "gate")
 #: The number of questions, all won by the same margin, that settles a verdict at any usual error rate.
 _UNANIMOUS = 20
-_NO_CONFIDENCE = "No cascade was tried. That takes the probability of every answer, which these models did not give."
+_NO_SIGNAL = "No cascade was tried, since these models' replies show nothing that it may read."
+_ONLY_SCORES = "Only the scores were compared. To weigh them against the cost, pass prices."
 
 
 def with_lowest_score(scores: pd.DataFrame, statuses: Sequence[str]) -> pd.DataFrame:
@@ -46,10 +50,15 @@ class Decision(NamedTuple):
 
 @dataclass(frozen=True)
 class Decider:
-    """Decides among the `systems`. `up_to` is the most questions that will be asked, if it may look before that."""
+    """Decides among the `systems`. `text` is the column that a router reads.
+
+    `up_to` is the most questions that will be asked, if an audit may look before that.
+    """
 
     systems: Sequence[System]
     settings: CollectSettings
+    scoring: Scoring
+    text: str
     up_to: int | None
 
     @property
@@ -63,98 +72,115 @@ class Decider:
         """
         if len(self.systems) == 1:
             return Decision.none("There is one system, and so nothing to compare. Add another --model.")
-        described = [name for name in (self.settings.text, *self.settings.features, self.settings.group) if name]
-        table = scores[list(dict.fromkeys(["id", "system", "score", "cost", "status", "confidence", *described]))]
         try:
-            if self.is_priced and self.up_to is None:
-                return self._choose(table)
-            return self._audit(table.drop(columns="confidence"), is_last=is_last)
+            return self._choose(scores) if self.is_priced else self._audit(scores, is_last=is_last)
         except InputError as error:
             return Decision.none(str(error))
 
-    def _choose(self, table: pd.DataFrame) -> Decision:
-        settings = self.settings
-        has_cost = table["cost"].notna().groupby(table["system"], sort=False).any()
-        if not has_cost.all():
-            return Decision.none(f"No call of {listing(has_cost.index[~has_cost])} has a known cost.")
-        asked = replace(
-            settings.goal,
-            text=[str(settings.text)],
+    def so_far(self, scores: pd.DataFrame) -> ScoreTable | None:
+        """Return what the goal and its limits are judged on, for some systems, or None if that is no table yet."""
+        asked = replace(self._asked(scores), text=(), features=())
+        needs = Needs(command="snrfloor choose", costs="required", some_systems=True)
+        try:
+            return priced_table(self._columns(scores, asked), asked, needs)
+        except InputError:
+            return None
+
+    def _asked(self, scores: pd.DataFrame) -> ChooseSettings:
+        """Return the options with which `choose` reads the scores. It works out agreement by a metric for itself."""
+        settings, short = self.settings, self.scoring.short_answer
+        compares = isinstance(self.scoring.scorer, ByAgreement)
+        columns = dict(zip(SIGNALS, ("confidence", short, "tokens_out"), strict=True))
+        wanted = [*(settings.signals or SIGNALS), *(["answer"] if compares else [])]
+        read: dict[str, Any] = {
+            name: column if name in wanted and scores[column].notna().any() else "" for name, column in columns.items()
+        }
+        return ChooseSettings(
+            **vars(settings.part(GoalSettings)),
+            **read,
+            score=short if compares else "score",
+            metric=self.scoring.metric if compares else None,
+            text=[self.text],
             features=settings.features,
             group=settings.group,
-            confidence="confidence" if table["confidence"].notna().any() else None,
+            agree_with=settings.agree_with,
+            also=settings.also,
+            latency="seconds" if scores["seconds"].notna().any() else "",
         )
-        result = run_choose(table, asked)
-        found = result.verdict
-        details = tuple(_NO_CONFIDENCE if found.topics.get(each) == "no cascade" else each for each in found.details)
+
+    def _columns(self, scores: pd.DataFrame, asked: ChooseSettings) -> pd.DataFrame:
+        named = [asked.score, asked.group, asked.segments, *asked.all_features]
+        names = ["id", "system", "cost", "status", *named, *(each.column for each in asked.reply_columns)]
+        return scores[list(dict.fromkeys(filter(None, names)))]
+
+    def _choose(self, scores: pd.DataFrame) -> Decision:
+        made = scores[scores["status"] != SKIPPED]
+        has_cost = made["cost"].notna().groupby(made["system"], sort=False).any()
+        if not has_cost.all():
+            return Decision.none(f"No call of {listing(has_cost.index[~has_cost])} has a known cost.")
+        asked = self._asked(scores)
+        result = run_choose(self._columns(scores, asked), asked)
+        # These signals come from the replies themselves, so however much they tell, it is no leak.
+        fine = [each for each in result.cautions if each.code == "leak" and set(each.columns) & set(SIGNALS)]
+        cautions = tuple(each for each in result.cautions if each not in fine)
+        result = replace(
+            result, cautions=cautions, warnings=tuple(each for each in result.warnings if each not in messages(fine))
+        )
+        found = replace(result.verdict, in_doubt=in_doubt(cautions)) if fine else result.verdict
+        details = tuple(_NO_SIGNAL if found.topics.get(each) == "no cascade" else each for each in found.details)
         verdict = replace(found, details=details)
         return Decision(verdict, choice=replace(result, verdict=verdict))
 
-    def _audit(self, table: pd.DataFrame, *, is_last: bool) -> Decision:
+    def _audit(self, scores: pd.DataFrame, *, is_last: bool) -> Decision:
         """Audit the last system against the first. Under --up-to the prompt is no feature, unless it is named one."""
         settings = self.settings
         base = self.systems[0].name
         costly = self.systems[-1].name
-        effects = self._differences(with_lowest_score(table, UNANSWERED), "score")
-        at_worst = self._differences(with_lowest_score(table, (*UNANSWERED, CUT_OFF, FAILED)), "score")
-        extra_cost = float(self._differences(table, "cost").mean())
-        if settings.worth and np.isnan(extra_cost):
-            return Decision.none(f"What {costly} costs beyond {base} is unknown, so --worth cannot be applied.")
-        cost_in_score = max(extra_cost, 0) / settings.worth if settings.worth else None
+        described = [name for name in (self.text, *settings.features, settings.group) if name]
+        table = scores[list(dict.fromkeys(["id", "system", "score", "status", *described]))]
+        effects = self._differences(with_lowest_score(table, UNANSWERED))
+        at_worst = self._differences(with_lowest_score(table, (*UNANSWERED, CUT_OFF, FAILED)))
         if len(effects) >= _UNANIMOUS and at_worst.nunique() == 1:
-            return self._unanimous(float(effects.iloc[0]), len(effects), cost_in_score or 0.0)
+            return self._unanimous(float(effects.iloc[0]), len(effects))
 
-        reads_text = self.up_to is None or settings.text in settings.features
+        reads_text = self.up_to is None or self.text in settings.features
         asked = AuditSettings(
             id="id",
             system="system",
             score="score",
             base=base,
             costly=costly,
-            text=[str(settings.text)] if reads_text else [],
-            features=[name for name in settings.features if name != settings.text],
+            text=[self.text] if reads_text else [],
+            features=[name for name in settings.features if name != self.text],
             group=settings.group,
-            cost=cost_in_score,
             up_to=self._up_to(len(effects), is_last=is_last),
             alpha=settings.alpha,
             seed=settings.seed,
         )
-        result = run_audit(table.drop(columns="cost"), asked)
-        about_cost = []
-        if self.is_priced and not np.isnan(extra_cost):
-            more = extra_cost * settings.volume
-            side = "more" if more >= 0 else "less"
-            about_cost.append(f"{costly} costs {dollars(abs(more))} {side} than {base} {requests(settings.volume)}.")
-        if settings.worth is None:
-            needed = "--worth" if self.is_priced else "prices and --worth"
-            about_cost.append(f"Only the scores were compared. To weigh them against the cost, pass {needed}.")
-
+        result = run_audit(table, asked)
         found = result.verdict
 
         def reworded(sentences: Sequence[str]) -> tuple[str, ...]:
-            """An audit advises its option --cost, which `collect` works out from prices and --worth."""
-            return (*(each for each in sentences if found.topics.get(each) != "cost"), *about_cost)
+            """An audit advises its option --cost, which `collect` lacks."""
+            return (*(each for each in sentences if found.topics.get(each) != "cost"), _ONLY_SCORES)
 
         verdict = replace(found, details=reworded(found.details), caveats=reworded(found.caveats))
         return Decision(verdict, audit=replace(result, verdict=verdict))
 
-    def _differences(self, table: pd.DataFrame, column: str) -> "pd.Series[float]":
-        """Return the last system's values less the first's, on the questions where both have one."""
-        by_system = table.pivot(index="id", columns="system", values=column)
+    def _differences(self, table: pd.DataFrame) -> "pd.Series[float]":
+        """Return the last system's scores less the first's, on the questions where both have one."""
+        by_system = table.pivot(index="id", columns="system", values="score")
         return (by_system[self.systems[-1].name] - by_system[self.systems[0].name]).dropna()
 
     def _up_to(self, scored: int, *, is_last: bool) -> int | None:
         """Return the audit's final size. At the last look it is what was scored, so that it asks for no more."""
         return max(scored, LEAST_ROWS) if is_last and self.up_to is not None else self.up_to
 
-    def _unanimous(self, effect: float, questions: int, cost: float) -> Decision:
+    def _unanimous(self, effect: float, questions: int) -> Decision:
         base = self.systems[0].name
         costly = self.systems[-1].name
         if effect == 0:
             return Decision.none(f"{base} and {costly} score the same on each of {questions:,} questions.")
-        if 0 < effect <= cost:
-            summary = f"Use {base}: {costly} scores {effect:g} more on every question, which is not worth its cost."
-            return Decision(Verdict("never", summary, ()))
         winner, loser = (costly, base) if effect > 0 else (base, costly)
         summary = (
             f"Use {winner}: it scores {abs(effect):g} more than {loser} on each of {questions:,} scored questions."

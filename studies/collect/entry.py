@@ -1,34 +1,42 @@
-"""`snrfloor collect`: reads the questions, asks them a batch at a time, and decides."""
+"""`snrfloor collect`: reads the questions, asks them in rounds, and decides."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 
 from ...adapters.answers.grading import misread
-from ...adapters.answers.metrics import final_number, option_letter, suitable_metric
 from ...adapters.answers.questions import QuestionFile, columns_in, read_questions
-from ...adapters.answers.scorers import ByJudge, ByMetric, Scorer, own_scorer
+from ...adapters.answers.scorers import ByMetric, Scorer
 from ...adapters.models.caller import Caller, caller_for
-from ...adapters.models.model import Model
+from ...adapters.models.model import AtCap
 from ...adapters.models.usage import total_cost
 from ...adapters.tables.files import Tabular
+from ...core.answers import SHORT_ANSWERS
+from ...core.arrays import Ints
 from ...core.cells import matches
 from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.progress import showing
 from ...core.records import Provenance, version
-from ...core.seeds import stream
-from ...core.statuses import CUT_OFF, FAILED, OK, REFUSED, TOO_LONG, UNANSWERED, UNSCORED
-from .asking import COLUMNS, Asker, System, price_lookup, systems_of
-from .deciding import SETTLED, Decider, Decision, with_lowest_score
-from .result import Collected, SystemRun
+from ...core.statuses import CUT_OFF, FAILED, OK, REFUSED, SKIPPED, TOO_LONG, UNANSWERED, UNSCORED
+from ...core.storage import write_together
+from ...core.store import digest
+from ...core.table_files import to_csv
+from .asking import COLUMNS, Asker
+from .deciding import Decider, Decision, with_lowest_score
+from .likely_bill import likely_bill
+from .race import BATCH
+from .result import SCORES, Collected, SystemRun
+from .rounds import Rounds
+from .scoring import scoring_of
 from .settings import CollectSettings
+from .systems import System, price_lookup, systems_of
 
-#: Under --up-to, the least number of new questions between looks, and the least share by which the sample grows.
-_BATCH = 20
-_GROWTH = 0.1
 #: With no score for more than this share of a system's replies, the rest do not stand for the file.
 _MOST_UNSCORED = 0.1
 _LOWEST = "They would recur in production, so they get the lowest score."
@@ -46,48 +54,67 @@ _UNANSWERED = {
 def run_collect(data: Tabular, settings: CollectSettings) -> Collected:
     """Ask the questions that the cache has no answers to, score all the answers, and decide."""
     notes = Notes(may_drop=settings.drop)
-    systems, judge = systems_of(settings, notes)
-    carried = _carried(settings)
     questions = read_questions(
         data,
-        text=str(settings.text),
+        text=settings.text,
+        messages=settings.messages,
         reference=settings.reference,
         choices=settings.choices,
         id_column=settings.id,
-        others=carried,
+        others=[name for name in (*settings.features, settings.group, settings.segments) if name],
         encoding=settings.encoding,
         notes=notes,
     )
+    settings = _with_conversations_grouped(settings, questions, notes)
+    systems, judge = systems_of(settings, questions, notes)
     _note_leaks(systems, settings, notes)
-    order = _order(questions, settings)
-    decider = _decider(systems, settings, len(order), notes)
+    order, groups = _order(questions, settings)
 
     out = settings.out_folder(data)
     calling = caller_for(out, settings.cache, settings.max_spend, settings.dry_run, price_lookup(settings))
     with showing(settings.progress), calling as caller:
-        scorer = _scorer(questions, judge, settings, caller, notes)
-        asker = Asker(questions=questions, systems=systems, scorer=scorer, carried=carried, caller=caller)
+        scoring = scoring_of(questions, judge, settings, caller, notes)
+        decider = _decider(Decider(systems, settings, scoring, questions.text, up_to=None), len(order), notes)
+        by_name, carried = {system.name: system for system in systems}, _carried(questions, settings)
+        asker = Asker(questions=questions, systems=by_name, scoring=scoring, carried=carried, caller=caller)
         asker.check_ready(order, notes)
-        scores, decision = _ask_until_settled(asker, decider, order)
+        rounds = Rounds(asker=asker, decider=decider, order=order, groups=groups)
+        rounds.run()
+        scores = rounds.scores()
+        if rounds.stop is not None and (scores.empty or not isinstance(rounds.stop, AtCap)):
+            _stop(rounds.stop, scores[:0] if settings.dry_run else scores, out)
+        try:
+            decision = Decision.none("This was a dry run.") if settings.dry_run else rounds.decision()
+        except BaseException as error:
+            _stop(error, scores, out)
         usage = caller.usage()
         notes.add(caller.cautions())
         _note_costs(systems, caller, notes)
         spent = caller.spending.spent
+        likely_cost = likely_bill(rounds, usage, judge) if settings.dry_run else None
 
+    made = scores[scores["status"] != SKIPPED]
     if not settings.dry_run:
-        _note_answers(scores, questions, scorer, notes)
+        _note_answers(made, questions, scoring.scorer, notes)
     if analysis := decision.audit or decision.choice:
         notes.extend(analysis.notes)
-    of_judge = [each for each in usage if isinstance(scorer, ByJudge) and each.name == scorer.backend.model.name]
+    of_judge = [each for each in usage if each.name not in by_name]
     cost = total_cost(each for each in usage if each not in of_judge)
+    full_cost = None
     if decider.is_priced and not settings.dry_run:
-        is_unknown = scores["cost"].isna() & (scores["status"] != FAILED)
-        cost = None if is_unknown.any() else float(scores["cost"].sum())
+        is_unknown = made["cost"].isna() & (made["status"] != FAILED)
+        cost = None if is_unknown.any() else float(made["cost"].sum())
+        if len(made) < len(order) * len(systems):
+            full_cost = len(order) * float(made.groupby("system")["cost"].mean().sum())
+    asked = len(scores) // len(systems)
+    stopped = "cap" if rounds.stop else "enough" if asked < len(order) else None
+    if rounds.stop is not None:
+        notes.remark(str(rounds.stop))
     counted = with_lowest_score(scores, UNANSWERED)
     return Collected(
         dry_run=settings.dry_run,
         questions=len(questions.ids),
-        asked=len(scores) // len(systems),
+        asked=asked,
         calls=sum(each.made for each in usage),
         cost=cost,
         judge_cost=total_cost(of_judge) if of_judge else None,
@@ -102,17 +129,37 @@ def run_collect(data: Tabular, settings: CollectSettings) -> Collected:
         cautions=tuple(notes.cautions),
         provenance=Provenance(version(), settings.seed, settings.recorded(), questions.sources),
         scores=scores,
-        metric=scorer.metric if isinstance(scorer, ByMetric) else None,
+        metric=scoring.metric,
+        likely_cost=likely_cost,
+        full_cost=full_cost,
+        stopped=stopped,
     )
 
 
-def _carried(settings: CollectSettings) -> list[str]:
+def _stop(reason: BaseException, scores: pd.DataFrame, out: Path) -> NoReturn:
+    """Write out what was paid for, and end the run. Any earlier verdict and router stay where they are."""
+    if (scores["status"] == OK).any():
+        write_together({out / SCORES: to_csv(scores)}, force=False)
+        print(f"Wrote the replies so far to {out / SCORES}.", file=sys.stderr)
+    raise reason
+
+
+def _with_conversations_grouped(settings: CollectSettings, questions: QuestionFile, notes: Notes) -> CollectSettings:
+    """Return the settings with a log's conversations as groups, if some have several requests."""
+    labels = [label for each in questions.asked if (label := each.row.get("group"))]
+    if settings.group is not None or questions.chats is None or len(set(labels)) == len(labels):
+        return settings
+    notes.remark("The column 'group' is taken as --group, so one conversation's requests are not taken as independent.")
+    return replace(settings, group="group")
+
+
+def _carried(questions: QuestionFile, settings: CollectSettings) -> list[str]:
     """Return the file's columns that the verdict needs."""
-    names = list(dict.fromkeys(name for name in (settings.text, *settings.features, settings.group) if name))
+    names = list(dict.fromkeys(filter(None, (questions.text, *settings.features, settings.group, settings.segments))))
     for name in names:
         if name == settings.reference:
             raise InputError(f"{name!r} holds the right answers, which are not known before a call. Name another.")
-        if matches(COLUMNS, name):
+        if matches([*COLUMNS, *SHORT_ANSWERS, *(settings.also or ())], name):
             raise InputError(f"scores.csv has a column {name!r} of its own. Rename yours.")
     return names
 
@@ -124,74 +171,25 @@ def _note_leaks(systems: Sequence[System], settings: CollectSettings, notes: Not
             notes.caution("leak", f"The prompt of {system.name} shows the right answer.", (settings.reference,))
 
 
-def _order(questions: QuestionFile, settings: CollectSettings) -> list[int]:
-    """Return the places of the questions to ask. Under --up-to the order is random, with a group's together."""
-    count = len(questions.ids)
-    if settings.up_to is None:
-        return list(range(count))
-    labels = questions.ids if settings.group is None else [each.row[settings.group] for each in questions.asked]
+def _order(questions: QuestionFile, settings: CollectSettings) -> tuple[list[int], Ints]:
+    """Return the places of the questions to ask, in a random order that splits no group, and their groups (n,)."""
+    labels = [each.row[settings.group] for each in questions.asked] if settings.group else questions.ids
     units, names = pd.factorize(np.array(labels, dtype=object))
-    turn_of_unit = stream(settings.seed, "questions").permutation(len(names))
-    order: list[int] = np.argsort(turn_of_unit[units], kind="stable")[: settings.up_to].tolist()
-    return order
+    turns = np.array([digest([settings.seed, name]) for name in names])  # so more rows leave the others in order
+    order = np.argsort(turns[units], kind="stable")[: settings.up_to]
+    return order.tolist(), units[order]
 
 
-def _decider(systems: Sequence[System], settings: CollectSettings, most: int, notes: Notes) -> Decider:
-    decider = Decider(systems, settings, up_to=None)
-    if not decider.is_priced and (settings.needs_choose or settings.worth is not None):
+def _decider(decider: Decider, most: int, notes: Notes) -> Decider:
+    if decider.is_priced:
+        return decider
+    if decider.settings.needs_prices:
         raise InputError(
             "That goal needs every system's price. Pass --list-prices, --prices FILE, or --price NAME=USD for each."
         )
-    if len(systems) > 2 and not decider.is_priced:
+    if len(decider.systems) > 2:
         notes.remark("Without prices, only the first and the last system are compared. To choose among all, add them.")
-    if settings.up_to is None:
-        return decider
-    if len(systems) != 2 or settings.needs_choose:
-        notes.remark(f"Only an audit of two systems can stop early, so all of {most:,} random questions are asked.")
-        return decider
-    return replace(decider, up_to=max(most, _BATCH))
-
-
-def _scorer(
-    questions: QuestionFile, judge: Model | None, settings: CollectSettings, caller: Caller, notes: Notes
-) -> Scorer:
-    if own := own_scorer(settings.scorer, judge, settings.rubric, caller, notes):
-        return own
-    if settings.reference is None:
-        raise InputError("Say how to score the answers: against --reference COL, by a --scorer, or by a --judge.")
-    rights = [right for question in questions.asked for right in question.references]
-    fitting = {"choice": option_letter, "number": final_number}.get(settings.metric or "")
-    if fitting is not None and (unfit := [right for right in rights if fitting(right) is None]):
-        raise InputError(f"--metric {settings.metric} cannot read the right answer {unfit[0][:40]!r}. Choose another.")
-    if settings.metric is not None:
-        return ByMetric(settings.metric)
-    metric = suitable_metric(rights)
-    notes.remark(f"Answers are scored with --metric {metric}. Check a few in scores.csv, or pass another.")
-    return ByMetric(metric)
-
-
-def _ask_until_settled(asker: Asker, decider: Decider, order: Sequence[int]) -> tuple[pd.DataFrame, Decision]:
-    if asker.caller.dry_run:
-        return asker.ask(order), Decision.none("This was a dry run.")
-    batches = []
-    asked = 0
-    while True:
-        end = len(order) if decider.up_to is None else _next_look(asker, decider.settings.group, order, asked)
-        batches.append(asker.ask(order[asked:end]))
-        asked = end
-        scores = pd.concat(batches, ignore_index=True)
-        decision = decider.decide(scores, is_last=asked == len(order))
-        if asked == len(order) or decision.verdict.action in SETTLED:
-            return scores, decision
-
-
-def _next_look(asker: Asker, group: str | None, order: Sequence[int], asked: int) -> int:
-    """Return how many questions will have been asked at the next look, which splits no group."""
-    end = min(asked + max(_BATCH, int(_GROWTH * asked)), len(order))
-    rows = [asker.questions.asked[at].row for at in order]
-    while group is not None and end < len(order) and rows[end][group] == rows[end - 1][group]:
-        end += 1
-    return end
+    return decider if decider.settings.up_to is None else replace(decider, up_to=max(most, BATCH))
 
 
 def _note_costs(systems: Sequence[System], caller: Caller, notes: Notes) -> None:

@@ -15,6 +15,7 @@ from ..choose.result import ChoiceResult
 from ..result import Result
 
 SCHEMA_VERSION = 1
+SCORES = "scores.csv"
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -40,6 +41,9 @@ class Collected(Result):
         questions, asked: how many the file has, and how many were put to the systems.
         calls: those that this run made, a judge's included. In a dry run, those that it would make.
         cost, judge_cost: of all the systems' calls and of the judge's, stored ones included. None if unknown.
+        likely_cost: in a dry run, a guess at the bill for all that is left. `cost` is then the most that it can be.
+        full_cost: about what every call would have cost, if some were not made.
+        stopped: "cap" or "enough", if it asked fewer questions than it could have.
         spent: what is counted against `max_spend`.
         metric: what the answers were scored by, unless that was a judge or a function.
         verdict: that of `audit` or `choice`, whichever was run. Its action is "none" if neither could be.
@@ -64,6 +68,9 @@ class Collected(Result):
     provenance: Provenance
     scores: pd.DataFrame = field(metadata=TRANSIENT)
     metric: str | None = None
+    likely_cost: float | None = None
+    full_cost: float | None = None
+    stopped: str | None = None
 
     @property
     def router(self) -> Any:

@@ -4,19 +4,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
+from ...adapters.answers.grades import rubric_scale
 from ...adapters.answers.metrics import METRICS
-from ...adapters.scores.layout import prices_a_call
+from ...adapters.scores.layout import Layout, prices_a_call
 from ...core.errors import InputError, check_choice, check_number, check_whole
-from ...core.settings import Alpha, Encoding, Names, Option, Progress, Seed, Settings
+from ...core.settings import Encoding, Names, Option
 from ..audit.settings import LEAST_FINAL_ROWS
-from ..choose.settings import ChooseSettings
+from ..choose.settings import GoalSettings
+
+SIGNALS = ("confidence", "answer", "tokens_out")
 
 
 @dataclass(frozen=True, kw_only=True)
-class CollectSettings(Settings):
+class CollectSettings(GoalSettings):
     """Which columns hold the questions, whom to ask, how to score the answers, and what to decide."""
 
     text: Annotated[str | None, Option("The question.", "COL")] = None
+    messages: Annotated[
+        str | None,
+        Option("A conversation, to send as it is. Default: the column messages, or a log's requests.", "COL"),
+    ] = None
     reference: Annotated[str | None, Option("The right answer, or a list of them.", "COL")] = None
     choices: Annotated[Names, Option("The options: a column for each, or one column of lists.")] = ()
     id: Annotated[str | None, Option("Names the question. Default: the column id, or the row's number.", "COL")] = None
@@ -52,28 +59,31 @@ class CollectSettings(Settings):
     judge: Annotated[Any, Option("A model that scores each answer by --rubric.", "NAME", typed_as=str | None)] = None
     rubric: Annotated[str | None, Option("How the judge is to score.")] = None
 
-    keep: Annotated[float | None, Option("As in choose: keep this share of the best score.", "SHARE")] = None
-    quality: Annotated[float | None, Option("As in choose: reach this mean score.", "SCORE")] = None
-    spend: Annotated[float | None, Option("As in choose: dollars a request.", "USD")] = None
-    worth: Annotated[float | None, Option("What one unit of score is worth.", "USD")] = None
-    volume: Annotated[float, Option("The number of requests to give dollars for.", "N")] = 1_000_000
-    up_to: Annotated[int | None, Option("Ask at most this many, in random order, and stop once it is clear.", "N")] = (
-        None
-    )
-    alpha: Alpha = 0.05
+    agree_with: Annotated[
+        str | None, Option("With no right answers: a reply scores 1 if it agrees with this system's.", "NAME")
+    ] = None
+    also: Annotated[
+        Any,
+        Option("Limit: keep this share of a second metric, or of your MODULE:NAME.", "METRIC=SHARE", typed_as=Names),
+    ] = None
+    signals: Annotated[Names, Option("What a cascade may read. Default: confidence, answer and tokens_out.")] = ()
+    up_to: Annotated[
+        int | None, Option("Ask at most this many. Drop the systems that are out, and stop once it is clear.", "N")
+    ] = None
 
     max_spend: Annotated[float | None, Option("Spending cap, in dollars.")] = None
     dry_run: Annotated[bool, Option("Say what is left to ask and its cost, and stop.")] = False
     cache: Annotated[Path | None, Option("What is stored so far. Default: OUT/cache.sqlite.", recorded=False)] = None
     out: Annotated[Path | None, Option("Folder of the run. Default: snrfloor-runs/NAME.", recorded=False)] = None
-    seed: Seed = 0
-    progress: Progress = False
 
     def check(self) -> None:
         super().check()
         object.__setattr__(self, "price", prices_a_call(self.price))
-        if self.text is None:
-            raise InputError("Name the column that holds the question, with --text.")
+        object.__setattr__(self, "also", Layout(also=self.also).also)
+        if self.text is not None and self.messages is not None:
+            raise InputError("Name the requests once: as --text, or as --messages.")
+        for name in self.signals:
+            check_choice("signal", name, SIGNALS)
         if not self.model and self.systems is None:
             raise InputError("Name the systems to ask: --model A --model B, or a file of them as --systems.")
         if self.price is not None and (self.prices is not None or self.list_prices):
@@ -88,18 +98,24 @@ class CollectSettings(Settings):
             check_whole("up_to, the most questions to ask,", self.up_to, LEAST_FINAL_ROWS)
         if self.max_spend is not None:
             check_number("max_spend", self.max_spend, 0)
-        _ = self.goal  # a wrong one is refused before anything is paid
+        if self.agree_with is not None:
+            self._check_agreement()
+        if self.quality is not None and self.scorer is None and self.judge is None and self.systems is None:
+            check_number("quality, a mean score,", self.quality, 0, 1)
+
+    def _check_agreement(self) -> None:
+        if self.of not in (None, self.agree_with):
+            raise InputError(f"With --agree-with, the reference is {self.agree_with!r} itself. Leave out --of.")
+        if self.reference is not None or self.scorer is not None:
+            raise InputError("--agree-with takes the place of --reference and --scorer. Leave one of them out.")
+        if self.rubric is not None and rubric_scale(self.rubric) != (0, 1):
+            raise InputError("A judge scores agreement from 0 to 1. Give --rubric that scale, or leave it out.")
 
     @property
-    def goal(self) -> ChooseSettings:
-        """The options that `choose` takes from these, with no columns yet."""
-        names = ("keep", "quality", "spend", "worth", "volume", "alpha", "seed")
-        return ChooseSettings(**{name: getattr(self, name) for name in names})
-
-    @property
-    def needs_choose(self) -> bool:
-        """Whether the goal is one that only `choose` can answer."""
-        return any(each is not None for each in (self.keep, self.quality, self.spend))
+    def needs_prices(self) -> bool:
+        """Whether a goal or a limit is given."""
+        asked = (self.keep, self.quality, self.spend, self.worth, self.of, self.segments, self.p95, self.agree_with)
+        return any(each is not None for each in asked) or bool(self.exclude or self.also)
 
     def out_folder(self, questions: Any) -> Path:
         """Return the folder of a run on these `questions`."""

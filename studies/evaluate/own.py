@@ -40,7 +40,7 @@ def evaluate_own(router: Any, rival: Any, rival_name: str, data: Any, settings: 
     goal = ChooseSettings(alpha=settings.alpha, **{name: getattr(settings, name) for name in (*_GOALS, "of")})
     layout = Layout(**{name: value for name, value in settings.overrides.items() if name != "worth"})
     extra = [*(rival.needs if isinstance(rival, Router) else ()), *given(settings.against_col)]
-    needs = Needs(command="snrfloor evaluate ROUTER", costs="required", extra=extra)
+    needs = Needs(command="snrfloor evaluate ROUTER", costs="required", fills_gaps=True, extra=extra)
     table = load_table(data, layout, needs, settings.alpha).each_way(lambda own: replace(own, costs_in_dollars=True))
     if all(getattr(settings, name) is None for name in _GOALS):
         table.notes.remark(f"No goal was given, so it is held to --keep {DEFAULT_KEEP}, the default of choose.")

@@ -73,7 +73,7 @@ def systems_to_read(data: ScoreData, routers: Sequence[Router], settings: Evalua
         else:
             names += router.promise.concerns(router.systems)
     partial = getattr(data, "observed", data)
-    is_judged = isinstance(partial, PartialScores) and not partial.is_log
+    is_judged = isinstance(partial, PartialScores) and partial.kind == "judged"
     if len(set(names)) == 1 and (is_judged or settings.over(routers[0].layout).get("label")):
         names += routers[0].systems  # a judge is checked on the differences between systems
     return sorted(set(names), key=[name for router in routers for name in router.systems].index)
@@ -166,6 +166,8 @@ def _layout_and_needs(
         systems=router.systems if is_audits else (),
         may_lack=saved,
         some_systems=not is_audits,
+        fills_gaps=not is_audits,
+        in_full=[each.systems[at] for each in routers for route in each.rule.open_routes for at in route],
         named_features=True,
         all_at_once=_why_in_memory(router, settings),
     )

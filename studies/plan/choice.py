@@ -13,6 +13,7 @@ from ...core.wording import money, rounded
 from ..choose.entry import choose
 from ..worlds.loading import world_of
 from ..worlds.protocol import WorldOfSystems
+from .budget import run_budget_plan
 from .control import OWN_EFFECT, positive_control
 from .question import power_text
 from .result import Curve, StudyPlan, noted
@@ -38,8 +39,8 @@ class _SizeResult:
 def plan_choice(settings: ChoicePlanSettings) -> StudyPlan:
     """Plan a study for `choose`: how many examples find most of the saving that a world allows?
 
-    It runs `choose` on simulated tables of doubling size. With `n`, it gives the chance at that size. For your own
-    data, run `choose` on a pilot: its verdict says how much more saving more examples would unlock.
+    It runs `choose` on simulated tables of doubling size. With `n`, it gives the chance at that size. With a `pilot`
+    and a `budget`, it says what `collect` would spend on your own systems, and what it can expect to save.
 
     >>> from snrfloor import SystemWorld
     >>> plan = plan_choice(SystemWorld(systems=3, features=1), keep=0.9, share=0.5, n=1000, trials=10)
@@ -50,7 +51,10 @@ def plan_choice(settings: ChoicePlanSettings) -> StudyPlan:
 
 
 def run_choice_plan(settings: ChoicePlanSettings) -> StudyPlan:
-    """Return the plan that the settings ask for. Its `effect` is the best saving that the world allows."""
+    """Return the plan that the settings ask for. Without a pilot, its `effect` is the best saving that there is."""
+    if settings.pilot is not None:
+        return run_budget_plan(settings)
+    assert settings.keep is not None
     world = world_of(WorldOfSystems, settings.world)
     _, truth = world.simulate(0)
     best = truth.best_saving(settings.keep)

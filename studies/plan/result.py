@@ -207,3 +207,11 @@ class LabelPlan(StudyPlan):
     labels: int | None
     labels_alone: int
     labelled_groups: int | None = field(default=None, kw_only=True)
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class BudgetPlan(StudyPlan):
+    """What `collect` would spend. `effect` is the share that it can expect to save, beside `pilots_saving`."""
+
+    pilots_saving: float
+    dollars_saved: float

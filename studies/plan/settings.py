@@ -9,7 +9,7 @@ from ...adapters.scores.layout import FeatureLayout
 from ...core.errors import InputError, check_choice, check_levels, check_number, check_whole
 from ...core.seeds import check_seed
 from ...core.settings import Alpha, Names, Option, Progress, Seed, Settings, declared
-from ..choose.settings import DEFAULT_KEEP
+from ..choose.settings import DEFAULT_KEEP, ChooseSettings
 
 MOST_EXAMPLES = 10**12
 MOST_HETEROGENEITY = 100
@@ -369,24 +369,45 @@ def _described(world: Any) -> str | None:
 
 
 @dataclass(frozen=True)
-class ChoicePlanSettings(Settings):
-    """The world of systems, the goal, and how much of the best saving is to be found."""
+class ChoicePlanSettings(ChooseSettings):
+    """A pilot and a budget, or else a world of systems and how much of its best saving is to be found."""
 
     world: WorldOption = None
     _: KW_ONLY
-    keep: Annotated[float, Option("The share of the best system's score to keep.")] = DEFAULT_KEEP
+    pilot: Annotated[
+        Any,
+        Option(
+            "Your systems' scores so far, as choose takes them.", "FILE", typed_as=list[Path] | None, recorded=False
+        ),
+    ] = None
+    keep: Annotated[float | None, Option("The share of the best system's score to keep.", "SHARE")] = DEFAULT_KEEP
+    budget: Annotated[float | None, Option("With a pilot, the most that the study may cost.", "USD")] = None
     share: Annotated[float, Option("The share of the best possible saving to find.")] = 0.8
     power: Annotated[float, Option("The chance of finding it.")] = 0.8
-    n: Annotated[int | None, Option("Examples, to get that chance at one size.")] = None
+    n: Annotated[
+        int | None, Option("Examples, to get that chance at one size. With a pilot, the most that you have.")
+    ] = None
     trials: Annotated[int, Option("Simulated studies at each size.")] = 40
-    alpha: Alpha = 0.05
-    seed: Seed = 0
-    progress: Progress = False
 
     def check(self) -> None:
+        if (self.pilot is None) != (self.budget is None) or (self.pilot is not None and self.world is not None):
+            raise InputError("Give either a --pilot with the --budget of the study, or a world to simulate.")
+        if self.pilot is None:
+            for each in declared(ChooseSettings):
+                if each.name not in ("keep", "alpha", "seed", "progress") and getattr(self, each.name) not in (
+                    each.default,
+                    (),
+                ):
+                    raise InputError(f"--{each.name.replace('_', '-')} needs a --pilot. Pass one, or leave it out.")
+            check_number("keep", self.keep, 0, 1, strict=True)
+        else:
+            check_number("budget", self.budget, 0, strict=True)
+            if self.spend is not None or self.worth is not None:
+                raise InputError("A budget is weighed against a saving, so give the goal as --keep or --quality.")
+            if self.quality is not None and self.keep == DEFAULT_KEEP:
+                object.__setattr__(self, "keep", None)
         super().check()
-        check_seed(self.seed)
-        for name in ("keep", "share", "power"):
+        for name in ("share", "power"):
             check_number(name, getattr(self, name), 0, 1, strict=True)
         check_whole("trials", self.trials, 10)
         if self.n is not None:

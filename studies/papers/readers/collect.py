@@ -9,7 +9,8 @@ import pandas as pd
 
 from ....adapters.answers.published import METRICS as PUBLISHED_METRICS
 from ....adapters.answers.scorers import ByMetric, check_all_ready, missing_cautions, own_scorer
-from ....adapters.models.caller import Caller, cache_key, layout_to_use, reader_backend
+from ....adapters.models.caller import Caller, layout_to_use, reader_backend
+from ....adapters.models.keys import cache_key
 from ....adapters.models.model import Backend, Request
 from ....adapters.models.usage import total_cost
 from ....adapters.own.parts import label_with, of_role, recorded

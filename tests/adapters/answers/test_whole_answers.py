@@ -10,11 +10,11 @@ import snrfloor
 from snrfloor.adapters.answers.grades import read_grade
 from snrfloor.adapters.answers.grading import misread, score_answers
 from snrfloor.adapters.answers.metrics import METRICS, score_reply, suitable_metric
-from snrfloor.adapters.answers.options import chosen_option
 from snrfloor.adapters.answers.questions import read_questions
 from snrfloor.adapters.answers.scorers import Asked, ByMetric
 from snrfloor.core.errors import InputError
 from snrfloor.core.notes import Notes
+from snrfloor.core.option_letters import chosen_option
 
 
 @pytest.mark.parametrize(

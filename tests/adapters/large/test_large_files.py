@@ -553,6 +553,6 @@ def test_a_large_log_is_never_read_without_its_propensities(cli, streaming, monk
     snrfloor.simulate(world)[0].to_frame().to_parquet("log.parquet")
     words = ("audit", "log.parquet", "--base", "s0", "--costly", "s1", "--json")
     named = cli(*words, "--logged", "--propensity", "propensity").json
-    assert "--logged and --label fit a model to all rows" in streaming(*words, *flags).err
+    assert "--logged, --label and --partial fit a model to all rows" in streaming(*words, *flags).err
     monkeypatch.setenv("SNRFLOOR_MAX_HELD_ROWS", "1400")
     assert cli(*words, *flags).json["mean_effect"] == named["mean_effect"]

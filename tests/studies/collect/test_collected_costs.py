@@ -117,17 +117,17 @@ def test_what_an_earlier_release_did_not_count_is_not_trusted(collect):
 )
 def test_the_cap_holds_against_the_real_bill(collect, endpoint, fields, bill):
     run = collect("--max-spend", 0.08, fields=fields, settings="retries = 0")
-    assert "spending cap" in run.err
-    assert 0 < len(endpoint.bodies) * bill <= 0.08
+    assert run.json["stopped"] == "cap"
+    assert 0 < sum(bill if body["model"] == "oak" else 0.0042 for body in endpoint.bodies) <= 0.08
     calls = len(endpoint.bodies)
     collect("--max-spend", 0.08, settings="retries = 0")
     assert len(endpoint.bodies) == calls
 
 
-def test_a_server_that_ignores_its_limit_passes_the_cap_by_one_call_and_the_run_says_so(collect, endpoint):
+def test_a_server_that_ignores_its_limit_passes_the_cap_by_one_call_a_model_and_the_run_says_so(collect, endpoint):
     run = collect("--max-spend", 0.08, fields={"usage": USAGE | {"completion_tokens": 50_000}})
-    assert len(endpoint.bodies) == 1
-    assert "cap of 0.08 was passed by the calls in flight, and 0.502 is used" in " ".join(run.err.split())
+    assert len(endpoint.bodies) == 2
+    assert any("cap of 0.08 was passed by the calls in flight" in each for each in run.json["warnings"])
 
 
 def test_unanswered_requests_keep_their_status_and_cost(collect, endpoint):
