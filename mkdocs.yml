@@ -27,6 +27,7 @@ nav:
   - Start: index.md
   - Tutorials:
       - tutorials/cut-a-model-bill.md
+      - tutorials/serve-and-watch.md
       - tutorials/plan-and-validate.md
       - tutorials/write-a-methods-paper.md
       - tutorials/compare-rag-readers.md
@@ -38,6 +39,7 @@ nav:
       - how-to/logs-and-judges.md
       - how-to/reports.md
       - how-to/serving.md
+      - how-to/watching.md
       - how-to/large-files.md
       - how-to/stability.md
       - how-to/validating.md
@@ -50,6 +52,7 @@ nav:
       - How collect saves calls: methods/collect.md
       - methods/audit.md
       - methods/logs-and-judges.md
+      - methods/watch.md
       - methods/readers.md
       - methods/planning.md
       - methods/audit-calibration.md

@@ -1,4 +1,4 @@
-"""How long a full-size text router takes to load, and to decide one request. Run: python -m benchmarks.serving
+"""How long a full-size text router takes to load and decide, and what `wrap` adds. Run: python -m benchmarks.serving
 
 Each figure is a median. CPU time is given beside the clock's, since it changes less on a busy machine.
 """
@@ -12,7 +12,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import httpx2
 import numpy as np
+import openai
 
 from benchmarks.common import hardware, table
 from snrfloor import Splines, load_router
@@ -24,6 +26,7 @@ from snrfloor.serving.prompts import Shape, terms
 from snrfloor.serving.router import Router
 from snrfloor.serving.rules import CutoffRule
 from snrfloor.serving.text import hashed
+from tests.provider import plan
 
 PROCESSES = 9
 REQUESTS = 2000
@@ -104,8 +107,41 @@ def rows(path):
     yield f"One dict that ties at the cutoff, {name}", *milliseconds(partial(decide_one, tied), REQUESTS), "none"
 
 
+def added_by_wrap(router, log, **options):
+    """Milliseconds beyond a plain client's call. Both get their replies from memory, in turn, so nothing waits."""
+    token = {"token": "x", "logprob": -0.1, "bytes": None, "top_logprobs": []}
+    usage = {"prompt_tokens": 130, "completion_tokens": 20}
+    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": "Answer: 147"}}
+
+    def reply(request):
+        logprobs = {"content": [token] * 20} if b'"logprobs"' in request.content else None
+        return httpx2.Response(200, json={"choices": [choice | {"logprobs": logprobs}], "usage": usage})
+
+    memory = httpx2.Client(transport=httpx2.MockTransport(reply))
+    plain = openai.OpenAI(base_url="http://127.0.0.1/v1", api_key="none", http_client=memory)
+    wrapped = router.wrap(plain, log=log, **options)
+
+    def one(client, model):
+        clock, cpu = time.perf_counter(), time.thread_time()
+        client.chat.completions.create(model=model, messages=[{"role": "user", "content": PROMPT}])
+        return time.perf_counter() - clock, time.thread_time() - cpu
+
+    runs = np.array([[one(wrapped, "plan"), one(plain, "small")] for _ in range(REQUESTS)])
+    wrapped.close()
+    return [f"{1e3 * each:.2f}" for each in np.median(runs[:, 0], axis=0) - np.median(runs[:, 1], axis=0)]
+
+
+def wrapped_rows(log):
+    yield "A cascade that stops at its first reply", *added_by_wrap(plan(), log), 1
+    yield "The same, with shadow=0.05", *added_by_wrap(plan(), log, shadow=0.05), 1
+    for name in ("ridge", "splines"):
+        yield f"The text router, {name}", *added_by_wrap(routers()[name], log), 1
+
+
 if __name__ == "__main__":
     print(hardware())
     title = f"{TEXT_VOCABULARY:,} terms x {TEXT_DIMENSIONS}, and a prompt of {len(PROMPT.split())} words"
     with tempfile.TemporaryDirectory() as folder:
         table(title, ("Step", "Clock, ms", "CPU, ms", "Target, ms"), rows(Path(folder, "router.json")))
+        header = ("Plan", "Clock, ms", "CPU, ms", "Target, ms")
+        table("What wrap adds to a call, with its log", header, wrapped_rows(Path(folder, "calls.jsonl")))

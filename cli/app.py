@@ -7,6 +7,7 @@ import typer
 
 from . import plan
 from .catalogues import config_app, data_app
+from .gateway import gateway
 from .options import refuse_repeated_options
 from .plan import draw_labels
 from .route import route
@@ -39,6 +40,7 @@ for command in (
     audit,
     choose,
     route,
+    gateway,
     evaluate,
     stability,
     list_stability,

@@ -16,7 +16,9 @@ from .outputs import Output, invoked, with_output
 
 Results = Annotated[list[Path], typer.Argument(help="Tables or result files; - is standard input.", metavar="FILE...")]
 Scores = Annotated[list[Path], typer.Argument(help="Every system's scores; - is standard input.", metavar="FILE...")]
-NewRows = Annotated[list[Path], typer.Argument(help="New scored rows, laid out like the old.", metavar="FILE...")]
+NewRows = Annotated[
+    list[Path], typer.Argument(help="New scored rows like the old, or its own logs.", metavar="FILE...")
+]
 LongTables = Annotated[list[Path], typer.Argument(help="Long tables; - is standard input.", metavar="FILE...")]
 RouterFile = Annotated[
     Path, typer.Argument(help="A router.json from choose, audit or stability, or module:name.", metavar="ROUTER.json")
@@ -63,7 +65,7 @@ def evaluate(
     require_kept: RequireKept = False,
     output: Output,
 ) -> None:
-    """Judge a saved router on new scored rows: does it still do what was promised?"""
+    """Judge a saved router on new scored rows, or on its own log: does it still do what was promised?"""
     from ..studies.evaluate.entry import run_evaluation
 
     result = run_evaluation(router, files, settings)

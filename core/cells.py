@@ -12,6 +12,10 @@ import numpy as np
 
 from .errors import InputError, unknown
 
+#: In a wide table, this stands for each system's name in the name of a column.
+SYSTEM = "{system}"
+#: What a wide table may put between a system's name and that of a column.
+SEPARATORS = "_|.: -"
 _TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
 _NUMBER = re.compile(r"([+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity))\s*(%?)")
@@ -72,3 +76,15 @@ def position(names: Sequence[str], name: str) -> int:
     if len(found) > 1:
         raise InputError(f"{len(found)} columns are called {name!r}. Rename all but one.")
     return found[0]
+
+
+def spellings(part: str, system: str) -> list[str]:
+    """Return the names that a wide table could give to a system's column for `part`, such as its cost."""
+    if SYSTEM in part:
+        return [part.replace(SYSTEM, system)]
+    return [separator.join(pair) for pair in ((system, part), (part, system)) for separator in SEPARATORS]
+
+
+def fits_pattern(name: str, pattern: str) -> bool:
+    """Return whether a whole name fits a pattern in which * stands for any text."""
+    return re.fullmatch(".*".join(map(re.escape, normalised(pattern).split("*"))), normalised(name)) is not None

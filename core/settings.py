@@ -185,6 +185,15 @@ Progress = Annotated[bool, Option("Show progress on standard error.", python_onl
 Controls = Annotated[bool | None, Option("Run the positive controls. Default: beside a null result.")]
 LowerIsBetter = Annotated[bool, Option("Scores are losses, errors or times, so that lower is better.")]
 HigherIsBetter = Annotated[bool, Option("Higher scores are better, though they are named like a loss.")]
+LaterScores = Annotated[
+    Any,
+    Option(
+        "For a served plan's log: its replies' scores, by id and system.", "FILE", typed_as=str | None, recorded=False
+    ),
+]
+Since = Annotated[
+    str | None, Option("For such a log: read only the requests from this UTC time on.", "TIME", recorded=False)
+]
 Encoding = Annotated[
     str | None, Option("Encoding of text files that are not UTF-8, UTF-16 or Windows-1252, such as cp1251.", "NAME")
 ]

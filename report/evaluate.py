@@ -1,13 +1,13 @@
 """What the report on a saved router's new rows says."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..core.amounts import change_between, dollars, dollars_between, percent_between, score_between
 from ..core.wording import joined
 from ..studies.evaluate.ranked import RankerEvaluation
 from ..studies.evaluate.refit import fitting_command
-from ..studies.evaluate.result import Evaluation, FixedMix
+from ..studies.evaluate.result import CallShare, Check, Evaluation, FixedMix
 from ..studies.evaluate.settings import EvaluateSettings
 from .document import Bar, Block, Callout, Command, Fact, FirstScreen, Heading, Note, Picture, Sketch, TextTable
 from .figures import BLUE, GREY, RED, Strip, strips_figure
@@ -51,10 +51,24 @@ def evaluation_blocks(result: Result, invocation: Invocation = FROM_PYTHON) -> I
     )
 
 
+def check_facts(checks: Sequence[Check]) -> list[Fact]:
+    """Return what was found of each promise, from the most pressing on."""
+    in_order = sorted(checks, key=lambda check: list(_COLOURS).index(check.status))
+    return [Fact(f"To {check.promise}", f"{check.found}: {check.status}") for check in in_order]
+
+
+def call_sketch(calls: Sequence[CallShare]) -> Sketch:
+    """Return each system's share of calls as bars, beside the share that was expected."""
+    bars = [
+        Bar((each.name, "" if each.expected is None else f"{each.expected:.0%}"), each.share, f"{each.share:.0%}")
+        for each in calls
+    ]
+    return Sketch(("", "Calls expected", "Calls now"), bars)
+
+
 def _facts(result: Result) -> list[Fact]:
     """Return what was found of each promise, and then of any rival and of the money."""
-    checks = sorted(result.checks, key=lambda check: list(_COLOURS).index(check.status))
-    facts = [Fact(f"To {check.promise}", f"{check.found}: {check.status}") for check in checks]
+    facts = check_facts(result.checks)
     if isinstance(result, RankerEvaluation):
         return facts
     if result.against is not None:
@@ -93,13 +107,7 @@ def _picture(result: Result) -> Picture:
     if not strips:
         strips = [Strip("Mean score", result.score.estimate, result.score.ci, result.promised["score"][0], GREY)]
         caption = "What these rows show, with its interval. The dashed line is what the plan scored when it was chosen."
-    bars = [
-        Bar((each.name, "" if each.expected is None else f"{each.expected:.0%}"), each.share, f"{each.share:.0%}")
-        for each in result.calls
-    ]
-    return Picture(
-        lambda: strips_figure(strips), caption, Sketch(("", "Calls expected", "Calls now"), bars), name="checks"
-    )
+    return Picture(lambda: strips_figure(strips), caption, call_sketch(result.calls), name="checks")
 
 
 def _next_command(result: Result, invocation: Invocation) -> Command | None:

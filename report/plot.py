@@ -11,7 +11,8 @@ def plot(result: Result) -> Figure:
     """Return a result's main figure, as a Matplotlib `Figure`. Save it with its `savefig`.
 
     An audit and a choice show quality against cost, a stability result what a rule for each reader gains, preference
-    lists their reliabilities, a plan its power curves, and a validation its phase diagrams or else its checks.
+    lists their reliabilities, a plan its power curves, and a validation its phase diagrams or else its checks. The
+    evaluation of a served plan's log shows its quality and saving over time.
 
     >>> import io, snrfloor
     >>> figure = plot(snrfloor.plan_mean(snr=0.1))

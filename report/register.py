@@ -89,6 +89,7 @@ REPORTS = {
     "SweepResult": Entry("validate.SWEEP_REPORT", methods="validate"),
     "SweepSize": Entry("validate.DRY_RUN_REPORT"),
     "Validation": Entry("validate.REPORT", (RESULT, *_VALIDATION_FILES, *PAPER_FILES), "validate"),
+    "Watch": Entry("watch.REPORT", methods="watch"),
 }
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Bools, Floats, Ints
 from .stored import OPTIONAL, require, require_shape
 
 
@@ -44,6 +44,23 @@ class TrainingProfile:
     least_gain: float = field(default=0.0, metadata=OPTIONAL)
     other_calls: Floats = field(default_factory=lambda: np.empty(0), metadata=OPTIONAL)
     fitted_shares_above: Floats = field(default_factory=lambda: np.empty(0), metadata=OPTIONAL)
+
+    def could_matter(self, systems: int) -> Bools:
+        """Return which systems (k,) would beat every mix of the others at their cost, were they a little better.
+
+        A little is three standard errors, with the others one worse. If the means are not known, all could.
+        """
+        scores, errors, costs = self.mean_scores, self.score_errors, self.mean_costs
+        could = np.ones(systems, dtype=bool)
+        if not (scores.size and costs.size):
+            return could
+        worse = scores - errors
+        for at, cost in enumerate(costs):
+            cheaper, dearer = (costs <= cost) & (np.arange(systems) != at), costs > cost
+            share = (cost - costs[cheaper, None]) / (costs[dearer] - costs[cheaper, None])
+            mixes = np.append((1 - share) * worse[cheaper, None] + share * worse[dearer], worse[cheaper])
+            could[at] = (scores[at] + 3 * errors[at] >= mixes).all()
+        return could
 
     def check(self, columns: int, systems: int) -> None:
         """Raise `DamagedError` if the fields, as read from a file, do not fit so many encoders and systems."""

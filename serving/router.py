@@ -1,20 +1,26 @@
 """The router that `audit` and `choose` save, which says which system to call for each request."""
 
 import copy
-from collections.abc import Mapping, Sequence
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cached_property
+from importlib import import_module
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Bools, Floats, Ints, Labels
+from ..core.cells import fits_pattern, spellings
 from ..core.errors import InputError, listing, unknown
 from ..core.plans import Plan, Route
-from .columns import COLUMNS, Column, encode
+from ..core.served import SHADOW_CAP
+from ..core.storage import PathLike
+from .columns import COLUMNS, Column, EmbeddedColumn, TextColumn, encode
 from .lots import Explored, draw_by_id, explore
 from .profile import RowSketch, TrainingProfile
-from .rows import ManyRows, OneRow, Rows, as_rows
+from .rows import DictRows, ManyRows, OneRow, Rows, as_rows
 from .rules import CutoffRule, GateRule, Mix, Rule, Threshold
 from .signals import signal_named
 from .steps import Steps
@@ -29,6 +35,7 @@ GOALS = ("keep", "quality", "spend", "worth")
 #: Rules by the name that router files know them under.
 RULES: dict[str, type[Rule]] = {"gate": GateRule, "cutoff": CutoffRule, "mix": Mix, "steps": Steps}
 
+Client = TypeVar("Client")
 #: The signals of each reply so far, by the name of its system, in the order of the calls.
 Replies = Mapping[str, Mapping[str, Any]]
 
@@ -42,6 +49,11 @@ class Step(NamedTuple):
     system: str | None
     chance: float
     reads: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class _EncodedRows(DictRows):
+    features: Floats
 
 
 @dataclass(frozen=True)
@@ -134,6 +146,56 @@ class Router(Saved):
         share = self.profile.call_share
         return [None, None] if share is None else [1 - share, share]
 
+    @property
+    def reference(self) -> str:
+        """The system that it is measured against, and falls back on. An audit's is the costly one."""
+        return self.systems[-1] if self.promise is None else self.promise.reference
+
+    @cached_property
+    def allowed(self) -> tuple[str, ...]:
+        """The systems that may answer a request, which are all but those that `choose` was told to exclude."""
+        try:
+            patterns = list(map(str, self.about["provenance"]["settings"]["exclude"] or ()))
+        except (KeyError, TypeError):  # users may edit what a router says about itself
+            patterns = []
+        kept = tuple(name for name in self.systems if not any(fits_pattern(name, each) for each in patterns))
+        return kept or self.systems
+
+    @cached_property
+    def concerned(self) -> tuple[str, ...]:
+        """The systems that it is expected to call, and its reference."""
+        return self.systems if self.promise is None else tuple(self.promise.concerns(self.systems))
+
+    @cached_property
+    def contenders(self) -> tuple[str, ...]:
+        """The allowed systems that are worth exploring: those `concerned`, and any that could replace one."""
+        could_matter = dict(zip(self.systems, self.profile.could_matter(len(self.systems)), strict=True))
+        return tuple(name for name in self.allowed if could_matter[name] or name in self.concerned)
+
+    @cached_property
+    def text_columns(self) -> tuple[str, ...]:
+        """The columns of free text in the rows that it was fitted on, with those that it reads first."""
+        read = [each.reads for each in self.columns if isinstance(each, TextColumn | EmbeddedColumn)]
+        return tuple(dict.fromkeys([*read, *(self.layout.get("text") or ())]))
+
+    @cached_property
+    def confidence_column(self) -> str | None:
+        """The column in which an audit's router reads its base's confidence, if it reads one."""
+        confidence = self.layout.get("confidence")
+        if self.promise is not None or not confidence:
+            return None
+        names = (confidence, *spellings(confidence, self.systems[0]))
+        return next((name for name in self.needs if name in names), None)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Tells its lines in a log from another plan's. It is made of what saving and migrating leave as it is."""
+        profile, promise = self.profile, self.promise
+        numbers = [profile.rows, profile.budget, profile.call_share or 0, *profile.score_cuts]
+        if promise is not None:
+            numbers = [promise.target, *promise.score, *promise.cost, *promise.calls]
+        return hashlib.sha256(repr([*self.systems, *(f"{each:.5e}" for each in numbers)]).encode()).hexdigest()[:12]
+
     def pick(self, request: "OneRow | ManyRows") -> Any:
         """Return the name of the system to call. For a cascade that is its first step: see `step`.
 
@@ -147,7 +209,7 @@ class Router(Saved):
         rows = as_rows(frame)
         return _shaped_like(frame, self._decisions(self.drawn(self.chances(rows), rows)))
 
-    def step(self, request: OneRow, replies: Replies) -> Step:
+    def step(self, request: "OneRow | Rows", replies: Replies) -> Step:
         """Return what to do next. Every kind of plan can be stepped through like this.
 
         `replies` has a dict of signals for each system that was called so far, in turn, with None for an unknown one.
@@ -158,6 +220,39 @@ class Router(Saved):
         (at,) = self._drawn_after(route, chances, rows, None).tolist()
         reads = self.rule.signals_read if (*route, at) in self.rule.open_routes else ()
         return Step((*self.systems, None)[at], float(chances[0, at]), reads)
+
+    def wrap(
+        self,
+        client: Client,
+        *,
+        log: PathLike | None = None,
+        shadow: float = 0.0,
+        explore: float = 0.0,
+        shadow_cap: int = SHADOW_CAP,
+        systems: Mapping[str, Any] | None = None,
+        signals: Mapping[str, Callable[..., Any]] | None = None,
+        prices: Mapping[str, Any] | None = None,
+        keep_text: bool = False,
+        seed: int | None = None,
+    ) -> Client:
+        """Return a copy of an `openai` client, sync or async, on which the model "plan" runs this plan.
+
+        Args:
+            log: a file that gets a line for each call, for `evaluate` and `choose` to read.
+            shadow: the share of requests that also go to the reference, off the request's path.
+            explore: the share that get a random one of the `contenders`, with shadow calls to the others.
+            shadow_cap: the most requests that get shadow calls in a day, over all processes that share the log.
+            systems: for a system that is not a model of that name on `client`, its model's name, its own client, or a
+                dict of its `client` and of any arguments for its calls.
+            signals: for each signal of your own, a function of a reply's JSON and the request's messages. It returns
+                the signal, or the signal and what it cost in dollars.
+            prices: by system, dollars a call, or (input, output) dollars a million tokens. Default: the fitted ones.
+            keep_text: whether the log also holds prompts and answers.
+            seed: for tests, makes the draws of shadowed and explored requests repeat.
+        """
+        served = import_module(".client", __package__)  # it needs `openai`, and this module
+        options = (log, shadow, explore, shadow_cap, signals or {}, prices or {}, keep_text, seed)
+        return cast(Client, served.wrap(client, served.Service(self, *options), systems or {}))
 
     def step_chances(self, request: OneRow, replies: Replies) -> dict[str | None, float]:
         """Return the chance of each system that `step` may give."""
@@ -239,8 +334,12 @@ class Router(Saved):
             raise unknown("system", system, self.systems)
         return self.systems.index(system)
 
+    def encoded(self, request: OneRow) -> Rows:
+        """Return a request whose features are worked out once, for all of this router's steps."""
+        return _EncodedRows([request], self._features(as_rows(request)))
+
     def _features(self, rows: Rows) -> Floats:
-        return self.rule.summarised(encode(self.columns, rows))
+        return rows.features if isinstance(rows, _EncodedRows) else self.rule.summarised(encode(self.columns, rows))
 
     def explore(self, frame: "OneRow | ManyRows", share: float) -> Explored:
         """Decide, but pick any system at random for this `share` of requests. Return the chance of each pick too."""
@@ -298,7 +397,10 @@ class Router(Saved):
     def explored(self, chances: Floats, share: float, ids: Labels | None) -> tuple[Ints, Floats]:
         """Return (n,) the place of each row's system and its chance, when this `share` of them get any at random."""
         if self.rule.open_routes:
-            raise InputError("A cascade calls several systems in turn, and a log can judge only one call a request.")
+            raise InputError(
+                "A cascade calls several systems in turn, so one pick cannot explore for it. Serve it with "
+                "router.wrap(client, log=..., explore=SHARE), which logs every call."
+            )
         return explore(chances, share, ids)
 
     def ids(self, rows: Rows, own: Labels | None = None) -> Labels | None:

@@ -53,6 +53,10 @@ class Rule(ABC):
     def pays_for_checks(self) -> bool:
         return False
 
+    def expects(self, signal: str, route: plans.Route) -> bool:
+        """Return whether the route's last system gave this signal on the fitted rows."""
+        return True
+
     def summarised(self, features: Floats) -> Floats:
         """Return what its decisions need (n, any) of the encoded features (n, d). They all take it as `features`."""
         return features

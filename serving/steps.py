@@ -15,7 +15,7 @@ from .models import MODELS, EffectModel, StorableModel
 from .rows import Rows
 from .rules import Rule
 from .signals import SIGNALS, signal_named
-from .stored import Thresholds, require, require_shape
+from .stored import LARGEST, Thresholds, require, require_shape
 
 
 def _nothing() -> Floats:
@@ -136,6 +136,9 @@ class Steps(Rule):
     @property
     def pays_for_checks(self) -> bool:
         return self.checks
+
+    def expects(self, signal: str, route: Route) -> bool:
+        return bool((self._by_route[route].knots[self.signals.index(signal)] != -LARGEST).any())
 
     def summarised(self, features: Floats) -> Floats:
         return self.predictor.predict(features)

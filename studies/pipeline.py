@@ -12,6 +12,7 @@ from ..adapters.large.files import CannotStream, LargeInput, stream_if_large
 from ..adapters.large.scores import stream_scores
 from ..adapters.scores.layout import Layout, Needs, ScoreLayout
 from ..adapters.scores.read import ScoreData, read_scores
+from ..adapters.scores.served import check_not_for_log, compared_calls, read_served, served_logs
 from ..analyses.checks.partial import check_seen_scores
 from ..analyses.checks.repeats import needs_every_row
 from ..analyses.checks.stage import check_scores
@@ -51,25 +52,37 @@ def load_table(
     alpha: float,
     seed: int = 0,
     planners: Mapping[Planner, int] | None = None,
+    *,
+    scores: Any = None,
+    since: str | None = None,
 ) -> ScoreTable:
     """Return the score table of any layout and design. Its `notes` say what reading it showed.
 
     If the input is too large to hold, the table is streamed, and the `seed` draws its sample. It can then follow only
-    the `planners`, each of which comes with how many numbers it holds for an example.
+    the `planners`, each of which comes with how many numbers it holds for an example. A served plan's log gives the
+    calls `since` a time that can be compared, with any `scores` that came later.
     """
+    if logs := served_logs(data):
+        of_log = Notes()
+        rows, layout = compared_calls(read_served(logs, layout, since, of_log), scores, layout, of_log)
+        of_log.sum_up_dropped()
+        table = load_table(rows, layout, needs, alpha)
+        of_log.extend(replace(table.notes, sources=[]))
+        return replace(table, notes=of_log)
+    check_not_for_log(scores, since)
     streamed = stream_if_large(data, lambda large: _streamed_table(large, layout, needs, seed, planners or {}))
     if streamed is not None:
         return streamed
     notes = Notes()
-    scores = read_scores(data, layout, needs, notes)
-    if len(scores) < LEAST_ROWS:
+    read = read_scores(data, layout, needs, notes)
+    if len(read) < LEAST_ROWS:
         with naming_unscored(notes):
-            raise too_small(len(scores))
-    groups = (scores.table if isinstance(scores, PartialScores) else scores).groups
+            raise too_small(len(read))
+    groups = (read.table if isinstance(read, PartialScores) else read).groups
     if groups is not None and (groups == groups[0]).all():
         raise InputError(_ONE_GROUP)
-    at_worst = None if scores.at_worst is None else _reduced(scores.at_worst, alpha, Notes())
-    return replace(_reduced(scores, alpha, notes), at_worst=at_worst, notes=notes)
+    at_worst = None if read.at_worst is None else _reduced(read.at_worst, alpha, Notes())
+    return replace(_reduced(read, alpha, notes), at_worst=at_worst, notes=notes)
 
 
 @contextmanager

@@ -32,4 +32,9 @@ jobs:
         run: |
           make .venv/bin/python
           .venv/bin/python -m pip install torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu
+      - name: Install LiteLLM in an environment of its own
+        if: matrix.target == 'test'
+        run: |
+          .ci/litellm-env "$RUNNER_TEMP/litellm"
+          echo "SNRFLOOR_LITELLM=$RUNNER_TEMP/litellm" >> "$GITHUB_ENV"
       - run: make ${{ matrix.target }}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ...core.cells import spellings
 from ...core.commands import option_words
 from ...core.errors import InputError, listing
 from ...core.score_names import looks_higher_is_better, looks_lower_is_better, metric_in
@@ -15,7 +16,6 @@ from ..tables.files import DATAFRAME, FILE_COLUMN, Sheet
 from ..tables.hints import hinted
 from .calls import MOST_GRADES, sample_counter
 from .layout import LOG_HINT, Layout, Needs, given
-from .runs import spellings
 
 #: The settings to suggest, by name.
 Guess = dict[str, str]

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats
 from ...core.cautions import Caution
-from ...core.cells import normalised
+from ...core.cells import normalised, spellings
 from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.statuses import BLAMELESS, FAILURES, UNANSWERED
@@ -22,7 +22,7 @@ from ..costs.prices import for_systems, has_price, token_prices
 from ..costs.usage import CACHE_TOKENS, CHARGE, ITEMISED, Item, items_in
 from ..tables.table import Column
 from .layout import Layout, Needs
-from .runs import STATUS, Run, spellings
+from .runs import STATUS, Run
 from .statuses import statuses
 
 #: Doubt about no more than this share of a system's calls, or of its tokens, cannot move its cost by much.

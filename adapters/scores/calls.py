@@ -225,7 +225,7 @@ def _scores(frame: pd.DataFrame, name: str, layout: Layout, notes: Notes) -> Flo
     """Return the scores (n,) in a column of numbers, grades or answers, with NaN where one is missing."""
     column = frame[name]
     if not layout.reference:
-        return _graded(column, layout.grades)
+        return graded(column, layout.grades)
     ran = statuses(frame) != SKIPPED
     if (layout.logged or layout.partial) and not layout.score:  # a wide table has no answer where none was asked for
         ran = to_labels(column) != ""
@@ -236,7 +236,8 @@ def _scores(frame: pd.DataFrame, name: str, layout: Layout, notes: Notes) -> Flo
     return scores
 
 
-def _graded(column: Column, grades: Mapping[str, float] | None) -> Floats:
+def graded(column: Column, grades: Mapping[str, float] | None) -> Floats:
+    """Return the scores (n,) in a column of numbers or of `grades`, with NaN where one is missing."""
     values, is_text = try_numbers(column)
     if grades is not None:
         by_word = {normalised(word): score for word, score in grades.items()}
@@ -263,7 +264,7 @@ def _remedy_for_words(column: Column, is_text: Bools) -> str:
 
 
 def _labels(column: Column, layout: Layout) -> Floats:
-    labels = _graded(column, layout.grades)
+    labels = graded(column, layout.grades)
     refuse(column, np.isinf(labels), "is infinite", "Write a number, or leave it empty if the row has no label.")
     return labels
 

@@ -5,21 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, Literal, NamedTuple
 
-from ...core.cells import to_number
+from ...core.cells import SEPARATORS, SYSTEM, to_number
 from ...core.errors import InputError, check_choice, check_number
 from ...core.settings import Encoding, HigherIsBetter, LowerIsBetter, Names, Option, Settings, as_names
 from ..answers.metrics import METRICS
 
-#: In a wide table, this stands for each system's name in the name of a column.
-SYSTEM = "{system}"
 NEEDS_BOTH = "Every example needs both rewards: run both systems on the same examples."
 LOG_HINT = "If this is a log in which each request went to one system, pass --logged."
 _ONE_SAMPLE = "--{} is about one reply, so samples cannot be averaged. Keep one each."
 _NOT_IN_A_LOG = "This needs each system's answer to the same request, which a log lacks. Drop --{}."
 #: These options say how one file is to be read, and not where things are in every file of its kind.
 _ABOUT_ONE_FILE = ("examples", "drop", "encoding", "list_prices", "partial")
-#: What a wide table may put between a system's name and that of a column.
-SEPARATORS = "_|.: -"
 #: The options that name a reply's signals, and all that name a column of it other than its score and its cost.
 SIGNAL_OPTIONS = ("confidence", "answer", "tokens_out", "signals")
 REPLY_OPTIONS = (*SIGNAL_OPTIONS, "signal_cost", "latency", "also")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats, Ints
-from ...core.cells import matches
+from ...core.cells import matches, spellings
 from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.records import plain
@@ -30,7 +30,7 @@ from .meaning import METRIC_COLUMN, check_metrics, is_lower_better
 from .patterns import with_patterns_expanded
 from .replies import reply_fields
 from .rounding import without_rounding
-from .runs import COSTLY, STATUS, CallColumns, Run, ScoresNotNamed, find_runs, spellings
+from .runs import COSTLY, STATUS, CallColumns, Run, ScoresNotNamed, find_runs
 from .self_naming import SELF_NAMING, usual_reply_columns, with_self_named
 
 #: Whatever a command takes as scores.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Bools, Floats, Ints, Labels
-from ...core.cells import matches
+from ...core.cells import matches, spellings
 from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.scores import ANSWER
@@ -18,7 +18,7 @@ from ..tables.table import Column
 from .join import examples_rows
 from .layout import SIGNAL_OPTIONS, Layout, ReplyColumn, given
 from .replies import reply_values
-from .runs import STATUS, spellings
+from .runs import STATUS
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,14 +9,14 @@ import pandas as pd
 
 from ...core.arrays import Bools, Ints
 from ...core.cautions import lookalike_labels
-from ...core.cells import matches, to_label
+from ...core.cells import SYSTEM, matches, spellings, to_label
 from ...core.errors import InputError, listing, unknown
 from ...core.notes import Notes
 from ...core.rewards import LEAST_ROWS, too_small
 from ...core.values import to_names, try_numbers
 from ..tables.files import Sheet, stack
 from ..tables.table import EvalTool
-from .layout import LOG_HINT, SEPARATORS, SYSTEM, Layout, Needs, ReplyColumn, given
+from .layout import LOG_HINT, Layout, Needs, ReplyColumn, given
 
 MOST_SYSTEMS = 50
 #: The column that says how each call went.
@@ -75,13 +75,6 @@ class Run:
 
     def take(self, rows: Ints | Bools) -> "Run":
         return replace(self, frame=self.frame.iloc[rows], ran=None if self.ran is None else self.ran[rows])
-
-
-def spellings(part: str, system: str) -> list[str]:
-    """Return the names that a wide table could give to a system's column for `part`, such as its cost."""
-    if SYSTEM in part:
-        return [part.replace(SYSTEM, system)]
-    return [separator.join(pair) for pair in ((system, part), (part, system)) for separator in SEPARATORS]
 
 
 def find_runs(sheets: Sequence[Sheet], layout: Layout, needs: Needs, notes: Notes) -> list[Run]:

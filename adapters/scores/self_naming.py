@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...core.answers import SHORT_ANSWERS
 from ...core.arrays import Floats
-from ...core.cells import matches
+from ...core.cells import matches, spellings
 from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.rewards import LEAST_ROWS
@@ -17,7 +17,7 @@ from ..costs.amounts import try_amounts
 from ..tables.files import FILE_COLUMN, Sheet
 from ..tables.table import Column
 from .layout import Layout, Needs, given
-from .runs import STATUS, spellings
+from .runs import STATUS
 
 _PROPENSITIES = ("propensity", "propensity_score")
 SELF_NAMING = (

@@ -206,7 +206,7 @@ def open_tables(
     if isinstance(data, Part):
         yield from data.files
         return
-    paths = _table_paths(data)
+    paths = table_paths(data)
     rerun_of = replaced_logs(paths)
     paths = [path for path in paths if path not in rerun_of]
     name_by_checksum: dict[str, str] = {}
@@ -297,7 +297,7 @@ def totals_row(place: str, columns: Sequence[str] = ()) -> Caution:
     return Caution("totals", f"{place} looks like a totals row. If it is one, remove it.", tuple(columns))
 
 
-def _table_paths(data: PathLike | Sequence[PathLike]) -> list[str]:
+def table_paths(data: PathLike | Sequence[PathLike]) -> list[str]:
     """Return the paths that were given or the logs in those folders, without files that only accompany a table."""
     given = [data] if isinstance(data, str | os.PathLike) else data
     if not isinstance(given, Sequence) or not given or not all(isinstance(p, str | os.PathLike) for p in given):

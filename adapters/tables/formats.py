@@ -15,6 +15,7 @@ _MODULES = [
     "evals.inspect_archive",
     "tables.workbook",
     "tables.unsupported",
+    "tables.served_lines",
     # Text formats, from the most particular to the most general.
     "evals.inspect_json",
     "evals.helm",

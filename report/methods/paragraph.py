@@ -130,6 +130,22 @@ ROUTERBENCH = Work(
     "RouterBench: A Benchmark for Multi-LLM Routing System",
     "arXiv:2403.12031",
 )
+BETTING = Work(
+    "waudbysmith2020",
+    "Waudby-Smith and Ramdas",
+    2020,
+    "Ian Waudby-Smith and Aaditya Ramdas",
+    "Estimating means of bounded random variables by betting",
+    "arXiv:2010.09686",
+)
+E_DETECTORS = Work(
+    "shin2022",
+    "Shin, Ramdas and Rinaldo",
+    2022,
+    "Jaehyeok Shin and Aaditya Ramdas and Alessandro Rinaldo",
+    "E-detectors: a nonparametric framework for sequential change detection",
+    "arXiv:2203.03532",
+)
 _WORKS = [each for each in list(globals().values()) if isinstance(each, Work)]
 SIMULATED = "The data are simulated."
 

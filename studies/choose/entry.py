@@ -74,7 +74,9 @@ def run_choose(data: ScoreData, settings: ChooseSettings) -> ChoiceResult:
 
 def priced_table(data: ScoreData, settings: ChooseSettings, needs: Needs = _NEEDS) -> ScoreTable:
     """Return the table that a plan is chosen on, in the order that it came in."""
-    table = load_table(data, _layout(data, settings), needs, settings.alpha)
+    table = load_table(
+        data, _layout(data, settings), needs, settings.alpha, scores=settings.scores, since=settings.since
+    )
     if table.relative:
         raise InputError("A plan is judged by the systems' own scores, which a difference lacks. Name both.")
     return table.each_way(lambda own: replace(own, costs_in_dollars=True))

@@ -1,6 +1,5 @@
 """The goal that the options ask for on a table, and what its reader should know of it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -13,7 +12,7 @@ from ...analyses.choosing.limits import LatencyLimit, Limit, MetricLimit, Segmen
 from ...analyses.choosing.priced_systems import PricedSystems
 from ...core.amounts import dollars
 from ...core.cautions import Caution
-from ...core.cells import matches, normalised
+from ...core.cells import fits_pattern, matches
 from ...core.designs import LoggedDesign
 from ...core.errors import InputError, listing, unknown
 from ...core.scores import ScoreTable
@@ -84,8 +83,7 @@ def excluded_among(systems: Sequence[str], patterns: Sequence[str]) -> tuple[int
     """Return the places of the systems that --exclude names."""
     excluded: set[int] = set()
     for pattern in patterns:
-        wanted = ".*".join(map(re.escape, normalised(pattern).split("*")))
-        found = {at for at, name in enumerate(systems) if re.fullmatch(wanted, normalised(name))}
+        found = {at for at, name in enumerate(systems) if fits_pattern(name, pattern)}
         if not found:
             raise InputError(
                 f"--exclude {pattern!r} matches none of {listing(systems)}. Use a whole name, or * for a part."

@@ -13,6 +13,7 @@ from ...analyses.choosing.selection import Pick
 from ...core.cautions import Caution
 from ...core.scores import ScoreTable
 from ...core.wording import joined
+from ...serving.router import Router
 from .result import Choice, LimitCost
 from .settings import SEGMENT_KEEP
 
@@ -21,7 +22,7 @@ _HARM = 0.05
 _MOST_NAMED = 3
 
 
-def latency_unit(table: ScoreTable) -> str:
+def latency_unit(table: ScoreTable | Router) -> str:
     """Return the unit that the name of the column of latencies gives, or "" if it gives none."""
     words = set(re.findall("[a-z]+", str(table.layout.get("latency")).lower()))
     if words & {"ms", "millis", "milliseconds"}:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from ...adapters.scores.layout import Layout
 from ...core.errors import InputError, check_number
 from ...core.seeds import check_seed
-from ...core.settings import Alpha, Names, Option, Progress, Seed, Settings, as_text
+from ...core.settings import Alpha, LaterScores, Names, Option, Progress, Seed, Settings, Since, as_text
 
 DEFAULT_KEEP = 0.98
 SEGMENT_KEEP = 0.9
@@ -77,6 +77,8 @@ class ChooseSettings(GoalSettings, Layout):
     policies: Annotated[
         Any, Option("Regressors that compete with ridge: splines, tree, or your own.", "MODULE:NAME", typed_as=Names)
     ] = None
+    scores: LaterScores = None
+    since: Since = None
     embed: Annotated[str | None, Option("Add this model's sentence embeddings of --text.", "MODEL")] = None
 
     def recorded(self) -> dict[str, Any]:

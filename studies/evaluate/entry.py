@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...adapters.own_code import is_reference, load
+from ...adapters.scores.served import check_not_for_log, served_logs
 from ...analyses.checks.new_rows import request_drift
 from ...analyses.checks.stage import check_scores
 from ...analyses.choosing.priced_systems import PricedSystems
@@ -25,6 +26,7 @@ from ..own_routers import is_router
 from ..pipeline import provenance_of
 from .doubts import lost_costs, other_scale
 from .own import evaluate_own
+from .own_log import uncalled
 from .promises import Performance
 from .ranked import RankerEvaluation, evaluate_ranker
 from .reading import RouterPlanner, UnscoredCalls, as_judged, new_rows, systems_to_read
@@ -33,20 +35,25 @@ from .rivals import plan_in_column, rivalry
 from .settings import EvaluateSettings
 from .study import RouterStudy, standings
 from .verdict import on_fitted_rows, promise_verdict, without_verdict
+from .watch.entry import watch_logs
+from .watch.result import Watch
 
 _RESCALED = "No verdict: the promise was made about scores on another scale than these seem to have."
 
 
 @takes_settings(EvaluateSettings)
-def evaluate(router: Any, data: Any, settings: EvaluateSettings) -> Evaluation | RankerEvaluation:
+def evaluate(router: Any, data: Any, settings: EvaluateSettings) -> Evaluation | RankerEvaluation | Watch:
     """Judge a router from `choose`, `audit` or `stability` on new scored rows: does it do what was promised?
 
     `router` is the object or its file. `data` is a table from `load_scores` or `simulate`, or a DataFrame or paths
     laid out like the rows that it was fitted on. The result's `holds` is False if the promise is shown to be broken,
     or if the rows cannot be judged.
 
-    It may also be your own: anything with `decide` or `next_system`, or its "module:name". Then name the columns and
-    the goal as in `choose`. Its requests have the features, and nothing else.
+    `data` may also be the logs that `router.wrap` wrote, with any `scores` that came later. Then it may be run as
+    often as you like, and also finds a recent fall (docs/how-to/watching.md).
+
+    The router may also be your own: anything with `decide` or `next_system`, or its "module:name". Then name the
+    columns and the goal as in `choose`. Its requests have the features, and nothing else.
 
     >>> import snrfloor
     >>> world = snrfloor.SystemWorld(n=1000, systems=3, features=1)
@@ -61,7 +68,7 @@ def evaluate(router: Any, data: Any, settings: EvaluateSettings) -> Evaluation |
     return run_evaluation(router, data, settings)
 
 
-def run_evaluation(given: Any, data: Any, settings: EvaluateSettings) -> Evaluation | RankerEvaluation:
+def run_evaluation(given: Any, data: Any, settings: EvaluateSettings) -> Evaluation | RankerEvaluation | Watch:
     """Return the evaluation of the router on `data`."""
     router, name = _loaded(given, "The router")
     result: Evaluation | RankerEvaluation
@@ -70,12 +77,19 @@ def run_evaluation(given: Any, data: Any, settings: EvaluateSettings) -> Evaluat
         raise InputError(
             f"{rival_name} ranks documents, and picks no system. Compare with a router from choose or audit."
         )
+    logs = served_logs(data)
+    if not logs:
+        check_not_for_log(settings.scores, settings.since)
+    elif not isinstance(router, Router):
+        raise InputError(f"{name} did not write this log. Give the router.json that was served.")
     if not isinstance(router, Router | Ranker):
         result = evaluate_own(router, rival, rival_name, data, settings)
     elif named := [name for name in ("keep", "of", "quality", "spend") if getattr(settings, name) is not None]:
         raise InputError(f"{name} knows its own goal, and --{named[0]} is for a router of your own. Leave it out.")
     elif isinstance(router, Ranker):
         result = evaluate_ranker(router, data, settings)
+    elif logs:
+        return watch_logs(router, name, logs, settings)
     elif not isinstance(rival, Router | None):
         raise InputError("To compare your own router with a saved one, evaluate yours, with the other as --against.")
     else:
@@ -150,6 +164,10 @@ class _Evaluation(RouterStudy):
         """A rival's columns are not the router's own features, and may well give away the scores."""
         own = [name for name in table.extra if name in self.router.needs]
         table = replace(as_judged(table, self.router), extra=table.extra[own])
+        if partial := uncalled(table):
+            table = table.without_call_columns().of_systems(
+                [at for at in range(len(table.systems)) if at not in partial]
+            )
         return check_scores(table if len(table.systems) > 1 else _against_zero(table))
 
     def analyse(self, table: ScoreTable) -> Evaluation:
@@ -157,7 +175,7 @@ class _Evaluation(RouterStudy):
         as_paid, table = table, as_judged(table, router)
         sample = self.sample(table)
         # An audit's fixed mix is as many random calls, even if the costly system is the worse.
-        priced = PricedSystems(table, mixed_between=(BASE, COSTLY) if promise is None else ())
+        priced = PricedSystems(table, mixed_between=(BASE, COSTLY) if promise is None else (), excluded=uncalled(table))
         planner = RouterPlanner(self.routers)
         ours, calls = table.following(planner)
         called = list(map(table.summary, calls))

@@ -35,11 +35,11 @@ from .result import Check
 
 _IN_TIME = 1 - SLOW_SHARE
 #: A budget is broken only if the share of calls passes it by this part of it, and by more than chance.
-_BUDGET_SLACK = 0.1
+BUDGET_SLACK = 0.1
 #: A saving may fall short of the lower end of its promised interval by this share of the reference's cost.
-_SAVING_SLACK = 0.01
+SAVING_SLACK = 0.01
 #: A plan may cost this many times the upper end of its promised interval, whatever it saves.
-_MOST_RISE = 2
+MOST_RISE = 2
 #: A fitted mean score may have been too high by this many standard errors, or by this many rows' worth of score.
 _LUCKY_ERRORS = 3
 _LUCKY_ROWS = 5
@@ -60,6 +60,16 @@ class FittedScore:
     def most(self) -> float:
         """The highest that the true mean may have been."""
         return self.mean + _LUCKY_ERRORS * self.error
+
+    def least(self, row: float) -> float:
+        """Return the lowest mean that is still about this one. One fitted `row` could move it by so much."""
+        return self.mean - max(_LUCKY_ERRORS * self.error, _LUCKY_ROWS * row) - _SCORE_SLACK * abs(self.mean)
+
+    @staticmethod
+    def promised(promise: Promise, sign: float) -> "FittedScore":
+        """Return a plan's own. The `sign` is -1 for losses."""
+        mean, low, high = promise.score.tolist()
+        return FittedScore(0.0 + sign * mean, (high - low) / 2 / _ERRORS_IN_INTERVAL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,7 +211,7 @@ class Performance(PlanOnRows):
         budget, share = profile.budget, calls.mean
         if budget < 1:
             state = "kept"
-            if share > (1 + _BUDGET_SLACK) * budget:
+            if share > (1 + BUDGET_SLACK) * budget:
                 state = "broken" if TwoSamples(profile, table.n).differ(budget, share) else "open"
             promise = f"call {terms.costly} on about {budget:.0%} of requests at most"
             counted = Estimate(share, (share, share), se=0.0, p_value=0.0)
@@ -256,12 +266,12 @@ class Performance(PlanOnRows):
         return checks
 
     def _of_saving(self, promise: Promise, saving: Estimate) -> Check:
-        least = promise.saving[1] - _SAVING_SLACK
+        least = promise.saving[1] - SAVING_SLACK
         words = f"save about {promise.saving[0]:z.0%} of {promise.reference}'s cost"
         return Check(words, percent_between(saving), reaches(saving, least), saving, least, is_share=True)
 
     def _of_cost(self, promise: Promise) -> Check:
-        cost, most = self.value.cost, _MOST_RISE * promise.cost[2]
+        cost, most = self.value.cost, MOST_RISE * promise.cost[2]
         words = f"stay near its old cost of {dollars(promise.cost[0])} a request"
         return Check(words, dollars_between(cost), reaches(cost.times(-1), -most), cost, most)
 
@@ -281,8 +291,7 @@ class Performance(PlanOnRows):
         return Check(words, score_between(now.times(sign)), reaches(now, least), now.times(sign), sign * least)
 
     def _promised(self, promise: Promise) -> FittedScore:
-        mean, low, high = promise.score.tolist()
-        return FittedScore(self.priced.table.in_users_sign(mean), (high - low) / 2 / _ERRORS_IN_INTERVAL)
+        return FittedScore.promised(promise, self.priced.table.in_users_sign(1.0))
 
     def fitted(self, system: int) -> FittedScore | None:
         """Return the old score of the table's system. Where the router lacks the reference's, the plan's stands in."""
@@ -296,8 +305,7 @@ class Performance(PlanOnRows):
 
     def _least(self, then: FittedScore) -> float:
         """Return the lowest mean that is still about what a score was."""
-        row = self.priced.score_range / self.router.profile.independent_rows
-        return then.mean - max(_LUCKY_ERRORS * then.error, _LUCKY_ROWS * row) - _SCORE_SLACK * abs(then.mean)
+        return then.least(self.priced.score_range / self.router.profile.independent_rows)
 
     def mean_of(self, scores: Values) -> Estimate:
         """Return the mean of some scores (n,), where higher is better."""

@@ -7,13 +7,14 @@ from typing import Any
 
 from ...adapters.costs.names import price_places
 from ...adapters.costs.price_lists import with_unit_stated
+from ...adapters.large.files import stream_if_large
 from ...adapters.scores.layout import REPLY_OPTIONS, Layout, Needs, given
-from ...adapters.scores.read import ScoreData
-from ...adapters.scores.runs import spellings
+from ...adapters.scores.read import ScoreData, read_scores
 from ...adapters.tables.files import FILE_COLUMN
 from ...core.cells import normalised
 from ...core.commands import typed_files
 from ...core.errors import InputError, listing
+from ...core.notes import Notes
 from ...core.plans import Plan
 from ...core.rewards import RewardTable
 from ...core.scores import BASE, CONFIDENCE, COSTLY, PartialScores, Planner, ScoreTable, two_columns
@@ -22,6 +23,7 @@ from ...serving.router import Router
 from ...serving.rows import Rows, as_rows
 from ..audit.pricing import beyond_the_base, in_units_of_score, with_one_cost
 from ..pipeline import load_table
+from .own_log import WAS_CALLED, as_it_went, own_log
 from .settings import EvaluateSettings
 
 #: What an audit's router keeps among its layout, beside the options of every table.
@@ -43,6 +45,8 @@ def saved_layout(router: Router, name: str) -> Layout:
     try:
         if not all(isinstance(router.layout.get(part) or 0, int | float) for part in _PRICING):
             raise InputError("a cost is not a number")
+        if CONFIDENCE in router.rule.signals_read and not router.layout.get("confidence"):
+            raise InputError("it names no column of confidences")
         return Layout(**{option: value for option, value in router.layout.items() if option not in _PRICING})
     except (TypeError, InputError) as error:
         raise InputError(f"{name} is damaged (its 'layout': {error}). Fit it again.") from error
@@ -62,9 +66,15 @@ class UnscoredCalls(Exception):
         )
 
 
+def _is_piped(data: ScoreData, *but_for: str) -> bool:
+    return not all(
+        os.path.isfile(path) or os.path.isdir(path) for path in typed_files(data) or () if path not in but_for
+    )
+
+
 def systems_to_read(data: ScoreData, routers: Sequence[Router], settings: EvaluateSettings) -> list[str]:
     """Return the systems that the `routers` are expected to call, and their references. No other is judged."""
-    is_piped = not all(os.path.isfile(path) or os.path.isdir(path) for path in typed_files(data) or ())
+    is_piped = _is_piped(data)
     names: list[str] = []
     for router in routers:
         may_surprise = is_piped and bool(router.columns)  # a pipe cannot be read again for a system that was left out
@@ -104,9 +114,34 @@ def new_rows(
         RouterPlanner(tuple(routers), for_rival=at > 0): total_width(each.columns) + 2 * len(each.systems)
         for at, each in enumerate(routers)
     }
-    table = load_table(data, layout, needs, settings.alpha, planners=widths)
+
+    def read(systems: Sequence[str], drop: bool) -> ScoreTable | None:
+        notes = Notes()
+        try:
+            table = read_scores(data, replace(layout, systems=systems, drop=drop), needs, notes)
+        except InputError:
+            return None
+        return _named_as_in(routers, replace(table, notes=notes)) if isinstance(table, ScoreTable) else None
+
+    def as_own_log() -> ScoreTable | None:
+        is_in_memory = isinstance(data, RewardTable | ScoreTable | PartialScores)
+        if router.promise is None or len(routers) > 1 or settings.against_col or is_in_memory or _is_piped(data, "-"):
+            return None
+        if stream_if_large(data, lambda _: True):
+            return None
+        return own_log(read, router, RouterPlanner((router,)), systems, drop=layout.drop)
+
+    try:
+        table = load_table(data, layout, needs, settings.alpha, planners=widths)
+    except InputError:
+        if (of_plan := as_own_log()) is None:
+            raise
+        table = of_plan
+    else:
+        if table.notes.left_out and not (table.estimated or table.streamed):
+            table = as_own_log() or table
     known = [own for each in routers for own in each.systems]
-    _check_priced_names(list(settings.price or ()), [*known, *table.systems])
+    check_priced_names(list(settings.price or ()), [*known, *table.systems])
     if needs.old_prices:
         table.notes.remark(_OWN_COSTS if table.layout.get("cost_col") else _OLD_PRICES)
     if router.promise is None:
@@ -120,7 +155,7 @@ def new_rows(
     return table, "dollars"
 
 
-def _check_priced_names(names: Sequence[str], systems: Sequence[str]) -> None:
+def check_priced_names(names: Sequence[str], systems: Sequence[str]) -> None:
     """Refuse a price for none of the systems, since the one that was meant would keep its old price."""
     used = {at for system in systems for at in price_places(names, system)}
     if unknown := [name for at, name in enumerate(names) if at not in used]:
@@ -142,12 +177,12 @@ def _layout_and_needs(
     is_log = options.get("logged") or (isinstance(data, PartialScores) and data.is_log)
     if is_log and any(each.rule.open_routes for each in routers):
         raise InputError(
-            "A cascade cannot be judged on a log, which has one system's answer to each request. Score a sample of "
-            "requests with every system that it calls, and record their signals."
+            "A cascade cannot be judged on a log that has only one system's answer to each request. Give every call "
+            "that it made and its reference's answer, without --logged, or the log that router.wrap writes."
         )
     if (options.get("logged") or options.get("repeat")) and not any(each.rule.open_routes for each in routers):
         options["confidence"] = ""  # an audit's router then reads its base's confidence as any other column
-    of_calls = [confidence_column(each) for each in routers if options["confidence"]]
+    of_calls = [each.confidence_column for each in routers if options["confidence"]]
     wanted = [column for each in routers for column in each.needs if column not in of_calls]
     options["features"] = [name for name in options["features"] if name not in of_calls]
     saved = [name for name in _OF_REPLIES if name not in settings.overrides]
@@ -194,7 +229,7 @@ def as_judged(table: ScoreTable, router: Router) -> ScoreTable:
     """Return the table with the costs that the router's promise is about. An audit's are those beyond its base's."""
     if router.promise is not None:
         return table
-    return beyond_the_base(table, base_has_run=confidence_column(router) is not None)
+    return beyond_the_base(table, base_has_run=router.confidence_column is not None)
 
 
 @dataclass(frozen=True)
@@ -227,32 +262,26 @@ class RouterPlanner:
         columns = [at or 0 for at in places]
         signals = {name: table.signals[name][:, columns] for name in router.rule.signals_read if name in table.signals}
         plan = router.plan(self.requests(table), signals)
-        if confidence_column(router) and self.for_rival:  # its base has run on every request
+        if router.confidence_column and self.for_rival:  # its base has run on every request
             plan = Plan(answers=plan.answers, calls=two_columns(1.0, plan.calls[:, COSTLY]))
-        if places == list(range(len(table.systems))):
+        plan = self._among_systems(plan, places, len(table.systems))
+        return as_it_went(plan, table.signals[WAS_CALLED] == 1) if WAS_CALLED in table.signals else plan
+
+    def _among_systems(self, plan: Plan, places: list[int | None], systems: int) -> Plan:
+        if places == list(range(systems)):
             return plan
-        used = zip(router.systems, places, plan.calls.T, strict=True)
+        used = zip(self.router.systems, places, plan.calls.T, strict=True)
         if lacking := [name for name, at, calls in used if at is None and calls.any()]:
             raise UnscoredCalls(lacking)
-        return plan.among(places, len(table.systems))
+        return plan.among(places, systems)
 
     def requests(self, table: ScoreTable) -> Rows:
         """Return the columns that the router reads. One that reads none still needs a row for each example."""
         frame = table.extra if len(table.extra.columns) else table.extra.reindex(range(len(table)))
-        name = confidence_column(self.router)
+        name = self.router.confidence_column
         if name and table.confidences is not None:
             frame = frame.assign(**{name: table.confidences[:, self.places(table)[BASE] or 0]})
         return as_rows(frame)
-
-
-def confidence_column(router: Router) -> str | None:
-    """Return the column in which an audit's router reads its base's confidence, if it reads one."""
-    confidence = router.layout.get("confidence")
-    if router.promise is not None or not confidence:
-        return None
-    return next(
-        (name for name in router.needs if name in (confidence, *spellings(confidence, router.systems[BASE]))), None
-    )
 
 
 def _options(data: ScoreData, routers: Sequence[Router], systems: Sequence[str]) -> dict[str, Any]:
@@ -265,7 +294,7 @@ def _options(data: ScoreData, routers: Sequence[Router], systems: Sequence[str])
         options |= {name: options.get(name) or rival.layout.get(name) for name in ("answer", "signal_cost")}
         options["signals"] = [*options.get("signals", ()), *rival.layout.get("signals", ())]
     options["latency"] = options.get("latency") or ""  # another column may be in another unit
-    confident = [each for each in routers if CONFIDENCE in each.rule.signals_read or confidence_column(each)]
+    confident = [each for each in routers if CONFIDENCE in each.rule.signals_read or each.confidence_column]
     options["confidence"] = confident[0].layout["confidence"] if confident else ""
     if isinstance(data, RewardTable | ScoreTable | PartialScores):
         options = _for_table(data.table if isinstance(data, PartialScores) else data, router, options)

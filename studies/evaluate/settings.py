@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from ...adapters.costs.names import price_places
 from ...adapters.scores.layout import Layout
 from ...core.errors import InputError, check_number
-from ...core.settings import Alpha, Option
+from ...core.settings import Alpha, LaterScores, Option, Since
 from ..audit.settings import UpTo, check_cost_and_worth, check_up_to
 
 #: Options that say the same thing in different ways. To give one of a set is to replace the router's whole set.
@@ -25,6 +25,8 @@ _DEPENDS_ON = {"tokens_in": ("prices",), "metric": ("reference", "agree_with")}
 class EvaluateSettings(Layout):
     """What to compare with. The router knows its rows' layout, and an option that is given overrides it."""
 
+    scores: LaterScores = None
+    since: Since = None
     against: Annotated[
         Any, Option("Another router, to compare with at equal spend.", "ROUTER", typed_as=str | None, recorded=False)
     ] = None

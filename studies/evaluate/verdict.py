@@ -85,7 +85,7 @@ def promise_verdict(checks: Sequence[Check], sample: Sample, more_details: Seque
             "intervals allow more than you can accept, fit the router again for a stricter goal."
         )
         return Verdict("open", f"Stop scoring: {found}", (*details, advice), caveats=(advice,))
-    up_to = sample.up_to or _size_to_settle(checks, sample.n)
+    up_to = sample.up_to or size_to_settle(checks, sample.n)
     advice = f"Add rows at the end, and run the same command as often as you like. Keep --up-to at {up_to}."
     if sample.up_to is None:
         advice = (
@@ -96,7 +96,7 @@ def promise_verdict(checks: Sequence[Check], sample: Sample, more_details: Seque
     return Verdict("open", summary, (*details, advice), more_rows=up_to - sample.n, up_to=up_to)
 
 
-def _size_to_settle(checks: Sequence[Check], n: int) -> int:
+def size_to_settle(checks: Sequence[Check], n: int) -> int:
     """Return the size to name in advance, at which the open checks are likely to be settled if their estimates stay."""
     growth = float(_LEAST_GROWTH)
     for check in (each for each in checks if each.status == "open"):

@@ -34,7 +34,7 @@ from ...serving.ranker import Ranker
 from ...serving.router import Router
 from ...serving.rows import Rows, as_rows
 from ...serving.rules import Threshold
-from ..evaluate.reading import confidence_column, saved_layout
+from ..evaluate.reading import saved_layout
 from .ranked import route_candidates
 from .result import RouteResult
 from .settings import RouteSettings
@@ -65,7 +65,7 @@ def run_route(
 
     layout = saved_layout(router, str(router_file))
     # An audit's router answers each row, unless it reads the base's confidence. A plan answers each example.
-    system = None if router.promise is None and not confidence_column(router) else layout.system
+    system = None if router.promise is None and not router.confidence_column else layout.system
     layout = replace(
         layout,
         id=router.id_column,
@@ -85,7 +85,7 @@ def run_route(
 def _requests(router: Router, data: Tabular, layout: Layout, notes: Notes) -> Requests:
     open_ends = {route[-1] for route in router.rule.open_routes}
     read = [name if at in open_ends else None for at, name in enumerate(router.systems)]
-    first = router.systems[BASE] if confidence_column(router) else None
+    first = router.systems[BASE] if router.confidence_column else None
     return load_requests(data, layout, router.needs, router.rule.signals_read, read, notes, rows_of=first)
 
 

@@ -1,7 +1,6 @@
 """Serving, routing and evaluating the plans that `choose` saves."""
 
 import json
-import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -10,19 +9,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from openai import OpenAI
 from scipy import stats
 
 import snrfloor
 from snrfloor import InputError, SystemWorld
 from snrfloor.serving.rows import as_rows
 from snrfloor.studies.own_routers import plan_of
-from tests import ROOT, STORED
-from tests.endpoint import completion
+from tests import STORED
 
 WORLD = SystemWorld(n=2000, systems=3, features=2, heterogeneity=1.0, confidence=0.9, agreement=0.9, cost_spread=0.3)
 OPTIONS = {"single": {"keep": 0.5}, "mix": {}, "router": {"features": "x*"}, "cascade": {"confidence": "confidence"}}
-DOCS = ROOT / "docs"
 
 
 def rows_of(seed, **changes):
@@ -99,31 +95,6 @@ def test_serving_imports_only_numpy(routers, tmp_path):
     )
     run = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert run.stdout.strip() == "[]"
-
-
-def test_the_manuals_handler_steps_a_cascade_through_the_openai_client(cli, routers, endpoint, monkeypatch):
-    def script(body):
-        reply = completion(f"from {body['model']}")
-        sure = body["messages"][0]["content"] == "easy"
-        reply.body["choices"][0]["logprobs"] = {
-            "content": [{"token": "x", "logprob": 9 if sure else -9, "top_logprobs": []}]
-        }
-        return reply
-
-    endpoint.script = script
-    monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url)
-    monkeypatch.setenv("OPENAI_API_KEY", "none")
-    assert str(OpenAI().base_url).startswith(endpoint.url)
-    router = routers["cascade"]
-    router.save("router.json")
-    names = {}
-    exec(re.search(r"```py\n(.*?)```", (DOCS / "how-to/serving.md").read_text(), re.DOTALL)[1], names)
-    steps = []
-    while system := router.next_system({"id": "any"}, [-9.0] * len(steps)):
-        steps.append(system)
-    assert len(steps) > 1
-    assert (names["answer"]("easy"), names["answer"]("hard")) == (f"from {steps[0]}", f"from {steps[-1]}")
-    assert [body["model"] for body in endpoint.bodies] == [steps[0], *steps]
 
 
 def test_strict_fails_only_when_the_promise_is_shown_to_be_broken(cli, routers):

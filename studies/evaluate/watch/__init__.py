@@ -1,0 +1,1 @@
+"""`evaluate` on a served plan's own log. The statistics are in `analyses/watching`."""

@@ -1,0 +1,1 @@
+"""`snrfloor gateway`: the files that make a plan a model in LiteLLM's proxy."""
