@@ -52,7 +52,7 @@ PAPER_DATASETS = {
         RecommenderRun, "rees46-hosted", (PackagedRun("rees46-no-model", is_control=True), PackagedRun("rees46-local"))
     ),
     "leave-one-out": PaperDataset(ReaderRun, "leave-one-out-hosted", (PackagedRun("hotpotqa"),)),
-    "ramdocs": PaperDataset(ReaderRun, "ramdocs-hosted", (PackagedRun("ramdocs"),)),
+    "ramdocs": PaperDataset(ReaderRun, "ramdocs-hosted", (PackagedRun("ramdocs-generative"),)),
     "raguard": PaperDataset(ReaderRun, "raguard-hosted"),
     "prism": PaperDataset(ListRun, "prism"),
 }

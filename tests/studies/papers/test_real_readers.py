@@ -12,6 +12,8 @@ from snrfloor.studies.papers.readers.analysis import FEATURES, audit_retrieval, 
 RUNS = [
     ("ramdocs", "open", "single", (6, 149, 5)),
     ("ramdocs", "choice", "single", (6, 149, 5)),
+    ("ramdocs-generative", "open", "single", (6, 149, 5)),
+    ("ramdocs-generative", "choice", "single", (6, 149, 5)),
     ("hotpotqa", "open", "loo", (5, 50, 10)),
     ("raguard-smoke", "verdict", "single", (4, 20, 5)),
 ]
@@ -30,7 +32,7 @@ def test_each_run_is_whole_and_its_rewards_follow_from_its_scores(run, arm, oper
 
 def test_no_table_holds_dataset_text():
     tables = list(resources.files("snrfloor.results").glob("*/*-*.csv"))
-    assert len(tables) == 9
+    assert len(tables) == 13
     for table in tables:
         assert not re.search(r" (?![AB]\b)", table.read_text()), table  # a stratum may be "gold A"
 
