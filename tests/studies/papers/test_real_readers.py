@@ -26,7 +26,9 @@ def test_each_run_is_whole_and_its_rewards_follow_from_its_scores(run, arm, oper
     assert len(scores) == shape[0] * shape[1] * shape[2]
     assert (scores["score"].notna() == (scores["status"] == "ok")).all()
     again = retrieval_rewards(scores, rewards[["query", *FEATURES]].drop_duplicates(), operator)
-    assert again["with_evidence"].to_numpy() == pytest.approx(rewards["with_evidence"].to_numpy())
+    assert again["with_evidence"].to_numpy() == pytest.approx(
+        rewards["with_evidence"].to_numpy(), abs=1e-6
+    )  # as rounded
     assert [model["name"] for model in packaged(run).record["models"]] == list(scores["reader"].unique())
 
 

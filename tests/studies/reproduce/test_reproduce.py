@@ -215,8 +215,9 @@ def test_the_share_of_a_slice_follows_the_papers_thresholds_and_not_a_runs(tmp_p
     assert [row.measured for row in found.values()] == pytest.approx(list(windows[["sparse", "multi_intent"]].mean()))
 
 
-def test_readers_that_the_papers_rule_excludes_decide_nothing():
-    found = rows("b-ordinal-forced", "b-ordinal-ramdocs", "b-format", "b-signed-forced", "b-signed-ramdocs")
+def test_readers_that_the_papers_rule_excludes_decide_nothing(tmp_path):
+    claims = ("b-ordinal-forced", "b-ordinal-ramdocs", "b-format", "b-signed-forced", "b-signed-ramdocs")
+    found = rows(*claims, results=[own_copy("ramdocs", tmp_path / "extractive")])
     assert min(found["b-ordinal-forced"].low, found["b-ordinal-ramdocs"].low) > 0
     assert found["b-ordinal-ramdocs"].status.startswith("same direction")
     assert found["b-ordinal-forced"].status.startswith("inconclusive")
