@@ -324,10 +324,14 @@ class PromptColumn(TextColumn):
     def _tokens(self, text: str) -> list[str]:
         return prompts.terms(text)
 
+    def standard_shapes(self, shapes: Floats) -> Floats:
+        """Return the measures (n, 4) held within their audited range, and standardised."""
+        return (shapes.clip(self.shape_low, self.shape_high) - self.shape_centre) / self.shape_scale
+
     def encode(self, rows: Rows) -> Floats:
         texts = rows.labels(self.name)
         shapes = np.array([prompts.shape(text) for text in texts]).reshape(-1, len(self.shape_centre))
-        standard = (shapes.clip(self.shape_low, self.shape_high) - self.shape_centre) / self.shape_scale
+        standard = self.standard_shapes(shapes)
         projected, known = self._projected(texts)
         standard[~known] = 0
         return np.concatenate([projected, standard], axis=1)
@@ -369,12 +373,13 @@ def total_width(columns: Sequence[Column]) -> int:
     return sum(column.width for column in columns)
 
 
-def encode(columns: Sequence[Column], frame: ManyRows) -> Floats:
-    """Return the encodings side by side, (n, d)."""
+def encode(columns: Sequence[Column], frame: ManyRows, known: Mapping[str, Floats] | None = None) -> Floats:
+    """Return the encodings side by side, (n, d). Those that are already `known`, by name, are not made again."""
+    known = known or {}
     rows = as_rows(frame)
     width = total_width(columns)
     size = f"The features encode to {len(rows):,} x {width:,} cells"
     check_limit("array_cells", len(rows) * width, size, "Use fewer rows or categories")
     if not columns or len(rows) == 0:
         return np.empty((len(rows), width))
-    return np.concatenate([column.encode(rows) for column in columns], axis=1)
+    return np.concatenate([known[each.name] if each.name in known else each.encode(rows) for each in columns], axis=1)

@@ -53,11 +53,16 @@ def tfidf(texts: Iterable[list[str]], vocabulary: Mapping[str, int], idf: Floats
 
     cells = (token_text * len(idf) + token_term)[token_term >= 0]
     distinct_cells, counts = np.unique(cells, return_counts=True)
-    # Reversed, which puts each text's last term first.
-    entry_text, entry_term = np.divmod(distinct_cells[::-1], len(idf))
-    weight = (1 + np.log(counts))[::-1] * idf[entry_term]
-    norms = np.sqrt(np.bincount(entry_text, weight * weight))
-    return TermWeights(text=entry_text, term=entry_term, weight=weight / norms[entry_text])
+    entry_text, entry_term = np.divmod(distinct_cells, len(idf))
+    return weighted(entry_text, entry_term, counts, idf)
+
+
+def weighted(text: Ints, term: Ints, counts: Ints, idf: Floats) -> TermWeights:
+    """Return the TF-IDF of the `counts` (entries,), which are sorted by text and then by term, in the reverse order."""
+    text, term = text[::-1], term[::-1]
+    weight = (1 + np.log(counts))[::-1] * idf[term]
+    norms = np.sqrt(np.bincount(text, weight * weight))
+    return TermWeights(text=text, term=term, weight=weight / norms[text])
 
 
 def project(weights: TermWeights, components: Floats, centre: Floats, texts: int) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from ...core.arrays import Floats, Ints
 from ...core.scores import ScoreTable
@@ -65,7 +65,7 @@ def dependence(table: ScoreTable, codes: Ints) -> Dependence:
         sets=len(sizes),
         size=float(sizes.mean()),
         correlation=float((between - within) / (2 * weights.mean()) / effect.var()),
-        p_value=float(stats.f.sf(ratio, between_freedom, within_freedom)),
+        p_value=float(special.fdtrc(between_freedom, within_freedom, ratio)),
         robust_p_value=_robust_p_value(means, squares / (sizes - 1) / sizes),
     )
 
@@ -74,4 +74,4 @@ def _robust_p_value(means: Floats, variances: Floats) -> float:
     """Test whether successive `means` (sets,) differ by more than their own `variances` (sets,) explain."""
     excess = np.diff(means) ** 2 - variances[1:] - variances[:-1]
     error = np.sqrt(_OVERLAP * excess.var() / len(excess))
-    return float(stats.t.sf(excess.mean() / error, len(excess) - 1)) if error > 0 else float(excess.mean() <= 0)
+    return float(special.stdtr(len(excess) - 1, -excess.mean() / error)) if error > 0 else float(excess.mean() <= 0)

@@ -3,7 +3,8 @@
 import math
 
 import numpy as np
-from scipy import stats
+import scipy
+from scipy import special
 
 from ...core.arrays import Bools, Floats
 from ...core.scores import ScoreTable
@@ -77,7 +78,7 @@ def _zeros_among_ratings(scores: Floats) -> Bools:
     # Of the 0s and 1s, a system with no 0 should have its share, if both are points of one scale.
     has_zeros = counts[:, 0] > 0
     by_kind = [counts[has_zeros, :2].sum(axis=0), counts[~has_zeros, :2].sum(axis=0)]
-    only_some_have_them = stats.fisher_exact(by_kind).pvalue < _LEVEL
+    only_some_have_them = scipy.stats.fisher_exact(by_kind).pvalue < _LEVEL
     if only_some_have_them or _breaks_the_pattern(counts.sum(axis=0)):
         return zeros
     return nothing
@@ -86,10 +87,10 @@ def _zeros_among_ratings(scores: Floats) -> Bools:
 def _breaks_the_pattern(counts: Floats) -> bool:
     """Return whether the number of 0s is out of line with those of the 1s, 2s and 3s, which follow it in `counts`."""
     zeros, ones, twos, _ = counts
-    if ones <= twos and zeros > 2 * ones and stats.binom.sf(zeros - 1, zeros + ones, 0.5) < _LEVEL:
+    if ones <= twos and zeros > 2 * ones and special.betainc(zeros, ones + 1, 0.5) < _LEVEL:
         return True
     # The logarithms of a bell-shaped or flat scale's counts lie on a parabola, whose third difference is zero.
     weights = np.array([1, -3, 3, -1])
     departure = abs(weights @ np.log(counts + 0.5))
     error = math.sqrt(weights**2 @ (1 / (counts + 0.5)))
-    return bool(departure > max(math.log(2), stats.norm.isf(_LEVEL / 2) * error))
+    return bool(departure > max(math.log(2), -special.ndtri(_LEVEL / 2) * error))

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.feature_extraction.text import CountVectorizer
+import scipy
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.cautions import Caution
 from ...core.scores import ScoreTable
 from ...core.values import to_labels
+from ..features.text import numbered_terms
 from .columns import GAP, CheckedColumn, known_before, some_rows
 
 #: A column that explains this share of an outcome's variance gives it away. A correlation of 0.98 does.
@@ -32,7 +34,8 @@ _FILLERS = (-1, -99, -999, -9999)
 _MOST_TEXTS = 1000
 _TEXT_END = 300
 #: A word, or one character of a script that may have no spaces.
-_TOKEN = r"[^\W\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]+|[^\s!-/:-@]"
+_TOKEN = re.compile(r"[^\W\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]+|[^\s!-/:-@]")
+_LONGEST_PHRASE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,15 +179,29 @@ def _by_words(column: CheckedColumn, outcomes: Floats) -> Floats:
     texts = to_labels(column.cells.iloc[:_MOST_TEXTS])
     ends = [text if len(text) <= 2 * _TEXT_END else f"{text[:_TEXT_END]} {text[-_TEXT_END:]}" for text in texts]
     outcomes = outcomes[:_MOST_TEXTS]
-    counter = CountVectorizer(token_pattern=_TOKEN, ngram_range=(1, 3), binary=True, min_df=_LEAST_VARIED)
-    try:
-        present = counter.fit_transform(ends)
-    except ValueError:  # no phrase is common enough
+    present = _common_phrases(ends)
+    if present.shape[1] == 0:
         return np.zeros(outcomes.shape[1])
-    share = np.asarray(present.mean(axis=0)).reshape(-1, 1)
+    share = present.mean(axis=0)[:, None]
     covariance = present.T @ (outcomes - outcomes.mean(axis=0)) / len(ends)
     explained = covariance**2 / np.maximum(share * (1 - share), 1 / len(ends))
     return _share_explained(outcomes.var(axis=0) - explained.max(axis=0), outcomes)
+
+
+def _common_phrases(texts: list[str]) -> Any:
+    """Return a sparse matrix (texts, phrases) that is 1 where a text has a phrase that several others have too."""
+    words, starts, vocabulary = numbered_terms(map(str.lower, texts), _TOKEN.findall)
+    text_of_word = np.arange(len(texts)).repeat(np.diff(starts))
+    phrases = words
+    by_length = []
+    for extra in range(_LONGEST_PHRASE):
+        if extra:
+            phrases = pd.factorize(phrases[:-1] * len(vocabulary) + words[extra:])[0]
+        text = text_of_word[extra:]
+        in_one_text = (text == text_of_word[: len(phrases)]).astype(np.float64)
+        counts = scipy.sparse.csc_array((in_one_text, (text, phrases)), shape=(len(texts), len(phrases))).sign()
+        by_length.append(counts[:, counts.sum(axis=0) >= _LEAST_VARIED])
+    return scipy.sparse.hstack(by_length)
 
 
 def _picks_the_best(codes: Ints, is_best: Bools) -> bool:

@@ -11,9 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from ...core.arrays import Floats, Ints
 
@@ -60,8 +59,8 @@ def families(texts: Sequence[str]) -> Ints:
 
 def components(first: Ints, second: Ints, count: int) -> Ints:
     """Return the connected component (count,) of each node, where `first` and `second` (links,) are joined."""
-    graph = sparse.coo_array((np.ones(len(first), dtype=bool), (first, second)), shape=(count, count))
-    return np.asarray(connected_components(graph, directed=False)[1], dtype=np.int64)
+    graph = scipy.sparse.coo_array((np.ones(len(first), dtype=bool), (first, second)), shape=(count, count))
+    return np.asarray(scipy.sparse.csgraph.connected_components(graph, directed=False)[1], dtype=np.int64)
 
 
 def _linked_within(neighbours: _Neighbours, most: float, count: int) -> tuple[Ints, NDArray[np.bool_]]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import stats
+import pandas as pd
+from scipy import special
 
 from ...core.cautions import Caution
 from ...core.errors import listing
@@ -25,8 +26,9 @@ def reversed_confidence(table: ScoreTable) -> Iterator[Caution]:
         known = ~np.isnan(confidence)
         if known.sum() < _LEAST_ROWS or np.ptp(scores[known]) == 0 or len(np.unique(confidence[known])) == 1:
             continue
-        test = stats.spearmanr(confidence[known], scores[known], alternative="less")
-        if test.pvalue < _LEVEL / len(table.systems) and test.statistic < -0.1:
+        correlation = float(np.corrcoef(pd.Series(confidence[known]).rank(), pd.Series(scores[known]).rank())[0, 1])
+        p_value = special.betainc((known.sum() - 2) / 2, 0.5, 1 - correlation**2) / 2  # of Spearman's t, on one side
+        if correlation < -0.1 and p_value < _LEVEL / len(table.systems):
             backwards.append(name)
     if backwards:
         yield Caution(

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.cells import normalised
@@ -252,7 +252,7 @@ def _too_fine_to_repeat(features: pd.DataFrame, repeats: int, compared_with: int
     finest = sample[fine].nunique().nlargest(5).index
     chance = _least_chance_of_a_match([sample[name] for name in finest])
     expected = chance * len(features) * compared_with / 2
-    return repeats >= 0.01 * len(features) and repeats > stats.poisson.isf(1e-4, 3 * expected + 0.1)
+    return repeats >= 0.01 * len(features) and bool(special.pdtrc(repeats - 1, 3 * expected + 0.1) <= 1e-4)
 
 
 def _least_chance_of_a_match(columns: Sequence["pd.Series[float]"]) -> float:

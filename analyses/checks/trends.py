@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, stats
+import scipy
+from scipy import special
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.scores import ScoreTable
@@ -48,7 +49,7 @@ def trend(table: ScoreTable, times: Floats, blocks: Ints | None = None) -> Trend
     known = ~np.isnan(times)
     if known.sum() < _LEAST_ROWS:
         return None
-    ranks = stats.rankdata(times[known], method="min") - 1
+    ranks = pd.Series(times[known]).rank(method="min").to_numpy(dtype=np.int64) - 1
     _, part = np.unique(ranks * _PARTS // len(ranks), return_inverse=True)
     if part.max() == 0:
         return None
@@ -68,7 +69,7 @@ def trend(table: ScoreTable, times: Floats, blocks: Ints | None = None) -> Trend
     net = scores if table.costs is None else scores - table.costs[known]
     is_last = part >= min(0.8 * (part.max() + 1), part.max())
     return Trend(
-        p_value=min(float(2 * stats.norm.sf(sizes.max()) * sizes.size), 1.0),
+        p_value=min(float(2 * special.ndtr(-sizes.max()) * sizes.size), 1.0),
         system=system,
         before=float(leads[~is_after, system].mean()),
         after=float(leads[is_after, system].mean()),
@@ -97,7 +98,7 @@ def _one_way_fit(values: Floats, stretch: Ints, groups: Ints | None) -> tuple[fl
     """
     sizes = np.bincount(stretch)
     means = np.bincount(stretch, values) / sizes
-    fits = (optimize.isotonic_regression(means, weights=sizes, increasing=rises) for rises in (True, False))
+    fits = (scipy.optimize.isotonic_regression(means, weights=sizes, increasing=rises) for rises in (True, False))
     unexplained, steps = min((sizes @ (means - fit.x) ** 2, len(fit.weights)) for fit in fits)
     if np.ptp(values) <= 1e-9 * np.abs(values).max() or steps == len(sizes):
         return 1.0, 1.0
@@ -106,7 +107,7 @@ def _one_way_fit(values: Floats, stretch: Ints, groups: Ints | None) -> tuple[fl
         residuals = np.asarray(np.bincount(pd.factorize(groups * len(sizes) + stretch)[0], residuals), dtype=np.float64)
     freedom = max(len(residuals) - len(sizes), 1)
     variance = max(residuals @ residuals / len(values) * len(residuals) / freedom, 1e-12 * values.var())
-    p_value = stats.f.sf(unexplained / (len(sizes) - steps) / variance, len(sizes) - steps, freedom)
+    p_value = special.fdtrc(len(sizes) - steps, freedom, unexplained / (len(sizes) - steps) / variance)
     between = sizes @ (means - values.mean()) ** 2
     return (float(1 - unexplained / between) if between > 0 else 0.0), float(p_value)
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import product
 
 import numpy as np
+import scipy
 
 from ...core.arrays import Floats, Ints
 from ...core.plans import Route
@@ -140,14 +141,12 @@ class Policies:
 
     def _within_limits(self, spend: float, errors: float) -> Floats:
         """Return the blend that scores most. If none meets all, it overspends before it misses a limit."""
-        from scipy.optimize import linprog  # it is slow to load, and only limits need it
-
         scores = self.scores
         margins, standard_errors = self._margins
         slack = np.vstack([spend - self.spends, margins - errors * standard_errors])
         slack /= np.maximum(np.abs(slack).max(axis=1, keepdims=True), np.finfo(np.float64).tiny)
         losses = (scores.max() - scores) / (np.ptp(scores) or 1.0) - _ROUNDING * _PRIORITY * slack[0]
-        solution = linprog(
+        solution = scipy.optimize.linprog(
             c=np.concatenate([losses, [_PRIORITY], np.full(len(margins), _PRIORITY**2)]),
             A_ub=-np.hstack([slack, np.eye(len(slack))]),
             b_ub=np.zeros(len(slack)),

@@ -6,14 +6,14 @@ from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.scores import ScoreTable
 from ...serving.columns import encode, total_width
-from ..features.encoders import TEXT_DIMENSIONS, embedded_column, encoded_text, fit_columns
+from ..features.encoders import embedded_column, fit_and_encode
+from ..features.text import SMALL_CORPUS, TEXT_DIMENSIONS
 from ..inference.folds import Folds
 from ..policies.views import View
 from .predictions import RidgePredictions
 from .priced_systems import PricedSystems
 
-#: Above this many rows, a projection of text fits new rows about as well as its own, and a wider one pays.
-_SMALL_CORPUS = 5000
+#: Beyond a small corpus, a wider projection of text pays.
 _WIDE_TEXT_DIMENSIONS = 256
 #: The wider projection is used only while the matrix has no more rows than this.
 _MOST_WIDE_ROWS = 200_000
@@ -23,17 +23,13 @@ def router_features(table: ScoreTable, embedding_model: str | None) -> View | No
     """Return the encoders and their matrix, with any embeddings last, or None if the table has no features."""
     if table.features.columns.empty:
         return None
-    is_wide = _SMALL_CORPUS < len(table) <= _MOST_WIDE_ROWS
-    columns = list(fit_columns(table.features.drop(columns=list(table.text))))
-    parts = [encode(columns, table.features)]
-    for name in sorted(table.text):
-        column, matrix = encoded_text(table.features[name], _WIDE_TEXT_DIMENSIONS if is_wide else TEXT_DIMENSIONS)
-        columns.append(column)
-        parts.append(matrix)
-    for name in sorted(table.text) if embedding_model else ():
-        columns.append(embedded_column(table.features[name], str(embedding_model)))
-        parts.append(encode(columns[-1:], table.features))
-    return View(tuple(columns), parts[0] if len(parts) == 1 else np.hstack(parts))
+    is_wide = SMALL_CORPUS < len(table) <= _MOST_WIDE_ROWS
+    dimensions = _WIDE_TEXT_DIMENSIONS if is_wide else TEXT_DIMENSIONS
+    columns, matrix = fit_and_encode(table.features, table.text, dimensions=dimensions)
+    if not embedding_model:
+        return View(columns, matrix)
+    embedded = tuple(embedded_column(table.features[name], embedding_model) for name in sorted(table.text))
+    return View(columns + embedded, np.hstack([matrix, encode(embedded, table.features)]))
 
 
 def spread_of_new_rows(priced: PricedSystems, view: View, folds: Folds) -> Floats | float:
@@ -43,7 +39,7 @@ def spread_of_new_rows(priced: PricedSystems, view: View, folds: Folds) -> Float
     on each fold's training rows measures by how much.
     """
     table = priced.table
-    if len(table) > _SMALL_CORPUS or not any(column.projects for column in view.columns):
+    if len(table) > SMALL_CORPUS or not any(column.projects for column in view.columns):
         return 1.0
     own_width = total_width([column for column in view.columns if column.name in table.features])
     embeddings = view.matrix[:, own_width:]
@@ -51,7 +47,7 @@ def spread_of_new_rows(priced: PricedSystems, view: View, folds: Folds) -> Float
     for fold in range(folds.count):
         held = folds.labels == fold
         try:
-            matrix = np.hstack([encode(fit_columns(table.features[~held], table.text), table.features), embeddings])
+            matrix = np.hstack([fit_and_encode(table.features, table.text, fitted_on=~held)[1], embeddings])
         except InputError:  # a column that is all but empty cannot be encoded from a part of the rows
             return 1.0
         predictor, _ = RidgePredictions(priced, matrix).fit(np.flatnonzero(held), np.arange(0))

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from ...core.arrays import Floats
 from ...core.summary import Values, summarise
@@ -46,7 +47,7 @@ def _best_mix(merits: Floats, margins: Floats) -> _Solution:
     systems, count = margins.shape
     units = np.maximum(np.abs(margins).max(axis=0), _ROUNDING**2)
     unit = max(float(np.abs(merits).max()), _ROUNDING**2)
-    found = optimize.linprog(
+    found = scipy.optimize.linprog(
         np.append(-merits / unit, np.full(count, _PENALTY)),
         A_ub=-np.hstack([(margins / units).T, np.eye(count)]),
         b_ub=np.zeros(count),

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import special
 
 from ...core.arrays import Bools, Floats, Ints
+from ..backends import sum_by
 from ..routing.allowance import span
 from .suspected_causes import Cause
 
@@ -70,17 +71,17 @@ def largest_excess(weights: Floats, bands: Ints, groups: Ints | None) -> Excess:
     Only an excess counts. A lack may be a few large weights that were not drawn, and a true one is another's excess.
     For any sum S of m weights, S (S - m) estimates its variance without bias, whatever the chances were.
     """
-    in_band = sparse.csr_array((np.ones(len(bands)), (bands, np.arange(len(bands)))))
     sizes = np.bincount(bands)[:, None]
-    variance = in_band @ (weights * (weights - 1))
+    variance = sum_by(weights * (weights - 1), bands, len(sizes))
     if groups is not None:
         _, first, cell = np.unique(groups * len(sizes) + bands, return_index=True, return_inverse=True)
-        totals = sparse.csr_array((np.ones(len(cell)), (cell, np.arange(len(cell))))) @ weights
-        variance = np.maximum(variance, in_band[:, first] @ (totals * (totals - np.bincount(cell)[:, None])))
-    excess = in_band @ weights - sizes
+        totals = sum_by(weights, cell, len(first))
+        by_group = totals * (totals - np.bincount(cell)[:, None])
+        variance = np.maximum(variance, sum_by(by_group, bands[first], len(sizes)))
+    excess = sum_by(weights, bands, len(sizes)) - sizes
     errors = np.divide(excess, np.sqrt(variance), out=np.zeros(excess.shape), where=variance > 0)
     band, system = np.unravel_index(errors.argmax(), errors.shape)
-    p_value = min(float(stats.norm.sf(errors.max())) * errors.size, 1.0)
+    p_value = min(float(special.ndtr(-errors.max())) * errors.size, 1.0)
     rows = bands == band
     return Excess(int(system), rows, float(weights[rows, system].mean()) if rows.any() else 1.0, p_value)
 
@@ -96,12 +97,11 @@ def _p_value(is_seen: Bools, known: Floats, groups: Ints | None) -> float:
     statistic = (len(known) - 1) * np.sum((predictors.T @ outcomes) ** 2)
     if groups is not None:
         statistic /= _design_effect(predictors, outcomes, groups)
-    return float(stats.chi2.sf(statistic, freedom))
+    return float(special.chdtrc(freedom, statistic))
 
 
 def _design_effect(predictors: Floats, outcomes: Floats, groups: Ints) -> float:
     """Return how much more the products of `predictors` (n, p) and `outcomes` (n, m) vary for coming in groups."""
-    members = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
-    of_groups = sum(np.sum((members @ (predictors * each[:, None])) ** 2) for each in outcomes.T)
+    of_groups = sum(np.sum(sum_by(predictors * each[:, None], groups, groups.max() + 1) ** 2) for each in outcomes.T)
     of_rows = np.sum(predictors**2, axis=1) @ np.sum(outcomes**2, axis=1)
     return max(float(of_groups / of_rows), 1.0)

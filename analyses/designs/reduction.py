@@ -12,9 +12,8 @@ from scipy import special
 
 from ...core.arrays import Floats, Ints
 from ...core.scores import PartialScores, ScoreTable
-from ...serving.columns import encode
 from ...serving.models import LinearModel
-from ..features.encoders import fit_columns
+from ..features.encoders import fit_and_encode
 from ..inference.folds import make_folds, other_folds
 from ..policies.ridge import Ridge
 
@@ -46,9 +45,7 @@ class CrossFitPredictor:
     def features(self) -> Floats:
         """(n, d) the encoded features. There may be none."""
         table = self.partial.table
-        if table.features.columns.empty:
-            return np.empty((len(table), 0))
-        return encode(fit_columns(table.features, table.text), table.features)
+        return fit_and_encode(table.features, table.text)[1]
 
     @cached_property
     def folds(self) -> Ints:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from ...core.arrays import Ints
 from ...core.scores import PartialScores, ScoreTable
@@ -77,7 +76,7 @@ def in_bands(column: CheckedColumn) -> Ints:
         commonest = np.argsort(np.argsort(-np.bincount(codes - GAP), kind="stable"))
         return np.minimum(commonest[codes - GAP], _MOST_LEVELS)
     numbers = column.numbers if column.holds_numbers else pd.Series(to_labels(column.cells)).str.len().to_numpy()
-    ranks = stats.rankdata(numbers, nan_policy="omit") - 1
+    ranks = pd.Series(numbers).rank().to_numpy() - 1
     return np.where(np.isnan(ranks), _BANDS, ranks * _BANDS // np.isfinite(ranks).sum().clip(1)).astype(np.int64)
 
 

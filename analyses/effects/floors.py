@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable
 
-from scipy import optimize, special, stats
+from scipy import special
 
 from ...core.errors import check_levels, check_number, check_whole
 
 #: A search for a root gives up beyond this, where its square would soon overflow.
 _FURTHEST = 1e150
+_HALVINGS = 44
 #: Above this the noncentral F is slow, and the spread of its numerator no longer matters.
 _MOST_NONCENTRALITY = 1e5
 
@@ -16,7 +17,7 @@ _MOST_NONCENTRALITY = 1e5
 def floor_constant(alpha: float, power: float) -> float:
     """Return z(1 - alpha/2) + z(power), which is 2.8016 at the defaults."""
     check_levels(alpha, power)
-    return float(stats.norm.isf(alpha / 2) + stats.norm.ppf(power))
+    return float(special.ndtri(power) - special.ndtri(alpha / 2))
 
 
 def solve_rising(function: Callable[[float], float], target: float, low: float = 0.0) -> float:
@@ -29,7 +30,10 @@ def solve_rising(function: Callable[[float], float], target: float, low: float =
             return math.inf
         low = high
         high *= 2
-    return float(optimize.brentq(lambda x: function(x) - target, low, high, xtol=1e-12))
+    for _ in range(_HALVINGS):  # this is done sooner than `scipy.optimize` is loaded
+        middle = (low + high) / 2
+        low, high = (middle, high) if function(middle) < target else (low, middle)
+    return (low + high) / 2
 
 
 def f_power(noncentrality: float, contrasts: int, residual: float, alpha: float) -> float:
@@ -39,8 +43,13 @@ def f_power(noncentrality: float, contrasts: int, residual: float, alpha: float)
     critical = _f_critical(contrasts, residual, alpha)
     if noncentrality > _MOST_NONCENTRALITY:
         mean_numerator = (noncentrality + contrasts) / contrasts
-        return float(stats.chi2.cdf(residual * mean_numerator / critical, residual))
-    return float(stats.ncf.sf(critical, contrasts, residual, noncentrality))
+        return float(special.chdtr(residual, residual * mean_numerator / critical))
+    return 1 - float(special.ncfdtr(contrasts, residual, noncentrality, critical))
+
+
+def chi_square_power(noncentrality: float, contrasts: int, alpha: float) -> float:
+    """Return the power of the chi-square test, which is that of the F test on many rows."""
+    return 1 - float(special.chndtr(special.chdtri(contrasts, alpha), contrasts, noncentrality))
 
 
 def _f_critical(contrasts: int, residual: float, alpha: float) -> float:
@@ -102,6 +111,5 @@ def routing_floor(n: float, features: int, alpha: float = 0.05, power: float = 0
     if exact:
         needed = solve_rising(lambda value: f_power(value, features, n - features - 1, alpha), power)
     else:
-        critical = stats.chi2.isf(alpha, features)
-        needed = solve_rising(lambda value: float(stats.ncx2.sf(critical, features, value)), power)
+        needed = solve_rising(lambda value: chi_square_power(value, features, alpha), power)
     return math.sqrt(needed / n)

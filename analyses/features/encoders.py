@@ -4,43 +4,36 @@ The fitted encoders are in `serving.columns`, so an audit and a saved router enc
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.utils.extmath import randomized_svd
 
-from ...core.arrays import Floats
+from ...core.arrays import Bools, Floats
 from ...core.errors import InputError
 from ...core.examples import by_name
 from ...core.values import refuse, to_feature_numbers, to_labels
 from ...core.vectors import to_vectors, vector_length
-from ...serving import prompts
 from ...serving.columns import (
     CategoryColumn,
     CodeColumn,
     Column,
     LongVectorColumn,
     PinnedEmbeddedColumn,
-    PromptColumn,
     RangedNumberColumn,
     VectorColumn,
     encode,
 )
 from ...serving.embedding import current_revision, embed
-from ...serving.text import hashed
+from .axes import leading_axes, scaled_axes, spreads
+from .text import TEXT_DIMENSIONS, encoded_text
 
 MOST_LEVELS = 200
-TEXT_DIMENSIONS = 64
-TEXT_VOCABULARY = 5000
 #: Longer vectors are projected on this many axes, since the policies' time grows with the square of the width.
 VECTOR_DIMENSIONS = 256
 _EMBEDDING_DIMENSIONS = 128
-#: A singular value (beside the largest) or a spread that is smaller than this is only rounding.
-_NEGLIGIBLE = 1e-8
 #: A number is far out once it passes the largest by this many lengths of the tail, or more if the tail is heavy.
 _TAILS_TO_FAR = 2.5
 _MOST_HEAVINESS = 100
@@ -91,59 +84,18 @@ def category_column(values: "pd.Series[Any]") -> CategoryColumn:
     return CategoryColumn(name=str(values.name), levels=tuple(levels[np.sort(most_common)]))
 
 
-def text_column(values: "pd.Series[Any]") -> PromptColumn:
-    """Return the encoder that projects TF-IDF on its leading singular vectors, and measures each text's shape."""
-    return encoded_text(values, TEXT_DIMENSIONS)[0]
-
-
-def encoded_text(values: "pd.Series[Any]", dimensions: int) -> tuple[PromptColumn, Floats]:
-    """Return the text encoder of this number of `dimensions`, and the texts' encoding (n, d) up to rounding.
-
-    The projections share one scale, so that a policy gives most weight to the ways in which texts differ most.
-    """
-    texts = to_labels(values)
-    vectoriser = TfidfVectorizer(analyzer=prompts.terms, sublinear_tf=True, min_df=2, max_features=TEXT_VOCABULARY)
-    try:
-        weights = vectoriser.fit_transform(texts)
-    except ValueError as error:
-        raise InputError(
-            f"No word of the text column {values.name!r} appears in two rows, so nothing can be learned "
-            "from it. Name the column that holds the prompts."
-        ) from error
-    axes = _leading_axes(weights, dimensions)
-    components = _packable(axes.T / _common_spread(weights @ axes.T))
-    shapes = np.array([prompts.shape(text) for text in texts])
-    projected = weights @ components
-    hashes = np.array(list(map(hashed, vectoriser.get_feature_names_out())))
-    by_hash = np.argsort(hashes)  # the order of the alphabet would give away how each term begins
-    column = PromptColumn(
-        name=str(values.name),
-        terms=tuple(hashes[by_hash].tolist()),
-        idf=vectoriser.idf_[by_hash],
-        components=components[by_hash],
-        centre=projected.mean(axis=0),
-        shape_low=shapes.min(axis=0),
-        shape_high=shapes.max(axis=0),
-        shape_centre=shapes.mean(axis=0),
-        shape_scale=_spreads(shapes),
-    )
-    matrix = np.hstack([projected - column.centre, (shapes - column.shape_centre) / column.shape_scale])
-    matrix[weights.getnnz(axis=1) == 0] = 0
-    return column, matrix
-
-
 def vector_column(values: "pd.Series[Any]", length: int) -> VectorColumn:
     """Return the encoder that standardises vectors of this length, and projects long ones on their leading axes."""
     vectors = to_vectors(values.tolist(), length, partial(refuse, values))
     vectors = vectors[~np.isnan(vectors[:, 0])]
     centre = vectors.mean(axis=0)
-    scale = _spreads(vectors)
+    scale = spreads(vectors)
     standard = (vectors - centre) / scale
     far = _far_above(np.linalg.norm(standard, axis=1), least_margin=math.sqrt(length))
     if length <= VECTOR_DIMENSIONS:
         return VectorColumn(name=str(values.name), centre=centre, scale=scale, far=far)
-    axes = _leading_axes(standard, VECTOR_DIMENSIONS)
-    axes = _packable(axes / _common_spread(standard @ axes.T))
+    axes = leading_axes(standard, VECTOR_DIMENSIONS)
+    axes = scaled_axes(axes, standard @ axes.T)
     return LongVectorColumn(name=str(values.name), centre=centre, scale=scale, far=far, axes=axes)
 
 
@@ -152,61 +104,65 @@ def embedded_column(values: "pd.Series[Any]", model: str) -> PinnedEmbeddedColum
     revision = current_revision(model)
     vectors = embed(model, tuple(to_labels(values)), revision)
     centre = vectors.mean(axis=0)
-    scale = _spreads(vectors)
+    scale = spreads(vectors)
     standard = (vectors - centre) / scale
-    axes = _leading_axes(standard, _EMBEDDING_DIMENSIONS)
+    axes = leading_axes(standard, _EMBEDDING_DIMENSIONS)
     return PinnedEmbeddedColumn(
         name=f"{values.name} embedding",
         centre=centre,
         scale=scale,
         far=_far_above(np.linalg.norm(standard, axis=1), least_margin=math.sqrt(len(centre))),
-        axes=_packable(axes / _common_spread(standard @ axes.T)),
+        axes=scaled_axes(axes, standard @ axes.T),
         source=str(values.name),
         model=model,
         revision=revision,
     )
 
 
-def _leading_axes(matrix: Any, most: int) -> Floats:
-    """Return up to `most` right singular vectors (axes, d) of a dense or sparse matrix (n, d)."""
-    _, singular_values, axes = randomized_svd(matrix, min(most, *matrix.shape), random_state=0)
-    return np.asarray(axes[singular_values > _NEGLIGIBLE * singular_values[0]])
+def _cell_column(values: "pd.Series[Any]") -> Column:
+    """Return the encoder of a column that is no free text."""
+    if pd.api.types.is_numeric_dtype(values):
+        return number_column(values)
+    if length := vector_length(to_labels(values)):
+        return vector_column(values, length)
+    return category_column(values)
 
 
-def _spreads(matrix: Floats) -> Floats:
-    """Return each column's standard deviation (d,), or 1 for a constant column."""
-    return np.where(np.ptp(matrix, axis=0) > 0, matrix.std(axis=0), 1.0)
+def fit_and_encode(
+    features: pd.DataFrame,
+    text: Collection[str] = (),
+    *,
+    fitted_on: Bools | None = None,
+    dimensions: int = TEXT_DIMENSIONS,
+) -> tuple[tuple[Column, ...], Floats]:
+    """Return an encoder for each column of a table's `features`, by name, and the matrix (n, d) that they make.
 
-
-def _common_spread(matrix: Floats) -> float:
-    """Return the root of the columns' mean variance, or 1 if they are all constant."""
-    spread = math.sqrt(matrix.var(axis=0).mean())
-    return spread if spread > _NEGLIGIBLE else 1.0
-
-
-def _packable(table: Floats) -> Floats:
-    """Return the table rounded to single precision, as a file holds it, and laid out to be read a row at a time."""
-    return np.ascontiguousarray(table.astype(np.float32), dtype=np.float64)
-
-
-def fit_columns(features: pd.DataFrame, text: Collection[str] = ()) -> tuple[Column, ...]:
-    """Return an encoder for each column of a table's `features`. `text` names those that hold free text."""
+    `text` names the columns that hold free text, which is projected on this number of `dimensions`. The encoders see
+    all the rows, or only those that they are `fitted_on` (n,).
+    """
     columns: list[Column] = []
+    texts = {}
     for name in by_name(features):
         if name in text:
-            columns.append(text_column(features[name]))
-        elif pd.api.types.is_numeric_dtype(features[name]):
-            columns.append(number_column(features[name]))
-        elif length := vector_length(to_labels(features[name])):
-            columns.append(vector_column(features[name], length))
+            column, texts[str(name)] = encoded_text(features[name], dimensions, fitted_on)
+            columns.append(column)
         else:
-            columns.append(category_column(features[name]))
-    return tuple(columns)
+            columns.append(_cell_column(features[name] if fitted_on is None else features[name][fitted_on]))
+    return tuple(columns), encode(columns, features, known=texts)
+
+
+def in_named_order(
+    columns: Sequence[Column], matrix: Floats, names: Iterable[Any]
+) -> tuple[tuple[Column, ...], Floats]:
+    """Return the encoders and their matrix (n, d) in the order of these `names`."""
+    parts = np.split(matrix, np.cumsum([column.width for column in columns])[:-1], axis=1)
+    place = {column.name: at for at, column in enumerate(columns)}
+    order = [place[str(name)] for name in names]
+    return tuple(columns[at] for at in order), np.hstack([matrix[:, :0], *(parts[at] for at in order)])
 
 
 def encoded(features: pd.DataFrame, text: Collection[str] = ()) -> Floats:
     """Return the matrix (n, d) of a table's `features`, in their own order."""
     if all(dtype == np.float64 for dtype in features.dtypes) and np.isfinite(numbers := features.to_numpy()).all():
-        return np.asarray((numbers - numbers.mean(axis=0)) / _spreads(numbers))  # as their encoders do, but at once
-    encoders = {column.name: column for column in fit_columns(features, text)}
-    return encode([encoders[str(name)] for name in features], features)
+        return np.asarray((numbers - numbers.mean(axis=0)) / spreads(numbers))  # as their encoders do, but at once
+    return in_named_order(*fit_and_encode(features, text), features)[1]

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from ...core.arrays import Floats, Ints
 from ...core.records import Estimate
@@ -42,7 +43,9 @@ def confidence_sequence(values: Floats, low: float, high: float, alpha: float) -
             return _log_wealth(above, counts, share * seen) - math.log(2 / alpha)
 
         seen = float(above @ counts / counts.sum())
-        return 0.0 if seen <= 0 or excess(1e-9) <= 0 else seen * float(optimize.brentq(excess, 1e-9, 1, xtol=1e-7))
+        return (
+            0.0 if seen <= 0 or excess(1e-9) <= 0 else seen * float(scipy.optimize.brentq(excess, 1e-9, 1, xtol=1e-7))
+        )
 
     ci = (min(low + least_mean(distinct - low), mean), max(high - least_mean(high - distinct), mean))
     against_zero = 0.0

@@ -11,17 +11,12 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Ints
 from ...core.seeds import stream
+from ..backends import Namespace, namespace_for
 
 #: Ten folds detect a weak pattern more often than five, since each fit sees more of the data.
 FOLDS = 10
 #: Folds in order of arrival start at this many rows, and double.
 _FIRST_FOLD_ROWS = 20
-
-
-def bucket(size: int) -> int:
-    """Round up by at most an eighth, so that similar sizes share one compiled kernel."""
-    step: int = 2 ** max(size.bit_length() - 4, 0)
-    return math.ceil(size / step) * step
 
 
 def other_folds(per_fold: Any) -> Any:
@@ -33,21 +28,23 @@ def other_folds(per_fold: Any) -> Any:
 class Folds:
     """Each row's fold (n,), and its group (n,) if rows are grouped.
 
-    Batched refits lay the rows out as (folds, width), where every fold is padded to one width. With `coarse`,
-    sizes are padded to powers of two, so that a search over N compiles once for each doubling. `final_rows` is the
+    Batched refits lay the rows out as (folds, width), where every fold is padded to one width. `final_rows` is the
     size that the sample may grow to, if the folds follow the order of arrival.
     """
 
     labels: Ints
     groups: Ints | None = None
-    coarse: bool = False
     final_rows: int | None = None
 
+    @cached_property
+    def xp(self) -> Namespace:
+        """The library that batched refits on these folds run on."""
+        return namespace_for(len(self.labels))
+
     def padded(self, size: int) -> int:
-        """Return the size that an axis of this length is padded to."""
-        if self.coarse:
-            return 1 << (size - 1).bit_length()  # the next power of two
-        return bucket(size)
+        """Return the size that an axis is padded to: for JAX, up to an eighth more, so that sizes share kernels."""
+        step = 1 if self.xp is np else 2 ** max(size.bit_length() - 4, 0)
+        return int(math.ceil(size / step) * step)
 
     @cached_property
     def count(self) -> int:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from ...core.arrays import Bools, Floats
 from ...core.records import Record
@@ -63,7 +64,7 @@ def probit(rate: Floats | float) -> Floats:
 
 def crossing(x: Sequence[float], y: Sequence[float], level: float) -> float | None:
     """Return where a rising curve through the noisy points first reaches `level`, or None if it never does."""
-    smooth = optimize.isotonic_regression(y).x
+    smooth = scipy.optimize.isotonic_regression(y).x
     if smooth[-1] < level:
         return None
     at = int(np.argmax(smooth >= level))

@@ -4,11 +4,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from sklearn.base import BaseEstimator, is_classifier
-
 from ...core.errors import InputError, check_choice
 from .base import Policy
-from .own import OwnPolicy
 
 
 def _module(name: str) -> ModuleType:
@@ -55,6 +52,10 @@ def as_policy(given: Any, seed: int = 0) -> Policy:
             "Ridge(), an EconML learner, or an object whose fit(features, delta) returns something with "
             "score(features)."
         )
+    from sklearn.base import BaseEstimator, is_classifier  # it is slow to load, and only a user's learner needs it
+
+    from .own import OwnPolicy
+
     if isinstance(given, BaseEstimator) and is_classifier(given):
         raise InputError(f"{type(given).__name__} is a classifier, and effects are numbers. Pass a regressor.")
     return OwnPolicy(given, seed)

@@ -2,20 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
-
-import jax
+from typing import ClassVar, NamedTuple, Protocol, runtime_checkable
 
 from ...core.arrays import Floats
 from ...serving.models import EffectModel
+from ..backends import Array
 from ..inference.folds import Folds
 from .views import Reads, View
 
 #: Out-of-fold scores for a batch of outcomes: (folds, width, batch) in and out, laid out as in `Folds`.
 #: Outcomes are centred, of unit variance and zero on padding. Scores on padding mean nothing.
-Refit = Callable[[jax.Array], jax.Array]
-#: NumPy for one fit in double precision, or jax.numpy for a batch. The fitting formulas are written once.
-ArrayModule = Any
+#: Both are arrays of the library `Folds.xp`.
+Refit = Callable[[Array], Array]
 
 
 class HeldOutFit(NamedTuple):
@@ -77,9 +75,9 @@ class Batched(Protocol):
 
 @runtime_checkable
 class Direct(Protocol):
-    """A `Refit` with a shorter way to the test's statistic on independent rows. It is a JAX pytree."""
+    """A `Refit` with a shorter way to the test's statistic on independent rows."""
 
-    def statistic(self, delta: jax.Array) -> jax.Array:
+    def statistic(self, delta: Array) -> Array:
         """Return the `studentised` statistic (2, batch) of outcomes (folds, width, batch)."""
         ...
 

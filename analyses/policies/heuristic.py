@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import jax.numpy as jnp
 import numpy as np
 
 from ...core.arrays import Floats
@@ -50,5 +49,5 @@ class Heuristic(Policy):
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
         priority, _ = self.priority(features)
-        scores = jnp.asarray(folds.arrange(priority)[..., None], jnp.float32)
-        return lambda delta: jnp.broadcast_to(scores, delta.shape)
+        scores = folds.xp.asarray(folds.arrange(priority)[..., None], dtype=np.float32)
+        return lambda delta: folds.xp.broadcast_to(scores, delta.shape)

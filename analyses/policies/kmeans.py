@@ -3,21 +3,18 @@
 A clustering sees no reward, so all folds share one of all the rows, as they share the encoders.
 """
 
-import warnings
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import ThreadpoolController
 
 from ...core.arrays import Floats, Ints
 from ...core.errors import check_whole
 from ...core.seeds import stream
 from ...serving.models import ClusterModel, nearest_centre
+from ..backends import Array, sum_by
 from ..inference.folds import Folds
 from .base import HeldOutFit, Policy, Refit
 from .cell_means import fit_cell_means, prepare_cell_means
@@ -25,7 +22,7 @@ from .views import View
 
 #: More rows than this barely move the centres, so k-means runs on a sample.
 _MOST_ROWS = 20_000
-_THREAD_POOLS = ThreadpoolController()
+_MOST_STEPS = 30
 
 
 @dataclass(frozen=True)
@@ -52,7 +49,7 @@ class KMeansCells(Policy):
     def fit(self, features: Floats, delta: Floats) -> ClusterModel:
         """Return the model learned from features (n, d) and effects (n,)."""
         centres = _fit_centres(features, self.cells)
-        means = fit_cell_means(_assign(features, centres), delta, len(centres))
+        means = fit_cell_means(nearest_centre(features, centres), delta, len(centres))
         return ClusterModel(centres=centres, means=means)
 
     def fit_before_each(self, features: Floats, delta: Floats, folds: Folds, first: int) -> Iterator[HeldOutFit]:
@@ -60,7 +57,7 @@ class KMeansCells(Policy):
             yield from super().fit_before_each(features, delta, folds, first)
             return
         centres = _fit_centres(features, self.cells)
-        cells = _assign(features, centres)
+        cells = nearest_centre(features, centres)
         for fold in range(first, folds.count):
             seen = folds.labels < fold
             means = fit_cell_means(cells[seen], delta[seen], len(centres))
@@ -72,17 +69,7 @@ class KMeansCells(Policy):
 
 def cluster(features: Floats, cells: int) -> Ints:
     """Return each row's k-means cell (n,), when all rows of `features` (n, d) are clustered."""
-    return _assign(features, _fit_centres(features, cells))
-
-
-def _one_thread() -> Any:
-    """On these small problems OpenMP and BLAS threads only wait for each other, and make sums vary by run."""
-    return _THREAD_POOLS.limit(limits=1)
-
-
-def _assign(features: Floats, centres: Floats) -> Ints:
-    with _one_thread():
-        return nearest_centre(features, centres)
+    return nearest_centre(features, _fit_centres(features, cells))
 
 
 def _fit_centres(features: Floats, cells: int) -> Floats:
@@ -96,7 +83,45 @@ def _fit_centres(features: Floats, cells: int) -> Floats:
 def _centres_of_sample(sample: bytes, width: int, cells: int) -> Floats:
     """Run k-means on rows that come as bytes, which the cache can compare. An audit asks for each many times."""
     features = np.frombuffer(sample).reshape(-1, width)
-    with _one_thread(), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct rows than cells
-        model = KMeans(min(cells, len(features)), n_init=1, max_iter=30, random_state=0)
-        return np.unique(model.fit(features).cluster_centers_, axis=0)
+    rows = np.asarray((features - features.mean(axis=0)) / (features.std(axis=0).max() or 1), dtype=np.float32)
+    labels = lloyd(rows, _spread_out(rows, cells))
+    sizes = np.bincount(labels)
+    return np.unique(sum_by(features, labels, len(sizes))[sizes > 0] / sizes[sizes > 0, None], axis=0)
+
+
+def _spread_out(rows: Array, cells: int) -> Array:
+    """Return up to this number of the `rows` (n, d) as first centres, by greedy k-means++ (Arthur and Vassilvitskii).
+
+    Each is the best of a few rows, which are drawn with a chance that grows with their distance from the centres.
+    """
+    rng = stream(0, "first centres")
+    squares = np.vecdot(rows, rows)
+    chosen = []
+    to_nearest = np.full(len(rows), 4 * squares.max() + 1)
+    while len(chosen) < cells and to_nearest.any():
+        reach = to_nearest.cumsum(dtype=np.float64)
+        tried = np.searchsorted(reach, reach[-1] * rng.random(2 + int(math.log(cells))), side="right")
+        distances = np.clip(squares - 2 * rows[tried] @ rows.T + squares[tried, None], 0, to_nearest)
+        best = distances.sum(axis=1).argmin()
+        chosen.append(tried[best])
+        to_nearest = distances[best]
+    return rows[chosen]
+
+
+def lloyd(rows: Array, centres: Array) -> Ints:
+    """Return each row's cell (n,), after moving the `centres` (cells, d) to the means of their `rows` (n, d)."""
+    labels = np.full(len(rows), -1)
+    sums = np.zeros(centres.shape)
+    members = np.eye(len(centres) + 1, len(centres), dtype=rows.dtype)  # the last row is for no cell
+    for _ in range(_MOST_STEPS):
+        closeness = rows @ centres.T
+        closeness -= np.vecdot(centres, centres) / 2
+        nearest = closeness.argmax(axis=1)
+        moved = np.flatnonzero(nearest != labels)
+        if len(moved) == 0:
+            break
+        sums += (members[nearest[moved]] - members[labels[moved]]).T @ rows[moved]
+        labels = nearest
+        sizes = np.bincount(labels, minlength=len(centres))[:, None]
+        centres = np.where(sizes > 0, sums / np.maximum(sizes, 1), centres).astype(rows.dtype)
+    return labels

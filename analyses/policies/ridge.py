@@ -1,33 +1,27 @@
 """Ridge regression of the effect on the features.
 
 In the eigenbasis of X'X, with eigenvalues s, the weights for a penalty p are X'y / (s + p). So one decomposition
-serves every penalty and every outcome. In `einsum`, k is a fold, m a row in it, d and e features, and b an outcome.
+serves every penalty and every outcome.
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import check_number
 from ...serving.models import LinearModel
+from ..backends import Array, kernel, namespace_of, row_sums
 from ..inference.folds import Folds, other_folds
-from ..inference.studentised import studentised
-from .base import ArrayModule, Policy, Refit
+from ..inference.studentised import inverse_spread, studentised
+from .base import Policy, Refit
 from .views import View
 
 #: Penalties tried, per training row.
 PENALTIES = np.logspace(-4, 1, 11)
 #: Keeps the cross-validation factor finite where a fit has as many parameters as rows.
 _LEAST_FREEDOM = 1e-3
-#: In single precision, a spread or a variance below this is rounding.
-_NEGLIGIBLE = 1e-6
-
-einsum = partial(jnp.einsum, precision="highest")
 
 
 @dataclass(frozen=True)
@@ -79,7 +73,7 @@ class Ridge(Policy):
         row_count = np.array([rows], dtype=np.float64)
         eigenvalues, basis = _eigen(gram)
         tables = _penalty_tables(eigenvalues, self._penalties(row_count), row_count)
-        return basis, _best_inverse(np, basis.T @ moments, sum_of_squares, tables)
+        return basis, _best_inverse(basis.T @ moments, sum_of_squares[None], tables)
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
         # Ridge ignores rotations. Rotating in double precision keeps near-collinear features apart in single.
@@ -98,18 +92,21 @@ class Ridge(Policy):
         centring = training_rows[..., None] * training_centre[..., None] * training_centre[:, None]
         eigenvalues, basis = _eigen(other_folds(_grams(arranged)) - centring)
 
-        refit = _RidgeRefit(
-            design=np.dstack([within, folds.mask]),
-            covariance_root=axes * np.sqrt(variances)[:, None],
-            fold_rows=fold_rows,
-            fold_centre=fold_centre,
-            training_rows=training_rows,
-            training_centre=training_centre,
-            basis=basis,
-            tables=_penalty_tables(eigenvalues, self._penalties(training_rows), training_rows),
+        def single(array: Floats) -> Array:
+            return folds.xp.asarray(array, dtype=np.float32)
+
+        return _RidgeRefit(
+            design=single(np.dstack([within, folds.mask])),
+            covariance_root=single(axes * np.sqrt(variances)[:, None]),
+            fold_rows=single(fold_rows[..., None]),
+            fold_centre=single(fold_centre[..., None]),
+            training_rows=single(training_rows[..., None]),
+            training_centre=single(training_centre[..., None]),
+            basis=single(basis),
+            tables=_PenaltyTables(
+                *map(single, _penalty_tables(eigenvalues, self._penalties(training_rows), training_rows))
+            ),
         )
-        in_single_precision: Refit = jax.tree.map(lambda array: array.astype(np.float32), refit)
-        return in_single_precision
 
 
 def _grams(arranged: Floats) -> Floats:
@@ -132,9 +129,9 @@ class _PenaltyTables(NamedTuple):
         gcv_factor: (penalties,) turns the squared error into the generalised cross-validation score.
     """
 
-    inverse: Any
-    error_cut: Any
-    gcv_factor: Any
+    inverse: Array
+    error_cut: Array
+    gcv_factor: Array
 
 
 def _penalty_tables(eigenvalues: Floats, penalties: Floats, rows: Floats) -> _PenaltyTables:
@@ -148,10 +145,12 @@ def _penalty_tables(eigenvalues: Floats, penalties: Floats, rows: Floats) -> _Pe
     )
 
 
-def _best_inverse(xp: ArrayModule, moments: Any, sum_of_squares: Any, tables: _PenaltyTables) -> Any:
-    """Return the best penalty's `inverse` (d, batch), from X'y in the eigenbasis (d, batch) and y'y (batch,)."""
-    gcv = (sum_of_squares[None, :] - tables.error_cut @ moments**2) * tables.gcv_factor[:, None]
-    return tables.inverse[xp.argmin(gcv, axis=0)].T
+def _best_inverse(moments: Array, sum_of_squares: Array, tables: _PenaltyTables) -> Array:
+    """Return the best penalty's `inverse` (..., d, batch), from X'y in the eigenbasis and y'y (..., 1, batch)."""
+    xp = namespace_of(moments)
+    gcv = (sum_of_squares - tables.error_cut @ moments**2) * tables.gcv_factor[..., None]
+    is_best = xp.eye(gcv.shape[-2], dtype=moments.dtype)[xp.argmin(gcv, axis=-2)]
+    return tables.inverse.mT @ is_best.mT
 
 
 class _FoldFits(NamedTuple):
@@ -159,79 +158,70 @@ class _FoldFits(NamedTuple):
 
     Attributes:
         weights: (folds, d, batch).
-        training_mean: (folds, batch) the mean outcome in the other folds.
+        training_mean: (folds, 1, batch) the mean outcome in the other folds.
         fold_moments: (folds, d, batch) X'y in the fold itself, with X centred there.
         fold_sums: (folds, 1, batch) the sum of the outcomes in the fold itself.
     """
 
-    weights: jax.Array
-    training_mean: jax.Array
-    fold_moments: jax.Array
-    fold_sums: jax.Array
+    weights: Array
+    training_mean: Array
+    fold_moments: Array
+    fold_sums: Array
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False)
-class _RidgeRefit:
+class _RidgeRefit(NamedTuple):
     """Ridge's `Refit`, which is also `Direct`. A fold's training rows are those of all the other folds.
 
     Attributes:
         design: (folds, width, d + 1) features centred within each fold, and a column that marks the rows there.
         covariance_root: (folds, d, d) a square root of those features' covariance. With the covariance itself, scores
             that are constant in a fold would get a spread of the square root of the rounding error.
-        fold_rows, training_rows: (folds, 1) counts.
-        fold_centre, training_centre: (folds, d) mean features.
+        fold_rows, training_rows: (folds, 1, 1) counts.
+        fold_centre, training_centre: (folds, d, 1) mean features.
         basis: (folds, d, d) the eigenvectors of the training rows' X'X, to which `tables` refer.
     """
 
-    design: Any
-    covariance_root: Any
-    fold_rows: Any
-    fold_centre: Any
-    training_rows: Any
-    training_centre: Any
-    basis: Any
+    design: Array
+    covariance_root: Array
+    fold_rows: Array
+    fold_centre: Array
+    training_rows: Array
+    training_centre: Array
+    basis: Array
     tables: _PenaltyTables
 
-    def _fit(self, delta: jax.Array) -> _FoldFits:
-        products = einsum("kmd,kmb->kdb", self.design, delta)
+    def _fit(self, delta: Array) -> _FoldFits:
+        products = self.design.mT @ delta
         fold_moments = products[:, :-1]
         fold_sums = products[:, -1:]
 
-        training_sum = other_folds(products[:, -1])
-        sum_of_squares = other_folds((delta**2).sum(axis=1)) - training_sum**2 / self.training_rows
-        uncentred_moments = other_folds(fold_moments + self.fold_centre[..., None] * fold_sums)
-        moments = uncentred_moments - self.training_centre[..., None] * training_sum[:, None]
+        training_sum = other_folds(fold_sums)
+        sum_of_squares = other_folds(row_sums(delta**2)) - training_sum**2 / self.training_rows
+        moments = other_folds(fold_moments + self.fold_centre * fold_sums) - self.training_centre * training_sum
 
-        rotated_moments = einsum("kde,kdb->keb", self.basis, moments)
-        inverse = jax.vmap(partial(_best_inverse, jnp))(rotated_moments, sum_of_squares, self.tables)
+        rotated_moments = self.basis.mT @ moments
         return _FoldFits(
-            weights=einsum("kde,keb->kdb", self.basis, inverse * rotated_moments),
+            weights=self.basis @ (_best_inverse(rotated_moments, sum_of_squares, self.tables) * rotated_moments),
             training_mean=training_sum / self.training_rows,
             fold_moments=fold_moments,
             fold_sums=fold_sums,
         )
 
-    def __call__(self, delta: jax.Array) -> jax.Array:
-        scores: jax.Array = self._scores(delta)
-        return scores
-
-    @jax.jit
-    def _scores(self, delta: jax.Array) -> jax.Array:
+    @kernel()
+    def __call__(self, delta: Array) -> Array:
         fits = self._fit(delta)
-        intercept = fits.training_mean + einsum("kd,kdb->kb", self.fold_centre - self.training_centre, fits.weights)
-        return einsum("kmd,kdb->kmb", self.design, jnp.concatenate([fits.weights, intercept[:, None]], axis=1))
+        intercept = fits.training_mean + (self.fold_centre - self.training_centre).mT @ fits.weights
+        return self.design @ namespace_of(delta).concat([fits.weights, intercept], axis=1)
 
-    @jax.jit
-    def statistic(self, delta: jax.Array) -> jax.Array:
+    @kernel()
+    def statistic(self, delta: Array) -> Array:
         """Return the `studentised` statistic (2, batch) of outcomes (folds, width, batch).
 
         Scores are linear, so their spread and their covariance with the effects need no pass over the rows.
         """
         fits = self._fit(delta)
-        spread = jnp.linalg.norm(einsum("kde,kdb->keb", self.covariance_root, fits.weights), axis=1, keepdims=True)
-        standard_weights = fits.weights * jnp.where(spread > _NEGLIGIBLE, 1 / spread, 0)
-        standard_scores = einsum("kmd,kdb->kmb", self.design[..., :-1], standard_weights)
-        terms = standard_scores * (delta - fits.fold_sums / self.fold_rows[..., None])
-        covariance = (standard_weights * fits.fold_moments).sum(axis=(0, 1))
-        return studentised(covariance, (terms**2).sum(axis=(0, 1)), (terms**3).sum(axis=(0, 1)))
+        spread = namespace_of(delta).sqrt(row_sums((self.covariance_root.mT @ fits.weights) ** 2))
+        standard_weights = fits.weights * inverse_spread(spread)
+        terms = self.design[..., :-1] @ standard_weights
+        terms *= delta - fits.fold_sums / self.fold_rows
+        return studentised((standard_weights * fits.fold_moments).sum(axis=(0, 1)), terms.reshape(-1, terms.shape[-1]))

@@ -5,22 +5,21 @@ sizes (a spike-and-slab prior; Mitchell and Beauchamp, 1988). Its posterior says
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import combinations, product
-from typing import Any, NamedTuple
+from functools import lru_cache, partial
+from itertools import combinations, groupby, product
+from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.errors import check_whole
 from ...core.seeds import stream
 from ...serving.models import SplineModel, SplineTerms
-from ..inference.folds import Folds, bucket, other_folds
-from .base import ArrayModule, HeldOutFit, Policy, Refit, spread_or_one
+from ..backends import Array, kernel, namespace_of, row_sums
+from ..inference.folds import Folds
+from .base import HeldOutFit, Policy, Refit, spread_or_one
 
 #: A curve is straight between these quantiles of its feature.
 _QUANTILES = np.linspace(0, 1, 33)
@@ -109,33 +108,24 @@ class Splines(Policy):
     def prepare(self, features: Floats, folds: Folds) -> Refit:
         """Return the refit that shrinks each term as if the others were uncorrelated with it, which needs no solve."""
         basis = spline_basis(features, self.order)
-        count = len(basis.centre)
-        size = bucket(count)
-        design = np.zeros((*folds.rows.shape, size), np.float32)
+        design = np.zeros((*folds.rows.shape, len(basis.centre)), np.float32)
         for rows, values in basis.standard_blocks(features):
-            design.reshape(-1, size)[folds.slots[rows], :count] = values.T
-        groups = bucket(len(basis.prior.log_odds))
-        prior = _Prior(
-            group=np.pad(basis.prior.group, (0, size - count)).astype(np.int32),
-            kept=np.pad(basis.prior.kept, [(0, size - count), (0, 0)]).astype(np.float32),
-            log_odds=np.resize(basis.prior.log_odds, (groups, len(_SIZES))).astype(np.float32),
-        )
+            design.reshape(-1, len(basis.centre))[folds.slots[rows]] = values.T
+        prior = [_Groups(*(each.astype(np.float32) for each in groups)) for groups in basis.prior]
         training_rows = len(features) - folds.mask.sum(axis=1, keepdims=True)
-        return partial(_refit, jnp.asarray(design), training_rows, prior)
+        return partial(_refit, folds.xp.asarray(design), training_rows, prior)
 
 
-class _Prior(NamedTuple):
-    """What is assumed of the terms.
+class _Groups(NamedTuple):
+    """What is assumed of the groups that have one number of terms. Their terms stand together, group by group.
 
     Attributes:
-        group: (terms,) each one's group.
-        kept: (terms, sizes) the share of a term's estimate that is kept, if its group has that size.
-        log_odds: (groups, sizes) of that size against absence, if every z-score were zero.
+        kept: (groups, terms, sizes) the share of a term's estimate that is kept, if its group has that size.
+        log_odds: (groups, sizes, 1) of that size, if every z-score were zero. The first size is absence.
     """
 
-    group: Any
-    kept: Any
-    log_odds: Any
+    kept: Array
+    log_odds: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +139,7 @@ class SplineBasis:
     kinds: Ints
     centre: Floats
     scale: Floats
-    prior: _Prior
+    prior: list[_Groups]
 
     def standard_blocks(self, features: Floats) -> Iterator[tuple[slice, Floats]]:
         """Yield some rows of `features` (n, d) at a time, and their standardised terms (terms, rows)."""
@@ -182,6 +172,13 @@ def spline_basis(features: Floats, order: int) -> SplineBasis:
     sample = features
     if len(features) > _MOST_ROWS:
         sample = features[stream(0, "splines").choice(len(features), _MOST_ROWS, replace=False)]
+    return _basis_of_sample(sample.astype(np.float64).tobytes(), features.shape[1], order)
+
+
+@lru_cache(maxsize=1)
+def _basis_of_sample(rows: bytes, width: int, order: int) -> SplineBasis:
+    """Make the basis of rows that come as bytes, which the cache can compare. An audit asks for it several times."""
+    sample = np.frombuffer(rows).reshape(-1, width)
     columns = [0]
     knots = [np.zeros(len(_QUANTILES))]
     values = [np.ones(len(_QUANTILES))]  # curve 0 is the constant, which fills up the shorter products
@@ -230,46 +227,72 @@ def _curves(feature: Floats) -> tuple[Floats, dict[_Curve, Floats]]:
     return knots, curves
 
 
-def _groups(curve_of: dict[tuple[int, _Curve], int], ranked: list[int], order: int) -> tuple[Ints, Ints, _Prior]:
+class _Group(NamedTuple):
+    """A group's terms, by their curves and their roughness, its place in `_KINDS`, and the odds that it is present."""
+
+    products: list[list[int]]
+    roughness: list[int]
+    kind: int
+    odds: float
+
+
+def _groups(curve_of: dict[tuple[int, _Curve], int], ranked: list[int], order: int) -> tuple[Ints, Ints, list[_Groups]]:
     """Return the curves that each term multiplies (terms, 3), its place in `_KINDS` (terms,), and the prior.
 
     `curve_of` takes a column and a curve's name.
     """
-    products = [[0] * _MOST_ORDER]  # the constant is a group too, so that there is one even if no feature varies
-    kinds = [0]
-    roughness = [1]
-    group = [0]
-    odds = [1.0]
+    # The constant is a group too, so that there is one even if no feature varies.
+    groups = [_Group([[0] * _MOST_ORDER], roughness=[1], kind=0, odds=1.0)]
     for number, kind in enumerate(_KINDS):
         width = len(kind.groups[0][0])
         choices = (
             list(product(combinations(ranked[: kind.most_features], width), kind.groups)) if width <= order else []
         )
         for columns, terms in choices:
+            group = _Group([], [], number, kind.expected / len(choices))
             for names in terms:
                 curves = [curve_of.get(pair, 0) for pair in zip(columns, names, strict=True)]
                 if all(curves):
-                    products.append(curves + [0] * (_MOST_ORDER - width))
-                    kinds.append(number)
-                    roughness.append(math.prod(name for name in names if isinstance(name, int)))
-                    group.append(len(odds))
-            odds.append(kind.expected / len(choices))
+                    group.products.append(curves + [0] * (_MOST_ORDER - width))
+                    group.roughness.append(math.prod(name for name in names if isinstance(name, int)))
+            if group.products:
+                groups.append(group)
 
-    shares = np.array(roughness) ** -_SMOOTHNESS
-    variances = (shares / np.bincount(group, shares)[group])[:, None] * _SIZES
-    log_odds = np.log(np.outer(odds, _SIZE_CHANCES))
-    np.subtract.at(log_odds, group, np.log1p(variances) / 2)
-    return np.array(products), np.array(kinds), _Prior(np.array(group), variances / (1 + variances), log_odds)
+    groups.sort(key=lambda group: len(group.products))
+    products = np.array([curves for group in groups for curves in group.products])
+    kinds = np.array([group.kind for group in groups for _ in group.products])
+    return products, kinds, [_prior(list(alike)) for _, alike in groupby(groups, lambda group: len(group.products))]
 
 
-def _shrinkage(xp: ArrayModule, z: Any, prior: _Prior, sum_by_group: Callable[[Any], Any]) -> Any:
-    """Return the share (terms, batch) of each estimate that the posterior keeps, given its `z` (terms, batch)."""
-    kept = prior.kept[..., None]
-    log_odds = prior.log_odds[..., None] + sum_by_group(kept * z[:, None] ** 2 / 2)
-    largest = xp.maximum(log_odds.max(axis=1, keepdims=True), 0)
-    odds = xp.exp(log_odds - largest)
-    chances = odds / (xp.exp(-largest) + odds.sum(axis=1, keepdims=True))
-    return (chances[prior.group] * kept).sum(axis=1)
+def _prior(groups: Sequence[_Group]) -> _Groups:
+    """Return the prior of groups that have one number of terms."""
+    shares = np.array([group.roughness for group in groups]) ** -_SMOOTHNESS
+    variances = (shares / shares.sum(axis=1, keepdims=True))[..., None] * np.append(0, _SIZES)
+    odds = np.insert(np.outer([group.odds for group in groups], _SIZE_CHANCES), 0, 1, axis=1)
+    return _Groups(variances / (1 + variances), (np.log(odds) - np.log1p(variances).sum(axis=1) / 2)[..., None])
+
+
+def _shrinkage(z: Array, prior: Sequence[_Groups]) -> Array:
+    """Return the share (terms, batch) of each estimate that the posterior keeps, given its `z` (terms, batch).
+
+    Odds are taken against the largest size, whose own grow fastest with z, so none of them can overflow.
+    """
+    xp = namespace_of(z)
+    shares = []
+    start = 0
+    for kept, log_odds in prior:
+        groups, terms, _ = kept.shape
+        squares = z[start : start + groups * terms].reshape(groups, terms, -1) ** 2
+        start += groups * terms
+        slopes = (kept[..., :-1] - kept[..., -1:]).mT / 2
+        exponents = slopes * squares if terms == 1 else slopes @ squares  # NumPy's product is slow for one term
+        exponents += log_odds[:, :-1] - log_odds[:, -1:]
+        odds = xp.exp(exponents)
+        share = kept[..., :-1] @ odds
+        share += kept[..., -1:]
+        share /= 1 + row_sums(odds)
+        shares.append(share.reshape(groups * terms, -1))
+    return xp.concat(shares)
 
 
 def _fit(basis: SplineBasis, features: Floats, delta: Floats, moments: Floats) -> SplineModel:
@@ -277,15 +300,9 @@ def _fit(basis: SplineBasis, features: Floats, delta: Floats, moments: Floats) -
 
     `moments` (terms,) are those of the centred effects.
     """
-
-    def sum_by_group(values: Floats) -> Floats:
-        sums = np.zeros((len(basis.prior.log_odds), *values.shape[1:]))
-        np.add.at(sums, basis.prior.group, values)
-        return sums
-
     n = len(delta)
     z = moments / (spread_or_one(delta) * n**0.5)
-    kept = _shrinkage(np, z[:, None], basis.prior, sum_by_group)[:, 0]
+    kept = _shrinkage(z[:, None], basis.prior)[:, 0]
     explained = (kept * z) ** 2
     ranked = np.argsort(-explained, kind="stable")
     ranked = ranked[explained[ranked] >= _LEAST_SHARE * min(explained.max(), 1)]
@@ -305,12 +322,16 @@ def _fit(basis: SplineBasis, features: Floats, delta: Floats, moments: Floats) -
     return SplineModel(terms.columns, terms.knots, terms.values, terms.products, weights, intercept)
 
 
-@jax.jit
-def _refit(design: jax.Array, training_rows: jax.Array, prior: _Prior, delta: jax.Array) -> jax.Array:
+@kernel()
+def _refit(design: Array, training_rows: Array, prior: Sequence[_Groups], delta: Array) -> Array:
     """Return out-of-fold scores for `delta` (folds, width, batch), given the `design` (folds, width, terms)."""
-    z = other_folds(jnp.einsum("kmt,kmb->ktb", design, delta, precision="highest")) / jnp.sqrt(training_rows)
-    sum_by_group = partial(
-        jax.ops.segment_sum, segment_ids=prior.group, num_segments=len(prior.log_odds), mode="promise_in_bounds"
-    )
-    weights = jax.lax.map(lambda own: own * _shrinkage(jnp, own, prior, sum_by_group), z) / jnp.sqrt(training_rows)
-    return jnp.einsum("kmt,ktb->kmb", design, weights, precision="highest")
+    xp = namespace_of(delta)
+    moments = design.mT @ delta
+    total = moments.sum(axis=0)
+    scores = []
+    for fold, root in enumerate(xp.sqrt(training_rows)):  # one fold's terms stay in the CPU's cache
+        z = total - moments[fold]
+        z /= root
+        z *= _shrinkage(z, prior)
+        scores.append(design[fold] @ z / root)
+    return xp.stack(scores)

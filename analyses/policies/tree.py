@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import check_whole
 from ...core.seeds import stream
 from ...serving.models import TreeModel, tree_leaves
-from ..inference.folds import Folds, bucket
-from .base import ArrayModule, Policy, Refit, spread_or_one
+from ..backends import Array, kernel, namespace_of, row_sums
+from ..inference.folds import Folds
+from .base import Policy, Refit, spread_or_one
 from .cell_means import fit_cell_means, shrunk_means
 
 #: A feature is cut into at most this many parts, at its octiles.
@@ -52,7 +51,7 @@ class HonestTree(Policy):
         goes_right = _goes_right(picking_features, columns, thresholds)
         standard = (delta[picking] - delta.mean()) / spread_or_one(delta)
         present = np.ones((len(picking), 1), np.float32)
-        levels = _grow(np, goes_right, present, standard[:, None].astype(np.float32), self)
+        levels = _grow(goes_right, present, standard[:, None].astype(np.float32), self)
 
         chosen = np.concatenate(levels)[:, 0]
         leaves = tree_leaves(features[estimating], columns[chosen], thresholds[chosen])
@@ -61,8 +60,8 @@ class HonestTree(Policy):
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
         per_fold = [_fold_rows(features, folds, fold) for fold in range(folds.count)]
-        stacked = _FoldRows(*(_stack_padded(field, folds) for field in zip(*per_fold, strict=True)))
-        return partial(_refit, self, stacked)
+        padded = [_padded(field, folds) for field in zip(*per_fold, strict=True)]
+        return partial(_refit, self, [_FoldRows(*fields) for fields in zip(*padded, strict=True)])
 
 
 def halves(rows: int) -> tuple[Ints, Ints]:
@@ -102,18 +101,19 @@ class _Totals(NamedTuple):
     counts: Any
 
 
-def _grow(xp: ArrayModule, goes_right: Any, present: Any, delta: Any, tree: HonestTree) -> list[Any]:
+def _grow(goes_right: Any, present: Any, delta: Any, tree: HonestTree) -> list[Any]:
     """Return, for each level, the split (nodes, batch) that most cuts squared error in each node.
 
     `goes_right` is (rows, splits), `present` (rows, 1) is zero on padding, and `delta` is (rows, batch).
     """
+    xp = namespace_of(delta)
     # (splits, rows): multiplying by it gives `_Totals`.
     summing = (xp.concatenate([present > 0, goes_right[:, 1:]], axis=1) * present).T
     node = xp.zeros(delta.shape, dtype=xp.int32)
     totals = [_Totals(sums=summing @ delta, counts=summing @ present)]
-    levels = [_best_splits(xp, totals, tree.min_leaf)]
+    levels = [_best_splits(totals, tree.min_leaf)]
     for _ in range(1, tree.depth):
-        node = _descend(xp, goes_right, node, levels[-1])
+        node = _descend(goes_right, node, levels[-1])
         children = []
         for at, parent in enumerate(totals):
             in_left = (node == 2 * at).astype(delta.dtype)
@@ -121,12 +121,13 @@ def _grow(xp: ArrayModule, goes_right: Any, present: Any, delta: Any, tree: Hone
             right = _Totals(sums=parent.sums - left.sums, counts=parent.counts - left.counts)
             children += [left, right]
         totals = children
-        levels.append(_best_splits(xp, totals, tree.min_leaf))
+        levels.append(_best_splits(totals, tree.min_leaf))
     return levels
 
 
-def _best_splits(xp: ArrayModule, nodes: Sequence[_Totals], min_leaf: int) -> Any:
+def _best_splits(nodes: Sequence[_Totals], min_leaf: int) -> Any:
     """Return each node's best split (nodes, batch), which is 0 where none is allowed."""
+    xp = namespace_of(nodes[0].sums)
     best = []
     for sums, right_rows in nodes:
         node_sum = sums[:1]
@@ -139,8 +140,9 @@ def _best_splits(xp: ArrayModule, nodes: Sequence[_Totals], min_leaf: int) -> An
     return xp.stack(best)
 
 
-def _descend(xp: ArrayModule, goes_right: Any, node: Any, chosen: Any) -> Any:
+def _descend(goes_right: Any, node: Any, chosen: Any) -> Any:
     """Return each row's node (rows, batch) one level down, given that level's chosen splits (nodes, batch)."""
+    xp = namespace_of(node)
     split = chosen[0][None, :]
     for other in range(1, len(chosen)):
         split = xp.where(node == other, chosen[other][None, :], split)
@@ -149,7 +151,7 @@ def _descend(xp: ArrayModule, goes_right: Any, node: Any, chosen: Any) -> Any:
 
 
 class _FoldRows(NamedTuple):
-    """The rows that one fold's tree is grown on and applied to. For `_refit`, all gain a leading axis of folds.
+    """The rows that one fold's tree is grown on and applied to.
 
     Attributes:
         picking_slots, estimating_slots: (rows,) positions in the folds' flat layout, from 1, since 0 is padding.
@@ -177,44 +179,42 @@ def _fold_rows(features: Floats, folds: Folds, fold: int) -> _FoldRows:
     )
 
 
-def _stack_padded(arrays: Sequence[Any], folds: Folds) -> jax.Array:
-    """Return the folds' arrays stacked, each padded with zeros to a size that similar tables share a kernel for."""
-    most_rows, *other_sizes = np.max([array.shape for array in arrays], axis=0).tolist()
-    shape = np.array([folds.padded(most_rows), *map(bucket, other_sizes)])
-    stacked = np.stack([np.pad(array, [(0, short) for short in shape - array.shape]) for array in arrays])
-    return jnp.asarray(stacked, dtype=bool if stacked.dtype == bool else jnp.int32)
+def _padded(arrays: Sequence[Any], folds: Folds) -> list[Array]:
+    """Return the folds' arrays, each padded with zeros to one shape, so that all share a kernel."""
+    shape = np.array([folds.padded(size) for size in np.max([array.shape for array in arrays], axis=0).tolist()])
+    return [folds.xp.asarray(np.pad(array, [(0, short) for short in shape - array.shape])) for array in arrays]
 
 
-@partial(jax.jit, static_argnums=0)
-def _refit(tree: HonestTree, fold_rows: _FoldRows, delta: jax.Array) -> jax.Array:
+def _refit(tree: HonestTree, fold_rows: Sequence[_FoldRows], delta: Array) -> Array:
     """Return out-of-fold scores for `delta` (folds, width, batch)."""
+    xp = namespace_of(delta)
     _, width, batch = delta.shape
-    outcomes = jnp.pad(delta.reshape(-1, batch), ((1, 0), (0, 0)))  # slot 0 is padding
-
-    def one_fold(rows: _FoldRows) -> Any:
-        present = (rows.picking_slots > 0).astype(jnp.float32)[:, None]
-        levels = _grow(jnp, rows.picking_right, present, outcomes[rows.picking_slots], tree)
-        leaves = jnp.where(rows.estimating_slots[:, None] > 0, _leaves(rows.estimating_right, levels), -1)
-        means = _leaf_means(leaves, outcomes[rows.estimating_slots], 2**tree.depth)
-        return jnp.take_along_axis(means, _leaves(rows.held_out_right[:width], levels), axis=0)
-
-    scores: jax.Array = jax.lax.map(one_fold, fold_rows)
-    return scores
+    outcomes = xp.pad(delta.reshape(-1, batch), ((1, 0), (0, 0)))  # slot 0 is padding
+    return xp.stack([_refit_fold(tree, rows, outcomes) for rows in fold_rows])[:, :width]
 
 
-def _leaves(goes_right: jax.Array, levels: Sequence[jax.Array]) -> jax.Array:
+@kernel(0)
+def _refit_fold(tree: HonestTree, rows: _FoldRows, outcomes: Array) -> Array:
+    """Return the scores (rows, batch) of one fold's held-out rows, from the outcomes (slots, batch) of all folds."""
+    xp = namespace_of(outcomes)
+    present = (rows.picking_slots > 0).astype(outcomes.dtype)[:, None]
+    levels = _grow(rows.picking_right, present, outcomes[rows.picking_slots], tree)
+    leaves = xp.where(rows.estimating_slots[:, None] > 0, _leaves(rows.estimating_right, levels), -1)
+    means = _leaf_means(leaves, outcomes[rows.estimating_slots], 2**tree.depth)
+    return xp.take_along_axis(means, _leaves(rows.held_out_right, levels), axis=0)
+
+
+def _leaves(goes_right: Array, levels: Sequence[Array]) -> Array:
     """Return the leaf (rows, batch) that each row reaches in each outcome's tree."""
-    batch = levels[0].shape[1]
-    node = jnp.zeros((len(goes_right), batch), jnp.int32)
+    node = namespace_of(levels[0]).zeros((len(goes_right), levels[0].shape[1]), np.int32)
     for chosen in levels:
-        node = _descend(jnp, goes_right, node, chosen)
+        node = _descend(goes_right, node, chosen)
     return node
 
 
-def _leaf_means(leaves: jax.Array, outcomes: jax.Array, count: int) -> Any:
+def _leaf_means(leaves: Array, outcomes: Array, count: int) -> Array:
     """Return the shrunk means (count, batch) of `outcomes`, by `leaves`. Both are (rows, batch), and padding is -1."""
-    ones = jnp.ones((1, len(leaves)), jnp.float32)  # XLA's CPU products beat its column sums
-    members = [(leaves == leaf).astype(jnp.float32) for leaf in range(count)]
-    sums = jnp.concatenate([ones @ (inside * outcomes) for inside in members])
-    counts = jnp.concatenate([ones @ inside for inside in members])
-    return shrunk_means(jnp, sums, counts, (ones @ outcomes**2)[0])
+    xp = namespace_of(outcomes)
+    members = [(leaves == leaf).astype(outcomes.dtype) for leaf in range(count)]
+    sums = xp.concat([row_sums(inside * outcomes) for inside in members])
+    return shrunk_means(sums, xp.concat([row_sums(inside) for inside in members]), row_sums(outcomes**2))

@@ -12,7 +12,7 @@ import pandas as pd
 from ...core.arrays import Floats
 from ...core.examples import ExampleTable, by_name
 from ...serving.columns import CategoryColumn, Column, encode
-from ..features.encoders import code_column, fit_columns
+from ..features.encoders import code_column, fit_and_encode, in_named_order
 from ..routing.allowance import span
 
 
@@ -70,12 +70,12 @@ class Views:
     @staticmethod
     def of(table: ExampleTable) -> "Views":
         """Fit the encoders to the table, and return both views."""
-        columns = fit_columns(table.features, table.text)
+        columns, matrix = fit_and_encode(table.features, table.text)
         slices = table.slices
         if slices.columns.empty:
             slices = table.features[[column.name for column in columns if isinstance(column, CategoryColumn)]]
         codes = [code_column(slices[name]) for name in by_name(slices)]
-        return Views(View.of(columns, table.features), View.of(codes, slices), named=table.features)
+        return Views(View(columns, matrix) if columns else None, View.of(codes, slices), named=table.features)
 
     def for_policy(self, policy: _Reader) -> View | None:
         """Return the view that the policy reads, or None if the table lacks it."""
@@ -85,5 +85,4 @@ class Views:
         """Return the features, in the user's order if the policy picks them by their place."""
         if self.features is None or self.named is None or not policy.reads_by_position:
             return self.features
-        encoders = {column.name: column for column in self.features.columns}
-        return View.of([encoders[str(name)] for name in self.named.columns], self.named)
+        return View(*in_named_order(self.features.columns, self.features.matrix, self.named))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+import pandas as pd
 
 from ...core.arrays import Floats
 from ...core.readers import largest_size
@@ -47,4 +47,4 @@ def rank_correlation(one: Floats, other: Floats) -> float | None:
     sides = [(side[known] / largest_size(side)).round(_DECIMALS) for side in (one, other)]
     if any(len(set(side)) < 2 for side in sides):
         return None
-    return float(stats.spearmanr(*sides).statistic)
+    return float(np.corrcoef([pd.Series(side).rank() for side in sides])[0, 1])

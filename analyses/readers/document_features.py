@@ -9,7 +9,7 @@ import pandas as pd
 from ...core.arrays import Floats, Ints, Labels
 from ...core.readers import UtilityTensor
 from ...serving.columns import Column, encode
-from ..features.encoders import embedded_column, fit_columns
+from ..features.encoders import embedded_column, fit_and_encode
 
 _QUERIES_PER_STRATUM = 20
 #: The ridge penalties that are tried, for each cell that is learned from. Features have about unit variance.
@@ -38,10 +38,11 @@ class DocumentFeatures:
         cells = (len(tensor.queries), len(tensor.documents))
         if tensor.features is None:
             return DocumentFeatures(_layers(tensor), (), np.empty((*cells, 0)))
-        columns = fit_columns(tensor.features, tensor.text)
+        columns, matrix = fit_and_encode(tensor.features, tensor.text)
         if embedding_model is not None:
-            columns += tuple(embedded_column(tensor.features[name], embedding_model) for name in sorted(tensor.text))
-        return DocumentFeatures(_layers(tensor), columns, encode(columns, tensor.features).reshape(*cells, -1))
+            embedded = tuple(embedded_column(tensor.features[name], embedding_model) for name in sorted(tensor.text))
+            columns, matrix = columns + embedded, np.hstack([matrix, encode(embedded, tensor.features)])
+        return DocumentFeatures(_layers(tensor), columns, matrix.reshape(*cells, -1))
 
     @property
     def uses_strata(self) -> bool:

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import special
 
 from ...core.arrays import Floats, Ints
 from ...core.records import Record
+from ..backends import sum_by
 from ..effects.floors import solve_rising
 
 #: With fewer rows than this beyond a pattern's directions, nothing is ruled out.
@@ -85,12 +86,12 @@ def signal_size(basis: Floats, delta: Floats, groups: Ints | None, alpha: float)
     def size_where(ratio: float, chance: float) -> float:
         """Return the signal's sd at which the F ratio is at least `ratio` with that chance."""
         noncentrality = solve_rising(
-            lambda value: float(stats.ncf.sf(ratio, freedom, residual_freedom, value + 1e-9)), chance
+            lambda value: 1 - float(special.ncfdtr(freedom, residual_freedom, value + 1e-9, ratio)), chance
         )
         return min(math.sqrt(noncentrality * by_chance / freedom / n), float(delta.std()))
 
     ratio = explained / by_chance
-    null_median = float(stats.f.median(freedom, residual_freedom))
+    null_median = float(special.fdtri(freedom, residual_freedom, 0.5))
     return SignalSize(
         estimate, upper=size_where(max(ratio, null_median), 1 - alpha), lower=min(size_where(ratio, alpha), estimate)
     )
@@ -101,10 +102,7 @@ def _sandwich_terms(basis: Floats, residual: Floats, groups: Ints | None) -> Flo
     n = len(basis)
     leverage = np.einsum("nk,nk->n", basis, basis) + 1 / n
     terms = basis * (residual / np.sqrt(np.maximum(1 - leverage, 0.05)))[:, None]
-    if groups is None:
-        return np.asarray(terms)
-    membership = sparse.csr_array((np.ones(n), (groups, np.arange(n))))
-    return np.asarray(membership @ terms)
+    return np.asarray(terms if groups is None else sum_by(terms, groups, groups.max() + 1))
 
 
 def as_heterogeneity(signal: float, delta: Floats) -> float:

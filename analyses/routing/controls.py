@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from ...core.arrays import Floats
 from ...core.progress import track
 from ...core.records import Record
 from ...core.seeds import stream
+from ..backends import on_every_core
 from ..effects.floors import routing_floor
 from ..inference.monte_carlo import Simulated, crossing, probit
 from ..inference.p_values import standardised
@@ -93,8 +95,9 @@ class _Planting:
     alpha: float
     trials: int
 
-    def step(self, design: Floats, strength: float, rng: np.random.Generator) -> ControlStep:
+    def step(self, design: Floats, seed: int, pattern: str, strength: float) -> ControlStep:
         """Return what the test makes of signals of this `design` (n, k) and strength."""
+        rng = stream(seed, f"control: {pattern} at {strength}")
         batch = batch_size(len(self.noise), self.trials)
         detected = []
         captured = []
@@ -152,11 +155,11 @@ def positive_controls(
         rank = basis.shape[1]
         if rank == 0:
             continue
-        rng = stream(seed, f"control: {name}")
         steps = []
-        for strength in strengths:
-            steps.append(planting.step(design, strength, rng))
-            if steps[-1].recovered.value >= max(power + 0.01, _SURE):
+        one_step = partial(planting.step, design, seed, name)
+        for step in on_every_core(one_step, strengths, shared=len(pooled.refits) == len(pooled.candidates)):
+            steps.append(step)
+            if step.recovered.value >= max(power + 0.01, _SURE):
                 break
         size = signal_size(basis, net, pooled.folds.groups, alpha)
         uncorrected = float(np.linalg.norm(basis.T @ standard)) / n**0.5

@@ -8,18 +8,16 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.scores import ScoreTable
-from ...serving.columns import encode
 from ...serving.cutoff import Cutoff, cutoff
 from ...serving.models import EffectModel, StorableModel
 from ...serving.profile import TrainingProfile
-from ..features.encoders import fit_columns
+from ..features.encoders import fit_and_encode
 from ..features.profile import score_cuts, training_profile
+from ..features.text import SMALL_CORPUS
 from ..inference.folds import make_folds
 from ..policies.candidates import Candidate
 from .sequential_folds import FoldPolicies
 
-#: Above this many rows a projection fits new rows about as well as its own.
-_SMALL_CORPUS = 5000
 _SHARES_TRIED = np.linspace(0, 1, 201)
 
 
@@ -44,7 +42,7 @@ def final_fit(candidate: Candidate, fit: FoldPolicies, table: ScoreTable, cap: f
     if isinstance(model, StorableModel):
         model = candidate.policy.fit(candidate.view.matrix, table.net_effects[:, 0])
         scores = model.score(candidate.view.matrix)
-        if any(column.projects for column in candidate.view.columns) and len(table) <= _SMALL_CORPUS:
+        if any(column.projects for column in candidate.view.columns) and len(table) <= SMALL_CORPUS:
             new_shares = _shares_of_new_rows(candidate, table, seed)
 
     audited_share = cap
@@ -77,7 +75,7 @@ def _shares_of_new_rows(candidate: Candidate, table: ScoreTable, seed: int) -> F
     for fold in range(folds.count):
         held = folds.labels == fold
         try:
-            matrix = encode(fit_columns(table.features[~held], table.text), table.features)
+            _, matrix = fit_and_encode(table.features, table.text, fitted_on=~held)
         except InputError:  # a column that is all but empty cannot be encoded from a part of the rows
             return _SHARES_TRIED
         scores = candidate.policy.fit(matrix[~held], net[~held]).score(matrix)

@@ -8,11 +8,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from ...core.arrays import Floats
+from ..backends import Array
 from ..inference.folds import Folds
 from ..inference.p_values import family_wise_p_values, standardised
 from ..inference.studentised import AS_NULL, AS_OBSERVED
@@ -78,11 +77,11 @@ class PooledTest:
         candidate = self.order[policy]
         return out_of_fold(candidate.policy, candidate.view.matrix, delta, self.folds)
 
-    def _outcomes(self, deltas: Floats) -> jax.Array:
+    def _outcomes(self, deltas: Floats) -> Array:
         """Return the effects (sets, n) standardised and laid out as (folds, width, sets)."""
         spread = deltas.std(axis=1, keepdims=True)
         standard = (deltas - deltas.mean(axis=1, keepdims=True)) / np.where(spread > 0, spread, 1)
-        return jnp.asarray(self.folds.arrange(np.ascontiguousarray(standard.T, dtype=np.float32)))
+        return self.folds.xp.asarray(self.folds.arrange(np.ascontiguousarray(standard.T, dtype=np.float32)))
 
 
 def adjusted_p_values(statistics: Floats, null: Floats, sequential: Floats, weights: Floats) -> Floats:

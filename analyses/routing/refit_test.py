@@ -2,33 +2,37 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from ...core.arrays import Floats
+from ..backends import Array, kernel, namespace_of, on_every_core, row_sums, sum_by
 from ..inference.folds import Folds
-from ..inference.studentised import AS_NULL, AS_OBSERVED, studentised
+from ..inference.studentised import AS_NULL, AS_OBSERVED, inverse_spread, studentised
 from ..policies.base import Batched, Direct, Policy, Refit
-from .null_draws import batch_size, kept_orders, orders_are_kept, padded_standard, permuted, resampled
-
-#: Scores that vary less than this within a fold are constant, but for single precision's rounding.
-_LEAST_SPREAD = 1e-6
+from .null_draws import resampled
 
 
 def prepare(policy: Policy, features: Floats, folds: Folds) -> Refit:
     """Return the policy's batched refit, or a loop over its `fit` if it has none."""
     if isinstance(policy, Batched):
         return policy.prepare(features, folds)
+    return _OneByOne(policy, features, folds)
 
-    def loop(delta: jax.Array) -> jax.Array:
+
+class _OneByOne(NamedTuple):
+    """The `Refit` of a policy that has only `fit`."""
+
+    policy: Policy
+    features: Floats
+    folds: Folds
+
+    def __call__(self, delta: Array) -> Array:
+        policy, features, folds = self
         outcomes = folds.by_row(np.asarray(delta, dtype=np.float64))
         scores = np.stack([out_of_fold(policy, features, each, folds) for each in outcomes.T], axis=1)
-        return jnp.asarray(folds.arrange(scores), dtype=jnp.float32)
-
-    return loop
+        return folds.xp.asarray(folds.arrange(scores), dtype=np.float32)
 
 
 def out_of_fold(policy: Policy, features: Floats, delta: Floats, folds: Folds) -> Floats:
@@ -51,19 +55,17 @@ def refit_statistics(
 ) -> Floats:
     """Return (policies, 1 + draws): the observed statistic, then its value on each shared null draw.
 
-    There are `n_resamples` draws, or fewer if the batches so far are `enough`. Direct refits are too quick to ask.
+    There are `n_resamples` draws, or fewer if the batches so far are `enough`.
     """
     total = n_resamples + 1
-    batch = batch or batch_size(len(delta), total)
-    if orders_are_kept(folds, total) and all(isinstance(refit, Direct) for refit in refits):
-        fused = _in_one_kernel(list(refits), padded_standard(delta), kept_orders(folds, total, batch, seed))
-        return _observed_first(np.asarray(fused), total)
-
     statistics = [statistic_of_refit(refit, folds) for refit in refits]
+    draws = resampled(delta, folds, n_resamples, seed, "Refitting on shuffled effects", batch)
+    shared = not any(isinstance(refit, _OneByOne) for refit in refits)
     batches = []
-    for outcomes in resampled(delta, folds, n_resamples, seed, "Refitting on shuffled effects", batch):
-        running = [statistic(outcomes) for statistic in statistics]
-        batches.append(np.array(running))
+    for found in on_every_core(
+        lambda outcomes: np.array([each(outcomes) for each in statistics]), draws, shared=shared
+    ):
+        batches.append(found)
         if enough is not None and enough(_observed_first(batches, total)):
             break
     return _observed_first(batches, total)
@@ -75,7 +77,7 @@ def _observed_first(batches: Any, total: int) -> Floats:
     return np.hstack([both[:, AS_OBSERVED, :1], both[:, AS_NULL, 1:total]])
 
 
-def statistic_of_refit(refit: Refit, folds: Folds) -> Callable[[jax.Array], jax.Array]:
+def statistic_of_refit(refit: Refit, folds: Folds) -> Callable[[Array], Array]:
     """Return a function from outcomes (folds, width, batch) straight to `studentised` (2, batch)."""
     if isinstance(refit, Direct) and folds.groups is None:
         return refit.statistic
@@ -83,48 +85,28 @@ def statistic_of_refit(refit: Refit, folds: Folds) -> Callable[[jax.Array], jax.
     return lambda outcomes: statistic(refit(outcomes), outcomes)
 
 
-def statistic_of_scores(folds: Folds) -> Callable[[jax.Array, jax.Array], jax.Array]:
+def statistic_of_scores(folds: Folds) -> Callable[[Array, Array], Array]:
     """Return a function from scores and outcomes, both (folds, width, batch), to `studentised` (2, batch)."""
-    mask = jnp.asarray(folds.mask)
+    mask = folds.xp.asarray(folds.mask)
     if folds.groups is None:
         return partial(_studentised_covariance, 0, mask, None)
-    groups = jnp.asarray(folds.arrange(folds.groups).ravel(), jnp.int32)
+    groups = folds.xp.asarray(folds.arrange(folds.groups).ravel())
     group_count = folds.padded(int(folds.groups.max()) + 1)
     return partial(_studentised_covariance, group_count, mask, groups)
 
 
-@partial(jax.jit, static_argnums=0)
-def _studentised_covariance(
-    group_count: int, mask: jax.Array, groups: jax.Array | None, scores: jax.Array, delta: jax.Array
-) -> jax.Array:
+@kernel(0)
+def _studentised_covariance(group_count: int, mask: Array, groups: Array | None, scores: Array, delta: Array) -> Array:
     """Return (2, batch) the `studentised` sum of effects times scores, both centred by fold.
 
-    Scores are scaled within each fold, and terms are summed within each group. Means and sums are written as
-    products, which XLA's CPU backend does faster.
+    Scores are scaled within each fold, and terms are summed within each group.
     """
-
-    def fold_mean(values: jax.Array) -> jax.Array:
-        weights = mask / mask.sum(axis=1, keepdims=True)
-        return jnp.matmul(weights.transpose(0, 2, 1), values, precision="highest")
-
-    def total(values: jax.Array) -> jax.Array:
-        return jnp.matmul(jnp.ones(len(values), values.dtype), values, precision="highest")
-
-    centred = scores - fold_mean(scores)
-    spread = jnp.sqrt(fold_mean(centred**2))
-    scale = jnp.where(spread > _LEAST_SPREAD, 1 / spread, 0)
-    terms = centred * (delta - fold_mean(delta)) * mask * scale
+    fold_mean = (mask / mask.sum(axis=1, keepdims=True)).mT
+    terms = scores - fold_mean @ scores
+    terms *= mask
+    terms *= inverse_spread(namespace_of(delta).sqrt(fold_mean @ terms**2))
+    terms *= delta - fold_mean @ delta
     terms = terms.reshape(-1, terms.shape[-1])
     if groups is not None:
-        terms = jax.ops.segment_sum(terms, groups, num_segments=group_count)
-    return studentised(total(terms), total(terms**2), total(terms**3))
-
-
-@jax.jit
-def _in_one_kernel(refits: Sequence[Direct], values: jax.Array, orders: jax.Array) -> Any:
-    """Return statistics (batches, policies, 2, batch). A batch stays in the CPU's cache from its shuffle to its end."""
-
-    def one_batch(number: jax.Array) -> jax.Array:
-        return jnp.stack([refit.statistic(permuted(values, orders, number)) for refit in refits])
-
-    return jax.lax.map(one_batch, jnp.arange(len(orders)))
+        terms = sum_by(terms, groups, group_count)
+    return studentised(row_sums(terms)[0], terms)

@@ -7,8 +7,8 @@ from functools import lru_cache
 import jax
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy import optimize
 
 from ...core.arrays import Bools, Floats, Labels
 from ...core.errors import InputError
@@ -192,7 +192,7 @@ def _solve_own_sign(world: ReaderParameters) -> float:
             f"This world reaches a conflict rate from {low:g} to {high:g}, not {wanted:g}. Stay in that range. "
             "More decoding_noise raises its lower end, and less lean its upper end."
         )
-    return float(optimize.brentq(lambda own_sign: _conflict_rate(world, own_sign) - wanted, 0, 1, xtol=2e-3))
+    return float(scipy.optimize.brentq(lambda own_sign: _conflict_rate(world, own_sign) - wanted, 0, 1, xtol=2e-3))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import ndtr
-from scipy import stats
+from scipy import special
 
 from ...core.arrays import Floats
 from ...core.seeds import stream
@@ -84,7 +84,7 @@ def knobs_of(world: ReaderParameters, own_sign: float) -> WorldArrays:
         traits=_on_circle(_trait_turns(world)),
         positions=2**0.5 * _on_circle(np.arange(world.width) / world.width),
         stability=[world.stability(name) for name in STABILITIES],
-        threshold=stats.norm.isf(np.minimum(rates, 1)),
+        threshold=-special.ndtri(np.minimum(rates, 1)),
         lean=world.leans(),
         skill=np.linspace(-0.5, 0.5, world.readers) * world.skill_spread,
         shared=[world.overlap, world.overlap, 1 - own_sign],

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import stats
+from scipy import special
 
 from ...core.arrays import Floats, Ints
 from ...core.errors import check_number
@@ -161,7 +161,7 @@ def _own_noise(world: RewardParameters, features: Floats, keys: NDArray[np.uint3
 
 def _users(world: RewardParameters, count: int) -> Ints:
     """Return (n,) each row's user. Every user has one row, and the other rows are shared by lognormal quantiles."""
-    weights = np.exp(world.group_spread * stats.norm.ppf((np.arange(count) + 0.5) / count))
+    weights = np.exp(world.group_spread * special.ndtri((np.arange(count) + 0.5) / count))
     further_rows_so_far = np.round(np.cumsum(weights) / weights.sum() * (world.n - count)).astype(np.int64)
     sizes = 1 + np.diff(further_rows_so_far, prepend=0)
     return np.repeat(np.arange(count), sizes)

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jax.scipy.special import ndtr
-from scipy import optimize
 
 from ...core.arrays import Floats
 from ..generator import Array
@@ -173,7 +173,7 @@ def tune_binary(world: RewardParameters, settings: NoiseSettings, population: Po
         raise Unreachable("raise disagreement")
     if effect_size.max() > 1:
         raise Unreachable("choose a bounded shape such as clusters")
-    least = optimize.brentq(lambda least: np.maximum(least, effect_size).mean() - disagreement, 0, 1)
+    least = scipy.optimize.brentq(lambda least: np.maximum(least, effect_size).mean() - disagreement, 0, 1)
     return Tuning(sd=sd, tuned_values={"least_disagreement": least}, effect_limits=(-1.0, 1.0))
 
 

@@ -10,7 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
+from scipy import special
 
 from ...core.arrays import Floats
 from ...core.errors import InputError
@@ -108,8 +109,8 @@ def population_of(shape: str | OwnSignal, features: int | FeatureMatrix, cells: 
         values = features.values
         first_feature = features.standardised[:, 0]
     else:
-        points = stats.qmc.Sobol(features + 1, seed=0).random(_POINTS)
-        values, raw = _laid_out(shape, stats.norm.ppf(points.clip(1e-9, 1 - 1e-9)), cells)
+        points = scipy.stats.qmc.Sobol(features + 1, seed=0).random(_POINTS)
+        values, raw = _laid_out(shape, special.ndtri(points.clip(1e-9, 1 - 1e-9)), cells)
         first_feature = values[:, 0]
     if callable(shape):
         raw = one_number_a_row("shape", shape(values), len(values))

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import ndtr
-from scipy import stats
+from scipy import special
 
 from ...core.arrays import Ints
 
@@ -27,7 +27,7 @@ _BLOB_VARIANCE = 0.04
 
 def _cell_effects(cells: int) -> jax.Array:
     """Return (cells,) normal quantiles in a fixed scrambled order, so that effects do not follow cells' positions."""
-    quantiles = stats.norm.ppf((np.arange(cells) + 0.5) / cells)
+    quantiles = special.ndtri((np.arange(cells) + 0.5) / cells)
     scrambled = np.argsort(np.sin(np.arange(1, cells + 1) ** 2))
     return jnp.asarray(quantiles[scrambled], jnp.float32)
 

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy import optimize, stats
+import scipy
 
 from ...core.arrays import Floats
 from ...core.errors import InputError
@@ -30,9 +30,11 @@ _SLATES_PER_POINT = 2
 def _expected_ndcg(slate: int) -> Floats:
     """Return the mean NDCG@10 at each of `_ADVANTAGES`, by quadrature over the clicked candidate's score."""
     nodes = np.linspace(-7, 7, 141)
-    chance_of_rival_above = stats.norm.sf(_ADVANTAGES[:, None] + nodes)
-    gains = sum(stats.binom.pmf(above, slate - 1, chance_of_rival_above) / np.log2(above + 2) for above in range(_TOP))
-    density = stats.norm.pdf(nodes)
+    chance_of_rival_above = scipy.stats.norm.sf(_ADVANTAGES[:, None] + nodes)
+    gains = sum(
+        scipy.stats.binom.pmf(above, slate - 1, chance_of_rival_above) / np.log2(above + 2) for above in range(_TOP)
+    )
+    density = scipy.stats.norm.pdf(nodes)
     return np.asarray(gains @ density / density.sum())
 
 
@@ -90,7 +92,7 @@ def _solve_apart(sd: float, draws: Draws, tuned_values: TunedValues) -> float:
         raise InputError(f"NDCG@10 differences reach an sd of at most {sd_at(1.0):.3f} here, not {sd:g}. Lower sd.")
     if sd_at(0.0) > sd:
         raise Unreachable("raise sd")
-    return float(optimize.brentq(lambda apart: sd_at(apart) - sd, 0, 1, xtol=1e-5))
+    return float(scipy.optimize.brentq(lambda apart: sd_at(apart) - sd, 0, 1, xtol=1e-5))
 
 
 @lru_cache(maxsize=1)

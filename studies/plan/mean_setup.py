@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from scipy import stats
+from scipy import special
 
 from ...analyses.effects.floors import f_power, floor_constant, solve_rising
 from ...analyses.effects.mean import MeanEffect, mean_effect
@@ -61,8 +61,8 @@ class MeanTest:
 
     def _normal_power(self, n: float, snr: float) -> float:
         shift = abs(snr) * math.sqrt(n / self.design_effect)
-        critical = stats.norm.isf(self.alpha / 2)
-        return float(stats.norm.sf(critical - shift) + stats.norm.sf(critical + shift))
+        critical = -special.ndtri(self.alpha / 2)
+        return float(special.ndtr(shift - critical) + special.ndtr(-shift - critical))
 
     def _normal_rows(self, snr: float, power: float) -> float:
         shift_needed: float = floor_constant(self.alpha, power) * self.design_effect**0.5

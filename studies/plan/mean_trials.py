@@ -8,7 +8,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
+from scipy import special
 
 from ...analyses.inference.intervals import mean_interval
 from ...analyses.inference.monte_carlo import Simulated
@@ -72,7 +72,7 @@ class EffectPool:
         """Return how often the t test rejects a mean of zero in `trials` studies of `n` rows."""
         rng = stream(seed, f"mean test at {n}")
         block_counts = _split_into_blocks(n)
-        critical = stats.t.isf(alpha / 2, n - 1)
+        critical = -special.stdtrit(n - 1, alpha / 2)
         batch = max(_BLOCKS_AT_ONCE // sum(block_counts.values()), 1)
         hits = 0
         for start in range(0, trials, batch):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from ...adapters.scores.layout import FeatureLayout, Needs
 from ...analyses.checks.stage import check_scores
@@ -97,7 +97,7 @@ def variance_factors(delta: Floats, groups: Ints | None, alpha: float) -> tuple[
     totals = residuals if groups is None else np.bincount(groups, residuals)
     squares = np.asarray(totals, dtype=np.float64) ** 2
     degrees = len(squares) - 1
-    normal_low, normal_high = degrees / stats.chi2.ppf([1 - alpha / 2, alpha / 2], degrees)
+    normal_low, normal_high = degrees / special.chdtri(degrees, [alpha / 2, 1 - alpha / 2])
     mean_square = mean_interval(squares, None, alpha)
     factor = 1.0
     if mean_square.estimate > 0:

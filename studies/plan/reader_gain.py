@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from ...analyses.inference.monte_carlo import Simulated
 from ...analyses.readers.decisions import DECISIONS, prepared
@@ -84,5 +84,5 @@ def stability_for(trials: ReaderTrials, wanted: float) -> tuple[float, Simulated
         gain = gain_at(root)
         return 0.0 if abs(gain.value - wanted) <= min(gain.se, wanted / 10) / 4 else gain.value - wanted
 
-    root = float(optimize.brentq(excess, 0.0, 1.0, xtol=1e-3))
+    root = float(scipy.optimize.brentq(excess, 0.0, 1.0, xtol=1e-3))
     return root**2, gain_at(root)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from ...adapters.readers.tensor import array_tensor
 from ...analyses.inference.monte_carlo import jackknife_se
@@ -63,7 +63,7 @@ class JackknifeEstimate:
 
     def ci(self, alpha: float) -> tuple[float, float]:
         """Return the jackknife interval, within -1 and 1."""
-        margin = float(stats.t.isf(alpha / 2, _JACKKNIFE_GROUPS - 1)) * jackknife_se(self.left_out)
+        margin = -float(special.stdtrit(_JACKKNIFE_GROUPS - 1, alpha / 2)) * jackknife_se(self.left_out)
         return max(self.estimate - margin, -1.0), min(self.estimate + margin, 1.0)
 
 

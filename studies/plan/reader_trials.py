@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
+from scipy import special
 
 from ...analyses.inference.monte_carlo import Simulated, pooled_rate
 from ...analyses.inference.p_values import resampling_p_values
@@ -237,7 +237,7 @@ def _panel_range(met: Bools) -> tuple[float, float]:
     if variance <= 0:
         return mean, mean
     concentration = max(mean * (1 - mean) / variance - 1, 1e-3)
-    low, high = stats.beta.ppf([0.1, 0.9], mean * concentration, (1 - mean) * concentration)
+    low, high = special.betaincinv(mean * concentration, (1 - mean) * concentration, [0.1, 0.9])
     return float(low), float(high)
 
 

@@ -3,9 +3,7 @@
 import math
 from dataclasses import replace
 
-from scipy import stats
-
-from ...analyses.effects.floors import routing_floor
+from ...analyses.effects.floors import chi_square_power, routing_floor
 from ...analyses.inference.monte_carlo import Simulated
 from ...analyses.routing.family import MOST_REFIT_ROWS
 from ...core.errors import InputError
@@ -28,8 +26,7 @@ _SEQUENTIAL_FLOORS = 1.7
 def floor_answer(setup: RoutingSetup, question: PowerProblem) -> float:
     """Return the question's answer by the second floor, which is an ideal test on independent rows."""
     if question.solved_for == "power":
-        critical = stats.chi2.isf(question.alpha, setup.signal.directions)
-        return float(stats.ncx2.sf(critical, setup.signal.directions, question.given_n * question.given_effect**2))
+        return chi_square_power(question.given_n * question.given_effect**2, setup.signal.directions, question.alpha)
     floor_at_one_row = routing_floor(1, setup.signal.directions, question.alpha, question.given_power)
     if question.solved_for == "effect":
         return floor_at_one_row / math.sqrt(question.given_n)

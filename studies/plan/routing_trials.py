@@ -1,6 +1,6 @@
 """Simulated routing studies: how often the audit's test detects a signal, and how much of it a policy captures."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -131,7 +131,7 @@ class RoutingTrials:
         deltas = studies.deltas
         rows = deltas.shape[1]
         candidates = self._candidates(studies.views)
-        folds = replace(make_folds(rows, studies.groups, seed=number), coarse=True)
+        folds = make_folds(rows, studies.groups, seed=number)
         pooled = PooledTest(candidates, folds, prepare_family(candidates, folds, method))
         centred = deltas - deltas.mean(axis=1, keepdims=True)
         null_deltas = break_link(np.tile(centred, (self._null_draws_per_study, 1)), studies.groups, rng)

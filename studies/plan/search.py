@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import optimize, special, stats
+import scipy
+from scipy import special
 
 from ...analyses.inference.monte_carlo import Simulated, crossing, probit
 from ...core.arrays import Floats
@@ -154,7 +155,7 @@ def search(measure: Measure, target: float, start: float, axis: SearchRange) -> 
         points[x] = last
         if x == axis.high and last.value < target:
             return SearchResult(last=last, points=points)
-        error = last.se / float(stats.norm.pdf(goal))
+        error = last.se / float(_density(goal))
         miss = goal - float(probit(last.value))
         least_is_enough = x == axis.low and miss < 0
         settled = abs(miss) <= max(3 * error, _NEAR_ENOUGH) or least_is_enough
@@ -193,6 +194,11 @@ def _bracket(measure: Measure, target: float, start: float, axis: SearchRange) -
     return points
 
 
+def _density(z: Floats | float) -> Floats:
+    """Return the standard normal density, which turns an error in a probit into one in a rate."""
+    return np.asarray(np.exp(-np.square(z) / 2) / math.sqrt(2 * math.pi))
+
+
 def _clears(point: Simulated, target: float, well_above: float) -> bool:
     """Return whether the point is surely above the target, and far enough to give the curve its slope."""
     return point.value >= 0.999 or (point.value >= well_above and point.value - 2 * point.se >= target)
@@ -217,11 +223,11 @@ def fitted(points: Mapping[float, Simulated], anchor: float, value: float, se: f
         """Return the points' misses in standard errors, and a mild pull that settles the bend when they cannot."""
         return np.append((curve(places, shape) - measured) / errors, (shape[1] - _USUAL_BEND) / _BEND_SD)
 
-    fit = optimize.least_squares(misses, [1.0, _USUAL_BEND], bounds=([0, _LEAST_BEND], [_STEEPEST, _MOST_BEND]))
+    fit = scipy.optimize.least_squares(misses, [1.0, _USUAL_BEND], bounds=([0, _LEAST_BEND], [_STEEPEST, _MOST_BEND]))
     grid = np.unique(np.append(np.geomspace(min(*places, anchor), max(*places, anchor), _GRID), anchor))
     values = curve(grid, fit.x)
 
-    gradient = optimize.approx_fprime(fit.x, lambda shape: curve(grid, shape)).reshape(len(grid), 2)
+    gradient = scipy.optimize.approx_fprime(fit.x, lambda shape: curve(grid, shape)).reshape(len(grid), 2)
     from_shape = np.sum(gradient @ np.linalg.pinv(fit.jac.T @ fit.jac) * gradient, axis=1)
-    from_anchor = se * stats.norm.pdf(special.ndtri(values)) / stats.norm.pdf(height)
+    from_anchor = se * _density(special.ndtri(values)) / _density(height)
     return grid, values, np.minimum(np.sqrt(from_shape + from_anchor**2), max(errors.max(), se))

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+import scipy
+from scipy import special
 
 from ...analyses.readers.decisions import JUDGED_SHARE, RuleGain
 from ...analyses.readers.geometry import GeometryResult
@@ -242,7 +243,7 @@ def queries_to_settle(gains: Sequence[RuleGain], queries: int, small_gain: float
         if each.headroom == 0 or se == 0:
             continue
         estimate = each.gain.estimate
-        true = stats.truncnorm.rvs(-estimate / se, np.inf, estimate, se, size=_FUTURES, random_state=rng)
+        true = scipy.stats.truncnorm.rvs(-estimate / se, np.inf, estimate, se, size=_FUTURES, random_state=rng)
         true[: _FUTURES // 2] = 0  # readers are often simply alike, whatever the estimate
         later_se = se / np.sqrt(_GROWTH)
         found = true + later_se * rng.standard_normal(_FUTURES)

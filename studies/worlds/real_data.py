@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import optimize
+import scipy
 
 from ...analyses.inference.folds import make_folds
 from ...analyses.policies.ridge import Ridge
@@ -98,7 +98,7 @@ class RealRewards:
             return 0.0
         if excess(_MOST_CORRELATION) <= 0:
             return _MOST_CORRELATION
-        return float(optimize.brentq(excess, 0, _MOST_CORRELATION, xtol=1e-3))
+        return float(scipy.optimize.brentq(excess, 0, _MOST_CORRELATION, xtol=1e-3))
 
 
 def _levels_of_noise(table: ScoreTable, views: Views) -> Ints:
