@@ -130,14 +130,17 @@ def main(arguments: list[str] | None = None) -> None:
     Without `arguments`, it takes those of the process, which is then expected to end with the command.
     """
     with interruptible(whole_process=arguments is None) as ctrl_c:
-        from ..core.errors import InputError
-        from ..core.progress import showing
-        from .app import app
-        from .options import tell
-        from .outputs import OutputError, checked_output
         from .startup import start_quickly
 
         start_quickly()
+
+        from ..core.errors import InputError
+        from ..core.progress import showing
+        from .app import app_for
+        from .options import tell
+        from .outputs import OutputError, checked_output
+
+        app = app_for(sys.argv[1:] if arguments is None else arguments)
         try:
             with checked_output(), showing(), ctrl_c.prevailing():
                 app(arguments, prog_name="snrfloor")

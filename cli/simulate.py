@@ -41,3 +41,6 @@ def _command_for(name: str) -> Callable[..., None]:
     simulate.__name__ = name
     simulate.__doc__ = registered.about
     return with_options(registered.options, inherited_last=True)(simulate)
+
+
+app = command_group()

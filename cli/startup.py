@@ -1,5 +1,6 @@
 """Settings of a whole process, which a command may make and a library may not."""
 
+import atexit
 import gc
 import os
 import sys
@@ -7,17 +8,21 @@ import warnings
 from contextlib import suppress
 from importlib import metadata
 
-from ..core.storage import NO_CACHE, cache_folder
-
 #: Imports make objects by the million and free almost none, so the collector need not look so often.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def start_quickly() -> None:
-    """Keep compiled kernels between runs, in the user's own cache. JAX reads these settings when it is imported."""
+    """Spare the process needless work, and keep compiled kernels. NumPy and JAX read their settings on import."""
     if "jax" in sys.modules:
         return
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or Python searches every module for garbage on its way out
+    # OpenBLAS's threads would otherwise spin after each product, on cores that other work could use.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+
+    from ..core.storage import NO_CACHE, cache_folder
+
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         with suppress(*NO_CACHE):  # each run then compiles its own
             os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache_folder() / "kernels")

@@ -75,7 +75,7 @@ class _Leaf(NamedTuple):
 
 
 def _histogram(bins: Ints, residuals: Floats) -> Floats:
-    """Return (2, d, bins) the number of rows and the sum of their residuals (n,), in each bin (n, d) and those below."""
+    """Return (2, d, bins) the count of rows and the sum of their residuals (n,), up to each of their `bins` (n, d)."""
     features = bins.shape[1]
     totals = [np.bincount(bins.ravel(), each, features * (EDGES + 1)) for each in (None, residuals.repeat(features))]
     return np.reshape(totals, (2, features, -1)).cumsum(axis=2)

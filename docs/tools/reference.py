@@ -14,7 +14,7 @@ from typing import Any
 from typer.main import get_command
 
 import snrfloor
-from snrfloor.cli.app import app
+from snrfloor.cli.app import app_for
 
 #: A docstring's list, such as "Options:", followed by its indented entries.
 SECTION = re.compile(r"(\w+):\n( .*)", re.DOTALL)
@@ -58,7 +58,7 @@ def _paragraph(text: str) -> str:
 
 
 def _commands() -> Iterator[str]:
-    for name, command in _leaves("", get_command(app)):
+    for name, command in _leaves("", get_command(app_for())):
         yield f"## `{name}`"
         yield _prose(command.help)
         if command.params:

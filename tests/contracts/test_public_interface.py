@@ -8,7 +8,7 @@ import pytest
 from typer.main import get_command
 
 import snrfloor
-from snrfloor.cli.app import app
+from snrfloor.cli.app import app_for
 from tests import ROOT, STORED
 
 PINNED = Path(__file__).with_name("public_interface.txt")
@@ -66,7 +66,7 @@ def facts():
     """The names, signatures, methods and flags that the built manual shows, one fact a line."""
     names = [fact for name in snrfloor.__all__ for fact in signature(name)]
     members = [f"{of}: {member}" for of, own in supported().items() for member in own]
-    return sorted([*names, *members, *flags("snrfloor", get_command(app))])
+    return sorted([*names, *members, *flags("snrfloor", get_command(app_for()))])
 
 
 def test_no_public_name_argument_or_flag_changes_and_each_new_one_is_pinned():
