@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache, wraps
+from functools import cache, reduce, wraps
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, TypeVar, cast
@@ -27,8 +27,6 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-#: From this many rows on, JAX repays its start on a CPU. `python -m benchmarks.speed backends` measures where.
-LARGE_ROWS = 20_000
 #: The packages that give JAX an accelerator. Without one of them, there is no need to load JAX to ask.
 _PLUGINS = ("jax_plugins", "libtpu")
 _chosen: ContextVar[str | None] = ContextVar("backend", default=None)
@@ -47,9 +45,9 @@ def backend(module: str) -> Iterator[None]:
         _chosen.reset(token)
 
 
-def namespace_for(rows: int) -> Namespace:
-    """Return the library on which to run the kernels of a table with this number of rows."""
-    return import_module(_chosen.get() or ("jax.numpy" if rows >= LARGE_ROWS or _has_accelerator() else "numpy"))
+def namespace_for(*, large: bool) -> Namespace:
+    """Return the library for some work, which is `large` if JAX would repay its start on a CPU."""
+    return import_module(_chosen.get() or ("jax.numpy" if large or _has_accelerator() else "numpy"))
 
 
 @cache
@@ -87,11 +85,25 @@ def row_sums(values: Array) -> Array:
     return namespace_of(values).ones((*values.shape[:-2], 1, values.shape[-2]), values.dtype) @ values
 
 
-def sum_by(values: Array, codes: Array, count: int) -> Array:
-    """Return the sums (count, ...) of the rows of `values` (n, ...) that share each of the `codes` (n,).
+# The array API has no loops and no scattered sums, so each library does the next three in its own way.
 
-    The array API has no such operation, so each library does it in its own way.
-    """
+
+def folded(step: Callable[[Any, Any], Any], state: Any, rows: tuple[Array, ...], unroll: int) -> Any:
+    """Return the `state` after a `step` with each row of the arrays. JAX compiles `unroll` steps together."""
+    if namespace_of(rows[0]) is np:
+        return reduce(step, zip(*rows, strict=True), state)
+    return import_module("jax").lax.scan(lambda *given: (step(*given), None), state, rows, unroll=unroll)[0]
+
+
+def stacked(function: Callable[..., Array], *arrays: Array) -> Array:
+    """Apply a function that allows a leading axis: NumPy to all at once, and JAX to each, which stays in the cache."""
+    if namespace_of(arrays[0]) is np:
+        return function(*arrays)
+    return import_module("jax").lax.map(lambda each: function(*each), arrays)
+
+
+def sum_by(values: Array, codes: Array, count: int) -> Array:
+    """Return the sums (count, ...) of the rows of `values` (n, ...) that share each of the `codes` (n,)."""
     if namespace_of(values) is not np:
         return import_module("jax").ops.segment_sum(values, codes, num_segments=count)
     rows = len(codes)

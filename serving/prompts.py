@@ -12,8 +12,8 @@ from ..core.scripts import UNSPACED, WORD_MARKS, pieces
 
 #: A run of a script that has no spaces, or a word or number, or any other single character, such as = or $.
 _TOKEN = re.compile(rf"([{UNSPACED}]+)|((?:[^\W{UNSPACED}]|[{WORD_MARKS}])+|\S)")
-#: The same for ASCII, where it is quicker.
-_ASCII_TOKEN = re.compile(r"\w+|\S")
+#: The same for ASCII in lower case, where it is quicker.
+_ASCII_TOKEN = re.compile(r"[a-z0-9_]+|\S")
 _NUMBER = re.compile(r"\d[\d.,]*")
 _SYMBOL = re.compile(r"[-+*/=<>^_|\\$%#&@~`{}\[\]()\u00b1\u00d7\u00f7\u2190-\u22ff]")
 

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import scipy
 from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Ints
@@ -59,8 +58,13 @@ def families(texts: Sequence[str]) -> Ints:
 
 def components(first: Ints, second: Ints, count: int) -> Ints:
     """Return the connected component (count,) of each node, where `first` and `second` (links,) are joined."""
-    graph = scipy.sparse.coo_array((np.ones(len(first), dtype=bool), (first, second)), shape=(count, count))
-    return np.asarray(scipy.sparse.csgraph.connected_components(graph, directed=False)[1], dtype=np.int64)
+    roots = np.arange(count)
+    while (apart := roots[first] != roots[second]).any():  # `scipy.sparse.csgraph` is slow to load
+        ends = roots[first[apart]], roots[second[apart]]
+        np.minimum.at(roots, np.maximum(*ends), np.minimum(*ends))
+        while (roots[roots] != roots).any():
+            roots = roots[roots]
+    return np.unique(roots, return_inverse=True)[1]
 
 
 def _linked_within(neighbours: _Neighbours, most: float, count: int) -> tuple[Ints, NDArray[np.bool_]]:

@@ -15,6 +15,8 @@ from ..backends import Namespace, namespace_for
 
 #: Ten folds detect a weak pattern more often than five, since each fit sees more of the data.
 FOLDS = 10
+#: From this many rows on, JAX repays its start. `python -m benchmarks.speed backends` measures where.
+_LARGE_ROWS = 20_000
 #: Folds in order of arrival start at this many rows, and double.
 _FIRST_FOLD_ROWS = 20
 
@@ -39,7 +41,7 @@ class Folds:
     @cached_property
     def xp(self) -> Namespace:
         """The library that batched refits on these folds run on."""
-        return namespace_for(len(self.labels))
+        return namespace_for(large=len(self.labels) >= _LARGE_ROWS)
 
     def padded(self, size: int) -> int:
         """Return the size that an axis is padded to: for JAX, up to an eighth more, so that sizes share kernels."""

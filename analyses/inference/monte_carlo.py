@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy
 from scipy import special
 
 from ...core.arrays import Bools, Floats
@@ -64,10 +63,19 @@ def probit(rate: Floats | float) -> Floats:
 
 def crossing(x: Sequence[float], y: Sequence[float], level: float) -> float | None:
     """Return where a rising curve through the noisy points first reaches `level`, or None if it never does."""
-    smooth = scipy.optimize.isotonic_regression(y).x
+    smooth = _rising(np.asarray(y))
     if smooth[-1] < level:
         return None
     at = int(np.argmax(smooth >= level))
     if at == 0:
         return float(x[0])
     return float(np.interp(level, smooth[at - 1 : at + 1], x[at - 1 : at + 1]))
+
+
+def _rising(y: Floats) -> Floats:
+    """Return the isotonic regression of a few values, by its max-min formula. `scipy.optimize` is slow to load."""
+    first, last = np.ogrid[: len(y), : len(y)]
+    totals = np.append(0, y.cumsum())
+    means = np.where(first <= last, (totals[last + 1] - totals[first]) / np.maximum(last + 1 - first, 1), -np.inf)
+    least_from = np.minimum.accumulate(means[:, ::-1], axis=1)[:, ::-1]
+    return np.asarray(least_from.max(axis=0))

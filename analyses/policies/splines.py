@@ -5,6 +5,7 @@ sizes (a spike-and-slab prior; Mitchell and Beauchamp, 1988). Its posterior says
 """
 
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -17,7 +18,7 @@ from ...core.arrays import Floats, Ints
 from ...core.errors import check_whole
 from ...core.seeds import stream
 from ...serving.models import SplineModel, SplineTerms
-from ..backends import Array, kernel, namespace_of, row_sums
+from ..backends import Array, kernel, namespace_of, on_every_core, row_sums
 from ..inference.folds import Folds
 from .base import HeldOutFit, Policy, Refit, spread_or_one
 
@@ -37,6 +38,8 @@ _MOST_ROWS = 5000
 #: A curve with less spread than this beyond the lower degrees is only rounding.
 _NEGLIGIBLE = 1e-6
 _MOST_ORDER = 3
+#: This many terms of a block of rows stay in the CPU's cache.
+_TERMS_AT_ONCE = 64
 #: A feature's curves are polynomials, known by their degree, and these steps, which are 1 between two quantiles.
 _STEPS = {"low half": (0, 0.5), "high half": (0.5, 1), "low third": (0, 0.32), "high third": (0.68, 1)}
 _Curve = int | str
@@ -108,9 +111,8 @@ class Splines(Policy):
     def prepare(self, features: Floats, folds: Folds) -> Refit:
         """Return the refit that shrinks each term as if the others were uncorrelated with it, which needs no solve."""
         basis = spline_basis(features, self.order)
-        design = np.zeros((*folds.rows.shape, len(basis.centre)), np.float32)
-        for rows, values in basis.standard_blocks(features):
-            design.reshape(-1, len(basis.centre))[folds.slots[rows]] = values.T
+        design = np.empty((folds.count, len(basis.centre), folds.rows.shape[1]), np.float32)
+        deque(on_every_core(lambda fold: basis.write(features[folds.rows[fold]], design[fold]), range(folds.count)))
         prior = [_Groups(*(each.astype(np.float32) for each in groups)) for groups in basis.prior]
         training_rows = len(features) - folds.mask.sum(axis=1, keepdims=True)
         return partial(_refit, folds.xp.asarray(design), training_rows, prior)
@@ -140,31 +142,45 @@ class SplineBasis:
     centre: Floats
     scale: Floats
     prior: list[_Groups]
+    term_sums: "_TermSums"
 
-    def standard_blocks(self, features: Floats) -> Iterator[tuple[slice, Floats]]:
-        """Yield some rows of `features` (n, d) at a time, and their standardised terms (terms, rows)."""
-        for rows, values in self.terms.blocks(features):
-            values -= self.centre[:, None]
-            values /= self.scale[:, None]
-            yield rows, values
+    def write(self, features: Floats, design: Array) -> None:
+        """Fill `design` (terms, n) with the standardised terms of `features` (n, d), in its own precision."""
+        centre, scale = (each.astype(design.dtype)[:, None] for each in (self.centre, self.scale))
+        for rows, curves in self.terms.curves(features):
+            curves = curves.astype(design.dtype)
+            for start in range(0, len(centre), _TERMS_AT_ONCE):
+                some = slice(start, start + _TERMS_AT_ONCE)
+                design[some, rows] = (curves[self.terms.products[some].T].prod(axis=0) - centre[some]) / scale[some]
 
     def moments(self, features: Floats, outcomes: Floats) -> Floats:
-        """Return (..., terms) the sums of each standardised term times the `outcomes` (..., n).
-
-        The terms of a kind pair a few first curves with a few products of the others, so one matrix product has them.
-        """
-        tables = []
-        for kind in np.unique(self.kinds):
-            own = np.flatnonzero(self.kinds == kind)
-            firsts, first_of = np.unique(self.terms.products[own, 0], return_inverse=True)
-            others, other_of = np.unique(self.terms.products[own, 1:], axis=0, return_inverse=True)
-            tables.append((own, firsts, first_of, others, other_of.ravel()))
-        sums = np.zeros((*outcomes.shape[:-1], len(self.kinds)))
-        for rows, curves in self.terms.curves(features):
-            for own, firsts, first_of, others, other_of in tables:
-                table = curves[others].prod(axis=1) @ (curves[firsts] * outcomes[..., None, rows]).mT
-                sums[..., own] += table[..., other_of, first_of]
+        """Return (..., terms) the sums of each standardised term times the `outcomes` (..., n)."""
+        sums = sum(self.term_sums(curves, outcomes[..., rows]) for rows, curves in self.terms.curves(features))
         return np.asarray((sums - outcomes.sum(axis=-1, keepdims=True) * self.centre) / self.scale)
+
+
+class _TermSums:
+    """Sums the terms without writing them out.
+
+    The terms of a kind pair a few first curves with a few products of the others, so one matrix product has them.
+    """
+
+    def __init__(self, products: Ints, kinds: Ints) -> None:
+        self._count = len(kinds)
+        self._tables = []
+        for kind in np.unique(kinds):
+            own = np.flatnonzero(kinds == kind)
+            firsts, first_of = np.unique(products[own, 0], return_inverse=True)
+            others, other_of = np.unique(products[own, 1:], axis=0, return_inverse=True)
+            self._tables.append((own, firsts, first_of, others, other_of.ravel()))
+
+    def __call__(self, curves: Floats, weights: Floats) -> Floats:
+        """Return (..., terms) the sums of each product of the `curves` (curves, n) times the `weights` (..., n)."""
+        sums = np.empty((*weights.shape[:-1], self._count))
+        for own, firsts, first_of, others, other_of in self._tables:
+            table = (curves[others].prod(axis=1) * weights[..., None, :]) @ curves[firsts].T
+            sums[..., own] = table[..., other_of, first_of]
+        return sums
 
 
 def spline_basis(features: Floats, order: int) -> SplineBasis:
@@ -198,12 +214,13 @@ def _basis_of_sample(rows: bytes, width: int, order: int) -> SplineBasis:
     terms = SplineTerms(np.array(columns), np.array(knots), np.array(values), products)
     terms = terms.take(np.arange(len(products)))  # without the curves that no term uses
 
+    term_sums = _TermSums(terms.products, kinds)
     sums = np.zeros((2, len(products)))
-    for _, block in terms.blocks(sample):
-        sums += block.sum(axis=1), np.vecdot(block, block)
+    for _, block in terms.curves(sample):
+        sums += [term_sums(powers, np.ones(block.shape[1])) for powers in (block, block**2)]
     centre, mean_square = sums / len(sample)
     # A product of rare levels may hardly vary. Scaling it up would give a few rows a great say.
-    return SplineBasis(terms, kinds, centre, np.sqrt(np.maximum(mean_square - centre**2, 1)), prior)
+    return SplineBasis(terms, kinds, centre, np.sqrt(np.maximum(mean_square - centre**2, 1)), prior, term_sums)
 
 
 def _curves(feature: Floats) -> tuple[Floats, dict[_Curve, Floats]]:
@@ -324,14 +341,14 @@ def _fit(basis: SplineBasis, features: Floats, delta: Floats, moments: Floats) -
 
 @kernel()
 def _refit(design: Array, training_rows: Array, prior: Sequence[_Groups], delta: Array) -> Array:
-    """Return out-of-fold scores for `delta` (folds, width, batch), given the `design` (folds, width, terms)."""
+    """Return out-of-fold scores for `delta` (folds, width, batch), given the `design` (folds, terms, width)."""
     xp = namespace_of(delta)
-    moments = design.mT @ delta
+    moments = design @ delta
     total = moments.sum(axis=0)
     scores = []
     for fold, root in enumerate(xp.sqrt(training_rows)):  # one fold's terms stay in the CPU's cache
         z = total - moments[fold]
         z /= root
         z *= _shrinkage(z, prior)
-        scores.append(design[fold] @ z / root)
+        scores.append(design[fold].T @ z / root)
     return xp.stack(scores)

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from ...core.arrays import Ints
 from ...core.readers import PreferenceLists
 from ...core.seeds import stream
+from ..backends import Array, kernel, namespace_for, namespace_of
 from .geometry import distance_matrix
 from .nulls import NullTest, interchangeable, shuffles
 from .reliability import Reliability, split_reliability
@@ -20,55 +18,57 @@ from .terms import DistanceTerms, pairs
 #: In rank-biased overlap, the weight of each rank relative to the one above it.
 PERSISTENCE = 0.9
 _QUERIES_AT_ONCE = 256
+#: From this many comparisons of two readers' documents on, in each of many shuffles, JAX repays its start.
+_LARGE_CELLS = 2_000_000
 
 # Each measure takes how many documents two lists have in common down to each depth (pairs, longest), and the
 # lengths of the shorter and of the longer list (pairs,). It returns their agreement (pairs,).
 
 
-def _jaccard(overlap: jax.Array, shorter: jax.Array, longer: jax.Array) -> jax.Array:
+def _jaccard(overlap: Array, shorter: Array, longer: Array) -> Array:
     common = overlap[:, -1]
     return common / (shorter + longer - common)
 
 
-def _rank_biased_overlap(overlap: jax.Array, shorter: jax.Array, longer: jax.Array) -> jax.Array:
+def _rank_biased_overlap(overlap: Array, shorter: Array, longer: Array) -> Array:
     """Return the extrapolated form for lists of uneven length: Webber, Moffat and Zobel (2010), equation 32."""
-    depth = jnp.arange(1, overlap.shape[1] + 1, dtype=jnp.float32)[None, :]
+    xp = namespace_of(overlap)
+    depth = xp.arange(1, overlap.shape[1] + 1, dtype=xp.float32)[None, :]
     # Past its end, the shorter list is taken to go on agreeing at the rate that it had there.
-    rate_at_end = jnp.where(depth == shorter[:, None], overlap, 0).sum(axis=1) / shorter
-    agreement = (overlap + rate_at_end[:, None] * jnp.maximum(depth - shorter[:, None], 0)) / depth
-    weighted = jnp.where(depth <= longer[:, None], agreement * PERSISTENCE**depth, 0)
+    rate_at_end = xp.where(depth == shorter[:, None], overlap, 0).sum(axis=1) / shorter
+    agreement = (overlap + rate_at_end[:, None] * xp.maximum(depth - shorter[:, None], 0)) / depth
+    weighted = xp.where(depth <= longer[:, None], agreement * PERSISTENCE**depth, 0)
     within_lists = weighted.sum(axis=1) * (1 - PERSISTENCE) / PERSISTENCE
-    beyond_lists = jnp.where(depth == longer[:, None], agreement, 0).sum(axis=1) * PERSISTENCE**longer
+    beyond_lists = xp.where(depth == longer[:, None], agreement, 0).sum(axis=1) * PERSISTENCE**longer
     return within_lists + beyond_lists
 
 
 MEASURES = {"rbo": _rank_biased_overlap, "jaccard": _jaccard}
 
 
-@partial(jax.jit, static_argnums=1)
-def _agreement(lists: jax.Array, measure: str) -> jax.Array:
-    """Return the (queries, pairs) agreement of `lists` (readers, queries, longest), NaN where a list is missing."""
-    first, second = pairs(len(lists))
-    depth = jnp.arange(1, lists.shape[2] + 1, dtype=jnp.float32)
-    deeper_rank = jnp.maximum(depth[:, None], depth[None, :])
-    both_reached = (deeper_rank[..., None] <= depth[None, None, :]).astype(jnp.float32)  # (rank, rank, depth)
-
-    def of_query(chosen: jax.Array) -> jax.Array:
-        a = chosen[first]
-        b = chosen[second]
-        same_document = ((a[:, :, None] == b[:, None, :]) & (a[:, :, None] >= 0)).astype(jnp.float32)
-        overlap = jnp.einsum("pij,ijd->pd", same_document, both_reached)
-        lengths = jnp.stack([(a >= 0).sum(axis=1), (b >= 0).sum(axis=1)]).astype(jnp.float32)
-        shorter = lengths.min(axis=0)
-        return jnp.where(shorter > 0, MEASURES[measure](overlap, shorter, lengths.max(axis=0)), jnp.nan)
-
-    agreement: jax.Array = jax.lax.map(of_query, lists.transpose(1, 0, 2), batch_size=_QUERIES_AT_ONCE)
-    return agreement
+@kernel(0)
+def _agreement(measure: str, lists: Array) -> Array:
+    """Return the (queries, pairs) agreement of `lists` (queries, readers, longest), NaN where a list is missing."""
+    xp = namespace_of(lists)
+    queries, readers, longest = lists.shape
+    depth = np.arange(longest)
+    both_reached = np.maximum.outer(depth, depth).reshape(-1, 1) <= depth  # (rank x rank, depth)
+    a, b = (lists[:, side].reshape(-1, longest) for side in pairs(readers))
+    same_document = xp.where(a >= 0, a, -2)[:, :, None] == b[:, None, :]
+    overlap = same_document.reshape(len(a), -1).astype(np.float32) @ both_reached.astype(np.float32)
+    lengths = (lists >= 0).sum(axis=2).astype(np.float32)
+    first, second = (lengths[:, side].ravel() for side in pairs(readers))
+    shorter, longer = xp.minimum(first, second), xp.maximum(first, second)
+    agreement = MEASURES[measure](overlap, xp.maximum(shorter, 1), xp.maximum(longer, 1))
+    return xp.where(shorter > 0, agreement, np.nan).reshape(queries, -1)
 
 
 def list_terms(lists: Ints, measure: str) -> DistanceTerms:
     """Return each pair's distance on each query, from (readers, queries, longest) document numbers padded with -1."""
-    distance = 1 - np.asarray(_agreement(lists.astype(np.int32), measure))
+    readers, queries, longest = lists.shape
+    xp = namespace_for(large=lists.size * readers * longest >= _LARGE_CELLS)
+    chunks = np.split(lists.swapaxes(0, 1).astype(np.int32), range(_QUERIES_AT_ONCE, queries, _QUERIES_AT_ONCE))
+    distance = 1 - np.concatenate([_agreement(measure, xp.asarray(chunk)) for chunk in chunks])
     return DistanceTerms(np.nan_to_num(distance), (~np.isnan(distance)).astype(np.float32))
 
 

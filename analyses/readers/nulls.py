@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -17,8 +15,9 @@ from numpy.typing import NDArray
 from ...core.arrays import Bools, Floats, Ints, Labels
 from ...core.records import TRANSIENT, Record
 from ...core.seeds import stream
+from ..backends import Array, kernel, namespace_of
 from ..inference.p_values import resampling_p_value
-from .splits import against_draws, draw_halves
+from .splits import against_draws, draw_halves, library_for
 from .terms import DistanceTerms, pair_places, pairs, query_terms, terms_of_codes, whole_numbers
 
 STABLE_WORLDS = ("pair", "pair x position", "posterior predictive", "shrunk rates", "raw rates")
@@ -142,23 +141,25 @@ def interchangeable(
     A reader keeps all of its cells on a query, and so its shared baseline. Skill or noisiness alone can reject.
     """
     shuffled = shuffler(stream(seed, "reader labels"), np.where(present, 0, 1))
-    on_device = jax.device_put(terms)
+    xp = library_for(terms, draws * halves.shape[1], aggregate)
+    on_device = DistanceTerms(*map(xp.asarray, terms))
 
     def draw(count: int) -> DistanceTerms:
-        relabelled: DistanceTerms = _relabelled(on_device, shuffled(count).astype(np.int32))
-        return relabelled
+        return _relabelled(on_device, xp.asarray(shuffled(count)))
 
     label = "Shuffling reader labels"
     return NullTest.of(against_draws(terms, draw, draws, halves, aggregate, label, stop_at=stop_at))
 
 
-@jax.jit
-def _relabelled(terms: DistanceTerms, who: jax.Array) -> Any:
+@kernel()
+def _relabelled(terms: DistanceTerms, who: Array) -> DistanceTerms:
     """Return the terms (worlds, queries, pairs) when `who` (worlds, queries, readers) takes each reader's place."""
-    readers = who.shape[-1]
+    _, queries, readers = who.shape
     first, second = pairs(readers)
-    moved = jnp.asarray(pair_places(readers))[who[..., first], who[..., second]]
-    return jax.tree.map(lambda part: jnp.take_along_axis(part[None], moved, axis=2, mode="promise_in_bounds"), terms)
+    places = namespace_of(who).asarray(pair_places(readers))
+    moved = places.take(who[..., first] * readers + who[..., second], mode="clip")
+    moved += len(first) * np.arange(queries)[None, :, None]
+    return DistanceTerms(*(part.take(moved, mode="clip") for part in terms))
 
 
 def fit_beta(conflicts: Floats, shared: Floats) -> tuple[float, float]:

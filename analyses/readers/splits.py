@@ -1,17 +1,15 @@
 """The split-half kernels: distances on sets of queries, and their rank correlation across reader pairs."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
 from ...core.arrays import Bools, Floats, Ints, Labels
 from ...core.progress import track
 from ...core.seeds import stream
+from ..backends import Array, Namespace, folded, kernel, namespace_for, namespace_of, on_every_core, row_sums, stacked
 from ..inference.p_values import is_settled
 from .missing import median_of_defined
 from .terms import DistanceTerms
@@ -26,6 +24,9 @@ _MOST_IN_BATCH = 20
 LEAST_PAIRS = 3
 #: Above this many pairs, which is 22 readers, sorting is the quicker way to rank.
 _MOST_COMPARED = 231
+#: From this many comparisons of two pairs' distances on, JAX repays its start. A step of a median counts as several.
+_LARGE_WORK = 500_000_000
+_MEDIAN_STEP = 10
 
 
 class QuerySplits(NamedTuple):
@@ -71,90 +72,108 @@ def draw_halves(strata: Ints, n_splits: int, seed: int) -> Bools:
     return np.asarray(in_even_place == starts_in_first_half)
 
 
-def _totals(values: Any, members: jax.Array) -> jax.Array:
-    """Return the (pairs, sets) sums of `values` (queries, pairs) over each set in `members` (queries, sets)."""
-    return jnp.matmul(values.T, members.astype(jnp.float32), precision="highest")
+def library_for(terms: DistanceTerms, sets: int, aggregate: str = "pooled") -> Namespace:
+    """Return the library on which to rank the distances of `terms` (queries, pairs) on this number of sets."""
+    queries, pair_count = terms.amount.shape
+    steps = pair_count + (0 if aggregate == "pooled" else _MEDIAN_STEP * queries)
+    return namespace_for(large=sets * pair_count * steps >= _LARGE_WORK)
 
 
-def _median(amount: jax.Array, weight: jax.Array, members: jax.Array) -> jax.Array:
-    """Return the (pairs, sets) median distance over each set of queries.
+def _totals(values: Array, members: Array) -> Array:
+    """Return the (..., pairs, sets) sums of `values` (..., queries, pairs) over each of `members` (queries, sets)."""
+    return values.mT @ members.astype(np.float32)
+
+
+def _ratio(amount: Array, weight: Array, undefined: float = np.nan) -> Array:
+    """Return the distances, with `undefined` where the `weight`, which is a whole number, is zero."""
+    xp = namespace_of(amount)
+    return xp.where(weight > 0, amount / xp.maximum(weight, 1), undefined)
+
+
+def _median(amount: Array, weight: Array, members: Array) -> Array:
+    """Return the (..., pairs, sets) median distance over each set of queries.
 
     Each pair's queries are sorted once. Every set then walks that order until it has met half of its own.
     """
-    values = jnp.where(weight > 0, amount / weight, jnp.inf)
-    order = jnp.argsort(values, axis=0)
-    inside = members.astype(jnp.float32)
-    count = (weight > 0).astype(jnp.float32).T @ inside
+    xp = namespace_of(members)
+    values = xp.moveaxis(_ratio(amount, xp.broadcast_to(weight, amount.shape), np.inf), -2, 0)
+    order = xp.argsort(values, axis=0)
+    inside = members.astype(np.float32)
+    count = _totals((values < np.inf).astype(np.float32).swapaxes(0, -2), members)
 
-    def step(state: Any, row: tuple[jax.Array, jax.Array]) -> tuple[Any, None]:
+    def step(state: Any, row: Any) -> Any:
         met, lower_middle, upper_middle = state
         query, value = row
-        lower_middle = jnp.where(2 * met < count, value[:, None], lower_middle)
-        upper_middle = jnp.where(2 * met <= count, value[:, None], upper_middle)
-        return (met + inside[query], lower_middle, upper_middle), None
+        lower_middle = xp.where(2 * met < count, value[..., None], lower_middle)
+        upper_middle = xp.where(2 * met <= count, value[..., None], upper_middle)
+        return met + inside[query], lower_middle, upper_middle
 
-    zeros = jnp.zeros_like(count)
-    rows = (order, jnp.take_along_axis(values, order, axis=0))
-    (_, lower_middle, upper_middle), _ = jax.lax.scan(step, (zeros, zeros, zeros), rows, unroll=10)
-    return jnp.where(count > 0, (lower_middle + upper_middle) / 2, jnp.nan)
+    zeros = xp.zeros_like(count)
+    rows = (order, xp.take_along_axis(values, order, axis=0))
+    _, lower_middle, upper_middle = folded(step, (zeros, zeros, zeros), rows, unroll=10)
+    return xp.where(count > 0, (lower_middle + upper_middle) / 2, np.nan)
 
 
-@partial(jax.jit, static_argnums=2)
-def _distances(terms: DistanceTerms, members: jax.Array, aggregate: str) -> jax.Array:
+@kernel(0)
+def _distances(aggregate: str, terms: DistanceTerms, members: Array) -> Array:
     if aggregate == "pooled":
-        return _totals(terms.amount, members) / _totals(terms.weight, members)
-    return _median(jnp.asarray(terms.amount), jnp.asarray(terms.weight), members)
+        return _ratio(_totals(terms.amount, members), _totals(terms.weight, members))
+    return _median(terms.amount, terms.weight, members)
 
 
 # A value's centred rank is how many values are below it, less how many are above. NaN is neither.
 
 
-def _ranks_by_sorting(values: jax.Array) -> jax.Array:
+def _ranks_by_sorting(values: Array) -> Array:
     """Return the centred ranks of `values` (pairs,)."""
-    ordered = jnp.sort(values)
-    below = jnp.searchsorted(ordered, values - TIE)
-    not_above = jnp.searchsorted(ordered, values + TIE, side="right")
-    return (below + not_above - jnp.sum(~jnp.isnan(values))).astype(jnp.float32)
+    xp = namespace_of(values)
+    ordered = xp.sort(values)
+    below = xp.searchsorted(ordered, values - TIE)
+    not_above = xp.searchsorted(ordered, values + TIE, side="right")
+    return xp.where(xp.isnan(values), 0, below + not_above - xp.sum(~xp.isnan(values)))
 
 
-def _ranks_by_comparing(values: jax.Array) -> jax.Array:
-    """Return the centred ranks in each column of `values` (pairs, sets), by comparing every two.
+def _ranks_by_comparing(values: Array) -> Array:
+    """Return the centred ranks in each column of `values` (..., pairs, sets), by comparing every two.
 
     With few pairs that is far quicker on a CPU than sorting.
     """
-    low = values - TIE
-    high = values + TIE
+    xp = namespace_of(values)
+    by_pair = xp.moveaxis(values, -2, 0).copy()
+    low = by_pair - TIE
+    high = by_pair + TIE
+    whole = np.int16 if xp is np else np.int32  # each library's quickest
 
-    def compare_with(ranks: jax.Array, other: jax.Array) -> tuple[jax.Array, None]:
-        return ranks + (low > other[None, :]).astype(jnp.int32) - (high < other[None, :]).astype(jnp.int32), None
+    def compare_with(ranks: Array, row: tuple[Array]) -> Array:
+        ranks += (low > row[0][None]).astype(whole)
+        ranks -= (high < row[0][None]).astype(whole)
+        return ranks
 
-    ranks, _ = jax.lax.scan(compare_with, jnp.zeros(values.shape, jnp.int32), values, unroll=36)
-    return ranks.astype(jnp.float32)
+    return xp.moveaxis(folded(compare_with, xp.zeros(by_pair.shape, whole), (by_pair,), unroll=36), 0, -2)
 
 
-@jax.jit
-def _correlate(a: jax.Array, b: jax.Array) -> jax.Array:
-    both = ~jnp.isnan(a + b)
+@kernel()
+def _correlate(a: Array, b: Array) -> Array:
+    xp = namespace_of(b)
+    both = ~xp.isnan(a + b)
 
-    def centred_ranks(values: jax.Array) -> jax.Array:
-        values = jnp.where(both, values, jnp.nan)
-        if len(values) <= _MOST_COMPARED:
-            return _ranks_by_comparing(values)
-        return jnp.where(both, jax.vmap(_ranks_by_sorting, in_axes=1, out_axes=1)(values), 0)
-
-    def sum_over_pairs(values: jax.Array) -> jax.Array:
-        return jnp.matmul(jnp.ones(len(values), jnp.float32), values, precision="highest")
+    def centred_ranks(values: Array) -> Array:
+        values = xp.where(both, values, np.nan)
+        if values.shape[-2] <= _MOST_COMPARED:
+            return _ranks_by_comparing(values).astype(np.float32)
+        return xp.vectorize(_ranks_by_sorting, signature="(n)->(n)")(values.mT).mT.astype(np.float32)
 
     x = centred_ranks(a)
     y = centred_ranks(b)
-    correlation = sum_over_pairs(x * y) / jnp.sqrt(sum_over_pairs(x * x) * sum_over_pairs(y * y))
-    enough = sum_over_pairs(both.astype(jnp.float32)) >= LEAST_PAIRS
-    return jnp.where(enough, jnp.clip(correlation, -1, 1), jnp.nan)
+    correlation = _ratio(row_sums(x * y), xp.sqrt(row_sums(x * x) * row_sums(y * y)))
+    enough = row_sums(both.astype(np.float32)) >= LEAST_PAIRS
+    return xp.where(enough, xp.clip(correlation, -1, 1), np.nan)[..., 0, :]
 
 
 def distances(terms: DistanceTerms, members: Bools, aggregate: str) -> Floats:
     """Return the (pairs, sets) geometry on each set of queries in `members` (queries, sets). NaN is undefined."""
-    return np.asarray(_distances(terms, members, aggregate), dtype=np.float64)
+    xp = library_for(terms, members.shape[1], aggregate)
+    return np.asarray(_distances(aggregate, terms, xp.asarray(members)), dtype=np.float64)
 
 
 def whole_geometry(terms: DistanceTerms, aggregate: str) -> Floats:
@@ -167,34 +186,30 @@ def correlate(a: Floats, b: Floats) -> Floats:
 
     It is NaN with fewer than three such pairs, or where either side is constant.
     """
-    return np.asarray(_correlate(a.astype(np.float32), b.astype(np.float32)), dtype=np.float64)
+    xp = namespace_for(large=a.size * min(len(a), _MOST_COMPARED) >= _LARGE_WORK)
+    return np.asarray(_correlate(*(xp.asarray(each, dtype=np.float32) for each in (a, b))), dtype=np.float64)
 
 
-def _half_totals(values: Any, halves: jax.Array, *, whole_numbers: bool) -> tuple[jax.Array, jax.Array]:
-    """Return each half's (pairs, splits) sums. Whole numbers add exactly, so then the second takes no product."""
+def _half_totals(values: Array, halves: Array, *, whole_numbers: bool) -> tuple[Array, Array]:
+    """Return each half's (..., pairs, splits) sums. Whole numbers add exactly, so then the second takes no product."""
     first = _totals(values, halves)
     if whole_numbers:
-        return first, values.sum(axis=0)[:, None] - first
+        return first, values.sum(axis=-2)[..., None] - first
     return first, _totals(values, ~halves)
 
 
-@partial(jax.jit, static_argnums=(2, 3))
-def _split_correlations(worlds: DistanceTerms, halves: jax.Array, aggregate: str, whole_amounts: bool) -> jax.Array:
+@kernel(0, 1)
+def _split_correlations(aggregate: str, whole_amounts: bool, worlds: DistanceTerms, halves: Array) -> Array:
     """Return the (worlds, splits) correlations. If the worlds share their weights, those are (queries, pairs)."""
-    shared_weights = None
-    if worlds.weight.ndim == 2:
-        shared_weights = _half_totals(worlds.weight, halves, whole_numbers=True)
+    shared = _half_totals(worlds.weight, halves, whole_numbers=True) if worlds.weight.ndim == 2 else None
 
-    def of_world(at: jax.Array) -> Any:
-        world = DistanceTerms(worlds.amount[at], worlds.weight if shared_weights else worlds.weight[at])
+    def of_world(amount: Array, weight: Array = worlds.weight) -> Array:
         if aggregate != "pooled":
-            return _correlate(_distances(world, halves, aggregate), _distances(world, ~halves, aggregate))
-        first_weight, second_weight = shared_weights or _half_totals(world.weight, halves, whole_numbers=True)
-        first_amount, second_amount = _half_totals(world.amount, halves, whole_numbers=whole_amounts)
-        return _correlate(first_amount / first_weight, second_amount / second_weight)
+            return _correlate(_median(amount, weight, halves), _median(amount, weight, ~halves))
+        weights = shared or _half_totals(weight, halves, whole_numbers=True)
+        return _correlate(*map(_ratio, _half_totals(amount, halves, whole_numbers=whole_amounts), weights))
 
-    correlations: jax.Array = jax.lax.map(of_world, jnp.arange(len(worlds.amount)))
-    return correlations
+    return stacked(of_world, worlds.amount) if shared else stacked(of_world, *worlds)
 
 
 def _is_whole(values: Any) -> bool:
@@ -220,33 +235,27 @@ def against_draws(
     """
     world_count = 1 + draws
     batch = int(np.clip(_BATCH_CELLS // observed.amount.size, 1, min(_MOST_IN_BATCH, world_count)))
-    device_halves = jnp.asarray(halves)
+    on_device = library_for(observed, world_count * halves.shape[1], aggregate).asarray(halves)
     observed_is_whole = _is_whole(observed.amount)
 
-    def start_batch(*, first: bool) -> jax.Array:
+    def drawn(start: int) -> DistanceTerms:
         worlds = DistanceTerms(*(np.ascontiguousarray(part, dtype=np.float32) for part in draw(batch)))
-        if first:  # the data take the first world's place, so that they are computed exactly as the draws are
+        if start == 0:  # the data take the first world's place, so that they are computed exactly as the draws are
             worlds = DistanceTerms(worlds.amount.copy(), worlds.weight.copy())
             worlds.amount[0] = observed.amount
             worlds.weight.reshape(-1, *observed.weight.shape)[0] = observed.weight
-        whole_amounts = observed_is_whole and _is_whole(worlds.amount)
-        correlations: jax.Array = _split_correlations(worlds, device_halves, aggregate, whole_amounts)
-        return correlations
+        return worlds
 
-    def finish_batch(correlations: jax.Array) -> Floats:
+    def reliabilities(worlds: DistanceTerms) -> Floats:
+        whole_amounts = observed_is_whole and _is_whole(worlds.amount)
+        correlations = _split_correlations(aggregate, whole_amounts, worlds, on_device)
         return median_of_defined(np.asarray(correlations, dtype=np.float64))
 
-    def settled(values: Floats) -> bool:
+    values = np.empty(0)
+    batches = map(drawn, track(range(0, world_count, batch), label))
+    for found in on_every_core(reliabilities, batches, shared=world_count > batch):
+        values = np.append(values, found)[:world_count]
         turned = -values if lower else values
-        return is_settled(turned[0], turned[1:], draws, stop_at)
-
-    medians = []
-    running = start_batch(first=True)
-    for _ in track(range(batch, world_count, batch), label):
-        following = start_batch(first=False)  # JAX works on one batch while the next is drawn
-        medians.append(finish_batch(running))
-        if settled(np.concatenate(medians)):
-            return np.concatenate(medians)
-        running = following
-    medians.append(finish_batch(running))
-    return np.concatenate(medians)[:world_count]
+        if is_settled(turned[0], turned[1:], draws, stop_at):
+            break
+    return values

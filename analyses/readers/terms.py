@@ -5,16 +5,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.readers import largest_size
+from ..backends import Array, kernel, namespace_for, namespace_of
 
 #: Queries per kernel call. One compiled shape then serves any number of queries.
 _CHUNK = 128
+#: From this many comparisons of two readers' cells on, JAX repays its start.
+_LARGE_CELLS = 20_000_000
 #: The whole number that the largest utility becomes.
 _RESOLUTION = 1e9
 #: The whole number that stands for a missing cell.
@@ -61,14 +62,15 @@ def pair_places(readers: int) -> Ints:
 # (documents, pairs, queries). It returns the amount and the weight of `DistanceTerms`, each (pairs, queries).
 
 
-def activity(a: jax.Array, b: jax.Array, both: jax.Array) -> tuple[jax.Array, jax.Array]:
+def activity(a: Array, b: Array, both: Array) -> tuple[Array, Array]:
     """Return the share of documents whose signs differ, zeros included."""
+    xp = namespace_of(a)
     shared = both.sum(axis=0)
-    differing = ((jnp.sign(a) != jnp.sign(b)) & both).sum(axis=0)
-    return differing / jnp.maximum(shared, 1), shared > 0
+    differing = ((xp.sign(a) != xp.sign(b)) & both).sum(axis=0)
+    return differing / xp.maximum(shared, 1), shared > 0
 
 
-def ordinal(a: jax.Array, b: jax.Array, both: jax.Array) -> tuple[jax.Array, jax.Array]:
+def ordinal(a: Array, b: Array, both: Array) -> tuple[Array, Array]:
     """Return one minus Spearman's correlation."""
     ranks_a = _centred_ranks(a, both)
     ranks_b = _centred_ranks(b, both)
@@ -76,25 +78,28 @@ def ordinal(a: jax.Array, b: jax.Array, both: jax.Array) -> tuple[jax.Array, jax
     return _rank_distance((ranks_a * ranks_b).sum(axis=0), squares)
 
 
-def _centred_ranks(codes: jax.Array, counted: jax.Array) -> jax.Array:
+def _centred_ranks(codes: Array, counted: Array) -> Array:
     """Return how many `counted` documents are below each one, less how many are above it."""
-    balance = sum(jnp.sign(codes - other[None]) * seen[None] for other, seen in zip(codes, counted, strict=True))
-    return jnp.where(counted, balance, 0).astype(jnp.float32)
+    xp = namespace_of(codes)
+    balance = sum(xp.sign(codes - other[None]) * seen[None] for other, seen in zip(codes, counted, strict=True))
+    return xp.where(counted, balance, 0).astype(xp.float32)
 
 
-def _rank_distance(products: jax.Array, squares: jax.Array) -> tuple[jax.Array, jax.Array]:
+def _rank_distance(products: Array, squares: Array) -> tuple[Array, Array]:
     """Return the ordinal terms, from the sum of two readers' rank products and the product of their sums of squares."""
+    xp = namespace_of(squares)
     defined = squares > 0
-    return jnp.where(defined, 1 - products / jnp.sqrt(jnp.maximum(squares, 1)), 0), defined
+    return xp.where(defined, 1 - products / xp.sqrt(xp.maximum(squares, 1)), 0), defined
 
 
-def signed(a: jax.Array, b: jax.Array, both: jax.Array) -> tuple[jax.Array, jax.Array]:
+def signed(a: Array, b: Array, both: Array) -> tuple[Array, Array]:
     """Return the number of documents with opposite signs, out of those that move both readers."""
-    product = jnp.sign(a) * jnp.sign(b) * both
+    xp = namespace_of(a)
+    product = xp.sign(a) * xp.sign(b) * both
     return (product < 0).sum(axis=0), (product != 0).sum(axis=0)
 
 
-Geometry = Callable[[jax.Array, jax.Array, jax.Array], tuple[jax.Array, jax.Array]]
+Geometry = Callable[[Array, Array, Array], tuple[Array, Array]]
 GEOMETRIES: dict[str, Geometry] = {"activity": activity, "ordinal": ordinal, "signed": signed}
 
 #: Why a pair can have no distance in each geometry.
@@ -105,24 +110,26 @@ UNDEFINED_WHEN = {
 }
 
 
-@partial(jax.jit, static_argnums=0)
-def _chunk_terms(geometry: Geometry, codes: jax.Array) -> jax.Array:
+@kernel(0)
+def _chunk_terms(geometry: Geometry, codes: Array) -> Array:
     """Return the amounts and weights (2, queries, pairs) of `codes` (documents, readers, queries)."""
+    xp = namespace_of(codes)
     first, second = pairs(codes.shape[1])
     seen = codes != _MISSING
     parts = geometry(codes[:, first], codes[:, second], seen[:, first] & seen[:, second])
-    return jnp.stack([part.astype(jnp.float32).T for part in parts])
+    return xp.stack([part.astype(xp.float32).T for part in parts])
 
 
-@jax.jit
-def _ordinal_on_same_cells(codes: jax.Array) -> jax.Array:
+@kernel()
+def _ordinal_on_same_cells(codes: Array) -> Array:
     """Return the ordinal `_chunk_terms` of readers who all have the same cells, and so need ranking only once."""
+    xp = namespace_of(codes)
     first, second = pairs(codes.shape[1])
     ranks = _centred_ranks(codes, codes != _MISSING)
     squares = (ranks * ranks).sum(axis=0)
     products = sum(of_document[first] * of_document[second] for of_document in ranks)
-    parts = _rank_distance(jnp.asarray(products), squares[first] * squares[second])
-    return jnp.stack([part.astype(jnp.float32).T for part in parts])
+    parts = _rank_distance(xp.asarray(products), squares[first] * squares[second])
+    return xp.stack([part.astype(xp.float32).T for part in parts])
 
 
 def whole_numbers(utility: Floats) -> NDArray[np.int32]:
@@ -145,9 +152,10 @@ def terms_of_codes(codes: NDArray[np.int32], geometry: str) -> DistanceTerms:
     padded = np.full((documents, readers, math.ceil(queries / _CHUNK) * _CHUNK), _MISSING, dtype=np.int32)
     padded[..., :queries] = codes.transpose(2, 0, 1)
     missing = codes == _MISSING
-    of_chunk: Callable[[NDArray[np.int32]], jax.Array] = partial(_chunk_terms, GEOMETRIES[geometry])
+    of_chunk: Callable[[Array], Array] = partial(_chunk_terms, GEOMETRIES[geometry])
     if geometry == "ordinal" and (missing == missing[0]).all():
         of_chunk = _ordinal_on_same_cells
-    chunks = [of_chunk(padded[..., start : start + _CHUNK]) for start in range(0, queries, _CHUNK)]
+    xp = namespace_for(large=codes.size * readers >= _LARGE_CELLS)
+    chunks = [of_chunk(xp.asarray(padded[..., start : start + _CHUNK])) for start in range(0, queries, _CHUNK)]
     amount, weight = np.concatenate(chunks, axis=1)[:, :queries]
     return DistanceTerms(amount, weight)

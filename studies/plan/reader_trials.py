@@ -3,10 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
 from ...analyses.inference.monte_carlo import Simulated, pooled_rate
@@ -192,24 +190,25 @@ class ReaderTrials:
         observed = np.full(count, np.nan)
         null = np.full((count, draws), np.nan)
         for number, study in enumerate(self._studies(queries, stability, attempt)):
-            present = _padded(np.sum(~np.isnan(study[geometry].utility), axis=2).T > 0)
-            test = interchangeable(_terms(study, geometry), present, halves, splitting.aggregate, draws, number)
+            present = np.sum(~np.isnan(study[geometry].utility), axis=2).T > 0
+            test = interchangeable(
+                query_terms(study[geometry].utility, geometry), present, halves, splitting.aggregate, draws, number
+            )
             if test.observed is not None:
                 observed[number] = test.observed
             null[number, : test.draws] = test.null_distribution
         return lambda kept: resampling_p_values(observed[kept], null[kept].ravel()) <= splitting.alpha, count
 
     def _correlations(self, study: ReaderStudy, geometry: str, halves: Bools) -> Floats:
-        return split_correlations(_terms(study, geometry), halves, self.goal.splitting.aggregate)
+        return split_correlations(query_terms(study[geometry].utility, geometry), halves, self.goal.splitting.aggregate)
 
     def _panel_count(self, attempt: int) -> int:
         trials = self.trials // 4 if attempt == ROUGH else self.trials
         return max(trials // STUDIES_PER_PANEL, _JACKKNIFE_GROUPS)
 
     def _halves(self, queries: int) -> tuple[Bools, Bools]:
-        """Return all the splits (padded queries, splits), and the first few of them."""
-        every, few = self.goal.splitting.halves(self.readers, queries, None)
-        return _padded(every), _padded(few)
+        """Return all the splits (queries, splits), and the first few of them."""
+        return self.goal.splitting.halves(self.readers, queries, None)
 
     def _studies(self, queries: int, stability: float, attempt: int) -> Iterator[ReaderStudy]:
         first = attempt * _PANELS_PER_ATTEMPT
@@ -239,14 +238,3 @@ def _panel_range(met: Bools) -> tuple[float, float]:
     concentration = max(mean * (1 - mean) / variance - 1, 1e-3)
     low, high = special.betaincinv(mean * concentration, (1 - mean) * concentration, [0.1, 0.9])
     return float(low), float(high)
-
-
-def _terms(study: ReaderStudy, geometry: str) -> DistanceTerms:
-    return DistanceTerms(*map(_padded, query_terms(study[geometry].utility, geometry)))
-
-
-def _padded(by_query: NDArray[Any]) -> NDArray[Any]:
-    """Return an array (queries, any) with empty queries added up to a power of two, so that few sizes are compiled."""
-    queries = len(by_query)
-    power_of_two = 1 << (queries - 1).bit_length()
-    return np.pad(by_query, ((0, power_of_two - queries), (0, 0)))

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 from scipy import special
 
 from ...analyses.readers.decisions import JUDGED_SHARE, RuleGain
@@ -243,7 +242,8 @@ def queries_to_settle(gains: Sequence[RuleGain], queries: int, small_gain: float
         if each.headroom == 0 or se == 0:
             continue
         estimate = each.gain.estimate
-        true = scipy.stats.truncnorm.rvs(-estimate / se, np.inf, estimate, se, size=_FUTURES, random_state=rng)
+        in_tail = np.log1p(-rng.random(_FUTURES)) + special.log_ndtr(estimate / se)
+        true = estimate - se * special.ndtri_exp(in_tail)  # normal about the estimate, and cut off at zero
         true[: _FUTURES // 2] = 0  # readers are often simply alike, whatever the estimate
         later_se = se / np.sqrt(_GROWTH)
         found = true + later_se * rng.standard_normal(_FUTURES)
