@@ -111,6 +111,10 @@ def sum_by(values: Array, codes: Array, count: int) -> Array:
     return members @ values
 
 
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
@@ -122,8 +126,7 @@ def on_every_core(work: Callable[[Item], Outcome], items: Iterable[Item], *, sha
     NumPy uses one core for all but its products. Work that calls a user's code, which may not allow threads, is not
     `shared`. Neither is work that is already on such a thread.
     """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads = min(cores, _MOST_THREADS) if shared and not _in_thread.get() else 1
+    threads = min(_cores(), _MOST_THREADS) if shared and not _in_thread.get() else 1
     if threads == 1:
         yield from map(work, items)
         return

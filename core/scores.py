@@ -391,7 +391,7 @@ class PartialScores:
         """(n, k) the user's column of scores: the judge's, or those that were seen."""
         return self.table.scores if self.kind == "judged" else self.seen
 
-    @property
+    @cached_property
     def is_seen(self) -> Bools:
         return np.asarray(~np.isnan(self.seen))
 

@@ -1,13 +1,12 @@
 """The stability figures: the rules' gains, reliability against its nulls, distance heatmaps, and the variance split."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from ..analyses.readers.decisions import RuleGain
 from ..analyses.readers.nulls import NullTest
@@ -15,6 +14,10 @@ from ..analyses.readers.reliability import Reliability
 from ..studies.stability.result import ListStabilityResult, StabilityResult
 from ..studies.stability.verdict import DECISION_NAMES
 from .figures import BLUE, FIRST_SIZE, GREEN, GREY, ORANGE, PURPLE, canvas, literal, tidy
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 TERM_NAMES = {
     "reader": "reader",
@@ -113,7 +116,8 @@ def reliability_figure(
 def _heatmap(axes: Axes, distances: Sequence[Sequence[float]], names: Sequence[str], title: str) -> None:
     matrix = np.array(distances)
     np.fill_diagonal(matrix, np.nan)
-    image = axes.imshow(matrix, cmap=colormaps["viridis"].with_extremes(bad=_NO_DISTANCE))
+    image = axes.imshow(matrix, cmap="viridis")
+    image.set_cmap(image.get_cmap().with_extremes(bad=_NO_DISTANCE))
     labels = [literal(name, 18) for name in names]
     axes.set_xticks(range(len(names)), labels, rotation=90)
     axes.set_yticks(range(len(names)), labels)
@@ -151,7 +155,7 @@ def variance_figure(result: StabilityResult) -> Figure:
             axes.plot(test.null_median, interaction_row, "D", color=colour, label=f"null: {label}")
     axes.set_yticks(range(len(TERM_NAMES)), list(TERM_NAMES.values()))
     axes.set(ylim=(len(TERM_NAMES) - 0.4, -0.6), xlim=(0, None))
-    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.xaxis.set_major_formatter("{x:.0%}")
     tidy(axes, "Where the utilities' variance lies", "share of variance")
     handles, _ = axes.get_legend_handles_labels()
     if handles:

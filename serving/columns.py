@@ -326,7 +326,7 @@ class PromptColumn(TextColumn):
 
     def standard_shapes(self, shapes: Floats) -> Floats:
         """Return the measures (n, 4) held within their audited range, and standardised."""
-        return (shapes.clip(self.shape_low, self.shape_high) - self.shape_centre) / self.shape_scale
+        return np.asarray((shapes.clip(self.shape_low, self.shape_high) - self.shape_centre) / self.shape_scale)
 
     def encode(self, rows: Rows) -> Floats:
         texts = rows.labels(self.name)

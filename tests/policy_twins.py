@@ -2,10 +2,10 @@
 
 import numpy as np
 from scipy import special, stats
-from sklearn.cluster import KMeans
 
 from snrfloor import KMeansCells, Splines
 from snrfloor.analyses.policies.cell_means import fit_cell_means
+from snrfloor.analyses.policies.kmeans import cluster
 from snrfloor.analyses.policies.splines import spline_basis
 from snrfloor.analyses.routing.refit_test import out_of_fold
 
@@ -16,7 +16,7 @@ def plain_refit(policy, features, delta, folds):
         return _splines_one_group_at_a_time(policy, features, delta, folds)
     if not isinstance(policy, KMeansCells):
         return out_of_fold(policy, features, delta, folds)
-    cells = KMeans(policy.cells, n_init=1, max_iter=30, random_state=0).fit_predict(features)
+    cells = cluster(features, policy.cells)
     scores = np.empty(len(delta))
     for fold in range(folds.count):
         held = folds.labels == fold
@@ -24,14 +24,25 @@ def plain_refit(policy, features, delta, folds):
     return scores
 
 
+def written_out(basis, features):
+    """The standardised terms (terms, n), from the products that a saved router takes."""
+    terms = np.hstack([values for _, values in basis.terms.blocks(features)])
+    return (terms - basis.centre[:, None]) / basis.scale[:, None]
+
+
 def _splines_one_group_at_a_time(policy, features, delta, folds):
     """The posterior mean of each group from its normal likelihoods. `delta` is standardised."""
     basis = spline_basis(features, policy.order)
-    design = np.hstack([values for _, values in basis.standard_blocks(features)]).T
+    design = written_out(basis, features).T
     scores = np.zeros(len(delta))
-    for number, log_odds in enumerate(basis.prior.log_odds):
-        own = basis.prior.group == number
-        kept = basis.prior.kept[own].T  # (sizes, terms)
+    groups = [
+        (kept[1:, :, 0], log_odds[1:].ravel())  # (sizes, terms) and (sizes,), without absence
+        for some in basis.prior
+        for kept, log_odds in zip(some.kept.swapaxes(0, 1), some.log_odds.swapaxes(0, 1), strict=True)
+    ]
+    group_of_term = np.arange(len(groups)).repeat([kept.shape[1] for kept, _ in groups])
+    for number, (kept, log_odds) in enumerate(groups):
+        own = group_of_term == number
         sd = (1 - kept) ** -0.5
         log_prior = np.append(log_odds + np.log(sd).sum(axis=1), 0)
         for fold in range(folds.count):

@@ -7,6 +7,7 @@ errors were seen, the variance gains that of a few more.
 import math
 import re
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +18,8 @@ from ...core.errors import InputError
 from ...core.notes import Notes
 from ...core.scores import PartialScores, ScoreTable
 from ..inference.intervals import effective_groups, mean_interval
-from ..policies.ridge import Ridge
 from .randomness import follows, follows_order, likeliest_cause
-from .reduction import CrossFitPredictor, alpha_with, filled_in
+from .reduction import CrossFitPredictor, alpha_with, centred, filled_in, ridge_weights
 from .suspected_causes import unnamed_causes
 
 #: Labels with more different values than this vary enough to show their own spread.
@@ -36,26 +36,52 @@ _LEAST_ALPHA = 1e-100
 _ABOUT_LABELS = re.compile("label|annotat|review|rate[dr]|graded", re.IGNORECASE)
 
 
+class Corrected(NamedTuple):
+    """Each cell's `predicted` and estimated trusted `scores` (n, k), and the `alpha` that their intervals need.
+
+    `judged` has the labels that were used.
+    """
+
+    judged: PartialScores
+    predicted: Floats
+    scores: Floats
+    alpha: float
+
+
 def reduce_judged(judged: PartialScores, alpha: float, notes: Notes) -> ScoreTable:
     """Return every cell's estimated trusted score. Its `design` has what the labels show of the judge."""
-    table = judged.table
-    groups = table.group_codes()
-    _refuse_few_labels(judged, groups)
     predictor = CrossFitPredictor(judged)
-    _note_unrandom_labels(judged, predictor, groups, notes)
+    found = corrected(predictor, alpha, notes)
+    _note_unrandom_labels(judged, predictor, judged.table.group_codes(), notes)
+    return replace(judged.table, scores=found.scores, design=_design(found, alpha), observed=judged)
 
-    by_judge = _from_judge(judged, predictor.folds)
-    predicted = by_judge + predictor.from_features(judged.seen - by_judge)
-    as_read, judged = judged, _with_labels_that_help(judged, predicted, groups, notes)
+
+def corrected(predictor: CrossFitPredictor, alpha: float, notes: Notes) -> Corrected:
+    """Return the judge's scores as the labels correct them."""
+    judged = predictor.partial
+    groups = judged.table.group_codes()
+    _refuse_few_labels(judged.is_seen[predictor.rows], _units(judged, groups)[predictor.rows], judged.table)
+    predicted = _from_judge(predictor)
+    if predictor.features.size:
+        predicted += predictor.from_features(judged.seen - predicted)
+    judged = _with_labels_that_help(judged, predicted, groups, notes)
     scores = _filled(judged.seen, predicted)
-    independent_labels = min(effective_groups(_units(judged, groups)[is_seen]) for is_seen in judged.is_seen.T)
-    units = len(table) if groups is None else int(groups.max()) + 1
-    alpha_of_labels = alpha_with(independent_labels - 1, alpha, units - 1, widening(judged, predicted, scores, groups))
+    labels = min(np.count_nonzero(own) if groups is None else effective_groups(groups[own]) for own in judged.is_seen.T)
+    units = len(judged) if groups is None else int(groups.max()) + 1
+    alpha_of_labels = alpha_with(float(labels) - 1, alpha, units - 1, widening(judged, predicted, scores, groups))
     if alpha_of_labels < _LEAST_ALPHA:
         raise InputError(
             "Too few labels: they hardly ever differ from each other or from the judge's scores, so they cannot show "
             "how often it errs. Label more examples, and leave out any system that is a copy of another."
         )
+    return Corrected(judged, predicted, scores, alpha_of_labels)
+
+
+def _design(found: Corrected, alpha: float) -> JudgedDesign:
+    """Return what the labels show of the judge, and what more of them would be worth."""
+    judged, predicted, scores, alpha_of_labels = found
+    table = judged.table
+    groups = table.group_codes()
     labels = int(judged.is_seen.any(axis=1).sum())
     variance = _variance_of_effect(scores, groups)
     paired = _paired_variances(judged, predicted, groups)
@@ -68,7 +94,7 @@ def reduce_judged(judged: PartialScores, alpha: float, notes: Notes) -> ScoreTab
         )
         for at, name in enumerate(table.systems)
     ]
-    design = JudgedDesign(
+    return JudgedDesign(
         kind="judged",
         is_sound=True,
         alpha=alpha_of_labels,
@@ -81,7 +107,6 @@ def reduce_judged(judged: PartialScores, alpha: float, notes: Notes) -> ScoreTab
         example_variance=paired.of_example,
         label_variance=paired.of_label,
     )
-    return replace(table, scores=scores, design=design, observed=as_read)
 
 
 def _units(judged: PartialScores, groups: Ints | None) -> Ints:
@@ -89,7 +114,11 @@ def _units(judged: PartialScores, groups: Ints | None) -> Ints:
 
 
 def _filled(seen: Floats, predicted: Floats) -> Floats:
-    return filled_in(seen, np.mean(~np.isnan(seen), axis=0), predicted)
+    cells = np.flatnonzero(~np.isnan(seen))  # labels are few, and every other cell keeps its prediction
+    system = cells % seen.shape[1]
+    filled = np.broadcast_to(predicted, seen.shape).copy()
+    filled.put(cells, filled_in(seen.take(cells), np.bincount(system)[system] / len(seen), filled.take(cells)))
+    return filled
 
 
 def _with_labels_that_help(
@@ -99,8 +128,8 @@ def _with_labels_that_help(
 
     What makes an example hard for all systems cancels only if they are corrected on the same examples.
     """
-    has_all = np.asarray(judged.is_seen.all(axis=1))
-    partly = judged.is_seen.any(axis=1) & ~has_all
+    has_all = reduce(np.logical_and, judged.is_seen.T)
+    partly = reduce(np.logical_or, judged.is_seen.T) & ~has_all
     if not partly.any() or len(np.unique(_units(judged, groups)[has_all])) < 2 * LEAST_LABELS:
         return judged
     paired = np.where(has_all[:, None], judged.seen, np.nan)
@@ -161,10 +190,11 @@ def _variance_of_each(values: Floats, groups: Ints | None) -> float:
     return total
 
 
-def _refuse_few_labels(judged: PartialScores, groups: Ints | None) -> None:
-    units = _units(judged, groups)
-    for name, is_seen in zip(judged.table.systems, judged.is_seen.T, strict=True):
-        count = len(np.unique(units[is_seen]))
+def _refuse_few_labels(is_seen: Bools, units: Ints, table: ScoreTable) -> None:
+    """Refuse a system that has labels (rows, k) on too few of these rows' `units` (rows,)."""
+    groups = table.groups
+    for name, own in zip(table.systems, is_seen.T, strict=True):
+        count = own.sum() if groups is None else len(np.unique(units[own]))
         if count < LEAST_LABELS:
             raise InputError(
                 f"Too few labels: {name!r} has them on {count} {'examples' if groups is None else 'groups'}, and it "
@@ -193,32 +223,27 @@ def _note_unrandom_labels(
         )
 
 
-def _from_judge(judged: PartialScores, folds: Ints) -> Floats:
+def _from_judge(predictor: CrossFitPredictor) -> Floats:
     """Return (n, k) each label as the judge's score of that cell and its mean on the example predict it.
 
     The systems share the two slopes, since labels are few. Each has its own level.
     """
-    scores = judged.table.scores
-    of_example = np.broadcast_to(scores.mean(axis=1, keepdims=True), scores.shape)
-    inputs = np.dstack([scores - of_example, of_example]) / (scores.std() or 1)
-    labelled = judged.is_seen.any(axis=1)
-    labels = judged.seen[labelled]
-    their_inputs = inputs[labelled]
-    their_folds = folds[labelled]
-    predicted = np.zeros(scores.shape)
-    for fold in np.unique(folds):
-        known = ~np.isnan(labels) & (their_folds != fold)[:, None]
-        level = _means_where(labels[..., None], known)[:, 0]
-        centre = _means_where(their_inputs, known)
-        model = Ridge().fit((their_inputs - centre)[known], (labels - level)[known])
-        held = np.flatnonzero(folds == fold)
-        predicted[held] = level + (inputs[held] - centre) @ model.weights
-    return predicted
-
-
-def _means_where(values: Floats, known: Bools) -> Floats:
-    """Return (k, m) each system's mean of `values` (n, k, m) over its `known` cells (n, k)."""
-    return np.asarray(np.where(known[..., None], values, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)[:, None])
+    scores = predictor.partial.table.scores
+    of_labelled, labels = (own.take(predictor.rows, axis=0) for own in (scores, predictor.partial.seen))
+    systems = scores.shape[1]
+    # (k, 2, k): a system's two inputs are these weightings of its example's scores.
+    mixes = np.stack([np.eye(systems) - 1 / systems, np.full((systems, systems), 1 / systems)], axis=1)
+    mixes /= of_labelled.std() or 1
+    centre, level = of_labelled.mean(), np.nanmean(labels)  # taking them out keeps the sums exact
+    sums = [
+        predictor.training_sums((of_labelled - centre) @ mix.T, own - level)
+        for mix, own in zip(mixes, labels.T, strict=True)
+    ]
+    rows, means, products = centred(np.stack(sums, axis=1))
+    slopes = ridge_weights(products.sum(axis=1), rows.sum(axis=1))
+    weights = np.einsum("fi,kij->fjk", slopes, mixes)
+    intercepts = level + means[..., -1] - np.vecdot(means[..., :-1], slopes[:, None]) - centre * weights.sum(axis=1)
+    return predictor.predictions(scores, weights, intercepts)
 
 
 def widening(judged: PartialScores, predicted: Floats, filled: Floats, groups: Ints | None) -> float:
@@ -226,16 +251,18 @@ def widening(judged: PartialScores, predicted: Floats, filled: Floats, groups: I
 
     `predicted` and `filled` are (n, k). It is infinite if the labels can bound nothing.
     """
-    levels = np.unique(judged.seen[judged.is_seen])
+    labelled = np.flatnonzero(reduce(np.logical_or, judged.is_seen.T))
+    seen = judged.seen.take(labelled, axis=0)
+    levels = np.unique(seen[~np.isnan(seen)])
     if len(levels) > _MOST_LEVELS or judged.is_seen.all():
         return 1.0
     if len(levels) == 1:
         return math.inf
     each_alone = np.eye(filled.shape[1])
-    best = int(filled.mean(axis=0).argmax())
+    best = int(np.argmax([own.sum() for own in filled.T]))
     less_the_best = np.delete(each_alone - each_alone[best], best, axis=0)
-    residuals = np.nan_to_num(judged.seen - predicted)
-    unseen_variance = _UNSEEN_ERRORS * (np.ptp(levels) / judged.is_seen.sum(axis=0).min()) ** 2
+    residuals = np.nan_to_num(seen - predicted.take(labelled, axis=0))
+    unseen_variance = _UNSEEN_ERRORS * (np.ptp(levels) / min(map(np.count_nonzero, judged.is_seen.T))) ** 2
 
     factor = 1.0
     for contrast in (*each_alone, *less_the_best):

@@ -5,14 +5,15 @@ robust scores (Robins, Rotnitzky and Zhao, 1994), and for a judge, prediction-po
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from ...core.arrays import Floats, Ints
-from ...core.scores import PartialScores, ScoreTable
-from ...serving.models import LinearModel
+from ...core.scores import PartialScores, ScoreTable, two_columns
+from ...core.seeds import stream
 from ..features.encoders import fit_and_encode
 from ..inference.folds import make_folds, other_folds
 from ..policies.ridge import Ridge
@@ -45,51 +46,83 @@ class CrossFitPredictor:
     def features(self) -> Floats:
         """(n, d) the encoded features. There may be none."""
         table = self.partial.table
+        if table.features.columns.empty:
+            return np.empty((len(table), 0))
         return fit_and_encode(table.features, table.text)[1]
 
     @cached_property
+    def rows(self) -> Ints:
+        """The rows that have a seen cell, or whose group has. Only these have a fold."""
+        has_seen = reduce(np.logical_or, self.partial.is_seen.T)
+        groups = self.partial.table.group_codes()
+        return np.flatnonzero(has_seen if groups is None else np.bincount(groups, has_seen)[groups])
+
+    @cached_property
     def folds(self) -> Ints:
-        """(n,) each row's fold, whatever order the rows came in. Groups stay whole."""
-        table = self.partial.table
-        content = np.hstack(
-            [np.zeros((len(table), 1)), table.scores, np.nan_to_num(self.partial.seen), self.partial.is_seen]
-        )
-        names = tuple(map(str, range(content.shape[1])))
-        order = ScoreTable(systems=names, scores=content, features=table.features, arrival=table.arrival).order()
+        """Each of those rows' fold, whatever order they came in. Groups stay whole."""
+        table, rows = self.partial.table, self.rows
+        seen = self.partial.seen[rows]
+        # Rows are sorted by one weighting of their scores, which only equal rows share.
+        parts = [own - own.min() for own in (table.scores[rows], np.nan_to_num(seen, nan=np.nanmin(seen)))]
+        content = np.hstack([*((own / (own.max() or 1)).round(8) for own in parts), np.isnan(seen)])
+        key = np.einsum("nc,c->n", content, stream(0, "content").random(content.shape[1]))
+        features = pd.DataFrame() if table.features.columns.empty else table.features.iloc[rows]
+        keyed = ScoreTable(systems=("0", "1"), scores=two_columns(0, key), features=features, arrival=rows)
+        order = keyed.order()
         groups = table.group_codes()
-        labels = np.empty(len(table), dtype=np.int64)
-        labels[order] = make_folds(len(table), None if groups is None else groups[order]).labels
+        units = None if groups is None else np.unique(groups[rows][order], return_inverse=True)[1]
+        labels = np.empty(len(rows), dtype=np.int64)
+        labels[order] = make_folds(len(rows), units).labels
         return labels
+
+    def training_sums(self, inputs: Floats, seen: Floats) -> Floats:
+        """Return (folds, d + 2, d + 2) the other folds' sums of products of a one, the `inputs` and what was `seen`.
+
+        `inputs` (rows, d) and `seen` (rows,) are those of its `rows`. A row with nothing seen adds nothing.
+        """
+        known = np.flatnonzero(~np.isnan(seen))
+        known = known[np.argsort(self.folds[known].astype(np.int8), kind="stable")]
+        columns = np.column_stack([np.ones(len(known)), inputs[known], seen[known]])
+        ends = np.bincount(self.folds[known], minlength=self.folds.max() + 1).cumsum()
+        return np.asarray(other_folds(np.array([part.T @ part for part in np.split(columns, ends[:-1])])))
+
+    def predictions(self, inputs: Floats, weights: Floats, intercepts: Floats) -> Floats:
+        """Return (n, k) what each fold's `weights` (folds, d, k) and `intercepts` (folds, k) make of `inputs` (n, d).
+
+        A row with no fold gets the mean of the folds' predictions (Zrnic and Candes, arXiv 2309.16598).
+        """
+        shares = np.bincount(self.folds) / len(self.folds)
+        predicted: Floats = inputs @ np.tensordot(shares, weights, 1)
+        for column, intercept in zip(predicted.T, shares @ intercepts, strict=True):
+            column += intercept
+        for fold, (own, intercept) in enumerate(zip(weights, intercepts, strict=True)):
+            rows = self.rows[self.folds == fold]
+            predicted[rows] = inputs.take(rows, axis=0) @ own + intercept
+        return predicted
 
     def from_features(self, seen: Floats, features: Floats | None = None) -> Floats:
         """Return (n, k) each column of `seen` as ridge regression predicts it, from these `features` or its own."""
-        predicted = np.zeros(seen.shape)
-        rows_by_fold = [np.flatnonzero(self.folds == fold) for fold in np.unique(self.folds)]
         features = self.features if features is None else features
         features = features - features.mean(axis=0)
-        by_fold = [features[rows] for rows in rows_by_fold]
-        for system, own in enumerate(seen.T):
-            level = np.nanmean(own)  # taking it out keeps the sums exact, and each fit finds its own again
-            sums = np.array([_sums(part, own[rows] - level) for part, rows in zip(by_fold, rows_by_fold, strict=True)])
-            for part, rows, of_others in zip(by_fold, rows_by_fold, other_folds(sums), strict=True):
-                if of_others[0, 0] > 0:
-                    predicted[rows, system] = level + _fitted(of_others).score(part)
-        return predicted
+        inputs, seen = features[self.rows], seen[self.rows]
+        level = np.nanmean(seen, axis=0)  # taking it out keeps the sums exact, and each fit finds its own again
+        sums = np.stack([self.training_sums(inputs, own) for own in (seen - level).T], axis=1)
+        rows, means, products = centred(sums)
+        weights = np.zeros(means[..., :-1].shape)
+        if features.size:
+            weights = ridge_weights(products, rows) * (rows >= _LEAST_ROWS)[..., None]
+        intercepts = np.where(rows > 0, level + means[..., -1] - np.vecdot(means[..., :-1], weights), 0)
+        return self.predictions(features, weights.mT, intercepts)
 
 
-def _sums(features: Floats, seen: Floats) -> Floats:
-    """Return the sums of products (d + 2, d + 2) of a one, the `features` (n, d) and `seen` (n,), over seen rows."""
-    known = ~np.isnan(seen)
-    columns = np.column_stack([np.ones(np.count_nonzero(known)), features[known], seen[known]])
-    return np.asarray(columns.T @ columns)
+def centred(sums: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return the rows (...), the means (..., d + 1) and the centred products that some `training_sums` hold."""
+    rows = sums[..., 0, 0]
+    means = sums[..., 0, 1:] / np.maximum(rows, 1)[..., None]
+    return rows, means, sums[..., 1:, 1:] - sums[..., 1:, :1] * means[..., None, :]
 
 
-def _fitted(sums: Floats) -> LinearModel:
-    """Return the ridge regression of the rows that have those `_sums`, or only their mean if they are few."""
-    rows = sums[0, 0]
-    means = sums[0, 1:] / rows
-    centred = sums[1:, 1:] - rows * np.outer(means, means)
-    weights = np.zeros(len(means) - 1)
-    if rows >= _LEAST_ROWS and len(weights) > 0:
-        weights = Ridge().weights(centred[:-1, :-1], centred[:-1, -1], centred[-1, -1], int(rows))
-    return LinearModel(weights=weights, intercept=float(means[-1] - means[:-1] @ weights))
+def ridge_weights(products: Floats, rows: Floats) -> Floats:
+    """Return the weights (..., d) with which the inputs predict what was seen, from their `centred` products."""
+    gram, moments, squares = products[..., :-1, :-1], products[..., :-1, -1:], products[..., -1, -1:]
+    return Ridge().weights(gram, moments, squares, np.maximum(rows, 1))[..., 0]

@@ -96,7 +96,7 @@ def _spread_out(rows: Array, cells: int) -> Array:
     """
     rng = stream(0, "first centres")
     squares = np.vecdot(rows, rows)
-    chosen = []
+    chosen: list[int] = []
     to_nearest = np.full(len(rows), 4 * squares.max() + 1)
     while len(chosen) < cells and to_nearest.any():
         reach = to_nearest.cumsum(dtype=np.float64)

@@ -5,9 +5,10 @@ serves every penalty and every outcome.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats
 from ...core.errors import check_number
@@ -57,23 +58,25 @@ class Ridge(Policy):
         centre = features.mean(axis=0)
         centred = features - centre
         target = delta - delta.mean()
-        weights = self.weights(centred.T @ centred, centred.T @ target, target @ target, len(delta))
+        weights = self.weights(centred.T @ centred, centred.T @ target[:, None], [target @ target], len(delta))[:, 0]
         return LinearModel(weights=weights, intercept=float(delta.mean() - centre @ weights))
 
-    def weights(self, gram: Floats, moments: Floats, sum_of_squares: Any, rows: int) -> Floats:
-        """Return the weights (d,), from X'X (d, d), X'y (d,) and y'y of that many centred rows.
+    def weights(self, gram: Floats, moments: Floats, sum_of_squares: ArrayLike, rows: ArrayLike) -> Floats:
+        """Return the weights (..., d, b) of b outcomes, each under its own penalty.
 
-        With X'y (d, b) and y'y (b,), each of b outcomes gets its own penalty and its own column of weights.
+        They follow from X'X (..., d, d), X'y (..., d, b) and y'y (..., b) of these numbers (...) of centred rows.
         """
-        basis, inverse = self.inverses(gram, moments.reshape(len(gram), -1), np.atleast_1d(sum_of_squares), rows)
-        return np.asarray(basis @ (inverse * (basis.T @ moments).reshape(inverse.shape))).reshape(moments.shape)
+        basis, inverse = self.inverses(gram, moments, sum_of_squares, rows)
+        return np.asarray(basis @ (inverse * (basis.mT @ moments)))
 
-    def inverses(self, gram: Floats, moments: Floats, sum_of_squares: Floats, rows: int) -> tuple[Floats, Floats]:
-        """Return the eigenvectors of X'X (d, d), and 1 / (s + p) under the penalty of each of b outcomes (d, b)."""
-        row_count = np.array([rows], dtype=np.float64)
+    def inverses(
+        self, gram: Floats, moments: Floats, sum_of_squares: ArrayLike, rows: ArrayLike
+    ) -> tuple[Floats, Floats]:
+        """Return the eigenvectors of X'X (..., d, d), and 1 / (s + p) under each outcome's penalty (..., d, b)."""
+        row_counts = np.asarray(rows, dtype=np.float64)[..., None]
         eigenvalues, basis = _eigen(gram)
-        tables = _penalty_tables(eigenvalues, self._penalties(row_count), row_count)
-        return basis, _best_inverse(basis.T @ moments, sum_of_squares[None], tables)
+        tables = _penalty_tables(eigenvalues, self._penalties(row_counts), row_counts)
+        return basis, _best_inverse(basis.mT @ moments, np.asarray(sum_of_squares)[..., None, :], tables)
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
         # Ridge ignores rotations. Rotating in double precision keeps near-collinear features apart in single.
@@ -95,7 +98,7 @@ class Ridge(Policy):
         def single(array: Floats) -> Array:
             return folds.xp.asarray(array, dtype=np.float32)
 
-        return _RidgeRefit(
+        refit = _RidgeRefit(
             design=single(np.dstack([within, folds.mask])),
             covariance_root=single(axes * np.sqrt(variances)[:, None]),
             fold_rows=single(fold_rows[..., None]),
@@ -107,6 +110,7 @@ class Ridge(Policy):
                 *map(single, _penalty_tables(eigenvalues, self._penalties(training_rows), training_rows))
             ),
         )
+        return cast(Refit, refit)  # mypy takes no tuple for a function
 
 
 def _grams(arranged: Floats) -> Floats:

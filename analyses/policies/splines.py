@@ -18,7 +18,7 @@ from ...core.arrays import Floats, Ints
 from ...core.errors import check_whole
 from ...core.seeds import stream
 from ...serving.models import SplineModel, SplineTerms
-from ..backends import Array, kernel, namespace_of, on_every_core, row_sums
+from ..backends import Array, kernel, namespace_of, on_every_core
 from ..inference.folds import Folds
 from .base import HeldOutFit, Policy, Refit, spread_or_one
 
@@ -38,8 +38,9 @@ _MOST_ROWS = 5000
 #: A curve with less spread than this beyond the lower degrees is only rounding.
 _NEGLIGIBLE = 1e-6
 _MOST_ORDER = 3
-#: This many terms of a block of rows stay in the CPU's cache.
+#: This many terms of a block of rows, and groups of a batch of outcomes, stay in the CPU's cache.
 _TERMS_AT_ONCE = 64
+_GROUPS_AT_ONCE = 256
 #: A feature's curves are polynomials, known by their degree, and these steps, which are 1 between two quantiles.
 _STEPS = {"low half": (0, 0.5), "high half": (0.5, 1), "low third": (0, 0.32), "high third": (0.68, 1)}
 _Curve = int | str
@@ -119,11 +120,11 @@ class Splines(Policy):
 
 
 class _Groups(NamedTuple):
-    """What is assumed of the groups that have one number of terms. Their terms stand together, group by group.
+    """What is assumed of some groups that have one number of terms. Their terms stand together, group by group.
 
     Attributes:
-        kept: (groups, terms, sizes) the share of a term's estimate that is kept, if its group has that size.
-        log_odds: (groups, sizes, 1) of that size, if every z-score were zero. The first size is absence.
+        kept: (sizes, groups, terms, 1) the share of a term's estimate that is kept, if its group has that size.
+        log_odds: (sizes, groups, 1, 1) of that size, if every z-score were zero. The first size is absence.
     """
 
     kept: Array
@@ -278,15 +279,18 @@ def _groups(curve_of: dict[tuple[int, _Curve], int], ranked: list[int], order: i
     groups.sort(key=lambda group: len(group.products))
     products = np.array([curves for group in groups for curves in group.products])
     kinds = np.array([group.kind for group in groups for _ in group.products])
-    return products, kinds, [_prior(list(alike)) for _, alike in groupby(groups, lambda group: len(group.products))]
+    by_terms = [list(alike) for _, alike in groupby(groups, lambda group: len(group.products))]
+    starts = [(alike, start) for alike in by_terms for start in range(0, len(alike), _GROUPS_AT_ONCE)]
+    return products, kinds, [_prior(alike[start : start + _GROUPS_AT_ONCE]) for alike, start in starts]
 
 
 def _prior(groups: Sequence[_Group]) -> _Groups:
     """Return the prior of groups that have one number of terms."""
     shares = np.array([group.roughness for group in groups]) ** -_SMOOTHNESS
-    variances = (shares / shares.sum(axis=1, keepdims=True))[..., None] * np.append(0, _SIZES)
-    odds = np.insert(np.outer([group.odds for group in groups], _SIZE_CHANCES), 0, 1, axis=1)
-    return _Groups(variances / (1 + variances), (np.log(odds) - np.log1p(variances).sum(axis=1) / 2)[..., None])
+    variances = np.multiply.outer([0, *_SIZES], shares / shares.sum(axis=1, keepdims=True))
+    odds = np.insert(np.outer(_SIZE_CHANCES, [group.odds for group in groups]), 0, 1, axis=0)
+    log_odds = np.log(odds) - np.log1p(variances).sum(axis=2) / 2
+    return _Groups((variances / (1 + variances))[..., None], log_odds[..., None, None])
 
 
 def _shrinkage(z: Array, prior: Sequence[_Groups]) -> Array:
@@ -298,16 +302,17 @@ def _shrinkage(z: Array, prior: Sequence[_Groups]) -> Array:
     shares = []
     start = 0
     for kept, log_odds in prior:
-        groups, terms, _ = kept.shape
-        squares = z[start : start + groups * terms].reshape(groups, terms, -1) ** 2
+        _, groups, terms, _ = kept.shape
+        squares = z[start : start + groups * terms].reshape(1, groups, terms, -1) ** 2
         start += groups * terms
-        slopes = (kept[..., :-1] - kept[..., -1:]).mT / 2
+        slopes = (kept[:-1] - kept[-1:]).mT / 2
         exponents = slopes * squares if terms == 1 else slopes @ squares  # NumPy's product is slow for one term
-        exponents += log_odds[:, :-1] - log_odds[:, -1:]
-        odds = xp.exp(exponents)
-        share = kept[..., :-1] @ odds
-        share += kept[..., -1:]
-        share /= 1 + row_sums(odds)
+        exponents += log_odds[:-1] - log_odds[-1:]
+        absent, small, medium = xp.exp(exponents)
+        share = kept[1] * small
+        share += kept[2] * medium
+        share += kept[3]
+        share /= absent + small + medium + 1
         shares.append(share.reshape(groups * terms, -1))
     return xp.concat(shares)
 

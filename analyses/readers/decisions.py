@@ -11,7 +11,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.readers import UtilityTensor, largest_size
 from ...core.records import Estimate, Record
-from ..inference.folds import make_folds
+from ..inference.folds import Folds, make_folds
 from ..inference.intervals import cautious_interval, mean_interval
 from .document_features import DocumentFeatures
 from .missing import mean_or_zero
@@ -118,9 +118,11 @@ def each_rule_gain(
     every_query = np.ones(len(tensor.queries), dtype=bool)
     alpha_each = alpha / len(BASES)
 
-    for basis, predict in BASES.items():
-        gain = gain_by_query(_held_out_differences(utility, known, predict, value, seed), alpha_each)
-        unshrunk = predict(utility, known, every_query, shrink=False)
+    folds = make_folds(len(tensor.queries), seed=seed)
+    for basis, make in BASES.items():
+        predictor = make(utility, known, folds.labels)
+        gain = gain_by_query(_held_out_differences(utility, predictor, folds, value), alpha_each)
+        unshrunk = predictor.predict(folds.count, every_query, shrink=False)
         pooled_value = value(unshrunk.pooled, utility)
         in_sample = mean_interval(value(unshrunk.specific, utility) - pooled_value, None, alpha_each)
         allowed = max(in_sample.ci[1], gain.ci[1], 0)
@@ -134,15 +136,9 @@ def each_rule_gain(
         )
 
 
-def _held_out_differences(
-    utility: Floats, known: DocumentFeatures, predict: UtilityPredictor, value: Value, seed: int
-) -> Floats:
+def _held_out_differences(utility: Floats, predictor: UtilityPredictor, folds: Folds, value: Value) -> Floats:
     """Return the specific rule's value less the pooled one's on each judged query, learning from earlier folds."""
-    folds = make_folds(utility.shape[1], seed=seed)
-    differences = []
-    for fold in range(max(1, folds.count // _WARM_UP), folds.count):
-        judged = folds.labels == fold
-        pooled, specific = predict(utility, known, folds.labels < fold, shrink=True)
-        held_out = utility[:, judged]
-        differences.append(value(specific[:, judged], held_out) - value(pooled[:, judged], held_out))
-    return np.concatenate(differences)
+    judged = {fold: folds.labels == fold for fold in range(max(1, folds.count // _WARM_UP), folds.count)}
+    pooled, specific = np.concatenate([predictor.predict(*each, shrink=True) for each in judged.items()], axis=2)
+    held_out = np.concatenate([utility[:, own] for own in judged.values()], axis=1)
+    return value(specific, held_out) - value(pooled, held_out)

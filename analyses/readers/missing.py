@@ -20,5 +20,8 @@ def median_of_defined(values: Floats) -> Floats:
 
 def mean_or_zero(values: Floats, axis: int) -> Floats:
     """Return the mean along `axis`, which is kept with length one. It is zero where nothing is defined."""
+    means: Floats = values.mean(axis=axis, keepdims=True) if values.size else np.full(1, np.nan)
+    if not np.isnan(means).any():
+        return means
     count = np.sum(~np.isnan(values), axis=axis, keepdims=True)
     return np.asarray(np.nansum(values, axis=axis, keepdims=True) / np.maximum(count, 1))

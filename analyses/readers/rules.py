@@ -4,19 +4,18 @@ A rule predicts from one of two bases:
 - profile: the document's position, evidence type and features and the query's stratum, known for any new query;
 - peers: also the other readers' utilities on that query, which is what a stable geometry could be used for.
 
-Each takes the utilities (readers, queries, documents), what is `DocumentFeatures` of them, which queries to learn from
-(queries,), and whether to shrink what it learns about single readers.
+Queries come in blocks, and a rule learns from the first few. What does not depend on how many is worked out once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
-from ..policies.cell_means import fit_cell_means
+from ..policies.cell_means import shrunk_means
 from ..policies.ridge import Ridge
-from .document_features import DocumentFeatures, Layer, feature_weights
+from .document_features import DocumentFeatures, feature_weights
 from .missing import mean_or_zero
 
 #: These keep the consensus finite where readers share nothing, or where one has no noise of its own.
@@ -34,196 +33,220 @@ class Predictions(NamedTuple):
 
 
 class UtilityPredictor(Protocol):
-    """A basis's way of predicting."""
+    """A basis. It is made from the utilities, what is known of their cells, and each query's block (queries,)."""
 
-    def __call__(self, utility: Floats, known: DocumentFeatures, train: Bools, *, shrink: bool) -> Predictions: ...
+    def predict(self, blocks: int, asked: Bools, *, shrink: bool) -> Predictions:
+        """Learn from this number of blocks, and predict the queries that are `asked` (queries,).
 
-
-def _group_means(values: Floats, groups: Ints, train: Bools, *, shrink: bool) -> Floats:
-    """Return, at every place of `values` (readers, queries, any), its group's mean over the training queries."""
-    groups = np.broadcast_to(groups, values.shape)
-    group_count = int(groups.max()) + 1
-    used = ~np.isnan(values) & train[None, :, None]
-    if shrink and used.any():
-        return fit_cell_means(groups[used], values[used], group_count)[groups]
-    totals = np.bincount(groups[used], values[used], group_count)
-    sizes = np.bincount(groups[used], minlength=group_count)
-    return np.asarray(totals / np.maximum(sizes, 1))[groups]
+        `shrink` says whether to shrink what is learned about single readers.
+        """
+        ...
 
 
-def _usual_utility(utility: Floats, layers: Sequence[Layer], train: Bools) -> Floats:
-    """Return each cell's mean over all readers for its kind of document, in the finest layer."""
-    return _group_means(utility, layers[-1].kinds[None], train, shrink=False)
+def _running_sums(values: Floats, codes: Ints, blocks: Ints) -> Floats:
+    """Return (blocks, 3, readers, codes) the count, the sum and the sum of squares of the blocks up to each.
 
-
-def _by_kind(utility: Floats, layers: Sequence[Layer], train: Bools, *, shrink: bool) -> Predictions:
-    """Predict from a reader's level in each stratum, and its taste for each kind of document.
-
-    Each layer explains what the coarser ones left.
+    `values` are (readers, queries, any), with NaN for a missing one, and their `codes` are (queries, any).
     """
-    pooled = _usual_utility(utility, layers, train)
-    reader = np.arange(len(utility))[:, None, None]
-    own = utility - mean_or_zero(utility, axis=0)
-    unscored_query = np.isnan(own).all(axis=2, keepdims=True)
-    level = np.where(unscored_query, np.nan, mean_or_zero(own, axis=2))
-    taste = own - level
-    specific = pooled
-    for strata, kinds in layers:
-        reader_and_stratum = reader * (strata.max() + 1) + strata[:, None]
-        reader_and_kind = reader * (kinds.max() + 1) + kinds
-        by_level = _group_means(level, reader_and_stratum, train, shrink=shrink)
-        by_taste = _group_means(taste, reader_and_kind, train, shrink=shrink)
-        level = level - by_level
-        taste = taste - by_taste
-        specific = specific + by_level + by_taste
-    return Predictions(pooled, specific)
+    shape = (blocks.max() + 1, codes.max() + 1)
+    places = (blocks[:, None] * shape[1] + codes).ravel()
+    sums = []
+    for own in values.reshape(len(values), -1):
+        seen = ~np.isnan(own)
+        at, own = (places, own) if seen.all() else (places[seen], own[seen])
+        sums.append([np.bincount(at, each, shape[0] * shape[1]) for each in (None, own, own * own)])
+    return np.reshape(sums, (len(values), 3, *shape)).transpose(2, 1, 0, 3).cumsum(axis=0)
 
 
-class Profile(NamedTuple):
-    """What the kinds of document predict, and the features' pooled `weights` (1, d) and `own_weights` (readers, d)."""
+def _usual_utility(sums: Floats) -> Floats:
+    """Return (kinds,) the mean over all readers, from one block's `_running_sums` of the utilities."""
+    counts, totals, _ = sums.sum(axis=1)
+    return np.asarray(totals / np.maximum(counts, 1))
 
-    by_kind: Predictions
+
+def _layered_means(sums: Floats, layers: list[Ints], *, shrink: bool) -> Floats:
+    """Return each reader's mean (readers, codes), from one block's `_running_sums`.
+
+    Each of the `layers` (codes,) merges some codes, and explains what the coarser ones left.
+    """
+    counts, totals, squares = sums
+    means = np.zeros(counts.shape)
+    for merged in layers:
+        cells = np.arange(len(counts))[:, None] * (merged.max() + 1) + merged
+        sizes, left = (np.bincount(cells.ravel(), each.ravel())[:, None] for each in (counts, totals - counts * means))
+        left_squares = np.sum(squares - 2 * means * totals + counts * means**2)
+        means += (shrunk_means(left, sizes, left_squares) if shrink else left / np.maximum(sizes, 1))[cells, 0]
+    return means
+
+
+def _merging(fine: Ints, coarse: Ints) -> Ints:
+    """Return the `coarse` code of each of the `fine` codes, which are of one shape."""
+    merged = np.zeros(fine.max() + 1, dtype=np.int64)
+    merged[fine] = coarse
+    return merged
+
+
+class FittedProfile(NamedTuple):
+    """What each kind of document predicts, and the weights of the features, for all readers and for each.
+
+    `pooled` is (1, kinds) and `specific` (readers, kinds). `own_weights` (readers, d) add to the `weights` (1, d).
+    """
+
+    pooled: Floats
+    specific: Floats
     weights: Floats
     own_weights: Floats
 
 
-def fit_profile(utility: Floats, known: DocumentFeatures, train: Bools, *, shrink: bool) -> Profile:
-    """Fit the kinds, and then the features to what the kinds leave: of the readers' mean, and of each reader."""
-    by_kind = _by_kind(utility, known.layers, train, shrink=shrink)
-    if not known.columns:
-        return Profile(by_kind, np.empty((1, 0)), np.empty((len(utility), 0)))
-    features = known.features[train]
-    shared = mean_or_zero((utility - by_kind.pooled)[:, train], axis=0)
-    own = (utility - by_kind.specific)[:, train] - shared
-    return Profile(
-        by_kind, feature_weights(features, shared, shrink=True), feature_weights(features, own, shrink=shrink)
-    )
+class Profile:
+    """Predicts from what is known before any call. Where readers are alike, their own parts shrink to nothing."""
+
+    def __init__(self, utility: Floats, known: DocumentFeatures, blocks: Ints) -> None:
+        self._utility, self._known, self._blocks = utility, known, blocks
+        strata, kinds = known.layers[-1]
+        own = utility - mean_or_zero(utility, axis=0)
+        level = np.where(np.isnan(own).all(axis=2, keepdims=True), np.nan, mean_or_zero(own, axis=2))
+        self._utilities = _running_sums(utility, kinds, blocks)
+        self._levels = _running_sums(level, strata[:, None], blocks)
+        self._tastes = _running_sums(own - level, kinds, blocks)
+        self._strata = [_merging(strata, layer.strata) for layer in known.layers]
+        self._kinds = [_merging(kinds, layer.kinds) for layer in known.layers]
+        self._stratum_of_kind = _merging(kinds, strata[:, None])
+
+    def fit(self, blocks: int, *, shrink: bool) -> FittedProfile:
+        """Fit a reader's level in each stratum and its taste for each kind, and then the features to what is left."""
+        pooled = _usual_utility(self._utilities[blocks - 1])[None]
+        level = _layered_means(self._levels[blocks - 1], self._strata, shrink=shrink)[:, self._stratum_of_kind]
+        specific = pooled + level + _layered_means(self._tastes[blocks - 1], self._kinds, shrink=shrink)
+        if not self._known.columns:
+            return FittedProfile(pooled, specific, np.empty((1, 0)), np.empty((len(specific), 0)))
+        train = self._blocks < blocks
+        features, kinds = self._known.features[train], self._known.layers[-1].kinds[train]
+        shared = mean_or_zero(self._utility[:, train] - pooled[:, kinds], axis=0)
+        own = self._utility[:, train] - specific[:, kinds] - shared
+        weights = feature_weights(features, shared, shrink=True)
+        return FittedProfile(pooled, specific, weights, feature_weights(features, own, shrink=shrink))
+
+    def predict(self, blocks: int, asked: Bools, *, shrink: bool) -> Predictions:
+        pooled, specific, weights, own_weights = self.fit(blocks, shrink=shrink)
+        features, kinds = self._known.features[asked], self._known.layers[-1].kinds[asked]
+        for_each = specific[:, kinds] + np.inner(weights + own_weights, features)
+        return Predictions(np.broadcast_to(pooled[:, kinds] + np.inner(weights, features), for_each.shape), for_each)
 
 
-def profile(utility: Floats, known: DocumentFeatures, train: Bools, *, shrink: bool) -> Predictions:
-    """Predict from what is known before any call. Where readers are alike, their own parts shrink to nothing."""
-    by_kind, weights, own_weights = fit_profile(utility, known, train, shrink=shrink)
-    shared = np.inner(weights, known.features)
-    return Predictions(by_kind.pooled + shared, by_kind.specific + shared + np.inner(own_weights, known.features))
+class _Cells(NamedTuple):
+    """Some cells' `utility` (readers, cells), which is 0 where it is not `seen`, and their `kinds` (cells,)."""
 
-
-def consensus(excess: Floats, train: Bools) -> Floats:
-    """Return each cell's best guess from the other readers that are present, shaped like `excess`.
-
-    It is the normal conditional mean, if all readers measure one thing and each adds noise of its own variance.
-    """
-    readers = len(excess)
-    seen = ~np.isnan(excess)
-    values = np.nan_to_num(excess)
-    training_values = values[:, train].reshape(readers, -1)
-    training_seen = seen[:, train].reshape(readers, -1).astype(np.float64)
-    products = training_values @ training_values.T
-    counts = training_seen @ training_seen.T
-
-    different = ~np.eye(readers, dtype=bool)
-    common_variance = max(products[different].sum() / max(counts[different].sum(), 1), _LEAST_COMMON_VARIANCE)
-    own_counts = np.diag(counts)
-    variance = np.where(own_counts > 0, np.diag(products) / np.maximum(own_counts, 1), np.inf)
-    noise = np.maximum(variance - common_variance, _LEAST_NOISE_SHARE * common_variance)
-    precision = seen / noise[:, None, None]
-
-    weighted = precision * values
-    others_weighted = weighted.sum(axis=0) - weighted
-    others_precision = precision.sum(axis=0) - precision
-    return np.asarray(others_weighted / (1 / common_variance + others_precision))
-
-
-class _Sources(NamedTuple):
-    """All readers' excess as the inputs of a regression for each reader.
-
-    Attributes:
-        design: (cells, readers + 1) each reader's excess, zero where it is missing, and then a constant.
-        used: (readers, cells) the cells that each reader's regression learns from.
-        grams: (readers, readers + 1, readers + 1) X'X on those cells.
-    """
-
-    design: Floats
-    used: Bools
-    grams: Floats
+    utility: Floats
+    seen: Floats
+    kinds: Ints
 
     @staticmethod
-    def of(excess: Floats, train: Bools) -> "_Sources":
-        readers = len(excess)
-        by_reader = excess.reshape(readers, -1)
-        seen = ~np.isnan(by_reader)
-        design = np.vstack([np.where(seen, by_reader, 0), np.ones(by_reader.shape[1])]).T
-        used = seen & np.repeat(train, excess.shape[2])
-        gram_of_cells: dict[bytes, Floats] = {}  # readers mostly have the same cells
-        for cells in used:
-            if cells.tobytes() not in gram_of_cells:
-                rows = design[cells]
-                gram_of_cells[cells.tobytes()] = rows.T @ rows
-        return _Sources(design, used, np.array([gram_of_cells[cells.tobytes()] for cells in used]))
+    def of(utility: Floats, kinds: Ints) -> "_Cells":
+        flat = utility.reshape(len(utility), -1)
+        missing = np.isnan(flat)
+        return _Cells(np.where(missing, 0, flat), 1.0 - missing, kinds.ravel())
 
-    def on_used(self, values: Floats) -> Floats:
-        """Return `values` (readers, queries, documents) as (readers, cells), and zero where they are not used."""
-        return np.where(self.used, values.reshape(self.used.shape), 0)
+    def design(self, usual: Floats) -> Floats:
+        """Return (readers + 1, cells) each reader's excess over the `usual` (kinds,), or 0, and then a constant."""
+        design = np.ones((len(self.utility) + 1, len(self.kinds)))
+        np.subtract(self.utility, usual[self.kinds], out=design[:-1])
+        design[:-1] *= self.seen
+        return design
 
 
-def _pooled_from_peers(excess: Floats, sources: _Sources, train: Bools) -> Floats:
-    """Return each cell's predicted excess, by one regression for all readers.
+def consensus(excess: Floats, seen: Floats, products: Floats, counts: Floats) -> Floats:
+    """Return each cell's best guess from the other readers' `excess` (readers, cells), which is 0 where not `seen`.
 
-    Its inputs are each other reader's excess, a constant and their consensus.
+    It is the normal conditional mean, if all readers measure one thing and each adds noise of its own variance. Those
+    variances come from each two readers' sum of `products` over their `counts` of training cells (readers, readers).
     """
-    readers = len(excess)
-    agreed = consensus(excess, train)
-    used_agreed = sources.on_used(agreed)
-    target = sources.on_used(excess)
-    is_input = 1 - np.eye(readers, readers + 1)  # for each reader, every column of the design but its own
-
-    among_sources = np.einsum("ri,rij,rj->ij", is_input, sources.grams, is_input)
-    with_consensus = (is_input * (used_agreed @ sources.design)).sum(axis=0, keepdims=True)
-    gram = np.block([[among_sources, with_consensus.T], [with_consensus, np.vdot(used_agreed, used_agreed)]])
-    moments = np.append((is_input * (target @ sources.design)).sum(axis=0), np.vdot(used_agreed, target))
-    weights = np.linalg.lstsq(gram, moments, rcond=1e-10)[0]
-    from_sources = (is_input * weights[:-1]) @ sources.design.T
-    return np.asarray(from_sources.reshape(excess.shape) + weights[-1] * agreed)
+    different = 1 - np.eye(len(excess))
+    common_variance = max(np.sum(different * products) / max(np.sum(different * counts), 1), _LEAST_COMMON_VARIANCE)
+    own_counts = np.diag(counts)
+    variance = np.where(own_counts > 0, np.diag(products) / np.maximum(own_counts, 1), np.inf)
+    precision = different / np.maximum(variance - common_variance, _LEAST_NOISE_SHARE * common_variance)
+    agreed: Floats = precision @ excess
+    agreed /= precision @ seen + 1 / common_variance
+    return agreed
 
 
-def _own_from_peers(unexplained: Floats, sources: _Sources, ridge: Ridge) -> Floats:
-    """Return each reader's ridge prediction of its `unexplained` (readers, queries, documents) from the others."""
-    readers = len(unexplained)
-    target = sources.on_used(unexplained)
-    all_moments = target @ sources.design
+class Peers:
+    """Predicts from the other readers' utilities on the same cell.
+
+    The pooled rule is one regression for all readers, on each other reader's excess, a constant and their consensus.
+    It already allows for missing, noisy and biased sources. What is left for the specific rule is only who resembles
+    whom, and a reader's own level and scale.
+    """
+
+    def __init__(self, utility: Floats, known: DocumentFeatures, blocks: Ints) -> None:
+        self._utility, self._kinds = utility, known.layers[-1].kinds
+        self._utilities = _running_sums(utility, self._kinds, blocks)
+        in_order = np.argsort(blocks, kind="stable")
+        self._cells = _Cells.of(utility[:, in_order], self._kinds[in_order])
+        self._ends = np.bincount(blocks).cumsum() * utility.shape[2]
+        self._gaps = [np.flatnonzero(own == 0) for own in self._cells.seen]
+
+    def predict(self, blocks: int, asked: Bools, *, shrink: bool) -> Predictions:
+        readers = len(self._utility)
+        usual = _usual_utility(self._utilities[blocks - 1])
+        end = self._ends[blocks - 1]
+        train = _Cells(self._cells.utility[:, :end], self._cells.seen[:, :end], self._cells.kinds[:end])
+        design = train.design(usual)
+        products, counts = design @ design.T, train.seen @ train.seen.T
+        agreed = consensus(design[:-1], train.seen, products[:-1, :-1], counts)
+        agreed *= train.seen
+
+        # Each reader's X'X (readers, readers + 2, readers + 2) on its own cells, with its consensus last.
+        grams = np.empty((readers, readers + 2, readers + 2))
+        grams[:, :-1, :-1] = [products - np.inner(*[design[:, gaps[gaps < end]]] * 2) for gaps in self._gaps]
+        grams[:, -1, :-1] = grams[:, :-1, -1] = agreed @ design.T
+        grams[:, -1, -1] = np.vecdot(agreed, agreed)
+        pooled_weights = _pooled_weights(grams)
+        own_weights = _own_weights(grams, pooled_weights, Ridge(None if shrink else _NO_SHRINKAGE))
+
+        cells = _Cells.of(self._utility[:, asked], self._kinds[asked])
+        design = cells.design(usual)
+        agreed = consensus(design[:-1], cells.seen, products[:-1, :-1], counts)
+        pooled = usual[cells.kinds] + pooled_weights[:, :-1] @ design + pooled_weights[:, -1:] * agreed
+        shape = (readers, -1, self._utility.shape[2])
+        return Predictions(pooled.reshape(shape), (pooled + own_weights @ design).reshape(shape))
+
+
+def _pooled_weights(grams: Floats) -> Floats:
+    """Return the one regression's weights (readers, readers + 2), with 0 for each reader's own excess."""
+    reader = np.arange(len(grams))
+    is_input = 1 - np.eye(*grams.shape[:2])
+    gram = np.einsum("ri,rij,rj->ij", is_input, grams, is_input)
+    moments = (is_input * grams[reader, reader]).sum(axis=0)
+    return np.asarray(is_input * np.linalg.lstsq(gram, moments, rcond=1e-10)[0])
+
+
+def _own_weights(grams: Floats, pooled_weights: Floats, ridge: Ridge) -> Floats:
+    """Return each reader's ridge weights (readers, readers + 1) for what the `pooled_weights` leave of its excess."""
+    readers = len(grams)
+    left = np.eye(*pooled_weights.shape) - pooled_weights
+    moments = np.vecdot(grams, left[:, None])
+    cells = np.maximum(grams[:, readers, readers], 1)
+    mean = moments[:, readers] / cells
+
+    reader = np.arange(readers)[:, None]
+    others = np.nonzero(1 - np.eye(readers))[1].reshape(readers, -1)
+    among_others = grams[reader[..., None], others[..., None], others[:, None]]
+    centre = grams[reader, readers, others] / cells[:, None]
+    # The variance is that of all the others' values together.
+    variance = np.trace(among_others, axis1=1, axis2=2) / (readers - 1) / cells - centre.mean(axis=1) ** 2
+    spread = np.sqrt(np.where(variance < _LEAST_COMMON_VARIANCE, 1, variance))[:, None]
+    slopes = ridge.weights(
+        gram=(among_others - cells[:, None, None] * centre[..., None] * centre[:, None]) / spread[..., None] ** 2,
+        moments=((moments[reader, others] - (cells * mean)[:, None] * centre) / spread)[..., None],
+        sum_of_squares=(np.vecdot(moments, left) - cells * mean**2)[:, None],
+        rows=cells,
+    )[..., 0]
     weights = np.zeros((readers, readers + 1))
-    for reader, (gram, moments) in enumerate(zip(sources.grams, all_moments, strict=True)):
-        cells = round(gram[-1, -1])
-        if cells <= readers:  # too few cells to fit a weight for each source
-            continue
-        others = np.delete(np.arange(readers), reader)
-        centre = gram[-1, others] / cells
-        mean = moments[-1] / cells
-        variance = gram[others, others].mean() / cells - centre.mean() ** 2  # of all the others' values together
-        if variance < _LEAST_COMMON_VARIANCE:
-            variance = 1
-        scaled_weights = ridge.weights(
-            gram=(gram[np.ix_(others, others)] - cells * np.outer(centre, centre)) / variance,
-            moments=(moments[others] - cells * centre * mean) / variance**0.5,
-            sum_of_squares=target[reader] @ target[reader] - cells * mean**2,
-            rows=cells,
-        )
-        weights[reader, others] = scaled_weights / variance**0.5
-        weights[reader, -1] = mean - centre @ weights[reader, others]
-    return np.asarray(weights @ sources.design.T).reshape(unexplained.shape)
+    weights[reader, others] = slopes / spread
+    weights[:, -1] = mean - np.vecdot(centre, slopes / spread)
+    return np.where(cells[:, None] > readers, weights, 0)  # fewer cells cannot fit a weight for each source
 
 
-def peers(utility: Floats, known: DocumentFeatures, train: Bools, *, shrink: bool) -> Predictions:
-    """Predict from the other readers' utilities on the same cell.
-
-    The pooled rule already allows for missing, noisy and biased sources. What is left for the specific rule is only
-    who resembles whom, and a reader's own level and scale.
-    """
-    usual = _usual_utility(utility, known.layers, train)
-    excess = utility - usual
-    sources = _Sources.of(excess, train)
-    pooled = usual + _pooled_from_peers(excess, sources, train)
-    own = _own_from_peers(utility - pooled, sources, Ridge(None if shrink else _NO_SHRINKAGE))
-    return Predictions(pooled, pooled + own)
-
-
-BASES: dict[str, UtilityPredictor] = {"profile": profile, "peers": peers}
+BASES: dict[str, Callable[[Floats, DocumentFeatures, Ints], UtilityPredictor]] = {"profile": Profile, "peers": Peers}

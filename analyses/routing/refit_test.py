@@ -1,8 +1,9 @@
 """The refit test's statistic, on the observed effects and on null draws for which every policy is fitted again."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,8 @@ def prepare(policy: Policy, features: Floats, folds: Folds) -> Refit:
     return _OneByOne(policy, features, folds)
 
 
-class _OneByOne(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _OneByOne:
     """The `Refit` of a policy that has only `fit`."""
 
     policy: Policy
@@ -29,9 +31,9 @@ class _OneByOne(NamedTuple):
     folds: Folds
 
     def __call__(self, delta: Array) -> Array:
-        policy, features, folds = self
+        folds = self.folds
         outcomes = folds.by_row(np.asarray(delta, dtype=np.float64))
-        scores = np.stack([out_of_fold(policy, features, each, folds) for each in outcomes.T], axis=1)
+        scores = np.stack([out_of_fold(self.policy, self.features, each, folds) for each in outcomes.T], axis=1)
         return folds.xp.asarray(folds.arrange(scores), dtype=np.float32)
 
 

@@ -4,8 +4,10 @@ Run: python -m benchmarks.speed.estimators
 """
 
 import statistics
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from econml.dr import LinearDRLearner
 from ppi_py import ppi_mean_ci
 from sklearn.dummy import DummyClassifier
@@ -13,9 +15,9 @@ from sklearn.linear_model import LinearRegression, RidgeCV
 
 import snrfloor
 from benchmarks.common import hardware, table, timed
-from snrfloor.analyses.designs.judged import reduce_judged
+from snrfloor.analyses.designs.judged import corrected, reduce_judged
 from snrfloor.analyses.designs.logged import reduce_log
-from snrfloor.analyses.designs.reduction import filled_in
+from snrfloor.analyses.designs.reduction import CrossFitPredictor
 from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.inference.intervals import mean_interval
 from snrfloor.analyses.policies.ridge import PENALTIES
@@ -61,22 +63,23 @@ def logged():
 
 def judged():
     judged, _ = snrfloor.simulate(snrfloor.SystemWorld(n=ROWS, systems=2, features=1, labelled=0.05, judge_bias=0.4))
+    judged = replace(judged, table=replace(judged.table, features=pd.DataFrame()))
     judge = np.diff(judged.table.scores)[:, 0]
     trusted = np.diff(judged.seen)[:, 0]
 
-    def peer(weight):
+    def peer():
         known = ~np.isnan(trusted)
-        return np.ravel(ppi_mean_ci(trusted[known], judge[known], judge[~known], alpha=ALPHA, lam=weight))
+        return np.ravel(ppi_mean_ci(trusted[known], judge[known], judge[~known], alpha=ALPHA))
 
-    def as_it_stands():
-        share = np.mean(~np.isnan(trusted))
-        return mean_interval(filled_in(trusted, share, judge), None, ALPHA).ci
+    def estimate():
+        found = corrected(CrossFitPredictor(replace(judged)), ALPHA, Notes())
+        return _effect(found.scores)
 
-    def ours():
-        return _effect(reduce_judged(judged, ALPHA, Notes()).scores)
+    def with_checks():
+        return _effect(reduce_judged(replace(judged), ALPHA, Notes()).scores)
 
-    yield "A judge's scores as they stand", "`ppi_mean_ci`, `lam=1`", as_it_stands, lambda: peer(1)
-    yield "A judge, cross-fitted, with its checks", "`ppi_mean_ci`, tuned", ours, lambda: peer(None)
+    yield "A judge, cross-fitted", "`ppi_mean_ci`, tuned", estimate, peer
+    yield "The same, with its checks and its account of the judge", "The same, which has none", with_checks, peer
 
 
 def _median_run(work):

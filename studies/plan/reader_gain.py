@@ -20,7 +20,7 @@ _LEAST_PANELS = 20
 _TRIALS_PER_PANEL = 10
 #: No simulated study has a panel from this number on.
 _FIRST_PANEL = 10**7
-#: A gain counts as none if its upper limit is below this share of the mean size of a utility.
+#: A gain counts as none if all the panels do not show it, and its upper limit is below this share of a utility's size.
 _NEGLIGIBLE = 0.002
 
 
@@ -38,7 +38,7 @@ def true_gain(trials: ReaderTrials, stability: float) -> Simulated:
         gains.append(_gains(study[goal.geometry], goal.decision))
     size, *by_basis = map(Simulated.mean, np.transpose(gains))
     best = max(by_basis, key=lambda gain: gain.value)
-    is_negligible = best.value <= 0 or best.value + 2 * best.se <= _NEGLIGIBLE * size.value
+    is_negligible = best.value <= min(2 * best.se, max(_NEGLIGIBLE * size.value - 2 * best.se, 0))
     return replace(best, value=0.0) if is_negligible else best
 
 
@@ -49,9 +49,9 @@ def _gains(tensor: UtilityTensor, decision: str) -> list[float]:
     """
     utility, known, scale = prepared(tensor, DocumentFeatures.of(tensor), decision)
     value = DECISIONS[decision]
-    half = np.arange(len(tensor.queries)) < len(tensor.queries) // 2
+    halves = np.arange(len(tensor.queries)) * 2 // len(tensor.queries)
     bases = list(BASES.values())[: None if tensor.features is None else 1]  # as in the studies that are simulated
-    fitted = [predict(utility, known, half, shrink=True) for predict in bases]
+    fitted = [make(utility, known, halves).predict(1, halves >= 0, shrink=True) for make in bases]
     gains = [np.mean(value(each.specific, utility) - value(each.pooled, utility)) for each in fitted]
     return [scale * float(each) for each in (np.nanmean(np.abs(utility)), *gains)]
 

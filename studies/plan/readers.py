@@ -110,8 +110,8 @@ def _stability(settings: ReaderPlanSettings, setup: ReaderSetup) -> float | None
     return settings.stability
 
 
-def _search(trials: ReaderTrials, question: PowerProblem, start: int) -> SearchResult:
-    """Return the question's answer on the simulated studies. A search for a size begins at `start` queries."""
+def _search(trials: ReaderTrials, question: PowerProblem, start: int, most: int) -> SearchResult:
+    """Return the question's answer on the simulated studies. A size is sought from `start` up to `most` queries."""
     goal = trials.goal
     measure = trials.expected_reliability if goal.on_average else trials.power
     if question.solved_for == "effect":
@@ -125,7 +125,7 @@ def _search(trials: ReaderTrials, question: PowerProblem, start: int) -> SearchR
     def at_size(queries: float, attempt: int) -> Simulated:
         return measure(queries, question.given_effect, attempt)
 
-    sizes = size_axis(LEAST_QUERIES if goal.decision is None else VERDICT_QUERIES, MOST_QUERIES)
+    sizes = size_axis(LEAST_QUERIES if goal.decision is None else VERDICT_QUERIES, most)
     if question.solved_for == "power":
         return measure_at(at_size, question.given_n, sizes)
     return search(at_size, goal.level if goal.on_average else question.given_power, start, sizes)
@@ -136,8 +136,12 @@ def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: PowerProblem
     if wanted_gain is not None:
         effect, gain = stability_for(trials, wanted_gain)
         question = replace(question, effect=effect)
-    simulated = _search(trials, question, setup.profile.queries)
-    if gain is not None:
+    elif trials.goal.decision is not None:
+        gain = true_gain(trials, 1.0 if question.effect is None else question.effect)
+    # Where there is no gain, larger studies would only take longer to find none.
+    start = setup.profile.queries
+    simulated = _search(trials, question, start, start if _is_hopeless(trials, question, gain) else MOST_QUERIES)
+    if gain is not None and wanted_gain is not None:
         simulated = _allowing_for(gain, simulated)
     measured = simulated.last
     power = simulated.reached(question.power)
@@ -154,8 +158,8 @@ def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: PowerProblem
         queries = max(math.ceil(found.x), LEAST_QUERIES)
     calls = None if queries is None else queries * setup.calls_per_query(trials.readers)
     stability = found.x if question.solved_for == "effect" else question.effect
-    if gain is None and trials.goal.decision is not None:
-        gain = true_gain(trials, 1.0 if stability is None else stability)
+    if gain is not None and question.solved_for == "effect" and stability is not None:
+        gain = true_gain(trials, stability)
 
     design = PanelPlan(
         readers=trials.readers,
@@ -171,6 +175,11 @@ def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: PowerProblem
     )
     pilot = None if setup.pilot is None else setup.pilot.size_range(simulated.x)
     return _Panel(design=design, found=found, pilot=pilot, trials=trials, question=question, gain=gain)
+
+
+def _is_hopeless(trials: ReaderTrials, question: PowerProblem, gain: Simulated | None) -> bool:
+    """Return whether a size is sought that shows a gain, in a world that has none."""
+    return question.solved_for == "n" and trials.goal.rule_pays and gain is not None and gain.value == 0
 
 
 def _allowing_for(gain: Simulated, found: SearchResult) -> SearchResult:
@@ -273,6 +282,8 @@ def _summary(panel: _Panel, goal: ReaderGoal, question: PowerProblem, wanted_gai
     wanted = goal.phrase(found.reached(question.power))
     if wanted_gain is not None:
         wanted += f", if it gains {wanted_gain:g} a document"
+    if found.x is None and _is_hopeless(panel.trials, question, panel.gain):
+        return f"Unreachable at any size: {design.readers} readers do not {wanted}."
     if found.x is None:
         limit = f"{max(found.points):,.0f} queries" if question.solved_for == "n" else "full stability"
         reached = f"{found.last.value:.2f}" if goal.on_average else found.last.percent()

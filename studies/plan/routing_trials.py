@@ -1,11 +1,13 @@
 """Simulated routing studies: how often the audit's test detects a signal, and how much of it a policy captures."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...analyses.backends import on_every_core
 from ...analyses.inference.folds import make_folds
 from ...analyses.inference.monte_carlo import Simulated, pooled_rate
 from ...analyses.policies.candidates import Candidate, choose_candidates
@@ -17,7 +19,7 @@ from ...core.arrays import Bools, Floats
 from ...core.progress import track
 from ...core.seeds import stream
 from ...serving.cutoff import top_share
-from ..worlds.protocol import RoutingStudies, WorldOfRewards
+from ..worlds.protocol import WorldOfRewards
 from .search import ROUGH
 
 #: Studies that share one table: one draw of features and folds.
@@ -29,6 +31,14 @@ _NULL_DRAWS = 2
 _LEAST_NULL_DRAWS = 20
 #: Each attempt has this many table numbers to itself, which keeps attempts independent.
 _NUMBERS_PER_ATTEMPT = 100_000
+
+
+class _Table(NamedTuple):
+    """The test on one table's features and folds, its studies' effects (studies, n), and null draws (draws, n)."""
+
+    pooled: PooledTest
+    deltas: Floats
+    null_deltas: Floats
 
 
 class _TableTests(NamedTuple):
@@ -66,11 +76,9 @@ class RoutingTrials:
         The error allows for the shared features and the pooled null, by leaving out one table at a time.
         """
         rows, raised = self._stand_in(n, heterogeneity)
-        rng = stream(self.seed, "null")
-        tables = []
-        for number in track(_table_numbers(attempt, self._table_count(attempt)), f"Simulating {n:,.0f} examples"):
-            studies = self.world.routing_studies(rows, raised, self._studies_per_table, number, self.seed)
-            tables.append(self._test(studies, number, method, rng))
+        numbers = track(_table_numbers(attempt, self._table_count(attempt)), f"Simulating {n:,.0f} examples")
+        drawn = self._drawn(rows, raised, numbers, method)
+        tables = list(on_every_core(_tested, drawn, shared=self._is_built_in))
         # Whether the default policies include the regimes can differ by table, at the smallest sizes.
         tables = [each for each in tables if each.policy_counts == tables[0].policy_counts]
 
@@ -126,17 +134,30 @@ class RoutingTrials:
     def _candidates(self, views: Views) -> list[Candidate]:
         return list(choose_candidates(views, self.policies, self.seed)[0])
 
-    def _test(self, studies: RoutingStudies, number: int, method: str, rng: np.random.Generator) -> _TableTests:
-        """Run the audit's test on one table's studies, and on null draws made from them."""
-        deltas = studies.deltas
-        rows = deltas.shape[1]
-        candidates = self._candidates(studies.views)
-        folds = make_folds(rows, studies.groups, seed=number)
-        pooled = PooledTest(candidates, folds, prepare_family(candidates, folds, method))
-        centred = deltas - deltas.mean(axis=1, keepdims=True)
-        null_deltas = break_link(np.tile(centred, (self._null_draws_per_study, 1)), studies.groups, rng)
-        statistics, null = pooled.statistics(deltas, null_deltas)
-        return _TableTests(statistics, null, pooled.sequential(deltas), pooled.weights)
+    @property
+    def _is_built_in(self) -> bool:
+        return all(isinstance(policy, str) for policy in self.policies or ())
+
+    def _drawn(self, rows: int, heterogeneity: float, numbers: Iterable[int], method: str) -> Iterator[_Table]:
+        """Yield each table's studies, with null draws made from them. Tables with the same views share their test."""
+        rng = stream(self.seed, "null")
+        views = None
+        for number in numbers:
+            studies = self.world.routing_studies(rows, heterogeneity, self._studies_per_table, number, self.seed)
+            if studies.views is not views:
+                views = studies.views
+                candidates = self._candidates(views)
+                folds = make_folds(studies.deltas.shape[1], studies.groups, seed=number)
+                pooled = PooledTest(candidates, folds, prepare_family(candidates, folds, method))
+            centred = studies.deltas - studies.deltas.mean(axis=1, keepdims=True)
+            null_deltas = break_link(np.tile(centred, (self._null_draws_per_study, 1)), studies.groups, rng)
+            yield _Table(pooled, studies.deltas, null_deltas)
+
+
+def _tested(table: _Table) -> _TableTests:
+    """Run the audit's test on one table's studies, and on its null draws."""
+    pooled, deltas, null_deltas = table
+    return _TableTests(*pooled.statistics(deltas, null_deltas), pooled.sequential(deltas), pooled.weights)
 
 
 def _table_numbers(attempt: int, count: int) -> range:

@@ -11,7 +11,7 @@ from ...analyses.checks.reader_copies import SuspectedCopies
 from ...analyses.features.fitted_rows import ScoredRows, sketch_of
 from ...analyses.readers.decisions import DECISIONS, RuleGain, prepared, rule_gains
 from ...analyses.readers.document_features import DocumentFeatures
-from ...analyses.readers.rules import fit_profile
+from ...analyses.readers.rules import Profile
 from ...core.arrays import Ints
 from ...core.notes import Notes
 from ...core.readers import UtilityTensor
@@ -119,10 +119,11 @@ def _layout(tensor: UtilityTensor, columns: ReaderColumns) -> dict[str, Any]:
 def _rule(judged: RuleGains, decision: str, query: Ints, document: Ints) -> UtilityRule:
     """Return one decision's rule. `query` and `document` (kinds,) give a cell of each kind."""
     utility, known, scale = prepared(judged.tensor, judged.known, decision)
-    fitted = fit_profile(utility, known, np.ones(utility.shape[1], dtype=bool), shrink=True)
-    by_kind = fitted.by_kind.pooled[:1, query, document]
+    fitted = Profile(utility, known, np.zeros(utility.shape[1], dtype=np.int64)).fit(1, shrink=True)
+    kinds = known.layers[-1].kinds[query, document]
+    by_kind = fitted.pooled[:, kinds]
     weights = fitted.weights
     if judged.pays_without_peers(decision):
-        by_kind = np.vstack([by_kind, fitted.by_kind.specific[:, query, document]])
+        by_kind = np.vstack([by_kind, fitted.specific[:, kinds]])
         weights = np.vstack([weights, weights + fitted.own_weights])
     return UtilityRule(by_kind=by_kind * scale, weights=weights * scale)

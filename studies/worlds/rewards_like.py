@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -34,6 +34,7 @@ _ROUNDS = 300
 _PRECISION = 1e-9
 #: The gain of an unknown pattern is the mean over this many random ones.
 _PATTERNS = 40
+_PATTERNS_PER_TABLE = 8
 
 
 class OutOfReach(InputError):
@@ -65,8 +66,10 @@ class RewardsLike(PlantedRewards):
             check_choice("shape for real features called", self.shape, PATTERNS)
 
     def draw(self, seed: int, number: int) -> tuple[RewardTable, RewardTruth]:
-        examples, rows, scores = self._draw_tables(1, stream(seed, f"table {number}"))
-        base, costly = scores[0].T
+        rng = stream(seed, f"table {number}")
+        taken = take_rows(self.real.units, self.n, rng)
+        examples = _as_new_examples(self.real.table, taken)
+        base, costly = self._scores(1, taken.rows, examples.group_codes(), rng)[0].T
         table = RewardTable(
             delta=costly - base,
             base=None if examples.relative else base,
@@ -74,14 +77,7 @@ class RewardsLike(PlantedRewards):
             cost=None if examples.costs is None else examples.costs[:, COSTLY],
             **{each.name: getattr(examples, each.name) for each in fields(ExampleTable)},
         )
-        return table, replace(self.truth, effect=self.truth.effect[rows])
-
-    def _draw_tables(self, tables: int, rng: np.random.Generator) -> tuple[ScoreTable, Ints, Floats]:
-        """Return one set of examples, the real rows (n,) that they are, and each table's scores (tables, n, 2)."""
-        real = self.real
-        taken = take_rows(real.units, self.n, rng)
-        examples = _as_new_examples(real.table, taken)
-        return examples, taken.rows, self._scores(tables, taken.rows, examples.group_codes(), rng)
+        return table, replace(self.truth, effect=self.truth.effect[taken.rows])
 
     def _scores(self, tables: int, rows: Ints, groups: Ints | None, rng: np.random.Generator) -> Floats:
         """Return (tables, n, 2) scores for these real `rows` (n,), which fall into these `groups` (n,)."""
@@ -182,10 +178,11 @@ class RewardsLike(PlantedRewards):
 
     def routing_studies(self, n: int, heterogeneity: float, count: int, number: int, seed: int) -> RoutingStudies:
         world = self._planted(n, heterogeneity, number)
-        examples, rows, scores = world._draw_tables(count, stream(seed, f"real table {number}"))
-        # An audit learns its encoding of text from the rows that it has.
-        views = Views.of(examples) if examples.text else self._views(rows)
-        return RoutingStudies(views, np.diff(scores)[..., 0], examples.group_codes())
+        # A table that holds every real row is much like the next, and preparing one takes longer than testing on it.
+        table = number // _PATTERNS_PER_TABLE if n >= len(self.real.table) else number
+        views, rows, groups = _study_table(self.real, n, table, seed)
+        scores = world._scores(count, rows, groups, stream(seed, f"real studies {number}"))
+        return RoutingStudies(views, np.diff(scores)[..., 0], groups)
 
     def study_and_held_out(
         self, n: int, heterogeneity: float, number: int, seed: int
@@ -197,7 +194,9 @@ class RewardsLike(PlantedRewards):
         groups = None if real.groups is None else np.unique(real.groups[known], return_inverse=True)[1]
         rows = known[take_rows(Units.of(len(known), groups), n, rng).rows]
         deltas = np.diff(world._scores(1, rows, None if real.groups is None else real.groups[rows], rng))[..., 0]
-        return RoutingStudies(self._views(rows), deltas, None), HeldOut(self._views(unseen), world.truth.effect[unseen])
+        return RoutingStudies(_views_of(real, rows), deltas, None), HeldOut(
+            _views_of(real, unseen), world.truth.effect[unseen]
+        )
 
     def _planted(self, n: int, heterogeneity: float, number: int) -> Self:
         """Return the world of the table with this number. An effect too large for the scores is added to them."""
@@ -207,13 +206,6 @@ class RewardsLike(PlantedRewards):
         except OutOfReach:
             return replace(world, real=world.real.unbounded)
         return world
-
-    def _views(self, rows: Ints) -> Views:
-        def take(view: View | None) -> View | None:
-            return None if view is None else View((), view.matrix[rows])
-
-        views = self.real.views
-        return Views(take(views.features), take(views.slices))
 
 
 class AnyPatternLike(RewardsLike):
@@ -225,6 +217,22 @@ class AnyPatternLike(RewardsLike):
     def _most_gain(self, budget: float) -> float:
         per_sd = np.mean([best_gain(replace(self, pattern=each).signal, budget) for each in range(_PATTERNS)])
         return float(per_sd * self.real.table.effects[:, 0].std())
+
+
+@lru_cache(maxsize=1)
+def _study_table(real: RealRewards, n: int, number: int, seed: int) -> tuple[Views, Ints, Ints | None]:
+    """Return the views of `n` examples, the real rows (n,) that they are, and their groups (n,)."""
+    taken = take_rows(real.units, n, stream(seed, f"real table {number}"))
+    examples = _as_new_examples(real.table, taken)
+    # An audit learns its encoding of text from the rows that it has.
+    return Views.of(examples) if examples.text else _views_of(real, taken.rows), taken.rows, examples.group_codes()
+
+
+def _views_of(real: RealRewards, rows: Ints) -> Views:
+    def take(view: View | None) -> View | None:
+        return None if view is None else View((), view.matrix[rows])
+
+    return Views(take(real.views.features), take(real.views.slices))
 
 
 def _as_new_examples(table: ScoreTable, taken: RowSample) -> ScoreTable:

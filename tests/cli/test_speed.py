@@ -50,9 +50,8 @@ def test_single_precision_gives_the_statistic_of_double(policy, level, scale, ap
     features[:, 1] = features[:, 0] + apart * features[:, 1]
     single = refit_test.refit_statistics([POLICIES[policy].prepare(features, folds)], delta, folds, 19, 0)[0]
     standard = (delta - delta.mean()) / delta.std()
-    for draw, order in enumerate(
-        np.asarray(null_draws.kept_orders(folds, 20, 20, 0)).reshape(-1, 20)[folds.slots].T[:3]
-    ):
+    places = np.asarray(next(null_draws.resampled(np.arange(400.0), folds, 19, 0, "")))
+    for draw, order in enumerate(folds.by_row(places).argsort(axis=0).argsort(axis=0).T[:3]):
         scores = plain_refit(POLICIES[policy], features, standard[order], folds)
         assert single[draw] == pytest.approx(studentised(scores, standard[order], folds.labels), abs=1e-3)
 
@@ -117,6 +116,41 @@ def test_a_second_command_finds_its_kernels_and_a_closed_form_plan_needs_no_jax(
     first, second = (subprocess.check_output([sys.executable, "-c", code], env=variables, text=True) for _ in range(2))
     assert "\nFalse\n" in first
     assert ("cache_hits" in first, "cache_hits" in second) == (False, True)
+
+
+LIGHT = {
+    "a refusal": "audit rewards.csv --features x0,typo",
+    "the mean": "audit rewards.csv",
+    "features": "audit rewards.csv --features x0,x1",
+    "text": "audit rewards.csv --text prompt",
+    "choose": "choose runs.csv",
+    "evaluate": "evaluate router.json runs.csv",
+    "stability": "stability readers.csv --operator loo --no-controls --n-resamples 99",
+    "a plan": "plan mean --pilot rewards.csv",
+}
+
+
+def test_small_work_loads_no_heavy_library(tmp_path, rng):
+    prompts = [" ".join(rng.choice(list("abcdefghijklmnop"), 12)) for _ in range(300)]
+    rewards = snrfloor.simulate(snrfloor.RewardWorld(n=300, features=2))[0].to_frame().assign(prompt=prompts)
+    rewards.to_csv(tmp_path / "rewards.csv", index=False)
+    runs = snrfloor.simulate(snrfloor.SystemWorld(n=300, systems=3))[0]
+    runs.to_frame().to_csv(tmp_path / "runs.csv", index=False)
+    snrfloor.choose(snrfloor.simulate(snrfloor.SystemWorld(n=300, systems=3), seed=1)[0]).save(tmp_path)
+    snrfloor.simulate("leave-one-out")[0].to_frame().to_csv(tmp_path / "readers.csv", index=False)
+    code = f"""
+import sys
+from snrfloor.cli.main import main
+for name, command in {LIGHT}.items():
+    try:
+        main(command.split())
+    except SystemExit as stop:
+        heavy = {{"jax", "sklearn", "scipy.stats", "matplotlib"}} & set(sys.modules)
+        print("FOUND", name, stop.code, sorted(heavy))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    found = [line for line in printed.splitlines() if line.startswith("FOUND")]
+    assert found == [f"FOUND {name} {2 if name == 'a refusal' else 0} []" for name in LIGHT]
 
 
 @pytest.mark.skipif(not jax.__version__.startswith("0.10."), reason="the flags are kept to this release")

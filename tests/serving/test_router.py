@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import snrfloor
 from snrfloor import InputError
-from snrfloor.analyses.features.encoders import text_column
+from snrfloor.analyses.features.text import encoded_text
 from snrfloor.serving.columns import encode
 from snrfloor.serving.gates import Gate
 from snrfloor.serving.rules import GateRule
@@ -65,13 +65,13 @@ def test_new_categories_and_words_are_marked_and_unknown_text_gets_the_mean(rng)
 
 
 def test_text_without_spaces_is_split_into_pieces():
-    terms = text_column(pd.Series(["数学 x=1", "学数学x = 1"])).terms
+    terms = encoded_text(pd.Series(["数学 x=1", "学数学x = 1"]))[0].terms
     assert list(terms) == sorted(map(hashed, ("1", "=", "x", "学", "数", "数学")))
 
 
 def test_text_encoding_spans_scikit_learns_tfidf(rng):
     prompts = rows(rng, 200)["prompt"]
-    column = text_column(prompts)
+    column, _ = encoded_text(prompts)
     vectoriser = TfidfVectorizer(sublinear_tf=True).fit(prompts)
     places = [column.terms.index(hashed(term)) for term in vectoriser.get_feature_names_out()]
     theirs = vectoriser.transform(prompts) @ column.components[places]

@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 
 import snrfloor
 from snrfloor import InputError
-from snrfloor.analyses.features.encoders import VECTOR_DIMENSIONS, fit_columns
+from snrfloor.analyses.features.encoders import VECTOR_DIMENSIONS, fit_and_encode
 from snrfloor.core.vectors import to_vector
 from snrfloor.serving.columns import CategoryColumn, encode
 from snrfloor.serving.prompts import shape, terms
@@ -136,14 +136,14 @@ def test_the_checks_look_inside_vectors(embedded):
 
 
 def test_labels_of_bins_stay_categories():
-    [column] = fit_columns(pd.DataFrame({"bin": ["[0, 5]", "[5, 10]"] * 50}))
+    [column], _ = fit_and_encode(pd.DataFrame({"bin": ["[0, 5]", "[5, 10]"] * 50}))
     assert isinstance(column, CategoryColumn)
 
 
 def test_a_long_vector_keeps_its_principal_components_and_is_encoded_alike_in_any_batch(rng):
     vectors = rng.normal(size=(60, 5)) @ rng.normal(size=(5, VECTOR_DIMENSIONS + 1))
     frame = pd.DataFrame({"e": [str(vector) for vector in vectors.tolist()]})
-    columns = fit_columns(frame)
+    columns, _ = fit_and_encode(frame)
     ours = encode(columns, frame)
     theirs = PCA(5, svd_solver="full").fit_transform(vectors / vectors.std(axis=0))
     assert np.abs(ours) == pytest.approx(np.abs(theirs) / math.sqrt(theirs.var(axis=0).mean()), abs=1e-5)

@@ -11,6 +11,7 @@ from snrfloor import Splines
 from snrfloor.analyses.inference.folds import folds_by_arrival, make_folds
 from snrfloor.analyses.policies import splines
 from snrfloor.analyses.routing.sequential_folds import fit_in_sequence
+from tests.policy_twins import written_out
 
 STORED = Path(__file__).parents[2] / "stored" / "v3-splines"
 SIGNALS = {
@@ -65,13 +66,15 @@ def test_curves_are_orthonormal_and_a_flag_has_one(rng):
     basis = splines.spline_basis(features, 1)
     ((_, terms),) = basis.terms.blocks(features)
     assert basis.terms.columns[1:].tolist() == [0] * 8 + [1]
-    assert terms[:9] @ terms[:9].T / 500 == pytest.approx(np.eye(9), abs=1e-8)
+    of_first = terms[basis.terms.columns[basis.terms.products[:, 0]] == 0]  # with the constant
+    assert of_first @ of_first.T / 500 == pytest.approx(np.eye(9), abs=1e-8)
 
 
 def test_moments_are_those_of_the_written_out_terms(rng):
     features, outcomes = rng.normal(size=(1500, 4)), rng.normal(size=(2, 1500))
     basis = splines.spline_basis(features, 3)
-    design = np.hstack([values for _, values in basis.standard_blocks(features)])
+    design = written_out(basis, features)
+    assert design.mean(axis=1) == pytest.approx(0, abs=1e-10)
     assert basis.moments(features, outcomes) == pytest.approx(outcomes @ design.T, abs=1e-8)
 
 

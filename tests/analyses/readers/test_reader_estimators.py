@@ -234,20 +234,30 @@ def test_rule_values_match_scikit_learns_dcg_and_a_sum(utility, rng):
     assert decisions.inclusion_value(predicted, utility) == pytest.approx(kept)
 
 
+def predicted(basis, utility, known, train, *, shrink):
+    return rules.BASES[basis](utility, known, np.where(train, 0, 1)).predict(1, train | True, shrink=shrink)
+
+
+def consensus_of(excess):
+    """Of cells (readers, cells) that are also the training cells."""
+    values, seen = np.nan_to_num(excess), 1.0 - np.isnan(excess)
+    return rules.consensus(values, seen, values @ values.T, seen @ seen.T)
+
+
 def test_unshrunk_rules_match_plain_means_and_least_squares(rng):
     utility, train = rng.normal(size=(4, 21, 3)), np.arange(21) < 15
     kinds = DocumentFeatures.of(array_tensor(utility))
-    pooled, specific = rules.profile(utility, kinds, train, shrink=False)
+    pooled, specific = predicted("profile", utility, kinds, train, shrink=False)
     assert pooled[2, 20] == pytest.approx(utility[:, train].mean(axis=(0, 1)))
     assert specific[:, 20] == pytest.approx(utility[:, train].mean(axis=1))
 
     excess = (utility - pooled)[:, train].reshape(4, -1).T
-    agreed = rules.consensus(utility - pooled, train)[:, train].reshape(4, -1)
+    agreed = consensus_of(excess.T)
     stacked = np.vstack([np.column_stack([excess * (np.arange(4) != r), agreed[r], np.ones(45)]) for r in range(4)])
     shared = stacked @ np.linalg.lstsq(stacked, excess.T.ravel())[0]
     design = np.column_stack([np.ones(45), excess[:, 1:]])
     together, own = (
-        (each - pooled)[:, train].reshape(4, -1) for each in rules.peers(utility, kinds, train, shrink=False)
+        (each - pooled)[:, train].reshape(4, -1) for each in predicted("peers", utility, kinds, train, shrink=False)
     )
     assert together.ravel() == pytest.approx(shared)
     assert own[0] == pytest.approx(design @ np.linalg.lstsq(design, excess[:, 0])[0], abs=1e-5)
@@ -258,16 +268,16 @@ def test_consensus_is_the_normal_conditional_mean(rng):
     excess = rng.normal(size=(1, 20_000, 4)) + rng.normal(size=(4, 20_000, 4)) * noise[:, None, None]
     excess[3, 0, 0] = np.nan
     weights = np.linalg.solve(1 + np.diag(noise[1:3] ** 2), np.ones(2))
-    ours = rules.consensus(excess, np.ones(20_000, dtype=bool))
-    assert ours[0, 0, 0] == pytest.approx(weights @ excess[1:3, 0, 0], abs=0.03)
+    ours = consensus_of(excess.reshape(4, -1))
+    assert ours[0, 0] == pytest.approx(weights @ excess[1:3, 0, 0], abs=0.03)
 
 
 def test_no_rule_sees_the_cell_it_predicts(utility):
     kinds, train = DocumentFeatures.of(array_tensor(utility)), make_folds(21).labels < 6
     changed = utility.copy()
     changed[0, ~train] += 5
-    for predict in rules.BASES.values():
-        before, after = (np.array(predict(each, kinds, train, shrink=True)) for each in (utility, changed))
+    for basis in rules.BASES:
+        before, after = (np.array(predicted(basis, each, kinds, train, shrink=True)) for each in (utility, changed))
         assert after[:, 0] == pytest.approx(before[:, 0])
 
 

@@ -11,7 +11,7 @@ from sklearn.linear_model import BayesianRidge
 import snrfloor
 from snrfloor.analyses.readers.decisions import prepared
 from snrfloor.analyses.readers.document_features import DocumentFeatures, feature_weights
-from snrfloor.analyses.readers.rules import profile
+from snrfloor.analyses.readers.rules import Profile
 from tests import STORED
 
 QUICK = {"n_splits": 20, "n_resamples": 19, "controls": False}
@@ -67,7 +67,8 @@ def test_the_served_rule_predicts_what_the_judged_one_does(tmp_path):
     snrfloor.stability(tensor, **QUICK).router.save(tmp_path / "router.json")
     router = snrfloor.load_router(tmp_path / "router.json")
     utility, known, scale = prepared(tensor, DocumentFeatures.of(tensor), "inclusion")
-    expected = scale * profile(utility, known, np.ones(world.queries, dtype=bool), shrink=True).specific
+    blocks = np.zeros(world.queries, dtype=int)
+    expected = scale * Profile(utility, known, blocks).predict(1, blocks == 0, shrink=True).specific
     candidates = tensor.to_frame().query("condition != 'closed_book'")
     assert router.inclusion.is_specific
     assert router.decide(candidates).utility == pytest.approx(expected.ravel(), abs=1e-6)
