@@ -12,8 +12,7 @@ import pandas as pd
 from scipy import special
 
 from ...core.arrays import Floats, Ints
-from ...core.scores import PartialScores, ScoreTable, two_columns
-from ...core.seeds import stream
+from ...core.scores import PartialScores, ScoreTable
 from ..features.encoders import fit_and_encode
 from ..inference.folds import make_folds, other_folds
 from ..policies.ridge import Ridge
@@ -62,13 +61,10 @@ class CrossFitPredictor:
         """Each of those rows' fold, whatever order they came in. Groups stay whole."""
         table, rows = self.partial.table, self.rows
         seen = self.partial.seen[rows]
-        # Rows are sorted by one weighting of their scores, which only equal rows share.
-        parts = [own - own.min() for own in (table.scores[rows], np.nan_to_num(seen, nan=np.nanmin(seen)))]
-        content = np.hstack([*((own / (own.max() or 1)).round(8) for own in parts), np.isnan(seen)])
-        key = np.einsum("nc,c->n", content, stream(0, "content").random(content.shape[1]))
+        content = np.hstack([np.zeros((len(rows), 1)), table.scores[rows], np.nan_to_num(seen), ~np.isnan(seen)])
+        names = tuple(map(str, range(content.shape[1])))
         features = pd.DataFrame() if table.features.columns.empty else table.features.iloc[rows]
-        keyed = ScoreTable(systems=("0", "1"), scores=two_columns(0, key), features=features, arrival=rows)
-        order = keyed.order()
+        order = ScoreTable(systems=names, scores=content, features=features, arrival=rows).order()
         groups = table.group_codes()
         units = None if groups is None else np.unique(groups[rows][order], return_inverse=True)[1]
         labels = np.empty(len(rows), dtype=np.int64)
@@ -102,6 +98,8 @@ class CrossFitPredictor:
 
     def from_features(self, seen: Floats, features: Floats | None = None) -> Floats:
         """Return (n, k) each column of `seen` as ridge regression predicts it, from these `features` or its own."""
+        if seen.size == 0:
+            return seen
         features = self.features if features is None else features
         features = features - features.mean(axis=0)
         inputs, seen = features[self.rows], seen[self.rows]

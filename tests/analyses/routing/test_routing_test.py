@@ -43,7 +43,7 @@ def test_statistic_matches_scikit_learn_and_pandas(features, noise, grouped):
 @pytest.mark.parametrize(("outliers", "sign", "lowered"), [(0, 1, False), (4, 1, True), (4, -1, False)])
 def test_a_few_outliers_that_agree_raise_a_null_draw_more_than_the_observed_statistic(rng, outliers, sign, lowered):
     terms = np.append(rng.normal(0.1, 1, 400), np.full(outliers, sign * 20.0))[:, None]
-    observed, as_null = np.asarray(studentised(*(np.sum(terms**power, axis=0) for power in (1, 2, 3))))[:, 0]
+    observed, as_null = np.asarray(studentised(terms.sum(axis=0), terms))[:, 0]
     t = terms.sum() / np.linalg.norm(terms)
     assert (observed < as_null) == lowered
     assert observed == pytest.approx(((1 + 0.2 * t / 3) ** 3 - 1) / 0.2 + 0.2 / 6 if lowered else as_null, abs=1e-4)
