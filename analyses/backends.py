@@ -30,6 +30,8 @@ Outcome = TypeVar("Outcome")
 #: The packages that give JAX an accelerator. Without one of them, there is no need to load JAX to ask.
 _PLUGINS = ("jax_plugins", "libtpu")
 _chosen: ContextVar[str | None] = ContextVar("backend", default=None)
+#: Work on fewer numbers than this spends its time in Python, where threads only wait for each other.
+MANY_CELLS = 200_000
 #: More threads than this only wait for Python's lock, and each holds a batch in memory.
 _MOST_THREADS = 8
 _in_thread: ContextVar[bool] = ContextVar("in_thread", default=False)

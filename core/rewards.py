@@ -54,6 +54,9 @@ class RewardTable(ExampleTable):
     def __post_init__(self) -> None:
         if np.ndim(self.delta) != 1 or not np.isfinite(self.delta).all():
             raise InputError("delta must be one finite number per example. Remove the rows that have none.")
+        for name in ("features", "slices", "extra"):
+            if not isinstance(getattr(self, name), pd.DataFrame):
+                raise InputError(f"{name} must be a DataFrame, whose columns have names. Pass pd.DataFrame({name}).")
         self._check_lengths("delta")
 
     def __len__(self) -> int:

@@ -6,9 +6,13 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from .errors import InputError
+from .progress import track
 
 #: How text begins that a spreadsheet would run as a formula. A plain signed number is safe. Text that already has
 #: apostrophes before such a start gets one more, so that reading can always take one off.
@@ -18,9 +22,24 @@ _LINES_AT_ONCE = 100_000
 
 def to_csv(frame: pd.DataFrame, *, header: bool = True) -> str:
     """Return the frame as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    text_columns = frame.select_dtypes(exclude=["number", "bool"]).columns
-    safe = frame.assign(**{name: frame[name].map(_not_a_formula) for name in text_columns})
-    return safe.rename(columns=_not_a_formula).to_csv(index=False, header=header, lineterminator="\n")
+    parts = []
+    for start in track(range(0, max(len(frame), 1), _LINES_AT_ONCE), "Writing rows"):
+        rows = frame.iloc[start : start + _LINES_AT_ONCE]
+        cells = pd.DataFrame(dict(enumerate(_as_written(column) for _, column in rows.items())))
+        names = [str(_not_a_formula(name)) for name in frame.columns] if header and start == 0 else False
+        parts.append(cells.to_csv(index=False, header=names, lineterminator="\n"))
+    return "".join(parts)
+
+
+def _as_written(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Return the cells ready for pandas to write. Arrow spells out a number's digits several times sooner."""
+    column = column.reset_index(drop=True)
+    if column.dtype == np.float64:
+        digits = pa.array(column, from_pandas=True).cast(pa.string())
+        is_whole = pc.ascii_is_decimal(pc.ascii_ltrim(digits, "-"))
+        written = pc.if_else(is_whole, pc.binary_join_element_wise(digits, ".0", ""), digits)
+        return pd.Series(written.fill_null("").to_numpy(zero_copy_only=False), dtype=object)
+    return column if pd.api.types.is_numeric_dtype(column) else column.map(_not_a_formula)
 
 
 def _not_a_formula(cell: object) -> object:
@@ -48,7 +67,6 @@ def table_file(frame: pd.DataFrame, path: Path) -> str | bytes:
 
 def write_tables(tables: Iterator[Any], file: IO[bytes], *, as_parquet: bool) -> None:
     """Write one or more Arrow tables with the same columns as Parquet or CSV, holding only one of them at a time."""
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
     first = next(tables)

@@ -25,8 +25,8 @@ WRITE_A_NUMBER = "Write it as a plain number, such as 0.25."
 
 #: What a spreadsheet makes of a long id, such as 1.23E+18.
 _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[1-9][0-9]")
-#: Such a string is its own label.
-_NUMBERED_ID = "[0-9A-Za-z_-]*[0-9]"
+#: Such a string, as most ids and numbers are, is its own label.
+_OWN_LABEL = "[0-9A-Za-z_.+-]*([1-9]|[0-9A-Za-z_-]0)|0"
 #: From here up, a float cannot hold every whole number.
 _FIRST_INEXACT_FLOAT = 2**53
 #: NumPy's letters for booleans, signed and unsigned integers, and floats.
@@ -76,7 +76,7 @@ def _coded_labels(column: "pd.Series[Any]") -> tuple[Ints, Labels]:
     """Return each string's code (n,) and each code's label, so that a repeated string is converted and held once."""
     codes, distinct = column.factorize()
     labels = np.array([*distinct.tolist(), ""], dtype=object)  # a missing cell has the code -1, and gets the last
-    to_tidy = np.flatnonzero(~np.asarray(cast("pd.Index[str]", distinct).str.fullmatch(_NUMBERED_ID), dtype=bool))
+    to_tidy = np.flatnonzero(~np.asarray(cast("pd.Index[str]", distinct).str.fullmatch(_OWN_LABEL), dtype=bool))
     labels[to_tidy] = [to_label(cell) for cell in labels[to_tidy]]
     return codes, labels
 

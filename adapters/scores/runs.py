@@ -319,4 +319,4 @@ def _sheets_with(sheets: Sequence[Sheet], chosen: Bools) -> list[Sheet]:
     """Return each sheet that has any of the `chosen` rows (n,) of the stacked sheets, with only those rows."""
     starts = np.cumsum([len(sheet.frame) for sheet in sheets])[:-1]
     by_sheet = zip(sheets, np.split(chosen, starts), strict=True)
-    return [replace(sheet, frame=sheet.frame[own]) for sheet, own in by_sheet if own.any()]
+    return [replace(sheet, frame=sheet.frame.take(np.flatnonzero(own))) for sheet, own in by_sheet if own.any()]

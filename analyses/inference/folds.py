@@ -15,8 +15,6 @@ from ..backends import Namespace, namespace_for
 
 #: Ten folds detect a weak pattern more often than five, since each fit sees more of the data.
 FOLDS = 10
-#: From this many rows on, JAX repays its start. `python -m benchmarks.speed backends` measures where.
-_LARGE_ROWS = 20_000
 #: Folds in order of arrival start at this many rows, and double.
 _FIRST_FOLD_ROWS = 20
 
@@ -40,8 +38,8 @@ class Folds:
 
     @cached_property
     def xp(self) -> Namespace:
-        """The library that batched refits on these folds run on."""
-        return namespace_for(large=len(self.labels) >= _LARGE_ROWS)
+        """The library that batched refits run on. They are matrix products, which on a CPU NumPy does as quickly."""
+        return namespace_for(large=False)
 
     def padded(self, size: int) -> int:
         """Return the size that an axis is padded to: for JAX, up to an eighth more, so that sizes share kernels."""

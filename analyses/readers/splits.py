@@ -22,7 +22,7 @@ _BATCH_CELLS = 1 << 21
 _MOST_IN_BATCH = 20
 #: A rank correlation over fewer pairs is undefined.
 LEAST_PAIRS = 3
-#: Above this many pairs, which is 22 readers, sorting is the quicker way to rank.
+#: Above this many pairs, which is 22 readers, sorting is the quicker way to rank. Up to it, a count fits a byte.
 _MOST_COMPARED = 231
 #: From this many comparisons of two pairs' distances on, JAX repays its start. A step of a median counts as several.
 _LARGE_WORK = 500_000_000
@@ -142,14 +142,16 @@ def _ranks_by_comparing(values: Array) -> Array:
     by_pair = xp.moveaxis(values, -2, 0).copy()
     low = by_pair - TIE
     high = by_pair + TIE
-    whole = np.int16 if xp is np else np.int32  # each library's quickest
+    whole = np.uint8 if xp is np else np.int32  # each library's quickest
 
-    def compare_with(ranks: Array, row: tuple[Array]) -> Array:
-        ranks += (low > row[0][None]).astype(whole)
-        ranks -= (high < row[0][None]).astype(whole)
-        return ranks
+    def compare_with(counts: tuple[Array, Array], row: tuple[Array]) -> tuple[Array, Array]:
+        below, above = counts
+        below += (low > row[0][None]).astype(whole)
+        above += (high < row[0][None]).astype(whole)
+        return below, above
 
-    return xp.moveaxis(folded(compare_with, xp.zeros(by_pair.shape, whole), (by_pair,), unroll=36), 0, -2)
+    below, above = folded(compare_with, tuple(xp.zeros((2, *by_pair.shape), whole)), (by_pair,), unroll=36)
+    return xp.moveaxis(below.astype(np.float32) - above.astype(np.float32), 0, -2)
 
 
 @kernel()
@@ -160,7 +162,7 @@ def _correlate(a: Array, b: Array) -> Array:
     def centred_ranks(values: Array) -> Array:
         values = xp.where(both, values, np.nan)
         if values.shape[-2] <= _MOST_COMPARED:
-            return _ranks_by_comparing(values).astype(np.float32)
+            return _ranks_by_comparing(values)
         return xp.vectorize(_ranks_by_sorting, signature="(n)->(n)")(values.mT).mT.astype(np.float32)
 
     x = centred_ranks(a)

@@ -6,11 +6,12 @@ from itertools import combinations
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Ints
 from ...core.progress import track
 from ...core.readers import UtilityTensor, apply_operator, largest_size
 from ...core.records import Record
 from ...core.seeds import stream
+from ..backends import on_every_core
 from ..inference.intervals import mean_interval
 from ..inference.p_values import is_settled
 from .nulls import NullTest, reordered, shuffler
@@ -117,15 +118,20 @@ def shuffle_tests(
     each_query_once = np.ones((1, values.shape[1]))
     tested = [TERMS.index(term) for term in _TESTED_TERMS]
     world_count = 1 + draws
-    shares: list[Floats] = []
-    for start in track(range(0, world_count, batch), "Shuffling across readers"):
-        worlds = reordered(readers_last, shuffled(batch))
+
+    def shares_of(drawn: tuple[int, Ints]) -> list[Floats]:
+        start, orders = drawn
+        worlds = reordered(readers_last, orders)
         if start == 0:  # the data take the first world's place
             worlds[0] = readers_last
         worlds = np.moveaxis(worlds, -1, 1)
         utilities = np.ascontiguousarray(apply_operator(worlds, operator) if operator else worlds)
-        for utility in utilities[: world_count - start]:
-            shares.append(variance_shares(utility, each_query_once)[0, tested])
+        return [variance_shares(utility, each_query_once)[0, tested] for utility in utilities[: world_count - start]]
+
+    shares: list[Floats] = []
+    batches = ((start, shuffled(batch)) for start in track(range(0, world_count, batch), "Shuffling across readers"))
+    for found in on_every_core(shares_of, batches, shared=values.size > _SHUFFLE_CELLS):
+        shares += found
         if all(is_settled(of_term[0], of_term[1:], draws, stop_at) for of_term in np.transpose(shares)):
             break
     return {term: NullTest.of(of_term) for term, of_term in zip(_TESTED_TERMS, np.transpose(shares), strict=True)}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
-from ..backends import Array, kernel, namespace_of, on_every_core, row_sums, sum_by
+from ..backends import MANY_CELLS, Array, kernel, namespace_of, on_every_core, row_sums, sum_by
 from ..inference.folds import Folds
 from ..inference.studentised import AS_NULL, AS_OBSERVED, inverse_spread, studentised
 from ..policies.base import Batched, Direct, Policy, Refit
@@ -62,7 +62,7 @@ def refit_statistics(
     total = n_resamples + 1
     statistics = [statistic_of_refit(refit, folds) for refit in refits]
     draws = resampled(delta, folds, n_resamples, seed, "Refitting on shuffled effects", batch)
-    shared = not any(isinstance(refit, _OneByOne) for refit in refits)
+    shared = len(delta) * total >= MANY_CELLS and not any(isinstance(refit, _OneByOne) for refit in refits)
     batches = []
     for found in on_every_core(
         lambda outcomes: np.array([each(outcomes) for each in statistics]), draws, shared=shared

@@ -8,9 +8,10 @@ import pytest
 
 import snrfloor
 from snrfloor.analyses import backends
-from snrfloor.analyses.backends import backend, namespace_for, on_every_core
+from snrfloor.analyses.backends import backend, on_every_core
 from snrfloor.analyses.inference.folds import make_folds
-from snrfloor.analyses.readers.splits import correlate
+from snrfloor.analyses.readers.splits import correlate, library_for
+from snrfloor.analyses.readers.terms import DistanceTerms
 from snrfloor.sim.readers.draw import draw_panel
 
 
@@ -35,12 +36,12 @@ def numbers_in(content):
 
 def test_large_work_and_any_accelerator_go_to_jax(monkeypatch):
     if jax.default_backend() == "cpu":
-        assert make_folds(2000).xp is np
-    assert make_folds(50_000).xp is jax.numpy
+        assert library_for(DistanceTerms(*np.ones((2, 100, 36))), 50_000) is np
+    assert library_for(DistanceTerms(*np.ones((2, 100, 1225))), 50_000) is jax.numpy
     monkeypatch.setattr(backends, "_PLUGINS", ("json",))
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     monkeypatch.setattr(backends, "_has_accelerator", backends._has_accelerator.__wrapped__)
-    assert namespace_for(large=False) is jax.numpy
+    assert make_folds(100).xp is jax.numpy
 
 
 @pytest.mark.parametrize(("heterogeneity", "group_size"), [(0.0, 1), (0.5, 4)])

@@ -232,7 +232,9 @@ def test_a_router_of_the_release_still_reads_files_of_its_layout(release, load, 
     then = DECISIONS[name]["evaluate"]
     now = snrfloor.evaluate(load(f"routers/{name}.json"), then["files"])
     assert now.n == then["n"]
-    assert now.score.estimate == pytest.approx(then["score"]["estimate"])
+    # Only labelled rows now have folds, which moves a judged estimate by a small part of its error.
+    moved = then["score"]["se"] / 4 if "judged" in name else None
+    assert now.score.estimate == pytest.approx(then["score"]["estimate"], abs=moved)
 
 
 @pytest.mark.parametrize("name", COMMANDS["results"])

@@ -166,3 +166,8 @@ def test_heterogeneity_check_matches_plain_predictions_and_tells_signal_from_noi
 def test_bad_arrays_are_refused(features, noise, change, message):
     with pytest.raises(snrfloor.InputError, match=message):
         snrfloor.routing_test(*change(features, noise))
+
+
+def test_a_reward_table_refuses_features_without_names():
+    with pytest.raises(snrfloor.InputError, match=r"Pass pd.DataFrame\(features\)"):
+        snrfloor.RewardTable(delta=np.zeros(3), features=np.zeros((3, 2)))
