@@ -28,7 +28,8 @@ def test_mmlu_has_a_learnable_router(cli, files):
     assert (result["verdict"]["action"], result["routing"]["p_value"]) == ("route", 0.01)
     low, high = result["best_router"]["gain"]["ci"]
     assert 0.015 < low < 0.024 < high
-    assert cli("route", "out/router.json", *files, "--json").json["calls"] == pytest.approx(0.2 * 14042, abs=2)
+    decisions = pd.DataFrame(cli("route", "out/router.json", *files, "--json").json["decisions"])
+    assert decisions["probability"].sum() == pytest.approx(0.2 * 14042, abs=2)  # a cluster at the cutoff draws lots
 
 
 def test_shuffled_mmlu_has_none(files):
