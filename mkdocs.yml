@@ -39,6 +39,7 @@ nav:
       - how-to/logs-and-judges.md
       - how-to/reports.md
       - how-to/serving.md
+      - how-to/evaluate.md
       - how-to/watching.md
       - how-to/large-files.md
       - how-to/stability.md
@@ -63,8 +64,7 @@ nav:
           - methods/differences.md
           - methods/scorecard.md
           - methods/recommenders.md
-          - methods/real-recommenders.md
-          - methods/real-readers.md
+          - methods/real-runs.md
   - Reference:
       - reference/glossary.md
       - reference/commands.md

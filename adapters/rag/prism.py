@@ -1,6 +1,8 @@
 """PRISM (arXiv 2601.11273): the ordered documents that each generator prefers for a query.
 
-The row layout is unverified. It is inferred from the publisher's inference code and from usual DPO exports.
+The row layout is unverified. It is inferred from the publisher's inference code and from usual DPO exports: chat turns
+with the generator in backticks in the system prompt, a `<Query>:` line, documents as `[n] text`, and a `chosen` or
+assistant turn of `[n]` lines. Documents are matched by their normalised text.
 """
 
 import re

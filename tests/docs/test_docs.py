@@ -55,8 +55,9 @@ def test_the_readmes_commands_run(cli):
     """`collect` is left out, since it needs models."""
     for seed, name in enumerate(("runs.csv", "new_runs.csv")):
         snrfloor.simulate(snrfloor.SystemWorld(n=300), seed)[0].to_frame().to_csv(name)
+    snrfloor.simulate(snrfloor.ReaderWorld(readers=3, queries=30, documents=3))[0].to_frame().to_csv("scores.csv")
     commands = re.findall(r"\| `snrfloor (?!collect)(.*?)`", (ROOT / "README.md").read_text())
-    assert len(commands) == 3
+    assert len(commands) == 6
     for command in commands:
-        run = cli(*command.split())
+        run = cli(*command.split(), *(["--trials", 20] if command.startswith("validate") else []))
         assert run.code == 0, run.err
