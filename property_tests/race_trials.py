@@ -8,10 +8,22 @@ import numpy as np
 import snrfloor
 from property_tests.monte_carlo import Rate
 from snrfloor import SystemWorld
+from snrfloor.core.scores import PartialScores
 from snrfloor.studies.choose.settings import GoalSettings
-from snrfloor.studies.collect.race import asked_only, replay
+from snrfloor.studies.collect.race import replay
 
 _ROUNDING = 1e-9
+
+
+def asked_only(table, is_seen):
+    """A full table with only some of its calls (n, k)."""
+
+    def masked(values):
+        return np.where(is_seen, values, np.nan)
+
+    unseen = table.with_call_columns(masked, scores=np.zeros(is_seen.shape), costs=masked(table.costs))
+    unseen = replace(unseen, signal_costs=table.signal_costs)
+    return PartialScores(table=unseen, seen=masked(table.scores), kind="partial")
 
 
 def raced(table, seed=0, free=(), **options):

@@ -7,9 +7,8 @@ import pytest
 
 import snrfloor
 from property_tests.monte_carlo import Rate
-from property_tests.race_trials import questions_to_dismiss, run_races
+from property_tests.race_trials import asked_only, questions_to_dismiss, run_races
 from snrfloor import SystemWorld
-from snrfloor.studies.collect.race import asked_only
 
 
 def test_a_race_that_drops_and_stops_misses_its_promise_in_at_most_5_percent_of_runs():

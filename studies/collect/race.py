@@ -1,16 +1,16 @@
 """Looking at the scores so far: dropping systems, and stopping once more questions are unlikely to pay."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ...adapters.scores.gaps import LEAST_SCORED
 from ...analyses.choosing.priced_systems import PricedSystems
 from ...analyses.choosing.racing import Contest
-from ...core.arrays import Bools, Floats, Ints
+from ...core.arrays import Ints
 from ...core.errors import InputError
-from ...core.scores import PartialScores, ScoreTable
+from ...core.scores import ScoreTable
 from ..choose.goal import excluded_among, goal_on, rival_level
 from ..choose.result import ChoiceResult
 from ..choose.settings import GoalSettings
@@ -110,18 +110,6 @@ def _promises_more(result: ChoiceResult, contest: Contest, price: float, rows_le
             if not choice.meets_goal or gain * contest.dollars_per_merit > price * min(each.more_rows, rows_left):
                 return True
     return False
-
-
-def asked_only(table: ScoreTable, is_seen: Bools) -> PartialScores:
-    """Return a full table with only some of its calls (n, k)."""
-    assert table.costs is not None
-
-    def masked(values: Floats) -> Floats:
-        return np.where(is_seen, values, np.nan)
-
-    unseen = table.with_call_columns(masked, scores=np.zeros(is_seen.shape), costs=masked(table.costs))
-    unseen = replace(unseen, signal_costs=table.signal_costs)
-    return PartialScores(table=unseen, seen=masked(table.scores), kind="partial")
 
 
 def replay(
