@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache, reduce, wraps
+from functools import cache, cached_property, reduce, wraps
 from importlib import import_module
 from importlib.util import find_spec
+from threading import Lock
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -117,9 +118,32 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+class _OneBlasThread:
+    """Keeps BLAS to one thread, from the first of any overlapping blocks until the last of them ends."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._blocks = 0
+        self._limit: Any = None
+
+    @cached_property
+    def _pools(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._blocks == 0:
+                self._limit = self._pools.limit(limits=1)
+            self._blocks += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._blocks -= 1
+            if self._blocks == 0:
+                self._limit.restore_original_limits()
+
+
+_one_blas_thread = _OneBlasThread()
 
 
 def on_every_core(work: Callable[[Item], Outcome], items: Iterable[Item], *, shared: bool = True) -> Iterator[Outcome]:
@@ -132,7 +156,7 @@ def on_every_core(work: Callable[[Item], Outcome], items: Iterable[Item], *, sha
     if threads == 1:
         yield from map(work, items)
         return
-    with _thread_pools().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with _one_blas_thread, ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Outcome]] = deque()
         for item in items:
             context = copy_context()

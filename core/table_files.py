@@ -38,7 +38,11 @@ def _as_written(column: "pd.Series[Any]") -> "pd.Series[Any]":
         digits = pa.array(column, from_pandas=True).cast(pa.string())
         is_whole = pc.ascii_is_decimal(pc.ascii_ltrim(digits, "-"))
         written = pc.if_else(is_whole, pc.binary_join_element_wise(digits, ".0", ""), digits)
-        return pd.Series(written.fill_null("").to_numpy(zero_copy_only=False), dtype=object)
+        cells = written.fill_null("").to_numpy(zero_copy_only=False)
+        sizes = column.abs().to_numpy()
+        with_exponent = (sizes >= 1e10) | ((sizes > 0) & (sizes < 1e-4))  # Arrow spells these in another way
+        cells[with_exponent] = list(map(repr, column[with_exponent].tolist()))
+        return pd.Series(cells, dtype=object)
     return column if pd.api.types.is_numeric_dtype(column) else column.map(_not_a_formula)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+import scipy
 from scipy import special
 
 from ...core.errors import check_levels, check_number, check_whole
@@ -44,7 +45,15 @@ def f_power(noncentrality: float, contrasts: int, residual: float, alpha: float)
     if noncentrality > _MOST_NONCENTRALITY:
         mean_numerator = (noncentrality + contrasts) / contrasts
         return float(special.chdtr(residual, residual * mean_numerator / critical))
-    return 1 - float(special.ncfdtr(contrasts, residual, noncentrality, critical))
+    return f_tail(critical, contrasts, residual, noncentrality)
+
+
+def f_tail(ratio: float, contrasts: float, residual: float, noncentrality: float) -> float:
+    """Return the chance that a noncentral F exceeds the `ratio`."""
+    below = float(special.ncfdtr(contrasts, residual, noncentrality, ratio))
+    if math.isnan(below):  # it gives up far out in a tail, and only there is `scipy.stats` worth loading
+        return float(scipy.stats.ncf.sf(ratio, contrasts, residual, noncentrality))
+    return 1 - below
 
 
 def chi_square_power(noncentrality: float, contrasts: int, alpha: float) -> float:

@@ -77,5 +77,6 @@ def _rising(y: Floats) -> Floats:
     first, last = np.ogrid[: len(y), : len(y)]
     totals = np.append(0, y.cumsum())
     means = np.where(first <= last, (totals[last + 1] - totals[first]) / np.maximum(last + 1 - first, 1), -np.inf)
+    np.fill_diagonal(means, y)  # unrounded, since a value may equal the level exactly
     least_from = np.minimum.accumulate(means[:, ::-1], axis=1)[:, ::-1]
     return np.asarray(least_from.max(axis=0))

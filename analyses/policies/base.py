@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import ClassVar, NamedTuple, Protocol, runtime_checkable
 
-from ...core.arrays import Bools, Floats
+from ...core.arrays import Floats
 from ...serving.models import EffectModel
-from ..backends import MANY_CELLS, Array, on_every_core
+from ..backends import Array
 from ..inference.folds import Folds
 from .views import Reads, View
 
@@ -37,7 +37,10 @@ class Policy(ABC):
 
     def fit_before_each(self, features: Floats, delta: Floats, folds: Folds, first: int) -> Iterator[HeldOutFit]:
         """Yield, for each fold from `first` on, the fit to the folds before it. Override it to share work."""
-        return fits_before_each(lambda _, seen: self.fit(features[seen], delta[seen]), self, features, folds, first)
+        for fold in range(first, folds.count):
+            seen = folds.labels < fold
+            model = self.fit(features[seen], delta[seen])
+            yield HeldOutFit(model, model.score(features[~seen]))
 
     def contrasts(self, view: View) -> int | None:
         """Return how many directions it searches, which sets its routing floor. None means no closed form."""
@@ -63,7 +66,7 @@ class Policy(ABC):
 
 @runtime_checkable
 class Batched(Protocol):
-    """A policy that can be refitted on many outcomes at once."""
+    """A policy that can be refitted on many outcomes at once. Its refit may be called from several threads."""
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
         """Do once whatever depends only on features (n, d) and folds, and return the refit."""
@@ -77,19 +80,6 @@ class Direct(Protocol):
     def statistic(self, delta: Array) -> Array:
         """Return the `studentised` statistic (2, batch) of outcomes (folds, width, batch)."""
         ...
-
-
-def fits_before_each(
-    fit: Callable[[int, Bools], EffectModel], policy: Policy, features: Floats, folds: Folds, first: int
-) -> Iterator[HeldOutFit]:
-    """Yield `Policy.fit_before_each`, given the `fit` for a fold's number and the rows (n,) before it."""
-
-    def held_out(fold: int) -> HeldOutFit:
-        seen = folds.labels < fold
-        model = fit(fold, seen)
-        return HeldOutFit(model, model.score(features[~seen]))
-
-    return on_every_core(held_out, range(first, folds.count), shared=policy.batched and features.size >= MANY_CELLS)
 
 
 def spread_or_one(values: Floats) -> float:

@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints
+from ...core.arrays import Floats, Ints
 from ...core.errors import check_whole
 from ...core.seeds import stream
 from ...serving.models import SplineModel, SplineTerms
 from ..backends import MANY_CELLS, Array, kernel, namespace_of, on_every_core
 from ..inference.folds import Folds
-from .base import HeldOutFit, Policy, Refit, fits_before_each, spread_or_one
+from .base import HeldOutFit, Policy, Refit, spread_or_one
 
 #: A curve is straight between these quantiles of its feature.
 _QUANTILES = np.linspace(0, 1, 33)
@@ -34,8 +34,6 @@ _SIZE_CHANCES = np.array([0.7, 0.25, 0.05])
 _LEAST_SHARE = 0.01
 #: More rows than this barely move the knots, so they are placed on a sample.
 _MOST_ROWS = 5000
-#: This many rows give the terms' correlations to within a third of a percent. The effects of all rows still count.
-_MOST_GRAM_ROWS = 100_000
 #: A curve with less spread than this beyond the lower degrees is only rounding.
 _NEGLIGIBLE = 1e-6
 _MOST_ORDER = 3
@@ -101,19 +99,14 @@ class Splines(Policy):
             yield from super().fit_before_each(features, delta, folds, first)
             return
         basis = spline_basis(features, self.order)
-
-        def sums_of(fold: int) -> Floats:
-            own = folds.labels == fold
-            return basis.moments(features[own], np.stack([delta[own], np.ones(own.sum())]))
-
-        by_fold = on_every_core(sums_of, range(folds.count - 1), shared=features.size >= MANY_CELLS)
-        sums = np.cumsum(list(by_fold), axis=0)
-
-        def fit(fold: int, seen: Bools) -> SplineModel:
-            with_effects, alone = sums[fold - 1]
-            return _fit(basis, features[seen], delta[seen], with_effects - delta[seen].mean() * alone)
-
-        yield from fits_before_each(fit, self, features, folds, first)
+        sums = np.zeros((2, len(basis.centre)))
+        for fold in range(1, folds.count):
+            last = folds.labels == fold - 1
+            sums += basis.moments(features[last], np.stack([delta[last], np.ones(last.sum())]))
+            if fold >= first:
+                seen = folds.labels < fold
+                model = _fit(basis, features[seen], delta[seen], sums[0] - delta[seen].mean() * sums[1])
+                yield HeldOutFit(model, model.score(features[~seen]))
 
     def prepare(self, features: Floats, folds: Folds) -> Refit:
         """Return the refit that shrinks each term as if the others were uncorrelated with it, which needs no solve."""
@@ -343,12 +336,9 @@ def _fit(basis: SplineBasis, features: Floats, delta: Floats, moments: Floats) -
 
     gram = np.zeros((len(chosen), len(chosen)))
     centre = np.zeros(len(chosen))
-    sample = features
-    if n > _MOST_GRAM_ROWS:
-        sample = features[np.sort(stream(0, "gram").choice(n, _MOST_GRAM_ROWS, replace=False))]
-    for _, values in terms.blocks(sample):
-        gram += values @ values.T * (n / len(sample))
-        centre += values.sum(axis=1) / len(sample)
+    for _, values in terms.blocks(features):
+        gram += values @ values.T
+        centre += values.sum(axis=1) / n
     gram -= n * np.outer(centre, centre)
     scale = basis.scale[chosen]
     penalties = n * scale**2 * (1 / kept[chosen] - 1)

@@ -22,6 +22,8 @@ TERMS = ("position", "query", "query_position", "reader", "reader_position", "re
 _TESTED_TERMS = ("reader", "reader_position", "reader_query")
 #: These bound the memory of a batch of shuffles, and of a batch of resamples.
 _SHUFFLE_CELLS = 1 << 20
+#: Each thread holds several copies of the values, so more than these stay on one.
+_MOST_SHARED_CELLS = 1 << 22
 _MOST_SHUFFLES = 50
 _RESAMPLE_CELLS = 1 << 22
 #: A smaller sum of squares, of values scaled to one, is rounding.
@@ -130,7 +132,7 @@ def shuffle_tests(
 
     shares: list[Floats] = []
     batches = ((start, shuffled(batch)) for start in track(range(0, world_count, batch), "Shuffling across readers"))
-    for found in on_every_core(shares_of, batches, shared=values.size > _SHUFFLE_CELLS):
+    for found in on_every_core(shares_of, batches, shared=batch == 1 and values.size <= _MOST_SHARED_CELLS):
         shares += found
         if all(is_settled(of_term[0], of_term[1:], draws, stop_at) for of_term in np.transpose(shares)):
             break

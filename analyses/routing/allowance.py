@@ -14,7 +14,7 @@ from scipy import special
 from ...core.arrays import Floats, Ints
 from ...core.records import Record
 from ..backends import sum_by
-from ..effects.floors import solve_rising
+from ..effects.floors import f_tail, solve_rising
 
 #: With fewer rows than this beyond a pattern's directions, nothing is ruled out.
 _LEAST_SPARE_ROWS = 10
@@ -85,9 +85,7 @@ def signal_size(basis: Floats, delta: Floats, groups: Ints | None, alpha: float)
 
     def size_where(ratio: float, chance: float) -> float:
         """Return the signal's sd at which the F ratio is at least `ratio` with that chance."""
-        noncentrality = solve_rising(
-            lambda value: 1 - float(special.ncfdtr(freedom, residual_freedom, value + 1e-9, ratio)), chance
-        )
+        noncentrality = solve_rising(lambda value: f_tail(ratio, freedom, residual_freedom, value + 1e-9), chance)
         return min(math.sqrt(noncentrality * by_chance / freedom / n), float(delta.std()))
 
     ratio = explained / by_chance

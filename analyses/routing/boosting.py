@@ -58,11 +58,18 @@ class Boosting(Policy):
     def fit(self, features: Floats, delta: Floats) -> BoostedModel:
         step = math.ceil(len(delta) / _MOST_TRAINING_ROWS)
         features, delta = features[::step], delta[::step]
-        edges = np.sort(features, axis=0)[np.arange(EDGES) * len(delta) // EDGES].T
+        edges = np.array([_edges(values) for values in features.T])
         bins = np.column_stack([np.searchsorted(own, values) for own, values in zip(edges, features.T, strict=True)])
         bins += (EDGES + 1) * np.arange(len(edges))
         residuals = delta - delta.mean()
         return BoostedModel(float(delta.mean()), [_grow(bins, edges, residuals) for _ in range(TREES)])
+
+
+def _edges(values: Floats) -> Floats:
+    """Return (EDGES,) where a feature (n,) may be split: at each level if they are few, or else at quantiles."""
+    levels = np.unique(values)
+    ordered = levels if len(levels) <= EDGES else np.sort(values)
+    return ordered[np.arange(EDGES) * len(ordered) // EDGES]
 
 
 class _Leaf(NamedTuple):

@@ -27,7 +27,7 @@ _NEGLIGIBLE = 0.002
 def true_gain(trials: ReaderTrials, stability: float) -> Simulated:
     """Return what the best reader-specific rule gains per document over one rule for all, as a mean over panels.
 
-    A negligible gain is returned as exactly zero.
+    A gain that is shown to be negligible is returned as zero, with no error.
     """
     goal = trials.goal
     assert goal.decision is not None
@@ -38,8 +38,9 @@ def true_gain(trials: ReaderTrials, stability: float) -> Simulated:
         gains.append(_gains(study[goal.geometry], goal.decision))
     size, *by_basis = map(Simulated.mean, np.transpose(gains))
     best = max(by_basis, key=lambda gain: gain.value)
-    is_negligible = best.value <= min(2 * best.se, max(_NEGLIGIBLE * size.value - 2 * best.se, 0))
-    return replace(best, value=0.0) if is_negligible else best
+    if best.value <= min(2 * best.se, _NEGLIGIBLE * size.value - 2 * best.se):
+        return replace(best, value=0.0, se=0.0)
+    return replace(best, value=max(best.value, 0.0))
 
 
 def _gains(tensor: UtilityTensor, decision: str) -> list[float]:

@@ -179,7 +179,7 @@ def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: PowerProblem
 
 def _is_hopeless(trials: ReaderTrials, question: PowerProblem, gain: Simulated | None) -> bool:
     """Return whether a size is sought that shows a gain, in a world that has none."""
-    return question.solved_for == "n" and trials.goal.rule_pays and gain is not None and gain.value == 0
+    return question.solved_for == "n" and trials.goal.rule_pays and gain is not None and gain.value == gain.se == 0
 
 
 def _allowing_for(gain: Simulated, found: SearchResult) -> SearchResult:

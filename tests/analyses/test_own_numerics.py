@@ -3,18 +3,20 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, sparse
+from scipy import optimize, sparse, stats
 from sklearn.cluster import KMeans
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 
 from snrfloor.analyses.checks import leaks
 from snrfloor.analyses.checks.near_copies import components
+from snrfloor.analyses.effects.floors import chi_square_power, f_power
 from snrfloor.analyses.features.axes import leading_axes
 from snrfloor.analyses.features.encoders import fit_and_encode
-from snrfloor.analyses.inference.monte_carlo import _rising
+from snrfloor.analyses.inference.monte_carlo import _rising, crossing
 from snrfloor.analyses.policies.kmeans import cluster, lloyd
 from snrfloor.analyses.routing import boosting
+from snrfloor.core.table_files import to_csv
 from snrfloor.serving.columns import encode
 
 
@@ -26,7 +28,13 @@ def texts(rng, count):
 
 def test_boosting_is_scikit_learns(rng):
     features = rng.integers(8, size=(1500, 4)).astype(float)  # every level has a bin on both sides
-    delta = np.sin(features[:, 0] * features[:, 1]) + (features[:, 2] > 5) + rng.normal(size=1500)
+    features[:, 3] = rng.choice(4, 1500, p=[0.49, 0.48, 0.015, 0.015])
+    delta = (
+        3 * np.array([0, 0, 1, -1])[features[:, 3].astype(int)]
+        + np.sin(features[:, 0] * features[:, 1])
+        + (features[:, 2] > 5)
+        + rng.normal(size=1500)
+    )
     theirs = HistGradientBoostingRegressor(
         max_iter=boosting.TREES, learning_rate=boosting.LEARNING_RATE, max_leaf_nodes=boosting.LEAVES, max_bins=32
     )
@@ -100,3 +108,26 @@ def test_connected_components_are_scipys(rng, links):
 def test_isotonic_regression_is_scipys(rng, count):
     for values in rng.normal(size=(20, count)):
         assert _rising(values) == pytest.approx(optimize.isotonic_regression(values).x)
+
+
+def test_a_curve_that_ends_on_the_level_reaches_it(rng):
+    for values in np.sort(rng.random((200, 6)), axis=1):
+        assert crossing(range(6), values, values[-1]) == pytest.approx(5)
+
+
+@pytest.mark.parametrize("contrasts", [1, 8, 200])
+def test_powers_are_those_of_scipys_distributions_far_into_the_tail(contrasts):
+    for shift in np.geomspace(1e-3, 1e5, 120):
+        for residual in (5, 1000, 10_000):
+            theirs = stats.ncf.sf(stats.f.isf(0.05, contrasts, residual), contrasts, residual, shift)
+            assert f_power(shift, contrasts, residual, 0.05) == pytest.approx(theirs, abs=1e-9)
+        theirs = stats.ncx2.sf(stats.chi2.isf(0.05, contrasts), contrasts, shift)
+        assert chi_square_power(shift, contrasts, 0.05) == pytest.approx(theirs, abs=1e-9)
+
+
+def test_csv_has_the_bytes_that_pandas_writes(rng):
+    sizes = rng.normal(size=3000) * 10.0 ** rng.integers(-20, 20, 3000)
+    numbers = np.concatenate([sizes, sizes.round(), [0.0, -0.0, np.nan, np.inf, -np.inf, 1e-4, 1e10, 12345678901.0]])
+    frame = pd.DataFrame({"x": numbers, "whole": 7, "flag": True, "text": 'a "b", c'})
+    for part in (frame, frame[:0], frame[["x"]]):
+        assert to_csv(part) == part.to_csv(index=False, lineterminator="\n")

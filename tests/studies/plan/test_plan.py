@@ -293,3 +293,10 @@ def test_a_curve_rises_within_bounds_through_its_answer_and_near_the_truth(rng, 
     assert np.all(np.diff([0, *curve.value, 1]) >= 0)
     assert curve.value[curve.x.index(curve.answer)] == pytest.approx(0.8)
     assert np.all(np.abs(curve.value - power(curve.x)) <= SLACK * np.array(curve.se) + 0.01)
+
+
+def test_where_no_rule_gains_a_reader_plan_simulates_no_large_study():
+    plan = snrfloor.plan_readers(detect="inclusion", readers=4, trials=40)
+    assert (plan.reachable, plan.n) == (False, None)
+    assert plan.summary.startswith("Unreachable at any size")
+    assert max(size for size, *_ in plan.curves[0].points) == 100
