@@ -10,6 +10,7 @@ from benchmarks.speed import peers
 from benchmarks.speed.measure import timing
 from snrfloor.analyses.inference.folds import make_folds
 from snrfloor.analyses.inference.p_values import resampling_p_value
+from snrfloor.analyses.policies.kmeans import cluster
 from snrfloor.analyses.policies.tree import candidate_splits, halves
 from snrfloor.analyses.readers.nulls import stable_world
 from snrfloor.analyses.readers.splits import draw_halves
@@ -69,11 +70,11 @@ def _tree_layouts(features, folds):
         yield np.column_stack([above[:, columns == at].sum(axis=1) for at in range(FEATURES)]), pick, estimate, held
 
 
-def _versus(work, peer, target, ours, theirs, tolerance, answer=None):
+def _versus(work, peer, ours, theirs, tolerance, answer=None):
     gap = np.abs((ours.answer if answer is None else answer) - theirs.answer).max()
     if not gap <= tolerance:
         raise SystemExit(f"{work}: our answer and that of {peer} differ by {gap:.3g}, which is over {tolerance:.3g}.")
-    return work, peer, target, ours, theirs, gap
+    return work, peer, ours, theirs, gap
 
 
 def comparisons():
@@ -82,37 +83,34 @@ def comparisons():
     features, deltas, folds = drawn.features.copy(), drawn.delta, make_folds(N).labels
     ours = timing(_ridge, features, deltas)
     theirs = timing(peers.sklearn_ridge, features[0], deltas[0], folds)
-    yield _versus("Ridge", "`permutation_test_score`", 1000, ours, theirs, 1e-3, ours.answer[0])
-    orders = np.asarray(null_draws.kept_orders(_folds(), DRAWS + 1, DRAWS + 1, 0)).reshape(-1, DRAWS + 1)[
-        _folds().slots
-    ]
+    yield _versus("Ridge", "`permutation_test_score`", ours, theirs, 1e-3, ours.answer[0])
+    shuffled = np.concatenate(list(null_draws.resampled(np.arange(N), _folds(), DRAWS, 0, "")), axis=-1)
+    orders = _folds().by_row(shuffled).argsort(axis=0).argsort(axis=0)[:, : DRAWS + 1]
     theirs = timing(peers.numpy_ridge, features, deltas, folds, orders)
-    yield _versus("Ridge", "Batched NumPy", 2, ours, theirs, 1.5 / (DRAWS + 1), ours.answer[1])
+    yield _versus("Ridge", "Batched NumPy", ours, theirs, 1.5 / (DRAWS + 1), ours.answer[1])
 
     x, delta = features[0], deltas[0]
     ours, theirs = (
         timing(_policy, snrfloor.KMeansCells(8), x, delta),
-        timing(peers.sklearn_loop, "clusters", x, folds, delta, 39),
+        timing(peers.sklearn_loop, "clusters", (x, cluster(x, 8)), folds, delta, 39),
     )
-    yield _versus("Clusters", "scikit-learn loop", 100, ours, theirs, 1e-3)
+    yield _versus("Clusters", "scikit-learn loop", ours, theirs, 1e-3)
     ours = timing(_policy, snrfloor.HonestTree(), x, delta)
     theirs = timing(peers.sklearn_loop, "tree", list(_tree_layouts(x, folds)), folds, delta, 199)
-    yield _versus("Tree", "scikit-learn loop", 20, ours, theirs, 1e-3)
+    yield _versus("Tree", "scikit-learn loop", ours, theirs, 1e-3)
 
     utility = snrfloor.simulate("leave-one-out")[0].without_rounding().utility
     splits = draw_halves(np.zeros(utility.shape[1], dtype=int), SPLITS, 0)
     ours, theirs = timing(_stable, utility, splits), timing(peers.loop_over_splits, utility, splits)
-    yield _versus("Stable world", "Per-split loop", 400, ours, theirs, 1e-3, ours.answer[0])
-    yield _versus(
-        "Stable world", "Batched NumPy", 1.5, ours, timing(peers.numpy_stable_world, utility, splits, DRAWS), 0.03
-    )
+    yield _versus("Stable world", "Per-split loop", ours, theirs, 1e-3, ours.answer[0])
+    yield _versus("Stable world", "Batched NumPy", ours, timing(peers.numpy_stable_world, utility, splits, DRAWS), 0.03)
     amount, weight = query_terms(utility, "ordinal")
     distances = np.where(weight > 0, amount.astype(float).round(6), np.nan)
     ours, theirs = timing(_medians, utility), timing(peers.loop_over_medians, distances, splits)
-    yield _versus("Median split-half", "Loop on distances", 50, ours, theirs, 0.03)
+    yield _versus("Median split-half", "Loop on distances", ours, theirs, 0.03)
 
     ours, theirs = timing(_power), timing(peers.scipy_power, N, SNR, TRIALS)
-    yield _versus("Mean-test power", "`scipy.stats.power`", 15, ours, theirs, 4 * (2 * 0.16 / TRIALS) ** 0.5)
+    yield _versus("Mean-test power", "`scipy.stats.power`", ours, theirs, 4 * (2 * 0.16 / TRIALS) ** 0.5)
     values = np.random.default_rng(0).lognormal(size=LONG)
     ours, theirs = timing(_bootstrap, values), timing(peers.scipy_bootstrap, values, paper.BOOTSTRAPS)
-    yield _versus("Bootstrap", "`scipy.stats.bootstrap`", 3, ours, theirs, 0.34 * values.std() / LONG**0.5)
+    yield _versus("Bootstrap", "`scipy.stats.bootstrap`", ours, theirs, 0.34 * values.std() / LONG**0.5)

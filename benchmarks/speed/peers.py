@@ -102,9 +102,13 @@ def _tree(layouts, folds, delta):
 
 
 def sklearn_loop(kind, inputs, folds, delta, draws):
-    """The tree's `inputs` are already cut at our octiles and into our honest halves."""
+    """The tree's `inputs` are already cut at our octiles and into our honest halves.
+
+    Those of clusters are the features, which it clusters for the time that takes, and our cells, to compare answers.
+    """
     if kind == "clusters":  # as we do, it clusters once
-        inputs = KMeans(8, n_init=1, max_iter=30, random_state=0).fit_predict(inputs)
+        KMeans(8, n_init=1, max_iter=30, random_state=0).fit(inputs[0])
+        inputs = inputs[1]
     rng, work = np.random.default_rng(0), {"clusters": _clusters, "tree": _tree}[kind]
     found = on_every_core(partial(work, inputs, folds), [delta, *(rng.permutation(delta) for _ in range(draws))])
     return draws + 1, found[0]
