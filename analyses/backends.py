@@ -13,6 +13,7 @@ from contextvars import ContextVar, copy_context
 from functools import cache, cached_property, reduce, wraps
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import islice
 from threading import Lock
 from typing import Any, TypeVar, cast
 
@@ -156,6 +157,8 @@ def on_every_core(work: Callable[[Item], Outcome], items: Iterable[Item], *, sha
     if threads == 1:
         yield from map(work, items)
         return
+    items = iter(items)
+    yield from map(work, islice(items, 1))  # it is often the only one that is wanted
     with _one_blas_thread, ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Outcome]] = deque()
         for item in items:

@@ -28,7 +28,7 @@ Out = Annotated[Path | None, typer.Option(help="Write the decisions to this .csv
 def route(
     router: RouterFile, files: Files, settings: RouteSettings, out: Out = None, force: Force = False, json: Json = False
 ) -> None:
-    """Decide, for each new row, which system to call. Prints CSV in the order of the rows."""
+    """Decide, for each new row, which system to call. It prints CSV in the order of the rows."""
     from ..core.table_files import to_csv
     from ..studies.route.entry import check_output, run_route
 

@@ -1,5 +1,6 @@
 """The columns that may have decided which system ran, or which rows were labelled, though no option names them."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -76,8 +77,13 @@ def in_bands(column: CheckedColumn) -> Ints:
         commonest = np.argsort(np.argsort(-np.bincount(codes - GAP), kind="stable"))
         return np.minimum(commonest[codes - GAP], _MOST_LEVELS)
     numbers = column.numbers if column.holds_numbers else pd.Series(to_labels(column.cells)).str.len().to_numpy()
-    ranks = pd.Series(numbers).rank().to_numpy() - 1
-    return np.where(np.isnan(ranks), _BANDS, ranks * _BANDS // np.isfinite(ranks).sum().clip(1)).astype(np.int64)
+    ordered = np.sort(numbers[~np.isnan(numbers)])
+    bands = np.where(np.isnan(numbers), _BANDS, 0)
+    for start in np.arange(1, _BANDS) * len(ordered) / _BANDS:
+        edge = ordered[min(math.ceil(start), len(ordered) - 1)]
+        mean_rank = (np.searchsorted(ordered, edge) + np.searchsorted(ordered, edge, "right") - 1) / 2
+        bands += numbers >= edge if mean_rank >= start else numbers > edge  # equal values stay together
+    return bands
 
 
 def units_of_the_draw(table: ScoreTable) -> Ints | None:

@@ -62,7 +62,8 @@ def refit_statistics(
     total = n_resamples + 1
     statistics = [statistic_of_refit(refit, folds) for refit in refits]
     draws = resampled(delta, folds, n_resamples, seed, "Refitting on shuffled effects", batch)
-    shared = len(delta) * total >= MANY_CELLS and not any(isinstance(refit, _OneByOne) for refit in refits)
+    is_slow = len(delta) * total >= MANY_CELLS and not all(isinstance(refit, Direct) for refit in refits)
+    shared = is_slow and not any(isinstance(refit, _OneByOne) for refit in refits)
     batches = []
     for found in on_every_core(
         lambda outcomes: np.array([each(outcomes) for each in statistics]), draws, shared=shared

@@ -1,7 +1,6 @@
 """Each kernel beside its peers, with a check that they agree."""
 
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -33,10 +32,13 @@ def _statistics(policy, features, delta):
     return refit_test.refit_statistics([policy.prepare(features, folds)], delta, folds, DRAWS, 0)
 
 
+def _ridge_statistics(dataset):
+    return _statistics(snrfloor.Ridge(peers.PENALTY), *dataset)
+
+
 def _ridge(features, deltas):
     """The datasets are shared out over the cores, as the peer's are."""
-    with ThreadPoolExecutor(peers.CORES) as pool:
-        found = np.vstack(list(pool.map(partial(_statistics, snrfloor.Ridge(peers.PENALTY)), features, deltas)))
+    found = np.vstack(peers.on_every_core(_ridge_statistics, list(zip(features, deltas, strict=True))))
     return found.size, (found[0, 0], np.array([resampling_p_value(row[0], row[1:]) for row in found]))
 
 

@@ -97,7 +97,7 @@ def test_work_that_is_not_shared_stays_on_the_callers_thread(monkeypatch):
     own = threading.get_ident()
     assert set(on_every_core(lambda _: threading.get_ident(), range(5), shared=False)) == {own}
     found = list(on_every_core(lambda at: (at, threading.get_ident() != own), range(5)))
-    assert found == [(at, True) for at in range(5)]
+    assert found == [(at, at > 0) for at in range(5)]
 
 
 def test_overlapping_work_leaves_blas_its_threads(monkeypatch):
@@ -105,7 +105,7 @@ def test_overlapping_work_leaves_blas_its_threads(monkeypatch):
     with threadpool_limits(2):
         before = threadpool_info()
         first, second = (on_every_core(abs, range(5)) for _ in range(2))
-        assert next(first) == next(second)
+        assert [next(first), next(first)] == [next(second), next(second)]
         first.close()
         assert threadpool_info() != before
         second.close()

@@ -9,7 +9,9 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 
 from snrfloor.analyses.checks import leaks
+from snrfloor.analyses.checks.columns import CheckedColumn
 from snrfloor.analyses.checks.near_copies import components
+from snrfloor.analyses.designs.suspected_causes import in_bands
 from snrfloor.analyses.effects.floors import chi_square_power, f_power
 from snrfloor.analyses.features.axes import leading_axes
 from snrfloor.analyses.features.encoders import fit_and_encode
@@ -131,3 +133,12 @@ def test_csv_has_the_bytes_that_pandas_writes(rng):
     frame = pd.DataFrame({"x": numbers, "whole": 7, "flag": True, "text": 'a "b", c'})
     for part in (frame, frame[:0], frame[["x"]]):
         assert to_csv(part) == part.to_csv(index=False, lineterminator="\n")
+
+
+@pytest.mark.parametrize("levels", [7, 30, 10**6])
+def test_bands_are_fifths_of_the_mean_ranks(rng, levels):
+    for rows in (40, 43, 1000):
+        numbers = np.where(rng.random(rows) < 0.1, np.nan, rng.integers(levels, size=rows) + 0.5)
+        ranks = stats.rankdata(numbers, nan_policy="omit") - 1
+        wanted = np.nan_to_num(ranks * 5 // np.isfinite(ranks).sum(), nan=5)
+        assert np.array_equal(in_bands(CheckedColumn("x", pd.Series(numbers))), wanted)
