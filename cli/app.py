@@ -74,7 +74,8 @@ def app_for(arguments: Sequence[str] = ()) -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for name in [name for name in arguments[:1] if name in _HOMES] or _HOMES:
+    starts_with_a_command = bool(arguments) and arguments[0] in _HOMES
+    for name in [arguments[0]] if starts_with_a_command else _HOMES:
         module, attribute = _HOMES[name].split(".")
         command = getattr(import_module(f".{module}", __package__), attribute)
         if isinstance(command, typer.Typer):

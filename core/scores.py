@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Literal, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -394,6 +394,11 @@ class PartialScores:
     @cached_property
     def is_seen(self) -> Bools:
         return np.asarray(~np.isnan(self.seen))
+
+    @cached_property
+    def has_any_seen(self) -> Bools:
+        """(n,) whether an example has the score of any system."""
+        return np.asarray(reduce(np.logical_or, self.is_seen.T))  # with few systems, faster than `any(axis=1)`
 
     def take(self, rows: Bools) -> "PartialScores":
         table = self.table.take(rows)

@@ -58,7 +58,10 @@ def tfidf(texts: Iterable[list[str]], vocabulary: Mapping[str, int], idf: Floats
 
 
 def weighted(text: Ints, term: Ints, counts: Ints, idf: Floats) -> TermWeights:
-    """Return the TF-IDF of the `counts` (entries,), which are sorted by text and then by term, in the reverse order."""
+    """Return the TF-IDF of the `counts` (entries,), with the last entry first.
+
+    The entries must be sorted by text and then by term.
+    """
     text, term = text[::-1], term[::-1]
     weight = (1 + np.log(counts))[::-1] * idf[term]
     norms = np.sqrt(np.bincount(text, weight * weight))

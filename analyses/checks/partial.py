@@ -18,7 +18,7 @@ def check_seen_scores(partial: PartialScores) -> list[Caution]:
     if partial.kind == "partial":
         table = _with_typical_gaps(partial).without_call_columns()
     if partial.is_log:  # a table of the one score that each request has
-        ran = np.flatnonzero(partial.is_seen.any(axis=1))
+        ran = np.flatnonzero(partial.has_any_seen)
         scores = two_columns(0, np.nansum(partial.seen, axis=1))
         table = replace(table, systems=("nothing", "the score"), scores=scores, relative=True).take(ran)
     table, _ = with_vectors_as_numbers(table)

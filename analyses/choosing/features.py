@@ -5,8 +5,8 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.scores import ScoreTable
-from ...serving.columns import encode, total_width
-from ..features.encoders import embedded_column, fit_and_encode
+from ...serving.columns import total_width
+from ..features.encoders import fit_and_encode
 from ..features.text import SMALL_CORPUS, TEXT_DIMENSIONS
 from ..inference.folds import Folds
 from ..policies.views import View
@@ -25,11 +25,9 @@ def router_features(table: ScoreTable, embedding_model: str | None) -> View | No
         return None
     is_wide = SMALL_CORPUS < len(table) <= _MOST_WIDE_ROWS
     dimensions = _WIDE_TEXT_DIMENSIONS if is_wide else TEXT_DIMENSIONS
-    columns, matrix = fit_and_encode(table.features, table.text, dimensions=dimensions)
-    if not embedding_model:
-        return View(columns, matrix)
-    embedded = tuple(embedded_column(table.features[name], embedding_model) for name in sorted(table.text))
-    return View(columns + embedded, np.hstack([matrix, encode(embedded, table.features)]))
+    model = embedding_model or None  # an empty name is no model
+    columns, matrix = fit_and_encode(table.features, table.text, dimensions=dimensions, embedding_model=model)
+    return View(columns, matrix)
 
 
 def spread_of_new_rows(priced: PricedSystems, view: View, folds: Folds) -> Floats | float:

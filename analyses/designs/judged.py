@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints
+from ...core.arrays import Floats, Ints
 from ...core.designs import JudgedDesign, JudgedSystem
 from ...core.errors import InputError
 from ...core.notes import Notes
@@ -60,7 +60,7 @@ def corrected(predictor: CrossFitPredictor, alpha: float, notes: Notes) -> Corre
     """Return the judge's scores as the labels correct them."""
     judged = predictor.partial
     groups = judged.table.group_codes()
-    _refuse_few_labels(judged.is_seen[predictor.rows], _units(judged, groups)[predictor.rows], judged.table)
+    _refuse_few_labels(judged, groups)
     predicted = _from_judge(predictor)
     if predictor.features.size:
         predicted += predictor.from_features(judged.seen - predicted)
@@ -82,7 +82,7 @@ def _design(found: Corrected, alpha: float) -> JudgedDesign:
     judged, predicted, scores, alpha_of_labels = found
     table = judged.table
     groups = table.group_codes()
-    labels = int(judged.is_seen.any(axis=1).sum())
+    labels = int(judged.has_any_seen.sum())
     variance = _variance_of_effect(scores, groups)
     paired = _paired_variances(judged, predicted, groups)
     systems = [
@@ -129,7 +129,7 @@ def _with_labels_that_help(
     What makes an example hard for all systems cancels only if they are corrected on the same examples.
     """
     has_all = reduce(np.logical_and, judged.is_seen.T)
-    partly = reduce(np.logical_or, judged.is_seen.T) & ~has_all
+    partly = judged.has_any_seen & ~has_all
     if not partly.any() or len(np.unique(_units(judged, groups)[has_all])) < 2 * LEAST_LABELS:
         return judged
     paired = np.where(has_all[:, None], judged.seen, np.nan)
@@ -190,11 +190,10 @@ def _variance_of_each(values: Floats, groups: Ints | None) -> float:
     return total
 
 
-def _refuse_few_labels(is_seen: Bools, units: Ints, table: ScoreTable) -> None:
-    """Refuse a system that has labels (rows, k) on too few of these rows' `units` (rows,)."""
-    groups = table.groups
-    for name, own in zip(table.systems, is_seen.T, strict=True):
-        count = own.sum() if groups is None else len(np.unique(units[own]))
+def _refuse_few_labels(judged: PartialScores, groups: Ints | None) -> None:
+    """Refuse a system that has labels on too few examples, or in too few of their `groups` (n,)."""
+    for name, is_labelled in zip(judged.table.systems, judged.is_seen.T, strict=True):
+        count = np.count_nonzero(is_labelled) if groups is None else len(np.unique(groups[is_labelled]))
         if count < LEAST_LABELS:
             raise InputError(
                 f"Too few labels: {name!r} has them on {count} {'examples' if groups is None else 'groups'}, and it "
@@ -251,7 +250,7 @@ def widening(judged: PartialScores, predicted: Floats, filled: Floats, groups: I
 
     `predicted` and `filled` are (n, k). It is infinite if the labels can bound nothing.
     """
-    labelled = np.flatnonzero(reduce(np.logical_or, judged.is_seen.T))
+    labelled = np.flatnonzero(judged.has_any_seen)
     seen = judged.seen.take(labelled, axis=0)
     levels = np.unique(seen[~np.isnan(seen)])
     if len(levels) > _MOST_LEVELS or judged.is_seen.all():

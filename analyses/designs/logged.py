@@ -96,7 +96,7 @@ def _with_chances_of_what_ran(log: PartialScores, units: Ints | None, notes: Not
 
 def _has_two_systems(log: PartialScores) -> bool:
     """Return whether every request went to one of two systems, so that a propensity gives both chances."""
-    return len(log.table.systems) == 2 and bool(log.is_seen.any(axis=1).all())
+    return len(log.table.systems) == 2 and bool(log.has_any_seen.all())
 
 
 def _excess_by_chance(log: PartialScores, propensity: Floats, units: Ints | None) -> Excess:

@@ -5,7 +5,7 @@ robust scores (Robins, Rotnitzky and Zhao, 1994), and for a judge, prediction-po
 """
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -52,7 +52,7 @@ class CrossFitPredictor:
     @cached_property
     def rows(self) -> Ints:
         """The rows that have a seen cell, or whose group has. Only these have a fold."""
-        has_seen = reduce(np.logical_or, self.partial.is_seen.T)
+        has_seen = self.partial.has_any_seen
         groups = self.partial.table.group_codes()
         return np.flatnonzero(has_seen if groups is None else np.bincount(groups, has_seen)[groups])
 

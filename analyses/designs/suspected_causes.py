@@ -99,6 +99,6 @@ def units_of_the_draw(table: ScoreTable) -> Ints | None:
 
 def _renames_the_system(column: CheckedColumn, partial: PartialScores) -> bool:
     """Return whether the column has one value for each system, and no two systems share one."""
-    ran = partial.is_seen.any(axis=1)
+    ran = partial.has_any_seen
     pairs = pd.DataFrame({"value": column.codes[ran], "system": partial.is_seen[ran].argmax(axis=1)}).drop_duplicates()
     return bool(pairs["value"].is_unique and pairs["system"].is_unique)

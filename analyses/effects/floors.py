@@ -10,6 +10,7 @@ from ...core.errors import check_levels, check_number, check_whole
 
 #: A search for a root gives up beyond this, where its square would soon overflow.
 _FURTHEST = 1e150
+#: Halving a bracket this many times leaves less than 1e-13 of its width.
 _HALVINGS = 44
 #: Above this the noncentral F is slow, and the spread of its numerator no longer matters.
 _MOST_NONCENTRALITY = 1e5

@@ -134,11 +134,13 @@ def fit_and_encode(
     *,
     fitted_on: Bools | None = None,
     dimensions: int = TEXT_DIMENSIONS,
+    embedding_model: str | None = None,
 ) -> tuple[tuple[Column, ...], Floats]:
     """Return an encoder for each column of a table's `features`, by name, and the matrix (n, d) that they make.
 
     `text` names the columns that hold free text, which is projected on this number of `dimensions`. The encoders see
-    all the rows, or only those that they are `fitted_on` (n,).
+    all the rows, or only those that they are `fitted_on` (n,). An `embedding_model` adds its sentence embeddings of
+    each text as the last columns, and their encoders always see all the rows.
     """
     columns: list[Column] = []
     texts = {}
@@ -148,7 +150,11 @@ def fit_and_encode(
             columns.append(column)
         else:
             columns.append(_cell_column(features[name] if fitted_on is None else features[name][fitted_on]))
-    return tuple(columns), encode(columns, features, known=texts)
+    matrix = encode(columns, features, known=texts)
+    if embedding_model is None:
+        return tuple(columns), matrix
+    embedded = [embedded_column(features[name], embedding_model) for name in sorted(text)]
+    return (*columns, *embedded), np.hstack([matrix, encode(embedded, features)])
 
 
 def in_named_order(

@@ -58,7 +58,7 @@ _read_once = lru_cache(maxsize=2)(_read)
 def encoded_text(
     values: "pd.Series[Any]", dimensions: int = TEXT_DIMENSIONS, fitted_on: Bools | None = None
 ) -> tuple[PromptColumn, Floats]:
-    """Return the encoder of all the texts, or of those that it is `fitted_on` (n,), and what it makes of all (n, d).
+    """Return the encoder of all the texts, or of those that it is `fitted_on` (n,), and all the texts encoded (n, d).
 
     The projections share one scale, so that a policy gives most weight to the ways in which texts differ most.
     """

@@ -84,12 +84,12 @@ def _centres_of_sample(sample: bytes, width: int, cells: int) -> Floats:
     """Run k-means on rows that come as bytes, which the cache can compare. An audit asks for each many times."""
     features = np.frombuffer(sample).reshape(-1, width)
     rows = np.asarray((features - features.mean(axis=0)) / (features.std(axis=0).max() or 1), dtype=np.float32)
-    labels = lloyd(rows, _spread_out(rows, cells))
+    labels = lloyd(rows, _first_centres(rows, cells))
     sizes = np.bincount(labels)
     return np.unique(sum_by(features, labels, len(sizes))[sizes > 0] / sizes[sizes > 0, None], axis=0)
 
 
-def _spread_out(rows: Array, cells: int) -> Array:
+def _first_centres(rows: Array, cells: int) -> Array:
     """Return up to this number of the `rows` (n, d) as first centres, by greedy k-means++ (Arthur and Vassilvitskii).
 
     Each is the best of a few rows, which are drawn with a chance that grows with their distance from the centres.

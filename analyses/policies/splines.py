@@ -117,12 +117,12 @@ class Splines(Policy):
             basis.write(features[folds.rows[fold]], design[fold])
 
         list(on_every_core(write, range(folds.count), shared=features.size >= MANY_CELLS))
-        prior = [_Groups(*(each.astype(np.float32) for each in groups)) for groups in basis.prior]
+        prior = [_Prior(*(each.astype(np.float32) for each in groups)) for groups in basis.prior]
         training_rows = len(features) - folds.mask.sum(axis=1, keepdims=True)
         return partial(_refit, folds.xp.asarray(design), training_rows, prior)
 
 
-class _Groups(NamedTuple):
+class _Prior(NamedTuple):
     """What is assumed of some groups that have one number of terms. Their terms stand together, group by group.
 
     Attributes:
@@ -145,7 +145,7 @@ class SplineBasis:
     kinds: Ints
     centre: Floats
     scale: Floats
-    prior: list[_Groups]
+    prior: list[_Prior]
     term_sums: "_TermSums"
 
     def write(self, features: Floats, design: Array) -> None:
@@ -257,7 +257,7 @@ class _Group(NamedTuple):
     odds: float
 
 
-def _groups(curve_of: dict[tuple[int, _Curve], int], ranked: list[int], order: int) -> tuple[Ints, Ints, list[_Groups]]:
+def _groups(curve_of: dict[tuple[int, _Curve], int], ranked: list[int], order: int) -> tuple[Ints, Ints, list[_Prior]]:
     """Return the curves that each term multiplies (terms, 3), its place in `_KINDS` (terms,), and the prior.
 
     `curve_of` takes a column and a curve's name.
@@ -287,16 +287,16 @@ def _groups(curve_of: dict[tuple[int, _Curve], int], ranked: list[int], order: i
     return products, kinds, [_prior(alike[start : start + _GROUPS_AT_ONCE]) for alike, start in starts]
 
 
-def _prior(groups: Sequence[_Group]) -> _Groups:
+def _prior(groups: Sequence[_Group]) -> _Prior:
     """Return the prior of groups that have one number of terms."""
     shares = np.array([group.roughness for group in groups]) ** -_SMOOTHNESS
     variances = np.multiply.outer([0, *_SIZES], shares / shares.sum(axis=1, keepdims=True))
     odds = np.insert(np.outer(_SIZE_CHANCES, [group.odds for group in groups]), 0, 1, axis=0)
     log_odds = np.log(odds) - np.log1p(variances).sum(axis=2) / 2
-    return _Groups((variances / (1 + variances))[..., None], log_odds[..., None, None])
+    return _Prior((variances / (1 + variances))[..., None], log_odds[..., None, None])
 
 
-def _shrinkage(z: Array, prior: Sequence[_Groups]) -> Array:
+def _shrinkage(z: Array, prior: Sequence[_Prior]) -> Array:
     """Return the share (terms, batch) of each estimate that the posterior keeps, given its `z` (terms, batch).
 
     Odds are taken against the largest size, whose own grow fastest with z, so none of them can overflow.
@@ -348,7 +348,7 @@ def _fit(basis: SplineBasis, features: Floats, delta: Floats, moments: Floats) -
 
 
 @kernel()
-def _refit(design: Array, training_rows: Array, prior: Sequence[_Groups], delta: Array) -> Array:
+def _refit(design: Array, training_rows: Array, prior: Sequence[_Prior], delta: Array) -> Array:
     """Return out-of-fold scores for `delta` (folds, width, batch), given the `design` (folds, terms, width)."""
     xp = namespace_of(delta)
     moments = design @ delta

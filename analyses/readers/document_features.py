@@ -8,8 +8,8 @@ import pandas as pd
 
 from ...core.arrays import Floats, Ints, Labels
 from ...core.readers import UtilityTensor
-from ...serving.columns import Column, encode
-from ..features.encoders import embedded_column, fit_and_encode
+from ...serving.columns import Column
+from ..features.encoders import fit_and_encode
 
 _QUERIES_PER_STRATUM = 20
 #: The ridge penalties that are tried, for each cell that is learned from. Features have about unit variance.
@@ -38,10 +38,7 @@ class DocumentFeatures:
         cells = (len(tensor.queries), len(tensor.documents))
         if tensor.features is None:
             return DocumentFeatures(_layers(tensor), (), np.empty((*cells, 0)))
-        columns, matrix = fit_and_encode(tensor.features, tensor.text)
-        if embedding_model is not None:
-            embedded = tuple(embedded_column(tensor.features[name], embedding_model) for name in sorted(tensor.text))
-            columns, matrix = columns + embedded, np.hstack([matrix, encode(embedded, tensor.features)])
+        columns, matrix = fit_and_encode(tensor.features, tensor.text, embedding_model=embedding_model)
         return DocumentFeatures(_layers(tensor), columns, matrix.reshape(*cells, -1))
 
     @property

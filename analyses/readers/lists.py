@@ -54,6 +54,7 @@ def _agreement(measure: str, lists: Array) -> Array:
     depth = np.arange(longest)
     both_reached = np.maximum.outer(depth, depth).reshape(-1, 1) <= depth  # (rank x rank, depth)
     a, b = (lists[:, side].reshape(-1, longest) for side in pairs(readers))
+    # A short list is padded with -1. One side's padding becomes -2, so that padding never matches padding.
     same_document = xp.where(a >= 0, a, -2)[:, :, None] == b[:, None, :]
     overlap = same_document.reshape(len(a), -1).astype(np.float32) @ both_reached.astype(np.float32)
     lengths = (lists >= 0).sum(axis=2).astype(np.float32)

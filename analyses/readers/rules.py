@@ -199,7 +199,9 @@ class Peers:
 
         # Each reader's X'X (readers, readers + 2, readers + 2) on its own cells, with its consensus last.
         grams = np.empty((readers, readers + 2, readers + 2))
-        grams[:, :-1, :-1] = [products - np.inner(*[design[:, gaps[gaps < end]]] * 2) for gaps in self._gaps]
+        for reader, gaps in enumerate(self._gaps):
+            unseen = design[:, gaps[gaps < end]]
+            grams[reader, :-1, :-1] = products - np.inner(unseen, unseen)
         grams[:, -1, :-1] = grams[:, :-1, -1] = agreed @ design.T
         grams[:, -1, -1] = np.vecdot(agreed, agreed)
         pooled_weights = _pooled_weights(grams)

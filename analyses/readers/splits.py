@@ -85,7 +85,7 @@ def _totals(values: Array, members: Array) -> Array:
 
 
 def _ratio(amount: Array, weight: Array, undefined: float = np.nan) -> Array:
-    """Return the distances, with `undefined` where the `weight`, which is a whole number, is zero."""
+    """Return `amount / weight`, or `undefined` where the weight is zero. Any other weight must be at least 1."""
     xp = namespace_of(amount)
     return xp.where(weight > 0, amount / xp.maximum(weight, 1), undefined)
 

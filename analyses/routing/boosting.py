@@ -73,11 +73,11 @@ def _edges(values: Floats) -> Floats:
 
 
 class _Leaf(NamedTuple):
-    """A leaf's `rows`, their `histogram`, and how much its best split, at the flat `place` there, cuts the error."""
+    """A leaf's `rows`, their `histogram`, and its best split: the `gain` in squared error, and its flat `place`."""
 
     rows: Ints
     histogram: Floats
-    cut: float
+    gain: float
     place: int
 
 
@@ -91,10 +91,10 @@ def _histogram(bins: Ints, residuals: Floats) -> Floats:
 def _leaf(rows: Ints, histogram: Floats) -> _Leaf:
     counts, sums = histogram
     others = len(rows) - counts
-    cuts = (sums - counts * (sums[0, -1] / len(rows))) ** 2 * len(rows) / np.maximum(counts * others, 1)
-    cuts *= np.minimum(counts, others) >= LEAST_LEAF_ROWS
-    place = int(cuts.argmax())
-    return _Leaf(rows, histogram, cuts.flat[place], place)
+    gains = (sums - counts * (sums[0, -1] / len(rows))) ** 2 * len(rows) / np.maximum(counts * others, 1)
+    gains *= np.minimum(counts, others) >= LEAST_LEAF_ROWS
+    place = int(gains.argmax())
+    return _Leaf(rows, histogram, gains.flat[place], place)
 
 
 def _grow(bins: Ints, edges: Floats, residuals: Floats) -> _Tree:
@@ -102,9 +102,9 @@ def _grow(bins: Ints, edges: Floats, residuals: Floats) -> _Tree:
     leaves = [_leaf(np.arange(len(bins)), _histogram(bins, residuals))]
     splits = []
     while len(leaves) < LEAVES:
-        best = max(range(len(leaves)), key=lambda at: leaves[at].cut)
-        rows, histogram, cut, place = leaves[best]
-        if cut <= 0:
+        best = max(range(len(leaves)), key=lambda at: leaves[at].gain)
+        rows, histogram, gain, place = leaves[best]
+        if gain <= 0:
             break
         column, edge = divmod(place, EDGES + 1)
         above = bins[rows, column] > place

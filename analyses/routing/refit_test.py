@@ -64,10 +64,12 @@ def refit_statistics(
     draws = resampled(delta, folds, n_resamples, seed, "Refitting on shuffled effects", batch)
     is_slow = len(delta) * total >= MANY_CELLS and not all(isinstance(refit, Direct) for refit in refits)
     shared = is_slow and not any(isinstance(refit, _OneByOne) for refit in refits)
+
+    def statistics_of(outcomes: Array) -> Floats:
+        return np.array([statistic(outcomes) for statistic in statistics])
+
     batches = []
-    for found in on_every_core(
-        lambda outcomes: np.array([each(outcomes) for each in statistics]), draws, shared=shared
-    ):
+    for found in on_every_core(statistics_of, draws, shared=shared):
         batches.append(found)
         if enough is not None and enough(_observed_first(batches, total)):
             break

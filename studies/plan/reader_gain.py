@@ -20,7 +20,7 @@ _LEAST_PANELS = 20
 _TRIALS_PER_PANEL = 10
 #: No simulated study has a panel from this number on.
 _FIRST_PANEL = 10**7
-#: A gain counts as none if all the panels do not show it, and its upper limit is below this share of a utility's size.
+#: A gain counts as none if its interval reaches down to zero, and ends below this share of the mean absolute utility.
 _NEGLIGIBLE = 0.002
 
 
@@ -52,7 +52,8 @@ def _gains(tensor: UtilityTensor, decision: str) -> list[float]:
     value = DECISIONS[decision]
     halves = np.arange(len(tensor.queries)) * 2 // len(tensor.queries)
     bases = list(BASES.values())[: None if tensor.features is None else 1]  # as in the studies that are simulated
-    fitted = [make(utility, known, halves).predict(1, halves >= 0, shrink=True) for make in bases]
+    all_queries = np.ones(len(tensor.queries), dtype=bool)
+    fitted = [make(utility, known, halves).predict(blocks=1, asked=all_queries, shrink=True) for make in bases]
     gains = [np.mean(value(each.specific, utility) - value(each.pooled, utility)) for each in fitted]
     return [scale * float(each) for each in (np.nanmean(np.abs(utility)), *gains)]
 

@@ -136,7 +136,7 @@ def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: PowerProblem
     if wanted_gain is not None:
         effect, gain = stability_for(trials, wanted_gain)
         question = replace(question, effect=effect)
-    elif trials.goal.decision is not None:
+    elif trials.goal.decision is not None and question.solved_for != "effect":
         gain = true_gain(trials, 1.0 if question.effect is None else question.effect)
     # Where there is no gain, larger studies would only take longer to find none.
     start = setup.profile.queries
@@ -158,8 +158,8 @@ def _plan_panel(setup: ReaderSetup, trials: ReaderTrials, question: PowerProblem
         queries = max(math.ceil(found.x), LEAST_QUERIES)
     calls = None if queries is None else queries * setup.calls_per_query(trials.readers)
     stability = found.x if question.solved_for == "effect" else question.effect
-    if gain is not None and question.solved_for == "effect" and stability is not None:
-        gain = true_gain(trials, stability)
+    if trials.goal.decision is not None and question.solved_for == "effect":
+        gain = true_gain(trials, 1.0 if stability is None else stability)
 
     design = PanelPlan(
         readers=trials.readers,
