@@ -117,8 +117,9 @@ def test_a_router_keeps_the_specialists_that_few_requests_need(rng):
     large = rng.random(6000) < 0.9
     rows = pd.DataFrame({"topic": topic, "large": large} | {f"for{at}": large & (topic == at) for at in range(4)})
     price = {"large": 0.01} | {f"for{at}": 0.0001 + at / 1e6 for at in range(4)}
-    result = snrfloor.choose(rows, systems=list(price), price=price, categorical="topic")
-    assert result.router.decide([{"topic": at} for at in range(4)]).tolist() == [f"for{at}" for at in range(4)]
+    result = snrfloor.choose(rows.assign(id=range(6000)), systems=list(price), price=price, categorical="topic")
+    requests = [{"id": at, "topic": at} for at in range(4)]  # an id fixes the lot
+    assert result.router.decide(requests).tolist() == [f"for{at}" for at in range(4)]
 
 
 @pytest.mark.parametrize("budget", [0.0062, 0.0065, 0.0068, 0.0071])
@@ -194,7 +195,8 @@ def test_a_harmed_segment_is_named_with_the_command_that_protects_it(cli):
     assert (limit["binds"], limit["cost"]) == (True, pytest.approx(PRICES["small"]))
 
     router = snrfloor.load_router("out/router.json")
-    assert router.decide([{"lang": "en"}, {"lang": "de"}, {"lang": "unseen"}]).tolist() == ["small", "large", "large"]
+    requests = [{"id": at, "lang": lang} for at, lang in enumerate(["en", "de", "unseen"])]  # an id fixes the lot
+    assert router.decide(requests).tolist() == ["small", "large", "large"]
     new = languages(1, 6000)
     french = new.assign(small=new["small"] & ((new["lang"] != "fr") | (new["id"] % 6 > 0)))
     states = [{each.promise: each.status for each in snrfloor.evaluate(router, own).checks} for own in (new, french)]
